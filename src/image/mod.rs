@@ -1,0 +1,1 @@
+//! Container images: from a reference to the files in it, in memory.

@@ -1,0 +1,45 @@
+//! Kubernetes versions and what each one gates.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// A Kubernetes minor release, `1.N`. Patch releases never change a verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct KubeVersion(u16);
+
+impl KubeVersion {
+    /// The first release with `apiextensions.k8s.io/v1`.
+    pub const OLDEST: Self = Self(16);
+    /// The last release with `apiextensions.k8s.io/v1beta1`.
+    pub const LAST_WITH_V1BETA1: Self = Self(21);
+    /// The newest release whose verdicts were recorded from a server.
+    pub const DEFAULT: Self = Self(34);
+    /// The newest release whose source was read.
+    pub const NEWEST: Self = Self(36);
+
+    pub const fn v1(minor: u16) -> Self {
+        Self(minor)
+    }
+
+    pub const fn minor(self) -> u16 {
+        self.0
+    }
+}
+
+impl fmt::Display for KubeVersion {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "1.{}", self.0)
+    }
+}
+
+impl FromStr for KubeVersion {
+    type Err = String;
+
+    /// Reads `1.31`, and what `kubectl version` prints: `v1.31.2`, `v1.31.2-eks-1`.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.");
+        let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
+        minor.map(Self).ok_or_else(|| format!("`{text}` is not a Kubernetes version such as {}", Self::DEFAULT))
+    }
+}
