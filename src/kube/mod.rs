@@ -1,7 +1,13 @@
 //! Kubernetes versions and what each one gates.
 
+mod feature;
+mod range;
+
 use std::fmt;
 use std::str::FromStr;
+
+pub use feature::Feature;
+pub use range::{KubeRange, describe_versions};
 
 /// A Kubernetes minor release, `1.N`. Patch releases never change a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -24,6 +30,12 @@ impl KubeVersion {
     pub const fn minor(self) -> u16 {
         self.0
     }
+
+    /// Whether a server of this release, with default feature gates, has the feature.
+    pub const fn has(self, feature: Feature) -> bool {
+        let (first, last) = feature.minors();
+        first <= self.0 && self.0 <= last
+    }
 }
 
 impl fmt::Display for KubeVersion {
@@ -40,6 +52,8 @@ impl FromStr for KubeVersion {
         let text = text.trim();
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.");
         let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
-        minor.map(Self).ok_or_else(|| format!("`{text}` is not a Kubernetes version such as {}", Self::DEFAULT))
+        minor
+            .map(Self)
+            .ok_or_else(|| format!("`{text}` is not a Kubernetes version such as {}", Self::DEFAULT))
     }
 }

@@ -1,0 +1,114 @@
+//! The one table of what each Kubernetes release gates.
+
+use super::KubeVersion;
+
+/// Something that only some releases do.
+///
+/// A server compiles new CEL rules against the libraries of the release before it, so that a
+/// cluster can roll back. A library's release here is thus one later than the one that added it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Feature {
+    // Fields of a CRD. A `…Field` is known to the decoder, but dropped until its feature is on.
+    ValidationRulesField,
+    ValidationRules,
+    MessageExpression,
+    /// `reason` and `fieldPath` in a rule.
+    RuleReasonAndFieldPath,
+    OptionalOldSelfField,
+    OptionalOldSelf,
+    SelectableFieldsField,
+    SelectableFields,
+    /// The formats `k8s-short-name` and `k8s-long-name`.
+    NameFormats,
+    /// The formats `int32`, `int64`, `float` and `double` limit a number's range.
+    NumberFormats,
+
+    // The CEL language and its libraries.
+    GlobalMatches,
+    MixedNumberComparisons,
+    Optionals,
+    QuantityLibrary,
+    /// The items of a literal must have one type. Before, they only had to be assignable.
+    IdenticalLiteralItems,
+    StringFormatting,
+    SetsLibrary,
+    /// The first argument of `matches` is held to the syntax of patterns, even where it is the text.
+    PatternLiteralCheck,
+    FormatStringCheck,
+    NetworkLibrary,
+    FormatLibrary,
+    /// `self.namespace` may stand for `self.__namespace__`.
+    KeywordFields,
+    TwoVariableMacros,
+    /// `first`, `last`, `unwrapOpt` and `optional.unwrap`.
+    OptionalListFunctions,
+    SemverLibrary,
+    /// `sort`, `sortBy`, `distinct`, `flatten`, `reverse`, `slice` and `lists.range`.
+    ListsExtension,
+
+    // The cost estimate.
+    /// String functions and conversions say how large their result is.
+    CostResultSizes,
+    /// `replace` allows for the text that it keeps.
+    CostReplaceKeepsText,
+    /// `has()` costs what its operand does.
+    CostPresenceOperand,
+    /// `has()` costs one more.
+    CostPresenceTest,
+    /// A string literal is measured in characters, not bytes.
+    CostLiteralCharacters,
+    /// A string with `enum` is as long as its longest value.
+    CostEnumLength,
+    /// Reading a quantity costs a pass over the string.
+    CostQuantityParsing,
+    /// The result of `map` or `filter` is as large as its input.
+    CostMacroResultSize,
+    /// `==` is cheap on addresses, quantities and URLs.
+    CostLibraryEquality,
+    /// Sizes follow values through literals, variables, `dyn()` and optionals.
+    CostSizeTracking,
+    /// `maxLength` bounds an int-or-string.
+    CostIntOrStringLength,
+}
+
+impl Feature {
+    /// The first and last minor release with the feature.
+    pub(super) const fn minors(self) -> (u16, u16) {
+        let first = match self {
+            Self::CostPresenceTest => return (28, 28),
+            Self::ValidationRulesField => 23,
+            Self::ValidationRules => 25,
+            Self::CostResultSizes => 26,
+            Self::MessageExpression | Self::CostReplaceKeepsText => 27,
+            Self::RuleReasonAndFieldPath
+            | Self::GlobalMatches
+            | Self::CostPresenceOperand
+            | Self::CostLiteralCharacters => 28,
+            Self::OptionalOldSelfField
+            | Self::MixedNumberComparisons
+            | Self::Optionals
+            | Self::QuantityLibrary
+            | Self::IdenticalLiteralItems
+            | Self::CostEnumLength => 29,
+            Self::OptionalOldSelf
+            | Self::SelectableFieldsField
+            | Self::StringFormatting
+            | Self::SetsLibrary
+            | Self::PatternLiteralCheck
+            | Self::CostQuantityParsing
+            | Self::CostMacroResultSize => 30,
+            Self::SelectableFields | Self::FormatStringCheck | Self::NetworkLibrary => 31,
+            Self::FormatLibrary | Self::KeywordFields | Self::CostLibraryEquality => 32,
+            Self::TwoVariableMacros | Self::OptionalListFunctions | Self::CostSizeTracking => 33,
+            Self::NameFormats | Self::SemverLibrary | Self::CostIntOrStringLength => 34,
+            Self::ListsExtension => 35,
+            Self::NumberFormats => 36,
+        };
+        (first, u16::MAX)
+    }
+
+    /// The first release with the feature.
+    pub const fn since(self) -> KubeVersion {
+        KubeVersion::v1(self.minors().0)
+    }
+}

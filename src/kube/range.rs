@@ -1,0 +1,112 @@
+//! Several Kubernetes versions: reading a range, and wording a set.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::KubeVersion;
+
+/// The releases from one to another, both included. It is never empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct KubeRange {
+    oldest: KubeVersion,
+    newest: KubeVersion,
+}
+
+impl KubeRange {
+    pub const fn oldest(self) -> KubeVersion {
+        self.oldest
+    }
+
+    pub const fn newest(self) -> KubeVersion {
+        self.newest
+    }
+
+    /// Each release, oldest first.
+    pub fn versions(self) -> impl DoubleEndedIterator<Item = KubeVersion> + Clone {
+        (self.oldest.minor()..=self.newest.minor()).map(KubeVersion::v1)
+    }
+}
+
+impl From<KubeVersion> for KubeRange {
+    fn from(version: KubeVersion) -> Self {
+        Self { oldest: version, newest: version }
+    }
+}
+
+impl fmt::Display for KubeRange {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.oldest == self.newest {
+            self.oldest.fmt(out)
+        } else {
+            write!(out, "{}..{}", self.oldest, self.newest)
+        }
+    }
+}
+
+impl FromStr for KubeRange {
+    type Err = String;
+
+    /// Reads `1.31`, `1.29..1.34`, and `1.29..`, which ends at the newest release that is known.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (oldest, newest) = match text.trim().split_once("..") {
+            None => (known(text)?, known(text)?),
+            Some((oldest, "")) => (known(oldest)?, KubeVersion::NEWEST),
+            Some((oldest, newest)) => (known(oldest)?, known(newest.strip_prefix('=').unwrap_or(newest))?),
+        };
+        if oldest > newest {
+            return Err(format!("the range runs backwards: write {newest}..{oldest}"));
+        }
+        Ok(Self { oldest, newest })
+    }
+}
+
+fn known(text: &str) -> Result<KubeVersion, String> {
+    let (version, oldest, newest) = (text.parse()?, KubeVersion::OLDEST, KubeVersion::NEWEST);
+    if (oldest..=newest).contains(&version) {
+        Ok(version)
+    } else {
+        Err(format!("crdvet knows Kubernetes {oldest} to {newest}, not {version}"))
+    }
+}
+
+/// Words a set of releases: "1.29 and 1.30", "1.25, 1.27 to 1.30 and 1.33".
+pub fn describe_versions(versions: &[KubeVersion]) -> String {
+    let mut sorted = versions.to_vec();
+    sorted.sort_unstable();
+    sorted.dedup();
+    let mut parts = Vec::new();
+    for run in sorted.chunk_by(|older, newer| newer.minor() - older.minor() == 1) {
+        match run {
+            [first, _, .., last] => parts.push(format!("{first} to {last}")),
+            _ => parts.extend(run.iter().map(ToString::to_string)),
+        }
+    }
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_a_version_or_a_range() {
+        let read = |text: &str| text.parse::<KubeRange>().map(|range| range.to_string());
+        assert_eq!(read("v1.31.2").unwrap(), "1.31");
+        assert_eq!(read("1.29..1.34").unwrap(), "1.29..1.34");
+        assert_eq!(read("1.33..").unwrap(), "1.33..1.36");
+        assert!(read("1.34..1.29").unwrap_err().contains("write 1.29..1.34"));
+        assert!(read("1.2..1.30").unwrap_err().contains("1.16 to 1.36"));
+        assert!(read("latest").is_err());
+    }
+
+    #[test]
+    fn words_a_set_by_its_runs() {
+        let word = |minors: &[u16]| {
+            describe_versions(&minors.iter().copied().map(KubeVersion::v1).collect::<Vec<_>>())
+        };
+        assert_eq!(word(&[29]), "1.29");
+        assert_eq!(word(&[30, 29]), "1.29 and 1.30");
+        assert_eq!(word(&[25, 27, 28, 29, 30, 33]), "1.25, 1.27 to 1.30 and 1.33");
+    }
+}
