@@ -1,0 +1,163 @@
+//! Go's regular expressions: which are valid, and what they match.
+
+mod class;
+mod translate;
+
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{LazyLock, Mutex};
+
+use regex::{Regex, RegexBuilder};
+
+/// The most memory that one compiled pattern may take.
+const MAX_COMPILED_BYTES: usize = 32 << 20;
+const MAX_CACHED: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Lookaround,
+    Backreference,
+    UnknownEscape,
+    UnknownGroup,
+    BadGroupName,
+    UnclosedGroup,
+    UnopenedGroup,
+    UnclosedClass,
+    BackwardRange,
+    UnknownClass,
+    NothingToRepeat,
+    RepeatedRepeat,
+    BadRepeatCount,
+    TrailingBackslash,
+    TooDeep,
+    /// Go takes the pattern, but it is past what crdvet will compile.
+    TooLarge,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PatternError {
+    pub fault: Fault,
+    /// Byte offsets of the faulty part.
+    pub range: Range<usize>,
+    pub part: String,
+}
+
+impl fmt::Display for PatternError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let part = &self.part;
+        match self.fault {
+            Fault::Lookaround => write!(out, "Go has no lookahead or lookbehind (`{part}`)"),
+            Fault::Backreference => write!(out, "Go has no backreferences (`{part}`)"),
+            Fault::UnknownEscape => write!(out, "Go takes no `{part}` here"),
+            Fault::UnknownGroup => write!(out, "Go knows no group or flag that starts `{part}`"),
+            Fault::BadGroupName => write!(out, "`{part}` does not name a group"),
+            Fault::UnclosedGroup => write!(out, "a `(` is never closed"),
+            Fault::UnopenedGroup => write!(out, "a `)` closes nothing"),
+            Fault::UnclosedClass => write!(out, "a `[` is never closed"),
+            Fault::BackwardRange => write!(out, "the range `{part}` runs backwards"),
+            Fault::UnknownClass => write!(out, "Go knows no character class `{part}`"),
+            Fault::NothingToRepeat => write!(out, "`{part}` has nothing before it to repeat"),
+            Fault::RepeatedRepeat => write!(out, "`{part}` repeats a repetition"),
+            Fault::BadRepeatCount => write!(out, "`{part}` counts backwards or past 1000 repeats in all"),
+            Fault::TrailingBackslash => write!(out, "it ends in a lone backslash"),
+            Fault::TooDeep => write!(out, "its groups nest more than 1000 deep"),
+            Fault::TooLarge => write!(out, "it compiles to more than {} MiB", MAX_COMPILED_BYTES >> 20),
+        }
+    }
+}
+
+/// Whether Go takes the pattern. Far cheaper than `compile`.
+pub fn check(pattern: &str) -> Result<(), PatternError> {
+    translate::translate(pattern).map(drop)
+}
+
+/// Where the pattern names a group as `(?<name>`, which only Go 1.22 and later read.
+pub fn short_group_name(pattern: &str) -> Option<Range<usize>> {
+    translate::translate(pattern).ok()?.short_group_name
+}
+
+/// A matcher with Go's meaning. Its groups do not capture.
+pub fn compile(pattern: &str) -> Result<Regex, PatternError> {
+    // Generated CRDs repeat a handful of patterns hundreds of times.
+    static CACHE: LazyLock<Mutex<HashMap<String, Result<Regex, PatternError>>>> =
+        LazyLock::new(Mutex::default);
+    if let Some(known) = CACHE.lock().ok().and_then(|cache| cache.get(pattern).cloned()) {
+        return known;
+    }
+    let compiled = translate::translate(pattern).and_then(|translation| {
+        RegexBuilder::new(&translation.rust).size_limit(MAX_COMPILED_BYTES).build().map_err(|_| {
+            PatternError { fault: Fault::TooLarge, range: 0..pattern.len(), part: String::new() }
+        })
+    });
+    if let Ok(mut cache) = CACHE.lock() {
+        if cache.len() >= MAX_CACHED {
+            cache.clear();
+        }
+        cache.insert(pattern.to_owned(), compiled.clone());
+    }
+    compiled
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refuses_what_go_refuses() {
+        for (pattern, fault, part) in [
+            ("a(?!b)", Fault::Lookaround, "(?!"),
+            ("(?<=a)b", Fault::Lookaround, "(?<="),
+            (r"(a)\1", Fault::Backreference, r"\1"),
+            (r"\u0041", Fault::UnknownEscape, r"\u"),
+            (r"[a-\d]", Fault::UnknownEscape, r"\d"),
+            (r"[\b]", Fault::UnknownEscape, r"\b"),
+            ("(?x)a", Fault::UnknownGroup, "(?x"),
+            ("(?i-)a", Fault::UnknownGroup, "(?i-)"),
+            ("(?P<a-b>c)", Fault::BadGroupName, "(?P<a-b>"),
+            ("a(b", Fault::UnclosedGroup, "("),
+            ("a)", Fault::UnopenedGroup, ")"),
+            ("[]", Fault::UnclosedClass, "["),
+            ("[z-a]", Fault::BackwardRange, "z-a"),
+            ("[[:nope:]]", Fault::UnknownClass, "[:nope:]"),
+            (r"\p{Letter}", Fault::UnknownClass, r"\p{Letter}"),
+            (r"\p{Latn}", Fault::UnknownClass, r"\p{Latn}"),
+            ("(*a)", Fault::NothingToRepeat, "*"),
+            ("a++", Fault::RepeatedRepeat, "++"),
+            ("a{1001}", Fault::BadRepeatCount, "{1001}"),
+            ("a{2,1}", Fault::BadRepeatCount, "{2,1}"),
+            ("(a{40}){40}", Fault::BadRepeatCount, "{40}"),
+            ("a\\", Fault::TrailingBackslash, "\\"),
+        ] {
+            let error = check(pattern).unwrap_err();
+            assert_eq!((error.fault, error.part.as_str()), (fault, part), "{pattern}");
+        }
+    }
+
+    #[test]
+    fn matches_as_go_does() {
+        for (pattern, text, expected) in [
+            (r"^\d+$", "٣", false),
+            (r"^\w+$", "é", false),
+            (r"^\W$", "é", true),
+            (r"^[\w-.]+$", "a-.", true),
+            (r"^[^\S\n]$", " ", true),
+            ("^a{,2}$", "a{,2}", true),
+            ("^{a}$", "{a}", true),
+            (r"^\Qa.b\E+$", "a.bb", true),
+            ("^[]a]+$", "]a", true),
+            ("^[a&&b[]+$", "&[", true),
+            ("^[[:alpha:][:^ascii:]]+$", "aé", true),
+            (r"^\p{Greek}\PL\p{^Lu}$", "α1a", true),
+            (r"^\101\x42\x{43}\<$", "ABC<", true),
+            ("(?i)^AB(?-i:c)$", "abc", true),
+            ("^a$", "a\n", false),
+            (r"é\b", "é ", false),
+            (r"^[\x{0}-\x{DFFF}]$", "a", true),
+            ("^(?P<n>a)(?P<n>b)$", "ab", true),
+            ("^a(?i)*$", "aa", true),
+        ] {
+            assert_eq!(compile(pattern).unwrap().is_match(text), expected, "{pattern} on {text}");
+        }
+    }
+}

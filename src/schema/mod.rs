@@ -1,0 +1,3 @@
+//! Kubernetes' OpenAPI dialect.
+
+pub mod format;
