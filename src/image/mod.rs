@@ -1,1 +1,125 @@
 //! Container images: from a reference to the files in it, in memory.
+
+mod archive;
+mod digest;
+mod error;
+mod filesystem;
+mod layer;
+mod limits;
+mod manifest;
+mod reference;
+mod registry;
+mod store;
+#[cfg(test)]
+mod testing;
+mod tool;
+mod unpack;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use error::ImageError;
+pub use manifest::Platform;
+pub use reference::{Reference, looks_like_image};
+pub use tool::ContainerTool;
+pub use unpack::write_files;
+
+use filesystem::Filesystem;
+use limits::Limits;
+use reference::Location;
+use store::{Packed, Store};
+
+/// How to reach an image.
+#[derive(Clone, Debug)]
+pub struct PullOptions {
+    pub tool: ContainerTool,
+    pub use_http: bool,
+    pub skip_tls_verify: bool,
+    /// A PEM file of authorities to trust besides the system's.
+    pub root_ca: Option<PathBuf>,
+    /// Draw a bar while layers arrive, if standard error is a terminal.
+    pub progress: bool,
+    /// How long a registry may stay silent.
+    pub timeout: Duration,
+}
+
+impl PullOptions {
+    pub const DEFAULT_TIMEOUT_SECONDS: u32 = 20;
+}
+
+impl Default for PullOptions {
+    fn default() -> Self {
+        Self {
+            tool: ContainerTool::None,
+            use_http: false,
+            skip_tls_verify: false,
+            root_ca: None,
+            progress: false,
+            timeout: Duration::from_secs(Self::DEFAULT_TIMEOUT_SECONDS.into()),
+        }
+    }
+}
+
+/// An image with all its layers applied.
+#[derive(Clone, Debug, Default)]
+pub struct Image {
+    /// By relative path, such as `manifests/a.yaml`. A link is a copy of what it names inside the image.
+    pub files: BTreeMap<String, Vec<u8>>,
+    pub labels: BTreeMap<String, String>,
+    /// The digest of the manifest or index. Docker's archives have none, so there it is the image ID.
+    pub digest: String,
+    /// Things to tell the user that are no failure.
+    pub notes: Vec<String>,
+}
+
+/// Fetches an image, verifies it and applies its layers.
+pub fn pull(reference: &Reference, options: &PullOptions) -> Result<Image, ImageError> {
+    let limits = Limits::STATED;
+    let pull = || {
+        let packed = match (reference.location(), options.tool.program()) {
+            (Location::Registry(remote), Some(program)) => tool::pull(program, remote, options, limits)?,
+            _ => with_store(reference, options, |store| store::fetch(store, limits))?,
+        };
+        apply_layers(packed, limits)
+    };
+    pull().map_err(|error| error.context(format_args!("cannot pull `{reference}`")))
+}
+
+/// Lists the platforms that an image was built for. No layer is fetched, so no container tool is run.
+pub fn platforms(reference: &Reference, options: &PullOptions) -> Result<Vec<Platform>, ImageError> {
+    with_store(reference, options, store::platforms)
+        .map_err(|error| error.context(format_args!("cannot inspect `{reference}`")))
+}
+
+/// Gives the files of an image whose only layer is `bytes`: a tar, plain or compressed.
+pub fn layer_files(bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, ImageError> {
+    let mut filesystem = Filesystem::new(Limits::STATED);
+    filesystem.apply(bytes)?;
+    Ok(filesystem.flatten()?.files)
+}
+
+fn with_store<T>(
+    reference: &Reference,
+    options: &PullOptions,
+    read: impl FnOnce(&dyn Store) -> Result<T, ImageError>,
+) -> Result<T, ImageError> {
+    match reference.location() {
+        Location::Registry(remote) => registry::connect(remote, options, read),
+        Location::Local(local) => read(archive::open(local, Limits::STATED)?.as_ref()),
+    }
+}
+
+fn apply_layers(packed: Packed, limits: Limits) -> Result<Image, ImageError> {
+    let mut filesystem = Filesystem::new(limits);
+    let count = packed.layers.len();
+    for (number, layer) in (1..).zip(packed.layers) {
+        filesystem
+            .apply(layer.as_slice())
+            .map_err(|error| error.context(format_args!("layer {number} of {count}")))?;
+    }
+    let flat = filesystem.flatten()?;
+    let mut notes = packed.notes;
+    notes.extend(flat.note());
+    Ok(Image { files: flat.files, labels: packed.labels, digest: packed.digest.to_string(), notes })
+}

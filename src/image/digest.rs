@@ -1,0 +1,93 @@
+//! Content digests.
+
+use std::fmt;
+
+use serde::Deserialize;
+use sha2::{Sha256, Sha512};
+
+use super::ImageError;
+use super::error::excerpt;
+
+/// A well-formed `sha256:…` or `sha512:…`, and so safe in a URL or a path.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Digest(String);
+
+impl Digest {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (algorithm, hex) = text.split_once(':')?;
+        let known = matches!((algorithm, hex.len()), ("sha256", 64) | ("sha512", 128));
+        let is_hex = hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        (known && is_hex).then(|| Self(text.to_owned()))
+    }
+
+    pub fn of(bytes: &[u8]) -> Self {
+        Self::hash::<Sha256>("sha256", bytes)
+    }
+
+    fn hash<Hash: sha2::Digest>(algorithm: &str, bytes: &[u8]) -> Self {
+        let hex: String = Hash::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+        Self(format!("{algorithm}:{hex}"))
+    }
+
+    pub fn verify(&self, bytes: &[u8], what: &str) -> Result<(), ImageError> {
+        let actual = if self.0.starts_with("sha512") {
+            Self::hash::<Sha512>("sha512", bytes)
+        } else {
+            Self::of(bytes)
+        };
+        if actual == *self {
+            return Ok(());
+        }
+        Err(corrupt(what, format_args!("its digest is {}, not {}", actual.short(), self.short())))
+    }
+
+    /// The algorithm and twelve digits, as container tools show it.
+    pub fn short(&self) -> &str {
+        &self.0[.."sha256:".len() + 12]
+    }
+
+    /// Where an OCI layout keeps this content.
+    pub fn layout_path(&self) -> String {
+        format!("blobs/{}", self.0.replace(':', "/"))
+    }
+}
+
+pub fn corrupt(what: &str, how: impl fmt::Display) -> ImageError {
+    ImageError::new(format_args!("{what} is corrupt: {how}")).with_help("push or save the image again")
+}
+
+impl TryFrom<String> for Digest {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::parse(&text).ok_or_else(|| format!("`{}` is not a SHA-256 or SHA-512 digest", excerpt(&text)))
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn verifies_both_algorithms() {
+        let sha256 = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+        let sha512 = "sha512:ddaf35a193617abacc417349ae20413112e6fa4e89a97ea20a9eeee64b55d39a\
+                      2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f";
+        for digest in [sha256, sha512].map(|text| Digest::parse(text).unwrap()) {
+            assert_eq!(digest.verify(b"abc", "it"), Ok(()));
+            assert!(digest.verify(b"abd", "it").unwrap_err().message.starts_with("it is corrupt"));
+        }
+    }
+
+    #[test]
+    fn a_path_is_no_digest() {
+        assert_eq!(Digest::parse(&format!("sha256:{}a", "../".repeat(21))), None);
+    }
+}

@@ -1,0 +1,52 @@
+//! Why an image could not be had.
+
+use std::fmt;
+
+/// One sentence that names the cause, and what to do about it. Neither ever holds a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ImageError {
+    pub message: String,
+    pub help: Option<String>,
+}
+
+impl ImageError {
+    pub(super) fn new(message: impl fmt::Display) -> Self {
+        Self { message: printable(&message.to_string()), help: None }
+    }
+
+    pub(super) fn with_help(self, help: impl fmt::Display) -> Self {
+        Self { help: Some(printable(&help.to_string())), ..self }
+    }
+
+    pub(super) fn context(self, context: impl fmt::Display) -> Self {
+        Self { message: format!("{}: {}", printable(&context.to_string()), self.message), ..self }
+    }
+}
+
+impl fmt::Display for ImageError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for ImageError {}
+
+/// Names in a layer and a server's words come from strangers, who must not drive the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+/// A stranger's text, cut to what fits in a message.
+pub(super) fn excerpt(text: &str) -> String {
+    const LONGEST: usize = 200;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => printable(&text[..end]) + "…",
+        None => printable(text),
+    }
+}
+
+/// An I/O error in the words of the system, without `(os error 2)`.
+pub(super) fn reason(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error").next().unwrap_or(&text).to_lowercase()
+}

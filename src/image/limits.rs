@@ -1,0 +1,87 @@
+//! How much an image may hold. Everything is kept in memory, and images come from strangers.
+
+use super::ImageError;
+
+const MIB: u64 = 1 << 20;
+
+/// Of a manifest, an index or a configuration. Registries refuse a larger manifest too.
+pub const MANIFEST_BYTES: u64 = 4 * MIB;
+/// Of the headers of one tar entry, which hold its name and its link's target.
+pub const HEADER_BYTES: u64 = 64 << 10;
+/// Of the window that a zstd layer asks for. Image builders use 32 MiB at most.
+pub const ZSTD_WINDOW_BYTES: u64 = 64 * MIB;
+/// Folders passed on the way to one file, links included.
+pub const PATH_STEPS: usize = 256;
+
+/// The limits that an image's parts count toward together.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub layers: usize,
+    /// Of all layers as they are stored.
+    pub layer_bytes: u64,
+    /// Of all layers once decompressed, and of all files once links are copied.
+    pub unpacked_bytes: u64,
+    pub entries: usize,
+}
+
+impl Limits {
+    pub const STATED: Self =
+        Self { layers: 256, layer_bytes: 128 * MIB, unpacked_bytes: 128 * MIB, entries: 20_000 };
+
+    pub fn check_layers(&self, sizes: &[u64]) -> Result<(), ImageError> {
+        if sizes.len() > self.layers {
+            let message = format!("it has {} layers, past the limit of {}", sizes.len(), self.layers);
+            return Err(no_bundle(message));
+        }
+        let total = sizes.iter().fold(0, |total: u64, size| total.saturating_add(*size));
+        if total > self.layer_bytes {
+            let limit = size(self.layer_bytes);
+            return Err(no_bundle(format!("its layers take {}, past the limit of {limit}", size(total))));
+        }
+        Ok(())
+    }
+
+    pub fn too_large(&self) -> ImageError {
+        no_bundle(format!("the unpacked size is past the limit of {}", size(self.unpacked_bytes)))
+    }
+
+    pub fn too_many_entries(&self) -> ImageError {
+        no_bundle(format!("the number of files and folders is past the limit of {}", self.entries))
+    }
+}
+
+pub fn past(what: &str, limit: u64) -> ImageError {
+    ImageError::new(format_args!("{what} is larger than the limit of {}", size(limit)))
+}
+
+fn no_bundle(message: String) -> ImageError {
+    ImageError::new(message)
+        .with_help("a bundle image is small: check that this is the bundle and not the operator's own image")
+}
+
+/// Rounded up, so that a size past a limit never reads as equal to it.
+fn size(bytes: u64) -> String {
+    match bytes {
+        MIB.. => format!("{} MiB", bytes.div_ceil(MIB)),
+        1024.. => format!("{} KiB", bytes.div_ceil(1024)),
+        _ => format!("{bytes} bytes"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn layer_count_and_size_on_both_sides() {
+        let check = |sizes: &[u64]| Limits::STATED.check_layers(sizes).map_err(|error| error.message);
+        assert_eq!(check(&[1; 256]), Ok(()));
+        assert_eq!(check(&[1; 257]).unwrap_err(), "it has 257 layers, past the limit of 256");
+        assert_eq!(check(&[64 * MIB, 64 * MIB]), Ok(()));
+        assert_eq!(
+            check(&[64 * MIB, 64 * MIB + 1]).unwrap_err(),
+            "its layers take 129 MiB, past the limit of 128 MiB"
+        );
+        assert!(check(&[u64::MAX, 2]).is_err());
+    }
+}

@@ -1,0 +1,119 @@
+//! The walk from an image's name to its verified layers, the same for a registry and a file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::ImageError;
+use super::digest::Digest;
+use super::limits::{self, Limits, MANIFEST_BYTES};
+use super::manifest::{self, Config, Descriptor, Manifest, Platform};
+
+/// Manifests read for one image. Real indexes nest two deep, and name their platforms themselves.
+const MANIFESTS: usize = 32;
+
+/// Somewhere that holds content by digest. The caller verifies whatever a descriptor names.
+pub trait Store {
+    /// The manifest or index that the user named, and its digest.
+    fn root(&self) -> Result<(Manifest, Digest), ImageError>;
+
+    /// A manifest. In a file, where manifests and blobs lie together, a blob too.
+    fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError>;
+
+    fn blobs(&self, wanted: &[Blob<'_>]) -> Result<Vec<Vec<u8>>, ImageError> {
+        wanted.iter().map(|blob| self.read(blob.descriptor)).collect()
+    }
+}
+
+pub struct Blob<'a> {
+    pub descriptor: &'a Descriptor,
+    /// What a message calls it.
+    pub what: String,
+}
+
+/// An image whose layers are yet to be applied.
+pub struct Packed {
+    pub layers: Vec<Vec<u8>>,
+    pub labels: BTreeMap<String, String>,
+    pub digest: Digest,
+    pub notes: Vec<String>,
+}
+
+pub fn fetch(store: &dyn Store, limits: Limits) -> Result<Packed, ImageError> {
+    let (mut manifest, digest) = store.root()?;
+    let mut walk = Walk { store, manifests_left: MANIFESTS };
+    loop {
+        match manifest {
+            Manifest::Index(entries) => manifest = walk.manifest(&manifest::pick(entries)?)?,
+            Manifest::Image { config, layers } => {
+                limits.check_layers(&layers.iter().map(|layer| layer.size).collect::<Vec<_>>())?;
+                let (config, layers) = walk.contents(&config, &layers)?;
+                return Ok(Packed { layers, labels: config.into_labels(), digest, notes: Vec::new() });
+            }
+        }
+    }
+}
+
+pub fn platforms(store: &dyn Store) -> Result<Vec<Platform>, ImageError> {
+    let mut walk = Walk { store, manifests_left: MANIFESTS };
+    let mut pending = vec![store.root()?.0];
+    let mut found = BTreeSet::new();
+    while let Some(manifest) = pending.pop() {
+        match manifest {
+            Manifest::Image { config, .. } => found.extend([walk.contents(&config, &[])?.0.into_platform()]),
+            Manifest::Index(entries) => {
+                for entry in entries.into_iter().filter(|entry| !entry.has_unknown_platform()) {
+                    match entry.platform {
+                        Some(platform) => found.extend([platform]),
+                        None => pending.push(walk.manifest(&entry)?),
+                    }
+                }
+            }
+        }
+    }
+    Ok(found.into_iter().collect())
+}
+
+/// Reads and verifies the manifest that `descriptor` names.
+pub fn read_manifest(store: &dyn Store, descriptor: &Descriptor) -> Result<Manifest, ImageError> {
+    if descriptor.size > MANIFEST_BYTES {
+        return Err(limits::past("the manifest", MANIFEST_BYTES));
+    }
+    let bytes = store.read(descriptor)?;
+    descriptor.verify(&bytes, "the manifest")?;
+    Manifest::parse(&bytes)
+}
+
+struct Walk<'a> {
+    store: &'a dyn Store,
+    manifests_left: usize,
+}
+
+impl Walk<'_> {
+    fn manifest(&mut self, descriptor: &Descriptor) -> Result<Manifest, ImageError> {
+        self.manifests_left = self.manifests_left.checked_sub(1).ok_or_else(|| {
+            ImageError::new(format_args!(
+                "its indexes lead through more than the limit of {MANIFESTS} manifests"
+            ))
+        })?;
+        read_manifest(self.store, descriptor)
+    }
+
+    /// Asks for the configuration and the layers at once, so that a registry sends them side by side.
+    fn contents(
+        &self,
+        config: &Descriptor,
+        layers: &[Descriptor],
+    ) -> Result<(Config, Vec<Vec<u8>>), ImageError> {
+        let config = Blob { descriptor: config, what: "the image's configuration".to_owned() };
+        if config.descriptor.size > MANIFEST_BYTES {
+            return Err(limits::past(&config.what, MANIFEST_BYTES));
+        }
+        let name =
+            |(number, descriptor)| Blob { descriptor, what: format!("layer {number} of {}", layers.len()) };
+        let wanted: Vec<Blob> = (1..).zip(layers).map(name).chain([config]).collect();
+        let mut contents = self.store.blobs(&wanted)?;
+        for (blob, bytes) in wanted.iter().zip(&contents) {
+            blob.descriptor.verify(bytes, &blob.what)?;
+        }
+        Ok((Config::parse(&contents.pop().unwrap_or_default())?, contents))
+    }
+}
