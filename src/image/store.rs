@@ -117,3 +117,64 @@ impl Walk<'_> {
         Ok((Config::parse(&contents.pop().unwrap_or_default())?, contents))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The last document that was added is the root.
+    #[derive(Default)]
+    struct Documents(Vec<Vec<u8>>);
+
+    impl Documents {
+        fn add(&mut self, document: Value) -> Value {
+            let bytes = document.to_string().into_bytes();
+            let descriptor = json!({"digest": Digest::of(&bytes).to_string(), "size": bytes.len()});
+            self.0.push(bytes);
+            descriptor
+        }
+
+        fn platforms(&self) -> Vec<String> {
+            platforms(self).unwrap().iter().map(Platform::to_string).collect()
+        }
+    }
+
+    impl Store for Documents {
+        fn root(&self) -> Result<(Manifest, Digest), ImageError> {
+            let bytes = self.0.last().unwrap();
+            Ok((Manifest::parse(bytes)?, Digest::of(bytes)))
+        }
+
+        fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError> {
+            Ok(self.0.iter().find(|bytes| Digest::of(bytes) == descriptor.digest).unwrap().clone())
+        }
+    }
+
+    #[test]
+    fn platforms_need_no_layer() {
+        let absent = json!({"digest": Digest::of(b"absent").to_string(), "size": 1u64 << 40});
+        let listed = |os: &str, architecture: &str| {
+            let mut entry = absent.clone();
+            entry["platform"] = json!({"os": os, "architecture": architecture});
+            entry
+        };
+        let mut store = Documents::default();
+        let config = store.add(json!({"os": "linux", "architecture": "s390x"}));
+        let image = store.add(json!({"config": config, "layers": [absent]}));
+        assert_eq!(store.platforms(), ["linux/s390x"]);
+
+        let inner = store.add(json!({"manifests": [listed("linux", "arm"), listed("linux", "arm"), image]}));
+        store.add(json!({"manifests": [inner, listed("unknown", "unknown"), listed("windows", "amd64")]}));
+        assert_eq!(store.platforms(), ["linux/arm", "linux/s390x", "windows/amd64"]);
+    }
+
+    #[test]
+    fn labels_come_from_the_configuration() {
+        let mut store = Documents::default();
+        let config = store.add(json!({"config": {"Labels": {"channel": "stable"}}}));
+        store.add(json!({"config": config, "layers": null}));
+        assert_eq!(fetch(&store, Limits::STATED).unwrap().labels["channel"], "stable");
+    }
+}

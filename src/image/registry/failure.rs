@@ -53,7 +53,8 @@ pub fn is_unknown_issuer(error: &reqwest::Error) -> bool {
 
 pub fn transport(url: &Url, error: &reqwest::Error, timeout: Duration) -> Failure {
     if let Some(error) = cause::<rustls::Error>(error) {
-        return tls(url, error).into();
+        let is_wrong_scheme = matches!(error, rustls::Error::InvalidMessage(_));
+        return Failure { error: tls(url, error), is_transient: false, is_wrong_scheme };
     }
     if error.is_timeout() {
         let silence = format_args!("timed out: it sent nothing for {} s", timeout.as_secs_f64());
@@ -70,11 +71,9 @@ pub fn transport(url: &Url, error: &reqwest::Error, timeout: Duration) -> Failur
             .with_help(help)
             .into();
     }
-    let before_reply = error.is_request();
-    let may_want_tls = before_reply && url.scheme() == "http" && is_loopback(url);
+    let is_wrong_scheme = error.is_request() && url.scheme() == "http";
     let error = at(url, format_args!("broke off its answer: {}", root_cause(error)));
-    // On a blob the scheme is settled, and a dropped connection is worth another try.
-    Failure { error, is_transient: !may_want_tls || url.path().contains("/blobs/"), may_want_tls }
+    Failure { error, is_transient: true, is_wrong_scheme }
 }
 
 /// The variable that may put a proxy between us and `url`. Its value may hold a password.

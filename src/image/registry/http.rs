@@ -30,6 +30,8 @@ pub struct Request<'a> {
     pub form: Option<String>,
     /// Whether the answer can safely come over plain HTTP.
     pub is_verified_by_digest: bool,
+    /// Whether the caller has another scheme to try, which beats trying this one again.
+    pub is_probe: bool,
     pub limit: u64,
     pub progress: &'a ProgressBar,
 }
@@ -42,6 +44,7 @@ impl<'a> Request<'a> {
             authorization: None,
             form: None,
             is_verified_by_digest: false,
+            is_probe: false,
             limit,
             progress,
         }
@@ -67,13 +70,13 @@ pub struct Failure {
     pub error: ImageError,
     /// The connection was made and then broke.
     pub is_transient: bool,
-    /// What came back, if anything, was not HTTP.
-    pub may_want_tls: bool,
+    /// The server may speak TLS where we did not, or the reverse.
+    pub is_wrong_scheme: bool,
 }
 
 impl From<ImageError> for Failure {
     fn from(error: ImageError) -> Self {
-        Self { error, is_transient: false, may_want_tls: false }
+        Self { error, is_transient: false, is_wrong_scheme: false }
     }
 }
 
@@ -104,6 +107,7 @@ impl<'a> Http<'a> {
                     let asked = reply.header("retry-after").and_then(|seconds| seconds.parse().ok());
                     Some(asked.map_or(pause, Duration::from_secs))
                 }
+                Err(failure) if failure.is_wrong_scheme && request.is_probe => None,
                 Err(failure) if failure.is_transient => Some(pause),
                 _ => None,
             };

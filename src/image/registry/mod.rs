@@ -9,7 +9,7 @@ mod failure;
 mod http;
 mod tls;
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -51,8 +51,12 @@ pub fn connect<T>(
         started: Instant::now(),
         http: Http::new(options)?,
         login: Login::new(remote),
-        base: RefCell::new(if options.use_http || is_loopback { plain } else { secure.clone() }),
-        untried: Cell::new((is_loopback && !options.use_http).then_some(secure)),
+        base: RefCell::new(if options.use_http || is_loopback { plain.clone() } else { secure.clone() }),
+        untried: RefCell::new(if is_loopback && !options.use_http {
+            vec![plain, secure]
+        } else {
+            Vec::new()
+        }),
         authorization: RefCell::default(),
     });
     // Dropping it would wait for a name look-up that has stalled.
@@ -69,8 +73,9 @@ struct Registry<'a> {
     login: Login<'a>,
     /// The repository's URL.
     base: RefCell<Url>,
-    /// A loopback registry is asked over HTTP first. This is its URL if it turns out to want TLS.
-    untried: Cell<Option<Url>>,
+    /// A loopback registry is asked over HTTP first. If that seems wrong, then with TLS, and if that is
+    /// wrong too, over HTTP for good. The next URL is the last here.
+    untried: RefCell<Vec<Url>>,
     authorization: RefCell<Option<HeaderValue>>,
 }
 
@@ -90,11 +95,14 @@ impl Registry<'_> {
                 accept: if path.starts_with("manifests/") { manifest::MEDIA_TYPES } else { "*/*" },
                 authorization: self.authorization.borrow().clone(),
                 is_verified_by_digest: path.contains(':'),
+                is_probe: !self.untried.borrow().is_empty(),
                 ..Request::new(url, limit, progress)
             };
             let outcome = self.http.send(&request).await;
-            if let Some(secure) = self.untried.take().filter(|_| wants_tls(&outcome)) {
-                self.base.replace(secure);
+            let mut untried = self.untried.take();
+            if let Some(next) = untried.pop().filter(|_| is_wrong_scheme(&outcome)) {
+                self.base.replace(next);
+                self.untried.replace(untried);
                 continue;
             }
             let reply = outcome.map_err(|failure| failure.error)?;
@@ -156,10 +164,10 @@ impl Registry<'_> {
 }
 
 /// Go and nginx answer plain HTTP on a TLS port with 400. Other servers hang up, or send a TLS alert.
-fn wants_tls(outcome: &Result<Reply, Failure>) -> bool {
+fn is_wrong_scheme(outcome: &Result<Reply, Failure>) -> bool {
     match outcome {
-        Ok(reply) => reply.status == StatusCode::BAD_REQUEST,
-        Err(failure) => failure.may_want_tls,
+        Ok(reply) => reply.status == StatusCode::BAD_REQUEST && reply.url.scheme() == "http",
+        Err(failure) => failure.is_wrong_scheme,
     }
 }
 
