@@ -6,3 +6,4 @@ mod image;
 mod kube;
 mod names;
 mod schema;
+mod semver;

@@ -78,8 +78,8 @@ impl Feature {
             Self::CostPresenceTest => return (28, 28),
             Self::ValidationRulesField => 23,
             Self::ValidationRules => 25,
-            Self::CostResultSizes => 26,
-            Self::MessageExpression | Self::CostReplaceKeepsText => 27,
+            Self::CostResultSizes | Self::CostReplaceKeepsText => 26,
+            Self::MessageExpression => 27,
             Self::RuleReasonAndFieldPath
             | Self::GlobalMatches
             | Self::CostPresenceOperand
@@ -100,8 +100,8 @@ impl Feature {
             Self::SelectableFields | Self::FormatStringCheck | Self::NetworkLibrary => 31,
             Self::FormatLibrary | Self::KeywordFields | Self::CostLibraryEquality => 32,
             Self::TwoVariableMacros | Self::OptionalListFunctions | Self::CostSizeTracking => 33,
-            Self::NameFormats | Self::SemverLibrary | Self::CostIntOrStringLength => 34,
-            Self::ListsExtension => 35,
+            Self::SemverLibrary | Self::CostIntOrStringLength => 34,
+            Self::NameFormats | Self::ListsExtension => 35,
             Self::NumberFormats => 36,
         };
         (first, u16::MAX)

@@ -1,0 +1,88 @@
+//! What the server works out before it runs a rule. A failure here refuses the CRD.
+
+use crate::cel::Dialect;
+use crate::cel::error::{CompileError, Compiled, Mistake};
+use crate::cel::eval::{build_list, build_map};
+use crate::cel::library::{Args, Body, choose};
+use crate::cel::syntax::{Call, Expr, Id, Tree};
+use crate::cel::value::Value;
+use crate::gostd::regexp;
+use crate::kube::Feature;
+
+const CONVERSIONS: [&str; 10] =
+    ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];
+
+/// The value of each node that has only one.
+pub fn fold_constants(tree: &Tree, dialect: Dialect) -> Compiled<Vec<Option<Value>>> {
+    let mut constants: Vec<Option<Value>> = Vec::with_capacity(tree.nodes.len());
+    for node in &tree.nodes {
+        let known = |id: Id| constants[id].clone();
+        let constant = match &node.expr {
+            Expr::Literal(value) => Some(value.clone()),
+            Expr::TypeName(name) => Some(Value::Type(name)),
+            _ if dialect.is_olm() => None,
+            Expr::List(items) => {
+                let items: Option<Vec<_>> =
+                    items.iter().map(|item| Some((*item, known(item.value)?))).collect();
+                items.and_then(|items| build_list(items).ok())
+            }
+            Expr::Map(entries) => {
+                let entries =
+                    entries.iter().map(|&(key, item)| Some((known(key)?, item, known(item.value)?)));
+                entries.collect::<Option<Vec<_>>>().and_then(|entries| build_map(entries).ok())
+            }
+            Expr::Call(call) => {
+                check_patterns(tree, call, &constants, dialect)?;
+                convert(tree, call, &constants)?
+            }
+            _ => None,
+        };
+        constants.push(constant);
+    }
+    Ok(constants)
+}
+
+fn convert(tree: &Tree, call: &Call, constants: &[Option<Value>]) -> Compiled<Option<Value>> {
+    let &[arg] = call.args.as_slice() else { return Ok(None) };
+    let Some(value) = constants[arg].clone().filter(|_| CONVERSIONS.contains(&&*call.name)) else {
+        return Ok(None);
+    };
+    let mut args = Args(vec![value]);
+    let converted = choose(call, &args).and_then(|overload| match overload.body {
+        Body::Plain(run) => run(&mut args).map(Some),
+        _ => Ok(None),
+    });
+    converted.map_err(|fault| {
+        let help = match &*call.name {
+            "duration" => Some("write it as '1h30m', with the units ns, us, ms, s, m and h"),
+            "timestamp" => Some("write it as '2025-01-31T12:00:00Z'"),
+            _ => None,
+        };
+        CompileError::new(Mistake::Literal, tree.span(arg), fault.to_string())
+            .maybe_help(help.map(String::from))
+    })
+}
+
+fn check_patterns(tree: &Tree, call: &Call, constants: &[Option<Value>], dialect: Dialect) -> Compiled<()> {
+    if !call.overloads.iter().any(|overload| matches!(overload.body, Body::Pattern(_))) {
+        return Ok(());
+    }
+    let check = |id: Id, value: Option<&Value>| match value {
+        Some(Value::String(pattern)) => regexp::check(pattern).map_err(|error| {
+            CompileError::new(
+                Mistake::Literal,
+                tree.span(id),
+                format!("this is not a valid pattern: {error}"),
+            )
+        }),
+        _ => Ok(()),
+    };
+    check(call.args[1], constants[call.args[1]].as_ref())
+        .map_err(|error| error.help("patterns are RE2, which has no look-around and no back-references"))?;
+    if !call.is_method && dialect.has(Feature::PatternLiteralCheck) {
+        check(call.args[0], tree.literal(call.args[0])).map_err(|error| {
+            error.help("the server reads this text as a pattern too: write `text.matches(pattern)`")
+        })?;
+    }
+    Ok(())
+}

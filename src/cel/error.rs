@@ -1,0 +1,102 @@
+//! Why an expression does not compile, or gives no value.
+
+use std::fmt;
+use std::ops::Range;
+
+use crate::kube::Feature;
+
+/// Bytes of the expression's text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub end: usize,
+}
+
+impl Span {
+    pub fn to(self, last: Self) -> Self {
+        Self { start: self.start, end: last.end }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// The text, on one line and cut to a length that suits a message.
+    pub(super) fn excerpt(self, source: &str) -> String {
+        const LONGEST: usize = 60;
+        let words: Vec<&str> = source.get(self.range()).unwrap_or_default().split_whitespace().collect();
+        let text = words.join(" ");
+        match text.char_indices().nth(LONGEST) {
+            Some((cut, _)) => format!("{}…", &text[..cut]),
+            None => text,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mistake {
+    Syntax,
+    /// An unknown name, or operands that do not fit.
+    Type,
+    /// A pattern, duration, format string or other constant that can never work.
+    Literal,
+    /// Good CEL that the target release does not have yet.
+    TooNew,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CompileError {
+    pub mistake: Mistake,
+    pub span: Span,
+    pub message: String,
+    pub help: Option<String>,
+}
+
+/// Boxed, to keep the frames of the recursive passes small.
+pub(super) type Compiled<T> = Result<T, Box<CompileError>>;
+
+impl CompileError {
+    pub(super) fn new(mistake: Mistake, span: Span, message: impl Into<String>) -> Box<Self> {
+        Box::new(Self { mistake, span, message: message.into(), help: None })
+    }
+
+    pub(super) fn too_new(span: Span, what: &str, feature: Feature) -> Box<Self> {
+        Self::new(Mistake::TooNew, span, format!("{what} needs Kubernetes {} or later", feature.since()))
+    }
+
+    pub(super) fn help(mut self: Box<Self>, help: impl Into<String>) -> Box<Self> {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub(super) fn maybe_help(mut self: Box<Self>, help: Option<String>) -> Box<Self> {
+        self.help = help;
+        self
+    }
+}
+
+/// Why an evaluation gave no value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// A field or key that is not there, by the text that reads it.
+    Missing(String),
+    Failed(String),
+    /// The run-time cost limit was reached. No operator absorbs this.
+    TooCostly,
+}
+
+impl Fault {
+    pub(super) fn new(message: impl Into<String>) -> Self {
+        Self::Failed(message.into())
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Missing(text) => write!(out, "`{text}` is not set"),
+            Self::Failed(message) => out.write_str(message),
+            Self::TooCostly => out.write_str("it runs past the cost limit for one evaluation"),
+        }
+    }
+}

@@ -1,0 +1,305 @@
+//! The evaluator, which counts cost as the server does.
+
+use std::mem;
+
+use regex::Regex;
+
+use super::Program;
+use super::cost::{self, LIST_COST, MAP_COST, MESSAGE_COST};
+use super::error::Fault;
+use super::library::{self, Args, Body, Form, Outcome, choose};
+use super::syntax::{ACCUMULATOR, Access, Call, Expr, Id, Item, Loop, Message, Select};
+use super::value::{Map, Value};
+use crate::gostd::regexp;
+
+/// A loop over constants can cost nothing, so its turns have a limit of their own.
+const MAX_TURNS: u64 = 20_000_000;
+
+#[derive(Debug)]
+pub struct Evaluation {
+    pub result: Result<Value, Fault>,
+    pub cost: u64,
+}
+
+pub fn evaluate(program: &Program, variables: &[Value], limit: u64) -> Evaluation {
+    let slots = variables.iter().map(Value::read).collect();
+    let mut evaluator = Evaluator { program, slots, accumulator: None, cost: 0, limit, turns: 0 };
+    let result = evaluator.eval(program.tree.root);
+    Evaluation { result, cost: evaluator.cost }
+}
+
+struct Evaluator<'p> {
+    program: &'p Program,
+    /// An accumulator holds a failure until a later item decides the result without it.
+    slots: Vec<Outcome>,
+    /// The slot in which the innermost macro gathers a list or a map.
+    accumulator: Option<usize>,
+    cost: u64,
+    limit: u64,
+    turns: u64,
+}
+
+impl Evaluator<'_> {
+    fn charge(&mut self, cost: u64) -> Result<(), Fault> {
+        self.cost = self.cost.saturating_add(cost);
+        if self.cost > self.limit { Err(Fault::TooCostly) } else { Ok(()) }
+    }
+
+    fn excerpt(&self, id: Id) -> String {
+        self.program.tree.span(id).excerpt(&self.program.source)
+    }
+
+    fn eval(&mut self, id: Id) -> Outcome {
+        if let Some(constant) = &self.program.constants[id] {
+            return Ok(constant.clone());
+        }
+        match self.program.tree.expr(id) {
+            Expr::Variable(slot) => self.charge(1).and_then(|()| self.variable(*slot)),
+            Expr::Select(select) => self.select(id, select),
+            Expr::Call(call) => self.call(id, call),
+            Expr::Logic { decided_by, terms } => self.logic(*decided_by, terms),
+            Expr::List(items) => self.list(items),
+            Expr::Map(entries) => self.map(entries),
+            Expr::Message(message) => self.message(message),
+            Expr::Loop(fold) => self.fold(fold),
+            Expr::Literal(_) | Expr::Name(_) | Expr::TypeName(_) => Err(Fault::Missing(self.excerpt(id))),
+        }
+    }
+
+    fn variable(&mut self, slot: usize) -> Outcome {
+        match self.slots.get_mut(slot) {
+            // It is read once in each turn, and moving it out lets it grow in place.
+            Some(gathered) if self.accumulator == Some(slot) => mem::replace(gathered, Ok(Value::Null)),
+            Some(value) => value.clone(),
+            None => Err(Fault::new("a variable has no value")),
+        }
+    }
+
+    /// Whether the node is a variable with selections and indexes, which the server runs as one step.
+    fn is_path(&self, id: Id) -> bool {
+        match self.program.tree.expr(id) {
+            Expr::Variable(_) => true,
+            Expr::Select(select) => select.access != Access::Test,
+            Expr::Call(call) => matches!(&*call.name, "[]" | "[?]" | "?:"),
+            _ => false,
+        }
+    }
+
+    /// Evaluates what a field or an item is read from, which starts a path unless it is in one.
+    fn holder(&mut self, id: Id) -> Outcome {
+        let holder = self.eval(id)?;
+        self.charge(if self.is_path(id) { 1 } else { 2 })?;
+        Ok(holder)
+    }
+
+    /// Evaluates a node that is folded into the path around it, so that its own start is free.
+    fn within_path(&mut self, id: Id) -> Outcome {
+        let is_conditional = matches!(self.program.tree.expr(id), Expr::Call(call) if &*call.name == "?:");
+        let value = self.eval(id)?;
+        self.cost = self.cost.saturating_sub(u64::from(self.is_path(id) && !is_conditional));
+        Ok(value)
+    }
+
+    fn select(&mut self, id: Id, select: &Select) -> Outcome {
+        let (holder, key) = (self.holder(select.operand)?, Value::String(select.field.clone()));
+        if select.access != Access::Test {
+            return self.look_up(id, &holder, &key, select.access == Access::Optional);
+        }
+        self.cost = self.cost.saturating_sub(1);
+        Ok(matches!(self.look_up(id, &holder, &key, true)?, Value::Optional(Some(_))).into())
+    }
+
+    fn look_up(&self, id: Id, holder: &Value, key: &Value, is_optional: bool) -> Outcome {
+        let found = match holder {
+            Value::Optional(None) => return Ok(holder.clone()),
+            Value::Optional(Some(inner)) => return self.look_up(id, inner, key, true),
+            Value::Map(map) => map.get(key),
+            Value::List(list) => {
+                let index = key
+                    .as_whole_number()
+                    .ok_or_else(|| Fault::new(format!("{key} is no index of a list")))?;
+                let item = usize::try_from(index).ok().and_then(|index| list.items().get(index));
+                if item.is_none() && !is_optional {
+                    let (text, size) = (self.excerpt(id), list.items().len());
+                    return Err(Fault::new(format!("`{text}` asks for item {index} of a list of {size}")));
+                }
+                item
+            }
+            _ => None,
+        };
+        match found.map(Value::read).transpose()? {
+            found if is_optional => Ok(Value::optional(found)),
+            found => found.ok_or_else(|| Fault::Missing(self.excerpt(id))),
+        }
+    }
+
+    fn condition(&mut self, id: Id) -> Result<bool, Fault> {
+        match self.eval(id)? {
+            Value::Bool(holds) => Ok(holds),
+            other => Err(Fault::new(format!("`{}` is {other}, not a bool", self.excerpt(id)))),
+        }
+    }
+
+    /// A term that decides the result does so even after one that failed.
+    fn logic(&mut self, decided_by: bool, terms: &[Id]) -> Outcome {
+        let mut failure = None;
+        for &term in terms {
+            match self.condition(term) {
+                Ok(holds) if holds == decided_by => return Ok(holds.into()),
+                Ok(_) => {}
+                Err(Fault::TooCostly) => return Err(Fault::TooCostly),
+                Err(fault) => failure = failure.or(Some(fault)),
+            }
+        }
+        failure.map_or(Ok((!decided_by).into()), Err)
+    }
+
+    fn call(&mut self, id: Id, call: &Call) -> Outcome {
+        if let Some(Body::Form(form)) = call.overloads.first().map(|overload| overload.body) {
+            return self.form(id, form, &call.args);
+        }
+        let mut args = Args(Vec::with_capacity(call.args.len()));
+        for &arg in &call.args {
+            args.0.push(self.eval(arg)?);
+        }
+        let overload = choose(call, &args)?;
+        // The server makes a set of a constant list, and looking in it is free.
+        let is_free = &*call.name == "in" && self.program.constants[call.args[1]].is_some();
+        self.charge(if is_free { 0 } else { cost::of_arguments(overload.price, &args.0) })?;
+        let result = match overload.body {
+            Body::Plain(run) => run(&mut args),
+            Body::Pattern(run) => self.with_pattern(call, &args, run),
+            Body::Format(format) => Ok(Value::Format(format)),
+            Body::Form(form) => self.form(id, form, &call.args),
+        }?;
+        self.charge(cost::of_result(overload.price, &result))?;
+        result.within_limits()
+    }
+
+    fn with_pattern(&self, call: &Call, args: &Args, run: fn(&Regex, &Args) -> Outcome) -> Outcome {
+        let compile = || {
+            let invalid = |error| Fault::new(format!("{} is not a valid pattern: {error}", args.0[1]));
+            regexp::compile(args.text(1)?).map_err(invalid)
+        };
+        if self.program.constants[call.args[1]].is_some() {
+            run(call.pattern.get_or_init(compile).as_ref().map_err(Fault::clone)?, args)
+        } else {
+            run(&compile()?, args)
+        }
+    }
+
+    /// The calls that do not simply evaluate all their arguments.
+    fn form(&mut self, id: Id, form: Form, args: &[Id]) -> Outcome {
+        match form {
+            Form::Conditional => {
+                let branch = if self.condition(args[0])? { args[1] } else { args[2] };
+                self.within_path(branch)
+            }
+            Form::UnlessFalse => {
+                let is_false = self.condition(args[0]) == Ok(false);
+                self.charge(1).map(|()| (!is_false).into())
+            }
+            Form::Index { is_optional } => {
+                let (holder, key) = (self.holder(args[0])?, self.within_path(args[1])?);
+                self.look_up(id, &holder, &key, is_optional)
+            }
+            Form::Or { unwraps } => match self.eval(args[0])? {
+                Value::Optional(None) => self.eval(args[1]),
+                Value::Optional(Some(value)) if unwraps => Ok(Value::clone(&value)),
+                other => Ok(other),
+            },
+        }
+    }
+
+    fn list(&mut self, items: &[Item]) -> Outcome {
+        let items = items.iter().map(|item| Ok((*item, self.eval(item.value)?)));
+        let list = build_list(items.collect::<Result<_, Fault>>()?);
+        self.charge(LIST_COST).and(list)
+    }
+
+    fn map(&mut self, entries: &[(Id, Item)]) -> Outcome {
+        let entries = entries.iter().map(|&(key, item)| Ok((self.eval(key)?, item, self.eval(item.value)?)));
+        let map = build_map(entries.collect::<Result<_, Fault>>()?);
+        self.charge(MAP_COST).and(map)
+    }
+
+    fn message(&mut self, message: &Message) -> Outcome {
+        let mut fields = Map::default();
+        for (name, item) in &message.fields {
+            if let Some(value) = present(*item, self.eval(item.value)?)? {
+                fields.insert(&Value::String(name.clone()), value)?;
+            }
+        }
+        self.charge(MESSAGE_COST)?;
+        library::build_message(&message.name, &fields)
+    }
+
+    fn fold(&mut self, fold: &Loop) -> Outcome {
+        let range = self.eval(fold.range)?;
+        let start = self.eval(fold.start)?;
+        let (slot, outer) = (self.slots.len(), self.accumulator);
+        let is_gathering =
+            &*fold.accumulator == ACCUMULATOR && matches!(start, Value::List(_) | Value::Map(_));
+        self.accumulator = is_gathering.then_some(slot);
+        self.slots.push(Ok(start));
+        let has_two = fold.variables.len() == 2;
+        let turns = match &range {
+            Value::List(list) if has_two => self.turns(fold, (0_i64..).map(Value::Int).zip(list.items())),
+            Value::List(list) => self.turns(fold, list.items().iter().map(|item| (item.clone(), item))),
+            Value::Map(map) => self.turns(fold, map.iter()),
+            other => {
+                Err(Fault::new(format!("`{}` is {other}, not a list or a map", self.excerpt(fold.range))))
+            }
+        };
+        self.slots.truncate(slot + 1);
+        let result = turns.and_then(|()| self.eval(fold.result));
+        self.slots.truncate(slot);
+        self.accumulator = outer;
+        result
+    }
+
+    fn turns<'v>(
+        &mut self,
+        fold: &Loop,
+        entries: impl Iterator<Item = (Value, &'v Value)>,
+    ) -> Result<(), Fault> {
+        let slot = self.slots.len() - 1;
+        for (first, second) in entries {
+            self.turns += 1;
+            self.slots.truncate(slot + 1);
+            self.slots.extend([&first, second].into_iter().take(fold.variables.len()).map(Value::read));
+            if !self.condition(fold.condition)? {
+                break;
+            }
+            self.slots[slot] = self.eval(fold.step);
+            if self.turns > MAX_TURNS || matches!(self.slots[slot], Err(Fault::TooCostly)) {
+                return Err(Fault::TooCostly);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The value of a literal's item, unless it is marked `?` and empty.
+fn present(item: Item, value: Value) -> Result<Option<Value>, Fault> {
+    match value {
+        value if !item.is_optional => Ok(Some(value)),
+        Value::Optional(inner) => Ok(inner.as_deref().cloned()),
+        other => Err(Fault::new(format!("`?` needs an optional, but got {other}"))),
+    }
+}
+
+pub fn build_list(items: Vec<(Item, Value)>) -> Outcome {
+    let items = items.into_iter().filter_map(|(item, value)| present(item, value).transpose());
+    Value::list(items.collect::<Result<Vec<_>, _>>()?).within_limits()
+}
+
+pub fn build_map(entries: Vec<(Value, Item, Value)>) -> Outcome {
+    let mut map = Map::default();
+    for (key, item, value) in entries {
+        if let Some(value) = present(item, value)? {
+            map.insert(&key, value)?;
+        }
+    }
+    Value::from(map).within_limits()
+}

@@ -1,0 +1,235 @@
+//! Macros, expanded into loops.
+
+use std::sync::Arc;
+
+use super::parser::Parser;
+use super::{ACCUMULATOR, Access, Expr, Id, Item, Loop};
+use crate::cel::error::{CompileError, Compiled, Mistake, Span};
+use crate::cel::value::Value;
+use crate::kube::Feature;
+
+#[derive(Clone, Copy)]
+enum Expansion {
+    Quantifier { decided_by: bool },
+    ExactlyOne,
+    Filter,
+    ToList,
+    ToMap,
+    ToMapEntries,
+    OptionalMap { wraps: bool },
+    SortBy,
+}
+
+/// One way to call a macro.
+pub struct Macro {
+    pub name: &'static str,
+    pub parameters: &'static [&'static str],
+    variables: usize,
+    needs: Option<Feature>,
+    expansion: Expansion,
+}
+
+const fn one(name: &'static str, parameters: &'static [&'static str], expansion: Expansion) -> Macro {
+    Macro { name, parameters, variables: 1, needs: None, expansion }
+}
+
+const fn two(name: &'static str, parameters: &'static [&'static str], expansion: Expansion) -> Macro {
+    Macro { name, parameters, variables: 2, needs: Some(Feature::TwoVariableMacros), expansion }
+}
+
+impl Macro {
+    const fn since(self, feature: Feature) -> Self {
+        Self { needs: Some(feature), ..self }
+    }
+}
+
+pub const MACROS: [Macro; 19] = [
+    one("all", &["x", "condition"], Expansion::Quantifier { decided_by: false }),
+    two("all", &["key", "value", "condition"], Expansion::Quantifier { decided_by: false }),
+    one("exists", &["x", "condition"], Expansion::Quantifier { decided_by: true }),
+    two("exists", &["key", "value", "condition"], Expansion::Quantifier { decided_by: true }),
+    one("exists_one", &["x", "condition"], Expansion::ExactlyOne),
+    two("exists_one", &["key", "value", "condition"], Expansion::ExactlyOne),
+    two("existsOne", &["key", "value", "condition"], Expansion::ExactlyOne),
+    one("filter", &["x", "condition"], Expansion::Filter),
+    one("map", &["x", "result"], Expansion::ToList),
+    one("map", &["x", "condition", "result"], Expansion::ToList),
+    two("transformList", &["key", "value", "result"], Expansion::ToList),
+    two("transformList", &["key", "value", "condition", "result"], Expansion::ToList),
+    two("transformMap", &["key", "value", "result"], Expansion::ToMap),
+    two("transformMap", &["key", "value", "condition", "result"], Expansion::ToMap),
+    two("transformMapEntry", &["key", "value", "entries"], Expansion::ToMapEntries),
+    two("transformMapEntry", &["key", "value", "condition", "entries"], Expansion::ToMapEntries),
+    one("optMap", &["x", "result"], Expansion::OptionalMap { wraps: true }).since(Feature::Optionals),
+    one("optFlatMap", &["x", "optional"], Expansion::OptionalMap { wraps: false }).since(Feature::Optionals),
+    one("sortBy", &["x", "key"], Expansion::SortBy).since(Feature::ListsExtension),
+];
+
+impl Parser<'_> {
+    pub fn expand_has(&mut self, argument: Id, span: Span) -> Compiled<Id> {
+        let node = &mut self.tree.nodes[argument];
+        let help = match &mut node.expr {
+            Expr::Select(select) if select.access != Access::Optional => {
+                select.access = Access::Test;
+                node.span = span;
+                return Ok(argument);
+            }
+            Expr::Select(_) => "drop the last `?`",
+            Expr::Call(call) if &*call.name == "[]" => "to test for a key of a map, write `key in map`",
+            _ => "write it as `has(self.name)`",
+        };
+        Err(CompileError::new(Mistake::Syntax, node.span, "`has` takes a field of something").help(help))
+    }
+
+    /// Expands a method call, whose receiver is the first of `args`, if it is a macro.
+    pub fn expand_macro(&mut self, name_span: Span, args: &[Id], span: Span) -> Compiled<Option<Id>> {
+        let name = self.text(name_span);
+        let found = MACROS.iter().find(|it| it.name == name && it.parameters.len() + 1 == args.len());
+        let Some(found) = found else { return Ok(None) };
+        if let Some(feature) = found.needs {
+            self.dialect.require(
+                feature,
+                name_span,
+                &format!("`{name}({})`", found.parameters.join(", ")),
+            )?;
+        }
+        let variables = self.variables(found, &args[1..=found.variables])?;
+        let mut builder = Builder { parser: self, name_span, span };
+        Ok(Some(builder.expand(found.expansion, args[0], variables, &args[found.variables + 1..])))
+    }
+
+    fn variables(&self, found: &Macro, args: &[Id]) -> Compiled<Vec<Arc<str>>> {
+        let mut names = Vec::new();
+        for &id in args {
+            let message = match self.tree.expr(id) {
+                Expr::Name(name) if &**name == "__result__" => "`__result__` is reserved for macros".into(),
+                Expr::Name(name) if names.contains(name) => format!("both variables are named `{name}`"),
+                Expr::Name(name) => {
+                    names.push(name.clone());
+                    continue;
+                }
+                _ => format!("`{}` needs the name of a new variable here", found.name),
+            };
+            let help = format!("write `{}({})`", found.name, found.parameters.join(", "));
+            return Err(CompileError::new(Mistake::Syntax, self.tree.span(id), message).help(help));
+        }
+        Ok(names)
+    }
+}
+
+/// Makes the nodes of one expansion. They all take the place of the macro's call.
+struct Builder<'p, 's> {
+    parser: &'p mut Parser<'s>,
+    name_span: Span,
+    span: Span,
+}
+
+impl Builder<'_, '_> {
+    fn node(&mut self, expr: Expr) -> Id {
+        self.parser.push(expr, self.span)
+    }
+
+    fn literal(&mut self, value: impl Into<Value>) -> Id {
+        self.node(Expr::Literal(value.into()))
+    }
+
+    fn name(&mut self, name: &str) -> Id {
+        self.node(Expr::Name(name.into()))
+    }
+
+    fn function(&mut self, name: &str, args: &[Id]) -> Id {
+        self.parser.call(name, self.name_span, false, args.to_vec(), self.span)
+    }
+
+    fn method(&mut self, name: &str, args: &[Id]) -> Id {
+        self.parser.call(name, self.name_span, true, args.to_vec(), self.span)
+    }
+
+    /// `body` is the macro's last argument, after its condition if it has both.
+    fn expand(&mut self, expansion: Expansion, range: Id, variables: Vec<Arc<str>>, body: &[Id]) -> Id {
+        let (last, filter) = (body[body.len() - 1], (body.len() == 2).then(|| body[0]));
+        let (so_far, mut result) = (self.name(ACCUMULATOR), self.name(ACCUMULATOR));
+        let mut condition = self.literal(true);
+        let (start, step, filter) = match expansion {
+            Expansion::OptionalMap { wraps } => return self.optional_map(range, &variables[0], last, wraps),
+            Expansion::SortBy => return self.sort_by(range, variables, last),
+            Expansion::Quantifier { decided_by } => {
+                let undecided = self.name(ACCUMULATOR);
+                let undecided = if decided_by { self.function("!", &[undecided]) } else { undecided };
+                condition = self.function("@unlessFalse", &[undecided]);
+                (
+                    self.literal(!decided_by),
+                    self.node(Expr::Logic { decided_by, terms: vec![so_far, last] }),
+                    None,
+                )
+            }
+            Expansion::ExactlyOne => {
+                let one = self.literal(1_i64);
+                result = self.function("==", &[result, one]);
+                (self.literal(0_i64), self.function("+", &[so_far, one]), Some(last))
+            }
+            Expansion::Filter => {
+                let item = self.name(&variables[0]);
+                (self.node(Expr::List(Vec::new())), self.append(so_far, item), Some(last))
+            }
+            Expansion::ToList => (self.node(Expr::List(Vec::new())), self.append(so_far, last), filter),
+            Expansion::ToMap => {
+                let key = self.name(&variables[0]);
+                (self.node(Expr::Map(Vec::new())), self.function("@insert", &[so_far, key, last]), filter)
+            }
+            Expansion::ToMapEntries => {
+                (self.node(Expr::Map(Vec::new())), self.function("@insert", &[so_far, last]), filter)
+            }
+        };
+        let step = filter.map_or(step, |filter| {
+            let unchanged = self.name(ACCUMULATOR);
+            self.function("?:", &[filter, step, unchanged])
+        });
+        let accumulator = ACCUMULATOR.into();
+        self.node(Expr::Loop(Box::new(Loop {
+            range,
+            variables,
+            accumulator,
+            start,
+            condition,
+            step,
+            result,
+        })))
+    }
+
+    fn append(&mut self, list: Id, value: Id) -> Id {
+        let item = self.node(Expr::List(vec![Item { value, is_optional: false }]));
+        self.function("+", &[list, item])
+    }
+
+    fn bind(&mut self, name: &str, start: Id, result: Id) -> Id {
+        let (range, condition, step) =
+            (self.node(Expr::List(Vec::new())), self.literal(false), self.name(name));
+        let (variables, accumulator) = (Vec::new(), name.into());
+        self.node(Expr::Loop(Box::new(Loop {
+            range,
+            variables,
+            accumulator,
+            start,
+            condition,
+            step,
+            result,
+        })))
+    }
+
+    fn optional_map(&mut self, optional: Id, variable: &str, body: Id, wraps: bool) -> Id {
+        let (is_present, value) = (self.method("hasValue", &[optional]), self.method("value", &[optional]));
+        let mapped = self.bind(variable, value, body);
+        let present = if wraps { self.function("optional.of", &[mapped]) } else { mapped };
+        let absent = self.function("optional.none", &[]);
+        self.function("?:", &[is_present, present, absent])
+    }
+
+    fn sort_by(&mut self, list: Id, variables: Vec<Arc<str>>, key: Id) -> Id {
+        const INPUT: &str = "@input";
+        let (items, range) = (self.name(INPUT), self.name(INPUT));
+        let keys = self.expand(Expansion::ToList, range, variables, &[key]);
+        let sorted = self.method("@sortByKeys", &[items, keys]);
+        self.bind(INPUT, list, sorted)
+    }
+}

@@ -1,0 +1,154 @@
+//! Text to a tree, with macros expanded as the server expands them, since cost follows that shape.
+
+mod lexer;
+mod macros;
+mod parser;
+mod primary;
+
+use std::sync::{Arc, OnceLock};
+
+use regex::Regex;
+
+use super::error::{Fault, Span};
+use super::library::Overload;
+use super::value::Value;
+
+pub use macros::MACROS;
+pub use parser::parse;
+
+/// The server's limit on an expression's length, in characters.
+const MAX_LENGTH: usize = 100_000;
+/// The server's limit on nesting, and on a chain of operators or selections.
+const MAX_DEPTH: usize = 250;
+
+/// The variable in which a macro gathers its result. No expression can spell it.
+pub const ACCUMULATOR: &str = "@result";
+
+/// An index into [`Tree::nodes`].
+pub type Id = usize;
+
+/// Operands come before the node that uses them.
+#[derive(Debug, Default)]
+pub struct Tree {
+    pub nodes: Vec<Node>,
+    pub root: Id,
+    pub depth: usize,
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub expr: Expr,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Expr {
+    Literal(Value),
+    /// The checker turns each into a `Variable` or a `TypeName`.
+    Name(Arc<str>),
+    /// A position in the stack of variables: the caller's, then those of enclosing macros.
+    Variable(usize),
+    TypeName(&'static str),
+    Select(Select),
+    Call(Box<Call>),
+    /// `&&` is decided by a false term, `||` by a true one.
+    Logic {
+        decided_by: bool,
+        terms: Vec<Id>,
+    },
+    List(Vec<Item>),
+    Map(Vec<(Id, Item)>),
+    Message(Box<Message>),
+    Loop(Box<Loop>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Select {
+    pub operand: Id,
+    pub field: Arc<str>,
+    pub field_span: Span,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// `a.b`
+    Required,
+    /// `a.?b`
+    Optional,
+    /// `has(a.b)`
+    Test,
+}
+
+/// A function, a method or an operator. A method's receiver is its first argument.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub name: Arc<str>,
+    pub name_span: Span,
+    pub is_method: bool,
+    pub args: Vec<Id>,
+    /// Those that fit the arguments, filled in by the checker.
+    pub overloads: Vec<&'static Overload>,
+    /// A constant pattern, compiled when it is first needed.
+    pub pattern: OnceLock<Result<Regex, Fault>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Item {
+    pub value: Id,
+    pub is_optional: bool,
+}
+
+/// `google.protobuf.Duration{seconds: 1}`
+#[derive(Clone, Debug)]
+pub struct Message {
+    pub name: String,
+    pub fields: Vec<(Arc<str>, Item)>,
+}
+
+/// What every macro but `has` expands to: a fold over a list or a map.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub range: Id,
+    /// One or two names. With none, the loop only binds `accumulator` for `result`.
+    pub variables: Vec<Arc<str>>,
+    pub accumulator: Arc<str>,
+    pub start: Id,
+    pub condition: Id,
+    pub step: Id,
+    pub result: Id,
+}
+
+impl Expr {
+    fn for_each_operand(&self, mut visit: impl FnMut(Id)) {
+        match self {
+            Self::Literal(_) | Self::Name(_) | Self::Variable(_) | Self::TypeName(_) => {}
+            Self::Select(select) => visit(select.operand),
+            Self::Call(call) => call.args.iter().copied().for_each(visit),
+            Self::Logic { terms, .. } => terms.iter().copied().for_each(visit),
+            Self::List(items) => items.iter().map(|item| item.value).for_each(visit),
+            Self::Map(entries) => entries.iter().flat_map(|(key, item)| [*key, item.value]).for_each(visit),
+            Self::Message(message) => message.fields.iter().map(|(_, item)| item.value).for_each(visit),
+            Self::Loop(fold) => {
+                [fold.range, fold.start, fold.condition, fold.step, fold.result].into_iter().for_each(visit);
+            }
+        }
+    }
+}
+
+impl Tree {
+    pub fn expr(&self, id: Id) -> &Expr {
+        &self.nodes[id].expr
+    }
+
+    pub fn span(&self, id: Id) -> Span {
+        self.nodes[id].span
+    }
+
+    pub fn literal(&self, id: Id) -> Option<&Value> {
+        match self.expr(id) {
+            Expr::Literal(value) => Some(value),
+            _ => None,
+        }
+    }
+}
