@@ -1,9 +1,26 @@
 //! Tells you, with no cluster, whether Kubernetes CRDs and OLM bundles will install.
+//!
+//! The library's whole public surface is [`run`].
 
+mod admit;
 mod cel;
+mod check;
+mod cli;
+mod config;
+mod crd;
+mod diagnostic;
+mod diff;
+mod document;
 mod gostd;
 mod image;
 mod kube;
 mod names;
+mod outcome;
+mod report;
+mod rules;
 mod schema;
 mod semver;
+mod source;
+mod wording;
+
+pub use cli::run;

@@ -22,6 +22,10 @@ pub enum Feature {
     NameFormats,
     /// The formats `int32`, `int64`, `float` and `double` limit a number's range.
     NumberFormats,
+    /// A pattern may name a group as `(?<name>`, which came with Go 1.22.
+    ShortGroupNames,
+    /// A branch of `anyOf` and its like may say `additionalProperties: false`.
+    ClosedJunctorBranches,
 
     // The CEL language and its libraries.
     GlobalMatches,
@@ -92,12 +96,16 @@ impl Feature {
             | Self::CostEnumLength => 29,
             Self::OptionalOldSelf
             | Self::SelectableFieldsField
+            | Self::ShortGroupNames
             | Self::StringFormatting
             | Self::SetsLibrary
             | Self::PatternLiteralCheck
             | Self::CostQuantityParsing
             | Self::CostMacroResultSize => 30,
-            Self::SelectableFields | Self::FormatStringCheck | Self::NetworkLibrary => 31,
+            Self::SelectableFields
+            | Self::ClosedJunctorBranches
+            | Self::FormatStringCheck
+            | Self::NetworkLibrary => 31,
             Self::FormatLibrary | Self::KeywordFields | Self::CostLibraryEquality => 32,
             Self::TwoVariableMacros | Self::OptionalListFunctions | Self::CostSizeTracking => 33,
             Self::SemverLibrary | Self::CostIntOrStringLength => 34,

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use crate::gostd::time::{fixed_digits, split_digits};
 use crate::gostd::{mail, net, time, url};
-use crate::kube::KubeVersion;
+use crate::kube::{Feature, KubeVersion};
 use crate::names;
 
 pub struct Format {
@@ -54,7 +54,12 @@ pub fn named(name: &str) -> Option<&'static Format> {
 
 impl Format {
     pub fn exists_in(&self, kube: KubeVersion) -> bool {
-        !self.name.starts_with("k8s-") || kube >= KubeVersion::v1(34)
+        !self.name.starts_with("k8s-") || kube.has(Feature::NameFormats)
+    }
+
+    /// A new format applies to resources one release late, so that a cluster can roll back.
+    pub fn checks_resources_in(&self, kube: KubeVersion) -> bool {
+        self.exists_in(KubeVersion::v1(kube.minor().saturating_sub(1)))
     }
 }
 

@@ -1,0 +1,44 @@
+//! Fills in defaults, and drops the nulls that a schema does not allow.
+
+use crate::document::{Node, Value};
+use crate::schema::Schema;
+
+/// How many values defaults may add to one resource. Defaults inside defaulted lists multiply.
+const MAX_ADDED: usize = 1_000_000;
+
+/// Returns false if it stopped at the limit, by when the result is far past what a server stores.
+pub fn apply_defaults(value: &mut Node, schema: &Schema<'_>) -> bool {
+    fill(value, schema, &mut { MAX_ADDED }).is_some()
+}
+
+fn fill(value: &mut Node, schema: &Schema<'_>, budget: &mut usize) -> Option<()> {
+    if let Some(default) = schema.default.filter(|_| value.is_null() && !schema.nullable) {
+        *value = copy(default, budget)?;
+    }
+    match &mut value.value {
+        Value::Map(map) => {
+            map.retain(|key, child| {
+                !child.is_null()
+                    || schema.child(key).is_none_or(|field| field.nullable || field.default.is_some())
+            });
+            for (name, property) in &schema.properties {
+                if let Some(default) = property.default.filter(|_| map.get(name).is_none()) {
+                    map.insert(name, copy(default, budget)?);
+                }
+            }
+            map.iter_mut().try_for_each(|(key, child)| {
+                schema.child(key).map_or(Some(()), |field| fill(child, field, budget))
+            })
+        }
+        Value::List(items) => match &schema.items {
+            Some(item_schema) => items.iter_mut().try_for_each(|item| fill(item, item_schema, budget)),
+            None => Some(()),
+        },
+        _ => Some(()),
+    }
+}
+
+fn copy(default: &Node, budget: &mut usize) -> Option<Node> {
+    *budget = budget.checked_sub(default.weight())?;
+    Some(default.clone())
+}

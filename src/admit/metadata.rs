@@ -1,0 +1,181 @@
+//! `apiVersion`, `kind` and `metadata`, which the server checks whatever a schema says.
+
+use super::{Kind, Violation, walk};
+use crate::document::{Node, Pointer};
+use crate::names::{self, Verdict};
+use crate::schema::Schema;
+use crate::schema::meta::{MetaSchema, Misfit, MisfitKind};
+use crate::wording::code;
+
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+
+/// Whether `metadata`, found at `path`, decodes into Go's `ObjectMeta`.
+pub fn check_shape(metadata: &Node, path: &Pointer) -> Vec<Violation> {
+    static OBJECT_META: MetaSchema = MetaSchema::new(include_str!("metadata.schema.json"));
+    let to_violation = |misfit: Misfit<'_>| {
+        let path = path.steps().iter().chain(misfit.pointer.steps()).cloned().collect();
+        let violation = match &misfit.kind {
+            MisfitKind::UnknownKey { .. } => {
+                Violation::new(Kind::UnknownField, &path, "is not a field of `metadata`")
+            }
+            _ => Violation::new(Kind::Metadata, &path, misfit.predicate()),
+        };
+        Violation { help: Some(misfit.help()), ..violation }
+    };
+    OBJECT_META.check(metadata).into_iter().map(to_violation).collect()
+}
+
+/// Checks `name` and `generateName` by the rule of the object's kind, if they are set.
+pub fn check_names(metadata: &Node, path: &Pointer, rule: fn(&str) -> Verdict) -> Vec<Violation> {
+    let name = metadata.text_of("name");
+    // A prefix may end in a dash, since random letters follow it.
+    let prefix = metadata.text_of("generateName");
+    let completed = prefix
+        .strip_suffix('-')
+        .filter(|stem| !stem.is_empty())
+        .map_or(prefix.to_owned(), |stem| format!("{stem}a"));
+    let written = [("name", name, name), ("generateName", prefix, &completed)]
+        .into_iter()
+        .filter(|(_, text, _)| !text.is_empty());
+    written
+        .filter_map(|(key, text, tried)| Some(invalid(&path.join(key), text, &rule(tried).err()?)))
+        .collect()
+}
+
+pub fn check_namespace(metadata: &Node, path: &Pointer) -> Option<Violation> {
+    let namespace = Some(metadata.text_of("namespace")).filter(|namespace| !namespace.is_empty())?;
+    Some(invalid(&path.join("namespace"), namespace, &names::dns_label(namespace).err()?))
+}
+
+/// Labels, annotations, owners and finalizers.
+pub fn check_contents(metadata: &Node, path: &Pointer) -> Vec<Violation> {
+    let mut violations = Vec::new();
+    for (field, folds_case) in [("labels", false), ("annotations", true)] {
+        for entry in metadata.entries_of(field) {
+            let at = || path.join(field).join(&*entry.key);
+            let key = if folds_case { entry.key.to_lowercase() } else { entry.key.clone() };
+            if let Err(why) = names::qualified_name(&key) {
+                violations.push(
+                    Violation::new(Kind::Metadata, &at(), format!("has a key that is not valid: {why}"))
+                        .help("write the key like `example.com/my-key`"),
+                );
+            } else if let Err(why) =
+                if field == "labels" { names::label_value(entry.value.text()) } else { Ok(()) }
+            {
+                violations.push(
+                    invalid(&at(), entry.value.text(), &why)
+                        .help("shorten or simplify the value, or make it an annotation"),
+                );
+            }
+        }
+    }
+    let size: usize = metadata
+        .entries_of("annotations")
+        .iter()
+        .map(|entry| entry.key.len() + entry.value.text().len())
+        .sum();
+    if size > MAX_ANNOTATION_BYTES {
+        let predicate = format!("holds {size} bytes, and the limit is {MAX_ANNOTATION_BYTES}");
+        violations.push(
+            Violation::new(Kind::Metadata, &path.join("annotations"), predicate)
+                .help("shorten the longest annotation"),
+        );
+    }
+    check_owners(metadata.items_of("ownerReferences"), &path.join("ownerReferences"), &mut violations);
+    let finalizers = metadata.items_of("finalizers");
+    for (index, finalizer) in finalizers.iter().enumerate() {
+        let why = names::qualified_name(finalizer.text()).err();
+        violations
+            .extend(why.map(|why| invalid(&path.join("finalizers").join(index), finalizer.text(), &why)));
+    }
+    if ["orphan", "foregroundDeletion"]
+        .iter()
+        .all(|name| finalizers.iter().any(|finalizer| finalizer.text() == *name))
+    {
+        let predicate = "holds both `orphan` and `foregroundDeletion`, which contradict each other";
+        violations.push(
+            Violation::new(Kind::Metadata, &path.join("finalizers"), predicate).help("keep one of them"),
+        );
+    }
+    violations
+}
+
+fn check_owners(owners: &[Node], path: &Pointer, violations: &mut Vec<Violation>) {
+    let mut has_controller = false;
+    for (index, owner) in owners.iter().enumerate() {
+        let at = path.join(index);
+        let empty =
+            ["apiVersion", "kind", "name", "uid"].into_iter().filter(|key| owner.text_of(key).is_empty());
+        violations.extend(empty.map(|key| missing(&at, key, Kind::Metadata)));
+        let api_version = owner.text_of("apiVersion");
+        if api_version.ends_with('/') || api_version.matches('/').count() > 1 {
+            violations.push(invalid(
+                &at.join("apiVersion"),
+                api_version,
+                "it is neither `version` nor `group/version`",
+            ));
+        }
+        if (api_version, owner.text_of("kind")) == ("v1", "Event") {
+            violations.push(Violation::new(Kind::Metadata, &at, "is an Event, which cannot own anything"));
+        }
+        if owner.flag_of("controller") && std::mem::replace(&mut has_controller, true) {
+            violations.push(Violation::new(
+                Kind::Metadata,
+                &at.join("controller"),
+                "makes a second controller, and there may be only one",
+            ));
+        }
+    }
+}
+
+/// Checks every part of the value that its schema marks as an embedded resource.
+pub fn check_embedded(value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
+    let mut violations = Vec::new();
+    walk(value, schema, &mut Pointer::default(), &mut |object, schema, path| {
+        if schema.embedded_resource && object.as_map().is_some() {
+            let found = check_embedded_object(object, path).into_iter();
+            violations
+                .extend(found.map(|violation| violation.against(schema, "x-kubernetes-embedded-resource")));
+        }
+    });
+    violations
+}
+
+pub fn check_embedded_object(object: &Node, path: &Pointer) -> Vec<Violation> {
+    let api_version: fn(&str) -> Verdict = |text| match text.matches('/').count() {
+        _ if text.is_empty() => Err("it is empty".to_owned()),
+        0 | 1 => Ok(()),
+        _ => Err("it is neither `version` nor `group/version`".to_owned()),
+    };
+    let mut violations = Vec::new();
+    for (key, rule) in [("apiVersion", api_version), ("kind", names::kind)] {
+        violations.extend(match object.get(key).map(|value| (value, value.as_str())) {
+            None => Some(missing(path, key, Kind::Required(key.into()))),
+            Some((value, None)) => Some(Violation::new(
+                Kind::Metadata,
+                &path.join(key),
+                format!("is {}, but must be a string", value.describe()),
+            )),
+            Some((_, Some(text))) => rule(text).err().map(|why| invalid(&path.join(key), text, &why)),
+        });
+    }
+    if let Some(metadata) = object.get("metadata") {
+        let path = path.join("metadata");
+        violations.extend(check_shape(metadata, &path));
+        violations.extend(check_names(metadata, &path, names::path_segment));
+        violations.extend(check_namespace(metadata, &path));
+        violations.extend(check_contents(metadata, &path));
+        if metadata.get("generation").and_then(Node::as_i64).is_some_and(i64::is_negative) {
+            violations.push(Violation::new(Kind::Metadata, &path.join("generation"), "is negative"));
+        }
+    }
+    violations
+}
+
+fn invalid(path: &Pointer, text: &str, why: &str) -> Violation {
+    Violation::new(Kind::Metadata, path, format!("is {}, which is not valid: {why}", code(text)))
+}
+
+pub(super) fn missing(path: &Pointer, key: &str, kind: Kind) -> Violation {
+    Violation::new(kind, path, format!("lacks the required field `{key}`"))
+}

@@ -1,0 +1,125 @@
+//! What the server does to a value under a schema: prune, default, validate, evaluate.
+
+mod defaults;
+mod lists;
+pub mod metadata;
+mod prune;
+mod resource;
+mod scalars;
+mod validate;
+
+pub use defaults::apply_defaults;
+pub use lists::check_lists;
+pub use prune::prune;
+pub use resource::{Admitted, Definition, create};
+pub use scalars::to_go_int;
+pub use validate::{Purpose, validate};
+
+use crate::document::{Node, NodeId, Pointer, Step, Text};
+use crate::schema::Schema;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Pruned, or refused under strict field validation.
+    UnknownField,
+    Type,
+    Format,
+    /// The path is that of the object which lacks this key.
+    Required(Text),
+    Enum,
+    /// `minimum`, `maximum` or `multipleOf`.
+    Bound,
+    TooFew,
+    TooMany,
+    Pattern,
+    Duplicate,
+    /// `anyOf`, `oneOf` or `not`.
+    Junctor,
+    /// A key under `additionalProperties: false`.
+    Denied,
+    /// `apiVersion`, `kind` or `metadata`, of the resource or of an embedded one.
+    Metadata,
+    Scale,
+    Cel,
+}
+
+#[derive(Clone, Debug)]
+pub struct Violation {
+    pub kind: Kind,
+    pub path: Pointer,
+    /// Ends a sentence that starts with the value's name: "is 5, above the maximum of 3".
+    pub predicate: String,
+    pub help: Option<String>,
+    /// The keyword of the schema that the value breaks.
+    pub keyword: Option<NodeId>,
+    /// For an unknown field, the known one that it is likely a misspelling of.
+    pub suggestion: Option<Text>,
+}
+
+impl Violation {
+    pub fn new(kind: Kind, path: &Pointer, predicate: impl Into<String>) -> Self {
+        Self {
+            kind,
+            path: path.clone(),
+            predicate: predicate.into(),
+            help: None,
+            keyword: None,
+            suggestion: None,
+        }
+    }
+
+    #[must_use]
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn against(self, schema: &Schema<'_>, keyword: &str) -> Self {
+        Self { keyword: Some(schema.keyword(keyword).unwrap_or(schema.node).id()), ..self }
+    }
+
+    /// The whole sentence. `whole` names the value at the root: "the resource".
+    pub fn sentence(&self, whole: &str) -> String {
+        if self.path.is_root() {
+            format!("{whole} {}", self.predicate)
+        } else {
+            format!("`{}` {}", self.path, self.predicate)
+        }
+    }
+
+    /// The path of the field that an unknown one was meant to be.
+    pub fn meant(&self) -> Option<Pointer> {
+        let (name, mut path) = (self.suggestion.as_deref()?, self.path.clone());
+        path.pop();
+        Some(path.join(name))
+    }
+
+    /// After one of these the server runs no CEL rule, since types and sizes are not what the rules assume.
+    pub fn blocks_cel(&self) -> bool {
+        matches!(self.kind, Kind::Type | Kind::Format | Kind::Required(_) | Kind::Enum | Kind::TooMany)
+    }
+}
+
+/// Visits a value and each part of it that has a schema, parents first.
+pub fn walk<'s, 'a>(
+    value: &Node,
+    schema: &'s Schema<'a>,
+    path: &mut Pointer,
+    visit: &mut impl FnMut(&Node, &'s Schema<'a>, &Pointer),
+) {
+    visit(value, schema, path);
+    let fields = value
+        .entries()
+        .iter()
+        .filter_map(|entry| Some((Step::from(&*entry.key), &entry.value, schema.child(&entry.key)?)));
+    let items = value
+        .items()
+        .iter()
+        .zip(0..)
+        .filter_map(|(item, index)| Some((Step::Index(index), item, schema.items.as_deref()?)));
+    for (step, child, schema) in fields.chain(items) {
+        path.push(step);
+        walk(child, schema, path, visit);
+        path.pop();
+    }
+}

@@ -1,0 +1,70 @@
+//! Removes the fields that a schema does not name.
+
+use super::{Kind, Violation};
+use crate::document::{Node, Pointer, Value};
+use crate::schema::{Schema, is_meta_field};
+use crate::wording::{closest, code};
+
+/// Returns what was removed. A resource keeps `apiVersion`, `kind` and `metadata` whatever its schema says.
+pub fn prune(value: &mut Node, schema: &Schema<'_>, is_resource: bool) -> Vec<Violation> {
+    let mut pruner = Pruner { path: Pointer::default(), removed: Vec::new() };
+    pruner.prune(value, Some(schema), is_resource, false);
+    pruner.removed
+}
+
+struct Pruner {
+    path: Pointer,
+    removed: Vec<Violation>,
+}
+
+impl Pruner {
+    /// A list that preserves unknown fields passes that on to its items. An object does not to its fields.
+    fn prune(
+        &mut self,
+        value: &mut Node,
+        schema: Option<&Schema<'_>>,
+        is_resource: bool,
+        inherits_preserving: bool,
+    ) {
+        let preserves = inherits_preserving || schema.is_some_and(|schema| schema.preserve_unknown_fields);
+        let is_resource = is_resource || schema.is_some_and(|schema| schema.embedded_resource);
+        match &mut value.value {
+            Value::Map(map) => map.retain(|key, child| {
+                if is_resource && is_meta_field(key) {
+                    return true;
+                }
+                let known = schema.filter(|schema| schema.has_additional() || schema.property(key).is_some());
+                self.path.push(key);
+                if let Some(schema) = known {
+                    self.prune(child, schema.child(key), false, false);
+                } else if !preserves {
+                    self.removed.push(unknown(&self.path, key, schema));
+                }
+                self.path.pop();
+                known.is_some() || preserves
+            }),
+            Value::List(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.path.push(index);
+                    self.prune(item, schema.and_then(|schema| schema.items.as_deref()), false, preserves);
+                    self.path.pop();
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn unknown(path: &Pointer, key: &str, schema: Option<&Schema<'_>>) -> Violation {
+    let violation = Violation::new(Kind::UnknownField, path, "is not in the schema");
+    let suggestion = schema.and_then(|schema| closest(key, schema.property_names()));
+    let violation = match suggestion {
+        Some(name) => violation.help(format!("did you mean {}?", code(name))),
+        None => violation.help("remove it, or add it to the schema's `properties`"),
+    };
+    Violation {
+        keyword: schema.map(|schema| schema.node.id()),
+        suggestion: suggestion.map(Into::into),
+        ..violation
+    }
+}

@@ -1,0 +1,177 @@
+//! Enums, numbers and strings.
+
+use std::cmp::Ordering;
+
+use super::Kind;
+use super::validate::Validator;
+use crate::document::{Node, Number, Value};
+use crate::gostd::regexp;
+use crate::kube::Feature;
+use crate::schema::{Schema, Type};
+use crate::wording::{closest, code, one_of};
+
+pub fn check_enum(validator: &mut Validator, value: &Node, schema: &Schema<'_>) {
+    if schema.enum_values.is_empty() || schema.enum_values.iter().any(|allowed| matches_enum(value, allowed))
+    {
+        return;
+    }
+    let allowed = one_of(schema.enum_values.iter().map(Node::unquoted));
+    let help = validator.report(
+        Kind::Enum,
+        schema,
+        "enum",
+        format!("is {}, but must be {allowed}", code(value.unquoted())),
+    );
+    let suggestion =
+        value.as_str().and_then(|text| closest(text, schema.enum_values.iter().filter_map(Node::as_str)));
+    *help = suggestion.map(|name| format!("did you mean {}?", code(name)));
+}
+
+/// The server converts the value to the Go type of each entry before it compares. Null matches nothing.
+fn matches_enum(value: &Node, allowed: &Node) -> bool {
+    match (&value.value, &allowed.value) {
+        (Value::Null, _) => false,
+        (Value::Number(Number::Int(code)), Value::String(text)) => {
+            let character =
+                u32::try_from(*code).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER);
+            text.chars().eq([character])
+        }
+        (Value::Number(Number::Int(whole)), Value::Number(Number::Int(other))) => whole == other,
+        (Value::Number(number), Value::Number(Number::Int(whole))) => to_go_int(number.as_f64()) == *whole,
+        (Value::Number(number), Value::Number(other)) => number.as_f64() == other.as_f64(),
+        _ => value == allowed,
+    }
+}
+
+/// Go's `int64(float)` on x86-64: the fraction is cut, and what does not fit becomes the lowest value.
+pub fn to_go_int(float: f64) -> i64 {
+    if float >= i64::MAX as f64 { i64::MIN } else { float as i64 }
+}
+
+/// Whether the server counts the float as an integer. It forgives a rounding error just above a positive one.
+pub fn is_whole(float: f64) -> bool {
+    const MAX_EXACT: f64 = ((1_u64 << 53) - 1) as f64;
+    let whole = float.trunc();
+    float.abs() <= MAX_EXACT && (float == whole || whole > 0.0 && (float - whole) / (float + whole) < 1e-9)
+}
+
+/// Bounds are floats on the server. Against an integer value they are cut to integers first.
+pub fn check_number(validator: &mut Validator, number: Number, schema: &Schema<'_>) {
+    if validator.kube.has(Feature::NumberFormats) && !check_range(validator, number, schema) {
+        return;
+    }
+    let compare = |bound: Number| match number {
+        Number::Int(whole) => whole.cmp(&to_go_int(bound.as_f64())),
+        _ => number.as_f64().total_cmp(&bound.as_f64()),
+    };
+    for (keyword, bound, exclusive, wrong_side, words) in [
+        ("minimum", schema.minimum, schema.exclusive_minimum, Ordering::Less, ["at least", "above"]),
+        ("maximum", schema.maximum, schema.exclusive_maximum, Ordering::Greater, ["at most", "below"]),
+    ] {
+        if let Some(bound) =
+            bound.filter(|&bound| compare(bound) == wrong_side || exclusive && compare(bound).is_eq())
+        {
+            let relation = words[usize::from(exclusive)];
+            let help = validator.report(
+                Kind::Bound,
+                schema,
+                keyword,
+                format!("is {number}, but must be {relation} {bound}"),
+            );
+            *help = held_as(number, bound);
+        }
+    }
+    if let Some(factor) = schema.multiple_of.filter(|factor| !is_multiple(number, factor.as_f64())) {
+        let help = validator.report(
+            Kind::Bound,
+            schema,
+            "multipleOf",
+            format!("is {number}, but must be a multiple of {factor}"),
+        );
+        *help = held_as(number, factor);
+    }
+}
+
+/// Newer servers hold the value, and each bound too, to the range of the type and format.
+fn check_range(validator: &mut Validator, number: Number, schema: &Schema<'_>) -> bool {
+    let (name, holds): (_, fn(Number) -> bool) = match (schema.ty, schema.format) {
+        _ if schema.int_or_string => return true,
+        (Type::Integer, "int32") => {
+            ("int32", |number| number.as_i64().is_some_and(|whole| i32::try_from(whole).is_ok()))
+        }
+        (Type::Integer, _) => ("int64", |number| number.as_i64().is_some()),
+        (Type::Number, "float") => ("float", |number| (number.as_f64() as f32).is_finite()),
+        _ => return true,
+    };
+    if !holds(number) {
+        validator.report(
+            Kind::Bound,
+            schema,
+            "format",
+            format!("is {number}, outside the range of `{name}`"),
+        );
+        return false;
+    }
+    let bounds =
+        [("minimum", schema.minimum), ("maximum", schema.maximum), ("multipleOf", schema.multiple_of)];
+    let is_bad = |bound: Number| !Number::from_f64(bound.as_f64()).is_some_and(holds);
+    let Some((keyword, _)) = bounds.into_iter().find(|(_, bound)| bound.is_some_and(is_bad)) else {
+        return true;
+    };
+    validator.report(
+        Kind::Bound,
+        schema,
+        keyword,
+        format!("is refused like any value, since its `{keyword}` is no `{name}`"),
+    );
+    false
+}
+
+fn held_as(number: Number, bound: Number) -> Option<String> {
+    let held = to_go_int(bound.as_f64());
+    (number.as_i64().is_some() && bound != Number::Int(held))
+        .then(|| format!("against a whole number, the server reads {bound} as {held}: mend the schema"))
+}
+
+fn is_multiple(number: Number, factor: f64) -> bool {
+    match number {
+        Number::Int(whole) => to_go_int(factor) > 0 && whole % to_go_int(factor) == 0,
+        _ if factor <= 0.0 => false,
+        _ if factor < 1.0 => is_whole(1.0 / factor * number.as_f64()),
+        _ => is_whole(number.as_f64() / factor),
+    }
+}
+
+pub fn check_string(validator: &mut Validator, text: &str, schema: &Schema<'_>) {
+    let bounds = [schema.min_length, schema.max_length];
+    if bounds != [None, None]
+        && !validator.check_count(
+            text.chars().count(),
+            "character",
+            bounds,
+            ["minLength", "maxLength"],
+            schema,
+        )
+    {
+        return;
+    }
+    // A pattern that does not compile is the CRD's fault, and is reported there.
+    if !schema.pattern.is_empty()
+        && regexp::compile(schema.pattern).is_ok_and(|pattern| !pattern.is_match(text))
+    {
+        validator.report(
+            Kind::Pattern,
+            schema,
+            "pattern",
+            format!("is {}, which does not match {}", code(text), code(schema.pattern)),
+        );
+    } else if let Some(format) = validator.format(schema).filter(|format| !(format.holds)(text)) {
+        let help = validator.report(
+            Kind::Format,
+            schema,
+            "format",
+            format!("is {}, which is not of the format `{}`", code(text), format.name),
+        );
+        *help = Some(format!("write it like `{}`", format.example));
+    }
+}

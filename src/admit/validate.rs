@@ -1,0 +1,238 @@
+//! Holds a value to a schema's keywords, with the oddities of the server's validator.
+
+use super::{Kind, Violation, scalars};
+use crate::document::{Node, Number, Pointer, Value};
+use crate::kube::KubeVersion;
+use crate::schema::format::{self, Format};
+use crate::schema::{Additional, Schema, Type};
+use crate::wording::{code, count, one_of};
+
+/// The server builds its validator in two slightly different ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// A `default` in a CRD. Unknown formats stay in the schema, and int-or-string is not enforced.
+    Default,
+    Resource,
+}
+
+pub fn validate(value: &Node, schema: &Schema<'_>, purpose: Purpose, kube: KubeVersion) -> Vec<Violation> {
+    let mut validator = Validator { purpose, kube, path: Pointer::default(), violations: Vec::new() };
+    validator.check(value, schema);
+    validator.violations
+}
+
+pub(super) struct Validator {
+    pub purpose: Purpose,
+    pub kube: KubeVersion,
+    pub path: Pointer,
+    pub violations: Vec<Violation>,
+}
+
+impl Validator {
+    pub fn report(
+        &mut self,
+        kind: Kind,
+        schema: &Schema<'_>,
+        keyword: &str,
+        predicate: String,
+    ) -> &mut Option<String> {
+        &mut self
+            .violations
+            .push_mut(Violation::new(kind, &self.path, predicate).against(schema, keyword))
+            .help
+    }
+
+    pub fn format(&self, schema: &Schema<'_>) -> Option<&'static Format> {
+        let enforced = |format: &&Format| match self.purpose {
+            Purpose::Default => format.exists_in(self.kube),
+            Purpose::Resource => format.checks_resources_in(self.kube),
+        };
+        if schema.format.is_empty() { None } else { format::named(schema.format).filter(enforced) }
+    }
+
+    fn check(&mut self, value: &Node, schema: &Schema<'_>) {
+        if !self.check_type(value, schema) {
+            return;
+        }
+        let before = self.violations.len();
+        scalars::check_enum(self, value, schema);
+        match &value.value {
+            Value::Null => return,
+            // One message is enough for a scalar that is not among the allowed ones.
+            Value::Bool(_) | Value::Number(_) | Value::String(_) if self.violations.len() > before => return,
+            Value::Bool(_) => {}
+            Value::Number(number) => scalars::check_number(self, *number, schema),
+            Value::String(text) => scalars::check_string(self, text, schema),
+            Value::List(items) => self.check_list(items, schema),
+            Value::Map(_) => self.check_object(value, schema),
+        }
+        self.check_junctors(value, schema);
+    }
+
+    fn check_type(&mut self, value: &Node, schema: &Schema<'_>) -> bool {
+        let int_or_string = schema.int_or_string && self.purpose == Purpose::Resource;
+        let takes =
+            |ty| if int_or_string { matches!(ty, Type::Integer | Type::String) } else { schema.ty == ty };
+        let has_format =
+            !schema.format.is_empty() && (self.purpose == Purpose::Default || self.format(schema).is_some());
+        let untyped = schema.ty == Type::Unset && !int_or_string;
+        // With a format, the server takes any string or list unless the type is numeric, and compares the
+        // format with the Go type of anything else.
+        let loose = has_format && !takes(Type::Integer) && !takes(Type::Number);
+        let fits = match &value.value {
+            _ if schema.ty == Type::Invalid || untyped && !has_format => true,
+            Value::Null => schema.nullable || untyped,
+            Value::Bool(_) => takes(Type::Boolean),
+            Value::Number(Number::Int(_)) => takes(Type::Integer) || takes(Type::Number),
+            Value::Number(number) => {
+                takes(Type::Number) || takes(Type::Integer) && scalars::is_whole(number.as_f64())
+            }
+            Value::String(_) => takes(Type::String) || loose,
+            Value::List(_) => takes(Type::Array) || loose,
+            Value::Map(_) => takes(Type::Object),
+        };
+        if !fits {
+            let expected = match schema.ty {
+                _ if int_or_string => "an integer or a string".to_owned(),
+                Type::Unset => {
+                    format!("text, since the schema has the format {} and no type", code(schema.format))
+                }
+                Type::Integer if matches!(value.as_number(), Some(Number::BigInt(_))) => {
+                    "within the range of int64".to_owned()
+                }
+                ty => ty.described().to_owned(),
+            };
+            let keyword = if int_or_string { "x-kubernetes-int-or-string" } else { "type" };
+            let help = self.report(
+                Kind::Type,
+                schema,
+                keyword,
+                format!("is {}, but must be {expected}", value.describe()),
+            );
+            *help = match (&value.value, schema.ty) {
+                (Value::Null, _) => Some("give it a value, or leave it out".to_owned()),
+                (Value::Bool(_) | Value::Number(_), Type::String) => Some("put it in quotes".to_owned()),
+                (Value::String(text), Type::Integer | Type::Number) if text.parse::<f64>().is_ok() => {
+                    Some("remove the quotes".to_owned())
+                }
+                (Value::String(text), Type::Boolean) if text.parse::<bool>().is_ok() => {
+                    Some("remove the quotes".to_owned())
+                }
+                _ => None,
+            };
+        }
+        fits
+    }
+
+    /// `noun` names what is counted, and `keywords` are those of the least and the most.
+    pub fn check_count(
+        &mut self,
+        size: usize,
+        noun: &str,
+        bounds: [Option<i64>; 2],
+        keywords: [&str; 2],
+        schema: &Schema<'_>,
+    ) -> bool {
+        let signed = i64::try_from(size).unwrap_or(i64::MAX);
+        let (kind, keyword, predicate) = match bounds {
+            [_, Some(most)] if signed > most => (Kind::TooMany, keywords[1], format!("at most {most}")),
+            [Some(least), _] if signed < least => {
+                (Kind::TooFew, keywords[0], format!("no fewer than {least}"))
+            }
+            _ => return true,
+        };
+        self.report(kind, schema, keyword, format!("has {}, and may have {predicate}", count(size, noun)));
+        false
+    }
+
+    fn check_list(&mut self, items: &[Node], schema: &Schema<'_>) {
+        self.check_count(
+            items.len(),
+            "item",
+            [schema.min_items, schema.max_items],
+            ["minItems", "maxItems"],
+            schema,
+        );
+        let Some(item_schema) = &schema.items else { return };
+        for (index, item) in items.iter().enumerate() {
+            self.path.push(index);
+            self.check(item, item_schema);
+            self.path.pop();
+        }
+    }
+
+    fn check_object(&mut self, object: &Node, schema: &Schema<'_>) {
+        let bounds = [schema.min_properties, schema.max_properties];
+        self.check_count(object.entries().len(), "key", bounds, ["minProperties", "maxProperties"], schema);
+        for required in schema.required.iter().filter(|required| object.get(required.text()).is_none()) {
+            let name = required.text();
+            let violation = Violation::new(
+                Kind::Required(name.into()),
+                &self.path,
+                format!("lacks the required field {}", code(name)),
+            );
+            self.violations.push(Violation { keyword: Some(required.id()), ..violation });
+        }
+        for entry in object.entries() {
+            self.path.push(&*entry.key);
+            if let Some(field) = schema.child(&entry.key) {
+                self.check(&entry.value, field);
+            } else if matches!(schema.additional, Additional::Denied) {
+                self.report(
+                    Kind::Denied,
+                    schema,
+                    "additionalProperties",
+                    "is not allowed: the schema takes no further keys".to_owned(),
+                );
+            }
+            self.path.pop();
+        }
+    }
+
+    fn check_junctors(&mut self, value: &Node, schema: &Schema<'_>) {
+        schema.all_of.iter().for_each(|branch| self.check(value, branch));
+        for (keyword, branches) in [("anyOf", &schema.any_of), ("oneOf", &schema.one_of)] {
+            let failures: Vec<_> =
+                branches.iter().filter_map(|branch| self.first_violation(value, branch)).collect();
+            let matches = branches.len() - failures.len();
+            if matches == 0 && !branches.is_empty() {
+                let predicate =
+                    format!("fits none of the {} of `{keyword}`", count(branches.len(), "alternative"));
+                // The server passes on the best branch's errors, and those decide whether CEL still runs.
+                let kind =
+                    if failures.iter().all(Violation::blocks_cel) { Kind::Type } else { Kind::Junctor };
+                *self.report(kind, schema, keyword, predicate) = Some(self.alternatives(&failures));
+            } else if keyword == "oneOf" && matches > 1 {
+                self.report(
+                    Kind::Junctor,
+                    schema,
+                    keyword,
+                    format!("fits {matches} alternatives of `oneOf`, and may fit only one"),
+                );
+            }
+        }
+        if schema.not.as_ref().is_some_and(|not| self.first_violation(value, not).is_none()) {
+            self.report(Kind::Junctor, schema, "not", "fits what the schema forbids with `not`".to_owned());
+        }
+    }
+
+    fn first_violation(&mut self, value: &Node, branch: &Schema<'_>) -> Option<Violation> {
+        let before = self.violations.len();
+        self.check(value, branch);
+        self.violations.drain(before..).next()
+    }
+
+    fn alternatives(&self, failures: &[Violation]) -> String {
+        let missing = |failure: &Violation| match &failure.kind {
+            Kind::Required(name) if failure.path == self.path => Some(name.clone()),
+            _ => None,
+        };
+        if let Some(names) = failures.iter().map(missing).collect::<Option<Vec<_>>>() {
+            return format!("add {}", one_of(names));
+        }
+        let reason = |failure: &Violation| {
+            if failure.path == self.path { format!("it {}", failure.predicate) } else { failure.sentence("") }
+        };
+        format!("mend one of these: {}", failures.iter().take(4).map(reason).collect::<Vec<_>>().join("; "))
+    }
+}

@@ -1,0 +1,150 @@
+//! Gives findings their files, pointers, lines and excerpts.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use crate::diagnostic::{Diagnostic, Excerpt, Place, Related};
+use crate::document::{File, Node, NodeId, Pointer, Span, Step, Value, source_range};
+use crate::rules::{At, Finding};
+
+/// The findings' nodes must be in `files`. List first those that hold most of them.
+pub fn resolve(findings: Vec<Finding>, files: &[&File]) -> Vec<Diagnostic> {
+    let places =
+        findings.iter().flat_map(|finding| finding.related.iter().map(|(at, _)| at).chain([&finding.at]));
+    let locator = Locator::new(places, files);
+    let to_diagnostic = |finding: Finding| Diagnostic {
+        rule: finding.rule.id,
+        severity: finding.severity,
+        message: finding.message,
+        help: finding.help,
+        notes: finding.notes,
+        place: locator.place(&finding.at),
+        related: finding
+            .related
+            .into_iter()
+            .filter_map(|(at, label)| Some(Related { label, place: locator.place(&at)? }))
+            .collect(),
+        extra: finding.extra,
+    };
+    findings.into_iter().map(to_diagnostic).collect()
+}
+
+struct Located<'f> {
+    file: &'f File,
+    document: usize,
+    node: &'f Node,
+    key_span: Option<Span>,
+    pointer: String,
+}
+
+/// Finds many places in one walk, so that rules need not keep track of paths.
+pub struct Locator<'f> {
+    files: Vec<&'f File>,
+    wanted: HashSet<NodeId>,
+    found: HashMap<NodeId, Located<'f>>,
+}
+
+impl<'f> Locator<'f> {
+    pub fn new<'p>(places: impl Iterator<Item = &'p At>, files: &[&'f File]) -> Self {
+        let mut locator = Self {
+            files: files.to_vec(),
+            wanted: places.filter_map(At::node).collect(),
+            found: HashMap::new(),
+        };
+        for &file in files {
+            for document in &file.documents {
+                locator.search((file, document.index), &document.root, None, &mut Vec::new());
+            }
+        }
+        locator
+    }
+
+    /// `path` holds keys, and indexes where there is no key.
+    fn search(
+        &mut self,
+        home: (&'f File, usize),
+        node: &'f Node,
+        key_span: Option<Span>,
+        path: &mut Vec<Result<&'f str, usize>>,
+    ) {
+        if self.wanted.is_empty() {
+            return;
+        }
+        if self.wanted.remove(&node.id()) {
+            let pointer: Pointer =
+                path.iter().map(|step| step.map_or_else(Step::Index, Step::from)).collect();
+            self.found.insert(
+                node.id(),
+                Located { file: home.0, document: home.1, node, key_span, pointer: pointer.to_rfc6901() },
+            );
+        }
+        let fields = node.entries().iter().map(|entry| (Ok(&*entry.key), &entry.value, entry.key_span));
+        for (step, child, key_span) in
+            fields.chain(node.items().iter().enumerate().map(|(index, item)| (Err(index), item, None)))
+        {
+            path.push(step);
+            self.search(home, child, key_span, path);
+            path.pop();
+        }
+    }
+
+    pub fn place(&self, at: &At) -> Option<Place> {
+        let Located { file, document, node, key_span, pointer } = match at {
+            At::Nowhere => return None,
+            At::Place(place) => return Some((**place).clone()),
+            At::Text(name, span) => {
+                let file = self.files.iter().find(|file| file.name == *name);
+                return Some(Place {
+                    excerpt: file.map(|file| excerpt(file, span.range())),
+                    ..Place::whole(name)
+                });
+            }
+            _ => self.found.get(&at.node()?)?,
+        };
+        let is_scalar = !matches!(node.value, Value::List(_) | Value::Map(_) | Value::Null);
+        let own = if is_scalar { node.span } else { key_span.or(node.span) };
+        let range = match at {
+            At::Key(_) => key_span.or(own).map(Span::range),
+            At::Span(_, span) => Some(span.range()),
+            At::Inside(_, part) => source_range(&file.text, node, part.clone()).or(own.map(Span::range)),
+            _ => own.map(Span::range),
+        };
+        let excerpt = range.map(|range| excerpt(file, range));
+        Some(Place {
+            file: file.name.clone(),
+            document: Some(*document),
+            pointer: Some(pointer.clone()),
+            excerpt,
+        })
+    }
+}
+
+fn excerpt(file: &File, range: Range<usize>) -> Excerpt {
+    /// Bytes shown of a line. A JSON file may be one line of megabytes.
+    const WIDTH: usize = 160;
+    let (source, lines) = (&file.text, file.lines());
+    let start = source.floor_char_boundary(range.start);
+    let end = start + source.get(start..range.end).map_or(0, |part| part.trim_end().len());
+    let (line, column) = lines.position(source, start);
+    let (end_line, end_column) = lines.position(source, end);
+    let first_line = line.saturating_sub(1).max(1);
+    let (mut text, mut underline) = (String::new(), 0..0);
+    for number in first_line..=line + 1 {
+        let Some(whole) =
+            lines.range(source, number).filter(|whole| number <= line || whole.start < source.len())
+        else {
+            break;
+        };
+        let scrolls = number == line && start.min(whole.end) - whole.start > WIDTH * 3 / 4;
+        let from =
+            if scrolls { source.floor_char_boundary(start.min(whole.end) - WIDTH / 4) } else { whole.start };
+        let to = source.floor_char_boundary(whole.end.min(from + WIDTH));
+        text += if scrolls { "…" } else { "" };
+        if number == line {
+            underline = text.len() + start.min(to) - from..text.len() + end.min(to) - from;
+        }
+        text += &source[from..to];
+        text += if to < whole.end { "…\n" } else { "\n" };
+    }
+    Excerpt { line, column, end_line, end_column, text, first_line, underline }
+}

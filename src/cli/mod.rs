@@ -1,0 +1,65 @@
+//! The command line: one file a command.
+
+mod bundle;
+mod explain;
+mod flags;
+mod lint;
+mod output;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::outcome::Failure;
+
+/// Tells you, with no cluster, whether CRDs and OLM bundles will install, and if not, at which line and why
+#[derive(Parser)]
+#[command(
+    name = "crdvet",
+    version,
+    after_help = "Exit status: 0 no error found, 1 errors found, 2 the check could not be done."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check CRDs and custom resources in files, folders or standard input
+    Lint(lint::Lint),
+    /// Work with OLM bundles
+    #[command(subcommand)]
+    Bundle(bundle::Bundle),
+    /// List the rules
+    Rules(explain::Rules),
+    /// Explain a rule, with a bad and a good example
+    Explain(explain::Explain),
+}
+
+/// Runs crdvet as its binary does. The first argument is the program's name.
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    /// The deepest document or expression that the limits allow must fit, in a debug build too.
+    const STACK_BYTES: usize = 64 << 20;
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let command = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli.command,
+        Err(error) => return output::usage(&error, &arguments),
+    };
+    match rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build() {
+        Ok(pool) => pool.install(|| command.run()),
+        Err(error) => output::fail(Failure::new(format!("cannot start threads: {error}"))),
+    }
+}
+
+impl Command {
+    fn run(self) -> ExitCode {
+        match self {
+            Self::Lint(command) => command.run(),
+            Self::Bundle(command) => command.run(),
+            Self::Rules(command) => command.run(),
+            Self::Explain(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Standard output, standard error and the exit status.
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+
+use crate::outcome::{Failure, Outcome};
+use crate::report::{self, Format};
+
+fn is_coloured(stream: &impl IsTerminal) -> bool {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    !is_set("NO_COLOR") && (is_set("CLICOLOR_FORCE") || stream.is_terminal() && !is_dumb)
+}
+
+/// Writes to standard output and gives `status`. A reader that has had enough is no failure.
+pub fn print(status: u8, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> ExitCode {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            fail(Failure::new(format!("cannot write the output: {error}")))
+        }
+        _ => status.into(),
+    }
+}
+
+pub fn report(format: Format, outcome: &Outcome) -> ExitCode {
+    let status =
+        print(outcome.exit_status(), |out| report::write(format, outcome, is_coloured(&io::stdout()), out));
+    write_asides(outcome);
+    status
+}
+
+pub fn fail(failure: Failure) -> ExitCode {
+    let outcome = failure.into();
+    write_asides(&outcome);
+    outcome.exit_status().into()
+}
+
+fn write_asides(outcome: &Outcome) {
+    // There is nowhere left to report a failure to write here.
+    let _ =
+        report::write_asides(outcome, is_coloured(&io::stderr()), &mut BufWriter::new(io::stderr().lock()));
+}
+
+/// Prints clap's message. A program that asked for a machine format still gets its one document.
+pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
+    let _ = error.print();
+    if !error.use_stderr() {
+        return ExitCode::SUCCESS;
+    }
+    let words: Vec<_> =
+        arguments.iter().filter_map(|word| word.to_str()).flat_map(|word| word.splitn(2, '=')).collect();
+    let values = words.windows(2).filter_map(|pair| {
+        if matches!(pair[0], "--output" | "-o") { Some(pair[1]) } else { pair[1].strip_prefix("-o") }
+    });
+    let format = values.rev().find_map(|value| Format::from_str(value, false).ok()).unwrap_or_default();
+    let text = error.to_string();
+    let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
+    let outcome = Outcome::from(Failure::new(lines.map(str::trim).collect::<Vec<_>>().join(" ")));
+    print(outcome.exit_status(), |out| report::write(format, &outcome, false, out))
+}

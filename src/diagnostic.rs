@@ -1,0 +1,80 @@
+//! A finding as the reports show it. It needs its source no more.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Severity {
+    /// The input is taken, but will likely hurt.
+    Warning,
+    /// Something real refuses the input.
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Diagnostic {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub message: String,
+    pub help: Option<String>,
+    /// Longer text, each of any number of lines.
+    pub notes: Vec<String>,
+    pub place: Option<Place>,
+    pub related: Vec<Related>,
+    /// Further keys of the JSON report, such as `witness`.
+    pub extra: Vec<(&'static str, serde_json::Value)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Related {
+    pub label: String,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub file: String,
+    /// Which of the file's documents, from 0.
+    pub document: Option<usize>,
+    /// RFC 6901, into that document.
+    pub pointer: Option<String>,
+    /// None when the place is a whole file or folder.
+    pub excerpt: Option<Excerpt>,
+}
+
+/// Lines and columns count from 1, columns in characters. The end is exclusive.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Excerpt {
+    pub line: usize,
+    pub column: usize,
+    pub end_line: usize,
+    pub end_column: usize,
+    /// The first line of the place and those next to it, each cut to a readable width.
+    pub text: String,
+    pub first_line: usize,
+    /// The part of `text` to underline.
+    pub underline: Range<usize>,
+}
+
+impl Place {
+    pub fn whole(file: impl Into<String>) -> Self {
+        Self { file: file.into(), document: None, pointer: None, excerpt: None }
+    }
+}
+
+impl Diagnostic {
+    /// Reports are in this order: by place, then by rule.
+    pub fn sort_key(&self) -> (Option<&String>, Option<(usize, usize)>, &str, &str) {
+        let position =
+            self.place.as_ref().and_then(|place| place.excerpt.as_ref()).map(|at| (at.line, at.column));
+        (self.place.as_ref().map(|place| &place.file), position, self.rule, &self.message)
+    }
+}

@@ -1,0 +1,5 @@
+//! Changes between two CRDs that break resources or clients.
+
+use crate::rules::Families;
+
+pub static FAMILIES: Families = &[];

@@ -1,0 +1,80 @@
+//! Paths into a tree.
+
+use std::fmt::{self, Write};
+
+use super::Text;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Step {
+    Key(Text),
+    Index(usize),
+}
+
+impl From<&str> for Step {
+    fn from(key: &str) -> Self {
+        Self::Key(key.into())
+    }
+}
+
+impl From<usize> for Step {
+    fn from(index: usize) -> Self {
+        Self::Index(index)
+    }
+}
+
+/// Displays as people write it: `spec.ports[0].name`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Pointer(Vec<Step>);
+
+impl Pointer {
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn push(&mut self, step: impl Into<Step>) {
+        self.0.push(step.into());
+    }
+
+    pub fn pop(&mut self) {
+        self.0.pop();
+    }
+
+    #[must_use]
+    pub fn join(&self, step: impl Into<Step>) -> Self {
+        self.0.iter().cloned().chain([step.into()]).collect()
+    }
+
+    pub fn to_rfc6901(&self) -> String {
+        let mut text = String::new();
+        for step in &self.0 {
+            let _ = match step {
+                Step::Key(key) if key.contains(['~', '/']) => {
+                    write!(text, "/{}", key.replace('~', "~0").replace('/', "~1"))
+                }
+                Step::Key(key) => write!(text, "/{key}"),
+                Step::Index(index) => write!(text, "/{index}"),
+            };
+        }
+        text
+    }
+}
+
+impl FromIterator<Step> for Pointer {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(steps.into_iter().collect())
+    }
+}
+
+impl fmt::Display for Pointer {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
+            Step::Index(index) => write!(out, "[{index}]"),
+            Step::Key(key) if key.is_empty() || key.contains(['.', '[', ' ']) => write!(out, "[{key:?}]"),
+            Step::Key(key) => write!(out, "{}{key}", if position == 0 { "" } else { "." }),
+        })
+    }
+}

@@ -1,0 +1,80 @@
+//! What a scalar means. Kubernetes reads YAML 1.1, less its base-60 numbers, and dates stay text.
+
+use base64::Engine;
+
+use super::{Number, Text, Value};
+
+/// The value of an unquoted scalar. None for `.inf` and `.nan`, which have no JSON form.
+pub fn plain(text: &str) -> Option<Value> {
+    let value = match text {
+        "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+            Value::Bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => {
+            Value::Bool(false)
+        }
+        "" | "~" | "null" | "Null" | "NULL" => Value::Null,
+        ".nan" | ".NaN" | ".NAN" => return None,
+        _ if !text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first)) => {
+            Value::String(text.into())
+        }
+        _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => return None,
+        _ => number(text).map_or_else(|| Value::String(text.into()), Value::Number),
+    };
+    Some(value)
+}
+
+/// The value of a scalar under a `!!` tag. None if it does not fit the tag.
+pub fn tagged(tag: &str, text: &str) -> Option<Value> {
+    match tag {
+        "binary" => {
+            let bytes =
+                base64::engine::general_purpose::STANDARD.decode(text.replace(['\n', '\r'], "")).ok()?;
+            Some(Value::String(Text::from_utf8_lossy(&bytes)))
+        }
+        "null" | "bool" | "int" | "float" => plain(text).filter(|value| match value {
+            Value::Null => tag == "null",
+            Value::Bool(_) => tag == "bool",
+            Value::Number(_) => tag == "float" || tag == "int" && integer(&text.replace('_', "")).is_some(),
+            _ => false,
+        }),
+        _ => Some(Value::String(text.into())),
+    }
+}
+
+/// A key becomes a string on its way to JSON, so `on` is `"true"` and `0x10` is `"16"`.
+pub fn key(value: Value) -> Option<Text> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Bool(flag) => Some(flag.to_string().into()),
+        Value::Number(Number::Float(float)) => Some((float as f32).to_string().into()),
+        Value::Number(whole) => Some(whole.to_string().into()),
+        Value::Null | Value::List(_) | Value::Map(_) => None,
+    }
+}
+
+fn unsigned(text: &str) -> &str {
+    text.strip_prefix(['+', '-']).unwrap_or(text)
+}
+
+fn number(text: &str) -> Option<Number> {
+    let digits = if text.starts_with('.') { text.into() } else { text.replace('_', "") };
+    integer(&digits).or_else(|| {
+        // Rust would also read `inf` and `nan`.
+        let is_decimal = digits.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
+        Number::from_f64(digits.parse().ok().filter(|_| is_decimal)?)
+    })
+}
+
+fn integer(text: &str) -> Option<Number> {
+    let digits = unsigned(text);
+    let (radix, digits) = match digits.split_at_checked(2) {
+        Some(("0x" | "0X", rest)) => (16, rest),
+        Some(("0o" | "0O", rest)) => (8, rest),
+        Some(("0b" | "0B", rest)) => (2, rest),
+        _ if digits.starts_with('0') => (8, digits),
+        _ => (10, digits),
+    };
+    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
+    Number::from_i128(if text.starts_with('-') { -magnitude } else { magnitude })
+}

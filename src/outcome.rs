@@ -1,0 +1,107 @@
+//! All that a run found, ready for any report.
+
+use std::collections::BTreeMap;
+
+use crate::diagnostic::{Diagnostic, Severity};
+
+#[derive(Debug, Default)]
+pub struct Outcome {
+    pub diagnostics: Vec<Diagnostic>,
+    /// Why the check, or a part of it, could not be done.
+    pub failures: Vec<Failure>,
+    /// For standard error: things worth knowing that are no fault.
+    pub notes: Vec<String>,
+    pub counts: Counts,
+    /// What a command adds to its report.
+    pub sections: Vec<Section>,
+    /// Whether warnings fail the run.
+    pub strict: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub message: String,
+    pub help: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Counts {
+    /// Those in which something was checked.
+    pub files: usize,
+    pub bundles: usize,
+    pub crds: usize,
+    pub resources: usize,
+    pub skipped: BTreeMap<Skip, usize>,
+}
+
+/// Why an object or file was not checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Skip {
+    Fragment,
+    Template,
+    Fixture,
+    NoCrd,
+    BrokenCrd,
+    OtherKind,
+}
+
+#[derive(Debug)]
+pub struct Section {
+    /// Its key in the JSON report.
+    pub key: &'static str,
+    pub json: serde_json::Value,
+    /// Lines that stand before the text report's summary.
+    pub text: String,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), help: None }
+    }
+
+    #[must_use]
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+}
+
+impl From<Failure> for Outcome {
+    fn from(failure: Failure) -> Self {
+        Self { failures: vec![failure], ..Self::default() }
+    }
+}
+
+impl Counts {
+    pub fn skip(&mut self, why: Skip, count: usize) {
+        *self.skipped.entry(why).or_default() += count;
+    }
+}
+
+impl Outcome {
+    pub fn absorb(&mut self, other: Self) {
+        self.diagnostics.extend(other.diagnostics);
+        self.failures.extend(other.failures);
+        self.notes.extend(other.notes);
+        self.sections.extend(other.sections);
+        self.counts.files += other.counts.files;
+        self.counts.bundles += other.counts.bundles;
+        self.counts.crds += other.counts.crds;
+        self.counts.resources += other.counts.resources;
+        other.counts.skipped.into_iter().for_each(|(why, count)| self.counts.skip(why, count));
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity).count()
+    }
+
+    pub fn passed(&self) -> bool {
+        self.exit_status() == 0
+    }
+
+    /// 0: no error found. 1: errors found. 2: the check could not be done.
+    pub fn exit_status(&self) -> u8 {
+        let has_faults =
+            if self.strict { !self.diagnostics.is_empty() } else { self.count(Severity::Error) > 0 };
+        if self.failures.is_empty() { has_faults.into() } else { 2 }
+    }
+}

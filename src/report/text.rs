@@ -1,0 +1,119 @@
+//! The report for people.
+
+use std::io::{self, Write};
+
+use super::snippet;
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::outcome::{Outcome, Skip};
+use crate::wording::{count, series};
+
+const BOLD: &str = "1";
+const RED: &str = "1;31";
+const GREEN: &str = "1;32";
+const YELLOW: &str = "1;33";
+const CYAN: &str = "1;36";
+
+fn paint(text: &str, style: &str, coloured: bool) -> String {
+    if coloured { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
+}
+
+/// Whether a character could steer a terminal or reorder the text around it.
+pub(super) fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text on one line, with such characters written as escapes.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unsafe(character) { safe.extend(character.escape_default()) } else { safe.push(character) }
+    }
+    safe
+}
+
+pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
+    for diagnostic in &outcome.diagnostics {
+        write_diagnostic(diagnostic, coloured, out)?;
+    }
+    for section in outcome.sections.iter().filter(|section| !section.text.is_empty()) {
+        section.text.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+        writeln!(out)?;
+    }
+    if outcome.failures.is_empty() || outcome.counts.files > 0 {
+        writeln!(out, "{}", summary(outcome, coloured))?;
+    }
+    Ok(())
+}
+
+/// Notes and failures, which go to standard error in every format.
+pub fn write_asides(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
+    for note in &outcome.notes {
+        writeln!(out, "{} {}", paint("note:", CYAN, coloured), printable(note))?;
+    }
+    for failure in &outcome.failures {
+        writeln!(out, "{} {}", paint("error:", RED, coloured), printable(&failure.message))?;
+        failure.help.iter().try_for_each(|help| write_labelled("help:", help, coloured, out))?;
+    }
+    Ok(())
+}
+
+fn write_diagnostic(diagnostic: &Diagnostic, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
+    let style = if diagnostic.severity == Severity::Error { RED } else { YELLOW };
+    let title = paint(&format!("{}[{}]", diagnostic.severity.name(), diagnostic.rule), style, coloured);
+    writeln!(out, "{title}: {}", paint(&printable(&diagnostic.message), BOLD, coloured))?;
+    if let Some(place) = &diagnostic.place {
+        out.write_all(snippet::render(place, None, Some(diagnostic.severity), coloured).as_bytes())?;
+    }
+    for related in &diagnostic.related {
+        out.write_all(snippet::render(&related.place, Some(&related.label), None, coloured).as_bytes())?;
+    }
+    diagnostic.notes.iter().try_for_each(|note| write_labelled("note:", note, coloured, out))?;
+    diagnostic.help.iter().try_for_each(|help| write_labelled("help:", help, coloured, out))?;
+    writeln!(out)
+}
+
+/// Further lines stand behind a bar, so that none can pass for a line of another tool's.
+fn write_labelled(label: &str, text: &str, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
+    let lines: Vec<_> = text.lines().map(printable).collect();
+    writeln!(out, "  {} {}", paint(label, CYAN, coloured), lines.join("\n      │ "))
+}
+
+fn summary(outcome: &Outcome, coloured: bool) -> String {
+    let counts = &outcome.counts;
+    let nonzero = |counted: &[(usize, &str)]| {
+        counted
+            .iter()
+            .filter(|(number, _)| *number > 0)
+            .map(|&(number, noun)| count(number, noun))
+            .collect::<Vec<_>>()
+    };
+    let verdict = match outcome.exit_status() {
+        0 => paint("passed", GREEN, coloured),
+        1 => paint("failed", RED, coloured),
+        _ => paint("incomplete", RED, coloured),
+    };
+    let faults =
+        nonzero(&[(outcome.count(Severity::Error), "error"), (outcome.count(Severity::Warning), "warning")]);
+    let faults = if faults.is_empty() { String::new() } else { format!(" with {}", series(faults, "and")) };
+    let subjects =
+        nonzero(&[(counts.bundles, "bundle"), (counts.crds, "CRD"), (counts.resources, "resource")]);
+    let subjects =
+        if subjects.is_empty() { String::new() } else { format!("{} in ", series(subjects, "and")) };
+    let skipped: Vec<_> =
+        counts.skipped.iter().map(|(&why, &number)| describe_skipped(why, number)).collect();
+    let skipped =
+        if skipped.is_empty() { String::new() } else { format!("; skipped {}", series(skipped, "and")) };
+    format!("{verdict}{faults}: checked {subjects}{}{skipped}", count(counts.files, "file"))
+}
+
+fn describe_skipped(why: Skip, number: usize) -> String {
+    let (noun, detail) = match why {
+        Skip::Fragment => ("fragment", ""),
+        Skip::Template => ("template", ""),
+        Skip::Fixture => ("test fixture", ""),
+        Skip::NoCrd => ("resource", " with no known CRD"),
+        Skip::BrokenCrd => ("resource", " with a broken CRD"),
+        Skip::OtherKind => ("other object", ""),
+    };
+    count(number, noun) + detail
+}

@@ -1,0 +1,5 @@
+//! The rules about OLM bundles.
+
+use super::Families;
+
+pub static FAMILIES: Families = &[];

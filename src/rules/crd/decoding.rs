@@ -1,0 +1,218 @@
+//! Whether a document reaches the server's validation at all.
+
+use crate::crd::{self, Api, Crd};
+use crate::diagnostic::Severity;
+use crate::document::{Node, Pointer, Step};
+use crate::kube::Feature;
+use crate::rules::{At, Context, Findings, declare_rules, structure};
+use crate::schema::meta::MisfitKind;
+use crate::wording::code;
+
+declare_rules! {
+    /// A CRD has an `apiVersion` or `kind` that no server knows.
+    CRD_API_VERSION = Error "crd-api-version" in Crd,
+    bad "apiVersion: apiextensions.k8s.io/v2",
+    good "apiVersion: apiextensions.k8s.io/v1";
+
+    /// A CRD uses a field that the target Kubernetes version lacks.
+    ///
+    /// A server that does not know the field refuses it under strict field validation. One that knows
+    /// it behind a feature gate drops it, and then this is a warning.
+    FIELD_TOO_NEW = Error "field-too-new" in Described,
+    bad "`selectableFields`, checked with `--kube-version 1.29`.",
+    good "`selectableFields`, checked with `--kube-version 1.31`.";
+
+    /// A CRD is too large to send or to store.
+    ///
+    /// The server takes requests of up to 3 MiB. Past 1.5 MiB, which is what etcd stores unless it is
+    /// set up otherwise, this is a warning. Sizes are those of the CRD as JSON.
+    CRD_TOO_LARGE = Error "crd-too-large" in Described,
+    bad "A CRD that embeds several pod templates, with all their descriptions, in each version.",
+    good "The same CRD, generated with `crd:maxDescLen=0`.";
+}
+
+/// For a document that is meant as a CRD, and that `Crd::read` does not take.
+pub fn check_api_version(root: &Node, out: &mut Findings) {
+    let (key, expected) =
+        if Api::of(root).is_some() { ("kind", crd::KIND) } else { ("apiVersion", "apiextensions.k8s.io/v1") };
+    let message = match root.field(key) {
+        Some(value) => format!("{} is not the `{key}` of a CRD", code(value.unquoted())),
+        None => format!("the CRD has no `{key}`"),
+    };
+    out.add(&CRD_API_VERSION, At::field(root, key), message).help(format!("write `{key}: {expected}`"));
+}
+
+pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
+    let dropper = context.dropper();
+    for misfit in crd.api.meta_schema().check(crd.root) {
+        let is_unreported = is_decoded_apart(&misfit.pointer);
+        let advice = match misfit.kind {
+            MisfitKind::UnknownKey { key, suggestion: Some(name), .. }
+                if crd.api == Api::V1beta1 && is_unreported && key.eq_ignore_ascii_case(name) =>
+            {
+                continue;
+            }
+            MisfitKind::UnknownKey { key, .. } => unknown_key_advice(crd.api, key, &misfit.pointer),
+            _ => bad_value_advice(&misfit.pointer, misfit.node),
+        };
+        let dropper = dropper.or(is_unreported.then_some("the server"));
+        if let (Some(finding), Some(advice)) = (structure::report(&misfit, dropper, out), advice) {
+            finding.help(advice);
+        }
+    }
+    if crd.api == Api::V1 && !context.kube.has(Feature::SelectableFields) {
+        check_newer_fields(crd, context, out);
+    }
+    check_size(crd.root, out);
+}
+
+/// Whether the way leads through a schema keyword with a decoder of its own, which reports no unknown field.
+fn is_decoded_apart(pointer: &Pointer) -> bool {
+    let keys =
+        pointer.steps().iter().filter_map(|step| if let Step::Key(key) = step { Some(&**key) } else { None });
+    let mut keys = keys.skip_while(|&key| key != "openAPIV3Schema").peekable();
+    while let Some(keyword) = keys.next() {
+        match keyword {
+            "items" | "additionalProperties" | "additionalItems" | "dependencies" => {
+                return keys.peek().is_some();
+            }
+            "properties" | "patternProperties" | "definitions" => drop(keys.next()),
+            _ => {}
+        }
+    }
+    false
+}
+
+fn unknown_key_advice(api: Api, key: &str, pointer: &Pointer) -> Option<&'static str> {
+    let in_schema = pointer.steps().iter().rev().skip(1).any(|step| *step == "openAPIV3Schema".into());
+    Some(match (api, key, pointer.steps().len()) {
+        (Api::V1, "validation", 2) => {
+            "that is v1beta1's; in v1, write the schema under `spec.versions[].schema`"
+        }
+        (Api::V1, "version", 2) => "that is v1beta1's; in v1, list the version under `spec.versions`",
+        (Api::V1, "subresources" | "additionalPrinterColumns", 2) => {
+            "in v1, this belongs in each entry of `spec.versions`"
+        }
+        (Api::V1, "webhookClientConfig", 3) => "in v1, write it as `webhook.clientConfig`",
+        (Api::V1, "conversionReviewVersions", 3) => "in v1, write it under `webhook`",
+        _ if !in_schema => return None,
+        (Api::V1beta1, "x-kubernetes-validations", _) => "CEL rules need `apiextensions.k8s.io/v1`",
+        (_, "const", _) => "write an `enum` of one value",
+        (_, "examples", _) => "write `example`, with one value",
+        (_, "if" | "then" | "else" | "contains" | "propertyNames", _) => {
+            "write the condition as a CEL rule in `x-kubernetes-validations`"
+        }
+        (_, "$comment" | "deprecated" | "readOnly" | "writeOnly", _) => "say it in `description`",
+        (_, "x-kubernetes-patch-strategy" | "x-kubernetes-patch-merge-key", _) => {
+            "custom resources merge by `x-kubernetes-list-type` and `x-kubernetes-list-map-keys`"
+        }
+        _ => return None,
+    })
+}
+
+fn bad_value_advice(pointer: &Pointer, value: &Node) -> Option<&'static str> {
+    let Some(Step::Key(key)) = pointer.steps().last() else { return None };
+    Some(match &**key {
+        "exclusiveMinimum" if value.as_number().is_some() => {
+            "write the bound as `minimum`, with `exclusiveMinimum: true`"
+        }
+        "exclusiveMaximum" if value.as_number().is_some() => {
+            "write the bound as `maximum`, with `exclusiveMaximum: true`"
+        }
+        "required" if value.as_bool().is_some() => {
+            "list the field's name under `required` in the object that holds it"
+        }
+        "type" if value.as_list().is_some() => {
+            "give one type; for null add `nullable: true`, or use `x-kubernetes-int-or-string: true`"
+        }
+        _ => return None,
+    })
+}
+
+fn check_newer_fields(crd: &Crd<'_>, context: Context, out: &mut Findings) {
+    let kube = context.kube;
+    let mut check = |holder: &Node, key: &str, known: Feature, enabled: Feature, is_unreported: bool| {
+        let Some(value) = holder.get(key).filter(|_| !kube.has(enabled)) else { return };
+        let is_refused = !kube.has(known) && !is_unreported && context.dropper().is_none();
+        let fate = if is_refused { "is refused" } else { "is dropped" };
+        out.add(
+            &FIELD_TOO_NEW,
+            At::key(value),
+            format!("`{key}` {fate}, since it needs Kubernetes {}", enabled.since()),
+        )
+        .severity(if is_refused { Severity::Error } else { Severity::Warning })
+        .help(format!("remove it, or support only Kubernetes {} and later", enabled.since()));
+    };
+    for version in &crd.versions {
+        check(
+            version.node,
+            "selectableFields",
+            Feature::SelectableFieldsField,
+            Feature::SelectableFields,
+            false,
+        );
+        let Some(schema) = &version.own.schema else { continue };
+        schema.walk(&mut |site| {
+            if site.schema.validations.is_empty() {
+                return;
+            }
+            use crate::schema::Role::{Items, Values};
+            let is_unreported = site.ancestry().any(|site| matches!(site.role, Items | Values));
+            check(
+                site.schema.node,
+                "x-kubernetes-validations",
+                Feature::ValidationRulesField,
+                Feature::ValidationRules,
+                is_unreported,
+            );
+            for rule in site.schema.validations.iter().filter(|_| kube.has(Feature::ValidationRules)) {
+                check(
+                    rule,
+                    "messageExpression",
+                    Feature::MessageExpression,
+                    Feature::MessageExpression,
+                    is_unreported,
+                );
+                check(
+                    rule,
+                    "reason",
+                    Feature::RuleReasonAndFieldPath,
+                    Feature::RuleReasonAndFieldPath,
+                    is_unreported,
+                );
+                check(
+                    rule,
+                    "fieldPath",
+                    Feature::RuleReasonAndFieldPath,
+                    Feature::RuleReasonAndFieldPath,
+                    is_unreported,
+                );
+                check(
+                    rule,
+                    "optionalOldSelf",
+                    Feature::OptionalOldSelfField,
+                    Feature::OptionalOldSelf,
+                    is_unreported,
+                );
+            }
+        });
+    }
+}
+
+fn check_size(root: &Node, out: &mut Findings) {
+    const MAX_REQUEST: usize = 3 << 20;
+    const MAX_STORED: usize = 3 << 19;
+    // Far cheaper than writing the JSON, and above its size for all but text that is mostly escapes.
+    if root.weight() * 96 < MAX_STORED {
+        return;
+    }
+    let size = root.to_string().len();
+    let (severity, limit) = match size {
+        _ if size > MAX_REQUEST => (Severity::Error, "the 3 MiB that the server takes"),
+        _ if size > MAX_STORED => (Severity::Warning, "the 1.5 MiB that etcd stores by default"),
+        _ => return,
+    };
+    out.add(&CRD_TOO_LARGE, At::path(root, &["metadata", "name"]), format!("the CRD is {} KiB as JSON, over {limit}", size >> 10))
+        .severity(severity)
+        .help("shorten the descriptions (controller-gen has `crd:maxDescLen`), or drop versions that are no longer served");
+}

@@ -1,0 +1,77 @@
+//! Faults of a file as such, whatever it describes.
+
+use super::{At, Findings, declare_rules};
+use crate::diagnostic::Severity;
+use crate::document::{Cause, Document, File, Node, Step, SyntaxError};
+use crate::wording::code;
+
+declare_rules! {
+    /// A file is not YAML or JSON as Kubernetes reads them.
+    ///
+    /// Kubernetes reads YAML 1.1 and turns it into JSON, so it also refuses `.inf`, keys that are
+    /// lists, and control characters. A file must be UTF-8, or UTF-16 with a byte order mark.
+    SYNTAX = Error "syntax" in File,
+    bad "description: Ready: true or false",
+    good "description: 'Ready: true or false'";
+
+    /// An input is past one of crdvet's limits.
+    ///
+    /// The limits lie far above what a cluster stores, and keep a hostile file from exhausting
+    /// time or memory. The message names the limit.
+    INPUT_LIMIT = Error "input-limit" in Described,
+    bad "Aliases that refer to each other until they expand to millions of values.",
+    good "Anchors that spare a few repetitions.";
+
+    /// An object has the same key twice.
+    ///
+    /// Strict field validation refuses it. Where nothing is strict, as in a bundle, the later value
+    /// wins in silence, and this is a warning. A key may override one that `<<` merged in.
+    DUPLICATE_KEY = Error "duplicate-key" in File,
+    bad "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: a\n  name: b",
+    good "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: a";
+}
+
+pub fn report_syntax(file: &File, error: &SyntaxError, out: &mut Findings) {
+    let rule = if error.cause == Cause::Limit { &INPUT_LIMIT } else { &SYNTAX };
+    // There is nothing to show of a file that is refused whole.
+    let is_whole = error.cause != Cause::Syntax && error.span.end == 0;
+    let at = if is_whole { At::file(&file.name) } else { At::Text(file.name.clone(), error.span) };
+    out.add(rule, at, &error.message).help = error.help.map(str::to_owned);
+}
+
+/// Reports the duplicates inside `object`, which is the document's root or an item of its list.
+/// `dropper` names who drops the first value, if nobody refuses it.
+pub fn check_duplicates(document: &Document, object: &Node, dropper: Option<&str>, out: &mut Findings) {
+    let Some(span) = object.span else { return };
+    let first = document.duplicates.partition_point(|duplicate| duplicate.found_at <= span.start);
+    for duplicate in
+        document.duplicates.iter().skip(first).take_while(|duplicate| duplicate.found_at <= span.end)
+    {
+        let Some(Step::Key(key)) = duplicate.pointer.steps().last() else { continue };
+        let id = document.root.descend(&duplicate.pointer).0.id();
+        let consequence =
+            dropper.map(|who| format!(", and {who} keeps only the later value")).unwrap_or_default();
+        out.add(
+            &DUPLICATE_KEY,
+            At::Span(id, duplicate.later),
+            format!("{} is set twice{consequence}", code(key)),
+        )
+        .severity(if dropper.is_some() { Severity::Warning } else { Severity::Error })
+        .related(At::Span(id, duplicate.earlier), "first set here")
+        .help("remove one of them, or merge their values");
+    }
+}
+
+/// What a placeholder stands for is unknown. `brackets` lists how they open and close.
+pub fn doubt_placeholders(node: &Node, brackets: &[(&str, &str)], out: &mut Findings) {
+    let has_one = |text: &str| {
+        brackets
+            .iter()
+            .any(|(open, close)| text.split_once(open).is_some_and(|(_, rest)| rest.contains(close)))
+    };
+    if has_one(node.text()) {
+        out.doubt(node);
+    }
+    node.entries().iter().filter(|entry| has_one(&entry.key)).for_each(|entry| out.doubt(&entry.value));
+    node.children().for_each(|child| doubt_placeholders(child, brackets, out));
+}

@@ -1,0 +1,215 @@
+//! What a rule reports. It names nodes, and `check` finds their files, pointers and lines.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::Rule;
+use crate::admit::{Kind, Violation};
+use crate::diagnostic::{Place, Severity};
+use crate::document::{Node, NodeId, Span, Step, Text};
+
+/// A place. Nodes must be those of a parsed file, never of a copy.
+#[derive(Clone, Debug, PartialEq)]
+pub enum At {
+    /// A scalar, or the key that holds a list or an object.
+    Node(NodeId),
+    /// The key that holds the node.
+    Key(NodeId),
+    /// A byte range of a string's value.
+    Inside(NodeId, Range<usize>),
+    /// An object that lacks this key.
+    Missing(NodeId, Text),
+    /// Another span than the node's own, in the same file and under its pointer.
+    Span(NodeId, Span),
+    /// A part of the named file that is in no tree.
+    Text(String, Span),
+    /// A place that is already worked out, or a whole file or folder.
+    Place(Box<Place>),
+    Nowhere,
+}
+
+impl At {
+    pub fn key(node: &Node) -> Self {
+        Self::Key(node.id())
+    }
+
+    pub fn inside(string: &Node, part: Range<usize>) -> Self {
+        Self::Inside(string.id(), part)
+    }
+
+    pub fn file(name: impl Into<String>) -> Self {
+        Self::Place(Box::new(Place::whole(name)))
+    }
+
+    /// The value under the key, or the object if it lacks one.
+    pub fn field(object: &Node, key: &str) -> Self {
+        Self::path(object, &[key])
+    }
+
+    /// The value under a chain of keys, or the last object on the way.
+    pub fn path(mut node: &Node, keys: &[&str]) -> Self {
+        for key in keys {
+            match node.get(key) {
+                Some(child) => node = child,
+                None => return Self::Missing(node.id(), (*key).into()),
+            }
+        }
+        node.into()
+    }
+
+    /// Where a violation lies in the value as written, which lacks what defaults added.
+    pub fn violation(value: &Node, violation: &Violation) -> Self {
+        match (value.descend(&violation.path), &violation.kind) {
+            ((node, []), Kind::UnknownField | Kind::Denied) => Self::key(node),
+            ((node, []), Kind::Required(key)) | ((node, [Step::Key(key), ..]), _) => {
+                Self::Missing(node.id(), key.clone())
+            }
+            ((node, _), _) => node.into(),
+        }
+    }
+
+    pub fn node(&self) -> Option<NodeId> {
+        match self {
+            Self::Node(id)
+            | Self::Key(id)
+            | Self::Inside(id, _)
+            | Self::Missing(id, _)
+            | Self::Span(id, _) => Some(*id),
+            Self::Text(..) | Self::Place(_) | Self::Nowhere => None,
+        }
+    }
+}
+
+impl From<&Node> for At {
+    fn from(node: &Node) -> Self {
+        Self::Node(node.id())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub rule: &'static Rule,
+    pub severity: Severity,
+    pub at: At,
+    pub message: String,
+    pub help: Option<String>,
+    /// Replaces the help when controller-gen wrote the CRD, since an edit to the YAML would be overwritten.
+    pub generated_help: Option<String>,
+    pub notes: Vec<String>,
+    pub related: Vec<(At, String)>,
+    /// Further keys of the JSON report.
+    pub extra: Vec<(&'static str, serde_json::Value)>,
+    premises: Vec<At>,
+}
+
+impl Finding {
+    pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    /// What to do in the Go types, such as "add `// +listType=atomic`".
+    pub fn marker(&mut self, advice: impl Into<String>) -> &mut Self {
+        self.generated_help =
+            Some(format!("in the Go type, {}, then run controller-gen again", advice.into()));
+        self
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) -> &mut Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn related(&mut self, at: impl Into<At>, label: impl Into<String>) -> &mut Self {
+        self.related.push((at.into(), label.into()));
+        self
+    }
+
+    pub fn severity(&mut self, severity: Severity) -> &mut Self {
+        self.severity = severity;
+        self
+    }
+
+    pub fn extra(&mut self, key: &'static str, value: serde_json::Value) -> &mut Self {
+        self.extra.push((key, value));
+        self
+    }
+
+    /// The finding rests on this place too, and falls if that is in doubt.
+    pub fn because(&mut self, at: impl Into<At>) -> &mut Self {
+        self.premises.push(at.into());
+        self
+    }
+}
+
+/// One mistake gives one finding: once a value is in doubt, later findings that rest on it are dropped.
+#[derive(Debug, Default)]
+pub struct Findings {
+    list: Vec<Finding>,
+    /// A node, or a key that it lacks, and how many findings there were when it fell into doubt.
+    doubts: HashMap<(NodeId, Option<Text>), usize>,
+}
+
+impl Findings {
+    pub fn add(
+        &mut self,
+        rule: &'static Rule,
+        at: impl Into<At>,
+        message: impl Into<String>,
+    ) -> &mut Finding {
+        self.list.push_mut(Finding {
+            rule,
+            severity: rule.severity,
+            at: at.into(),
+            message: message.into(),
+            help: None,
+            generated_help: None,
+            notes: Vec::new(),
+            related: Vec::new(),
+            extra: Vec::new(),
+            premises: Vec::new(),
+        })
+    }
+
+    /// The value is unknown: it has the wrong type, or a template fills it in.
+    pub fn doubt(&mut self, node: &Node) {
+        self.doubts.entry((node.id(), None)).or_insert(self.list.len());
+    }
+
+    /// The object has a misspelling of this key, so its absence is no second mistake.
+    pub fn doubt_absence(&mut self, object: &Node, key: &str) {
+        self.doubts.entry((object.id(), Some(key.into()))).or_insert(self.list.len());
+    }
+
+    /// Whether anything in the tree is in doubt.
+    pub fn doubts_within(&self, node: &Node) -> bool {
+        !self.doubts.is_empty()
+            && (self.doubts.contains_key(&(node.id(), None))
+                || node.children().any(|child| self.doubts_within(child)))
+    }
+
+    /// A mark for `since`.
+    pub fn mark(&self) -> usize {
+        self.list.len()
+    }
+
+    pub fn since(&mut self, mark: usize) -> &mut [Finding] {
+        self.list.get_mut(mark..).unwrap_or_default()
+    }
+
+    /// Those that rest on nothing doubtful.
+    pub fn into_certain(self) -> Vec<Finding> {
+        let Self { list, doubts } = self;
+        let certain = |(index, finding): &(usize, Finding)| {
+            let doubted =
+                |id, key: Option<&Text>| doubts.get(&(id, key.cloned())).is_some_and(|since| since <= index);
+            let mut places =
+                finding.premises.iter().chain([&finding.at]).chain(finding.related.iter().map(|(at, _)| at));
+            !places.any(|at| match at {
+                At::Missing(id, key) => doubted(*id, None) || doubted(*id, Some(key)),
+                _ => at.node().is_some_and(|id| doubted(id, None)),
+            })
+        };
+        list.into_iter().enumerate().filter(certain).map(|(_, finding)| finding).collect()
+    }
+}

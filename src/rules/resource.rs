@@ -1,0 +1,183 @@
+//! A custom resource against its CRD.
+
+use std::collections::HashSet;
+
+use super::{At, Context, Families, Findings, Rule, declare_rules};
+use crate::admit::{self, Kind, Violation};
+use crate::crd::{Crd, Version};
+use crate::diagnostic::Severity;
+use crate::document::Node;
+use crate::wording::{closest, code, one_of};
+
+pub static FAMILIES: Families = &[RULES];
+
+declare_rules! {
+    /// A resource's version is not one that its CRD serves.
+    VERSION_NOT_SERVED = Error "version-not-served" in Resource("type: object"),
+    bad "apiVersion: example.com/v2",
+    good "apiVersion: example.com/v1";
+
+    /// A resource uses a version that its CRD marks as deprecated.
+    VERSION_DEPRECATED = Warning "version-deprecated" in Resource("type: object"),
+    bad "apiVersion: example.com/v1alpha1",
+    good "apiVersion: example.com/v1";
+
+    /// A resource has a field that its schema does not.
+    ///
+    /// The server refuses it under strict field validation. Where nothing is strict, the field is pruned,
+    /// and this is a warning.
+    RESOURCE_UNKNOWN_FIELD = Error "resource-unknown-field" in Resource("type: object\nproperties:\n  replicas: {type: integer}"),
+    bad "spec: {replica: 3}",
+    good "spec: {replicas: 3}";
+
+    /// A resource lacks a field that its schema requires.
+    ///
+    /// Defaults are filled in first. A `null` counts as missing unless the field is nullable.
+    RESOURCE_MISSING_FIELD = Error "resource-missing-field" in Resource("type: object\nrequired: [image]\nproperties:\n  image: {type: string}"),
+    bad "spec: {}",
+    good "spec: {image: example.com/widget}";
+
+    /// A value in a resource does not fit its schema.
+    ///
+    /// That covers types, formats, enums, bounds, lengths, patterns, `anyOf`, `oneOf` and `not`, and the
+    /// counts that the scale subresource reads.
+    RESOURCE_VALUE = Error "resource-value" in Resource("type: object\nproperties:\n  replicas: {type: integer, minimum: 1}"),
+    bad "spec: {replicas: 0}",
+    good "spec: {replicas: 1}";
+
+    /// A list of type `set` or `map` holds the same item or key twice.
+    RESOURCE_DUPLICATE_ITEM = Error "resource-duplicate-item" in Resource("type: array\nx-kubernetes-list-type: set\nitems: {type: string}"),
+    bad "spec: [a, b, a]",
+    good "spec: [a, b]";
+
+    /// The name or other metadata of a resource, or of one embedded in it, is not valid.
+    RESOURCE_METADATA = Error "resource-metadata" in Resource("type: object"),
+    bad "metadata: {name: My_Widget}",
+    good "metadata: {name: my-widget}";
+
+    /// A resource fails a CEL rule of its schema.
+    ///
+    /// Rules that compare with `oldSelf` do not run on create. As on the server, no rule runs while a
+    /// type, an enum, a required field or an upper limit of size is wrong.
+    RESOURCE_RULE = Error "resource-rule" in Described,
+    bad "`spec: {min: 3, max: 2}` under the rule `self.min <= self.max`.",
+    good "`spec: {min: 2, max: 3}` under the same rule.";
+
+    /// A resource has no known CRD, in a group that `--require-crds` names.
+    CRD_NOT_FOUND = Error "crd-not-found" in Described,
+    bad "A `Widgit` of `example.com`, with `--require-crds example.com` and only the CRD of `Widget`.",
+    good "A `Widget` of `example.com`, with the same flag and CRD.";
+}
+
+/// The group and version of an object's `apiVersion`. The core group is empty.
+pub fn group_and_version(object: &Node) -> (&str, &str) {
+    let api_version = object.text_of("apiVersion");
+    api_version.split_once('/').unwrap_or(("", api_version))
+}
+
+/// Checks a resource of the CRD's group and kind, as the server does on create.
+pub fn check(resource: &Node, crd: &Crd<'_>, context: Context, out: &mut Findings) {
+    let Some(version) = served_version(resource, crd, out) else { return };
+    let violations = admit::create(resource, crd.definition(version), context.kube).violations;
+    let dropper = context.dropper();
+    // A misspelt field is also a missing one, and that is one mistake.
+    let misspelt: HashSet<_> =
+        violations.iter().filter(|_| dropper.is_none()).filter_map(Violation::meant).collect();
+    // What a template fills in may well satisfy a rule that reads it.
+    let is_certain = !out.doubts_within(resource);
+    for violation in &violations {
+        match &violation.kind {
+            Kind::Required(key) if misspelt.contains(&violation.path.join(&**key)) => continue,
+            Kind::Cel | Kind::Junctor | Kind::Duplicate if !is_certain => continue,
+            _ => {}
+        }
+        let is_defaulted = !resource.descend(&violation.path).1.is_empty();
+        let origin = if is_defaulted { " (it comes from a default)" } else { "" };
+        let subject = format!("the {}", crd.kind);
+        let finding = out.add(
+            rule_of(&violation.kind),
+            At::violation(resource, violation),
+            violation.sentence(&subject) + origin,
+        );
+        finding.help(match (&violation.help, &violation.kind) {
+            (Some(help), _) => help.clone(),
+            (None, Kind::Required(key)) => format!("add {}", code(key)),
+            (None, _) => "change the value".to_owned(),
+        });
+        if let Some(keyword) = violation.keyword {
+            finding.related(At::Node(keyword), "in the schema");
+        }
+        if violation.kind == Kind::UnknownField && dropper.is_some() {
+            finding.severity(Severity::Warning).message += ", so the server drops it";
+        }
+    }
+}
+
+/// `known` has the group and kind of each CRD of the run.
+pub fn report_missing_crd<'k>(
+    resource: &Node,
+    known: impl Iterator<Item = (&'k str, &'k str)>,
+    out: &mut Findings,
+) {
+    let (group, kind) = (group_and_version(resource).0, resource.text_of("kind"));
+    let meant = closest(kind, known.filter(|known| known.0 == group).map(|known| known.1));
+    out.add(
+        &CRD_NOT_FOUND,
+        At::field(resource, "kind"),
+        format!("there is no CRD of {} in {}", code(kind), code(group)),
+    )
+    .help(meant.map_or("name its CRD with `--crds PATH`".to_owned(), |meant| {
+        format!("did you mean {}?", code(meant))
+    }));
+}
+
+fn rule_of(kind: &Kind) -> &'static Rule {
+    match kind {
+        Kind::UnknownField => &RESOURCE_UNKNOWN_FIELD,
+        Kind::Required(_) => &RESOURCE_MISSING_FIELD,
+        Kind::Duplicate => &RESOURCE_DUPLICATE_ITEM,
+        Kind::Metadata => &RESOURCE_METADATA,
+        Kind::Cel => &RESOURCE_RULE,
+        _ => &RESOURCE_VALUE,
+    }
+}
+
+fn served_version<'c, 'a>(resource: &Node, crd: &'c Crd<'a>, out: &mut Findings) -> Option<&'c Version<'a>> {
+    let (_, name) = group_and_version(resource);
+    let at = At::field(resource, "apiVersion");
+    let advice = || {
+        let served = || crd.versions.iter().filter(|version| version.served && version.name != name);
+        let current: Vec<_> = served().filter(|version| !version.deprecated).collect();
+        let choices = if current.is_empty() { served().collect() } else { current };
+        match choices.is_empty() {
+            true => "the CRD serves no other version".to_owned(),
+            false => format!(
+                "use {}",
+                one_of(choices.iter().map(|version| format!("{}/{}", crd.group, version.name)))
+            ),
+        }
+    };
+    match crd.version(name) {
+        Some(version) if version.served => {
+            if version.deprecated {
+                let note = Some(version.node.text_of("deprecationWarning")).filter(|note| !note.is_empty());
+                out.add(
+                    &VERSION_DEPRECATED,
+                    at,
+                    format!("version {} of {} is deprecated", code(name), crd.kind),
+                )
+                .related(At::field(version.node, "deprecated"), "deprecated here")
+                .help(note.map_or_else(advice, |note| format!("the CRD says: {note}")));
+            }
+            return Some(version);
+        }
+        Some(version) => out
+            .add(&VERSION_NOT_SERVED, at, format!("version {} of {} is not served", code(name), crd.kind))
+            .related(At::field(version.node, "served"), "turned off here"),
+        None => out
+            .add(&VERSION_NOT_SERVED, at, format!("{} has no version {}", crd.kind, code(name)))
+            .related(At::path(crd.root, &["spec", "versions"]), "the CRD's versions"),
+    }
+    .help(advice());
+    None
+}

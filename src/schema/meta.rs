@@ -1,0 +1,216 @@
+//! Meta-schemas: JSON Schemas that say what a Go type can be decoded from.
+
+use std::sync::OnceLock;
+
+use base64::Engine;
+use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft, ValidationError, Validator};
+use serde_json::Value as Json;
+
+use super::meta_tree::Tree;
+use crate::document::{Node, Pointer, Step, Value};
+use crate::gostd::time;
+use crate::wording::{closest, code, one_of, series};
+
+/// Built on first use, which takes a few milliseconds.
+pub struct MetaSchema {
+    source: &'static str,
+    built: OnceLock<Option<(Json, Validator<Tree>)>>,
+}
+
+/// A part of a document that does not fit.
+#[derive(Debug)]
+pub struct Misfit<'a> {
+    /// The value at fault. For an unknown key its value, and for a missing key the object.
+    pub node: &'a Node,
+    pub pointer: Pointer,
+    pub kind: MisfitKind<'a>,
+}
+
+#[derive(Debug)]
+pub enum MisfitKind<'a> {
+    UnknownKey {
+        key: &'a str,
+        parent: &'a Node,
+        suggestion: Option<&'static str>,
+    },
+    /// `expected` ends the sentence "it must be …".
+    BadValue {
+        expected: String,
+        expects_string: bool,
+    },
+    MissingKey {
+        key: String,
+    },
+}
+
+impl Misfit<'_> {
+    /// The value's last key and the indexes after it, in backticks. The excerpt shows the rest.
+    pub fn subject(&self) -> String {
+        let steps = self.pointer.steps();
+        match steps.iter().rposition(|step| matches!(step, Step::Key(_))) {
+            Some(last_key) => code(steps.iter().skip(last_key).cloned().collect::<Pointer>()),
+            None => "the document".to_owned(),
+        }
+    }
+
+    /// Ends a sentence that starts with the name of the value at `pointer`.
+    pub fn predicate(&self) -> String {
+        match &self.kind {
+            MisfitKind::UnknownKey { .. } => "is an unknown field".to_owned(),
+            MisfitKind::BadValue { expected, .. } => {
+                format!("is {}, but must be {expected}", self.node.describe())
+            }
+            MisfitKind::MissingKey { key } => format!("lacks the required field `{key}`"),
+        }
+    }
+
+    pub fn help(&self) -> String {
+        match (&self.kind, &self.node.value) {
+            (MisfitKind::UnknownKey { suggestion: Some(name), .. }, _) => format!("did you mean `{name}`?"),
+            (MisfitKind::UnknownKey { .. }, _) => "remove it, or check its indentation".to_owned(),
+            (MisfitKind::MissingKey { key }, _) => format!("add `{key}`"),
+            (MisfitKind::BadValue { expects_string: true, .. }, Value::Bool(_) | Value::Number(_)) => {
+                "put it in quotes".to_owned()
+            }
+            (MisfitKind::BadValue { expected, .. }, Value::String(text))
+                if expected.starts_with("`true`") && text.parse::<bool>().is_ok()
+                    || ["a number", "an integer"].contains(&&**expected) && text.parse::<f64>().is_ok() =>
+            {
+                "remove the quotes".to_owned()
+            }
+            (MisfitKind::BadValue { expected, .. }, Value::String(text)) if expected == "a list" => {
+                format!("write {}", code(format!("[{text}]")))
+            }
+            (MisfitKind::BadValue { expected, .. }, _) => format!("write {expected}"),
+        }
+    }
+}
+
+impl MetaSchema {
+    pub const fn new(source: &'static str) -> Self {
+        Self { source, built: OnceLock::new() }
+    }
+
+    /// None only if the embedded text is broken, which the tests rule out.
+    fn built(&self) -> Option<&(Json, Validator<Tree>)> {
+        let build = || {
+            let json = serde_json::from_str(self.source).ok()?;
+            let validator = jsonschema::options_for::<Tree>()
+                .with_draft(Draft::Draft7)
+                .with_format("go-time", time::is_rfc3339)
+                .with_format("go-bytes", is_base64)
+                .should_validate_formats(true)
+                .build(&json)
+                .ok()?;
+            Some((json, validator))
+        };
+        self.built.get_or_init(build).as_ref()
+    }
+
+    /// Whether the type of that name under `definitions` has the field.
+    pub fn defines(&self, definition: &str, field: &str) -> bool {
+        self.built()
+            .is_some_and(|(json, _)| json["definitions"][definition]["properties"].get(field).is_some())
+    }
+
+    pub fn check<'a>(&'static self, root: &'a Node) -> Vec<Misfit<'a>> {
+        let mut misfits = Vec::new();
+        if let Some((json, validator)) = self.built().filter(|(_, validator)| !validator.is_valid(root)) {
+            validator.iter_errors(root).for_each(|error| explain(&error, json, root, &mut misfits));
+        }
+        // A value can break both its type and its range.
+        misfits.dedup_by(|a, b| a.node.id() == b.node.id() && matches!(a.kind, MisfitKind::BadValue { .. }));
+        misfits
+    }
+}
+
+/// Go skips line breaks, and does not mind stray bits in the last character.
+fn is_base64(text: &str) -> bool {
+    let config = GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
+    GeneralPurpose::new(&base64::alphabet::STANDARD, config).decode(text.replace(['\r', '\n'], "")).is_ok()
+}
+
+fn explain<'a>(
+    error: &ValidationError<'_>,
+    json: &'static Json,
+    root: &'a Node,
+    misfits: &mut Vec<Misfit<'a>>,
+) {
+    let Some((node, pointer)) = find(root, error.instance_path().as_str()) else { return };
+    let keyword = error.schema_path().as_str();
+    let schema = keyword.rsplit_once('/').and_then(|(parent, _)| json.pointer(parent)).unwrap_or(&Json::Null);
+    match error.kind() {
+        ValidationErrorKind::AdditionalProperties { unexpected } => {
+            for entry in unexpected.iter().filter_map(|key| node.entries().get(node.as_map()?.position(key)?))
+            {
+                let known =
+                    schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+                let suggestion = closest(&entry.key, known.filter(|name| node.get(name).is_none()));
+                let kind = MisfitKind::UnknownKey { key: &entry.key, parent: node, suggestion };
+                misfits.push(Misfit { node: &entry.value, pointer: pointer.join(&*entry.key), kind });
+            }
+        }
+        ValidationErrorKind::Required { property } => {
+            let kind = MisfitKind::MissingKey { key: property.as_str().unwrap_or_default().to_owned() };
+            misfits.push(Misfit { node, pointer, kind });
+        }
+        kind => {
+            let is_type = matches!(kind, ValidationErrorKind::Type { .. });
+            let expects_string = is_type && types(schema).contains(&"string");
+            misfits.push(Misfit {
+                node,
+                pointer,
+                kind: MisfitKind::BadValue { expected: expectation(kind, schema), expects_string },
+            });
+        }
+    }
+}
+
+fn types(schema: &Json) -> Vec<&str> {
+    let listed = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+    listed.iter().filter_map(Json::as_str).filter(|&name| name != "null").collect()
+}
+
+fn expectation(kind: &ValidationErrorKind, schema: &Json) -> String {
+    match kind {
+        ValidationErrorKind::Minimum { .. } | ValidationErrorKind::Maximum { .. } => {
+            format!("an integer from {} to {}", schema["minimum"], schema["maximum"])
+        }
+        ValidationErrorKind::Format { format } if format == "go-time" => {
+            "a time such as 2006-01-02T15:04:05Z".to_owned()
+        }
+        ValidationErrorKind::Format { .. } => "base64".to_owned(),
+        ValidationErrorKind::Enum { options } => {
+            let options: Vec<_> = options.as_array().into_iter().flatten().filter_map(Json::as_str).collect();
+            one_of(options)
+        }
+        ValidationErrorKind::Pattern { pattern } => format!("text that matches `{pattern}`"),
+        _ => {
+            let describe = |name| match name {
+                "array" => "a list",
+                "boolean" => "`true` or `false`",
+                _ => super::Type::named(name).described(),
+            };
+            series(types(schema).into_iter().map(describe), "or")
+        }
+    }
+}
+
+fn find<'a>(root: &'a Node, rfc6901: &str) -> Option<(&'a Node, Pointer)> {
+    let mut pointer = Pointer::default();
+    let mut node = root;
+    for token in rfc6901.split('/').skip(1) {
+        let step = match node.as_list() {
+            Some(_) => Step::Index(token.parse().ok()?),
+            None => Step::Key(token.replace("~1", "/").replace("~0", "~").into()),
+        };
+        node = match &step {
+            Step::Index(index) => node.items().get(*index),
+            Step::Key(key) => node.get(key),
+        }?;
+        pointer.push(step);
+    }
+    Some((node, pointer))
+}

@@ -1,0 +1,89 @@
+//! Small helpers for writing messages.
+
+use std::fmt::Display;
+
+/// Users' text is cut here, so that one long value cannot flood a report.
+const MAX_SHOWN: usize = 80;
+
+/// The text in backticks, cut if it is long.
+pub fn code(text: impl Display) -> String {
+    let text = text.to_string();
+    match text.char_indices().nth(MAX_SHOWN) {
+        Some((cut, _)) => format!("`{}…`", &text[..cut]),
+        None if text.is_empty() => "`\"\"`".to_owned(),
+        None => format!("`{text}`"),
+    }
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    match (number, noun.strip_suffix('y').filter(|stem| !stem.ends_with('e'))) {
+        (1, _) => format!("1 {noun}"),
+        (_, Some(stem)) => format!("{number} {stem}ies"),
+        (_, None) => format!("{number} {noun}s"),
+    }
+}
+
+/// "a, b or c", with the given last word. A long list is cut.
+pub fn series<T: Display>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    last_word: &str,
+) -> String {
+    const MAX_ITEMS: usize = 12;
+    let items = items.into_iter();
+    let total = items.len();
+    let mut shown: Vec<String> = items.take(MAX_ITEMS).map(|item| item.to_string()).collect();
+    if total > MAX_ITEMS {
+        shown.push(format!("{} more", total - MAX_ITEMS));
+    }
+    match shown.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} {last_word} {last}", rest.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
+/// "`a`, `b` or `c`".
+pub fn one_of<T: Display>(items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> String {
+    series(items.into_iter().map(code), "or")
+}
+
+/// The candidate that `written` is most likely a misspelling of.
+pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Comparing costs the product of the lengths and is done for each unknown name, so both are bounded.
+    const MAX_CANDIDATES: usize = 300;
+    if written.len() > MAX_SHOWN {
+        return None;
+    }
+    let fold = |name: &str| name.replace(['-', '_'], "").to_lowercase();
+    let written = fold(written);
+    let most = (written.len() / 3).clamp(1, 3);
+    let near = candidates
+        .into_iter()
+        .take(MAX_CANDIDATES)
+        .filter(|name| name.len().abs_diff(written.len()) <= most + 6);
+    let scored = near.map(|name| (strsim::osa_distance(&written, &fold(name)), name));
+    scored.filter(|&(distance, _)| distance <= most && distance < written.len()).min().map(|(_, name)| name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggests_only_near_names() {
+        let names = ["type", "maxLength", "minLength", "x-kubernetes-list-type"];
+        assert_eq!(closest("tpye", names), Some("type"));
+        assert_eq!(closest("max_length", names), Some("maxLength"));
+        assert_eq!(closest("x-kubernetes-listtype", names), Some("x-kubernetes-list-type"));
+        assert_eq!(closest("colour", names), None);
+    }
+
+    #[test]
+    fn words_counts_and_lists() {
+        assert_eq!(
+            [count(1, "key"), count(2, "key"), count(0, "property")],
+            ["1 key", "2 keys", "0 properties"]
+        );
+        assert_eq!(one_of(["a", "b", "c"]), "`a`, `b` or `c`");
+    }
+}
