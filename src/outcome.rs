@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::diagnostic::{Diagnostic, Severity};
+use crate::kube::KubeVersion;
 
 #[derive(Debug, Default)]
 pub struct Outcome {
@@ -12,6 +13,8 @@ pub struct Outcome {
     /// For standard error: things worth knowing that are no fault.
     pub notes: Vec<String>,
     pub counts: Counts,
+    /// Gathered only for `--explain-cost`.
+    pub costs: Vec<SchemaCost>,
     /// What a command adds to its report.
     pub sections: Vec<Section>,
     /// Whether warnings fail the run.
@@ -54,6 +57,44 @@ pub struct Section {
     pub text: String,
 }
 
+/// The estimated cost of the CEL expressions in one version of a CRD.
+#[derive(Debug)]
+pub struct SchemaCost {
+    pub file: String,
+    pub crd: String,
+    pub version: String,
+    pub kube: KubeVersion,
+    pub budget: u64,
+    pub expressions: Vec<ExpressionCost>,
+}
+
+#[derive(Debug)]
+pub struct ExpressionCost {
+    /// The path of the field that has the rule.
+    pub field: String,
+    /// `rule` or `messageExpression`.
+    pub key: &'static str,
+    pub source: String,
+    pub line: Option<usize>,
+    pub pointer: Option<String>,
+    /// Of one run.
+    pub cost: u64,
+    pub runs: u64,
+    pub budget: u64,
+}
+
+impl SchemaCost {
+    pub fn total(&self) -> u64 {
+        self.expressions.iter().map(ExpressionCost::total).fold(0, u64::saturating_add)
+    }
+}
+
+impl ExpressionCost {
+    pub fn total(&self) -> u64 {
+        self.cost.saturating_mul(self.runs)
+    }
+}
+
 impl Failure {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), help: None }
@@ -82,6 +123,7 @@ impl Outcome {
         self.diagnostics.extend(other.diagnostics);
         self.failures.extend(other.failures);
         self.notes.extend(other.notes);
+        self.costs.extend(other.costs);
         self.sections.extend(other.sections);
         self.counts.files += other.counts.files;
         self.counts.bundles += other.counts.bundles;

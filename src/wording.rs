@@ -15,6 +15,15 @@ pub fn code(text: impl Display) -> String {
     }
 }
 
+/// 1234567 as "1,234,567".
+pub fn grouped(number: u64) -> String {
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", grouped(number / 1000), number % 1000)
+    }
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     match (number, noun.strip_suffix('y').filter(|stem| !stem.ends_with('e'))) {

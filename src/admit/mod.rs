@@ -1,5 +1,6 @@
 //! What the server does to a value under a schema: prune, default, validate, evaluate.
 
+pub mod cel;
 mod defaults;
 mod lists;
 pub mod metadata;

@@ -1,6 +1,6 @@
 //! What the server does when a custom resource is created, in its order.
 
-use super::{Kind, Purpose, Violation, apply_defaults, check_lists, metadata, prune, validate};
+use super::{Kind, Purpose, Violation, apply_defaults, cel, check_lists, metadata, prune, validate};
 use crate::document::{Node, Pointer};
 use crate::kube::KubeVersion;
 use crate::names;
@@ -62,6 +62,9 @@ pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion
             .filter(|new| violations.iter().all(|old| old.path != new.path))
             .collect();
         violations.extend(at_fault);
+    }
+    if let Some(schema) = definition.schema.filter(|_| !violations.iter().any(Violation::blocks_cel)) {
+        violations.extend(cel::check_resource(&stored, schema, kube));
     }
     Admitted { stored, violations }
 }

@@ -22,15 +22,19 @@ impl Span {
     }
 
     /// The text, on one line and cut to a length that suits a message.
-    pub(super) fn excerpt(self, source: &str) -> String {
+    pub fn excerpt(self, source: &str) -> String {
         const LONGEST: usize = 60;
-        let words: Vec<&str> = source.get(self.range()).unwrap_or_default().split_whitespace().collect();
-        let text = words.join(" ");
+        let text = one_line(source.get(self.range()).unwrap_or_default());
         match text.char_indices().nth(LONGEST) {
             Some((cut, _)) => format!("{}…", &text[..cut]),
             None => text,
         }
     }
+}
+
+/// An expression with each run of white space as one space.
+pub fn one_line(source: &str) -> String {
+    source.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

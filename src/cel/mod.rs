@@ -22,7 +22,8 @@ use error::Compiled;
 use library::{Offer, Overload};
 use syntax::Tree;
 
-pub use error::{CompileError, Fault, Mistake, Span};
+pub use cost::ENDLESS;
+pub use error::{CompileError, Fault, Mistake, Span, one_line};
 pub use escape::escape;
 pub use eval::Evaluation;
 pub use library::Timestamp;

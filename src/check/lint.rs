@@ -83,6 +83,10 @@ fn scan(
                 check_crd(object.document, object.node, context, out);
             }
         });
+        if settings.explain_cost {
+            outcome.costs =
+                crds().flat_map(|object| super::cost::measure(object.node, &file, settings)).collect();
+        }
         outcome.counts.crds = crds().count();
         outcome.counts.files = usize::from(outcome.counts.crds + errors.len() > 0);
     }

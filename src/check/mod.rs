@@ -2,6 +2,7 @@
 
 pub mod bundle;
 pub mod classify;
+mod cost;
 pub mod judge;
 pub mod lint;
 pub mod place;

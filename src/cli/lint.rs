@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use globset::{Glob, GlobSet};
 
 use super::flags::CheckFlags;
-use crate::check;
 use crate::outcome::Failure;
+use crate::{check, report};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,6 +31,9 @@ pub struct Lint {
     /// Treat each named file as if it had been found in a folder, and pass if nothing is left
     #[arg(long)]
     skip_unrelated: bool,
+    /// Show each CEL rule's estimated cost and its share of the budget
+    #[arg(long)]
+    explain_cost: bool,
     #[command(flatten)]
     flags: CheckFlags,
 }
@@ -40,9 +43,12 @@ impl Lint {
         self.flags.run(|mut settings| {
             settings.crds.extend(self.crds);
             settings.skip_unrelated = self.skip_unrelated;
+            settings.explain_cost = self.explain_cost;
             settings.require_crds = GlobSet::new(self.require_crds)
                 .map_err(|error| Failure::new(format!("`--require-crds`: {error}")))?;
-            Ok(check::lint::lint(&self.paths, &settings))
+            let mut outcome = check::lint::lint(&self.paths, &settings);
+            outcome.sections.extend(self.explain_cost.then(|| report::cost::section(&outcome.costs)));
+            Ok(outcome)
         })
     }
 }

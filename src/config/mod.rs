@@ -17,4 +17,6 @@ pub struct Settings {
     pub require_crds: GlobSet,
     /// Treat each named file as if it had been walked, and pass if nothing is left.
     pub skip_unrelated: bool,
+    /// Gather the estimated cost of every CEL expression.
+    pub explain_cost: bool,
 }

@@ -1,5 +1,6 @@
 //! A file for each output format.
 
+pub mod cost;
 mod json;
 mod snippet;
 mod text;

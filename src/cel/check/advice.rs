@@ -6,6 +6,7 @@ use crate::cel::escape::escape;
 use crate::cel::library::{self, Offer, Overload};
 use crate::cel::syntax::{Call, Id, MACROS, Select};
 use crate::cel::types::{Object, Type};
+use crate::wording::{closest, code, series};
 
 type Error = Box<CompileError>;
 
@@ -22,27 +23,12 @@ const FOREIGN_NAMES: [(&[&str], &str); 9] = [
     (&["str", "toString"], "string"),
 ];
 
-fn nearest<'n>(name: &str, known: impl Iterator<Item = &'n str>) -> Option<&'n str> {
-    let (name, tolerance) = (name.to_ascii_lowercase(), name.len().div_ceil(3).min(3));
-    let close = known.filter(|known| known.len().abs_diff(name.len()) <= tolerance && known.len() < 200);
-    let scored = close.map(|known| (strsim::osa_distance(&name, &known.to_ascii_lowercase()), known));
-    scored
-        .filter(|(distance, _)| *distance <= tolerance && *distance < name.len())
-        .min()
-        .map(|(_, known)| known)
-}
-
 fn did_you_mean(name: &str) -> String {
     format!("did you mean `{name}`?")
 }
 
-fn listed<S: AsRef<str>>(names: impl Iterator<Item = S>) -> String {
-    const SHOWN: usize = 8;
-    let mut names: Vec<String> = names.take(SHOWN + 1).map(|name| format!("`{}`", name.as_ref())).collect();
-    if let Some(extra) = names.get_mut(SHOWN) {
-        *extra = "…".into();
-    }
-    names.join(", ")
+fn listed<S: std::fmt::Display>(names: impl Iterator<Item = S>, last_word: &str) -> String {
+    series(names.map(code).collect::<Vec<_>>(), last_word)
 }
 
 impl Checker<'_> {
@@ -54,10 +40,13 @@ impl Checker<'_> {
         let has_field = |ty: &Type| matches!(ty, Type::Object(object) if object.field(name).is_some());
         let help = if let Some((holder, _)) = self.scope.iter().find(|(_, ty)| has_field(ty)) {
             did_you_mean(&format!("{holder}.{name}"))
-        } else if let Some(known) = nearest(name, self.variable_names().chain(["true", "false", "null"])) {
+        } else if let Some(known) = closest(name, self.variable_names().chain(["true", "false", "null"])) {
             did_you_mean(known)
         } else {
-            format!("the variables here are {}; for a string, write '{name}'", listed(self.variable_names()))
+            format!(
+                "the variables here are {}; for a string, write '{name}'",
+                listed(self.variable_names(), "and")
+            )
         };
         type_error(span, format!("there is no variable `{name}`")).help(help)
     }
@@ -79,7 +68,7 @@ impl Checker<'_> {
                 return type_error(span, message).help(format!("write `{escaped}`"));
             }
         }
-        let help = match nearest(name, object.names()) {
+        let help = match closest(name, object.names()) {
             Some(known) => did_you_mean(known),
             None if holder.ends_with("metadata") && object.field("generateName").is_some() => {
                 "of a resource's metadata, a rule sees only `name` and `generateName`".into()
@@ -87,7 +76,7 @@ impl Checker<'_> {
             None if object.names().next().is_none() => {
                 "a rule sees only the fields under `properties`".into()
             }
-            None => format!("its fields are {}", listed(object.names())),
+            None => format!("its fields are {}", listed(object.names(), "and")),
         };
         type_error(select.field_span, format!("`{holder}` has no field `{name}`")).help(help)
     }
@@ -131,7 +120,7 @@ impl Checker<'_> {
             return error;
         }
         let forms = MACROS.iter().filter(|it| it.name == &*call.name);
-        let forms = listed(forms.map(|it| format!("list.{}({})", it.name, it.parameters.join(", "))));
+        let forms = listed(forms.map(|it| format!("list.{}({})", it.name, it.parameters.join(", "))), "or");
         if !forms.is_empty() || &*call.name == "has" {
             let forms = if forms.is_empty() { "`has(self.name)`" } else { &forms };
             let message = format!("the macro `{}` cannot be called this way", call.name);
@@ -142,7 +131,7 @@ impl Checker<'_> {
         let offered =
             library::names().filter(|name| library::overloads(name).iter().any(|it| self.dialect.offers(it)));
         let known = offered.chain(MACROS.iter().map(|it| it.name)).chain(["has"]);
-        let help = foreign_name(name).or_else(|| nearest(name, known)).map(did_you_mean);
+        let help = foreign_name(name).or_else(|| closest(name, known)).map(did_you_mean);
         let message = format!("{} offers no function `{name}`", self.dialect.owner());
         type_error(call.name_span, message).maybe_help(help)
     }
@@ -185,8 +174,8 @@ impl Checker<'_> {
             (call.name_span, format!("there is no `{}`", library::usage(&call.name, call.is_method, &args)))
         };
         let usages = candidates.iter().filter(|it| self.dialect.offers(it)).map(Overload::usage);
-        let usages =
-            (written == *call.name && !is_operator(&written)).then(|| format!("it takes {}", listed(usages)));
+        let usages = (written == *call.name && !is_operator(&written))
+            .then(|| format!("it takes {}", listed(usages, "or")));
         let help = mismatch_help(&call.name, &args).map(String::from).or(usages);
         CompileError::new(Mistake::Type, span, message).maybe_help(help)
     }

@@ -79,6 +79,17 @@ fn check_patterns(tree: &Tree, call: &Call, constants: &[Option<Value>], dialect
     };
     check(call.args[1], constants[call.args[1]].as_ref())
         .map_err(|error| error.help("patterns are RE2, which has no look-around and no back-references"))?;
+    if let Some(Value::String(pattern)) = &constants[call.args[1]]
+        && !dialect.has(Feature::ShortGroupNames)
+        && regexp::short_group_name(pattern).is_some()
+    {
+        let error = CompileError::too_new(
+            tree.span(call.args[1]),
+            "a group named with `(?<name>`",
+            Feature::ShortGroupNames,
+        );
+        return Err(error.help("write `(?P<name>`"));
+    }
     if !call.is_method && dialect.has(Feature::PatternLiteralCheck) {
         check(call.args[0], tree.literal(call.args[0])).map_err(|error| {
             error.help("the server reads this text as a pattern too: write `text.matches(pattern)`")

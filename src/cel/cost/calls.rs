@@ -2,7 +2,9 @@
 
 use super::estimator::{Contents, Estimator, Size};
 use super::paths::Step;
-use super::{PER_CHARACTER, Price, address_cost, new_list_cost, pattern_cost, scaled, scan, sort_factor};
+use super::{
+    ENDLESS, PER_CHARACTER, Price, address_cost, new_list_cost, pattern_cost, scaled, scan, sort_factor,
+};
 use crate::cel::syntax::{Call, Id};
 use crate::cel::types::Type;
 use crate::cel::value::Value;
@@ -39,7 +41,7 @@ impl Estimator<'_> {
             }
         }
         self.facts[id].size = size.or(self.facts[id].size);
-        if own > u64::MAX / 100 {
+        if own >= ENDLESS {
             for &arg in &call.args {
                 let size = self.size_or_endless(arg);
                 self.blame(arg, size);

@@ -1,7 +1,7 @@
 //! The walk that adds up an expression's worst case, and the sizes that it works out on the way.
 
 use super::paths::{Path, Paths, Step};
-use super::{LIST_COST, MAP_COST, MESSAGE_COST};
+use super::{ENDLESS, LIST_COST, MAP_COST, MESSAGE_COST};
 use crate::cel::error::Span;
 use crate::cel::syntax::{Access, Expr, Id, Item, Loop, Select};
 use crate::cel::types::{Declaration, Type};
@@ -232,7 +232,7 @@ impl<'a> Estimator<'a> {
 
     /// Notes a node whose size makes a cost endless. The innermost comes first.
     pub fn blame(&mut self, id: Id, size: Size) {
-        if size.max > u64::MAX / 100 {
+        if size.max >= ENDLESS {
             self.endless.get_or_insert(self.program.tree.span(id));
         }
     }

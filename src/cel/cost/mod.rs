@@ -8,6 +8,9 @@ mod paths;
 pub use actual::{of_arguments, of_result};
 pub use estimator::estimate;
 
+/// A size or a cost from here on stands for one that the server could not bound.
+pub const ENDLESS: u64 = u64::MAX / 100;
+
 pub const LIST_COST: u64 = 10;
 pub const MAP_COST: u64 = 30;
 pub const MESSAGE_COST: u64 = 40;

@@ -1,8 +1,46 @@
 //! The rules about `x-kubernetes-validations`.
 
+mod budget;
+mod charges;
+mod compile;
+mod entry;
+mod proposal;
+
+pub use charges::{Limits, RULE_BUDGET, SCHEMA_BUDGET, charges};
+pub use compile::report_errors;
+
 use super::{Context, Families, Findings};
+use crate::admit::cel::Sites;
 use crate::crd::Crd;
 
-pub static FAMILIES: Families = &[];
+use crate::schema::{Schema, Type};
 
-pub fn check(_crd: &Crd<'_>, _context: Context, _out: &mut Findings) {}
+pub static FAMILIES: Families = &[compile::RULES, entry::RULES, budget::RULES];
+
+pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
+    for schema in crd.all_settings().filter_map(|settings| settings.schema.as_ref()) {
+        let mut sites = Sites::find(schema, true, context.kube);
+        for site in &sites.list {
+            site.rules.iter().for_each(|rule| entry::check(rule, site, out));
+        }
+        // What a rule makes of a broken schema would only repeat that mistake.
+        sites.retain(|site| !out.doubts_within(site.schema.node) && !is_malformed(site.schema));
+        sites.list.iter().for_each(|site| compile::check(site, out));
+        budget::check(&sites, schema, out);
+    }
+}
+
+fn is_malformed(schema: &Schema<'_>) -> bool {
+    let is_at_fault = match schema.ty {
+        Type::Unset => !schema.int_or_string && !schema.preserve_unknown_fields,
+        Type::Array => schema.items.is_none(),
+        ty => ty == Type::Invalid,
+    };
+    let parts = schema.properties.iter().map(|(_, property)| property);
+    is_at_fault || parts.chain(schema.items.as_deref()).chain(schema.values()).any(is_malformed)
+}
+
+/// For messages: the path in backticks, or "the root".
+fn name(path: &str) -> String {
+    if path.is_empty() { "the root".into() } else { format!("`{path}`") }
+}

@@ -116,6 +116,9 @@ fn violations(
     if found.iter().all(|violation| violation.kind == Kind::UnknownField) {
         found.extend(admit::validate(default, schema, Purpose::Default, scope.kube));
     }
+    if found.is_empty() {
+        found = admit::cel::check_default(default, schema, site.is_root(), scope.kube);
+    }
     found
 }
 

@@ -1,0 +1,160 @@
+//! The places in a schema that have rules, each with the type of its `self`.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::declare::Declarations;
+use crate::cel::{CompileError, Declaration, Dialect, Program, Span, Type, escape};
+use crate::document::{Node, NodeId};
+use crate::kube::{Feature, KubeVersion};
+use crate::schema::{Role, Schema, Site};
+
+pub type Compiled = Result<Program, Vec<CompileError>>;
+
+pub struct Sites<'s, 'a> {
+    pub kube: KubeVersion,
+    pub declarations: Declarations<'s, 'a>,
+    /// Parents first.
+    pub list: Vec<RuleSite<'s, 'a>>,
+    positions: HashMap<NodeId, usize>,
+}
+
+pub struct RuleSite<'s, 'a> {
+    pub schema: &'s Schema<'a>,
+    /// As in `spec.ports[*]`. Empty at the root.
+    pub path: String,
+    /// Or else the schema, here or above, to which the server can give no type.
+    pub declaration: Result<Arc<Declaration>, &'s Schema<'a>>,
+    /// The lists and maps that this lies in, outermost first.
+    pub containers: Vec<&'s Schema<'a>>,
+    pub rules: Vec<Rule<'a>>,
+}
+
+/// An entry of `x-kubernetes-validations`. It is compiled when first asked for.
+pub struct Rule<'a> {
+    pub node: &'a Node,
+    kube: KubeVersion,
+    self_type: Type,
+    program: OnceCell<Compiled>,
+    message_program: OnceCell<Compiled>,
+}
+
+impl<'a> Rule<'a> {
+    /// A field of the entry, unless the target version drops it.
+    pub fn field(&self, key: &str) -> Option<&'a Node> {
+        let needs = match key {
+            "messageExpression" => Feature::MessageExpression,
+            "reason" | "fieldPath" => Feature::RuleReasonAndFieldPath,
+            "optionalOldSelf" => Feature::OptionalOldSelf,
+            _ => Feature::ValidationRules,
+        };
+        self.node.field(key).filter(|_| self.kube.has(needs))
+    }
+
+    pub fn text(&self, key: &str) -> &'a str {
+        self.field(key).map_or("", Node::text)
+    }
+
+    pub fn has_optional_old_self(&self) -> bool {
+        self.field("optionalOldSelf").and_then(Node::as_bool) == Some(true)
+    }
+
+    /// None if the text is blank.
+    pub fn program(&self) -> Option<&Compiled> {
+        self.compiled("rule", &self.program, &Type::Bool)
+    }
+
+    pub fn message_program(&self) -> Option<&Compiled> {
+        self.compiled("messageExpression", &self.message_program, &Type::String)
+    }
+
+    /// Where the rule first uses `oldSelf`, which makes it a transition rule.
+    pub fn old_self(&self) -> Option<Span> {
+        self.program()?.as_ref().ok()?.first_use(1)
+    }
+
+    fn compiled<'c>(&self, key: &str, cell: &'c OnceCell<Compiled>, result: &Type) -> Option<&'c Compiled> {
+        let source = Some(self.text(key)).filter(|source| !source.trim().is_empty())?;
+        Some(cell.get_or_init(|| {
+            let current = self.self_type.clone();
+            let old =
+                if self.has_optional_old_self() { Type::optional(current.clone()) } else { current.clone() };
+            Program::compile(
+                source,
+                Dialect::Kubernetes(self.kube),
+                &[("self", current), ("oldSelf", old)],
+                result,
+            )
+        }))
+    }
+}
+
+/// Below a schema with rules, types are taken from it. None means that no such schema lies above.
+type Inherited<'s, 'a> = Option<Result<Arc<Declaration>, &'s Schema<'a>>>;
+
+impl<'s, 'a> Sites<'s, 'a> {
+    /// `is_root` says whether the schema is that of a whole resource.
+    pub fn find(schema: &'s Schema<'a>, is_root: bool, kube: KubeVersion) -> Self {
+        let mut sites =
+            Self { kube, declarations: Declarations::new(kube), list: Vec::new(), positions: HashMap::new() };
+        if kube.has(Feature::ValidationRules) {
+            let root = Site { schema, role: Role::Root, parent: None, junctor: None };
+            sites.visit(schema, &root, is_root, &None, &mut Vec::new());
+        }
+        sites
+    }
+
+    /// Keeps some of the sites.
+    pub fn retain(&mut self, keep: impl FnMut(&RuleSite<'s, 'a>) -> bool) {
+        self.list.retain(keep);
+        self.positions = self.list.iter().map(|site| site.schema.node.id()).zip(0..).collect();
+    }
+
+    pub fn at(&self, schema: &Schema<'_>) -> Option<&RuleSite<'s, 'a>> {
+        self.list.get(*self.positions.get(&schema.node.id())?)
+    }
+
+    fn visit(
+        &mut self,
+        schema: &'s Schema<'a>,
+        site: &Site<'_, 'a>,
+        is_root: bool,
+        parent: &Inherited<'s, 'a>,
+        containers: &mut Vec<&'s Schema<'a>>,
+    ) {
+        let declaration = match parent {
+            None if schema.validations.is_empty() => None,
+            Some(Err(untyped)) => Some(Err(*untyped)),
+            _ => {
+                let inherited = parent.iter().flatten().find_map(|parent| part(parent, site.role));
+                Some(inherited.or_else(|| self.declarations.declare(schema, is_root)).ok_or(schema))
+            }
+        };
+        if let Some(declaration) = declaration.clone().filter(|_| !schema.validations.is_empty()) {
+            let self_type = declaration.as_ref().map_or(Type::Dyn, |declaration| declaration.ty.clone());
+            let rules = schema.validations.iter().map(|node| {
+                let (program, message_program) = Default::default();
+                Rule { node, kube: self.kube, self_type: self_type.clone(), program, message_program }
+            });
+            let (path, containers, rules) = (site.path(), containers.clone(), rules.collect());
+            self.positions.insert(schema.node.id(), self.list.len());
+            self.list.push(RuleSite { schema, path, declaration, containers, rules });
+        }
+        let outer = containers.len();
+        containers.extend((schema.items.is_some() || schema.has_additional()).then_some(schema));
+        for (role, child) in schema.subschemas().filter(|(role, _)| !matches!(role, Role::Branch(..))) {
+            let below = Site { schema: child, role, parent: Some(site), junctor: None };
+            self.visit(child, &below, false, &declaration, containers);
+        }
+        containers.truncate(outer);
+    }
+}
+
+fn part(whole: &Declaration, role: Role<'_>) -> Option<Arc<Declaration>> {
+    match (role, &whole.ty) {
+        (Role::Property(name), Type::Object(object)) => object.field(&escape(name)?).cloned(),
+        (Role::Items | Role::Values, _) => whole.element.clone(),
+        _ => None,
+    }
+}

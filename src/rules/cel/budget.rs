@@ -1,0 +1,168 @@
+//! The estimated cost of each rule, and of all in a schema, must be within budget.
+
+use serde_json::json;
+
+use super::charges::{Charge, Cost, Limits, RULE_BUDGET, SCHEMA_BUDGET, charges};
+use super::name;
+use super::proposal::{Change, propose};
+use crate::admit::cel::{Bound, Sites};
+use crate::cel::ENDLESS;
+use crate::rules::{At, Finding, Findings, declare_rules};
+use crate::schema::{Role, Schema};
+use crate::wording::{code, grouped, series};
+
+declare_rules! {
+    /// The estimated cost of a CEL expression is over its budget of 10,000,000.
+    ///
+    /// The server estimates the worst case. It takes a list, map or string with no `maxItems`,
+    /// `maxProperties` or `maxLength` to fill a 3 MiB request, and multiplies a rule's cost by the number
+    /// of values that it can run on. `--explain-cost` shows every rule's figures.
+    CEL_COST = Error "cel-cost" in Field,
+    bad "type: array\nitems: {type: string}\nx-kubernetes-validations:\n- rule: self.all(x, x.contains('-'))",
+    good "type: array\nmaxItems: 100\nitems: {type: string, maxLength: 253}\nx-kubernetes-validations:\n- rule: self.all(x, x.contains('-'))";
+
+    /// The CEL expressions of one schema are together over their budget of 100,000,000.
+    CEL_TOTAL_COST = Error "cel-total-cost" in Described,
+    bad "Eleven rules that cost 9,500,000 each, on the items of a list with no `maxItems`.",
+    good "The same rules, with `maxItems: 1000` on the list.";
+}
+
+const MAX_RELATED: usize = 12;
+
+pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
+    let charges = charges(sites);
+    let costs: Vec<Cost> = charges.iter().map(|charge| charge.cost(&Limits::new())).collect();
+    let is_over = |position: &usize| costs[*position].total() > RULE_BUDGET;
+    let (over, within): (Vec<usize>, Vec<usize>) = (0..costs.len()).partition(is_over);
+    let rest: u64 = within.iter().map(|&position| costs[position].total()).sum();
+    if over.is_empty() && rest <= SCHEMA_BUDGET {
+        return;
+    }
+    let proposal = propose(&charges, root, sites.kube);
+    let mut own_changes = vec![Vec::new(); charges.len()];
+    for change in &proposal.changes {
+        change.charges.iter().for_each(|&position| own_changes[position].push(change));
+    }
+    for &position in &over {
+        let (charge, cost) = (&charges[position], costs[position]);
+        let finding = out.add(&CEL_COST, charge.string, describe(charge, cost));
+        let changes = proposal.costs[position].map_or(&[][..], |_| &own_changes[position]);
+        add_figures(finding, cost.total(), RULE_BUDGET, changes);
+        match proposal.costs[position] {
+            Some(after) => advise(finding, changes, after, RULE_BUDGET),
+            None => advise_rewriting(finding, charge, cost),
+        }
+    }
+    // The total is a mistake of its own only if mending the rules above would not mend it.
+    let is_mended = |change: &Change<'_, '_>| {
+        change.charges.iter().any(|it| is_over(it) && proposal.costs[*it].is_some())
+    };
+    let dearest = within.iter().rev().max_by_key(|&&position| costs[position].total());
+    if let Some(&dearest) =
+        dearest.filter(|_| rest > SCHEMA_BUDGET || !proposal.changes.iter().all(is_mended))
+    {
+        let total = costs.iter().map(|cost| cost.total()).fold(0, u64::saturating_add);
+        let message = format!(
+            "the {} expressions of this schema together {}",
+            costs.len(),
+            excess(total, SCHEMA_BUDGET, "cost")
+        );
+        let finding = out.add(&CEL_TOTAL_COST, charges[dearest].string, message);
+        let changes: Vec<_> = proposal.changes.iter().collect();
+        add_figures(finding, total, SCHEMA_BUDGET, &changes);
+        if changes.is_empty() {
+            finding.help("remove or simplify some, starting with this one; `--explain-cost` lists them");
+        } else {
+            advise(finding, &changes, proposal.costs.iter().flatten().sum(), SCHEMA_BUDGET);
+        }
+    }
+}
+
+fn excess(cost: u64, budget: u64, verb: &str) -> String {
+    let factor = match cost as f64 / budget as f64 {
+        _ if cost >= ENDLESS => {
+            return format!("{verb} more than the server can count, against a budget of {}", grouped(budget));
+        }
+        factor if factor < 1.1 => format!("{} over", grouped(cost - budget)),
+        factor if factor < 10.0 => format!("{factor:.1} times"),
+        _ => format!("{} times", grouped(cost / budget)),
+    };
+    format!("{verb} an estimated {}, which is {factor} the budget of {}", grouped(cost), grouped(budget))
+}
+
+fn describe(charge: &Charge<'_, '_, '_>, cost: Cost) -> String {
+    let subject = if charge.key == "rule" { "rule" } else { "`messageExpression`" };
+    let sentence = format!("this {subject} {}", excess(cost.total(), RULE_BUDGET, "costs"));
+    if cost.runs == 1 || cost.estimate.cost >= ENDLESS {
+        return sentence;
+    }
+    format!("{sentence}: {} for each of {} values", grouped(cost.estimate.cost), grouped(cost.runs))
+}
+
+fn add_figures(finding: &mut Finding, cost: u64, budget: u64, changes: &[&Change<'_, '_>]) {
+    let bounds =
+        changes.iter().map(|it| json!({"field": it.path, "keyword": it.bound.keyword(), "value": it.limit}));
+    finding.extra("cost", json!({"estimate": cost, "budget": budget, "bounds": bounds.collect::<Vec<_>>()}));
+}
+
+fn advise(finding: &mut Finding, changes: &[&Change<'_, '_>], after: u64, budget: u64) {
+    for change in changes.iter().take(MAX_RELATED) {
+        let (field, keyword) = (name(&change.path), change.bound.keyword());
+        let label = match change.written() {
+            Some(written) => format!("{field} has `{keyword}: {written}`"),
+            None => format!("{field} has no `{keyword}`"),
+        };
+        finding.related(At::field(change.schema.node, keyword), label);
+    }
+    let share = match after * 100 / budget {
+        0 => "under 1%".to_owned(),
+        share => format!("{share}%"),
+    };
+    let settings =
+        changes.iter().map(|it| format!("`{}: {}` on {}", it.bound.keyword(), it.limit, name(&it.path)));
+    finding.help(format!("set {}; the cost is then {share} of the budget", series(settings, "and")));
+    finding.marker(format!("set {}", series(changes.iter().map(|change| marker(change)), "and")));
+}
+
+fn marker(change: &Change<'_, '_>) -> String {
+    let keyword = match change.bound {
+        Bound::Items => "MaxItems",
+        Bound::Properties => "MaxProperties",
+        Bound::Length => "MaxLength",
+    };
+    let (prefix, holder) = match (change.role, change.path.strip_suffix("[*]")) {
+        (Role::Items, Some(list)) if !list.ends_with(['*', ']']) => ("items:", name(list)),
+        (Role::Items | Role::Values, _) => ("", format!("a named type for {}", name(&change.path))),
+        _ => ("", name(&change.path)),
+    };
+    format!("`// +kubebuilder:validation:{prefix}{keyword}={}` on {holder}", change.limit)
+}
+
+/// For an expression that is over budget whatever the bounds.
+fn advise_rewriting(finding: &mut Finding, charge: &Charge<'_, '_, '_>, cost: Cost) {
+    let source = charge.string.text();
+    if let Some(span) = cost.estimate.endless {
+        let part = source.get(span.range()).unwrap_or_default();
+        let instead = match part {
+            _ if part.starts_with("string(") => {
+                "build the text with `'…%s'.format([…])`, or leave this part out"
+            }
+            _ if part.contains(".?") || part.contains("[?") => {
+                "test with `has(…)` and read the field without `?`"
+            }
+            _ => "use the schema's own fields, and index a map as `map['key']`",
+        };
+        finding.at = At::inside(charge.string, span.range());
+        finding.help(format!(
+            "the server knows no size for {}, so no bound helps: {instead}",
+            code(span.excerpt(source))
+        ));
+    } else if charge.inputs().iter().any(Option::is_none) {
+        finding.help(
+            "a resource's name and kind have no bound unless its schema declares `apiVersion`, `kind`, \
+             `metadata.name` and `metadata.generateName` as strings: declare all four, with `maxLength`",
+        );
+    } else {
+        finding.help("no bound brings it within budget: make it simpler, with fewer loops inside loops");
+    }
+}
