@@ -3,6 +3,7 @@
 //! The library's whole public surface is [`run`].
 
 mod admit;
+mod bundle;
 mod cel;
 mod check;
 mod cli;

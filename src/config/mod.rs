@@ -1,5 +1,6 @@
 //! The settings of a run.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use globset::GlobSet;
@@ -17,6 +18,10 @@ pub struct Settings {
     pub require_crds: GlobSet,
     /// Treat each named file as if it had been walked, and pass if nothing is left.
     pub skip_unrelated: bool,
+    /// The names of the optional validators to run on bundles.
+    pub optional_validators: Vec<String>,
+    /// What those are told, such as `k8s-version`.
+    pub optional_values: BTreeMap<String, String>,
     /// Gather the estimated cost of every CEL expression.
     pub explain_cost: bool,
 }

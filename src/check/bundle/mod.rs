@@ -1,5 +1,7 @@
 //! `bundle validate`: a bundle in a folder or an image.
 
+pub mod load;
+
 use std::path::{Path, PathBuf};
 
 use super::classify::is_meant_as_crd;
