@@ -5,6 +5,8 @@ mod explain;
 mod flags;
 mod lint;
 mod output;
+mod pull_flags;
+mod unpack;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -32,10 +34,20 @@ enum Command {
     /// Work with OLM bundles
     #[command(subcommand)]
     Bundle(bundle::Bundle),
+    /// opm's spelling of `bundle`
+    #[command(subcommand, hide = true)]
+    Alpha(Alpha),
     /// List the rules
     Rules(explain::Rules),
     /// Explain a rule, with a bad and a good example
     Explain(explain::Explain),
+}
+
+#[derive(Subcommand)]
+enum Alpha {
+    /// Work with OLM bundles
+    #[command(subcommand)]
+    Bundle(bundle::Bundle),
 }
 
 /// Runs crdvet as its binary does. The first argument is the program's name.
@@ -57,7 +69,7 @@ impl Command {
     fn run(self) -> ExitCode {
         match self {
             Self::Lint(command) => command.run(),
-            Self::Bundle(command) => command.run(),
+            Self::Bundle(command) | Self::Alpha(Alpha::Bundle(command)) => command.run(),
             Self::Rules(command) => command.run(),
             Self::Explain(command) => command.run(),
         }

@@ -1,5 +1,6 @@
 //! Runs the binary as users do. One test program, so that there is one link.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod images;
 mod lint;
 mod support;

@@ -1,0 +1,82 @@
+//! The flags of every command that pulls an image, spelled as in `opm` and `operator-sdk`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, Args, ValueEnum, value_parser};
+
+use crate::image::{ContainerTool, PullOptions};
+
+#[derive(Args, Clone, Debug)]
+#[command(next_help_heading = "Images")]
+pub struct PullFlags {
+    /// Pull with this tool, and fall back on its local copy. `none` needs no tool
+    #[arg(short = 'b', long, value_enum, value_name = "TOOL", default_value_t = ImageBuilder::None)]
+    image_builder: ImageBuilder,
+
+    /// Use plain HTTP. A loopback registry needs no flag
+    #[arg(long, go_switch())]
+    use_http: bool,
+
+    /// Trust any TLS certificate
+    #[arg(long, go_switch())]
+    skip_tls_verify: bool,
+
+    /// opm's old name for `--use-http`
+    #[arg(short = 's', long, hide = true, go_switch())]
+    skip_tls: bool,
+
+    /// Also trust the certificate authorities in this PEM file
+    #[arg(short = 'c', long, value_name = "FILE")]
+    root_ca: Option<PathBuf>,
+
+    /// Give up on a registry that is silent for this long
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    #[arg(default_value_t = PullOptions::DEFAULT_TIMEOUT_SECONDS)]
+    pull_timeout: u32,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum ImageBuilder {
+    None,
+    Docker,
+    Podman,
+}
+
+impl PullFlags {
+    pub fn options(&self) -> PullOptions {
+        PullOptions {
+            tool: match self.image_builder {
+                ImageBuilder::None => ContainerTool::None,
+                ImageBuilder::Docker => ContainerTool::Docker,
+                ImageBuilder::Podman => ContainerTool::Podman,
+            },
+            use_http: self.use_http || self.skip_tls,
+            skip_tls_verify: self.skip_tls_verify,
+            root_ca: self.root_ca.clone(),
+            progress: true,
+            timeout: Duration::from_secs(self.pull_timeout.into()),
+        }
+    }
+}
+
+pub trait GoSwitch {
+    /// Takes `--flag=true` and `--flag=false` too, as Go programs do. Pipelines fill these from variables.
+    fn go_switch(self) -> Self;
+}
+
+impl GoSwitch for Arg {
+    fn go_switch(self) -> Self {
+        self.action(ArgAction::Set)
+            .value_parser(BoolishValueParser::new())
+            .value_name("BOOL")
+            .num_args(0..=1)
+            .require_equals(true)
+            .required(false)
+            .default_value("false")
+            .default_missing_value("true")
+            .hide_default_value(true)
+            .hide_possible_values(true)
+    }
+}

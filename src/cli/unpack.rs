@@ -1,0 +1,67 @@
+//! `crdvet bundle unpack`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::flags::CheckFlags;
+use super::pull_flags::{GoSwitch, PullFlags};
+use crate::check::bundle::validate_image;
+use crate::config::Settings;
+use crate::image::{self, Reference};
+use crate::outcome::{Failure, Outcome};
+use crate::report::{Format, write_asides};
+use crate::wording::count;
+
+#[derive(clap::Args)]
+pub struct Unpack {
+    /// The bundle image to pull
+    image: String,
+    /// The folder to write to
+    #[arg(short, long, value_name = "DIR", default_value = ".")]
+    out: PathBuf,
+    /// Write the files without checking them
+    #[arg(short = 'v', long, go_switch())]
+    skip_validation: bool,
+    /// Taken so that opm's command lines run. There is no log to turn on
+    #[arg(short = 'd', long = "debug", hide = true, go_switch())]
+    _debug: bool,
+    #[command(flatten)]
+    flags: CheckFlags,
+    #[command(flatten)]
+    pull: PullFlags,
+}
+
+impl Unpack {
+    pub fn run(self) -> ExitCode {
+        if !self.skip_validation || self.flags.output != Format::Text {
+            return self.flags.run(|settings| self.unpack(&settings));
+        }
+        // Nothing is checked, so there is no verdict to print.
+        let outcome = self.unpack(&Settings::default()).unwrap_or_else(Outcome::from);
+        let _ = write_asides(&outcome, false, &mut std::io::stderr());
+        outcome.exit_status().into()
+    }
+
+    fn unpack(&self, settings: &Settings) -> Result<Outcome, Failure> {
+        let image = image::pull(&Reference::parse(&self.image)?, &self.pull.options())?;
+        let mut outcome = if self.skip_validation {
+            Outcome { notes: image.notes.clone(), ..Outcome::default() }
+        } else {
+            validate_image(&image, settings)
+        };
+        if outcome.passed() {
+            match image::write_files(&image, &self.out) {
+                Ok(()) => {
+                    let (files, out) = (count(image.files.len(), "file"), self.out.display());
+                    outcome.notes.push(format!("wrote {files} of {} to `{out}`", image.digest));
+                }
+                Err(error) => outcome.failures.push(error.into()),
+            }
+        } else {
+            outcome
+                .notes
+                .push("nothing was written; `--skip-validation` unpacks the image as it is".to_owned());
+        }
+        Ok(outcome)
+    }
+}

@@ -1,0 +1,11 @@
+//! Images, from the command line. Every server that these tests reach is one that they start on loopback.
+
+#![cfg(unix)]
+
+mod archives;
+mod bundles;
+mod registry;
+mod registry_faults;
+mod registry_logins;
+mod support;
+mod tools;
