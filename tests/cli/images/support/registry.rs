@@ -21,8 +21,8 @@ pub fn has_programs(programs: &[&str]) -> bool {
     assert!(env::var("CI").as_deref() != Ok("true"), "`{missing}` is not installed");
     // Not `eprintln!`, which the harness hides when a test passes.
     let test = thread::current();
-    writeln!(std::io::stderr(), "skipped {}: `{missing}` is not installed", test.name().unwrap_or("a test"))
-        .unwrap();
+    let notice = format!("skipped {}: `{missing}` is not installed\n", test.name().unwrap_or("a test"));
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
     false
 }
 
