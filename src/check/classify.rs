@@ -56,6 +56,8 @@ fn class_of(object: &Node, facts: &Facts) -> Class {
         _ if kind.is_empty() || object.text_of("apiVersion").is_empty() => Class::Unrelated,
         ("operators.coreos.com", "ClusterServiceVersion") => Class::BundlePart,
         _ if is_built_in(group) => Class::Skipped(Skip::OtherKind),
+        // With no `metadata` it is a tool's configuration file, which no cluster sees.
+        _ if facts.is_walked && object.get("metadata").is_none() => Class::Skipped(Skip::OtherKind),
         _ if facts.is_walked && facts.is_patch => Class::Skipped(Skip::Fragment),
         _ if facts.is_walked && facts.is_fixture => Class::Skipped(Skip::Fixture),
         _ => Class::Resource,

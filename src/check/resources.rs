@@ -182,29 +182,20 @@ fn check_file(scanned: &Scanned, index: &Index<'_>, settings: &Settings) -> Outc
     outcome
 }
 
-/// `--crds` wins, then the copy nearest to the resource.
+/// `--crds` wins, then the copy nearest to the resource. Of equally near ones, that in a folder of CRDs is
+/// the current one, and those elsewhere tend to be old releases, of which the last by name is the newest.
 fn choose<'c, 's>(copies: &'c Copies<'s>, holder: &Scanned, notes: &mut Vec<String>) -> Option<&'c Copy<'s>> {
     let here = location(&holder.input);
-    let distance = |copy: &&Copy<'_>| {
+    let merit = |copy: &&Copy<'_>| {
         let shared = copy.path.components().zip(here.components()).take_while(|(a, b)| a == b).count();
-        (
-            !copy.home.is_reference,
-            std::cmp::Reverse(shared),
-            copy.home.facts.is_fixture,
-            copy.path.components().count(),
-        )
+        let is_under = |name: &str| copy.path.iter().skip(shared).any(|folder| folder == name);
+        (copy.home.is_reference, shared, !copy.home.facts.is_fixture, is_under("crd"), is_under("crds"))
     };
-    let nearest = copies.all.iter().min_by_key(distance)?;
+    let nearest = copies.all.iter().max_by_key(merit)?;
     if *copies.differ.get_or_init(|| copies.all.iter().any(|copy| copy.essence() != nearest.essence())) {
         let Defined { kind, group, .. } = nearest.defined;
-        let folder = holder
-            .input
-            .path
-            .as_deref()
-            .and_then(|path| path.parent())
-            .map_or(holder.input.name.clone(), source::display);
         notes.push(format!(
-            "the copies of the CRD of {kind}.{group} differ; for `{folder}`, `{}` was used",
+            "the copies of the CRD of {kind}.{group} differ; `{}` was used",
             nearest.home.input.name
         ));
     }

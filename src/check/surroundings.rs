@@ -19,6 +19,8 @@ pub struct Facts {
     pub is_assertion: bool,
     /// Under any folder named `templates`, as in an Ansible role.
     pub is_template: bool,
+    /// In a chart's `crds/`, which Helm never renders.
+    pub is_never_rendered: bool,
     /// The Helm chart under whose `templates/` it lies.
     pub chart: Option<PathBuf>,
     /// The bundle in whose `manifests/` it lies.
@@ -49,6 +51,7 @@ pub fn survey(inputs: &[Input]) -> Vec<Facts> {
             is_assertion: is_fixture
                 && stem.split(['-', '_', '.']).any(|word| matches!(word, "assert" | "asserts" | "errors")),
             is_template: is_under(&["templates"]),
+            is_never_rendered: folder.ends_with("crds") && above(folder, 1).join("Chart.yaml").is_file(),
             chart,
             bundle,
         }

@@ -1,6 +1,7 @@
 //! Bytes to a tree, read as Kubernetes reads YAML and JSON.
 
-mod characters;
+mod build;
+mod dialect;
 mod file;
 mod inside;
 mod lines;
@@ -9,6 +10,7 @@ mod node;
 mod number;
 mod parse;
 mod pointer;
+mod repair;
 mod scalar;
 mod syntax;
 #[cfg(test)]

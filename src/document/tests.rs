@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 
-use super::parse::MAX_DEPTH;
+use super::build::MAX_DEPTH;
 use super::*;
 
 fn error(text: &str) -> SyntaxError {
@@ -75,6 +75,30 @@ fn json_has_its_own_escapes_and_may_be_a_stream() {
     assert_eq!(parsed.documents[0].root.text_of("a"), "😀/");
     assert_eq!(parsed.documents.len(), 2);
     assert!(error("a: \"\\/\"").message.contains("in JSON, and not in YAML"));
+}
+
+#[test]
+fn takes_what_only_kubernetes_reader_takes() {
+    let tree = node("a: 'b'#c\nd: [+, -,#e\n  f]\ng: \"it\\'s \\\\'\"\nh: |#i\n  j\n");
+    assert_eq!(tree.to_json(), json!({"a": "b", "d": ["+", "-", "f"], "g": "it's \\'", "h": "j\n"}));
+}
+
+#[test]
+fn refuses_what_only_kubernetes_reader_refuses() {
+    for text in [
+        "a: b\n\t\nc: d",
+        "a: 'b'\n  \t# c\nd: e",
+        "a:\n-\tb",
+        "a: [b?]",
+        "a: &b.c d\ne: *b.c",
+        "a: b\u{2028}c",
+    ] {
+        assert_eq!(error(text).cause, Cause::Syntax, "{text:?}");
+    }
+    assert_eq!(
+        node("a:\tb\t# c\nd: e\n \tf\ng: |\n  h\n  \t\n").to_json(),
+        json!({"a": "b", "d": "e f", "g": "h\n\t\n"})
+    );
 }
 
 #[test]

@@ -3,4 +3,5 @@
 
 mod images;
 mod lint;
+mod resources;
 mod support;

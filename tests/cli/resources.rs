@@ -1,0 +1,120 @@
+//! `lint` on custom resources.
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::support::{BROKEN_CRD, CRD, Scratch};
+
+fn widget(spec: &str) -> String {
+    format!(
+        "apiVersion: example.com/v1\nkind: Widget\nmetadata:\n  name: a\nspec:\n  {}\n",
+        spec.replace('\n', "\n  ")
+    )
+}
+
+#[test]
+fn shows_the_resources_line_and_the_schemas() {
+    let scratch =
+        Scratch::new(&[("crd.yaml", CRD), ("widget.yaml", &widget("imgae: a\nreplicas: 0\ntags: [1.0]"))]);
+    assert_snapshot!(scratch.run("lint .").transcript());
+}
+
+#[test]
+fn references_are_not_judged_and_win_over_nearer_copies() {
+    let loose = CRD.replace("minimum: 1", "minimum: 0");
+    let scratch = Scratch::new(&[
+        ("other/crd.yaml", BROKEN_CRD),
+        ("own/crd.yaml", &loose),
+        ("own/a.yaml", &widget("image: a\nreplicas: 0")),
+    ]);
+    assert_eq!(scratch.run("lint own").status, 0);
+    let run = scratch.run("lint own --crds other -o json");
+    assert_eq!(run.findings(), ["error resource-value own/a.yaml:7"]);
+    assert!(run.stderr.contains("`other/crd.yaml` was used"), "{}", run.stderr);
+}
+
+#[test]
+fn the_nearest_copy_is_used_and_equal_copies_are_one() {
+    let old = CRD.replace("tags:", "labels:");
+    let tagged = widget("image: a\ntags: [a]");
+    let scratch = Scratch::new(&[
+        ("config/crd/bases/crd.yaml", CRD),
+        ("chart/crds/crd.yaml", CRD),
+        ("docs/a.yaml", &tagged),
+    ]);
+    assert_eq!(
+        scratch.run("lint .").transcript(),
+        "passed: checked 2 CRDs and 1 resource in 3 files\n--- exit 0"
+    );
+    scratch.write("releases/1.0/crd.yaml", old);
+    scratch.write("releases/1.0/a.yaml", tagged);
+    assert_eq!(
+        scratch.run("lint . -o json").findings(),
+        ["error resource-unknown-field releases/1.0/a.yaml:7"]
+    );
+}
+
+#[test]
+fn a_bundle_serves_as_a_reference() {
+    let scratch = Scratch::new(&[("a.yaml", &widget("image: a"))]);
+    scratch.copy("bundle", "bundle");
+    let summary = &scratch.run("lint a.yaml --crds bundle -o json").json()["summary"];
+    assert_eq!(
+        (&summary["crds"], &summary["resources"], &summary["errors"]),
+        (&json!(0), &json!(1), &json!(0))
+    );
+}
+
+#[test]
+fn a_resource_with_no_crd_is_skipped_unless_its_group_is_required() {
+    let scratch =
+        Scratch::new(&[("crd.yaml", CRD), ("a.yaml", &widget("image: a").replace("Widget", "Widgit"))]);
+    assert_eq!(scratch.run("lint . -o json").json()["summary"]["skipped"], json!({"withoutCrd": 1}));
+    assert_eq!(scratch.run("lint a.yaml").status, 2);
+    assert_eq!(scratch.run("lint . --require-crds *.org").status, 0);
+    let run = scratch.run("lint . --require-crds example.* -o json");
+    assert_eq!(run.findings(), ["error crd-not-found a.yaml:2"]);
+    assert_eq!(run.json()["diagnostics"][0]["help"], "did you mean `Widget`?");
+}
+
+#[test]
+fn walked_patches_fixtures_and_placeholders_give_no_error() {
+    let partial = widget("replicas: 2");
+    let scratch = Scratch::new(&[
+        ("crd.yaml", CRD),
+        ("overlay/kustomization.yaml", "patchesStrategicMerge: [patch.yaml]\n"),
+        ("overlay/patch.yaml", &partial),
+        ("test/e2e/bad.yaml", &partial),
+        ("tool.yaml", "apiVersion: example.com/v1\nkind: Widget\n"),
+        ("cluster-template.yaml", &widget("image: a\nreplicas: ${REPLICAS}")),
+    ]);
+    let report = scratch.run("lint . -o json").json();
+    assert_eq!(report["summary"]["skipped"], json!({"fragments": 1, "fixtures": 1, "otherKinds": 1}));
+    assert_eq!(report["diagnostics"], json!([]));
+    assert_eq!(
+        scratch.run("lint crd.yaml test/e2e/bad.yaml -o json").findings(),
+        ["error resource-missing-field test/e2e/bad.yaml:5"]
+    );
+}
+
+#[test]
+fn a_broken_crd_is_one_mistake() {
+    let scratch = Scratch::new(&[
+        ("crd.yaml", &CRD.replace("minimum:", "minimun:")),
+        ("a.yaml", &widget("replicas: 0")),
+    ]);
+    let run = scratch.run("lint . -o json");
+    assert_eq!(run.findings(), ["error unknown-field crd.yaml:31"]);
+    assert_eq!(run.json()["summary"]["skipped"], json!({"withBrokenCrd": 1}));
+}
+
+#[test]
+fn integers_compare_exactly() {
+    let crd = CRD.replace("format: int32", "enum: [1, 9007199254740993]");
+    let scratch = Scratch::new(&[
+        ("crd.yaml", &crd),
+        ("a.yaml", &widget("image: a\nreplicas: 9007199254740993")),
+        ("b.yaml", &widget("image: a\nreplicas: 9007199254740992")),
+    ]);
+    assert_eq!(scratch.run("lint . -o json").findings(), ["error resource-value b.yaml:7"]);
+}
