@@ -145,8 +145,7 @@ impl Program {
 #[derive(Clone, Copy, Debug)]
 pub struct Estimate {
     pub cost: u64,
-    /// A value that the server can put no bound on, and charges for as if it were endless.
-    pub endless: Option<Span>,
+    pub endless: Option<cost::Endless>,
 }
 
 /// Compiles the rule of an `olm.constraint`, which sees the properties of a candidate bundle.

@@ -43,6 +43,8 @@ pub enum Feature {
     FormatLibrary,
     /// `self.namespace` may stand for `self.__namespace__`.
     KeywordFields,
+    /// `optMap` and `optFlatMap` may follow another macro.
+    OptionalMapOfAnything,
     TwoVariableMacros,
     /// `first`, `last`, `unwrapOpt` and `optional.unwrap`.
     OptionalListFunctions,
@@ -106,7 +108,10 @@ impl Feature {
             | Self::ClosedJunctorBranches
             | Self::FormatStringCheck
             | Self::NetworkLibrary => 31,
-            Self::FormatLibrary | Self::KeywordFields | Self::CostLibraryEquality => 32,
+            Self::FormatLibrary
+            | Self::KeywordFields
+            | Self::OptionalMapOfAnything
+            | Self::CostLibraryEquality => 32,
             Self::TwoVariableMacros | Self::OptionalListFunctions | Self::CostSizeTracking => 33,
             Self::SemverLibrary | Self::CostIntOrStringLength => 34,
             Self::NameFormats | Self::ListsExtension => 35,

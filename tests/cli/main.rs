@@ -1,6 +1,7 @@
 //! Runs the binary as users do. One test program, so that there is one link.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod cel;
 mod images;
 mod lint;
 mod resources;

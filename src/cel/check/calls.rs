@@ -2,9 +2,10 @@
 
 use super::Checker;
 use crate::cel::error::Compiled;
-use crate::cel::library::{self, Overload};
+use crate::cel::library::{self, Offer, Overload};
 use crate::cel::syntax::{Call, Id};
 use crate::cel::types::Type;
+use crate::kube::Feature;
 
 impl Checker<'_> {
     pub fn check_call(&mut self, id: Id, call: &mut Call) -> Compiled<Type> {
@@ -23,7 +24,9 @@ impl Checker<'_> {
 
         let mut result: Option<Type> = None;
         for overload in candidates {
-            if self.dialect.offers(overload)
+            let is_let_through =
+                self.has_seen_loop && overload.offer == Offer::Since(Feature::MixedNumberComparisons);
+            if (is_let_through || self.dialect.offers(overload))
                 && let Some(ty) = self.apply(overload, call, &args)
             {
                 call.overloads.push(overload);

@@ -47,6 +47,7 @@ pub fn check(
         first_uses: vec![None; variables.len()],
         uniform_literals: Vec::new(),
         open_formats: 0,
+        has_seen_loop: false,
         errors: Vec::new(),
     };
     checker.recovering(|checker| checker.check(checker.tree.root).map(drop));
@@ -74,6 +75,8 @@ struct Checker<'a> {
     uniform_literals: Vec<Id>,
     /// Calls of `format` around the present node. Literals in them may mix types.
     open_formats: usize,
+    /// From its first loop on, the server forgets that it may not compare numbers of two types.
+    has_seen_loop: bool,
     errors: Vec<CompileError>,
 }
 
@@ -242,6 +245,7 @@ impl Checker<'_> {
             _ => return Err(self.not_a_range(fold.range, &range)),
         };
         let outer = self.scope.len();
+        self.has_seen_loop = true;
         self.scope.push((fold.accumulator.clone(), start.clone()));
         self.scope.extend(fold.variables.iter().cloned().zip(variable_types));
         self.check_condition(fold.condition)?;

@@ -42,11 +42,7 @@ impl Estimator<'_> {
         }
         self.facts[id].size = size.or(self.facts[id].size);
         if own >= ENDLESS {
-            for &arg in &call.args {
-                let size = self.size_or_endless(arg);
-                self.blame(arg, size);
-            }
-            self.blame(id, Size::ENDLESS);
+            self.blame_call(id, call);
         }
         match (&*call.name, costs.as_slice()) {
             ("?:", &[condition, then, otherwise]) => condition.saturating_add(then.max(otherwise)),

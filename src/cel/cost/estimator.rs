@@ -1,8 +1,8 @@
 //! The walk that adds up an expression's worst case, and the sizes that it works out on the way.
 
 use super::paths::{Path, Paths, Step};
-use super::{ENDLESS, LIST_COST, MAP_COST, MESSAGE_COST};
-use crate::cel::error::Span;
+use super::{ENDLESS, Endless, LIST_COST, MAP_COST, MESSAGE_COST};
+
 use crate::cel::syntax::{Access, Expr, Id, Item, Loop, Select};
 use crate::cel::types::{Declaration, Type};
 use crate::cel::value::Value;
@@ -82,7 +82,7 @@ pub struct Estimator<'a> {
     slots: Vec<Slot>,
     pub tracks_sizes: bool,
     /// The first node whose endless size went into a cost.
-    endless: Option<Span>,
+    pub endless: Option<Endless>,
 }
 
 pub fn estimate(
@@ -194,7 +194,9 @@ impl<'a> Estimator<'a> {
             return setup.saturating_add(finish);
         }
         let turns = self.size_or_endless(fold.range);
-        self.blame(fold.range, turns);
+        if turns.max >= ENDLESS {
+            self.blame(fold.range);
+        }
         match self.program.tree.expr(fold.start) {
             _ if !self.tracks_sizes => {
                 self.facts[id].size = self.has(Feature::CostMacroResultSize).then_some(turns)
@@ -227,13 +229,6 @@ impl<'a> Estimator<'a> {
         for (step, size) in variables.into_iter().take(fold.variables.len()) {
             let path = self.paths.append(self.facts[fold.range].path, step);
             self.slots.push(Slot::Local(Facts { path, size, contents: None }));
-        }
-    }
-
-    /// Notes a node whose size makes a cost endless. The innermost comes first.
-    pub fn blame(&mut self, id: Id, size: Size) {
-        if size.max >= ENDLESS {
-            self.endless.get_or_insert(self.program.tree.span(id));
         }
     }
 

@@ -2,10 +2,12 @@
 
 mod actual;
 mod calls;
+mod endless;
 mod estimator;
 mod paths;
 
 pub use actual::{of_arguments, of_result};
+pub use endless::Endless;
 pub use estimator::estimate;
 
 /// A size or a cost from here on stands for one that the server could not bound.

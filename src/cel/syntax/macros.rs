@@ -93,9 +93,28 @@ impl Parser<'_> {
                 &format!("`{name}({})`", found.parameters.join(", ")),
             )?;
         }
+        if matches!(found.expansion, Expansion::OptionalMap { .. })
+            && !self.dialect.has(Feature::OptionalMapOfAnything)
+            && self.has_open_type(args[0])
+        {
+            let what = format!("`{name}` after a macro, `[]`, `{{}}` or `optional.none()`");
+            return Err(CompileError::too_new(name_span, &what, Feature::OptionalMapOfAnything));
+        }
         let variables = self.variables(found, &args[1..=found.variables])?;
         let mut builder = Builder { parser: self, name_span, span };
         Ok(Some(builder.expand(found.expansion, args[0], variables, &args[found.variables + 1..])))
+    }
+
+    /// Whether some part of the node has a type to infer, which older servers cannot do twice.
+    fn has_open_type(&self, id: Id) -> bool {
+        let start = self.tree.span(id).start;
+        let mut parts = self.tree.nodes[..=id].iter().rev().take_while(|node| node.span.start >= start);
+        parts.any(|node| match &node.expr {
+            Expr::List(items) => items.is_empty(),
+            Expr::Map(entries) => entries.is_empty(),
+            Expr::Call(call) => &*call.name == "none",
+            _ => false,
+        })
     }
 
     fn variables(&self, found: &Macro, args: &[Id]) -> Compiled<Vec<Arc<str>>> {

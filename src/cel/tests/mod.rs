@@ -64,6 +64,14 @@ fn the_lists_extension_comes_with_1_35() {
 }
 
 #[test]
+fn older_servers_keep_their_quirks() {
+    assert_eq!(verdict("1 < 1.5", 28), "refused");
+    assert_eq!(verdict("[1].all(x, x < 1.5) && 1 < 1.5", 28), "true");
+    let chained = "optional.of(1).optMap(x, x).optMap(x, x).hasValue()";
+    assert_eq!([verdict(chained, 31), verdict(chained, 32)], ["refused", "true"]);
+}
+
+#[test]
 fn one_mistake_gives_one_message_at_its_place() {
     for (source, minor, place, advice) in [
         ("self.replica > 1 && self.replica < 9", 34, "replica", "did you mean `replicas`?"),

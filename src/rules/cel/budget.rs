@@ -140,23 +140,10 @@ fn marker(change: &Change<'_, '_>) -> String {
 
 /// For an expression that is over budget whatever the bounds.
 fn advise_rewriting(finding: &mut Finding, charge: &Charge<'_, '_, '_>, cost: Cost) {
-    let source = charge.string.text();
-    if let Some(span) = cost.estimate.endless {
-        let part = source.get(span.range()).unwrap_or_default();
-        let instead = match part {
-            _ if part.starts_with("string(") => {
-                "build the text with `'…%s'.format([…])`, or leave this part out"
-            }
-            _ if part.contains(".?") || part.contains("[?") => {
-                "test with `has(…)` and read the field without `?`"
-            }
-            _ => "use the schema's own fields, and index a map as `map['key']`",
-        };
-        finding.at = At::inside(charge.string, span.range());
-        finding.help(format!(
-            "the server knows no size for {}, so no bound helps: {instead}",
-            code(span.excerpt(source))
-        ));
+    if let Some(endless) = cost.estimate.endless {
+        let part = code(endless.span.excerpt(charge.string.text()));
+        finding.at = At::inside(charge.string, endless.span.range());
+        finding.help(format!("the server finds no size for {part}, so no bound helps: {}", endless.remedy));
     } else if charge.inputs().iter().any(Option::is_none) {
         finding.help(
             "a resource's name and kind have no bound unless its schema declares `apiVersion`, `kind`, \
