@@ -3,6 +3,7 @@
 pub mod bundle;
 pub mod classify;
 mod cost;
+pub mod diff;
 pub mod judge;
 pub mod lint;
 pub mod place;

@@ -1,6 +1,7 @@
 //! The command line: one file a command.
 
 mod bundle;
+mod diff;
 mod explain;
 mod flags;
 mod lint;
@@ -34,6 +35,8 @@ enum Command {
     /// Work with OLM bundles
     #[command(subcommand)]
     Bundle(bundle::Bundle),
+    /// Find CRD changes that break existing resources or clients
+    Diff(diff::Diff),
     /// opm's spelling of `bundle`
     #[command(subcommand, hide = true)]
     Alpha(Alpha),
@@ -70,6 +73,7 @@ impl Command {
         match self {
             Self::Lint(command) => command.run(),
             Self::Bundle(command) | Self::Alpha(Alpha::Bundle(command)) => command.run(),
+            Self::Diff(command) => command.run(),
             Self::Rules(command) => command.run(),
             Self::Explain(command) => command.run(),
         }

@@ -1,5 +1,102 @@
 //! Changes between two CRDs that break resources or clients.
 
-use crate::rules::Families;
+mod bounds;
+mod cel;
+mod change;
+mod fields;
+mod identity;
+mod junctors;
+mod lists;
+mod pair;
+mod resources;
+mod shape;
+mod strings;
+mod succession;
+mod types;
+mod upgrade;
+mod versions;
+mod witness;
 
-pub static FAMILIES: Families = &[];
+use std::collections::HashSet;
+
+pub use identity::report_removed;
+pub use resources::check as check_resource;
+pub use succession::check as check_succession;
+
+use crate::crd::Crd;
+use crate::kube::KubeVersion;
+use crate::rules::{Families, Findings};
+use crate::wording::{closest, code};
+use pair::Scene;
+use upgrade::Upgrade;
+use witness::Builder;
+
+pub static FAMILIES: Families = &[
+    identity::RULES,
+    versions::RULES,
+    fields::RULES,
+    types::RULES,
+    bounds::RULES,
+    strings::RULES,
+    lists::RULES,
+    junctors::RULES,
+    cel::RULES,
+    resources::RULES,
+    succession::RULES,
+];
+
+// What the rules' examples show.
+const CRD: &str = "fields of the old and of the new CRD";
+const VERSION: &str = "fields of an entry of `spec.versions`, old and new";
+const SPEC: &str = "the old and the new schema of `spec`";
+
+/// `is_converted` says that something outside the new CRD gives it a conversion webhook.
+pub fn compare<'a>(old: &Crd<'a>, new: &Crd<'a>, is_converted: bool, kube: KubeVersion, out: &mut Findings) {
+    let mark = out.mark();
+    identity::check(old, new, out);
+    if !is_converted {
+        versions::check_conversion(old, new, out);
+    }
+    let mut seen = HashSet::new();
+    for [before, now] in versions::check(old, new, out) {
+        let upgrade = Upgrade { old: old.definition(before), new: new.definition(now), kube };
+        let schemas = [upgrade.old, upgrade.new].map(|side| side.schema.map(|schema| schema.node));
+        let is_same = schemas[0] == schemas[1] && upgrade.old.prunes == upgrade.new.prunes;
+        // The versions of a v1beta1 CRD may share one schema, and a change to that is one change.
+        if is_same || !seen.insert(schemas.map(|schema| schema.map(|node| node.id()))) {
+            continue;
+        }
+        let scene = Scene {
+            upgrade,
+            kind: old.kind,
+            version: before.name,
+            api_version: format!("{}/{}", old.group, before.name),
+            is_served: before.served && now.served && old.kind == new.kind,
+            builder: Builder::new(kube),
+            effort: Default::default(),
+            has_reported_pruning: false.into(),
+        };
+        pair::walk(&scene, [before.node, now.node], &mut |pair| {
+            for check in [
+                types::check,
+                fields::check,
+                bounds::check,
+                strings::check,
+                lists::check,
+                junctors::check,
+                cel::check,
+            ] {
+                scene.builder.refuel();
+                check(pair, out);
+            }
+        });
+    }
+    for finding in out.since(mark) {
+        finding.extra("crd", old.name.into());
+    }
+}
+
+/// " beside `new`", if one of the added names looks like the removed one.
+fn rename_hint(removed: &str, added: &[&str]) -> String {
+    closest(removed, added.iter().copied()).map(|name| format!(" beside {}", code(name))).unwrap_or_default()
+}

@@ -26,6 +26,8 @@ pub enum Feature {
     ShortGroupNames,
     /// A branch of `anyOf` and its like may say `additionalProperties: false`.
     ClosedJunctorBranches,
+    /// An update may keep a value that the schema has since come to refuse.
+    Ratcheting,
 
     // The CEL language and its libraries.
     GlobalMatches,
@@ -99,6 +101,7 @@ impl Feature {
             Self::OptionalOldSelf
             | Self::SelectableFieldsField
             | Self::ShortGroupNames
+            | Self::Ratcheting
             | Self::StringFormatting
             | Self::SetsLibrary
             | Self::PatternLiteralCheck

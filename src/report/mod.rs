@@ -1,6 +1,7 @@
 //! A file for each output format.
 
 pub mod cost;
+pub mod diff;
 mod json;
 mod snippet;
 mod text;

@@ -1,5 +1,7 @@
 //! Named bytes from paths or standard input.
 
+pub mod git;
+
 use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Read};

@@ -1,0 +1,148 @@
+//! A change to a schema on its way to a finding: the search for its witness, and the notes that follow.
+
+use super::pair::Pair;
+use super::witness::{self, Goal, Witness, to_yaml};
+use crate::admit::{Kind, Violation};
+use crate::diagnostic::Severity;
+use crate::document::Node;
+use crate::kube::Feature;
+use crate::rules::{At, Finding, Findings, Rule};
+use crate::schema::Role;
+
+pub struct Change<'c, 'p, 'a> {
+    pair: &'c Pair<'p, 'a>,
+    finding: &'c mut Finding,
+}
+
+impl<'p, 'a> Pair<'p, 'a> {
+    /// `places` are in the old CRD and in the new, and `was` labels the former.
+    pub fn report<'c>(
+        &'c self,
+        out: &'c mut Findings,
+        rule: &'static Rule,
+        places: [At; 2],
+        message: String,
+        was: impl Into<String>,
+    ) -> Change<'c, 'p, 'a> {
+        let [old, new] = places;
+        let finding =
+            out.add(rule, new, message).related(old, was).extra("version", self.scene.version.into());
+        Change { pair: self, finding }
+    }
+
+    pub fn places(&self, keyword: &str) -> [At; 2] {
+        [self.old.at(keyword), self.new.at(keyword)]
+    }
+
+    /// Picks violations of that keyword of the new schema.
+    pub fn breaking(&self, keyword: &str) -> impl Fn(&Violation) -> bool + use<> {
+        let id = self.new.schema.keyword(keyword).map(Node::id);
+        move |violation| id.is_some() && violation.keyword == id
+    }
+
+    /// Those of the values that the old schema takes and that break the keyword of the new one.
+    pub fn refused_by(&self, keyword: &str, values: impl IntoIterator<Item = Node>) -> Vec<Node> {
+        const ENOUGH: usize = 8;
+        let (builder, goal) = (self.builder(), self.breaking(keyword));
+        let is_refused = |value: &Node| {
+            builder.violations(self.new.schema, value).iter().any(&goal)
+                && builder.takes(self.old.schema, value)
+        };
+        values.into_iter().filter(is_refused).take(ENOUGH).collect()
+    }
+
+    /// All the values that can matter to a keyword other than `enum`, if they are few.
+    pub fn few_values(&self) -> Option<Vec<Node>> {
+        self.old_values()
+            .or_else(|| Some(self.new.schema.enum_values.to_vec()).filter(|values| !values.is_empty()))
+    }
+}
+
+impl Change<'_, '_, '_> {
+    pub fn help(self, help: impl Into<String>) -> Self {
+        self.finding.help(help);
+        self
+    }
+
+    /// The finding stands with a witness or without.
+    pub fn show(mut self, values: impl IntoIterator<Item = Node>, goal: Goal<'_>) {
+        self.search(values, goal);
+    }
+
+    /// A witness makes the finding an error, and without one it is a warning.
+    pub fn prove(mut self, values: impl IntoIterator<Item = Node>, goal: Goal<'_>) {
+        let is_shown = self.search(values, goal);
+        self.finding.severity(if is_shown { Severity::Error } else { Severity::Warning });
+    }
+
+    /// For a tighter keyword. It stands without a witness, unless the old CRD may have said the same in other words.
+    pub fn show_tighter(mut self, values: impl IntoIterator<Item = Node>, goal: Goal<'_>) {
+        let (pair, mut values) = (self.pair, values.into_iter().peekable());
+        let had_values = values.peek().is_some();
+        if self.search(values, goal) || !had_values || !pair.scene.is_served {
+            return;
+        }
+        let has_rules = |pair: &Pair<'_, '_>| {
+            !pair.old.schema.validations.is_empty() || pair.old.schema.branches().next().is_some()
+        };
+        if pair.ancestry().any(has_rules) && witness::is_reachable(pair) {
+            self.finding.severity(Severity::Warning).note(
+                "the old CRD refused every such resource that was tried, so a CEL rule or junctor may have demanded this already",
+            );
+        }
+    }
+
+    fn search(&mut self, values: impl IntoIterator<Item = Node>, goal: Goal<'_>) -> bool {
+        let pair = self.pair;
+        let found = pair.scene.is_served.then(|| witness::find(pair, values.into_iter(), goal)).flatten();
+        pair.builder().refuel();
+        let Some(Witness { resource, harm, needs_status_write }) = found else { return false };
+        let (key, what) = match needs_status_write {
+            true => ("statusWitness", "this status, written to `/status`"),
+            false => ("witness", "this resource"),
+        };
+        let verdict = match harm.kind {
+            Kind::UnknownField => format!("drops `{}`", harm.path),
+            _ => format!("refuses it: {}", harm.sentence("it")),
+        };
+        self.finding
+            .note(format!("the old CRD takes {what}, and the new one {verdict}\n{}", to_yaml(&resource)));
+        self.finding.extra(key, resource.to_json());
+        self.finding.notes.extend(ratcheting(pair, &harm));
+        true
+    }
+}
+
+/// What becomes of an object that is stored already.
+fn ratcheting(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
+    let (kube, since) = (pair.scene.upgrade.kube, Feature::Ratcheting.since());
+    // The server cannot match old items with new ones unless a list has keys.
+    let unkeyed = |pair: &&Pair<'_, '_>| {
+        pair.site.role == Role::Items
+            && pair.parent.is_some_and(|list| list.new.schema.list_type != Some("map"))
+    };
+    let unit = pair.ancestry().filter(unkeyed).last().and_then(|items| items.parent).unwrap_or(pair);
+    Some(match harm.kind {
+        Kind::UnknownField => {
+            "stored objects lose the value too, and ratcheting does not spare them".to_owned()
+        }
+        Kind::Duplicate => {
+            "a stored object that has such items can still be updated, but not by server-side apply"
+                .to_owned()
+        }
+        Kind::Metadata | Kind::Scale => return None,
+        _ if !kube.has(Feature::Ratcheting) => {
+            format!(
+                "a stored object like it cannot be updated until it is mended: ratcheting starts with {since}, and the target is {kube}"
+            )
+        }
+        _ if unit.parent.is_none() => {
+            "ratcheting does not spare a stored object like it, since any update changes the object"
+                .to_owned()
+        }
+        _ => format!(
+            "from {since}, ratcheting spares a stored object like it as long as updates leave {} unchanged",
+            unit.site.name()
+        ),
+    })
+}

@@ -1,0 +1,270 @@
+//! The fields of an object: removed, required, no longer preserved, or defaulted differently.
+
+use std::collections::HashSet;
+
+use super::pair::Pair;
+use super::shape::demanded;
+use super::witness::{Fit, with_field};
+use super::{SPEC, rename_hint};
+use crate::admit::{Kind, Violation};
+use crate::document::{Node, Step, Value};
+use crate::rules::{At, Findings, declare_rules};
+use crate::schema::{Additional, Role, Type, is_meta_field};
+use crate::wording::{code, series};
+
+declare_rules! {
+    /// A field was removed.
+    ///
+    /// The server prunes it from stored objects as it reads them, and `kubectl` refuses manifests that
+    /// still set it. A field that `x-kubernetes-preserve-unknown-fields` still covers loses nothing.
+    FIELD_REMOVED = Error "field-removed" in Other(SPEC),
+    bad "old: {type: object, properties: {size: {type: integer}}}\nnew: {type: object, properties: {replicas: {type: integer}}}",
+    good "old: {type: object, properties: {size: {type: integer}}}\nnew: {type: object, properties: {size: {type: integer}, replicas: {type: integer}}}";
+
+    /// A field without a default became required, in an object that existed.
+    ///
+    /// That includes a required field that lost its default, and the `apiVersion` and `kind` of an object
+    /// that became an embedded resource.
+    FIELD_REQUIRED = Error "field-required" in Other(SPEC),
+    bad "old: {type: object}\nnew: {type: object, required: [size], properties: {size: {type: integer}}}",
+    good "old: {type: object}\nnew: {type: object, required: [size], properties: {size: {type: integer, default: 1}}}";
+
+    /// An object no longer keeps the fields that its schema does not name.
+    ///
+    /// It lost `x-kubernetes-preserve-unknown-fields` or `additionalProperties`, or the CRD moved from
+    /// v1beta1, which kept unknown fields unless told otherwise.
+    UNKNOWN_FIELDS_PRUNED = Error "unknown-fields-pruned" in Other(SPEC),
+    bad "old: {type: object, x-kubernetes-preserve-unknown-fields: true}\nnew: {type: object}",
+    good "old: {type: object}\nnew: {type: object, x-kubernetes-preserve-unknown-fields: true}";
+
+    /// A free-form object gained a schema for some of its fields.
+    ///
+    /// Resources could hold anything under those names, and now what they hold must fit. It is a warning,
+    /// since the schema most often describes what users wrote anyway.
+    FREE_FIELD_TYPED = Warning "free-field-typed" in Other(SPEC),
+    bad "old: {type: object, x-kubernetes-preserve-unknown-fields: true}\nnew: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {size: {type: integer}}}",
+    good "old: {type: object}\nnew: {type: object, properties: {size: {type: integer}}}";
+
+    /// A field's default was changed, added or removed.
+    ///
+    /// A manifest that leaves the field out now means something else. Stored objects that lack the field
+    /// get the new default as soon as they are read.
+    DEFAULT_CHANGED = Warning "default-changed" in Other(SPEC),
+    bad "old: {type: object, properties: {size: {type: integer, default: 1}}}\nnew: {type: object, properties: {size: {type: integer, default: 3}}}",
+    good "old: {type: object}\nnew: {type: object, properties: {size: {type: integer, default: 3}}}";
+}
+
+const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+
+pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
+    check_default(pair, out);
+    if pair.shares(Type::Object) {
+        check_removed(pair, out);
+        check_required(pair, out);
+        check_unknown(pair, out);
+    }
+}
+
+/// Picks the loss or refusal of one key of the pair's object.
+fn losing(pair: &Pair<'_, '_>, name: &str) -> impl Fn(&Violation) -> bool + use<> {
+    let (depth, last) = (pair.depth(), [Step::from(name)]);
+    move |harm| {
+        matches!(harm.kind, Kind::UnknownField | Kind::Denied)
+            && harm.path.steps().get(depth..) == Some(&last)
+    }
+}
+
+fn added<'a>(pair: &Pair<'_, 'a>) -> impl Iterator<Item = &'a str> {
+    pair.new.schema.property_names().filter(|name| pair.old.schema.property(name).is_none())
+}
+
+fn check_removed(pair: &Pair<'_, '_>, out: &mut Findings) {
+    let builder = pair.builder();
+    let mut candidates = None;
+    for name in pair.old_field_names() {
+        let Some(old) = pair.old_field(name).filter(|_| pair.new_field(name).is_none()) else { continue };
+        let value = builder.sample(Some(Fit { old: old.schema, new: None }));
+        let given = Some(value).filter(|_| !pair.old.is_resource || !matches!(name, "apiVersion" | "kind"));
+        let object = match given {
+            Some(value) => value.and_then(|value| builder.object(pair.fit(), Some((name, value)), 0)),
+            None => builder.object(pair.fit(), None, 0),
+        };
+        let places = [At::key(old.written), At::Missing(pair.new.written.id(), name.into())];
+        let hint = rename_hint(name, candidates.get_or_insert_with(|| added(pair).collect::<Vec<_>>()));
+        pair.report(
+            out,
+            &FIELD_REMOVED,
+            places,
+            format!("{} was removed", pair.field_name(name)),
+            "it was here",
+        )
+        .help(format!("keep the field{hint} and mark it as deprecated, or remove it only in a new version"))
+        .show(object, &losing(pair, name));
+    }
+}
+
+fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
+    let (old, new) = (pair.old.schema, pair.new.schema);
+    let without = |name| {
+        let fit = pair.fit();
+        let plain =
+            [fit, Fit { new: None, ..fit }].into_iter().filter_map(|fit| pair.builder().object(fit, None, 0));
+        plain.map(move |object| with_field(&object, name, None))
+    };
+    if pair.new.is_resource && !pair.old.is_resource {
+        let message = format!(
+            "{} is now an embedded resource, so it needs a valid `apiVersion` and `kind`",
+            pair.name()
+        );
+        let objects = without("kind").chain(pair.builder().object(pair.fit(), Some(("kind", "".into())), 0));
+        pair.report(
+            out,
+            &FIELD_REQUIRED,
+            pair.places("x-kubernetes-embedded-resource"),
+            message,
+            "it was a plain object",
+        )
+        .help("leave it a plain object, or make the change in a new version")
+        .show(objects, &|harm| {
+            matches!(harm.kind, Kind::Metadata | Kind::Required(_)) && harm.path.steps().len() >= pair.depth()
+        });
+    }
+    if new.required.is_empty() {
+        return;
+    }
+    let (before, mut now) = (demanded(old), demanded(new));
+    let was_listed: HashSet<_> = old.required.iter().map(Node::text).collect();
+    for entry in new.required {
+        let name = entry.text();
+        let is_given = match name {
+            "apiVersion" | "kind" => pair.old.is_resource || pair.new.is_resource,
+            "metadata" => pair.parent.is_none(),
+            _ => name == "name" && pair.is_own("metadata"),
+        };
+        if !now.remove(name) || before.contains(name) || is_given {
+            continue;
+        }
+        let (at, change, was) = match old.property(name) {
+            Some(field) if was_listed.contains(name) => {
+                (At::field(field.node, "default"), "is required and lost its default", "the default was here")
+            }
+            Some(field) => (At::key(field.node), "is now required", "it was optional"),
+            None => (pair.old.at("required"), "is new and required", "the object had no such field"),
+        };
+        pair.report(
+            out,
+            &FIELD_REQUIRED,
+            [at, entry.into()],
+            format!("{} {change}", pair.field_name(name)),
+            was,
+        )
+        .help("make it optional, or give it a `default`")
+        .show_tighter(without(name), &|harm| harm.keyword == Some(entry.id()));
+    }
+}
+
+fn check_unknown(pair: &Pair<'_, '_>, out: &mut Findings) {
+    let (old, new) = (pair.old, pair.new);
+    let is_in_metadata = pair.ancestry().any(|above| {
+        above.site.role == Role::Property("metadata")
+            && above.parent.is_some_and(|holder| holder.new.is_resource)
+    });
+    let [took, takes] = pair.takes_other_keys();
+    if !took || is_in_metadata {
+        return;
+    }
+    let key = pair.fit().free_keys().next().unwrap_or_default();
+    let holding = |value| pair.builder().object(pair.fit(), Some((&key, value)), 0);
+    // Under `additionalProperties: true` a key stays, but an object under it is emptied.
+    let is_emptied = new.prunes
+        && matches!(new.schema.additional, Additional::Allowed)
+        && old.keeps_unknown()
+        && !old.schema.has_additional();
+    if takes && !is_emptied {
+        return check_typed(pair, out);
+    }
+    let is_whole_crd = !pair.scene.upgrade.old.prunes
+        && pair.scene.upgrade.new.prunes
+        && !old.preserves
+        && !old.schema.has_additional();
+    if is_whole_crd && pair.scene.has_reported_pruning.replace(true) {
+        return;
+    }
+    let keyword = if old.schema.has_additional() || new.schema.has_additional() {
+        "additionalProperties"
+    } else {
+        PRESERVE
+    };
+    let (message, was) = match old.schema.values() {
+        _ if is_whole_crd => {
+            let (kind, version) = (pair.scene.kind, pair.scene.version);
+            (
+                format!("{kind} {version} now prunes unknown fields, which the old CRD kept everywhere"),
+                "they were kept, under `preserveUnknownFields`",
+            )
+        }
+        Some(_) => (format!("{} no longer takes any key", pair.name()), "it was a map"),
+        None => (format!("{} no longer keeps unknown fields", pair.name()), "they were kept"),
+    };
+    let help = match old.schema.values() {
+        Some(_) => "keep `additionalProperties`, or make the change in a new version".to_owned(),
+        None => format!("write `{PRESERVE}: true`, or make sure that the schema names every field in use"),
+    };
+    let change = pair.report(out, &UNKNOWN_FIELDS_PRUNED, pair.places(keyword), message, was).help(help);
+    if takes {
+        let nested = with_field(&Value::Null.into(), "inner", Some("a".into()));
+        change.show(holding(nested), &|harm| {
+            harm.kind == Kind::UnknownField && harm.path.steps().len() == pair.depth() + 2
+        });
+    } else {
+        change.show(pair.builder().sample(pair.fit().field(&key)).and_then(holding), &losing(pair, &key));
+    }
+}
+
+fn check_typed(pair: &Pair<'_, '_>, out: &mut Findings) {
+    let old = pair.old;
+    // Under v1beta1's blanket preserving, a further field of a described object is just a new field.
+    let was_free = old.preserves || !old.prunes && old.schema.properties.is_empty();
+    if !was_free || old.schema.has_additional() {
+        return;
+    }
+    let typed: Vec<_> = added(pair)
+        .filter(|name| !old.is_resource || !is_meta_field(name))
+        .filter_map(|name| Some((name, pair.new.schema.property(name)?)))
+        .filter(|(_, field)| field.ty != Type::Unset || field.int_or_string)
+        .collect();
+    let Some(&(name, field)) = typed.first() else { return };
+    let names = series(typed.iter().map(|(name, _)| code(name)), "and");
+    let misfit = if field.ty == Type::Boolean { "a".into() } else { Value::Bool(true).into() };
+    let message = format!("{} took anything under {names}, and now has a schema there", pair.name());
+    pair.report(out, &FREE_FIELD_TYPED, [old.at(PRESERVE), At::key(field.node)], message, "it was free-form")
+        .help("check what users have there with `--resources`")
+        .show(pair.builder().object(pair.fit(), Some((name, misfit)), 0), &|harm| {
+            harm.kind == Kind::Type && harm.path.steps().get(pair.depth()..) == Some(&[name.into()])
+        });
+}
+
+fn check_default(pair: &Pair<'_, '_>, out: &mut Findings) {
+    let (old, new) = (pair.old.schema.default, pair.new.schema.default);
+    if old == new || !pair.old.is_written() || !pair.old_kinds().into_iter().any(|kind| pair.new_takes(kind))
+    {
+        return;
+    }
+    if let (Role::Property(name), Some(parent)) = (pair.site.role, pair.parent) {
+        // Every old resource has the field, or `field-required` reports the loss.
+        if old.is_none() && parent.old.schema.requires(name)
+            || new.is_none() && parent.new.schema.requires(name)
+        {
+            return;
+        }
+    }
+    let shown = |default: &Node| code(default.unquoted());
+    let change = match (old, new) {
+        (Some(old), Some(new)) => format!("now defaults to {}, not {}", shown(new), shown(old)),
+        (Some(old), None) => format!("no longer defaults to {}", shown(old)),
+        (None, _) => format!("now defaults to {}", new.map(shown).unwrap_or_default()),
+    };
+    let was = if old.is_some() { "the old default" } else { "it had no default" };
+    pair.report(out, &DEFAULT_CHANGED, pair.places("default"), format!("{} {change}", pair.name()), was)
+        .help("make sure that resources which leave the field out still get what they got before");
+}

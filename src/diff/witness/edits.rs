@@ -1,0 +1,223 @@
+//! Values near a given one. CEL rules and junctors cannot be solved, so these are tried against them.
+
+use std::collections::{HashSet, VecDeque};
+
+use super::values::{Builder, Fit, list, number, with_field};
+use crate::diff::shape::{kinds, lengths};
+use crate::document::{Node, Value};
+use crate::schema::{Schema, Type};
+
+const MAX_DEPTH: usize = 6;
+const MAX_EDITS: usize = 120;
+const MAX_LITERALS: usize = 8;
+/// Text in the forms that CEL's libraries parse, and in some that nothing does.
+const TEXTS: [&str; 10] =
+    ["", "A b", "1", "0s", "1h", "9999h", "-1s", "https://example.com/a", "192.0.2.1", "192.0.2.0/24"];
+
+/// The names and constants that a rule or a junctor mentions: what is worth varying, and to what.
+#[derive(Default)]
+pub struct Hints {
+    words: HashSet<String>,
+    constants: Vec<Node>,
+}
+
+impl Hints {
+    pub fn of_rule(rule: &str) -> Self {
+        let mut hints = Self::default();
+        let mut rest = rule;
+        while let Some(first) = rest.chars().next() {
+            let is_word =
+                |next: char| next.is_alphanumeric() || next == '_' || next == '.' && first.is_ascii_digit();
+            let (token, after) = match first {
+                '\'' | '"' => rest[1..].split_once(first).unwrap_or((&rest[1..], "")),
+                _ => rest
+                    .split_at(rest.find(|next| !is_word(next)).unwrap_or(rest.len()).max(first.len_utf8())),
+            };
+            match first {
+                '\'' | '"' => hints.constants.push(token.into()),
+                '0'..='9' => hints.constants.extend(token.parse().ok().and_then(number)),
+                _ => {}
+            }
+            hints.words.insert(token.to_owned());
+            rest = after;
+        }
+        hints
+    }
+
+    pub fn of_branches(schema: &Schema<'_>) -> Self {
+        let mut hints = Self::default();
+        for (_, branch) in schema.branches() {
+            branch.walk(&mut |site| {
+                let part = site.schema;
+                hints.words.extend(
+                    part.property_names().chain(part.required.iter().map(Node::text)).map(Into::into),
+                );
+                let sizes = [
+                    part.min_length,
+                    part.max_length,
+                    part.min_items,
+                    part.max_items,
+                    part.min_properties,
+                    part.max_properties,
+                ];
+                let bounds = [part.minimum, part.maximum]
+                    .into_iter()
+                    .flatten()
+                    .map(|bound| Value::Number(bound).into());
+                hints.constants.extend(
+                    part.enum_values
+                        .iter()
+                        .cloned()
+                        .chain(bounds)
+                        .chain(sizes.into_iter().flatten().map(Node::from)),
+                );
+            });
+        }
+        hints
+    }
+
+    fn mentions(&self, name: &str) -> bool {
+        self.words.contains(name)
+            || crate::cel::escape(name).is_some_and(|escaped| self.words.contains(&*escaped))
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.constants.iter().filter_map(Node::as_str).take(MAX_LITERALS)
+    }
+
+    /// Each number, and those on either side of it.
+    fn numbers(&self) -> impl Iterator<Item = f64> {
+        let written = self.constants.iter().filter_map(Node::as_number).take(MAX_LITERALS);
+        written.flat_map(|written| [1.0, 0.0, -1.0].map(|offset| written.as_f64() + offset))
+    }
+
+    fn sizes(&self) -> impl Iterator<Item = usize> {
+        self.numbers().filter(|size| (2.0..=4096.0).contains(size)).map(|size| size as usize)
+    }
+}
+
+pub struct Editor<'e> {
+    pub builder: &'e Builder,
+    pub hints: Hints,
+}
+
+impl Editor<'_> {
+    /// The value, then those one edit away from it, then two, and so on.
+    pub fn around(self, value: Node, fit: Fit<'_, '_>) -> impl Iterator<Item = Node> {
+        let full = self.filled(&value, fit, 0);
+        let mut ready = VecDeque::from([value, full]);
+        let (mut seen, mut unexplored) = (HashSet::new(), VecDeque::new());
+        std::iter::from_fn(move || {
+            loop {
+                match ready.pop_front() {
+                    Some(next) if seen.insert(next.clone()) => {
+                        return Some(unexplored.push_back_mut(next).clone());
+                    }
+                    Some(_) => {}
+                    None => {
+                        self.builder.refuel();
+                        ready.extend(self.edits(&unexplored.pop_front()?, fit, 0));
+                    }
+                }
+            }
+        })
+    }
+
+    fn mentioned<'a>(&self, schema: &Schema<'a>) -> impl Iterator<Item = &'a str> {
+        schema.property_names().filter(|name| self.hints.mentions(name))
+    }
+
+    /// The value with every mentioned field present, and an item in every list.
+    fn filled(&self, value: &Node, fit: Fit<'_, '_>, depth: usize) -> Node {
+        let fill = |given: Option<&Node>, fit: Fit<'_, '_>| {
+            Some(self.filled(&given.cloned().or_else(|| self.builder.sample(Some(fit)))?, fit, depth + 1))
+        };
+        match &value.value {
+            _ if depth > MAX_DEPTH => value.clone(),
+            Value::Map(map) => {
+                let mut map = map.clone();
+                let key = fit.free_keys().next().filter(|_| fit.old.values().is_some());
+                for name in self.mentioned(fit.old).chain(key.as_deref()) {
+                    if let Some(field) = fit.field(name).and_then(|field| fill(map.get(name), field)) {
+                        map.insert(name, field);
+                    }
+                }
+                Value::Map(map).into()
+            }
+            Value::List(items) => {
+                let first = fit.items().and_then(|item| fill(items.first(), item));
+                list(first.into_iter().chain(items.iter().skip(1).cloned()).collect())
+            }
+            _ => value.clone(),
+        }
+    }
+
+    fn edits(&self, value: &Node, fit: Fit<'_, '_>, depth: usize) -> Vec<Node> {
+        let mut edits = match &value.value {
+            _ if depth > MAX_DEPTH => Vec::new(),
+            Value::Map(_) => self.edit_object(value, fit, depth + 1),
+            Value::List(items) => self.edit_list(items, fit, depth + 1),
+            _ => self.other_scalars(fit),
+        };
+        edits.truncate(MAX_EDITS);
+        edits
+    }
+
+    fn edit_object(&self, object: &Node, fit: Fit<'_, '_>, depth: usize) -> Vec<Node> {
+        let mut names: Vec<String> = self.mentioned(fit.old).map(Into::into).collect();
+        let is_map = fit.old.values().is_some();
+        if is_map {
+            names.extend(fit.free_keys().take(2).chain(self.hints.texts().chain(["A b"]).map(Into::into)));
+        }
+        let choices = |name: &String| -> Vec<Node> {
+            let Some(field) = fit.field(name) else { return Vec::new() };
+            let Some(present) = object.get(name).cloned().or_else(|| self.builder.sample(Some(field))) else {
+                return Vec::new();
+            };
+            let edited = self.edits(&present, field, depth).into_iter().map(Some);
+            let toggled = object.get(name).is_none().then_some(present);
+            [toggled].into_iter().chain(edited).map(|value| with_field(object, name, value)).collect()
+        };
+        let grown =
+            self.hints.sizes().filter(|_| is_map).filter_map(|size| self.builder.object(fit, None, size));
+        interleave(names.iter().take(MAX_EDITS).map(choices).chain([grown.collect()]).collect())
+    }
+
+    fn edit_list(&self, items: &[Node], fit: Fit<'_, '_>, depth: usize) -> Vec<Node> {
+        let sizes = [1, 2].into_iter().chain(self.hints.sizes());
+        let mut resized: Vec<_> =
+            sizes.filter_map(|size| self.builder.list(fit, items.first().cloned(), size)).collect();
+        let (Some((last, others)), Some(item)) = (items.split_last(), fit.items()) else { return resized };
+        resized.extend([list(others.to_vec()), list([items, std::slice::from_ref(last)].concat())]);
+        let replace = |edited| list(others.iter().cloned().chain([edited]).collect());
+        interleave(vec![resized, self.edits(last, item, depth).into_iter().map(replace).collect()])
+    }
+
+    fn other_scalars(&self, fit: Fit<'_, '_>) -> Vec<Node> {
+        let (schema, hints) = (fit.old, &self.hints);
+        let mut ideas: Vec<Node> = hints.texts().map(Node::from).collect();
+        for kind in kinds(schema) {
+            ideas.extend(self.builder.scalars(fit, kind, if schema.enum_values.is_empty() { 2 } else { 16 }));
+            if kind == Type::Integer {
+                ideas.extend(hints.numbers().chain([0.0, -1.0, 100_000.0]).filter_map(number));
+            } else if kind == Type::String {
+                let most = *lengths(schema).end();
+                let sized =
+                    hints.sizes().filter_map(|size| self.builder.text(schema, None, size..=most).text());
+                let extended = hints.texts().flat_map(|text| [format!("{text}a"), format!("a{text}")]);
+                ideas.extend(
+                    sized.chain(extended).map(|text| text.as_str().into()).chain(TEXTS.map(Node::from)),
+                );
+            }
+        }
+        ideas.retain(|idea| self.builder.takes(schema, idea));
+        ideas
+    }
+}
+
+/// The first of each list, then the second of each, so that no field's edits crowd out another's.
+fn interleave(lists: Vec<Vec<Node>>) -> Vec<Node> {
+    let mut ranked: Vec<_> = lists.into_iter().flat_map(|list| list.into_iter().enumerate()).collect();
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.into_iter().map(|(_, node)| node).collect()
+}

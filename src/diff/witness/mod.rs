@@ -1,0 +1,228 @@
+//! Witnesses: small resources that the old CRD takes and the new one refuses or prunes.
+
+mod edits;
+mod text;
+mod values;
+mod yaml;
+
+use std::cell::Cell;
+
+pub use edits::{Editor, Hints};
+pub use text::Found;
+pub use values::{Builder, Fit, kind_of, list, number, with_field};
+pub use yaml::to_yaml;
+
+use super::pair::Pair;
+use super::upgrade::Upgrade;
+use crate::admit::{self, Kind, Violation};
+use crate::document::{Map, Node, NodeId, Pointer, Step, Value};
+use crate::names;
+use crate::schema::{Role, Type};
+
+/// How much admitting may be done for one finding, in values admitted.
+const EFFORT_PER_FINDING: usize = 15_000;
+/// The same for one version of a CRD. Once it is spent, each finding still gets `LEAST_EFFORT`.
+const EFFORT_PER_VERSION: usize = 600_000;
+const LEAST_EFFORT: usize = 200;
+/// What one admission costs beyond its values.
+const OVERHEAD: usize = 10;
+const MAX_TRIES_PER_FAULT: usize = 150;
+
+pub struct Witness {
+    pub resource: Node,
+    /// What the new CRD does to it.
+    pub harm: Violation,
+    /// A create drops `status`, so the harm shows only when that is written to `/status`.
+    pub needs_status_write: bool,
+}
+
+/// Picks the violation that a finding is about.
+pub type Goal<'g> = &'g dyn Fn(&Violation) -> bool;
+
+pub struct Effort(Cell<usize>);
+
+impl Default for Effort {
+    fn default() -> Self {
+        Self(Cell::new(EFFORT_PER_VERSION))
+    }
+}
+
+/// Puts each value in turn at the pair's place in a resource, until one shows the goal.
+pub fn find(pair: &Pair<'_, '_>, values: impl Iterator<Item = Node>, goal: Goal<'_>) -> Option<Witness> {
+    with_search(pair, |search| {
+        let mut resources = values.take_while(|_| search.spend(1)).filter_map(|value| embed(pair, value));
+        resources.find_map(|resource| search.prove(resource, goal))
+    })
+}
+
+/// Whether some resource that the old CRD takes has a value at the pair's place.
+pub fn is_reachable(pair: &Pair<'_, '_>) -> bool {
+    let sample = pair.builder().sample(Some(pair.fit())).and_then(|value| embed(pair, value));
+    sample.is_some_and(|resource| with_search(pair, |search| search.mend(resource, &|_| true).is_some()))
+}
+
+/// Whether the new CRD was seen to run its rules on each value, with none showing the goal.
+pub fn spares_all(pair: &Pair<'_, '_>, values: &[Node], goal: Goal<'_>) -> bool {
+    with_search(pair, |search| {
+        values.iter().all(|value| {
+            embed(pair, value.clone())
+                .filter(|resource| search.spend(resource.weight() + OVERHEAD))
+                .is_some_and(|resource| {
+                    !search.upgrade.harms(&resource).iter().any(|harm| goal(harm) || harm.blocks_cel())
+                })
+        })
+    })
+}
+
+fn with_search<T>(pair: &Pair<'_, '_>, run: impl FnOnce(&Search<'_, '_>) -> T) -> T {
+    let Effort(shared) = &pair.scene.effort;
+    let granted = shared.get().clamp(LEAST_EFFORT, EFFORT_PER_FINDING);
+    let root = pair.ancestry().last().unwrap_or(pair).fit();
+    let search =
+        Search { upgrade: pair.scene.upgrade, builder: pair.builder(), root, effort: Cell::new(granted) };
+    let result = run(&search);
+    shared.set(shared.get().saturating_sub(granted - search.effort.get()));
+    result
+}
+
+struct Search<'s, 'a> {
+    upgrade: Upgrade<'s, 'a>,
+    builder: &'s Builder,
+    root: Fit<'s, 'a>,
+    effort: Cell<usize>,
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    /// False if nothing was left.
+    fn spend(&self, amount: usize) -> bool {
+        self.effort.replace(self.effort.get().saturating_sub(amount)) > 0
+    }
+
+    fn old_faults(&self, resource: &Node) -> Vec<Violation> {
+        self.spend(resource.weight() + OVERHEAD);
+        self.upgrade.before(resource).violations
+    }
+
+    fn prove(&self, resource: Node, goal: Goal<'_>) -> Option<Witness> {
+        let harm = |resource: &Node| {
+            self.spend(resource.weight() + OVERHEAD);
+            self.upgrade.harms(resource).into_iter().find(goal)
+        };
+        harm(&resource)?;
+        let resource = self.mend(resource, &|resource| harm(resource).is_some())?;
+        let harm = harm(&resource)?;
+        let Upgrade { old, new, kube } = self.upgrade;
+        let needs_status_write = self.upgrade.writes_status_apart(&resource)
+            && !admit::create(&resource, new, kube).violations.iter().any(goal);
+        admit::create(&resource, old, kube).violations.is_empty().then_some(Witness {
+            resource,
+            harm,
+            needs_status_write,
+        })
+    }
+
+    /// Edits the resource until the old CRD takes it, by edits that leave `still_holds` true.
+    fn mend(&self, mut resource: Node, still_holds: &dyn Fn(&Node) -> bool) -> Option<Node> {
+        // While one fault keeps the CEL rules from running, mending it may bring more to light.
+        let badness = |faults: &[Violation]| (faults.iter().any(Violation::blocks_cel), faults.len());
+        let mut faults = self.old_faults(&resource);
+        while let Some(fault) = faults.first() {
+            let (path, fit, hints) = self.owner(fault)?;
+            let value = resource.descend(&path);
+            let value = if value.1.is_empty() { value.0.clone() } else { self.builder.sample(Some(fit))? };
+            let edits = Editor { builder: self.builder, hints }.around(value, fit).take(MAX_TRIES_PER_FAULT);
+            let improve = |value| {
+                let edited = replaced(&resource, path.steps(), value)?;
+                let left = self.old_faults(&edited);
+                (badness(&left) < badness(&faults) && still_holds(&edited)).then_some((edited, left))
+            };
+            (resource, faults) = edits.take_while(|_| self.spend(1)).find_map(improve)?;
+        }
+        Some(resource)
+    }
+
+    /// The value whose CEL rule or junctor the fault breaks. A rule may blame a field below its own.
+    fn owner(&self, fault: &Violation) -> Option<(Pointer, Fit<'s, 'a>, Hints)> {
+        let (mut path, mut fit, mut branching) = (Pointer::default(), self.root, None);
+        let mut steps = fault.path.steps().iter();
+        loop {
+            if let Some(rule) = fit.old.validations.iter().find(|rule| is_failure_of(fault, rule)) {
+                return Some((path, fit, Hints::of_rule(rule.text_of("rule"))));
+            }
+            if fit.old.branches().next().is_some() {
+                branching = Some((path.clone(), fit));
+            }
+            let below = steps.next().and_then(|step| match step {
+                Step::Key(key) => Some((step, fit.field(key)?)),
+                Step::Index(_) => Some((step, fit.items()?)),
+            });
+            let Some((step, child)) = below else { break };
+            path.push(step.clone());
+            fit = child;
+        }
+        branching.map(|(path, fit)| (path, fit, Hints::of_branches(fit.old)))
+    }
+}
+
+/// `rule` is an entry of `x-kubernetes-validations`.
+pub fn is_failure_of(violation: &Violation, rule: &Node) -> bool {
+    violation.kind == Kind::Cel && violation.keyword.is_some_and(|keyword| holds_node(rule, keyword))
+}
+
+pub fn holds_node(tree: &Node, id: NodeId) -> bool {
+    tree.id() == id || tree.children().any(|child| holds_node(child, id))
+}
+
+/// Objects on the way that only a default supplies are written out.
+fn replaced(tree: &Node, steps: &[Step], value: Node) -> Option<Node> {
+    match steps {
+        [] => Some(value),
+        [Step::Key(key), rest @ ..] => {
+            let absent = Value::Map(Map::default()).into();
+            Some(with_field(tree, key, Some(replaced(tree.get(key).unwrap_or(&absent), rest, value)?)))
+        }
+        [Step::Index(index), rest @ ..] => {
+            let mut items = tree.items().to_vec();
+            let item = items.get_mut(*index)?;
+            *item = replaced(item, rest, value)?;
+            Some(list(items))
+        }
+    }
+}
+
+/// The smallest resource that has the value at the pair's place.
+fn embed(pair: &Pair<'_, '_>, value: Node) -> Option<Node> {
+    let builder = pair.builder();
+    let Some(parent) = pair.parent else { return Some(with_identity(pair, &value)) };
+    builder.refuel();
+    let fit = parent.fit();
+    let holder = match pair.site.role {
+        Role::Property(name) => builder.object(fit, Some((name, value)), 0),
+        Role::Values => builder.object(fit, Some((&fit.free_keys().next()?, value)), 0),
+        _ => builder.list(fit, Some(value), 0),
+    };
+    embed(parent, holder?)
+}
+
+fn with_identity(root: &Pair<'_, '_>, body: &Node) -> Node {
+    let mut metadata = body.get("metadata").and_then(Node::as_map).cloned().unwrap_or_default();
+    if metadata.get("name").is_none() {
+        let builder = root.builder();
+        let fit = root.fit().field("metadata").and_then(|metadata| metadata.field("name"));
+        let plain = Node::from("example");
+        let is_name = |name: &Node| names::dns_subdomain(name.text()).is_ok();
+        let other = fit.filter(|fit| !builder.takes(fit.old, &plain));
+        metadata.insert(
+            "name",
+            other.and_then(|fit| builder.scalars(fit, Type::String, 8).find(is_name)).unwrap_or(plain),
+        );
+    }
+    let identity = [
+        ("apiVersion", root.scene.api_version.as_str().into()),
+        ("kind", root.scene.kind.into()),
+        ("metadata", Value::Map(metadata).into()),
+    ];
+    let rest = body.entries().iter().filter(|entry| !crate::schema::is_meta_field(&entry.key));
+    Value::Map(identity.into_iter().chain(rest.map(|entry| (&*entry.key, entry.value.clone()))).collect())
+        .into()
+}

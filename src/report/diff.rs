@@ -1,0 +1,58 @@
+//! The part of a `diff` report that counts the findings of each CRD.
+
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::outcome::Section;
+use crate::wording::{count, series};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Added,
+    Removed,
+    Changed,
+    Unchanged,
+}
+
+pub struct Compared<'c> {
+    pub name: &'c str,
+    pub fate: Fate,
+}
+
+impl Fate {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Added => "added",
+            Self::Removed => "removed",
+            Self::Changed => "changed",
+            Self::Unchanged => "unchanged",
+        }
+    }
+}
+
+/// A diagnostic belongs to the CRD that its `crd` key names.
+pub fn section(crds: &[Compared<'_>], diagnostics: &[Diagnostic]) -> Section {
+    let mut counts: HashMap<_, usize> = HashMap::new();
+    for diagnostic in diagnostics {
+        let name = diagnostic.extra.iter().find(|(key, _)| *key == "crd").and_then(|(_, name)| name.as_str());
+        *counts.entry((name, diagnostic.severity)).or_default() += 1;
+    }
+    let width = crds.iter().map(|crd| crd.name.chars().count()).max().unwrap_or_default().min(80);
+    let (mut rows, mut lines) = (Vec::new(), Vec::new());
+    for &Compared { name, fate } in crds {
+        let [errors, warnings] = [Severity::Error, Severity::Warning]
+            .map(|severity| counts.get(&(Some(name), severity)).copied().unwrap_or_default());
+        rows.push(json!({"name": name, "change": fate.name(), "errors": errors, "warnings": warnings}));
+        let found = [(errors, "error"), (warnings, "warning")].into_iter().filter(|&(number, _)| number > 0);
+        let found = series(found.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>(), "and");
+        let verdict = match fate {
+            Fate::Changed if found.is_empty() => "changed safely".to_owned(),
+            _ if found.is_empty() => fate.name().to_owned(),
+            _ => format!("{}: {found}", fate.name()),
+        };
+        lines.push(format!("{:width$}  {verdict}", super::printable(name)));
+    }
+    Section { key: "crds", json: rows.into(), text: lines.join("\n") }
+}
