@@ -71,10 +71,19 @@ impl Place {
 }
 
 impl Diagnostic {
+    pub fn excerpt(&self) -> Option<&Excerpt> {
+        self.place.as_ref()?.excerpt.as_ref()
+    }
+
+    /// `file:line:column`, or as much of it as there is.
+    pub fn location(&self) -> String {
+        let file = self.place.as_ref().map_or("crdvet", |place| &place.file);
+        self.excerpt().map_or_else(|| file.to_owned(), |at| format!("{file}:{}:{}", at.line, at.column))
+    }
+
     /// Reports are in this order: by place, then by rule.
     pub fn sort_key(&self) -> (Option<&String>, Option<(usize, usize)>, &str, &str) {
-        let position =
-            self.place.as_ref().and_then(|place| place.excerpt.as_ref()).map(|at| (at.line, at.column));
+        let position = self.excerpt().map(|at| (at.line, at.column));
         (self.place.as_ref().map(|place| &place.file), position, self.rule, &self.message)
     }
 }

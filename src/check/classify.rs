@@ -94,3 +94,17 @@ pub fn names_a_crd(file: &File, error: &SyntaxError) -> bool {
     };
     text.contains("apiextensions.k8s.io/") && text.match_indices(crd::KIND).any(follows_kind)
 }
+
+/// Whether a document fails to parse because it has yet to be rendered. Outside a folder of templates,
+/// only a line that starts with an action shows that.
+pub fn is_template(file: &File, error: &SyntaxError, facts: &Facts) -> bool {
+    const ACTIONS: [&str; 2] = ["{{", "{%"];
+    if facts.chart.is_some() || facts.is_template {
+        return ACTIONS
+            .iter()
+            .any(|action| file.text.get(error.lost.range()).is_some_and(|text| text.contains(action)));
+    }
+    let mut lines = file.text.get(error.lost.range()).unwrap_or_default().lines();
+    !facts.is_never_rendered
+        && lines.any(|line| ACTIONS.iter().any(|action| line.trim_start().starts_with(action)))
+}

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-use super::classify::{Class, Object, classify, names_a_crd};
+use super::classify::{Class, Object, classify, is_template, names_a_crd};
 use super::judge::{check_crd, judge};
 use super::resources::{self, Defined, Scanned};
 use super::surroundings::{Facts, survey};
@@ -27,6 +27,9 @@ pub fn lint(paths: &[PathBuf], settings: &Settings) -> Outcome {
     if settings.skip_unrelated {
         inputs.retain_mut(source::treat_as_walked);
     }
+    inputs.retain(|input| {
+        input.walked.is_none() || !input.path.as_deref().is_some_and(|path| settings.excludes(path))
+    });
     let own = inputs.len();
     inputs.extend(source::find(&settings.crds, &mut outcome.failures));
     let facts = survey(&inputs);
@@ -132,9 +135,8 @@ pub(super) fn doubt_unknowns(object: &Object<'_>, facts: &Facts, out: &mut Findi
 }
 
 /// Counts and notes a template that is passed over.
-fn is_reported(file: &File, error: &SyntaxError, facts: &Facts, outcome: &mut Outcome) -> bool {
-    let is_template = (facts.chart.is_some() || facts.is_template)
-        && (file.text.contains("{{") || file.text.contains("{%"));
+pub(super) fn is_reported(file: &File, error: &SyntaxError, facts: &Facts, outcome: &mut Outcome) -> bool {
+    let is_template = is_template(file, error, facts);
     if is_template {
         let chart = facts.chart.as_deref().map(source::display);
         outcome.notes.extend(chart.map(|chart| {

@@ -2,6 +2,7 @@
 
 pub mod bundle;
 pub mod classify;
+mod comments;
 mod cost;
 pub mod diff;
 pub mod judge;
@@ -25,6 +26,7 @@ pub fn load(input: &Input) -> Result<File, Failure> {
 
 /// The last step of every check.
 pub fn finish(mut outcome: Outcome, settings: &Settings) -> Outcome {
+    outcome.diagnostics.retain_mut(|diagnostic| settings.admits(diagnostic));
     outcome.diagnostics.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
     let mut seen = HashSet::new();
     outcome.notes.retain(|note| seen.insert(note.clone()));

@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
+use super::comments::Comments;
 use crate::diagnostic::{Diagnostic, Excerpt, Place, Related};
-use crate::document::{File, Node, NodeId, Pointer, Span, Step, Value, source_range};
+use crate::document::{Document, File, Node, NodeId, Pointer, Span, Step, Value, source_range};
 use crate::rules::{At, Finding};
 
 /// The findings' nodes must be in `files`. List first those that hold most of them.
@@ -26,7 +27,7 @@ pub fn resolve(findings: Vec<Finding>, files: &[&File]) -> Vec<Diagnostic> {
             .collect(),
         extra: finding.extra,
     };
-    findings.into_iter().map(to_diagnostic).collect()
+    findings.into_iter().filter(|finding| !locator.is_ignored(finding)).map(to_diagnostic).collect()
 }
 
 struct Located<'f> {
@@ -35,6 +36,18 @@ struct Located<'f> {
     node: &'f Node,
     key_span: Option<Span>,
     pointer: String,
+    /// The rules that comments turn off at this node or above it.
+    ignored: Vec<&'f str>,
+}
+
+/// The document being searched, and the way to the node at hand.
+struct Walk<'f, 'c> {
+    file: &'f File,
+    document: usize,
+    comments: Option<&'c Comments<'f>>,
+    /// Keys, and indexes where there is no key.
+    path: Vec<Result<&'f str, usize>>,
+    ignored: Vec<&'f str>,
 }
 
 /// Finds many places in one walk, so that rules need not keep track of paths.
@@ -52,44 +65,72 @@ impl<'f> Locator<'f> {
             found: HashMap::new(),
         };
         for &file in files {
-            for document in &file.documents {
-                locator.search((file, document.index), &document.root, None, &mut Vec::new());
+            if locator.wanted.is_empty() {
+                break;
+            }
+            let comments = Comments::of(file);
+            for Document { index, root, .. } in &file.documents {
+                let mut walk = Walk {
+                    file,
+                    document: *index,
+                    comments: comments.as_ref(),
+                    path: Vec::new(),
+                    ignored: Vec::new(),
+                };
+                locator.search(&mut walk, root, None);
             }
         }
         locator
     }
 
-    /// `path` holds keys, and indexes where there is no key.
-    fn search(
-        &mut self,
-        home: (&'f File, usize),
-        node: &'f Node,
-        key_span: Option<Span>,
-        path: &mut Vec<Result<&'f str, usize>>,
-    ) {
+    fn search(&mut self, walk: &mut Walk<'f, '_>, node: &'f Node, key_span: Option<Span>) {
         if self.wanted.is_empty() {
             return;
         }
+        let (file, inherited) = (walk.file, walk.ignored.len());
+        if let (Some(comments), Some(span)) = (walk.comments, key_span.or(node.span)) {
+            walk.ignored.extend(comments.on_line(file.lines().position(&file.text, span.range().start).0));
+        }
         if self.wanted.remove(&node.id()) {
-            let pointer: Pointer =
-                path.iter().map(|step| step.map_or_else(Step::Index, Step::from)).collect();
+            let pointer = walk
+                .path
+                .iter()
+                .map(|step| step.map_or_else(Step::Index, Step::from))
+                .collect::<Pointer>()
+                .to_rfc6901();
             self.found.insert(
                 node.id(),
-                Located { file: home.0, document: home.1, node, key_span, pointer: pointer.to_rfc6901() },
+                Located {
+                    file,
+                    document: walk.document,
+                    node,
+                    key_span,
+                    pointer,
+                    ignored: walk.ignored.clone(),
+                },
             );
         }
         let fields = node.entries().iter().map(|entry| (Ok(&*entry.key), &entry.value, entry.key_span));
         for (step, child, key_span) in
             fields.chain(node.items().iter().enumerate().map(|(index, item)| (Err(index), item, None)))
         {
-            path.push(step);
-            self.search(home, child, key_span, path);
-            path.pop();
+            walk.path.push(step);
+            self.search(walk, child, key_span);
+            walk.path.pop();
         }
+        walk.ignored.truncate(inherited);
+    }
+
+    fn is_ignored(&self, finding: &Finding) -> bool {
+        finding
+            .at
+            .node()
+            .and_then(|id| self.found.get(&id))
+            .is_some_and(|located| located.ignored.contains(&finding.rule.id))
     }
 
     pub fn place(&self, at: &At) -> Option<Place> {
-        let Located { file, document, node, key_span, pointer } = match at {
+        let Located { file, document, node, key_span, pointer, .. } = match at {
             At::Nowhere => return None,
             At::Place(place) => return Some((**place).clone()),
             At::Text(name, span) => {

@@ -1,12 +1,17 @@
 //! The flags that every check shares.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
+
+use clap::builder::BoolishValueParser;
 
 use super::output;
 use crate::config::Settings;
+use crate::config::file::{self, Vocabulary};
 use crate::kube::KubeRange;
 use crate::outcome::{Failure, Outcome};
 use crate::report::Format;
+use crate::rules;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CheckFlags {
@@ -14,17 +19,41 @@ pub struct CheckFlags {
     #[arg(long, value_name = "VERSION")]
     pub kube_version: Option<KubeRange>,
     /// Fail on warnings too
-    #[arg(long)]
-    pub strict: bool,
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub strict: Option<bool>,
     /// The format of the report
     #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
     pub output: Format,
+    /// Write the report in that format to a file, and keep the text on standard output
+    #[arg(long, value_name = "FILE")]
+    pub output_file: Option<PathBuf>,
+    /// The settings to read [default: the nearest crdvet.toml, from the working folder upward]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Read no crdvet.toml
+    #[arg(long, conflicts_with = "config")]
+    pub no_config: bool,
 }
 
 impl CheckFlags {
-    /// Runs a check with these settings, reports its outcome and gives the exit status.
+    /// Runs a check with the settings of the file and of these flags, reports its outcome and gives the exit status.
     pub fn run(&self, check: impl FnOnce(Settings) -> Result<Outcome, Failure>) -> ExitCode {
-        let settings = Settings { kube: self.kube_version, strict: self.strict, ..Settings::default() };
-        output::report(self.output, &check(settings).unwrap_or_else(Outcome::from))
+        let outcome = self.settings().and_then(check).unwrap_or_else(Outcome::from);
+        output::report(self.output, self.output_file.as_deref(), outcome)
+    }
+
+    fn settings(&self) -> Result<Settings, Failure> {
+        let vocabulary = || Vocabulary {
+            rules: rules::all().map(|rule| rule.id).chain(rules::RETIRED.iter().copied()).collect(),
+            optional_validators: vec!["capabilities", "operatorhub"],
+        };
+        let path = if self.no_config { None } else { self.config.clone().or_else(file::find) };
+        let stored = path.map(|path| file::load(&path, &vocabulary())).transpose()?.unwrap_or_default();
+        Ok(Settings {
+            kube: self.kube_version.or(stored.kube),
+            strict: self.strict.unwrap_or(stored.strict),
+            ..stored
+        })
     }
 }

@@ -41,11 +41,15 @@ pub struct Lint {
 impl Lint {
     pub fn run(self) -> ExitCode {
         self.flags.run(|mut settings| {
-            settings.crds.extend(self.crds);
+            if !self.crds.is_empty() {
+                settings.crds = self.crds;
+            }
             settings.skip_unrelated = self.skip_unrelated;
             settings.explain_cost = self.explain_cost;
-            settings.require_crds = GlobSet::new(self.require_crds)
-                .map_err(|error| Failure::new(format!("`--require-crds`: {error}")))?;
+            if !self.require_crds.is_empty() {
+                settings.require_crds = GlobSet::new(self.require_crds)
+                    .map_err(|error| Failure::new(format!("`--require-crds`: {error}")))?;
+            }
             let mut outcome = check::lint::lint(&self.paths, &settings);
             outcome.sections.extend(self.explain_cost.then(|| report::cost::section(&outcome.costs)));
             Ok(outcome)

@@ -7,6 +7,7 @@ mod flags;
 mod lint;
 mod output;
 mod pull_flags;
+mod shell;
 mod unpack;
 
 use std::ffi::OsString;
@@ -44,6 +45,10 @@ enum Command {
     Rules(explain::Rules),
     /// Explain a rule, with a bad and a good example
     Explain(explain::Explain),
+    /// Print completions for a shell
+    Completions(shell::Completions),
+    /// Print the manual page
+    Man,
 }
 
 #[derive(Subcommand)]
@@ -76,6 +81,8 @@ impl Command {
             Self::Diff(command) => command.run(),
             Self::Rules(command) => command.run(),
             Self::Explain(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Man => shell::man(),
         }
     }
 }

@@ -1,13 +1,16 @@
 //! Standard output, standard error and the exit status.
 
 use std::ffi::OsString;
+use std::fs;
 use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::ValueEnum;
 
 use crate::outcome::{Failure, Outcome};
-use crate::report::{self, Format};
+use crate::report::{self, Format, Options, RuleHelp};
+use crate::rules;
 
 fn is_coloured(stream: &impl IsTerminal) -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
@@ -26,10 +29,34 @@ pub fn print(status: u8, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
     }
 }
 
-pub fn report(format: Format, outcome: &Outcome) -> ExitCode {
-    let status =
-        print(outcome.exit_status(), |out| report::write(format, outcome, is_coloured(&io::stdout()), out));
-    write_asides(outcome);
+fn options(format: Format, coloured: bool) -> Options {
+    let rule_help = |id: &str| {
+        rules::find(id).map(|rule| RuleHelp {
+            summary: rule.summary(),
+            markdown: rules::manual::page(rule),
+            severity: rule.severity,
+        })
+    };
+    Options { format, coloured, rule_help }
+}
+
+/// With a file, the format goes there and standard output gets the text.
+pub fn report(mut format: Format, file: Option<&Path>, mut outcome: Outcome) -> ExitCode {
+    if let Some(path) = file {
+        let save = || {
+            fs::create_dir_all(path.parent().unwrap_or(path))?;
+            let mut out = BufWriter::new(fs::File::create(path)?);
+            report::write(&outcome, options(format, false), &mut out).and_then(|()| out.flush())
+        };
+        if let Err(error) = save() {
+            outcome.failures.push(Failure::new(format!("cannot write `{}`: {error}", path.display())));
+        }
+        format = Format::Text;
+    }
+    let status = print(outcome.exit_status(), |out| {
+        report::write(&outcome, options(format, is_coloured(&io::stdout())), out)
+    });
+    write_asides(&outcome);
     status
 }
 
@@ -60,5 +87,5 @@ pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     let text = error.to_string();
     let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
     let outcome = Outcome::from(Failure::new(lines.map(str::trim).collect::<Vec<_>>().join(" ")));
-    print(outcome.exit_status(), |out| report::write(format, &outcome, false, out))
+    print(outcome.exit_status(), |out| report::write(&outcome, options(format, false), out))
 }

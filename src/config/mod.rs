@@ -1,9 +1,14 @@
 //! The settings of a run.
 
+pub mod file;
+mod filter;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use globset::GlobSet;
+
+pub use filter::{Ignore, Level, Patterns};
 
 use crate::kube::KubeRange;
 
@@ -12,6 +17,12 @@ pub struct Settings {
     /// None unless the user chose.
     pub kube: Option<KubeRange>,
     pub strict: bool,
+    /// The folder of `crdvet.toml`, where the paths in `exclude` and `ignores` start.
+    pub root: PathBuf,
+    /// What a walk passes over.
+    pub exclude: Patterns,
+    pub levels: BTreeMap<&'static str, Level>,
+    pub ignores: Vec<Ignore>,
     /// CRDs to check resources against. Their own faults are not reported.
     pub crds: Vec<PathBuf>,
     /// The groups in which every resource must have a known CRD.

@@ -33,7 +33,8 @@ impl<'a> Part<'a> {
 }
 
 pub enum Stop {
-    Scan(ScanError),
+    /// With whether it happened inside brackets.
+    Scan(ScanError, bool),
     Refused(SyntaxError),
 }
 
@@ -111,7 +112,7 @@ impl<'a> Builder<'a> {
         let Some(next) = self.events.next_event() else {
             return Err(SyntaxError::new(Cause::Syntax, offset..offset, "the document ends too early").into());
         };
-        let (event, span) = next.map_err(Stop::Scan)?;
+        let (event, span) = next.map_err(|error| Stop::Scan(error, self.dialect.is_in_brackets()))?;
         let range = span.byte_range().unwrap_or_default();
         let range = offset + range.start..offset + range.end;
         self.read_to = self.read_to.max(range.end as u32);

@@ -27,6 +27,10 @@ impl<'a> Dialect<'a> {
         Self { part, has_unusual_characters, has_tabs, flow_depth: 0, previous: (part.offset, false) }
     }
 
+    pub fn is_in_brackets(&self) -> bool {
+        self.flow_depth > 0
+    }
+
     pub fn check_characters(&self) -> Result<(), SyntaxError> {
         if self.has_unusual_characters { check_printable(self.part.source, self.part.offset) } else { Ok(()) }
     }

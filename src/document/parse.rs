@@ -48,9 +48,9 @@ pub fn parse(text: &str) -> Parsed {
         let result = loop {
             let source = repaired.as_deref().unwrap_or(written);
             match Builder::new(Part { source, written, offset: range.start, is_json }, copied).documents() {
-                Err(Stop::Scan(error)) => {
+                Err(Stop::Scan(error, in_brackets)) => {
                     reread += written.len();
-                    match repair::repair(source, &error).filter(|_| reread <= MAX_REREAD_BYTES) {
+                    match repair::repair(source, &error, in_brackets).filter(|_| reread <= MAX_REREAD_BYTES) {
                         Some(better) => repaired = Some(better),
                         None => break Err(SyntaxError::from_scan(&error, source, range.start)),
                     }

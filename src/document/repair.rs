@@ -10,7 +10,7 @@ use granit_parser::{ErrorKind, ScalarStyle, ScanError};
 use super::build::Part;
 
 /// The text with the cause of the error rewritten, if Kubernetes would have taken it.
-pub fn repair(source: &str, error: &ScanError) -> Option<String> {
+pub fn repair(source: &str, error: &ScanError, in_brackets: bool) -> Option<String> {
     let at = error.marker().byte_offset()?;
     let rest = source.get(at..)?;
     let (at, replacement) = match error.kind() {
@@ -18,6 +18,12 @@ pub fn repair(source: &str, error: &ScanError) -> Option<String> {
         ErrorKind::CommentNotSeparated => {
             let comment = &rest[rest.find('#')?..];
             (source.len() - comment.len(), " ".repeat(comment.find(['\n', '\r']).unwrap_or(comment.len())))
+        }
+        ErrorKind::TabNotAllowed | ErrorKind::TabInBlockIndentation | ErrorKind::TabInIndentation
+            if in_brackets =>
+        {
+            let line = &source[source[..at].rfind('\n').map_or(0, |end| end + 1)..];
+            (source.len() - line.len(), " ".repeat(line.len() - line.trim_start_matches([' ', '\t']).len()))
         }
         // `[+, -]`
         ErrorKind::PlainScalarStartsWithDashFlowIndicator if rest.starts_with('-') => (at, "_".to_owned()),

@@ -79,7 +79,7 @@ fn json_has_its_own_escapes_and_may_be_a_stream() {
 
 #[test]
 fn takes_what_only_kubernetes_reader_takes() {
-    let tree = node("a: 'b'#c\nd: [+, -,#e\n  f]\ng: \"it\\'s \\\\'\"\nh: |#i\n  j\n");
+    let tree = node("a: 'b'#c\nd: [+, -,#e\n\tf]\ng: \"it\\'s \\\\'\"\nh: |#i\n  j\n");
     assert_eq!(tree.to_json(), json!({"a": "b", "d": ["+", "-", "f"], "g": "it's \\'", "h": "j\n"}));
 }
 

@@ -2,7 +2,12 @@
 
 pub mod cost;
 pub mod diff;
+mod fingerprint;
+mod gitlab;
 mod json;
+mod junit;
+mod lines;
+mod sarif;
 mod snippet;
 mod text;
 
@@ -10,6 +15,7 @@ use std::io::{self, Write};
 
 pub use text::{printable, write_asides};
 
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::outcome::Outcome;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -19,11 +25,48 @@ pub enum Format {
     Text,
     /// One JSON document, for programs
     Json,
+    /// `file:line:column: message`, for editors
+    Short,
+    /// Annotations for GitHub Actions
+    Github,
+    /// GitLab's Code Quality report
+    Gitlab,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// JUnit XML
+    Junit,
 }
 
-pub fn write(format: Format, outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
-    match format {
-        Format::Text => text::write(outcome, coloured, out),
+pub struct RuleHelp {
+    pub summary: &'static str,
+    pub markdown: String,
+    pub severity: Severity,
+}
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub format: Format,
+    pub coloured: bool,
+    /// The documentation of the rule with that id.
+    pub rule_help: fn(&str) -> Option<RuleHelp>,
+}
+
+/// The message, notes and help, a line each, for formats that have one text for all.
+fn details(diagnostic: &Diagnostic) -> String {
+    let notes = diagnostic.notes.iter().map(|note| format!("note: {note}"));
+    let more: Vec<_> = notes.chain(diagnostic.help.iter().map(|help| format!("help: {help}"))).collect();
+    let lines = std::iter::once(&*diagnostic.message).chain(more.iter().flat_map(|text| text.lines()));
+    lines.map(printable).collect::<Vec<_>>().join("\n")
+}
+
+pub fn write(outcome: &Outcome, options: Options, out: &mut dyn Write) -> io::Result<()> {
+    match options.format {
+        Format::Text => text::write(outcome, options.coloured, out),
+        Format::Short => lines::write_short(outcome, out),
+        Format::Github => lines::write_github(outcome, out),
+        Format::Gitlab => gitlab::write(outcome, out),
+        Format::Sarif => sarif::write(outcome, options.rule_help, out),
+        Format::Junit => junit::write(outcome, out),
         Format::Json => json::write(outcome, out),
     }
 }

@@ -7,7 +7,7 @@ use miette::{
     SourceSpan, SpanContents,
 };
 
-use super::text::{is_unsafe, printable};
+use super::text::{is_unsafe, printable, without_log_commands};
 use crate::diagnostic::{Excerpt, Place, Severity};
 
 /// `severity` picks the colour of the underline. A related place has none.
@@ -22,7 +22,12 @@ pub fn render(place: &Place, label: Option<&str>, severity: Option<Severity>, co
         Some(Severity::Warning) => theme.styles.warning,
         None => theme.styles.advice,
     }];
-    let snippet = Snippet { name, label, excerpt, text: excerpt.text.chars().map(harmless).collect() };
+    let snippet = Snippet {
+        name,
+        label,
+        excerpt,
+        text: without_log_commands(&excerpt.text).chars().map(harmless).collect(),
+    };
     let mut drawn = String::new();
     let _ = GraphicalReportHandler::new_themed(theme)
         .without_syntax_highlighting()

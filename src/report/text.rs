@@ -1,11 +1,15 @@
 //! The report for people.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::snippet;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::outcome::{Outcome, Skip};
 use crate::wording::{count, series};
+
+/// Further warnings of one rule are only counted, so that errors stay in sight.
+const MAX_REPEATS: usize = 3;
 
 const BOLD: &str = "1";
 const RED: &str = "1;31";
@@ -28,15 +32,34 @@ pub fn printable(text: &str) -> String {
     for character in text.chars() {
         if is_unsafe(character) { safe.extend(character.escape_default()) } else { safe.push(character) }
     }
-    safe
+    without_log_commands(&safe)
+}
+
+/// GitHub's and Azure's runners obey these anywhere in a line.
+pub(super) fn without_log_commands(text: &str) -> String {
+    text.replace("##[", "#_[").replace("##vso[", "#_vso[")
+}
+
+/// For a line that starts with users' text: GitHub's runner obeys one that starts with `::`.
+pub(super) fn defused(line: &str) -> String {
+    if line.trim_start().starts_with("::") { format!("./{line}") } else { line.to_owned() }
 }
 
 pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
+    let mut warnings = BTreeMap::new();
     for diagnostic in &outcome.diagnostics {
-        write_diagnostic(diagnostic, coloured, out)?;
+        let seen = warnings.entry(diagnostic.rule).or_insert(0);
+        *seen += usize::from(diagnostic.severity == Severity::Warning);
+        if diagnostic.severity == Severity::Error || *seen <= MAX_REPEATS {
+            write_diagnostic(diagnostic, coloured, out)?;
+        }
+    }
+    for (rule, seen) in warnings.into_iter().filter(|&(_, seen)| seen > MAX_REPEATS) {
+        let more = count(seen - MAX_REPEATS, "more warning");
+        writeln!(out, "{} {more} of `{rule}`; `--output short` lists all\n", paint("…", YELLOW, coloured))?;
     }
     for section in outcome.sections.iter().filter(|section| !section.text.is_empty()) {
-        section.text.lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+        section.text.lines().try_for_each(|line| writeln!(out, "{}", defused(&printable(line))))?;
         writeln!(out)?;
     }
     if outcome.failures.is_empty() || outcome.counts.files > 0 {

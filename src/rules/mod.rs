@@ -7,6 +7,7 @@ pub mod document;
 #[cfg(test)]
 pub mod examples;
 mod finding;
+pub mod manual;
 pub mod resource;
 pub mod structure;
 
@@ -112,6 +113,9 @@ pub static SUBJECTS: &[(&str, Families)] = &[
     ("Bundles", bundle::FAMILIES),
     ("CRD changes", crate::diff::FAMILIES),
 ];
+
+/// The ids of rules that were dropped. Configuration still accepts them.
+pub static RETIRED: &[&str] = &[];
 
 pub fn members(families: Families) -> impl Iterator<Item = &'static Rule> {
     families.iter().copied().flatten().copied()

@@ -6,10 +6,13 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
+use std::sync::LazyLock;
 
 use walkdir::{DirEntry, WalkDir};
 
 use crate::outcome::Failure;
+
+static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
 #[derive(Clone, Debug)]
 pub struct Input {
@@ -50,8 +53,9 @@ pub fn unreadable(name: &str, error: &io::Error) -> Failure {
     })
 }
 
-/// With forward slashes, and without a leading `./`.
+/// With forward slashes, and from the working folder if it lies inside that.
 pub fn display(path: &Path) -> String {
+    let path = path.strip_prefix(&*WORKING_FOLDER).unwrap_or(path);
     let plain: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
     let name = plain.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     if name.is_empty() { ".".to_owned() } else { name }
@@ -120,7 +124,7 @@ pub fn is_manifest(path: &Path) -> bool {
 /// From the root and without `..`, worked out without touching the disk.
 pub fn absolute(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
-    for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+    for part in WORKING_FOLDER.join(path).components() {
         match part {
             Component::ParentDir => drop(plain.pop()),
             _ => plain.push(part),

@@ -38,6 +38,7 @@ fn a_repository_root_gives_no_false_error() {
         ("chart/templates/quoted.yaml", &CRD.replace("group: example.com", "group: '{{ .Values.group }}'")),
         ("chart/templates/guarded.yaml", &format!("{{{{- if .Values.crds }}}}\n{CRD}{{{{- end }}}}\n")),
         ("chart/templates/service.yaml", "apiVersion: v1\nkind: Service\n{{ include \"x\" . }}\n"),
+        ("hack/header.yaml", &format!("{{{{- if .Values.crds }}}}\n{CRD}")),
         ("docs/notes.yaml", "apiVersion: [\n"),
         (".cache/a.yaml", BROKEN_CRD),
         ("vendor/a.yaml", BROKEN_CRD),
@@ -61,6 +62,9 @@ fn outside_a_chart_braces_are_text() {
     let scratch =
         Scratch::new(&[("a.yaml", &CRD.replace("group: example.com", "group: '{{ .Values.group }}'"))]);
     assert_eq!(scratch.run("lint . -o json").findings(), ["error crd-group a.yaml:6"]);
+    let unrendered =
+        Scratch::new(&[("Chart.yaml", ""), ("crds/a.yaml", &format!("{{{{- if .Values.crds }}}}\n{CRD}"))]);
+    assert_eq!(unrendered.run("lint . -o json").findings(), ["error syntax crds/a.yaml:1"]);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod cel;
+mod config;
 mod images;
 mod lint;
+mod reports;
 mod resources;
 mod support;

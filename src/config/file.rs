@@ -1,0 +1,203 @@
+//! `crdvet.toml`. It is a stored format: every later release must read what this one does.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use globset::{Glob, GlobSet};
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::{Ignore, Level, Patterns, Settings};
+use crate::document::Lines;
+use crate::outcome::Failure;
+use crate::source::{self, Input};
+use crate::wording::{closest, code, one_of};
+
+const NAME: &str = "crdvet.toml";
+const MAX_BYTES: usize = 1 << 20;
+const KEYS: &[&str] = &[
+    "kube-version",
+    "strict",
+    "exclude",
+    "crds",
+    "require-crds",
+    "optional-validators",
+    "optional-values",
+    "levels",
+    "ignore",
+];
+const IGNORE_KEYS: &[&str] = &["rule", "path", "pointer", "reason"];
+
+type Word = Spanned<String>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct Stored {
+    kube_version: Option<Word>,
+    strict: bool,
+    exclude: Vec<Word>,
+    crds: Vec<PathBuf>,
+    require_crds: Vec<Word>,
+    optional_validators: Vec<Word>,
+    optional_values: BTreeMap<String, String>,
+    levels: BTreeMap<Word, Word>,
+    ignore: Vec<Spanned<StoredIgnore>>,
+}
+
+#[derive(Deserialize)]
+struct StoredIgnore {
+    rule: Option<Word>,
+    path: Option<Word>,
+    pointer: Option<Word>,
+}
+
+/// The names that a file may use.
+pub struct Vocabulary {
+    /// Retired ones too.
+    pub rules: Vec<&'static str>,
+    pub optional_validators: Vec<&'static str>,
+}
+
+/// The nearest one, from the working folder upward.
+pub fn find() -> Option<PathBuf> {
+    let levels = source::absolute(Path::new(".")).ancestors().count();
+    (0..levels).map(|level| Path::new(&"../".repeat(level)).join(NAME)).find(|path| path.is_file())
+}
+
+pub fn load(path: &Path, vocabulary: &Vocabulary) -> Result<Settings, Failure> {
+    let input = Input::named(path);
+    let bytes = input.read(MAX_BYTES)?;
+    if bytes.len() > MAX_BYTES {
+        return Err(Failure::new(format!(
+            "`{}` is larger than the limit of {} MiB",
+            input.name,
+            MAX_BYTES >> 20
+        )));
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let reader = Reader { name: &input.name, text: &text, folder: path.parent().unwrap_or(path) };
+    reader.read(vocabulary)
+}
+
+struct Reader<'a> {
+    name: &'a str,
+    text: &'a str,
+    /// Paths in the file start here.
+    folder: &'a Path,
+}
+
+impl Reader<'_> {
+    fn fault(&self, span: Range<usize>, message: impl AsRef<str>) -> Failure {
+        let (line, column) = Lines::of(self.text).position(self.text, span.start);
+        Failure::new(format!("{}:{line}:{column}: {}", self.name, message.as_ref()))
+    }
+
+    fn known(
+        &self,
+        word: &str,
+        span: Range<usize>,
+        what: &str,
+        names: &[&'static str],
+    ) -> Result<&'static str, Failure> {
+        names.iter().copied().find(|&name| name == word).ok_or_else(|| {
+            self.fault(span, format!("{} is not {what}", code(word))).help(
+                match closest(word, names.iter().copied()) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None if what == "a rule" => "`crdvet rules` lists them".to_owned(),
+                    None => format!("write {}", one_of(names)),
+                },
+            )
+        })
+    }
+
+    fn check_keys(&self, table: &DeTable<'_>, names: &[&'static str]) -> Result<(), Failure> {
+        table.keys().try_for_each(|key| self.known(key.get_ref(), key.span(), "a setting", names).map(drop))
+    }
+
+    fn read(&self, vocabulary: &Vocabulary) -> Result<Settings, Failure> {
+        let malformed = |error: toml::de::Error| {
+            let help = error.message().ends_with("expected a string").then(|| "put it in quotes".to_owned());
+            Failure { help, ..self.fault(error.span().unwrap_or_default(), error.message()) }
+        };
+        let table = DeTable::parse(self.text).map_err(malformed)?.into_inner();
+        self.check_keys(&table, KEYS)?;
+        let ignores = table.get("ignore").and_then(|list| list.get_ref().as_array()).into_iter().flatten();
+        ignores
+            .filter_map(|ignore| DeValue::as_table(ignore.get_ref()))
+            .try_for_each(|ignore| self.check_keys(ignore, IGNORE_KEYS))?;
+
+        let stored: Stored = toml::from_str(self.text).map_err(malformed)?;
+        let rule = |id: &Word| self.known(id.get_ref(), id.span(), "a rule", &vocabulary.rules);
+        let level = |word: &Word| -> Result<Level, Failure> {
+            Ok(match self.known(word.get_ref(), word.span(), "a level", &["error", "warning", "off"])? {
+                "error" => Level::Error,
+                "warning" => Level::Warning,
+                _ => Level::Off,
+            })
+        };
+        let validator = |name: &Word| {
+            self.known(name.get_ref(), name.span(), "an optional validator", &vocabulary.optional_validators)
+                .map(str::to_owned)
+        };
+        let ignore = |ignore: &Spanned<StoredIgnore>| match ignore.get_ref() {
+            StoredIgnore { rule: None, path: None, pointer: None } => Err(self
+                .fault(ignore.span(), "this would ignore everything")
+                .help("add `rule`, `path` or `pointer`")),
+            StoredIgnore { pointer: Some(pointer), .. } if !pointer.get_ref().starts_with(['/', '*']) => {
+                Err(self
+                    .fault(pointer.span(), "a pointer starts with `/`")
+                    .help("copy `pointer` from the report of `--output json`"))
+            }
+            StoredIgnore { rule: id, path, pointer } => Ok(Ignore {
+                rule: id.as_ref().map(rule).transpose()?,
+                path: path.as_ref().map(|path| self.patterns(std::slice::from_ref(path))).transpose()?,
+                pointer: pointer
+                    .as_ref()
+                    .map(|pointer| self.patterns(std::slice::from_ref(pointer)))
+                    .transpose()?,
+            }),
+        };
+        let kube = stored
+            .kube_version
+            .map(|word| word.get_ref().parse().map_err(|why: String| self.fault(word.span(), why)));
+        Ok(Settings {
+            root: source::absolute(&self.folder.join(".")),
+            kube: kube.transpose()?,
+            strict: stored.strict,
+            exclude: self.patterns(&stored.exclude)?,
+            crds: stored.crds.iter().map(|path| self.folder.join(path)).collect(),
+            require_crds: self.globs(&stored.require_crds, Glob::new)?,
+            optional_validators: stored
+                .optional_validators
+                .iter()
+                .map(validator)
+                .collect::<Result<_, _>>()?,
+            optional_values: stored.optional_values,
+            levels: stored
+                .levels
+                .iter()
+                .map(|(id, word)| Ok::<_, Failure>((rule(id)?, level(word)?)))
+                .collect::<Result<_, _>>()?,
+            ignores: stored.ignore.iter().map(ignore).collect::<Result<_, _>>()?,
+            ..Settings::default()
+        })
+    }
+
+    fn patterns(&self, words: &[Word]) -> Result<Patterns, Failure> {
+        self.globs(words, Patterns::glob).map(Patterns::new)
+    }
+
+    fn globs(
+        &self,
+        words: &[Word],
+        read: fn(&str) -> Result<Glob, globset::Error>,
+    ) -> Result<GlobSet, Failure> {
+        let globs = words
+            .iter()
+            .map(|word| read(word.get_ref()).map_err(|error| self.fault(word.span(), error.to_string())));
+        GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
+            .map_err(|error| self.fault(0..0, error.to_string()))
+    }
+}

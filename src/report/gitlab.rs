@@ -1,0 +1,46 @@
+//! GitLab's Code Quality report.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use super::fingerprint::fingerprints;
+use crate::diagnostic::Severity;
+use crate::outcome::Outcome;
+
+pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+    let entry = |rule: &str,
+                 severity: &str,
+                 description: &str,
+                 fingerprint: String,
+                 path: Option<&str>,
+                 line: Option<usize>| {
+        json!({
+            "check_name": rule,
+            "description": description,
+            "severity": severity,
+            "fingerprint": fingerprint,
+            "location": {"path": path.unwrap_or("."), "lines": {"begin": line.unwrap_or(1)}},
+        })
+    };
+    let diagnostics = outcome.diagnostics.iter().zip(fingerprints(&outcome.diagnostics)).map(
+        |(diagnostic, fingerprint)| {
+            let severity = if diagnostic.severity == Severity::Error { "major" } else { "minor" };
+            let path = diagnostic.place.as_ref().map(|place| &*place.file);
+            entry(
+                diagnostic.rule,
+                severity,
+                &diagnostic.message,
+                fingerprint,
+                path,
+                diagnostic.excerpt().map(|at| at.line),
+            )
+        },
+    );
+    // An empty list would read as a clean result.
+    let failures = outcome.failures.iter().enumerate();
+    let failures = failures.map(|(index, failure)| {
+        entry("crdvet", "blocker", &failure.message, format!("crdvet-failure-{index}"), None, None)
+    });
+    writeln!(out, "{:#}", diagnostics.chain(failures).collect::<Value>())
+}

@@ -1,0 +1,81 @@
+//! SARIF 2.1.0, for code scanning.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::fingerprint::fingerprints;
+use super::{RuleHelp, details};
+use crate::diagnostic::{Diagnostic, Place};
+use crate::outcome::Outcome;
+
+pub fn write(outcome: &Outcome, help: fn(&str) -> Option<RuleHelp>, out: &mut dyn Write) -> io::Result<()> {
+    let ids: BTreeSet<_> = outcome.diagnostics.iter().map(|diagnostic| diagnostic.rule).collect();
+    let rules = ids.into_iter().filter_map(|id| {
+        let RuleHelp { summary, markdown, severity } = help(id)?;
+        Some(json!({
+            "id": id,
+            "shortDescription": {"text": summary},
+            "fullDescription": {"text": summary},
+            "help": {"text": markdown, "markdown": markdown},
+            "defaultConfiguration": {"level": severity.name()},
+        }))
+    });
+    let results = outcome.diagnostics.iter().zip(fingerprints(&outcome.diagnostics)).map(result);
+    let failures = outcome
+        .failures
+        .iter()
+        .map(|failure| json!({"level": "error", "message": message(&failure.message)}));
+    let log = json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "crdvet", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Value>()}},
+            "invocations": [{"executionSuccessful": outcome.failures.is_empty(), "toolExecutionNotifications": failures.collect::<Value>()}],
+            "columnKind": "unicodeCodePoints",
+            "results": results.collect::<Value>(),
+        }],
+    });
+    writeln!(out, "{log:#}")
+}
+
+fn result((diagnostic, fingerprint): (&Diagnostic, String)) -> Value {
+    let related = diagnostic.related.iter().enumerate().map(|(id, related)| {
+        json!({"id": id, "message": message(&related.label), "physicalLocation": location(&related.place)})
+    });
+    // GitHub refuses a whole log in which one result has no location.
+    let place = diagnostic.place.as_ref().map_or_else(|| location(&Place::whole(".")), location);
+    json!({
+        "ruleId": diagnostic.rule,
+        "level": diagnostic.severity.name(),
+        "message": message(&details(diagnostic)),
+        "locations": [{"physicalLocation": place}],
+        "relatedLocations": related.collect::<Value>(),
+        "partialFingerprints": {"crdvet/v1": fingerprint},
+    })
+}
+
+/// In SARIF's plain text, `[text](target)` is a link.
+fn message(text: &str) -> Value {
+    json!({"text": text.replace("](", "\\](")})
+}
+
+fn location(place: &Place) -> Value {
+    let encode = |byte: u8| match byte {
+        _ if byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte) => char::from(byte).to_string(),
+        _ => format!("%{byte:02X}"),
+    };
+    let path: String = place.file.bytes().map(encode).collect();
+    let uri = if Path::new(&place.file).is_absolute() {
+        format!("file:///{}", path.trim_start_matches('/'))
+    } else {
+        path
+    };
+    let mut location = json!({"artifactLocation": {"uri": uri}});
+    if let Some(at) = &place.excerpt {
+        location["region"] = json!({"startLine": at.line, "startColumn": at.column, "endLine": at.end_line, "endColumn": at.end_column});
+    }
+    location
+}

@@ -1,0 +1,106 @@
+//! The output formats other than text and JSON, and what all of them share.
+
+use insta::assert_snapshot;
+use serde_json::Value;
+
+use crate::support::{BROKEN_CRD, CRD, Run, Scratch};
+
+const FORMATS: [&str; 7] = ["text", "json", "sarif", "github", "gitlab", "junit", "short"];
+
+#[test]
+fn each_format_shows_the_same_findings() {
+    let scratch = Scratch::new(&[(
+        "crds/a b.yaml",
+        &BROKEN_CRD.replace("type: boolean", "{type: string, format: url}"),
+    )]);
+    for format in ["sarif", "github", "gitlab", "junit", "short"] {
+        let transcript = scratch.run(&format!("lint crds --output {format}")).transcript();
+        assert_snapshot!(format, transcript.replace(env!("CARGO_PKG_VERSION"), "VERSION"));
+    }
+}
+
+#[test]
+fn the_exit_status_is_the_same_in_every_format() {
+    let scratch = Scratch::new(&[("good.yaml", CRD), ("bad.yaml", BROKEN_CRD)]);
+    for format in FORMATS {
+        let runs = ["good.yaml", "bad.yaml", "missing.yaml", "--nonsense"]
+            .map(|path| scratch.run(&format!("lint {path} --output {format}")));
+        assert_eq!(runs.each_ref().map(|run| run.status), [0, 1, 2, 2], "{format}");
+        if ["json", "sarif", "gitlab"].contains(&format) {
+            assert!(
+                runs[2..].iter().all(|run| run.json().to_string().contains("missing.yaml")
+                    || run.stdout.contains("--nonsense"))
+            );
+        }
+    }
+}
+
+#[test]
+fn fingerprints_outlast_moved_lines() {
+    let fingerprints = |text: &str| -> Vec<Value> {
+        let report = Scratch::new(&[("a.yaml", text)]).run("lint . -o gitlab").json();
+        report.as_array().unwrap().iter().map(|entry| entry["fingerprint"].clone()).collect()
+    };
+    let before = fingerprints(BROKEN_CRD);
+    assert_eq!(before, fingerprints(&format!("# A new line.\n{BROKEN_CRD}")));
+    assert_ne!(before[0], before[1]);
+}
+
+#[test]
+fn a_file_gets_the_format_while_the_terminal_keeps_the_text() {
+    let scratch = Scratch::new(&[("a.yaml", BROKEN_CRD)]);
+    let run = scratch.run("lint a.yaml -o sarif --output-file out/report.sarif");
+    assert_eq!((run.status, run.stdout), (1, scratch.run("lint a.yaml").stdout));
+    assert_eq!(
+        std::fs::read_to_string(scratch.path().join("out/report.sarif")).unwrap(),
+        scratch.run("lint a.yaml -o sarif").stdout
+    );
+    assert_eq!(scratch.run("lint a.yaml --output-file a.yaml/report").status, 2);
+}
+
+#[test]
+fn paths_are_relative_to_the_working_folder() {
+    let scratch = Scratch::new(&[("crds/a.yaml", BROKEN_CRD)]);
+    let run = Run::of(
+        scratch
+            .command()
+            .args(["lint", "-o", "short"])
+            .arg(scratch.path().canonicalize().unwrap().join("crds")),
+    );
+    assert!(run.stdout.starts_with("crds/a.yaml:32:26: error[invalid-default]"), "{}", run.stdout);
+}
+
+#[test]
+fn users_text_injects_nothing() {
+    let scope = r#"scope: "a\n::error::b\r\e[2J##[group]</failure><c>]]>\0[d](e)""#;
+    let scratch = Scratch::new(&[("::warning ,%.yaml", &CRD.replace("scope: Namespaced", scope))]);
+    for format in FORMATS {
+        let output = scratch.run(&format!("lint . -o {format}")).stdout;
+        let commands = output.lines().filter(|line| line.trim_start().starts_with("::")).count();
+        assert_eq!(commands, usize::from(format == "github"), "{output}");
+        assert!(!output.contains(['\x1b', '\r', '\0']), "{output}");
+        assert!(!["text", "github", "short"].contains(&format) || !output.contains("##["), "{output}");
+    }
+    assert!(!scratch.run("lint . -o junit").stdout.contains("<c>"));
+    assert!(scratch.run("lint . -o github").stdout.contains("file=%3A%3Awarning %2C%25.yaml,line=10"));
+}
+
+#[test]
+fn a_warning_that_repeats_is_folded() {
+    let fields: String =
+        (0..9).map(|index| format!("              f{index}: {{type: string, format: url}}\n")).collect();
+    let scratch = Scratch::new(&[("a.yaml", &format!("{BROKEN_CRD}{fields}"))]);
+    let text = scratch.run("lint .").stdout;
+    assert_eq!((text.matches("warning[ignored-format]").count(), text.matches("error[").count()), (3, 2));
+    assert!(text.contains("6 more warnings of `ignored-format`"), "{text}");
+    assert_eq!(scratch.run("lint . -o short").stdout.lines().count(), 11);
+}
+
+#[test]
+fn writes_completions_and_a_man_page() {
+    let scratch = Scratch::new(&[]);
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        assert!(scratch.run(&format!("completions {shell}")).stdout.contains("kube-version"), "{shell}");
+    }
+    assert!(scratch.run("man").stdout.contains(".SH \"CRDVET BUNDLE VALIDATE\""));
+}
