@@ -47,7 +47,7 @@ impl Dialect {
     fn has(self, feature: Feature) -> bool {
         match self {
             Self::Kubernetes(version) => version.has(feature),
-            Self::Olm => feature == Feature::GlobalMatches,
+            Self::Olm => matches!(feature, Feature::GlobalMatches | Feature::SurrogateCheck),
         }
     }
 

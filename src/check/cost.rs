@@ -47,6 +47,8 @@ pub fn measure(object: &Node, file: &File, settings: &Settings) -> Vec<SchemaCos
 
 #[cfg(test)]
 mod tests {
+    use rayon::prelude::*;
+
     use crate::check::lint::lint;
     use crate::check::replay::{assert_agrees, cases, lint_case};
     use crate::config::Settings;
@@ -73,12 +75,12 @@ mod tests {
 
     #[test]
     fn each_recorded_cost_is_met_to_the_unit() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        for case in cases("cel-cost") {
+        cases("cel-cost").par_iter().for_each(|case| {
+            let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, case["text"].as_str().unwrap()).unwrap();
             let outcome =
                 lint(&[file.path().into()], &Settings { explain_cost: true, ..Settings::default() });
             assert_eq!(case["cost"], outcome.costs[0].expressions[0].cost, "{}", case["id"]);
-        }
+        });
     }
 }

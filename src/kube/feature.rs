@@ -50,6 +50,8 @@ pub enum Feature {
     TwoVariableMacros,
     /// `first`, `last`, `unwrapOpt` and `optional.unwrap`.
     OptionalListFunctions,
+    /// An escape in a string must name a character, which half of a UTF-16 pair is not.
+    SurrogateCheck,
     SemverLibrary,
     /// `sort`, `sortBy`, `distinct`, `flatten`, `reverse`, `slice` and `lists.range`.
     ListsExtension,
@@ -57,8 +59,7 @@ pub enum Feature {
     // The cost estimate.
     /// String functions and conversions say how large their result is.
     CostResultSizes,
-    /// `replace` allows for the text that it keeps.
-    CostReplaceKeepsText,
+
     /// `has()` costs what its operand does.
     CostPresenceOperand,
     /// `has()` costs one more.
@@ -86,7 +87,7 @@ impl Feature {
             Self::CostPresenceTest => return (28, 28),
             Self::ValidationRulesField => 23,
             Self::ValidationRules => 25,
-            Self::CostResultSizes | Self::CostReplaceKeepsText => 26,
+            Self::CostResultSizes => 26,
             Self::MessageExpression => 27,
             Self::RuleReasonAndFieldPath
             | Self::GlobalMatches
@@ -115,7 +116,10 @@ impl Feature {
             | Self::KeywordFields
             | Self::OptionalMapOfAnything
             | Self::CostLibraryEquality => 32,
-            Self::TwoVariableMacros | Self::OptionalListFunctions | Self::CostSizeTracking => 33,
+            Self::TwoVariableMacros
+            | Self::OptionalListFunctions
+            | Self::SurrogateCheck
+            | Self::CostSizeTracking => 33,
             Self::SemverLibrary | Self::CostIntOrStringLength => 34,
             Self::NameFormats | Self::ListsExtension => 35,
             Self::NumberFormats => 36,

@@ -20,7 +20,8 @@ use unify::Unifier;
 
 pub use constants::fold_constants;
 
-const MAX_ERRORS: usize = 5;
+/// The clauses after this many failures go unchecked, since advice is dear.
+const MAX_FAILURES: usize = 8;
 /// A chain of macros can double a type at each link.
 const MAX_TYPE_SIZE: usize = 1000;
 
@@ -48,6 +49,7 @@ pub fn check(
         uniform_literals: Vec::new(),
         open_formats: 0,
         has_seen_loop: false,
+        failures: 0,
         errors: Vec::new(),
     };
     checker.recovering(|checker| checker.check(checker.tree.root).map(drop));
@@ -77,6 +79,7 @@ struct Checker<'a> {
     open_formats: usize,
     /// From its first loop on, the server forgets that it may not compare numbers of two types.
     has_seen_loop: bool,
+    failures: usize,
     errors: Vec<CompileError>,
 }
 
@@ -87,13 +90,15 @@ fn type_error(span: Span, message: impl Into<String>) -> Box<CompileError> {
 impl Checker<'_> {
     /// Notes a failure and goes on. Only whole clauses recover, so that no error follows from another.
     fn recovering(&mut self, check: impl FnOnce(&mut Self) -> Compiled<()>) {
+        if self.failures == MAX_FAILURES {
+            return;
+        }
         let outer = (self.scope.len(), self.open_formats);
         let Err(error) = check(self) else { return };
+        self.failures = MAX_FAILURES.min(self.failures + 1);
         self.scope.truncate(outer.0);
         self.open_formats = outer.1;
-        if self.errors.len() < MAX_ERRORS
-            && self.errors.iter().all(|earlier| earlier.message != error.message)
-        {
+        if self.errors.iter().all(|earlier| earlier.message != error.message) {
             self.errors.push(*error);
         }
     }

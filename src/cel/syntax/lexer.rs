@@ -1,7 +1,9 @@
 //! Text to tokens.
 
+use crate::cel::Dialect;
 use crate::cel::error::{CompileError, Compiled, Mistake, Span};
 use crate::cel::value::Value;
+use crate::kube::Feature;
 
 #[derive(Clone, Debug)]
 pub enum Kind {
@@ -26,8 +28,8 @@ const SYMBOLS: [&str; 24] = [
 ];
 
 /// The tokens, of which the last is `End`.
-pub fn tokens(source: &str) -> Compiled<Vec<Token>> {
-    let mut lexer = Lexer { source, at: 0 };
+pub fn tokens(source: &str, dialect: Dialect) -> Compiled<Vec<Token>> {
+    let mut lexer = Lexer { source, dialect, at: 0 };
     let mut tokens = Vec::with_capacity(source.len() / 3 + 1);
     loop {
         lexer.skip_blanks();
@@ -43,6 +45,7 @@ pub fn tokens(source: &str) -> Compiled<Vec<Token>> {
 
 struct Lexer<'s> {
     source: &'s str,
+    dialect: Dialect,
     at: usize,
 }
 
@@ -205,7 +208,8 @@ impl<'s> Lexer<'s> {
         };
         let text = self.rest().get(digits.clone()).filter(|text| !text.starts_with('+'));
         let code = text.and_then(|text| u32::from_str_radix(text, radix).ok());
-        let Some(character) = code.and_then(char::from_u32) else {
+        let stand_in = (!self.dialect.has(Feature::SurrogateCheck)).then_some(char::REPLACEMENT_CHARACTER);
+        let Some(character) = code.and_then(|code| char::from_u32(code).or(stand_in)) else {
             self.at += self.rest().chars().take(2).map(char::len_utf8).sum::<usize>();
             let escape = self.source[start..self.at].trim_end();
             let help =

@@ -204,16 +204,13 @@ impl Builder<'_, '_> {
             let unchanged = self.name(ACCUMULATOR);
             self.function("?:", &[filter, step, unchanged])
         });
-        let accumulator = ACCUMULATOR.into();
-        self.node(Expr::Loop(Box::new(Loop {
-            range,
-            variables,
-            accumulator,
-            start,
-            condition,
-            step,
-            result,
-        })))
+        self.fold(variables, ACCUMULATOR, [range, start, condition, step, result])
+    }
+
+    fn fold(&mut self, variables: Vec<Arc<str>>, accumulator: &str, parts: [Id; 5]) -> Id {
+        let ([range, start, condition, step, result], accumulator) = (parts, accumulator.into());
+        let fold = Loop { range, variables, accumulator, start, condition, step, result };
+        self.node(Expr::Loop(Box::new(fold)))
     }
 
     fn append(&mut self, list: Id, value: Id) -> Id {
@@ -224,16 +221,7 @@ impl Builder<'_, '_> {
     fn bind(&mut self, name: &str, start: Id, result: Id) -> Id {
         let (range, condition, step) =
             (self.node(Expr::List(Vec::new())), self.literal(false), self.name(name));
-        let (variables, accumulator) = (Vec::new(), name.into());
-        self.node(Expr::Loop(Box::new(Loop {
-            range,
-            variables,
-            accumulator,
-            start,
-            condition,
-            step,
-            result,
-        })))
+        self.fold(Vec::new(), name, [range, start, condition, step, result])
     }
 
     fn optional_map(&mut self, optional: Id, variable: &str, body: Id, wraps: bool) -> Id {

@@ -19,7 +19,7 @@ pub fn parse(source: &str, dialect: Dialect) -> Compiled<Tree> {
             CompileError::new(Mistake::Syntax, Span::default(), message).help("split it into several")
         );
     }
-    let tokens = lexer::tokens(source)?;
+    let tokens = lexer::tokens(source, dialect)?;
     with_stack_for(nesting(&tokens), || {
         let (tree, extents) = Default::default();
         let mut parser = Parser { source, dialect, tokens: &tokens, at: 0, tree, extents, open: [0; 2] };

@@ -67,6 +67,7 @@ fn the_lists_extension_comes_with_1_35() {
 fn older_servers_keep_their_quirks() {
     assert_eq!(verdict("1 < 1.5", 28), "refused");
     assert_eq!(verdict("[1].all(x, x < 1.5) && 1 < 1.5", 28), "true");
+    assert_eq!([32, 33].map(|minor| verdict(r"size('\ud800') == 1", minor)), ["true", "refused"]);
     let chained = "optional.of(1).optMap(x, x).optMap(x, x).hasValue()";
     assert_eq!([verdict(chained, 31), verdict(chained, 32)], ["refused", "true"]);
 }

@@ -27,7 +27,7 @@ const LADDER: [(u64, u64); 13] = [
 /// Down to this rung, the bounds that the author wrote are left alone.
 const POLITE_RUNGS: usize = 9;
 /// In bytes of expressions estimated. Past it, bounds stay tighter than they need be.
-const EFFORT: usize = 20_000_000;
+const EFFORT: usize = 5_000_000;
 
 /// A bound to add or to lower.
 pub struct Change<'s, 'a> {
