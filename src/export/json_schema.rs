@@ -1,0 +1,276 @@
+//! JSON Schema in the shape of datreeio/CRDs-catalog: the CRD's own keywords in their order, with
+//! objects closed. Where that shape would refuse what the server takes, the server wins.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+
+use crate::crd::{Crd, Version};
+use crate::document::Node;
+use crate::schema::{Schema, Type};
+
+type Object = Map<String, Value>;
+
+const JUNCTORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
+
+/// Those that a valid CRD may have. The server drops any other, so a validator must not see it.
+const KEYWORDS: &str = "additionalProperties allOf anyOf default description enum example exclusiveMaximum \
+    exclusiveMinimum externalDocs format items maxItems maxLength maxProperties maximum minItems minLength \
+    minProperties minimum multipleOf not nullable oneOf pattern properties required title type uniqueItems \
+    x-kubernetes-embedded-resource x-kubernetes-int-or-string x-kubernetes-list-map-keys x-kubernetes-list-type \
+    x-kubernetes-map-type x-kubernetes-preserve-unknown-fields x-kubernetes-validations";
+
+pub fn render(crd: &Crd<'_>, version: &Version<'_>) -> String {
+    let mut converter = Converter::default();
+    let openness = if super::asks_to_keep_unknown_fields(crd) { Open::Throughout } else { Open::No };
+    let mut root = match crd.schema(version) {
+        Some(schema) => converter.convert(schema, openness, true),
+        None => Object::from_iter([("type".to_owned(), json!("object"))]),
+    };
+    if converter.needs_draft_4 {
+        root.shift_insert(0, "$schema".to_owned(), json!("http://json-schema.org/draft-04/schema#"));
+    }
+    format!("{:#}\n", Value::Object(root))
+}
+
+/// Whether something above a schema lets it hold fields that it does not name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Open {
+    No,
+    /// The items of a list that preserves unknown fields.
+    Here,
+    /// A junctor's branch or `metadata`, which name only the fields that they restrict.
+    Throughout,
+}
+
+#[derive(Default)]
+struct Converter {
+    /// Later drafts have numbers in `exclusiveMinimum` and `exclusiveMaximum`, where Kubernetes has booleans.
+    needs_draft_4: bool,
+}
+
+impl Converter {
+    fn convert(&mut self, schema: &Schema<'_>, open: Open, is_root: bool) -> Object {
+        let open = if open == Open::No && schema.preserve_unknown_fields { Open::Here } else { open };
+        let mut object = Object::new();
+        for entry in schema.node.entries() {
+            let mut known = KEYWORDS.split(' ').filter(|keyword| keyword.eq_ignore_ascii_case(&entry.key));
+            let is_read =
+                |keyword: &&str| schema.keyword(keyword).is_some_and(|read| read.id() == entry.value.id());
+            if let Some(keyword) = known.find(is_read)
+                && let Some(value) = self.value_of(keyword, &entry.value, schema, open, is_root)
+            {
+                object.insert(keyword.to_owned(), value);
+            }
+        }
+        if open == Open::No && !is_root && !schema.has_additional() {
+            close(&mut object, schema);
+        }
+        if schema.format == "int-or-string" || schema.int_or_string {
+            allow_int_or_string(&mut object, schema);
+        }
+        if schema.nullable {
+            allow_null(&mut object);
+        }
+        object
+    }
+
+    /// None for what says nothing to the server, and would make the schema invalid.
+    fn value_of(
+        &mut self,
+        keyword: &str,
+        written: &Node,
+        schema: &Schema<'_>,
+        open: Open,
+        is_root: bool,
+    ) -> Option<Value> {
+        let below = if open == Open::Here { Open::No } else { open };
+        match keyword {
+            "properties" => {
+                let is_resource = is_root || schema.embedded_resource;
+                let properties = schema.properties.iter().map(|(name, property)| {
+                    let open = if is_resource && *name == "metadata" { Open::Throughout } else { below };
+                    (*name, self.convert(property, open, false))
+                });
+                Some(properties.collect())
+            }
+            "additionalProperties" => Some(match schema.values() {
+                Some(values) => self.convert(values, below, false).into(),
+                None => written.to_json(),
+            }),
+            "items" => Some(self.convert(schema.items.as_ref()?, open, false).into()),
+            "not" => Some(self.convert(schema.not.as_ref()?, Open::Throughout, false).into()),
+            "allOf" => self.branches(&schema.all_of),
+            "anyOf" => self.branches(&schema.any_of),
+            "oneOf" => self.branches(&schema.one_of),
+            "enum" => distinct(schema.enum_values.iter()),
+            // The server fills in defaults before it validates, and a validator does not.
+            "required" => distinct(
+                schema
+                    .required
+                    .iter()
+                    .filter(|name| schema.property(name.text()).is_none_or(|field| field.default.is_none())),
+            ),
+            "exclusiveMinimum" if schema.minimum.is_none() => None,
+            "exclusiveMaximum" if schema.maximum.is_none() => None,
+            "exclusiveMinimum" | "exclusiveMaximum" => {
+                self.needs_draft_4 = true;
+                Some(written.to_json())
+            }
+            "type" if schema.ty == Type::Unset => None,
+            _ => Some(written.to_json()),
+        }
+    }
+
+    fn branches(&mut self, branches: &[Schema<'_>]) -> Option<Value> {
+        let converted = branches.iter().map(|branch| self.convert(branch, Open::Throughout, false));
+        (!branches.is_empty()).then(|| converted.collect())
+    }
+}
+
+fn distinct<'a>(values: impl Iterator<Item = &'a Node>) -> Option<Value> {
+    let mut seen = HashSet::new();
+    let values: Vec<_> = values.filter(|value| seen.insert(*value)).map(Node::to_json).collect();
+    (!values.is_empty()).then(|| values.into())
+}
+
+fn close(object: &mut Object, schema: &Schema<'_>) {
+    let Some(Value::Object(properties)) = object.get_mut("properties") else { return };
+    if schema.embedded_resource {
+        for (name, ty) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
+            properties.entry(name).or_insert_with(|| json!({"type": ty}));
+        }
+    }
+    object.insert("additionalProperties".to_owned(), false.into());
+}
+
+fn allow_int_or_string(object: &mut Object, schema: &Schema<'_>) {
+    object.shift_remove("type");
+    if schema.format == "int-or-string" {
+        object.shift_remove("format");
+    }
+    // controller-gen spells the two types out, in one of the two ways that the server allows.
+    let has_types = |schema: &Schema<'_>| schema.any_of.iter().any(|branch| branch.ty != Type::Unset);
+    if has_types(schema) || schema.all_of.iter().any(has_types) {
+        return;
+    }
+    let either = json!([{"type": "string"}, {"type": "integer"}]);
+    if !object.contains_key("oneOf") {
+        object.insert("oneOf".to_owned(), either);
+    } else if let Value::Array(all) = object.entry("allOf").or_insert_with(|| json!([])) {
+        all.push(json!({"oneOf": either}));
+    }
+}
+
+/// The server holds a null against `enum`, and never against a junctor.
+fn allow_null(object: &mut Object) {
+    if let Some(ty) = object.get_mut("type") {
+        *ty = json!([ty.take(), "null"]);
+    }
+    let junctors: Object = JUNCTORS.iter().filter_map(|name| object.shift_remove_entry(*name)).collect();
+    if !junctors.is_empty() {
+        object.insert("anyOf".to_owned(), json!([{"type": "null"}, junctors]));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::node;
+    use crate::export::{Format, render_schema};
+
+    fn export(field: &str) -> Value {
+        let root = format!("{{type: object, properties: {{spec: {field} }} }}");
+        serde_json::from_str(&render_schema(Format::JsonSchema, &root)).unwrap()
+    }
+
+    /// Both lists are YAML, and hold values of `spec`.
+    fn assert_verdicts(field: &str, taken: &str, refused: &str) {
+        let validator = jsonschema::validator_for(&export(field)).unwrap();
+        for (values, expected) in [(taken, true), (refused, false)] {
+            for value in node(values).items() {
+                assert_eq!(validator.is_valid(&json!({"spec": value})), expected, "{value} against {field}");
+            }
+        }
+    }
+
+    #[test]
+    fn closes_objects_below_the_root() {
+        let exported = export("{type: object, properties: {properties: {type: object}}}");
+        let spec = json!({"type": "object", "properties": {"properties": {"type": "object"}}, "additionalProperties": false});
+        assert_eq!(exported, json!({"type": "object", "properties": {"spec": spec}}));
+    }
+
+    #[test]
+    fn values_are_data_even_if_they_look_like_schemas() {
+        let field = "{type: object, default: {properties: {}}, example: {a: {format: int-or-string}}}";
+        assert_eq!(export(field)["properties"]["spec"], node(field).to_json());
+    }
+
+    #[test]
+    fn leaves_open_what_the_server_does() {
+        let inner = "{type: object, properties: {a: {type: object, properties: {}}}";
+        let preserves = "x-kubernetes-preserve-unknown-fields: true";
+        assert_verdicts(&format!("{inner}, {preserves}}}"), "[{b: 1}]", "[{a: {b: 1}}]");
+        assert_verdicts(
+            &format!("{{type: array, {preserves}, items: {inner}}} }}"),
+            "[[{b: 1}]]",
+            "[[{a: {b: 1}}]]",
+        );
+        assert_verdicts(
+            "{type: object, properties: {a: {type: integer}, b: {type: integer}}, anyOf: [{properties: {a: {minimum: 1}}}]}",
+            "[{a: 1, b: 1}]",
+            "[{a: 0}, {c: 1}]",
+        );
+        assert_verdicts(
+            "{type: object, x-kubernetes-embedded-resource: true, \
+            properties: {metadata: {type: object, properties: {name: {type: string}}}}}",
+            "[{apiVersion: v1, kind: Pod, metadata: {name: a, labels: {}}}]",
+            "[{other: 1}, {kind: 1}]",
+        );
+    }
+
+    #[test]
+    fn takes_an_integer_or_a_string_in_each_spelling() {
+        let marker = "x-kubernetes-int-or-string: true";
+        for field in [
+            "{type: string, format: int-or-string}".to_owned(),
+            format!("{{{marker}}}"),
+            format!("{{{marker}, anyOf: [{{type: integer}}, {{type: string}}]}}"),
+            format!("{{{marker}, oneOf: [{{minimum: 0}}]}}"),
+        ] {
+            assert_verdicts(&field, "[1, 50%]", "[1.5, true, {}, null]");
+        }
+    }
+
+    #[test]
+    fn takes_null_where_it_is_allowed() {
+        assert_verdicts("{type: string, nullable: true}", "[a, null]", "[1]");
+        assert_verdicts("{x-kubernetes-int-or-string: true, nullable: true}", "[a, 1, null]", "[true]");
+        assert_verdicts(
+            "{type: object, nullable: true, oneOf: [{required: [a]}, {required: [b]}]}",
+            "[{a: 1}, null]",
+            "[{}, {a: 1, b: 1}]",
+        );
+    }
+
+    #[test]
+    fn a_default_meets_required() {
+        let field = "{type: object, required: [a, b, b], properties: {a: {type: integer, default: 1}, b: {type: integer}}}";
+        assert_verdicts(field, "[{b: 1}]", "[{a: 1}]");
+    }
+
+    #[test]
+    fn stays_a_valid_schema() {
+        assert_verdicts("{type: number, minimum: 0, exclusiveMinimum: true}", "[0.5]", "[0]");
+        let sloppy = "{type: array, enum: [], allOf: [], exclusiveMaximum: true, maxItems: null, items: {type: '', const: 1}}";
+        assert_verdicts(sloppy, "[[2]]", "[1]");
+    }
+
+    #[test]
+    fn numbers_stay_exact() {
+        let numbers = "[-9223372036854775808,9007199254740993,18446744073709551615,0.1]";
+        let exported = export(&format!("{{type: number, enum: {numbers}}}"));
+        assert_eq!(exported["properties"]["spec"]["enum"].to_string(), numbers);
+    }
+}

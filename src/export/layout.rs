@@ -1,0 +1,151 @@
+//! The names of exported files.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{Format, pascal_case};
+use crate::crd::Crd;
+use crate::outcome::Failure;
+use crate::wording::{code, one_of};
+
+/// Gives a placeholder's text from a CRD and the name of a version.
+type Fill = fn(&Crd<'_>, &str) -> String;
+
+const PLACEHOLDERS: [(&str, Fill); 8] = [
+    ("{group}", |crd, _| crd.group.to_owned()),
+    ("{fullgroup}", |crd, _| crd.group.to_owned()),
+    ("{shortgroup}", |crd, _| crd.group.split('.').next().unwrap_or_default().to_owned()),
+    ("{kind}", |crd, _| crd.kind.to_lowercase()),
+    ("{Kind}", |crd, _| pascal_case(crd.kind)),
+    ("{plural}", |crd, _| crd.plural.to_owned()),
+    ("{version}", |_, version| version.to_owned()),
+    ("{Version}", |_, version| pascal_case(version)),
+];
+
+/// Stands for the version in a family's name. No conventional version is written so.
+const ANY_VERSION: &str = "0anyversion0";
+
+#[derive(Debug)]
+enum Part {
+    Text(String),
+    Placeholder(Fill),
+}
+
+/// Gives only relative paths that stay below their folder.
+#[derive(Debug)]
+pub struct Layout {
+    parts: Vec<Part>,
+    names_the_group: bool,
+}
+
+impl Layout {
+    /// `pattern` is the value of `--filename-format`.
+    pub fn new(format: Format, pattern: Option<&str>) -> Result<Self, Failure> {
+        let (default, endings): (_, &[&str]) = match format {
+            Format::JsonSchema => ("{group}/{kind}_{version}", &[".json"]),
+            Format::TypeScript | Format::Declarations => ("{group}/{Kind}{Version}", &[".d.ts", ".ts"]),
+        };
+        let extension = match format {
+            Format::JsonSchema => ".json",
+            Format::TypeScript => ".ts",
+            Format::Declarations => ".d.ts",
+        };
+        let pattern = pattern.unwrap_or(default);
+        let refuse = |why: &str| Failure::new(format!("`--filename-format` {} {why}", code(pattern)));
+        let stem = endings.iter().find_map(|ending| pattern.strip_suffix(ending)).unwrap_or(pattern);
+        let mut rest = stem.trim_start_matches("./");
+        if rest.contains(['\\', ':']) || rest.split('/').any(|name| matches!(name, "" | "." | "..")) {
+            return Err(refuse("is not the path of a file inside `--out`")
+                .help(format!("write names with `/` between them, such as `{default}`")));
+        }
+        let names_the_group = rest.contains("{group}") || rest.contains("{fullgroup}");
+        let mut parts = Vec::new();
+        while let Some(start) = rest.find(['{', '}']) {
+            let (text, braced) = rest.split_at(start);
+            let written = braced.split_inclusive('}').next().unwrap_or(braced);
+            let Some(&(_, fill)) = PLACEHOLDERS.iter().find(|(name, _)| *name == written) else {
+                return Err(refuse(&format!("has the unknown placeholder {}", code(written)))
+                    .help(format!("use {}", one_of(PLACEHOLDERS.map(|(name, _)| name)))));
+            };
+            parts.extend([Part::Text(text.to_owned()), Part::Placeholder(fill)]);
+            rest = &braced[written.len()..];
+        }
+        parts.push(Part::Text(format!("{rest}{extension}")));
+        Ok(Self { parts, names_the_group })
+    }
+
+    /// The error is a name that cannot stand in a path. Rules refuse those, but not a chart's placeholders.
+    pub fn path(&self, crd: &Crd<'_>, version: &str) -> Result<String, String> {
+        let is_plain = |name: &str| {
+            name.starts_with(char::is_alphanumeric)
+                && name.chars().all(|character| character.is_alphanumeric() || "-.".contains(character))
+        };
+        if let Some(name) =
+            [crd.group, crd.kind, crd.plural, version].into_iter().find(|name| !is_plain(name))
+        {
+            return Err(name.to_owned());
+        }
+        let text = |part: &Part| match part {
+            Part::Text(text) => text.clone(),
+            Part::Placeholder(fill) => fill(crd, version),
+        };
+        Ok(self.parts.iter().map(text).collect())
+    }
+
+    /// What the paths of all versions of the CRD share. None if another group's files could share it too.
+    pub fn family(&self, crd: &Crd<'_>) -> Option<String> {
+        self.path(crd, ANY_VERSION).ok().filter(|_| self.names_the_group)
+    }
+
+    /// The families that a path could belong to, each with the version that it would then be for.
+    pub fn families_of(path: &str) -> impl Iterator<Item = (String, String)> {
+        static VERSION: LazyLock<Result<Regex, regex::Error>> =
+            LazyLock::new(|| Regex::new("[vV][0-9]+((alpha|beta)[0-9]+)?"));
+        VERSION.iter().flat_map(move |version| version.find_iter(path)).map(move |found| {
+            let family = [&path[..found.start()], ANY_VERSION, &path[found.end()..]].concat();
+            (family, found.as_str().to_lowercase())
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::node;
+
+    fn path(format: Format, pattern: Option<&str>, group: &str) -> Result<String, String> {
+        let root = node(&format!(
+            "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, \
+            spec: {{group: '{group}', names: {{kind: HTTP-route, plural: routes}} }} }}"
+        ));
+        let layout = Layout::new(format, pattern).map_err(|failure| failure.message)?;
+        layout.path(&Crd::read(&root).unwrap(), "v1beta1")
+    }
+
+    #[test]
+    fn fills_placeholders_and_ends_in_the_extension_once() {
+        for (format, pattern, expected) in [
+            (Format::JsonSchema, None, "a.b.io/http-route_v1beta1.json"),
+            (Format::TypeScript, None, "a.b.io/HTTPRouteV1beta1.ts"),
+            (Format::Declarations, None, "a.b.io/HTTPRouteV1beta1.d.ts"),
+            (Format::Declarations, Some("{Kind}.ts"), "HTTPRoute.d.ts"),
+            (Format::JsonSchema, Some("./{shortgroup}/{plural}.{fullgroup}.json"), "a/routes.a.b.io.json"),
+        ] {
+            assert_eq!(path(format, pattern, "a.b.io").unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn neither_a_pattern_nor_a_name_leads_out() {
+        for pattern in ["", "/{kind}", "../{kind}", "a/../../b", "a/", "..\\{kind}", "C:{kind}"] {
+            assert!(path(Format::JsonSchema, Some(pattern), "a.io").unwrap_err().contains("inside `--out`"));
+        }
+        for pattern in ["{knid}", "{kind", "kind}", "{}"] {
+            assert!(path(Format::JsonSchema, Some(pattern), "a.io").unwrap_err().contains("placeholder"));
+        }
+        for group in ["", "..", "../a", "/a", "a/../..", "a\\b"] {
+            assert_eq!(path(Format::JsonSchema, None, group), Err(group.to_owned()));
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Users' text as TypeScript that means nothing more.
+
+use crate::document::Node;
+
+/// JSON is TypeScript too, except that some tools end a line at these two characters.
+pub fn literal(value: &Node) -> String {
+    value.to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
+}
+
+pub fn quoted(text: &str) -> String {
+    literal(&text.into())
+}
+
+/// A keyword needs no quotes as the name of a property.
+pub fn key(name: &str) -> String {
+    let is_letter = |character: char| character.is_ascii_alphabetic() || matches!(character, '_' | '$');
+    let is_identifier = name.starts_with(is_letter)
+        && name.chars().all(|character| is_letter(character) || character.is_ascii_digit());
+    if is_identifier { name.to_owned() } else { quoted(name) }
+}
+
+pub fn indent(depth: usize, out: &mut String) {
+    out.extend(std::iter::repeat_n("  ", depth));
+}
+
+/// A doc comment.
+#[derive(Default)]
+pub struct Comment {
+    lines: Vec<String>,
+}
+
+impl Comment {
+    /// Adds a paragraph.
+    pub fn add(&mut self, text: &str) {
+        let text = text.trim();
+        if !text.is_empty() && !self.lines.is_empty() {
+            self.lines.push(String::new());
+        }
+        self.lines.extend(lines(text));
+    }
+
+    pub fn add_tag(&mut self, tag: &str, text: &str) {
+        let words: Vec<_> = std::iter::once(format!("@{tag}")).chain(lines(text.trim())).collect();
+        self.lines.push(words.join(" "));
+    }
+
+    pub fn write(&self, depth: usize, out: &mut String) {
+        let mut write_line = |parts: &[&str]| {
+            indent(depth, out);
+            out.extend(parts.iter().copied().chain(["\n"]));
+        };
+        match &self.lines[..] {
+            [] => {}
+            [line] => write_line(&["/** ", line, " */"]),
+            lines => {
+                write_line(&["/**"]);
+                lines.iter().for_each(|line| write_line(&[if line.is_empty() { " *" } else { " * " }, line]));
+                write_line(&[" */"]);
+            }
+        }
+    }
+}
+
+fn lines(text: &str) -> impl Iterator<Item = String> {
+    text.lines().flat_map(|line| line.split(['\r', '\u{2028}', '\u{2029}'])).map(inert)
+}
+
+/// A line that neither ends the comment nor holds a tag, such as `@deprecated` or `@ts-expect-error`.
+fn inert(line: &str) -> String {
+    let mut safe = String::with_capacity(line.len());
+    let mut previous = ' ';
+    for character in line.trim_end().chars() {
+        match character {
+            '/' if previous == '*' => safe.push_str("\\/"),
+            '@' if previous.is_whitespace() || matches!(previous, '{' | '*' | '/') => safe.push_str("\\@"),
+            _ if character.is_control() && character != '\t' => safe.extend(character.escape_default()),
+            _ => safe.push(character),
+        }
+        previous = character;
+    }
+    safe
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn comment(text: &str) -> String {
+        let (mut comment, mut out) = (Comment::default(), String::new());
+        comment.add(text);
+        comment.write(0, &mut out);
+        out
+    }
+
+    #[test]
+    fn a_description_stays_text() {
+        assert_eq!(comment("*/5 * * * *"), "/** *\\/5 * * * * */\n");
+        assert_eq!(comment("@ts-ignore me@example.com"), "/** \\@ts-ignore me@example.com */\n");
+        assert_eq!(comment("a\r\n\n  b\u{2028}/c\0\n"), "/**\n * a\n *\n *   b\n * /c\\u{0}\n */\n");
+        assert_eq!(comment(" \n"), "");
+    }
+
+    #[test]
+    fn quotes_the_keys_that_need_it() {
+        let keys = ["class", "$ref", "a-b", "1st", "", "a\"\\\n\u{2028}", "größe"].map(key);
+        assert_eq!(keys, ["class", "$ref", "\"a-b\"", "\"1st\"", "\"\"", r#""a\"\\\n\u2028""#, "\"größe\""]);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn only_its_end_ends_a_comment(text in "a[*/\\\\@ \r\n\u{2028}a]{0,12}") {
+            let written = comment(&text);
+            prop_assert_eq!(written.find("*/"), Some(written.len() - 3));
+        }
+    }
+}
