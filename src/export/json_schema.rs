@@ -99,18 +99,12 @@ impl Converter {
                 None => written.to_json(),
             }),
             "items" => Some(self.convert(schema.items.as_ref()?, open, false).into()),
-            "not" => Some(self.convert(schema.not.as_ref()?, Open::Throughout, false).into()),
-            "allOf" => self.branches(&schema.all_of),
-            "anyOf" => self.branches(&schema.any_of),
-            "oneOf" => self.branches(&schema.one_of),
+            "not" => self.branches(std::slice::from_ref(schema.not.as_deref()?), schema)?.pop(),
+            "allOf" => self.branches(&schema.all_of, schema).map(Value::Array),
+            "anyOf" => self.branches(&schema.any_of, schema).map(Value::Array),
+            "oneOf" => self.branches(&schema.one_of, schema).map(Value::Array),
             "enum" => distinct(schema.enum_values.iter()),
-            // The server fills in defaults before it validates, and a validator does not.
-            "required" => distinct(
-                schema
-                    .required
-                    .iter()
-                    .filter(|name| schema.property(name.text()).is_none_or(|field| field.default.is_none())),
-            ),
+            "required" => distinct(schema.required.iter().filter(|name| !has_default(schema, name.text()))),
             "exclusiveMinimum" if schema.minimum.is_none() => None,
             "exclusiveMaximum" if schema.maximum.is_none() => None,
             "exclusiveMinimum" | "exclusiveMaximum" => {
@@ -122,10 +116,29 @@ impl Converter {
         }
     }
 
-    fn branches(&mut self, branches: &[Schema<'_>]) -> Option<Value> {
-        let converted = branches.iter().map(|branch| self.convert(branch, Open::Throughout, false));
-        (!branches.is_empty()).then(|| converted.collect())
+    /// None too if the junctor's verdict may rest on a default.
+    fn branches(&mut self, branches: &[Schema<'_>], owner: &Schema<'_>) -> Option<Vec<Value>> {
+        let is_kept = !branches.is_empty() && !branches.iter().any(|branch| reads_a_default(branch, owner));
+        is_kept.then(|| {
+            branches.iter().map(|branch| self.convert(branch, Open::Throughout, false).into()).collect()
+        })
     }
+}
+
+/// Whether the branch names a field to which `owner` gives a default.
+fn reads_a_default(branch: &Schema<'_>, owner: &Schema<'_>) -> bool {
+    let mut names = branch.property_names().chain(branch.required.iter().map(Node::text));
+    let fields = branch.properties.iter().filter_map(|(name, field)| Some((field, owner.child(name)?)));
+    let items = branch.items.as_deref().zip(owner.items.as_deref());
+    let nested =
+        [&branch.all_of, &branch.any_of, &branch.one_of].into_iter().flatten().chain(branch.not.as_deref());
+    let mut inner = fields.chain(items).chain(nested.map(|nested| (nested, owner)));
+    names.any(|name| has_default(owner, name)) || inner.any(|(branch, owner)| reads_a_default(branch, owner))
+}
+
+/// The server fills in defaults before it validates, and a validator does not.
+fn has_default(owner: &Schema<'_>, name: &str) -> bool {
+    owner.property(name).is_some_and(|field| field.default.is_some())
 }
 
 fn distinct<'a>(values: impl Iterator<Item = &'a Node>) -> Option<Value> {
@@ -258,6 +271,21 @@ mod tests {
     fn a_default_meets_required() {
         let field = "{type: object, required: [a, b, b], properties: {a: {type: integer, default: 1}, b: {type: integer}}}";
         assert_verdicts(field, "[{b: 1}]", "[{a: 1}]");
+    }
+
+    #[test]
+    fn a_junctor_is_kept_unless_it_rests_on_a_default() {
+        let fields = "type: object, properties: {a: {type: integer, default: 1}, b: {type: integer}}";
+        for junctor in [
+            "oneOf: [{properties: {a: {enum: [1]}}}, {properties: {a: {enum: [2]}}}]",
+            "not: {properties: {a: {enum: [2]}}}",
+            "anyOf: [{allOf: [{required: [a]}]}]",
+        ] {
+            assert_verdicts(&format!("{{{fields}, {junctor}}}"), "[{}]", "[{a: x}]");
+        }
+        assert_verdicts(&format!("{{{fields}, not: {{required: [b]}} }}"), "[{}]", "[{b: 1}]");
+        let list = format!("{{type: array, items: {{{fields}}}, allOf: [{{items: {{required: [a]}} }}] }}");
+        assert_verdicts(&list, "[[{}]]", "[[1]]");
     }
 
     #[test]

@@ -78,8 +78,8 @@ impl Layout {
     /// The error is a name that cannot stand in a path. Rules refuse those, but not a chart's placeholders.
     pub fn path(&self, crd: &Crd<'_>, version: &str) -> Result<String, String> {
         let is_plain = |name: &str| {
-            name.starts_with(char::is_alphanumeric)
-                && name.chars().all(|character| character.is_alphanumeric() || "-.".contains(character))
+            name.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && name.chars().all(|character| character.is_ascii_alphanumeric() || "-.".contains(character))
         };
         if let Some(name) =
             [crd.group, crd.kind, crd.plural, version].into_iter().find(|name| !is_plain(name))
