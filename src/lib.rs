@@ -12,6 +12,8 @@ mod crd;
 mod diagnostic;
 mod diff;
 mod document;
+mod export;
+mod folder;
 mod gostd;
 mod image;
 mod kube;

@@ -5,6 +5,7 @@ pub mod classify;
 mod comments;
 mod cost;
 pub mod diff;
+pub mod export;
 pub mod judge;
 pub mod lint;
 pub mod place;

@@ -3,6 +3,7 @@
 mod bundle;
 mod diff;
 mod explain;
+mod export;
 mod flags;
 mod lint;
 mod output;
@@ -41,6 +42,9 @@ enum Command {
     /// opm's spelling of `bundle`
     #[command(subcommand, hide = true)]
     Alpha(Alpha),
+    /// Turn CRDs into editor schemas or cdktf types
+    #[command(subcommand)]
+    Export(export::Export),
     /// List the rules
     Rules(explain::Rules),
     /// Explain a rule, with a bad and a good example
@@ -79,6 +83,7 @@ impl Command {
             Self::Lint(command) => command.run(),
             Self::Bundle(command) | Self::Alpha(Alpha::Bundle(command)) => command.run(),
             Self::Diff(command) => command.run(),
+            Self::Export(command) => command.run(),
             Self::Rules(command) => command.run(),
             Self::Explain(command) => command.run(),
             Self::Completions(command) => command.run(),

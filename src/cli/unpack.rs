@@ -50,12 +50,12 @@ impl Unpack {
             validate_image(&image, settings)
         };
         if outcome.passed() {
-            match image::write_files(&image, &self.out) {
+            match crate::folder::write_files(&image.files, &self.out) {
                 Ok(()) => {
                     let (files, out) = (count(image.files.len(), "file"), self.out.display());
                     outcome.notes.push(format!("wrote {files} of {} to `{out}`", image.digest));
                 }
-                Err(error) => outcome.failures.push(error.into()),
+                Err(failure) => outcome.failures.push(failure),
             }
         } else {
             outcome

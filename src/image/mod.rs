@@ -13,7 +13,6 @@ mod store;
 #[cfg(test)]
 mod testing;
 mod tool;
-mod unpack;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -23,7 +22,6 @@ pub use error::ImageError;
 pub use manifest::Platform;
 pub use reference::{Reference, looks_like_image};
 pub use tool::ContainerTool;
-pub use unpack::write_files;
 
 use filesystem::Filesystem;
 use limits::Limits;

@@ -112,6 +112,7 @@ pub static SUBJECTS: &[(&str, Families)] = &[
     ("Custom resources", resource::FAMILIES),
     ("Bundles", bundle::FAMILIES),
     ("CRD changes", crate::diff::FAMILIES),
+    ("Exports", crate::export::FAMILIES),
 ];
 
 /// The ids of rules that were dropped. Configuration still accepts them.

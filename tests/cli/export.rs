@@ -203,3 +203,13 @@ fn says_why_it_cannot_export() {
     assert_eq!(listing(&scratch, ""), ["crd.yaml", "pod.yaml"]);
     insta::assert_snapshot!(transcripts.join("\n\n"));
 }
+
+#[test]
+fn follows_the_configuration() {
+    let old = CRD.replace("minimum: 1", "minimum: 0");
+    let scratch = Scratch::new(&[("crd.yaml", &format!("{CRD}extra: 1\n")), ("old/crd.yaml", &old)]);
+    scratch.write("crdvet.toml", "exclude = ['old']\n[levels]\nunknown-field = 'off'");
+    let run = scratch.run("export json-schema . --out out");
+    assert_eq!(run.status, 0, "{}", run.transcript());
+    assert!(read(&scratch, WIDGET).contains("\"minimum\": 1"));
+}

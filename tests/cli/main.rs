@@ -3,6 +3,7 @@
 
 mod cel;
 mod config;
+mod export;
 mod images;
 mod lint;
 mod reports;

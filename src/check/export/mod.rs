@@ -1,7 +1,7 @@
 //! `export`: checks CRDs as `lint` does, and turns the valid ones into files.
 
-mod folder;
 mod plan;
+mod reconcile;
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -15,7 +15,7 @@ use super::lint::{doubt_unknowns, is_reported};
 use super::place::Locator;
 use super::surroundings::{Facts, survey};
 use crate::config::Settings;
-use crate::crd::{Crd, Version};
+use crate::crd::{self, Crd, Version};
 use crate::diagnostic::{Diagnostic, Place, Severity};
 use crate::document::File;
 use crate::export::{Format, Layout, asks_to_keep_unknown_fields};
@@ -57,6 +57,9 @@ impl Export {
 pub fn export(paths: &[PathBuf], request: &Request, settings: &Settings) -> Outcome {
     let mut outcome = Outcome::default();
     let mut inputs = source::find(paths, &mut outcome.failures);
+    inputs.retain(|input| {
+        input.walked.is_none() || !input.path.as_deref().is_some_and(|path| settings.excludes(path))
+    });
     // Among equal copies the first is written, which must not depend on the order of the arguments.
     inputs.sort_by(|a, b| a.name.cmp(&b.name));
     let facts = survey(&inputs);
@@ -71,16 +74,16 @@ pub fn export(paths: &[PathBuf], request: &Request, settings: &Settings) -> Outc
         let (plan, conflicts) = plan::settle(exports.into_iter().flatten());
         outcome.diagnostics.extend(conflicts);
         let has_all_versions = outcome.count(Severity::Error) == 0;
-        outcome.absorb(folder::reconcile(plan, request, has_all_versions));
+        outcome.absorb(reconcile::reconcile(plan, request, has_all_versions));
     }
     super::finish(outcome, settings)
 }
 
 fn read(input: &Input, facts: &Facts, request: &Request, settings: &Settings) -> (Vec<Export>, Outcome) {
     let file = match input.read(File::MAX_BYTES) {
-        Ok(bytes) => {
-            File::parse_if(&input.name, &bytes, |text| !facts.is_walked || text.contains("apiextensions"))
-        }
+        Ok(bytes) => File::parse_if(&input.name, &bytes, |text| {
+            !facts.is_walked || text.contains(crd::GROUP) || text.contains(crd::KIND)
+        }),
         Err(failure) => return (Vec::new(), failure.into()),
     };
     let mut outcome = Outcome::default();
@@ -97,6 +100,8 @@ fn read(input: &Input, facts: &Facts, request: &Request, settings: &Settings) ->
             check_crd(object.document, object.node, context, out);
         }
     });
+    // Here and not only at the end, since an error that is ignored must not keep a CRD from being exported.
+    outcome.diagnostics.retain_mut(|diagnostic| settings.admits(diagnostic));
     outcome.counts.crds = objects.len();
     outcome.counts.files = usize::from(objects.len() + errors.len() > 0);
     let crds = valid_crds(&file, &objects, &outcome.diagnostics);

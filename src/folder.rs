@@ -1,21 +1,24 @@
-//! Writes an image's files to a folder: all of them or none, and nothing outside it.
+//! Writes files to a folder: all of them or none, and nothing outside it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 
-use super::error::{excerpt, reason};
-use super::{Image, ImageError};
+use crate::outcome::Failure;
+
+/// Contents by relative path.
+type Files = BTreeMap<String, Vec<u8>>;
 
 /// Adds the files to `out`, replacing those of the same name. Only plain files and folders are made.
-pub fn write_files(image: &Image, out: &Path) -> Result<(), ImageError> {
+pub fn write_files(files: &Files, out: &Path) -> Result<(), Failure> {
     let mut journal = Journal::default();
     let mut staging = None;
     let result = journal.make_root(out).map_err(|error| cannot_write(out, &error)).and_then(|()| {
         // Inside `out`, since a rename cannot cross file systems.
         let folder = tempfile::Builder::new().prefix(".crdvet-").tempdir_in(out);
         let folder = staging.insert(folder.map_err(|error| cannot_write(out, &error))?);
-        place_all(image, out, folder.path(), &mut journal)
+        place_all(files, out, folder.path(), &mut journal)
     });
     if result.is_err() {
         journal.undo_files();
@@ -25,21 +28,20 @@ pub fn write_files(image: &Image, out: &Path) -> Result<(), ImageError> {
     result
 }
 
-fn place_all(image: &Image, out: &Path, staging: &Path, journal: &mut Journal) -> Result<(), ImageError> {
+fn place_all(files: &Files, out: &Path, staging: &Path, journal: &mut Journal) -> Result<(), Failure> {
     // Every byte is on disk before the first file is replaced, so a full disk harms nothing.
     let staged = |number: usize| staging.join(number.to_string());
-    for (number, (path, content)) in image.files.iter().enumerate() {
+    for (number, (path, content)) in files.iter().enumerate() {
         fs::write(staged(number), content).map_err(|error| cannot_write(&out.join(path), &error))?;
     }
-    for (number, path) in image.files.keys().enumerate() {
+    for (number, path) in files.keys().enumerate() {
         journal.place(&staged(number), out, path).map_err(|error| cannot_write(&out.join(path), &error))?;
     }
     Ok(())
 }
 
-fn cannot_write(path: &Path, error: &io::Error) -> ImageError {
-    let cause = if error.raw_os_error().is_some() { reason(error) } else { error.to_string() };
-    ImageError::new(format_args!("cannot write `{}`: {cause}", excerpt(&path.to_string_lossy())))
+fn cannot_write(path: &Path, error: &io::Error) -> Failure {
+    Failure::new(format!("cannot write `{}`: {error}", path.display()))
 }
 
 /// What was changed, so that it can be changed back.
@@ -120,11 +122,8 @@ impl Journal {
 mod tests {
     use super::*;
 
-    fn image(paths: &[&str]) -> Image {
-        Image {
-            files: paths.iter().map(|path| (path.to_string(), b"new".to_vec())).collect(),
-            ..Image::default()
-        }
+    fn files(paths: &[&str]) -> Files {
+        paths.iter().map(|path| (path.to_string(), b"new".to_vec())).collect()
     }
 
     fn listing(folder: &Path) -> Vec<String> {
@@ -146,7 +145,7 @@ mod tests {
         let out = tempfile::tempdir().unwrap();
         fs::write(out.path().join("a"), "old").unwrap();
         fs::write(out.path().join("mine"), "old").unwrap();
-        write_files(&image(&["a", "d/e/b"]), out.path()).unwrap();
+        write_files(&files(&["a", "d/e/b"]), out.path()).unwrap();
         assert_eq!(listing(out.path()), ["a=new", "d/[e/[b=new]]", "mine=old"]);
     }
 
@@ -155,7 +154,7 @@ mod tests {
         let out = tempfile::tempdir().unwrap();
         fs::write(out.path().join("a"), "old").unwrap();
         fs::create_dir(out.path().join("z")).unwrap();
-        let error = write_files(&image(&["a", "d/b", "z"]), out.path()).unwrap_err();
+        let error = write_files(&files(&["a", "d/b", "z"]), out.path()).unwrap_err();
         assert!(error.message.ends_with("a folder has that name"));
         assert_eq!(listing(out.path()), ["a=old", "z/[]"]);
     }
@@ -163,7 +162,7 @@ mod tests {
     #[test]
     fn a_failure_removes_a_folder_that_it_made() {
         let parent = tempfile::tempdir().unwrap();
-        assert!(write_files(&image(&["a", "b/../../c"]), &parent.path().join("new/out")).is_err());
+        assert!(write_files(&files(&["a", "b/../../c"]), &parent.path().join("new/out")).is_err());
         assert!(listing(parent.path()).is_empty());
     }
 
@@ -174,8 +173,8 @@ mod tests {
         fs::write(outside.path().join("a"), "old").unwrap();
         std::os::unix::fs::symlink(outside.path(), out.path().join("folder")).unwrap();
         std::os::unix::fs::symlink(outside.path().join("a"), out.path().join("file")).unwrap();
-        assert!(write_files(&image(&["folder/a"]), out.path()).unwrap_err().message.contains("is a link"));
-        write_files(&image(&["file"]), out.path()).unwrap();
+        assert!(write_files(&files(&["folder/a"]), out.path()).unwrap_err().message.contains("is a link"));
+        write_files(&files(&["file"]), out.path()).unwrap();
         assert_eq!(listing(out.path()), ["file=new", "folder="]);
         assert_eq!(listing(outside.path()), ["a=old"]);
     }

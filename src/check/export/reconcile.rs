@@ -1,6 +1,6 @@
 //! Compares exports with the files in `--out`, and writes those that differ.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use super::{Export, Request, diagnostic};
 use crate::diagnostic::{Diagnostic, Place, Severity};
 use crate::export::Layout;
 use crate::export::rules::{EXPORT_LEFTOVER, EXPORT_STALE};
-use crate::image::{self, Image};
+use crate::folder::write_files;
 use crate::outcome::{Failure, Outcome, Section};
 use crate::source::{self, Input};
 use crate::wording::{code, count};
@@ -38,12 +38,11 @@ pub fn reconcile(plan: Vec<Export>, request: &Request, has_all_versions: bool) -
         outcome.diagnostics.extend(changed.map(|(export, state)| stale(&export, state, &request.out)));
         return outcome;
     }
-    let files = changed.map(|(export, _)| (export.path, export.text.into_bytes())).collect();
-    let image = Image { files, ..Image::default() };
-    if !image.files.is_empty()
-        && let Err(error) = image::write_files(&image, &request.out)
+    let files: BTreeMap<_, _> = changed.map(|(export, _)| (export.path, export.text.into_bytes())).collect();
+    if !files.is_empty()
+        && let Err(failure) = write_files(&files, &request.out)
     {
-        return Failure::new(error.message).into();
+        return failure.into();
     }
     outcome
 }
