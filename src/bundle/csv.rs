@@ -1,29 +1,9 @@
 //! The ClusterServiceVersion, read as OLM decodes it.
 
+use super::fields::{at, items, strings, text};
 use super::{Object, Range};
 use crate::document::Node;
 use crate::semver::Version;
-
-/// The value under a key in any letter case, as Go's decoder matches fields, unless it is null.
-pub fn field<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
-    let in_any_case = || object.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key));
-    object.get(key).or_else(|| in_any_case().map(|entry| &entry.value)).filter(|value| !value.is_null())
-}
-
-/// The value under a chain of such keys, joined by dots.
-pub fn at<'a>(object: &'a Node, path: &str) -> Option<&'a Node> {
-    path.split('.').try_fold(object, field)
-}
-
-/// Empty if there is no string there.
-pub fn text<'a>(object: &'a Node, path: &str) -> &'a str {
-    at(object, path).map_or("", Node::text)
-}
-
-/// Empty if there is no list there.
-pub fn items<'a>(object: &'a Node, path: &str) -> &'a [Node] {
-    at(object, path).map_or(&[], Node::items)
-}
 
 /// It need not be a valid one.
 #[derive(Clone, Copy)]
@@ -52,7 +32,7 @@ impl<'b> Csv<'b> {
     }
 
     pub fn skips(&self) -> impl Iterator<Item = &'b str> {
-        items(self.root, "spec.skips").iter().map(Node::text)
+        strings(self.root, "spec.skips")
     }
 
     /// None if it is missing or OLM cannot read it.
@@ -70,7 +50,7 @@ impl<'b> Csv<'b> {
     }
 
     /// The owned CRDs' entries, then the required ones'.
-    pub fn described_crds(&self) -> impl Iterator<Item = &'b Node> {
+    pub fn described_crds(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
         self.owned_crds().iter().chain(items(self.root, "spec.customresourcedefinitions.required"))
     }
 
@@ -78,17 +58,17 @@ impl<'b> Csv<'b> {
         items(self.root, "spec.install.spec.deployments")
     }
 
-    pub fn containers(&self) -> impl Iterator<Item = &'b Node> {
+    pub fn containers(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
         self.deployments().iter().flat_map(|deployment| items(deployment, "spec.template.spec.containers"))
     }
 
     /// The entries of `permissions`, then those of `clusterPermissions`.
-    pub fn permissions(&self) -> impl Iterator<Item = &'b Node> {
+    pub fn permissions(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
         let cluster_wide = items(self.root, "spec.install.spec.clusterPermissions");
         items(self.root, "spec.install.spec.permissions").iter().chain(cluster_wide)
     }
 
-    pub fn rbac_rules(&self) -> impl Iterator<Item = &'b Node> {
+    pub fn rbac_rules(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
         self.permissions().flat_map(|permission| items(permission, "rules"))
     }
 }

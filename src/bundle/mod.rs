@@ -1,18 +1,30 @@
 //! An OLM bundle: its files, and models of what they hold.
 
 mod csv;
+pub mod decode;
+pub mod dockerfile;
+pub mod fields;
+pub mod openshift;
 mod range;
 
 use std::collections::BTreeMap;
+use std::io;
 
-pub use csv::{Csv, field};
-pub use range::Range;
+use flate2::Compression;
+use flate2::bufread::GzEncoder;
+
+pub use csv::Csv;
+pub use fields::field;
+pub use range::{Range, Remark};
 
 use crate::document::{Document, File, Node};
 
 pub const CSV_KIND: &str = "ClusterServiceVersion";
 pub const MANIFESTS: &str = "manifests";
 pub const METADATA: &str = "metadata";
+pub const PACKAGE: &str = "operators.operatorframework.io.bundle.package.v1";
+pub const CHANNELS: &str = "operators.operatorframework.io.bundle.channels.v1";
+pub const DEFAULT_CHANNEL: &str = "operators.operatorframework.io.bundle.channel.default.v1";
 
 #[derive(Debug, Default)]
 pub struct Bundle {
@@ -85,8 +97,13 @@ impl Bundle {
 
     /// The file under `metadata/` that has this key at its top. OLM goes by content, not by name.
     pub fn metadata_with(&self, key: &str) -> Option<(Object<'_>, &Node)> {
-        let objects = self.metadata.files.iter().filter_map(Object::first_of);
-        objects.into_iter().find_map(|object| Some((object, field(object.root, key)?)))
+        let mut objects = self.metadata.files.iter().filter_map(Object::first_of);
+        objects.find_map(|object| Some((object, field(object.root, key)?)))
+    }
+
+    /// The value of a key of `annotations.yaml`.
+    pub fn annotation(&self, key: &str) -> Option<&Node> {
+        self.metadata_with("annotations")?.1.field(key)
     }
 
     /// As reports show a path inside the bundle.
@@ -98,4 +115,27 @@ impl Bundle {
 /// A file's name without its folders.
 pub fn base_name(file: &File) -> &str {
     file.name.rsplit('/').next().unwrap_or_default()
+}
+
+/// How many bytes OLM stores for a file: gzip, then base64.
+fn stored_size(file: &File, level: Compression) -> usize {
+    let packed = io::copy(&mut GzEncoder::new(file.text.as_bytes(), level), &mut io::sink());
+    (packed.unwrap_or_default() as usize).div_ceil(3) * 4
+}
+
+impl Folder {
+    /// How many bytes OLM stores for the files, if that is over `floor`.
+    pub fn stored_size_over(&self, floor: usize) -> Option<usize> {
+        // Most bundles are far below, which shows without packing, or with quick packing of a few files.
+        const OVERHEAD: usize = 64;
+        let most = |file: &File| (file.text.len() + file.text.len() / 1000 + OVERHEAD) / 3 * 4;
+        let mut bound: usize = self.files.iter().map(most).sum();
+        for file in &self.files {
+            if bound > floor {
+                bound -= most(file).saturating_sub(stored_size(file, Compression::fast()));
+            }
+        }
+        let exact = || self.files.iter().map(|file| stored_size(file, Compression::default())).sum();
+        (bound > floor).then(exact).filter(|&size| size > floor)
+    }
 }

@@ -46,7 +46,7 @@ impl CheckFlags {
     fn settings(&self) -> Result<Settings, Failure> {
         let vocabulary = || Vocabulary {
             rules: rules::all().map(|rule| rule.id).chain(rules::RETIRED.iter().copied()).collect(),
-            optional_validators: vec!["capabilities", "operatorhub"],
+            optional_validators: rules::bundle::optional::VALIDATORS.iter().map(|it| it.name).collect(),
         };
         let path = if self.no_config { None } else { self.config.clone().or_else(file::find) };
         let stored = path.map(|path| file::load(&path, &vocabulary())).transpose()?.unwrap_or_default();

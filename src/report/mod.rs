@@ -5,6 +5,7 @@ pub mod diff;
 mod fingerprint;
 mod gitlab;
 mod json;
+mod json_alpha1;
 mod junit;
 mod lines;
 mod sarif;
@@ -35,6 +36,8 @@ pub enum Format {
     Sarif,
     /// JUnit XML
     Junit,
+    /// The JSON of `operator-sdk bundle validate`
+    JsonAlpha1,
 }
 
 pub struct RuleHelp {
@@ -68,5 +71,6 @@ pub fn write(outcome: &Outcome, options: Options, out: &mut dyn Write) -> io::Re
         Format::Sarif => sarif::write(outcome, options.rule_help, out),
         Format::Junit => junit::write(outcome, out),
         Format::Json => json::write(outcome, out),
+        Format::JsonAlpha1 => json_alpha1::write(outcome, out),
     }
 }

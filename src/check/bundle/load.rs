@@ -20,6 +20,17 @@ pub fn pull(reference: &str, options: &PullOptions) -> Result<Image, Failure> {
 
 /// Its files are named by their paths inside the image.
 pub fn from_image(name: &str, image: &Image) -> Result<Bundle, Failure> {
+    from_image_under("", name, image)
+}
+
+/// What the names of the files in a folder start with.
+pub fn prefix_of(folder: &Path) -> String {
+    let name = source::display(folder);
+    if name == "." { String::new() } else { format!("{}/", name.trim_end_matches('/')) }
+}
+
+/// The names of its files start with the prefix.
+pub fn from_image_under(prefix: &str, name: &str, image: &Image) -> Result<Bundle, Failure> {
     let folder = |folder: &str| {
         let (mut files, mut folders) = (Vec::new(), BTreeSet::new());
         for (path, bytes) in &image.files {
@@ -29,13 +40,16 @@ pub fn from_image(name: &str, image: &Image) -> Result<Bundle, Failure> {
                 .map(|it| it.split_once('/'))
             {
                 Some(None) => files.push((path, bytes)),
-                Some(Some((inner, _))) => drop(folders.insert(format!("{folder}/{inner}"))),
+                Some(Some((inner, _))) => drop(folders.insert(format!("{prefix}{folder}/{inner}"))),
                 None => {}
             }
         }
         Folder {
             exists: !files.is_empty() || !folders.is_empty(),
-            files: files.into_par_iter().map(|(path, bytes)| File::parse(path, bytes)).collect(),
+            files: files
+                .into_par_iter()
+                .map(|(path, bytes)| File::parse(format!("{prefix}{path}"), bytes))
+                .collect(),
             folders: folders.into_iter().collect(),
         }
     };
@@ -51,6 +65,7 @@ pub fn from_image(name: &str, image: &Image) -> Result<Bundle, Failure> {
     }
     Ok(Bundle {
         name: name.to_owned(),
+        prefix: prefix.to_owned(),
         manifests,
         metadata,
         labels: image.labels.clone(),
@@ -60,10 +75,9 @@ pub fn from_image(name: &str, image: &Image) -> Result<Bundle, Failure> {
 
 /// A part that the folder lacks is no failure here: the rules report it.
 pub fn from_folder(path: &Path) -> Result<Bundle, Failure> {
-    let name = source::display(path);
     Ok(Bundle {
-        prefix: if name == "." { String::new() } else { format!("{}/", name.trim_end_matches('/')) },
-        name,
+        name: source::display(path),
+        prefix: prefix_of(path),
         manifests: read_folder(&path.join(MANIFESTS))?,
         metadata: read_folder(&path.join(METADATA))?,
         dockerfile: find_dockerfile(path),

@@ -1,0 +1,98 @@
+//! A CSV on its way to a cluster: OLM decodes it into Go types, encodes it again, and the server judges that.
+
+use std::sync::LazyLock;
+
+use super::fields::{descend, field};
+use crate::admit::{self, Purpose, Violation};
+use crate::document::{Map, Node, Step, Value, parse};
+use crate::kube::KubeVersion;
+use crate::schema::Schema;
+use crate::schema::meta::{MetaSchema, Misfit, MisfitKind};
+
+/// What OLM's decoder refuses or drops. A key in the wrong case is among them, though OLM takes it.
+pub fn misfits(csv: &Node) -> Vec<Misfit<'_>> {
+    static DECODER: MetaSchema = MetaSchema::new(include_str!("decoder.schema.json"));
+    let mut misfits = DECODER.check(csv);
+    // The meta-schema does not look under such a key, so a copy with the right keys is checked, level by level.
+    let (mut miscased, mut copy) = (Vec::new(), None);
+    while misfits.iter().any(|misfit| meant_key(misfit).is_some()) {
+        let copy = copy.get_or_insert_with(|| csv.clone());
+        for misfit in misfits {
+            if meant_key(&misfit).and_then(|key| rename(copy, misfit.pointer.steps(), key)).is_some() {
+                miscased.push(misfit);
+            }
+        }
+        misfits = DECODER.check(copy).into_iter().filter_map(|misfit| in_original(misfit, csv)).collect();
+    }
+    miscased.extend(misfits);
+    miscased
+}
+
+/// The field that an unknown key names in another letter case.
+pub fn meant_key(misfit: &Misfit<'_>) -> Option<&'static str> {
+    let MisfitKind::UnknownKey { key, suggestion, .. } = misfit.kind else { return None };
+    suggestion.filter(|meant| meant.eq_ignore_ascii_case(key))
+}
+
+fn rename(node: &mut Node, steps: &[Step], new: &str) -> Option<()> {
+    match (&mut node.value, steps) {
+        (Value::Map(map), [Step::Key(old)]) => {
+            let value = std::mem::replace(map.get_mut(old)?, Value::Null.into());
+            map.retain(|key, _| key != old);
+            map.insert(new, value);
+            Some(())
+        }
+        (Value::Map(map), [Step::Key(key), rest @ ..]) => rename(map.get_mut(key)?, rest, new),
+        (Value::List(items), [Step::Index(index), rest @ ..]) => rename(items.get_mut(*index)?, rest, new),
+        _ => None,
+    }
+}
+
+fn in_original<'a>(misfit: Misfit<'_>, csv: &'a Node) -> Option<Misfit<'a>> {
+    let steps = misfit.pointer.steps();
+    let (node, []) = descend(csv, steps) else { return None };
+    let kind = match misfit.kind {
+        MisfitKind::UnknownKey { key, suggestion, .. } => {
+            let parent = descend(csv, steps.split_last()?.1).0;
+            let key = &parent.entries().get(parent.as_map()?.position(key)?)?.key;
+            MisfitKind::UnknownKey { key, parent, suggestion }
+        }
+        MisfitKind::BadValue { expected, expects_string } => {
+            MisfitKind::BadValue { expected, expects_string }
+        }
+        MisfitKind::MissingKey { key } => MisfitKind::MissingKey { key },
+    };
+    Some(Misfit { node, pointer: misfit.pointer, kind })
+}
+
+/// What the server refuses in the CSV as OLM sends it. Paths have each key in its right case.
+pub fn violations(csv: &Node) -> Vec<Violation> {
+    static TREE: LazyLock<Option<Node>> = LazyLock::new(|| {
+        parse(include_str!("server.schema.json")).documents.pop().map(|document| document.root)
+    });
+    static SERVER: LazyLock<Option<Schema<'static>>> = LazyLock::new(|| TREE.as_ref().map(Schema::read));
+    let Some(schema) = &*SERVER else { return Vec::new() };
+    let mut sent = as_sent(csv, schema);
+    admit::apply_defaults(&mut sent, schema);
+    let mut violations = admit::validate(&sent, schema, Purpose::Resource, KubeVersion::DEFAULT);
+    violations.extend(admit::check_lists(&sent, schema));
+    violations
+}
+
+/// A copy of the parts that the schema speaks of. Go leaves out a zero, which a default then replaces.
+fn as_sent(node: &Node, schema: &Schema<'_>) -> Node {
+    let is_zero = |value: &Node| value.as_str() == Some("") || value.as_i64() == Some(0);
+    match (&node.value, &schema.items) {
+        (Value::Map(_), _) => {
+            let fields = schema.properties.iter().filter_map(|(key, property)| {
+                let value = field(node, key).filter(|value| property.default.is_none() || !is_zero(value))?;
+                Some((*key, as_sent(value, property)))
+            });
+            Value::Map(fields.collect::<Map>()).into()
+        }
+        (Value::List(items), Some(item)) => {
+            Value::List(items.iter().map(|it| as_sent(it, item)).collect()).into()
+        }
+        _ => node.clone(),
+    }
+}

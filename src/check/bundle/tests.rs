@@ -1,0 +1,187 @@
+//! The rules' examples, the recorded verdicts, and cases that neither covers.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Options, Target, validate};
+use crate::check::replay::assert_agrees;
+use crate::config::Settings;
+use crate::diagnostic::Diagnostic;
+use crate::document::node;
+use crate::rules::bundle::optional::{VALIDATORS, is_optional};
+use crate::rules::bundle::{ANNOTATIONS, CONTAINER, CSV, FAMILIES, FILES, MANIFEST};
+use crate::rules::examples::{assert_examples_hold, patched};
+use crate::rules::{self, Setting};
+
+const CSV_FILE: &str = "manifests/widget.clusterserviceversion.yaml";
+const ANNOTATIONS_FILE: &str = "metadata/annotations.yaml";
+
+fn run(
+    files: impl IntoIterator<Item = (String, String)>,
+    validators: &[&str],
+    folder: &Path,
+) -> Vec<Diagnostic> {
+    for (name, text) in files {
+        std::fs::create_dir_all(folder.join(&name).parent().unwrap()).unwrap();
+        std::fs::write(folder.join(name), text).unwrap();
+    }
+    let optional_validators = validators.iter().map(ToString::to_string).collect();
+    let settings = Settings { optional_validators, ..Settings::default() };
+    let outcome = validate(&[Target::Argument(folder.to_owned())], &Options::default(), &settings);
+    assert_eq!(outcome.failures, []);
+    outcome.diagnostics
+}
+
+/// Checks the good bundle with the example laid over it.
+fn run_example(setting: &str, example: &str, validators: &[&str]) -> Vec<Diagnostic> {
+    let read = |name| {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/bundle").join(name);
+        (name, node(&std::fs::read_to_string(path).unwrap()).to_json())
+    };
+    let mut files =
+        json!(BTreeMap::from([CSV_FILE, ANNOTATIONS_FILE, "manifests/widgets.crd.yaml"].map(read)));
+    let container = "/spec/install/spec/deployments/0/spec/template/spec/containers/0";
+    let changed = match setting {
+        CSV => &mut files[CSV_FILE],
+        CONTAINER => files[CSV_FILE].pointer_mut(container).unwrap(),
+        ANNOTATIONS => &mut files[ANNOTATIONS_FILE]["annotations"],
+        MANIFEST => &mut files["manifests/extra.yaml"],
+        FILES => &mut files,
+        _ => panic!("{setting}"),
+    };
+    *changed = if setting == MANIFEST { json!(example) } else { patched(changed.take(), example) };
+    let text = |content: &Value| content.as_str().map_or(content.to_string(), str::to_owned);
+    let files = files.as_object().unwrap().iter().map(|(name, content)| (name.clone(), text(content)));
+    run(files, validators, tempfile::tempdir().unwrap().path())
+}
+
+#[test]
+fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
+    for rule in rules::members(FAMILIES) {
+        let Setting::Other(setting) = rule.setting else { continue };
+        let validator = VALIDATORS.iter().find(|it| it.rule_ids().any(|id| id == rule.id)).map(|it| it.name);
+        assert_examples_hold(rule, |example| run_example(setting, example, validator.as_slice()));
+        if validator.is_some() {
+            assert!(run_example(setting, rule.bad, &[]).iter().all(|found| !is_optional(found.rule)));
+        } else {
+            let found = run_example(setting, rule.bad, &[]);
+            let errors = found.iter().filter(|it| it.severity == crate::diagnostic::Severity::Error);
+            assert!(errors.count() <= 1, "{}: {found:#?}", rule.id);
+        }
+    }
+}
+
+#[test]
+fn validators_name_rules_that_exist() {
+    assert!(VALIDATORS.iter().flat_map(|it| it.rule_ids()).all(|id| rules::find(id).is_some()));
+}
+
+fn replay(case: &Value, folder: &Path) -> Vec<Diagnostic> {
+    let files = case["files"].as_object().unwrap();
+    let files = || files.iter().map(|(name, text)| (name.clone(), text.as_str().unwrap().to_owned()));
+    let found = run(files(), case["select"].as_str().as_slice(), folder);
+    assert!(case["warns"] != true || found.iter().any(|it| is_optional(it.rule)), "{}", case["id"]);
+    found
+}
+
+#[test]
+fn recorded_bundles() {
+    assert_agrees("bundles", replay);
+}
+
+#[test]
+fn recorded_optional_validators() {
+    assert_agrees("optional", replay);
+}
+
+#[test]
+fn each_change_gives_exactly_these_findings() {
+    let examples = |text: &str| json!({"metadata": {"annotations": {"alm-examples": text}}}).to_string();
+    let dependency = |entry: &str| format!("metadata/dependencies.yaml: {{dependencies: [{entry}]}}");
+    let owned = |entry: &str| format!("spec: {{customresourcedefinitions: {{owned: [{entry}]}}}}");
+    let webhook = |rest: &str| {
+        let head = "type: MutatingAdmissionWebhook, generateName: a.b, deploymentName: widget-operator";
+        format!("spec: {{webhookdefinitions: [{{{head}, admissionReviewVersions: [v1], {rest}}}]}}")
+    };
+    let cases: &[(&str, &str, &[&str])] = &[
+        (CSV, "{}", &[]),
+        (CSV, "spec: null", &["error csv-missing-field"]),
+        (CSV, "spec: {install: null}", &["error csv-missing-field"]),
+        (CSV, "spec: {install: 1}", &["error field-type"]),
+        (CSV, "spec: {displayName: null, DisplayName: a}", &["warning csv-field-case"]),
+        (
+            CSV,
+            "spec: {Links: [{URL: 1, size: 2}]}",
+            &[
+                "error field-type",
+                "warning csv-field-case",
+                "warning csv-field-case",
+                "warning dropped-field",
+            ],
+        ),
+        (CSV, "spec: {release: '01'}", &["error csv-release"]),
+        (
+            CSV,
+            "{metadata: {name: widget-v1.1.0-aaaaaaaaaaaaaaaaaaaaa}, spec: {release: aaaaaaaaaaaaaaaaaaaaa}}",
+            &["error csv-value"],
+        ),
+        (CSV, "spec: {skips: [Widget.v1, widget.v1.1.0]}", &["warning csv-name", "warning replaces-itself"]),
+        (CSV, "spec: {relatedImages: [{image: Host/app}, {image: 'oci:1'}]}", &[]),
+        (CSV, "kind: ClusterServiceversion", &["error unsupported-kind"]),
+        (CSV, &owned("{name: widget.example.com, version: v1, kind: Widget}"), &["error owned-crd"]),
+        (CSV, &owned("{name: widgets.example.com, version: v1, kind: widget}"), &["error owned-crd"]),
+        (CSV, &owned("{name: widgets.example.com, version: 1, kind: Widget}"), &["error field-type"]),
+        (CSV, &webhook("sideEffects: None, containerPort: 0"), &[]),
+        (CSV, &webhook("sideEffects: null"), &["error csv-missing-field"]),
+        (CSV, &webhook("sideEffects: None, rules: [{apiGroups: ['*']}]"), &["warning webhook"]),
+        (CSV, &examples("- {kind: Widget}"), &["error examples-syntax"]),
+        (CSV, &examples("[null]"), &["error examples-syntax"]),
+        (CSV, &examples("null"), &["warning example-missing"]),
+        (CONTAINER, "env: [{name: A}, {name: A}]", &["error csv-value"]),
+        (
+            CONTAINER,
+            "ports: [{containerPort: 1, protocol: ''}, {containerPort: 1, protocol: TCP}]",
+            &["error csv-value"],
+        ),
+        (CONTAINER, "resources: {limits: {cpu: .5, memory: 1Gi, a: '1e3'}}", &[]),
+        (ANNOTATIONS, "com.redhat.openshift.versions: '>=4.12'", &["warning bundle-annotation-value"]),
+        (
+            ANNOTATIONS,
+            "operators.operatorframework.io.bundle.manifests.v1: deploy/",
+            &["error bundle-annotation"],
+        ),
+        (
+            MANIFEST,
+            "---\n{apiVersion: v1, kind: Secret, metadata: {name: a}}\n---\n[",
+            &["warning extra-document"],
+        ),
+        (MANIFEST, "[\n---\n{apiVersion: v1, kind: Secret, metadata: {name: a}}", &["error syntax"]),
+        (MANIFEST, "{apiVersion: v1, kind: Secret, metadata: {name: 1}}", &["error object-metadata"]),
+        (FILES, "manifests/widgets.crd.yaml: 'apiVersion: apiextensions.k8s.io/v1: a'", &["error syntax"]),
+        (FILES, "manifests/widgets.crd.yaml: {metadata: {name: widget.example.com}}", &["error crd-name"]),
+        (FILES, "metadata/dependencies.yaml: '['", &["warning metadata-ignored"]),
+        (
+            FILES,
+            &dependency(
+                "{type: olm.constraint, value: {any: {constraints: [{gvk: {version: v1, kind: A}}]}}}",
+            ),
+            &["warning constraint"],
+        ),
+        (FILES, &dependency("{type: olm.constraint, value: {cel: {rule: '1 + 1'}}}"), &["error constraint"]),
+        (
+            FILES,
+            &dependency("{type: olm.package, value: {packageName: a, version: 1.x.x}}"),
+            &["warning dependency"],
+        ),
+    ];
+    let mismatches = cases.iter().filter_map(|(setting, change, expected)| {
+        let found = run_example(setting, change, &[]);
+        let mut found: Vec<_> =
+            found.iter().map(|it| format!("{} {}", it.severity.name(), it.rule)).collect();
+        found.sort();
+        (found != *expected).then(|| format!("{change}: {found:?}"))
+    });
+    assert_eq!(mismatches.collect::<Vec<_>>(), [""; 0]);
+}

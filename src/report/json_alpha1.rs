@@ -1,0 +1,31 @@
+//! `operator-sdk`'s JSON, for pipelines that read it: a verdict, and a line for each finding.
+
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::outcome::Outcome;
+
+pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+    let failures = outcome.failures.iter().map(|failure| output(Severity::Error, &failure.message));
+    let found = outcome.diagnostics.iter().map(|diagnostic| output(diagnostic.severity, &line(diagnostic)));
+    let outputs: Vec<_> = found.chain(failures).collect();
+    // Go writes an empty list as null.
+    let report = json!({"passed": outcome.passed(), "outputs": (!outputs.is_empty()).then_some(outputs)});
+    serde_json::to_writer_pretty(&mut *out, &report)?;
+    writeln!(out)
+}
+
+fn output(severity: Severity, message: &str) -> Value {
+    let prefix = if severity == Severity::Error { "Error" } else { "Warning" };
+    json!({"type": severity.name(), "message": format!("{prefix}: {message}")})
+}
+
+fn line(diagnostic: &Diagnostic) -> String {
+    let place = diagnostic.place.as_ref().map(|place| match &place.excerpt {
+        Some(at) => format!("{}:{}:{}: ", place.file, at.line, at.column),
+        None => format!("{}: ", place.file),
+    });
+    format!("{}{} [{}]", place.unwrap_or_default(), diagnostic.message, diagnostic.rule)
+}

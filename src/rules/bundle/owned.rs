@@ -1,0 +1,142 @@
+//! The CRDs that the CSV says it owns, against those that the bundle holds.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{CSV, FILES, Subject, place};
+use crate::bundle::Csv;
+use crate::bundle::fields::{at, text};
+use crate::crd::Crd;
+use crate::document::Node;
+use crate::rules::{At, Findings, declare_rules};
+use crate::wording::{closest, code, one_of};
+
+declare_rules! {
+    /// The CSV owns a CRD, or a version or kind of one, that the bundle does not hold, or lists it twice.
+    OWNED_CRD = Error "owned-crd" in Other(CSV),
+    bad "spec:\n  customresourcedefinitions:\n    owned:\n    - {name: widgets.example.com, version: v2, kind: Widget}",
+    good "spec:\n  customresourcedefinitions:\n    owned:\n    - {name: widgets.example.com, version: v1, kind: Widget}";
+
+    /// The bundle holds a CRD that the CSV does not own.
+    ///
+    /// To list one of its versions is enough.
+    CRD_NOT_OWNED = Error "crd-not-owned" in Other(CSV),
+    bad "spec:\n  customresourcedefinitions:\n    owned: []",
+    good "spec:\n  customresourcedefinitions:\n    owned:\n    - {name: widgets.example.com, version: v1, kind: Widget}";
+
+    /// Two CRDs of a bundle define the same kind and version.
+    DUPLICATE_CRD = Error "duplicate-crd" in Other(FILES),
+    bad "manifests/widgets.old.yaml:\n  apiVersion: apiextensions.k8s.io/v1beta1\n  kind: CustomResourceDefinition\n  metadata: {name: widgets.example.com}\n  spec: {group: example.com, version: v1, names: {kind: Widget, plural: widgets}}",
+    good "manifests/widgets.old.yaml: null";
+}
+
+/// The kinds, in lower case, whose entries are wrong or missing, so that their examples are no second mistake.
+pub type Unsettled = HashSet<String>;
+
+/// Returns None if nothing can be said of what the CSV owns. `has_unread` tells of a CRD that could not be read.
+pub fn check(subject: &Subject<'_>, csv: Csv<'_>, has_unread: bool, out: &mut Findings) -> Option<Unsettled> {
+    // A CRD whose own names are wrong has been reported, and what it was meant to be is unknown.
+    let (sound, unsound): (Vec<_>, Vec<_>) =
+        subject.crds.iter().map(|crd| &crd.model).partition(|crd| has_identity(crd));
+    let has_unknown = has_unread || !unsound.is_empty() || subject.bundle.crds().count() > subject.crds.len();
+    check_duplicates(&sound, out);
+    let spec = at(csv.root, "spec").filter(|spec| spec.as_map().is_some())?;
+    if at(spec, "customresourcedefinitions").is_some_and(|described| out.doubts_within(described)) {
+        return None;
+    }
+    let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+    sound.iter().for_each(|crd| by_name.entry(crd.name).or_default().push(*crd));
+    let by_kind: HashMap<_, _> = sound.iter().map(|crd| (crd.kind, *crd)).collect();
+    let (mut unsettled, mut claimed, mut seen) = (Unsettled::new(), HashSet::new(), HashMap::new());
+    for entry in csv.owned_crds() {
+        let [name, version, kind] = ["name", "version", "kind"].map(|key| text(entry, key));
+        let mark = out.mark();
+        let named = by_name.get(name).map_or(&[][..], Vec::as_slice);
+        let crd = named.iter().find(|crd| crd.version(version).is_some()).or(named.first());
+        let meant = crd.or(by_kind.get(kind));
+        match (seen.insert((name, version, kind), entry), crd) {
+            (Some(earlier), _) => {
+                out.add(
+                    &OWNED_CRD,
+                    place(entry, "name"),
+                    format!("version {} of {} is listed twice", code(version), code(name)),
+                )
+                .related(place(earlier, "name"), "also here")
+                .help("remove one of the entries");
+            }
+            (None, Some(crd)) => check_entry(entry, crd, out),
+            (None, None) if has_unknown => {}
+            (None, None) => {
+                let near =
+                    meant.map(|crd| crd.name).or_else(|| closest(name, sound.iter().map(|crd| crd.name)));
+                let help = near.map(|near| format!("did you mean {}?", code(near)));
+                out.add(
+                    &OWNED_CRD,
+                    place(entry, "name"),
+                    format!("the CSV owns {}, but the bundle has no such CRD", code(name)),
+                )
+                .help(
+                    help.unwrap_or("add the CRD to `manifests/`, or move the entry to `required`".to_owned()),
+                );
+            }
+        }
+        claimed.extend(meant.map(|crd| (crd.group, crd.kind)));
+        if out.mark() > mark {
+            unsettled.extend([kind].into_iter().chain(meant.map(|crd| crd.kind)).map(str::to_lowercase));
+        }
+    }
+    for crd in sound.iter().filter(|crd| claimed.insert((crd.group, crd.kind))) {
+        let version =
+            crd.versions.iter().find(|version| version.storage).map_or("v1", |version| version.name);
+        out.add(&CRD_NOT_OWNED, At::path(crd.root, &["metadata", "name"]), format!("the CSV does not own {}", code(crd.name)))
+            .related(place(spec, "customresourcedefinitions.owned"), "it is not listed here")
+            .help(format!(
+                "add `{{name: {}, version: {version}, kind: {}}}` to `customresourcedefinitions.owned`, or remove the CRD",
+                crd.name, crd.kind
+            ));
+        unsettled.insert(crd.kind.to_lowercase());
+    }
+    Some(unsettled)
+}
+
+fn has_identity(crd: &Crd<'_>) -> bool {
+    crd.name == format!("{}.{}", crd.plural, crd.group)
+        && !crd.kind.is_empty()
+        && !crd.versions.is_empty()
+        && crd.versions.iter().all(|version| !version.name.is_empty())
+}
+
+fn check_entry(entry: &Node, crd: &Crd<'_>, out: &mut Findings) {
+    let (version, kind) = (text(entry, "version"), text(entry, "kind"));
+    if kind != crd.kind {
+        out.add(
+            &OWNED_CRD,
+            place(entry, "kind"),
+            format!("the kind of {} is not {}", code(crd.name), code(kind)),
+        )
+        .related(At::path(crd.root, &["spec", "names", "kind"]), "the CRD's kind")
+        .help(format!("write {}", code(crd.kind)));
+    }
+    if crd.version(version).is_none() {
+        out.add(
+            &OWNED_CRD,
+            place(entry, "version"),
+            format!("{} has no version {}", code(crd.name), code(version)),
+        )
+        .related(At::path(crd.root, &["spec", "versions"]), "the CRD's versions")
+        .help(format!("write {}", one_of(crd.versions.iter().map(|version| version.name))));
+    }
+}
+
+fn check_duplicates(crds: &[&Crd<'_>], out: &mut Findings) {
+    let mut defined = HashMap::new();
+    for (index, crd) in crds.iter().enumerate() {
+        let firsts =
+            crd.versions.iter().map(|it| *defined.entry((crd.group, crd.kind, it.name)).or_insert(index));
+        if let Some(first) = firsts.min().filter(|&first| first < index).and_then(|first| crds.get(first)) {
+            let name = |crd: &Crd<'_>| At::path(crd.root, &["metadata", "name"]);
+            out.add(&DUPLICATE_CRD, name(crd), format!("the bundle defines {} twice", code(crd.kind)))
+                .related(name(first), "also here")
+                .help("remove one of the files");
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The oldest cluster that a bundle promises to work on, against what its CRDs need.
+
+use super::{BundledCrd, CSV, FILES, Subject};
+use crate::bundle::fields::at;
+use crate::bundle::openshift::{self, Releases};
+use crate::bundle::{Bundle, Csv};
+use crate::crd::Api;
+use crate::diagnostic::Severity;
+use crate::document::Node;
+use crate::kube::{Feature, KubeVersion};
+use crate::rules::{self, At, Context, Finding, Findings, declare_rules};
+use crate::semver::Version;
+use crate::wording::code;
+
+declare_rules! {
+    /// `minKubeVersion` is not a whole version such as `1.25.0`.
+    MIN_KUBE_VERSION = Error "min-kube-version" in Other(CSV),
+    bad "spec: {minKubeVersion: v1.25}",
+    good "spec: {minKubeVersion: 1.25.0}";
+
+    /// A CRD needs a newer Kubernetes than the bundle promises to work on.
+    ///
+    /// The promise is `minKubeVersion` or the start of `com.redhat.openshift.versions`, whichever is later.
+    /// A server of that age refuses the CRD.
+    CRD_NEEDS_NEWER_KUBERNETES = Warning "crd-needs-newer-kubernetes" in Other(FILES),
+    bad "manifests/widget.clusterserviceversion.yaml:\n  spec: {minKubeVersion: 1.25.0}\nmanifests/widgets.crd.yaml:\n  spec:\n    versions:\n    - name: v1\n      served: true\n      storage: true\n      schema:\n        openAPIV3Schema:\n          type: object\n          x-kubernetes-validations:\n          - rule: isIP(self.metadata.name)",
+    good "manifests/widget.clusterserviceversion.yaml:\n  spec: {minKubeVersion: 1.31.0}\nmanifests/widgets.crd.yaml:\n  spec:\n    versions:\n    - name: v1\n      served: true\n      storage: true\n      schema:\n        openAPIV3Schema:\n          type: object\n          x-kubernetes-validations:\n          - rule: isIP(self.metadata.name)";
+
+    /// A bundle has a v1beta1 CRD, yet is only for clusters that no longer serve that API.
+    NO_CLUSTER_LEFT = Warning "no-cluster-left" in Other(FILES),
+    bad "manifests/widget.clusterserviceversion.yaml:\n  spec: {minKubeVersion: 1.22.0}\nmanifests/widgets.crd.yaml:\n  apiVersion: apiextensions.k8s.io/v1beta1\n  spec: {version: v1, versions: null}",
+    good "manifests/widget.clusterserviceversion.yaml:\n  spec: {minKubeVersion: 1.16.0}\nmanifests/widgets.crd.yaml:\n  apiVersion: apiextensions.k8s.io/v1beta1\n  spec: {version: v1, versions: null}";
+}
+
+struct Promise<'b> {
+    oldest: KubeVersion,
+    node: &'b Node,
+    key: &'static str,
+}
+
+pub fn check(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
+    if let Some(node) = at(csv.root, "spec.minKubeVersion").filter(|node| !node.text().trim().is_empty())
+        && let Err(why) = Version::parse(node.text())
+    {
+        let mended =
+            Version::parse_tolerant(node.text().trim()).map_or("1.25.0".to_owned(), |it| it.to_string());
+        out.add(&MIN_KUBE_VERSION, node, format!("{} is no semantic version: {why}", code(node.text())))
+            .help(format!("write {}", code(mended)));
+    }
+    let Some(promise) = promise(subject.bundle, csv) else { return };
+    let Promise { oldest, node, key } = promise;
+    if let Some(beta) = subject.crds.iter().find(|crd| crd.model.api == Api::V1beta1)
+        && oldest > KubeVersion::LAST_WITH_V1BETA1
+    {
+        let message = format!(
+            "no cluster can install this bundle: `{key}` asks for Kubernetes {oldest}, and v1beta1 CRDs end with 1.21"
+        );
+        out.add(&NO_CLUSTER_LEFT, node, message)
+            .related(At::field(beta.model.root, "apiVersion"), "a v1beta1 CRD")
+            .help("move the CRDs to `apiextensions.k8s.io/v1`");
+    }
+    check_age(subject, &promise, out);
+}
+
+pub fn min_kube_version(csv: Csv<'_>) -> Option<(KubeVersion, &Node)> {
+    at(csv.root, "spec.minKubeVersion").and_then(|node| Some((node.text().parse().ok()?, node)))
+}
+
+fn promise<'b>(bundle: &'b Bundle, csv: Csv<'b>) -> Option<Promise<'b>> {
+    let by_openshift = bundle.annotation(openshift::VERSIONS).and_then(|node| {
+        let oldest = Releases::parse(&node.unquoted())?.oldest.kubernetes()?;
+        Some(Promise { oldest, node, key: openshift::VERSIONS })
+    });
+    let by_csv = min_kube_version(csv).map(|(oldest, node)| Promise { oldest, node, key: "minKubeVersion" });
+    by_openshift.into_iter().chain(by_csv).max_by_key(|promise| promise.oldest)
+}
+
+/// One warning for the bundle, about the CRD that needs the newest version.
+fn check_age(subject: &Subject<'_>, promise: &Promise<'_>, out: &mut Findings) {
+    // An older server drops the rules, and so cannot refuse them.
+    let mut needed = promise.oldest.max(Feature::ValidationRules.since());
+    let mut cause = None;
+    let has_rules = |crd: &&BundledCrd<'_>| crd.file.text.contains("x-kubernetes-validations");
+    for crd in subject.crds.iter().filter(|crd| !crd.is_broken && crd.model.api == Api::V1).filter(has_rules)
+    {
+        while let Some(refusal) =
+            (needed < KubeVersion::DEFAULT).then(|| first_refusal(crd, needed)).flatten()
+        {
+            cause = Some((crd.model.name, needed, refusal));
+            needed = KubeVersion::v1(needed.minor() + 1);
+        }
+    }
+    let Some((name, refuser, refusal)) = cause else { return };
+    let Promise { oldest, node, key } = *promise;
+    let advice = match key {
+        openshift::VERSIONS => format!("start it at `v4.{}`", needed.minor() - 13),
+        _ => format!("write `{needed}.0`"),
+    };
+    let message = format!("`{key}` allows Kubernetes {oldest}, but {} needs {needed}", code(name));
+    out.add(&CRD_NEEDS_NEWER_KUBERNETES, node, message)
+        .related(refusal.at, format!("refused by {refuser}"))
+        .note(refusal.message)
+        .help(format!(
+            "{advice}, or see all that older servers refuse with `--kube-version {}..`",
+            oldest.max(KubeVersion::OLDEST)
+        ));
+}
+
+fn first_refusal(crd: &BundledCrd<'_>, kube: KubeVersion) -> Option<Finding> {
+    let mut found = Findings::default();
+    rules::crd::check(&crd.model, Context { kube, kube_is_given: true, in_bundle: true }, &mut found);
+    found.into_certain().into_iter().find(|finding| finding.severity == Severity::Error)
+}
