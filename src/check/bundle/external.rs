@@ -8,7 +8,8 @@ use crate::bundle::{Bundle, MANIFESTS};
 use crate::check::place;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::document::{File, Node};
-use crate::image::{Image, write_files};
+use crate::folder::write_files;
+use crate::image::Image;
 use crate::outcome::{Failure, Outcome};
 use crate::rules::bundle::optional::EXTERNAL_VALIDATOR;
 use crate::rules::{At, Findings};
@@ -34,7 +35,7 @@ pub fn on_image(programs: &[PathBuf], image: &Image, bundle: &Bundle) -> Outcome
         let scratch =
             tempfile::tempdir().map_err(|error| Failure::new(format!("cannot make a folder: {error}")))?;
         let folder = scratch.path().join("bundle");
-        write_files(image, &folder)?;
+        write_files(&image.files, &folder)?;
         Ok::<_, Failure>(on_folder(programs, &folder, bundle))
     };
     if programs.is_empty() { Outcome::default() } else { on_copy().unwrap_or_else(Outcome::from) }
