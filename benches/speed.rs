@@ -1,0 +1,175 @@
+//! Times crdvet beside its peers and baselines in one run, and prints ratios. See docs/performance.md.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+#[allow(dead_code, unused_imports, reason = "the tests use the rest")]
+#[path = "../tests/cli/images/support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::hint::black_box;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use clap::Parser;
+use serde::Deserialize;
+use support::{Registry, Sandbox, TestImage, has_programs, tar};
+
+const CRDVET: &str = env!("CARGO_BIN_EXE_crdvet");
+
+#[derive(Parser)]
+struct Arguments {
+    /// A bundle's folder, to be validated as an image
+    #[arg(long, default_value = "testdata/bundle")]
+    bundle: PathBuf,
+    /// A folder of large CRDs, to be added to that bundle for a second image
+    #[arg(long)]
+    large_crds: Option<PathBuf>,
+    /// A tree of bundles
+    #[arg(long)]
+    catalog: Option<PathBuf>,
+    /// Cargo passes this
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() {
+    let arguments = Arguments::parse();
+    println!("| Work | crdvet | Beside | That took | Ratio |\n| --- | --- | --- | --- | --- |");
+    let crd = "testdata/bundle/manifests/widgets.crd.yaml";
+    compare(
+        "`lint` on one small CRD",
+        200,
+        &mut || run(CRDVET, &["lint", crd]),
+        &mut [("`crdvet --version`", &mut || run(CRDVET, &["--version"]))],
+    );
+
+    let sandbox = Sandbox::new();
+    if let Some(registry) = Registry::plain(&sandbox) {
+        let mut manifests = layer(&arguments.bundle.join("manifests"), "manifests");
+        let metadata = layer(&arguments.bundle.join("metadata"), "metadata");
+        image("the bundle", &registry, "small", &manifests, &metadata);
+        if let Some(folder) = &arguments.large_crds {
+            manifests.extend(layer(folder, "manifests"));
+            image("with the large CRDs", &registry, "large", &manifests, &metadata);
+        }
+    }
+    if let Some(tree) = &arguments.catalog {
+        catalog(tree);
+    }
+}
+
+type Files = Vec<(String, Vec<u8>)>;
+type Work<'a> = &'a mut dyn FnMut();
+
+fn layer(folder: &Path, name: &str) -> Files {
+    let named =
+        |path: PathBuf| (format!("{name}/{}", path.file_name().unwrap().display()), fs::read(path).unwrap());
+    fs::read_dir(folder).unwrap().map(|entry| named(entry.unwrap().path())).collect()
+}
+
+fn image(title: &str, registry: &Registry<'_>, name: &str, manifests: &Files, metadata: &Files) {
+    let image = TestImage::new(&[tar(manifests), tar(metadata)], &serde_json::json!({}));
+    let tag = registry.push(&image, &format!("{name}:v1"), "");
+    let mut opm = || run("opm", &["alpha", "bundle", "validate", "-b", "none", "--use-http", "--tag", &tag]);
+    let mut parse = || manifests.iter().chain(metadata).for_each(|(_, bytes)| parse_with_serde_yaml(bytes));
+    let mut peers: Vec<(&str, Work<'_>)> = vec![("`serde_yaml` parsing its files", &mut parse)];
+    if has_programs(&["opm"]) {
+        peers.push(("`opm alpha bundle validate -b none`", &mut opm));
+    }
+    compare(
+        &format!("`bundle validate --tag`, {title}"),
+        21,
+        &mut || run(CRDVET, &["bundle", "validate", "--tag", &tag]),
+        &mut peers,
+    );
+}
+
+fn catalog(tree: &Path) {
+    let is_manifest = |path: &PathBuf| {
+        path.is_file()
+            && path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml" || kind == "json")
+    };
+    let files: Vec<_> = walkdir::WalkDir::new(tree)
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path())
+        .filter(is_manifest)
+        .collect();
+    let arguments = ["bundle", "validate", tree.to_str().unwrap(), "--output", "json"];
+    let mut parse = || files.iter().for_each(|path| parse_with_serde_yaml(&fs::read(path).unwrap()));
+    compare(
+        "The catalog",
+        3,
+        &mut || run(CRDVET, &arguments),
+        &mut [("`serde_yaml` parsing it on one thread", &mut parse)],
+    );
+    if let Some(kilobytes) = peak_memory(&arguments) {
+        println!(
+            "\nThe catalog: {} files, checked in at most {} MB of memory.",
+            files.len(),
+            kilobytes * 1024 / 1_000_000
+        );
+    }
+}
+
+fn parse_with_serde_yaml(bytes: &[u8]) {
+    for document in serde_yaml::Deserializer::from_slice(bytes) {
+        if black_box(serde_yaml::Value::deserialize(document)).is_err() {
+            break;
+        }
+    }
+}
+
+fn command(program: &str, arguments: &[&str]) -> Command {
+    let mut command = Command::new(program);
+    command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+}
+
+/// Either verdict will do, but there must be one.
+fn run(program: &str, arguments: &[&str]) {
+    let status = command(program, arguments).status().unwrap();
+    assert!(matches!(status.code(), Some(0 | 1)), "{program} {arguments:?}: {status}");
+}
+
+/// Linux only, in KiB: the last high-water mark seen before the process ends.
+fn peak_memory(arguments: &[&str]) -> Option<u64> {
+    let mut child = command(CRDVET, arguments).spawn().unwrap();
+    let mut peak = None;
+    while child.try_wait().unwrap().is_none() {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        peak = peak.max(
+            status
+                .lines()
+                .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok()),
+        );
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    peak
+}
+
+/// Takes turns, so that a busy moment slows all alike, and compares medians.
+fn compare(title: &str, rounds: usize, ours: Work<'_>, peers: &mut [(&str, Work<'_>)]) {
+    let time = |work: Work<'_>| {
+        let start = Instant::now();
+        work();
+        start.elapsed().as_secs_f64() * 1000.0
+    };
+    let rounds: Vec<Vec<f64>> = (0..rounds)
+        .map(|_| [time(ours)].into_iter().chain(peers.iter_mut().map(|(_, peer)| time(*peer))).collect())
+        .collect();
+    let median = |column: usize| {
+        let mut times: Vec<_> = rounds.iter().map(|round| round[column]).collect();
+        times.sort_by(f64::total_cmp);
+        times[times.len() / 2]
+    };
+    for (index, (name, _)) in peers.iter().enumerate() {
+        let (ours, theirs) = (median(0), median(index + 1));
+        let ratio = if ours < theirs {
+            format!("{:.1}× faster", theirs / ours)
+        } else {
+            format!("{:.1}× as long", ours / theirs)
+        };
+        println!("| {title} | {ours:.1} ms | {name} | {theirs:.1} ms | {ratio} |");
+    }
+}
