@@ -1,0 +1,36 @@
+# `language: python` builds this checkout through pyproject.toml, with the dependencies in Cargo.lock.
+# `language: rust` would ignore that file, so a pinned `rev` could stop building.
+#
+# `require_serial` keeps the files in one run: a resource meets its CRD, and a bundle is checked once.
+
+- &lint
+  id: crdvet
+  name: crdvet lint
+  description: Check Kubernetes CRDs and custom resources
+  entry: crdvet lint --skip-unrelated
+  language: python
+  types_or: [yaml, json]
+  require_serial: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0
+
+- &bundle
+  id: crdvet-bundle
+  name: crdvet bundle validate
+  description: Check each OLM bundle that holds a changed file
+  entry: crdvet bundle validate --skip-unrelated
+  language: python
+  files: (^|/)(manifests|metadata)/
+  require_serial: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0
+
+- <<: *lint
+  id: crdvet-system
+  description: Check Kubernetes CRDs and custom resources with the crdvet on PATH
+  language: system
+
+- <<: *bundle
+  id: crdvet-bundle-system
+  description: Check each OLM bundle that holds a changed file with the crdvet on PATH
+  language: system
