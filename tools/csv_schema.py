@@ -20,7 +20,10 @@ from meta_schema import Json, convert
 
 OBJECT_META = Path(__file__).resolve().parent.parent / "src/admit/metadata.schema.json"
 SUFFIX = "([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)"
-QUANTITY: Json = {"type": ["string", "number", "null"], "pattern": rf"^ *[+-]?(([0-9]+\.?[0-9]*|\.[0-9]*){SUFFIX}?|{SUFFIX}) *$"}
+QUANTITY: Json = {
+    "type": ["string", "number", "null"],
+    "pattern": rf"^ *[+-]?(([0-9]+\.?[0-9]*|\.[0-9]*){SUFFIX}?|{SUFFIX}) *$",
+}
 INT_OR_STRING: Json = convert({"type": "integer", "format": "int32"}, {}) | {"type": ["integer", "string", "null"]}
 
 # The CRD does not say how Go holds a field, so these are by the names of the parent and the field.
@@ -85,10 +88,11 @@ def share(root: Json) -> Json:
                 definitions.setdefault(names.setdefault(text, f"{key}{len(names)}"), child)
                 holder[key] = {"$ref": f"#/definitions/{names[text]}"}
 
-    root = json.loads(json.dumps(root))
-    count(root)
-    replace(root)
-    return root | {"definitions": definitions}
+    # Not `deepcopy`, which would keep one object for the parts that are one object now.
+    copy: Json = json.loads(json.dumps(root))
+    count(copy)
+    replace(copy)
+    return copy | {"definitions": definitions}
 
 
 def server(schema: Json, name: str) -> Json:

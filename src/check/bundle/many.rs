@@ -87,7 +87,7 @@ fn verdicts(found: &[Found], outcomes: &[Outcome]) -> Section {
         let faults = [(errors, "error"), (warnings, "warning")].into_iter().filter(|(number, _)| *number > 0);
         let faults = series(faults.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>(), "and");
         let colon = if faults.is_empty() { "" } else { ": " };
-        text += &format!("{}  {}{colon}{faults}\n", WORDS[status], name.escape_debug());
+        text += &format!("{}  {}{colon}{faults}\n", WORDS[status], name.replace(char::is_control, " "));
         json.push(json!({
             "bundle": name,
             "passed": outcome.passed(),

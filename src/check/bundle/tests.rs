@@ -5,17 +5,19 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Options, Target, validate};
+use super::{Options, Target, validate, validate_image};
 use crate::check::replay::assert_agrees;
 use crate::config::Settings;
 use crate::diagnostic::Diagnostic;
 use crate::document::node;
+use crate::image::Image;
 use crate::rules::bundle::optional::{VALIDATORS, is_optional};
 use crate::rules::bundle::{ANNOTATIONS, CONTAINER, CSV, FAMILIES, FILES, MANIFEST};
 use crate::rules::examples::{assert_examples_hold, patched};
 use crate::rules::{self, Setting};
 
 const CSV_FILE: &str = "manifests/widget.clusterserviceversion.yaml";
+const CRD_FILE: &str = "manifests/widgets.crd.yaml";
 const ANNOTATIONS_FILE: &str = "metadata/annotations.yaml";
 
 fn run(
@@ -34,14 +36,14 @@ fn run(
     outcome.diagnostics
 }
 
+fn good_file(name: &str) -> String {
+    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/bundle").join(name)).unwrap()
+}
+
 /// Checks the good bundle with the example laid over it.
 fn run_example(setting: &str, example: &str, validators: &[&str]) -> Vec<Diagnostic> {
-    let read = |name| {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/bundle").join(name);
-        (name, node(&std::fs::read_to_string(path).unwrap()).to_json())
-    };
-    let mut files =
-        json!(BTreeMap::from([CSV_FILE, ANNOTATIONS_FILE, "manifests/widgets.crd.yaml"].map(read)));
+    let read = |name| (name, node(&good_file(name)).to_json());
+    let mut files = json!(BTreeMap::from([CSV_FILE, ANNOTATIONS_FILE, CRD_FILE].map(read)));
     let container = "/spec/install/spec/deployments/0/spec/template/spec/containers/0";
     let changed = match setting {
         CSV => &mut files[CSV_FILE],
@@ -74,8 +76,47 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
 }
 
 #[test]
-fn validators_name_rules_that_exist() {
-    assert!(VALIDATORS.iter().flat_map(|it| it.rule_ids()).all(|id| rules::find(id).is_some()));
+fn validators_name_rules_that_exist_and_the_manual_lists_them() {
+    for validator in VALIDATORS {
+        assert!(validator.rule_ids().all(|id| rules::find(id).is_some()), "{}", validator.name);
+        let ids: Vec<_> = validator.rule_ids().map(|id| format!("`{id}`")).collect();
+        let row = format!(
+            "| `{}` | {}| {} |",
+            validator.name,
+            if validator.in_suite { "✓ " } else { "" },
+            ids.join(", ")
+        );
+        assert!(include_str!("../../../docs/bundles.md").contains(&row), "{row}");
+    }
+}
+
+#[test]
+fn an_image_is_held_to_its_labels() {
+    let with_channels = |channels: &str| {
+        let files = [CSV_FILE, ANNOTATIONS_FILE, CRD_FILE]
+            .map(|name| (name.to_owned(), good_file(name).into_bytes()));
+        let labels = [(crate::bundle::CHANNELS.to_owned(), channels.to_owned())];
+        let image = Image { files: files.into(), labels: labels.into(), ..Image::default() };
+        validate_image(&image, &Settings::default()).diagnostics.iter().map(|it| it.rule).collect::<Vec<_>>()
+    };
+    assert_eq!(with_channels("stable"), [""; 0]);
+    assert_eq!(with_channels("stable,fast"), ["label-mismatch"]);
+    let no_bundle = validate_image(&Image::default(), &Settings::default());
+    assert!(no_bundle.exit_status() == 2 && no_bundle.failures[0].message.contains("is no bundle"));
+}
+
+#[test]
+fn a_stub_of_an_example_is_one_finding() {
+    let stub =
+        r#"[{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": {}}]"#;
+    let change = json!({
+        CSV_FILE: {"metadata": {"annotations": {"alm-examples": stub}}},
+        CRD_FILE: good_file(CRD_FILE).replace("required: [image]", "required: [image, tags]"),
+    });
+    let found = run_example(FILES, &change.to_string(), &[]);
+    let found: Vec<_> = found.iter().map(|it| (&*it.message, it.help.as_deref().unwrap())).collect();
+    let message = "in the example of `Widget`, `spec` lacks the required field `image`, and 1 more";
+    assert_eq!(found, [(message, "add `image`, `tags`")]);
 }
 
 fn replay(case: &Value, folder: &Path) -> Vec<Diagnostic> {
@@ -137,6 +178,9 @@ fn each_change_gives_exactly_these_findings() {
         (CSV, &webhook("sideEffects: null"), &["error csv-missing-field"]),
         (CSV, &webhook("sideEffects: None, rules: [{apiGroups: ['*']}]"), &["warning webhook"]),
         (CSV, &examples("- {kind: Widget}"), &["error examples-syntax"]),
+        (CSV, "spec: {links: [{name: a, href: a}, {name: b, href: b}]}", &["warning dropped-field"]),
+        (FILES, "metadata/properties.yaml: {dependencies: [{type: olm.label, value: {label: a}}]}", &[]),
+        (FILES, "metadata/properties.yaml: [{type: a, value: b}]", &["warning metadata-ignored"]),
         (CSV, &examples("[null]"), &["error examples-syntax"]),
         (CSV, &examples("null"), &["warning example-missing"]),
         (CONTAINER, "env: [{name: A}, {name: A}]", &["error csv-value"]),
@@ -169,7 +213,7 @@ fn each_change_gives_exactly_these_findings() {
             ),
             &["warning constraint"],
         ),
-        (FILES, &dependency("{type: olm.constraint, value: {cel: {rule: '1 + 1'}}}"), &["error constraint"]),
+        (FILES, &dependency("{type: olm.constraint, value: {cel: {rule: '1 + 1'}}}"), &["error cel-type"]),
         (
             FILES,
             &dependency("{type: olm.package, value: {packageName: a, version: 1.x.x}}"),

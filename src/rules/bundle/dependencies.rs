@@ -1,6 +1,6 @@
 //! `dependencies.yaml`, `properties.yaml`, and the CSV's `olm.properties`.
 
-use super::embedded::Embedded;
+use super::embedded::{Embedded, MAX_PLACED};
 use super::{CSV, FILES, layout, place};
 use crate::bundle::fields::{field, items, text};
 use crate::bundle::openshift::Release;
@@ -8,9 +8,10 @@ use crate::bundle::{Bundle, Object, Range, base_name};
 use crate::cel::compile_olm_constraint;
 use crate::diagnostic::Severity;
 use crate::document::Node;
-use crate::rules::{At, Findings, Rule, declare_rules};
+use crate::rules::{At, Findings, Rule, cel, declare_rules};
 use crate::wording::{closest, code, one_of};
 
+const LISTS: [&str; 2] = ["dependencies", "properties"];
 const TYPES: [&str; 4] = ["olm.package", "olm.gvk", "olm.label", "olm.constraint"];
 const CONSTRAINTS: [&str; 6] = ["cel", "package", "gvk", "all", "any", "not"];
 pub const MAX_OPENSHIFT: &str = "olm.maxOpenShiftVersion";
@@ -21,12 +22,12 @@ declare_rules! {
     bad "metadata/dependencies.yaml:\n  dependencies:\n  - {type: olm.package, value: {packageName: etcd, version: '>0.9'}}",
     good "metadata/dependencies.yaml:\n  dependencies:\n  - {type: olm.package, value: {packageName: etcd, version: '>0.9.0'}}";
 
-    /// An `olm.constraint` is malformed, or its CEL rule does not compile.
+    /// An `olm.constraint` is malformed.
     ///
-    /// It holds one of `cel`, `package`, `gvk`, `all`, `any` and `not`. A rule sees `properties`, has the
-    /// standard functions and `semver_compare`, and must give a boolean.
+    /// It holds one of `cel`, `package`, `gvk`, `all`, `any` and `not`. A CEL rule sees `properties`, has the
+    /// standard functions and `semver_compare`, and must give a boolean; its mistakes have the `cel-` rules' ids.
     CONSTRAINT = Error "constraint" in Other(FILES),
-    bad "metadata/dependencies.yaml:\n  dependencies:\n  - type: olm.constraint\n    value: {cel: {rule: 'props.exists(p, p.type == \"certified\")'}}",
+    bad "metadata/dependencies.yaml:\n  dependencies:\n  - type: olm.constraint\n    value: {cel: 'properties.exists(p, p.type == \"certified\")'}",
     good "metadata/dependencies.yaml:\n  dependencies:\n  - type: olm.constraint\n    value: {cel: {rule: 'properties.exists(p, p.type == \"certified\")'}}";
 
     /// A property, in `properties.yaml` or the CSV's `olm.properties`, is malformed.
@@ -68,7 +69,9 @@ fn entries<'b>(bundle: &'b Bundle, key: &str, out: &mut Findings) -> &'b [Node] 
                 At::Text(file.name.clone(), error.span),
                 format!("the file does not parse: {}", error.message),
             ),
-            (Some(Object { root, .. }), _) if root.get(key).is_none() && root.children().next().is_some() => {
+            (Some(Object { root, .. }), _)
+                if root.children().next().is_some() && !LISTS.iter().any(|it| root.get(it).is_some()) =>
+            {
                 ignore(root.into(), format!("the file has no `{key}` at its top"))
             }
             _ => &[],
@@ -160,7 +163,10 @@ fn check_annotation(annotation: &Node, out: &mut Findings) {
         Ok(embedded) => {
             let mark = out.mark();
             embedded.root.items().iter().for_each(|entry| check_property(entry, out));
-            out.since(mark).iter_mut().for_each(|found| found.at = embedded.outward(found.at.clone()));
+            for (index, found) in out.since(mark).iter_mut().enumerate() {
+                found.at =
+                    if index < MAX_PLACED { embedded.outward(found.at.clone()) } else { annotation.into() };
+            }
         }
     }
 }
@@ -190,12 +196,11 @@ fn check_constraint(constraint: &Node, out: &mut Findings) {
     }
 }
 
-fn check_rule(cel: &Node, out: &mut Findings) {
-    require(&CONSTRAINT, cel, &["rule"], out);
-    let Some(rule) = field(cel, "rule").filter(|rule| !rule.text().is_empty()) else { return };
-    for error in compile_olm_constraint(rule.text()).err().into_iter().flatten() {
-        out.add(&CONSTRAINT, At::inside(rule, error.span.range()), error.message)
-            .help(error.help.unwrap_or("write a rule like `properties.exists(p, p.type == 'a')`".to_owned()));
+fn check_rule(body: &Node, out: &mut Findings) {
+    require(&CONSTRAINT, body, &["rule"], out);
+    let Some(rule) = field(body, "rule").filter(|rule| !rule.text().is_empty()) else { return };
+    if let Err(errors) = compile_olm_constraint(rule.text()) {
+        cel::report_errors(rule, &errors, out);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::embedded::Embedded;
+use super::embedded::{Embedded, MAX_PLACED};
 use super::owned::Unsettled;
 use super::{CSV, Subject, place};
 use crate::bundle::Csv;
@@ -10,12 +10,10 @@ use crate::bundle::fields::{items, text};
 use crate::diagnostic::Severity;
 use crate::document::{Node, parse};
 use crate::rules::resource::{self, group_and_version};
-use crate::rules::{At, Context, Findings, declare_rules};
+use crate::rules::{At, Context, Finding, Findings, declare_rules};
 use crate::wording::{code, one_of, series};
 
 const KEYS: [&str; 2] = ["alm-examples", "olm.examples"];
-/// Finding a place inside the annotation takes a pass over it, so only this many of each rule are reported.
-const MAX_REPORTED: usize = 100;
 
 declare_rules! {
     /// `alm-examples` is not a JSON list of objects that each have a `kind`.
@@ -33,7 +31,7 @@ declare_rules! {
     /// An example does not fit its CRD.
     ///
     /// The bundle installs, but a user who creates the example is refused, or loses a field. It gets
-    /// every check that `lint` gives a resource.
+    /// the checks that `lint` gives a resource, except that its version may be deprecated.
     EXAMPLE_INVALID = Warning "example-invalid" in Other(CSV),
     bad "metadata:\n  annotations:\n    alm-examples: |\n      [{\"apiVersion\": \"example.com/v1\", \"kind\": \"Widget\", \"metadata\": {\"name\": \"a\"},\n        \"spec\": {\"image\": \"a\", \"replicas\": 0}}]",
     good "metadata:\n  annotations:\n    alm-examples: |\n      [{\"apiVersion\": \"example.com/v1\", \"kind\": \"Widget\", \"metadata\": {\"name\": \"a\"},\n        \"spec\": {\"image\": \"a\", \"replicas\": 1}}]";
@@ -93,7 +91,7 @@ pub fn check(subject: &Subject<'_>, csv: Csv<'_>, unsettled: Option<&Unsettled>,
     let apis: HashSet<_> = provided(csv).map(|(api, _)| api).collect();
     let strangers =
         examples.iter().filter(|it| !apis.contains(&api_of(it)) && is_settled(it.text_of("kind")));
-    for (example, embedded) in strangers.take(MAX_REPORTED).filter_map(|example| Some((example, embedded?))) {
+    for (example, embedded) in strangers.take(MAX_PLACED).filter_map(|example| Some((example, embedded?))) {
         let kind = example.text_of("kind");
         let same_kind: Vec<_> = provided(csv)
             .filter(|(api, _)| api.2 == kind)
@@ -128,8 +126,7 @@ fn check_syntax<'e>(examples: &'e Examples<'_>, out: &mut Findings) -> Option<&'
     if root.as_list().is_none() && !root.is_null() {
         report(embedded.outward(root), format!("`{key}` holds {}, but must hold a list", root.describe()));
     }
-    for example in root.items().iter().filter(|example| example.text_of("kind").is_empty()).take(MAX_REPORTED)
-    {
+    for example in root.items().iter().filter(|example| example.text_of("kind").is_empty()).take(MAX_PLACED) {
         report(embedded.outward(example), "the example has no `kind`".to_owned());
     }
     Some(embedded)
@@ -164,12 +161,34 @@ pub fn check_against_crds(subject: &Subject<'_>, context: Context, out: &mut Fin
         let Some(crd) = crds.get(&api_of(example)) else { continue };
         let mut found = Findings::default();
         resource::check(example, crd, context, &mut found);
-        for finding in found.into_certain().into_iter().take(MAX_REPORTED.saturating_sub(out.mark())) {
-            let message = format!("in the example of {}, {}", code(crd.kind), finding.message);
+        let mut found = found.into_certain();
+        // Each version that a CSV owns is expected to have an example.
+        found.retain(|finding| finding.rule.id != resource::VERSION_DEPRECATED.id);
+        for (finding, alike) in fold_missing(found).into_iter().take(MAX_PLACED.saturating_sub(out.mark())) {
+            let more = if alike > 0 { format!(", and {alike} more") } else { String::new() };
+            let message = format!("in the example of {}, {}{more}", code(crd.kind), finding.message);
             let added = out.add(&EXAMPLE_INVALID, embedded.outward(finding.at), message);
             (added.help, added.notes) = (finding.help, finding.notes);
             added.related =
                 finding.related.into_iter().map(|(at, label)| (embedded.outward(at), label)).collect();
         }
     }
+}
+
+/// A stub such as `"spec": {}` is one mistake, however many fields it lacks. Each comes with how many others it stands for.
+fn fold_missing(found: Vec<Finding>) -> Vec<(Finding, usize)> {
+    let (mut folded, mut positions) = (Vec::<(Finding, usize)>::new(), HashMap::new());
+    for finding in found {
+        let next = folded.len();
+        if let At::Missing(object, key) = &finding.at
+            && finding.rule.id == resource::RESOURCE_MISSING_FIELD.id
+            && let Some((first, alike)) = folded.get_mut(*positions.entry(*object).or_insert(next))
+        {
+            *alike += 1;
+            first.help.get_or_insert_default().push_str(&format!(", {}", code(key)));
+        } else {
+            folded.push((finding, 0));
+        }
+    }
+    folded
 }

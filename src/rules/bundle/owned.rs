@@ -43,15 +43,16 @@ pub fn check(subject: &Subject<'_>, csv: Csv<'_>, has_unread: bool, out: &mut Fi
     if at(spec, "customresourcedefinitions").is_some_and(|described| out.doubts_within(described)) {
         return None;
     }
-    let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-    sound.iter().for_each(|crd| by_name.entry(crd.name).or_default().push(*crd));
+    let by_name: HashMap<_, _> = sound.iter().map(|crd| (crd.name, *crd)).collect();
+    let by_version: HashMap<_, _> =
+        sound.iter().flat_map(|crd| crd.versions.iter().map(move |it| ((crd.name, it.name), *crd))).collect();
     let by_kind: HashMap<_, _> = sound.iter().map(|crd| (crd.kind, *crd)).collect();
     let (mut unsettled, mut claimed, mut seen) = (Unsettled::new(), HashSet::new(), HashMap::new());
     for entry in csv.owned_crds() {
         let [name, version, kind] = ["name", "version", "kind"].map(|key| text(entry, key));
         let mark = out.mark();
-        let named = by_name.get(name).map_or(&[][..], Vec::as_slice);
-        let crd = named.iter().find(|crd| crd.version(version).is_some()).or(named.first());
+        let exact = by_version.get(&(name, version));
+        let crd = exact.or(by_name.get(name));
         let meant = crd.or(by_kind.get(kind));
         match (seen.insert((name, version, kind), entry), crd) {
             (Some(earlier), _) => {
@@ -63,7 +64,7 @@ pub fn check(subject: &Subject<'_>, csv: Csv<'_>, has_unread: bool, out: &mut Fi
                 .related(place(earlier, "name"), "also here")
                 .help("remove one of the entries");
             }
-            (None, Some(crd)) => check_entry(entry, crd, out),
+            (None, Some(crd)) => check_entry(entry, crd, exact.is_some(), out),
             (None, None) if has_unknown => {}
             (None, None) => {
                 let near =
@@ -87,12 +88,11 @@ pub fn check(subject: &Subject<'_>, csv: Csv<'_>, has_unread: bool, out: &mut Fi
     for crd in sound.iter().filter(|crd| claimed.insert((crd.group, crd.kind))) {
         let version =
             crd.versions.iter().find(|version| version.storage).map_or("v1", |version| version.name);
-        out.add(&CRD_NOT_OWNED, At::path(crd.root, &["metadata", "name"]), format!("the CSV does not own {}", code(crd.name)))
+        let entry = format!("{{name: {}, version: {version}, kind: {}}}", crd.name, crd.kind);
+        let message = format!("the CSV does not own {}", code(crd.name));
+        out.add(&CRD_NOT_OWNED, At::path(crd.root, &["metadata", "name"]), message)
             .related(place(spec, "customresourcedefinitions.owned"), "it is not listed here")
-            .help(format!(
-                "add `{{name: {}, version: {version}, kind: {}}}` to `customresourcedefinitions.owned`, or remove the CRD",
-                crd.name, crd.kind
-            ));
+            .help(format!("add `{entry}` to `customresourcedefinitions.owned`, or remove the CRD"));
         unsettled.insert(crd.kind.to_lowercase());
     }
     Some(unsettled)
@@ -105,7 +105,7 @@ fn has_identity(crd: &Crd<'_>) -> bool {
         && crd.versions.iter().all(|version| !version.name.is_empty())
 }
 
-fn check_entry(entry: &Node, crd: &Crd<'_>, out: &mut Findings) {
+fn check_entry(entry: &Node, crd: &Crd<'_>, has_version: bool, out: &mut Findings) {
     let (version, kind) = (text(entry, "version"), text(entry, "kind"));
     if kind != crd.kind {
         out.add(
@@ -116,7 +116,7 @@ fn check_entry(entry: &Node, crd: &Crd<'_>, out: &mut Findings) {
         .related(At::path(crd.root, &["spec", "names", "kind"]), "the CRD's kind")
         .help(format!("write {}", code(crd.kind)));
     }
-    if crd.version(version).is_none() {
+    if !has_version {
         out.add(
             &OWNED_CRD,
             place(entry, "version"),

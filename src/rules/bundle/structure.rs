@@ -1,14 +1,16 @@
 //! The CSV's shape: what OLM can decode, and what the server takes from it.
 
+use std::collections::HashMap;
+
 use super::{CSV, place, place_of_steps};
 use crate::admit::{Kind, Violation, metadata};
 use crate::bundle::fields::{self, descend, text};
-use crate::bundle::{Csv, decode};
+use crate::bundle::{Csv, decode, openshift};
 use crate::diagnostic::Severity;
 use crate::document::{Node, Pointer, Step};
 use crate::rules::{At, Findings, declare_rules, structure};
 use crate::schema::meta::{Misfit, MisfitKind};
-use crate::wording::code;
+use crate::wording::{code, count};
 
 const API_VERSION: &str = "operators.coreos.com/v1alpha1";
 const CASE_SENSITIVE: [&str; 5] = [
@@ -56,7 +58,7 @@ declare_rules! {
 }
 
 pub fn check(csv: Csv<'_>, out: &mut Findings) {
-    decode::misfits(csv.root).into_iter().for_each(|misfit| report_misfit(misfit, out));
+    report_misfits(decode::misfits(csv.root), out);
     for path in ["apiVersion", "spec.displayName", "spec.install.strategy"] {
         if text(csv.root, path).is_empty() {
             report_missing(csv.root, &path.split('.').map(Step::from).collect(), out);
@@ -89,6 +91,27 @@ pub fn check(csv: Csv<'_>, out: &mut Findings) {
     }
 }
 
+/// An unknown field that many entries of a list have is one mistake.
+fn report_misfits(misfits: Vec<Misfit<'_>>, out: &mut Findings) {
+    let mut firsts: HashMap<Pointer, (usize, usize)> = HashMap::new();
+    for misfit in misfits {
+        if matches!(misfit.kind, MisfitKind::UnknownKey { .. }) {
+            let keys = misfit.pointer.steps().iter().filter(|step| matches!(step, Step::Key(_)));
+            let (_, times) = firsts.entry(keys.cloned().collect()).or_insert((out.mark(), 0));
+            *times += 1;
+            if *times > 1 {
+                continue;
+            }
+        }
+        report_misfit(misfit, out);
+    }
+    for (mark, times) in firsts.into_values().filter(|&(_, times)| times > 1) {
+        if let Some(first) = out.since(mark).first_mut() {
+            first.message += &format!(" (here and in {})", count(times - 1, "other entry"));
+        }
+    }
+}
+
 fn report_misfit(mut misfit: Misfit<'_>, out: &mut Findings) {
     if let Some(meant) = decode::meant_key(&misfit) {
         out.add(
@@ -105,7 +128,27 @@ fn report_misfit(mut misfit: Misfit<'_>, out: &mut Findings) {
     {
         "a quantity such as `100m`, `0.5` or `64Mi`".clone_into(expected);
     }
-    structure::report(&misfit, Some("OLM"), out);
+    let finding = structure::report(&misfit, Some("OLM"), out);
+    if let (Some(finding), Some(help)) = (finding, misplaced_advice(&misfit)) {
+        finding.help(help);
+    }
+}
+
+fn misplaced_advice(misfit: &Misfit<'_>) -> Option<&'static str> {
+    let MisfitKind::UnknownKey { key, .. } = misfit.kind else { return None };
+    Some(match key {
+        "group" if misfit.pointer.steps().contains(&"customresourcedefinitions".into()) => {
+            "remove it; the group is the part of `name` after the first dot"
+        }
+        "skipRange" | "olm.skipRange" => "write it as `olm.skipRange` under `metadata.annotations`",
+        "containerImage" | "createdAt" | "repository" | "support" | "categories" | "capabilities" => {
+            "move it under `metadata.annotations`"
+        }
+        _ if key == openshift::VERSIONS || key.starts_with("operators.operatorframework.io.bundle.") => {
+            "move it to `metadata/annotations.yaml`"
+        }
+        _ => return None,
+    })
 }
 
 fn report_violation(root: &Node, violation: &Violation, out: &mut Findings) {
