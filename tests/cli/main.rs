@@ -1,6 +1,8 @@
 //! Runs the binary as users do. One test program, so that there is one link.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod bundle;
+mod bundle_optional;
 mod cel;
 mod config;
 mod export;
