@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::cel::old_rules_demand;
 use super::pair::Pair;
 use super::shape::demanded;
 use super::witness::{Fit, with_field};
@@ -48,7 +49,7 @@ declare_rules! {
     /// A field's default was changed, added or removed.
     ///
     /// A manifest that leaves the field out now means something else. Stored objects that lack the field
-    /// get the new default as soon as they are read.
+    /// get the new default as soon as they are read. No default and the empty string count as the same.
     DEFAULT_CHANGED = Warning "default-changed" in Other(SPEC),
     bad "old: {type: object, properties: {size: {type: integer, default: 1}}}\nnew: {type: object, properties: {size: {type: integer, default: 3}}}",
     good "old: {type: object}\nnew: {type: object, properties: {size: {type: integer, default: 3}}}";
@@ -106,9 +107,12 @@ fn check_removed(pair: &Pair<'_, '_>, out: &mut Findings) {
 fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
     let (old, new) = (pair.old.schema, pair.new.schema);
     let without = |name| {
-        let fit = pair.fit();
-        let plain =
-            [fit, Fit { new: None, ..fit }].into_iter().filter_map(|fit| pair.builder().object(fit, None, 0));
+        let (fit, spare) = (
+            pair.fit(),
+            old.min_properties.and_then(|least| usize::try_from(least).ok()).map_or(0, |least| least + 1),
+        );
+        let attempts = [(fit, 0), (Fit { new: None, ..fit }, spare)];
+        let plain = attempts.into_iter().filter_map(|(fit, size)| pair.builder().object(fit, None, size));
         plain.map(move |object| with_field(&object, name, None))
     };
     if pair.new.is_resource && !pair.old.is_resource {
@@ -133,6 +137,9 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
         return;
     }
     let (before, mut now) = (demanded(old), demanded(new));
+    let [is_open, _] = pair.takes_other_keys();
+    let needs_all = !is_open
+        && old.min_properties.is_some_and(|least| usize::try_from(least) == Ok(old.properties.len()));
     let was_listed: HashSet<_> = old.required.iter().map(Node::text).collect();
     for entry in new.required {
         let name = entry.text();
@@ -141,7 +148,9 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
             "metadata" => pair.parent.is_none(),
             _ => name == "name" && pair.is_own("metadata"),
         };
-        if !now.remove(name) || before.contains(name) || is_given {
+        let was_needed = old.property(name).is_some_and(|field| field.default.is_none()) && needs_all
+            || old_rules_demand(pair, name);
+        if !now.remove(name) || before.contains(name) || is_given || was_needed {
             continue;
         }
         let (at, change, was) = match old.property(name) {
@@ -246,6 +255,10 @@ fn check_typed(pair: &Pair<'_, '_>, out: &mut Findings) {
 
 fn check_default(pair: &Pair<'_, '_>, out: &mut Findings) {
     let (old, new) = (pair.old.schema.default, pair.new.schema.default);
+    // Go reads an absent string as the empty one. Kubernetes' own types gained this default on every `name`.
+    if [old, new].into_iter().flatten().all(|default| default.as_str() == Some("")) {
+        return;
+    }
     if old == new || !pair.old.is_written() || !pair.old_kinds().into_iter().any(|kind| pair.new_takes(kind))
     {
         return;

@@ -45,7 +45,8 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
             continue;
         }
         let near = builder.sample(Some(pair.fit())).into_iter().flat_map(|sample| {
-            Editor { builder, hints: Hints::of_branches(pair.new.schema) }.around(sample, pair.fit())
+            Editor { builder, hints: Hints::of_branches(pair.new.schema), is_root: pair.parent.is_none() }
+                .around(sample, pair.fit())
         });
         let (change, was) = match pair.old.schema.keyword(keyword) {
             Some(_) => ("a changed", "the old one"),

@@ -117,7 +117,8 @@ impl<'p, 'a> Side<'p, 'a> {
     }
 }
 
-/// `holders` stand for a side that has no schema. Children are visited before their parents.
+/// `holders` stand for a side that has no schema. Parents are visited before their children, but the root
+/// last, so that what is reported only once gets a witness in `spec`.
 pub fn walk<'a>(scene: &Scene<'_, 'a>, holders: [&'a Node; 2], visit: &mut impl FnMut(&Pair<'_, 'a>)) {
     let Some(document) = IMPLIED.first() else { return };
     let [any, bare, text, metadata, name] = ["any", "bare", "text", "metadata", "name"]
@@ -137,6 +138,9 @@ pub fn walk<'a>(scene: &Scene<'_, 'a>, holders: [&'a Node; 2], visit: &mut impl 
 
 impl<'p, 'a> Pair<'p, 'a> {
     fn walk(&self, visit: &mut impl FnMut(&Pair<'_, 'a>)) {
+        if self.parent.is_some() {
+            visit(self);
+        }
         let mut descend = |role, old: Option<Side<'_, 'a>>, new: Option<Side<'_, 'a>>| {
             // Where neither side says anything, nothing below differs either.
             let Some((old, new)) = old.zip(new).filter(|(old, new)| old.is_written() || new.is_written())
@@ -157,7 +161,9 @@ impl<'p, 'a> Pair<'p, 'a> {
         if self.shares(Type::Array) {
             descend(Role::Items, Some(self.old.items(self.implied)), Some(self.new.items(self.implied)));
         }
-        visit(self);
+        if self.parent.is_none() {
+            visit(self);
+        }
     }
 
     /// The fields that the old schema names, and those that only the new one names but that had a meaning.

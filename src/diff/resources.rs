@@ -32,7 +32,8 @@ pub fn check(
     let Some(before) = old.version(version).filter(|before| before.served) else { return false };
     let now = new.and_then(|new| Some(new.definition(new.version(version).filter(|now| now.served)?)));
     let upgrade = Upgrade { old: old.definition(before), new: now.unwrap_or(old.definition(before)), kube };
-    if upgrade.before(resource).violations.iter().any(|violation| violation.kind != Kind::UnknownField) {
+    let admitted = upgrade.before(resource);
+    if admitted.violations.iter().any(|violation| violation.kind != Kind::UnknownField) {
         return false;
     }
     let text = |key| resource.at(&["metadata", key]).map(Node::text).filter(|text| !text.is_empty());
@@ -50,7 +51,7 @@ pub fn check(
     let finding = if let Some((key, why)) = whole {
         out.add(&RESOURCE_BREAKS, At::field(resource, key), format!("{subject} will be refused: {why}"))
     } else {
-        let mut harms = upgrade.harms(resource);
+        let mut harms = upgrade.harms(resource, &admitted);
         harms.sort_by_key(|harm| harm.kind == Kind::UnknownField);
         let Some((first, others)) = harms.split_first() else { return true };
         let finding =

@@ -161,7 +161,9 @@ fn outsiders(pair: &Pair<'_, '_>) -> Option<Vec<Node>> {
             Found::Unknown => {}
         }
     } else if let Some(sample) = builder.sample(Some(fit)).filter(|_| values.is_empty()) {
-        values.extend(Editor { builder, hints: Hints::default() }.around(sample, fit).take(count));
+        values.extend(
+            Editor { builder, hints: Hints::default(), is_root: false }.around(sample, fit).take(count),
+        );
     }
     Some(values)
 }

@@ -19,8 +19,8 @@ impl Upgrade<'_, '_> {
     }
 
     /// What the new definition refuses or prunes, less what the old one pruned too.
-    pub fn harms(&self, resource: &Node) -> Vec<Violation> {
-        let (before, after) = (self.before(resource), self.store(resource, self.new));
+    pub fn harms(&self, resource: &Node, before: &Admitted) -> Vec<Violation> {
+        let after = self.store(resource, self.new);
         let pruned = before.violations.iter().filter(|violation| violation.kind == Kind::UnknownField);
         let pruned: HashSet<_> = pruned.map(|violation| violation.path.steps()).collect();
         let was_lost = |steps: &[Step]| (1..=steps.len()).any(|length| pruned.contains(&steps[..length]));

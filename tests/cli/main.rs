@@ -5,6 +5,7 @@ mod bundle;
 mod bundle_optional;
 mod cel;
 mod config;
+mod diff;
 mod export;
 mod images;
 mod lint;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use crate::bundle::{Bundle, CSV_KIND, MANIFESTS};
 use crate::check::bundle::load as bundles;
 use crate::check::surroundings::{Facts, survey};
+use crate::config::Settings;
 use crate::document::File;
 use crate::image::{PullOptions, looks_like_image};
 use crate::outcome::Failure;
@@ -23,8 +24,18 @@ pub struct Loaded {
 #[derive(Clone, Default)]
 pub struct Origin {
     pub facts: Facts,
+    /// Set for a file that was found in a folder.
+    walked: Option<PathBuf>,
     /// Tells copies of one CRD apart, and is the same on both sides for a file that has not moved.
     pub position: PathBuf,
+}
+
+impl Loaded {
+    /// Leaves out the files found in folders that the configuration excludes.
+    pub fn exclude(&mut self, settings: &Settings) {
+        self.files
+            .retain(|(_, origin)| !origin.walked.as_deref().is_some_and(|path| settings.excludes(path)));
+    }
 }
 
 /// Most files of a repository hold neither a CRD nor a CSV, and need no parsing.
@@ -40,7 +51,11 @@ fn with_origins(
     inputs: &[Input],
     position: fn(&Input) -> Option<&PathBuf>,
 ) -> Vec<(File, Origin)> {
-    let origin = |(input, facts)| Origin { facts, position: position(input).cloned().unwrap_or_default() };
+    let origin = |(input, facts): (&Input, _)| Origin {
+        facts,
+        walked: input.walked.as_ref().and(input.path.clone()),
+        position: position(input).cloned().unwrap_or_default(),
+    };
     files.into_iter().zip(inputs.iter().zip(survey(inputs)).map(origin)).collect()
 }
 

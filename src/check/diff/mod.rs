@@ -37,24 +37,25 @@ pub fn diff(
     options: &PullOptions,
     settings: &Settings,
 ) -> Result<Outcome, Failure> {
-    let [before, now] = match sides {
+    let [mut before, mut now] = match sides {
         Sides::Named { old, new } => {
             let (old, new) = rayon::join(|| load::side(old, options), || load::side(new, options));
             [old?, new?]
         }
         Sides::Against { revision, paths } => load::against(revision, paths)?,
     };
+    before.exclude(settings);
+    now.exclude(settings);
     let [old, new] = [&before, &now].map(|side| Release::of_files(&side.name, &side.files));
     let mut outcome = Outcome { notes: [&before.notes[..], &now.notes].concat(), ..Outcome::default() };
     let is_bare = |release: &Release<'_>| {
         release.crds.is_empty() && release.syntax_errors.is_empty() && release.misnamed.is_empty()
     };
-    for (release, side) in [(&old, &before), (&new, &now)] {
+    for (release, side, is_old) in [(&old, &before, true), (&new, &now, false)] {
         outcome.absorb(unreadable(release, settings));
-        if is_bare(release)
-            && (!side.may_be_empty && (side.files.is_empty() || std::ptr::eq(release, &old))
-                || is_bare(&old) && is_bare(&new))
-        {
+        // With no old CRD there is nothing to compare. New files with no CRD in them mean that all were removed.
+        let is_mistake = !side.may_be_empty && (side.files.is_empty() || is_old);
+        if is_bare(release) && (is_mistake || is_bare(&old) && is_bare(&new)) {
             outcome.failures.push(Failure::new(format!("there is no CRD in `{}`", release.name)));
             return Ok(super::finish(outcome, settings));
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::load::Origin;
 use crate::bundle::{Bundle, field};
-use crate::check::classify::{Class, classify, names_a_crd};
+use crate::check::classify::{Class, classify, is_template, names_a_crd};
 use crate::check::surroundings::Facts;
 use crate::crd::Crd;
 use crate::document::{File, Node, SyntaxError};
@@ -53,17 +53,16 @@ impl<'f> Release<'f> {
         if facts.is_walked && facts.is_fixture {
             return;
         }
-        let is_template = (facts.chart.is_some() || facts.is_template)
-            && (file.text.contains("{{") || file.text.contains("{%"));
-        let mut errors = file
-            .errors
-            .iter()
-            .filter(|error| !facts.is_walked || !facts.is_patch && names_a_crd(file, error))
-            .peekable();
-        match facts.is_walked && is_template {
-            true => self.templates.extend(errors.peek().map(|_| file)),
-            false => self.syntax_errors.extend(errors.map(|error| (file, error))),
+        for error in &file.errors {
+            if !facts.is_walked
+                || !is_template(file, error, facts) && !facts.is_patch && names_a_crd(file, error)
+            {
+                self.syntax_errors.push((file, error));
+            }
         }
+        let hides_crd =
+            |error| facts.is_walked && is_template(file, error, facts) && names_a_crd(file, error);
+        self.templates.extend(file.errors.iter().any(hides_crd).then_some(file));
         for object in classify(file, facts) {
             let node = object.node;
             match (object.class, Crd::read(node)) {

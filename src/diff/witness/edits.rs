@@ -5,7 +5,8 @@ use std::collections::{HashSet, VecDeque};
 use super::values::{Builder, Fit, list, number, with_field};
 use crate::diff::shape::{kinds, lengths};
 use crate::document::{Node, Value};
-use crate::schema::{Schema, Type};
+use crate::names::dns_subdomain;
+use crate::schema::{Schema, Type, is_meta_field};
 
 const MAX_DEPTH: usize = 6;
 const MAX_EDITS: usize = 120;
@@ -99,6 +100,8 @@ impl Hints {
 pub struct Editor<'e> {
     pub builder: &'e Builder,
     pub hints: Hints,
+    /// Whether the values are whole resources, whose name a rule may read without a schema for it.
+    pub is_root: bool,
 }
 
 impl Editor<'_> {
@@ -166,6 +169,8 @@ impl Editor<'_> {
     fn edit_object(&self, object: &Node, fit: Fit<'_, '_>, depth: usize) -> Vec<Node> {
         let mut names: Vec<String> = self.mentioned(fit.old).map(Into::into).collect();
         let is_map = fit.old.values().is_some();
+        let is_resource = self.is_root && depth == 1;
+        names.retain(|name| !is_resource || !is_meta_field(name));
         if is_map {
             names.extend(fit.free_keys().take(2).chain(self.hints.texts().chain(["A b"]).map(Into::into)));
         }
@@ -180,7 +185,29 @@ impl Editor<'_> {
         };
         let grown =
             self.hints.sizes().filter(|_| is_map).filter_map(|size| self.builder.object(fit, None, size));
-        interleave(names.iter().take(MAX_EDITS).map(choices).chain([grown.collect()]).collect())
+        interleave(
+            names
+                .iter()
+                .take(MAX_EDITS)
+                .map(choices)
+                .chain([grown.collect(), if is_resource { self.renamed(object) } else { Vec::new() }])
+                .collect(),
+        )
+    }
+
+    fn renamed(&self, resource: &Node) -> Vec<Node> {
+        let sized = self.hints.sizes().map(|size| "a".repeat(size));
+        let written =
+            self.hints.texts().flat_map(|text| [text.to_owned(), format!("{text}a"), format!("a{text}")]);
+        let names = written.chain(sized).chain(["example", "1", "a.b"].map(Into::into));
+        let named = |name: String| {
+            let metadata = [("name", Node::from(name.as_str()))].into_iter().collect();
+            with_field(resource, "metadata", Some(Value::Map(metadata).into()))
+        };
+        names
+            .filter(|name| self.hints.mentions("metadata") && dns_subdomain(name).is_ok())
+            .map(named)
+            .collect()
     }
 
     fn edit_list(&self, items: &[Node], fit: Fit<'_, '_>, depth: usize) -> Vec<Node> {

@@ -14,7 +14,7 @@ pub use yaml::to_yaml;
 
 use super::pair::Pair;
 use super::upgrade::Upgrade;
-use crate::admit::{self, Kind, Violation};
+use crate::admit::{self, Admitted, Kind, Violation};
 use crate::document::{Map, Node, NodeId, Pointer, Step, Value};
 use crate::names;
 use crate::schema::{Role, Type};
@@ -58,19 +58,24 @@ pub fn find(pair: &Pair<'_, '_>, values: impl Iterator<Item = Node>, goal: Goal<
 /// Whether some resource that the old CRD takes has a value at the pair's place.
 pub fn is_reachable(pair: &Pair<'_, '_>) -> bool {
     let sample = pair.builder().sample(Some(pair.fit())).and_then(|value| embed(pair, value));
-    sample.is_some_and(|resource| with_search(pair, |search| search.mend(resource, &|_| true).is_some()))
+    let is_taken = |search: &Search<'_, '_>, resource: Node| {
+        let faults = search.before(&resource).violations;
+        search.mend(resource, faults, &|_, _| true).is_some()
+    };
+    sample.is_some_and(|resource| with_search(pair, |search| is_taken(search, resource)))
 }
 
 /// Whether the new CRD was seen to run its rules on each value, with none showing the goal.
 pub fn spares_all(pair: &Pair<'_, '_>, values: &[Node], goal: Goal<'_>) -> bool {
     with_search(pair, |search| {
-        values.iter().all(|value| {
-            embed(pair, value.clone())
-                .filter(|resource| search.spend(resource.weight() + OVERHEAD))
-                .is_some_and(|resource| {
-                    !search.upgrade.harms(&resource).iter().any(|harm| goal(harm) || harm.blocks_cel())
-                })
-        })
+        let is_spared = |resource: Node| {
+            let before = search.before(&resource);
+            // The old rules of this very value may forbid it, and then it does not count.
+            let is_own = |fault| pair.old.schema.validations.iter().any(|rule| is_failure_of(fault, rule));
+            before.violations.iter().any(is_own) && pair.old_values().is_some()
+                || search.harm(&resource, &before, &|harm| goal(harm) || harm.blocks_cel()).is_none()
+        };
+        values.iter().all(|value| search.spend(1) && embed(pair, value.clone()).is_some_and(is_spared))
     })
 }
 
@@ -98,56 +103,79 @@ impl<'s, 'a> Search<'s, 'a> {
         self.effort.replace(self.effort.get().saturating_sub(amount)) > 0
     }
 
-    fn old_faults(&self, resource: &Node) -> Vec<Violation> {
+    fn before(&self, resource: &Node) -> Admitted {
         self.spend(resource.weight() + OVERHEAD);
-        self.upgrade.before(resource).violations
+        self.upgrade.before(resource)
     }
 
-    fn prove(&self, resource: Node, goal: Goal<'_>) -> Option<Witness> {
-        let harm = |resource: &Node| {
-            self.spend(resource.weight() + OVERHEAD);
-            self.upgrade.harms(resource).into_iter().find(goal)
-        };
-        harm(&resource)?;
-        let resource = self.mend(resource, &|resource| harm(resource).is_some())?;
-        let harm = harm(&resource)?;
+    fn harm(&self, resource: &Node, before: &Admitted, goal: Goal<'_>) -> Option<Violation> {
+        self.spend(resource.weight() + OVERHEAD);
+        self.upgrade.harms(resource, before).into_iter().find(goal)
+    }
+
+    fn prove(&self, mut resource: Node, goal: Goal<'_>) -> Option<Witness> {
+        let before = self.before(&resource);
+        let mut harm = self.harm(&resource, &before, goal)?;
+        if !before.violations.is_empty() {
+            let still_harms = |edited: &Node, before: &Admitted| self.harm(edited, before, goal).is_some();
+            resource = self.mend(resource, before.violations, &still_harms)?;
+            harm = self.harm(&resource, &self.before(&resource), goal)?;
+        }
         let Upgrade { old, new, kube } = self.upgrade;
-        let needs_status_write = self.upgrade.writes_status_apart(&resource)
-            && !admit::create(&resource, new, kube).violations.iter().any(goal);
-        admit::create(&resource, old, kube).violations.is_empty().then_some(Witness {
-            resource,
-            harm,
-            needs_status_write,
-        })
+        let mut needs_status_write = false;
+        if resource.get("status").is_some() {
+            admit::create(&resource, old, kube).violations.is_empty().then_some(())?;
+            needs_status_write = self.upgrade.writes_status_apart(&resource)
+                && !admit::create(&resource, new, kube).violations.iter().any(goal);
+        }
+        Some(Witness { resource, harm, needs_status_write })
     }
 
     /// Edits the resource until the old CRD takes it, by edits that leave `still_holds` true.
-    fn mend(&self, mut resource: Node, still_holds: &dyn Fn(&Node) -> bool) -> Option<Node> {
+    fn mend(
+        &self,
+        mut resource: Node,
+        mut faults: Vec<Violation>,
+        still_holds: &dyn Fn(&Node, &Admitted) -> bool,
+    ) -> Option<Node> {
         // While one fault keeps the CEL rules from running, mending it may bring more to light.
         let badness = |faults: &[Violation]| (faults.iter().any(Violation::blocks_cel), faults.len());
-        let mut faults = self.old_faults(&resource);
-        while let Some(fault) = faults.first() {
-            let (path, fit, hints) = self.owner(fault)?;
+        while !faults.is_empty() {
+            let (path, fit, hints) = self.owner(&faults)?;
             let value = resource.descend(&path);
             let value = if value.1.is_empty() { value.0.clone() } else { self.builder.sample(Some(fit))? };
-            let edits = Editor { builder: self.builder, hints }.around(value, fit).take(MAX_TRIES_PER_FAULT);
-            let improve = |value| {
+            let edits = Editor { builder: self.builder, hints, is_root: path.is_root() }.around(value, fit);
+            let mut best = None;
+            for (tries, value) in edits.take(MAX_TRIES_PER_FAULT).take_while(|_| self.spend(1)).enumerate() {
                 let edited = replaced(&resource, path.steps(), value)?;
-                let left = self.old_faults(&edited);
-                (badness(&left) < badness(&faults) && still_holds(&edited)).then_some((edited, left))
-            };
-            (resource, faults) = edits.take_while(|_| self.spend(1)).find_map(improve)?;
+                let before = self.before(&edited);
+                if badness(&before.violations) < badness(&faults) && still_holds(&edited, &before) {
+                    (best, faults) = (Some(edited), before.violations);
+                }
+                // The first edit that helps may lead to a dead end, where one close by mends all.
+                if faults.is_empty() || best.is_some() && tries >= MAX_TRIES_PER_FAULT / 5 {
+                    break;
+                }
+            }
+            resource = best?;
         }
         Some(resource)
     }
 
-    /// The value whose CEL rule or junctor the fault breaks. A rule may blame a field below its own.
-    fn owner(&self, fault: &Violation) -> Option<(Pointer, Fit<'s, 'a>, Hints)> {
+    /// The value whose CEL rule or junctor the first fault breaks. A rule may blame a field below its own.
+    fn owner(&self, faults: &[Violation]) -> Option<(Pointer, Fit<'s, 'a>, Hints)> {
+        let fault = faults.first()?;
         let (mut path, mut fit, mut branching) = (Pointer::default(), self.root, None);
         let mut steps = fault.path.steps().iter();
         loop {
-            if let Some(rule) = fit.old.validations.iter().find(|rule| is_failure_of(fault, rule)) {
-                return Some((path, fit, Hints::of_rule(rule.text_of("rule"))));
+            if fit.old.validations.iter().any(|rule| is_failure_of(fault, rule)) {
+                let failed = fit
+                    .old
+                    .validations
+                    .iter()
+                    .filter(|rule| faults.iter().any(|fault| is_failure_of(fault, rule)));
+                let texts: Vec<_> = failed.map(|rule| rule.text_of("rule")).collect();
+                return Some((path, fit, Hints::of_rule(&texts.join(" "))));
             }
             if fit.old.branches().next().is_some() {
                 branching = Some((path.clone(), fit));

@@ -1,6 +1,11 @@
 //! CEL rules.
 
+mod guards;
+mod text;
+
 use std::collections::HashSet;
+
+pub use guards::old_rules_demand;
 
 use super::SPEC;
 use super::pair::Pair;
@@ -10,13 +15,14 @@ use crate::document::Node;
 use crate::kube::Feature;
 use crate::rules::{At, Findings, declare_rules};
 use crate::wording::code;
+use text::{normalised, split};
 
 declare_rules! {
     /// A CEL rule was added or changed, on a field that existed.
     ///
     /// Values built from the rule's own fields and constants are tried against it, and one that fails makes
     /// this an error. A rule that compares with `oldSelf` limits updates, so it has no witness. A new
-    /// message, new spacing or a further `||` alternative is no finding.
+    /// message, new spacing, a further `||` alternative or a rule that only concerns new fields is no finding.
     RULE_CHANGED = Warning "rule-changed" in Other(SPEC),
     bad "old: {type: integer}\nnew: {type: integer, x-kubernetes-validations: [{rule: self <= 10}]}",
     good "old: {type: integer, x-kubernetes-validations: [{rule: self <= 10}]}\nnew: {type: integer, x-kubernetes-validations: [{rule: self <= 10 || self == 99}]}";
@@ -35,13 +41,16 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
     let (before, now) = (demands(old), demands(new));
     let replaced = old.iter().find(|rule| !demands([*rule]).is_subset(&now));
     for rule in new {
+        let whole = normalised(rule.text_of("rule"));
         let is_known = |(text, optional): &(String, bool)| {
             let is_old = |part: &str| before.contains(&(part.to_owned(), *optional));
             let alternatives: HashSet<_> = split(text, "||").into_iter().collect();
             let is_widened = |(old, was_optional): &(String, bool)| {
                 was_optional == optional && split(old, "||").iter().all(|part| alternatives.contains(part))
             };
-            is_old(text) || alternatives.len() > 1 && before.iter().take(100).any(is_widened)
+            is_old(text)
+                || guards::always_holds(pair, text, &whole)
+                || alternatives.len() > 1 && before.iter().take(100).any(is_widened)
         };
         if !demands([rule]).iter().all(is_known) {
             report(pair, rule, replaced, out);
@@ -54,17 +63,17 @@ fn report(pair: &Pair<'_, '_>, rule: &Node, replaced: Option<&Node>, out: &mut F
     let limits_updates = text.contains("oldSelf");
     let runs_on_create = !limits_updates || rule.flag_of("optionalOldSelf");
     let goal = |harm: &Violation| is_failure_of(harm, rule);
-    let few = pair.old_values().filter(|_| runs_on_create);
+    let few =
+        pair.old_values().or_else(|| guards::by_presence(pair, &normalised(text))).filter(|_| runs_on_create);
     if let Some(few) = few.as_ref().filter(|_| !limits_updates)
         && witness::spares_all(pair, few, &goal)
     {
         return;
     }
-    let near = builder
-        .sample(Some(pair.fit()))
-        .filter(|_| runs_on_create)
-        .into_iter()
-        .flat_map(|sample| Editor { builder, hints: Hints::of_rule(text) }.around(sample, pair.fit()));
+    let near = builder.sample(Some(pair.fit())).filter(|_| runs_on_create).into_iter().flat_map(|sample| {
+        Editor { builder, hints: Hints::of_rule(text), is_root: pair.parent.is_none() }
+            .around(sample, pair.fit())
+    });
     let (at, change, was) = match replaced {
         Some(old) => (At::field(old, "rule"), "a changed", "a rule that is gone"),
         None => (pair.old.at(KEYWORD), "a new", "it had no such rule"),
@@ -76,8 +85,8 @@ fn report(pair: &Pair<'_, '_>, rule: &Node, replaced: Option<&Node>, out: &mut F
         ),
         false => ("", "make sure that it holds for existing resources, for example with `--resources`"),
     };
-    let one_line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    let message = format!("{} has {change} rule{scope}, {}", pair.name(), code(one_line));
+
+    let message = format!("{} has {change} rule{scope}, {}", pair.name(), code(crate::cel::one_line(text)));
     pair.report(out, &RULE_CHANGED, [at, At::field(rule, "rule")], message, was)
         .help(help)
         .prove(few.into_iter().flatten().chain(near), &goal);
@@ -91,48 +100,4 @@ fn demands<'n>(rules: impl IntoIterator<Item = &'n Node>) -> HashSet<(String, bo
         parts.into_iter().map(|part| (part.to_owned(), rule.flag_of("optionalOldSelf"))).collect::<Vec<_>>()
     };
     rules.into_iter().flat_map(of).collect()
-}
-
-/// Each character, and whether it is part of a string literal.
-fn scan(rule: &str) -> impl Iterator<Item = (usize, char, bool)> {
-    let (mut quote, mut is_escaped) = (None, false);
-    rule.char_indices().map(move |(at, next)| {
-        let was_quoted = quote.is_some();
-        match next {
-            _ if is_escaped => is_escaped = false,
-            '\\' => is_escaped = true,
-            '\'' | '"' if quote.is_none() => quote = Some(next),
-            _ if quote == Some(next) => quote = None,
-            _ => {}
-        }
-        (at, next, was_quoted || quote.is_some())
-    })
-}
-
-/// Without spacing, and with one kind of quotes where the kind cannot matter.
-fn normalised(rule: &str) -> String {
-    let text: String = scan(rule)
-        .filter(|&(_, next, is_quoted)| is_quoted || !next.is_whitespace())
-        .map(|(_, next, _)| next)
-        .collect();
-    if text.contains('\'') { text } else { text.replace('"', "'") }
-}
-
-/// The operands of an operator outside all brackets. `?:` binds more loosely, so its presence leaves one.
-fn split<'r>(rule: &'r str, operator: &str) -> Vec<&'r str> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), 0, 0_usize);
-    for (at, next, _) in scan(rule).filter(|&(_, _, is_quoted)| !is_quoted) {
-        match next {
-            '(' | '[' | '{' => depth += 1,
-            ')' | ']' | '}' => depth = depth.saturating_sub(1),
-            ':' if depth == 0 => return vec![rule],
-            _ if depth == 0 && at >= start && rule[at..].starts_with(operator) => {
-                parts.push(&rule[start..at]);
-                start = at + operator.len();
-            }
-            _ => {}
-        }
-    }
-    parts.push(&rule[start..]);
-    parts
 }
