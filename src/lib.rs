@@ -4,6 +4,7 @@
 
 mod admit;
 mod bundle;
+mod capped;
 mod cel;
 mod check;
 mod cli;
@@ -14,6 +15,8 @@ mod diff;
 mod document;
 mod export;
 mod folder;
+#[doc(hidden)]
+pub mod fuzz;
 mod gostd;
 mod image;
 mod kube;

@@ -4,7 +4,7 @@ use crate::document::{Node, Value};
 use crate::schema::Schema;
 
 /// How many values defaults may add to one resource. Defaults inside defaulted lists multiply.
-const MAX_ADDED: usize = 1_000_000;
+pub const MAX_ADDED: usize = 1_000_000;
 
 /// Returns false if it stopped at the limit, by when the result is far past what a server stores.
 pub fn apply_defaults(value: &mut Node, schema: &Schema<'_>) -> bool {

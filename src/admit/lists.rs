@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::{Kind, Violation, walk};
+use super::{Kind, Violation, Violations, walk};
 use crate::document::{Node, Pointer};
 use crate::schema::Schema;
 use crate::wording::{code, series};
 
 pub fn check_lists(value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
-    let mut violations = Vec::new();
+    let mut violations = Violations::default();
     walk(value, schema, &mut Pointer::default(), &mut |list, schema, path| {
         let is_set = match schema.list_type {
             Some("set") => true,
@@ -17,6 +17,9 @@ pub fn check_lists(value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
         };
         let mut seen = HashMap::new();
         for (index, item) in list.items().iter().enumerate() {
+            if violations.has_overflowed() {
+                return;
+            }
             let identity: Vec<_> = if is_set {
                 vec![Some(item)]
             } else {
@@ -27,7 +30,7 @@ pub fn check_lists(value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
                 continue;
             }
             let duplicate = |predicate: String| Violation::new(Kind::Duplicate, &path.join(index), predicate);
-            violations.push(if is_set {
+            violations.add(if is_set {
                 duplicate(format!("repeats item {first}, {}, in a list that is a set", code(item)))
                     .help("remove one of them")
                     .against(schema, "x-kubernetes-list-type")
@@ -39,5 +42,5 @@ pub fn check_lists(value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
             });
         }
     });
-    violations
+    violations.finish()
 }

@@ -1,6 +1,6 @@
 //! `apiVersion`, `kind` and `metadata`, which the server checks whatever a schema says.
 
-use super::{Kind, Violation, walk};
+use super::{Kind, Violation, Violations, walk};
 use crate::document::{Node, Pointer};
 use crate::names::{self, Verdict};
 use crate::schema::Schema;
@@ -22,7 +22,9 @@ pub fn check_shape(metadata: &Node, path: &Pointer) -> Vec<Violation> {
         };
         Violation { help: Some(misfit.help()), ..violation }
     };
-    OBJECT_META.check(metadata).into_iter().map(to_violation).collect()
+    let mut violations = Violations::default();
+    violations.extend(OBJECT_META.check(metadata).into_iter().map(to_violation));
+    violations.finish()
 }
 
 /// Checks `name` and `generateName` by the rule of the object's kind, if they are set.
@@ -49,20 +51,20 @@ pub fn check_namespace(metadata: &Node, path: &Pointer) -> Option<Violation> {
 
 /// Labels, annotations, owners and finalizers.
 pub fn check_contents(metadata: &Node, path: &Pointer) -> Vec<Violation> {
-    let mut violations = Vec::new();
+    let mut violations = Violations::default();
     for (field, folds_case) in [("labels", false), ("annotations", true)] {
         for entry in metadata.entries_of(field) {
             let at = || path.join(field).join(&*entry.key);
             let key = if folds_case { entry.key.to_lowercase() } else { entry.key.clone() };
             if let Err(why) = names::qualified_name(&key) {
-                violations.push(
+                violations.add(
                     Violation::new(Kind::Metadata, &at(), format!("has a key that is not valid: {why}"))
                         .help("write the key like `example.com/my-key`"),
                 );
             } else if let Err(why) =
                 if field == "labels" { names::label_value(entry.value.text()) } else { Ok(()) }
             {
-                violations.push(
+                violations.add(
                     invalid(&at(), entry.value.text(), &why)
                         .help("shorten or simplify the value, or make it an annotation"),
                 );
@@ -76,7 +78,7 @@ pub fn check_contents(metadata: &Node, path: &Pointer) -> Vec<Violation> {
         .sum();
     if size > MAX_ANNOTATION_BYTES {
         let predicate = format!("holds {size} bytes, and the limit is {MAX_ANNOTATION_BYTES}");
-        violations.push(
+        violations.add(
             Violation::new(Kind::Metadata, &path.join("annotations"), predicate)
                 .help("shorten the longest annotation"),
         );
@@ -93,14 +95,14 @@ pub fn check_contents(metadata: &Node, path: &Pointer) -> Vec<Violation> {
         .all(|name| finalizers.iter().any(|finalizer| finalizer.text() == *name))
     {
         let predicate = "holds both `orphan` and `foregroundDeletion`, which contradict each other";
-        violations.push(
+        violations.add(
             Violation::new(Kind::Metadata, &path.join("finalizers"), predicate).help("keep one of them"),
         );
     }
-    violations
+    violations.finish()
 }
 
-fn check_owners(owners: &[Node], path: &Pointer, violations: &mut Vec<Violation>) {
+fn check_owners(owners: &[Node], path: &Pointer, violations: &mut Violations) {
     let mut has_controller = false;
     for (index, owner) in owners.iter().enumerate() {
         let at = path.join(index);
@@ -109,17 +111,17 @@ fn check_owners(owners: &[Node], path: &Pointer, violations: &mut Vec<Violation>
         violations.extend(empty.map(|key| missing(&at, key, Kind::Metadata)));
         let api_version = owner.text_of("apiVersion");
         if api_version.ends_with('/') || api_version.matches('/').count() > 1 {
-            violations.push(invalid(
+            violations.add(invalid(
                 &at.join("apiVersion"),
                 api_version,
                 "it is neither `version` nor `group/version`",
             ));
         }
         if (api_version, owner.text_of("kind")) == ("v1", "Event") {
-            violations.push(Violation::new(Kind::Metadata, &at, "is an Event, which cannot own anything"));
+            violations.add(Violation::new(Kind::Metadata, &at, "is an Event, which cannot own anything"));
         }
         if owner.flag_of("controller") && std::mem::replace(&mut has_controller, true) {
-            violations.push(Violation::new(
+            violations.add(Violation::new(
                 Kind::Metadata,
                 &at.join("controller"),
                 "makes a second controller, and there may be only one",
@@ -130,15 +132,15 @@ fn check_owners(owners: &[Node], path: &Pointer, violations: &mut Vec<Violation>
 
 /// Checks every part of the value that its schema marks as an embedded resource.
 pub fn check_embedded(value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
-    let mut violations = Vec::new();
+    let mut violations = Violations::default();
     walk(value, schema, &mut Pointer::default(), &mut |object, schema, path| {
-        if schema.embedded_resource && object.as_map().is_some() {
+        if schema.embedded_resource && object.as_map().is_some() && !violations.has_overflowed() {
             let found = check_embedded_object(object, path).into_iter();
             violations
                 .extend(found.map(|violation| violation.against(schema, "x-kubernetes-embedded-resource")));
         }
     });
-    violations
+    violations.finish()
 }
 
 pub fn check_embedded_object(object: &Node, path: &Pointer) -> Vec<Violation> {

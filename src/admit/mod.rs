@@ -12,10 +12,11 @@ mod validate;
 pub use defaults::apply_defaults;
 pub use lists::check_lists;
 pub use prune::prune;
-pub use resource::{Admitted, Definition, create};
+pub use resource::{Admitted, Definition, create, create_with};
 pub use scalars::to_go_int;
 pub use validate::{Purpose, validate};
 
+use crate::capped::{self, Capped};
 use crate::document::{Node, NodeId, Pointer, Step, Text};
 use crate::schema::Schema;
 
@@ -42,6 +43,8 @@ pub enum Kind {
     Metadata,
     Scale,
     Cel,
+    /// Past one of crdvet's limits, so that the server's verdict is unknown.
+    Limit,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +100,41 @@ impl Violation {
 
     /// After one of these the server runs no CEL rule, since types and sizes are not what the rules assume.
     pub fn blocks_cel(&self) -> bool {
-        matches!(self.kind, Kind::Type | Kind::Format | Kind::Required(_) | Kind::Enum | Kind::TooMany)
+        matches!(
+            self.kind,
+            Kind::Type | Kind::Format | Kind::Required(_) | Kind::Enum | Kind::TooMany | Kind::Limit
+        )
+    }
+}
+
+type Violations = Capped<Violation>;
+
+impl Violations {
+    fn add(&mut self, violation: Violation) -> &mut Violation {
+        let step = |step: &Step| size_of::<Step>() + if let Step::Key(key) = step { key.len() } else { 0 };
+        let bytes = violation.predicate.len() + violation.path.steps().iter().map(step).sum::<usize>();
+        self.push(violation, bytes)
+    }
+
+    /// The violations, ending in a refusal if there were too many.
+    fn finish(self) -> Vec<Violation> {
+        let refusal = self
+            .has_overflowed()
+            .then(|| Violation::new(Kind::Limit, &Pointer::default(), capped::refusal()).help(capped::HELP));
+        let mut violations = self.into_items();
+        violations.extend(refusal);
+        violations
+    }
+}
+
+impl Extend<Violation> for Violations {
+    fn extend<I: IntoIterator<Item = Violation>>(&mut self, violations: I) {
+        let mut violations = violations.into_iter();
+        while !self.has_overflowed()
+            && let Some(violation) = violations.next()
+        {
+            self.add(violation);
+        }
     }
 }
 

@@ -1,20 +1,20 @@
 //! Removes the fields that a schema does not name.
 
-use super::{Kind, Violation};
+use super::{Kind, Violation, Violations};
 use crate::document::{Node, Pointer, Value};
 use crate::schema::{Schema, is_meta_field};
 use crate::wording::{closest, code};
 
 /// Returns what was removed. A resource keeps `apiVersion`, `kind` and `metadata` whatever its schema says.
 pub fn prune(value: &mut Node, schema: &Schema<'_>, is_resource: bool) -> Vec<Violation> {
-    let mut pruner = Pruner { path: Pointer::default(), removed: Vec::new() };
+    let mut pruner = Pruner { path: Pointer::default(), removed: Violations::default() };
     pruner.prune(value, Some(schema), is_resource, false);
-    pruner.removed
+    pruner.removed.finish()
 }
 
 struct Pruner {
     path: Pointer,
-    removed: Vec<Violation>,
+    removed: Violations,
 }
 
 impl Pruner {
@@ -37,8 +37,8 @@ impl Pruner {
                 self.path.push(key);
                 if let Some(schema) = known {
                     self.prune(child, schema.child(key), false, false);
-                } else if !preserves {
-                    self.removed.push(unknown(&self.path, key, schema));
+                } else if !preserves && !self.removed.has_overflowed() {
+                    self.removed.add(unknown(&self.path, key, schema));
                 }
                 self.path.pop();
                 known.is_some() || preserves

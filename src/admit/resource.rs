@@ -1,10 +1,15 @@
 //! What the server does when a custom resource is created, in its order.
 
+use std::cell::OnceCell;
+
+use super::cel::Sites;
+use super::defaults::MAX_ADDED;
 use super::{Kind, Purpose, Violation, apply_defaults, cel, check_lists, metadata, prune, validate};
 use crate::document::{Node, Pointer};
 use crate::kube::KubeVersion;
 use crate::names;
 use crate::schema::Schema;
+use crate::wording::grouped;
 
 /// What a CRD says about one version of its resources.
 #[derive(Clone, Copy)]
@@ -24,6 +29,16 @@ pub struct Admitted {
 }
 
 pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion) -> Admitted {
+    create_with(resource, definition, kube, &OnceCell::new())
+}
+
+/// `rules` keeps the schema's compiled rules for the next resource of this definition and release.
+pub fn create_with<'s, 'a>(
+    resource: &Node,
+    definition: Definition<'s, 'a>,
+    kube: KubeVersion,
+    rules: &OnceCell<Sites<'s, 'a>>,
+) -> Admitted {
     let mut stored = resource.clone();
     let mut violations = check_metadata(resource, definition.namespaced);
     let subresource = |name| definition.subresources.and_then(|subresources| subresources.field(name));
@@ -33,7 +48,10 @@ pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion
             violations.push(Violation::new(
                 Kind::TooMany,
                 &Pointer::default(),
-                "grows past what a server stores once its defaults are filled in",
+                format!(
+                    "gains more than the limit of {} values from defaults, past what a server stores",
+                    grouped(MAX_ADDED as u64)
+                ),
             ));
             return Admitted { stored, violations };
         }
@@ -64,7 +82,8 @@ pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion
         violations.extend(at_fault);
     }
     if let Some(schema) = definition.schema.filter(|_| !violations.iter().any(Violation::blocks_cel)) {
-        violations.extend(cel::check_resource(&stored, schema, kube));
+        let sites = rules.get_or_init(|| Sites::find(schema, true, kube));
+        violations.extend(cel::check_resource(&stored, schema, sites));
     }
     Admitted { stored, violations }
 }

@@ -2,17 +2,16 @@
 
 use std::cmp::Ordering;
 
-use super::Kind;
 use super::validate::Validator;
-use crate::document::{Node, Number, Value};
-use crate::gostd::regexp;
+use super::{Kind, Violation};
+use crate::document::{Node, Number, Text, Value};
+use crate::gostd::regexp::{self, Fault};
 use crate::kube::Feature;
 use crate::schema::{Schema, Type};
 use crate::wording::{closest, code, one_of};
 
 pub fn check_enum(validator: &mut Validator, value: &Node, schema: &Schema<'_>) {
-    if schema.enum_values.is_empty() || schema.enum_values.iter().any(|allowed| matches_enum(value, allowed))
-    {
+    if schema.enum_values.is_empty() || is_in_enum(validator, value, schema) {
         return;
     }
     let allowed = one_of(schema.enum_values.iter().map(Node::unquoted));
@@ -25,6 +24,20 @@ pub fn check_enum(validator: &mut Validator, value: &Node, schema: &Schema<'_>) 
     let suggestion =
         value.as_str().and_then(|text| closest(text, schema.enum_values.iter().filter_map(Node::as_str)));
     *help = suggestion.map(|name| format!("did you mean {}?", code(name)));
+}
+
+fn is_in_enum(validator: &mut Validator, value: &Node, schema: &Schema<'_>) -> bool {
+    const MAX_SCANNED: usize = 64;
+    let allowed = schema.enum_values;
+    if let Some(text) = value.as_str().filter(|_| allowed.len() > MAX_SCANNED) {
+        let strings = || allowed.iter().filter_map(Node::as_str).map(Text::from).collect();
+        let known = validator.long_enums.entry(schema.node.id());
+        if let Some(strings) = known.and_modify(|set| _ = set.get_or_insert_with(strings)).or_default() {
+            return strings.contains(text);
+        }
+    }
+    validator.steps += allowed.len() / 8;
+    allowed.iter().any(|allowed| matches_enum(value, allowed))
 }
 
 /// The server converts the value to the Go type of each entry before it compares. Null matches nothing.
@@ -155,10 +168,7 @@ pub fn check_string(validator: &mut Validator, text: &str, schema: &Schema<'_>) 
     {
         return;
     }
-    // A pattern that does not compile is the CRD's fault, and is reported there.
-    if !schema.pattern.is_empty()
-        && regexp::compile(schema.pattern).is_ok_and(|pattern| !pattern.is_match(text))
-    {
+    if !schema.pattern.is_empty() && !matches_pattern(validator, text, schema) {
         validator.report(
             Kind::Pattern,
             schema,
@@ -174,4 +184,19 @@ pub fn check_string(validator: &mut Validator, text: &str, schema: &Schema<'_>) 
         );
         *help = Some(format!("write it like `{}`", format.example));
     }
+}
+
+fn matches_pattern(validator: &mut Validator, text: &str, schema: &Schema<'_>) -> bool {
+    match regexp::compile(schema.pattern) {
+        Ok(pattern) => return pattern.is_match(text),
+        Err(error) if matches!(error.fault, Fault::TooLong | Fault::TooLarge) => {
+            let predicate = format!("cannot be held to its pattern: {error}");
+            let refusal = Violation::new(Kind::Limit, &validator.path, predicate).against(schema, "pattern");
+            validator.refusal =
+                Some(refusal.help("shorten the pattern: repeat with `*` or `+`, and set `maxLength`"));
+        }
+        // That is the CRD's fault, and is reported there.
+        Err(_) => {}
+    }
+    true
 }

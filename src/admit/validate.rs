@@ -1,11 +1,16 @@
 //! Holds a value to a schema's keywords, with the oddities of the server's validator.
 
-use super::{Kind, Violation, scalars};
-use crate::document::{Node, Number, Pointer, Value};
+use std::collections::{HashMap, HashSet};
+
+use super::{Kind, Violation, Violations, scalars};
+use crate::document::{Node, NodeId, Number, Pointer, Text, Value};
 use crate::kube::KubeVersion;
 use crate::schema::format::{self, Format};
 use crate::schema::{Additional, Schema, Type};
-use crate::wording::{code, count, one_of};
+use crate::wording::{code, count, grouped, one_of};
+
+/// How often one value's parts may be held to a schema. Branches multiply with the items below them.
+const MAX_STEPS: usize = 20_000_000;
 
 /// The server builds its validator in two slightly different ways.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,16 +21,33 @@ pub enum Purpose {
 }
 
 pub fn validate(value: &Node, schema: &Schema<'_>, purpose: Purpose, kube: KubeVersion) -> Vec<Violation> {
-    let mut validator = Validator { purpose, kube, path: Pointer::default(), violations: Vec::new() };
+    let mut validator = Validator {
+        purpose,
+        kube,
+        path: Pointer::default(),
+        violations: Violations::default(),
+        is_probing: false,
+        steps: 0,
+        long_enums: HashMap::new(),
+        refusal: None,
+    };
     validator.check(value, schema);
-    validator.violations
+    // What was found beside a part that could not be checked may rest on that part.
+    validator.refusal.map_or_else(|| validator.violations.finish(), |refusal| vec![refusal])
 }
 
 pub(super) struct Validator {
     pub purpose: Purpose,
     pub kube: KubeVersion,
     pub path: Pointer,
-    pub violations: Vec<Violation>,
+    violations: Violations,
+    /// Inside a branch, where the first violation is all that counts.
+    is_probing: bool,
+    pub steps: usize,
+    /// The strings of each long `enum` that has been met twice.
+    pub long_enums: HashMap<NodeId, Option<HashSet<Text>>>,
+    /// The limit that ended the check.
+    pub refusal: Option<Violation>,
 }
 
 impl Validator {
@@ -36,10 +58,7 @@ impl Validator {
         keyword: &str,
         predicate: String,
     ) -> &mut Option<String> {
-        &mut self
-            .violations
-            .push_mut(Violation::new(kind, &self.path, predicate).against(schema, keyword))
-            .help
+        &mut self.violations.add(Violation::new(kind, &self.path, predicate).against(schema, keyword)).help
     }
 
     pub fn format(&self, schema: &Schema<'_>) -> Option<&'static Format> {
@@ -50,16 +69,33 @@ impl Validator {
         if schema.format.is_empty() { None } else { format::named(schema.format).filter(enforced) }
     }
 
+    /// Counts a step, and tells whether there is reason to take it.
+    fn goes_on(&mut self) -> bool {
+        self.steps += 1;
+        if self.steps > MAX_STEPS && self.refusal.is_none() {
+            let predicate =
+                format!("takes more than the limit of {} steps to check", grouped(MAX_STEPS as u64));
+            let refusal = Violation::new(Kind::Limit, &Pointer::default(), predicate);
+            self.refusal = Some(refusal.help("use fewer items, or fewer branches in their schema"));
+        }
+        let is_settled = self.is_probing && !self.violations.items().is_empty();
+        self.refusal.is_none() && !is_settled && !self.violations.has_overflowed()
+    }
+
     fn check(&mut self, value: &Node, schema: &Schema<'_>) {
-        if !self.check_type(value, schema) {
+        if !self.goes_on() || !self.check_type(value, schema) {
             return;
         }
-        let before = self.violations.len();
+        let before = self.violations.items().len();
         scalars::check_enum(self, value, schema);
         match &value.value {
             Value::Null => return,
             // One message is enough for a scalar that is not among the allowed ones.
-            Value::Bool(_) | Value::Number(_) | Value::String(_) if self.violations.len() > before => return,
+            Value::Bool(_) | Value::Number(_) | Value::String(_)
+                if self.violations.items().len() > before =>
+            {
+                return;
+            }
             Value::Bool(_) => {}
             Value::Number(number) => scalars::check_number(self, *number, schema),
             Value::String(text) => scalars::check_string(self, text, schema),
@@ -155,6 +191,9 @@ impl Validator {
         );
         let Some(item_schema) = &schema.items else { return };
         for (index, item) in items.iter().enumerate() {
+            if !self.goes_on() {
+                return;
+            }
             self.path.push(index);
             self.check(item, item_schema);
             self.path.pop();
@@ -164,16 +203,23 @@ impl Validator {
     fn check_object(&mut self, object: &Node, schema: &Schema<'_>) {
         let bounds = [schema.min_properties, schema.max_properties];
         self.check_count(object.entries().len(), "key", bounds, ["minProperties", "maxProperties"], schema);
+        self.steps += schema.required.len();
         for required in schema.required.iter().filter(|required| object.get(required.text()).is_none()) {
+            if !self.goes_on() {
+                return;
+            }
             let name = required.text();
             let violation = Violation::new(
                 Kind::Required(name.into()),
                 &self.path,
                 format!("lacks the required field {}", code(name)),
             );
-            self.violations.push(Violation { keyword: Some(required.id()), ..violation });
+            self.violations.add(Violation { keyword: Some(required.id()), ..violation });
         }
         for entry in object.entries() {
+            if !self.goes_on() {
+                return;
+            }
             self.path.push(&*entry.key);
             if let Some(field) = schema.child(&entry.key) {
                 self.check(&entry.value, field);
@@ -190,6 +236,9 @@ impl Validator {
     }
 
     fn check_junctors(&mut self, value: &Node, schema: &Schema<'_>) {
+        if schema.branches().next().is_none() || !self.goes_on() {
+            return;
+        }
         schema.all_of.iter().for_each(|branch| self.check(value, branch));
         for (keyword, branches) in [("anyOf", &schema.any_of), ("oneOf", &schema.one_of)] {
             let failures: Vec<_> =
@@ -217,9 +266,11 @@ impl Validator {
     }
 
     fn first_violation(&mut self, value: &Node, branch: &Schema<'_>) -> Option<Violation> {
-        let before = self.violations.len();
+        let outer = (std::mem::take(&mut self.violations), std::mem::replace(&mut self.is_probing, true));
         self.check(value, branch);
-        self.violations.drain(before..).next()
+        let found = std::mem::take(&mut self.violations);
+        (self.violations, self.is_probing) = outer;
+        found.finish().into_iter().next()
     }
 
     fn alternatives(&self, failures: &[Violation]) -> String {

@@ -178,13 +178,13 @@ impl Evaluator<'_> {
 
     fn with_pattern(&self, call: &Call, args: &Args, run: fn(&Regex, &Args) -> Outcome) -> Outcome {
         let compile = || {
-            let invalid = |error| Fault::new(format!("{} is not a valid pattern: {error}", args.0[1]));
+            let invalid = |error| Fault::new(format!("the pattern {} cannot be used: {error}", args.0[1]));
             regexp::compile(args.text(1)?).map_err(invalid)
         };
         if self.program.constants[call.args[1]].is_some() {
             run(call.pattern.get_or_init(compile).as_ref().map_err(Fault::clone)?, args)
         } else {
-            run(&compile()?, args)
+            run(&*compile()?, args)
         }
     }
 

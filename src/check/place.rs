@@ -4,15 +4,21 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::comments::Comments;
+use crate::capped;
 use crate::diagnostic::{Diagnostic, Excerpt, Place, Related};
 use crate::document::{Document, File, Node, NodeId, Pointer, Span, Step, Value, source_range};
 use crate::rules::{At, Finding};
 
 /// The findings' nodes must be in `files`. List first those that hold most of them.
-pub fn resolve(findings: Vec<Finding>, files: &[&File]) -> Vec<Diagnostic> {
-    let places =
-        findings.iter().flat_map(|finding| finding.related.iter().map(|(at, _)| at).chain([&finding.at]));
-    let locator = Locator::new(places, files);
+pub fn resolve(mut findings: Vec<Finding>, files: &[&File]) -> Vec<Diagnostic> {
+    let places = || findings.iter().flat_map(Finding::places);
+    let locator = Locator::new(places(), files);
+    if findings.len() > capped::SHOWN && locator.pointer_bytes(places()) > capped::MAX_BYTES {
+        let refusal = Finding::overflow(&findings);
+        findings.truncate(capped::SHOWN - 1);
+        findings.push(refusal);
+        return resolve(findings, files);
+    }
     let to_diagnostic = |finding: Finding| Diagnostic {
         rule: finding.rule.id,
         severity: finding.severity,
@@ -55,6 +61,8 @@ pub struct Locator<'f> {
     files: Vec<&'f File>,
     wanted: HashSet<NodeId>,
     found: HashMap<NodeId, Located<'f>>,
+    /// Of the pointers in `found`. The search ends once they are past the limit.
+    bytes: usize,
 }
 
 impl<'f> Locator<'f> {
@@ -63,6 +71,7 @@ impl<'f> Locator<'f> {
             files: files.to_vec(),
             wanted: places.filter_map(At::node).collect(),
             found: HashMap::new(),
+            bytes: 0,
         };
         for &file in files {
             if locator.wanted.is_empty() {
@@ -84,7 +93,7 @@ impl<'f> Locator<'f> {
     }
 
     fn search(&mut self, walk: &mut Walk<'f, '_>, node: &'f Node, key_span: Option<Span>) {
-        if self.wanted.is_empty() {
+        if self.wanted.is_empty() || self.bytes > capped::MAX_BYTES {
             return;
         }
         let (file, inherited) = (walk.file, walk.ignored.len());
@@ -98,6 +107,7 @@ impl<'f> Locator<'f> {
                 .map(|step| step.map_or_else(Step::Index, Step::from))
                 .collect::<Pointer>()
                 .to_rfc6901();
+            self.bytes += pointer.len();
             self.found.insert(
                 node.id(),
                 Located {
@@ -119,6 +129,10 @@ impl<'f> Locator<'f> {
             walk.path.pop();
         }
         walk.ignored.truncate(inherited);
+    }
+
+    fn pointer_bytes<'p>(&self, places: impl Iterator<Item = &'p At>) -> usize {
+        places.filter_map(|at| Some(self.found.get(&at.node()?)?.pointer.len())).sum()
     }
 
     fn is_ignored(&self, finding: &Finding) -> bool {

@@ -167,10 +167,13 @@ fn check_file(scanned: &Scanned, index: &Index<'_>, settings: &Settings) -> Outc
         for copy in &used {
             copy.model().inspect(|(object, _)| doubt_unknowns(object, &copy.home.facts, out));
         }
+        let mut compiled = resource::CompiledRules::default();
         for (object, copy) in &paired {
             doubt_unknowns(object, &scanned.facts, out);
             rules::document::check_duplicates(object.document, object.node, context.dropper(), out);
-            copy.model().inspect(|(_, crd)| resource::check(object.node, crd, context, out));
+            if let Some((_, crd)) = copy.model() {
+                resource::check_with(object.node, crd, context, &mut compiled, out);
+            }
         }
         for object in &unpaired {
             resource::report_missing_crd(object.node, index.keys().copied(), out);

@@ -9,6 +9,7 @@ mod lint;
 mod output;
 mod pull_flags;
 mod shell;
+mod threads;
 mod unpack;
 
 use std::ffi::OsString;
@@ -64,14 +65,12 @@ enum Alpha {
 
 /// Runs crdvet as its binary does. The first argument is the program's name.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    /// The deepest document or expression that the limits allow must fit, in a debug build too.
-    const STACK_BYTES: usize = 64 << 20;
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
     let command = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli.command,
         Err(error) => return output::usage(&error, &arguments),
     };
-    match rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build() {
+    match threads::pool() {
         Ok(pool) => pool.install(|| command.run()),
         Err(error) => output::fail(Failure::new(format!("cannot start threads: {error}"))),
     }

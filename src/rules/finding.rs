@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::Rule;
+use super::document::INPUT_LIMIT;
 use crate::admit::{Kind, Violation};
+use crate::capped::{self, Capped};
 use crate::diagnostic::{Place, Severity};
 use crate::document::{Node, NodeId, Span, Step, Text};
 
@@ -103,6 +105,34 @@ pub struct Finding {
 }
 
 impl Finding {
+    fn new(rule: &'static Rule, at: At, message: String) -> Self {
+        Self {
+            rule,
+            severity: rule.severity,
+            at,
+            message,
+            help: None,
+            generated_help: None,
+            notes: Vec::new(),
+            related: Vec::new(),
+            extra: Vec::new(),
+            premises: Vec::new(),
+        }
+    }
+
+    /// Stands for the findings that are past the limit. It points at the first that is within it.
+    pub fn overflow(findings: &[Self]) -> Self {
+        let at = findings.first().map_or(At::Nowhere, |first| first.at.clone());
+        let mut finding = Self::new(&INPUT_LIMIT, at, format!("the input {}", capped::refusal()));
+        finding.help(capped::HELP);
+        finding
+    }
+
+    /// Its related places and its own.
+    pub fn places(&self) -> impl Iterator<Item = &At> {
+        self.related.iter().map(|(at, _)| at).chain([&self.at])
+    }
+
     pub fn help(&mut self, help: impl Into<String>) -> &mut Self {
         self.help = Some(help.into());
         self
@@ -145,7 +175,7 @@ impl Finding {
 /// One mistake gives one finding: once a value is in doubt, later findings that rest on it are dropped.
 #[derive(Debug, Default)]
 pub struct Findings {
-    list: Vec<Finding>,
+    list: Capped<Finding>,
     /// A node, or a key that it lacks, and how many findings there were when it fell into doubt.
     doubts: HashMap<(NodeId, Option<Text>), usize>,
 }
@@ -157,28 +187,24 @@ impl Findings {
         at: impl Into<At>,
         message: impl Into<String>,
     ) -> &mut Finding {
-        self.list.push_mut(Finding {
-            rule,
-            severity: rule.severity,
-            at: at.into(),
-            message: message.into(),
-            help: None,
-            generated_help: None,
-            notes: Vec::new(),
-            related: Vec::new(),
-            extra: Vec::new(),
-            premises: Vec::new(),
-        })
+        let message = message.into();
+        let bytes = message.len();
+        self.list.push(Finding::new(rule, at.into(), message), bytes)
+    }
+
+    /// Whether further findings are lost, so that a long loop may as well end.
+    pub fn has_overflowed(&self) -> bool {
+        self.list.has_overflowed()
     }
 
     /// The value is unknown: it has the wrong type, or a template fills it in.
     pub fn doubt(&mut self, node: &Node) {
-        self.doubts.entry((node.id(), None)).or_insert(self.list.len());
+        self.doubts.entry((node.id(), None)).or_insert(self.list.items().len());
     }
 
     /// The object has a misspelling of this key, so its absence is no second mistake.
     pub fn doubt_absence(&mut self, object: &Node, key: &str) {
-        self.doubts.entry((object.id(), Some(key.into()))).or_insert(self.list.len());
+        self.doubts.entry((object.id(), Some(key.into()))).or_insert(self.list.items().len());
     }
 
     /// Whether anything in the tree is in doubt.
@@ -190,11 +216,11 @@ impl Findings {
 
     /// A mark for `since`.
     pub fn mark(&self) -> usize {
-        self.list.len()
+        self.list.items().len()
     }
 
     pub fn since(&mut self, mark: usize) -> &mut [Finding] {
-        self.list.get_mut(mark..).unwrap_or_default()
+        self.list.items_mut().get_mut(mark..).unwrap_or_default()
     }
 
     /// Those that rest on nothing doubtful.
@@ -203,13 +229,13 @@ impl Findings {
         let certain = |(index, finding): &(usize, Finding)| {
             let doubted =
                 |id, key: Option<&Text>| doubts.get(&(id, key.cloned())).is_some_and(|since| since <= index);
-            let mut places =
-                finding.premises.iter().chain([&finding.at]).chain(finding.related.iter().map(|(at, _)| at));
-            !places.any(|at| match at {
+            !finding.premises.iter().chain(finding.places()).any(|at| match at {
                 At::Missing(id, key) => doubted(*id, None) || doubted(*id, Some(key)),
                 _ => at.node().is_some_and(|id| doubted(id, None)),
             })
         };
-        list.into_iter().enumerate().filter(certain).map(|(_, finding)| finding).collect()
+        let refusal = list.has_overflowed().then(|| Finding::overflow(list.items()));
+        let findings = list.into_items().into_iter().enumerate().filter(certain);
+        findings.map(|(_, finding)| finding).chain(refusal).collect()
     }
 }

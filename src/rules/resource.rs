@@ -1,12 +1,15 @@
 //! A custom resource against its CRD.
 
-use std::collections::HashSet;
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
 
+use super::document::INPUT_LIMIT;
 use super::{At, Context, Families, Findings, Rule, declare_rules};
+use crate::admit::cel::Sites;
 use crate::admit::{self, Kind, Violation};
 use crate::crd::{Crd, Version};
 use crate::diagnostic::Severity;
-use crate::document::Node;
+use crate::document::{Node, NodeId};
 use crate::wording::{closest, code, one_of};
 
 pub static FAMILIES: Families = &[RULES];
@@ -77,8 +80,24 @@ pub fn group_and_version(object: &Node) -> (&str, &str) {
 
 /// Checks a resource of the CRD's group and kind, as the server does on create.
 pub fn check(resource: &Node, crd: &Crd<'_>, context: Context, out: &mut Findings) {
-    let Some(version) = served_version(resource, crd, out) else { return };
-    let violations = admit::create(resource, crd.definition(version), context.kube).violations;
+    check_with(resource, crd, context, &mut CompiledRules::default(), out);
+}
+
+/// The CEL rules of each version of a CRD that has been used, for one release of Kubernetes.
+#[derive(Default)]
+pub struct CompiledRules<'s, 'a>(HashMap<NodeId, OnceCell<Sites<'s, 'a>>>);
+
+/// For one of many resources.
+pub fn check_with<'s, 'a>(
+    resource: &Node,
+    crd: &'s Crd<'a>,
+    context: Context,
+    compiled: &mut CompiledRules<'s, 'a>,
+    out: &mut Findings,
+) {
+    let Some(version) = served_version(resource, crd, out).filter(|_| !out.has_overflowed()) else { return };
+    let rules = compiled.0.entry(version.node.id()).or_default();
+    let violations = admit::create_with(resource, crd.definition(version), context.kube, rules).violations;
     let dropper = context.dropper();
     // A misspelt field is also a missing one, and that is one mistake.
     let misspelt: HashSet<_> =
@@ -137,6 +156,7 @@ fn rule_of(kind: &Kind) -> &'static Rule {
         Kind::Required(_) => &RESOURCE_MISSING_FIELD,
         Kind::Duplicate => &RESOURCE_DUPLICATE_ITEM,
         Kind::Metadata => &RESOURCE_METADATA,
+        Kind::Limit => &INPUT_LIMIT,
         Kind::Cel => &RESOURCE_RULE,
         _ => &RESOURCE_VALUE,
     }

@@ -6,7 +6,9 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use walkdir::{DirEntry, WalkDir};
 
@@ -39,11 +41,24 @@ impl Input {
             source.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
         };
         let bytes = match &self.path {
-            Some(path) => fs::File::open(path).and_then(|file| read(&mut &file, file.metadata()?.len())),
+            Some(path) => open(path).and_then(|file| read(&mut &file, file.metadata()?.len())),
             None => read(&mut io::stdin().lock(), 0),
         };
         bytes.map_err(|error| unreadable(&self.name, &error))
     }
+}
+
+/// Opens a file for reading. A named pipe that nothing writes to would make that wait for ever.
+pub fn open(path: &Path) -> io::Result<fs::File> {
+    if fs::metadata(path)?.is_file() {
+        return fs::File::open(path);
+    }
+    let (sender, opened) = mpsc::channel();
+    let path = path.to_owned();
+    thread::Builder::new().spawn(move || sender.send(fs::File::open(path)))?;
+    opened
+        .recv_timeout(Duration::from_secs(1))
+        .unwrap_or_else(|_| Err(io::Error::other("it is a pipe that nothing opened for writing within 1 s")))
 }
 
 pub fn unreadable(name: &str, error: &io::Error) -> Failure {

@@ -8,6 +8,7 @@ mod config;
 mod diff;
 mod export;
 mod images;
+mod limits;
 mod lint;
 mod reports;
 mod resources;

@@ -8,3 +8,4 @@ mod values;
 pub use declare::Bound;
 pub use run::{check_default, check_resource};
 pub use sites::{Rule, RuleSite, Sites};
+pub use values::convert;

@@ -2,7 +2,7 @@
 
 use super::sites::{Rule, Sites};
 use super::values::{convert, key};
-use crate::admit::{Kind, Violation};
+use crate::admit::{Kind, Violation, Violations};
 use crate::cel::{Fault, Program, Value, one_line};
 use crate::document::{Node, Pointer, Step};
 use crate::kube::KubeVersion;
@@ -16,8 +16,8 @@ const RESOURCE_LIMIT: u64 = 10_000_000;
 const MAX_MESSAGE_BYTES: usize = 5 << 10;
 
 /// As on create, when there is no old value.
-pub fn check_resource(resource: &Node, schema: &Schema<'_>, kube: KubeVersion) -> Vec<Violation> {
-    run(&Sites::find(schema, true, kube), resource, schema, true, false)
+pub fn check_resource(resource: &Node, schema: &Schema<'_>, sites: &Sites<'_, '_>) -> Vec<Violation> {
+    run(sites, resource, schema, true, false)
 }
 
 /// A default must pass both as an update that changes nothing and as a new value.
@@ -48,7 +48,7 @@ fn run(
     if !sites.list.is_empty() {
         runner.visit(node, schema, None);
     }
-    runner.violations
+    runner.violations.finish()
 }
 
 struct Runner<'r, 's, 'a> {
@@ -58,7 +58,7 @@ struct Runner<'r, 's, 'a> {
     has_old: bool,
     budget: u64,
     path: Pointer,
-    violations: Vec<Violation>,
+    violations: Violations,
 }
 
 impl Runner<'_, '_, '_> {
@@ -145,8 +145,8 @@ impl Runner<'_, '_, '_> {
             }
         };
         let keyword = rule.field("rule").map(Node::id);
-        self.violations.push(Violation { keyword, help, ..Violation::new(Kind::Cel, &path, predicate) });
-        (!matches!(result, Err(Fault::TooCostly))).then_some(())
+        self.violations.add(Violation { keyword, help, ..Violation::new(Kind::Cel, &path, predicate) });
+        (!matches!(result, Err(Fault::TooCostly)) && !self.violations.has_overflowed()).then_some(())
     }
 
     fn evaluate(&mut self, program: &Program, variables: &[Value]) -> Result<Value, Fault> {

@@ -90,7 +90,7 @@ pub struct Call {
     /// Those that fit the arguments, filled in by the checker.
     pub overloads: Vec<&'static Overload>,
     /// A constant pattern, compiled when it is first needed.
-    pub pattern: OnceLock<Result<Regex, Fault>>,
+    pub pattern: OnceLock<Result<Arc<Regex>, Fault>>,
 }
 
 #[derive(Clone, Copy, Debug)]

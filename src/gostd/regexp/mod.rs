@@ -6,13 +6,15 @@ mod translate;
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use regex::{Regex, RegexBuilder};
 
+/// The longest pattern that is compiled. A longer one is still checked.
+const MAX_BYTES: usize = 32 << 10;
 /// The most memory that one compiled pattern may take.
 const MAX_COMPILED_BYTES: usize = 32 << 20;
-const MAX_CACHED: usize = 256;
+const MAX_CACHED_BYTES: usize = 192 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
@@ -31,7 +33,8 @@ pub enum Fault {
     BadRepeatCount,
     TrailingBackslash,
     TooDeep,
-    /// Go takes the pattern, but it is past what crdvet will compile.
+    // Go may take such a pattern, but it is past what crdvet will compile.
+    TooLong,
     TooLarge,
 }
 
@@ -62,7 +65,10 @@ impl fmt::Display for PatternError {
             Fault::BadRepeatCount => write!(out, "`{part}` counts backwards or past 1000 repeats in all"),
             Fault::TrailingBackslash => write!(out, "it ends in a lone backslash"),
             Fault::TooDeep => write!(out, "its groups nest more than 1000 deep"),
-            Fault::TooLarge => write!(out, "it compiles to more than {} MiB", MAX_COMPILED_BYTES >> 20),
+            Fault::TooLong => write!(out, "it is longer than the limit of {} KiB", MAX_BYTES >> 10),
+            Fault::TooLarge => {
+                write!(out, "it compiles to more than the limit of {} MiB", MAX_COMPILED_BYTES >> 20)
+            }
         }
     }
 }
@@ -78,25 +84,49 @@ pub fn short_group_name(pattern: &str) -> Option<Range<usize>> {
 }
 
 /// A matcher with Go's meaning. Its groups do not capture.
-pub fn compile(pattern: &str) -> Result<Regex, PatternError> {
+///
+/// It is shared, since a copy of a `Regex` starts with none of the states that matching has built.
+pub fn compile(pattern: &str) -> Result<Arc<Regex>, PatternError> {
     // Generated CRDs repeat a handful of patterns hundreds of times.
-    static CACHE: LazyLock<Mutex<HashMap<String, Result<Regex, PatternError>>>> =
-        LazyLock::new(Mutex::default);
-    if let Some(known) = CACHE.lock().ok().and_then(|cache| cache.get(pattern).cloned()) {
+    static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
+    if pattern.len() > MAX_BYTES {
+        return Err(past(Fault::TooLong, pattern));
+    }
+    if let Some(known) = CACHE.lock().ok().and_then(|cache| cache.known.get(pattern).cloned()) {
         return known;
     }
-    let compiled = translate::translate(pattern).and_then(|translation| {
-        RegexBuilder::new(&translation.rust).size_limit(MAX_COMPILED_BYTES).build().map_err(|_| {
-            PatternError { fault: Fault::TooLarge, range: 0..pattern.len(), part: String::new() }
-        })
-    });
+    let built = build(pattern);
+    let bytes = built.as_ref().map_or(MAX_BYTES, |&(_, bytes)| bytes);
+    let compiled = built.map(|(regex, _)| Arc::new(regex));
     if let Ok(mut cache) = CACHE.lock() {
-        if cache.len() >= MAX_CACHED {
-            cache.clear();
+        if cache.bytes + bytes > MAX_CACHED_BYTES {
+            *cache = Cache::default();
         }
-        cache.insert(pattern.to_owned(), compiled.clone());
+        cache.bytes += bytes;
+        cache.known.insert(pattern.to_owned(), compiled.clone());
     }
     compiled
+}
+
+#[derive(Default)]
+struct Cache {
+    known: HashMap<String, Result<Arc<Regex>, PatternError>>,
+    bytes: usize,
+}
+
+/// The matcher and a bound on its size, which `regex` tells only by refusing.
+fn build(pattern: &str) -> Result<(Regex, usize), PatternError> {
+    let mut builder = RegexBuilder::new(&translate::translate(pattern)?.rust);
+    // Each of Go's levels may be a repeat of a group of alternatives of sequences.
+    builder.nest_limit(5 * translate::MAX_DEPTH as u32);
+    [256 << 10, 4 << 20, MAX_COMPILED_BYTES]
+        .into_iter()
+        .find_map(|bytes| Some((builder.size_limit(bytes).build().ok()?, bytes)))
+        .ok_or_else(|| past(Fault::TooLarge, pattern))
+}
+
+fn past(fault: Fault, pattern: &str) -> PatternError {
+    PatternError { fault, range: 0..pattern.len(), part: String::new() }
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Fault, PatternError};
 
 const MAX_REPEAT: u32 = 1000;
-const MAX_DEPTH: usize = 1000;
+pub const MAX_DEPTH: usize = 1000;
 
 pub struct Translation {
     pub rust: String,

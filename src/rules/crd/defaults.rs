@@ -6,6 +6,7 @@ use crate::admit::{self, Kind, Purpose, Violation, metadata};
 use crate::crd::Api;
 use crate::diagnostic::Severity;
 use crate::document::{Map, Node, Pointer, Value};
+use crate::rules::document::INPUT_LIMIT;
 use crate::rules::{At, Findings, declare_rules};
 use crate::schema::{Role, Site};
 
@@ -50,7 +51,7 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
             false => format!("`{}` in the default of {}", violation.path, site.name()),
         };
         let finding = out.add(
-            &INVALID_DEFAULT,
+            if violation.kind == Kind::Limit { &INPUT_LIMIT } else { &INVALID_DEFAULT },
             At::violation(default, &violation),
             format!("{subject} {}", violation.predicate),
         );

@@ -1,0 +1,132 @@
+//! What the targets in `fuzz/` run. Each takes any bytes, and must neither panic nor hang.
+
+use std::io;
+use std::sync::{Arc, LazyLock};
+
+use clap::ValueEnum;
+
+use crate::admit::cel::{Sites, convert};
+use crate::bundle::Range;
+use crate::cel::{self, Declaration, Dialect, Program, Type, Value};
+use crate::check::classify::{Class, classify};
+use crate::check::judge::{check_crd, judge};
+use crate::check::surroundings::Facts;
+use crate::config::Settings;
+use crate::crd::Crd;
+use crate::document::File;
+use crate::kube::KubeVersion;
+use crate::outcome::Outcome;
+use crate::report::{self, Format, Options};
+use crate::schema::Schema;
+use crate::semver::Version;
+use crate::{diff, export, image, rules};
+
+/// The length chooses the release, so that a seed is an ordinary file.
+fn release_for(bytes: &[u8]) -> KubeVersion {
+    KubeVersion::v1([34, 34, 34, 36, 30, 25, 21][bytes.len() % 7])
+}
+
+/// A file of CRDs and resources: every rule, `diff` of neighbours, each export and each report.
+pub fn document(bytes: &[u8]) {
+    let file = File::parse("fuzz.yaml", bytes);
+    let objects = classify(&file, &Facts::default());
+    let of_class = |class| objects.iter().filter(move |object| object.class == class);
+    let crds: Vec<_> = of_class(Class::Crd).filter_map(|object| Crd::read(object.node)).collect();
+    let settings = Settings { kube: Some(release_for(bytes).into()), ..Settings::default() };
+    let diagnostics = judge(&settings, false, &[&file], |context, out| {
+        file.errors.iter().for_each(|error| rules::document::report_syntax(&file, error, out));
+        of_class(Class::Crd).for_each(|object| check_crd(object.document, object.node, context, out));
+        for (object, crd) in of_class(Class::Resource).zip(crds.iter().cycle()) {
+            rules::resource::check(object.node, crd, context, out);
+        }
+        crds.windows(2).for_each(|pair| diff::compare(&pair[0], &pair[1], false, context.kube, out));
+    });
+    for crd in &crds {
+        for version in &crd.versions {
+            export::Format::JsonSchema.render(crd, version);
+            export::Format::TypeScript.render(crd, version);
+        }
+    }
+    let outcome = Outcome { diagnostics, ..Outcome::default() };
+    for &format in Format::value_variants() {
+        let options = Options { format, coloured: false, rule_help: |_| None };
+        assert!(report::write(&outcome, options, &mut io::sink()).is_ok());
+    }
+}
+
+/// A schema for `self`, then a value of it. The names are those that the recorded rules use.
+const SELF: &str = "
+type: object
+x-kubernetes-validations: [{rule: 'true'}]
+properties:
+  s: &s {type: string, maxLength: 37}
+  i: &i {type: integer}
+  d: {type: number}
+  b: {type: boolean}
+  by: {type: string, format: byte}
+  dur: {type: string, format: duration}
+  ts: {type: string, format: date-time}
+  ios: {x-kubernetes-int-or-string: true}
+  ls: &ls {type: array, items: *s, maxItems: 7}
+  li: {type: array, items: *i}
+  set: {type: array, items: *s, x-kubernetes-list-type: set}
+  ms: {type: object, additionalProperties: *s}
+  o: &o {type: object, properties: {m: *s, i: *i, tags: *ls}}
+  lo: {type: array, items: *o, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [m]}
+  absent: *s
+---
+{s: héllo, i: 3, d: 1.5, b: true, by: AAE=, dur: 1h, ts: '2024-02-29T12:00:00Z', ios: 5%, ls: [a, ''],
+ li: [1, -9223372036854775808], set: [b, a], ms: {a: b}, o: {m: a, tags: []}, lo: [{m: a, i: 1}, {m: b}]}
+";
+
+/// An expression: parsed, checked, estimated and run.
+pub fn cel(bytes: &[u8]) {
+    static VARIABLE: LazyLock<Option<(Arc<Declaration>, Value)>> = LazyLock::new(|| {
+        let file = File::parse("", SELF.as_bytes());
+        let schema = Schema::read(&file.documents.first()?.root);
+        let declaration = Sites::find(&schema, false, KubeVersion::DEFAULT).list.pop()?.declaration.ok()?;
+        Some((declaration, convert(&file.documents.last()?.root, &schema, false)))
+    });
+    assert!(VARIABLE.is_some());
+    let (Ok(source), Some((root, value))) = (str::from_utf8(bytes), &*VARIABLE) else { return };
+    let variables = ["self", "oldSelf"].map(|name| (name, root.ty.clone()));
+    let dialect = Dialect::Kubernetes(release_for(bytes));
+    let errors = Program::compile(source, dialect, &variables, &Type::Bool).map(|program| {
+        program.estimate(root, &mut |declaration| declaration.max_size);
+        program.evaluate(&[value.clone(), value.clone()], 100_000);
+    });
+    for error in errors.err().into_iter().chain(cel::compile_olm_constraint(source).err()).flatten() {
+        assert!(source.get(error.span.range()).is_some(), "a message points outside the rule");
+    }
+}
+
+/// An `olm.skipRange` on the first line, and versions to try on it on the others.
+pub fn range(bytes: &[u8]) {
+    let mut lines = str::from_utf8(bytes).unwrap_or_default().split('\n');
+    let text = lines.next().unwrap_or_default();
+    let remark = Range::parse(text).map_or_else(Some, |range| {
+        for version in lines.flat_map(|line| [Version::parse(line), Version::parse_tolerant(line)]).flatten()
+        {
+            range.contains(&version);
+        }
+        range.surprise
+    });
+    assert!(
+        remark.is_none_or(|remark| text.get(remark.span).is_some()),
+        "a message points outside the range"
+    );
+}
+
+/// A layer: a tar, plain or compressed.
+pub fn layer(bytes: &[u8]) {
+    // A tar's checksums would turn away nearly every mutation.
+    let mut bytes = bytes.to_vec();
+    for block in bytes.chunks_exact_mut(512).filter(|block| block[257..].starts_with(b"ustar")) {
+        let mut header = tar::Header::from_byte_slice(block).clone();
+        header.set_cksum();
+        block.copy_from_slice(header.as_bytes());
+    }
+    for path in image::layer_files(&bytes).unwrap_or_default().keys() {
+        assert!(path.split('/').all(|part| !matches!(part, "" | "." | "..")), "`{path}` leaves the image");
+    }
+}

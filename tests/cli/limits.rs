@@ -1,0 +1,1 @@
+//! Input at and past each limit, and surroundings that fail.
