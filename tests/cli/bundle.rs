@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{CRD, Scratch};
+use crate::support::{CRD, Run, Scratch};
 
 pub const CSV_FILE: &str = "bundle/manifests/widget.clusterserviceversion.yaml";
 const CRD_FILE: &str = "bundle/manifests/widgets.crd.yaml";
@@ -184,6 +184,12 @@ fn a_changed_file_stands_for_its_bundle() {
     );
     assert_eq!(checked("README.md config/manifests/kustomization.yaml example.com/gone:1"), (0, 0));
     assert_eq!(checked(""), (0, 0));
+    let mut inside = scratch.command();
+    inside.current_dir(scratch.path().join(bad).join("manifests"));
+    assert_eq!(
+        Run::of(inside.args(["bundle", "validate", "--skip-unrelated", "widgets.crd.yaml"])).status,
+        1
+    );
 }
 
 #[test]

@@ -100,9 +100,11 @@ fn bundles_in(root: &Path, failures: &mut Vec<Failure>) -> Vec<PathBuf> {
 
 /// The nearest bundle above a file.
 fn holder_of(file: &Path) -> Option<PathBuf> {
-    let mut folders =
+    let written =
         file.ancestors().skip(1).map(|it| if it.as_os_str().is_empty() { Path::new(".") } else { it });
-    folders.find(|folder| is_bundle(folder)).map(Path::to_owned)
+    // The working folder may be the bundle's `manifests/`.
+    let above = (file.components().count() == 1 && file.is_file()).then_some(Path::new(".."));
+    written.chain(above).find(|folder| is_bundle(folder)).map(Path::to_owned)
 }
 
 fn no_bundle(path: &Path) -> Failure {
