@@ -79,7 +79,7 @@ impl Change<'_, '_, '_> {
     pub fn show_tighter(mut self, values: impl IntoIterator<Item = Node>, goal: Goal<'_>) {
         let (pair, mut values) = (self.pair, values.into_iter().peekable());
         let had_values = values.peek().is_some();
-        if self.search(values, goal) || !had_values || !pair.scene.is_served {
+        if self.search(values, goal) || !had_values || !pair.scene.seeks_witnesses() {
             return;
         }
         let has_rules = |pair: &Pair<'_, '_>| {
@@ -94,7 +94,8 @@ impl Change<'_, '_, '_> {
 
     fn search(&mut self, values: impl IntoIterator<Item = Node>, goal: Goal<'_>) -> bool {
         let pair = self.pair;
-        let found = pair.scene.is_served.then(|| witness::find(pair, values.into_iter(), goal)).flatten();
+        let found =
+            pair.scene.seeks_witnesses().then(|| witness::find(pair, values.into_iter(), goal)).flatten();
         pair.builder().refuel();
         let Some(Witness { resource, harm, needs_status_write }) = found else { return false };
         let (key, what) = match needs_status_write {
@@ -122,14 +123,12 @@ fn ratcheting(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
             && pair.parent.is_some_and(|list| list.new.schema.list_type != Some("map"))
     };
     let unit = pair.ancestry().filter(unkeyed).last().and_then(|items| items.parent).unwrap_or(pair);
+    let caveat = if harm.kind == Kind::Type { ", but server-side apply may fail on it" } else { "" };
     Some(match harm.kind {
         Kind::UnknownField => {
             "stored objects lose the value too, and ratcheting does not spare them".to_owned()
         }
-        Kind::Duplicate => {
-            "a stored object that has such items can still be updated, but not by server-side apply"
-                .to_owned()
-        }
+        Kind::Duplicate => "a stored object that has such items can still be updated".to_owned(),
         Kind::Metadata | Kind::Scale => return None,
         _ if !kube.has(Feature::Ratcheting) => {
             format!(
@@ -141,7 +140,7 @@ fn ratcheting(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
                 .to_owned()
         }
         _ => format!(
-            "from {since}, ratcheting spares a stored object like it as long as updates leave {} unchanged",
+            "from {since}, ratcheting spares a stored object like it as long as updates leave {} unchanged{caveat}",
             unit.site.name()
         ),
     })

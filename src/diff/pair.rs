@@ -35,6 +35,12 @@ pub struct Scene<'s, 'a> {
     pub has_reported_pruning: Cell<bool>,
 }
 
+impl Scene<'_, '_> {
+    pub fn seeks_witnesses(&self) -> bool {
+        self.is_served && self.effort.allows_search()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Side<'p, 'a> {
     pub schema: &'p Schema<'a>,

@@ -76,6 +76,13 @@ fn a_crd_that_cannot_be_read_is_not_called_removed() {
 }
 
 #[test]
+fn an_invalid_side_is_named() {
+    let scratch = both();
+    scratch.write("quoted.yaml", OLD.replace("maximum: 10", "maximum: '5'"));
+    assert!(scratch.run("diff old.yaml quoted.yaml").stderr.contains("in `quoted.yaml` is not valid"));
+}
+
+#[test]
 fn a_file_as_windows_saves_it_and_standard_input_are_sides_like_any() {
     let scratch = both();
     let utf16 = format!("\u{feff}{}", OLD.replace('\n', "\r\n"))

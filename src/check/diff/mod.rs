@@ -15,11 +15,14 @@ use super::judge::judge;
 use super::surroundings::Facts;
 use crate::bundle::Bundle;
 use crate::config::Settings;
+use crate::diagnostic::Severity;
 use crate::document::{File, Node};
 use crate::image::PullOptions;
+use crate::kube::KubeVersion;
 use crate::outcome::{Failure, Outcome, Skip};
 use crate::report::diff::{Compared, Fate, section};
 use crate::rules::resource::group_and_version;
+use crate::rules::{Context, Findings};
 use crate::wording::count;
 use crate::{diff, rules, source};
 use release::{Pairing, Release};
@@ -63,6 +66,7 @@ pub fn diff(
     let pairings = release::pair(&old, &new, &mut outcome.notes);
     outcome.absorb(compare(&pairings, &new, settings));
     outcome.absorb(check_resources(resources, &pairings, settings));
+    outcome.notes.extend(invalid_notes(&pairings, settings));
     let compared = fates(&pairings, &new);
     outcome.counts.crds = compared.len();
     let mut files: Vec<_> = [&old, &new]
@@ -177,16 +181,35 @@ fn compare(pairings: &[Pairing<'_, '_>], new: &Release<'_>, settings: &Settings)
     }
 }
 
+/// A keyword of the wrong type reads as if it were absent, so a comparison with such a CRD may mislead.
+fn invalid_notes(pairings: &[Pairing<'_, '_>], settings: &Settings) -> Vec<String> {
+    let kube = settings.kube.map_or(KubeVersion::DEFAULT, |range| range.newest());
+    // Neither unknown fields nor the age of v1beta1 get in the way of comparing.
+    let context = Context { kube, kube_is_given: false, in_bundle: true };
+    let note = |copy: &release::Copy<'_>| {
+        let mut findings = Findings::default();
+        rules::crd::check(&copy.crd, context, &mut findings);
+        let is_invalid = findings.into_certain().iter().any(|finding| finding.severity == Severity::Error);
+        let (name, file) = (copy.crd.name, &copy.file.name);
+        is_invalid.then(|| {
+            format!(
+                "`{name}` in `{file}` is not valid, so the comparison may mislead; `crdvet lint` says why"
+            )
+        })
+    };
+    let changed = pairings.par_iter().filter(|pairing| !pairing.is_unchanged());
+    changed
+        .flat_map_iter(|pairing| pairing.new.into_iter().flat_map(|new| [pairing.old, new]))
+        .filter_map(note)
+        .collect()
+}
+
 fn fates<'f>(pairings: &[Pairing<'_, 'f>], new: &Release<'f>) -> Vec<Compared<'f>> {
     let mut fates: BTreeMap<_, _> = new.crds.keys().map(|&name| (name, Fate::Added)).collect();
-    for Pairing { old, new } in pairings {
+    for pairing @ Pairing { old, new } in pairings {
         let fate = match new {
             None => Fate::Removed,
-            Some(new)
-                if old.crd.api == new.crd.api && old.crd.root.get("spec") == new.crd.root.get("spec") =>
-            {
-                Fate::Unchanged
-            }
+            Some(_) if pairing.is_unchanged() => Fate::Unchanged,
             Some(_) => Fate::Changed,
         };
         let earlier = new.and_then(|new| fates.remove(new.crd.name));

@@ -36,6 +36,13 @@ pub struct Pairing<'r, 'f> {
     pub new: Option<&'r Copy<'f>>,
 }
 
+impl Pairing<'_, '_> {
+    pub fn is_unchanged(&self) -> bool {
+        let old = &self.old.crd;
+        self.new.is_some_and(|new| old.api == new.crd.api && old.root.get("spec") == new.crd.root.get("spec"))
+    }
+}
+
 impl<'f> Release<'f> {
     pub fn of_files(name: &'f str, files: &'f [(File, Origin)]) -> Self {
         let mut release = Self { name, ..Self::default() };

@@ -24,6 +24,8 @@ const EFFORT_PER_FINDING: usize = 15_000;
 /// The same for one version of a CRD. Once it is spent, each finding still gets `LEAST_EFFORT`.
 const EFFORT_PER_VERSION: usize = 600_000;
 const LEAST_EFFORT: usize = 200;
+/// Admitting takes longer the larger the schema, so a witness for each of its fields would be quadratic.
+const MAX_SEARCHES: usize = 2_000;
 /// What one admission costs beyond its values.
 const OVERHEAD: usize = 10;
 const MAX_TRIES_PER_FAULT: usize = 150;
@@ -39,11 +41,16 @@ pub struct Witness {
 /// Picks the violation that a finding is about.
 pub type Goal<'g> = &'g dyn Fn(&Violation) -> bool;
 
-pub struct Effort(Cell<usize>);
+/// What has been spent on one version of a CRD.
+#[derive(Default)]
+pub struct Effort {
+    values: Cell<usize>,
+    searches: Cell<usize>,
+}
 
-impl Default for Effort {
-    fn default() -> Self {
-        Self(Cell::new(EFFORT_PER_VERSION))
+impl Effort {
+    pub fn allows_search(&self) -> bool {
+        self.searches.get() < MAX_SEARCHES
     }
 }
 
@@ -67,26 +74,29 @@ pub fn is_reachable(pair: &Pair<'_, '_>) -> bool {
 
 /// Whether the new CRD was seen to run its rules on each value, with none showing the goal.
 pub fn spares_all(pair: &Pair<'_, '_>, values: &[Node], goal: Goal<'_>) -> bool {
-    with_search(pair, |search| {
-        let is_spared = |resource: Node| {
-            let before = search.before(&resource);
-            // The old rules of this very value may forbid it, and then it does not count.
-            let is_own = |fault| pair.old.schema.validations.iter().any(|rule| is_failure_of(fault, rule));
-            before.violations.iter().any(is_own) && pair.old_values().is_some()
-                || search.harm(&resource, &before, &|harm| goal(harm) || harm.blocks_cel()).is_none()
-        };
-        values.iter().all(|value| search.spend(1) && embed(pair, value.clone()).is_some_and(is_spared))
-    })
+    pair.scene.effort.allows_search()
+        && with_search(pair, |search| {
+            let is_spared = |resource: Node| {
+                let before = search.before(&resource);
+                // The old rules of this very value may forbid it, and then it does not count.
+                let is_own =
+                    |fault| pair.old.schema.validations.iter().any(|rule| is_failure_of(fault, rule));
+                before.violations.iter().any(is_own) && pair.old_values().is_some()
+                    || search.harm(&resource, &before, &|harm| goal(harm) || harm.blocks_cel()).is_none()
+            };
+            values.iter().all(|value| search.spend(1) && embed(pair, value.clone()).is_some_and(is_spared))
+        })
 }
 
 fn with_search<T>(pair: &Pair<'_, '_>, run: impl FnOnce(&Search<'_, '_>) -> T) -> T {
-    let Effort(shared) = &pair.scene.effort;
-    let granted = shared.get().clamp(LEAST_EFFORT, EFFORT_PER_FINDING);
+    let Effort { values, searches } = &pair.scene.effort;
+    searches.update(|count| count + 1);
+    let granted = EFFORT_PER_VERSION.saturating_sub(values.get()).clamp(LEAST_EFFORT, EFFORT_PER_FINDING);
     let root = pair.ancestry().last().unwrap_or(pair).fit();
     let search =
         Search { upgrade: pair.scene.upgrade, builder: pair.builder(), root, effort: Cell::new(granted) };
     let result = run(&search);
-    shared.set(shared.get().saturating_sub(granted - search.effort.get()));
+    values.update(|spent| spent + granted - search.effort.get());
     result
 }
 
