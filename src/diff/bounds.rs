@@ -33,6 +33,8 @@ declare_rules! {
     good "old: {type: array, items: {type: string}, maxItems: 3}\nnew: {type: array, items: {type: string}}";
 }
 
+/// The server takes no larger request, so no value ever had more characters, items or keys.
+const MAX_REQUEST_BYTES: usize = 3 << 20;
 const HELP: &str = "keep the old limit, or make the change in a new version";
 
 pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
@@ -134,7 +136,7 @@ impl Sizes {
             let refused = match is_least {
                 true if bound == 0 => continue,
                 true => overlap(&self.old, &(0..=bound - 1)),
-                false => overlap(&self.old, &(bound.saturating_add(1)..=usize::MAX)),
+                false => overlap(&self.old, &(bound.saturating_add(1)..=MAX_REQUEST_BYTES)),
             };
             if refused.is_empty() {
                 continue;

@@ -66,6 +66,7 @@
 
 # Lengths and counts.
 - [*s, {type: string, minLength: 1}, length-tightened, ""]
+- [*s, {type: string, maxLength: 2147483647}, "", ""]
 - [*s, {type: string, minLength: 0}, "", ""]
 - [{type: string, pattern: '^x[0-9]+$', maxLength: 400}, {type: string, pattern: '^x[0-9]+$', maxLength: 253}, length-tightened, ""]
 - [{type: string, pattern: '^[a-z]{1,9}$'}, {type: string, pattern: '^[a-z]{1,9}$', minLength: 1, maxLength: 9}, "", ""]
@@ -131,6 +132,7 @@
 - [*a, {type: object, properties: {a: *s, b: *x}, x-kubernetes-validations: [{rule: "self.b == 'x' || has(self.a)"}]}, "", field-removed]
 - [*a, {type: object, properties: {a: *s, b: *x}, x-kubernetes-validations: [{rule: "!has(self.b) || has(self.a)"}]}, rule-changed, field-removed]
 - [{type: object, properties: {a: *s}, x-kubernetes-validations: [{rule: has(self.a)}]}, *needs-a, "", ""]
+- [*a, {type: object, properties: {a: *s}, x-kubernetes-validations: [{rule: has(self.a.)}]}, "?rule-changed", ""]
 
 # The witness must meet all else that the old schema asks.
 - - type: object

@@ -75,7 +75,7 @@ fn held<'p, 'a>(pair: &Pair<'p, 'a>, path: &str, rule: &str) -> Option<Held<'p, 
     let (variable, below) =
         path.split_once('.').filter(|(variable, _)| matches!(*variable, "self" | "oldSelf"))?;
     let is_plain = below.chars().all(|next| next.is_ascii_alphanumeric() || matches!(next, '.' | '?'));
-    if !is_plain || !pair.old.prunes {
+    if !is_plain || below.split('.').any(str::is_empty) || !pair.old.prunes {
         return None;
     }
     let (mut fit, mut is_sure, mut read) = (pair.fit(), true, variable.len());
