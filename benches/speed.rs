@@ -1,6 +1,7 @@
 //! Times crdvet beside its peers and baselines in one run, and prints ratios. See docs/performance.md.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod measure;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/cli/images/support/mod.rs"]
 mod support;
@@ -8,10 +9,10 @@ mod support;
 use std::fs;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use clap::Parser;
+use measure::{command, peak_memory};
 use serde::Deserialize;
 use support::{Registry, Sandbox, TestImage, has_programs, tar};
 
@@ -103,7 +104,7 @@ fn catalog(tree: &Path) {
         &mut || run(CRDVET, &arguments),
         &mut [("`serde_yaml` parsing it on one thread", &mut parse)],
     );
-    if let Some(kilobytes) = peak_memory(&arguments) {
+    if let (_, Some(kilobytes)) = peak_memory(CRDVET, &arguments) {
         println!(
             "\nThe catalog: {} files, checked in at most {} MB of memory.",
             files.len(),
@@ -120,32 +121,10 @@ fn parse_with_serde_yaml(bytes: &[u8]) {
     }
 }
 
-fn command(program: &str, arguments: &[&str]) -> Command {
-    let mut command = Command::new(program);
-    command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null());
-    command
-}
-
 /// Either verdict will do, but there must be one.
 fn run(program: &str, arguments: &[&str]) {
     let status = command(program, arguments).status().unwrap();
     assert!(matches!(status.code(), Some(0 | 1)), "{program} {arguments:?}: {status}");
-}
-
-/// Linux only, in KiB: the last high-water mark seen before the process ends.
-fn peak_memory(arguments: &[&str]) -> Option<u64> {
-    let mut child = command(CRDVET, arguments).spawn().unwrap();
-    let mut peak = None;
-    while child.try_wait().unwrap().is_none() {
-        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        peak = peak.max(
-            status
-                .lines()
-                .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok()),
-        );
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    peak
 }
 
 /// Takes turns, so that a busy moment slows all alike, and compares medians.

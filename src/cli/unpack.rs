@@ -47,7 +47,7 @@ impl Unpack {
         let mut outcome = if self.skip_validation {
             Outcome { notes: image.notes.clone(), ..Outcome::default() }
         } else {
-            validate_image(&image, settings)
+            validate_image(&image, self.pull.options(), settings)
         };
         if outcome.passed() {
             match crate::folder::write_files(&image.files, &self.out) {

@@ -12,19 +12,15 @@ pub struct Lines {
 }
 
 fn count_characters(bytes: &[u8]) -> usize {
-    bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
+    if bytes.is_ascii() { bytes.len() } else { bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count() }
 }
 
 impl Lines {
     /// A line ends at LF, CRLF or a lone CR.
     pub fn of(text: &str) -> Self {
         let bytes = text.as_bytes();
-        let ends_line =
-            |&(at, &byte): &(usize, &u8)| byte == b'\n' || byte == b'\r' && bytes.get(at + 1) != Some(&b'\n');
-        let starts = [0]
-            .into_iter()
-            .chain(bytes.iter().enumerate().filter(ends_line).map(|(at, _)| at as u32 + 1))
-            .collect();
+        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"));
+        let starts = [0].into_iter().chain(ends.map(|at| at as u32 + 1)).collect();
         let totals = bytes.chunks(STRIDE).scan(0, |total, chunk| {
             *total += count_characters(chunk);
             Some(*total)

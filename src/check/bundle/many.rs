@@ -7,8 +7,10 @@ use serde_json::json;
 
 use super::find::{Found, Target, find};
 use super::{Options, Run, load};
+use crate::bundle::decode;
 use crate::config::Settings;
 use crate::diagnostic::Severity;
+use crate::document::Value;
 use crate::image::PullOptions;
 use crate::outcome::{Failure, Outcome, Section};
 use crate::wording::{count, series};
@@ -29,6 +31,13 @@ pub fn validate(targets: &[Target], options: &Options, settings: &Settings) -> O
         Err(failure) => return failure.into(),
     };
     outcome.notes.clone_from(&run.chosen.notes);
+    if !found.is_empty() {
+        // The CSV's schemas take longer to build than a small bundle takes to check, so that overlaps the pull.
+        rayon::spawn(|| {
+            let nothing = Value::Null.into();
+            drop((decode::misfits(&nothing), decode::violations(&nothing)));
+        });
+    }
     let outcomes = match &found[..] {
         [only] => vec![check(&run, only, false)],
         _ => check_all(&run, &found),

@@ -49,13 +49,8 @@ pub struct Options {
     pub verbose: bool,
 }
 
-pub fn validate_reference(reference: &str, options: &PullOptions, settings: &Settings) -> Outcome {
-    let options = Options { pull: options.clone(), ..Options::default() };
-    validate(&[Target::Image(reference.to_owned())], &options, settings)
-}
-
-pub fn validate_image(image: &Image, settings: &Settings) -> Outcome {
-    let options = Options::default();
+pub fn validate_image(image: &Image, pull: PullOptions, settings: &Settings) -> Outcome {
+    let options = Options { pull, ..Options::default() };
     Run::new(&options, settings).and_then(|run| run.image("", "", image)).unwrap_or_else(Outcome::from)
 }
 

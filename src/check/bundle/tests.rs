@@ -97,11 +97,15 @@ fn an_image_is_held_to_its_labels() {
             .map(|name| (name.to_owned(), good_file(name).into_bytes()));
         let labels = [(crate::bundle::CHANNELS.to_owned(), channels.to_owned())];
         let image = Image { files: files.into(), labels: labels.into(), ..Image::default() };
-        validate_image(&image, &Settings::default()).diagnostics.iter().map(|it| it.rule).collect::<Vec<_>>()
+        validate_image(&image, Default::default(), &Settings::default())
+            .diagnostics
+            .iter()
+            .map(|it| it.rule)
+            .collect::<Vec<_>>()
     };
     assert_eq!(with_channels("stable"), [""; 0]);
     assert_eq!(with_channels("stable,fast"), ["label-mismatch"]);
-    let no_bundle = validate_image(&Image::default(), &Settings::default());
+    let no_bundle = validate_image(&Image::default(), Default::default(), &Settings::default());
     assert!(no_bundle.exit_status() == 2 && no_bundle.failures[0].message.contains("is no bundle"));
 }
 
