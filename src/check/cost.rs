@@ -75,7 +75,8 @@ mod tests {
 
     #[test]
     fn each_recorded_cost_is_met_to_the_unit() {
-        cases("cel-cost").par_iter().for_each(|case| {
+        // The server names an estimate only where it could be made to refuse the rule.
+        cases("cel-cost").par_iter().filter(|case| !case["cost"].is_null()).for_each(|case| {
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, case["text"].as_str().unwrap()).unwrap();
             let outcome =
