@@ -21,8 +21,8 @@ fn fill(value: &mut Node, schema: &Schema<'_>, budget: &mut usize) -> Option<()>
                 !child.is_null()
                     || schema.child(key).is_none_or(|field| field.nullable || field.default.is_some())
             });
-            for (name, property) in &schema.properties {
-                if let Some(default) = property.default.filter(|_| map.get(name).is_none()) {
+            for (name, default) in &schema.property_defaults {
+                if map.get(name).is_none() {
                     map.insert(name, copy(default, budget)?);
                 }
             }

@@ -118,7 +118,14 @@ impl Reader<'_> {
 
     fn read(&self, vocabulary: &Vocabulary) -> Result<Settings, Failure> {
         let malformed = |error: toml::de::Error| {
-            let help = error.message().ends_with("expected a string").then(|| "put it in quotes".to_owned());
+            let (before, after) =
+                self.text.split_at(self.text.floor_char_boundary(error.span().unwrap_or_default().start));
+            let line = [before.rsplit('\n').next(), after.lines().next()];
+            let help = if line.into_iter().flatten().any(|part| part.contains('\u{a0}')) {
+                Some("this line holds a no-break space: replace it with an ordinary one".to_owned())
+            } else {
+                error.message().ends_with("expected a string").then(|| "put it in quotes".to_owned())
+            };
             Failure { help, ..self.fault(error.span().unwrap_or_default(), error.message()) }
         };
         let table = DeTable::parse(self.text).map_err(malformed)?.into_inner();

@@ -8,11 +8,10 @@ use granit_parser::{Event, Options, Parser, ScalarStyle, ScanError, StrInput, Ta
 
 use super::dialect::Dialect;
 use super::parse::{Document, Duplicate};
+use super::usage::Usage;
 use super::{Cause, Entry, Map, Node, Span, Step, SyntaxError, Text, Value, repair, scalar};
 
 pub const MAX_DEPTH: usize = 200;
-/// How much anchors and aliases may copy in one file, by `Node::weight`.
-pub const MAX_COPIED: usize = 1_000_000;
 
 /// A part of a file: as a rule, one document.
 #[derive(Clone, Copy)]
@@ -48,6 +47,8 @@ struct Anchored {
     node: Node,
     weight: usize,
     depth: usize,
+    objects: usize,
+    path_bytes: usize,
 }
 
 pub struct Builder<'a> {
@@ -57,16 +58,18 @@ pub struct Builder<'a> {
     /// The end of the last event.
     read_to: u32,
     anchors: HashMap<usize, Anchored>,
-    copied: usize,
+    usage: &'a mut Usage,
     /// The way to the node being built.
     path: Vec<Step>,
+    /// The length of the keys in `path`.
+    path_bytes: usize,
     duplicates: Vec<Duplicate>,
 }
 
 type Spanned<'a> = (Event<'a>, Range<usize>);
 
 impl<'a> Builder<'a> {
-    pub fn new(part: Part<'a>, copied: usize) -> Self {
+    pub fn new(part: Part<'a>, usage: &'a mut Usage) -> Self {
         let mut options = Options::default();
         options.bom_inside_document_as_content = true;
         options.block_scalar_eof_without_line_feed = true;
@@ -78,19 +81,20 @@ impl<'a> Builder<'a> {
             dialect: Dialect::new(part),
             read_to: 0,
             anchors: HashMap::new(),
-            copied,
+            usage,
             path: Vec::new(),
+            path_bytes: 0,
             duplicates: Vec::new(),
         }
     }
 
-    /// The documents that are not empty, and how much aliases have copied by now.
-    pub fn documents(mut self) -> Result<(Vec<Document>, usize), Stop> {
+    /// The documents that are not empty.
+    pub fn documents(mut self) -> Result<Vec<Document>, Stop> {
         self.dialect.check_characters()?;
         let mut documents = Vec::new();
         loop {
             match self.next()? {
-                (Event::StreamEnd { .. }, _) => return Ok((documents, self.copied)),
+                (Event::StreamEnd { .. }, _) => return Ok(documents),
                 (Event::DocumentStart { .. }, _) => {
                     let first = self.next()?;
                     let root = self.node(first)?;
@@ -124,6 +128,9 @@ impl<'a> Builder<'a> {
         if self.path.len() > MAX_DEPTH {
             return Err(SyntaxError::too_deep(range.start).into());
         }
+        self.usage.values += 1;
+        self.usage.objects += usize::from(matches!(event, Event::MappingStart { .. }));
+        self.usage.check(self.path_bytes, &range)?;
         let (value, anchor) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 (self.scalar(value, style, tag.as_deref(), &range)?, anchor_id)
@@ -139,8 +146,10 @@ impl<'a> Builder<'a> {
         let node = Node { value, span: Some(range.clone().into()) };
         if anchor != 0 {
             let (weight, depth) = (node.weight(), depth(&node));
-            self.copy(weight, range.start..range.start)?;
-            self.anchors.insert(anchor, Anchored { node: node.clone(), weight, depth });
+            let (objects, path_bytes) = (objects(&node), path_bytes(&node));
+            self.usage.copied += weight;
+            self.usage.check(self.path_bytes, &(range.start..range.start))?;
+            self.anchors.insert(anchor, Anchored { node: node.clone(), weight, depth, objects, path_bytes });
         }
         Ok(node)
     }
@@ -193,12 +202,15 @@ impl<'a> Builder<'a> {
             };
             // A key may be a list or a map, whose depth counts too.
             self.path.push(Step::Index(0));
+            self.usage.values -= 1;
             let key =
                 scalar::key(self.node((event, range.clone()))?.value).ok_or_else(|| self.bad_key(&range))?;
             self.path.pop();
+            self.path_bytes += key.len();
             self.path.push(Step::Key(key));
             let value = self.next().and_then(|event| self.node(event))?;
             let Some(Step::Key(key)) = self.path.pop() else { continue };
+            self.path_bytes -= key.len();
             if is_merge {
                 for entry in merged_entries(value, range)? {
                     merged.insert(entry.key.clone());
@@ -212,6 +224,8 @@ impl<'a> Builder<'a> {
                 map.insert_entry(Entry { key, key_span: Some(later), value })
                 && !overrides
             {
+                // The way to a duplicate is kept, and takes the room of so many values.
+                self.usage.values += (self.path.len() * size_of::<Step>() + self.path_bytes) / 128;
                 let pointer = self.path.iter().cloned().chain([Step::Key(key)]).collect();
                 self.duplicates.push(Duplicate { pointer, earlier, later, found_at: self.read_to });
             }
@@ -234,28 +248,17 @@ impl<'a> Builder<'a> {
     }
 
     fn alias(&mut self, anchor: usize, range: Range<usize>) -> Result<Node, SyntaxError> {
-        let (weight, depth) =
-            self.anchors.get(&anchor).map_or((0, 0), |anchored| (anchored.weight, anchored.depth));
-        if self.path.len() + depth > MAX_DEPTH {
+        let Some(anchored) = self.anchors.get(&anchor) else {
+            let message = "this alias stands inside the value that it refers to";
+            return Err(SyntaxError::new(Cause::Syntax, range, message));
+        };
+        if self.path.len() + anchored.depth > MAX_DEPTH {
             return Err(SyntaxError::too_deep(range.start));
         }
-        self.copy(weight, range.clone())?;
-        let node = self.anchors.get(&anchor).map(|anchored| anchored.node.clone());
-        node.ok_or_else(|| {
-            SyntaxError::new(Cause::Syntax, range, "this alias stands inside the value that it refers to")
-        })
-    }
-
-    fn copy(&mut self, weight: usize, range: Range<usize>) -> Result<(), SyntaxError> {
-        self.copied += weight;
-        if self.copied > MAX_COPIED {
-            return Err(SyntaxError::new(
-                Cause::Limit,
-                range,
-                format!("aliases expand to more than the limit of {MAX_COPIED} values"),
-            ));
-        }
-        Ok(())
+        self.usage.copied += anchored.weight;
+        self.usage.objects += anchored.objects;
+        self.usage.check(self.path_bytes + anchored.path_bytes, &range)?;
+        Ok(anchored.node.clone())
     }
 }
 
@@ -275,6 +278,15 @@ fn merged_entries(value: Node, key: Range<usize>) -> Result<Vec<Entry>, SyntaxEr
         entries.extend(map.into_entries());
     }
     Ok(entries)
+}
+
+fn objects(node: &Node) -> usize {
+    usize::from(node.as_map().is_some()) + node.children().map(objects).sum::<usize>()
+}
+
+fn path_bytes(node: &Node) -> usize {
+    let fields = node.entries().iter().map(|entry| entry.key.len() + path_bytes(&entry.value));
+    fields.chain(node.items().iter().map(path_bytes)).max().unwrap_or_default()
 }
 
 fn depth(node: &Node) -> usize {

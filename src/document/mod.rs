@@ -15,6 +15,7 @@ mod scalar;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod usage;
 
 pub use file::File;
 pub use inside::source_range;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::de::IgnoredAny;
 
 use super::build::{Builder, Part, Stop};
+use super::usage::{MAX_DOCUMENTS, Usage, too_many};
 use super::{Cause, Node, Pointer, Span, SyntaxError, repair};
 
 /// Each repair reads its document again. This bounds the bytes read again in one file.
@@ -39,19 +40,26 @@ pub struct Duplicate {
 /// A broken document does not hide those after it: `kubectl` cuts a file at its `---` lines first.
 pub fn parse(text: &str) -> Parsed {
     let mut parsed = Parsed::default();
-    let (mut copied, mut reread) = (0, 0);
+    let (mut usage, mut reread) = (Usage::default(), 0);
     let json = json_values(text);
     let is_json = json.is_some();
-    for range in json.unwrap_or_else(|| yaml_documents(text)) {
+    let parts = json.unwrap_or_else(|| yaml_documents(text));
+    if let Some(Range { start, .. }) = parts.get(MAX_DOCUMENTS) {
+        let error = SyntaxError::new(Cause::Limit, *start..*start, too_many(MAX_DOCUMENTS, "documents"));
+        return Parsed { errors: vec![SyntaxError { lost: (0..text.len()).into(), ..error }], ..parsed };
+    }
+    for range in parts {
+        let before = usage;
         let written = &text[range.clone()];
         let mut repaired: Option<String> = None;
         let result = loop {
             let source = repaired.as_deref().unwrap_or(written);
-            match Builder::new(Part { source, written, offset: range.start, is_json }, copied).documents() {
+            match Builder::new(Part { source, written, offset: range.start, is_json }, &mut usage).documents()
+            {
                 Err(Stop::Scan(error, in_brackets)) => {
-                    reread += written.len();
+                    reread += written.len() + (usage.copied - before.copied) * size_of::<Node>();
                     match repair::repair(source, &error, in_brackets).filter(|_| reread <= MAX_REREAD_BYTES) {
-                        Some(better) => repaired = Some(better),
+                        Some(better) => (repaired, usage) = (Some(better), before),
                         None => break Err(SyntaxError::from_scan(&error, source, range.start)),
                     }
                 }
@@ -60,8 +68,7 @@ pub fn parse(text: &str) -> Parsed {
             }
         };
         match result {
-            Ok((documents, copied_so_far)) => {
-                copied = copied_so_far;
+            Ok(documents) => {
                 let indexes = parsed.documents.len() + parsed.errors.len()..;
                 parsed.documents.extend(
                     documents
@@ -90,7 +97,7 @@ fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
     let mut stream = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     let mut values = Vec::new();
     let mut start = 0;
-    while let Some(value) = stream.next() {
+    while let Some(value) = stream.next().filter(|_| values.len() <= MAX_DOCUMENTS) {
         value.ok()?;
         start = text.len() - text[start..].trim_start().len();
         values.push(start..stream.byte_offset());
@@ -111,6 +118,9 @@ fn yaml_documents(text: &str) -> Vec<Range<usize>> {
         {
             parts.push(start..at + 1);
             start = at + 1;
+        }
+        if parts.len() > MAX_DOCUMENTS {
+            break;
         }
     }
     parts.push(start..text.len());

@@ -52,6 +52,14 @@ impl SyntaxError {
             // The parser points at the value before the tab.
             at += source.get(at..).and_then(|rest| rest.find('\t')).unwrap_or_default();
         }
+        if let Some(space) = no_break_space(source, at) {
+            return Self::new(
+                Cause::Syntax,
+                offset + space..offset + space,
+                "this is a no-break space, which YAML reads as text",
+            )
+            .help("replace it with an ordinary space");
+        }
         let at = offset + at;
         let (message, help) = match error.kind() {
             ErrorKind::RecursionLimitExceeded => return Self::too_deep(at),
@@ -86,6 +94,14 @@ impl SyntaxError {
                 Some("use single quotes, in which a backslash is an ordinary character"),
             ),
             ErrorKind::UnknownAnchor => ("this `*` refers to no anchor above it".into(), Some(QUOTE)),
+            ErrorKind::UnexpectedCharacter { .. }
+                if source.get(at - offset..).is_some_and(|rest| rest.starts_with("```")) =>
+            {
+                (
+                    "this is the fence of a Markdown code block".into(),
+                    Some("remove it, and the one at the end"),
+                )
+            }
             ErrorKind::UnexpectedCharacter { character } => {
                 (format!("a value cannot start with {character:?}"), Some(QUOTE))
             }
@@ -97,4 +113,16 @@ impl SyntaxError {
         };
         Self { help, ..Self::new(Cause::Syntax, at..at, message) }
     }
+}
+
+/// One that stands for indentation or follows a key, on the line of a fault or the line before it.
+fn no_break_space(source: &str, fault: usize) -> Option<usize> {
+    let start = source.get(..fault)?.rmatch_indices('\n').nth(1).map_or(0, |(at, _)| at + 1);
+    let lines = source[start..].split_inclusive('\n').take(2);
+    let mut lines = lines.scan(start, |next, line| Some((std::mem::replace(next, *next + line.len()), line)));
+    lines.find_map(|(start, line)| {
+        let (before, _) = line.split_once('\u{a0}')?;
+        let words = before.trim_start_matches([' ', '-']);
+        (words.is_empty() || words.ends_with(':') && !words.contains(' ')).then_some(start + before.len())
+    })
 }

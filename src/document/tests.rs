@@ -179,3 +179,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn what_comes_with_pasted_text_is_named() {
+    for (text, words, at) in [
+        ("a:\u{a0}b\nc: d", "no-break space", 2),
+        ("a: b\nc:\u{a0}d\ne: f", "no-break space", 7),
+        ("```yaml\na: b\n```", "Markdown", 0),
+        ("a: b\u{a0}c\n  d: e", "inside a value", 11),
+    ] {
+        let error = error(text);
+        assert!(error.message.contains(words) && error.span.start == at, "{error:?}");
+    }
+}

@@ -13,6 +13,9 @@ use crate::document::{Node, Pointer, Step, Value};
 use crate::gostd::time;
 use crate::wording::{closest, code, one_of, series};
 
+/// Enough to overflow a list of findings, though a value may misfit twice.
+const MAX_MISFITS: usize = 2 * crate::capped::MAX_ITEMS + 1;
+
 /// Built on first use, which takes a few milliseconds.
 pub struct MetaSchema {
     source: &'static str,
@@ -118,7 +121,10 @@ impl MetaSchema {
     pub fn check<'a>(&'static self, root: &'a Node) -> Vec<Misfit<'a>> {
         let mut misfits = Vec::new();
         if let Some((json, validator)) = self.built().filter(|(_, validator)| !validator.is_valid(root)) {
-            validator.iter_errors(root).for_each(|error| explain(&error, json, root, &mut misfits));
+            validator
+                .iter_errors(root)
+                .take(MAX_MISFITS)
+                .for_each(|error| explain(&error, json, root, &mut misfits));
         }
         // A value can break both its type and its range.
         misfits.dedup_by(|a, b| a.node.id() == b.node.id() && matches!(a.kind, MisfitKind::BadValue { .. }));
@@ -143,8 +149,8 @@ fn explain<'a>(
     let schema = keyword.rsplit_once('/').and_then(|(parent, _)| json.pointer(parent)).unwrap_or(&Json::Null);
     match error.kind() {
         ValidationErrorKind::AdditionalProperties { unexpected } => {
-            for entry in unexpected.iter().filter_map(|key| node.entries().get(node.as_map()?.position(key)?))
-            {
+            let unexpected = unexpected.iter().take(MAX_MISFITS.saturating_sub(misfits.len()));
+            for entry in unexpected.filter_map(|key| node.entries().get(node.as_map()?.position(key)?)) {
                 let known =
                     schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
                 let suggestion = closest(&entry.key, known.filter(|name| node.get(name).is_none()));

@@ -95,6 +95,8 @@ pub struct Schema<'a> {
     pub required: &'a [Node],
     /// In the order written.
     pub properties: Vec<(&'a str, Schema<'a>)>,
+    /// The properties that have a default, with it.
+    pub property_defaults: Vec<(&'a str, &'a Node)>,
     property_map: Option<&'a Map>,
     pub additional: Additional<'a>,
     pub all_of: Vec<Schema<'a>>,

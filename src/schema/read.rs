@@ -63,6 +63,11 @@ impl<'a> Schema<'a> {
                     .iter()
                     .map(|entry| (&*entry.key, Self::read_as(&entry.value, case)))
                     .collect();
+                self.property_defaults = self
+                    .properties
+                    .iter()
+                    .filter_map(|(name, property)| Some((*name, property.default?)))
+                    .collect();
             }
             "items" => self.items = collection(),
             "additionalProperties" => {
@@ -130,6 +135,7 @@ impl<'a> Schema<'a> {
             max_properties: None,
             required: &[],
             properties: Vec::new(),
+            property_defaults: Vec::new(),
             property_map: None,
             additional: Additional::Unset,
             all_of: Vec::new(),

@@ -77,14 +77,15 @@ impl<'s, 'a> Site<'s, 'a> {
 
     /// The field as a resource's author knows it: `spec.ports[*].name`, `spec.labels.*`. Empty at the root.
     pub fn path(&self) -> String {
-        let above = self.parent.map(Site::path).unwrap_or_default();
-        let dot = if above.is_empty() { "" } else { "." };
+        let mut path = self.parent.map(Site::path).unwrap_or_default();
+        let dot = if path.is_empty() { "" } else { "." };
         match self.role {
-            Role::Root | Role::Branch(..) => above,
-            Role::Property(name) => format!("{above}{dot}{name}"),
-            Role::Items => format!("{above}[*]"),
-            Role::Values => format!("{above}{dot}*"),
+            Role::Root | Role::Branch(..) => {}
+            Role::Property(name) => path.extend([dot, name]),
+            Role::Items => path.push_str("[*]"),
+            Role::Values => path.extend([dot, "*"]),
         }
+        path
     }
 
     /// For messages: the path in backticks, or "the root schema".
