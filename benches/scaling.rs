@@ -68,7 +68,7 @@ const SHAPES: &[Shape] = &[
     ("duplicate keys", LINT, 1, |n| simple(&format!("{{{}}}", "type: string, ".repeat(n)))),
     ("syntax errors", LINT, 1, |n| "---\na: b: c\n".repeat(n)),
     ("one long line", LINT, 0, |n| {
-        simple(&format!("{{type: string, description: {}}}", "é ".repeat(n * 200)))
+        simple("{type: string, pattern: '^[é ]+$'}") + &resource(&"é ".repeat(n * 40))
     }),
     ("diff, changed fields", DIFF, 1, |n| {
         [9, 5].map(|most| simple(&fields(n / 10, &format!("{{type: integer, maximum: {most}}}")))).join("=\n")

@@ -130,3 +130,19 @@ pub fn layer(bytes: &[u8]) {
         assert!(path.split('/').all(|part| !matches!(part, "" | "." | "..")), "`{path}` leaves the image");
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::check::replay::cases;
+
+    #[test]
+    fn each_target_takes_its_seeds() {
+        for case in ["crd-v1", "yaml", "cel-eval"].map(cases).iter().flatten().step_by(20) {
+            let text = |key: &str| case[key].as_str().unwrap_or_default();
+            super::document(format!("{}\n---\n{}", text("crd"), text("text")).as_bytes());
+        }
+        super::cel(b"self.lo.all(x, x.m.matches(self.s))");
+        super::range(b">=1.0.0 <2.x\n1.2.3");
+        super::layer(&[0; 1024]);
+    }
+}

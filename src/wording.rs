@@ -66,12 +66,22 @@ pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
     let fold = |name: &str| name.replace(['-', '_'], "").to_lowercase();
     let written = fold(written);
     let most = (written.len() / 3).clamp(1, 3);
-    let near = candidates
-        .into_iter()
-        .take(MAX_CANDIDATES)
-        .filter(|name| name.len().abs_diff(written.len()) <= most + 6);
+    let written_letters = letters(&written);
+    // An edit takes away one letter at most, and adds one at most.
+    let could_be_near = |name: &&str| {
+        name.len().abs_diff(written.len()) <= most + 6 && {
+            let own = letters(name);
+            (own & !written_letters).count_ones().max((written_letters & !own).count_ones()) as usize <= most
+        }
+    };
+    let near = candidates.into_iter().take(MAX_CANDIDATES).filter(could_be_near);
     let scored = near.map(|name| (strsim::osa_distance(&written, &fold(name)), name));
     scored.filter(|&(distance, _)| distance <= most && distance < written.len()).min().map(|(_, name)| name)
+}
+
+/// The ASCII letters and digits in a name, a bit for each.
+fn letters(name: &str) -> u64 {
+    name.chars().filter_map(|letter| letter.to_digit(36)).fold(0, |set, letter| set | 1 << letter)
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ pub struct Admitted {
 }
 
 pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion) -> Admitted {
-    create_with(resource, definition, kube, &OnceCell::new())
+    create_with(resource, definition, kube, None)
 }
 
 /// `rules` keeps the schema's compiled rules for the next resource of this definition and release.
@@ -37,7 +37,7 @@ pub fn create_with<'s, 'a>(
     resource: &Node,
     definition: Definition<'s, 'a>,
     kube: KubeVersion,
-    rules: &OnceCell<Sites<'s, 'a>>,
+    rules: Option<&OnceCell<Sites<'s, 'a>>>,
 ) -> Admitted {
     let mut stored = resource.clone();
     let mut violations = check_metadata(resource, definition.namespaced);
@@ -82,7 +82,10 @@ pub fn create_with<'s, 'a>(
         violations.extend(at_fault);
     }
     if let Some(schema) = definition.schema.filter(|_| !violations.iter().any(Violation::blocks_cel)) {
-        let sites = rules.get_or_init(|| Sites::find(schema, true, kube));
+        let sites = match rules {
+            Some(rules) => rules.get_or_init(|| Sites::find(schema, true, kube)),
+            None => &Sites::reached_by(&stored, schema, true, kube),
+        };
         violations.extend(cel::check_resource(&stored, schema, sites));
     }
     Admitted { stored, violations }

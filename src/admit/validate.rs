@@ -21,13 +21,23 @@ pub enum Purpose {
 }
 
 pub fn validate(value: &Node, schema: &Schema<'_>, purpose: Purpose, kube: KubeVersion) -> Vec<Violation> {
+    validate_within(MAX_STEPS, value, schema, purpose, kube)
+}
+
+fn validate_within(
+    steps: usize,
+    value: &Node,
+    schema: &Schema<'_>,
+    purpose: Purpose,
+    kube: KubeVersion,
+) -> Vec<Violation> {
     let mut validator = Validator {
         purpose,
         kube,
         path: Pointer::default(),
         violations: Violations::default(),
         is_probing: false,
-        steps: 0,
+        steps: MAX_STEPS - steps,
         long_enums: HashMap::new(),
         refusal: None,
     };
@@ -285,5 +295,32 @@ impl Validator {
             if failure.path == self.path { format!("it {}", failure.predicate) } else { failure.sentence("") }
         };
         format!("mend one of these: {}", failures.iter().take(4).map(reason).collect::<Vec<_>>().join("; "))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::document::node;
+
+    fn kinds(steps: usize, value: &str, schema: &str) -> Vec<Kind> {
+        let (value, schema) = (node(value), node(schema));
+        let found =
+            validate_within(steps, &value, &Schema::read(&schema), Purpose::Resource, KubeVersion::DEFAULT);
+        found.into_iter().map(|violation| violation.kind).collect()
+    }
+
+    #[test]
+    fn running_out_of_steps_gives_no_verdict() {
+        let schema = "not: {items: {type: integer}}";
+        assert_eq!(kinds(7, "[1, a]", schema), []);
+        assert_eq!(kinds(6, "[1, a]", schema), [Kind::Limit]);
+    }
+
+    #[test]
+    fn a_long_enum_is_the_same_each_time() {
+        let values: String = (0..100).map(|index| format!("v{index},")).collect();
+        let schema = format!("items: {{enum: [{values} 7]}}");
+        assert_eq!(kinds(MAX_STEPS, "[x, v99, '7', 7, v0]", &schema), [Kind::Enum, Kind::Enum]);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::Path;
 
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::fingerprint::fingerprints;
@@ -23,22 +24,40 @@ pub fn write(outcome: &Outcome, help: fn(&str) -> Option<RuleHelp>, out: &mut dy
             "defaultConfiguration": {"level": severity.name()},
         }))
     });
-    let results = outcome.diagnostics.iter().zip(fingerprints(&outcome.diagnostics)).map(result);
     let failures = outcome
         .failures
         .iter()
         .map(|failure| json!({"level": "error", "message": message(&failure.message)}));
-    let log = json!({
-        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-        "version": "2.1.0",
-        "runs": [{
-            "tool": {"driver": {"name": "crdvet", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Value>()}},
-            "invocations": [{"executionSuccessful": outcome.failures.is_empty(), "toolExecutionNotifications": failures.collect::<Value>()}],
-            "columnKind": "unicodeCodePoints",
-            "results": results.collect::<Value>(),
-        }],
+    let head = json!({
+        "tool": {"driver": {"name": "crdvet", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Value>()}},
+        "invocations": [{"executionSuccessful": outcome.failures.is_empty(), "toolExecutionNotifications": failures.collect::<Value>()}],
+        "columnKind": "unicodeCodePoints",
     });
-    writeln!(out, "{log:#}")
+    let runs = [Run { head, results: &outcome.diagnostics }];
+    let log = Log { schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs };
+    serde_json::to_writer_pretty(&mut *out, &log)?;
+    writeln!(out)
+}
+
+#[derive(Serialize)]
+struct Log<'a> {
+    #[serde(rename = "$schema")]
+    schema: &'a str,
+    version: &'a str,
+    runs: [Run<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Run<'a> {
+    #[serde(flatten)]
+    head: Value,
+    #[serde(serialize_with = "results")]
+    results: &'a [Diagnostic],
+}
+
+/// Written one at a time, so that a long report is never in memory twice.
+fn results<S: Serializer>(diagnostics: &[Diagnostic], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(diagnostics.iter().zip(fingerprints(diagnostics)).map(result))
 }
 
 fn result((diagnostic, fingerprint): (&Diagnostic, String)) -> Value {

@@ -96,7 +96,7 @@ pub fn check_with<'s, 'a>(
     out: &mut Findings,
 ) {
     let Some(version) = served_version(resource, crd, out).filter(|_| !out.has_overflowed()) else { return };
-    let rules = compiled.0.entry(version.node.id()).or_default();
+    let rules = Some(&*compiled.0.entry(version.node.id()).or_default());
     let violations = admit::create_with(resource, crd.definition(version), context.kube, rules).violations;
     let dropper = context.dropper();
     // A misspelt field is also a missing one, and that is one mistake.

@@ -1,1 +1,256 @@
 //! Input at and past each limit, and surroundings that fail.
+#![cfg(target_os = "linux")]
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::process::{self, Stdio};
+use std::time::Duration;
+
+use assert_cmd::Command;
+
+use crate::support::{BROKEN_CRD, CRD, Run, Scratch};
+
+const CRDVET: &str = env!("CARGO_BIN_EXE_crdvet");
+
+/// Runs a line of shell in which `$0` is crdvet, with 512 MB of address space. A hang fails the test.
+fn shell(scratch: &Scratch, line: &str) -> Run {
+    let mut command = Command::new("sh");
+    command.current_dir(scratch.path()).timeout(Duration::from_secs(120));
+    Run::of(command.args(["-c", &format!("ulimit -v 500000; {line}"), CRDVET]))
+}
+
+fn lint(text: &str) -> Run {
+    shell(&Scratch::new(&[("a.yaml", text)]), "$0 lint a.yaml --output short")
+}
+
+#[track_caller]
+fn assert_says(run: &Run, status: i32, words: &str) {
+    let transcript = run.transcript();
+    let start = &transcript[..transcript.floor_char_boundary(2000)];
+    assert!(run.status == status && transcript.contains(words), "status {}: {start}", run.status);
+}
+
+/// The first run ends with `status` and names no limit. The second is refused in these words.
+#[track_caller]
+fn assert_limit([within, past]: [Run; 2], status: i32, words: &str) {
+    assert_says(&within, status, "");
+    assert!(!within.transcript().contains("the limit of"));
+    assert_says(&past, 1, words);
+}
+
+/// A CRD with this schema for `spec`, and a resource with that `spec`.
+fn widget(schema: &str, spec: &str) -> String {
+    let (head, _) = CRD.split_once("          spec:\n").unwrap();
+    format!(
+        "{head}          spec: {schema}\n---\napiVersion: example.com/v1\nkind: Widget\nmetadata: {{name: a}}\nspec: {spec}\n"
+    )
+}
+
+const OPEN: &str = "{x-kubernetes-preserve-unknown-fields: true}";
+
+#[test]
+fn the_size_of_a_file() {
+    let scratch = Scratch::new(&[]);
+    let [within, past] = [0, 1].map(|more| {
+        File::create(scratch.path().join("a.yaml")).unwrap().set_len((32 << 20) + more).unwrap();
+        shell(&scratch, "$0 lint a.yaml")
+    });
+    assert_says(&within, 1, "the file is binary");
+    assert_says(&past, 1, "the limit of 32 MiB");
+    assert_says(&shell(&scratch, "$0 lint - < /dev/zero"), 1, "the limit of 32 MiB");
+}
+
+#[test]
+fn the_size_of_the_configuration() {
+    let [within, past] = [0, 1].map(|more| {
+        let comment = "#".repeat((1 << 20) + more);
+        Scratch::new(&[("a.yaml", CRD), ("crdvet.toml", &comment)]).run("lint a.yaml")
+    });
+    assert_says(&within, 0, "passed");
+    assert_says(&past, 2, "the limit of 1 MiB");
+}
+
+#[test]
+fn documents() {
+    let runs = [99_999, 100_000].map(|count| lint(&(CRD.to_owned() + &"---\n".repeat(count))));
+    assert_limit(runs, 0, "the limit of 100,000 documents");
+}
+
+#[test]
+fn nesting() {
+    let runs = [200, 201].map(|depth| lint(&widget(OPEN, &("[".repeat(depth) + &"]".repeat(depth)))));
+    assert_limit(runs, 0, "the limit of 200 levels");
+}
+
+#[test]
+fn aliases() {
+    // The anchor weighs 1,000 values, and counts once itself.
+    let copies = |count| format!("[&a {}{}]", "x".repeat(999 * 64), ", *a".repeat(count));
+    let runs = [999, 1000].map(|count| lint(&format!("{CRD}---\n{}", copies(count))));
+    assert_limit(runs, 0, "the limit of 1000000 values");
+    let broken = format!("---\n{}]\n", copies(600));
+    assert_says(&lint(&broken.repeat(2)), 1, "the limit of 1000000 values");
+}
+
+#[test]
+fn the_keys_that_lead_to_a_value() {
+    let spec = |bytes: usize| format!("{{? {}: 1}}", "k".repeat(bytes - "spec".len()));
+    assert_limit([8192, 8193].map(|bytes| lint(&widget(OPEN, &spec(bytes)))), 0, "the limit of 8 KiB");
+}
+
+#[test]
+fn findings() {
+    let key = "k".repeat(8000);
+    let in_resource = |count| {
+        let schema = "{type: object, additionalProperties: {type: array, items: {type: string}}}";
+        widget(schema, &format!("{{? {key}: [{}]}}", "1,".repeat(count)))
+    };
+    let in_crd = |count| {
+        let fields: String = (0..count).map(|index| format!("p{index}: {{}},")).collect();
+        widget(
+            &format!("{{type: object, properties: {{? {key}: {{type: object, properties: {{{fields}}}}}}}}}"),
+            "{}",
+        )
+    };
+    for runs in
+        [[100, 4300].map(in_resource), [100, 4300].map(in_crd)].map(|texts| texts.map(|text| lint(&text)))
+    {
+        assert!(runs[0].stdout.lines().count() == 100 && runs[1].stdout.lines().count() <= 21);
+        assert_limit(runs, 1, "more findings than the limit of 100,000, or of 32 MiB");
+    }
+}
+
+#[test]
+fn what_defaults_add() {
+    let field = format!("{{type: string, default: {}}}", "x".repeat(999 * 64));
+    let schema = format!("{{type: array, items: {{type: object, properties: {{a: {field}}}}}}}");
+    let runs = [1000, 1001].map(|count| lint(&widget(&schema, &format!("[{}]", "{},".repeat(count)))));
+    assert_limit(runs, 0, "the limit of 1,000,000 values from defaults");
+}
+
+fn lint_pattern(pattern: &str, text: &str) -> Run {
+    lint(&widget(&format!("{{type: string, pattern: '{pattern}'}}"), text))
+}
+
+#[test]
+fn the_length_of_a_pattern() {
+    let runs = [0, 1].map(|more| lint_pattern(&format!("[{}]", "a".repeat((32 << 10) - 2 + more)), "b"));
+    assert_says(&runs[0], 1, "does not match");
+    assert_limit(
+        runs,
+        1,
+        "error[input-limit]: `spec` cannot be held to its pattern: it is longer than the limit of 32 KiB",
+    );
+    // The server takes the CRD, and crdvet need not compile a pattern to tell.
+    assert_says(&lint_pattern(&"a".repeat(40_000), "null"), 0, "");
+}
+
+#[test]
+fn the_compiled_size_of_a_pattern() {
+    let runs = [r"\pL{30}".to_owned(), "[ab]{1000}".repeat(3000)].map(|pattern| lint_pattern(&pattern, "b"));
+    assert_says(&runs[0], 1, "does not match");
+    assert_limit(runs, 1, "compiles to more than the limit of 32 MiB");
+}
+
+#[test]
+fn a_pattern_applies_as_deep_as_go_takes_it() {
+    let runs =
+        [1000, 1001].map(|depth| lint_pattern(&format!("{}a{}", "(".repeat(depth), ")".repeat(depth)), "b"));
+    assert_says(&runs[0], 1, "does not match");
+    assert_says(&runs[1], 1, "nest more than 1000 deep");
+}
+
+#[test]
+fn the_size_of_exports() {
+    let [within, past] = [2, 129].map(|count| {
+        let versions: String =
+            (2..=count).map(|index| format!(", {{name: v{index}, served: true}}")).collect();
+        let text = format!(
+            "{{apiVersion: apiextensions.k8s.io/v1beta1, kind: CustomResourceDefinition, \
+             metadata: {{name: ws.example.com}}, spec: {{group: example.com, names: {{plural: ws, kind: W}}, \
+             versions: [{{name: v1, served: true, storage: true}}{versions}], \
+             validation: {{openAPIV3Schema: {{type: object, description: {}}}}}}}}}",
+            "x".repeat(1 << 20)
+        );
+        shell(&Scratch::new(&[("a.yaml", &text)]), "$0 export json-schema a.yaml --out out")
+    });
+    assert_says(&within, 0, "passed");
+    assert_says(&past, 2, "the limit of 128 MiB");
+}
+
+#[test]
+fn a_loop_of_links() {
+    let scratch = Scratch::new(&[("crds/a.yaml", CRD)]);
+    scratch.copy("bundle", "bundle");
+    for (target, link) in
+        [("..", "crds/up"), ("b.yaml", "crds/b.yaml"), ("b.yaml", "bundle/manifests/b.yaml")]
+    {
+        symlink(target, scratch.path().join(link)).unwrap();
+    }
+    assert_says(&shell(&scratch, "$0 lint crds"), 0, "1 CRD in 1 file");
+    assert_says(&shell(&scratch, "$0 lint crds/b.yaml"), 2, "cannot read `crds/b.yaml`");
+    assert_says(&shell(&scratch, "$0 bundle validate bundle"), 2, "cannot read `bundle/manifests/b.yaml`");
+}
+
+#[test]
+fn a_named_pipe() {
+    let scratch = Scratch::new(&[("crds/a.yaml", CRD)]);
+    scratch.copy("bundle", "bundle");
+    assert_says(
+        &shell(&scratch, "mkfifo crds/b.yaml bundle/manifests/b.yaml; $0 lint crds"),
+        0,
+        "1 CRD in 1 file",
+    );
+    assert_says(&shell(&scratch, "$0 lint crds/b.yaml"), 2, "a pipe that nothing opened for writing");
+    assert_says(&shell(&scratch, "cat crds/a.yaml > crds/b.yaml & $0 lint crds/b.yaml"), 0, "1 CRD");
+    assert_says(&shell(&scratch, "$0 bundle validate bundle"), 2, "is not a regular file");
+}
+
+#[test]
+fn an_unreadable_file_does_not_hide_the_others() {
+    let scratch = Scratch::new(&[("crds/a.yaml", CRD), ("crds/b.yaml", CRD), ("crds/shut/c.yaml", CRD)]);
+    let set_mode =
+        |name: &str, mode| fs::set_permissions(scratch.path().join(name), Permissions::from_mode(mode));
+    ["crds/b.yaml", "crds/shut"].iter().for_each(|name| set_mode(name, 0o000).unwrap());
+    // Root reads anything, unless it gives up its capabilities.
+    let is_root = fs::metadata(scratch.path()).unwrap().uid() == 0;
+    let prefix = if is_root { "setpriv --bounding-set=-all --inh-caps=-all" } else { "" };
+    let run = shell(&scratch, &format!("{prefix} $0 lint crds"));
+    set_mode("crds/shut", 0o700).unwrap();
+    for words in ["cannot read `crds/b.yaml`: Permission denied", "cannot read `crds/shut`", "checked 1 CRD"]
+    {
+        assert_says(&run, 2, words);
+    }
+}
+
+const FORMATS: [&str; 7] = ["text", "json", "short", "github", "gitlab", "sarif", "junit"];
+
+/// More findings than a buffer holds, so that writing fails in the middle of the report.
+fn many_findings() -> Scratch {
+    Scratch::new(&[("a.yaml", &format!("---\n{BROKEN_CRD}").repeat(40))])
+}
+
+#[test]
+fn a_closed_pipe_keeps_the_verdict() {
+    let scratch = many_findings();
+    let commands = FORMATS.map(|format| (format!("lint a.yaml --output {format}"), 1));
+    for (arguments, status) in
+        commands.into_iter().chain(["rules", "man", "completions bash"].map(|it| (it.into(), 0)))
+    {
+        let (_, writer) = std::io::pipe().unwrap();
+        let mut command = process::Command::new(CRDVET);
+        command.current_dir(scratch.path()).args(arguments.split(' ')).stdout(writer).stderr(Stdio::piped());
+        let output = command.output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(status), &[][..]), "{arguments}");
+    }
+}
+
+#[test]
+fn a_full_disk() {
+    let scratch = many_findings();
+    for format in FORMATS {
+        assert_says(&shell(&scratch, &format!("$0 lint a.yaml -o {format} > /dev/full")), 2, "No space left");
+    }
+    assert_says(&shell(&scratch, "$0 lint a.yaml --output-file /dev/full"), 2, "cannot write `/dev/full`");
+    assert_says(&shell(&scratch, "$0 lint missing.yaml 2> /dev/full"), 2, "");
+}

@@ -27,7 +27,7 @@ pub fn check_default(
     is_root: bool,
     kube: KubeVersion,
 ) -> Vec<Violation> {
-    let sites = Sites::find(schema, is_root, kube);
+    let sites = Sites::reached_by(default, schema, is_root, kube);
     let violations = run(&sites, default, schema, is_root, true);
     let has_optional = sites.list.iter().flat_map(|site| &site.rules).any(Rule::has_optional_old_self);
     if violations.is_empty() && has_optional {

@@ -1,7 +1,7 @@
 //! The places in a schema that have rules, each with the type of its `self`.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::declare::Declarations;
@@ -96,11 +96,20 @@ type Inherited<'s, 'a> = Option<Result<Arc<Declaration>, &'s Schema<'a>>>;
 impl<'s, 'a> Sites<'s, 'a> {
     /// `is_root` says whether the schema is that of a whole resource.
     pub fn find(schema: &'s Schema<'a>, is_root: bool, kube: KubeVersion) -> Self {
+        Self::search(schema, None, is_root, kube)
+    }
+
+    /// Only the sites that a value has a part for, which spares a walk of the whole schema.
+    pub fn reached_by(value: &Node, schema: &'s Schema<'a>, is_root: bool, kube: KubeVersion) -> Self {
+        Self::search(schema, Some(&[value]), is_root, kube)
+    }
+
+    fn search(schema: &'s Schema<'a>, values: Option<&[&Node]>, is_root: bool, kube: KubeVersion) -> Self {
         let mut sites =
             Self { kube, declarations: Declarations::new(kube), list: Vec::new(), positions: HashMap::new() };
         if kube.has(Feature::ValidationRules) {
             let root = Site { schema, role: Role::Root, parent: None, junctor: None };
-            sites.visit(schema, &root, is_root, &None, &mut Vec::new());
+            sites.visit(schema, values, &root, is_root, &None, &mut Vec::new());
         }
         sites
     }
@@ -118,6 +127,7 @@ impl<'s, 'a> Sites<'s, 'a> {
     fn visit(
         &mut self,
         schema: &'s Schema<'a>,
+        values: Option<&[&Node]>,
         site: &Site<'_, 'a>,
         is_root: bool,
         parent: &Inherited<'s, 'a>,
@@ -143,12 +153,49 @@ impl<'s, 'a> Sites<'s, 'a> {
         }
         let outer = containers.len();
         containers.extend((schema.items.is_some() || schema.has_additional()).then_some(schema));
-        for (role, child) in schema.subschemas().filter(|(role, _)| !matches!(role, Role::Branch(..))) {
+        let mut descend = |role, child, values: Option<&[&Node]>| {
             let below = Site { schema: child, role, parent: Some(site), junctor: None };
-            self.visit(child, &below, false, &declaration, containers);
+            self.visit(child, values, &below, false, &declaration, containers);
+        };
+        match values {
+            Some(values) => {
+                for (role, child, parts) in reached(schema, values) {
+                    descend(role, child, Some(&parts));
+                }
+            }
+            None => {
+                for (role, child) in schema.subschemas().filter(|(role, _)| !matches!(role, Role::Branch(..)))
+                {
+                    descend(role, child, None);
+                }
+            }
         }
         containers.truncate(outer);
     }
+}
+
+/// The schemas just below this one that describe a part of the values, each with those parts.
+fn reached<'s, 'a, 'v>(
+    schema: &'s Schema<'a>,
+    values: &[&'v Node],
+) -> impl Iterator<Item = (Role<'a>, &'s Schema<'a>, Vec<&'v Node>)> {
+    let mut fields: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut others = Vec::new();
+    let names = schema.keyword("properties").and_then(Node::as_map);
+    for entry in values.iter().flat_map(|value| value.entries()) {
+        match names.and_then(|names| names.position(&entry.key)) {
+            Some(position) => fields.entry(position).or_default().push(&entry.value),
+            None => others.push(&entry.value),
+        }
+    }
+    let fields = fields.into_iter().filter_map(|(position, parts)| {
+        let (name, property) = schema.properties.get(position)?;
+        Some((Role::Property(name), property, parts))
+    });
+    let items = values.iter().flat_map(|value| value.items()).collect();
+    let elements = [(Role::Items, schema.items.as_deref(), items), (Role::Values, schema.values(), others)];
+    let elements = elements.into_iter().filter(|(_, _, parts)| !parts.is_empty());
+    fields.chain(elements.filter_map(|(role, child, parts)| Some((role, child?, parts))))
 }
 
 fn part(whole: &Declaration, role: Role<'_>) -> Option<Arc<Declaration>> {

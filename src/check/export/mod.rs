@@ -17,7 +17,7 @@ use super::surroundings::{Facts, survey};
 use crate::config::Settings;
 use crate::crd::{self, Crd, Version};
 use crate::diagnostic::{Diagnostic, Place, Severity};
-use crate::document::File;
+use crate::document::{File, Node};
 use crate::export::{Format, Layout, asks_to_keep_unknown_fields};
 use crate::outcome::{Failure, Outcome, Skip};
 use crate::rules::{self, At};
@@ -25,7 +25,9 @@ use crate::source::{self, Input};
 use crate::wording::code;
 
 /// For one input. A v1beta1 CRD's one schema is written again for each of any number of versions.
-const MAX_EXPORTED_BYTES: usize = 256 << 20;
+const MAX_EXPORTED_BYTES: usize = 128 << 20;
+/// About what an export holds besides its schema.
+const WRAPPING_BYTES: usize = 2 << 10;
 
 pub struct Request {
     pub format: Format,
@@ -139,23 +141,22 @@ fn render(file: &File, crds: &[Crd<'_>], request: &Request) -> Result<Vec<Export
     let names: Vec<_> =
         versions().map(|(_, version)| version.node.get("name").unwrap_or(version.node).into()).collect();
     let locator = Locator::new(names.iter(), &[file]);
-    let mut bytes = 0;
+    let mut sizes = versions()
+        .map(|(crd, version)| crd.schema(version).map_or(0, |schema| indented_size(schema.node, 0)));
+    if sizes.try_fold(MAX_EXPORTED_BYTES, |left, size| left.checked_sub(size + WRAPPING_BYTES)).is_none() {
+        return Err(refuse(format!(
+            "its exports would be larger than the limit of {} MiB",
+            MAX_EXPORTED_BYTES >> 20
+        )));
+    }
     let to_export = |((crd, version), name): ((&Crd<'_>, &Version<'_>), &At)| {
         let path = request.layout.path(crd, version.name).map_err(|name| {
             refuse(format!("{} cannot be part of a file's name", code(name)))
                 .help("if this is a template, export what it renders")
         })?;
-        let text = request.format.render(crd, version);
-        bytes += text.len();
-        if bytes > MAX_EXPORTED_BYTES {
-            return Err(refuse(format!(
-                "its exports are larger than the limit of {} MiB",
-                MAX_EXPORTED_BYTES >> 20
-            )));
-        }
         Ok(Export {
             path,
-            text,
+            text: request.format.render(crd, version),
             kind: crd.kind.to_owned(),
             api_version: format!("{}/{}", crd.group, version.name),
             fingerprint: fingerprint(crd, version),
@@ -164,6 +165,13 @@ fn render(file: &File, crds: &[Crd<'_>], request: &Request) -> Result<Vec<Export
         })
     };
     versions().zip(&names).map(to_export).collect()
+}
+
+/// About the size of a tree as text. Indentation can make that far larger than the file that held it.
+fn indented_size(node: &Node, depth: usize) -> usize {
+    let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
+    let own = keys + node.text().len() + node.text().split('\n').count() * (2 * depth + 4);
+    own + node.children().map(|child| indented_size(child, depth + 1)).sum::<usize>()
 }
 
 fn fingerprint(crd: &Crd<'_>, version: &Version<'_>) -> u64 {
