@@ -2,7 +2,7 @@
 
 use crate::wording::grouped;
 
-pub const MAX_ITEMS: usize = 100_000;
+const MAX_ITEMS: usize = 100_000;
 pub const MAX_BYTES: usize = 32 << 20;
 /// Of a list that overflowed, so many are worth reading.
 pub const SHOWN: usize = 20;

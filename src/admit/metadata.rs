@@ -18,6 +18,7 @@ pub fn check_shape(metadata: &Node, path: &Pointer) -> Vec<Violation> {
             MisfitKind::UnknownKey { .. } => {
                 Violation::new(Kind::UnknownField, &path, "is not a field of `metadata`")
             }
+            MisfitKind::TooLarge => Violation::new(Kind::Limit, &path, misfit.predicate()),
             _ => Violation::new(Kind::Metadata, &path, misfit.predicate()),
         };
         Violation { help: Some(misfit.help()), ..violation }

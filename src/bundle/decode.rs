@@ -61,6 +61,7 @@ fn in_original<'a>(misfit: Misfit<'_>, csv: &'a Node) -> Option<Misfit<'a>> {
             MisfitKind::BadValue { expected, expects_string }
         }
         MisfitKind::MissingKey { key } => MisfitKind::MissingKey { key },
+        MisfitKind::TooLarge => MisfitKind::TooLarge,
     };
     Some(Misfit { node, pointer: misfit.pointer, kind })
 }

@@ -109,7 +109,7 @@ fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
 fn yaml_documents(text: &str) -> Vec<Range<usize>> {
     let mut parts = Vec::new();
     let mut start = 0;
-    for (at, _) in text.match_indices("\n---") {
+    for at in memchr::memmem::find_iter(text.as_bytes(), "\n---") {
         let is_marker = text[at + 4..].chars().next().is_none_or(char::is_whitespace);
         // A directive such as `%YAML 1.1` belongs to the document after it.
         let last_line =

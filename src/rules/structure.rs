@@ -1,5 +1,6 @@
 //! Fields that a Go type does not have, and values that it cannot hold.
 
+use super::document::INPUT_LIMIT;
 use super::{At, Finding, Findings, declare_rules};
 use crate::schema::meta::{Misfit, MisfitKind};
 use crate::wording::code;
@@ -51,6 +52,9 @@ pub fn report<'f>(
         (MisfitKind::BadValue { .. }, _) => {
             out.add(&FIELD_TYPE, misfit.node, format!("{} {}", misfit.subject(), misfit.predicate()));
             out.doubt(misfit.node);
+        }
+        (MisfitKind::TooLarge, _) => {
+            out.add(&INPUT_LIMIT, misfit.node, format!("{} {}", misfit.subject(), misfit.predicate()));
         }
         (MisfitKind::MissingKey { key }, _) => {
             out.add(

@@ -9,12 +9,13 @@ use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::Value as Json;
 
 use super::meta_tree::Tree;
+use crate::capped;
 use crate::document::{Node, Pointer, Step, Value};
 use crate::gostd::time;
 use crate::wording::{closest, code, one_of, series};
 
-/// Enough to overflow a list of findings, though a value may misfit twice.
-const MAX_MISFITS: usize = 2 * crate::capped::MAX_ITEMS + 1;
+/// What it may take to list an object's misfits, were each of its values one.
+const MAX_LISTED_BYTES: usize = 96 << 20;
 
 /// Built on first use, which takes a few milliseconds.
 pub struct MetaSchema {
@@ -46,6 +47,8 @@ pub enum MisfitKind<'a> {
     MissingKey {
         key: String,
     },
+    /// Stands at the root, for the misfits that were not looked for.
+    TooLarge,
 }
 
 impl Misfit<'_> {
@@ -66,6 +69,10 @@ impl Misfit<'_> {
                 format!("is {}, but must be {expected}", self.node.describe())
             }
             MisfitKind::MissingKey { key } => format!("lacks the required field `{key}`"),
+            MisfitKind::TooLarge => format!(
+                "is so large that listing all its faulty fields could take more than the limit of {} MiB",
+                MAX_LISTED_BYTES >> 20
+            ),
         }
     }
 
@@ -73,6 +80,7 @@ impl Misfit<'_> {
         match (&self.kind, &self.node.value) {
             (MisfitKind::UnknownKey { suggestion: Some(name), .. }, _) => format!("did you mean `{name}`?"),
             (MisfitKind::UnknownKey { .. }, _) => "remove it, or check its indentation".to_owned(),
+            (MisfitKind::TooLarge, _) => capped::HELP.to_owned(),
             (MisfitKind::MissingKey { key }, _) => format!("add `{key}`"),
             (MisfitKind::BadValue { expects_string: true, .. }, Value::Bool(_) | Value::Number(_)) => {
                 "put it in quotes".to_owned()
@@ -121,15 +129,29 @@ impl MetaSchema {
     pub fn check<'a>(&'static self, root: &'a Node) -> Vec<Misfit<'a>> {
         let mut misfits = Vec::new();
         if let Some((json, validator)) = self.built().filter(|(_, validator)| !validator.is_valid(root)) {
-            validator
-                .iter_errors(root)
-                .take(MAX_MISFITS)
-                .for_each(|error| explain(&error, json, root, &mut misfits));
+            // The validator gives either the first error or all of them at once.
+            if listed_bytes(root, 0) <= MAX_LISTED_BYTES {
+                validator
+                    .iter_errors(root)
+                    .for_each(|error| explain(&error, json, root, usize::MAX, &mut misfits));
+            } else if let Err(first) = validator.validate(root) {
+                explain(&first, json, root, capped::SHOWN, &mut misfits);
+                misfits.push(Misfit { node: root, pointer: Pointer::default(), kind: MisfitKind::TooLarge });
+            }
         }
         // A value can break both its type and its range.
         misfits.dedup_by(|a, b| a.node.id() == b.node.id() && matches!(a.kind, MisfitKind::BadValue { .. }));
         misfits
     }
+}
+
+/// Each error holds the way to its value, which is `above` bytes long for this node.
+fn listed_bytes(node: &Node, above: usize) -> usize {
+    const ERROR_BYTES: usize = 400;
+    let fields = node.entries().iter().map(|entry| (&entry.value, entry.key.len()));
+    let parts = fields.chain(node.items().iter().map(|item| (item, 0)));
+    let below = parts.map(|(part, key)| listed_bytes(part, above + size_of::<Step>() + key));
+    below.fold(ERROR_BYTES + above, usize::saturating_add)
 }
 
 /// Go skips line breaks, and does not mind stray bits in the last character.
@@ -142,6 +164,7 @@ fn explain<'a>(
     error: &ValidationError<'_>,
     json: &'static Json,
     root: &'a Node,
+    most: usize,
     misfits: &mut Vec<Misfit<'a>>,
 ) {
     let Some((node, pointer)) = find(root, error.instance_path().as_str()) else { return };
@@ -149,7 +172,7 @@ fn explain<'a>(
     let schema = keyword.rsplit_once('/').and_then(|(parent, _)| json.pointer(parent)).unwrap_or(&Json::Null);
     match error.kind() {
         ValidationErrorKind::AdditionalProperties { unexpected } => {
-            let unexpected = unexpected.iter().take(MAX_MISFITS.saturating_sub(misfits.len()));
+            let unexpected = unexpected.iter().take(most);
             for entry in unexpected.filter_map(|key| node.entries().get(node.as_map()?.position(key)?)) {
                 let known =
                     schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());

@@ -109,3 +109,9 @@ fn a_comment_ignores_a_rule_on_its_line_and_below_its_key() {
     );
     assert_eq!(findings("schema:", "schema: # crdvet: ignore[invalid-default, array-needs-items]"), [""; 0]);
 }
+
+#[test]
+fn a_no_break_space_is_named() {
+    let run = Scratch::new(&[("a.yaml", CRD), ("crdvet.toml", "strict =\u{a0}true")]).run("lint a.yaml");
+    assert!(run.status == 2 && run.stderr.contains("no-break space"), "{}", run.transcript());
+}

@@ -121,6 +121,16 @@ fn findings() {
 }
 
 #[test]
+fn faulty_fields() {
+    let runs = [11_000, 12_000].map(|count| {
+        let field = format!("{{type: string, maxLenght: 1, enum: [{}]}}", "a,".repeat(count));
+        lint(&widget(&format!("{{type: object, properties: {{? {}: {field}}}}}", "k".repeat(8000)), "{}"))
+    });
+    assert!(runs.iter().all(|run| run.stdout.contains("`maxLenght` is an unknown field")));
+    assert_limit(runs, 1, "the limit of 96 MiB");
+}
+
+#[test]
 fn what_defaults_add() {
     let field = format!("{{type: string, default: {}}}", "x".repeat(999 * 64));
     let schema = format!("{{type: array, items: {{type: object, properties: {{a: {field}}}}}}}");
