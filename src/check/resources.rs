@@ -172,7 +172,7 @@ fn check_file(scanned: &Scanned, index: &Index<'_>, settings: &Settings) -> Outc
             doubt_unknowns(object, &scanned.facts, out);
             rules::document::check_duplicates(object.document, object.node, context.dropper(), out);
             if let Some((_, crd)) = copy.model() {
-                resource::check_with(object.node, crd, context, &mut compiled, out);
+                resource::check_with(object.node, crd, context, Some(&mut compiled), out);
             }
         }
         for object in &unpaired {

@@ -12,6 +12,8 @@ pub struct File {
     pub text: String,
     pub documents: Vec<Document>,
     pub errors: Vec<SyntaxError>,
+    /// What its trees took, in values.
+    pub size: usize,
     lines: OnceLock<Lines>,
 }
 
@@ -25,8 +27,8 @@ impl File {
     /// A file whose text is not wanted has neither documents nor errors.
     pub fn parse_if(name: impl Into<String>, bytes: &[u8], is_wanted: impl FnOnce(&str) -> bool) -> Self {
         let refusal = |error: SyntaxError, text: &str| Parsed {
-            documents: Vec::new(),
             errors: vec![SyntaxError { lost: (0..text.len()).into(), ..error }],
+            ..Parsed::default()
         };
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(Self::MAX_BYTES)]);
         let parsed = if !is_wanted(&text) {
@@ -53,6 +55,7 @@ impl File {
             text: text.into_owned(),
             documents: parsed.documents,
             errors: parsed.errors,
+            size: parsed.size,
             lines: OnceLock::new(),
         }
     }

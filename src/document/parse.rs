@@ -17,6 +17,8 @@ pub struct Parsed {
     pub documents: Vec<Document>,
     /// At most one for each document.
     pub errors: Vec<SyntaxError>,
+    /// What was built, by `Usage::size`.
+    pub size: usize,
 }
 
 #[derive(Debug)]
@@ -86,7 +88,7 @@ pub fn parse(text: &str) -> Parsed {
             }
         }
     }
-    parsed
+    Parsed { size: usage.size(), ..parsed }
 }
 
 /// The values of a text that is JSON. `jq` writes several with nothing between them.

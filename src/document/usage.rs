@@ -23,6 +23,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// In values. An object takes the memory of about four.
+    pub fn size(&self) -> usize {
+        self.values + self.copied + 3 * self.objects
+    }
+
     /// `path_bytes` is the length of the keys that lead to the value at `at`.
     pub fn check(&self, path_bytes: usize, at: &Range<usize>) -> Result<(), SyntaxError> {
         let message = if self.copied > MAX_COPIED {

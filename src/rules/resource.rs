@@ -80,23 +80,23 @@ pub fn group_and_version(object: &Node) -> (&str, &str) {
 
 /// Checks a resource of the CRD's group and kind, as the server does on create.
 pub fn check(resource: &Node, crd: &Crd<'_>, context: Context, out: &mut Findings) {
-    check_with(resource, crd, context, &mut CompiledRules::default(), out);
+    check_with(resource, crd, context, None, out);
 }
 
 /// The CEL rules of each version of a CRD that has been used, for one release of Kubernetes.
 #[derive(Default)]
 pub struct CompiledRules<'s, 'a>(HashMap<NodeId, OnceCell<Sites<'s, 'a>>>);
 
-/// For one of many resources.
+/// With `compiled`, many resources share the work of compiling their rules.
 pub fn check_with<'s, 'a>(
     resource: &Node,
     crd: &'s Crd<'a>,
     context: Context,
-    compiled: &mut CompiledRules<'s, 'a>,
+    compiled: Option<&mut CompiledRules<'s, 'a>>,
     out: &mut Findings,
 ) {
     let Some(version) = served_version(resource, crd, out).filter(|_| !out.has_overflowed()) else { return };
-    let rules = Some(&*compiled.0.entry(version.node.id()).or_default());
+    let rules = compiled.map(|compiled| &*compiled.0.entry(version.node.id()).or_default());
     let violations = admit::create_with(resource, crd.definition(version), context.kube, rules).violations;
     let dropper = context.dropper();
     // A misspelt field is also a missing one, and that is one mistake.

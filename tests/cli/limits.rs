@@ -93,6 +93,19 @@ fn aliases() {
 }
 
 #[test]
+fn the_values_of_a_bundle() {
+    let scratch = Scratch::new(&[]);
+    scratch.copy("bundle", "bundle");
+    let [within, past] = [990, 999].map(|count| {
+        let text = format!("[&a {}{}]", "x".repeat(999 * 64), ", *a".repeat(count));
+        ["a", "b"].iter().for_each(|name| scratch.write(&format!("bundle/manifests/{name}.yaml"), &text));
+        shell(&scratch, "$0 bundle validate bundle")
+    });
+    assert_says(&within, 1, "checked 1 bundle");
+    assert_says(&past, 2, "`bundle` holds more than the limit of 2,000,000 values");
+}
+
+#[test]
 fn the_keys_that_lead_to_a_value() {
     let spec = |bytes: usize| format!("{{? {}: 1}}", "k".repeat(bytes - "spec".len()));
     assert_limit([8192, 8193].map(|bytes| lint(&widget(OPEN, &spec(bytes)))), 0, "the limit of 8 KiB");

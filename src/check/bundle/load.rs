@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
@@ -11,8 +12,28 @@ use crate::document::File;
 use crate::image::{self, Image, PullOptions, Reference};
 use crate::outcome::Failure;
 use crate::source::{self, Input};
+use crate::wording::grouped;
 
 const DOCKERFILE: &str = "bundle.Dockerfile";
+/// By `File::size`. All the trees of a bundle are in memory at once.
+const MAX_SIZE: usize = 2_000_000;
+
+/// The size of the files that have been read.
+#[derive(Default)]
+struct Tally(AtomicUsize);
+
+impl Tally {
+    fn admit(&self, file: File, bundle: &str) -> Result<File, Failure> {
+        if self.0.fetch_add(file.size, Ordering::Relaxed) + file.size <= MAX_SIZE {
+            return Ok(file);
+        }
+        let subject = if bundle.is_empty() { "the bundle".to_owned() } else { format!("`{bundle}`") };
+        Err(Failure::new(format!(
+            "{subject} holds more than the limit of {} values, with each object counted as four",
+            grouped(MAX_SIZE as u64)
+        )))
+    }
+}
 
 pub fn pull(reference: &str, options: &PullOptions) -> Result<Image, Failure> {
     Ok(image::pull(&Reference::parse(reference)?, options)?)
@@ -31,6 +52,7 @@ pub fn prefix_of(folder: &Path) -> String {
 
 /// The names of its files start with the prefix.
 pub fn from_image_under(prefix: &str, name: &str, image: &Image) -> Result<Bundle, Failure> {
+    let tally = Tally::default();
     let folder = |folder: &str| {
         let (mut files, mut folders) = (Vec::new(), BTreeSet::new());
         for (path, bytes) in &image.files {
@@ -44,16 +66,16 @@ pub fn from_image_under(prefix: &str, name: &str, image: &Image) -> Result<Bundl
                 None => {}
             }
         }
-        Folder {
+        Ok::<_, Failure>(Folder {
             exists: !files.is_empty() || !folders.is_empty(),
             files: files
                 .into_par_iter()
-                .map(|(path, bytes)| File::parse(format!("{prefix}{path}"), bytes))
-                .collect(),
+                .map(|(path, bytes)| tally.admit(File::parse(format!("{prefix}{path}"), bytes), name))
+                .collect::<Result<_, _>>()?,
             folders: folders.into_iter().collect(),
-        }
+        })
     };
-    let (manifests, metadata) = (folder(MANIFESTS), folder(METADATA));
+    let (manifests, metadata) = (folder(MANIFESTS)?, folder(METADATA)?);
     if !manifests.exists && !metadata.exists {
         let subject = if name.is_empty() { "the image".to_owned() } else { format!("`{name}`") };
         let help = match image.labels.contains_key("operators.operatorframework.io.index.configs.v1") {
@@ -75,17 +97,19 @@ pub fn from_image_under(prefix: &str, name: &str, image: &Image) -> Result<Bundl
 
 /// A part that the folder lacks is no failure here: the rules report it.
 pub fn from_folder(path: &Path) -> Result<Bundle, Failure> {
+    let (name, tally) = (source::display(path), Tally::default());
+    let admit = |file| tally.admit(file, &name);
     Ok(Bundle {
-        name: source::display(path),
+        name: name.clone(),
         prefix: prefix_of(path),
-        manifests: read_folder(&path.join(MANIFESTS))?,
-        metadata: read_folder(&path.join(METADATA))?,
+        manifests: read_folder(&path.join(MANIFESTS), admit)?,
+        metadata: read_folder(&path.join(METADATA), admit)?,
         dockerfile: find_dockerfile(path),
         ..Bundle::default()
     })
 }
 
-fn read_folder(path: &Path) -> Result<Folder, Failure> {
+fn read_folder(path: &Path, admit: impl Fn(File) -> Result<File, Failure> + Sync) -> Result<Folder, Failure> {
     if !path.is_dir() {
         return Ok(Folder::default());
     }
@@ -95,7 +119,7 @@ fn read_folder(path: &Path) -> Result<Folder, Failure> {
     paths.sort();
     let (folders, files): (Vec<_>, Vec<_>) = paths.into_iter().partition(|path| path.is_dir());
     let read = |path: &PathBuf| match path.is_file() || !path.exists() {
-        true => crate::check::load(&Input::named(path)),
+        true => crate::check::load(&Input::named(path)).and_then(&admit),
         // Opening a pipe would wait for ever.
         false => Err(Failure::new(format!("`{}` is not a regular file", source::display(path)))),
     };
