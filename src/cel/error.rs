@@ -46,6 +46,8 @@ pub enum Mistake {
     Literal,
     /// Good CEL that the target release does not have yet.
     TooNew,
+    /// Past a limit of crdvet's on many expressions together.
+    Limit,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -120,6 +120,11 @@ impl Program {
         })
     }
 
+    /// The size of its tree, with macros expanded.
+    pub fn terms(&self) -> usize {
+        self.tree.nodes.len()
+    }
+
     /// Where a variable, by its position among those declared, is first used.
     pub fn first_use(&self, variable: usize) -> Option<Span> {
         *self.first_uses.get(variable)?

@@ -48,6 +48,13 @@ fn run(
     if !sites.list.is_empty() {
         runner.visit(node, schema, None);
     }
+    if let Some(error) = sites.refusal() {
+        let predicate = format!("cannot be checked: {}", error.message);
+        return vec![Violation {
+            help: error.help,
+            ..Violation::new(Kind::Limit, &Pointer::default(), predicate)
+        }];
+    }
     runner.violations.finish()
 }
 

@@ -1,14 +1,19 @@
 //! The places in a schema that have rules, each with the type of its `self`.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::declare::Declarations;
-use crate::cel::{CompileError, Declaration, Dialect, Program, Span, Type, escape};
+use crate::cel::{CompileError, Declaration, Dialect, Mistake, Program, Span, Type, escape};
 use crate::document::{Node, NodeId};
 use crate::kube::{Feature, KubeVersion};
 use crate::schema::{Role, Schema, Site};
+use crate::wording::grouped;
+
+/// In all the expressions of one schema, which are in memory at once.
+const MAX_TERMS: usize = 1_000_000;
 
 pub type Compiled = Result<Program, Vec<CompileError>>;
 
@@ -18,6 +23,7 @@ pub struct Sites<'s, 'a> {
     /// Parents first.
     pub list: Vec<RuleSite<'s, 'a>>,
     positions: HashMap<NodeId, usize>,
+    terms: Rc<Cell<usize>>,
 }
 
 pub struct RuleSite<'s, 'a> {
@@ -38,6 +44,8 @@ pub struct Rule<'a> {
     self_type: Type,
     program: OnceCell<Compiled>,
     message_program: OnceCell<Compiled>,
+    /// Of all that has been compiled in the schema.
+    terms: Rc<Cell<usize>>,
 }
 
 impl<'a> Rule<'a> {
@@ -60,7 +68,7 @@ impl<'a> Rule<'a> {
         self.field("optionalOldSelf").and_then(Node::as_bool) == Some(true)
     }
 
-    /// None if the text is blank.
+    /// None if the text is blank, or if an earlier expression was past the limit on terms.
     pub fn program(&self) -> Option<&Compiled> {
         self.compiled("rule", &self.program, &Type::Bool)
     }
@@ -76,17 +84,35 @@ impl<'a> Rule<'a> {
 
     fn compiled<'c>(&self, key: &str, cell: &'c OnceCell<Compiled>, result: &Type) -> Option<&'c Compiled> {
         let source = Some(self.text(key)).filter(|source| !source.trim().is_empty())?;
+        if self.terms.get() > MAX_TERMS {
+            return cell.get();
+        }
         Some(cell.get_or_init(|| {
             let current = self.self_type.clone();
             let old =
                 if self.has_optional_old_self() { Type::optional(current.clone()) } else { current.clone() };
-            Program::compile(
+            let program = Program::compile(
                 source,
                 Dialect::Kubernetes(self.kube),
                 &[("self", current), ("oldSelf", old)],
                 result,
-            )
+            )?;
+            self.terms.update(|terms| terms + program.terms());
+            if self.terms.get() > MAX_TERMS {
+                return Err(vec![too_many_terms()]);
+            }
+            Ok(program)
         }))
+    }
+}
+
+fn too_many_terms() -> CompileError {
+    let limit = grouped(MAX_TERMS as u64);
+    CompileError {
+        mistake: Mistake::Limit,
+        span: Span::default(),
+        message: format!("the expressions of this schema have more than the limit of {limit} terms"),
+        help: Some("use fewer or shorter rules".into()),
     }
 }
 
@@ -105,8 +131,13 @@ impl<'s, 'a> Sites<'s, 'a> {
     }
 
     fn search(schema: &'s Schema<'a>, values: Option<&[&Node]>, is_root: bool, kube: KubeVersion) -> Self {
-        let mut sites =
-            Self { kube, declarations: Declarations::new(kube), list: Vec::new(), positions: HashMap::new() };
+        let mut sites = Self {
+            kube,
+            declarations: Declarations::new(kube),
+            list: Vec::new(),
+            positions: HashMap::new(),
+            terms: Rc::default(),
+        };
         if kube.has(Feature::ValidationRules) {
             let root = Site { schema, role: Role::Root, parent: None, junctor: None };
             sites.visit(schema, values, &root, is_root, &None, &mut Vec::new());
@@ -118,6 +149,11 @@ impl<'s, 'a> Sites<'s, 'a> {
     pub fn retain(&mut self, keep: impl FnMut(&RuleSite<'s, 'a>) -> bool) {
         self.list.retain(keep);
         self.positions = self.list.iter().map(|site| site.schema.node.id()).zip(0..).collect();
+    }
+
+    /// Whether some rules were left out, for the limit on terms.
+    pub fn refusal(&self) -> Option<CompileError> {
+        (self.terms.get() > MAX_TERMS).then(too_many_terms)
     }
 
     pub fn at(&self, schema: &Schema<'_>) -> Option<&RuleSite<'s, 'a>> {
@@ -145,7 +181,14 @@ impl<'s, 'a> Sites<'s, 'a> {
             let self_type = declaration.as_ref().map_or(Type::Dyn, |declaration| declaration.ty.clone());
             let rules = schema.validations.iter().map(|node| {
                 let (program, message_program) = Default::default();
-                Rule { node, kube: self.kube, self_type: self_type.clone(), program, message_program }
+                Rule {
+                    node,
+                    kube: self.kube,
+                    self_type: self_type.clone(),
+                    program,
+                    message_program,
+                    terms: self.terms.clone(),
+                }
             });
             let (path, containers, rules) = (site.path(), containers.clone(), rules.collect());
             self.positions.insert(schema.node.id(), self.list.len());
@@ -203,5 +246,23 @@ fn part(whole: &Declaration, role: Role<'_>) -> Option<Arc<Declaration>> {
         (Role::Property(name), Type::Object(object)) => object.field(&escape(name)?).cloned(),
         (Role::Items | Role::Values, _) => whole.element.clone(),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn compiling_ends_at_the_limit_on_terms() {
+        let node = crate::document::node(
+            "{type: integer, x-kubernetes-validations: [{rule: self > 1}, {rule: 'true'}, {rule: 'true'}]}",
+        );
+        let schema = Schema::read(&node);
+        let sites = Sites::find(&schema, false, KubeVersion::DEFAULT);
+        sites.terms.set(MAX_TERMS - 3);
+        let outcomes = sites.list[0].rules.iter().map(|rule| rule.program().map(Result::is_ok));
+        assert_eq!(outcomes.collect::<Vec<_>>(), [Some(true), Some(false), None]);
+        assert!(sites.refusal().unwrap().message.contains("1,000,000 terms"));
     }
 }

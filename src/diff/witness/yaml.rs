@@ -1,6 +1,6 @@
 //! A witness as people read it. What is long is cut, and the JSON report has the whole.
 
-use crate::document::{self, Node, Value};
+use crate::document::{self, Node};
 
 const MAX_CHARACTERS: usize = 300;
 const MAX_CHILDREN: usize = 20;
@@ -48,7 +48,7 @@ fn scalar(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::document::node;
+    use crate::document::{Value, node};
 
     #[test]
     fn reads_back_as_the_same_value() {

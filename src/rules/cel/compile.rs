@@ -3,6 +3,7 @@
 use crate::admit::cel::{Rule, RuleSite};
 use crate::cel::{CompileError, Mistake};
 use crate::document::Node;
+use crate::rules::document::INPUT_LIMIT;
 use crate::rules::{At, Findings, declare_rules};
 
 declare_rules! {
@@ -80,6 +81,7 @@ pub fn report_errors(string: &Node, errors: &[CompileError], out: &mut Findings)
             Mistake::Type => &CEL_TYPE,
             Mistake::Literal => &CEL_LITERAL,
             Mistake::TooNew => &CEL_TOO_NEW,
+            Mistake::Limit => &INPUT_LIMIT,
         };
         let range = error.span.range();
         let at = if range.is_empty() { string.into() } else { At::inside(string, range) };
