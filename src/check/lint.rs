@@ -16,7 +16,7 @@ use crate::outcome::{Failure, Outcome, Skip};
 use crate::rules::resource::group_and_version;
 use crate::rules::{self, Findings};
 use crate::source::{self, Input};
-use crate::wording::count;
+use crate::wording::{code, count};
 
 /// Trees are kept for the check of resources up to this much text. Past it they are read again if needed.
 const MAX_KEPT_BYTES: usize = 24 << 20;
@@ -175,15 +175,23 @@ fn nothing_to_check(paths: &[PathBuf], scanned: &[Scanned], outcome: &Outcome) -
         _ => "the given paths".to_owned(),
     };
     let skipped = |why| outcome.counts.skipped.contains_key(&why);
+    let has_reference = own.len() < scanned.len();
+    let stranger = own.iter().flat_map(|file| &file.resources).next().filter(|_| has_reference);
     match &own[..] {
         [] => Failure::new(format!("there is no YAML or JSON file in {place}")),
         [only] if only.is_empty && !only.facts.is_walked => Failure::new(format!("{place} is empty")),
+        _ if let Some((group, kind)) = stranger.filter(|_| skipped(Skip::NoCrd)) => {
+            Failure::new(format!("no CRD of `--crds` defines {} in {}", code(kind), code(group)))
+                .help("check the resource's `kind` and `apiVersion`, or name its CRD too")
+        }
         _ if skipped(Skip::NoCrd) => {
             Failure::new(format!("there is no CRD in {place}, so its resources could not be checked"))
                 .help("name their CRDs with `--crds PATH`")
         }
         _ if skipped(Skip::Fragment) => Failure::new(format!("there are only fragments of CRDs in {place}"))
             .help("check the whole with `kustomize build … | crdvet lint -`"),
+        _ if has_reference => Failure::new(format!("there is no CRD or custom resource in {place}"))
+            .help("a resource needs `apiVersion` and `kind`"),
         _ => Failure::new(format!("there is no CRD in {place}")),
     }
 }

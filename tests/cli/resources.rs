@@ -118,3 +118,15 @@ fn integers_compare_exactly() {
     ]);
     assert_eq!(scratch.run("lint . -o json").findings(), ["error resource-value b.yaml:7"]);
 }
+
+#[test]
+fn says_why_nothing_meets_the_given_crds() {
+    for (kind, words) in
+        [("kind: widget", "defines `widget` in `example.com`"), ("", "needs `apiVersion` and `kind`")]
+    {
+        let resource = format!("apiVersion: example.com/v1\n{kind}");
+        let run =
+            Scratch::new(&[("crd.yaml", CRD), ("a.yaml", &resource)]).run("lint a.yaml --crds crd.yaml");
+        assert!(run.status == 2 && run.stderr.contains(words), "{}", run.transcript());
+    }
+}
