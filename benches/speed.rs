@@ -49,10 +49,10 @@ fn main() {
     if let Some(registry) = Registry::plain(&sandbox) {
         let mut manifests = layer(&arguments.bundle.join("manifests"), "manifests");
         let metadata = layer(&arguments.bundle.join("metadata"), "metadata");
-        image("the bundle", &registry, "small", &manifests, &metadata);
+        image("the bundle", &sandbox, &registry, "small", &manifests, &metadata);
         if let Some(folder) = &arguments.large_crds {
             manifests.extend(layer(folder, "manifests"));
-            image("with the large CRDs", &registry, "large", &manifests, &metadata);
+            image("with the large CRDs", &sandbox, &registry, "large", &manifests, &metadata);
         }
     }
     if let Some(tree) = &arguments.catalog {
@@ -69,10 +69,24 @@ fn layer(folder: &Path, name: &str) -> Files {
     fs::read_dir(folder).unwrap().map(|entry| named(entry.unwrap().path())).collect()
 }
 
-fn image(title: &str, registry: &Registry<'_>, name: &str, manifests: &Files, metadata: &Files) {
+fn image(
+    title: &str,
+    sandbox: &Sandbox,
+    registry: &Registry<'_>,
+    name: &str,
+    manifests: &Files,
+    metadata: &Files,
+) {
     let image = TestImage::new(&[tar(manifests), tar(metadata)], &serde_json::json!({}));
     let tag = registry.push(&image, &format!("{name}:v1"), "");
-    let mut opm = || run("opm", &["alpha", "bundle", "validate", "-b", "none", "--use-http", "--tag", &tag]);
+    // This command of opm's ignores `--use-http`, and exits with 1 whether the bundle or the pull was at fault.
+    let insecure = format!("[[registry]]\nlocation = '{}'\ninsecure = true\n", registry.host);
+    sandbox.write(".config/containers/registries.conf", insecure);
+    let mut opm = || {
+        let arguments = ["alpha", "bundle", "validate", "-b", "none", "--tag", &tag];
+        let log = String::from_utf8(sandbox.command("opm").args(arguments).output().unwrap().stderr).unwrap();
+        assert!(log.contains("Unpacked"), "opm did not pull the image: {log}");
+    };
     let mut parse = || manifests.iter().chain(metadata).for_each(|(_, bytes)| parse_with_serde_yaml(bytes));
     let mut peers: Vec<(&str, Work<'_>)> = vec![("`serde_yaml` parsing its files", &mut parse)];
     if has_programs(&["opm"]) {
