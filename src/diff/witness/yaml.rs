@@ -62,7 +62,7 @@ mod tests {
     fn cuts_what_is_long() {
         let long = Node::from("a".repeat(1000).as_str());
         assert_eq!(to_yaml(&long), "aaaaaaaaaaaaaaaaaaaa # and so on, 1000 characters in all");
-        let many = document::Value::List(vec![1.into(); 100]).into();
+        let many = Value::List(vec![1.into(); 100]).into();
         assert_eq!(to_yaml(&many), "- 1\n- 1\n- 1\n# and so on, 100 in all");
     }
 }
