@@ -120,8 +120,8 @@ impl Feature {
             | Self::OptionalListFunctions
             | Self::SurrogateCheck
             | Self::CostSizeTracking => 33,
-            Self::SemverLibrary | Self::CostIntOrStringLength => 34,
-            Self::NameFormats | Self::ListsExtension => 35,
+            Self::NameFormats | Self::SemverLibrary | Self::CostIntOrStringLength => 34,
+            Self::ListsExtension => 35,
             Self::NumberFormats => 36,
         };
         (first, u16::MAX)

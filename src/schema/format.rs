@@ -270,6 +270,14 @@ mod tests {
     }
 
     #[test]
+    fn name_formats_reach_defaults_a_release_before_resources() {
+        let format = named("k8s-short-name").unwrap();
+        let releases = [33, 34, 35].map(KubeVersion::v1);
+        assert_eq!(releases.map(|kube| format.exists_in(kube)), [false, true, true]);
+        assert_eq!(releases.map(|kube| format.checks_resources_in(kube)), [false, false, true]);
+    }
+
+    #[test]
     fn keeps_the_servers_oddities() {
         for (name, text, expected) in [
             ("ipv4", "010.0.0.1", true),
