@@ -25,6 +25,17 @@ pub fn repair(source: &str, error: &ScanError, in_brackets: bool) -> Option<Stri
             let line = &source[source[..at].rfind('\n').map_or(0, |end| end + 1)..];
             (source.len() - line.len(), " ".repeat(line.len() - line.trim_start_matches([' ', '\t']).len()))
         }
+        // `key:`, and then `|` on a line of its own and no deeper. The two lines become one.
+        ErrorKind::SimpleKeyExpected | ErrorKind::InvalidSimpleKey | ErrorKind::ExpectedBlockMappingKey => {
+            let line_end = at + rest.find('\n').unwrap_or(rest.len());
+            let header =
+                source[..line_end].rmatch_indices(['|', '>']).map(|(header, _)| header).find(|&header| {
+                    source[..header].trim_end_matches(' ').ends_with('\n')
+                        && source[..header].trim_end().ends_with(':')
+                })?;
+            let key_end = source[..header].trim_end().len();
+            (key_end, " ".repeat(header - key_end))
+        }
         // `[+, -]`
         ErrorKind::PlainScalarStartsWithDashFlowIndicator if rest.starts_with('-') => (at, "_".to_owned()),
         // `"it\'s"`. The error is at the escape or at the start of its string.

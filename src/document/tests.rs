@@ -84,6 +84,14 @@ fn takes_what_only_kubernetes_reader_takes() {
 }
 
 #[test]
+fn a_block_scalars_header_may_stand_under_its_key() {
+    assert_eq!(
+        node("a:\n  b:\r\n  >-\n    c\n    d\n  e:\n  |\n    f\n  g: h\n").to_json(),
+        json!({"a": {"b": "c d", "e": "f\n", "g": "h"}})
+    );
+}
+
+#[test]
 fn refuses_what_only_kubernetes_reader_refuses() {
     for text in [
         "a: b\n\t\nc: d",
