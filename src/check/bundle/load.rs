@@ -70,6 +70,7 @@ pub fn from_image_under(prefix: &str, name: &str, image: &Image) -> Result<Bundl
             exists: !files.is_empty() || !folders.is_empty(),
             files: files
                 .into_par_iter()
+                .with_max_len(1)
                 .map(|(path, bytes)| tally.admit(File::parse(format!("{prefix}{path}"), bytes), name))
                 .collect::<Result<_, _>>()?,
             folders: folders.into_iter().collect(),
@@ -125,7 +126,7 @@ fn read_folder(path: &Path, admit: impl Fn(File) -> Result<File, Failure> + Sync
     };
     Ok(Folder {
         exists: true,
-        files: files.par_iter().map(read).collect::<Result<_, _>>()?,
+        files: files.par_iter().with_max_len(1).map(read).collect::<Result<_, _>>()?,
         folders: folders.iter().map(|path| source::display(path)).collect(),
     })
 }

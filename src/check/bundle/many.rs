@@ -9,6 +9,7 @@ use super::find::{Found, Target, find};
 use super::{Options, Run, load};
 use crate::bundle::decode;
 use crate::config::Settings;
+use crate::crd::Api;
 use crate::diagnostic::Severity;
 use crate::document::Value;
 use crate::image::PullOptions;
@@ -31,12 +32,9 @@ pub fn validate(targets: &[Target], options: &Options, settings: &Settings) -> O
         Err(failure) => return failure.into(),
     };
     outcome.notes.clone_from(&run.chosen.notes);
-    if !found.is_empty() {
-        // The CSV's schemas take longer to build than a small bundle takes to check, so that overlaps the pull.
-        rayon::spawn(|| {
-            let nothing = Value::Null.into();
-            drop((decode::misfits(&nothing), decode::violations(&nothing)));
-        });
+    if let Some(first) = found.first() {
+        let is_pulled = matches!(first, Found::Image(_));
+        rayon::spawn(move || build_schemas(is_pulled));
     }
     let outcomes = match &found[..] {
         [only] => vec![check(&run, only, false)],
@@ -48,6 +46,16 @@ pub fn validate(targets: &[Target], options: &Options, settings: &Settings) -> O
     let mut seen = std::collections::HashSet::new();
     outcome.notes.retain(|note| seen.insert(note.clone()));
     outcome
+}
+
+/// Building them takes longer than checking a small bundle, so it overlaps the reading. A pull leaves time
+/// for both kinds of CRD.
+fn build_schemas(of_crds_too: bool) {
+    let nothing = Value::Null.into();
+    drop((decode::misfits(&nothing), decode::violations(&nothing)));
+    for api in [Api::V1, Api::V1beta1].into_iter().filter(|_| of_crds_too) {
+        api.meta_schema().check(&nothing);
+    }
 }
 
 fn check(run: &Run<'_>, found: &Found, is_among_many: bool) -> Outcome {

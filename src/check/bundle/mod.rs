@@ -83,15 +83,18 @@ impl<'a> Run<'a> {
     /// Adds to what is known of the bundle so far, and finishes it.
     fn check(&self, bundle: &Bundle, mut outcome: Outcome) -> Outcome {
         let objects: Vec<_> = bundle.crds().collect();
-        let judged: Vec<_> =
-            objects.par_iter().with_max_len(1).map(|crd| check_crd(*crd, self.settings)).collect();
+        let mut findings = Findings::default();
+        // Packing a large bundle to weigh it takes as long as checking a large CRD.
+        let (judged, ()): (Vec<_>, ()) = rayon::join(
+            || objects.par_iter().with_max_len(1).map(|crd| check_crd(*crd, self.settings)).collect(),
+            || rules::bundle::check_size(bundle, &mut findings),
+        );
         let (crds, found): (Vec<_>, Vec<_>) = judged.into_iter().unzip();
         outcome.diagnostics.extend(found.into_iter().flatten());
         let examples = bundle.csv().and_then(Examples::of);
         let subject = Subject { bundle, crds: crds.into_iter().flatten().collect(), examples };
         let mut files = files_of(bundle);
         files.extend(&self.chosen.facts.dockerfile);
-        let mut findings = Findings::default();
         rules::bundle::check(&subject, &mut findings);
         self.chosen.check(bundle, &self.options.pull, &mut findings);
         let mut findings = findings.into_certain();

@@ -84,7 +84,6 @@ pub fn check(bundle: &Bundle, out: &mut Findings) -> bool {
             .help("keep one; each release is a bundle of its own");
         }
     }
-    check_size(bundle, out);
     is_meant_as(["customresourcedefinition", "apiextensions"])
 }
 
@@ -144,7 +143,7 @@ fn late_separator(object: Object<'_>) -> Option<Span> {
     Some((start..start + 3).into())
 }
 
-fn check_size(bundle: &Bundle, out: &mut Findings) {
+pub fn check_size(bundle: &Bundle, out: &mut Findings) {
     const LIMIT: usize = 1 << 20;
     let Some(size) = bundle.manifests.stored_size_over(LIMIT * 85 / 100) else { return };
     let (severity, standing) = match size > LIMIT {

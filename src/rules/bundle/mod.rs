@@ -14,6 +14,8 @@ mod release;
 mod structure;
 mod webhooks;
 
+pub use layout::check_size;
+
 use super::{At, Families, Findings};
 use crate::bundle::{Bundle, fields};
 use crate::crd::Crd;

@@ -1,6 +1,8 @@
 //! The oldest cluster that a bundle promises to work on, against what its CRDs need.
 
 use super::{BundledCrd, CSV, FILES, Subject};
+use rayon::prelude::*;
+
 use crate::bundle::fields::at;
 use crate::bundle::openshift::{self, Releases};
 use crate::bundle::{Bundle, Csv};
@@ -81,14 +83,23 @@ fn check_age(subject: &Subject<'_>, promise: &Promise<'_>, out: &mut Findings) {
     let mut needed = promise.oldest.max(Feature::ValidationRules.since());
     let mut cause = None;
     let has_rules = |crd: &&BundledCrd<'_>| crd.file.text.contains("x-kubernetes-validations");
-    for crd in subject.crds.iter().filter(|crd| !crd.is_broken && crd.model.api == Api::V1).filter(has_rules)
-    {
-        while let Some(refusal) =
-            (needed < KubeVersion::DEFAULT).then(|| first_refusal(crd, needed)).flatten()
-        {
-            cause = Some((crd.model.name, needed, refusal));
-            needed = KubeVersion::v1(needed.minor() + 1);
-        }
+    let crds: Vec<_> = subject
+        .crds
+        .iter()
+        .filter(|crd| !crd.is_broken && crd.model.api == Api::V1)
+        .filter(has_rules)
+        .collect();
+    // Those before the first that is refused need not be tried on a newer version.
+    let mut untried = &crds[..];
+    while needed < KubeVersion::DEFAULT {
+        let refused = |(index, crd): (usize, &&BundledCrd<'_>)| Some((index, first_refusal(crd, needed)?));
+        let Some((index, refusal)) = untried.par_iter().enumerate().with_max_len(1).find_map_first(refused)
+        else {
+            break;
+        };
+        untried = &untried[index..];
+        cause = untried.first().map(|crd| (crd.model.name, needed, refusal));
+        needed = KubeVersion::v1(needed.minor() + 1);
     }
     let Some((name, refuser, refusal)) = cause else { return };
     let Promise { oldest, node, key } = *promise;
