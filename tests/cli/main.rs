@@ -6,6 +6,7 @@ mod bundle_optional;
 mod cel;
 mod config;
 mod diff;
+mod docs;
 mod export;
 mod images;
 mod limits;
