@@ -49,6 +49,20 @@ fn a_repository_root_gives_no_false_error() {
 }
 
 #[test]
+fn versions_that_repeat_a_schema_are_each_judged() {
+    let twice = |text: &str, from: &str, to: &str| {
+        let version = &text[text.find("  - name: v1").unwrap()..];
+        let second = version.replace("v1", "v2").replace("storage: true", "storage: false");
+        Scratch::new(&[("a.yaml", &(text.replace(from, to) + &second))]).run("lint . -o json").findings()
+    };
+    assert_eq!(twice(BROKEN_CRD, "", "").len(), 4);
+    // Only the second version has the status subresource, which rules this keyword out.
+    let counted =
+        CRD.replace("      openAPIV3Schema:\n", "      openAPIV3Schema:\n        minProperties: 1\n");
+    assert_eq!(twice(&counted, "status: {}", "{}"), ["error root-with-status a.yaml:50"]);
+}
+
+#[test]
 fn a_named_file_is_judged_whole() {
     let scratch = Scratch::new(&[("patch.yaml", PATCH), ("notes.yaml", "a: [\n")]);
     assert_eq!(scratch.run("lint patch.yaml").status, 1);

@@ -11,23 +11,20 @@ pub use compile::report_errors;
 
 use super::{Context, Families, Findings};
 use crate::admit::cel::Sites;
-use crate::crd::Crd;
 
 use crate::schema::{Schema, Type};
 
 pub static FAMILIES: Families = &[compile::RULES, entry::RULES, budget::RULES];
 
-pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
-    for schema in crd.all_settings().filter_map(|settings| settings.schema.as_ref()) {
-        let mut sites = Sites::find(schema, true, context.kube);
-        for site in &sites.list {
-            site.rules.iter().for_each(|rule| entry::check(rule, site, out));
-        }
-        // What a rule makes of a broken schema would only repeat that mistake.
-        sites.retain(|site| !out.doubts_within(site.schema.node) && !is_malformed(site.schema));
-        sites.list.iter().for_each(|site| compile::check(site, out));
-        budget::check(&sites, schema, out);
+pub fn check(schema: &Schema<'_>, context: Context, out: &mut Findings) {
+    let mut sites = Sites::find(schema, true, context.kube);
+    for site in &sites.list {
+        site.rules.iter().for_each(|rule| entry::check(rule, site, out));
     }
+    // What a rule makes of a broken schema would only repeat that mistake.
+    sites.retain(|site| !out.doubts_within(site.schema.node) && !is_malformed(site.schema));
+    sites.list.iter().for_each(|site| compile::check(site, out));
+    budget::check(&sites, schema, out);
 }
 
 fn is_malformed(schema: &Schema<'_>) -> bool {

@@ -80,15 +80,21 @@ pub fn check(crd: &Crd<'_>, target: Context, out: &mut Findings) {
     let scope = Scope { api: crd.api, kube: context.kube, structural, prunes: !crd.preserves_unknown_fields };
     let any_status = crd.all_settings().any(Settings::has_status);
     let per_version = crd.versions.iter().any(|version| version.own.subresources.is_some());
+    let mut last_clean = None;
     for (index, settings) in crd.all_settings().enumerate() {
         columns::check(settings.printer_columns, crd.api, out);
         subresources::check(settings.subresources, out);
         if let Some(schema) = &settings.schema {
             let has_status = if index == 0 || !per_version { any_status } else { settings.has_status() };
-            check_schema(schema, scope, has_status, structural_because, out);
+            // Versions often repeat a schema, and a copy of a clean one is clean.
+            let (subject, before) = (Some((has_status, schema.node)), out.mark());
+            if subject != last_clean {
+                check_schema(schema, scope, has_status, structural_because, out);
+                super::cel::check(schema, context, out);
+                last_clean = subject.filter(|_| out.mark() == before);
+            }
         }
     }
-    super::cel::check(crd, context, out);
     if crd.is_generated() {
         for finding in out.since(mark) {
             finding.help = finding.generated_help.take().or(finding.help.take());
