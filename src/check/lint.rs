@@ -190,6 +190,9 @@ fn nothing_to_check(paths: &[PathBuf], scanned: &[Scanned], outcome: &Outcome) -
         }
         _ if skipped(Skip::Fragment) => Failure::new(format!("there are only fragments of CRDs in {place}"))
             .help("check the whole with `kustomize build … | crdvet lint -`"),
+        _ if has_reference && skipped(Skip::OtherKind) => {
+            Failure::new(format!("there is no custom resource in {place}, only objects of other kinds"))
+        }
         _ if has_reference => Failure::new(format!("there is no CRD or custom resource in {place}"))
             .help("a resource needs `apiVersion` and `kind`"),
         _ => Failure::new(format!("there is no CRD in {place}")),

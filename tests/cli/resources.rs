@@ -130,3 +130,13 @@ fn says_why_nothing_meets_the_given_crds() {
         assert!(run.status == 2 && run.stderr.contains(words), "{}", run.transcript());
     }
 }
+
+#[test]
+fn built_in_kinds_alone_leave_nothing_to_check() {
+    let scratch = Scratch::new(&[("crd.yaml", CRD), ("a.yaml", "apiVersion: v1\nkind: Namespace\n")]);
+    let run = scratch.run("lint a.yaml --crds crd.yaml");
+    assert_eq!(
+        (run.status, run.stderr.trim()),
+        (2, "error: there is no custom resource in `a.yaml`, only objects of other kinds")
+    );
+}
