@@ -80,7 +80,7 @@ fn advice(fault: Fault, part: &str) -> &'static str {
         (Fault::UnclosedGroup | Fault::UnopenedGroup | Fault::UnclosedClass, _) => {
             "add the missing bracket, or put a backslash before a literal one"
         }
-        _ => "use only the syntax at https://pkg.go.dev/regexp/syntax",
+        _ => "use only RE2 syntax, which is what Go reads",
     }
 }
 
