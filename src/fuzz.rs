@@ -274,9 +274,8 @@ pub fn layer(bytes: &[u8]) {
 pub fn reference(bytes: &[u8]) {
     const RESOURCE: &[u8] =
         b"{apiVersion: a.b/v1, kind: A, metadata: {name: a}, spec: {a: [1, b, {c: null}]}}";
-    let split =
-        memchr::memmem::find(bytes, b"\n===\n").and_then(|at| bytes.get(..at).zip(bytes.get(at + 5..)));
-    let (resources, reference) = split.unwrap_or((RESOURCE, bytes));
+    let (resources, reference) = halves(bytes);
+    let resources = if resources.is_empty() { RESOURCE } else { resources };
     let files = [
         ("fuzz.yaml", resources.to_vec()),
         ("schemas/all.json", reference.to_vec()),
