@@ -326,5 +326,7 @@ mod tests {
         super::builtin(format!("{map}}}\n===\n{map}, data: {{a: b}} }}").as_bytes());
         assert_eq!(super::halves(b"a\n===\nb"), (&b"a\n"[..], &b"b"[..]));
         super::reference(br##"{"properties": {"spec": {"$ref": "#/properties/spec"}}}"##);
+        super::reference(&read("fuzz/seeds/reference-schema.txt"));
+        super::reference(&read("fuzz/seeds/reference-template.txt"));
     }
 }
