@@ -37,9 +37,6 @@ pub fn assert_agrees(suite: &str, run: impl Fn(&Value) -> Vec<Diagnostic> + Sync
 fn agrees(case: &Value, found: &[Diagnostic]) -> bool {
     let errors: Vec<_> = found.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).collect();
     let places = case["places"].as_array().map_or(&[][..], Vec::as_slice);
-    if case.get("fails_later").is_some() {
-        return !errors.is_empty();
-    }
     case["valid"] == errors.is_empty()
         && (places.is_empty() || places.iter().any(|place| errors.iter().any(|error| is_at(error, place))))
         && case.get("warns_at").is_none_or(|place| found.iter().any(|warning| is_at(warning, place)))
