@@ -1,5 +1,7 @@
 //! Why a check, or a part of it, could not be done: exit status 2.
 
+use crate::masking::mask_urls;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Failure {
     pub message: String,
@@ -14,5 +16,13 @@ impl Failure {
     #[must_use]
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: Some(help.into()), ..self }
+    }
+
+    /// Masks the password and the query of each URL that it quotes.
+    pub fn mask_urls(&mut self) {
+        mask_urls(&mut self.message);
+        if let Some(help) = &mut self.help {
+            mask_urls(help);
+        }
     }
 }

@@ -28,6 +28,7 @@ mod image;
 mod interrupt;
 mod kube;
 mod limits;
+mod masking;
 mod names;
 mod report;
 mod rules;

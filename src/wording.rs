@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::ops::Deref;
 
+use crate::masking::mask_urls;
+
 /// Users' text is cut here, so that one long value cannot flood a report.
 const SHOWN_CHARACTERS: usize = 80;
 
@@ -52,7 +54,9 @@ pub fn suggest_or(written: &str, meant: Option<&str>, otherwise: impl Into<Help>
 
 /// The text in backticks, cut if it is long.
 pub fn code(text: impl Display) -> String {
-    let text = text.to_string();
+    let mut text = text.to_string();
+    // Once it is cut, a URL may have lost the `@` that shows where its password is.
+    mask_urls(&mut text);
     match text.char_indices().nth(SHOWN_CHARACTERS) {
         Some((cut, _)) => format!("`{}…`", &text[..cut]),
         None if text.is_empty() => "`\"\"`".to_owned(),

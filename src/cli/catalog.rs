@@ -98,9 +98,7 @@ impl Graph {
             Ok(found) => found,
             Err(failure) => return output::fail(failure),
         };
-        let outcome = Outcome { notes: Vec::from_iter(note), ..Outcome::default() };
-        // There is nowhere left to report a failure to write here.
-        let _ = report::write_asides(&outcome, false, &mut std::io::stderr());
+        output::report_asides(Outcome { notes: Vec::from_iter(note), ..Outcome::default() });
         output::print(0, |out| report::graph::write(&package, self.format, out))
     }
 }

@@ -10,6 +10,7 @@ use clap::ValueEnum;
 
 use crate::failure::Failure;
 use crate::finding::Outcome;
+use crate::masking::mask_urls;
 use crate::report::{self, Format, Options, RuleHelp};
 use crate::rules;
 
@@ -43,6 +44,7 @@ fn options(format: Format, coloured: bool) -> Options {
 
 /// With a file, the format goes there and standard output gets the text.
 pub fn report(mut format: Format, file: Option<&Path>, mut outcome: Outcome) -> ExitCode {
+    outcome.mask_urls();
     if let Some(path) = file {
         let save = || {
             fs::create_dir_all(path.parent().unwrap_or(path))?;
@@ -62,7 +64,12 @@ pub fn report(mut format: Format, file: Option<&Path>, mut outcome: Outcome) -> 
 }
 
 pub fn fail(failure: Failure) -> ExitCode {
-    let outcome = failure.into();
+    report_asides(failure.into())
+}
+
+/// Prints only the notes and failures, for a command that has no verdict to give.
+pub fn report_asides(mut outcome: Outcome) -> ExitCode {
+    outcome.mask_urls();
     write_asides(&outcome);
     outcome.exit_status().into()
 }
@@ -75,7 +82,10 @@ fn write_asides(outcome: &Outcome) {
 
 /// Prints clap's message. A program that asked for a machine format still gets its one document.
 pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
-    let _ = error.print();
+    // The message may quote an argument, which may be a URL with a token in it.
+    let mut text = error.to_string();
+    mask_urls(&mut text);
+    let _ = if text == error.to_string() { error.print() } else { io::stderr().write_all(text.as_bytes()) };
     if !error.use_stderr() {
         return ExitCode::SUCCESS;
     }
@@ -85,7 +95,6 @@ pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
         if matches!(previous, "--output" | "-o") { Some(word) } else { word.strip_prefix("-o") }
     });
     let format = values.rev().find_map(|value| Format::from_str(value, false).ok()).unwrap_or_default();
-    let text = error.to_string();
     let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
     let outcome = Outcome::from(Failure::new(lines.map(str::trim).collect::<Vec<_>>().join(" ")));
     print(outcome.exit_status(), |out| report::write(&outcome, options(format, false), out))

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::flags::CheckFlags;
+use super::output;
 use super::pull_flags::{GoSwitch, PullFlags};
 use crate::commands::bundle::validate_image;
 use crate::config::Settings;
@@ -11,7 +12,7 @@ use crate::failure::Failure;
 use crate::finding::Outcome;
 use crate::folder::{Written, write_files};
 use crate::image::{self, Image, Reference};
-use crate::report::{Format, write_asides};
+use crate::report::Format;
 use crate::source::{self, DISK};
 use crate::wording::{code, count};
 
@@ -40,9 +41,7 @@ impl Unpack {
             return self.flags.run(|settings| self.unpack(&settings));
         }
         // Nothing is checked, so there is no verdict to print.
-        let outcome = self.unpack(&Settings::default()).unwrap_or_else(Outcome::from);
-        let _ = write_asides(&outcome, false, &mut std::io::stderr());
-        outcome.exit_status().into()
+        output::report_asides(self.unpack(&Settings::default()).unwrap_or_else(Outcome::from))
     }
 
     fn unpack(&self, settings: &Settings) -> Result<Outcome, Failure> {

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::io;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock};
 
 use flate2::Compression;
 use flate2::bufread::GzEncoder;
 
+use super::secrets::Secrets;
 use super::{Cause, Comments, Lines, SyntaxError};
 
 /// It has no byte order mark. Spans are offsets into it.
@@ -18,6 +19,7 @@ pub struct Content {
     pub refusal: Option<SyntaxError>,
     lines: OnceLock<Lines>,
     comments: OnceLock<Comments>,
+    secrets: OnceLock<Secrets>,
     /// At the fastest level, and at the usual one.
     gzip_sizes: [OnceLock<usize>; 2],
 }
@@ -49,6 +51,7 @@ impl Content {
             refusal,
             lines: OnceLock::new(),
             comments: OnceLock::new(),
+            secrets: OnceLock::new(),
             gzip_sizes: Default::default(),
         })
     }
@@ -74,6 +77,20 @@ impl Content {
 
     pub fn comments(&self) -> &Comments {
         self.comments.get_or_init(|| Comments::of(self))
+    }
+
+    /// The ranges that hold a Secret's values and overlap `within`, in order.
+    pub fn secret_ranges(&self, within: &Range<usize>) -> Vec<Range<usize>> {
+        self.secrets().overlapping(&self.text, within)
+    }
+
+    /// Whether the document at the range holds a Secret's values anywhere.
+    pub fn has_secret_near(&self, range: &Range<usize>) -> bool {
+        self.secrets().are_near(&self.text, range)
+    }
+
+    fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| Secrets::of(&self.text))
     }
 }
 

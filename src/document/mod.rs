@@ -4,6 +4,7 @@ mod batch;
 mod comments;
 mod content;
 mod file;
+pub mod glance;
 mod inside;
 mod json;
 mod lines;
@@ -14,6 +15,7 @@ mod parse;
 mod places;
 mod pointer;
 mod scalar;
+mod secrets;
 mod syntax;
 #[cfg(test)]
 mod tests;

@@ -77,7 +77,7 @@ pub(super) fn parse_batch(text: &str, batch: &Batch) -> Parsed {
     Parsed { size: usage.size(), ..parsed }
 }
 
-fn parse_part(
+pub(super) fn parse_part(
     text: &str,
     range: &Range<usize>,
     is_json: bool,

@@ -6,13 +6,34 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use sha2::{Digest, Sha256};
 
 use super::place::Located;
+use super::private::PrivateValues;
 use crate::bundle::CSV_KIND;
 use crate::config::Identity;
 use crate::document::{Link, Node, Value};
 use crate::finding::At;
 
-/// For the baseline, so a change here changes a stored format.
-pub fn identity(rule: &str, file: String, own: &Located<'_>, others: &[Located<'_>]) -> Identity {
+/// The identity that a baseline records, and from which nothing can be learned of a Secret.
+///
+/// A digest would give a short value away to anyone who tries them all, so a private value has no part in it.
+pub fn identity(
+    rule: &str,
+    file: String,
+    own: &Located<'_>,
+    others: &[Located<'_>],
+    private: &PrivateValues,
+) -> Identity {
+    let mut identity = identity_with_secrets(rule, file, own, others);
+    if !private.is_empty() || is_on_private_line(own) {
+        private.mask(&mut identity.field);
+        identity.digest.clear();
+    }
+    identity
+}
+
+/// A stored baseline may have a digest of a Secret's value. Such an entry is matched, and is never written.
+///
+/// This is a stored format, so the same finding must always get the same identity.
+pub fn identity_with_secrets(rule: &str, file: String, own: &Located<'_>, others: &[Located<'_>]) -> Identity {
     let mut identity = Identity { file, rule: rule.to_owned(), ..Identity::default() };
     if let Some((object, links)) = own.way.as_ref().map(|way| way.object()) {
         identity.object = name_of(object);
@@ -37,8 +58,15 @@ pub fn identity(rule: &str, file: String, own: &Located<'_>, others: &[Located<'
     identity
 }
 
-/// A CSV's name changes with each release.
-fn name_of(object: &Node) -> String {
+/// Whether the place is a line that does not parse, and has a Secret's value on it.
+fn is_on_private_line(located: &Located<'_>) -> bool {
+    let (At::Text(_, span), Some(file)) = (located.at, located.file) else { return false };
+    let line = file.text.line_table().range(&file.text, file.text.line_of(span.start));
+    line.is_some_and(|line| !file.text.secret_ranges(&line).is_empty())
+}
+
+/// As in `Widget/shop/small`. A CSV has only its kind, since its name changes with each release.
+pub fn name_of(object: &Node) -> String {
     let kind = object.text_of("kind");
     let meta = |key| object.at(&["metadata", key]).map(Node::text).filter(|_| kind != CSV_KIND);
     let parts = [Some(kind), meta("namespace"), meta("name").or(meta("generateName"))];

@@ -3,11 +3,13 @@
 mod bundle;
 mod catalog;
 mod cost;
+mod excerpt;
 mod identity;
 mod ledger;
 mod objects;
 mod origin;
 mod place;
+mod private;
 mod suite;
 mod together;
 mod unused;

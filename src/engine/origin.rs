@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::Engine;
-use super::place::{Located, excerpt};
+use super::excerpt::{Language, excerpt};
+use super::place::Located;
 use super::verdict::Entry;
 use crate::document::{File, NodeId};
 use crate::finding::{At, Place};
@@ -50,6 +51,6 @@ impl<'s> Engine<'s> {
             _ => Focus::Whole,
         };
         let origin = self.go.as_ref()?.origin(&located.file?.name, located.way.as_ref()?, focus)?;
-        Some(Place { excerpt: Some(excerpt(&origin.text, origin.range)), ..Place::whole(origin.file) })
+        Some(Place { excerpt: Some(excerpt(&origin.text, origin.range, Language::Go)), ..Place::whole(origin.file) })
     }
 }

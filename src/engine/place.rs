@@ -1,9 +1,8 @@
 //! Gives a finding's place its file, pointer, line and excerpt.
 
-use std::ops::Range;
-
-use crate::document::{Content, File, Ignored, Node, Span, Value, Way, source_range};
-use crate::finding::{At, Excerpt, Place};
+use super::excerpt::{Language, excerpt};
+use crate::document::{File, Ignored, Node, Span, Value, Way, source_range};
+use crate::finding::{At, Place};
 
 pub struct Located<'f> {
     pub at: &'f At,
@@ -28,7 +27,7 @@ impl<'f> Located<'f> {
         let (file, way) = match self.at {
             At::Place(place) => return Some((**place).clone()),
             At::Text(name, span) => {
-                let excerpt = self.file.map(|file| excerpt(&file.text, span.range()));
+                let excerpt = self.file.map(|file| excerpt(&file.text, span.range(), Language::Manifest));
                 return Some(Place { excerpt, ..Place::whole(name) });
             }
             _ => self.file.zip(self.way.as_ref())?,
@@ -46,7 +45,7 @@ impl<'f> Located<'f> {
             file: file.name.clone(),
             document: Some(way.document.index),
             pointer: Some(way.pointer().to_rfc6901()),
-            excerpt: range.map(|range| excerpt(&file.text, range)),
+            excerpt: range.map(|range| excerpt(&file.text, range, Language::Manifest)),
         })
     }
 
@@ -67,35 +66,4 @@ impl<'f> Located<'f> {
 
 pub fn place_of(node: &Node, file: &File) -> Option<Place> {
     Located::find(&node.into(), &[file]).place()
-}
-
-pub(super) fn excerpt(source: &Content, range: Range<usize>) -> Excerpt {
-    /// Bytes shown of a line. A JSON file may be one line of megabytes.
-    const WIDTH: usize = 160;
-    let lines = source.line_table();
-    let start = source.floor_char_boundary(range.start);
-    let end = start + source.get(start..range.end).map_or(0, |part| part.trim_end().len());
-    let (line, column) = lines.position(source, start);
-    let (end_line, end_column) = lines.position(source, end);
-    let first_line = line.saturating_sub(1).max(1);
-    let (mut text, mut underline) = (String::new(), 0..0);
-    for number in first_line..=line + 1 {
-        let Some(whole) =
-            lines.range(source, number).filter(|whole| number <= line || whole.start < source.len())
-        else {
-            break;
-        };
-        let scrolls = number == line && start.min(whole.end) - whole.start > WIDTH * 3 / 4;
-        let from =
-            if scrolls { source.floor_char_boundary(start.min(whole.end) - WIDTH / 4) } else { whole.start };
-        let to = source.floor_char_boundary(whole.end.min(from + WIDTH));
-        text += if scrolls { "…" } else { "" };
-        if number == line {
-            underline = text.len() + start.min(to) - from..text.len() + end.min(to) - from;
-        }
-        text += &source[from..to];
-        text += if to < whole.end { "…\n" } else { "\n" };
-    }
-    text.shrink_to_fit();
-    Excerpt { line, column, end_line, end_column, text, first_line, underline }
 }

@@ -1,8 +1,9 @@
 //! What the rules found in one object or bundle, with levels, ignores and the baseline applied.
 
 use super::Engine;
-use super::identity::{cause, identity};
+use super::identity::{cause, identity, identity_with_secrets};
 use super::place::Located;
+use super::private::PrivateValues;
 use crate::capped::{self, SHOWN};
 use crate::config::Identity;
 use crate::document::{File, Ignored};
@@ -96,19 +97,34 @@ impl Engine<'_> {
             notes: finding.notes,
             extra: finding.extra,
         };
-        let identity = self.settings.baseline.as_ref().and_then(|baseline| {
-            let file = diagnostic.place.as_ref().map(|place| baseline.stored_name(&place.file));
-            Some(identity(rule, file.unwrap_or_default(), &own, &others))
-                .filter(|identity| baseline.is_being_written || baseline.entries.contains_key(identity))
-        });
+        let private = PrivateValues::at([&own].into_iter().chain(&others));
         let mut entry = Entry {
             is_rejection: finding.severity == Severity::Error,
             comments: own.comments(rule),
             ignores: self.settings.ignores_of(&diagnostic),
-            identity,
+            identity: self.identity_in_baseline(&diagnostic, &own, &others, &private),
             diagnostic,
         };
+        private.mask_diagnostic(&mut entry.diagnostic);
         self.add_go_places(&mut entry, &own, &others);
         entry
+    }
+
+    /// The entry that the baseline has for the finding, or is to get.
+    fn identity_in_baseline(
+        &self,
+        diagnostic: &Diagnostic,
+        own: &Located<'_>,
+        others: &[Located<'_>],
+        private: &PrivateValues,
+    ) -> Option<Identity> {
+        let baseline = self.settings.baseline.as_ref()?;
+        let file = diagnostic.place.as_ref().map(|place| baseline.stored_name(&place.file)).unwrap_or_default();
+        let current = identity(diagnostic.rule, file, own, others, private);
+        if baseline.is_being_written || baseline.entries.contains_key(&current) {
+            return Some(current);
+        }
+        let with_secrets = identity_with_secrets(diagnostic.rule, current.file, own, others);
+        baseline.entries.contains_key(&with_secrets).then_some(with_secrets)
     }
 }

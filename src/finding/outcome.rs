@@ -6,6 +6,7 @@ use super::{Diagnostic, Severity, Skip, Skipped};
 use crate::document::NodeId;
 use crate::failure::Failure;
 use crate::kube::KubeVersion;
+use crate::masking::mask_urls;
 use crate::suite::Tests;
 
 #[derive(Debug, Default)]
@@ -139,6 +140,26 @@ impl Outcome {
         self.skipped.push(Skipped::file(why, name));
     }
 
+    /// Masks the password and the query of each URL outside the diagnostics, whose own are masked already.
+    /// Any argument may turn out to be a URL, and any message may quote an argument.
+    pub fn mask_urls(&mut self) {
+        for failure in &mut self.failures {
+            failure.mask_urls();
+        }
+        for note in &mut self.notes {
+            mask_urls(note);
+        }
+        for section in &mut self.sections {
+            mask_urls(&mut section.text);
+            mask_urls_in_json(&mut section.json);
+        }
+        for skipped in &mut self.skipped {
+            let mut file = skipped.file.to_string();
+            mask_urls(&mut file);
+            skipped.file = file.into();
+        }
+    }
+
     pub fn passed(&self) -> bool {
         self.exit_status() == 0
     }
@@ -147,5 +168,14 @@ impl Outcome {
     pub fn exit_status(&self) -> u8 {
         let has_faults = self.counts.errors > 0 || self.strict && self.counts.warnings > 0;
         if self.failures.is_empty() { has_faults.into() } else { 2 }
+    }
+}
+
+fn mask_urls_in_json(json: &mut serde_json::Value) {
+    match json {
+        serde_json::Value::String(text) => mask_urls(text),
+        serde_json::Value::Array(items) => items.iter_mut().for_each(mask_urls_in_json),
+        serde_json::Value::Object(fields) => fields.values_mut().for_each(mask_urls_in_json),
+        _ => {}
     }
 }

@@ -28,8 +28,10 @@ struct Shown {
 #[derive(Default)]
 pub struct Board(BTreeMap<Url, Vec<Shown>>);
 
-pub fn describe_failure(Failure { message, help }: &Failure) -> String {
-    with_help(message, help.as_deref())
+pub fn describe_failure(failure: &Failure) -> String {
+    let mut failure = failure.clone();
+    failure.mask_urls();
+    with_help(&failure.message, failure.help.as_deref())
 }
 
 fn with_help(message: &str, help: Option<&str>) -> String {

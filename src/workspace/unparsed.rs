@@ -1,9 +1,8 @@
 //! What to do about a document that does not parse. Only its text can say what it was meant to be.
 
-use memchr::memmem;
-
 use super::classify::{is_built_in, split_api_version};
 use super::{Kinds, Surroundings};
+use crate::document::glance::{contains, values_of};
 use crate::document::{Cause, File, SyntaxError};
 use crate::finding::{Severity, Skip};
 use crate::{builtin, crd};
@@ -16,31 +15,16 @@ pub struct Unparsed<'f> {
     text: &'f str,
 }
 
-fn has(text: &str, word: &str) -> bool {
-    memmem::find(text.as_bytes(), word.as_bytes()).is_some()
-}
-
 /// Whether the text is worth parsing for CRDs, or for a CSV that gives them a conversion webhook.
 pub fn may_hold_crds(text: &str) -> bool {
-    [crd::KIND, crd::GROUP, "conversionCRDs"].iter().any(|word| has(text, word))
+    [crd::KIND, crd::GROUP, "conversionCRDs"].iter().any(|word| contains(text, word))
 }
 
 /// Whether the text is worth parsing at all. Lock files and the like are large, and no manifests.
 pub fn may_hold_objects(text: &str) -> bool {
     ["apiVersion", "kind:", "kind\"", "Kind:", "apiversion", crd::KIND, "olm.package", "olm.channel"]
         .iter()
-        .any(|word| has(text, word))
-}
-
-/// The word after each `key:` in the text, in YAML or JSON.
-fn values_of<'t>(text: &'t str, key: &'static str) -> impl Iterator<Item = &'t str> {
-    const PADDING: [char; 5] = [' ', '\t', '\u{a0}', '"', '\''];
-    memmem::find_iter(text.as_bytes(), key).filter_map(|at| {
-        // The missing colon may be the very mistake.
-        let rest = text.get(at + key.len()..)?.strip_prefix(|next| next == ':' || PADDING.contains(&next))?;
-        let rest = rest.trim_start_matches(|next| next == ':' || PADDING.contains(&next));
-        rest.split(|next: char| !next.is_ascii_alphanumeric() && !"./-".contains(next)).next()
-    })
+        .any(|word| contains(text, word))
 }
 
 impl<'f> Unparsed<'f> {
@@ -73,7 +57,7 @@ impl<'f> Unparsed<'f> {
     }
 
     pub fn names_a_crd(&self) -> bool {
-        has(self.text, "apiextensions.k8s.io/") && values_of(self.text, "kind").any(|kind| kind == crd::KIND)
+        contains(self.text, "apiextensions.k8s.io/") && values_of(self.text, "kind").any(|kind| kind == crd::KIND)
     }
 
     fn names_one_of(&self, kinds: &Kinds<'_>) -> bool {
@@ -82,7 +66,7 @@ impl<'f> Unparsed<'f> {
         groups.sort_unstable();
         groups.dedup();
         // A chart's `Chart.yaml` has an `apiVersion` of `v1` too.
-        let is_object = || values_of(self.text, "kind").next().is_some() && has(self.text, "metadata");
+        let is_object = || values_of(self.text, "kind").next().is_some() && contains(self.text, "metadata");
         let is_checked = |group: &&str| match is_built_in(group) {
             true => kinds.has_builtin() && builtin::is_group(group) && is_object(),
             false => kinds.requires(group),
@@ -98,7 +82,7 @@ impl<'f> Unparsed<'f> {
         const ACTIONS: [&str; 2] = ["{{", "{%"];
         let around = self.surroundings;
         if around.chart.is_some() || around.is_template {
-            return ACTIONS.iter().any(|action| has(self.text, action));
+            return ACTIONS.iter().any(|action| contains(self.text, action));
         }
         let starts_with_action =
             |line: &str| ACTIONS.iter().any(|action| line.trim_start().starts_with(action));
@@ -106,7 +90,7 @@ impl<'f> Unparsed<'f> {
             let text = &self.file.text;
             let line = text.line_table().range(text, text.line_of(self.error.span.start));
             let line = line.and_then(|line| text.get(line)).unwrap_or_default();
-            ["{{", "{%", "${", "<%"].iter().any(|opening| has(line, opening)) && !self.names_a_crd()
+            ["{{", "{%", "${", "<%"].iter().any(|opening| contains(line, opening)) && !self.names_a_crd()
         };
         !around.is_never_rendered && (self.text.lines().any(starts_with_action) || fails_at_placeholder())
     }

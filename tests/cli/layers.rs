@@ -24,6 +24,7 @@ const LAYERS: &[&[&str]] = &[
     &["source", "image", "folder"],
     &["capped", "child", "names", "semver", "gostd"],
     &["failure", "interrupt", "kube", "limits", "wording"],
+    &["masking"],
 ];
 
 /// What a module must know nothing of, though it is below it.

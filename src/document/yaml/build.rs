@@ -118,7 +118,7 @@ impl<'a> Builder<'a> {
             (Form::Plain(text) | Form::Text(text), Some(Tag::Standard(tag))) => scalar::tagged(tag, &text)
                 .ok_or_else(|| fault(format!("this value does not fit its tag `!!{tag}`")))?,
             (Form::Plain(text), None) => scalar::plain(&text).ok_or_else(|| {
-                fault(format!("`{text}` is a number that JSON cannot hold"))
+                fault("JSON cannot hold an infinite number or NaN".to_owned())
                     .help("write a finite number, or put it in quotes")
             })?,
             (Form::Plain(text) | Form::Text(text), _) => Value::String(text.into()),
