@@ -93,3 +93,6 @@ pub const TIMEOUTS_FOR_A_HELPER: u32 = 3;
 /// The same for each run of a container tool, which prints nothing while a layer arrives.
 pub const TIMEOUTS_FOR_A_TOOL: u32 = 15;
 pub const TIMEOUTS_FOR_A_CATALOG_TOOL: u32 = 90;
+
+/// The old objects that one resource is checked against, where several have its kind and name.
+pub const OLD_OBJECTS: usize = 100;

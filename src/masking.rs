@@ -47,7 +47,7 @@ pub fn mask_urls(text: &mut String) {
 /// often the one that did not parse.
 pub fn private_parts_of_urls(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
-    if !text.contains(":/") {
+    if !text.contains(":/") && !text.contains('@') {
         return ranges;
     }
     let ends_word = |character: char| character.is_whitespace() || "`\"<>".contains(character);
@@ -81,10 +81,21 @@ fn private_parts_of_word(word: &str) -> Vec<Range<usize>> {
         first_host.get_or_insert(host_start);
         ranges.extend(password(word, host_start, last_at_sign, is_http));
     }
-    if let Some(host_start) = first_host {
-        ranges.extend(query(word, host_start));
+    match first_host {
+        Some(host_start) => ranges.extend(query(word, host_start)),
+        None => ranges.extend(password_without_scheme(word, last_at_sign)),
     }
     ranges
+}
+
+/// An image's name has no scheme, as in `me:password@quay.io/widget`.
+fn password_without_scheme(word: &str, last_at_sign: Option<usize>) -> Option<Range<usize>> {
+    let is_name =
+        |text: &str| !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "._-+$:".contains(it));
+    let at_sign = last_at_sign?;
+    let (user, _) = word[..at_sign].split_once(':')?;
+    let (host, _) = word[at_sign + 1..].split_once('/')?;
+    (is_name(user) && is_name(host)).then_some(user.len() + 1..at_sign)
 }
 
 /// The last `@` that ends a login. One that starts a digest does not.
@@ -93,7 +104,12 @@ fn last_login_end(text: &str) -> Option<usize> {
     text.rmatch_indices('@').map(|(at, _)| at).find(|&at| !starts_digest(at))
 }
 
-fn password(word: &str, host_start: usize, last_at_sign: Option<usize>, is_http: bool) -> Option<Range<usize>> {
+fn password(
+    word: &str,
+    host_start: usize,
+    last_at_sign: Option<usize>,
+    is_http: bool,
+) -> Option<Range<usize>> {
     let authority = word[host_start..].split('/').next()?;
     let user = authority.split([':', '@']).next()?;
     // These characters show that the text is a regular expression, such as `https://[^:]+:[^@]+@`.
@@ -155,6 +171,7 @@ mod tests {
             ("https://me:x@a.example:8443/b", "https://me:***@a.example:8443/b"),
             ("https://me:x/y?z@a.example/b", "https://me:***"),
             ("https://me:x@y@a.example", "https://me:***@a.example"),
+            ("`me:x/y@a.example:5000/b:v1`", "`me:***@a.example:5000/b:v1`"),
             ("https://token@a.example/b", "https://***@a.example/b"),
             ("redis://:x@a,redis://:y@b", "redis://:***@a,redis://:***@b"),
             ("{url: 'https://é.example/?é'}", "{url: 'https://é.example/?***'}"),
@@ -167,6 +184,8 @@ mod tests {
     fn leaves_what_is_not_private() {
         for text in [
             "https://a.example:8443/b@v1",
+            "a.example:5000/b:v1@sha256:0123",
+            "^[^:]+:[^@]+@[^/]+/",
             "ssh://git@a.example/b",
             "docker://ubuntu:latest@sha256:0123",
             "^https?://[^:]+:[^@]+@(www\\.)?example/?$",

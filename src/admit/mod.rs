@@ -8,13 +8,15 @@ mod pairs;
 mod prune;
 mod resource;
 mod scalars;
+mod unknowns;
 mod validate;
 
 pub use defaults::apply_defaults;
 pub use lists::check_lists;
 pub use prune::prune;
-pub use resource::{Admitted, Definition, Endpoint, Write, create};
+pub use resource::{Admitted, Definition, Endpoint, RulesNotRun, Write, create};
 pub use scalars::to_go_int;
+pub use unknowns::Unknowns;
 pub use validate::{Purpose, validate};
 
 use crate::capped::{self, Capped};

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::cel::Sites;
 use super::pairs::Pairs;
 use super::validate::validate_write;
-use super::{Kind, Violation, apply_defaults, cel, check_lists, metadata, prune};
+use super::{Kind, Unknowns, Violation, apply_defaults, cel, check_lists, metadata, prune};
 use crate::document::{Map, Node, NodeId, Pointer};
 use crate::kube::limits::GENERATED_NAME_PREFIX;
 use crate::kube::{Feature, KubeVersion};
@@ -43,7 +43,8 @@ impl<'a> Definition<'_, 'a> {
 
     /// An error means that defaults made it too large to go on with.
     fn decode(&self, resource: &Node) -> Result<Admitted, Admitted> {
-        let mut decoded = Admitted { stored: resource.clone(), violations: Vec::new(), not_run: Vec::new() };
+        let mut decoded =
+            Admitted { stored: resource.clone(), violations: Vec::new(), not_run: RulesNotRun::default() };
         if let Some(schema) = self.schema.filter(|_| self.prunes) {
             decoded.violations = prune(&mut decoded.stored, schema, true);
             if !apply_defaults(&mut decoded.stored, schema) {
@@ -67,8 +68,27 @@ pub struct Admitted {
     pub stored: Node,
     /// Those of kind `UnknownField` are rejected only under strict field validation.
     pub violations: Vec<Violation>,
-    /// The transition rules that a create has values for, and cannot run.
-    pub not_run: Vec<NodeId>,
+    pub not_run: RulesNotRun,
+}
+
+/// The CEL rules that had a value to check, and gave no verdict on it. Each is known by its node in the CRD.
+#[derive(Debug, Default)]
+pub struct RulesNotRun {
+    /// The transition rules of a create.
+    pub for_lack_of_old: HashSet<NodeId>,
+    /// Those whose result depends on a value that is filled in or decrypted later.
+    pub for_unknown_value: HashSet<NodeId>,
+}
+
+impl RulesNotRun {
+    pub fn is_empty(&self) -> bool {
+        self.for_lack_of_old.is_empty() && self.for_unknown_value.is_empty()
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.for_lack_of_old.extend(other.for_lack_of_old);
+        self.for_unknown_value.extend(other.for_unknown_value);
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -89,6 +109,8 @@ pub struct Endpoint<'r, 's, 'a> {
     pub rules: Option<&'r OnceCell<Sites<'s, 'a>>>,
     /// Whether a value that breaks one keyword is still checked by the others, as a server does it.
     pub is_exhaustive: bool,
+    /// The values of the new and of the old resource that no CEL rule can read yet.
+    pub unknowns: &'r Unknowns,
 }
 
 pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion) -> Admitted {
@@ -97,7 +119,7 @@ pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion
 
 impl<'s, 'a> Endpoint<'_, 's, 'a> {
     pub fn new(definition: Definition<'s, 'a>, kube: KubeVersion) -> Self {
-        Self { definition, kube, rules: None, is_exhaustive: false }
+        Self { definition, kube, rules: None, is_exhaustive: false, unknowns: Unknowns::NONE }
     }
 
     pub fn write(&self, resource: &Node, write: Write<'_>) -> Admitted {
@@ -157,12 +179,16 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
                 .collect();
             violations.extend(at_fault);
         }
-        if let Some(schema) = schema.filter(|_| !violations.iter().any(Violation::blocks_cel)) {
+        // A placeholder is a string, but what replaces it may well have the right type.
+        let is_blocked = violations.iter().any(|violation| {
+            violation.blocks_cel() && !self.unknowns.contains(stored.descend(&violation.path).0)
+        });
+        if let Some(schema) = schema.filter(|_| !is_blocked) {
             let sites = match self.rules {
                 Some(rules) => rules.get_or_init(|| Sites::find(schema, true, kube)),
                 None => &Sites::reached_by(stored, schema, true, kube),
             };
-            let run = cel::check_resource(stored, schema, sites, pairs.as_ref(), ratchets);
+            let run = cel::check_resource(stored, schema, sites, pairs.as_ref(), ratchets, self.unknowns);
             violations.extend(run.violations);
             *not_run = run.not_run;
         }

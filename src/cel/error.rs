@@ -90,6 +90,8 @@ pub enum Fault {
     Failed(String),
     /// The run-time cost limit was reached. No operator absorbs this.
     TooCostly,
+    /// The result depends on a `Value::Unknown`.
+    Unknown,
 }
 
 impl Fault {
@@ -103,6 +105,7 @@ impl fmt::Display for Fault {
         match self {
             Self::Missing(text) => write!(out, "`{text}` is not set"),
             Self::Failed(message) => out.write_str(message),
+            Self::Unknown => out.write_str("it reads a value that is not known yet"),
             Self::TooCostly => out.write_str("it runs past the cost limit for one evaluation"),
         }
     }

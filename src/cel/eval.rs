@@ -7,7 +7,7 @@ use super::cost::{self, LIST_COST, MAP_COST, MESSAGE_COST};
 use super::error::Fault;
 use super::library::{self, Args, Body, Form, Outcome, Search, choose};
 use super::syntax::{ACCUMULATOR, Access, Call, Expr, Id, Item, Loop, Message, Select};
-use super::value::{Map, Value};
+use super::value::{ListKind, Map, Value};
 use crate::gostd::regexp;
 use crate::limits::{CEL_VALUES, STEPS};
 
@@ -120,7 +120,7 @@ impl Evaluator<'_> {
     fn peek_field(&self, select: &Select, depth: usize) -> Option<(Option<&Value>, u64)> {
         let (Value::Map(map), cost) = self.peek(select.operand, depth)? else { return None };
         let field = map.field(&select.field);
-        (!matches!(field, Some(Value::Unreadable(_)))).then_some((field, cost + 1))
+        (!matches!(field, Some(Value::Unreadable(_) | Value::Unknown))).then_some((field, cost + 1))
     }
 
     fn select(&mut self, id: Id, select: &Select) -> Outcome {
@@ -142,13 +142,18 @@ impl Evaluator<'_> {
             return self.look_up(id, &holder, &key, select.access == Access::Optional);
         }
         self.cost = self.cost.saturating_sub(1);
-        Ok(matches!(self.look_up(id, &holder, &key, true)?, Value::Optional(Some(_))).into())
+        match self.look_up(id, &holder, &key, true) {
+            // A field is set, whatever is filled into it.
+            Err(Fault::Unknown) if matches!(holder, Value::Map(_)) => Ok(true.into()),
+            found => Ok(matches!(found?, Value::Optional(Some(_))).into()),
+        }
     }
 
     fn look_up(&self, id: Id, holder: &Value, key: &Value, is_optional: bool) -> Outcome {
         let found = match holder {
             Value::Optional(None) => return Ok(holder.clone()),
             Value::Optional(Some(inner)) => return self.look_up(id, inner, key, true),
+            Value::Unknown => return Err(Fault::Unknown),
             Value::Map(_) if !key.is_index() => return Err(Fault::new(format!("{key} cannot be looked up"))),
             Value::Map(map) => map.get(key),
             Value::List(list) => {
@@ -185,6 +190,8 @@ impl Evaluator<'_> {
                 Ok(holds) if holds == decided_by => return Ok(holds.into()),
                 Ok(_) => {}
                 Err(Fault::TooCostly) => return Err(Fault::TooCostly),
+                // Once it is known, this term may decide the result in spite of any other failure.
+                Err(Fault::Unknown) => failure = Some(Fault::Unknown),
                 Err(fault) => failure = failure.or(Some(fault)),
             }
         }
@@ -198,6 +205,9 @@ impl Evaluator<'_> {
         let mut args = self.spare_args.pop().unwrap_or_default();
         for &arg in &call.args {
             args.0.push(self.eval(arg)?);
+        }
+        if args.0.iter().any(Value::holds_unknown) && reads_contents(&call.name, &args.0) {
+            return Err(Fault::Unknown);
         }
         let overload = choose(call, &args)?;
         // The server makes a set of a constant list, and looking in it is free.
@@ -260,7 +270,7 @@ impl Evaluator<'_> {
             }
             Form::Or { unwraps } => match self.eval(call.arg(0))? {
                 Value::Optional(None) => self.eval(call.arg(1)),
-                Value::Optional(Some(value)) if unwraps => Ok(Value::clone(&value)),
+                Value::Optional(Some(value)) if unwraps => value.read(),
                 other => Ok(other),
             },
         }
@@ -338,6 +348,18 @@ impl Evaluator<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// Whether a function's result may depend on the values inside its arguments.
+fn reads_contents(function: &str, args: &[Value]) -> bool {
+    match (function, args) {
+        ("size" | "hasValue", _) => false,
+        ("value", [Value::Optional(Some(inner))]) => matches!(**inner, Value::Unknown),
+        ("in", [key, Value::Map(_)]) => key.holds_unknown(),
+        // `map` and `filter` gather their results with `+`. Only sets and keyed lists compare items for it.
+        ("+", [Value::List(left), _]) => !matches!(left.kind(), ListKind::Ordered),
+        _ => true,
     }
 }
 

@@ -38,6 +38,8 @@ pub enum Value {
     Semver(Arc<Version>),
     /// Data that does not fit its declared type. Reading it fails, with this message.
     Unreadable(Arc<str>),
+    /// Data that is filled in or decrypted later. Reading it fails with `Fault::Unknown`.
+    Unknown,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -45,6 +47,7 @@ pub struct List {
     items: Vec<Value>,
     kind: ListKind,
     weight: u64,
+    holds_unknown: bool,
 }
 
 /// What `==` and `+` mean for a list on their left.
@@ -63,6 +66,7 @@ pub struct Map {
     /// Present for an object: the fields that count for size and equality, but cannot be read.
     hidden: Option<BTreeMap<Key, Value>>,
     weight: u64,
+    holds_unknown: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -140,7 +144,7 @@ impl Value {
             Self::Cidr(_) => Type::Cidr,
             Self::Format(_) => Type::Format,
             Self::Semver(_) => Type::Semver,
-            Self::Unreadable(_) => Type::Dyn,
+            Self::Unreadable(_) | Self::Unknown => Type::Dyn,
         }
     }
 
@@ -168,7 +172,19 @@ impl Value {
     pub(super) fn read(&self) -> Result<Self, Fault> {
         match self {
             Self::Unreadable(reason) => Err(Fault::new(&**reason)),
+            Self::Unknown => Err(Fault::Unknown),
             _ => Ok(self.clone()),
+        }
+    }
+
+    /// Whether the value is unknown, or any value inside it is.
+    pub(super) fn holds_unknown(&self) -> bool {
+        match self {
+            Self::Unknown => true,
+            Self::List(list) => list.holds_unknown,
+            Self::Map(map) => map.holds_unknown,
+            Self::Optional(Some(inner)) => inner.holds_unknown(),
+            _ => false,
         }
     }
 
@@ -223,7 +239,12 @@ value_from!(List => List, Map => Map, Timestamp => Timestamp, Quantity => Quanti
 
 impl List {
     pub fn new(items: Vec<Value>, kind: ListKind) -> Self {
-        Self { weight: items.iter().map(Value::weight).fold(0, u64::saturating_add), items, kind }
+        Self {
+            weight: items.iter().map(Value::weight).fold(0, u64::saturating_add),
+            holds_unknown: items.iter().any(Value::holds_unknown),
+            items,
+            kind,
+        }
     }
 
     pub fn items(&self) -> &[Value] {
@@ -236,6 +257,7 @@ impl List {
 
     pub(super) fn push(&mut self, item: Value) {
         self.weight = self.weight.saturating_add(item.weight());
+        self.holds_unknown |= item.holds_unknown();
         self.items.push(item);
     }
 }
@@ -243,12 +265,16 @@ impl List {
 impl Map {
     /// An object, by its fields' plain names. A field that is null counts as not set.
     pub fn object(fields: BTreeMap<Key, Value>, hidden: BTreeMap<Key, Value>) -> Self {
-        Self { hidden: Some(hidden), ..Self::new(fields) }
+        let mut object = Self::new(fields);
+        object.holds_unknown |= hidden.values().any(Value::holds_unknown);
+        object.hidden = Some(hidden);
+        object
     }
 
     pub fn new(entries: BTreeMap<Key, Value>) -> Self {
         Self {
             weight: entries.values().map(Value::weight).fold(0, u64::saturating_add),
+            holds_unknown: entries.values().any(Value::holds_unknown),
             entries,
             hidden: None,
         }
@@ -311,6 +337,7 @@ impl Map {
     /// Whether the key is new.
     pub(super) fn insert(&mut self, key: &Value, value: Value) -> Result<bool, Fault> {
         self.weight = self.weight.saturating_add(value.weight()).saturating_add(key.weight() - 1);
+        self.holds_unknown |= key.holds_unknown() || value.holds_unknown();
         Ok(self.entries.insert(Key::of(key)?, value).is_none())
     }
 }

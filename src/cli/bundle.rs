@@ -167,6 +167,12 @@ impl Validate {
             }
             settings.skip_unrelated = self.skip_unrelated;
             settings.optional_values.extend(self.optional.optional_values.iter().cloned());
+            if options.catalog.is_some() {
+                settings.note_flag_in_baseline("--catalog");
+            }
+            for (key, value) in &self.optional.optional_values {
+                settings.note_flag_in_baseline(format!("--optional-values {key}={value}"));
+            }
             if let Some(names) = self.optional.names()? {
                 settings.optional_validators = names;
             }

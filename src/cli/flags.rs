@@ -18,7 +18,7 @@ use crate::rules;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CheckFlags {
-    /// The Kubernetes version to check for, or a range such as 1.29..1.34 [default: 1.34]
+    /// The Kubernetes version to check for, `master` for the newest, or a range such as 1.29..1.34 [default: 1.34]
     #[arg(long, value_name = "VERSION")]
     pub kube_version: Option<KubeRange>,
     /// Fail on warnings too
@@ -69,7 +69,7 @@ impl CheckFlags {
             self.write_baseline.as_ref().or(self.baseline.as_ref()).or(stored.baseline_path.as_ref());
         let excluded =
             GlobSet::new(&self.exclude).map_err(|error| Failure::new(format!("`--exclude`: {error}")))?;
-        Ok(Settings {
+        let mut settings = Settings {
             baseline: baseline
                 .map(|path| Baseline::load(path.clone(), self.write_baseline.is_some()))
                 .transpose()?,
@@ -78,7 +78,11 @@ impl CheckFlags {
             kube: self.kube_version.or(stored.kube),
             strict: self.strict.unwrap_or(stored.strict),
             ..stored
-        })
+        };
+        if let Some(kube) = self.kube_version {
+            settings.note_flag_in_baseline(format!("--kube-version {kube}"));
+        }
+        Ok(settings)
     }
 }
 

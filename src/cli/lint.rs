@@ -84,6 +84,12 @@ impl Lint {
                     .map_err(|error| Failure::new(format!("`--require-crds`: {error}")))?;
             }
             settings.builtin = self.builtin.unwrap_or(settings.builtin);
+            if !self.old.is_empty() || self.against.is_some() {
+                settings.note_flag_in_baseline("--old");
+            }
+            if let Some(is_allowed) = self.allow_variables {
+                settings.note_flag_in_baseline(format!("--allow-variables={is_allowed}"));
+            }
             read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
             let source = self.stdin.source(&mut self.paths)?;
             let old = match (&self.against, &self.old[..]) {

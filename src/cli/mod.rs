@@ -9,6 +9,7 @@ mod export;
 mod flags;
 mod lint;
 mod output;
+mod output_file;
 mod pull_flags;
 mod server;
 mod shell;
@@ -20,7 +21,7 @@ mod unpack;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::failure::Failure;
 
@@ -81,7 +82,14 @@ enum Alpha {
 /// Runs crdvet as its binary does. The first argument is the program's name.
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    let command = match Cli::try_parse_from(&arguments) {
+    let matches = match Cli::command().try_get_matches_from(&arguments) {
+        Ok(matches) => matches,
+        Err(error) => return output::usage(&error, &arguments),
+    };
+    if let Err(failure) = output_file::refuse_to_overwrite_input(&matches) {
+        return output::report(output::format_asked_for(&arguments), None, failure.into());
+    }
+    let command = match Cli::from_arg_matches(&matches) {
         Ok(cli) => cli.command,
         Err(error) => return output::usage(&error, &arguments),
     };

@@ -89,13 +89,19 @@ pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     if !error.use_stderr() {
         return ExitCode::SUCCESS;
     }
+    let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
+    let outcome = Outcome::from(Failure::new(lines.map(str::trim).collect::<Vec<_>>().join(" ")));
+    print(outcome.exit_status(), |out| {
+        report::write(&outcome, options(format_asked_for(arguments), false), out)
+    })
+}
+
+/// The format that `--output` or `-o` names, for a command line that is refused.
+pub fn format_asked_for(arguments: &[OsString]) -> Format {
     let words: Vec<_> =
         arguments.iter().filter_map(|word| word.to_str()).flat_map(|word| word.splitn(2, '=')).collect();
     let values = words.array_windows().filter_map(|&[previous, word]| {
         if matches!(previous, "--output" | "-o") { Some(word) } else { word.strip_prefix("-o") }
     });
-    let format = values.rev().find_map(|value| Format::from_str(value, false).ok()).unwrap_or_default();
-    let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
-    let outcome = Outcome::from(Failure::new(lines.map(str::trim).collect::<Vec<_>>().join(" ")));
-    print(outcome.exit_status(), |out| report::write(&outcome, options(format, false), out))
+    values.rev().find_map(|value| Format::from_str(value, false).ok()).unwrap_or_default()
 }

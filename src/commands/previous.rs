@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use super::diff::compare_bundled;
 use super::diff::pairing::{self, Release};
-use super::diff::{Invalid, compare};
 use crate::bundle::{Bundle, Csv};
 use crate::engine::Engine;
 use crate::failure::Failure;
@@ -37,7 +37,7 @@ pub fn check_previous(
     let new = Release { name: &bundle.name, scan: workspaces[1].read_crds(|_, _| false).0 };
     let mut outcome = Outcome { notes, skipped: Vec::new(), ..found };
     let pairings = pairing::pair(&old, &new, &mut outcome.notes);
-    compare(&pairings, &new, Invalid::IsReported, engine, &mut outcome);
+    compare_bundled(&pairings, &new, engine, &mut outcome);
     engine.report(engine.assess_upgrade(&before, bundle), &mut outcome);
     let Some(csv) = bundle.csv() else { return Ok(outcome) };
     let is_listed = match catalog {

@@ -1,14 +1,13 @@
 //! The baseline: findings that are known and not reported. It is a stored format.
 
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::shared_file::LockedFile;
 use crate::document::Content;
 use crate::failure::Failure;
-use crate::interrupt::Deferral;
 use crate::limits::FILE_BYTES;
 use crate::source::{self, DISK, STDIN};
 
@@ -27,49 +26,72 @@ pub struct Identity {
     /// As in `spec.ports[web].port`: an item goes by its name, or else `*`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub field: String,
-    /// Of the value at fault, and of the constraint that it breaks. The value itself may be a secret.
+    /// Of the value at fault, and of the constraint that it breaks. A Secret's value has none.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub digest: String,
+}
+
+/// What the baseline says of the findings with one identity.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recorded {
+    /// How many of them it hides.
+    pub count: usize,
+    /// The `flags_of_run` of the run that recorded them.
+    #[serde(default, rename = "with", skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct StoredEntry {
     #[serde(flatten)]
     identity: Identity,
-    count: usize,
+    #[serde(flatten)]
+    recorded: Recorded,
 }
 
 #[derive(Clone, Debug)]
 pub struct Baseline {
     pub path: PathBuf,
-    /// How many findings each entry hides.
-    pub entries: BTreeMap<Identity, usize>,
+    pub entries: BTreeMap<Identity, Recorded>,
     /// The run records its findings, in place of comparing them.
     pub is_being_written: bool,
+    /// This run's flags that change what the rules find in an object, such as `--old`. A run with other ones
+    /// cannot tell whether an entry is out of date.
+    pub flags_of_run: Vec<String>,
 }
 
 impl Baseline {
     pub fn load(path: PathBuf, is_being_written: bool) -> Result<Self, Failure> {
         let name = DISK.name(&path);
-        let bytes = match DISK.exists(&path) {
-            false if is_being_written => Vec::new(),
-            false => {
-                return Err(Failure::new(format!("the baseline `{name}` does not exist"))
-                    .help(format!("create it with `--write-baseline {name}`")));
-            }
-            true => DISK.read(&path, FILE_BYTES)?,
+        // Writing puts a new file in its place, which would destroy a device, a pipe or a link to nowhere.
+        let is_taken = DISK.exists(&path) || path.is_symlink();
+        if is_being_written && is_taken && !DISK.is_file(&path) {
+            return Err(Failure::new(format!(
+                "cannot write the baseline to `{name}`, which is not a regular file"
+            ))
+            .help("name a file, such as `crdvet-baseline.json`"));
+        }
+        let bytes = if DISK.exists(&path) {
+            DISK.read(&path, FILE_BYTES)?
+        } else if is_being_written {
+            Vec::new()
+        } else {
+            return Err(Failure::new(format!("the baseline `{name}` does not exist"))
+                .help(format!("create it with `--write-baseline {name}`")));
         };
         Self::of(path, bytes, is_being_written)
     }
 
     pub fn of(path: PathBuf, bytes: Vec<u8>, is_being_written: bool) -> Result<Self, Failure> {
-        let entries = parse(&Content::decode(bytes, FILE_BYTES), &DISK.name(&path))?;
-        let mut baseline = Self { path, entries: BTreeMap::new(), is_being_written };
-        for StoredEntry { identity, count } in entries {
-            let total = baseline.entries.entry(identity).or_default();
-            *total = total.saturating_add(count);
+        let mut entries: BTreeMap<Identity, Recorded> = BTreeMap::new();
+        for StoredEntry { identity, recorded } in
+            parse(&Content::decode(bytes, FILE_BYTES), &DISK.name(&path))?
+        {
+            let total = entries.entry(identity).or_default();
+            total.count = total.count.saturating_add(recorded.count);
+            total.flags = recorded.flags;
         }
-        Ok(baseline)
+        Ok(Self { path, entries, is_being_written, flags_of_run: Vec::new() })
     }
 
     fn folder(&self) -> PathBuf {
@@ -85,36 +107,29 @@ impl Baseline {
         }
     }
 
-    /// Whether an entry's file is still there. Standard input always is.
-    pub fn has_file(&self, identity: &Identity) -> bool {
-        identity.file == STDIN || DISK.exists(&self.folder().join(&identity.file))
+    /// Where an entry's file is.
+    pub fn path_of(&self, identity: &Identity) -> PathBuf {
+        self.folder().join(&identity.file)
     }
 
     /// An entry on each line, so that a review shows what came and went.
-    pub fn text(entries: &BTreeMap<Identity, usize>) -> String {
-        let line = |(identity, &count): (&Identity, &usize)| {
-            let entry = serde_json::to_string(&StoredEntry { identity: identity.clone(), count });
-            format!("\n    {}", entry.unwrap_or_default())
-        };
-        let lines: Vec<_> = entries.iter().map(line).collect();
+    pub fn text(entries: &BTreeMap<Identity, Recorded>) -> String {
+        let mut lines = Vec::new();
+        for (identity, recorded) in entries {
+            let entry = StoredEntry { identity: identity.clone(), recorded: recorded.clone() };
+            lines.push(format!("\n    {}", serde_json::to_string(&entry).unwrap_or_default()));
+        }
         format!("{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n", lines.join(","))
     }
 
-    pub fn save(&self, entries: &BTreeMap<Identity, usize>) -> Result<(), Failure> {
-        replace(&self.path, &Self::text(entries))
-            .map_err(|error| Failure::new(format!("cannot write `{}`: {error}", DISK.name(&self.path))))
+    /// Changes the entries that the file has now, since another run may have written it after this one began.
+    pub fn update(&self, change: impl FnOnce(&mut BTreeMap<Identity, Recorded>)) -> Result<(), Failure> {
+        let cannot_write = |error| Failure::new(format!("cannot write `{}`: {error}", DISK.name(&self.path)));
+        let file = LockedFile::lock(&self.path).map_err(cannot_write)?;
+        let mut entries = Self::load(self.path.clone(), true)?.entries;
+        change(&mut entries);
+        file.replace(&Self::text(&entries)).map_err(cannot_write)
     }
-}
-
-/// The file is at all times either the old one or the new one.
-fn replace(path: &Path, text: &str) -> std::io::Result<()> {
-    let _deferral = Deferral::begin();
-    let path = path.canonicalize().unwrap_or(path.to_owned());
-    let folder = source::above(&path, 1);
-    std::fs::create_dir_all(&folder)?;
-    let mut staged = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-    staged.write_all(text.as_bytes())?;
-    staged.persist(path).map(drop).map_err(|error| error.error)
 }
 
 fn parse(text: &Content, name: &str) -> Result<Vec<StoredEntry>, Failure> {

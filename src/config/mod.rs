@@ -4,13 +4,14 @@ mod baseline;
 pub mod file;
 mod filter;
 mod ignores;
+mod shared_file;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use globset::GlobSet;
 
-pub use baseline::{Baseline, Identity};
+pub use baseline::{Baseline, Identity, Recorded};
 pub use filter::{Level, Patterns};
 use ignores::{Ignore, Ignores};
 
@@ -61,6 +62,13 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Tells the baseline of a flag that changes what the rules find in an object.
+    pub fn note_flag_in_baseline(&mut self, flag: impl Into<String>) {
+        if let Some(baseline) = &mut self.baseline {
+            baseline.flags_of_run.push(flag.into());
+        }
+    }
+
     /// kubeconform's `default` has the built-in kinds, for which crdvet needs no schema.
     pub fn set_schema_locations(&mut self, locations: Vec<String>) {
         self.builtin |= locations.iter().any(|location| location == "default");

@@ -83,7 +83,9 @@ pub fn looks_like_object(text: &str) -> bool {
         return false;
     }
     if starts_with_bracket(text) {
-        return text.trim_start().starts_with('{') && has_key(text, "metadata") && opens_with_object_key(text);
+        return text.trim_start().starts_with('{')
+            && has_key(text, "metadata")
+            && opens_with_object_key(text);
     }
     // The mistake may be that one of the three is indented wrongly.
     let at_top_level = ["apiVersion", "kind", "metadata"].map(|key| !top_level_values(text, key).is_empty());

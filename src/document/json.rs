@@ -12,7 +12,7 @@ pub fn document(text: &str, offset: usize, usage: &mut Usage) -> Option<Document
     let root = reader.node(0, 0).filter(|root| !root.is_null())?;
     *usage = reader.usage;
     let extent = (offset..offset + text.len()).into();
-    Some(Document { index: 0, root, duplicates: Vec::new(), extent, is_json: true })
+    Some(Document { index: 0, root, duplicates: Vec::new(), extent, lacks_separator: false, is_json: true })
 }
 
 /// The tree with its spans and its size, by this reader and by the YAML parser. None unless both build one.

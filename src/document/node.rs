@@ -12,7 +12,7 @@ use super::{Entry, Map, Number, Pointer, Step};
 pub type Text = compact_str::CompactString;
 
 /// Byte offsets into the decoded text of a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Span {
     pub start: u32,
     pub end: u32,

@@ -24,6 +24,8 @@ pub struct Document {
     pub duplicates: Vec<Duplicate>,
     /// The text between the `---` lines around it.
     pub extent: Span,
+    /// Whether only a `...` line parts it from the document before it.
+    pub lacks_separator: bool,
     pub(super) is_json: bool,
 }
 

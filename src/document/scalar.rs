@@ -38,8 +38,56 @@ pub fn tagged(tag: &str, text: &str) -> Option<Value> {
             Value::Number(_) => tag == "float" || tag == "int" && integer(&text.replace('_', "")).is_some(),
             _ => false,
         }),
+        "timestamp" if !is_timestamp(text) => None,
         _ => Some(Value::String(text.into())),
     }
+}
+
+/// A date, which a time may follow: `2001-12-14`, `2001-12-14 21:59:43.1` or `2001-12-14T21:59:43-05:00`.
+///
+/// Mirrors `parseTimestamp` in go-yaml, which allows one digit for all but the year.
+fn is_timestamp(text: &str) -> bool {
+    let Some((date, rest)) = text.split_once(['T', 't', ' ']) else { return is_date(text) };
+    if !is_date(date) {
+        return false;
+    }
+    if text[date.len()..].starts_with(' ') {
+        return is_time_of_day(rest.trim_start_matches(' '));
+    }
+    if let Some(time) = rest.strip_suffix('Z') {
+        return is_time_of_day(time);
+    }
+    let Some((time, offset)) = rest.split_once(['+', '-']) else { return false };
+    is_time_of_day(time) && offset.len() == 5 && matches!(small_numbers(offset, ':')[..], [0..=24, 0..=60])
+}
+
+fn is_date(text: &str) -> bool {
+    let Some((year, rest)) = text.split_once('-').filter(|(year, _)| year.len() == 4) else { return false };
+    match (year.parse(), &small_numbers(rest, '-')[..]) {
+        (Ok(number), &[month, day]) if is_digits(year) => jiff::civil::Date::new(number, month, day).is_ok(),
+        _ => false,
+    }
+}
+
+fn is_time_of_day(text: &str) -> bool {
+    let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, "0"));
+    is_digits(fraction) && matches!(small_numbers(whole, ':')[..], [0..=23, 0..=59, 0..=59])
+}
+
+/// The numbers between the separators, or none unless each has one or two digits.
+fn small_numbers(text: &str, separator: char) -> Vec<i8> {
+    let mut numbers = Vec::new();
+    for digits in text.split(separator) {
+        match digits.parse() {
+            Ok(number) if digits.len() <= 2 && is_digits(digits) => numbers.push(number),
+            _ => return Vec::new(),
+        }
+    }
+    numbers
+}
+
+fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// A key becomes a string on its way to JSON, so `on` is `"true"` and `0x10` is `"16"`.

@@ -200,3 +200,24 @@ fn what_comes_with_pasted_text_is_named() {
         assert!(error.message.contains(words) && error.span.start == at, "{error:?}");
     }
 }
+
+#[test]
+fn a_block_scalar_ends_in_a_newline_even_if_its_file_does_not() {
+    for (text, value) in
+        [("a: |\n  x", "x\n"), ("a: >+\n  x\n  y", "x y\n"), ("a: |-\n  x", "x"), ("a: |", "")]
+    {
+        assert_eq!(node(text).to_json(), json!({"a": value}), "{text:?}");
+    }
+}
+
+#[test]
+fn a_timestamp_must_be_one_and_stays_text() {
+    for text in ["2001-12-14", "2001-1-2 3:04:05.10", "2001-12-14t21:59:43-05:00", "2000-02-29T21:59:43.1Z"] {
+        assert_eq!(node(&format!("a: !!timestamp {text}")).to_json(), json!({"a": text}));
+    }
+    for text in
+        ["soon", "2001-02-29", "01-12-14", "2001-12-14T21:59:43", "2001-12-14 24:00:00", "2001-12-14 1:2:3Z"]
+    {
+        assert_eq!(error(&format!("a: !!timestamp {text}")).cause, Cause::Syntax, "{text}");
+    }
+}

@@ -37,7 +37,8 @@ pub fn excerpt(source: &Content, range: Range<usize>, language: Language) -> Exc
         let focus = if number == line { start.min(whole.end) } else { whole.start };
         let shown = ShownLine::new(source, whole, focus, language);
         if number == line {
-            underline = text.len() + shown.position(start, Edge::Start)..text.len() + shown.position(end, Edge::End);
+            underline =
+                text.len() + shown.position(start, Edge::Start)..text.len() + shown.position(end, Edge::End);
         }
         text += &shown.text();
     }

@@ -33,7 +33,12 @@ pub fn identity(
 /// A stored baseline may have a digest of a Secret's value. Such an entry is matched, and is never written.
 ///
 /// This is a stored format, so the same finding must always get the same identity.
-pub fn identity_with_secrets(rule: &str, file: String, own: &Located<'_>, others: &[Located<'_>]) -> Identity {
+pub fn identity_with_secrets(
+    rule: &str,
+    file: String,
+    own: &Located<'_>,
+    others: &[Located<'_>],
+) -> Identity {
     let mut identity = Identity { file, rule: rule.to_owned(), ..Identity::default() };
     if let Some((object, links)) = own.way.as_ref().map(|way| way.object()) {
         identity.object = name_of(object);

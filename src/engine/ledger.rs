@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::baseline::Hidden;
+use super::coverage::CoverageLog;
 use super::{Engine, Verdict};
 use crate::capped::{self, SHOWN};
 use crate::config::Identity;
 use crate::document::{Comments, File, Ignored};
-use crate::failure::Failure;
 use crate::finding::{Diagnostic, Outcome, Severity, Skip, bulk_bytes};
 use crate::limits::{FINDING_BYTES, FINDINGS};
 use crate::rules::document::INPUT_LIMIT;
-use crate::source::DISK;
-use crate::wording::count;
 
 #[derive(Default)]
 pub struct Ledger {
@@ -19,8 +18,9 @@ pub struct Ledger {
     pub files: BTreeMap<String, Comments>,
     pub used_comments: BTreeSet<(String, Ignored)>,
     pub used_ignores: HashSet<usize>,
-    /// How many findings each entry of the baseline has hidden.
-    pub baselined: BTreeMap<Identity, usize>,
+    /// What each entry of the baseline has hidden.
+    pub hidden: BTreeMap<Identity, Hidden>,
+    pub coverage: CoverageLog,
     listed: usize,
     message_bytes: usize,
     pointer_bytes: usize,
@@ -50,6 +50,7 @@ impl Engine<'_> {
     }
 
     pub fn report(&self, verdict: Verdict, out: &mut Outcome) {
+        out.skipped.extend(verdict.skipped);
         if verdict.entries.is_empty() {
             return;
         }
@@ -62,16 +63,14 @@ impl Engine<'_> {
                 out.counts.ignored += 1;
                 continue;
             }
-            let diagnostic = entry.diagnostic;
-            if let Some((identity, baseline)) = entry.identity.zip(self.settings.baseline.as_ref()) {
-                let most = baseline.entries.get(&identity).copied().filter(|_| !baseline.is_being_written);
-                let hidden = ledger.baselined.entry(identity).or_default();
-                if most.is_none_or(|most| *hidden < most) {
-                    *hidden += 1;
-                    out.counts.baselined += 1;
-                    continue;
-                }
-            }
+            let reported = match (entry.identity, &self.settings.baseline) {
+                (Some(identity), Some(baseline)) => ledger.hide(entry.diagnostic, identity, baseline),
+                _ => Some(entry.diagnostic),
+            };
+            let Some(diagnostic) = reported else {
+                out.counts.baselined += 1;
+                continue;
+            };
             out.counts.tally(diagnostic.severity);
             ledger.listed += 1;
             ledger.message_bytes +=
@@ -105,41 +104,19 @@ impl Engine<'_> {
         // A batch may hold only comments, though the rest of its file was checked.
         outcome.skipped.retain(|it| it.why != Skip::OtherFile || !ledger.files.contains_key(&*it.file));
         // Each batch of a file, and each side of a comparison, may have skipped the whole file.
-        outcome
-            .skipped
-            .dedup_by(|a, b| a.line.is_none() && (a.why, &a.file, a.line) == (b.why, &b.file, b.line));
+        outcome.skipped.dedup_by(|a, b| {
+            let may_repeat = a.line.is_none() || a.why == Skip::Unparsed;
+            may_repeat && (a.why, &a.file, a.line) == (b.why, &b.file, b.line)
+        });
         outcome.counts.files = ledger.files.len();
         outcome.notes.extend(self.targets().note());
-        outcome.notes.extend(self.unused_notes(&ledger));
+        let unused = self.unused_notes(&ledger, &outcome);
+        outcome.notes.extend(unused);
         self.write_baseline(&ledger, &mut outcome);
         let mut seen = HashSet::new();
         outcome.notes.retain(|note| seen.insert(note.clone()));
         outcome.strict = self.settings.strict;
         outcome.verbose = self.settings.verbose;
         outcome
-    }
-
-    /// Entries that this run could not have met stay, so that several commands can share one baseline.
-    fn write_baseline(&self, ledger: &Ledger, outcome: &mut Outcome) {
-        let Some(baseline) = self.settings.baseline.as_ref().filter(|it| it.is_being_written) else { return };
-        let name = DISK.name(&baseline.path);
-        if !outcome.failures.is_empty() {
-            outcome
-                .failures
-                .push(Failure::new(format!("`{name}` was not written, since the check is incomplete")));
-            return;
-        }
-        let could_meet = self.could_meet(ledger, baseline);
-        let mut entries = baseline.entries.clone();
-        entries.retain(|entry, _| {
-            !could_meet(entry) && (baseline.has_file(entry) || !self.may_report(&entry.rule))
-        });
-        entries.extend(ledger.baselined.clone());
-        match baseline.save(&entries) {
-            Ok(()) => outcome
-                .notes
-                .push(format!("recorded {} in `{name}`", count(outcome.counts.baselined, "finding"))),
-            Err(failure) => outcome.failures.push(failure),
-        }
     }
 }

@@ -1,8 +1,10 @@
 //! Runs the rules that are turned on, for each Kubernetes version, and turns their findings into diagnostics.
 
+mod baseline;
 mod bundle;
 mod catalog;
 mod cost;
+mod coverage;
 mod excerpt;
 mod identity;
 mod ledger;
@@ -97,9 +99,13 @@ impl<'s> Engine<'s> {
         }
         let mut merged: Vec<(Entry, Vec<KubeVersion>)> = Vec::new();
         let mut positions = HashMap::new();
+        let mut skipped = Vec::new();
         // Newest first, so that where the help differs it is the newest version's.
         for kube in range.versions().rev() {
-            for entry in run(kube).entries {
+            let verdict = run(kube);
+            // What parses is the same for every version.
+            skipped = verdict.skipped;
+            for entry in verdict.entries {
                 let found = &entry.diagnostic;
                 let identity = (found.rule, entry.is_rejection, found.message.clone(), found.place.clone());
                 let position = *positions.entry(identity).or_insert(merged.len());
@@ -118,7 +124,7 @@ impl<'s> Engine<'s> {
             entry.diagnostic.extra.push(("kubeVersions", versions.iter().map(ToString::to_string).collect()));
             entry
         };
-        Verdict { entries: merged.into_iter().map(name_versions).collect() }
+        Verdict { entries: merged.into_iter().map(name_versions).collect(), skipped }
     }
 
     fn level(&self, rule: &str, own: Severity) -> Severity {

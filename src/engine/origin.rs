@@ -51,6 +51,9 @@ impl<'s> Engine<'s> {
             _ => Focus::Whole,
         };
         let origin = self.go.as_ref()?.origin(&located.file?.name, located.way.as_ref()?, focus)?;
-        Some(Place { excerpt: Some(excerpt(&origin.text, origin.range, Language::Go)), ..Place::whole(origin.file) })
+        Some(Place {
+            excerpt: Some(excerpt(&origin.text, origin.range, Language::Go)),
+            ..Place::whole(origin.file)
+        })
     }
 }

@@ -161,7 +161,9 @@ fn occurrences(text: &str, value: &str) -> Vec<Range<usize>> {
     let mut found: Vec<Range<usize>> = Vec::new();
     for (start, _) in text.match_indices(head) {
         let is_inside_last = found.last().is_some_and(|last| start < last.end);
-        if is_inside_last || text[..start].ends_with(char::is_alphanumeric) && head.starts_with(char::is_alphanumeric) {
+        if is_inside_last
+            || text[..start].ends_with(char::is_alphanumeric) && head.starts_with(char::is_alphanumeric)
+        {
             continue;
         }
         let shared = text[start..].chars().zip(value.chars()).take_while(|(shown, own)| shown == own);

@@ -73,7 +73,7 @@ impl Engine<'_> {
 
     /// Adds a test to the run, with the findings that say why it failed.
     pub fn report_test(&self, result: TestResult, mut verdict: Verdict, out: &mut Outcome) {
-        verdict.entries.iter_mut().for_each(|entry| entry.diagnostic.extra.push(("test", result.tag())));
+        verdict.tag("test", &result.tag());
         self.report(verdict, out);
         out.tests.get_or_insert_default().results.push(result);
     }

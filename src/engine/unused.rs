@@ -1,13 +1,12 @@
 //! Notes on the ignores and baseline entries that matched nothing.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use super::Engine;
 use super::ledger::Ledger;
 use crate::capped::SHOWN;
-use crate::config::{Baseline, Identity};
+use crate::finding::Outcome;
 use crate::rules;
-use crate::source::DISK;
 use crate::wording::{closest, code, count};
 
 impl Engine<'_> {
@@ -16,21 +15,10 @@ impl Engine<'_> {
             && self.subjects.iter().flat_map(|families| rules::members(families)).any(|it| it.id == rule)
     }
 
-    /// Whether this run would have come across an entry's finding, were it still there.
-    pub(super) fn could_meet(&self, ledger: &Ledger, baseline: &Baseline) -> impl Fn(&Identity) -> bool {
-        let files: HashSet<_> = ledger.files.keys().map(|file| baseline.stored_name(file)).collect();
-        // A finding about a bundle's layout or size is at a folder.
-        let folders: HashSet<_> =
-            files.iter().filter_map(|file| Some(file.rsplit_once('/')?.0.to_owned())).collect();
-        move |entry| {
-            (files.contains(&entry.file) || folders.contains(&entry.file)) && self.may_report(&entry.rule)
-        }
-    }
-
-    pub(super) fn unused_notes(&self, ledger: &Ledger) -> Vec<String> {
+    pub(super) fn unused_notes(&self, ledger: &Ledger, outcome: &Outcome) -> Vec<String> {
         let mut notes = self.unused_ignores(ledger);
         notes.extend(self.unused_comments(ledger));
-        notes.extend(self.unused_entries(ledger));
+        notes.extend(self.unused_entries(ledger, outcome));
         if notes.len() > SHOWN && !self.settings.verbose {
             let more = count(notes.split_off(SHOWN).len(), "more ignore or baseline entry");
             notes.push(format!("{more} matched nothing; `--verbose` lists all"));
@@ -68,24 +56,5 @@ impl Engine<'_> {
             }
         }
         notes
-    }
-
-    fn unused_entries(&self, ledger: &Ledger) -> Vec<String> {
-        let Some(baseline) = self.settings.baseline.as_ref().filter(|it| !it.is_being_written) else {
-            return Vec::new();
-        };
-        let (name, could_meet) = (DISK.name(&baseline.path), self.could_meet(ledger, baseline));
-        let note = |Identity { file, rule, field, .. }: &Identity| {
-            let field = if field.is_empty() { String::new() } else { format!(" at `{field}`") };
-            format!(
-                "{name}: the entry for `{rule}`{field} in `{file}` matches nothing; `--write-baseline` removes it"
-            )
-        };
-        baseline
-            .entries
-            .keys()
-            .filter(|it| !ledger.baselined.contains_key(it) && could_meet(it))
-            .map(note)
-            .collect()
     }
 }

@@ -7,13 +7,15 @@ use super::private::PrivateValues;
 use crate::capped::{self, SHOWN};
 use crate::config::Identity;
 use crate::document::{File, Ignored};
-use crate::finding::{At, Diagnostic, Finding, Findings, Related, Severity};
+use crate::finding::{At, Diagnostic, Finding, Findings, Related, Severity, Skipped};
 use crate::limits::FINDING_BYTES;
 use crate::rules::document::INPUT_LIMIT;
 
 #[derive(Default)]
 pub struct Verdict {
     pub(super) entries: Vec<Entry>,
+    /// The documents that do not parse.
+    pub(super) skipped: Vec<Skipped>,
 }
 
 pub(super) struct Entry {
@@ -50,11 +52,24 @@ impl Verdict {
 
     pub fn absorb(&mut self, other: Self) {
         self.entries.extend(other.entries);
+        self.skipped.extend(other.skipped);
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.entries.is_empty()
+    }
+
+    /// Adds a key to each finding in the JSON report.
+    pub fn tag(&mut self, key: &'static str, value: &serde_json::Value) {
+        for entry in &mut self.entries {
+            entry.diagnostic.extra.push((key, value.clone()));
+        }
     }
 }
 
 impl Engine<'_> {
-    pub(super) fn verdict(&self, findings: Findings, files: &[&File]) -> Verdict {
+    pub(super) fn verdict(&self, mut findings: Findings, files: &[&File]) -> Verdict {
+        let skipped = findings.take_skipped();
         let mut has_overflowed = findings.has_overflowed();
         let findings = findings.into_certain();
         let first = findings.first().map_or(At::Nowhere, |first| first.at.clone());
@@ -72,7 +87,7 @@ impl Engine<'_> {
             refusal.help(capped::HELP);
             entries.extend(self.runs(INPUT_LIMIT.id).then(|| self.entry(refusal, files)));
         }
-        Verdict { entries }
+        Verdict { entries, skipped }
     }
 
     fn entry(&self, finding: Finding, files: &[&File]) -> Entry {
@@ -119,7 +134,8 @@ impl Engine<'_> {
         private: &PrivateValues,
     ) -> Option<Identity> {
         let baseline = self.settings.baseline.as_ref()?;
-        let file = diagnostic.place.as_ref().map(|place| baseline.stored_name(&place.file)).unwrap_or_default();
+        let file =
+            diagnostic.place.as_ref().map(|place| baseline.stored_name(&place.file)).unwrap_or_default();
         let current = identity(diagnostic.rule, file, own, others, private);
         if baseline.is_being_written || baseline.entries.contains_key(&current) {
             return Some(current);

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{At, Rule, Selection, Severity};
+use super::{At, Rule, Selection, Severity, Skipped};
 use crate::capped::Capped;
 use crate::document::{Node, NodeId, Text};
 use crate::wording::Help;
@@ -129,6 +129,8 @@ pub struct Findings {
     doubts: HashMap<(NodeId, Option<Text>), Vec<Option<usize>>>,
     /// The nodes whose keys are unknown too.
     unknown_keys: HashSet<NodeId>,
+    /// What the rules could not check at all.
+    skipped: Vec<Skipped>,
     selection: Selection,
 }
 
@@ -165,6 +167,14 @@ impl Findings {
         self.list.push(Finding::new(rule, at.into(), message), bytes)
     }
 
+    pub fn skip(&mut self, skipped: Skipped) {
+        self.skipped.push(skipped);
+    }
+
+    pub fn take_skipped(&mut self) -> Vec<Skipped> {
+        std::mem::take(&mut self.skipped)
+    }
+
     /// Whether further findings are lost, so that a long loop may as well end.
     pub fn has_overflowed(&self) -> bool {
         self.list.has_overflowed()
@@ -199,6 +209,19 @@ impl Findings {
         self.unknown_keys.insert(node.id());
     }
 
+    pub fn has_doubts(&self) -> bool {
+        !self.doubts.is_empty()
+    }
+
+    pub fn is_unknown(&self, node: &Node) -> bool {
+        self.doubts.get(&(node.id(), None)).is_some_and(|causes| causes.contains(&None))
+    }
+
+    /// Whether the key that holds the value is unknown.
+    pub fn has_unknown_key(&self, node: &Node) -> bool {
+        self.unknown_keys.contains(&node.id())
+    }
+
     /// Whether anything in the tree is in doubt. Only for a stage of checks after those that raise the doubts.
     pub fn doubts_within(&self, node: &Node) -> bool {
         !self.doubts.is_empty()
@@ -224,7 +247,7 @@ impl Findings {
 
     /// Those that are turned on and rest on nothing doubtful. After an overflow, only the first few.
     pub fn into_certain(self) -> Vec<Finding> {
-        let Self { list, doubts, unknown_keys, selection } = self;
+        let Self { list, doubts, unknown_keys, selection, .. } = self;
         let all = list.items();
         let rank = |position: usize| all.get(position).map(|finding| (finding.rank(), position));
         let lowest = |causes: Vec<Option<usize>>| causes.into_iter().map(|it| it.and_then(rank)).min();

@@ -1,9 +1,7 @@
 //! All that a run found, ready for any report.
 
-use std::collections::HashSet;
-
 use super::{Diagnostic, Severity, Skip, Skipped};
-use crate::document::NodeId;
+use crate::admit::RulesNotRun;
 use crate::failure::Failure;
 use crate::kube::KubeVersion;
 use crate::masking::mask_urls;
@@ -18,8 +16,7 @@ pub struct Outcome {
     pub notes: Vec<String>,
     pub counts: Counts,
     pub skipped: Vec<Skipped>,
-    /// The transition rules that had no old value to compare with.
-    pub rules_not_run: HashSet<NodeId>,
+    pub rules_not_run: RulesNotRun,
     /// Gathered only for `--explain-cost`.
     pub costs: Vec<SchemaCost>,
     /// Set by `test`, on the outcome of the whole run.
@@ -121,7 +118,7 @@ impl Outcome {
         self.failures.extend(other.failures);
         self.notes.extend(other.notes);
         self.skipped.extend(other.skipped);
-        self.rules_not_run.extend(other.rules_not_run);
+        self.rules_not_run.absorb(other.rules_not_run);
         self.costs.extend(other.costs);
         self.sections.extend(other.sections);
         let (total, part) = (&mut self.counts, other.counts);

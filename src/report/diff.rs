@@ -6,12 +6,17 @@ use serde_json::json;
 
 use crate::finding::{Diagnostic, Section, Severity};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What became of a CRD. Of the fates of its copies, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
     Added,
-    Removed,
-    Changed,
     Unchanged,
+    Removed,
+    ChangedSafely,
+    /// Ignores and the baseline may hide those findings.
+    ChangedWithFindings,
+    /// One side is not valid, so that the comparison may have missed anything.
+    ChangedAndInvalid,
 }
 
 pub struct Compared<'c> {
@@ -24,7 +29,7 @@ impl Fate {
         match self {
             Self::Added => "added",
             Self::Removed => "removed",
-            Self::Changed => "changed",
+            Self::ChangedSafely | Self::ChangedWithFindings | Self::ChangedAndInvalid => "changed",
             Self::Unchanged => "unchanged",
         }
     }
@@ -42,10 +47,15 @@ pub fn section(crds: &[Compared<'_>], diagnostics: &[Diagnostic]) -> Section {
     for &Compared { name, fate } in crds {
         let [errors, warnings] = [Severity::Error, Severity::Warning]
             .map(|severity| counts.get(&(Some(name), severity)).copied().unwrap_or_default());
-        rows.push(json!({"name": name, "change": fate.name(), "errors": errors, "warnings": warnings}));
+        rows.push(json!({"name": name, "change": fate.name(), "compared": fate != Fate::ChangedAndInvalid, "errors": errors, "warnings": warnings}));
         let found = super::describe_faults(errors, warnings);
         let verdict = match fate {
-            Fate::Changed if found.is_empty() => "changed safely".to_owned(),
+            Fate::ChangedSafely if found.is_empty() => "changed safely".to_owned(),
+            Fate::ChangedWithFindings if found.is_empty() => {
+                "changed, with ignored or baselined findings".to_owned()
+            }
+            Fate::ChangedAndInvalid if found.is_empty() => "changed, and not compared in full".to_owned(),
+            Fate::ChangedAndInvalid => format!("changed, and not compared in full: {found}"),
             _ if found.is_empty() => fate.name().to_owned(),
             _ => format!("{}: {found}", fate.name()),
         };

@@ -132,7 +132,8 @@ fn summary(outcome: &Outcome) -> Value {
         "bundles": counts.bundles,
         "skipped": object(totals.map(|(why, count)| (skips::words(why).key, json!(count)))),
         "kindsWithoutCrd": skips::kinds_without_crd(&outcome.skipped),
-        "transitionRulesNotRun": outcome.rules_not_run.len(),
+        "transitionRulesNotRun": outcome.rules_not_run.for_lack_of_old.len(),
+        "rulesReadingUnknownValues": outcome.rules_not_run.for_unknown_value.len(),
         "ignored": counts.ignored,
         "baselined": counts.baselined,
     });

@@ -21,11 +21,7 @@ pub fn words(why: Skip) -> Words {
         Skip::NoCrd => ("withoutCrd", ("resource", " with no known CRD"), "no CRD is known for its kind"),
         Skip::BrokenCrd => ("withBrokenCrd", ("resource", " with a broken CRD"), "its CRD has errors"),
         Skip::OtherKind => ("otherKinds", ("other object", ""), "it is not of a kind that this run checks"),
-        Skip::Unparsed => (
-            "unparsed",
-            ("unparsable document", ""),
-            "it does not parse, and names no kind that this run checks",
-        ),
+        Skip::Unparsed => ("unparsed", ("unparsable document", ""), "it does not parse"),
         Skip::Catalog => ("catalogFiles", ("catalog file", ""), "`crdvet catalog validate` checks it"),
         Skip::OtherFile => ("otherFiles", ("other file", ""), "it holds nothing that this run checks"),
         Skip::Excluded => ("excluded", ("excluded path", ""), "it is excluded"),

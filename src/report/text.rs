@@ -72,7 +72,9 @@ pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Resu
         writeln!(out)?;
     }
     if outcome.failures.is_empty() || outcome.counts.files > 0 {
-        gaps(outcome).try_for_each(|gap| writeln!(out, "{gap}"))?;
+        for gap in gaps(outcome) {
+            writeln!(out, "not checked: {gap}")?;
+        }
         writeln!(out, "{}", summary(outcome, coloured))?;
     }
     Ok(())
@@ -193,14 +195,24 @@ fn describe_tests(tests: &Tests, files: usize) -> String {
     format!("ran {} in {}{}", count(tests.ran(), "test"), count(files, "file"), String::from_iter(details))
 }
 
-/// What a flag would add to the check.
-fn gaps(outcome: &Outcome) -> impl Iterator<Item = String> {
+/// What was not checked, each with the flag that would check it.
+fn gaps(outcome: &Outcome) -> Vec<String> {
+    let mut gaps = Vec::new();
     let kinds = skips::kinds_without_crd(&outcome.skipped);
-    let (builtins, rules) = (outcome.counts.unchecked_builtins, outcome.rules_not_run.len());
-    let gaps = [
-        (kinds.len(), format!("{}, for lack of a CRD (`--crds PATH`)", printable(&series(&kinds, "and")))),
-        (builtins, format!("{} (`--builtin`)", count(builtins, "built-in object"))),
-        (rules, format!("{}, for lack of an old object (`--old PATH`)", count(rules, "transition rule"))),
-    ];
-    gaps.into_iter().filter(|(number, _)| *number > 0).map(|(_, gap)| format!("not checked: {gap}"))
+    if !kinds.is_empty() {
+        gaps.push(format!("{}, for lack of a CRD (`--crds PATH`)", printable(&series(&kinds, "and"))));
+    }
+    if outcome.counts.unchecked_builtins > 0 {
+        gaps.push(format!("{} (`--builtin`)", count(outcome.counts.unchecked_builtins, "built-in object")));
+    }
+    let not_run = &outcome.rules_not_run;
+    if !not_run.for_lack_of_old.is_empty() {
+        let rules = count(not_run.for_lack_of_old.len(), "transition rule");
+        gaps.push(format!("{rules}, for lack of an old object (`--old PATH`)"));
+    }
+    if !not_run.for_unknown_value.is_empty() {
+        let rules = count(not_run.for_unknown_value.len(), "CEL rule");
+        gaps.push(format!("{rules} on values that are filled in or decrypted later"));
+    }
+    gaps
 }

@@ -1,7 +1,7 @@
 //! Faults of a file as such, whatever it describes.
 
 use crate::document::{Cause, Document, File, Node, Step, SyntaxError};
-use crate::finding::{At, Finding, Findings, Severity, declare_rules};
+use crate::finding::{At, Finding, Findings, Severity, Skip, Skipped, declare_rules};
 use crate::wording::code;
 use crate::workspace::Placeholders;
 
@@ -29,9 +29,19 @@ declare_rules! {
     DUPLICATE_KEY = Error "duplicate-key" in File,
     bad "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata:\n  name: a\n  name: b",
     good "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: a";
+
+    /// An object follows a `...` line with no `---` before it.
+    ///
+    /// kubectl cuts a file at its `---` lines and reads one document from each piece, so it drops this
+    /// object without a word.
+    DOCUMENT_DROPPED = Warning "document-dropped" in Described,
+    bad "Two objects with only a `...` line between them.",
+    good "Two objects with a `---` line between them.";
 }
 
+/// The document counts as skipped too, which stays in the summary even if the user hides the finding.
 pub fn report_syntax<'f>(file: &File, error: &SyntaxError, out: &'f mut Findings) -> &'f mut Finding {
+    out.skip(Skipped::unparsed(Skip::Unparsed, file, error));
     let rule = if error.cause == Cause::Limit { &INPUT_LIMIT } else { &SYNTAX };
     // There is nothing to show of a file that is rejected whole.
     let is_whole = error.cause != Cause::Syntax && error.span.end == 0;
@@ -62,6 +72,14 @@ pub fn check_duplicates(document: &Document, object: &Node, dropped_by: Option<&
         .about_key()
         .related(At::Span(id, duplicate.earlier), "first set here")
         .help("remove one of them, or merge their values");
+    }
+}
+
+/// For an object that kubectl applies. `object` is the document's root or an item of its list.
+pub fn check_separator(document: &Document, object: &Node, out: &mut Findings) {
+    if document.lacks_separator {
+        let message = "kubectl drops this object, since it follows `...` with no `---`";
+        out.add(&DOCUMENT_DROPPED, At::field(object, "kind"), message).help("write `---` in place of `...`");
     }
 }
 

@@ -6,11 +6,12 @@ use std::collections::{HashMap, HashSet};
 use super::Context;
 use super::document::INPUT_LIMIT;
 use crate::admit::cel::Sites;
-use crate::admit::{Admitted, Endpoint, Kind, Violation, Write};
+use crate::admit::{Admitted, Endpoint, Kind, RulesNotRun, Unknowns, Violation, Write};
 use crate::crd::{Crd, Version};
 use crate::document::{Node, NodeId};
 use crate::finding::{At, Families, Findings, Rule, Severity, declare_rules};
 use crate::kube::KubeVersion;
+use crate::limits::OLD_OBJECTS;
 use crate::wording::{closest, code, one_of, suggest_or};
 use crate::workspace::group_and_version;
 
@@ -72,6 +73,14 @@ declare_rules! {
     CRD_NOT_FOUND = Error "crd-not-found" in Described,
     bad "A `Widgit` of `example.com`, with `--require-crds example.com` and only the CRD of `Widget`.",
     good "A `Widget` of `example.com`, with the same flag and CRD.";
+
+    /// Several old objects have a resource's kind and name, and the update is not allowed for all of them.
+    ///
+    /// A manifest with no namespace may replace the object of that name in any namespace. It is checked
+    /// against each, up to 100. If the server rejects every one of those updates, that is an error instead.
+    OLD_AMBIGUOUS = Warning "old-ambiguous" in Described,
+    bad "A `cache` with no namespace, and `--old` with one in `dev` that it may replace and one in `prod` that it may not.",
+    good "The same `cache` with `namespace: dev`.";
 }
 
 /// The CEL rules of each version of a CRD that has been used, for each release of Kubernetes.
@@ -92,7 +101,7 @@ impl<'s, 'a> CompiledRules<'s, 'a> {
 }
 
 /// Checks a resource of the CRD's group and kind, as an update of `old` or else as a create. With `compiled`,
-/// many resources share the work of compiling their rules. Gives the transition rules that could not run.
+/// many resources share the work of compiling their rules. Gives the CEL rules that could not run.
 pub fn check<'s, 'a>(
     resource: &Node,
     old: Option<&Node>,
@@ -100,7 +109,7 @@ pub fn check<'s, 'a>(
     context: Context,
     compiled: Option<&mut CompiledRules<'s, 'a>>,
     out: &mut Findings,
-) -> Vec<NodeId> {
+) -> RulesNotRun {
     write(resource, old, crd, context, compiled, out).map(|admitted| admitted.not_run).unwrap_or_default()
 }
 
@@ -120,13 +129,35 @@ pub fn write<'s, 'a>(
     };
     let needs_webhook = old.is_some_and(|old| needs_webhook(crd, old, resource));
     let old = old.filter(|_| !needs_webhook);
-    let admitted = endpoint.write(resource, old.map_or(Write::Create, Write::Update));
+    let unknowns = unknown_values(resource, old, out);
+    let admitted = Endpoint { unknowns: &unknowns, ..endpoint }
+        .write(resource, old.map_or(Write::Create, Write::Update));
     let mark = out.mark();
     report(resource, old, &admitted.violations, crd, endpoint.definition.has_status(), context, out);
     for finding in out.since(mark).iter_mut().filter(|_| needs_webhook) {
         finding.note("it was checked as a create, since only the CRD's webhook can convert the old object to this version");
     }
     Some(admitted)
+}
+
+/// The values that `out` has marked as filled in or decrypted later.
+fn unknown_values(resource: &Node, old: Option<&Node>, out: &Findings) -> Unknowns {
+    let mut unknowns = Unknowns::default();
+    if !out.has_doubts() {
+        return unknowns;
+    }
+    let mut pending = vec![resource];
+    pending.extend(old);
+    while let Some(node) = pending.pop() {
+        // An unknown key may turn out to be any field. The `sops` key is only removed.
+        let has_unknown_key =
+            node.entries().iter().any(|it| it.key != "sops" && out.has_unknown_key(&it.value));
+        if has_unknown_key || out.is_unknown(node) {
+            unknowns.insert(node);
+        }
+        pending.extend(node.children());
+    }
+    unknowns
 }
 
 /// Whether only the CRD's conversion webhook knows what the old resource is in the new one's version.
@@ -148,12 +179,13 @@ fn report(
     // A misspelt field is also a missing one, and that is one mistake.
     let misspelt: HashSet<_> =
         violations.iter().filter(|_| dropped_by.is_none()).filter_map(Violation::meant).collect();
-    // What a template fills in may well satisfy a rule that reads it.
-    let is_certain = !out.doubts_within(resource) && !old.is_some_and(|old| out.doubts_within(old));
     for violation in violations {
         match &violation.kind {
             Kind::Required(key) if misspelt.contains(&violation.path.join(&**key)) => continue,
-            Kind::Cel | Kind::Combinator | Kind::Duplicate if !is_certain => continue,
+            // These look at a whole object or item, and what is filled in there may well satisfy them.
+            Kind::Combinator | Kind::Duplicate if out.doubts_within(resource.descend(&violation.path).0) => {
+                continue;
+            }
             _ => {}
         }
         let message = describe(violation, resource, crd.kind, keeps_status && old.is_some());
@@ -199,6 +231,29 @@ pub fn report_missing_crd<'k>(resource: &Node, known: impl Iterator<Item = &'k s
         format!("there is no CRD of {} in {}", code(kind), code(group)),
     )
     .help(suggest_or(kind, meant, "name its CRD with `--crds PATH`"));
+}
+
+/// The server accepts the resource as an update of `allowed`. `rejected` is an old object for which it does not,
+/// or None if there were too many to try them all.
+pub fn report_ambiguous_old(
+    resource: &Node,
+    matches: usize,
+    allowed: &Node,
+    rejected: Option<&Node>,
+    out: &mut Findings,
+) {
+    let consequence = match rejected {
+        Some(_) => "and the server rejects the update of some of them".to_owned(),
+        None => format!("and only the first {OLD_OBJECTS} were checked"),
+    };
+    let message = format!("{matches} old objects have this kind and name, {consequence}");
+    let name_of = |object| At::path(object, &["metadata", "name"]);
+    let finding = out.add(&OLD_AMBIGUOUS, name_of(resource), message);
+    finding.help("set `metadata.namespace`, or give only the objects of one namespace as the old side");
+    if let Some(rejected) = rejected {
+        finding.related(name_of(rejected), "its update is rejected");
+        finding.related(name_of(allowed), "its update is allowed");
+    }
 }
 
 fn rule_of(kind: &Kind) -> &'static Rule {

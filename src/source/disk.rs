@@ -40,11 +40,12 @@ impl Source for Disk {
 
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
         if is_stdin(path) {
-            return read(&mut io::stdin().lock(), 0, limit);
+            return refuse_blank(read(&mut io::stdin().lock(), 0, limit)?);
         }
         let about = fs::metadata(path)?;
         let mut file = if about.is_file() { fs::File::open(path)? } else { open_pipe(path)? };
-        read(&mut file, usize::try_from(about.len()).unwrap_or(limit), limit)
+        let bytes = read(&mut file, usize::try_from(about.len()).unwrap_or(limit), limit)?;
+        if is_pipe(&about) { refuse_blank(bytes) } else { Ok(bytes) }
     }
 
     fn link(&self, path: &Path) -> Option<PathBuf> {
@@ -61,6 +62,24 @@ fn read(stream: &mut dyn Read, expected: usize, limit: usize) -> io::Result<Vec<
     bytes.try_reserve_exact(expected.min(limit) + 1)?;
     stream.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// A command that fails before a pipe prints nothing, and a shell hides its exit status.
+fn refuse_blank(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    // A byte order mark and UTF-16's zero bytes are all that PowerShell sends for no output.
+    let is_blank = |byte: &u8| byte.is_ascii_whitespace() || b"\0\xef\xbb\xbf\xfe\xff".contains(byte);
+    if bytes.iter().all(is_blank) { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(bytes) }
+}
+
+/// A shell's `<(command)` is one.
+#[cfg(unix)]
+fn is_pipe(about: &fs::Metadata) -> bool {
+    std::os::unix::fs::FileTypeExt::is_fifo(&about.file_type())
+}
+
+#[cfg(not(unix))]
+fn is_pipe(_: &fs::Metadata) -> bool {
+    false
 }
 
 /// A named pipe that nothing writes to would make opening it wait for ever.

@@ -98,10 +98,19 @@ impl dyn Source + '_ {
 
     pub fn unreadable(&self, path: &Path, error: &io::Error) -> Failure {
         let name = self.name(path);
-        Failure::new(match error.kind() {
-            io::ErrorKind::NotFound => format!("`{name}` does not exist"),
-            _ => format!("cannot read `{name}`: {error}"),
-        })
+        let written = path.to_string_lossy();
+        match error.kind() {
+            io::ErrorKind::NotFound if written.starts_with("http://") || written.starts_with("https://") => {
+                Failure::new(format!("`{written}` is a URL, where a file or a folder is needed"))
+                    .help("download it first; only `--crds` and `--schema-location` take a URL")
+            }
+            io::ErrorKind::NotFound => Failure::new(format!("`{name}` does not exist")),
+            io::ErrorKind::UnexpectedEof if self.kind(path).is_ok_and(|kind| kind == Kind::Other) => {
+                Failure::new(format!("`{name}` is empty"))
+                    .help("check whether the command before the pipe failed")
+            }
+            _ => Failure::new(format!("cannot read `{name}`: {error}")),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use super::first_pass::Pending;
 use super::typos::{self, Typo};
 use super::unparsed::Unparsed;
 use super::{Manifest, Object, Scan};
+use crate::builtin::BuiltIn;
 use crate::config::Settings;
 use crate::document::{File, SyntaxError};
 use crate::failure::Failure;
@@ -17,6 +18,7 @@ use crate::finding::{Outcome, Severity, Skip, Skipped};
 use crate::source;
 
 /// The kinds whose resources a run checks.
+#[derive(Clone)]
 pub struct Kinds<'k> {
     by_group: BTreeSet<(&'k str, &'k str)>,
     by_kind: BTreeSet<(&'k str, &'k str)>,
@@ -25,6 +27,8 @@ pub struct Kinds<'k> {
     is_every_group_required: bool,
     /// Set if the run could check built-in kinds, to whether it does.
     builtin: Option<bool>,
+    /// Whether an object that does not parse is an error, whatever its kind.
+    reports_any_unparsed_object: bool,
 }
 
 impl<'k> Kinds<'k> {
@@ -32,12 +36,33 @@ impl<'k> Kinds<'k> {
     pub fn new(known: impl Iterator<Item = (&'k str, &'k str)>) -> Self {
         let by_group: BTreeSet<_> = known.collect();
         let by_kind = by_group.iter().map(|&(group, kind)| (kind, group)).collect();
-        Self { by_group, by_kind, required: None, is_every_group_required: false, builtin: None }
+        Self {
+            by_group,
+            by_kind,
+            required: None,
+            is_every_group_required: false,
+            builtin: None,
+            reports_any_unparsed_object: false,
+        }
     }
 
     /// Adds those that `lint`'s settings ask for.
     pub fn with_settings(self, settings: &'k Settings) -> Self {
-        Self { required: Some(&settings.require_crds), builtin: Some(settings.builtin), ..self }
+        Self {
+            required: Some(&settings.require_crds),
+            builtin: Some(settings.builtin),
+            reports_any_unparsed_object: true,
+            ..self
+        }
+    }
+
+    /// The old side of an update is only compared with, so only these kinds have to parse there.
+    pub fn for_old_objects(&self) -> Self {
+        Self { reports_any_unparsed_object: false, ..self.clone() }
+    }
+
+    pub fn reports_any_unparsed_object(&self) -> bool {
+        self.reports_any_unparsed_object
     }
 
     /// Makes a pass give out all custom resources, of known kinds or not.
@@ -160,7 +185,9 @@ fn sort<'b>(
             (Class::Skipped(why), _) => (why, None),
             (_, None) => (Skip::OtherKind, None),
             (Class::BuiltIn, Some(kinds)) => {
-                let why = home.why_no_whole_object(object).or(lacks_metadata.then_some(Skip::OtherKind));
+                // A kubeconfig has `apiVersion: v1` and no `metadata` too, but no server has its kind.
+                let configures_a_tool = lacks_metadata && BuiltIn::of(object.node).is_none();
+                let why = home.why_no_whole_object(object).or(configures_a_tool.then_some(Skip::OtherKind));
                 if why.is_none() && kinds.has_builtin() {
                     rest.builtins.push(object);
                     continue;

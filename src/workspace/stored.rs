@@ -1,6 +1,6 @@
 //! The objects that a cluster holds already, as `--old` or `--against` gives them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use super::classify::objects;
@@ -30,7 +30,7 @@ impl<'w> Stored<'w> {
     pub fn read(workspace: &'w Workspace<'w>, kinds: &Kinds<'_>) -> Result<Self, Failure> {
         let (scan, mut outcome) = workspace.read_crds(|_, _| false);
         let files = Mutex::new(Vec::new());
-        outcome.absorb(scan.read_rest(Some(kinds), |(), rest, out| {
+        outcome.absorb(scan.read_rest(Some(&kinds.for_old_objects()), |(), rest, out| {
             out.failures.extend(rest.unusable("old objects"));
             if !rest.resources.is_empty() || !rest.builtins.is_empty() {
                 files.lock().unwrap_or_else(PoisonError::into_inner).push(rest.file.clone());
@@ -55,16 +55,19 @@ impl<'w> Stored<'w> {
 }
 
 impl<'s> StoredIndex<'s> {
-    /// The object that the new one replaces. Overlays repeat names, so one in the same file wins. Of those in
-    /// other files, `may_have_moved` says which count.
+    /// The objects that the new one may replace. There are several if it has no namespace, and its name is in
+    /// more than one.
+    ///
+    /// Overlays repeat names, so those in the same file win. Of those in other files, `may_have_moved` says
+    /// which count.
     pub fn replaced_by<'n>(
         &'n self,
         new: Object<'n>,
         home: &Manifest<'_>,
         may_have_moved: impl Fn(&Manifest<'_>) -> bool,
-    ) -> Option<Object<'n>> {
+    ) -> Vec<Object<'n>> {
         let index: &HashMap<(&str, &str, &str), _> = &self.0;
-        let named = index.get(&key_of(new))?;
+        let Some(named) = index.get(&key_of(new)) else { return Vec::new() };
         let namespace = meta(new, "namespace");
         let mut found: Vec<_> =
             named.iter().filter(|(_, old)| meta(*old, "namespace") == namespace).collect();
@@ -78,7 +81,7 @@ impl<'s> StoredIndex<'s> {
             |old: &Manifest<'_>| old.path == home.path || old.walked.is_some() && old.walked == home.walked;
         let has_same_file = found.iter().any(|(old, _)| is_same_file(old));
         found.retain(|(old, _)| if has_same_file { is_same_file(old) } else { may_have_moved(old) });
-        let (_, first) = found.first()?;
-        found.iter().all(|(_, other)| other.node == first.node).then_some(*first)
+        let mut seen = HashSet::new();
+        found.into_iter().map(|(_, old)| *old).filter(|old| seen.insert(old.node)).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::classify::{is_built_in, split_api_version};
 use super::{Kinds, Surroundings};
-use crate::document::glance::{contains, values_of};
+use crate::document::glance::{contains, is_word_character, looks_like_object, values_of};
 use crate::document::{Cause, File, SyntaxError};
 use crate::finding::{Severity, Skip};
 use crate::{builtin, crd};
@@ -27,6 +27,18 @@ pub fn may_hold_objects(text: &str) -> bool {
         .any(|word| contains(text, word))
 }
 
+/// Whether the line has a word such as `@IMAGE@` or `%IMAGE%`, which a build script replaces.
+fn has_sed_placeholder(line: &str) -> bool {
+    for mark in ['@', '%'] {
+        let pieces: Vec<_> = line.split(mark).collect();
+        let enclosed = pieces.get(1..pieces.len() - 1).unwrap_or_default();
+        if enclosed.iter().any(|word| !word.is_empty() && word.chars().all(is_word_character)) {
+            return true;
+        }
+    }
+    false
+}
+
 impl<'f> Unparsed<'f> {
     pub fn new(file: &'f File, error: &'f SyntaxError, surroundings: &'f Surroundings) -> Self {
         Self { file, error, surroundings, text: file.text.get(error.lost.range()).unwrap_or_default() }
@@ -49,15 +61,30 @@ impl<'f> Unparsed<'f> {
             })
         } else if self.is_template() {
             Err(Skip::Template)
-        } else if names_a_crd() || names_a_kind() {
+        } else if names_a_crd() || names_a_kind() || self.is_reported_whatever_its_kind(kinds) {
             Ok(Severity::Error)
         } else {
             Err(if around.is_fixture { Skip::Fixture } else { Skip::Unparsed })
         }
     }
 
+    /// kubectl stops at a document that does not parse, so no CRD is needed to know that it fails.
+    fn is_reported_whatever_its_kind(&self, kinds: Option<&Kinds<'_>>) -> bool {
+        kinds.is_some_and(Kinds::reports_any_unparsed_object)
+            && !self.surroundings.is_fixture
+            && looks_like_object(self.text)
+            && !has_sed_placeholder(self.failing_line())
+    }
+
+    fn failing_line(&self) -> &str {
+        let text = &self.file.text;
+        let line = text.line_table().range(text, text.line_of(self.error.span.start));
+        line.and_then(|line| text.get(line)).unwrap_or_default()
+    }
+
     pub fn names_a_crd(&self) -> bool {
-        contains(self.text, "apiextensions.k8s.io/") && values_of(self.text, "kind").any(|kind| kind == crd::KIND)
+        contains(self.text, "apiextensions.k8s.io/")
+            && values_of(self.text, "kind").any(|kind| kind == crd::KIND)
     }
 
     fn names_one_of(&self, kinds: &Kinds<'_>) -> bool {
@@ -87,9 +114,7 @@ impl<'f> Unparsed<'f> {
         let starts_with_action =
             |line: &str| ACTIONS.iter().any(|action| line.trim_start().starts_with(action));
         let fails_at_placeholder = || {
-            let text = &self.file.text;
-            let line = text.line_table().range(text, text.line_of(self.error.span.start));
-            let line = line.and_then(|line| text.get(line)).unwrap_or_default();
+            let line = self.failing_line();
             ["{{", "{%", "${", "<%"].iter().any(|opening| contains(line, opening)) && !self.names_a_crd()
         };
         !around.is_never_rendered && (self.text.lines().any(starts_with_action) || fails_at_placeholder())

@@ -37,7 +37,7 @@ fn json_has_both_lines_the_witness_and_the_counts() {
     assert_eq!(report["diagnostics"][2]["statusWitness"]["status"], json!({"phase": "Failed"}));
     assert_eq!(
         report["crds"],
-        json!([{"name": "widgets.example.com", "change": "changed", "errors": 3, "warnings": 0}])
+        json!([{"name": "widgets.example.com", "change": "changed", "compared": true, "errors": 3, "warnings": 0}])
     );
     scratch.write("witness.json", bound["witness"].to_string());
     assert_eq!(
@@ -79,7 +79,8 @@ fn a_crd_that_cannot_be_read_is_not_called_removed() {
 fn an_invalid_side_is_named() {
     let scratch = both();
     scratch.write("quoted.yaml", OLD.replace("maximum: 10", "maximum: '5'"));
-    assert!(scratch.run("diff old.yaml quoted.yaml").stderr.contains("in `quoted.yaml` is not valid"));
+    assert!(scratch.run("diff quoted.yaml old.yaml").stderr.contains("in `quoted.yaml` is not valid"));
+    assert_eq!(scratch.run("diff old.yaml quoted.yaml").status, 1);
 }
 
 #[test]
@@ -98,9 +99,10 @@ fn a_file_as_windows_saves_it_and_standard_input_are_sides_like_any() {
 
 #[test]
 fn a_csv_can_supply_the_conversion_webhook() {
+    const ANYTHING: &str = "{type: object, x-kubernetes-preserve-unknown-fields: true}";
     let scratch = Scratch::new(&[]);
     let moved = format!(
-        "{}    - {{name: v2, served: true, storage: true}}\n",
+        "{}    - {{name: v2, served: true, storage: true, schema: {{openAPIV3Schema: {ANYTHING}}}}}\n",
         OLD.replace("storage: true", "storage: false")
     );
     for (side, crd) in [("old", OLD), ("new", &moved)] {

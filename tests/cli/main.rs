@@ -3,6 +3,7 @@
 
 mod apply;
 mod baseline;
+mod baseline_writing;
 mod builtin;
 mod bundle;
 mod bundle_optional;
@@ -20,9 +21,14 @@ mod installs;
 mod layers;
 mod limits;
 mod lint;
+mod output_file;
+mod recorded;
 mod reports;
 mod resources;
 mod revisions;
+mod secrets;
 mod skips;
 mod suites;
 mod support;
+mod unknown_in_rules;
+mod wrong_passes;

@@ -9,6 +9,36 @@ use serde_json::Value;
 pub const CRD: &str = include_str!("../../testdata/bundle/manifests/widgets.crd.yaml");
 pub const BROKEN_CRD: &str = include_str!("../../testdata/crds/broken.yaml");
 
+/// A CRD with one bound, one plain rule and one transition rule.
+pub const VOLUME_CRD: &str = "\
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: volumes.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {plural: volumes, kind: Volume}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            x-kubernetes-validations: [{rule: '!has(self.size) || self.size != 3'}]
+            properties:
+              size: {type: integer, maximum: 5}
+              zone: {type: string, x-kubernetes-validations: [{rule: self == oldSelf}]}
+";
+
+/// A document of five lines, with the `spec` on the last.
+pub fn volume(metadata: &str, spec: &str) -> String {
+    format!("---\napiVersion: example.com/v1\nkind: Volume\nmetadata: {{{metadata}}}\nspec: {{{spec}}}\n")
+}
+
 pub struct Scratch(tempfile::TempDir);
 
 pub struct Run {
@@ -61,6 +91,15 @@ impl Scratch {
     /// The arguments are split at spaces.
     pub fn run(&self, arguments: &str) -> Run {
         Run::of(self.command().args(arguments.split(' ')))
+    }
+
+    /// Runs it with this text on standard input.
+    pub fn pipe(&self, input: &str, arguments: &str) -> Run {
+        Run::of(self.command().args(arguments.split(' ')).write_stdin(input))
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path().join(name)).unwrap()
     }
 }
 

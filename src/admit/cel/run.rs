@@ -1,13 +1,11 @@
 //! Runs a schema's rules on a value. A rule that does not compile is the CRD's fault, and is skipped.
 
-use std::collections::BTreeSet;
-
 use super::sites::{Rule, Sites};
-use super::values::convert;
+use super::values::convert_with_unknowns;
 use crate::admit::pairs::{Pair, Pairs};
-use crate::admit::{FailedRule, Kind, Violation, Violations};
+use crate::admit::{FailedRule, Kind, RulesNotRun, Unknowns, Violation, Violations};
 use crate::cel::{Fault, Program, Value, one_line};
-use crate::document::{Node, NodeId, Pointer, Step};
+use crate::document::{Node, Pointer, Step};
 use crate::kube::KubeVersion;
 use crate::kube::limits::CEL_MESSAGE_BYTES;
 use crate::schema::{Schema, Type};
@@ -19,8 +17,7 @@ const RESOURCE_LIMIT: u64 = 10_000_000;
 
 pub struct Run {
     pub violations: Vec<Violation>,
-    /// The transition rules that had a value, and no old resource.
-    pub not_run: Vec<NodeId>,
+    pub not_run: RulesNotRun,
 }
 
 /// Where `oldSelf` comes from.
@@ -37,8 +34,18 @@ struct Context<'v> {
     /// The value and its old self as CEL, if a rule above has needed that.
     value: Option<&'v Value>,
     old: Option<&'v Value>,
-    /// Whether it is unchanged or, if it has no old self, the nearest value above that has one is.
-    is_unchanged: bool,
+    /// That of the value or, if it has no old self, of the nearest value above that has one.
+    change: Change,
+}
+
+/// How an update treats a value.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Change {
+    #[default]
+    Changed,
+    Unchanged,
+    /// It differs from its old self only in values that are filled in later.
+    Unknown,
 }
 
 /// Without `pairs`, as on create. If the server `ratchets`, an unchanged value may go on failing a plain rule.
@@ -48,8 +55,9 @@ pub fn check_resource(
     sites: &Sites<'_, '_>,
     pairs: Option<&Pairs<'_>>,
     ratchets: bool,
+    unknowns: &Unknowns,
 ) -> Run {
-    Runner { ratchets, ..Runner::new(sites, true, pairs.map_or(Old::Nothing, Old::Paired)) }
+    Runner { ratchets, unknowns, ..Runner::new(sites, true, pairs.map_or(Old::Nothing, Old::Paired)) }
         .run(resource, schema)
 }
 
@@ -72,16 +80,26 @@ struct Runner<'r, 's, 'a> {
     is_root: bool,
     old: Old<'r>,
     ratchets: bool,
+    unknowns: &'r Unknowns,
     budget: u64,
     path: Pointer,
     violations: Violations,
-    not_run: BTreeSet<NodeId>,
+    not_run: RulesNotRun,
 }
 
 impl<'r, 's, 'a> Runner<'r, 's, 'a> {
     fn new(sites: &'r Sites<'s, 'a>, is_root: bool, old: Old<'r>) -> Self {
-        let (path, violations, not_run) = Default::default();
-        Self { sites, is_root, old, ratchets: false, budget: RESOURCE_LIMIT, path, violations, not_run }
+        Self {
+            sites,
+            is_root,
+            old,
+            ratchets: false,
+            unknowns: Unknowns::NONE,
+            budget: RESOURCE_LIMIT,
+            path: Pointer::default(),
+            violations: Violations::default(),
+            not_run: RulesNotRun::default(),
+        }
     }
 
     fn run(mut self, node: &Node, schema: &Schema<'_>) -> Run {
@@ -98,11 +116,24 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
             }
             None => self.violations.finish(),
         };
-        Run { violations, not_run: self.not_run.into_iter().collect() }
+        Run { violations, not_run: self.not_run }
     }
 
     fn pair(&self, node: &Node) -> Option<Pair<'r>> {
         if let Old::Paired(pairs) = self.old { pairs.get(node) } else { None }
+    }
+
+    fn change(&self, node: &Node, pair: Pair<'_>) -> Change {
+        if pair.is_unchanged {
+            Change::Unchanged
+        } else if !self.unknowns.is_empty()
+            && !self.path.is_root()
+            && self.unknowns.may_be_equal(node, pair.old)
+        {
+            Change::Unknown
+        } else {
+            Change::Changed
+        }
     }
 
     /// None is returned once cost ends the run.
@@ -112,31 +143,30 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
         }
         let (site, pair) = (self.sites.at(schema), self.pair(node));
         let is_root = self.is_root && self.path.is_root();
-        let is_unchanged = pair.map_or(context.is_unchanged, |pair| pair.is_unchanged);
-        let value = context.value.cloned().or_else(|| site.map(|_| convert(node, schema, is_root)));
+        let change = pair.map_or(context.change, |pair| self.change(node, pair));
+        let convert = |node| convert_with_unknowns(node, schema, is_root, self.unknowns);
+        let value = context.value.cloned().or_else(|| site.map(|_| convert(node)));
         let needs_old = || site.is_some_and(|site| site.rules.iter().any(|rule| rule.old_self().is_some()));
         let old = match pair.filter(|pair| !pair.old.is_null()) {
-            Some(pair) => {
-                context.old.cloned().or_else(|| needs_old().then(|| convert(pair.old, schema, is_root)))
-            }
+            Some(pair) => context.old.cloned().or_else(|| needs_old().then(|| convert(pair.old))),
             None => value.clone().filter(|_| matches!(self.old, Old::Itself)),
         };
         if let (Some(site), Some(value)) = (site, &value) {
             // Even a `messageExpression` sees `oldSelf` only beside a transition rule.
             let old = old.as_ref().filter(|_| needs_old());
-            site.rules.iter().try_for_each(|rule| self.apply(rule, schema, value, old, is_unchanged))?;
+            site.rules.iter().try_for_each(|rule| self.apply(rule, schema, value, old, change))?;
         }
         for entry in node.entries() {
             let Some(child) = schema.child(&entry.key).filter(|it| it.holds.rule) else { continue };
             let [value, old] = [&value, &old].map(|whole| field(whole.as_ref()?, &entry.key));
-            self.descend(Step::from(&*entry.key), &entry.value, child, Context { value, old, is_unchanged })?;
+            self.descend(Step::from(&*entry.key), &entry.value, child, Context { value, old, change })?;
         }
         let Some(item_schema) = schema.items.as_deref().filter(|it| it.holds.rule) else {
             return Some(());
         };
         for (index, node) in node.items().iter().enumerate() {
             let old = old.as_ref().and_then(|old| item(old, self.pair(node)?.position));
-            let context = Context { value: value.as_ref().and_then(|it| item(it, index)), old, is_unchanged };
+            let context = Context { value: value.as_ref().and_then(|it| item(it, index)), old, change };
             self.descend(Step::Index(index), node, item_schema, context)?;
         }
         Some(())
@@ -155,7 +185,7 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
         schema: &Schema<'_>,
         value: &Value,
         old: Option<&Value>,
-        is_unchanged: bool,
+        change: Change,
     ) -> Option<()> {
         let Some(Ok(program)) = rule.program() else { return Some(()) };
         let is_transition = rule.old_self().is_some();
@@ -163,7 +193,9 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
         let old_self = match old {
             _ if rule.has_optional_old_self() => Value::optional(old.cloned()),
             None if is_transition => {
-                self.not_run.extend(matches!(self.old, Old::Nothing).then(|| rule.node.id()));
+                if matches!(self.old, Old::Nothing) {
+                    self.not_run.for_lack_of_old.insert(rule.node.id());
+                }
                 return Some(());
             }
             _ => plain_old(),
@@ -174,10 +206,17 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
             return Some(());
         }
         let has_crashed = result.is_err();
+        let can_be_ratcheted = self.ratchets && !is_transition && !has_crashed;
+        // An item whose key is unknown may have an old self after all.
+        let depends_on_change = can_be_ratcheted || is_transition && old.is_none();
+        if matches!(result, Err(Fault::Unknown)) || change == Change::Unknown && depends_on_change {
+            self.not_run.for_unknown_value.insert(rule.node.id());
+            return Some(());
+        }
         // The server gives a `messageExpression` the plain old value, even under `optionalOldSelf`.
         let computed =
             if has_crashed { None } else { self.computed_message(rule, &[value.clone(), plain_old()]) };
-        if self.ratchets && is_unchanged && !is_transition && !has_crashed {
+        if can_be_ratcheted && change == Change::Unchanged {
             return Some(());
         }
         let message =

@@ -7,6 +7,7 @@ use base64::alphabet::URL_SAFE;
 use base64::engine::general_purpose::{GeneralPurpose, PAD};
 
 use super::declare::replaces_meta_fields;
+use crate::admit::Unknowns;
 use crate::cel::{Key, List, ListKind, Map, Timestamp, Value};
 use crate::document::{self, Node};
 use crate::schema::{Schema, Type, format, is_meta_field};
@@ -19,6 +20,13 @@ fn key(name: &str) -> Key {
 }
 
 pub fn convert(node: &Node, schema: &Schema<'_>, is_root: bool) -> Value {
+    convert_with_unknowns(node, schema, is_root, Unknowns::NONE)
+}
+
+pub fn convert_with_unknowns(node: &Node, schema: &Schema<'_>, is_root: bool, unknowns: &Unknowns) -> Value {
+    if unknowns.contains(node) {
+        return Value::Unknown;
+    }
     let converted = match (&node.value, schema.ty) {
         (document::Value::Null, _) => Some(Value::Null),
         (document::Value::String(text), _) if schema.int_or_string => Some(text.as_str().into()),
@@ -27,9 +35,9 @@ pub fn convert(node: &Node, schema: &Schema<'_>, is_root: bool) -> Value {
         (_, Type::Number) => node.as_number().map(|number| number.as_f64().into()),
         (_, Type::Boolean) => node.as_bool().map(Value::Bool),
         (document::Value::String(text), Type::String) => formatted(text, schema.format),
-        (document::Value::List(items), Type::Array) => list(items, schema),
-        (document::Value::Map(_), Type::Object) => Some(object(node, schema, is_root).into()),
-        (_, Type::Unset) => Some(untyped(node)),
+        (document::Value::List(items), Type::Array) => list(items, schema, unknowns),
+        (document::Value::Map(_), Type::Object) => Some(object(node, schema, is_root, unknowns).into()),
+        (_, Type::Unset) => Some(untyped(node, unknowns)),
         _ => None,
     };
     converted.unwrap_or_else(|| {
@@ -48,54 +56,64 @@ fn formatted(text: &str, format: &str) -> Option<Value> {
     }
 }
 
-fn list(items: &[Node], schema: &Schema<'_>) -> Option<Value> {
+fn list(items: &[Node], schema: &Schema<'_>, unknowns: &Unknowns) -> Option<Value> {
     let kind = match schema.list_type {
         Some("set") => ListKind::Set,
         Some("map") => ListKind::Keyed(schema.list_map_keys.iter().map(|name| key(name.text())).collect()),
         _ => ListKind::Ordered,
     };
     let item_schema = schema.items.as_deref()?;
-    Some(List::new(items.iter().map(|item| convert(item, item_schema, false)).collect(), kind).into())
+    let items = items.iter().map(|item| convert_with_unknowns(item, item_schema, false, unknowns));
+    Some(List::new(items.collect(), kind).into())
 }
 
-fn object(node: &Node, schema: &Schema<'_>, is_root: bool) -> Map {
+fn object(node: &Node, schema: &Schema<'_>, is_root: bool, unknowns: &Unknowns) -> Map {
     if let Some(values) = schema.values() {
-        return Map::new(
-            node.entries().iter().map(|it| (key(&it.key), convert(&it.value, values, false))).collect(),
-        );
+        let mut entries = BTreeMap::new();
+        for entry in node.entries() {
+            entries.insert(key(&entry.key), convert_with_unknowns(&entry.value, values, false, unknowns));
+        }
+        return Map::new(entries);
     }
     let replaces = (is_root || schema.embedded_resource) && replaces_meta_fields(schema);
-    fields(node, |name, value| match name {
-        "metadata" if replaces => Some(
-            fields(value, |name, value| matches!(name, "name" | "generateName").then(|| untyped(value)))
-                .into(),
-        ),
-        _ if replaces && is_meta_field(name) => Some(untyped(value)),
-        _ => schema.property(name).map(|property| convert(value, property, false)),
+    fields(node, unknowns, |name, value| match name {
+        "metadata" if replaces => Some(metadata(value, unknowns).into()),
+        _ if replaces && is_meta_field(name) => Some(untyped(value, unknowns)),
+        _ => Some(convert_with_unknowns(value, schema.property(name)?, false, unknowns)),
+    })
+}
+
+/// A rule sees only a resource's names.
+fn metadata(node: &Node, unknowns: &Unknowns) -> Map {
+    fields(node, unknowns, |name, value| {
+        matches!(name, "name" | "generateName").then(|| untyped(value, unknowns))
     })
 }
 
 /// An object in which a rule sees the fields that `known` converts.
-fn fields(node: &Node, known: impl Fn(&str, &Node) -> Option<Value>) -> Map {
+fn fields(node: &Node, unknowns: &Unknowns, known: impl Fn(&str, &Node) -> Option<Value>) -> Map {
     let (mut seen, mut hidden) = (BTreeMap::new(), BTreeMap::new());
     for entry in node.entries() {
         match known(&entry.key, &entry.value) {
             Some(value) => seen.insert(key(&entry.key), value),
-            None => hidden.insert(key(&entry.key), untyped(&entry.value)),
+            None => hidden.insert(key(&entry.key), untyped(&entry.value, unknowns)),
         };
     }
     Map::object(seen, hidden)
 }
 
-fn untyped(node: &Node) -> Value {
+fn untyped(node: &Node, unknowns: &Unknowns) -> Value {
+    if unknowns.contains(node) {
+        return Value::Unknown;
+    }
     match &node.value {
         document::Value::Null => Value::Null,
         document::Value::Bool(value) => (*value).into(),
         document::Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), Value::Int),
         document::Value::String(text) => text.as_str().into(),
         document::Value::List(items) => {
-            List::new(items.iter().map(untyped).collect(), ListKind::Ordered).into()
+            List::new(items.iter().map(|item| untyped(item, unknowns)).collect(), ListKind::Ordered).into()
         }
-        document::Value::Map(_) => fields(node, |_, _| None).into(),
+        document::Value::Map(_) => fields(node, unknowns, |_, _| None).into(),
     }
 }

@@ -15,6 +15,8 @@ use crate::engine::{Engine, Faultless};
 use crate::failure::Failure;
 use crate::finding::Outcome;
 use crate::image::{Image, PullOptions};
+use crate::rules::bundle::optional::olmv1::safety::OLMV1_CRD_UPGRADE;
+use crate::rules::bundle::upgrade;
 use crate::source::Source;
 use crate::workspace::bundles::{self, Found, Target};
 use crate::{report, rules};
@@ -47,7 +49,11 @@ pub fn engine<'s>(options: &Options, settings: &'s Settings) -> Engine<'s> {
         rules::bundle::FAMILIES,
     ];
     subjects.extend(options.previous.as_ref().map(|_| rules::diff::FAMILIES));
-    Engine::new(settings, &subjects)
+    let engine = Engine::new(settings, &subjects);
+    if options.previous.is_none() {
+        engine.mark_rules_not_run(upgrade::RULES.iter().copied().chain([&OLMV1_CRD_UPGRADE]));
+    }
+    engine
 }
 
 pub fn validate(
@@ -59,6 +65,11 @@ pub fn validate(
 ) -> Result<Outcome, Failure> {
     let mut outcome = Outcome::default();
     let found = bundles::find(source, targets, engine.settings, &mut outcome);
+    for target in targets {
+        if let Target::Argument(path) = target {
+            engine.mark_walked(std::slice::from_ref(path));
+        }
+    }
     let is_many = found.len() > 1;
     let for_one = [("--previous", &options.previous), ("--source-dir", &options.source_dir)];
     if let Some((flag, _)) = for_one.iter().find(|(_, value)| is_many && value.is_some()) {

@@ -88,6 +88,9 @@ pub fn check(
             );
         }
     }
+    if absent > 0 {
+        run.engine.mark_rules_not_run(rules::members(diff::FAMILIES).chain(contents::RULES.iter().copied()));
+    }
     if absent > 0 && run.folders.is_some() {
         let (bundles, package) = (count(absent, "bundle"), code(&package.name));
         outcome.notes.push(format!("`--bundles` lacks {bundles} of {package}"));

@@ -44,6 +44,7 @@ pub fn validate(
     let parts: Vec<_> = match target {
         Target::Paths(paths) => {
             let roots = catalogs::find(source, paths, engine.settings, &mut outcome);
+            engine.mark_walked(paths);
             // One at a time, so that memory is that of the largest.
             roots.iter().map(|root| (source.name(root), run.check(source, root))).collect()
         }

@@ -27,6 +27,13 @@ pub struct Side<'s> {
 }
 
 impl Sides<'_> {
+    pub fn new_paths(self) -> Vec<PathBuf> {
+        match self {
+            Self::Named { new, .. } => vec![new.to_owned()],
+            Self::Against { paths, .. } => paths.to_vec(),
+        }
+    }
+
     /// One for each path, since they may be in different repositories.
     pub fn revisions(self) -> Result<Vec<Revision>, Failure> {
         let Self::Against { revision, paths } = self else { return Ok(Vec::new()) };

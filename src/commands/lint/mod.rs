@@ -44,6 +44,7 @@ pub fn lint(
     let settings = engine.settings;
     let revisions = old.revisions(paths)?;
     let mut workspace = Workspace::open(source, paths, settings);
+    engine.mark_walked(paths);
     workspace.add_references(source, &settings.crds);
     let (scan, mut outcome) = workspace.read_crds(|crd, out| {
         if settings.explain_cost {

@@ -62,6 +62,9 @@ pub fn test(source: &dyn Source, request: &Request, engine: &Engine<'_>) -> Resu
     let mut workspace = Workspace::open(source, &request.paths, settings);
     workspace.leave_to(valid);
     workspace.leave_to(invalid);
+    for paths in [&request.paths, &request.valid, &request.invalid] {
+        engine.mark_walked(paths);
+    }
     let suite_files = workspace.take_suites();
     workspace.add_references(source, &settings.crds);
     if settings.crds.is_empty() {

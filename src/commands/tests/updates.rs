@@ -105,7 +105,7 @@ fn another_version_is_compared_unless_a_webhook_converts_it() {
     for (conversion, errors, not_run) in [("None", 1, 0), ("Webhook", 0, 1)] {
         let crd = patched(plain.clone(), &format!("spec: {{conversion: {{strategy: {conversion}}}}}"));
         let outcome = lint_update([&crd.to_string(), &old, &new], "1.34");
-        assert_eq!((outcome.counts.errors, outcome.rules_not_run.len()), (errors, not_run));
+        assert_eq!((outcome.counts.errors, outcome.rules_not_run.for_lack_of_old.len()), (errors, not_run));
     }
 }
 

@@ -175,12 +175,14 @@ mod tests {
     #[test]
     fn only_the_keys_and_the_identity_of_a_secret_stay() {
         assert_eq!(
-            masked("data:\n  name: a # b\n  c: |\n    d: e\nkind: Secret\nmetadata: {name: db, labels: {f: g}}"),
+            masked(
+                "data:\n  name: a # b\n  c: |\n    d: e\nkind: Secret\nmetadata: {name: db, labels: {f: g}}"
+            ),
             "data:\n  name: *** # ***\n  c: |\n    ***\nkind: Secret\nmetadata: {name: db, labels: {f: ***}}"
         );
         assert_eq!(
             masked("kind: Secret\nstringData: {a:b, c, d: {e: f}}"),
-            "kind: Secret\nstringData: {a:***, ***, d: {***: ***}}"
+            "kind: Secret\nstringData: {a:***, d: {***: ***}}"
         );
     }
 
@@ -203,13 +205,18 @@ mod tests {
             "kind: List\nitems:\n- {kind: ConfigMap, data: {a: b}}\n- {kind: Secret, data: {a: ***}}"
         );
         assert_eq!(
-            masked(r#"{kind: A, examples: '[{"kind": "B", "a": 1}, {"kind": "Secret", "data": {"a": "b"}}]'}"#),
+            masked(
+                r#"{kind: A, examples: '[{"kind": "B", "a": 1}, {"kind": "Secret", "data": {"a": "b"}}]'}"#
+            ),
             r#"{kind: A, examples: '[{"kind": "B", "a": 1}, {"kind": "Secret", "data": {"a": ***}}]'}"#
         );
         for key in ["a", "ab", "abc"] {
             let secret = format!(r#"{{"data":{{"{key}":"b"}},"kind":"Secret"}}"#);
             let encoded = base64::engine::general_purpose::STANDARD.encode(secret);
-            assert_eq!(masked(&format!("schema: olm.bundle\ndata: {encoded}\n")), "schema: olm.bundle\ndata: ***\n");
+            assert_eq!(
+                masked(&format!("schema: olm.bundle\ndata: {encoded}\n")),
+                "schema: olm.bundle\ndata: ***\n"
+            );
         }
     }
 

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::{SECRET_ONLY_KEYS, after_kind, all_except, has_data_key, has_secret_only_key, is_secret_kind, search};
+use super::{
+    SECRET_ONLY_KEYS, after_kind, all_except, has_data_key, has_secret_only_key, is_secret_kind, search,
+};
 use crate::document::{Batch, Document, Entry, Node, Span, Step, Value, glance, source_range};
 
 /// The fields of a Secret whose values a report needs, and which say nothing of what it holds.
@@ -55,18 +57,21 @@ fn field<'n>(object: &'n Node, key: &str) -> Option<&'n Node> {
 
 fn has_secret_kind(object: &Node) -> bool {
     // Other projects have custom resources of this name, which only say where a secret is.
-    let is_custom = object.text_of("apiVersion").split_once('/').is_some_and(|(group, _)| group.contains('.'));
+    let is_custom =
+        object.text_of("apiVersion").split_once('/').is_some_and(|(group, _)| group.contains('.'));
     !is_custom && field(object, "kind").is_some_and(|kind| is_secret_kind(kind.text()))
 }
 
 /// For a document's root or an item of a `List`. With no kind, it may be a Secret that has lost that line.
 fn is_secret(object: &Node) -> bool {
-    has_secret_kind(object) || object.text_of("kind").is_empty() && field(object, "data").is_some()
+    let has_no_type = object.text_of("kind").is_empty() && !object.text_of("schema").starts_with("olm.");
+    has_secret_kind(object) || has_no_type && field(object, "data").is_some()
 }
 
 /// Inside another object, `kind: Secret` alone is only a reference to one.
 fn is_embedded_secret(object: &Node) -> bool {
-    has_secret_kind(object) && ["data", "stringData", "metadata"].iter().any(|key| field(object, key).is_some())
+    has_secret_kind(object)
+        && ["data", "stringData", "metadata"].iter().any(|key| field(object, key).is_some())
 }
 
 impl Search<'_> {

@@ -116,7 +116,10 @@ impl<'a> Builder<'a> {
             (Form::Alias(name), _) if labels.is_empty() => return self.alias(name, range),
             (Form::Alias(_), _) => return Err(self.cursor.fault_in(Fault::LabelledAlias, range)),
             (Form::Plain(text) | Form::Text(text), Some(Tag::Standard(tag))) => scalar::tagged(tag, &text)
-                .ok_or_else(|| fault(format!("this value does not fit its tag `!!{tag}`")))?,
+                .ok_or_else(|| {
+                    fault(format!("this value does not fit its tag `!!{tag}`"))
+                        .help("remove the tag, or write a value of that type")
+                })?,
             (Form::Plain(text), None) => scalar::plain(&text).ok_or_else(|| {
                 fault("JSON cannot hold an infinite number or NaN".to_owned())
                     .help("write a finite number, or put it in quotes")

@@ -26,27 +26,41 @@ type Read<T> = Result<T, Box<SyntaxError>>;
 pub fn documents(text: &str, part: Range<usize>, is_json: bool, usage: &mut Usage) -> Read<Vec<Document>> {
     let mut builder = Builder::new(Cursor::new(text, part.clone(), is_json)?, usage);
     let mut documents = Vec::new();
-    while builder.cursor.start_document()? {
+    let mut is_first = true;
+    loop {
+        let has_start_marker = builder.cursor.start_document()?;
+        if builder.cursor.byte().is_none() {
+            return Ok(documents);
+        }
         let root = builder.block_node(0, false)?;
         builder.cursor.end_document()?;
         let duplicates = builder.finish_document();
         if !root.is_null() {
-            documents.push(Document { index: 0, root, duplicates, extent: part.clone().into(), is_json });
+            documents.push(Document {
+                index: 0,
+                root,
+                duplicates,
+                extent: part.clone().into(),
+                lacks_separator: !is_first && !has_start_marker,
+                is_json,
+            });
         }
+        is_first = false;
     }
-    Ok(documents)
 }
 
 impl Cursor<'_> {
-    /// Moves past directives and `---`. False at the end of the text.
+    /// Moves past directives and `---`, and says whether there was a `---`.
     fn start_document(&mut self) -> Read<bool> {
         let first_directive = self.directives()?;
         if self.is_at_marker("---") {
             self.take_indicator(3, false);
-        } else if let Some(at) = first_directive {
-            return Err(self.fault(Fault::LoneDirective, at));
+            return Ok(true);
         }
-        Ok(self.byte().is_some())
+        match first_directive {
+            Some(at) => Err(self.fault(Fault::LoneDirective, at)),
+            None => Ok(false),
+        }
     }
 
     fn end_document(&mut self) -> Read<()> {

@@ -215,6 +215,7 @@ impl<'a> Cursor<'a> {
         let widest = self.skip_empty_lines(indent.unwrap_or(usize::MAX))?;
         let indent = indent.unwrap_or(widest.max(floor).max(1));
         let mut was_flush = false;
+        let mut lacks_final_newline = false;
         while self.column() == indent && self.byte().is_some() {
             let (start, is_flush) = (self.at, !matches!(self.byte(), Some(b' ' | b'\t')));
             let gap = self.slice(gap_start..self.line_start);
@@ -228,6 +229,7 @@ impl<'a> Cursor<'a> {
             lines = if lines.start == header { start } else { lines.start }..self.at;
             (gap_start, was_flush) = (self.at, is_flush);
             if !self.take_break() {
+                lacks_final_newline = true;
                 break;
             }
             self.skip_empty_lines(indent)?;
@@ -237,7 +239,9 @@ impl<'a> Cursor<'a> {
             None if lines.start != header => 1,
             _ => 0,
         };
-        value.extend(breaks(self.slice(gap_start..self.at)).take(kept));
+        // kubectl reads a file line by line, and ends the last line too (`LineReader` in apimachinery).
+        let trailing_gap = if lacks_final_newline { "\n" } else { self.slice(gap_start..self.at) };
+        value.extend(breaks(trailing_gap).take(kept));
         (self.read_to, self.may_open) = (lines.end, true);
         Ok((value, lines))
     }

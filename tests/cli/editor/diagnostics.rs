@@ -3,6 +3,7 @@
 use std::fs;
 
 use super::{CRD, Editor, lamp};
+use crate::secrets::{assert_has_no_marker, mistaken_secrets};
 use crate::support::testdata;
 
 const NONE: [&str; 0] = [];
@@ -181,4 +182,16 @@ fn a_flood_of_findings_is_cut() {
     let keys: String = (0..1500).map(|number| format!("  key{number}: 1\n")).collect();
     let found = Editor::new(&[]).check("a.yaml", &lamp(&keys));
     assert_eq!((found.len(), &*found[1000]), (1001, "the file has more than the limit of 1,000 findings"));
+}
+
+#[test]
+fn no_diagnostic_holds_a_value_of_a_secret() {
+    let mut editor = Editor::new(&[("crdvet.toml", "builtin = true")]);
+    let mut diagnostics = 0;
+    for secret in mistaken_secrets() {
+        let found = editor.edit("secret.yaml", &secret);
+        diagnostics += found.len();
+        assert_has_no_marker(&serde_json::to_string(found).unwrap());
+    }
+    assert!(diagnostics >= mistaken_secrets().len());
 }

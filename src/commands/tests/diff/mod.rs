@@ -18,6 +18,8 @@ use crate::engine::Engine;
 use crate::finding::{Diagnostic, ExampleOf, Severity};
 use crate::image::PullOptions;
 use crate::kube::KubeVersion;
+use crate::rules::diff::FAMILIES;
+use crate::rules::members;
 use crate::workspace::bundles;
 
 fn with_spec(schema: Value) -> Value {
@@ -32,7 +34,9 @@ fn run(old: &Value, new: &Value, resource: Option<Value>, settings: &Settings) -
         diff(source, sides, &resources, &PullOptions::default(), &Engine::new(settings, SUBJECTS)).unwrap()
     });
     assert_eq!(outcome.failures, []);
-    outcome.diagnostics
+    // These CRDs have only what the comparison needs, so a server would reject many of them.
+    let is_about_change = |found: &Diagnostic| members(FAMILIES).any(|rule| rule.id == found.rule);
+    outcome.diagnostics.into_iter().filter(is_about_change).collect()
 }
 
 fn extra<'d>(diagnostic: &'d Diagnostic, key: &str) -> Option<&'d Value> {
