@@ -28,6 +28,7 @@ jobs:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 45
     env:
+      PROFILE: dist
       TARGET: ${{ matrix.target }}
       TAGS: ${{ matrix.tags }}
       RUSTFLAGS: ${{ matrix.rustflags }}
@@ -44,11 +45,13 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes musl-tools
           echo CC=musl-gcc >>"$GITHUB_ENV"
+      # `.ci/run release` rehearses this step and the one that packs, and finds them by their ids.
       - name: Build the binary and its wheel
+        id: build
         run: |
           rustup toolchain install --no-self-update --profile minimal --target "$TARGET" "$RUSTUP_TOOLCHAIN"
           pip install maturin==1.16.0
-          flags=(--profile dist --target "$TARGET" --out dist)
+          flags=(--profile "$PROFILE" --target "$TARGET" --out dist)
           for tag in $TAGS; do flags+=(--compatibility "$tag"); done
           maturin build "${flags[@]}"
       - name: Try the wheel
@@ -59,22 +62,8 @@ jobs:
         if: github.ref_type == 'tag'
         run: test "$(crdvet --version)" = "crdvet ${GITHUB_REF_NAME#v}"
       - name: Pack the binary, its man page and completions
-        run: |
-          folder=crdvet-$TARGET
-          mkdir -p "$folder/completions"
-          cp LICENSE README.md "$folder"
-          crdvet man >"$folder/crdvet.1"
-          crdvet completions bash >"$folder/completions/crdvet.bash"
-          crdvet completions fish >"$folder/completions/crdvet.fish"
-          crdvet completions zsh >"$folder/completions/_crdvet"
-          crdvet completions powershell >"$folder/completions/crdvet.ps1"
-          if [[ $RUNNER_OS == Windows ]]; then
-            cp "target/$TARGET/release/crdvet.exe" "$folder"
-            7z a "dist/$folder.zip" "$folder"
-          else
-            cp "target/$TARGET/release/crdvet" "$folder"
-            tar -czf "dist/$folder.tar.gz" "$folder"
-          fi
+        id: pack
+        run: .ci/pack "$PROFILE" "$TARGET"
       - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
