@@ -12,7 +12,12 @@ pub struct KubeRange {
     newest: KubeVersion,
     /// The release that was asked for, if it is newer than any that is known.
     unknown: Option<KubeVersion>,
+    /// Whether the last release was written as `master`.
+    ends_at_master: bool,
 }
+
+/// kubeconform's name for the development branch of Kubernetes. It is checked as the newest known release.
+const MASTER: &str = "master";
 
 impl KubeRange {
     pub const fn oldest(self) -> KubeVersion {
@@ -21,6 +26,11 @@ impl KubeRange {
 
     pub const fn newest(self) -> KubeVersion {
         self.newest
+    }
+
+    /// The release whose folder a schema location is asked for. None stands for `master`.
+    pub const fn schema_release(self) -> Option<KubeVersion> {
+        if self.ends_at_master { None } else { Some(self.newest) }
     }
 
     /// What to tell a user who asked for a release that is not known yet.
@@ -39,7 +49,7 @@ impl KubeRange {
 
 impl From<KubeVersion> for KubeRange {
     fn from(version: KubeVersion) -> Self {
-        Self { oldest: version, newest: version, unknown: None }
+        Self { oldest: version, newest: version, unknown: None, ends_at_master: false }
     }
 }
 
@@ -57,7 +67,7 @@ impl FromStr for KubeRange {
     type Err = String;
 
     /// Reads `1.31`, `1.29..1.34`, and `1.29..`, which ends at the newest release that is known.
-    /// A later release counts as that one.
+    /// A later release counts as that one, and so does `master`.
     fn from_str(text: &str) -> Result<Self, String> {
         let (oldest, newest) = match text.trim().split_once("..") {
             None => (read(text)?, read(text)?),
@@ -68,11 +78,19 @@ impl FromStr for KubeRange {
             return Err(format!("the range runs backwards: write {newest}..{oldest}"));
         }
         let unknown = (newest > KubeVersion::NEWEST).then_some(newest);
-        Ok(Self { oldest: oldest.min(KubeVersion::NEWEST), newest: newest.min(KubeVersion::NEWEST), unknown })
+        Ok(Self {
+            oldest: oldest.min(KubeVersion::NEWEST),
+            newest: newest.min(KubeVersion::NEWEST),
+            unknown,
+            ends_at_master: text.trim().ends_with(MASTER),
+        })
     }
 }
 
 fn read(text: &str) -> Result<KubeVersion, String> {
+    if text.trim() == MASTER {
+        return Ok(KubeVersion::NEWEST);
+    }
     let (version, oldest, newest) = (text.parse()?, KubeVersion::OLDEST, KubeVersion::NEWEST);
     if version >= oldest {
         Ok(version)
@@ -121,6 +139,16 @@ mod tests {
         }
         assert_eq!("1.30..".parse::<KubeRange>().unwrap().note(), None);
         assert!("1.41..1.40".parse::<KubeRange>().is_err());
+    }
+
+    #[test]
+    fn master_is_the_newest_release_and_has_a_schema_folder_of_its_own() {
+        for (text, checked) in [("master", "1.37"), ("1.35..master", "1.35..1.37")] {
+            let range: KubeRange = text.parse().unwrap();
+            assert_eq!(range.to_string(), checked);
+            assert_eq!(range.schema_release(), None);
+        }
+        assert_eq!("1.37".parse::<KubeRange>().unwrap().schema_release(), Some(KubeVersion::NEWEST));
     }
 
     #[test]

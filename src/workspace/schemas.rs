@@ -33,7 +33,8 @@ impl Schemas {
     ) -> Result<Self, Failure> {
         let mut templates = Vec::new();
         for location in &settings.schema_locations {
-            templates.extend(Template::expand(location, settings.kube.map(|range| range.newest()))?);
+            let release = settings.kube.and_then(|range| range.schema_release());
+            templates.extend(Template::expand(location, release)?);
         }
         for Template { base, .. } in templates.iter().filter(|it| !it.is_remote()) {
             source.kind(Path::new(base)).map_err(|error| source.unreadable(Path::new(base), &error))?;
