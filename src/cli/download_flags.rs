@@ -14,7 +14,7 @@ pub struct DownloadFlags {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     offline: Option<bool>,
-    /// Download again what is not pinned by a digest, even if its copy is less than an hour old
+    /// Download again what is not pinned by a digest, and never fall back on a cached copy
     #[arg(long, conflicts_with = "offline")]
     refresh: bool,
     /// Where to keep downloads [default: $XDG_CACHE_HOME/crdvet, or ~/.cache/crdvet]

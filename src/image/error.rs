@@ -9,15 +9,31 @@ use crate::failure::Failure;
 pub struct ImageError {
     pub message: String,
     pub help: Option<String>,
+    pub kind: ErrorKind,
+}
+
+/// What an error says about the server. It decides whether a cached copy may be used instead.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The server could not answer for now: no connection, a time-out, or status 408, 429 or 5xx.
+    Unreachable,
+    /// The registry said that it has no such image.
+    NotFound,
+    /// Anything else, such as a refused login, an untrusted certificate or corrupt content.
+    Other,
 }
 
 impl ImageError {
     pub(super) fn new(message: impl fmt::Display) -> Self {
-        Self { message: printable(&message.to_string()), help: None }
+        Self { message: printable(&message.to_string()), help: None, kind: ErrorKind::Other }
     }
 
     pub(super) fn with_help(self, help: impl fmt::Display) -> Self {
         Self { help: Some(printable(&help.to_string())), ..self }
+    }
+
+    pub(super) fn with_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
     }
 
     pub(super) fn context(self, context: impl fmt::Display) -> Self {

@@ -21,16 +21,16 @@ use std::time::Duration;
 
 pub use catalog::pull_catalog;
 pub use digest::Digest;
-pub use error::ImageError;
+pub use error::{ErrorKind, ImageError};
 pub use manifest::Platform;
 pub use reference::{Reference, is_path_component, is_tag, looks_like_image};
-pub use registry::{download, is_loopback};
+pub use registry::{Download, FileRequest, Served, Validators, date_header, download, is_loopback};
 pub use tool::{ContainerTool, PullPolicy};
 
 use filesystem::Filesystem;
 use limits::Limits;
 use reference::Location;
-use store::{Packed, Store};
+use store::{Packed, Parts, Store};
 
 /// How to reach an image.
 #[derive(Clone, Debug)]
@@ -84,6 +84,26 @@ pub struct Image {
 pub fn pull(reference: &Reference, options: &PullOptions) -> Result<Image, ImageError> {
     let limits = Limits::STATED;
     pull_with(reference, options, limits, |store| apply_layers(store::fetch(store, limits)?, limits))
+}
+
+/// Like [`pull`], but gives None and fetches no layer if the name still leads to `known_digest`.
+pub fn pull_if_changed(
+    reference: &Reference,
+    options: &PullOptions,
+    known_digest: Option<&str>,
+) -> Result<Option<Image>, ImageError> {
+    let limits = Limits::STATED;
+    let mut is_unchanged = false;
+    let image = pull_with(reference, options, limits, |store| {
+        let parts = Parts::find(store, limits)?;
+        let digest = parts.digest.to_string();
+        if known_digest == Some(digest.as_str()) {
+            is_unchanged = true;
+            return Ok(Image { digest, ..Image::default() });
+        }
+        apply_layers(parts.fetch_layers(store)?, limits)
+    })?;
+    Ok(if is_unchanged { None } else { Some(image) })
 }
 
 /// `unpack` gets what holds the image, be that a registry, a file or a container tool.

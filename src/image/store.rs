@@ -72,12 +72,16 @@ impl Parts {
     pub fn labels(&self, store: &dyn Store) -> Result<BTreeMap<String, String>, ImageError> {
         Ok(contents(store, &self.config, &[])?.0.into_labels())
     }
+
+    /// Reads the configuration and the layers that the manifest names.
+    pub fn fetch_layers(self, store: &dyn Store) -> Result<Packed, ImageError> {
+        let (config, layers) = contents(store, &self.config, &self.layers)?;
+        Ok(Packed { layers, labels: config.into_labels(), digest: self.digest })
+    }
 }
 
 pub fn fetch(store: &dyn Store, limits: Limits) -> Result<Packed, ImageError> {
-    let Parts { config, layers, digest } = Parts::find(store, limits)?;
-    let (config, layers) = contents(store, &config, &layers)?;
-    Ok(Packed { layers, labels: config.into_labels(), digest })
+    Parts::find(store, limits)?.fetch_layers(store)
 }
 
 pub fn platforms(store: &dyn Store) -> Result<Vec<Platform>, ImageError> {

@@ -13,6 +13,7 @@ mod first_pass;
 mod fixtures;
 mod inputs;
 mod references;
+mod schema_file;
 mod schemas;
 mod second_pass;
 mod sops;

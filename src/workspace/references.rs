@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::inputs::Finder;
 use super::{Manifest, Origin, Workspace, unrendered};
 use crate::config::Settings;
 use crate::document::{Content, File};
 use crate::failure::Failure;
-use crate::fetch::{Fetched, Fetcher};
+use crate::fetch::{Fetched, Fetcher, Files, Payload};
 use crate::finding::Outcome;
 use crate::limits::FILE_BYTES;
 use crate::source::{Memory, Source};
@@ -20,12 +20,13 @@ static NOWHERE: Memory<'static> = Memory { files: &BTreeMap::new(), prefix: "" }
 impl<'s> Workspace<'s> {
     /// Adds CRDs to check resources against. `exclude` does not apply, since it is about what to check.
     pub fn add_references(&mut self, source: &'s dyn Source, paths: &[PathBuf]) {
-        let (mut fetcher, mut found) = (Fetcher::new(&self.settings.downloads), Outcome::default());
+        let mut fetcher = Fetcher::new(&self.settings.downloads);
+        let mut found = Outcome::default();
         let mut plain = Vec::new();
         for path in paths {
-            match fetcher.open(source, path) {
+            match fetcher.open(source, path, &check_download) {
                 Ok(None) => plain.push(path.clone()),
-                Ok(Some((name, content))) => self.manifests.extend(fetched(&name, content, &mut found)),
+                Ok(Some(fetched)) => self.manifests.extend(manifests_of(fetched, &mut found)),
                 Err(failure) => found.failures.push(failure),
             }
         }
@@ -58,8 +59,70 @@ fn has_crd(text: &str) -> bool {
     text.contains(crate::crd::KIND)
 }
 
-fn fetched(name: &str, content: Fetched, out: &mut Outcome) -> Vec<Manifest<'static>> {
-    let kept = |name: String, text| Manifest {
+/// Reads a download as the run will, so that the cache never keeps one whose CRDs cannot be read.
+fn check_download(fetched: Fetched) -> Result<(), Failure> {
+    let name = fetched.name.clone();
+    let settings = Settings::default();
+    let mut workspace = Workspace::new(&settings);
+    workspace.manifests = manifests_of(fetched, &mut workspace.found);
+    let (scan, mut outcome) = workspace.read_crds(|_, _| false);
+    outcome.absorb(scan.read_rest(None, |(), _, _| ()));
+    if let Some(failure) = outcome.failures.into_iter().next() {
+        return Err(failure);
+    }
+    // A chart whose CRDs all need rendering is still the chart that was asked for, and gets a note.
+    if scan.definitions.is_empty() && scan.templates.is_empty() {
+        return Err(no_crd_in(&name));
+    }
+    Ok(())
+}
+
+fn no_crd_in(name: &str) -> Failure {
+    Failure::new(format!("there is no CRD in `{name}`"))
+        .help("name a file, a chart or a bundle image that has CRDs")
+}
+
+/// The files that may hold a CRD. It is a failure if there is none.
+fn manifests_of(Fetched { name, payload }: Fetched, out: &mut Outcome) -> Vec<Manifest<'static>> {
+    let mut manifests = Vec::new();
+    match payload {
+        Payload::File(bytes) => {
+            let text = Content::decode(bytes, FILE_BYTES);
+            if text.trim_start().starts_with('<') {
+                out.failures.push(no_crd_in(&name).help("this is a web page; use the URL of the raw file"));
+                return manifests;
+            }
+            if has_crd(&text) {
+                manifests.push(in_memory(name.clone(), text));
+            }
+        }
+        Payload::Tree(files) => manifests = manifests_in_tree(&name, &files, out),
+    }
+    if manifests.is_empty() {
+        out.failures.push(no_crd_in(&name));
+    }
+    manifests
+}
+
+fn manifests_in_tree(tree_name: &str, files: &Files, out: &mut Outcome) -> Vec<Manifest<'static>> {
+    let mut manifests = Vec::new();
+    if files.is_empty() {
+        return manifests;
+    }
+    let tree = Memory { files, prefix: &format!("{tree_name}/") };
+    for found in find(&tree, &[PathBuf::from(".")], out) {
+        if let Ok(text) = found.text()
+            && has_crd(&text)
+        {
+            let Manifest { name, walked, surroundings, .. } = found;
+            manifests.push(Manifest { walked, surroundings, ..in_memory(name, text) });
+        }
+    }
+    manifests
+}
+
+fn in_memory(name: String, text: Arc<Content>) -> Manifest<'static> {
+    Manifest {
         path: PathBuf::from(&name),
         name,
         walked: None,
@@ -67,28 +130,5 @@ fn fetched(name: &str, content: Fetched, out: &mut Outcome) -> Vec<Manifest<'sta
         is_reference: true,
         origin: Origin::Source(&NOWHERE),
         kept_text: OnceLock::from(text),
-    };
-    let mut help = "name a file, a chart or a bundle image that has CRDs";
-    let mut manifests = Vec::new();
-    match content {
-        Fetched::File(bytes) => match Content::decode(bytes, FILE_BYTES) {
-            page if page.trim_start().starts_with('<') => {
-                help = "this is a web page; use the URL of the raw file"
-            }
-            text => manifests.extend(has_crd(&text).then(|| kept(name.to_owned(), text))),
-        },
-        Fetched::Tree(files) => {
-            let tree = Memory { files: &files, prefix: &format!("{name}/") };
-            let roots = Vec::from_iter((!files.is_empty()).then(|| PathBuf::from(".")));
-            for found in find(&tree, &roots, out) {
-                let Some(text) = found.text().ok().filter(|text| has_crd(text)) else { continue };
-                let Manifest { name, walked, surroundings, .. } = found;
-                manifests.push(Manifest { walked, surroundings, ..kept(name, text) });
-            }
-        }
     }
-    if manifests.is_empty() {
-        out.failures.push(Failure::new(format!("there is no CRD in `{name}`")).help(help));
-    }
-    manifests
 }

@@ -2,15 +2,17 @@
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
+use super::schema_file::{self, NotASchema};
 use super::{Kinds, Model, Object, Rest, Scan, Surroundings};
 use crate::config::Settings;
 use crate::crd::{Api, Crd, Version, VersionSpec};
 use crate::document::{File, Node, Text, Value};
 use crate::failure::Failure;
-use crate::fetch::{Address, Fetcher, Subject, Template};
+use crate::fetch::{Address, Answer, Fetcher, Subject, Template};
 use crate::limits::{SCHEMA_BYTES, SCHEMA_KINDS};
 use crate::schema::{Schema, json_schema};
 use crate::source::Source;
@@ -23,6 +25,20 @@ pub struct Schemas {
     pub notes: Vec<String>,
 }
 
+/// What one place gave for one kind.
+struct Candidate {
+    /// The path, or the URL without its query.
+    name: String,
+    answer: Answer,
+}
+
+/// A place that gave something other than a schema.
+struct BadReply {
+    subject: Subject,
+    name: String,
+    reason: String,
+}
+
 impl Schemas {
     /// Looks up only what the scanned files use and `known` lacks. The first location that has a schema wins.
     pub fn find(
@@ -31,55 +47,74 @@ impl Schemas {
         known: Kinds<'_>,
         settings: &Settings,
     ) -> Result<Self, Failure> {
-        let mut templates = Vec::new();
-        for location in &settings.schema_locations {
-            let release = settings.kube.and_then(|range| range.schema_release());
-            templates.extend(Template::expand(location, release)?);
+        let mut schemas = Self::default();
+        if settings.schema_locations.is_empty() {
+            return Ok(schemas);
         }
-        for Template { base, .. } in templates.iter().filter(|it| !it.is_remote()) {
-            source.kind(Path::new(base)).map_err(|error| source.unreadable(Path::new(base), &error))?;
-        }
-        let mut wanted = if templates.is_empty() { Vec::new() } else { unknown_kinds(scan, known)? };
-        let (mut schemas, mut fetcher) = (Self::default(), Fetcher::new(&settings.downloads));
+        let templates = schemas.usable_templates(source, settings)?;
+        let mut wanted = unknown_kinds(scan, known)?;
+        let mut fetcher = Fetcher::new(&settings.downloads);
+        let mut bad_replies = Vec::new();
         for template in &templates {
-            let places = wanted.iter().map(|subject| template.fill(subject));
-            let found: Vec<_> = if template.is_remote() {
-                let addresses = places.map(|url| Address::parse(&url, settings.downloads.pull.use_http));
-                let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
-                addresses.iter().map(Address::name).zip(fetcher.schemas(&addresses)?).collect()
+            let candidates = if template.is_remote() {
+                download_candidates(&mut fetcher, template, &wanted, settings)?
             } else {
-                places.map(|path| read(source, Path::new(&path))).collect::<Result<_, _>>()?
+                read_candidates(source, template, &wanted)?
             };
-            for (subject, (name, bytes)) in std::mem::take(&mut wanted).into_iter().zip(found) {
-                match bytes {
-                    Some(bytes) => schemas.add(subject, name, bytes)?,
-                    None => wanted.push(subject),
+            for (subject, Candidate { name, answer }) in wanted.iter().cloned().zip(candidates) {
+                match answer {
+                    Answer::Found(bytes) => match schema_file::parse(&name, &bytes) {
+                        Ok(file) => schemas.add(subject, file),
+                        Err(fault) => {
+                            let reason = reason_to_go_on(&name, fault)?;
+                            bad_replies.push(BadReply { subject, name, reason });
+                        }
+                    },
+                    Answer::Unusable(reason) => bad_replies.push(BadReply { subject, name, reason }),
+                    Answer::Missing => {}
                 }
             }
+            wanted.retain(|subject| !schemas.files.contains_key(subject));
         }
         schemas.notes.extend(fetcher.notes);
+        schemas.report_bad_replies(&bad_replies)?;
         Ok(schemas)
     }
 
-    fn add(&mut self, subject: Subject, name: String, bytes: Vec<u8>) -> Result<(), Failure> {
-        let failure = |cause: &str| {
-            Failure::new(format!("cannot read the schema `{name}`: {cause}"))
-                .help("a schema location names JSON Schemas; for CRDs, use `--crds`")
-        };
-        if bytes.len() > SCHEMA_BYTES {
-            return Err(failure(&format!("it is larger than the limit of {} MiB", SCHEMA_BYTES >> 20)));
-        }
-        let file = File::parse(&name, bytes);
-        match (&file.errors[..], &file.documents[..]) {
-            ([error, ..], _) => {
-                return Err(failure(&format!(
-                    "line {}: {}",
-                    file.text.line_of(error.span.start),
-                    error.message
-                )));
+    /// Each place to look, in order. As in kubeconform, a folder that does not exist only has no schemas.
+    fn usable_templates(
+        &mut self,
+        source: &dyn Source,
+        settings: &Settings,
+    ) -> Result<Vec<Template>, Failure> {
+        let release = settings.kube.and_then(|range| range.schema_release());
+        let mut templates = Vec::new();
+        for location in &settings.schema_locations {
+            for template in Template::expand(location, release)? {
+                if template.is_remote() {
+                    templates.push(template);
+                    continue;
+                }
+                let folder = Path::new(&template.base);
+                match source.kind(folder) {
+                    Ok(_) => templates.push(template),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                        let note = format!("the schema location `{}` does not exist", source.name(folder));
+                        if !self.notes.contains(&note) {
+                            self.notes.push(note);
+                        }
+                    }
+                    Err(error) => return Err(source.unreadable(folder, &error)),
+                }
             }
-            ([], [only]) if only.root.as_map().is_some() && only.root.text_of("kind").is_empty() => {}
-            _ => return Err(failure("it is not a JSON Schema")),
+        }
+        Ok(templates)
+    }
+
+    fn add(&mut self, subject: Subject, file: File) {
+        let name = file.name.clone();
+        if file.documents.iter().all(|document| document.root.entries().is_empty()) {
+            self.notes.push(format!("the schema `{name}` is empty, so it accepts every field"));
         }
         let unchecked = Cell::<BTreeSet<Text>>::default();
         let file = file.edited(|root| {
@@ -93,6 +128,33 @@ impl Schemas {
             self.notes.push(format!("what `{name}` says with {keywords} was not checked in full"));
         }
         self.files.insert(subject, file);
+    }
+
+    /// A bad reply is a note if a later location had the schema. Otherwise it is a failure: the kind may well
+    /// have a schema there, so skipping its resources would be a wrong pass.
+    fn report_bad_replies(&mut self, bad_replies: &[BadReply]) -> Result<(), Failure> {
+        let mut passed_over = Vec::new();
+        let mut fatal = Vec::new();
+        let mut kinds_without_schema = BTreeSet::new();
+        for BadReply { subject, name, reason } in bad_replies {
+            let description = format!("`{name}` ({reason})");
+            if self.files.contains_key(subject) {
+                passed_over.push(description);
+            } else {
+                fatal.push(description);
+                kinds_without_schema.insert(code(&subject.kind));
+            }
+        }
+        if !fatal.is_empty() {
+            let kinds = series(kinds_without_schema, "and");
+            let message = format!("cannot read the schema of {kinds} from {}", series(fatal, "or"));
+            return Err(Failure::new(message)
+                .help("a schema location names JSON Schemas, as raw files; for CRDs, use `--crds`"));
+        }
+        if !passed_over.is_empty() {
+            self.notes
+                .push(format!("a later schema location was used in place of {}", series(passed_over, "and")));
+        }
         Ok(())
     }
 
@@ -110,8 +172,58 @@ impl Schemas {
     }
 }
 
-fn read(source: &dyn Source, path: &Path) -> Result<(String, Option<Vec<u8>>), Failure> {
-    Ok((source.name(path), source.exists(path).then(|| source.read(path, SCHEMA_BYTES)).transpose()?))
+/// One for each subject, in order.
+fn download_candidates(
+    fetcher: &mut Fetcher<'_>,
+    template: &Template,
+    subjects: &[Subject],
+    settings: &Settings,
+) -> Result<Vec<Candidate>, Failure> {
+    let mut addresses = Vec::new();
+    for subject in subjects {
+        addresses.push(Address::parse(&template.fill(subject), settings.downloads.pull.use_http)?);
+    }
+    let answers = fetcher.schemas(&addresses, &check_download)?;
+    let candidates = addresses.iter().zip(answers);
+    Ok(candidates.map(|(address, answer)| Candidate { name: address.name(), answer }).collect())
+}
+
+fn check_download(bytes: &[u8]) -> Result<(), String> {
+    match schema_file::parse("", bytes) {
+        Ok(_) => Ok(()),
+        Err(fault) => Err(fault.reason()),
+    }
+}
+
+/// One for each subject, in order.
+fn read_candidates(
+    source: &dyn Source,
+    template: &Template,
+    subjects: &[Subject],
+) -> Result<Vec<Candidate>, Failure> {
+    let mut candidates = Vec::new();
+    for subject in subjects {
+        let path = PathBuf::from(template.fill(subject));
+        let mut answer = Answer::Missing;
+        if source.exists(&path) {
+            answer = Answer::Found(source.read(&path, SCHEMA_BYTES)?);
+        }
+        candidates.push(Candidate { name: source.name(&path), answer });
+    }
+    Ok(candidates)
+}
+
+/// Says why a file on disk is passed over, unless it is a schema that is broken or too large.
+///
+/// That one ends the run. A later location would hide a slip in the schema that the user is editing.
+fn reason_to_go_on(name: &str, fault: NotASchema) -> Result<String, Failure> {
+    let cause = match fault {
+        NotASchema::WebPage | NotASchema::OtherData => return Ok(fault.reason()),
+        NotASchema::TooLarge => fault.reason(),
+        NotASchema::Syntax { line, message } => format!("line {line}: {message}"),
+    };
+    Err(Failure::new(format!("cannot read the schema `{name}`: {cause}"))
+        .help("a schema location names JSON Schemas; for CRDs, use `--crds`"))
 }
 
 fn unknown_kinds(scan: &Scan<'_>, known: Kinds<'_>) -> Result<Vec<Subject>, Failure> {

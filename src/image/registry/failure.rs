@@ -9,10 +9,10 @@ use rustls::CertificateError;
 use serde_json::Value;
 
 use super::http::{Failure, Reply, is_loopback};
-use crate::image::ImageError;
 use crate::image::error::{excerpt, reason};
 use crate::image::reference::Remote;
 use crate::image::store::Blob;
+use crate::image::{ErrorKind, ImageError};
 
 const TRUST_HELP: &str = "pass its authority with `--root-ca FILE`, or `--skip-tls-verify` to trust any";
 const TIMEOUT_HELP: &str = "try again, or allow more time with `--pull-timeout SECONDS`";
@@ -58,7 +58,7 @@ pub fn transport(url: &Url, error: &reqwest::Error, timeout: Duration) -> Failur
     }
     if error.is_timeout() {
         let silence = format_args!("timed out: it sent nothing for {} s", timeout.as_secs_f64());
-        return at(url, silence).with_help(TIMEOUT_HELP).into();
+        return at(url, silence).with_help(TIMEOUT_HELP).with_kind(ErrorKind::Unreachable).into();
     }
     if error.is_connect() {
         let variable = proxy_variable(url);
@@ -69,11 +69,12 @@ pub fn transport(url: &Url, error: &reqwest::Error, timeout: Duration) -> Failur
         let cause = if error.is_dns() { "the name does not resolve".to_owned() } else { root_cause(error) };
         return ImageError::new(format_args!("cannot connect to {}: {cause}", host(url)))
             .with_help(help)
+            .with_kind(ErrorKind::Unreachable)
             .into();
     }
     let is_wrong_scheme = error.is_request() && url.scheme() == "http";
     let error = at(url, format_args!("broke off its answer: {}", root_cause(error)));
-    Failure { error, is_transient: true, is_wrong_scheme }
+    Failure { error: error.with_kind(ErrorKind::Unreachable), is_transient: true, is_wrong_scheme }
 }
 
 /// The variable that may put a proxy between us and `url`. Its value may hold a password.
@@ -118,6 +119,7 @@ pub fn too_slow(registry: &str, allowed: Duration) -> ImageError {
     let seconds = allowed.as_secs_f64();
     ImageError::new(format_args!("{registry} timed out: the pull took longer than the limit of {seconds} s"))
         .with_help(TIMEOUT_HELP)
+        .with_kind(ErrorKind::Unreachable)
 }
 
 fn first_error(reply: &Reply, field: &str) -> Option<String> {
@@ -129,7 +131,10 @@ fn first_error(reply: &Reply, field: &str) -> Option<String> {
 pub fn status(reply: &Reply, may_quote: bool) -> ImageError {
     let words = first_error(reply, "message").filter(|_| may_quote);
     let words = words.map(|words| format!(" ({words})")).unwrap_or_default();
-    let error = at(&reply.url, format_args!("answered {}{words}", reply.status));
+    let is_temporary = reply.status.is_server_error()
+        || matches!(reply.status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS);
+    let kind = if is_temporary { ErrorKind::Unreachable } else { ErrorKind::Other };
+    let error = at(&reply.url, format_args!("answered {}{words}", reply.status)).with_kind(kind);
     match reply.status {
         StatusCode::TOO_MANY_REQUESTS => error.with_help("wait, or log in for a higher rate limit"),
         StatusCode::BAD_REQUEST if reply.url.scheme() == "http" => {
@@ -147,7 +152,7 @@ pub fn no_manifest(reply: &Reply, remote: &Remote, name: &str) -> ImageError {
         _ if name.contains(':') => format!("manifest {name} in `{repository}`"),
         _ => format!("tag `{name}` in `{repository}`"),
     };
-    ImageError::new(format_args!("{registry} has no {missing}")).with_help(
+    ImageError::new(format_args!("{registry} has no {missing}")).with_kind(ErrorKind::NotFound).with_help(
         "check the name, and that the image was pushed; for a local image, pass `-b docker` or `-b podman`",
     )
 }

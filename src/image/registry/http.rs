@@ -16,6 +16,7 @@ use url::Origin;
 
 use super::failure;
 use super::tls::Trust;
+use super::validators::Validators;
 use crate::image::error::reason;
 use crate::image::{ImageError, PullOptions};
 
@@ -36,6 +37,8 @@ pub struct Request<'a> {
     pub authorizations: Authorizations,
     /// Makes it a POST. It goes to the origin of `url` and to no other.
     pub form: Option<String>,
+    /// Makes it conditional, at the step of the redirects that the validators came from.
+    pub validators: Option<&'a Validators>,
     /// Whether the answer can safely come over plain HTTP.
     pub is_verified_by_digest: bool,
     /// Whether the caller has another scheme to try, which beats trying this one again.
@@ -53,6 +56,7 @@ impl<'a> Request<'a> {
             accept: "*/*",
             authorizations: Authorizations::new(),
             form: None,
+            validators: None,
             is_verified_by_digest: false,
             is_probe: false,
             limit,
@@ -76,14 +80,20 @@ impl Reply {
         self.headers.get(name)?.to_str().ok()
     }
 
-    /// In seconds, or as a date by the server's own clock.
+    /// `Retry-After` is a number of seconds, or a date by the server's own clock.
     fn retry_after(&self) -> Option<Duration> {
-        let date = |name| DateTimeParser::new().parse_timestamp(self.header(name)?).ok();
-        self.header("retry-after")?.parse().ok().map(Duration::from_secs).or_else(|| {
-            let wait = date("retry-after")?.duration_since(date("date").unwrap_or_else(Timestamp::now));
-            wait.try_into().ok()
-        })
+        if let Ok(seconds) = self.header("retry-after")?.parse() {
+            return Some(Duration::from_secs(seconds));
+        }
+        let now = date_header(&self.headers, "date").unwrap_or_else(Timestamp::now);
+        date_header(&self.headers, "retry-after")?.duration_since(now).try_into().ok()
     }
+}
+
+/// Reads a header that holds a date. None if it is absent or malformed.
+pub fn date_header(headers: &HeaderMap, name: &str) -> Option<Timestamp> {
+    let text = headers.get(name)?.to_str().ok()?;
+    DateTimeParser::new().parse_timestamp(text).ok()
 }
 
 pub struct Failure {
@@ -141,6 +151,8 @@ impl<'a> Http<'a> {
         for _ in 0..=REDIRECTS {
             let response = self.exchange(request, &url).await?;
             let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+            // A 304 is in the range of the redirects, but it is a final answer.
+            let location = location.filter(|_| response.status() != StatusCode::NOT_MODIFIED);
             let Some(location) = location else { return self.read(request, url, response).await };
             let next = location.to_str().ok().and_then(|location| url.join(location).ok());
             let next = next.ok_or_else(|| failure::at(&url, "sent a redirect that is no URL"))?;
@@ -163,6 +175,9 @@ impl<'a> Http<'a> {
             };
             if let Some(authorization) = request.authorizations.get(&url.origin()) {
                 builder = builder.header(AUTHORIZATION, authorization);
+            }
+            if let Some(validators) = request.validators {
+                builder = builder.headers(validators.conditions_for(url));
             }
             let error = match builder.header(ACCEPT, request.accept).send().await {
                 Ok(response) => return Ok(response),

@@ -9,6 +9,7 @@ mod download;
 mod failure;
 mod http;
 mod tls;
+mod validators;
 
 use std::cell::{Cell, RefCell};
 use std::fs::File;
@@ -21,9 +22,10 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::time::{Instant, timeout_at};
 
 use self::auth::Login;
-pub use self::download::download;
-pub use self::http::is_loopback;
+pub use self::download::{Download, FileRequest, Served, download};
 use self::http::{Authorizations, Failure, Http, Reply, Request};
+pub use self::http::{date_header, is_loopback};
+pub use self::validators::Validators;
 use super::digest::Digest;
 use super::limits::{self};
 use super::manifest::{self, Descriptor, Manifest};
@@ -144,7 +146,7 @@ impl Registry<'_> {
     fn refusal(&self, reply: &Reply, missing: impl FnOnce() -> ImageError) -> ImageError {
         let is_registry = reply.url.origin() == self.base.borrow().origin();
         match reply.status {
-            StatusCode::NOT_FOUND => missing(),
+            StatusCode::NOT_FOUND | StatusCode::GONE => missing(),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if is_registry => self.login.denied(),
             _ => failure::status(reply, self.authorizations.borrow().is_empty()),
         }

@@ -1,58 +1,28 @@
-//! `--crds` with URLs, archives and images, and the cache.
-
-use std::fs;
-use std::time::{Duration, SystemTime};
+//! `--crds` with URLs, archives and images.
 
 use serde_json::Value;
 
+use super::site::cache_entries;
 use super::{CRD, NONE, TYPO, findings, with_lamps};
-use crate::images::support::{Answer, PASSWORD, Sandbox, StandIn, TestImage, digest, gzip, tar};
-
-fn cache_entries(sandbox: &Sandbox) -> Vec<std::path::PathBuf> {
-    fs::read_dir(sandbox.path(".cache/crdvet")).unwrap().map(|entry| entry.unwrap().path()).collect()
-}
-
-pub fn age_the_cache(sandbox: &Sandbox) {
-    for path in cache_entries(sandbox) {
-        let file = fs::File::options().write(true).open(path).unwrap();
-        file.set_modified(SystemTime::now() - Duration::from_secs(61 * 60)).unwrap();
-    }
-}
+use crate::images::support::{Answer, PASSWORD, StandIn, TestImage, digest, gzip, tar};
 
 fn chart(path: &str, text: impl AsRef<[u8]>) -> Vec<u8> {
     gzip(&tar(&[("lamp/Chart.yaml", &b"name: lamp"[..]), (&format!("lamp/{path}"), text.as_ref())]))
 }
 
 #[test]
-fn a_url_is_downloaded_once_an_hour() {
+fn a_url_is_named_without_its_query_and_serves_an_offline_run() {
     let (server, sandbox) = (StandIn::start(|_| Answer::ok(CRD)), with_lamps());
     let url = format!("http://{}/install.yaml", server.host);
     let crds = format!("--crds {url}?token={PASSWORD}");
     sandbox.crdvet(&format!("lint good.yaml {crds} --offline")).exits(2).says("is not in the cache");
     let pin = format!("to pin it, add `@{}`", digest(CRD.as_bytes()));
     sandbox.crdvet(&format!("lint bad.yaml {crds}")).exits(1).says(&format!("{url}:17")).says(&pin);
-    assert_eq!(findings(&sandbox, &format!("good.yaml {crds}")), NONE);
-    age_the_cache(&sandbox);
+    assert_eq!(findings(&sandbox, &format!("good.yaml {crds} --offline")), NONE);
     assert_eq!(findings(&sandbox, &format!("bad.yaml {crds} --offline")), TYPO);
+    sandbox.crdvet(&format!("lint good.yaml {crds} --offline --cache-dir other")).exits(2);
     assert_eq!(server.requests().len(), 1);
-    for (flag, requests) in [("", 2), ("", 2), ("--refresh", 3), ("--cache-dir other", 4)] {
-        assert_eq!(findings(&sandbox, &format!("bad.yaml {crds} {flag}")), TYPO);
-        assert_eq!(server.requests().len(), requests);
-    }
-}
-
-#[test]
-fn an_old_copy_stands_in_for_a_server_that_fails() {
-    let down = || Answer::status(503, "Retry-After: 3600");
-    let server = StandIn::start(move |asked| if asked.earlier == 0 { Answer::ok(CRD) } else { down() });
-    let (sandbox, line) = (with_lamps(), format!("lint bad.yaml --crds http://{}/a", server.host));
-    sandbox.crdvet(&line).exits(1);
-    age_the_cache(&sandbox);
-    sandbox.crdvet(&line).exits(1).says("503 Service Unavailable; the cache was used instead");
-    sandbox.crdvet(&format!("{line} --refresh")).exits(2);
-    let entry = cache_entries(&sandbox).remove(0);
-    fs::write(&entry, fs::read_to_string(&entry).unwrap().replace("watts", "wats")).unwrap();
-    sandbox.crdvet(&line).exits(2).says("503");
+    assert!(!std::fs::read_to_string(&cache_entries(&sandbox)[0]).unwrap().contains(PASSWORD));
 }
 
 #[test]
@@ -60,7 +30,6 @@ fn a_pinned_url_is_verified_and_never_asked_again() {
     let (server, sandbox) = (StandIn::start(|_| Answer::ok(CRD)), with_lamps());
     let pinned = |text: &str| format!("bad.yaml --crds http://{}/a@{}", server.host, digest(text.as_bytes()));
     assert_eq!(findings(&sandbox, &pinned(CRD)), TYPO);
-    age_the_cache(&sandbox);
     assert_eq!(findings(&sandbox, &format!("{} --refresh", pinned(CRD))), TYPO);
     assert_eq!(server.requests().len(), 1);
     sandbox
@@ -99,6 +68,7 @@ fn a_download_that_fails_names_its_cause() {
         sandbox.crdvet(&format!("lint good.yaml --crds http://{}/{path}", server.host)).exits(2).says(cause);
     }
     assert!(server.requests().iter().all(|asked| asked.authorization.is_none()));
+    assert_eq!(cache_entries(&sandbox).len(), 1, "only the 404 is remembered");
 }
 
 #[test]
@@ -139,7 +109,7 @@ fn bundle() -> TestImage {
 }
 
 #[test]
-fn a_bundle_image_is_pulled_once() {
+fn a_pinned_image_is_pulled_once() {
     let (image, sandbox) = (bundle(), with_lamps());
     let pin = digest(&image.manifest());
     let registry = StandIn::start(move |asked| Answer::from(&image, asked));
@@ -151,7 +121,6 @@ fn a_bundle_image_is_pulled_once() {
         .says(&pin);
     assert_eq!(findings(&sandbox, &format!("bad.yaml --crds {pinned}")), TYPO);
     let requests = registry.requests().len();
-    age_the_cache(&sandbox);
     assert_eq!(findings(&sandbox, &format!("bad.yaml --crds {pinned}")), TYPO);
     sandbox.crdvet(&format!("test --valid good.yaml --invalid bad.yaml --offline --crds {tagged}")).exits(0);
     assert_eq!(registry.requests().len(), requests);

@@ -2,8 +2,12 @@
 
 #![cfg(unix)]
 
+mod cache;
 mod downloads;
+mod image_cache;
+mod schema_locations;
 mod schemas;
+mod site;
 mod unknown_values;
 
 use serde_json::Value;

@@ -2,14 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::downloads::age_the_cache;
 use super::{CRD, NONE, TYPO, findings, lamp, with_lamps};
 use crate::images::support::{Answer, Sandbox, StandIn};
 
-const PATH: &str = "schemas/example.com/lamp_v1.json";
-const TEMPLATE: &str = "{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json";
+pub const PATH: &str = "schemas/example.com/lamp_v1.json";
+pub const TEMPLATE: &str = "{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json";
 
-fn schema() -> String {
+pub fn schema() -> String {
     let spec = json!({"type": "object", "properties": {"watts": {"type": "integer"}}, "additionalProperties": false});
     format!("{:#}", json!({"type": "object", "properties": {"spec": spec}}))
 }
@@ -57,7 +56,6 @@ fn only_what_has_no_crd_is_fetched_and_then_cached() {
     let all = [lamp("{wats: 1}"), other("example.com/v2"), other("apps/v1"), other("a.b/../v1")];
     sandbox.write("all.yaml", all.join("---\n"));
     assert_eq!(findings(&sandbox, &format!("all.yaml {flag}")), TYPO);
-    age_the_cache(&sandbox);
     let found = findings(&sandbox, &format!("all.yaml {flag} --offline --require-crds example.com"));
     assert_eq!(found, [TYPO[0], "crd-not-found:7"]);
     let mut paths: Vec<_> = server.requests().into_iter().map(|asked| asked.path).collect();

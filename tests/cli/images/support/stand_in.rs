@@ -13,6 +13,8 @@ pub struct Asked {
     /// With its query.
     pub path: String,
     pub authorization: Option<String>,
+    pub if_none_match: Option<String>,
+    pub if_modified_since: Option<String>,
     pub body: String,
     /// The `Host` header.
     pub host: String,
@@ -20,6 +22,7 @@ pub struct Asked {
     pub earlier: usize,
 }
 
+#[derive(Clone)]
 pub enum Answer {
     /// A status, header lines and a body.
     Whole(u16, String, Vec<u8>),
@@ -34,6 +37,11 @@ pub enum Answer {
 impl Answer {
     pub fn ok(body: impl Into<Vec<u8>>) -> Self {
         Self::Whole(200, String::new(), body.into())
+    }
+
+    /// The header lines are parted by `\n`.
+    pub fn ok_with(headers: &str, body: impl Into<Vec<u8>>) -> Self {
+        Self::Whole(200, headers.lines().map(|line| format!("{line}\r\n")).collect(), body.into())
     }
 
     pub fn status(status: u16, header: &str) -> Self {
@@ -130,6 +138,8 @@ fn read_request(stream: &TcpStream) -> io::Result<Asked> {
     for line in reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()) {
         match line.split_once(": ") {
             Some(("authorization", value)) => asked.authorization = Some(value.to_owned()),
+            Some(("if-none-match", value)) => asked.if_none_match = Some(value.to_owned()),
+            Some(("if-modified-since", value)) => asked.if_modified_since = Some(value.to_owned()),
             Some(("host", value)) => asked.host = value.to_owned(),
             Some(("content-length", value)) => length = value.parse().unwrap(),
             Some(_) => {}
