@@ -85,10 +85,9 @@ pub fn review(object: &Node, old: Option<&Node>, kube: KubeVersion, is_strict: b
         }
     }
     let old = old.filter(|old| least_bytes(old) <= REQUEST_BYTES).map(|old| decode(old, kind.shape, kube));
-    let write = if old.is_some() { Write::Update } else { Write::Create };
-    let (mut broken, mut changes) = (values::check(&kind, &decoded.object, kube, write), Vec::new());
+    let broken = check_values(&kind, &decoded.object, old.as_ref().map(|old| &old.object), kube);
+    let mut changes = Vec::new();
     if let Some(old) = &old {
-        forgive(&mut broken, |kube| values::check(&kind, &old.object, kube, write), kube);
         let mut unreadable = Doubts::default();
         let undecoded = old.faults.iter().filter(|fault| fault.violation.kind == Kind::Type);
         undecoded.for_each(|fault| unreadable.insert(&fault.violation.path));
@@ -98,6 +97,21 @@ pub fn review(object: &Node, old: Option<&Node>, kube: KubeVersion, is_strict: b
     let mut broken = doubts.sift(broken);
     blame_gates(&mut broken, &decoded.dropped, kube);
     Review { faults: [decoded.faults, broken].concat(), changes, unconfirmed: decoded.unconfirmed }
+}
+
+/// Runs the rules on values, as on an update of `old` or else as on a create. Both objects are decoded.
+fn check_values(kind: &BuiltIn<'_>, object: &Node, old: Option<&Node>, kube: KubeVersion) -> Vec<Fault> {
+    let Some(old) = old else {
+        return values::check(kind, object, kube, Write::Create);
+    };
+    let mut faults = if kind.kind == "Service" {
+        let service = update::drop_type_dependent_fields(old, object, kube);
+        values::check(kind, &service, kube, Write::Update)
+    } else {
+        values::check(kind, object, kube, Write::Update)
+    };
+    forgive(&mut faults, |kube| values::check(kind, old, kube, Write::Update), kube);
+    faults
 }
 
 fn is_in_selector(path: &Pointer) -> bool {

@@ -7,6 +7,9 @@ mod defaults;
 mod job;
 mod pod;
 mod service;
+mod service_type;
+
+pub use service_type::drop_type_dependent_fields;
 
 use super::decode::quantity;
 use super::tables::{BuiltIn, Shape};

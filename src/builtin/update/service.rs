@@ -16,8 +16,9 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
             let event = "becomes `None` in place of the address that the server allocated";
             vec![update.reject(&pointer("spec.clusterIP"), event, "spec.clusterIP")]
         }
-        // The server keeps an address that is left out, and the one that it allocated is unknown.
-        ["", _] | [_, ""] => Vec::new(),
+        // The address that the server allocated is unknown.
+        ["", _] => Vec::new(),
+        [old, ""] => first_address_change(update, old).into_iter().collect(),
         _ => update.fixed(&["spec.clusterIP"]),
     };
     if let [Some(old), Some(new)] = update.values("spec.ipFamilies").map(|families| families?.items().first())
@@ -38,4 +39,15 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
         }
     }
     changes
+}
+
+/// The server's `patchAllocatedValues` keeps a `clusterIP` that is left out, and `clusterIPs` must start with it.
+fn first_address_change(update: &Update<'_>, old: &str) -> Option<Violation> {
+    let [_, addresses] = update.values("spec.clusterIPs");
+    let new = addresses?.items().first()?.text();
+    if new == old {
+        return None;
+    }
+    let event = format!("changes from {} to {}", code(old), code(new));
+    Some(update.reject(&pointer("spec.clusterIPs").join(0), &event, "spec.clusterIPs[0]"))
 }

@@ -1,4 +1,6 @@
 //! Service. Whether an address or a node port is free, or in the cluster's range, is not known here.
+//!
+//! On an update, `update::drop_type_dependent_fields` has removed what the old `type` left behind.
 
 use std::net::IpAddr;
 
@@ -22,7 +24,7 @@ pub fn service(root: Field<'_>) {
         );
         spec.get("externalName").required_given(kind, "when `type` is `ExternalName`").named(host);
         let lists = spec.each(&["clusterIP", "clusterIPs", "ipFamilies"]).map(Field::nonzero);
-        for field in lists.chain(spec.find("ipFamilyPolicy")).filter(|_| root.is_created()) {
+        for field in lists.chain(spec.find("ipFamilyPolicy")) {
             field.forbidden_given(&[kind], "when `type` is `ExternalName`");
         }
     } else {
@@ -71,10 +73,7 @@ fn ports<'a>(ports: Field<'a>, kind: Field<'a>) {
         port.get("appProtocol").named(QUALIFIED);
         let node_port = port.get("nodePort").nonzero();
         match kind.text_or("ClusterIP") {
-            // On a change of type, the server drops what the old one needed.
-            "ClusterIP" if ports.is_created() => {
-                node_port.forbidden_given(&[kind], "when `type` is `ClusterIP`")
-            }
+            "ClusterIP" => node_port.forbidden_given(&[kind], "when `type` is `ClusterIP`"),
             "NodePort" | "LoadBalancer" => _ = node_port.port(),
             _ => {}
         }
@@ -96,8 +95,10 @@ fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
         family.one_of(&["IPv4", "IPv6"]);
     }
     unique(families.items());
-    if let Some(first) =
-        addresses.items().next().filter(|first| first.node != address.node && spec.is_created())
+    // An update that leaves `clusterIP` out keeps the stored address.
+    if let Some(first) = addresses.items().next()
+        && first.node != address.node
+        && (spec.is_created() || address.is_set())
     {
         first.reject_given(
             &[address],
@@ -162,9 +163,10 @@ fn load_balancer<'a>(spec: Field<'a>, kind: Field<'a>, annotations: Field<'a>) {
     let ranges = spec.get("loadBalancerSourceRanges").nonzero();
     let annotated = annotations.get("service.beta.kubernetes.io/load-balancer-source-ranges");
     if kind.text() != "LoadBalancer" {
-        let kept =
-            spec.each(&["allocateLoadBalancerNodePorts", "loadBalancerClass"]).filter(|_| spec.is_created());
-        kept.chain([ranges, annotated]).for_each(|field| field.forbidden_given(&[kind], UNLESS_BALANCED));
+        let own_fields = spec.each(&["allocateLoadBalancerNodePorts", "loadBalancerClass"]);
+        for field in own_fields.chain([ranges, annotated]) {
+            field.forbidden_given(&[kind], UNLESS_BALANCED);
+        }
         return;
     }
     spec.get("loadBalancerClass").named(QUALIFIED);
@@ -185,13 +187,13 @@ fn traffic<'a>(spec: Field<'a>, kind: Field<'a>) {
         other => other != "ExternalName",
     };
     let health = spec.get("healthCheckNodePort").nonzero().port();
-    if spec.is_created() && !is_external {
+    if !is_external {
         external.forbidden_given(
             &[kind],
             "unless the Service is a NodePort or a LoadBalancer, or has `externalIPs`",
         );
     }
-    if spec.is_created() && (kind.text(), external.text()) != ("LoadBalancer", "Local") {
+    if (kind.text(), external.text()) != ("LoadBalancer", "Local") {
         health.forbidden_given(
             &[kind, external],
             &format!("{UNLESS_BALANCED} and `externalTrafficPolicy` is `Local`"),

@@ -312,3 +312,69 @@ fn large_objects_are_rejected() {
         assert!(create(&object("v1", "ConfigMap", &data), 34).starts_with("Error value "));
     }
 }
+
+#[test]
+fn an_update_of_a_service_drops_only_unchanged_fields_that_the_old_type_needed() {
+    let service = |spec: &str| {
+        patched(object("v1", "Service", "spec: {ports: [{port: 80}]}"), &format!("spec: {{{spec}}}"))
+    };
+    let port = "ports: [{port: 80, nodePort: 30080}]";
+    let node_port = &format!("type: NodePort, {port}");
+    let external = |fields: &str| format!("type: ExternalName, externalName: a.example.com, {fields}");
+    let local = "type: LoadBalancer, externalTrafficPolicy: Local, healthCheckNodePort: 30090";
+    let classed = "type: LoadBalancer, loadBalancerClass: a.io/b";
+    let cases: &[(&str, &str, &str)] = &[
+        ("", port, "ports/0/nodePort"),
+        (node_port, port, ""),
+        (node_port, "ports: [{port: 80, nodePort: 30081}]", "ports/0/nodePort"),
+        (node_port, "ports: [{name: a, port: 1}, {name: b, port: 2, nodePort: 30080}]", ""),
+        // The manifest does not say which port the server allocated.
+        ("type: NodePort", port, ""),
+        ("type: LoadBalancer, allocateLoadBalancerNodePorts: false", port, "ports/0/nodePort"),
+        ("clusterIP: 10.0.0.1", &external("clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1]"), ""),
+        ("clusterIP: 10.0.0.1", &external("clusterIP: 10.0.0.2"), ""),
+        (&external(""), &external("clusterIPs: [10.0.0.1]"), "clusterIPs"),
+        ("", "clusterIP: 10.0.0.1, clusterIPs: [10.0.0.2]", "clusterIPs/0"),
+        ("clusterIP: 10.0.0.1", &external("clusterIPs: [10.0.0.2]"), "clusterIPs"),
+        ("", &external("clusterIP: 10.0.0.1"), ""),
+        ("", &external("clusterIPs: [None]"), "clusterIPs"),
+        (&external(""), &external("clusterIP: 10.0.0.1"), "clusterIP"),
+        ("ipFamilies: [IPv4]", &external("ipFamilies: [IPv4]"), ""),
+        ("ipFamilies: [IPv4]", &external("ipFamilies: [IPv6]"), "ipFamilies"),
+        ("", &external("ipFamilyPolicy: SingleStack"), ""),
+        ("", &external("ipFamilyPolicy: PreferDualStack"), "ipFamilyPolicy"),
+        ("clusterIP: None", &external("ipFamilyPolicy: RequireDualStack"), ""),
+        (local, "type: LoadBalancer, healthCheckNodePort: 30090", ""),
+        (local, "type: LoadBalancer, healthCheckNodePort: 30091", "healthCheckNodePort"),
+        ("type: LoadBalancer", "healthCheckNodePort: 30090", "healthCheckNodePort"),
+        ("type: LoadBalancer", "allocateLoadBalancerNodePorts: true", ""),
+        ("type: LoadBalancer", "allocateLoadBalancerNodePorts: false", "allocateLoadBalancerNodePorts"),
+        (node_port, "allocateLoadBalancerNodePorts: true", "allocateLoadBalancerNodePorts"),
+        (classed, "loadBalancerClass: a.io/b", ""),
+        (classed, "loadBalancerClass: a.io/c", "loadBalancerClass"),
+        (local, "externalTrafficPolicy: Local", ""),
+        (node_port, "externalTrafficPolicy: Cluster", ""),
+        (node_port, "externalTrafficPolicy: Local", "externalTrafficPolicy"),
+        ("externalIPs: [192.0.2.1]", "externalTrafficPolicy: Cluster", ""),
+        ("", "externalTrafficPolicy: Cluster", "externalTrafficPolicy"),
+    ];
+    for (old, new, field) in cases {
+        let expected = if field.is_empty() { String::new() } else { format!("Error value /spec/{field}") };
+        assert_eq!(brief(&update(&service(old), &service(new), 34)), expected, "{old} to {new}");
+    }
+    assert_eq!(brief(&update(&service("type: '${TYPE}'"), &service(port), 34)), "");
+
+    // Before 1.23, the server drops these two whatever their values.
+    for (old, new) in [(local, "healthCheckNodePort: 30091"), (node_port, "externalTrafficPolicy: Local")] {
+        assert_eq!(brief(&update(&service(old), &service(new), 22)), "", "{new}");
+        assert_ne!(brief(&update(&service(old), &service(new), 23)), "", "{new}");
+    }
+}
+
+#[test]
+fn an_update_that_leaves_out_cluster_ip_must_list_the_old_address_first() {
+    let service = |field: &str| object("v1", "Service", &format!("spec: {{ports: [{{port: 80}}], {field}}}"));
+    let old = service("clusterIP: 10.0.0.1");
+    assert_eq!(brief(&update(&old, &service("clusterIPs: [10.0.0.1]"), 34)), "");
+    assert!(brief(&update(&old, &service("clusterIPs: [10.0.0.2]"), 34)).ends_with(" /spec/clusterIPs/0"));
+}
