@@ -5,6 +5,7 @@ mod bundles;
 mod catalogs;
 mod diff;
 mod examples;
+mod guards;
 pub mod replay;
 mod suites;
 mod updates;

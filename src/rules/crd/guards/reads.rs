@@ -21,6 +21,8 @@ pub struct Reads<'t> {
     pub required: Vec<(Path, &'t Term)>,
     pub tested: Vec<Path>,
     pub compared: Vec<(Path, Node)>,
+    /// Every string, integer and boolean that is written in the rule.
+    pub constants: Vec<Node>,
     /// What each macro's variable stands for, outermost first.
     variables: Vec<Option<Path>>,
 }
@@ -29,6 +31,7 @@ impl<'t> Reads<'t> {
     pub fn of(rule: &'t Term) -> Self {
         let mut reads = Self::default();
         reads.visit(rule);
+        reads.constants = rule.walk().filter_map(value_of).collect();
         reads
     }
 

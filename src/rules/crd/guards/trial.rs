@@ -1,6 +1,7 @@
 //! Runs a rule on small values, to find one that it fails on only for a missing field.
 
 use super::reads::{Path, Reads, Step};
+use super::variations::{combinations, varied_fields};
 use crate::admit::apply_defaults;
 use crate::admit::cel::{Rule, convert};
 use crate::cel::{Fault, Term, Value as Cel};
@@ -20,7 +21,25 @@ pub struct Trial<'t, 'a> {
     pub builder: &'t Builder,
 }
 
-pub fn child<'s, 'a>(schema: &'s Schema<'a>, step: &Step) -> Option<&'s Schema<'a>> {
+/// An optional field that the rule reads and nowhere tests.
+#[derive(Clone, Copy)]
+pub struct UnguardedRead<'r> {
+    pub path: &'r Path,
+    pub term: &'r Term,
+}
+
+/// A value that the schema accepts, and that the rule fails on since it lacks the field of `read`.
+#[derive(Clone)]
+pub struct FailingValue<'r> {
+    pub value: Node,
+    pub read: UnguardedRead<'r>,
+}
+
+pub fn schema_at<'s, 'a>(schema: &'s Schema<'a>, path: &[Step]) -> Option<&'s Schema<'a>> {
+    path.iter().try_fold(schema, child)
+}
+
+fn child<'s, 'a>(schema: &'s Schema<'a>, step: &Step) -> Option<&'s Schema<'a>> {
     match step {
         Step::Field(name) => schema.child(name),
         Step::Item => schema.items.as_deref(),
@@ -86,64 +105,134 @@ impl<'a> Trial<'_, 'a> {
         Self::with(Some(value), self.site.schema, path, leaf, &|schema| self.sample(schema))
     }
 
-    /// The plainest value, and others, since a guard or a comparison may hide a read from that one.
-    fn starts(&self, reads: &Reads<'_>) -> Option<Vec<Node>> {
+    /// The plainest value, and one that has every field which the rule tests with `has`.
+    fn base_values(&self, reads: &Reads<'_>) -> Option<Vec<Node>> {
         let plain = self.sample(self.site.schema)?;
         let mut tested = reads.tested.iter().take(super::TRIED_FIELDS);
         let guarded = tested.try_fold(plain.clone(), |value, path| self.add(&value, path, None));
-        let mut bases = vec![plain];
-        bases.extend(guarded.filter(|guarded| !bases.contains(guarded)));
-        let mut starts = bases.clone();
+        match guarded {
+            Some(guarded) if guarded != plain => Some(vec![plain, guarded]),
+            _ => Some(vec![plain]),
+        }
+    }
+
+    /// The bases, and each with a field that is equal or unequal to a constant which the rule compares it with.
+    fn starting_values(&self, bases: &[Node], reads: &Reads<'_>) -> Vec<Node> {
+        let mut starts = bases.to_vec();
         for (path, constant) in reads.compared.iter().take(TRIED_CONSTANTS) {
-            let Some(field) = path.iter().try_fold(self.site.schema, child) else { continue };
-            let other = self
-                .builder
-                .scalars(Fit { old: field, new: None }, kind_of(constant), 2)
-                .find(|it| it != constant);
+            let Some(field) = schema_at(self.site.schema, path) else {
+                continue;
+            };
+            let mut scalars = self.builder.scalars(Fit { old: field, new: None }, kind_of(constant), 2);
+            let other = scalars.find(|scalar| scalar != constant);
             for leaf in [Some(constant), other.as_ref()].into_iter().flatten() {
                 starts.extend(bases.iter().filter_map(|base| self.add(base, path, Some(leaf))));
             }
         }
-        Some(starts)
+        starts
     }
 
-    /// A value that the schema accepts and the rule fails on, and the field whose absence is the cause.
-    pub fn find<'r>(
+    /// A value that the rule fails on for a missing field, and would accept if that field were empty.
+    pub fn find<'r>(&self, reads: &Reads<'_>, unguarded: &[UnguardedRead<'r>]) -> Option<FailingValue<'r>> {
+        let bases = self.base_values(reads)?;
+        let starts = self.starting_values(&bases, reads);
+        let mut failing = Vec::new();
+        for &read in unguarded {
+            for start in &starts {
+                if let Some(value) = self.failing_without(start, read.path) {
+                    failing.push(FailingValue { value, read });
+                }
+            }
+        }
+        if let Some(found) = self.clearest(&failing, reads, unguarded) {
+            return Some(found.clone());
+        }
+        // If one of those values fails and an empty field would not help, the rule means to require the field.
+        // What is left are the reads that the rest of the rule has hidden so far.
+        for &read in unguarded {
+            if failing.iter().all(|other| other.read.path != read.path)
+                && let Some(value) = self.reveal_hidden_read(&bases, read.path, reads)
+            {
+                return Some(FailingValue { value, read });
+            }
+        }
+        None
+    }
+
+    /// One missing field is the clearer cause, but `self.min <= self.max` holds only if both are filled in.
+    fn clearest<'f, 'r>(
         &self,
+        failing: &'f [FailingValue<'r>],
         reads: &Reads<'_>,
-        unguarded: &[(&'r Path, &'r Term)],
-    ) -> Option<(Node, (&'r Path, &'r Term))> {
-        let (schema, rule) = (self.site.schema, self.rules.get(self.position)?);
-        let starts = self.starts(reads)?;
-        let attempt = |start: &Node, path: &Path| {
-            let value =
-                self.add(start, path.split_last()?.1, None).filter(|value| get(value, path).is_none())?;
-            matches!(self.run(rule, &value)?, Err(Fault::Missing(_))).then_some(())?;
-            let is_allowed =
-                self.builder.accepts(schema, &value) && !self.is_required_by_another(&value, path);
-            is_allowed.then_some(value)
-        };
-        let holds_if_empty = |value: &Node, fills: &dyn Fn(&Path) -> bool| {
-            let mut paths = reads.required.iter().map(|(path, _)| path).filter(|path| fills(path));
-            let filled = paths
-                .try_fold(value.clone(), |value, path| Self::with(Some(&value), schema, path, None, &zero));
-            filled.is_some_and(|filled| self.run(rule, &filled) == Some(Ok(true)))
-        };
-        let failing = unguarded
-            .iter()
-            .flat_map(|it| starts.iter().filter_map(move |start| Some((attempt(start, it.0)?, *it))));
-        let failing: Vec<_> = failing.collect();
-        // One field alone is the clearer cause, but `self.min <= self.max` needs both.
-        let alone =
-            failing.iter().find(|(value, (field, _))| holds_if_empty(value, &|path| path.starts_with(field)));
-        let together = || {
-            let is_omitted = |path: &Path| unguarded.iter().any(|(field, _)| path.starts_with(field));
-            failing.iter().find(|(value, (field, _))| {
-                holds_if_empty(value, &is_omitted)
-                    && !holds_if_empty(value, &|path| is_omitted(path) && !path.starts_with(field))
-            })
-        };
-        alone.or_else(together).cloned()
+        unguarded: &[UnguardedRead<'r>],
+    ) -> Option<&'f FailingValue<'r>> {
+        for candidate in failing {
+            if self.holds_if_empty(&candidate.value, reads, &[candidate.read.path]) {
+                return Some(candidate);
+            }
+        }
+        let all: Vec<&Path> = unguarded.iter().map(|read| read.path).collect();
+        for candidate in failing {
+            let mut others = all.clone();
+            others.retain(|path| !path.starts_with(candidate.read.path));
+            if self.holds_if_empty(&candidate.value, reads, &all)
+                && !self.holds_if_empty(&candidate.value, reads, &others)
+            {
+                return Some(candidate);
+            }
+        }
+        None
+    }
+
+    /// Varies the rule's other fields until its verdict depends on the `omitted` one.
+    fn reveal_hidden_read(&self, bases: &[Node], omitted: &Path, reads: &Reads<'_>) -> Option<Node> {
+        let fields = varied_fields(reads, omitted, self.site.schema, self.builder);
+        for assignments in combinations(&fields) {
+            for base in bases {
+                let varied = assignments.iter().try_fold(base.clone(), |value, assignment| {
+                    self.add(&value, assignment.path, Some(assignment.value))
+                });
+                if let Some(varied) = varied
+                    && let Some(value) = self.failing_without(&varied, omitted)
+                    && self.holds_if_empty(&value, reads, &[omitted])
+                {
+                    return Some(value);
+                }
+            }
+        }
+        None
+    }
+
+    /// `start` with the object that would hold the field, if it lacks the field and only the rule rejects it.
+    fn failing_without(&self, start: &Node, path: &Path) -> Option<Node> {
+        let (_, holder) = path.split_last()?;
+        let value = self.add(start, holder, None)?;
+        if get(&value, path).is_some() {
+            return None;
+        }
+        let result = self.run(self.rules.get(self.position)?, &value)?;
+        if !matches!(result, Err(Fault::Missing(_))) {
+            return None;
+        }
+        if !self.builder.accepts(self.site.schema, &value) || self.is_required_by_another(&value, path) {
+            return None;
+        }
+        Some(value)
+    }
+
+    /// Whether the rule holds once all that it reads at or below these fields has an empty value, if it had none.
+    fn holds_if_empty(&self, value: &Node, reads: &Reads<'_>, fields: &[&Path]) -> bool {
+        let mut filled = value.clone();
+        for (path, _) in &reads.required {
+            if !fields.iter().any(|field| path.starts_with(field)) {
+                continue;
+            }
+            let Some(with_empty) = Self::with(Some(&filled), self.site.schema, path, None, &zero) else {
+                return false;
+            };
+            filled = with_empty;
+        }
+        self.rules.get(self.position).is_some_and(|rule| self.run(rule, &filled) == Some(Ok(true)))
     }
 
     /// Whether a rule beside this one that names the field rejects the value in plain terms.
