@@ -311,3 +311,57 @@ fn coverage_counts_the_untested_crds_of_a_tested_group() {
         assert_eq!(rules_of(&run(&files, request, &Settings::default())), rules);
     }
 }
+
+#[test]
+fn a_pruned_field_of_a_passing_test_is_reported_unless_the_test_expects_the_pruning() {
+    let crd = widgets("{type: object, properties: {replicas: {type: integer, minimum: 1, default: 1}}}");
+    let (plain, extra) = ("{spec: {replicas: 1}}", "{spec: {replicas: 1, colour: red}}");
+    let cases = [
+        (format!("onCreate: [{{initial: {plain}}}]"), ""),
+        (format!("onCreate: [{{initial: {extra}}}]"), "`spec.colour` in `initial`"),
+        (format!("onCreate: [{{initial: {extra}, expected: {plain}}}]"), ""),
+        (
+            format!("onCreate: [{{initial: {{spec: {{replcias: 1}}}}, expected: {plain}}}]"),
+            "`spec.replcias` in `initial`",
+        ),
+        (
+            "onCreate: [{initial: {spec: {replicas: 0, colour: red}}, expectedError: replicas}]".to_owned(),
+            "`spec.colour` in `initial`",
+        ),
+        (format!("onUpdate: [{{initial: {plain}, updated: {extra}}}]"), "`spec.colour` in `updated`"),
+        (format!("onUpdate: [{{initial: {extra}, updated: {extra}, expected: {plain}}}]"), ""),
+        (
+            format!("onUpdate: [{{initial: {extra}, updated: {plain}, expected: {plain}}}]"),
+            "`spec.colour` in `initial`",
+        ),
+    ];
+    for (tests, expected) in cases {
+        let outcome = run_suite(&crd, &suite(&tests));
+        assert_eq!(statuses(&outcome), [Passed], "{tests}");
+        let subjects = outcome.diagnostics.iter().map(|it| it.message.split(" is not").next().unwrap());
+        assert_eq!(subjects.collect::<String>(), expected, "{tests}");
+    }
+}
+
+#[test]
+fn a_misspelt_field_in_a_test_gets_one_finding_with_the_right_spelling() {
+    let crd = widgets(REPLICAS);
+    let text = "crdName: widgets.example.com\ntests:\n  onCreate:\n  - initial: |\n      spec:\n        replcias: 0\n";
+    let passing = run_suite(&crd, text);
+    assert_eq!(rules_of(&passing), ["test-unknown-field"]);
+    assert_eq!(passing.diagnostics[0].help.as_deref(), Some("did you mean `replicas`?"));
+    assert_eq!(passing.diagnostics[0].location(), "a/suite.yaml:6:9");
+
+    let failing = run_suite(&crd, &format!("{text}    expectedError: replicas\n"));
+    assert_eq!(rules_of(&failing), ["test-failed"]);
+}
+
+#[test]
+fn a_field_that_a_patch_adds_for_the_initial_object_is_known() {
+    let path = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/colour";
+    let patches = format!("initialCRDPatches: [{{op: add, path: {path}, value: {{type: string}}}}]");
+    let tests =
+        format!("onUpdate: [{{{patches}, initial: {{spec: {{colour: red}}}}, updated: {{spec: {{}}}}}}]");
+    let outcome = run_suite(&widgets(REPLICAS), &suite(&tests));
+    assert_eq!((statuses(&outcome), rules_of(&outcome)), (vec![Passed], vec![]));
+}

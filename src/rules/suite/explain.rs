@@ -10,7 +10,7 @@ use crate::suite::{Status, Test, Written};
 use crate::wording::{code, count};
 
 /// So many errors or differences are listed for one test.
-const LISTED: usize = 20;
+pub const LISTED: usize = 20;
 
 /// One write of a test, and what came of it.
 pub struct Attempt<'w> {
@@ -22,7 +22,7 @@ pub struct Attempt<'w> {
     pub violations: Vec<Violation>,
     pub errors: Vec<String>,
     /// The harness does not ask for strict field validation, so unknown fields reject nothing.
-    pruned: Vec<Pointer>,
+    pub pruned: Vec<Violation>,
     is_of_status: bool,
     ignores_status: bool,
 }
@@ -51,7 +51,7 @@ impl<'w> Attempt<'w> {
                 .map(|violation| describe(violation, object, kind, keeps_status))
                 .collect(),
             violations,
-            pruned: pruned.into_iter().map(|violation| violation.path).collect(),
+            pruned,
             is_of_status,
             ignores_status: is_apart && object.field("status").is_some(),
         }
@@ -74,8 +74,9 @@ impl<'w> Attempt<'w> {
     }
 
     fn show_pruned(&self, finding: &mut Finding) {
-        let notes = self.pruned.iter().map(|path| format!("`{path}` is not in the schema, so it is pruned"));
-        finding.notes.extend(notes.take(LISTED));
+        for field in self.pruned.iter().take(LISTED) {
+            finding.note(format!("`{}` is not in the schema, so it is pruned", field.path));
+        }
     }
 }
 
@@ -98,6 +99,26 @@ fn place_in(written: &Written<'_>, path: &Pointer) -> At {
         _ => None,
     };
     key_span.or(node.span).map_or(written.holder.into(), |span| At::inside(written.holder, span.range()))
+}
+
+/// The key of the field at the path.
+pub fn place_of_key(written: &Written<'_>, path: &Pointer) -> At {
+    let mut holder_path = path.clone();
+    holder_path.pop();
+    let (holder, _) = written.object().descend(&holder_path);
+    let Some(Step::Key(key)) = path.steps().last() else {
+        return place_in(written, path);
+    };
+    let Some(entry) = holder.entries().iter().find(|entry| entry.key == *key) else {
+        return place_in(written, path);
+    };
+    if written.parsed.is_none() {
+        return At::key(&entry.value);
+    }
+    match entry.key_span {
+        Some(span) => At::inside(written.holder, span.range()),
+        None => written.holder.into(),
+    }
 }
 
 /// Each method reports the one finding of a test that fails.

@@ -1,6 +1,7 @@
 //! The rules about test suites.
 
 mod explain;
+mod pruned;
 mod run;
 
 pub use run::{Bench, Trial};
@@ -38,6 +39,14 @@ declare_rules! {
     TEST_FAILED = Error "test-failed" in Other(SUITE),
     bad "tests:\n  onCreate:\n  - initial: {spec: {replicas: 1}}\n    expectedError: spec.replicas",
     good "tests:\n  onCreate:\n  - initial: {spec: {replicas: 0}}\n    expectedError: spec.replicas";
+
+    /// A test passes, but its `initial` or `updated` has a field that the schema does not.
+    ///
+    /// The field is pruned before any validation runs, so the test may not test what it says. It is not reported
+    /// if the test is about the pruning: the last write has the field, and `expected` leaves it out.
+    TEST_UNKNOWN_FIELD = Warning "test-unknown-field" in Other(SUITE),
+    bad "tests:\n  onCreate:\n  - initial: {spec: {replcias: 1}}",
+    good "tests:\n  onCreate:\n  - initial: {spec: {replicas: 1}}";
 
     /// A file under `--invalid` is rejected, but one of its resources is not.
     ///

@@ -1,7 +1,8 @@
 //! Runs one test: the writes that openshift/api's harness would send, in its order.
 
 use super::explain::{Attempt, Failing};
-use crate::admit::{Endpoint, Kind, Write};
+use super::pruned::{self, PrunedFields};
+use crate::admit::{Endpoint, Kind, Violation, Write};
 use crate::crd::{Crd, Version};
 use crate::document::{File, Map, Node, NodeId, Value};
 use crate::finding::{At, Findings};
@@ -42,8 +43,18 @@ type Ended = Status;
 impl<'s, 'a> Bench<'_, 's, 'a> {
     pub fn run(&mut self, test: &Test<'_>, kube: KubeVersion, out: &mut Findings) -> Trial {
         let Some(script) = &test.script else { return Trial { status: Status::NotRun, ..Trial::default() } };
-        let mut run = Run { bench: self, kube, failing: Failing { test, out }, failed_rules: Vec::new() };
+        let mut run = Run {
+            bench: self,
+            kube,
+            failing: Failing { test, out },
+            failed_rules: Vec::new(),
+            pruned: PrunedFields::default(),
+        };
         let status = run.play(script).err().unwrap_or_default();
+        // The finding of a test that failed lists the pruned fields itself.
+        if status != Status::Failed {
+            pruned::check(script, &run.pruned, run.failing.out);
+        }
         Trial { status, failed_rules: run.failed_rules }
     }
 }
@@ -53,6 +64,7 @@ struct Run<'r, 'b, 's, 'a> {
     kube: KubeVersion,
     failing: Failing<'r>,
     failed_rules: Vec<NodeId>,
+    pruned: PrunedFields,
 }
 
 impl<'s, 'a> Run<'_, '_, 's, 'a> {
@@ -62,6 +74,7 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         let (last, version) = match &script.updated {
             None => {
                 let created = self.write("the create", &script.initial, &initial, version, Write::Create);
+                self.pruned.in_initial.clone_from(&created.pruned);
                 (self.expect(created, script.error)?, version)
             }
             Some(written) => {
@@ -88,6 +101,7 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
             return Err(self.failing.cannot_run(written.holder, why, "give both the same `apiVersion`"));
         }
         let attempt = self.write("the update", written, &updated, version, Write::Update(stored));
+        self.pruned.in_updated.clone_from(&attempt.pruned);
         let accepted = self.expect(attempt, script.error)?;
         let has_subresource = crd.definition(version).has_status();
         if has_subresource && updated.field("status").is_some() {
@@ -98,6 +112,7 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
                 version,
                 Write::Status(&accepted.stored),
             );
+            self.pruned.in_updated.extend_from_slice(&attempt.pruned);
             return Ok((self.expect(attempt, script.status_error)?, version));
         }
         let Some(expectation) = script.status_error else { return Ok((accepted, version)) };
@@ -120,7 +135,7 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         let crd = self.bench.crd;
         let Some(first) = script.patches.first() else {
             let endpoint = self.bench.compiled.endpoint(crd, version, self.kube);
-            return store(endpoint, crd.kind, &script.initial, initial)
+            return store(endpoint, crd.kind, &script.initial, initial, &mut self.pruned.in_initial)
                 .map_err(|it| self.failing.setup_is_rejected(&it));
         };
         let patched = patch::apply(crd.root, &script.patches).map_err(|(patch, why)| {
@@ -133,13 +148,17 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
             let why = format!("the patches leave no CRD with the version {}", code(version.name));
             return Err(self.failing.cannot_run(first.node, &why, HELP));
         };
-        store(Endpoint::new(definition, self.kube), crd.kind, &script.initial, initial).map_err(
-            |mut attempt| {
-                // They are in a tree that no file has.
-                attempt.violations.iter_mut().for_each(|violation| violation.keyword = None);
-                self.failing.setup_is_rejected(&attempt)
-            },
-        )
+        let endpoint = Endpoint::new(definition, self.kube);
+        match store(endpoint, crd.kind, &script.initial, initial, &mut self.pruned.in_initial) {
+            Ok(stored) => Ok(stored),
+            Err(mut attempt) => {
+                // The keywords belong to the patched CRD, which no file has, so a finding cannot point at them.
+                for violation in &mut attempt.violations {
+                    violation.keyword = None;
+                }
+                Err(self.failing.setup_is_rejected(&attempt))
+            }
+        }
     }
 
     /// The object as it is sent, and its version. An update takes the name of the `stored` one.
@@ -223,19 +242,26 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
     }
 }
 
+/// Creates the object and then writes its `status`. Adds the unknown fields of both writes to `pruned`.
 fn store<'w>(
     endpoint: Endpoint<'_, '_, '_>,
     kind: &str,
     written: &'w Written<'w>,
     object: &Node,
+    pruned: &mut Vec<Violation>,
 ) -> Result<Node, Box<Attempt<'w>>> {
-    let send = |action, write: Write<'_>| {
-        let attempt = Attempt::new(action, written, endpoint, kind, object, write);
-        if attempt.violations.is_empty() { Ok(attempt.stored) } else { Err(Box::new(attempt)) }
-    };
-    let created = send("the create of `initial`", Write::Create)?;
+    let mut attempt = Attempt::new("the create of `initial`", written, endpoint, kind, object, Write::Create);
     let writes_status = endpoint.definition.has_status() && object.field("status").is_some();
-    if writes_status { send("the `status` of `initial`", Write::Status(&created)) } else { Ok(created) }
+    if attempt.violations.is_empty() && writes_status {
+        pruned.append(&mut attempt.pruned);
+        let write = Write::Status(&attempt.stored);
+        attempt = Attempt::new("the `status` of `initial`", written, endpoint, kind, object, write);
+    }
+    if !attempt.violations.is_empty() {
+        return Err(Box::new(attempt));
+    }
+    pruned.append(&mut attempt.pruned);
+    Ok(attempt.stored)
 }
 
 /// Supplies what a test may leave out.
