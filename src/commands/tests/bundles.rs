@@ -2,6 +2,7 @@
 
 mod installs;
 mod olmv1;
+mod removed_apis;
 
 use std::collections::BTreeMap;
 use std::path::Path;

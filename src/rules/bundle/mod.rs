@@ -10,6 +10,7 @@ mod objects;
 pub mod optional;
 mod owned;
 pub mod platform;
+mod promise;
 mod release;
 pub mod served;
 mod server;

@@ -6,7 +6,7 @@ use crate::bundle::fields::{items, text};
 use crate::bundle::{Bundle, Csv};
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::kube::KubeVersion;
-use crate::rules::bundle::platform::min_kube_version;
+use crate::rules::bundle::promise::min_kube_version;
 use crate::rules::bundle::{MANIFEST, place};
 
 declare_rules! {
