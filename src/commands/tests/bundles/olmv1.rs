@@ -124,3 +124,43 @@ fn served_versions_may_not_newly_differ_without_a_webhook() {
     );
     assert_eq!(blocks(with_webhooks(&[webhook]), &[text], &[text, number]), [""; 0]);
 }
+
+#[test]
+fn a_difference_between_served_versions_passes_only_while_its_values_stay_the_same() {
+    let object = |fields: &str| format!("{{type: object, properties: {{{fields}}}}}");
+    let field = |keywords: &str| object(&format!("a: {{type: string, {keywords}}}"));
+    let (empty, plain) = (object(""), field(""));
+    let (one_value, two_values) = (field("enum: [x]"), field("enum: [x, z]"));
+    let (short, long) = (field("maxLength: 3"), field("maxLength: 5"));
+    let requires = |names: &str| format!("{{type: object, required: [{names}]}}");
+    let nested = |fields: &str| object(&format!("a: {}", object(fields)));
+    let two_keywords = field("format: uri, title: t");
+    // The schemas of `v1beta1` and `v1` in the old CRD, the same in the new one, and what blocks the upgrade.
+    let cases: &[([&str; 2], [&str; 2], &str)] = &[
+        ([&plain, &one_value], [&plain, &two_values], "`spec.a` gains `enum`"),
+        ([&plain, &two_values], [&plain, &field("enum: [z, x]")], ""),
+        ([&one_value, &plain], [&two_values, &plain], "`spec.a` loses `enum`"),
+        ([&two_values, &one_value], [&field("enum: [w, z, x]"), &field("enum: [w, x]")], ""),
+        ([&plain, &short], [&plain, &long], "`spec.a` gains `maxLength`"),
+        ([&plain, &field("minLength: 2")], [&plain, &field("minLength: 1")], "`spec.a` gains `minLength`"),
+        ([&plain, &short], [&plain, &plain], ""),
+        ([&short, &plain], [&long, &plain], ""),
+        ([&empty, &requires("a, b")], [&empty, &requires("b, a")], ""),
+        ([&empty, &requires("a, b")], [&empty, &requires("a")], "`spec` newly requires `a`"),
+        // A field that only the older version has is compared with an empty schema.
+        ([&one_value, &empty], [&two_values, &empty], "`spec.a` is gone"),
+        ([&short, &empty], [&long, &empty], ""),
+        ([&nested(""), &empty], [&nested("b: {type: string}"), &empty], "`spec.a` is gone"),
+        ([&nested("b: {type: string}"), &empty], [&nested("b: {type: string}"), &nested("")], ""),
+        ([&field("pattern: x"), &empty], [&field("pattern: x"), &plain], ""),
+        // All keywords without a check of their own make one result.
+        ([&two_keywords, &empty], [&two_keywords, &plain], ""),
+        ([&two_keywords, &empty], [&two_keywords, &field("title: t")], "`spec.a` loses `format`"),
+    ];
+    for (old, new, expected) in cases {
+        let [old_versions, new_versions] =
+            [old, new].map(|[beta, stable]| [("v1beta1", *beta), ("v1", *stable)]);
+        let found = blocks(json!({}), &old_versions, &new_versions).join("\n");
+        assert_eq!(found.trim_start_matches("from `v1beta1` to `v1`, "), *expected, "{old:?} to {new:?}");
+    }
+}

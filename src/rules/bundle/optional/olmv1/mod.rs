@@ -1,6 +1,7 @@
 //! What OLM v1 (operator-controller, with its default feature gates) rejects beyond what OLM v0 does.
 
 pub mod documents;
+mod results;
 pub mod safety;
 mod schemas;
 

@@ -7,7 +7,7 @@ use crate::bundle::Bundle;
 use crate::bundle::fields::{strings, text};
 use crate::crd::{Api, Crd, Version};
 use crate::document::Node;
-use crate::finding::{At, Findings, declare_rules};
+use crate::finding::{At, Finding, Findings, declare_rules};
 use crate::kube::api_priority;
 use crate::rules::bundle::upgrade::NEXT;
 use crate::rules::document::INPUT_LIMIT;
@@ -24,7 +24,9 @@ declare_rules! {
     /// It allows new optional fields, new descriptions, more `enum` values, fewer required fields and wider
     /// bounds. Any other change blocks the upgrade, even a harmless one, and so does any change under
     /// `additionalProperties`, `allOf`, `anyOf`, `oneOf` or `not`. Without a conversion webhook, the same
-    /// holds for a new difference between an older served version and a newer one.
+    /// holds for a new difference between an older served version and a newer one. A difference that the
+    /// previous CRD had too passes only if its values are the same: where only the newer version has an `enum`,
+    /// adding a value to it blocks the upgrade.
     OLMV1_CRD_UPGRADE = Error "olmv1-crd-upgrade" in Other(NEXT),
     bad "manifests/widgets.crd.yaml:\n  spec:\n    versions:\n    - name: v1\n      served: true\n      storage: true\n      schema:\n        openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}",
     good "manifests/widgets.crd.yaml:\n  spec:\n    names: {shortNames: [wd]}";
@@ -95,31 +97,42 @@ fn check_served_versions(old: &Crd<'_>, new: &Crd<'_>, mut reported: HashSet<Cha
         return;
     }
     served.sort_by_key(|(name, _)| api_priority(name));
-    for (position, (lower, from)) in served.iter().enumerate() {
-        for (higher, to) in served.iter().skip(position + 1) {
-            let known = before.get(lower).zip(before.get(higher)).map(|(from, to)| differences(from, to));
-            let known = known.unwrap_or_default();
-            let known: HashSet<_> = known.iter().map(|it| (it.path.steps(), &it.predicate)).collect();
-            // What lacked a field lacked all that is in it.
-            let is_known = |it: &Difference| {
-                let lengths =
-                    if it.keyword.is_none() { 0 } else { it.path.steps().len() }..=it.path.steps().len();
-                lengths
-                    .filter_map(|end| it.path.steps().get(..end))
-                    .any(|at| known.contains(&(at, &it.predicate)))
+    for (position, &(older, older_schema)) in served.iter().enumerate() {
+        for &(newer, newer_schema) in served.iter().skip(position + 1) {
+            let previous = match (before.get(older), before.get(newer)) {
+                (Some(older_schema), Some(newer_schema)) => differences(older_schema, newer_schema),
+                _ => Vec::new(),
             };
-            for difference in
-                differences(from, to).into_iter().filter(|it| !is_known(it) && reported.insert(change(it)))
-            {
-                let (name, lower, higher) = (code(new.name), code(lower), code(higher));
-                let message = format!(
-                    "OLM v1 blocks the upgrade of {name}: from {lower} to {higher}, {}",
-                    difference.sentence()
-                );
-                out.add(&OLMV1_CRD_UPGRADE, difference.new, message)
-                    .related(difference.old, format!("in {lower}"))
-                    .help(format!("make the served versions alike, add a conversion webhook, {WAY_OUT}"));
+            let known_results: HashSet<_> = previous.iter().flat_map(|it| &it.results).collect();
+            let known_changes: HashSet<_> = previous.iter().map(change).collect();
+            for difference in differences(older_schema, newer_schema) {
+                let is_known = difference.results.iter().all(|result| known_results.contains(result));
+                if is_known || !reported.insert(change(&difference)) {
+                    continue;
+                }
+                let had_other_values = known_changes.contains(&change(&difference));
+                let finding = report_served_difference(new.name, older, newer, difference, out);
+                if had_other_values {
+                    finding.note(
+                        "the versions differed here before too, but OLM v1 allows that only while the difference stays exactly the same",
+                    );
+                }
             }
         }
     }
+}
+
+fn report_served_difference<'o>(
+    crd: &str,
+    older: &str,
+    newer: &str,
+    difference: Difference,
+    out: &'o mut Findings,
+) -> &'o mut Finding {
+    let (crd, older, newer) = (code(crd), code(older), code(newer));
+    let message =
+        format!("OLM v1 blocks the upgrade of {crd}: from {older} to {newer}, {}", difference.sentence());
+    out.add(&OLMV1_CRD_UPGRADE, difference.new, message)
+        .related(difference.old, format!("in {older}"))
+        .help(format!("make the served versions alike, add a conversion webhook, {WAY_OUT}"))
 }

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
+use super::results::ResultId;
 use crate::capped::Capped;
 use crate::crd::Api;
 use crate::document::{Node, Pointer, Step, Value};
 use crate::finding::At;
 use crate::wording::{code, series};
 
-const LOWER_BOUNDS: [&str; 4] = ["minimum", "minItems", "minLength", "minProperties"];
-const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxItems", "maxLength", "maxProperties"];
+pub const LOWER_BOUNDS: [&str; 4] = ["minimum", "minItems", "minLength", "minProperties"];
+pub const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxItems", "maxLength", "maxProperties"];
 
 pub struct Difference {
     /// Of the field.
@@ -20,6 +21,8 @@ pub struct Difference {
     pub predicate: String,
     pub old: At,
     pub new: At,
+    /// The results that OLM v1 has for it. A field that is gone has some for each schema in it.
+    pub results: Vec<ResultId>,
 }
 
 /// In a keyword that holds schemas, other than `properties` and `items`, OLM v1 allows no change at all.
@@ -38,7 +41,7 @@ pub fn differences(old: &Node, new: &Node) -> Vec<Difference> {
 }
 
 /// As Go decodes it, to which a zero value is the same as none.
-fn keyword<'n>(schema: &'n Node, name: &str) -> Option<&'n Node> {
+pub fn keyword<'n>(schema: &'n Node, name: &str) -> Option<&'n Node> {
     schema.field(name).filter(|value| match &value.value {
         _ if ["default", "example", "additionalProperties", "not"].contains(&name) => true,
         Value::Bool(flag) => *flag,
@@ -51,55 +54,92 @@ fn keyword<'n>(schema: &'n Node, name: &str) -> Option<&'n Node> {
 impl Comparison {
     fn compare(&mut self, old: &Node, new: &Node, frozen: Frozen<'_>) {
         let dropped = old.entries().iter().filter(|entry| new.get(&entry.key).is_none());
-        for name in new.entries().iter().chain(dropped).map(|entry| &*entry.key) {
-            let values = [old, new].map(|schema| keyword(schema, name));
-            match (name, values) {
-                ("properties", _) => self.compare_fields(old, new, frozen),
-                ("items", [Some(was), Some(is)]) => self.below("[*]", was, is, frozen),
-                ("items", [None, _]) if frozen.is_none() => {}
-                ("additionalProperties", [Some(was), Some(is)])
-                    if was.as_map().and(is.as_map()).is_some() =>
+        for entry in new.entries().iter().chain(dropped) {
+            let name = &*entry.key;
+            let frozen_below = frozen.or(Some(name));
+            match (name, keyword(old, name), keyword(new, name)) {
+                ("properties", ..) => self.compare_fields(old, new, frozen),
+                ("items", Some(was), Some(is)) => self.below("[*]", was, is, frozen),
+                ("items", None, _) if frozen.is_none() => {}
+                ("additionalProperties", Some(was), Some(is))
+                    if was.as_map().is_some() && is.as_map().is_some() =>
                 {
-                    self.below("*", was, is, frozen.or(Some(name)));
+                    self.below("*", was, is, frozen_below);
                 }
-                ("not", [Some(was), Some(is)]) => self.compare(was, is, frozen.or(Some(name))),
-                ("allOf" | "anyOf" | "oneOf", [Some(was), Some(is)])
+                ("not", Some(was), Some(is)) => self.compare(was, is, frozen_below),
+                ("allOf" | "anyOf" | "oneOf", Some(was), Some(is))
                     if was.items().len() == is.items().len() =>
                 {
-                    let branches = was.items().iter().zip(is.items());
-                    branches.for_each(|(was, is)| self.compare(was, is, frozen.or(Some(name))));
-                }
-                (_, [was, is]) if was == is || !Api::V1.is_schema_keyword(name) => {}
-                (_, [was, is]) => {
-                    let change = unsafe_change(name, was, is).or_else(|| {
-                        Some(format!("changes `{name}` inside `{}`, where nothing may change", frozen?))
-                    });
-                    if let Some(change) = change {
-                        self.add(Some(name), change, At::field(old, name), At::field(new, name));
+                    for (old_branch, new_branch) in was.items().iter().zip(is.items()) {
+                        self.compare(old_branch, new_branch, frozen_below);
                     }
                 }
+                _ => self.compare_keyword(name, old, new, frozen),
             }
         }
     }
 
+    /// Compares the values of one keyword as a whole.
+    fn compare_keyword(&mut self, name: &str, old: &Node, new: &Node, frozen: Frozen<'_>) {
+        let (was, is) = (keyword(old, name), keyword(new, name));
+        if was == is || !Api::V1.is_schema_keyword(name) {
+            return;
+        }
+        let predicate = match (unsafe_change(name, was, is), frozen) {
+            (Some(predicate), _) => predicate,
+            (None, Some(holder)) => format!("changes `{name}` inside `{holder}`, where nothing may change"),
+            (None, None) => return,
+        };
+        let results = match (name, was) {
+            _ if frozen.is_some() => vec![ResultId::of_frozen(&self.path, name, was, is)],
+            ("items", Some(items)) => ResultId::of_missing_field(&self.path.join("[*]"), items),
+            _ => vec![ResultId::of_keyword(&self.path, name, old, new)],
+        };
+        self.add(Difference {
+            path: self.path.clone(),
+            keyword: Some(name.to_owned()),
+            predicate,
+            old: At::field(old, name),
+            new: At::field(new, name),
+            results,
+        });
+    }
+
     fn compare_fields(&mut self, old: &Node, new: &Node, frozen: Frozen<'_>) {
-        for was in old.entries_of("properties") {
-            match new.get("properties").and_then(|fields| fields.get(&was.key)) {
-                Some(is) => self.below(&was.key, &was.value, is, frozen),
-                None => {
-                    self.path.push(&*was.key);
-                    self.add(None, "is gone".to_owned(), (&was.value).into(), At::field(new, "properties"));
-                    self.path.pop();
-                }
+        for field in old.entries_of("properties") {
+            if let Some(new_field) = new.at(&["properties", &field.key]) {
+                self.below(&field.key, &field.value, new_field, frozen);
+                continue;
             }
+            let path = self.path.join(&*field.key);
+            let results = match frozen {
+                Some(_) => vec![ResultId::of_frozen(&path, "properties", Some(&field.value), None)],
+                None => ResultId::of_missing_field(&path, &field.value),
+            };
+            self.add(Difference {
+                path,
+                keyword: None,
+                predicate: "is gone".to_owned(),
+                old: (&field.value).into(),
+                new: At::field(new, "properties"),
+                results,
+            });
         }
         let Some(holder) = frozen else { return };
-        for added in
-            new.entries_of("properties").iter().filter(|it| old.at(&["properties", &it.key]).is_none())
-        {
-            let change =
-                format!("gains the field {} inside `{holder}`, where nothing may change", code(&added.key));
-            self.add(Some("properties"), change, old.into(), (&added.value).into());
+        for field in new.entries_of("properties") {
+            if old.at(&["properties", &field.key]).is_some() {
+                continue;
+            }
+            let name = code(&field.key);
+            let field_path = self.path.join(&*field.key);
+            self.add(Difference {
+                path: self.path.clone(),
+                keyword: Some("properties".to_owned()),
+                predicate: format!("gains the field {name} inside `{holder}`, where nothing may change"),
+                old: old.into(),
+                new: (&field.value).into(),
+                results: vec![ResultId::of_frozen(&field_path, "properties", None, Some(&field.value))],
+            });
         }
     }
 
@@ -109,15 +149,14 @@ impl Comparison {
         self.path.pop();
     }
 
-    fn add(&mut self, keyword: Option<&str>, predicate: String, old: At, new: At) {
-        let bytes = predicate.len() + size_of_val(self.path.steps());
-        let (path, keyword) = (self.path.clone(), keyword.map(str::to_owned));
-        self.found.push(Difference { path, keyword, predicate, old, new }, bytes);
+    fn add(&mut self, difference: Difference) {
+        let bytes = difference.predicate.len() + size_of_val(difference.path.steps());
+        self.found.push(difference, bytes);
     }
 }
 
 /// None for the few changes that OLM v1 recognises as safe. The values differ.
-fn unsafe_change(name: &str, was: Option<&Node>, is: Option<&Node>) -> Option<String> {
+pub fn unsafe_change(name: &str, was: Option<&Node>, is: Option<&Node>) -> Option<String> {
     let only_in = |one: Option<&Node>, other: Option<&Node>| {
         let other: HashSet<_> = other.map_or(&[][..], Node::items).iter().collect();
         let own: Vec<_> = one.map_or(&[][..], Node::items).iter().filter(|it| !other.contains(it)).collect();
