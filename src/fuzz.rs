@@ -47,7 +47,7 @@ pub fn document(bytes: &[u8]) {
     let crds: Vec<_> = file.documents.iter().flat_map(|it| it.objects()).filter_map(Crd::read).collect();
     for [old, new] in crds.array_windows() {
         let verdict =
-            engine.assess(false, &[&file], |context, out| diff::compare(old, new, false, context.kube, out));
+            engine.assess(false, &[&file], |context, out| diff::compare(old, new, false, context, out));
         engine.report(verdict, &mut outcome);
     }
     for crd in &crds {

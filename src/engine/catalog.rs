@@ -82,8 +82,8 @@ impl Engine<'_> {
             let Some(new_crd) = Crd::read(now.root) else { continue };
             let is_converted =
                 converted.contains(new_crd.name) || now.root.at(&["spec", "conversion"]).is_some();
-            verdict.absorb(self.assess(false, &[now.file, before.file], |context, out| {
-                diff::compare(&old_crd, &new_crd, is_converted, context.kube, out);
+            verdict.absorb(self.assess(true, &[now.file, before.file], |context, out| {
+                diff::compare(&old_crd, &new_crd, is_converted, context, out);
             }));
         }
         verdict

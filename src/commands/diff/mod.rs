@@ -123,7 +123,7 @@ impl Comparer<'_> {
         let is_converted = self.release.scan.converted.contains(new.crd.name);
         let verdict =
             self.engine.assess(self.in_bundle, &[new.object.file, old.object.file], |context, out| {
-                diff::compare(&old.crd, &new.crd, is_converted, context.kube, out);
+                diff::compare(&old.crd, &new.crd, is_converted, context, out);
                 // OLM replaces a CRD whole.
                 if !context.in_bundle {
                     diff::check_applied(&old.crd, &new.crd, is_converted, out);

@@ -3,6 +3,7 @@
 mod installs;
 mod olmv1;
 mod removed_apis;
+mod stored_objects;
 
 use std::collections::BTreeMap;
 use std::path::Path;

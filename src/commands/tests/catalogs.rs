@@ -278,6 +278,25 @@ fn each_upgrade_is_checked_with_the_objects_that_the_catalog_carries() {
 }
 
 #[test]
+fn a_stored_object_can_block_an_upgrade_in_a_catalog() {
+    let mut blobs = Vec::new();
+    for (number, maximum) in [("1.0.0", 9), ("1.1.0", 5), ("1.2.0", 5)] {
+        let [csv, _] = manifests(number);
+        let schema = format!("{{type: integer, maximum: {maximum}}}");
+        let mut blob = listing(number);
+        for text in [csv, crd(json!([version(root(&schema))])).to_string()] {
+            let data = base64::prelude::BASE64_STANDARD.encode(text);
+            let object = json!({"type": "olm.bundle.object", "value": {"data": data}});
+            blob["properties"].as_array_mut().unwrap().push(object);
+        }
+        blobs.push(blob.to_string());
+    }
+    let found = check_text(&lamp(&blobs.join("\n")));
+    assert_eq!(ids(&found), ["bound-tightened"]);
+    assert!(found[0].notes.last().unwrap().ends_with("blocks the upgrade"), "{found:#?}");
+}
+
+#[test]
 fn each_upgrade_is_checked_with_the_bundles_in_a_folder() {
     let annotations = "annotations: {operators.operatorframework.io.bundle.package.v1: lamp}";
     let entries = "[{name: lamp.v1.0.0}, {name: lamp.v1.1.0}, {name: lamp.v1.2.0, replaces: lamp.v1.0.0}]";

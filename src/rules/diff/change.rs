@@ -3,12 +3,11 @@
 use serde_json::json;
 
 use super::pair::Pair;
+use super::stored;
 use super::witness::{self, Goal, Update, Witness, to_yaml};
 use crate::admit::{Kind, Violation};
 use crate::document::Node;
 use crate::finding::{At, Finding, Findings, Rule, Severity};
-use crate::kube::Feature;
-use crate::schema::Role;
 
 pub struct Change<'c, 'p, 'a> {
     pair: &'c Pair<'p, 'a>,
@@ -67,6 +66,11 @@ impl<'p, 'a> Pair<'p, 'a> {
 impl Change<'_, '_, '_> {
     pub fn help(self, help: impl Into<String>) -> Self {
         self.finding.help(help.into());
+        self
+    }
+
+    pub fn note(self, note: impl Into<String>) -> Self {
+        self.finding.note(note);
         self
     }
 
@@ -152,39 +156,7 @@ impl Change<'_, '_, '_> {
         self.finding
             .note(format!("the old CRD accepts {what}, and the new one {verdict}\n{}", to_yaml(&resource)));
         self.finding.extra(key, resource.to_json());
-        self.finding.notes.extend(ratcheting(pair, &harm));
+        self.finding.notes.extend(stored::notes(pair, &resource, &harm));
         true
     }
-}
-
-/// What becomes of an object that is stored already.
-fn ratcheting(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
-    let (kube, since) = (pair.version_change.upgrade.kube, Feature::Ratcheting.since());
-    // The server cannot match old items with new ones unless a list has keys.
-    let unkeyed = |pair: &&Pair<'_, '_>| {
-        pair.site.role == Role::Items
-            && pair.parent.is_some_and(|list| list.new.schema.list_type != Some("map"))
-    };
-    let unit = pair.ancestry().filter(unkeyed).last().and_then(|items| items.parent).unwrap_or(pair);
-    let caveat = if harm.kind == Kind::Type { ", but server-side apply may fail on it" } else { "" };
-    Some(match harm.kind {
-        Kind::UnknownField => {
-            "stored objects lose the value too, and ratcheting does not spare them".to_owned()
-        }
-        Kind::Duplicate => "a stored object that has such items can still be updated".to_owned(),
-        Kind::Metadata | Kind::Scale => return None,
-        _ if !kube.has(Feature::Ratcheting) => {
-            format!(
-                "a stored object like it cannot be updated until it is fixed: ratcheting starts with {since}, and the target is {kube}"
-            )
-        }
-        _ if unit.parent.is_none() => {
-            "ratcheting does not spare a stored object like it, since any update changes the object"
-                .to_owned()
-        }
-        _ => format!(
-            "from {since}, ratcheting spares a stored object like it as long as updates leave {} unchanged{caveat}",
-            unit.site.name()
-        ),
-    })
 }

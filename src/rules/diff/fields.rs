@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use super::pair::Pair;
-use super::required::{newly_required, without};
+use super::required::{newly_required, required_with_new_default, without};
+use super::stored::StoredObjectCheck;
 use super::witness::{Fit, with_field};
 use super::{SPEC, rename_hint};
 use crate::admit::{Kind, Violation};
@@ -24,7 +25,8 @@ declare_rules! {
     /// A field without a default became required, in an object that existed.
     ///
     /// That includes a required field that lost its default, and the `apiVersion` and `kind` of an object
-    /// that became an embedded resource.
+    /// that became an embedded resource. Between two bundles a new default does not help: OLM validates every
+    /// stored object before that default applies, and one that lacks the field blocks the upgrade.
     FIELD_REQUIRED = Error "field-required" in Other(SPEC),
     bad "old: {type: object}\nnew: {type: object, required: [size], properties: {size: {type: integer}}}",
     good "old: {type: object}\nnew: {type: object, required: [size], properties: {size: {type: integer, default: 1}}}";
@@ -61,6 +63,7 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
     if pair.shares(Type::Object) {
         check_removed(pair, out);
         check_required(pair, out);
+        check_required_with_default(pair, out);
         check_unknown(pair, out);
     }
 }
@@ -126,6 +129,11 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
         });
     }
     let was_listed: HashSet<_> = old.required.iter().map(Node::text).collect();
+    let help = if pair.version_change.stored_object_check == StoredObjectCheck::BlocksUpgrade {
+        "make it optional; it may have a `default`, but a default does not satisfy `required` when OLM upgrades"
+    } else {
+        "make it optional, or give it a `default`"
+    };
     for entry in newly_required(pair) {
         let name = entry.text();
         let (at, change, was) = match old.property(name) {
@@ -142,8 +150,29 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
             format!("{} {change}", pair.field_name(name)),
             was,
         )
-        .help("make it optional, or give it a `default`")
+        .help(help)
         .show_tighter(without(pair, name), &|harm| harm.keyword == Some(entry.id()));
+    }
+}
+
+/// The API server fills in a new default as it reads a stored object, but OLM reads it through the old CRD.
+fn check_required_with_default(pair: &Pair<'_, '_>, out: &mut Findings) {
+    if pair.version_change.stored_object_check != StoredObjectCheck::BlocksUpgrade {
+        return;
+    }
+    for entry in required_with_new_default(pair) {
+        let name = entry.text();
+        let (old_place, old_label) = match pair.old.schema.property(name) {
+            Some(field) => (At::key(field.node), "it was optional"),
+            None => (pair.old.at("required"), "the object had no such field"),
+        };
+        let message = format!(
+            "{} is now required, and a stored object that lacks it blocks OLM's upgrade",
+            pair.field_name(name)
+        );
+        pair.report(out, &FIELD_REQUIRED, [old_place, entry.into()], message, old_label)
+            .help("keep the `default` and make the field optional; a later release can require it")
+            .note("OLM validates every stored object against the new schema before the new default applies");
     }
 }
 

@@ -14,6 +14,7 @@ mod preserved;
 mod required;
 mod resources;
 mod shape;
+mod stored;
 mod strings;
 mod succession;
 mod types;
@@ -30,9 +31,10 @@ pub use succession::check as check_succession;
 
 use crate::crd::Crd;
 use crate::finding::{Check, Families, Findings};
-use crate::kube::KubeVersion;
+use crate::rules::Context;
 use crate::wording::{closest, code};
 use pair::{Pair, VersionChange};
+use stored::StoredObjectCheck;
 use upgrade::{Compiled, Upgrade};
 
 pub static FAMILIES: Families = &[
@@ -71,8 +73,10 @@ static CHECKS: &[Check<PairCheck>] = &[
     (cel::RULES, cel::check),
 ];
 
-/// `is_converted` says that something outside the new CRD gives it a conversion webhook.
-pub fn compare<'a>(old: &Crd<'a>, new: &Crd<'a>, is_converted: bool, kube: KubeVersion, out: &mut Findings) {
+/// `is_converted` says that something outside the new CRD gives it a conversion webhook. In a bundle, it is OLM
+/// that replaces the CRD.
+pub fn compare<'a>(old: &Crd<'a>, new: &Crd<'a>, is_converted: bool, context: Context, out: &mut Findings) {
+    let kube = context.kube;
     let mark = out.mark();
     identity::check(old, new, out);
     if !is_converted {
@@ -91,7 +95,11 @@ pub fn compare<'a>(old: &Crd<'a>, new: &Crd<'a>, is_converted: bool, kube: KubeV
             continue;
         }
         let is_served = before.served && now.served && old.kind == new.kind;
-        let version_change = VersionChange::new(upgrade, old, before.name, is_served);
+        let mut version_change = VersionChange::new(upgrade, old, before.name, is_served);
+        // OLM looks only at the versions that both CRDs serve.
+        if is_served {
+            version_change.stored_object_check = StoredObjectCheck::of(new, context);
+        }
         pair::walk(&version_change, [before.node, now.node], &mut |pair| {
             for check in &checks {
                 version_change.builder.refuel();

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::LazyLock;
 
 use super::shape::kinds;
+use super::stored::StoredObjectCheck;
 use super::upgrade::Upgrade;
 use super::witness::{Builder, Effort, Fit};
 use crate::crd::Crd;
@@ -30,6 +31,7 @@ pub struct VersionChange<'s, 'a> {
     pub api_version: String,
     /// A failing example needs a version that both sides serve.
     pub is_served: bool,
+    pub stored_object_check: StoredObjectCheck,
     pub builder: Builder,
     pub effort: Effort,
     /// Pruning that starts for a whole CRD is one change, however many objects it touches.
@@ -44,6 +46,7 @@ impl<'s, 'a> VersionChange<'s, 'a> {
             version,
             api_version: format!("{}/{version}", old.group),
             is_served,
+            stored_object_check: StoredObjectCheck::NotRun,
             builder: Builder::new(upgrade.kube),
             effort: Effort::default(),
             has_reported_pruning: false.into(),
