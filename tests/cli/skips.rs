@@ -57,7 +57,7 @@ fn a_file_that_does_not_parse_is_an_error_if_it_names_a_checked_kind() {
                 "{text}: {found:?}"
             );
         }
-        let run = lint(&[("a.yaml", &text.replace("apiVersion", "version"))]);
+        let run = lint(&[("a.yaml", &text.replace("example.com/v1", ""))]);
         assert_eq!((run.status, skipped(&run)), (0, json!({"unparsed": 1})), "{text}");
     }
     let patch =
