@@ -1,5 +1,10 @@
 //! Times `crdvet catalog validate` beside `opm validate` in one run, and prints ratios. See docs/performance.md.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing
+)]
 
 mod measure;
 
@@ -34,11 +39,17 @@ fn main() {
         // These runs also fill the page cache.
         let [(our_status, our_peak), (their_status, their_peak)] =
             [CRDVET, "opm"].map(|program| peak_memory(program, &arguments));
-        assert_eq!(our_status.code(), their_status.code(), "the verdicts on {catalog} differ");
+        assert_eq!(
+            our_status.code(),
+            their_status.code(),
+            "the verdicts on {catalog} differ"
+        );
         // In turns, so that a busy machine slows both alike.
-        let times: Vec<_> =
-            (0..runs).map(|_| [CRDVET, "opm"].map(|program| time(program, &arguments))).collect();
-        let [ours, theirs] = [0, 1].map(|side| median(times.iter().map(|pair| pair[side]).collect()));
+        let times: Vec<_> = (0..runs)
+            .map(|_| [CRDVET, "opm"].map(|program| time(program, &arguments)))
+            .collect();
+        let [ours, theirs] =
+            [0, 1].map(|side| median(times.iter().map(|pair| pair[side]).collect()));
         let [our_peak, their_peak] =
             [our_peak, their_peak].map(|peak| peak.map_or(f64::NAN, |kib| kib as f64 / 1024.0));
         println!(
@@ -62,6 +73,11 @@ fn median(mut times: Vec<Duration>) -> Duration {
 }
 
 fn bytes_in(folder: &str) -> u64 {
-    let sizes = walkdir::WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().metadata().unwrap());
-    sizes.filter(|about| about.is_file()).map(|about| about.len()).sum()
+    let sizes = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .map(|entry| entry.unwrap().metadata().unwrap());
+    sizes
+        .filter(|about| about.is_file())
+        .map(|about| about.len())
+        .sum()
 }

@@ -61,21 +61,27 @@ fn main() -> ExitCode {
     let first = milliseconds(|| assert!(client.edit("route.yaml", ROUTE).is_empty()));
     // Only a CEL rule finds this, so an answer that skipped any step would be wrong.
     let broken = ROUTE.replace("/cart", "//cart");
-    let field =
-        json!({"textDocument": {"uri": client.uri("route.yaml")}, "position": {"line": 5, "character": 4}});
+    let field = json!({"textDocument": {"uri": client.uri("route.yaml")}, "position": {"line": 5, "character": 4}});
     let mut round = || {
         [
             milliseconds(|| assert!(lint.status().unwrap().success())),
             milliseconds(|| assert_eq!(client.edit("route.yaml", &broken).len(), 1)),
             milliseconds(|| assert!(client.edit("route.yaml", ROUTE).is_empty())),
             milliseconds(|| {
-                assert!(client.ask("textDocument/completion", field.clone()).unwrap()["items"][0].is_object())
+                assert!(
+                    client
+                        .ask("textDocument/completion", field.clone())
+                        .unwrap()["items"][0]
+                        .is_object()
+                )
             }),
         ]
     };
     let mut rounds: Vec<_> = (0..ROUNDS).map(|_| round()).collect();
     let [linted, breaks, fixes, completes] = [0, 1, 2, 3].map(|column| {
-        rounds.select_nth_unstable_by(ROUNDS / 2, |a, b| a[column].total_cmp(&b[column])).1[column]
+        rounds
+            .select_nth_unstable_by(ROUNDS / 2, |a, b| a[column].total_cmp(&b[column]))
+            .1[column]
     });
     println!("| Work | The server | `lint .` | Ratio |\n| --- | --- | --- | --- |");
     for (work, time) in [
@@ -84,9 +90,16 @@ fn main() -> ExitCode {
         ("Completion", completes),
         ("Opening the first file", first),
     ] {
-        println!("| {work} | {time:.2} ms | {linted:.1} ms | {:.1}× as fast |", linted / time);
+        println!(
+            "| {work} | {time:.2} ms | {linted:.1} ms | {:.1}× as fast |",
+            linted / time
+        );
     }
-    if linted / breaks.max(fixes) >= LEAST_RATIO { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if linted / breaks.max(fixes) >= LEAST_RATIO {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 fn milliseconds(work: impl FnOnce()) -> f64 {

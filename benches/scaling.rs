@@ -1,5 +1,10 @@
 //! Runs crdvet on generated inputs of two sizes, and prints what ten times the input costs. See docs/limits.md.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing
+)]
 
 mod measure;
 
@@ -37,86 +42,200 @@ const DIFF: &str = "diff OLD NEW --output json";
 
 const SHAPES: &[Shape] = &[
     ("documents", LINT, 0, |n| many(n / 10, "{type: object}")),
-    ("versions", LINT, 0, |n| crd("w", &Vec::from_iter((1..n / 2).map(|i| version(i, "{type: object}"))))),
-    ("properties", LINT, 0, |n| simple(&fields(n, "{type: string}"))),
+    ("versions", LINT, 0, |n| {
+        crd(
+            "w",
+            &Vec::from_iter((1..n / 2).map(|i| version(i, "{type: object}"))),
+        )
+    }),
+    ("properties", LINT, 0, |n| {
+        simple(&fields(n, "{type: string}"))
+    }),
     ("required properties", LINT, 0, |n| {
         let required = format!("{{required: [{}], ", repeat(n, ",", |i| format!("p{i}")));
         let values = repeat(n, ",", |i| format!("p{i}: a"));
-        simple(&fields(n, "{type: string}").replacen('{', &required, 1)) + &resource(&format!("{{{values}}}"))
+        simple(&fields(n, "{type: string}").replacen('{', &required, 1))
+            + &resource(&format!("{{{values}}}"))
     }),
-    ("defaults", LINT, 0, |n| simple(&fields(n, "{type: string, default: a}")) + &resource("{}")),
-    ("enum values", LINT, 0, |n| simple(&list(&enumeration(n * 5))) + &resource(&names(n * 5))),
+    ("defaults", LINT, 0, |n| {
+        simple(&fields(n, "{type: string, default: a}")) + &resource("{}")
+    }),
+    ("enum values", LINT, 0, |n| {
+        simple(&list(&enumeration(n * 5))) + &resource(&names(n * 5))
+    }),
     ("list items", LINT, 0, |n| {
-        simple("{type: array, x-kubernetes-list-type: set, items: {type: string, pattern: '^v[0-9]+$'}}")
-            + &resource(&names(n * 5))
+        simple(
+            "{type: array, x-kubernetes-list-type: set, items: {type: string, pattern: '^v[0-9]+$'}}",
+        ) + &resource(&names(n * 5))
     }),
     ("rules on one field", LINT, 0, |n| {
         let rules = repeat(n / 4, ",", |i| format!("{{rule: self != -{i}}}"));
-        simple(&format!("{{type: integer, x-kubernetes-validations: [{rules}]}}")) + &resource("1")
+        simple(&format!(
+            "{{type: integer, x-kubernetes-validations: [{rules}]}}"
+        )) + &resource("1")
     }),
-    ("fields with a rule", LINT, 0, |n| simple(&fields(n / 4, RULED))),
+    ("fields with a rule", LINT, 0, |n| {
+        simple(&fields(n / 4, RULED))
+    }),
     ("rules over budget", LINT, 1, |n| {
         let rule = "x-kubernetes-validations: [{rule: \"self.all(x, x.contains('-'))\"}]";
-        simple(&fields(n / 20, &format!("{{type: array, items: {{type: string}}, {rule}}}")))
+        simple(&fields(
+            n / 20,
+            &format!("{{type: array, items: {{type: string}}, {rule}}}"),
+        ))
     }),
-    ("resources with CEL", LINT, 0, |n| simple(&fields(n / 20, RULED)) + &resource("{p1: 1}").repeat(n / 2)),
-    ("findings in a CRD", LINT, 1, |n| simple(&fields(n / 2, "{type: array, maxLenght: 1}"))),
-    ("findings in a resource", LINT, 1, |n| simple(&list("{type: integer}")) + &resource(&names(n))),
-    ("findings as text", "lint OLD", 1, |n| simple(&fields(n / 4, "{type: array}"))),
-    ("findings as SARIF", "lint OLD --output sarif", 1, |n| simple(&fields(n / 2, "{type: array}"))),
-    ("duplicate keys", LINT, 1, |n| simple(&format!("{{{}}}", "type: string, ".repeat(n)))),
+    ("resources with CEL", LINT, 0, |n| {
+        simple(&fields(n / 20, RULED)) + &resource("{p1: 1}").repeat(n / 2)
+    }),
+    ("findings in a CRD", LINT, 1, |n| {
+        simple(&fields(n / 2, "{type: array, maxLenght: 1}"))
+    }),
+    ("findings in a resource", LINT, 1, |n| {
+        simple(&list("{type: integer}")) + &resource(&names(n))
+    }),
+    ("findings as text", "lint OLD", 1, |n| {
+        simple(&fields(n / 4, "{type: array}"))
+    }),
+    ("findings as SARIF", "lint OLD --output sarif", 1, |n| {
+        simple(&fields(n / 2, "{type: array}"))
+    }),
+    ("duplicate keys", LINT, 1, |n| {
+        simple(&format!("{{{}}}", "type: string, ".repeat(n)))
+    }),
     ("syntax errors", LINT, 1, |n| "---\na: b: c\n".repeat(n)),
     ("one long line", LINT, 0, |n| {
         simple("{type: string, pattern: '^[é ]+$'}") + &resource(&"é ".repeat(n * 40))
     }),
     ("diff, changed fields", DIFF, 1, |n| {
-        [9, 5].map(|most| simple(&fields(n / 10, &format!("{{type: integer, maximum: {most}}}")))).join("=\n")
+        [9, 5]
+            .map(|most| {
+                simple(&fields(
+                    n / 10,
+                    &format!("{{type: integer, maximum: {most}}}"),
+                ))
+            })
+            .join("=\n")
     }),
     ("diff, renamed fields", DIFF, 1, |n| {
         let old = simple(&fields(n / 10, "{type: string}"));
         format!("{old}=\n{}", old.replace(",p", ",q"))
     }),
-    ("diff, enum values", DIFF, 1, |n| [n * 4, n * 2].map(|count| simple(&enumeration(count))).join("=\n")),
-    ("CRDs whose cost is explained", "lint OLD --explain-cost", 0, |n| many(n / 10, &fields(5, RULED))),
-    ("resource files for one file of CRDs", "lint FOLDER --crds OLD --output json", 1, |n| {
-        let resources =
-            repeat(n / 10, "", |i| resource("{p1: 10}").replace("kind: W", &format!("kind: W{i}")));
-        format!("{}=\n{resources}", many(n / 10, &fields(20, "{type: integer, maximum: 9}")))
+    ("diff, enum values", DIFF, 1, |n| {
+        [n * 4, n * 2]
+            .map(|count| simple(&enumeration(count)))
+            .join("=\n")
     }),
-    ("diff, one file against many", "diff OLD FOLDER --output json", 1, |n| {
-        let spec = |most| {
-            fields(20, "{type: string}")
-                .replace("{p1: {type: string}", &format!("{{p1: {{type: integer, maximum: {most}}}"))
-        };
-        [9, 5].map(|most| many(n / 10, &spec(most))).join("=\n")
-    }),
+    (
+        "CRDs whose cost is explained",
+        "lint OLD --explain-cost",
+        0,
+        |n| many(n / 10, &fields(5, RULED)),
+    ),
+    (
+        "resource files for one file of CRDs",
+        "lint FOLDER --crds OLD --output json",
+        1,
+        |n| {
+            let resources = repeat(n / 10, "", |i| {
+                resource("{p1: 10}").replace("kind: W", &format!("kind: W{i}"))
+            });
+            format!(
+                "{}=\n{resources}",
+                many(n / 10, &fields(20, "{type: integer, maximum: 9}"))
+            )
+        },
+    ),
+    (
+        "diff, one file against many",
+        "diff OLD FOLDER --output json",
+        1,
+        |n| {
+            let spec = |most| {
+                fields(20, "{type: string}").replace(
+                    "{p1: {type: string}",
+                    &format!("{{p1: {{type: integer, maximum: {most}}}"),
+                )
+            };
+            [9, 5].map(|most| many(n / 10, &spec(most))).join("=\n")
+        },
+    ),
     ("resources before a broken CRD", LINT, 1, |n| {
         simple(&list("{type: object}"))
             + &resource("[{}, {}, {}, {}, {}, {}]").repeat(n * 2)
-            + &many(1, "{type: array}").replace("w1", "v").replace("W1", "V")
+            + &many(1, "{type: array}")
+                .replace("w1", "v")
+                .replace("W1", "V")
     }),
-    ("large CRDs in one stream", LINT, 0, |n| many(n / 20, &fields(300, "{type: string}"))),
-    ("JSON Schema export", "export json-schema OLD --out OUT", 0, |n| simple(&fields(n, "{type: string}"))),
-    ("TypeScript export", "export typescript OLD --out OUT", 0, |n| {
-        simple(&fields(n / 2, "{type: object, properties: {a: {type: string}}}"))
+    ("large CRDs in one stream", LINT, 0, |n| {
+        many(n / 20, &fields(300, "{type: string}"))
     }),
-    ("findings and the rules in an ignore comment", LINT, 1, |n| {
-        simple(&list("{type: integer}")) + &resource(&format!("{} # crdvet: ignore{}", names(n), names(n)))
-    }),
-    ("findings and ignores in crdvet.toml", "lint TREE --config TREE/crdvet.toml", 0, |n| {
-        let ignore = |i| format!("[[ignore]]\npath='a.yaml'\npointer='/spec/versions/*/schema/**/p{i}'\n");
-        file("a.yaml", &simple(&fields(n / 8, "{type: array}")))
-            + &file("crdvet.toml", &repeat(n / 8, "", ignore))
-    }),
-    ("files and ignores for other files", "lint TREE --config TREE/crdvet.toml", 0, |n| {
-        repeat(n / 8, "", |i| {
-            file(&format!("{i}.yaml"), &crd(&format!("w{i}"), &[version(1, "{type: object}")]))
-        }) + &file("crdvet.toml", &repeat(n / 8, "", |i| format!("[[ignore]]\npath='other/{i}.yaml'\n")))
-    }),
-    ("files full of findings", "lint TREE --output short", 1, |n| {
-        file("crd.yaml", &simple(&list("{type: integer}")))
-            + &repeat(n / 1000, "", |i| file(&format!("{i}.yaml"), &resource(&names(50_000))))
-    }),
+    (
+        "JSON Schema export",
+        "export json-schema OLD --out OUT",
+        0,
+        |n| simple(&fields(n, "{type: string}")),
+    ),
+    (
+        "TypeScript export",
+        "export typescript OLD --out OUT",
+        0,
+        |n| {
+            simple(&fields(
+                n / 2,
+                "{type: object, properties: {a: {type: string}}}",
+            ))
+        },
+    ),
+    (
+        "findings and the rules in an ignore comment",
+        LINT,
+        1,
+        |n| {
+            simple(&list("{type: integer}"))
+                + &resource(&format!("{} # crdvet: ignore{}", names(n), names(n)))
+        },
+    ),
+    (
+        "findings and ignores in crdvet.toml",
+        "lint TREE --config TREE/crdvet.toml",
+        0,
+        |n| {
+            let ignore = |i| {
+                format!("[[ignore]]\npath='a.yaml'\npointer='/spec/versions/*/schema/**/p{i}'\n")
+            };
+            file("a.yaml", &simple(&fields(n / 8, "{type: array}")))
+                + &file("crdvet.toml", &repeat(n / 8, "", ignore))
+        },
+    ),
+    (
+        "files and ignores for other files",
+        "lint TREE --config TREE/crdvet.toml",
+        0,
+        |n| {
+            repeat(n / 8, "", |i| {
+                file(
+                    &format!("{i}.yaml"),
+                    &crd(&format!("w{i}"), &[version(1, "{type: object}")]),
+                )
+            }) + &file(
+                "crdvet.toml",
+                &repeat(n / 8, "", |i| {
+                    format!("[[ignore]]\npath='other/{i}.yaml'\n")
+                }),
+            )
+        },
+    ),
+    (
+        "files full of findings",
+        "lint TREE --output short",
+        1,
+        |n| {
+            file("crd.yaml", &simple(&list("{type: integer}")))
+                + &repeat(n / 1000, "", |i| {
+                    file(&format!("{i}.yaml"), &resource(&names(50_000)))
+                })
+        },
+    ),
     ("copies of a CRD beside resources", "lint TREE", 0, |n| {
         copies(n / 8, |i| format!("{i}/r.yaml"), &resource("1"))
     }),
@@ -124,7 +243,10 @@ const SHAPES: &[Shape] = &[
         copies(n / 8, |i| format!("r/{i}.yaml"), &resource("1"))
     }),
     ("doublings of a list in CEL", LINT, 1, |n| {
-        let rule = format!("[self]{}.size() > 0", ".map(x, x + x)".repeat((24 + n / 500).min(80)));
+        let rule = format!(
+            "[self]{}.size() > 0",
+            ".map(x, x + x)".repeat((24 + n / 500).min(80))
+        );
         simple(&format!(
             "{{type: array, maxItems: 2, items: {{type: integer}}, default: [1, 2], x-kubernetes-validations: [{{rule: '{rule}'}}]}}"
         ))
@@ -139,15 +261,20 @@ const SHAPES: &[Shape] = &[
         [9, 5].map(|most| simple(&spec(most))).join("=\n")
     }),
     ("diff, newly required fields", DIFF, 1, |n| {
-        [n / 20, n / 10].map(|count| requiring(count, n / 10)).join("=\n")
+        [n / 20, n / 10]
+            .map(|count| requiring(count, n / 10))
+            .join("=\n")
     }),
     ("diff, removed beside required fields", DIFF, 1, |n| {
-        [n / 10, n / 20].map(|count| requiring(n / 20, count)).join("=\n")
+        [n / 10, n / 20]
+            .map(|count| requiring(n / 20, count))
+            .join("=\n")
     }),
     ("diff, changed rules", DIFF, 1, |n| {
         let spec = |least| {
-            let rules =
-                repeat(n / 40, ",", |i| format!("{{rule: '!has(self.p{i}) || self.p{i} > {least}'}}"));
+            let rules = repeat(n / 40, ",", |i| {
+                format!("{{rule: '!has(self.p{i}) || self.p{i} > {least}'}}")
+            });
             fields(n / 40, "{type: integer}").replacen(
                 '{',
                 &format!("{{x-kubernetes-validations: [{rules}], "),
@@ -162,30 +289,77 @@ const SHAPES: &[Shape] = &[
     ("test, suites beside copies of a CRD", "test TREE", 0, |n| {
         copies(n / 8, |i| format!("{i}/suite.yaml"), &suite(1))
     }),
-    ("catalog, packages", "catalog validate TREE --output json", 0, |n| {
-        repeat(n / 10, "", |i| file(&format!("p{i}/catalog.yaml"), &package(&format!("p{i}"), 3)))
-    }),
-    ("catalog, bundles in a channel", "catalog validate TREE --output json", 0, |n| {
-        file("catalog.yaml", &package("p", n / 4))
-    }),
-    ("built-in objects", "lint OLD --builtin --output json", 0, |n| repeat(n / 4, "", |i| pod(i, 2))),
-    ("variables in a built-in object", "lint OLD --builtin --output json", 0, |n| pod(1, n)),
-    ("updated resources", "lint NEW --old OLD --output json", 0, |n| {
-        let rule = "{type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}";
-        let named = |spec, i| resource(spec).replace("name: a", &format!("name: a{i}"));
-        ["1", "2"].map(|spec| simple(rule) + &repeat(n / 4, "", |i| named(spec, i))).join("=\n")
-    }),
-    ("items in an updated list", "lint NEW --old OLD --output json", 0, |n| {
-        let item = "{type: object, required: [a], properties: {a: {type: integer}}, x-kubernetes-validations: [{rule: self.a == oldSelf.a}]}";
-        let keyed = "maxItems: 100000, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a]";
-        let items = |first| resource(&format!("[{}]", repeat(n, ",", |i| format!("{{a: {}}}", first + i))));
-        [0, 1]
-            .map(|first| simple(&format!("{{type: array, {keyed}, items: {item}}}")) + &items(first))
-            .join("=\n")
-    }),
-    ("updated built-in objects", "lint NEW --old OLD --builtin --output json", 1, |n| {
-        [2, 3].map(|variables| repeat(n / 8, "", |i| pod(i, variables))).join("=\n")
-    }),
+    (
+        "catalog, packages",
+        "catalog validate TREE --output json",
+        0,
+        |n| {
+            repeat(n / 10, "", |i| {
+                file(&format!("p{i}/catalog.yaml"), &package(&format!("p{i}"), 3))
+            })
+        },
+    ),
+    (
+        "catalog, bundles in a channel",
+        "catalog validate TREE --output json",
+        0,
+        |n| file("catalog.yaml", &package("p", n / 4)),
+    ),
+    (
+        "built-in objects",
+        "lint OLD --builtin --output json",
+        0,
+        |n| repeat(n / 4, "", |i| pod(i, 2)),
+    ),
+    (
+        "variables in a built-in object",
+        "lint OLD --builtin --output json",
+        0,
+        |n| pod(1, n),
+    ),
+    (
+        "updated resources",
+        "lint NEW --old OLD --output json",
+        0,
+        |n| {
+            let rule = "{type: integer, x-kubernetes-validations: [{rule: self >= oldSelf}]}";
+            let named = |spec, i| resource(spec).replace("name: a", &format!("name: a{i}"));
+            ["1", "2"]
+                .map(|spec| simple(rule) + &repeat(n / 4, "", |i| named(spec, i)))
+                .join("=\n")
+        },
+    ),
+    (
+        "items in an updated list",
+        "lint NEW --old OLD --output json",
+        0,
+        |n| {
+            let item = "{type: object, required: [a], properties: {a: {type: integer}}, x-kubernetes-validations: [{rule: self.a == oldSelf.a}]}";
+            let keyed =
+                "maxItems: 100000, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a]";
+            let items = |first| {
+                resource(&format!(
+                    "[{}]",
+                    repeat(n, ",", |i| format!("{{a: {}}}", first + i))
+                ))
+            };
+            [0, 1]
+                .map(|first| {
+                    simple(&format!("{{type: array, {keyed}, items: {item}}}")) + &items(first)
+                })
+                .join("=\n")
+        },
+    ),
+    (
+        "updated built-in objects",
+        "lint NEW --old OLD --builtin --output json",
+        1,
+        |n| {
+            [2, 3]
+                .map(|variables| repeat(n / 8, "", |i| pod(i, variables)))
+                .join("=\n")
+        },
+    ),
 ];
 
 const RULED: &str = "{type: integer, x-kubernetes-validations: [{rule: self > 0}]}";
@@ -207,7 +381,10 @@ fn list(items: &str) -> String {
 }
 
 fn fields(count: usize, schema: &str) -> String {
-    format!("{{type: object, properties: {{{}}}}}", repeat(count, ",", |i| format!("p{i}: {schema}")))
+    format!(
+        "{{type: object, properties: {{{}}}}}",
+        repeat(count, ",", |i| format!("p{i}: {schema}"))
+    )
 }
 
 fn version(number: usize, spec: &str) -> String {
@@ -249,25 +426,38 @@ fn file(path: &str, text: &str) -> String {
 /// So many folders with a copy of one CRD, and as many files with this text.
 fn copies(count: usize, path: fn(usize) -> String, text: &str) -> String {
     let crd = simple(RULED);
-    repeat(count, "", |i| file(&format!("{i}/crd.yaml"), &crd) + &file(&path(i), text))
+    repeat(count, "", |i| {
+        file(&format!("{i}/crd.yaml"), &crd) + &file(&path(i), text)
+    })
 }
 
 fn requiring(required: usize, all: usize) -> String {
-    let start = format!("{{required: [{}], ", repeat(required, ",", |i| format!("p{i}")));
+    let start = format!(
+        "{{required: [{}], ",
+        repeat(required, ",", |i| format!("p{i}"))
+    );
     simple(&fields(all, "{type: string}").replacen('{', &start, 1))
 }
 
 /// For a `spec` that is `RULED`.
 fn suite(cases: usize) -> String {
-    let case = |i| format!("  - {{name: case {i}, initial: {{spec: -{i}}}, expectedError: failed rule}}\n");
-    format!("crdName: ws.example.com\ntests:\n  onCreate:\n{}", repeat(cases, "", case))
+    let case = |i| {
+        format!("  - {{name: case {i}, initial: {{spec: -{i}}}, expectedError: failed rule}}\n")
+    };
+    format!(
+        "crdName: ws.example.com\ntests:\n  onCreate:\n{}",
+        repeat(cases, "", case)
+    )
 }
 
 /// Each bundle replaces the one before it, and skips all that are older.
 fn package(name: &str, bundles: usize) -> String {
     let entry = |i| {
         let edges = format!(", replaces: {name}.v1.{}.0, skipRange: '<1.{i}.0'", i - 1);
-        format!("- {{name: {name}.v1.{i}.0{}}}\n", if i > 1 { &edges } else { "" })
+        format!(
+            "- {{name: {name}.v1.{i}.0{}}}\n",
+            if i > 1 { &edges } else { "" }
+        )
     };
     let bundle = |i| {
         format!(
@@ -294,8 +484,16 @@ fn pod(number: usize, variables: usize) -> String {
 /// The CPU time of the children that have ended, in ms. Unlike a clock, it does not count other programs.
 fn children_time() -> f64 {
     let stat = fs::read_to_string("/proc/self/stat").expect("this benchmark needs Linux");
-    let ticks = stat.rsplit_once(')').unwrap().1.split_whitespace().skip(13).take(2);
-    ticks.map(|ticks| ticks.parse::<f64>().unwrap() * 10.0).sum()
+    let ticks = stat
+        .rsplit_once(')')
+        .unwrap()
+        .1
+        .split_whitespace()
+        .skip(13)
+        .take(2);
+    ticks
+        .map(|ticks| ticks.parse::<f64>().unwrap() * 10.0)
+        .sum()
 }
 
 /// Mean CPU time in ms, and peak memory in MB.
@@ -306,9 +504,15 @@ fn cost(binary: &str, &(name, command, status, input): &Shape, size: usize) -> [
     let path = |name: &str| folder.path().join(name).to_str().unwrap().to_owned();
     for (text, name) in input(size).split("=\n").zip(["OLD", "NEW"]) {
         fs::write(path(name), text).unwrap();
-        for (below, text) in text.split('\0').skip(1).filter_map(|file| file.split_once('\n')) {
+        for (below, text) in text
+            .split('\0')
+            .skip(1)
+            .filter_map(|file| file.split_once('\n'))
+        {
             let target = PathBuf::from(path("TREE")).join(below);
-            fs::create_dir_all(target.parent().unwrap()).and_then(|()| fs::write(&target, text)).unwrap();
+            fs::create_dir_all(target.parent().unwrap())
+                .and_then(|()| fs::write(&target, text))
+                .unwrap();
         }
         if name == "NEW" && command.contains("FOLDER") {
             fs::create_dir(path("FOLDER")).unwrap();
@@ -317,9 +521,15 @@ fn cost(binary: &str, &(name, command, status, input): &Shape, size: usize) -> [
             }
         }
     }
-    let is_path = |word: &str| matches!(word, "OLD" | "NEW" | "FOLDER" | "OUT") || word.starts_with("TREE");
-    let words =
-        Vec::from_iter(command.split(' ').map(|word| if is_path(word) { path(word) } else { word.into() }));
+    let is_path =
+        |word: &str| matches!(word, "OLD" | "NEW" | "FOLDER" | "OUT") || word.starts_with("TREE");
+    let words = Vec::from_iter(command.split(' ').map(|word| {
+        if is_path(word) {
+            path(word)
+        } else {
+            word.into()
+        }
+    }));
     let (start, mut runs, mut peak) = (children_time(), 0.0, 0);
     while children_time() - start < LEAST_TOTAL_MS {
         let (ended, kilobytes) =
@@ -331,19 +541,34 @@ fn cost(binary: &str, &(name, command, status, input): &Shape, size: usize) -> [
 }
 
 fn main() -> ExitCode {
-    let Arguments { filter, binary, size, .. } = Arguments::parse();
+    let Arguments {
+        filter,
+        binary,
+        size,
+        ..
+    } = Arguments::parse();
     println!(
         "| Ten times the | CPU time, ms | Ratio | Memory, MB | Ratio |\n| --- | --- | --- | --- | --- |"
     );
     let mut worst = 0.0_f64;
     for shape in SHAPES.iter().filter(|shape| shape.0.contains(&filter)) {
-        let [small, large] = [size, size * 10].map(|size| cost(binary.to_str().unwrap(), shape, size));
+        let [small, large] =
+            [size, size * 10].map(|size| cost(binary.to_str().unwrap(), shape, size));
         let columns = [0, 1].map(|at| {
             worst = worst.max(large[at] / small[at]);
-            format!("{:.0} → {:.0} | {:.1}", small[at], large[at], large[at] / small[at])
+            format!(
+                "{:.0} → {:.0} | {:.1}",
+                small[at],
+                large[at],
+                large[at] / small[at]
+            )
         });
         println!("| {} | {} |", shape.0, columns.join(" | "));
     }
     println!("\nThe highest ratio is {worst:.1}, and the most allowed is {MAX_RATIO}.");
-    if worst <= MAX_RATIO { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if worst <= MAX_RATIO {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

@@ -1,5 +1,10 @@
 //! Times crdvet beside its peers and baselines in one run, and prints ratios. See docs/performance.md.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing
+)]
 
 mod measure;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -55,13 +60,31 @@ fn main() {
     if let Some(registry) = Registry::plain(&sandbox) {
         let mut manifests = layer(&arguments.bundle.join("manifests"), "manifests");
         let metadata = layer(&arguments.bundle.join("metadata"), "metadata");
-        image("the bundle", &sandbox, &registry, "small", &manifests, &metadata);
+        image(
+            "the bundle",
+            &sandbox,
+            &registry,
+            "small",
+            &manifests,
+            &metadata,
+        );
         if let Some(folder) = &arguments.large_crds {
             manifests.extend(layer(folder, "manifests"));
-            image("with the large CRDs", &sandbox, &registry, "large", &manifests, &metadata);
+            image(
+                "with the large CRDs",
+                &sandbox,
+                &registry,
+                "large",
+                &manifests,
+                &metadata,
+            );
         }
     }
-    if let Some((crds, samples)) = arguments.large_crds.as_ref().zip(arguments.resources.as_ref()) {
+    if let Some((crds, samples)) = arguments
+        .large_crds
+        .as_ref()
+        .zip(arguments.resources.as_ref())
+    {
         resources(crds.to_str().unwrap(), samples);
     }
     if let Some(tree) = &arguments.catalog {
@@ -73,9 +96,16 @@ type Files = Vec<(String, Vec<u8>)>;
 type Work<'a> = &'a mut dyn FnMut();
 
 fn layer(folder: &Path, name: &str) -> Files {
-    let named =
-        |path: PathBuf| (format!("{name}/{}", path.file_name().unwrap().display()), fs::read(path).unwrap());
-    fs::read_dir(folder).unwrap().map(|entry| named(entry.unwrap().path())).collect()
+    let named = |path: PathBuf| {
+        (
+            format!("{name}/{}", path.file_name().unwrap().display()),
+            fs::read(path).unwrap(),
+        )
+    };
+    fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| named(entry.unwrap().path()))
+        .collect()
 }
 
 fn image(
@@ -89,14 +119,33 @@ fn image(
     let image = TestImage::new(&[tar(manifests), tar(metadata)], &serde_json::json!({}));
     let tag = registry.push(&image, &format!("{name}:v1"), "");
     // This command of opm's ignores `--use-http`, and exits with 1 whether the bundle or the pull was at fault.
-    let insecure = format!("[[registry]]\nlocation = '{}'\ninsecure = true\n", registry.host);
+    let insecure = format!(
+        "[[registry]]\nlocation = '{}'\ninsecure = true\n",
+        registry.host
+    );
     sandbox.write(".config/containers/registries.conf", insecure);
     let mut opm = || {
         let arguments = ["alpha", "bundle", "validate", "-b", "none", "--tag", &tag];
-        let log = String::from_utf8(sandbox.command("opm").args(arguments).output().unwrap().stderr).unwrap();
-        assert!(log.contains("Unpacked"), "opm did not pull the image: {log}");
+        let log = String::from_utf8(
+            sandbox
+                .command("opm")
+                .args(arguments)
+                .output()
+                .unwrap()
+                .stderr,
+        )
+        .unwrap();
+        assert!(
+            log.contains("Unpacked"),
+            "opm did not pull the image: {log}"
+        );
     };
-    let mut parse = || manifests.iter().chain(metadata).for_each(|(_, bytes)| parse_with_serde_yaml(bytes));
+    let mut parse = || {
+        manifests
+            .iter()
+            .chain(metadata)
+            .for_each(|(_, bytes)| parse_with_serde_yaml(bytes))
+    };
     let mut peers: Vec<(&str, Work<'_>)> = vec![("`serde_yaml` parsing its files", &mut parse)];
     if has_programs(&["opm"]) {
         peers.push(("`opm alpha bundle validate -b none`", &mut opm));
@@ -112,9 +161,13 @@ fn image(
 fn manifests_in(tree: &Path) -> Vec<PathBuf> {
     let is_manifest = |path: &PathBuf| {
         path.is_file()
-            && path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml" || kind == "json")
+            && path
+                .extension()
+                .is_some_and(|kind| kind == "yaml" || kind == "yml" || kind == "json")
     };
-    let paths = walkdir::WalkDir::new(tree).into_iter().map(|entry| entry.unwrap().into_path());
+    let paths = walkdir::WalkDir::new(tree)
+        .into_iter()
+        .map(|entry| entry.unwrap().into_path());
     paths.filter(is_manifest).collect()
 }
 
@@ -131,32 +184,62 @@ fn resources(crds: &str, samples: &Path) {
         let text = fs::read_to_string(path).unwrap();
         for copy in 0..COPIES {
             // No two files are equal, since crdvet would parse those only once.
-            fs::write(format!("{folder}/{number}-{copy}.yaml"), format!("# copy {copy}\n{text}")).unwrap();
+            fs::write(
+                format!("{folder}/{number}-{copy}.yaml"),
+                format!("# copy {copy}\n{text}"),
+            )
+            .unwrap();
         }
     }
     run(CRDVET, &["export", "json-schema", crds, "--out", &schemas]);
     let ours = ["lint", &folder, "--crds", crds, "--output", "json"];
-    let report = std::process::Command::new(CRDVET).args(ours).output().unwrap().stdout;
+    let report = std::process::Command::new(CRDVET)
+        .args(ours)
+        .output()
+        .unwrap()
+        .stdout;
     let report: serde_json::Value = serde_json::from_slice(&report).unwrap();
     let location = schemas + "/{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json";
-    let theirs = ["-ignore-missing-schemas", "-schema-location", &location, &folder];
+    let theirs = [
+        "-ignore-missing-schemas",
+        "-schema-location",
+        &location,
+        &folder,
+    ];
     compare(
         &format!("`lint` on {} resources", report["summary"]["resources"]),
         11,
         &mut || run(CRDVET, &ours),
-        &mut [("`kubeconform`, which runs no CEL", &mut || run("kubeconform", &theirs))],
+        &mut [("`kubeconform`, which runs no CEL", &mut || {
+            run("kubeconform", &theirs)
+        })],
     );
 }
 
 fn catalog(tree: &Path, other_build: Option<&str>) {
     let files = manifests_in(tree);
-    let arguments = ["bundle", "validate", tree.to_str().unwrap(), "--output", "json"];
-    let mut parse = || files.iter().for_each(|path| parse_with_serde_yaml(&fs::read(path).unwrap()));
+    let arguments = [
+        "bundle",
+        "validate",
+        tree.to_str().unwrap(),
+        "--output",
+        "json",
+    ];
+    let mut parse = || {
+        files
+            .iter()
+            .for_each(|path| parse_with_serde_yaml(&fs::read(path).unwrap()))
+    };
     let peer: (&str, Work<'_>) = match other_build {
         Some(program) => ("The other build", &mut || run(program, &arguments)),
         None => ("`serde_yaml` parsing it on one thread", &mut parse),
     };
-    compare("The catalog", 3, &mut || run(CRDVET, &arguments), &mut [peer]);
+    compare(
+        "The catalog",
+        3,
+        &mut || run(CRDVET, &arguments),
+        &mut [peer],
+    );
     if let (_, Some(kilobytes)) = peak_memory(CRDVET, &arguments) {
         println!(
             "\nThe catalog: {} files, checked in at most {} MB of memory.",
@@ -177,7 +260,10 @@ fn parse_with_serde_yaml(bytes: &[u8]) {
 /// Either verdict will do, but there must be one.
 fn run(program: &str, arguments: &[&str]) {
     let status = command(program, arguments).status().unwrap();
-    assert!(matches!(status.code(), Some(0 | 1)), "{program} {arguments:?}: {status}");
+    assert!(
+        matches!(status.code(), Some(0 | 1)),
+        "{program} {arguments:?}: {status}"
+    );
 }
 
 /// Takes turns, so that a busy moment slows all alike, and compares medians.
@@ -188,7 +274,12 @@ fn compare(title: &str, rounds: usize, ours: Work<'_>, peers: &mut [(&str, Work<
         start.elapsed().as_secs_f64() * 1000.0
     };
     let rounds: Vec<Vec<f64>> = (0..rounds)
-        .map(|_| [time(ours)].into_iter().chain(peers.iter_mut().map(|(_, peer)| time(*peer))).collect())
+        .map(|_| {
+            [time(ours)]
+                .into_iter()
+                .chain(peers.iter_mut().map(|(_, peer)| time(*peer)))
+                .collect()
+        })
         .collect();
     let median = |column: usize| {
         let mut times: Vec<_> = rounds.iter().map(|round| round[column]).collect();

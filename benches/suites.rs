@@ -28,32 +28,52 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { checkout: Some(checkout), pairs: Some(pairs), .. } = Arguments::parse() else {
+    let Arguments {
+        checkout: Some(checkout),
+        pairs: Some(pairs),
+        ..
+    } = Arguments::parse()
+    else {
         println!(
             "skipped: give a checkout of openshift/api, and a file that pairs its suites with their CRDs"
         );
         return ExitCode::SUCCESS;
     };
     let pairs = fs::read_to_string(pairs).unwrap();
-    let (suites, crds): (Vec<_>, BTreeSet<_>) =
-        pairs.lines().map(|line| line.split_once('\t').unwrap()).unzip();
-    let test: Vec<_> =
-        ["test"].into_iter().chain(suites).chain(crds.iter().flat_map(|crd| ["--crds", crd])).collect();
+    let (suites, crds): (Vec<_>, BTreeSet<_>) = pairs
+        .lines()
+        .map(|line| line.split_once('\t').unwrap())
+        .unzip();
+    let test: Vec<_> = ["test"]
+        .into_iter()
+        .chain(suites)
+        .chain(crds.iter().flat_map(|crd| ["--crds", crd]))
+        .collect();
     let lint: Vec<_> = ["lint"].into_iter().chain(crds.iter().copied()).collect();
 
     // A run that is quick because its tests do not pass would prove nothing.
-    let report = crdvet(&checkout, &test).args(["--output", "json"]).stdout(Stdio::piped()).output().unwrap();
+    let report = crdvet(&checkout, &test)
+        .args(["--output", "json"])
+        .stdout(Stdio::piped())
+        .output()
+        .unwrap();
     let summary = &serde_json::from_slice::<serde_json::Value>(&report.stdout).unwrap()["summary"];
     let [tests, passed] = ["tests", "testsPassed"].map(|key| summary[key].as_u64().unwrap());
-    let rounds: Vec<_> =
-        (0..ROUNDS).map(|_| [&test, &lint].map(|it| milliseconds(crdvet(&checkout, it)))).collect();
-    let [tested, linted] = [0, 1].map(|column| median(rounds.iter().map(|round| round[column]).collect()));
+    let rounds: Vec<_> = (0..ROUNDS)
+        .map(|_| [&test, &lint].map(|it| milliseconds(crdvet(&checkout, it))))
+        .collect();
+    let [tested, linted] =
+        [0, 1].map(|column| median(rounds.iter().map(|round| round[column]).collect()));
     let (ratio, crds) = (tested / linted, crds.len());
     println!("| Work | crdvet | Beside | That took | Ratio |\n| --- | --- | --- | --- | --- |");
     println!(
         "| `test`: {passed} of {tests} pass | {tested:.1} ms | `lint` on their {crds} CRDs | {linted:.1} ms | {ratio:.1}× as long |"
     );
-    if ratio <= MOST_RATIO && passed * 1000 >= tests * 995 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if ratio <= MOST_RATIO && passed * 1000 >= tests * 995 {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 fn crdvet(folder: &Path, arguments: &[&str]) -> Command {

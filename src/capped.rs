@@ -16,7 +16,11 @@ pub struct Capped<T> {
 
 impl<T> Default for Capped<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), bytes: 0, spilled: None }
+        Self {
+            items: Vec::new(),
+            bytes: 0,
+            spilled: None,
+        }
     }
 }
 
@@ -75,7 +79,13 @@ mod tests {
             (0..count).for_each(|item| assert_eq!(*list.push(item, bytes), item));
             (list.has_overflowed(), list.into_items().len())
         };
-        assert_eq!([kept(FINDINGS, 1), kept(FINDINGS + 1, 1)], [(false, FINDINGS), (true, SHOWN)]);
-        assert_eq!([kept(32, 1 << 20), kept(33, 1 << 20)], [(false, 32), (true, SHOWN)]);
+        assert_eq!(
+            [kept(FINDINGS, 1), kept(FINDINGS + 1, 1)],
+            [(false, FINDINGS), (true, SHOWN)]
+        );
+        assert_eq!(
+            [kept(32, 1 << 20), kept(33, 1 << 20)],
+            [(false, 32), (true, SHOWN)]
+        );
     }
 }

@@ -57,7 +57,11 @@ impl Child {
         }
         let (sender, chunks) = mpsc::sync_channel(16);
         let mut child = Self {
-            process: command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?,
+            process: command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()?,
             leads_group,
             is_finished: false,
             chunks,
@@ -71,7 +75,11 @@ impl Child {
         listen(child.process.stdout.take(), Chunk::Output, sender.clone())?;
         listen(child.process.stderr.take(), Chunk::Errors, sender)?;
         // A program need not read its input.
-        let _ = child.process.stdin.take().map(|mut stdin| stdin.write_all(terms.input.as_bytes()));
+        let _ = child
+            .process
+            .stdin
+            .take()
+            .map(|mut stdin| stdin.write_all(terms.input.as_bytes()));
         Ok(child)
     }
 
@@ -88,7 +96,10 @@ impl Child {
     /// Waits for the program's end, and gives the output that was not read yet.
     pub fn finish(&mut self) -> io::Result<(ExitStatus, Vec<u8>)> {
         let mut output = Vec::new();
-        check_size(self.take(PROGRAM_OUTPUT_BYTES as u64 + 1).read_to_end(&mut output)?)?;
+        check_size(
+            self.take(PROGRAM_OUTPUT_BYTES as u64 + 1)
+                .read_to_end(&mut output)?,
+        )?;
         loop {
             if let Some(status) = self.process.try_wait()? {
                 self.is_finished = true;
@@ -111,8 +122,12 @@ impl Child {
             match self.chunks.recv_timeout(TICK) {
                 Ok(chunk) => return self.check().map(|()| Some(chunk)),
                 Err(RecvTimeoutError::Disconnected) => return Ok(None),
-                Err(RecvTimeoutError::Timeout) if self.process.try_wait()?.is_none() => self.check()?,
-                Err(_) if ended.get_or_insert_with(Instant::now).elapsed() > GRACE => return Ok(None),
+                Err(RecvTimeoutError::Timeout) if self.process.try_wait()?.is_none() => {
+                    self.check()?
+                }
+                Err(_) if ended.get_or_insert_with(Instant::now).elapsed() > GRACE => {
+                    return Ok(None);
+                }
                 Err(_) => {}
             }
         }
@@ -145,7 +160,8 @@ impl Read for Child {
                 Some(Chunk::Errors(bytes)) => {
                     self.error_bytes += bytes.len();
                     self.errors.extend(bytes);
-                    self.errors.drain(..self.errors.len().saturating_sub(KEPT_ERROR_BYTES));
+                    self.errors
+                        .drain(..self.errors.len().saturating_sub(KEPT_ERROR_BYTES));
                 }
                 None => break,
             }
@@ -168,7 +184,10 @@ fn check_size(bytes: usize) -> io::Result<()> {
     if bytes <= PROGRAM_OUTPUT_BYTES {
         return Ok(());
     }
-    Err(io::Error::other(format!("printed more than the limit of {} MiB", PROGRAM_OUTPUT_BYTES >> 20)))
+    Err(io::Error::other(format!(
+        "printed more than the limit of {} MiB",
+        PROGRAM_OUTPUT_BYTES >> 20
+    )))
 }
 
 /// Reading a pipe has no time limit, so a thread does it.
@@ -197,7 +216,11 @@ mod tests {
     use super::*;
 
     fn start(script: &str, seconds: u64) -> Child {
-        let terms = Terms { time: Duration::from_secs(seconds), input: "hello", may_prompt: false };
+        let terms = Terms {
+            time: Duration::from_secs(seconds),
+            input: "hello",
+            may_prompt: false,
+        };
         Child::start(Command::new("sh").args(["-c", script]), &terms).unwrap()
     }
 
@@ -211,10 +234,17 @@ mod tests {
 
     #[test]
     fn a_hang_of_any_kind_ends() {
-        for script in
-            ["sleep 600", "exec sleep 600 >&- 2>&-", "while echo; do :; done", "trap '' TERM; sleep 600"]
-        {
-            assert_eq!(start(script, 0).finish().unwrap_err().kind(), io::ErrorKind::TimedOut, "{script}");
+        for script in [
+            "sleep 600",
+            "exec sleep 600 >&- 2>&-",
+            "while echo; do :; done",
+            "trap '' TERM; sleep 600",
+        ] {
+            assert_eq!(
+                start(script, 0).finish().unwrap_err().kind(),
+                io::ErrorKind::TimedOut,
+                "{script}"
+            );
         }
     }
 

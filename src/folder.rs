@@ -37,15 +37,25 @@ pub fn write_files<'f>(files: &'f Files, out: &Path) -> Result<Written<'f>, Fail
     let deferral = Deferral::begin();
     check_root(out).map_err(|error| cannot_write(out, &error))?;
     let failed = |path: &str, error| cannot_write(&out.join(path), &error);
-    let (mut written, mut changed) = (Written { replaced: Vec::new(), in_git: Vec::new() }, Vec::new());
+    let (mut written, mut changed) = (
+        Written {
+            replaced: Vec::new(),
+            in_git: Vec::new(),
+        },
+        Vec::new(),
+    );
     for (path, content) in files {
         if is_in_git(path) {
             written.in_git.push(path);
             continue;
         }
-        let found =
-            deferral.check().and_then(|()| inspect(out, path)).map_err(|error| failed(path, error))?;
-        let is_same = found.as_ref().is_some_and(|it| it.is_file() && it.len() == content.len() as u64)
+        let found = deferral
+            .check()
+            .and_then(|()| inspect(out, path))
+            .map_err(|error| failed(path, error))?;
+        let is_same = found
+            .as_ref()
+            .is_some_and(|it| it.is_file() && it.len() == content.len() as u64)
             && fs::read(out.join(path)).is_ok_and(|old| old == *content);
         if !is_same {
             written.replaced.extend(found.map(|_| path.as_str()));
@@ -54,7 +64,9 @@ pub fn write_files<'f>(files: &'f Files, out: &Path) -> Result<Written<'f>, Fail
     }
 
     let mut journal = Journal::default();
-    let staging = journal.stage_in(out).map_err(|error| cannot_write(out, &error))?;
+    let staging = journal
+        .stage_in(out)
+        .map_err(|error| cannot_write(out, &error))?;
     let staged = |number: usize| staging.join(number.to_string());
     // Every byte is on disk before the first file is replaced, so a full disk or a signal changes nothing.
     for (number, (path, content)) in changed.iter().enumerate() {
@@ -65,7 +77,9 @@ pub fn write_files<'f>(files: &'f Files, out: &Path) -> Result<Written<'f>, Fail
     }
     // From here on a signal waits, since finishing is as quick as going back.
     for (number, (path, _)) in changed.iter().enumerate() {
-        journal.place(&staged(number), &out.join(path)).map_err(|error| failed(path, error))?;
+        journal
+            .place(&staged(number), &out.join(path))
+            .map_err(|error| failed(path, error))?;
     }
     journal.commit();
     Ok(written)
@@ -81,9 +95,14 @@ fn check_root(out: &Path) -> io::Result<()> {
         return Err(io::Error::other("it is not a folder"));
     }
     let whole = std::path::absolute(out)?;
-    let real = whole
-        .ancestors()
-        .find_map(|above| Some(above.canonicalize().ok()?.join(whole.strip_prefix(above).ok()?)));
+    let real = whole.ancestors().find_map(|above| {
+        Some(
+            above
+                .canonicalize()
+                .ok()?
+                .join(whole.strip_prefix(above).ok()?),
+        )
+    });
     if real.is_some_and(is_in_git) {
         return Err(io::Error::other("crdvet never writes into a `.git` folder"));
     }
@@ -93,7 +112,10 @@ fn check_root(out: &Path) -> io::Result<()> {
 /// What is at the path now. Fails if no file may be put there.
 fn inspect(out: &Path, path: &str) -> io::Result<Option<Metadata>> {
     // On Windows a name may hold a drive or `..\`.
-    if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
+    if !Path::new(path)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)))
+    {
         return Err(io::Error::other("it would be outside the folder"));
     }
     let mut folder = out.to_owned();
@@ -145,7 +167,9 @@ struct Journal {
 impl Journal {
     /// Inside `out`, since a rename cannot cross file systems.
     fn stage_in(&mut self, out: &Path) -> io::Result<PathBuf> {
-        let staging = self.inside(out, || tempfile::Builder::new().prefix(".crdvet-").tempdir_in(out))?;
+        let staging = self.inside(out, || {
+            tempfile::Builder::new().prefix(".crdvet-").tempdir_in(out)
+        })?;
         Ok(self.staging.insert(staging).path().to_owned())
     }
 
@@ -162,7 +186,9 @@ impl Journal {
         };
         let ours = stamp(staged)?;
         // A rename replaces a link itself, never what it names.
-        self.inside(target.parent().unwrap_or(target), || fs::rename(staged, target))?;
+        self.inside(target.parent().unwrap_or(target), || {
+            fs::rename(staged, target)
+        })?;
         self.files.push((target.to_owned(), ours, kept));
         Ok(())
     }
@@ -172,7 +198,10 @@ impl Journal {
         const TRIES: usize = 4;
         let mut result = action();
         for _ in 0..TRIES {
-            if result.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            if result
+                .as_ref()
+                .is_err_and(|error| error.kind() == ErrorKind::NotFound)
+            {
                 result = self.make_folder(folder).and_then(|()| action());
             }
         }
@@ -180,7 +209,9 @@ impl Journal {
     }
 
     fn make_folder(&mut self, folder: &Path) -> io::Result<()> {
-        let missing = folder.ancestors().take_while(|it| !it.as_os_str().is_empty() && !it.exists());
+        let missing = folder
+            .ancestors()
+            .take_while(|it| !it.as_os_str().is_empty() && !it.exists());
         for folder in missing.collect::<Vec<_>>().into_iter().rev() {
             match fs::create_dir(folder) {
                 Ok(()) => self.folders.push(folder.to_owned()),
@@ -219,7 +250,10 @@ mod tests {
     use super::*;
 
     fn files(paths: &[&str]) -> Files {
-        paths.iter().map(|path| (path.to_string(), b"new".to_vec())).collect()
+        paths
+            .iter()
+            .map(|path| (path.to_string(), b"new".to_vec()))
+            .collect()
     }
 
     fn listing(folder: &Path) -> Vec<String> {
@@ -229,7 +263,10 @@ mod tests {
             if entry.file_type().unwrap().is_dir() {
                 found.push(format!("{name}/[{}]", listing(&entry.path()).join(" ")));
             } else {
-                found.push(format!("{name}={}", fs::read_to_string(entry.path()).unwrap_or_default()));
+                found.push(format!(
+                    "{name}={}",
+                    fs::read_to_string(entry.path()).unwrap_or_default()
+                ));
             }
         }
         found.sort();
@@ -242,8 +279,16 @@ mod tests {
         fs::write(out.path().join("a"), "old").unwrap();
         fs::write(out.path().join("mine"), "old").unwrap();
         fs::write(out.path().join("same"), "new").unwrap();
-        assert_eq!(write_files(&files(&["a", "d/e/b", "same"]), out.path()).unwrap().replaced, ["a"]);
-        assert_eq!(listing(out.path()), ["a=new", "d/[e/[b=new]]", "mine=old", "same=new"]);
+        assert_eq!(
+            write_files(&files(&["a", "d/e/b", "same"]), out.path())
+                .unwrap()
+                .replaced,
+            ["a"]
+        );
+        assert_eq!(
+            listing(out.path()),
+            ["a=new", "d/[e/[b=new]]", "mine=old", "same=new"]
+        );
     }
 
     #[test]
@@ -260,8 +305,16 @@ mod tests {
             "c\\.git\\a",
         ];
         let all = files(&[&hidden[..], &[".gitignore", "a.git/b"]].concat());
-        assert_eq!(write_files(&all, out.path()).unwrap().in_git.len(), hidden.len());
-        assert!(write_files(&all, &out.path().join("x/.git/y")).unwrap_err().message.contains("`.git`"));
+        assert_eq!(
+            write_files(&all, out.path()).unwrap().in_git.len(),
+            hidden.len()
+        );
+        assert!(
+            write_files(&all, &out.path().join("x/.git/y"))
+                .unwrap_err()
+                .message
+                .contains("`.git`")
+        );
         assert_eq!(listing(out.path()), [".gitignore=new", "a.git/[b=new]"]);
     }
 
@@ -289,7 +342,9 @@ mod tests {
     #[test]
     fn runs_at_once_all_succeed() {
         let parent = tempfile::tempdir().unwrap();
-        let all: Files = (0..100).map(|number| (format!("{number}/a/b"), b"new".to_vec())).collect();
+        let all: Files = (0..100)
+            .map(|number| (format!("{number}/a/b"), b"new".to_vec()))
+            .collect();
         for round in 0..5 {
             let out = parent.path().join(format!("{round}/out"));
             std::thread::scope(|scope| {
@@ -298,7 +353,10 @@ mod tests {
                 }
             });
             assert_eq!(
-                listing(&out).iter().map(|it| it.ends_with("/[a/[b=new]]")).collect::<Vec<_>>(),
+                listing(&out)
+                    .iter()
+                    .map(|it| it.ends_with("/[a/[b=new]]"))
+                    .collect::<Vec<_>>(),
                 [true; 100]
             );
         }
@@ -329,7 +387,12 @@ mod tests {
         fs::write(outside.path().join("a"), "old").unwrap();
         std::os::unix::fs::symlink(outside.path(), out.path().join("folder")).unwrap();
         std::os::unix::fs::symlink(outside.path().join("a"), out.path().join("file")).unwrap();
-        assert!(write_files(&files(&["folder/a"]), out.path()).unwrap_err().message.contains("is a link"));
+        assert!(
+            write_files(&files(&["folder/a"]), out.path())
+                .unwrap_err()
+                .message
+                .contains("is a link")
+        );
         write_files(&files(&["file"]), out.path()).unwrap();
         assert_eq!(listing(out.path()), ["file=new", "folder="]);
         assert_eq!(listing(outside.path()), ["a=old"]);

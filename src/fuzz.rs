@@ -38,16 +38,29 @@ fn release_for(bytes: &[u8]) -> KubeVersion {
 
 /// A file of CRDs and resources: every rule, `diff` of neighbours, each export and each report.
 pub fn document(bytes: &[u8]) {
-    let settings = Settings { kube: Some(release_for(bytes).into()), builtin: true, ..Settings::default() };
-    let source = Memory { files: &[("fuzz.yaml".to_owned(), bytes.to_vec())].into(), prefix: "" };
+    let settings = Settings {
+        kube: Some(release_for(bytes).into()),
+        builtin: true,
+        ..Settings::default()
+    };
+    let source = Memory {
+        files: &[("fuzz.yaml".to_owned(), bytes.to_vec())].into(),
+        prefix: "",
+    };
     let engine = Engine::new(&settings, lint::SUBJECTS);
     let mut outcome =
         lint::lint(&source, &["fuzz.yaml".into()], lint::Old::None, &engine).unwrap_or_default();
     let file = File::parse("fuzz.yaml", bytes);
-    let crds: Vec<_> = file.documents.iter().flat_map(|it| it.objects()).filter_map(Crd::read).collect();
+    let crds: Vec<_> = file
+        .documents
+        .iter()
+        .flat_map(|it| it.objects())
+        .filter_map(Crd::read)
+        .collect();
     for [old, new] in crds.array_windows() {
-        let verdict =
-            engine.assess(false, &[&file], |context, out| diff::compare(old, new, false, context, out));
+        let verdict = engine.assess(false, &[&file], |context, out| {
+            diff::compare(old, new, false, context, out)
+        });
         engine.report(verdict, &mut outcome);
     }
     for crd in &crds {
@@ -61,7 +74,11 @@ pub fn document(bytes: &[u8]) {
 
 fn write_each_report(outcome: &Outcome) {
     for &format in Format::value_variants() {
-        let options = Options { format, coloured: false, rule_help: |_| None };
+        let options = Options {
+            format,
+            coloured: false,
+            rule_help: |_| None,
+        };
         assert!(report::write(outcome, options, &mut io::sink()).is_ok());
     }
 }
@@ -73,56 +90,96 @@ fn run(
     subjects: &[Families],
     command: impl FnOnce(&Memory<'_>, &Engine<'_>) -> Result<Outcome, Failure>,
 ) {
-    let files = files.iter().map(|&(name, bytes)| (name.to_owned(), bytes.to_vec())).collect();
-    let outcome = command(&Memory { files: &files, prefix: "" }, &Engine::new(settings, subjects));
+    let files = files
+        .iter()
+        .map(|&(name, bytes)| (name.to_owned(), bytes.to_vec()))
+        .collect();
+    let outcome = command(
+        &Memory {
+            files: &files,
+            prefix: "",
+        },
+        &Engine::new(settings, subjects),
+    );
     write_each_report(&outcome.unwrap_or_else(Outcome::from));
 }
 
 /// What comes before and after the first line of `===`. With no such line, the first part is empty.
 fn halves(bytes: &[u8]) -> (&[u8], &[u8]) {
-    let split =
-        memchr::memmem::find(bytes, b"\n===\n").and_then(|at| bytes.get(..=at).zip(bytes.get(at + 5..)));
+    let split = memchr::memmem::find(bytes, b"\n===\n")
+        .and_then(|at| bytes.get(..=at).zip(bytes.get(at + 5..)));
     split.unwrap_or((b"", bytes))
 }
 
 /// A catalog's file, after its `.indexignore`: every rule, and the graphs of its only package.
 pub fn catalog(bytes: &[u8]) {
     let (ignore, blobs) = halves(bytes);
-    let files = [("catalog/.indexignore", ignore), ("catalog/a/catalog.yaml", blobs)];
-    run(&files, &Settings::default(), commands::catalog::SUBJECTS, |source, engine| {
-        if let Ok((package, _)) = commands::catalog::graph(source, "catalog".as_ref(), None) {
-            for &format in GraphFormat::value_variants() {
-                assert!(report::graph::write(&package, format, &mut io::sink()).is_ok());
+    let files = [
+        ("catalog/.indexignore", ignore),
+        ("catalog/a/catalog.yaml", blobs),
+    ];
+    run(
+        &files,
+        &Settings::default(),
+        commands::catalog::SUBJECTS,
+        |source, engine| {
+            if let Ok((package, _)) = commands::catalog::graph(source, "catalog".as_ref(), None) {
+                for &format in GraphFormat::value_variants() {
+                    assert!(report::graph::write(&package, format, &mut io::sink()).is_ok());
+                }
             }
-        }
-        commands::catalog::validate(
-            source,
-            commands::catalog::Target::Paths(&["catalog".into()]),
-            &[],
-            engine,
-        )
-    });
+            commands::catalog::validate(
+                source,
+                commands::catalog::Target::Paths(&["catalog".into()]),
+                &[],
+                engine,
+            )
+        },
+    );
 }
 
 /// A test suite, after the CRDs that it runs against.
 pub fn suite(bytes: &[u8]) {
     let (crds, suite) = halves(bytes);
-    let settings = Settings { kube: Some(release_for(bytes).into()), ..Settings::default() };
-    let request = test::Request { paths: vec!["a".into()], coverage: true, ..test::Request::default() };
-    run(&[("a/crds.yaml", crds), ("a/suite.yaml", suite)], &settings, test::SUBJECTS, |source, engine| {
-        test::test(source, &request, engine)
-    });
+    let settings = Settings {
+        kube: Some(release_for(bytes).into()),
+        ..Settings::default()
+    };
+    let request = test::Request {
+        paths: vec!["a".into()],
+        coverage: true,
+        ..test::Request::default()
+    };
+    run(
+        &[("a/crds.yaml", crds), ("a/suite.yaml", suite)],
+        &settings,
+        test::SUBJECTS,
+        |source, engine| test::test(source, &request, engine),
+    );
 }
 
 /// Built-in objects, after the old ones that they update.
 pub fn builtin(bytes: &[u8]) {
     let (old, new) = halves(bytes);
-    let settings = Settings { kube: Some(release_for(bytes).into()), builtin: true, ..Settings::default() };
-    run(&[("old.yaml", old), ("new.yaml", new)], &settings, lint::SUBJECTS, |source, engine| {
-        let paths = ["old.yaml".into()];
-        let old = if old.is_empty() { lint::Old::None } else { lint::Old::Paths(&paths) };
-        lint::lint(source, &["new.yaml".into()], old, engine)
-    });
+    let settings = Settings {
+        kube: Some(release_for(bytes).into()),
+        builtin: true,
+        ..Settings::default()
+    };
+    run(
+        &[("old.yaml", old), ("new.yaml", new)],
+        &settings,
+        lint::SUBJECTS,
+        |source, engine| {
+            let paths = ["old.yaml".into()];
+            let old = if old.is_empty() {
+                lint::Old::None
+            } else {
+                lint::Old::Paths(&paths)
+            };
+            lint::lint(source, &["new.yaml".into()], old, engine)
+        },
+    );
 }
 
 /// A baseline: read, written again as text, and applied to a file with a finding.
@@ -130,12 +187,22 @@ pub fn baseline(bytes: &[u8]) {
     let read = |bytes: &[u8]| Baseline::of("baseline.json".into(), bytes.to_vec(), false);
     let Ok(baseline) = read(bytes) else { return };
     let again = read(Baseline::text(&baseline.entries).as_bytes());
-    assert!(again.is_ok_and(|again| again.entries == baseline.entries), "it does not read back");
-    let settings = Settings { baseline: Some(baseline), builtin: true, ..Settings::default() };
+    assert!(
+        again.is_ok_and(|again| again.entries == baseline.entries),
+        "it does not read back"
+    );
+    let settings = Settings {
+        baseline: Some(baseline),
+        builtin: true,
+        ..Settings::default()
+    };
     let file = b"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {b: 1}}";
-    run(&[("a.yaml", file)], &settings, lint::SUBJECTS, |source, engine| {
-        lint::lint(source, &["a.yaml".into()], lint::Old::None, engine)
-    });
+    run(
+        &[("a.yaml", file)],
+        &settings,
+        lint::SUBJECTS,
+        |source, engine| lint::lint(source, &["a.yaml".into()], lint::Old::None, engine),
+    );
 }
 
 /// JSON, of which the quick reader must build what the YAML parser builds.
@@ -176,19 +243,36 @@ pub fn cel(bytes: &[u8]) {
     static VARIABLE: LazyLock<Option<(Arc<Declaration>, Value)>> = LazyLock::new(|| {
         let file = File::parse("", SELF.as_bytes());
         let schema = Schema::read(&file.documents.first()?.root);
-        let declaration = Sites::find(&schema, false, KubeVersion::DEFAULT).list.pop()?.declaration.ok()?;
-        Some((declaration, convert(&file.documents.last()?.root, &schema, false)))
+        let declaration = Sites::find(&schema, false, KubeVersion::DEFAULT)
+            .list
+            .pop()?
+            .declaration
+            .ok()?;
+        Some((
+            declaration,
+            convert(&file.documents.last()?.root, &schema, false),
+        ))
     });
     assert!(VARIABLE.is_some());
-    let (Ok(source), Some((root, value))) = (str::from_utf8(bytes), &*VARIABLE) else { return };
+    let (Ok(source), Some((root, value))) = (str::from_utf8(bytes), &*VARIABLE) else {
+        return;
+    };
     let variables = ["self", "oldSelf"].map(|name| (name, root.ty.clone()));
     let dialect = Dialect::Kubernetes(release_for(bytes));
     let errors = Program::compile(source, dialect, &variables, &Type::Bool).map(|program| {
         program.estimate(root, &mut |declaration| declaration.max_size);
         program.evaluate(&[value.clone(), value.clone()], 100_000);
     });
-    for error in errors.err().into_iter().chain(cel::compile_olm_constraint(source).err()).flatten() {
-        assert!(source.get(error.span.range()).is_some(), "a message points outside the rule");
+    for error in errors
+        .err()
+        .into_iter()
+        .chain(cel::compile_olm_constraint(source).err())
+        .flatten()
+    {
+        assert!(
+            source.get(error.span.range()).is_some(),
+            "a message points outside the rule"
+        );
     }
 }
 
@@ -217,12 +301,23 @@ spec:
 
 /// The Go file of an API package, into which each place of a CRD is traced.
 pub fn go(bytes: &[u8]) {
-    let files =
-        [("go.mod", &b"module example.com/operator"[..]), ("v1/a.go", bytes), ("a.yaml", GO_CRD.as_bytes())];
-    let source =
-        Memory { files: &files.map(|(name, bytes)| (name.to_owned(), bytes.to_vec())).into(), prefix: "" };
+    let files = [
+        ("go.mod", &b"module example.com/operator"[..]),
+        ("v1/a.go", bytes),
+        ("a.yaml", GO_CRD.as_bytes()),
+    ];
+    let source = Memory {
+        files: &files
+            .map(|(name, bytes)| (name.to_owned(), bytes.to_vec()))
+            .into(),
+        prefix: "",
+    };
     let (go, file) = (GoSource::new(&source, None), File::parse("a.yaml", GO_CRD));
-    let mut pending: Vec<_> = file.documents.iter().map(|document| &document.root).collect();
+    let mut pending: Vec<_> = file
+        .documents
+        .iter()
+        .map(|document| &document.root)
+        .collect();
     while let Some(way) = pending.pop().and_then(|node| file.locate(node.id())) {
         pending.extend(way.node().children());
         for focus in [Focus::Whole, Focus::Part(&(1..3)), Focus::Missing("type")] {
@@ -240,7 +335,9 @@ pub fn range(bytes: &[u8]) {
     let mut lines = str::from_utf8(bytes).unwrap_or_default().split('\n');
     let text = lines.next().unwrap_or_default();
     let remark = Range::parse(text).map_or_else(Some, |range| {
-        for version in lines.flat_map(|line| [Version::parse(line), Version::parse_tolerant(line)]).flatten()
+        for version in lines
+            .flat_map(|line| [Version::parse(line), Version::parse_tolerant(line)])
+            .flatten()
         {
             range.contains(&version);
         }
@@ -255,7 +352,10 @@ pub fn range(bytes: &[u8]) {
 /// A tar's checksums would turn away nearly every mutation.
 fn with_checksums(bytes: &[u8]) -> Vec<u8> {
     let mut bytes = bytes.to_vec();
-    for block in bytes.chunks_exact_mut(512).filter(|block| block.get(257..262) == Some(b"ustar")) {
+    for block in bytes
+        .chunks_exact_mut(512)
+        .filter(|block| block.get(257..262) == Some(b"ustar"))
+    {
         let mut header = tar::Header::from_byte_slice(block).clone();
         header.set_cksum();
         block.copy_from_slice(header.as_bytes());
@@ -265,8 +365,14 @@ fn with_checksums(bytes: &[u8]) -> Vec<u8> {
 
 /// A layer: a tar, plain or compressed.
 pub fn layer(bytes: &[u8]) {
-    for path in image::layer_files(&with_checksums(bytes)).unwrap_or_default().keys() {
-        assert!(path.split('/').all(|part| !matches!(part, "" | "." | "..")), "`{path}` leaves the image");
+    for path in image::layer_files(&with_checksums(bytes))
+        .unwrap_or_default()
+        .keys()
+    {
+        assert!(
+            path.split('/').all(|part| !matches!(part, "" | "." | "..")),
+            "`{path}` leaves the image"
+        );
     }
 }
 
@@ -275,7 +381,11 @@ pub fn reference(bytes: &[u8]) {
     const RESOURCE: &[u8] =
         b"{apiVersion: a.b/v1, kind: A, metadata: {name: a}, spec: {a: [1, b, {c: null}]}}";
     let (resources, reference) = halves(bytes);
-    let resources = if resources.is_empty() { RESOURCE } else { resources };
+    let resources = if resources.is_empty() {
+        RESOURCE
+    } else {
+        resources
+    };
     let files = [
         ("fuzz.yaml", resources.to_vec()),
         ("schemas/all.json", reference.to_vec()),
@@ -283,9 +393,15 @@ pub fn reference(bytes: &[u8]) {
         ("chart/Chart.yaml", Vec::new()),
         ("chart/templates/crd.yaml", reference.to_vec()),
     ];
-    let source = Memory { files: &files.map(|(name, bytes)| (name.to_owned(), bytes)).into(), prefix: "" };
+    let source = Memory {
+        files: &files.map(|(name, bytes)| (name.to_owned(), bytes)).into(),
+        prefix: "",
+    };
     for settings in [
-        Settings { schema_locations: vec!["schemas/all.json".into()], ..Settings::default() },
+        Settings {
+            schema_locations: vec!["schemas/all.json".into()],
+            ..Settings::default()
+        },
         Settings {
             crds: vec!["chart.tgz".into(), "chart".into()],
             allow_variables: true,
@@ -293,9 +409,13 @@ pub fn reference(bytes: &[u8]) {
         },
     ] {
         let engine = Engine::new(&settings, lint::SUBJECTS);
-        let outcome =
-            lint::lint(&source, &["fuzz.yaml".into()], lint::Old::None, &engine).unwrap_or_default();
-        let options = Options { format: Format::default(), coloured: false, rule_help: |_| None };
+        let outcome = lint::lint(&source, &["fuzz.yaml".into()], lint::Old::None, &engine)
+            .unwrap_or_default();
+        let options = Options {
+            format: Format::default(),
+            coloured: false,
+            rule_help: |_| None,
+        };
         assert!(report::write(&outcome, options, &mut io::sink()).is_ok());
     }
 }
@@ -306,18 +426,29 @@ mod tests {
 
     #[test]
     fn each_target_accepts_its_seeds() {
-        for case in ["crd-v1", "yaml", "cel-eval"].map(cases).iter().flatten().step_by(20) {
+        for case in ["crd-v1", "yaml", "cel-eval"]
+            .map(cases)
+            .iter()
+            .flatten()
+            .step_by(20)
+        {
             let text = |key: &str| case[key].as_str().unwrap_or_default();
             super::document(format!("{}\n---\n{}", text("crd"), text("text")).as_bytes());
         }
         super::cel(b"self.lo.all(x, x.m.matches(self.s))");
         let types = include_str!("../testdata/operator/api/v1/gadget_types.go");
         let types = format!("// +groupName=example.com\n{types}");
-        (0..=types.len()).step_by(100).for_each(|end| super::go(&types.as_bytes()[..types.len() - end]));
+        (0..=types.len())
+            .step_by(100)
+            .for_each(|end| super::go(&types.as_bytes()[..types.len() - end]));
         super::range(b">=1.0.0 <2.x\n1.2.3");
         super::layer(&[0; 1024]);
         let read = |path| std::fs::read(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        let suite = ["testdata/suites/volumes.crd.yaml", "testdata/suites/volumes.suite.yaml"].map(read);
+        let suite = [
+            "testdata/suites/volumes.crd.yaml",
+            "testdata/suites/volumes.suite.yaml",
+        ]
+        .map(read);
         super::suite(&suite.join(&b"===\n"[..]));
         super::catalog(&read("testdata/catalog/two-heads/lamp/catalog.yaml"));
         super::baseline(&read("testdata/baseline/1.json"));

@@ -25,8 +25,13 @@ static STATE: LazyLock<State> = LazyLock::new(|| {
     let state = State::default();
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let ignored = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
-    for &signal in SIGNALS.iter().filter(|&signal| ignored >> (signal - 1) & 1 == 0) {
+    let ignored = mask
+        .and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .unwrap_or(0);
+    for &signal in SIGNALS
+        .iter()
+        .filter(|&signal| ignored >> (signal - 1) & 1 == 0)
+    {
         // A signal that cannot be caught ends the run as it would have.
         let _ = flag::register_usize(signal, state.signal.clone(), signal as usize)
             .and_then(|_| flag::register_conditional_default(signal, state.ends_at_once.clone()));
@@ -48,7 +53,11 @@ impl Deferral {
     /// Fails once a signal is waiting. Long work asks often.
     pub fn check(&self) -> io::Result<()> {
         // Not `ErrorKind::Interrupted`, at which readers try again.
-        if STATE.signal.load(SeqCst) == 0 { Ok(()) } else { Err(io::Error::other("was interrupted")) }
+        if STATE.signal.load(SeqCst) == 0 {
+            Ok(())
+        } else {
+            Err(io::Error::other("was interrupted"))
+        }
     }
 }
 

@@ -67,7 +67,9 @@ fn private_parts_of_word(word: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     let mut first_host = None;
     for (colon, _) in word.match_indices(":/") {
-        let scheme = word[..colon].rsplit(|character: char| !character.is_ascii_alphanumeric()).next();
+        let scheme = word[..colon]
+            .rsplit(|character: char| !character.is_ascii_alphanumeric())
+            .next();
         let scheme = scheme.unwrap_or_default().to_ascii_lowercase();
         let is_http = matches!(&*scheme, "http" | "https");
         let host_start = if word[colon..].starts_with("://") && !scheme.is_empty() {
@@ -90,8 +92,12 @@ fn private_parts_of_word(word: &str) -> Vec<Range<usize>> {
 
 /// An image's name has no scheme, as in `me:password@quay.io/widget`.
 fn password_without_scheme(word: &str, last_at_sign: Option<usize>) -> Option<Range<usize>> {
-    let is_name =
-        |text: &str| !text.is_empty() && text.chars().all(|it| it.is_alphanumeric() || "._-+$:".contains(it));
+    let is_name = |text: &str| {
+        !text.is_empty()
+            && text
+                .chars()
+                .all(|it| it.is_alphanumeric() || "._-+$:".contains(it))
+    };
     let at_sign = last_at_sign?;
     let (user, _) = word[..at_sign].split_once(':')?;
     let (host, _) = word[at_sign + 1..].split_once('/')?;
@@ -100,8 +106,11 @@ fn password_without_scheme(word: &str, last_at_sign: Option<usize>) -> Option<Ra
 
 /// The last `@` that ends a login. One that starts a digest does not.
 fn last_login_end(text: &str) -> Option<usize> {
-    let starts_digest = |at: usize| text[at..].starts_with("@sha256:") || text[at..].starts_with("@sha512:");
-    text.rmatch_indices('@').map(|(at, _)| at).find(|&at| !starts_digest(at))
+    let starts_digest =
+        |at: usize| text[at..].starts_with("@sha256:") || text[at..].starts_with("@sha512:");
+    text.rmatch_indices('@')
+        .map(|(at, _)| at)
+        .find(|&at| !starts_digest(at))
 }
 
 fn password(
@@ -139,12 +148,14 @@ fn is_port(text: &str) -> bool {
 fn query(word: &str, host_start: usize) -> Option<Range<usize>> {
     let question_mark = host_start + word[host_start..].find('?')?;
     let before = &word[host_start..question_mark];
-    let query = word[question_mark + 1..].trim_end_matches([',', '.', ';', ':', '\'', ')', ']', '}']);
+    let query =
+        word[question_mark + 1..].trim_end_matches([',', '.', ';', ':', '\'', ')', ']', '}']);
     // In a regular expression or a CEL rule, `?` is an operator. It follows a bracket or a quote there, or
     // comes before punctuation.
     let follows_bracket = before.ends_with(['(', ')', ']', '\'']);
     let has_parameter = query.contains('=');
-    let starts_with_word = query.starts_with(|first: char| first.is_alphanumeric() || "_%-".contains(first));
+    let starts_with_word =
+        query.starts_with(|first: char| first.is_alphanumeric() || "_%-".contains(first));
     if has_parameter || starts_with_word && !follows_bracket {
         Some(question_mark + 1..question_mark + 1 + query.len())
     } else {
@@ -165,16 +176,31 @@ mod tests {
     #[test]
     fn masks_the_password_and_the_query() {
         for (written, shown) in [
-            ("`https://a.example/b?token=x&y` is gone", "`https://a.example/b?***` is gone"),
+            (
+                "`https://a.example/b?token=x&y` is gone",
+                "`https://a.example/b?***` is gone",
+            ),
             ("http:/a.example/b?x", "http:/a.example/b?***"),
-            ("see HTTPS://a.example?x=1, or not", "see HTTPS://a.example?***, or not"),
-            ("https://me:x@a.example:8443/b", "https://me:***@a.example:8443/b"),
+            (
+                "see HTTPS://a.example?x=1, or not",
+                "see HTTPS://a.example?***, or not",
+            ),
+            (
+                "https://me:x@a.example:8443/b",
+                "https://me:***@a.example:8443/b",
+            ),
             ("https://me:x/y?z@a.example/b", "https://me:***"),
             ("https://me:x@y@a.example", "https://me:***@a.example"),
-            ("`me:x/y@a.example:5000/b:v1`", "`me:***@a.example:5000/b:v1`"),
+            (
+                "`me:x/y@a.example:5000/b:v1`",
+                "`me:***@a.example:5000/b:v1`",
+            ),
             ("https://token@a.example/b", "https://***@a.example/b"),
             ("redis://:x@a,redis://:y@b", "redis://:***@a,redis://:***@b"),
-            ("{url: 'https://é.example/?é'}", "{url: 'https://é.example/?***'}"),
+            (
+                "{url: 'https://é.example/?é'}",
+                "{url: 'https://é.example/?***'}",
+            ),
         ] {
             assert_eq!(masked(written), shown);
         }

@@ -25,13 +25,22 @@ pub struct Fix {
 impl Help {
     #[must_use]
     pub fn replacing(self, written: &str, meant: &str) -> Self {
-        Self { fix: Some(Box::new(Fix { written: written.into(), meant: meant.into() })), ..self }
+        Self {
+            fix: Some(Box::new(Fix {
+                written: written.into(),
+                meant: meant.into(),
+            })),
+            ..self
+        }
     }
 }
 
 impl<T: Into<String>> From<T> for Help {
     fn from(text: T) -> Self {
-        Self { text: text.into(), fix: None }
+        Self {
+            text: text.into(),
+            fix: None,
+        }
     }
 }
 
@@ -75,7 +84,10 @@ pub fn grouped(number: u64) -> String {
 
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
-    match (number, noun.strip_suffix('y').filter(|stem| !stem.ends_with('e'))) {
+    match (
+        number,
+        noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')),
+    ) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{number} {stem}ies"),
         (_, None) => format!("{number} {noun}s"),
@@ -90,7 +102,10 @@ pub fn series<T: Display>(
     const SHOWN_ITEMS: usize = 12;
     let items = items.into_iter();
     let total = items.len();
-    let mut shown: Vec<String> = items.take(SHOWN_ITEMS).map(|item| item.to_string()).collect();
+    let mut shown: Vec<String> = items
+        .take(SHOWN_ITEMS)
+        .map(|item| item.to_string())
+        .collect();
     if total > SHOWN_ITEMS {
         shown.push(format!("{} more", total - SHOWN_ITEMS));
     }
@@ -101,12 +116,17 @@ pub fn series<T: Display>(
 }
 
 /// "`a`, `b` or `c`".
-pub fn one_of<T: Display>(items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> String {
+pub fn one_of<T: Display>(
+    items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+) -> String {
     series(items.into_iter().map(code), "or")
 }
 
 /// The candidate that `written` is most likely a misspelling of.
-pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(
+    written: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     // Comparing costs the product of the lengths and is done for each unknown name, so both are bounded.
     const COMPARED_NAMES: usize = 300;
     if written.len() > SHOWN_CHARACTERS {
@@ -120,12 +140,21 @@ pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
     let could_be_near = |name: &&str| {
         name.len().abs_diff(written.len()) <= most + 6 && {
             let own = letters(name);
-            (own & !written_letters).count_ones().max((written_letters & !own).count_ones()) as usize <= most
+            (own & !written_letters)
+                .count_ones()
+                .max((written_letters & !own).count_ones()) as usize
+                <= most
         }
     };
-    let near = candidates.into_iter().take(COMPARED_NAMES).filter(could_be_near);
+    let near = candidates
+        .into_iter()
+        .take(COMPARED_NAMES)
+        .filter(could_be_near);
     let scored = near.map(|name| (strsim::osa_distance(&written, &fold(name)), name));
-    scored.filter(|&(distance, _)| distance <= most && distance < written.len()).min().map(|(_, name)| name)
+    scored
+        .filter(|&(distance, _)| distance <= most && distance < written.len())
+        .min()
+        .map(|(_, name)| name)
 }
 
 /// Whether the names differ only in letter case, and in one letter that is added, dropped, changed or swapped.
@@ -137,7 +166,9 @@ pub fn is_one_typo_from(written: &str, known: &str) -> bool {
 
 /// The ASCII letters and digits in a name, a bit for each.
 fn letters(name: &str) -> u64 {
-    name.chars().filter_map(|letter| letter.to_digit(36)).fold(0, |set, letter| set | 1 << letter)
+    name.chars()
+        .filter_map(|letter| letter.to_digit(36))
+        .fold(0, |set, letter| set | 1 << letter)
 }
 
 #[cfg(test)]
@@ -149,7 +180,10 @@ mod tests {
         let names = ["type", "maxLength", "minLength", "x-kubernetes-list-type"];
         assert_eq!(closest("tpye", names), Some("type"));
         assert_eq!(closest("max_length", names), Some("maxLength"));
-        assert_eq!(closest("x-kubernetes-listtype", names), Some("x-kubernetes-list-type"));
+        assert_eq!(
+            closest("x-kubernetes-listtype", names),
+            Some("x-kubernetes-list-type")
+        );
         assert_eq!(closest("colour", names), None);
     }
 

@@ -6,7 +6,10 @@ use std::time::Duration;
 
 pub fn command(program: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(program);
-    command.args(arguments).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .args(arguments)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     command
 }
 
@@ -16,11 +19,13 @@ pub fn peak_memory(program: &str, arguments: &[&str]) -> (ExitStatus, Option<u64
     let mut peak = None;
     while child.try_wait().unwrap().is_none() {
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        peak = peak.max(
-            status
-                .lines()
-                .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok()),
-        );
+        peak = peak.max(status.lines().find_map(|line| {
+            line.strip_prefix("VmHWM:")?
+                .split_whitespace()
+                .next()?
+                .parse()
+                .ok()
+        }));
         std::thread::sleep(Duration::from_millis(1));
     }
     (child.wait().unwrap(), peak)

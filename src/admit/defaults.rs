@@ -10,14 +10,19 @@ pub fn apply_defaults(value: &mut Node, schema: &Schema<'_>) -> bool {
 }
 
 fn fill(value: &mut Node, schema: &Schema<'_>, budget: &mut usize) -> Option<()> {
-    if let Some(default) = schema.default.filter(|_| value.is_null() && !schema.nullable) {
+    if let Some(default) = schema
+        .default
+        .filter(|_| value.is_null() && !schema.nullable)
+    {
         *value = copy(default, budget)?;
     }
     match &mut value.value {
         Value::Map(map) => {
             map.retain(|key, child| {
                 !child.is_null()
-                    || schema.child(key).is_none_or(|field| field.nullable || field.default.is_some())
+                    || schema
+                        .child(key)
+                        .is_none_or(|field| field.nullable || field.default.is_some())
             });
             for (name, default) in &schema.property_defaults {
                 if map.get(name).is_none() {
@@ -25,11 +30,15 @@ fn fill(value: &mut Node, schema: &Schema<'_>, budget: &mut usize) -> Option<()>
                 }
             }
             map.iter_mut().try_for_each(|(key, child)| {
-                schema.child(key).map_or(Some(()), |field| fill(child, field, budget))
+                schema
+                    .child(key)
+                    .map_or(Some(()), |field| fill(child, field, budget))
             })
         }
         Value::List(items) => match &schema.items {
-            Some(item_schema) => items.iter_mut().try_for_each(|item| fill(item, item_schema, budget)),
+            Some(item_schema) => items
+                .iter_mut()
+                .try_for_each(|item| fill(item, item_schema, budget)),
             None => Some(()),
         },
         _ => Some(()),

@@ -95,12 +95,18 @@ impl Violation {
 
     #[must_use]
     pub fn help(self, help: impl Into<Help>) -> Self {
-        Self { help: Some(help.into()), ..self }
+        Self {
+            help: Some(help.into()),
+            ..self
+        }
     }
 
     #[must_use]
     pub fn against(self, schema: &Schema<'_>, keyword: &str) -> Self {
-        Self { keyword: Some(schema.keyword(keyword).unwrap_or(schema.node).id()), ..self }
+        Self {
+            keyword: Some(schema.keyword(keyword).unwrap_or(schema.node).id()),
+            ..self
+        }
     }
 
     /// The whole sentence. `whole` names the value at the root: "the resource".
@@ -135,7 +141,11 @@ impl Violation {
 
     /// The path of the field at fault, even if that is missing.
     pub fn field(&self) -> Pointer {
-        if let Kind::Required(key) = &self.kind { self.path.join(&**key) } else { self.path.clone() }
+        if let Kind::Required(key) = &self.kind {
+            self.path.join(&**key)
+        } else {
+            self.path.clone()
+        }
     }
 
     /// The path of the field that an unknown one was meant to be.
@@ -149,7 +159,12 @@ impl Violation {
     pub fn blocks_cel(&self) -> bool {
         matches!(
             self.kind,
-            Kind::Type | Kind::Format | Kind::Required(_) | Kind::Enum | Kind::TooMany | Kind::Limit
+            Kind::Type
+                | Kind::Format
+                | Kind::Required(_)
+                | Kind::Enum
+                | Kind::TooMany
+                | Kind::Limit
         )
     }
 }
@@ -158,16 +173,24 @@ type Violations = Capped<Violation>;
 
 impl Violations {
     fn add(&mut self, violation: Violation) -> &mut Violation {
-        let step = |step: &Step| size_of::<Step>() + if let Step::Key(key) = step { key.len() } else { 0 };
-        let bytes = violation.predicate.len() + violation.path.steps().iter().map(step).sum::<usize>();
+        let step = |step: &Step| {
+            size_of::<Step>()
+                + if let Step::Key(key) = step {
+                    key.len()
+                } else {
+                    0
+                }
+        };
+        let bytes =
+            violation.predicate.len() + violation.path.steps().iter().map(step).sum::<usize>();
         self.push(violation, bytes)
     }
 
     /// The violations, ending in a refusal if there were too many.
     fn finish(self) -> Vec<Violation> {
-        let refusal = self
-            .has_overflowed()
-            .then(|| Violation::new(Kind::Limit, &Pointer::default(), capped::refusal()).help(capped::HELP));
+        let refusal = self.has_overflowed().then(|| {
+            Violation::new(Kind::Limit, &Pointer::default(), capped::refusal()).help(capped::HELP)
+        });
         let mut violations = self.into_items();
         violations.extend(refusal);
         violations
@@ -193,10 +216,13 @@ pub fn walk<'s, 'a>(
     visit: &mut impl FnMut(&Node, &'s Schema<'a>, &Pointer),
 ) {
     visit(value, schema, path);
-    let fields = value
-        .entries()
-        .iter()
-        .filter_map(|entry| Some((Step::from(&*entry.key), &entry.value, schema.child(&entry.key)?)));
+    let fields = value.entries().iter().filter_map(|entry| {
+        Some((
+            Step::from(&*entry.key),
+            &entry.value,
+            schema.child(&entry.key)?,
+        ))
+    });
     let items = value
         .items()
         .iter()

@@ -24,9 +24,14 @@ impl<'o> Pairs<'o> {
         pairs.add(new, old, 0, schema);
         // On a server, `metadata` has fields that no schema names, so neither it nor the whole is ever unchanged.
         // Conversion hides a change of `apiVersion` or `kind`, so those never count as unchanged either.
-        let meta_fields = ["apiVersion", "kind", "metadata"].into_iter().filter_map(|key| new.get(key));
+        let meta_fields = ["apiVersion", "kind", "metadata"]
+            .into_iter()
+            .filter_map(|key| new.get(key));
         for node in meta_fields.chain([new]) {
-            pairs.0.entry(node.id()).and_modify(|pair| pair.is_unchanged = false);
+            pairs
+                .0
+                .entry(node.id())
+                .and_modify(|pair| pair.is_unchanged = false);
         }
         pairs
     }
@@ -64,7 +69,8 @@ impl<'o> Pairs<'o> {
                 let mut is_same = fields.entries().len() == old_fields.entries().len();
                 for entry in fields.entries() {
                     let paired = old_fields.get(&entry.key).zip(schema.child(&entry.key));
-                    is_same &= paired.is_some_and(|(old, schema)| self.add(&entry.value, old, 0, schema));
+                    is_same &=
+                        paired.is_some_and(|(old, schema)| self.add(&entry.value, old, 0, schema));
                 }
                 is_same
             }
@@ -73,12 +79,24 @@ impl<'o> Pairs<'o> {
             }
             _ => new == old,
         };
-        self.0.insert(new.id(), Pair { old, is_unchanged, position });
+        self.0.insert(
+            new.id(),
+            Pair {
+                old,
+                is_unchanged,
+                position,
+            },
+        );
         is_unchanged
     }
 
     /// The order of the items makes no difference. Of old items with one key, the first counts.
-    fn add_keyed_items(&mut self, items: &[Node], old_items: &'o [Node], list: &Schema<'_>) -> bool {
+    fn add_keyed_items(
+        &mut self,
+        items: &[Node],
+        old_items: &'o [Node],
+        list: &Schema<'_>,
+    ) -> bool {
         let mut by_key = HashMap::new();
         for (position, old) in old_items.iter().enumerate() {
             if let Some(key) = key_of(old, list) {
@@ -98,6 +116,14 @@ impl<'o> Pairs<'o> {
 
 /// None unless the item has every key, and each is a scalar.
 fn key_of<'n>(item: &'n Node, list: &Schema<'_>) -> Option<Vec<&'n Node>> {
-    let is_scalar = |part: &&Node| matches!(part.value, Value::Bool(_) | Value::Number(_) | Value::String(_));
-    list.list_map_keys.iter().map(|key| item.get(key.text()).filter(is_scalar)).collect()
+    let is_scalar = |part: &&Node| {
+        matches!(
+            part.value,
+            Value::Bool(_) | Value::Number(_) | Value::String(_)
+        )
+    };
+    list.list_map_keys
+        .iter()
+        .map(|key| item.get(key.text()).filter(is_scalar))
+        .collect()
 }

@@ -7,7 +7,10 @@ use crate::wording::{closest, did_you_mean};
 
 /// Returns what was removed. A resource keeps `apiVersion`, `kind` and `metadata` whatever its schema says.
 pub fn prune(value: &mut Node, schema: &Schema<'_>, is_resource: bool) -> Vec<Violation> {
-    let mut pruner = Pruner { path: Pointer::default(), removed: Violations::default() };
+    let mut pruner = Pruner {
+        path: Pointer::default(),
+        removed: Violations::default(),
+    };
     pruner.prune(value, Some(schema), is_resource, false);
     pruner.removed.finish()
 }
@@ -26,7 +29,8 @@ impl Pruner {
         is_resource: bool,
         inherits_preserving: bool,
     ) {
-        let preserves = inherits_preserving || schema.is_some_and(|schema| schema.preserve_unknown_fields);
+        let preserves =
+            inherits_preserving || schema.is_some_and(|schema| schema.preserve_unknown_fields);
         let is_resource = is_resource || schema.is_some_and(|schema| schema.embedded_resource);
         match &mut value.value {
             Value::Map(map) => map.retain(|key, child| {
@@ -40,14 +44,20 @@ impl Pruner {
                     self.prune(child, field, false, false);
                     self.path.pop();
                 } else if !is_known && !preserves && !self.removed.has_overflowed() {
-                    self.removed.add(unknown(&self.path.join(key), key, schema, is_resource));
+                    self.removed
+                        .add(unknown(&self.path.join(key), key, schema, is_resource));
                 }
                 is_known || preserves
             }),
             Value::List(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
                     self.path.push(index);
-                    self.prune(item, schema.and_then(|schema| schema.items.as_deref()), false, preserves);
+                    self.prune(
+                        item,
+                        schema.and_then(|schema| schema.items.as_deref()),
+                        false,
+                        preserves,
+                    );
                     self.path.pop();
                 }
             }
@@ -58,16 +68,29 @@ impl Pruner {
 
 /// By default, controller-gen gives an embedded `ObjectMeta` no properties. These are the ones it can add.
 fn is_lost_object_meta(path: &Pointer, schema: Option<&Schema<'_>>) -> bool {
-    let [.., Step::Key(parent), Step::Key(key)] = path.steps() else { return false };
+    let [.., Step::Key(parent), Step::Key(key)] = path.steps() else {
+        return false;
+    };
     parent == "metadata"
-        && matches!(&**key, "name" | "namespace" | "labels" | "annotations" | "finalizers")
+        && matches!(
+            &**key,
+            "name" | "namespace" | "labels" | "annotations" | "finalizers"
+        )
         && schema.is_some_and(|schema| schema.properties.is_empty())
 }
 
 fn unknown(path: &Pointer, key: &str, schema: Option<&Schema<'_>>, is_resource: bool) -> Violation {
     let violation = Violation::new(Kind::UnknownField, path, "is not in the schema");
-    let implied = ["apiVersion", "kind", "metadata"].into_iter().filter(|_| is_resource);
-    let suggestion = closest(key, schema.into_iter().flat_map(Schema::property_names).chain(implied));
+    let implied = ["apiVersion", "kind", "metadata"]
+        .into_iter()
+        .filter(|_| is_resource);
+    let suggestion = closest(
+        key,
+        schema
+            .into_iter()
+            .flat_map(Schema::property_names)
+            .chain(implied),
+    );
     let violation = match suggestion {
         Some(name) => violation.help(did_you_mean(key, name)),
         None if is_lost_object_meta(path, schema) => violation.help(

@@ -36,15 +36,21 @@ impl<'a> Definition<'_, 'a> {
 
     /// A stored resource as the server reads it: pruned and defaulted by today's schema.
     pub fn read(&self, stored: &Node) -> Node {
-        let mut read = self.decode(stored).unwrap_or_else(|cut_short| cut_short).stored;
+        let mut read = self
+            .decode(stored)
+            .unwrap_or_else(|cut_short| cut_short)
+            .stored;
         metadata::drop_unknown_fields(&mut read, self.schema, true);
         read
     }
 
     /// An error means that defaults made it too large to go on with.
     fn decode(&self, resource: &Node) -> Result<Admitted, Admitted> {
-        let mut decoded =
-            Admitted { stored: resource.clone(), violations: Vec::new(), not_run: RulesNotRun::default() };
+        let mut decoded = Admitted {
+            stored: resource.clone(),
+            violations: Vec::new(),
+            not_run: RulesNotRun::default(),
+        };
         if let Some(schema) = self.schema.filter(|_| self.prunes) {
             decoded.violations = prune(&mut decoded.stored, schema, true);
             if !apply_defaults(&mut decoded.stored, schema) {
@@ -52,11 +58,17 @@ impl<'a> Definition<'_, 'a> {
                 let predicate = format!(
                     "gains more than the limit of {limit} values from defaults, past what a server stores"
                 );
-                decoded.violations.push(Violation::new(Kind::TooMany, &Pointer::default(), predicate));
+                decoded.violations.push(Violation::new(
+                    Kind::TooMany,
+                    &Pointer::default(),
+                    predicate,
+                ));
                 return Err(decoded);
             }
         }
-        if let Some(metadata) = field_mut(&mut decoded.stored, "metadata").and_then(Node::as_map_mut) {
+        if let Some(metadata) =
+            field_mut(&mut decoded.stored, "metadata").and_then(Node::as_map_mut)
+        {
             complete(metadata, self.namespaced);
         }
         Ok(decoded)
@@ -119,7 +131,13 @@ pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion
 
 impl<'s, 'a> Endpoint<'_, 's, 'a> {
     pub fn new(definition: Definition<'s, 'a>, kube: KubeVersion) -> Self {
-        Self { definition, kube, rules: None, is_exhaustive: false, unknowns: Unknowns::NONE }
+        Self {
+            definition,
+            kube,
+            rules: None,
+            is_exhaustive: false,
+            unknowns: Unknowns::NONE,
+        }
     }
 
     pub fn write(&self, resource: &Node, write: Write<'_>) -> Admitted {
@@ -137,9 +155,10 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
             let sent = std::mem::replace(&mut admitted.stored, old.clone());
             copy_field("status", Some(&sent), &mut admitted.stored);
         } else {
-            admitted
-                .violations
-                .splice(..0, metadata::check_resource(resource, old.as_ref(), definition.namespaced));
+            admitted.violations.splice(
+                ..0,
+                metadata::check_resource(resource, old.as_ref(), definition.namespaced),
+            );
             if definition.has_status() {
                 copy_field("status", old.as_ref(), &mut admitted.stored);
             }
@@ -156,10 +175,20 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
     }
 
     fn validate(&self, admitted: &mut Admitted, old: Option<&Node>, is_status: bool) {
-        let Admitted { stored, violations, not_run } = admitted;
+        let Admitted {
+            stored,
+            violations,
+            not_run,
+        } = admitted;
         let (schema, kube) = (self.definition.schema, self.kube);
-        let pairs = old.zip(schema).map(|(old, schema)| Pairs::of_resources(stored, old, schema));
-        let ratchets = kube.has(if is_status { Feature::StatusRatcheting } else { Feature::Ratcheting });
+        let pairs = old
+            .zip(schema)
+            .map(|(old, schema)| Pairs::of_resources(stored, old, schema));
+        let ratchets = kube.has(if is_status {
+            Feature::StatusRatcheting
+        } else {
+            Feature::Ratcheting
+        });
         if let Some(schema) = schema {
             let ratchet = pairs.as_ref().filter(|_| ratchets);
             let mut found = validate_write(stored, schema, is_status, ratchet, self);
@@ -188,12 +217,22 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
                 Some(rules) => rules.get_or_init(|| Sites::find(schema, true, kube)),
                 None => &Sites::reached_by(stored, schema, true, kube),
             };
-            let run = cel::check_resource(stored, schema, sites, pairs.as_ref(), ratchets, self.unknowns);
+            let run = cel::check_resource(
+                stored,
+                schema,
+                sites,
+                pairs.as_ref(),
+                ratchets,
+                self.unknowns,
+            );
             violations.extend(run.violations);
             *not_run = run.not_run;
         }
         if let Some(pairs) = &pairs {
-            for violation in violations.iter_mut().filter(|it| it.kind != Kind::UnknownField) {
+            for violation in violations
+                .iter_mut()
+                .filter(|it| it.kind != Kind::UnknownField)
+            {
                 violation.old = old_place(violation, stored, pairs);
             }
         }
@@ -204,14 +243,20 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
 fn old_place(violation: &Violation, stored: &Node, pairs: &Pairs<'_>) -> Option<Pointer> {
     let field = violation.field();
     let old = pairs.old_path(stored, &field);
-    let is_transition = violation.rule.as_ref().is_some_and(|rule| rule.is_transition);
+    let is_transition = violation
+        .rule
+        .as_ref()
+        .is_some_and(|rule| rule.is_transition);
     (is_transition || old.steps().len() == field.steps().len()).then_some(old)
 }
 
 /// The schema may already have said the same of an embedded `kind` or `apiVersion`.
 fn add_embedded(stored: &Node, schema: &Schema<'_>, found: &mut Vec<Violation>) {
     let embedded = metadata::check_embedded(stored, schema).into_iter();
-    let said: HashSet<_> = found.iter().map(|it| (it.path.clone(), it.predicate.clone())).collect();
+    let said: HashSet<_> = found
+        .iter()
+        .map(|it| (it.path.clone(), it.predicate.clone()))
+        .collect();
     found.extend(embedded.filter(|it| !said.contains(&(it.path.clone(), it.predicate.clone()))));
 }
 
@@ -221,7 +266,10 @@ fn field_mut<'n>(object: &'n mut Node, key: &str) -> Option<&'n mut Node> {
 
 /// Where the source lacks the field, the target loses it.
 fn copy_field(key: &str, source: Option<&Node>, target: &mut Node) {
-    match (target.as_map_mut(), source.and_then(|source| source.get(key))) {
+    match (
+        target.as_map_mut(),
+        source.and_then(|source| source.get(key)),
+    ) {
         (Some(fields), Some(value)) => fields.insert(key, value.clone()),
         (Some(fields), None) => fields.retain(|other, _| other != key),
         (None, _) => {}
@@ -232,25 +280,48 @@ fn copy_field(key: &str, source: Option<&Node>, target: &mut Node) {
 fn complete(metadata: &mut Map, namespaced: bool) {
     metadata.retain(|key, value| !value.is_null() && (namespaced || key != "namespace"));
     let prefix = metadata.get("generateName").map_or("", Node::text);
-    if metadata.get("name").is_none_or(|name| name.text().is_empty()) && !prefix.is_empty() {
-        let name = format!("{}bcdfg", &prefix[..prefix.floor_char_boundary(GENERATED_NAME_PREFIX)]);
+    if metadata
+        .get("name")
+        .is_none_or(|name| name.text().is_empty())
+        && !prefix.is_empty()
+    {
+        let name = format!(
+            "{}bcdfg",
+            &prefix[..prefix.floor_char_boundary(GENERATED_NAME_PREFIX)]
+        );
         metadata.insert("name", name.as_str().into());
     }
 }
 
 fn check_scale(resource: &Node, scale: &Node, is_status: bool) -> impl Iterator<Item = Violation> {
-    let keys = ["specReplicasPath", "statusReplicasPath", "labelSelectorPath"];
+    let keys = [
+        "specReplicasPath",
+        "statusReplicasPath",
+        "labelSelectorPath",
+    ];
     keys.into_iter().skip(is_status.into()).filter_map(|key| {
-        let path: Pointer = scale.text_of(key).strip_prefix('.')?.split('.').map(Into::into).collect();
-        let (value, []) = resource.descend(&path) else { return None };
+        let path: Pointer = scale
+            .text_of(key)
+            .strip_prefix('.')?
+            .split('.')
+            .map(Into::into)
+            .collect();
+        let (value, []) = resource.descend(&path) else {
+            return None;
+        };
         let (fits, expected) = match key {
             "labelSelectorPath" => (value.as_str().is_some(), "a string"),
             _ => (
-                value.as_i64().is_some_and(|count| i32::try_from(count).is_ok_and(|count| count >= 0)),
+                value
+                    .as_i64()
+                    .is_some_and(|count| i32::try_from(count).is_ok_and(|count| count >= 0)),
                 "an integer from 0 to 2147483647",
             ),
         };
-        let predicate = format!("is {}, but the scale subresource needs {expected}", value.describe());
+        let predicate = format!(
+            "is {}, but the scale subresource needs {expected}",
+            value.describe()
+        );
         (!fits).then(|| Violation {
             keyword: scale.get(key).map(Node::id),
             ..Violation::new(Kind::Scale, &path, predicate)

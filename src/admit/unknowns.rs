@@ -12,11 +12,17 @@ pub struct Unknowns {
 }
 
 impl Unknowns {
-    pub const NONE: &'static Self = &Self { texts_by_span: None };
+    pub const NONE: &'static Self = &Self {
+        texts_by_span: None,
+    };
 
     pub fn insert(&mut self, node: &Node) {
         if let Some(span) = node.span {
-            self.texts_by_span.get_or_insert_default().entry(span).or_default().push(node.text().into());
+            self.texts_by_span
+                .get_or_insert_default()
+                .entry(span)
+                .or_default()
+                .push(node.text().into());
         }
     }
 
@@ -25,8 +31,12 @@ impl Unknowns {
     }
 
     pub fn contains(&self, node: &Node) -> bool {
-        let (Some(texts_by_span), Some(span)) = (&self.texts_by_span, node.span) else { return false };
-        texts_by_span.get(&span).is_some_and(|texts| texts.iter().any(|text| text == node.text()))
+        let (Some(texts_by_span), Some(span)) = (&self.texts_by_span, node.span) else {
+            return false;
+        };
+        texts_by_span
+            .get(&span)
+            .is_some_and(|texts| texts.iter().any(|text| text == node.text()))
     }
 
     /// Whether the two values are equal, if the unknown values in them turn out to be.
@@ -38,12 +48,16 @@ impl Unknowns {
             (Value::Map(_), Value::Map(_)) => {
                 new.entries().len() == old.entries().len()
                     && new.entries().iter().all(|entry| {
-                        old.get(&entry.key).is_some_and(|old| self.may_be_equal(&entry.value, old))
+                        old.get(&entry.key)
+                            .is_some_and(|old| self.may_be_equal(&entry.value, old))
                     })
             }
             (Value::List(items), Value::List(old_items)) => {
                 items.len() == old_items.len()
-                    && items.iter().zip(old_items).all(|(new, old)| self.may_be_equal(new, old))
+                    && items
+                        .iter()
+                        .zip(old_items)
+                        .all(|(new, old)| self.may_be_equal(new, old))
             }
             _ => new == old,
         }

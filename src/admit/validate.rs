@@ -19,7 +19,12 @@ pub enum Purpose {
     Resource,
 }
 
-pub fn validate(value: &Node, schema: &Schema<'_>, purpose: Purpose, kube: KubeVersion) -> Vec<Violation> {
+pub fn validate(
+    value: &Node,
+    schema: &Schema<'_>,
+    purpose: Purpose,
+    kube: KubeVersion,
+) -> Vec<Violation> {
     Validator::new(purpose, kube).run(value, schema)
 }
 
@@ -29,15 +34,25 @@ pub(super) fn validate_write(
     schema: &Schema<'_>,
     is_status: bool,
     ratchet: Option<&Pairs<'_>>,
-    &Endpoint { kube, is_exhaustive, .. }: &Endpoint<'_, '_, '_>,
+    &Endpoint {
+        kube,
+        is_exhaustive,
+        ..
+    }: &Endpoint<'_, '_, '_>,
 ) -> Vec<Violation> {
-    let mut validator = Validator { ratchet, is_exhaustive, ..Validator::new(Purpose::Resource, kube) };
+    let mut validator = Validator {
+        ratchet,
+        is_exhaustive,
+        ..Validator::new(Purpose::Resource, kube)
+    };
     if !is_status {
         return validator.run(resource, schema);
     }
     validator.path.push("status");
     let status = resource.get("status").zip(schema.property("status"));
-    status.map(|(status, schema)| validator.run(status, schema)).unwrap_or_default()
+    status
+        .map(|(status, schema)| validator.run(status, schema))
+        .unwrap_or_default()
 }
 
 pub(super) struct Validator<'p> {
@@ -75,7 +90,8 @@ impl Validator<'_> {
     fn run(mut self, value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
         self.check(value, schema);
         // What was found beside a part that could not be checked may rest on that part.
-        self.refusal.map_or_else(|| self.violations.finish(), |refusal| vec![refusal])
+        self.refusal
+            .map_or_else(|| self.violations.finish(), |refusal| vec![refusal])
     }
 
     pub fn report(
@@ -85,7 +101,10 @@ impl Validator<'_> {
         keyword: &str,
         predicate: String,
     ) -> &mut Option<Help> {
-        &mut self.violations.add(Violation::new(kind, &self.path, predicate).against(schema, keyword)).help
+        &mut self
+            .violations
+            .add(Violation::new(kind, &self.path, predicate).against(schema, keyword))
+            .help
     }
 
     pub fn format(&self, schema: &Schema<'_>) -> Option<&'static Format> {
@@ -93,14 +112,21 @@ impl Validator<'_> {
             Purpose::Default => format.exists_in(self.kube),
             Purpose::Resource => format.checks_resources_in(self.kube),
         };
-        if schema.format.is_empty() { None } else { format::named(schema.format).filter(enforced) }
+        if schema.format.is_empty() {
+            None
+        } else {
+            format::named(schema.format).filter(enforced)
+        }
     }
 
     /// Counts a step, and tells whether there is reason to take it.
     fn goes_on(&mut self) -> bool {
         self.steps += 1;
         if self.steps > STEPS && self.refusal.is_none() {
-            let predicate = format!("takes more than the limit of {} steps to check", grouped(STEPS as u64));
+            let predicate = format!(
+                "takes more than the limit of {} steps to check",
+                grouped(STEPS as u64)
+            );
             let refusal = Violation::new(Kind::Limit, &Pointer::default(), predicate);
             self.refusal = Some(refusal.help("use fewer items, or fewer branches in their schema"));
         }
@@ -143,19 +169,32 @@ impl Validator<'_> {
     /// A string of the wrong length or pattern gets no word on its format, unless all is to be listed.
     fn check_hidden_format(&mut self, text: &str, schema: &Schema<'_>, before: usize) {
         let found = self.violations.items().get(before..).unwrap_or_default();
-        let is_hidden = self.is_exhaustive && found.last().is_some_and(|last| last.kind != Kind::Format);
-        if let Some(format) = self.format(schema).filter(|format| is_hidden && !(format.holds)(text)) {
-            let predicate = format!("is {}, which is not of the format `{}`", code(text), format.name);
+        let is_hidden =
+            self.is_exhaustive && found.last().is_some_and(|last| last.kind != Kind::Format);
+        if let Some(format) = self
+            .format(schema)
+            .filter(|format| is_hidden && !(format.holds)(text))
+        {
+            let predicate = format!(
+                "is {}, which is not of the format `{}`",
+                code(text),
+                format.name
+            );
             self.report(Kind::Format, schema, "format", predicate);
         }
     }
 
     fn check_type(&mut self, value: &Node, schema: &Schema<'_>) -> bool {
         let int_or_string = schema.int_or_string && self.purpose == Purpose::Resource;
-        let accepts =
-            |ty| if int_or_string { matches!(ty, Type::Integer | Type::String) } else { schema.ty == ty };
-        let has_format =
-            !schema.format.is_empty() && (self.purpose == Purpose::Default || self.format(schema).is_some());
+        let accepts = |ty| {
+            if int_or_string {
+                matches!(ty, Type::Integer | Type::String)
+            } else {
+                schema.ty == ty
+            }
+        };
+        let has_format = !schema.format.is_empty()
+            && (self.purpose == Purpose::Default || self.format(schema).is_some());
         let untyped = schema.ty == Type::Unset && !int_or_string;
         // With a format, the server accepts any string or list unless the type is numeric, and compares the
         // format with the Go type of anything else.
@@ -166,7 +205,8 @@ impl Validator<'_> {
             Value::Bool(_) => accepts(Type::Boolean),
             Value::Number(Number::Int(_)) => accepts(Type::Integer) || accepts(Type::Number),
             Value::Number(number) => {
-                accepts(Type::Number) || accepts(Type::Integer) && scalars::is_whole(number.as_f64())
+                accepts(Type::Number)
+                    || accepts(Type::Integer) && scalars::is_whole(number.as_f64())
             }
             Value::String(_) => accepts(Type::String) || loose,
             Value::List(_) => accepts(Type::Array) || loose,
@@ -176,14 +216,21 @@ impl Validator<'_> {
             let expected = match schema.ty {
                 _ if int_or_string => "an integer or a string".to_owned(),
                 Type::Unset => {
-                    format!("text, since the schema has the format {} and no type", code(schema.format))
+                    format!(
+                        "text, since the schema has the format {} and no type",
+                        code(schema.format)
+                    )
                 }
                 Type::Integer if matches!(value.as_number(), Some(Number::BigInt(_))) => {
                     "within the range of int64".to_owned()
                 }
                 ty => ty.described().to_owned(),
             };
-            let keyword = if int_or_string { "x-kubernetes-int-or-string" } else { "type" };
+            let keyword = if int_or_string {
+                "x-kubernetes-int-or-string"
+            } else {
+                "type"
+            };
             let help = self.report(
                 Kind::Type,
                 schema,
@@ -192,8 +239,12 @@ impl Validator<'_> {
             );
             *help = match (&value.value, schema.ty) {
                 (Value::Null, _) => Some("give it a value, or leave it out".into()),
-                (Value::Bool(_) | Value::Number(_), Type::String) => Some("put it in quotes".into()),
-                (Value::String(text), Type::Integer | Type::Number) if text.parse::<f64>().is_ok() => {
+                (Value::Bool(_) | Value::Number(_), Type::String) => {
+                    Some("put it in quotes".into())
+                }
+                (Value::String(text), Type::Integer | Type::Number)
+                    if text.parse::<f64>().is_ok() =>
+                {
                     Some("remove the quotes".into())
                 }
                 (Value::String(text), Type::Boolean) if text.parse::<bool>().is_ok() => {
@@ -216,13 +267,18 @@ impl Validator<'_> {
     ) -> bool {
         let signed = i64::try_from(size).unwrap_or(i64::MAX);
         let (kind, keyword, bound, relation, verb) = match bounds {
-            [_, Some(most)] if signed > most => (Kind::TooMany, keywords[1], most, "at most", "remove"),
-            [Some(least), _] if signed < least => (Kind::TooFew, keywords[0], least, "no fewer than", "add"),
+            [_, Some(most)] if signed > most => {
+                (Kind::TooMany, keywords[1], most, "at most", "remove")
+            }
+            [Some(least), _] if signed < least => {
+                (Kind::TooFew, keywords[0], least, "no fewer than", "add")
+            }
             _ => return true,
         };
         let predicate = format!("has {}, and may have {relation} {bound}", count(size, noun));
         let gap = usize::try_from(signed.abs_diff(bound)).unwrap_or(usize::MAX);
-        *self.report(kind, schema, keyword, predicate) = Some(format!("{verb} {}", count(gap, noun)).into());
+        *self.report(kind, schema, keyword, predicate) =
+            Some(format!("{verb} {}", count(gap, noun)).into());
         false
     }
 
@@ -234,7 +290,9 @@ impl Validator<'_> {
             ["minItems", "maxItems"],
             schema,
         );
-        let Some(item_schema) = &schema.items else { return };
+        let Some(item_schema) = &schema.items else {
+            return;
+        };
         for (index, item) in items.iter().enumerate() {
             if !self.goes_on() {
                 return;
@@ -247,9 +305,19 @@ impl Validator<'_> {
 
     fn check_object(&mut self, object: &Node, schema: &Schema<'_>) {
         let bounds = [schema.min_properties, schema.max_properties];
-        self.check_count(object.entries().len(), "key", bounds, ["minProperties", "maxProperties"], schema);
+        self.check_count(
+            object.entries().len(),
+            "key",
+            bounds,
+            ["minProperties", "maxProperties"],
+            schema,
+        );
         self.steps += schema.required.len();
-        for required in schema.required.iter().filter(|required| object.get(required.text()).is_none()) {
+        for required in schema
+            .required
+            .iter()
+            .filter(|required| object.get(required.text()).is_none())
+        {
             if !self.goes_on() {
                 return;
             }
@@ -259,7 +327,10 @@ impl Validator<'_> {
                 &self.path,
                 format!("lacks the required field {}", code(name)),
             );
-            self.violations.add(Violation { keyword: Some(required.id()), ..violation });
+            self.violations.add(Violation {
+                keyword: Some(required.id()),
+                ..violation
+            });
         }
         for entry in object.entries() {
             if !self.goes_on() {
@@ -284,18 +355,29 @@ impl Validator<'_> {
         if schema.branches().next().is_none() || !self.goes_on() {
             return;
         }
-        schema.all_of.iter().for_each(|branch| self.check(value, branch));
+        schema
+            .all_of
+            .iter()
+            .for_each(|branch| self.check(value, branch));
         for (keyword, branches) in [("anyOf", &schema.any_of), ("oneOf", &schema.one_of)] {
-            let failures: Vec<_> =
-                branches.iter().filter_map(|branch| self.first_violation(value, branch)).collect();
+            let failures: Vec<_> = branches
+                .iter()
+                .filter_map(|branch| self.first_violation(value, branch))
+                .collect();
             let matches = branches.len() - failures.len();
             if matches == 0 && !branches.is_empty() {
-                let predicate =
-                    format!("fits none of the {} of `{keyword}`", count(branches.len(), "alternative"));
+                let predicate = format!(
+                    "fits none of the {} of `{keyword}`",
+                    count(branches.len(), "alternative")
+                );
                 // The server passes on the best branch's errors, and those decide whether CEL still runs.
-                let kind =
-                    if failures.iter().all(Violation::blocks_cel) { Kind::Type } else { Kind::Combinator };
-                *self.report(kind, schema, keyword, predicate) = Some(self.alternatives(&failures).into());
+                let kind = if failures.iter().all(Violation::blocks_cel) {
+                    Kind::Type
+                } else {
+                    Kind::Combinator
+                };
+                *self.report(kind, schema, keyword, predicate) =
+                    Some(self.alternatives(&failures).into());
             } else if keyword == "oneOf" && matches > 1 {
                 self.report(
                     Kind::Combinator,
@@ -305,7 +387,11 @@ impl Validator<'_> {
                 );
             }
         }
-        if schema.not.as_ref().is_some_and(|not| self.first_violation(value, not).is_none()) {
+        if schema
+            .not
+            .as_ref()
+            .is_some_and(|not| self.first_violation(value, not).is_none())
+        {
             self.report(
                 Kind::Combinator,
                 schema,
@@ -316,7 +402,10 @@ impl Validator<'_> {
     }
 
     fn first_violation(&mut self, value: &Node, branch: &Schema<'_>) -> Option<Violation> {
-        let outer = (std::mem::take(&mut self.violations), std::mem::replace(&mut self.is_probing, true));
+        let outer = (
+            std::mem::take(&mut self.violations),
+            std::mem::replace(&mut self.is_probing, true),
+        );
         self.check(value, branch);
         let found = std::mem::take(&mut self.violations);
         (self.violations, self.is_probing) = outer;
@@ -332,9 +421,21 @@ impl Validator<'_> {
             return format!("add {}", one_of(names));
         }
         let reason = |failure: &Violation| {
-            if failure.path == self.path { format!("it {}", failure.predicate) } else { failure.sentence("") }
+            if failure.path == self.path {
+                format!("it {}", failure.predicate)
+            } else {
+                failure.sentence("")
+            }
         };
-        format!("fix one of these: {}", failures.iter().take(4).map(reason).collect::<Vec<_>>().join("; "))
+        format!(
+            "fix one of these: {}",
+            failures
+                .iter()
+                .take(4)
+                .map(reason)
+                .collect::<Vec<_>>()
+                .join("; ")
+        )
     }
 }
 
@@ -345,8 +446,10 @@ mod tests {
 
     fn kinds(steps: usize, value: &str, schema: &str) -> Vec<Kind> {
         let (value, schema) = (node(value), node(schema));
-        let validator =
-            Validator { steps: STEPS - steps, ..Validator::new(Purpose::Resource, KubeVersion::DEFAULT) };
+        let validator = Validator {
+            steps: STEPS - steps,
+            ..Validator::new(Purpose::Resource, KubeVersion::DEFAULT)
+        };
         let found = validator.run(&value, &Schema::read(&schema));
         found.into_iter().map(|violation| violation.kind).collect()
     }
@@ -362,6 +465,9 @@ mod tests {
     fn a_long_enum_is_the_same_each_time() {
         let values: String = (0..100).map(|index| format!("v{index},")).collect();
         let schema = format!("items: {{enum: [{values} 7]}}");
-        assert_eq!(kinds(STEPS, "[x, v99, '7', 7, v0]", &schema), [Kind::Enum, Kind::Enum]);
+        assert_eq!(
+            kinds(STEPS, "[x, v99, '7', 7, v0]", &schema),
+            [Kind::Enum, Kind::Enum]
+        );
     }
 }

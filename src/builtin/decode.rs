@@ -58,18 +58,28 @@ impl Decoder {
             (Value::Map(map), Shape::Struct(holder)) => Value::Map(self.fields(map, holder)).into(),
             (Value::Map(map), Shape::Map(value)) => {
                 let (shape, entries) = (Shape::named(value), map.entries().iter());
-                Value::Map(entries.map(|it| (&*it.key, self.under(&*it.key, &it.value, shape))).collect())
-                    .into()
+                Value::Map(
+                    entries
+                        .map(|it| (&*it.key, self.under(&*it.key, &it.value, shape)))
+                        .collect(),
+                )
+                .into()
             }
             (Value::List(items), Shape::List(item)) => {
                 let (shape, items) = (Shape::named(item), items.iter().enumerate());
-                Value::List(items.map(|(index, item)| self.under(index, item, shape)).collect()).into()
+                Value::List(
+                    items
+                        .map(|(index, item)| self.under(index, item, shape))
+                        .collect(),
+                )
+                .into()
             }
             // No rule reads what may be anything.
             (_, Shape::Any) => zero(shape),
             _ if is_scalar_of(node, shape) => node.clone(),
             _ => {
-                self.faults.add(mistakes::wrong_type(node, shape, &self.path), Vec::new());
+                self.faults
+                    .add(mistakes::wrong_type(node, shape, &self.path), Vec::new());
                 zero(shape)
             }
         }
@@ -103,17 +113,24 @@ impl Decoder {
                     }
                 }
                 Some((_, life)) => {
-                    let predicate =
-                        format!("is not a field in Kubernetes {}: it {}", self.kube, life.history(self.kube));
-                    let violation = Violation::new(Kind::UnknownField, &self.path.join(key), predicate);
+                    let predicate = format!(
+                        "is not a field in Kubernetes {}: it {}",
+                        self.kube,
+                        life.history(self.kube)
+                    );
+                    let violation =
+                        Violation::new(Kind::UnknownField, &self.path.join(key), predicate);
                     self.faults.add(
-                        violation.help("remove it, or choose a release that has it with `--kube-version`"),
+                        violation.help(
+                            "remove it, or choose a release that has it with `--kube-version`",
+                        ),
                         Vec::new(),
                     );
                 }
-                None => self
-                    .faults
-                    .add(mistakes::unknown_field(key, &self.path, &self.holders, self.kube), Vec::new()),
+                None => self.faults.add(
+                    mistakes::unknown_field(key, &self.path, &self.holders, self.kube),
+                    Vec::new(),
+                ),
             }
         }
         self.holders.pop();
@@ -132,7 +149,10 @@ fn zero(shape: Shape) -> Node {
 }
 
 fn is_scalar_of(node: &Node, shape: Shape) -> bool {
-    let is_int32 = || node.as_i64().is_some_and(|number| i32::try_from(number).is_ok());
+    let is_int32 = || {
+        node.as_i64()
+            .is_some_and(|number| i32::try_from(number).is_ok())
+    };
     match shape {
         Shape::Bool => node.as_bool().is_some(),
         Shape::Int32 => is_int32(),
@@ -143,7 +163,10 @@ fn is_scalar_of(node: &Node, shape: Shape) -> bool {
         Shape::IntOrString => node.as_str().is_some() || is_int32(),
         Shape::Time => is_rfc3339(node.text()),
         Shape::MicroTime => {
-            let fraction = node.text().split_once(['.', ',']).map_or("", |(_, rest)| rest);
+            let fraction = node
+                .text()
+                .split_once(['.', ','])
+                .map_or("", |(_, rest)| rest);
             is_rfc3339(node.text()) && fraction.bytes().take_while(u8::is_ascii_digit).count() == 6
         }
         Shape::Any | Shape::List(_) | Shape::Map(_) | Shape::Struct(_) => false,
@@ -152,9 +175,16 @@ fn is_scalar_of(node: &Node, shape: Shape) -> bool {
 
 /// Go reads bytes from base64, or from a list of numbers.
 pub fn bytes(node: &Node) -> Option<Vec<u8>> {
-    const LENIENT: GeneralPurposeConfig = GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
+    const LENIENT: GeneralPurposeConfig =
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
     static BASE64: GeneralPurpose = GeneralPurpose::new(&base64::alphabet::STANDARD, LENIENT);
-    let byte = |item: &Node| if item.is_null() { Some(0) } else { item.as_i64()?.try_into().ok() };
+    let byte = |item: &Node| {
+        if item.is_null() {
+            Some(0)
+        } else {
+            item.as_i64()?.try_into().ok()
+        }
+    };
     match node.as_list() {
         Some(items) => items.iter().map(byte).collect(),
         None => BASE64.decode(node.as_str()?.replace(['\r', '\n'], "")).ok(),
@@ -165,9 +195,9 @@ pub fn bytes(node: &Node) -> Option<Vec<u8>> {
 pub fn quantity(node: &Node) -> Option<i128> {
     let parsed = match &node.value {
         // The server trims the JSON text, in which a tab or a line break is an escape.
-        Value::String(text) => {
-            Quantity::parse(text.trim_matches(|edge: char| edge.is_whitespace() && !edge.is_control()))
-        }
+        Value::String(text) => Quantity::parse(
+            text.trim_matches(|edge: char| edge.is_whitespace() && !edge.is_control()),
+        ),
         Value::Number(number) => Quantity::parse(&number.to_string()),
         _ => None,
     };

@@ -28,10 +28,26 @@ pub struct Faults(Capped<Fault>);
 
 impl Faults {
     pub fn add(&mut self, violation: Violation, premises: Vec<Pointer>) {
-        let step = |step: &Step| size_of::<Step>() + if let Step::Key(key) = step { key.len() } else { 0 };
-        let paths = premises.iter().chain([&violation.path]).flat_map(Pointer::steps);
+        let step = |step: &Step| {
+            size_of::<Step>()
+                + if let Step::Key(key) = step {
+                    key.len()
+                } else {
+                    0
+                }
+        };
+        let paths = premises
+            .iter()
+            .chain([&violation.path])
+            .flat_map(Pointer::steps);
         let bytes = violation.predicate.len() + paths.map(step).sum::<usize>();
-        self.0.push(Fault { violation, premises }, bytes);
+        self.0.push(
+            Fault {
+                violation,
+                premises,
+            },
+            bytes,
+        );
     }
 
     pub fn has_overflowed(&self) -> bool {
@@ -41,7 +57,8 @@ impl Faults {
     /// The faults, ending in a refusal if there were too many.
     pub fn finish(self) -> Vec<Fault> {
         let refusal = self.has_overflowed().then(|| Fault {
-            violation: Violation::new(Kind::Limit, &Pointer::default(), capped::refusal()).help(capped::HELP),
+            violation: Violation::new(Kind::Limit, &Pointer::default(), capped::refusal())
+                .help(capped::HELP),
             premises: Vec::new(),
         });
         self.0.into_items().into_iter().chain(refusal).collect()
@@ -79,7 +96,10 @@ impl Doubts {
     pub fn sift(mut self, mut faults: Vec<Fault>) -> Vec<Fault> {
         let mut places = HashSet::new();
         faults.retain(|fault| !self.cover(&fault.place()) && places.insert(fault.place()));
-        faults.iter().filter(|fault| fault.premises.is_empty()).for_each(|fault| self.insert(&fault.place()));
+        faults
+            .iter()
+            .filter(|fault| fault.premises.is_empty())
+            .for_each(|fault| self.insert(&fault.place()));
         faults.retain(|fault| !fault.premises.iter().any(|premise| self.touch(premise)));
         faults
     }

@@ -20,13 +20,16 @@ pub fn is_dropped(holder: Struct, field: &str, kube: KubeVersion) -> bool {
         | ("NetworkPolicyPort", "endPort")
         | ("PodAffinityTerm", "namespaceSelector")
         | ("RollingUpdateDaemonSet", "maxSurge")
-        | ("ServiceSpec", "allocateLoadBalancerNodePorts" | "internalTrafficPolicy" | "loadBalancerClass") => {
-            22
-        }
+        | (
+            "ServiceSpec",
+            "allocateLoadBalancerNodePorts" | "internalTrafficPolicy" | "loadBalancerClass",
+        ) => 22,
         ("PodSpec", "ephemeralContainers")
         | ("StatefulSetSpec", "minReadySeconds")
         | ("WindowsSecurityContextOptions", "hostProcess") => 23,
-        ("PersistentVolumeClaimSpec", "dataSourceRef") | ("PodSpec", "os") | ("Probe", "grpc") => 24,
+        ("PersistentVolumeClaimSpec", "dataSourceRef") | ("PodSpec", "os") | ("Probe", "grpc") => {
+            24
+        }
         ("CronJobSpec", "timeZone") | ("Probe", "terminationGracePeriodSeconds") => 25,
         ("JobSpec", "podFailurePolicy")
         | ("TopologySpreadConstraint", "nodeAffinityPolicy" | "nodeTaintsPolicy") => 26,

@@ -26,9 +26,11 @@ use values::Write;
 pub fn is_group(group: &str) -> bool {
     let is_slip = |known: &str| {
         let stem = known.split('.').next().unwrap_or_default();
-        !group.contains('.') && (group == "core" || !stem.is_empty() && is_one_typo_from(group, stem))
+        !group.contains('.')
+            && (group == "core" || !stem.is_empty() && is_one_typo_from(group, stem))
     };
-    matches!(group, "" | "apps") || BuiltIn::all().any(|it| it.group() == group || is_slip(it.group()))
+    matches!(group, "" | "apps")
+        || BuiltIn::all().any(|it| it.group() == group || is_slip(it.group()))
 }
 
 /// None if no release serves the kind under that `apiVersion`.
@@ -41,7 +43,11 @@ pub fn served(api_version: &str, kind: &str) -> Option<Served> {
 /// Unknown fields are `Kind::UnknownField` and are otherwise ignored, and what does not decode is
 /// `Kind::Type`. Whether `kube` serves the kind is for `served` to say: an unknown kind has no violations.
 pub fn create(object: &Node, kube: KubeVersion) -> Vec<Violation> {
-    review(object, None, kube, false).faults.into_iter().map(|fault| fault.violation).collect()
+    review(object, None, kube, false)
+        .faults
+        .into_iter()
+        .map(|fault| fault.violation)
+        .collect()
 }
 
 /// The fields of `new` that an update of `old` may not change. Paths are from the object's root.
@@ -65,42 +71,92 @@ pub fn review(object: &Node, old: Option<&Node>, kube: KubeVersion, is_strict: b
         return Review::default();
     };
     if least_bytes(object) > REQUEST_BYTES {
-        let predicate = format!("is larger than the {} MiB that one request may hold", REQUEST_BYTES >> 20);
-        let violation = Violation::new(Kind::TooMany, &Pointer::default(), predicate).help("split it up");
-        return Review { faults: vec![Fault { violation, premises: Vec::new() }], ..Review::default() };
+        let predicate = format!(
+            "is larger than the {} MiB that one request may hold",
+            REQUEST_BYTES >> 20
+        );
+        let violation =
+            Violation::new(Kind::TooMany, &Pointer::default(), predicate).help("split it up");
+        return Review {
+            faults: vec![Fault {
+                violation,
+                premises: Vec::new(),
+            }],
+            ..Review::default()
+        };
     }
     let decoded = decode(object, kind.shape, kube);
     let mut doubts = Doubts::default();
     for Fault { violation, .. } in &decoded.faults {
         match violation.kind {
-            Kind::Limit => return Review { faults: decoded.faults, ..Review::default() },
+            Kind::Limit => {
+                return Review {
+                    faults: decoded.faults,
+                    ..Review::default()
+                };
+            }
             Kind::Type => doubts.insert(&violation.path),
             // Labels written straight into a selector are why it selects every pod.
             Kind::UnknownField
-                if is_strict && violation.suggestion.is_none() && is_in_selector(&violation.path) =>
+                if is_strict
+                    && violation.suggestion.is_none()
+                    && is_in_selector(&violation.path) =>
             {
-                doubts.insert(&violation.path.steps().iter().rev().skip(1).rev().cloned().collect());
+                doubts.insert(
+                    &violation
+                        .path
+                        .steps()
+                        .iter()
+                        .rev()
+                        .skip(1)
+                        .rev()
+                        .cloned()
+                        .collect(),
+                );
             }
-            _ => violation.meant().filter(|_| is_strict).iter().for_each(|meant| doubts.insert(meant)),
+            _ => violation
+                .meant()
+                .filter(|_| is_strict)
+                .iter()
+                .for_each(|meant| doubts.insert(meant)),
         }
     }
-    let old = old.filter(|old| least_bytes(old) <= REQUEST_BYTES).map(|old| decode(old, kind.shape, kube));
-    let broken = check_values(&kind, &decoded.object, old.as_ref().map(|old| &old.object), kube);
+    let old = old
+        .filter(|old| least_bytes(old) <= REQUEST_BYTES)
+        .map(|old| decode(old, kind.shape, kube));
+    let broken = check_values(
+        &kind,
+        &decoded.object,
+        old.as_ref().map(|old| &old.object),
+        kube,
+    );
     let mut changes = Vec::new();
     if let Some(old) = &old {
         let mut unreadable = Doubts::default();
-        let undecoded = old.faults.iter().filter(|fault| fault.violation.kind == Kind::Type);
+        let undecoded = old
+            .faults
+            .iter()
+            .filter(|fault| fault.violation.kind == Kind::Type);
         undecoded.for_each(|fault| unreadable.insert(&fault.violation.path));
         changes = update::immutable_changes(&kind, &old.object, &decoded.object, kube);
         changes.retain(|change| !doubts.touch(&change.path) && !unreadable.touch(&change.path));
     }
     let mut broken = doubts.sift(broken);
     blame_gates(&mut broken, &decoded.dropped, kube);
-    Review { faults: [decoded.faults, broken].concat(), changes, unconfirmed: decoded.unconfirmed }
+    Review {
+        faults: [decoded.faults, broken].concat(),
+        changes,
+        unconfirmed: decoded.unconfirmed,
+    }
 }
 
 /// Runs the rules on values, as on an update of `old` or else as on a create. Both objects are decoded.
-fn check_values(kind: &BuiltIn<'_>, object: &Node, old: Option<&Node>, kube: KubeVersion) -> Vec<Fault> {
+fn check_values(
+    kind: &BuiltIn<'_>,
+    object: &Node,
+    old: Option<&Node>,
+    kube: KubeVersion,
+) -> Vec<Fault> {
     let Some(old) = old else {
         return values::check(kind, object, kube, Write::Create);
     };
@@ -110,7 +166,11 @@ fn check_values(kind: &BuiltIn<'_>, object: &Node, old: Option<&Node>, kube: Kub
     } else {
         values::check(kind, object, kube, Write::Update)
     };
-    forgive(&mut faults, |kube| values::check(kind, old, kube, Write::Update), kube);
+    forgive(
+        &mut faults,
+        |kube| values::check(kind, old, kube, Write::Update),
+        kube,
+    );
     faults
 }
 
@@ -119,11 +179,15 @@ fn is_in_selector(path: &Pointer) -> bool {
 }
 
 /// A rule that came in a later release spares an object that already broke it.
-fn forgive(faults: &mut Vec<Fault>, faults_of_old: impl Fn(KubeVersion) -> Vec<Fault>, kube: KubeVersion) {
+fn forgive(
+    faults: &mut Vec<Fault>,
+    faults_of_old: impl Fn(KubeVersion) -> Vec<Fault>,
+    kube: KubeVersion,
+) {
     if !faults.is_empty() {
         let identity = |fault: &Fault| (fault.place(), fault.violation.predicate.clone());
-        let [now, always]: [HashSet<_>; 2] =
-            [kube, KubeVersion::OLDEST].map(|kube| faults_of_old(kube).iter().map(identity).collect());
+        let [now, always]: [HashSet<_>; 2] = [kube, KubeVersion::OLDEST]
+            .map(|kube| faults_of_old(kube).iter().map(identity).collect());
         faults.retain(|fault| !now.contains(&identity(fault)) || always.contains(&identity(fault)));
     }
 }
@@ -135,17 +199,25 @@ fn blame_gates(faults: &mut [Fault], dropped: &[Pointer], kube: KubeVersion) {
         .filter_map(|path| path.steps().split_last())
         .map(|(key, holder)| (holder, key))
         .collect();
-    for Fault { violation, .. } in faults.iter_mut().filter(|fault| fault.violation.kind == Kind::Combinator)
+    for Fault { violation, .. } in faults
+        .iter_mut()
+        .filter(|fault| fault.violation.kind == Kind::Combinator)
     {
         if let Some(Step::Key(key)) = by_holder.get(violation.path.steps()) {
-            violation.predicate +=
-                &format!(" (Kubernetes {kube} drops {} unless its feature gate is on)", code(key));
+            violation.predicate += &format!(
+                " (Kubernetes {kube} drops {} unless its feature gate is on)",
+                code(key)
+            );
         }
     }
 }
 
 /// The object's JSON is no shorter than this.
 fn least_bytes(node: &Node) -> usize {
-    let keys: usize = node.entries().iter().map(|entry| entry.key.len() + r#""":"#.len()).sum();
+    let keys: usize = node
+        .entries()
+        .iter()
+        .map(|entry| entry.key.len() + r#""":"#.len())
+        .sum();
     2 + node.text().len() + keys + node.children().map(least_bytes).sum::<usize>()
 }

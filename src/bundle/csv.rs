@@ -5,7 +5,12 @@ use super::{Object, Range};
 use crate::document::Node;
 use crate::semver::Version;
 
-pub const INSTALL_MODES: [&str; 4] = ["OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces"];
+pub const INSTALL_MODES: [&str; 4] = [
+    "OwnNamespace",
+    "SingleNamespace",
+    "MultiNamespace",
+    "AllNamespaces",
+];
 
 /// It need not be a valid one.
 #[derive(Clone, Copy)]
@@ -16,7 +21,10 @@ pub struct Csv<'b> {
 
 impl<'b> Csv<'b> {
     pub fn new(object: Object<'b>) -> Self {
-        Self { object, root: object.root }
+        Self {
+            object,
+            root: object.root,
+        }
     }
 
     pub fn name(&self) -> &'b str {
@@ -53,7 +61,9 @@ impl<'b> Csv<'b> {
 
     /// The owned CRDs' entries, then the required ones'.
     pub fn described_crds(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
-        self.owned_crds().iter().chain(items(self.root, "spec.customresourcedefinitions.required"))
+        self.owned_crds()
+            .iter()
+            .chain(items(self.root, "spec.customresourcedefinitions.required"))
     }
 
     pub fn owned_api_services(&self) -> &'b [Node] {
@@ -68,7 +78,10 @@ impl<'b> Csv<'b> {
     pub fn supported_modes(&self) -> Vec<&'static str> {
         let is_on = |mode: &&Node| field(mode, "supported").and_then(Node::as_bool) == Some(true);
         let supported = || items(self.root, "spec.installModes").iter().filter(is_on);
-        INSTALL_MODES.into_iter().filter(|name| supported().any(|mode| text(mode, "type") == *name)).collect()
+        INSTALL_MODES
+            .into_iter()
+            .filter(|name| supported().any(|mode| text(mode, "type") == *name))
+            .collect()
     }
 
     pub fn deployments(&self) -> &'b [Node] {
@@ -76,16 +89,21 @@ impl<'b> Csv<'b> {
     }
 
     pub fn containers(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
-        self.deployments().iter().flat_map(|deployment| items(deployment, "spec.template.spec.containers"))
+        self.deployments()
+            .iter()
+            .flat_map(|deployment| items(deployment, "spec.template.spec.containers"))
     }
 
     /// The entries of `permissions`, then those of `clusterPermissions`.
     pub fn permissions(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
         let cluster_wide = items(self.root, "spec.install.spec.clusterPermissions");
-        items(self.root, "spec.install.spec.permissions").iter().chain(cluster_wide)
+        items(self.root, "spec.install.spec.permissions")
+            .iter()
+            .chain(cluster_wide)
     }
 
     pub fn rbac_rules(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
-        self.permissions().flat_map(|permission| items(permission, "rules"))
+        self.permissions()
+            .flat_map(|permission| items(permission, "rules"))
     }
 }

@@ -14,12 +14,20 @@ pub struct Label {
 pub fn labels(text: &str) -> BTreeMap<String, Label> {
     let mut labels = BTreeMap::new();
     for instruction in instructions(text) {
-        let [(name, _), words @ ..] = &instruction[..] else { continue };
+        let [(name, _), words @ ..] = &instruction[..] else {
+            continue;
+        };
         for (word, span) in words.iter().filter(|_| name.eq_ignore_ascii_case("LABEL")) {
             match word.split_once('=') {
                 Some((key, value)) if value.contains('$') => drop(labels.remove(key)),
                 Some((key, value)) => {
-                    labels.insert(key.to_owned(), Label { value: value.to_owned(), span: span.clone() });
+                    labels.insert(
+                        key.to_owned(),
+                        Label {
+                            value: value.to_owned(),
+                            span: span.clone(),
+                        },
+                    );
                 }
                 None => {}
             }
@@ -49,7 +57,9 @@ fn instructions(text: &str) -> Vec<Vec<(String, Range<usize>)>> {
             if !std::mem::replace(&mut in_word, true) {
                 words.push((String::new(), start + at..start + at));
             }
-            let Some((word, span)) = words.last_mut() else { continue };
+            let Some((word, span)) = words.last_mut() else {
+                continue;
+            };
             match (quote, next) {
                 (None, '"' | '\'') => quote = Some(next),
                 (Some(open), _) if open == next => quote = None,
@@ -72,8 +82,13 @@ mod tests {
     fn reads_quotes_continuations_and_comments() {
         let text = "FROM scratch\r\n# LABEL x=1\nlabel a=\"b c\" \\\n  # why\n  'd'==v4.6\nLABEL e=1 e=${E}\nENV f=g";
         let labels = super::labels(text);
-        let found: Vec<_> =
-            labels.iter().map(|(key, it)| (&**key, &*it.value, &text[it.span.clone()])).collect();
-        assert_eq!(found, [("a", "b c", "a=\"b c\""), ("d", "=v4.6", "'d'==v4.6")]);
+        let found: Vec<_> = labels
+            .iter()
+            .map(|(key, it)| (&**key, &*it.value, &text[it.span.clone()]))
+            .collect();
+        assert_eq!(
+            found,
+            [("a", "b c", "a=\"b c\""), ("d", "=v4.6", "'d'==v4.6")]
+        );
     }
 }

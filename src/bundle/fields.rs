@@ -3,8 +3,16 @@
 use crate::document::{Node, Step};
 
 pub fn field<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
-    let in_any_case = || object.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key));
-    object.get(key).or_else(|| in_any_case().map(|entry| &entry.value)).filter(|value| !value.is_null())
+    let in_any_case = || {
+        object
+            .entries()
+            .iter()
+            .find(|entry| entry.key.eq_ignore_ascii_case(key))
+    };
+    object
+        .get(key)
+        .or_else(|| in_any_case().map(|entry| &entry.value))
+        .filter(|value| !value.is_null())
 }
 
 /// The value under a chain of keys, joined by dots.

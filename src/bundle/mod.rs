@@ -59,8 +59,15 @@ impl<'b> Object<'b> {
     pub fn first_of(file: &'b File) -> Option<Self> {
         let document = file.documents.first()?;
         let start = document.root.span.map_or(0, |span| span.start);
-        let follows_broken = file.errors.first().is_some_and(|error| error.lost.end <= start);
-        (!follows_broken).then_some(Self { file, document, root: &document.root })
+        let follows_broken = file
+            .errors
+            .first()
+            .is_some_and(|error| error.lost.end <= start);
+        (!follows_broken).then_some(Self {
+            file,
+            document,
+            root: &document.root,
+        })
     }
 
     pub fn kind(&self) -> &'b str {
@@ -91,19 +98,26 @@ impl Bundle {
         self.objects().flat_map(|Object { file, .. }| {
             let documents = file.documents.iter().skip(1);
             documents.flat_map(move |document| {
-                document.objects().iter().map(move |root| Object { file, document, root })
+                document.objects().iter().map(move |root| Object {
+                    file,
+                    document,
+                    root,
+                })
             })
         })
     }
 
     /// The objects whose kind is a CRD's. They need not be valid.
     pub fn crds(&self) -> impl Iterator<Item = Object<'_>> {
-        self.objects().filter(|object| object.kind() == crate::crd::KIND)
+        self.objects()
+            .filter(|object| object.kind() == crate::crd::KIND)
     }
 
     /// The first, should there be several.
     pub fn csv(&self) -> Option<Csv<'_>> {
-        self.objects().find(|object| object.kind() == CSV_KIND).map(Csv::new)
+        self.objects()
+            .find(|object| object.kind() == CSV_KIND)
+            .map(Csv::new)
     }
 
     /// The file under `metadata/` that has this key at its top. OLM goes by content, not by name.
@@ -136,7 +150,8 @@ fn stored_size(file: &File, is_rough: bool) -> usize {
 impl Bundle {
     /// All that OLM unpacks into one ConfigMap. It keeps the annotations apart.
     pub fn stored_files(&self) -> impl Iterator<Item = &File> {
-        self.files().filter(|file| base_name(file) != "annotations.yaml")
+        self.files()
+            .filter(|file| base_name(file) != "annotations.yaml")
     }
 
     /// How many bytes OLM stores for the files, if that is over `floor`.
@@ -150,7 +165,11 @@ impl Bundle {
                 bound -= most(file).saturating_sub(stored_size(file, true));
             }
         }
-        let exact = || self.stored_files().map(|file| stored_size(file, false)).sum();
+        let exact = || {
+            self.stored_files()
+                .map(|file| stored_size(file, false))
+                .sum()
+        };
         (bound > floor).then(exact).filter(|&size| size > floor)
     }
 }

@@ -42,37 +42,63 @@ const HOW_TO_WRITE: &str = "write comparisons with spaces between them, as in `>
 
 impl Range {
     pub fn parse(text: &str) -> Result<Self, Remark> {
-        let mut range = Self { alternatives: Vec::new(), surprise: None };
+        let mut range = Self {
+            alternatives: Vec::new(),
+            surprise: None,
+        };
         let mut current = Vec::new();
         for span in words(text) {
             let word = text[span.clone()].replace(' ', "");
-            let remark = |(why, help)| Remark { span: span.clone(), why, help };
+            let remark = |(why, help)| Remark {
+                span: span.clone(),
+                why,
+                help,
+            };
             if span.len() == 1 {
-                range.surprise.get_or_insert(remark((format!("{} is skipped", code(word)), HOW_TO_WRITE)));
+                range
+                    .surprise
+                    .get_or_insert(remark((format!("{} is skipped", code(word)), HOW_TO_WRITE)));
             } else if word != "||" {
                 let surprise = read_word(&word, &mut current).map_err(remark)?;
                 range.surprise = range.surprise.or(surprise.map(remark));
             } else if current.is_empty() {
-                return Err(remark(("`||` has no comparison before it".to_owned(), HOW_TO_WRITE)));
+                return Err(remark((
+                    "`||` has no comparison before it".to_owned(),
+                    HOW_TO_WRITE,
+                )));
             } else {
                 range.alternatives.push(std::mem::take(&mut current));
             }
         }
         if current.is_empty() {
-            let why = if range.alternatives.is_empty() { "it has no comparison" } else { "it ends in `||`" };
-            return Err(Remark { span: 0..text.len(), why: why.to_owned(), help: HOW_TO_WRITE });
+            let why = if range.alternatives.is_empty() {
+                "it has no comparison"
+            } else {
+                "it ends in `||`"
+            };
+            return Err(Remark {
+                span: 0..text.len(),
+                why: why.to_owned(),
+                help: HOW_TO_WRITE,
+            });
         }
         range.alternatives.push(current);
         if range.surprise.is_none() && range.alternatives.iter().any(|all| is_contradictory(all)) {
             let why = "no version meets all the comparisons that are joined by spaces".to_owned();
             let help = "put `||` between alternatives, and the lower bound after `>=`";
-            range.surprise = Some(Remark { span: 0..text.len(), why, help });
+            range.surprise = Some(Remark {
+                span: 0..text.len(),
+                why,
+                help,
+            });
         }
         Ok(range)
     }
 
     pub fn contains(&self, version: &Version) -> bool {
-        self.alternatives.iter().any(|all| all.iter().all(|comparison| comparison.holds(version)))
+        self.alternatives
+            .iter()
+            .any(|all| all.iter().all(|comparison| comparison.holds(version)))
     }
 
     /// For each alternative, the versions below and above which it holds nothing.
@@ -111,7 +137,10 @@ fn read_word(word: &str, all: &mut Vec<Comparison>) -> Result<Option<Reason>, Re
         return read_wildcard(sign, operator, version, all);
     }
     let operator = operator.ok_or_else(|| bad_operator(sign))?;
-    all.push(Comparison { operator, version: read_version(version)? });
+    all.push(Comparison {
+        operator,
+        version: read_version(version)?,
+    });
     Ok(None)
 }
 
@@ -127,7 +156,9 @@ fn read_wildcard(
         flat += ".0";
     }
     let first = read_version(&flat)?;
-    let dots = written.ends_with(".x").then(|| written.matches('.').count());
+    let dots = written
+        .ends_with(".x")
+        .then(|| written.matches('.').count());
     let after = || {
         let mut after = first.clone();
         match dots {
@@ -158,38 +189,58 @@ fn read_wildcard(
         }
         None => {
             add(Operator::Equal, first);
-            return Ok(Some((format!("{} is skipped", code(sign)), bad_operator(sign).1)));
+            return Ok(Some((
+                format!("{} is skipped", code(sign)),
+                bad_operator(sign).1,
+            )));
         }
     }
     let why = || format!("the first `x` of {} is read as 0", code(written));
-    Ok(written.ends_with(".x.x").then(|| (why(), "write one `x`, as in `1.x`")))
+    Ok(written
+        .ends_with(".x.x")
+        .then(|| (why(), "write one `x`, as in `1.x`")))
 }
 
 fn read_version(text: &str) -> Result<Version, Reason> {
     Version::parse(text).map_err(|why| {
         if text.contains([',', '<', '>', '|']) {
-            (format!("{} runs into what follows it", code(text)), HOW_TO_WRITE)
+            (
+                format!("{} runs into what follows it", code(text)),
+                HOW_TO_WRITE,
+            )
         } else {
-            (format!("{} is no version: {why}", code(text)), "write a whole version, as in `>=1.2.0`")
+            (
+                format!("{} is no version: {why}", code(text)),
+                "write a whole version, as in `>=1.2.0`",
+            )
         }
     })
 }
 
 fn bad_operator(sign: &str) -> Reason {
     match sign.strip_suffix(['v', 'V']).and_then(Operator::named) {
-        Some(_) => {
-            ("a version in it starts with `v`".to_owned(), "leave out the `v`, as in `>=1.0.0 <1.2.0`")
-        }
-        None => (format!("{} is no operator", code(sign)), "use `<`, `<=`, `>`, `>=`, `=` or `!=`"),
+        Some(_) => (
+            "a version in it starts with `v`".to_owned(),
+            "leave out the `v`, as in `>=1.0.0 <1.2.0`",
+        ),
+        None => (
+            format!("{} is no operator", code(sign)),
+            "use `<`, `<=`, `>`, `>=`, `=` or `!=`",
+        ),
     }
 }
 
 fn bounds(all: &[Comparison]) -> (Option<&Version>, Option<&Version>) {
     use Operator::{Above, AtLeast, AtMost, Below, Equal};
     let bounds = |wanted: [Operator; 3]| {
-        all.iter().filter(move |it| wanted.contains(&it.operator)).map(|it| &it.version)
+        all.iter()
+            .filter(move |it| wanted.contains(&it.operator))
+            .map(|it| &it.version)
     };
-    (bounds([Above, AtLeast, Equal]).max(), bounds([Below, AtMost, Equal]).min())
+    (
+        bounds([Above, AtLeast, Equal]).max(),
+        bounds([Below, AtMost, Equal]).min(),
+    )
 }
 
 fn is_contradictory(all: &[Comparison]) -> bool {
@@ -227,11 +278,17 @@ impl Operator {
     ];
 
     fn named(sign: &str) -> Option<Self> {
-        Self::SIGNS.iter().find(|known| known.0 == sign).map(|known| known.1)
+        Self::SIGNS
+            .iter()
+            .find(|known| known.0 == sign)
+            .map(|known| known.1)
     }
 
     fn sign(self) -> &'static str {
-        Self::SIGNS.iter().find(|known| known.1 == self).map_or("", |known| known.0)
+        Self::SIGNS
+            .iter()
+            .find(|known| known.1 == self)
+            .map_or("", |known| known.0)
     }
 }
 
@@ -240,7 +297,14 @@ impl fmt::Display for Range {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let one = |it: &Comparison| format!("{}{}", it.operator.sign(), it.version);
         let all = |all: &Vec<Comparison>| all.iter().map(one).collect::<Vec<_>>().join(" ");
-        out.write_str(&self.alternatives.iter().map(all).collect::<Vec<_>>().join(" || "))
+        out.write_str(
+            &self
+                .alternatives
+                .iter()
+                .map(all)
+                .collect::<Vec<_>>()
+                .join(" || "),
+        )
     }
 }
 
@@ -266,7 +330,10 @@ mod tests {
             (">=1.0.0 <1.0.0", ">=1.0.0 <1.0.0", true),
         ] {
             let range = Range::parse(text).unwrap();
-            assert_eq!((range.to_string(), range.surprise.is_some()), (meaning.to_owned(), surprises));
+            assert_eq!(
+                (range.to_string(), range.surprise.is_some()),
+                (meaning.to_owned(), surprises)
+            );
         }
     }
 
@@ -290,7 +357,10 @@ mod tests {
     fn holds_pre_releases_below_their_release() {
         let range = Range::parse(">=1.0.0 <1.1.0 || 0.9.0").unwrap();
         let holds = |text| range.contains(&Version::parse(text).unwrap());
-        assert_eq!(["0.9.0", "1.0.0-a", "1.1.0-a", "1.1.0"].map(holds), [true, false, true, false]);
+        assert_eq!(
+            ["0.9.0", "1.0.0-a", "1.1.0-a", "1.1.0"].map(holds),
+            [true, false, true, false]
+        );
     }
 
     proptest! {

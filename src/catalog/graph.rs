@@ -26,12 +26,28 @@ impl<'c> Graph<'c> {
     pub fn of(package: &'c Package, channel: &'c Channel) -> Self {
         let entries = &channel.entries;
         let positions = entries.iter().map(|entry| &*entry.name).zip(0..).collect();
-        let skipped: HashSet<_> = entries.iter().flat_map(|entry| &entry.skips).map(|name| &**name).collect();
+        let skipped: HashSet<_> = entries
+            .iter()
+            .flat_map(|entry| &entry.skips)
+            .map(|name| &**name)
+            .collect();
         let replaced: HashSet<_> = entries.iter().map(|entry| &*entry.replaces).collect();
-        let is_head =
-            |(_, it): &(usize, &Entry)| !skipped.contains(&*it.name) && !replaced.contains(&*it.name);
-        let mut heads: Vec<_> = entries.iter().enumerate().filter(is_head).map(|(head, _)| head).collect();
-        let graph = Self { package, channel, heads: Vec::new(), positions, skipped };
+        let is_head = |(_, it): &(usize, &Entry)| {
+            !skipped.contains(&*it.name) && !replaced.contains(&*it.name)
+        };
+        let mut heads: Vec<_> = entries
+            .iter()
+            .enumerate()
+            .filter(is_head)
+            .map(|(head, _)| head)
+            .collect();
+        let graph = Self {
+            package,
+            channel,
+            heads: Vec::new(),
+            positions,
+            skipped,
+        };
         heads.sort_by_key(|&head| std::cmp::Reverse(graph.age(head)));
         Self { heads, ..graph }
     }
@@ -74,11 +90,17 @@ impl<'c> Graph<'c> {
         let (mut entries, mut seen) = (Vec::new(), HashMap::new());
         for position in std::iter::successors(Some(start), |&position| next(position)) {
             if let Some(first) = seen.insert(position, entries.len()) {
-                return Chain { cycle: entries.get(first..).unwrap_or_default().to_vec(), entries };
+                return Chain {
+                    cycle: entries.get(first..).unwrap_or_default().to_vec(),
+                    entries,
+                };
             }
             entries.push(position);
         }
-        Chain { entries, cycle: Vec::new() }
+        Chain {
+            entries,
+            cycle: Vec::new(),
+        }
     }
 
     /// As OLM follows it.
@@ -88,23 +110,32 @@ impl<'c> Graph<'c> {
 
     /// As opm follows it: up to the first entry that is skipped.
     pub fn unskipped_chain(&self, start: usize) -> Chain {
-        Self::follow(start, |position| self.replaced(position).filter(|&next| !self.is_skipped(next)))
+        Self::follow(start, |position| {
+            self.replaced(position)
+                .filter(|&next| !self.is_skipped(next))
+        })
     }
 
     /// For a channel with no head. Each entry of the cycle replaces or skips the next.
     pub fn cycle(&self) -> Vec<usize> {
         let entries = || self.channel.entries.iter().zip(0..);
-        let skips = entries().flat_map(|(entry, by)| entry.skips.iter().map(move |name| (&**name, by)));
-        let upgrades: HashMap<_, _> =
-            skips.chain(entries().map(|(entry, by)| (&*entry.replaces, by))).collect();
-        let mut cycle = Self::follow(0, |position| upgrades.get(self.name(position)).copied()).cycle;
+        let skips =
+            entries().flat_map(|(entry, by)| entry.skips.iter().map(move |name| (&**name, by)));
+        let upgrades: HashMap<_, _> = skips
+            .chain(entries().map(|(entry, by)| (&*entry.replaces, by)))
+            .collect();
+        let mut cycle =
+            Self::follow(0, |position| upgrades.get(self.name(position)).copied()).cycle;
         cycle.reverse();
         cycle
     }
 
     /// Those that are neither skipped nor on the way down from a head.
     pub fn stranded(&self) -> BTreeSet<usize> {
-        let mut stranded: BTreeSet<_> = self.positions().filter(|&it| !self.is_skipped(it)).collect();
+        let mut stranded: BTreeSet<_> = self
+            .positions()
+            .filter(|&it| !self.is_skipped(it))
+            .collect();
         for &head in &self.heads {
             let mut next = Some(head);
             while let Some(position) = next.filter(|position| stranded.remove(position)) {
@@ -125,14 +156,32 @@ impl<'c> Graph<'c> {
     /// it picks the nearest to the head that has an edge from the installed one.
     pub fn successors(&self, head: usize) -> Vec<Option<usize>> {
         let mut successors = vec![None; self.channel.entries.len()];
-        let mut waiting: BTreeSet<_> = self.positions().map(|position| self.age(position)).collect();
-        for target in self.chain(head).entries.into_iter().filter(|&target| !self.is_skipped(target)) {
-            let Some(entry) = self.entry(target) else { continue };
+        let mut waiting: BTreeSet<_> = self
+            .positions()
+            .map(|position| self.age(position))
+            .collect();
+        for target in self
+            .chain(head)
+            .entries
+            .into_iter()
+            .filter(|&target| !self.is_skipped(target))
+        {
+            let Some(entry) = self.entry(target) else {
+                continue;
+            };
             waiting.remove(&self.age(target));
-            let named = entry.skips.iter().chain([&entry.replaces]).filter_map(|name| self.position(name));
-            for source in named.chain(Self::in_range(entry, &waiting, None)).collect::<Vec<_>>() {
-                if let Some(successor) =
-                    successors.get_mut(source).filter(|_| waiting.remove(&self.age(source)))
+            let named = entry
+                .skips
+                .iter()
+                .chain([&entry.replaces])
+                .filter_map(|name| self.position(name));
+            for source in named
+                .chain(Self::in_range(entry, &waiting, None))
+                .collect::<Vec<_>>()
+            {
+                if let Some(successor) = successors
+                    .get_mut(source)
+                    .filter(|_| waiting.remove(&self.age(source)))
                 {
                     *successor = Some(target);
                 }
@@ -147,12 +196,23 @@ impl<'c> Graph<'c> {
         ages: &'a BTreeSet<(Option<&'a Version>, usize)>,
         floor: Option<&'a Version>,
     ) -> impl Iterator<Item = usize> {
-        let bounds =
-            entry.skip_range.iter().flat_map(Range::bounds).map(move |(low, high)| (low.max(floor), high));
+        let bounds = entry
+            .skip_range
+            .iter()
+            .flat_map(Range::bounds)
+            .map(move |(low, high)| (low.max(floor), high));
         let candidates = bounds.flat_map(|(low, high)| {
-            ages.range((low, 0)..).take_while(move |(version, _)| high.is_none() || *version <= high)
+            ages.range((low, 0)..)
+                .take_while(move |(version, _)| high.is_none() || *version <= high)
         });
-        let holds = |version| entry.skip_range.as_ref().is_some_and(|range| range.contains(version));
-        candidates.filter(move |(version, _)| version.is_some_and(holds)).map(|(_, position)| *position)
+        let holds = |version| {
+            entry
+                .skip_range
+                .as_ref()
+                .is_some_and(|range| range.contains(version))
+        };
+        candidates
+            .filter(move |(version, _)| version.is_some_and(holds))
+            .map(|(_, position)| *position)
     }
 }

@@ -128,17 +128,24 @@ impl Package {
     }
 
     pub fn has_entry(&self, bundle: &str) -> bool {
-        self.channels.iter().flat_map(|channel| &channel.entries).any(|entry| entry.name == bundle)
+        self.channels
+            .iter()
+            .flat_map(|channel| &channel.entries)
+            .any(|entry| entry.name == bundle)
     }
 
     pub fn default_channel(&self) -> &str {
-        self.declarations.first().map_or("", |declaration| &declaration.default_channel)
+        self.declarations
+            .first()
+            .map_or("", |declaration| &declaration.default_channel)
     }
 
     /// By schema and name. The package's own has no name.
     pub fn deprecated(&self) -> HashSet<(&str, &str)> {
         let references = self.deprecations.iter().flat_map(|blob| &blob.references);
-        references.map(|(schema, name)| (&**schema, &**name)).collect()
+        references
+            .map(|(schema, name)| (&**schema, &**name))
+            .collect()
     }
 
     /// Each of its blobs, with the schema.
@@ -161,7 +168,11 @@ impl Entry {
     pub fn upgrades(&self, name: &str, version: Option<&Version>) -> bool {
         self.replaces == name
             || self.skips.iter().any(|skipped| skipped == name)
-            || self.skip_range.as_ref().zip(version).is_some_and(|(range, version)| range.contains(version))
+            || self
+                .skip_range
+                .as_ref()
+                .zip(version)
+                .is_some_and(|(range, version)| range.contains(version))
     }
 }
 
@@ -183,7 +194,10 @@ impl Catalog {
                 Blob::Deprecations(name, it) => catalog.package(name).deprecations.push(it),
                 Blob::Bundle(name, it) => {
                     let package = catalog.package(name);
-                    package.positions.entry(it.name.clone()).or_insert(package.bundles.len());
+                    package
+                        .positions
+                        .entry(it.name.clone())
+                        .or_insert(package.bundles.len());
                     package.bundles.push(it);
                 }
                 Blob::Lost(names) if names.is_empty() => drop(damaged_files.insert(file)),
@@ -196,20 +210,34 @@ impl Catalog {
     }
 
     fn package(&mut self, name: Text) -> &mut Package {
-        self.packages.entry(name.clone()).or_insert_with(|| Package { name, ..Package::default() })
+        self.packages
+            .entry(name.clone())
+            .or_insert_with(|| Package {
+                name,
+                ..Package::default()
+            })
     }
 
     /// A lost blob is assumed to belong to the packages of its file, or to any if that file has no other blob.
     fn mark_partial(&mut self, damaged_files: &HashSet<usize>, damaged_packages: &HashSet<Text>) {
-        let files = |package: &Package| package.homes().map(|(_, home)| home.file).collect::<Vec<_>>();
+        let files = |package: &Package| {
+            package
+                .homes()
+                .map(|(_, home)| home.file)
+                .collect::<Vec<_>>()
+        };
         let readable: HashSet<_> = self.packages.values().flat_map(files).collect();
         let is_anywhere = !damaged_files.is_subset(&readable);
         // A blob whose `package` is misspelt is missing from the package that was meant.
-        let undeclared = self.packages.values().filter(|package| package.declarations.is_empty());
+        let undeclared = self
+            .packages
+            .values()
+            .filter(|package| package.declarations.is_empty());
         let with_strays: HashSet<_> = undeclared.flat_map(files).collect();
         for package in self.packages.values_mut() {
             let is_declared = !package.declarations.is_empty();
-            let is_damaged = |file| damaged_files.contains(file) || is_declared && with_strays.contains(file);
+            let is_damaged =
+                |file| damaged_files.contains(file) || is_declared && with_strays.contains(file);
             package.is_partial = is_anywhere
                 || damaged_packages.contains(&package.name)
                 || files(package).iter().any(is_damaged);

@@ -12,12 +12,16 @@ pub fn check(text: &str) -> Result<(), &'static str> {
     if text.len() == 64 && is_hex(text) {
         return Err("it is an image ID");
     }
-    let (tagged, digest) = text.split_once('@').map_or((text, None), |(name, digest)| (name, Some(digest)));
+    let (tagged, digest) = text
+        .split_once('@')
+        .map_or((text, None), |(name, digest)| (name, Some(digest)));
     if digest.is_some_and(|digest| !is_digest(digest)) {
         return Err("a digest is `sha256:` and 64 hexadecimal digits in lower case");
     }
-    let (name, tag) =
-        tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((tagged, "latest"));
+    let (name, tag) = tagged
+        .rsplit_once(':')
+        .filter(|(_, tag)| !tag.contains('/'))
+        .unwrap_or((tagged, "latest"));
     if !is_tag(tag) {
         return Err(
             "a tag is 1 to 128 letters, digits, `_`, `.` or `-`, and starts with neither of the last two",
@@ -32,10 +36,20 @@ pub fn check(text: &str) -> Result<(), &'static str> {
         return Err("it does not start with a host name, or a host and port");
     }
     if !path.split('/').all(is_path_component) {
-        return Err("a repository is lower-case letters and digits, joined by `.`, `_`, `-` or `/`");
+        return Err(
+            "a repository is lower-case letters and digits, joined by `.`, `_`, `-` or `/`",
+        );
     }
-    let host = if host == "index.docker.io" { "docker.io" } else { host };
-    let library = if host == "docker.io" && !path.contains('/') { "library/" } else { "" };
+    let host = if host == "index.docker.io" {
+        "docker.io"
+    } else {
+        host
+    };
+    let library = if host == "docker.io" && !path.contains('/') {
+        "library/"
+    } else {
+        ""
+    };
     if host.len() + 1 + library.len() + path.len() > NAME_BYTES {
         return Err("with its registry it is longer than 255 characters");
     }
@@ -43,12 +57,16 @@ pub fn check(text: &str) -> Result<(), &'static str> {
 }
 
 fn is_hex(text: &str) -> bool {
-    text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+    text.bytes()
+        .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 fn is_digest(text: &str) -> bool {
     text.split_once(':').is_some_and(|(algorithm, hex)| {
-        matches!((algorithm, hex.len()), ("sha256", 64) | ("sha384", 96) | ("sha512", 128)) && is_hex(hex)
+        matches!(
+            (algorithm, hex.len()),
+            ("sha256", 64) | ("sha384", 96) | ("sha512", 128)
+        ) && is_hex(hex)
     })
 }
 
@@ -57,9 +75,13 @@ fn is_host(text: &str) -> bool {
     let is_label = |label: &str| {
         !label.is_empty()
             && label.trim_matches('-') == label
-            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+            && label
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
     };
-    name.split('.').all(is_label) && !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit())
+    name.split('.').all(is_label)
+        && !port.is_empty()
+        && port.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 #[cfg(test)]
@@ -67,13 +89,26 @@ mod tests {
     #[test]
     fn accepts_what_opm_accepts() {
         let digest = format!("a.io/b:v1@sha256:{}", "0".repeat(64));
-        for name in ["lamp", "Example.ORG:99999/a__b/c--d:V_1", "my_host.io/a", "localhost", &digest] {
+        for name in [
+            "lamp",
+            "Example.ORG:99999/a__b/c--d:V_1",
+            "my_host.io/a",
+            "localhost",
+            &digest,
+        ] {
             assert_eq!(super::check(name), Ok(()), "{name}");
         }
         let long = format!("a.io/{}", "b".repeat(251));
-        for name in
-            ["a.io/Lamp", "a.io/b:", "a.io/b:1+2", "a.io/b@sha256:00", "[::1]/a", "a_b.io:1/c", "a b", &long]
-        {
+        for name in [
+            "a.io/Lamp",
+            "a.io/b:",
+            "a.io/b:1+2",
+            "a.io/b@sha256:00",
+            "[::1]/a",
+            "a_b.io:1/c",
+            "a b",
+            &long,
+        ] {
             assert!(super::check(name).is_err(), "{name}");
         }
     }

@@ -28,7 +28,10 @@ const PACKAGE_BLOB: Fields = &[
     ("schema", Text),
     ("name", Text),
     ("defaultChannel", Text),
-    ("icon", Object(&[("base64data", Bytes), ("mediatype", Text)])),
+    (
+        "icon",
+        Object(&[("base64data", Bytes), ("mediatype", Text)]),
+    ),
     ("description", Text),
     ("properties", PROPERTIES),
 ];
@@ -37,7 +40,15 @@ const CHANNEL_BLOB: Fields = &[
     ("schema", Text),
     ("name", Text),
     ("package", Text),
-    ("entries", List(&Object(&[("name", Text), ("replaces", Text), ("skips", TEXTS), ("skipRange", Text)]))),
+    (
+        "entries",
+        List(&Object(&[
+            ("name", Text),
+            ("replaces", Text),
+            ("skips", TEXTS),
+            ("skipRange", Text),
+        ])),
+    ),
     ("properties", PROPERTIES),
 ];
 
@@ -47,7 +58,10 @@ const BUNDLE_BLOB: Fields = &[
     ("package", Text),
     ("image", Text),
     ("properties", PROPERTIES),
-    ("relatedImages", List(&Object(&[("name", Text), ("image", Text)]))),
+    (
+        "relatedImages",
+        List(&Object(&[("name", Text), ("image", Text)])),
+    ),
 ];
 
 const DEPRECATIONS_BLOB: Fields = &[
@@ -55,11 +69,18 @@ const DEPRECATIONS_BLOB: Fields = &[
     ("package", Text),
     (
         "entries",
-        List(&Object(&[("reference", Object(&[("schema", Text), ("name", Text)])), ("message", Text)])),
+        List(&Object(&[
+            ("reference", Object(&[("schema", Text), ("name", Text)])),
+            ("message", Text),
+        ])),
     ),
 ];
 
-const RESOURCES: Shape = List(&Object(&[("name", Text), ("kind", Text), ("version", Text)]));
+const RESOURCES: Shape = List(&Object(&[
+    ("name", Text),
+    ("kind", Text),
+    ("version", Text),
+]));
 const DESCRIPTORS: Shape = List(&Object(&[
     ("path", Text),
     ("displayName", Text),
@@ -99,15 +120,27 @@ const LINK: Shape = Object(&[("name", Text), ("url", Text)]);
 
 const CSV_METADATA: Fields = &[
     ("annotations", TextMap),
-    ("apiServiceDefinitions", Object(&[("owned", API_SERVICES), ("required", API_SERVICES)])),
-    ("crdDescriptions", Object(&[("owned", CRDS), ("required", CRDS)])),
+    (
+        "apiServiceDefinitions",
+        Object(&[("owned", API_SERVICES), ("required", API_SERVICES)]),
+    ),
+    (
+        "crdDescriptions",
+        Object(&[("owned", CRDS), ("required", CRDS)]),
+    ),
     ("description", Text),
     ("displayName", Text),
-    ("installModes", List(&Object(&[("type", Text), ("supported", Bool)]))),
+    (
+        "installModes",
+        List(&Object(&[("type", Text), ("supported", Bool)])),
+    ),
     ("keywords", TEXTS),
     ("labels", TextMap),
     ("links", List(&LINK)),
-    ("maintainers", List(&Object(&[("name", Text), ("email", Text)]))),
+    (
+        "maintainers",
+        List(&Object(&[("name", Text), ("email", Text)])),
+    ),
     ("maturity", Text),
     ("minKubeVersion", Text),
     ("nativeAPIs", List(&API)),
@@ -124,13 +157,22 @@ pub const BLOBS: Fields = &[
 
 /// The values of a bundle's properties, by type.
 pub const PROPERTY_VALUES: Fields = &[
-    (PACKAGE, Object(&[("packageName", Text), ("version", Text), ("release", Text)])),
-    ("olm.package.required", Object(&[("packageName", Text), ("versionRange", Text)])),
+    (
+        PACKAGE,
+        Object(&[("packageName", Text), ("version", Text), ("release", Text)]),
+    ),
+    (
+        "olm.package.required",
+        Object(&[("packageName", Text), ("versionRange", Text)]),
+    ),
     ("olm.gvk", API),
     ("olm.gvk.required", API),
     (OBJECT, Object(&[("data", Bytes)])),
     ("olm.csv.metadata", Object(CSV_METADATA)),
-    (CHANNEL, Object(&[("channelName", Text), ("priority", Integer(64))])),
+    (
+        CHANNEL,
+        Object(&[("channelName", Text), ("priority", Integer(64))]),
+    ),
     ("olm.constraint", Any),
     ("olm.label", Any),
     ("olm.label.required", Any),
@@ -138,5 +180,8 @@ pub const PROPERTY_VALUES: Fields = &[
 ];
 
 pub fn find(table: Fields, name: &str) -> Option<Shape> {
-    table.iter().find(|(known, _)| *known == name).map(|(_, shape)| *shape)
+    table
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, shape)| *shape)
 }

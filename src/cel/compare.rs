@@ -22,8 +22,12 @@ impl Value {
             (Self::Double(left), Self::Double(right)) => left.partial_cmp(right),
             (Self::Double(left), Self::Int(right)) => left.partial_cmp(&(*right as f64)),
             (Self::Double(left), Self::Uint(right)) => left.partial_cmp(&(*right as f64)),
-            (Self::Int(_) | Self::Uint(_), Self::Double(_)) => other.compare(self).map(Ordering::reverse),
-            (Self::Int(_) | Self::Uint(_), _) => Some(self.as_whole_number()?.cmp(&other.as_whole_number()?)),
+            (Self::Int(_) | Self::Uint(_), Self::Double(_)) => {
+                other.compare(self).map(Ordering::reverse)
+            }
+            (Self::Int(_) | Self::Uint(_), _) => {
+                Some(self.as_whole_number()?.cmp(&other.as_whole_number()?))
+            }
             (Self::Bool(left), Self::Bool(right)) => Some(left.cmp(right)),
             (Self::String(left), Self::String(right)) => Some(left.cmp(right)),
             (Self::Bytes(left), Self::Bytes(right)) => Some(left.cmp(right)),
@@ -57,14 +61,23 @@ impl Value {
 fn identity(kind: &ListKind, item: &Value) -> String {
     match (kind, item) {
         (ListKind::Keyed(keys), Value::Map(object)) => {
-            format!("{:?}", keys.iter().map(|key| object.entries().get(key)).collect::<Vec<_>>())
+            format!(
+                "{:?}",
+                keys.iter()
+                    .map(|key| object.entries().get(key))
+                    .collect::<Vec<_>>()
+            )
         }
         _ => format!("{item:?}"),
     }
 }
 
 fn positions(list: &List) -> HashMap<String, usize> {
-    list.items().iter().enumerate().map(|(index, item)| (identity(list.kind(), item), index)).collect()
+    list.items()
+        .iter()
+        .enumerate()
+        .map(|(index, item)| (identity(list.kind(), item), index))
+        .collect()
 }
 
 fn lists_are_equal(left: &List, right: &List) -> bool {
@@ -72,7 +85,11 @@ fn lists_are_equal(left: &List, right: &List) -> bool {
         return false;
     }
     if matches!(left.kind(), ListKind::Ordered) {
-        return left.items().iter().zip(right.items()).all(|(left, right)| left.equals(right));
+        return left
+            .items()
+            .iter()
+            .zip(right.items())
+            .all(|(left, right)| left.equals(right));
     }
     let positions = positions(left);
     right.items().iter().all(|item| {
@@ -85,12 +102,18 @@ fn lists_are_equal(left: &List, right: &List) -> bool {
 
 fn maps_are_equal(left: &Map, right: &Map) -> bool {
     let has_entry = |(key, value): (&_, &Value)| {
-        let other = right.entries().get(key).or_else(|| right.get(&Clone::clone(key).into()));
+        let other = right
+            .entries()
+            .get(key)
+            .or_else(|| right.get(&Clone::clone(key).into()));
         other.is_some_and(|other| value.equals(other))
     };
     left.len() == right.len()
         && left.entries().iter().all(has_entry)
-        && left.hidden().zip(right.hidden()).all(|(left, right)| left.0 == right.0 && left.1.equals(right.1))
+        && left
+            .hidden()
+            .zip(right.hidden())
+            .all(|(left, right)| left.0 == right.0 && left.1.equals(right.1))
 }
 
 /// CEL's `+`. In a set or a keyed list, an item on the right replaces its like on the left.
@@ -98,14 +121,22 @@ pub(super) fn join_lists(mut left: Arc<List>, right: &List) -> Arc<List> {
     if matches!(left.kind(), ListKind::Ordered) {
         // An accumulator is not shared, and grows in place.
         let Some(joined) = Arc::get_mut(&mut left) else {
-            return Arc::new(List::new([left.items(), right.items()].concat(), ListKind::Ordered));
+            return Arc::new(List::new(
+                [left.items(), right.items()].concat(),
+                ListKind::Ordered,
+            ));
         };
-        right.items().iter().for_each(|item| joined.push(item.clone()));
+        right
+            .items()
+            .iter()
+            .for_each(|item| joined.push(item.clone()));
         return left;
     }
     let (mut positions, mut items) = (positions(&left), left.items().to_vec());
     for item in right.items() {
-        let index = *positions.entry(identity(left.kind(), item)).or_insert(items.len());
+        let index = *positions
+            .entry(identity(left.kind(), item))
+            .or_insert(items.len());
         match items.get_mut(index) {
             Some(like) => *like = item.clone(),
             None => items.push(item.clone()),

@@ -15,7 +15,10 @@ pub struct Span {
 
 impl Span {
     pub fn to(self, last: Self) -> Self {
-        Self { start: self.start, end: last.end }
+        Self {
+            start: self.start,
+            end: last.end,
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -64,11 +67,20 @@ pub(super) type Compiled<T> = Result<T, Box<CompileError>>;
 
 impl CompileError {
     pub(super) fn new(mistake: Mistake, span: Span, message: impl Into<String>) -> Box<Self> {
-        Box::new(Self { mistake, span, message: message.into(), help: None })
+        Box::new(Self {
+            mistake,
+            span,
+            message: message.into(),
+            help: None,
+        })
     }
 
     pub(super) fn too_new(span: Span, what: &str, feature: Feature) -> Box<Self> {
-        Self::new(Mistake::TooNew, span, format!("{what} needs Kubernetes {} or later", feature.since()))
+        Self::new(
+            Mistake::TooNew,
+            span,
+            format!("{what} needs Kubernetes {} or later", feature.since()),
+        )
     }
 
     pub(super) fn help(mut self: Box<Self>, help: impl Into<Help>) -> Box<Self> {

@@ -26,8 +26,12 @@ const RESERVED: [&str; 21] = [
     "while",
 ];
 
-const ESCAPES: [(&str, &str); 4] =
-    [("__", "__underscores__"), (".", "__dot__"), ("-", "__dash__"), ("/", "__slash__")];
+const ESCAPES: [(&str, &str); 4] = [
+    ("__", "__underscores__"),
+    (".", "__dot__"),
+    ("-", "__dash__"),
+    ("/", "__slash__"),
+];
 
 pub(super) fn is_reserved(word: &str) -> bool {
     RESERVED.contains(&word)
@@ -56,13 +60,18 @@ pub(super) fn unescape(name: &str) -> Cow<'_, str> {
     if name.bytes().all(|byte| byte != b'_') {
         return name.into();
     }
-    let inner = name.strip_prefix("__").and_then(|rest| rest.strip_suffix("__"));
+    let inner = name
+        .strip_prefix("__")
+        .and_then(|rest| rest.strip_suffix("__"));
     if let Some(word) = inner.filter(|word| is_reserved(word)) {
         return word.into();
     }
     let (mut plain, mut rest) = (String::new(), name);
     while let Some(first) = rest.chars().next() {
-        let (text, length) = match ESCAPES.iter().find(|(_, spelling)| rest.starts_with(spelling)) {
+        let (text, length) = match ESCAPES
+            .iter()
+            .find(|(_, spelling)| rest.starts_with(spelling))
+        {
             Some((text, spelling)) => (*text, spelling.len()),
             None => (&rest[..first.len_utf8()], first.len_utf8()),
         };

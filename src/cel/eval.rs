@@ -20,10 +20,22 @@ pub struct Evaluation {
 pub fn evaluate(program: &Program, variables: &[Value], limit: u64) -> Evaluation {
     let slots = variables.iter().map(Value::read).collect();
     let (accumulator, spare_args, cost, turns, held, pattern_steps) = Default::default();
-    let mut evaluator =
-        Evaluator { program, slots, accumulator, spare_args, cost, limit, turns, held, pattern_steps };
+    let mut evaluator = Evaluator {
+        program,
+        slots,
+        accumulator,
+        spare_args,
+        cost,
+        limit,
+        turns,
+        held,
+        pattern_steps,
+    };
     let result = evaluator.eval(program.tree.root);
-    Evaluation { result, cost: evaluator.cost }
+    Evaluation {
+        result,
+        cost: evaluator.cost,
+    }
 }
 
 struct Evaluator<'p> {
@@ -45,7 +57,11 @@ struct Evaluator<'p> {
 impl Evaluator<'_> {
     fn charge(&mut self, cost: u64) -> Result<(), Fault> {
         self.cost = self.cost.saturating_add(cost);
-        if self.cost > self.limit { Err(Fault::TooCostly) } else { Ok(()) }
+        if self.cost > self.limit {
+            Err(Fault::TooCostly)
+        } else {
+            Ok(())
+        }
     }
 
     fn excerpt(&self, id: Id) -> String {
@@ -65,14 +81,18 @@ impl Evaluator<'_> {
             Expr::Map(entries) => self.map(entries),
             Expr::Message(message) => self.message(message),
             Expr::Loop(fold) => self.fold(fold),
-            Expr::Literal(_) | Expr::Name(_) | Expr::TypeName(_) => Err(Fault::Missing(self.excerpt(id))),
+            Expr::Literal(_) | Expr::Name(_) | Expr::TypeName(_) => {
+                Err(Fault::Missing(self.excerpt(id)))
+            }
         }
     }
 
     fn variable(&mut self, slot: usize) -> Outcome {
         match self.slots.get_mut(slot) {
             // It is read once in each turn, and moving it out lets it grow in place.
-            Some(gathered) if self.accumulator == Some(slot) => mem::replace(gathered, Ok(Value::Null)),
+            Some(gathered) if self.accumulator == Some(slot) => {
+                mem::replace(gathered, Ok(Value::Null))
+            }
             Some(value) => value.clone(),
             None => Err(Fault::new("a variable has no value")),
         }
@@ -97,9 +117,12 @@ impl Evaluator<'_> {
 
     /// Evaluates a node that is folded into the path around it, so that its own start is free.
     fn within_path(&mut self, id: Id) -> Outcome {
-        let is_conditional = matches!(self.program.tree.expr(id), Expr::Call(call) if &*call.name == "?:");
+        let is_conditional =
+            matches!(self.program.tree.expr(id), Expr::Call(call) if &*call.name == "?:");
         let value = self.eval(id)?;
-        self.cost = self.cost.saturating_sub(u64::from(self.is_path(id) && !is_conditional));
+        self.cost = self
+            .cost
+            .saturating_sub(u64::from(self.is_path(id) && !is_conditional));
         Ok(value)
     }
 
@@ -118,7 +141,9 @@ impl Evaluator<'_> {
     }
 
     fn peek_field(&self, select: &Select, depth: usize) -> Option<(Option<&Value>, u64)> {
-        let (Value::Map(map), cost) = self.peek(select.operand, depth)? else { return None };
+        let (Value::Map(map), cost) = self.peek(select.operand, depth)? else {
+            return None;
+        };
         let field = map.field(&select.field);
         (!matches!(field, Some(Value::Unreadable(_) | Value::Unknown))).then_some((field, cost + 1))
     }
@@ -126,7 +151,10 @@ impl Evaluator<'_> {
     fn select(&mut self, id: Id, select: &Select) -> Outcome {
         const PEEK_DEPTH: usize = 6;
         let is_affordable = |(_, cost): &(_, u64)| self.cost.saturating_add(*cost) <= self.limit;
-        match (select.access, self.peek_field(select, PEEK_DEPTH).filter(is_affordable)) {
+        match (
+            select.access,
+            self.peek_field(select, PEEK_DEPTH).filter(is_affordable),
+        ) {
             (Access::Test, Some((field, cost))) => {
                 let is_set = field.is_some();
                 return self.charge(cost - 1).map(|()| is_set.into());
@@ -137,7 +165,10 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
-        let (holder, key) = (self.holder(select.operand)?, Value::String(select.field.clone()));
+        let (holder, key) = (
+            self.holder(select.operand)?,
+            Value::String(select.field.clone()),
+        );
         if select.access != Access::Test {
             return self.look_up(id, &holder, &key, select.access == Access::Optional);
         }
@@ -154,16 +185,22 @@ impl Evaluator<'_> {
             Value::Optional(None) => return Ok(holder.clone()),
             Value::Optional(Some(inner)) => return self.look_up(id, inner, key, true),
             Value::Unknown => return Err(Fault::Unknown),
-            Value::Map(_) if !key.is_index() => return Err(Fault::new(format!("{key} cannot be looked up"))),
+            Value::Map(_) if !key.is_index() => {
+                return Err(Fault::new(format!("{key} cannot be looked up")));
+            }
             Value::Map(map) => map.get(key),
             Value::List(list) => {
                 let index = key
                     .as_whole_number()
                     .ok_or_else(|| Fault::new(format!("{key} is no index of a list")))?;
-                let item = usize::try_from(index).ok().and_then(|index| list.items().get(index));
+                let item = usize::try_from(index)
+                    .ok()
+                    .and_then(|index| list.items().get(index));
                 if item.is_none() && !is_optional {
                     let (text, size) = (self.excerpt(id), list.items().len());
-                    return Err(Fault::new(format!("`{text}` asks for item {index} of a list of {size}")));
+                    return Err(Fault::new(format!(
+                        "`{text}` asks for item {index} of a list of {size}"
+                    )));
                 }
                 item
             }
@@ -178,7 +215,10 @@ impl Evaluator<'_> {
     fn condition(&mut self, id: Id) -> Result<bool, Fault> {
         match self.eval(id)? {
             Value::Bool(holds) => Ok(holds),
-            other => Err(Fault::new(format!("`{}` is {other}, not a bool", self.excerpt(id)))),
+            other => Err(Fault::new(format!(
+                "`{}` is {other}, not a bool",
+                self.excerpt(id)
+            ))),
         }
     }
 
@@ -212,7 +252,11 @@ impl Evaluator<'_> {
         let overload = choose(call, &args)?;
         // The server makes a set of a constant list, and looking in it is free.
         let is_free = &*call.name == "in" && self.program.constant(call.arg(1)).is_some();
-        self.charge(if is_free { 0 } else { cost::of_arguments(overload.price, &args.0) })?;
+        self.charge(if is_free {
+            0
+        } else {
+            cost::of_arguments(overload.price, &args.0)
+        })?;
         let result = match overload.body {
             Body::Plain(run) => run(&mut args),
             Body::Pattern(run) => self.with_pattern(call, &args, run),
@@ -229,14 +273,19 @@ impl Evaluator<'_> {
     /// The server joins lists without a copy, so cost bounds neither the memory nor the time that it takes here.
     fn count_copy(&mut self, call: &Call, result: &Value) -> Result<(), Fault> {
         const COPIES_IN_A_TURN: u64 = 16;
-        let Value::List(_) = result else { return Ok(()) };
-        let is_accumulator =
-            |&id| matches!(self.program.tree.expr(id), Expr::Variable(it) if Some(*it) == self.accumulator);
+        let Value::List(_) = result else {
+            return Ok(());
+        };
+        let is_accumulator = |&id| matches!(self.program.tree.expr(id), Expr::Variable(it) if Some(*it) == self.accumulator);
         if !call.args.first().is_some_and(is_accumulator) {
             self.held += result.size();
             self.turns += result.size() / COPIES_IN_A_TURN;
         }
-        if self.held > CEL_VALUES || self.turns > STEPS as u64 { Err(Fault::TooCostly) } else { Ok(()) }
+        if self.held > CEL_VALUES || self.turns > STEPS as u64 {
+            Err(Fault::TooCostly)
+        } else {
+            Ok(())
+        }
     }
 
     fn with_pattern(&mut self, call: &Call, args: &Args, run: Search) -> Outcome {
@@ -250,14 +299,23 @@ impl Evaluator<'_> {
         };
         pattern
             .and_then(|pattern| run(&pattern, text, args, steps))
-            .map_err(|error| Fault::new(format!("the pattern {} cannot be used: {error}", args.get(1))))
+            .map_err(|error| {
+                Fault::new(format!(
+                    "the pattern {} cannot be used: {error}",
+                    args.get(1)
+                ))
+            })
     }
 
     /// The calls that do not simply evaluate all their arguments.
     fn form(&mut self, id: Id, form: Form, call: &Call) -> Outcome {
         match form {
             Form::Conditional => {
-                let branch = if self.condition(call.arg(0))? { call.arg(1) } else { call.arg(2) };
+                let branch = if self.condition(call.arg(0))? {
+                    call.arg(1)
+                } else {
+                    call.arg(2)
+                };
                 self.within_path(branch)
             }
             Form::UnlessFalse => {
@@ -283,7 +341,9 @@ impl Evaluator<'_> {
     }
 
     fn map(&mut self, entries: &[(Id, Item)]) -> Outcome {
-        let entries = entries.iter().map(|&(key, item)| Ok((self.eval(key)?, item, self.eval(item.value)?)));
+        let entries = entries
+            .iter()
+            .map(|&(key, item)| Ok((self.eval(key)?, item, self.eval(item.value)?)));
         let map = build_map(entries.collect::<Result<_, Fault>>()?);
         self.charge(MAP_COST).and(map)
     }
@@ -309,12 +369,17 @@ impl Evaluator<'_> {
         self.slots.push(Ok(start));
         let has_two = fold.variables.len() == 2;
         let turns = match &range {
-            Value::List(list) if has_two => self.turns(fold, (0_i64..).map(Value::Int).zip(list.items())),
-            Value::List(list) => self.turns(fold, list.items().iter().map(|item| (item.clone(), item))),
-            Value::Map(map) => self.turns(fold, map.iter()),
-            other => {
-                Err(Fault::new(format!("`{}` is {other}, not a list or a map", self.excerpt(fold.range))))
+            Value::List(list) if has_two => {
+                self.turns(fold, (0_i64..).map(Value::Int).zip(list.items()))
             }
+            Value::List(list) => {
+                self.turns(fold, list.items().iter().map(|item| (item.clone(), item)))
+            }
+            Value::Map(map) => self.turns(fold, map.iter()),
+            other => Err(Fault::new(format!(
+                "`{}` is {other}, not a list or a map",
+                self.excerpt(fold.range)
+            ))),
         };
         self.slots.truncate(slot + 1);
         let result = turns.and_then(|()| self.eval(fold.result));
@@ -332,14 +397,21 @@ impl Evaluator<'_> {
         for (first, second) in entries {
             self.turns += 1;
             self.slots.truncate(slot + 1);
-            self.slots.extend([&first, second].into_iter().take(fold.variables.len()).map(Value::read));
+            self.slots.extend(
+                [&first, second]
+                    .into_iter()
+                    .take(fold.variables.len())
+                    .map(Value::read),
+            );
             if !self.condition(fold.condition)? {
                 break;
             }
             let gathered = self.eval(fold.step);
             let is_too_costly = matches!(gathered, Err(Fault::TooCostly));
             // Of what a turn built, only what it gathered stays.
-            self.held = self.held.min(held.saturating_add(gathered.as_ref().map_or(0, Value::weight)));
+            self.held = self
+                .held
+                .min(held.saturating_add(gathered.as_ref().map_or(0, Value::weight)));
             if let Some(accumulator) = self.slots.get_mut(slot) {
                 *accumulator = gathered;
             }
@@ -368,12 +440,16 @@ fn present(item: Item, value: Value) -> Result<Option<Value>, Fault> {
     match value {
         value if !item.is_optional => Ok(Some(value)),
         Value::Optional(inner) => Ok(inner.as_deref().cloned()),
-        other => Err(Fault::new(format!("`?` needs an optional, but got {other}"))),
+        other => Err(Fault::new(format!(
+            "`?` needs an optional, but got {other}"
+        ))),
     }
 }
 
 pub fn build_list(items: Vec<(Item, Value)>) -> Outcome {
-    let items = items.into_iter().filter_map(|(item, value)| present(item, value).transpose());
+    let items = items
+        .into_iter()
+        .filter_map(|(item, value)| present(item, value).transpose());
     Value::list(items.collect::<Result<Vec<_>, _>>()?).within_limits()
 }
 

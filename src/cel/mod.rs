@@ -71,7 +71,11 @@ impl Dialect {
         match self {
             _ if self.has(feature) => Ok(()),
             Self::Kubernetes(_) => Err(CompileError::too_new(span, what, feature)),
-            Self::Olm => Err(CompileError::new(Mistake::Type, span, format!("OLM does not offer {what}"))),
+            Self::Olm => Err(CompileError::new(
+                Mistake::Type,
+                span,
+                format!("OLM does not offer {what}"),
+            )),
         }
     }
 }
@@ -96,7 +100,10 @@ impl Program {
         result: &Type,
     ) -> Result<Self, Vec<CompileError>> {
         let program = Self::compile_any(source, dialect, variables)?;
-        let (found, span) = (program.type_of(program.tree.root), program.tree.span(program.tree.root));
+        let (found, span) = (
+            program.type_of(program.tree.root),
+            program.tree.span(program.tree.root),
+        );
         if found == result {
             return Ok(program);
         }
@@ -105,9 +112,14 @@ impl Program {
             (_, Type::Bool) => "compare it with something",
             _ => "convert it with `string(…)`",
         };
-        let message =
-            format!("the expression gives {}, but must give {}", found.described(), result.described());
-        Err(vec![*CompileError::new(Mistake::Type, span, message).help(help)])
+        let message = format!(
+            "the expression gives {}, but must give {}",
+            found.described(),
+            result.described()
+        );
+        Err(vec![
+            *CompileError::new(Mistake::Type, span, message).help(help),
+        ])
     }
 
     fn compile_any(
@@ -117,9 +129,17 @@ impl Program {
     ) -> Result<Self, Vec<CompileError>> {
         let mut tree = syntax::parse(source, dialect).map_err(|error| vec![*error])?;
         with_stack_for(tree.depth, || {
-            let check::Checked { types, first_uses } = check::check(&mut tree, source, dialect, variables)?;
+            let check::Checked { types, first_uses } =
+                check::check(&mut tree, source, dialect, variables)?;
             let constants = check::fold_constants(&tree, dialect).map_err(|error| vec![*error])?;
-            Ok(Self { source: source.into(), dialect, tree, types, constants, first_uses })
+            Ok(Self {
+                source: source.into(),
+                dialect,
+                tree,
+                types,
+                constants,
+                first_uses,
+            })
         })
     }
 
@@ -172,7 +192,12 @@ pub fn syntax_error(source: &str, dialect: Dialect) -> Option<CompileError> {
 /// Compiles the rule of an `olm.constraint`, which sees the properties of a candidate bundle.
 pub fn compile_olm_constraint(rule: &str) -> Result<Program, Vec<CompileError>> {
     let properties = Type::list(Type::map(Type::String, Type::Dyn));
-    Program::compile(rule, Dialect::Olm, &[("properties", properties)], &Type::Bool)
+    Program::compile(
+        rule,
+        Dialect::Olm,
+        &[("properties", properties)],
+        &Type::Bool,
+    )
 }
 
 /// Runs a recursive pass. The rare expression near the server's depth limit gets a stack of its own.
@@ -183,9 +208,13 @@ fn with_stack_for<T: Send>(depth: usize, pass: impl FnOnce() -> T + Send) -> T {
         return pass();
     }
     thread::scope(|scope| {
-        let spawned = thread::Builder::new().stack_size(DEEP_STACK_BYTES).spawn_scoped(scope, pass);
+        let spawned = thread::Builder::new()
+            .stack_size(DEEP_STACK_BYTES)
+            .spawn_scoped(scope, pass);
         // Failing to get a stack is running out of memory, which nothing else survives either.
-        let outcome = spawned.map_err(|error| Box::new(error) as _).and_then(|running| running.join());
+        let outcome = spawned
+            .map_err(|error| Box::new(error) as _)
+            .and_then(|running| running.join());
         outcome.unwrap_or_else(|cause| panic::resume_unwind(cause))
     })
 }

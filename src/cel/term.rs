@@ -61,14 +61,23 @@ pub enum Form {
 impl Term {
     /// Reads the syntax of the newest release, with no check of types. None if it is malformed or very deep.
     pub fn parse(source: &str) -> Option<Self> {
-        let tree = syntax::parse_as_written(source, Dialect::Kubernetes(KubeVersion::NEWEST)).ok()?;
-        (tree.depth <= DEEPEST).then(|| Reader { tree: &tree, variables: Vec::new() }.term(tree.root))
+        let tree =
+            syntax::parse_as_written(source, Dialect::Kubernetes(KubeVersion::NEWEST)).ok()?;
+        (tree.depth <= DEEPEST).then(|| {
+            Reader {
+                tree: &tree,
+                variables: Vec::new(),
+            }
+            .term(tree.root)
+        })
     }
 
     /// The terms directly under this one, in written order.
     pub fn operands(&self) -> impl DoubleEndedIterator<Item = &Self> {
         let (first, rest): (Option<&Self>, &[Self]) = match &self.form {
-            Form::Literal(_) | Form::Null | Form::Bytes(_) | Form::Name(_) | Form::Variable(_) => (None, &[]),
+            Form::Literal(_) | Form::Null | Form::Bytes(_) | Form::Name(_) | Form::Variable(_) => {
+                (None, &[])
+            }
             Form::Select { of, .. } => (Some(of), &[]),
             Form::Macro { range, body, .. } => (Some(range), body),
             Form::Call { args: terms, .. }
@@ -83,7 +92,11 @@ impl Term {
     /// This term and all those under it, each before its operands.
     pub fn walk(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
-        std::iter::from_fn(move || pending.pop().inspect(|term| pending.extend(term.operands().rev())))
+        std::iter::from_fn(move || {
+            pending
+                .pop()
+                .inspect(|term| pending.extend(term.operands().rev()))
+        })
     }
 
     /// The arguments, if this is a call of that function, method or operator.
@@ -130,7 +143,10 @@ impl<'t> Reader<'t> {
         let form = match self.tree.expr(id) {
             Expr::Literal(value) => literal(value),
             Expr::Name(name) => {
-                let position = self.variables.iter().rposition(|variable| *variable == &**name);
+                let position = self
+                    .variables
+                    .iter()
+                    .rposition(|variable| *variable == &**name);
                 position.map_or_else(|| Form::Name(name.clone()), Form::Variable)
             }
             Expr::Select(select) => Form::Select {
@@ -139,17 +155,38 @@ impl<'t> Reader<'t> {
                 access: select.access,
             },
             Expr::Call(call) => self.call(call),
-            Expr::Logic { decided_by: false, terms } => Form::And(self.terms(terms)),
-            Expr::Logic { decided_by: true, terms } => Form::Or(self.terms(terms)),
+            Expr::Logic {
+                decided_by: false,
+                terms,
+            } => Form::And(self.terms(terms)),
+            Expr::Logic {
+                decided_by: true,
+                terms,
+            } => Form::Or(self.terms(terms)),
             Expr::List(items) => Form::List(items.iter().map(|item| self.item(*item)).collect()),
             Expr::Map(entries) => Form::Map(
-                entries.iter().flat_map(|(key, item)| [self.term(*key), self.item(*item)]).collect(),
+                entries
+                    .iter()
+                    .flat_map(|(key, item)| [self.term(*key), self.item(*item)])
+                    .collect(),
             ),
             Expr::Message(message) => {
-                let key = |name: &Arc<str>| Term { form: Form::Literal(Key::String(name.clone())), span };
-                let fields = message.fields.iter().flat_map(|(name, item)| [key(name), self.item(*item)]);
-                let fields = Term { form: Form::Map(fields.collect()), span };
-                Form::Call { name: message.name.as_str().into(), args: vec![fields] }
+                let key = |name: &Arc<str>| Term {
+                    form: Form::Literal(Key::String(name.clone())),
+                    span,
+                };
+                let fields = message
+                    .fields
+                    .iter()
+                    .flat_map(|(name, item)| [key(name), self.item(*item)]);
+                let fields = Term {
+                    form: Form::Map(fields.collect()),
+                    span,
+                };
+                Form::Call {
+                    name: message.name.as_str().into(),
+                    args: vec![fields],
+                }
             }
             // Only the checker and the expansion of macros make these.
             Expr::Variable(_) | Expr::TypeName(_) | Expr::Loop(_) => Form::Null,
@@ -166,25 +203,46 @@ impl<'t> Reader<'t> {
         if !item.is_optional {
             return value;
         }
-        Term { span: value.span, form: Form::Call { name: "?".into(), args: vec![value] } }
+        Term {
+            span: value.span,
+            form: Form::Call {
+                name: "?".into(),
+                args: vec![value],
+            },
+        }
     }
 
     fn call(&mut self, call: &Call) -> Form {
         let name = call.name.clone();
         let Some((range, variables, body)) = self.macro_parts(call) else {
-            return Form::Call { name, args: self.terms(&call.args) };
+            return Form::Call {
+                name,
+                args: self.terms(&call.args),
+            };
         };
         let (range, outer) = (Box::new(self.term(range)), self.variables.len());
         self.variables.extend(&variables);
         let body = self.terms(body);
         self.variables.truncate(outer);
-        Form::Macro { name, range, variables: variables.len(), body }
+        Form::Macro {
+            name,
+            range,
+            variables: variables.len(),
+            body,
+        }
     }
 
     fn macro_parts<'c>(&self, call: &'c Call) -> Option<(Id, Vec<&'t str>, &'c [Id])> {
         let (range, rest) = call.args.split_first().filter(|_| call.is_method)?;
-        let (names, body) = rest.split_at_checked(syntax::find_macro(&call.name, rest.len())?.variables)?;
-        let name = |&id| if let Expr::Name(name) = self.tree.expr(id) { Some(&**name) } else { None };
+        let (names, body) =
+            rest.split_at_checked(syntax::find_macro(&call.name, rest.len())?.variables)?;
+        let name = |&id| {
+            if let Expr::Name(name) = self.tree.expr(id) {
+                Some(&**name)
+            } else {
+                None
+            }
+        };
         Some((*range, names.iter().map(name).collect::<Option<_>>()?, body))
     }
 }
@@ -212,9 +270,18 @@ mod tests {
     #[test]
     fn spelling_makes_no_difference() {
         assert!(same("self.a == 'x' // why", "(self.a)==\"x\""));
-        assert!(same("self.all(a, a.exists(b, a == b))", "self.all(x, x.exists(y, x == y))"));
-        assert!(same("self.__namespace__.size() > 0", "size(self.namespace) > 0"));
-        assert!(!same("self.all(a, a.exists(b, a < b))", "self.all(b, b.exists(a, a < b))"));
+        assert!(same(
+            "self.all(a, a.exists(b, a == b))",
+            "self.all(x, x.exists(y, x == y))"
+        ));
+        assert!(same(
+            "self.__namespace__.size() > 0",
+            "size(self.namespace) > 0"
+        ));
+        assert!(!same(
+            "self.all(a, a.exists(b, a < b))",
+            "self.all(b, b.exists(a, a < b))"
+        ));
         assert!(!same("self.a == 'x y'", "self.a == 'xy'"));
         assert!(!same("has(self.a)", "self.a"));
     }
@@ -225,8 +292,25 @@ mod tests {
         let term = Term::parse(source).unwrap();
         let texts: Vec<_> = term.walk().map(|term| &source[term.span.range()]).collect();
         let all = "self.b.all(x, x > 1)";
-        assert_eq!(texts, [source, "has(self.a)", "self", all, "self.b", "self", "x > 1", "x", "1"]);
-        assert!(!Term::parse("self.all(oldSelf, oldSelf > 'oldSelf')").unwrap().uses("oldSelf"));
+        assert_eq!(
+            texts,
+            [
+                source,
+                "has(self.a)",
+                "self",
+                all,
+                "self.b",
+                "self",
+                "x > 1",
+                "x",
+                "1"
+            ]
+        );
+        assert!(
+            !Term::parse("self.all(oldSelf, oldSelf > 'oldSelf')")
+                .unwrap()
+                .uses("oldSelf")
+        );
     }
 
     #[test]

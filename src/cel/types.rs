@@ -75,15 +75,27 @@ pub struct Declaration {
 
 impl Declaration {
     pub fn scalar(ty: Type, max_size: u64) -> Self {
-        Self { ty, max_size, element: None }
+        Self {
+            ty,
+            max_size,
+            element: None,
+        }
     }
 
     pub fn list(items: Arc<Self>, max_size: u64) -> Self {
-        Self { ty: Type::list(items.ty.clone()), max_size, element: Some(items) }
+        Self {
+            ty: Type::list(items.ty.clone()),
+            max_size,
+            element: Some(items),
+        }
     }
 
     pub fn map(values: Arc<Self>, max_size: u64) -> Self {
-        Self { ty: Type::map(Type::String, values.ty.clone()), max_size, element: Some(values) }
+        Self {
+            ty: Type::map(Type::String, values.ty.clone()),
+            max_size,
+            element: Some(values),
+        }
     }
 
     /// `untyped` names the fields that exist but that no expression may read.
@@ -121,7 +133,9 @@ impl Type {
             Self::List(items) => Self::list(items.replace_unknowns(with)),
             Self::Optional(inner) => Self::optional(inner.replace_unknowns(with)),
             Self::Of(inner) => Self::Of(Arc::new(inner.replace_unknowns(with))),
-            Self::Map(keys, values) => Self::map(keys.replace_unknowns(with), values.replace_unknowns(with)),
+            Self::Map(keys, values) => {
+                Self::map(keys.replace_unknowns(with), values.replace_unknowns(with))
+            }
             _ => self.clone(),
         }
     }

@@ -119,7 +119,11 @@ impl Value {
     }
 
     pub(super) fn list(items: impl IntoIterator<Item = impl Into<Self>>) -> Self {
-        List::new(items.into_iter().map(Into::into).collect(), ListKind::Ordered).into()
+        List::new(
+            items.into_iter().map(Into::into).collect(),
+            ListKind::Ordered,
+        )
+        .into()
     }
 
     /// The value's type, without looking inside it.
@@ -155,7 +159,9 @@ impl Value {
             | (Self::Bool(_), Type::Bool)
             | (Self::Int(_), Type::Int)
             | (Self::String(_), Type::String) => true,
-            (Self::List(list), Type::List(items)) => list.items.first().is_none_or(|first| first.fits(items)),
+            (Self::List(list), Type::List(items)) => {
+                list.items.first().is_none_or(|first| first.fits(items))
+            }
             (Self::Map(_), Type::Map(..) | Type::Object(_))
             | (Self::Optional(_), Type::Optional(_))
             | (Self::Type(_), Type::Of(_)) => true,
@@ -165,7 +171,10 @@ impl Value {
 
     /// Whether it may be written between `[` and `]`.
     pub(super) fn is_index(&self) -> bool {
-        matches!(self, Self::Bool(_) | Self::Int(_) | Self::Uint(_) | Self::Double(_) | Self::String(_))
+        matches!(
+            self,
+            Self::Bool(_) | Self::Int(_) | Self::Uint(_) | Self::Double(_) | Self::String(_)
+        )
     }
 
     /// A copy, as when the value is read out of a variable or a container.
@@ -220,7 +229,11 @@ impl Value {
     }
 
     pub(super) fn within_limits(self) -> Result<Self, Fault> {
-        if self.weight() > CEL_VALUES { Err(Fault::TooCostly) } else { Ok(self) }
+        if self.weight() > CEL_VALUES {
+            Err(Fault::TooCostly)
+        } else {
+            Ok(self)
+        }
     }
 }
 
@@ -273,7 +286,10 @@ impl Map {
 
     pub fn new(entries: BTreeMap<Key, Value>) -> Self {
         Self {
-            weight: entries.values().map(Value::weight).fold(0, u64::saturating_add),
+            weight: entries
+                .values()
+                .map(Value::weight)
+                .fold(0, u64::saturating_add),
             holds_unknown: entries.values().any(Value::holds_unknown),
             entries,
             hidden: None,
@@ -311,13 +327,18 @@ impl Map {
             return self.entries.get(&Key::String(name.into()));
         }
         let is_named = |key: &Key| matches!(key, Key::String(key) if **key == *name);
-        self.entries.iter().find(|(key, _)| is_named(key)).map(|(_, value)| value)
+        self.entries
+            .iter()
+            .find(|(key, _)| is_named(key))
+            .map(|(_, value)| value)
     }
 
     /// By its name in an expression.
     pub(super) fn field(&self, name: &str) -> Option<&Value> {
         match self.hidden {
-            Some(_) => self.entry(&unescape(name)).filter(|value| !matches!(value, Value::Null)),
+            Some(_) => self
+                .entry(&unescape(name))
+                .filter(|value| !matches!(value, Value::Null)),
             None => self.entry(name),
         }
     }
@@ -328,7 +349,9 @@ impl Map {
             // Numbers that are equal find one another, whatever their types.
             _ => self.entries.get(&Key::of(key).ok()?).or_else(|| {
                 let whole = key.as_whole_number()?;
-                let signed = i64::try_from(whole).ok().and_then(|key| self.entries.get(&Key::Int(key)));
+                let signed = i64::try_from(whole)
+                    .ok()
+                    .and_then(|key| self.entries.get(&Key::Int(key)));
                 signed.or_else(|| self.entries.get(&Key::Uint(u64::try_from(whole).ok()?)))
             }),
         }
@@ -336,7 +359,10 @@ impl Map {
 
     /// Whether the key is new.
     pub(super) fn insert(&mut self, key: &Value, value: Value) -> Result<bool, Fault> {
-        self.weight = self.weight.saturating_add(value.weight()).saturating_add(key.weight() - 1);
+        self.weight = self
+            .weight
+            .saturating_add(value.weight())
+            .saturating_add(key.weight() - 1);
         self.holds_unknown |= key.holds_unknown() || value.holds_unknown();
         Ok(self.entries.insert(Key::of(key)?, value).is_none())
     }
@@ -363,7 +389,10 @@ impl Key {
             }),
             _ => {
                 let value = Arc::new(value.clone());
-                Self::Other(OtherKey { identity: format!("{value:p}").into(), value })
+                Self::Other(OtherKey {
+                    identity: format!("{value:p}").into(),
+                    value,
+                })
             }
         })
     }

@@ -105,24 +105,34 @@ enum FormatOrNames {
 
 impl FormatOrNames {
     fn parse(text: &str) -> Result<Self, String> {
-        let names = || text.split(',').map(str::trim).filter(|name| !name.is_empty());
+        let names = || {
+            text.split(',')
+                .map(str::trim)
+                .filter(|name| !name.is_empty())
+        };
         match Format::from_str(text, false) {
             Ok(format) => Ok(Self::Format(format)),
             Err(_) if names().all(|name| Validator::named(name).is_some()) => {
                 Ok(Self::Names(names().map(str::to_owned).collect()))
             }
             Err(_) => {
-                let formats: Vec<_> =
-                    Format::value_variants().iter().filter_map(Format::to_possible_value).collect();
+                let formats: Vec<_> = Format::value_variants()
+                    .iter()
+                    .filter_map(Format::to_possible_value)
+                    .collect();
                 let formats = one_of(formats.iter().map(|format| format.get_name()));
-                Err(format!("give a format ({formats}), or validators that `--list-optional` lists"))
+                Err(format!(
+                    "give a format ({formats}), or validators that `--list-optional` lists"
+                ))
             }
         }
     }
 }
 
 fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
-    let (key, value) = text.split_once('=').ok_or("write it like k8s-version=1.25")?;
+    let (key, value) = text
+        .split_once('=')
+        .ok_or("write it like k8s-version=1.25")?;
     Ok((key.trim().to_owned(), value.trim().to_owned()))
 }
 
@@ -147,7 +157,11 @@ impl Validate {
             return output::print(0, list_optional);
         }
 
-        let programs = self.optional.alpha_select_external.iter().flat_map(std::env::split_paths);
+        let programs = self
+            .optional
+            .alpha_select_external
+            .iter()
+            .flat_map(std::env::split_paths);
         let options = Options {
             pull: self.pull.options(),
             external: programs
@@ -161,12 +175,20 @@ impl Validate {
         self.flags.run(|mut settings| {
             let source = self.stdin.source(&mut self.bundles)?;
             let arguments = self.bundles.into_iter().map(Target::Argument);
-            let targets: Vec<_> = self.tag.map(Target::Image).into_iter().chain(arguments).collect();
+            let targets: Vec<_> = self
+                .tag
+                .map(Target::Image)
+                .into_iter()
+                .chain(arguments)
+                .collect();
             if targets.is_empty() && !self.skip_unrelated {
-                return Err(Failure::new("there is nothing to check").help("name a bundle's folder or image"));
+                return Err(Failure::new("there is nothing to check")
+                    .help("name a bundle's folder or image"));
             }
             settings.skip_unrelated = self.skip_unrelated;
-            settings.optional_values.extend(self.optional.optional_values.iter().cloned());
+            settings
+                .optional_values
+                .extend(self.optional.optional_values.iter().cloned());
             if options.catalog.is_some() {
                 settings.note_flag_in_baseline("--catalog");
             }
@@ -178,7 +200,8 @@ impl Validate {
             }
             let bar = OnceLock::new();
             let progress = |total| bar.get_or_init(|| progress_bar(total)).inc(1);
-            let engine = engine(&options, &settings).reading_go_for_image(DISK, options.source_dir.clone());
+            let engine =
+                engine(&options, &settings).reading_go_for_image(DISK, options.source_dir.clone());
             validate(&source, &targets, &options, &engine, &progress)
         })
     }
@@ -187,7 +210,11 @@ impl Validate {
 impl OptionalFlags {
     /// None if no flag chooses any.
     fn names(&self) -> Result<Option<Vec<String>>, Failure> {
-        let mut names: Vec<_> = self.optional_validators.iter().map(|name| name.trim()).collect();
+        let mut names: Vec<_> = self
+            .optional_validators
+            .iter()
+            .map(|name| name.trim())
+            .collect();
         for selector in &self.select_optional {
             let selected = optional::select(selector).map_err(|why| {
                 Failure::new(why)
@@ -204,14 +231,22 @@ impl OptionalFlags {
 
 /// It is drawn only on a terminal, and is cleared when it is dropped.
 fn progress_bar(bundles: usize) -> ProgressBar {
-    let style =
-        ProgressStyle::with_template("{bar:30} {pos}/{len} bundles").unwrap_or(ProgressStyle::default_bar());
-    ProgressBar::new(bundles as u64).with_style(style).with_finish(ProgressFinish::AndClear)
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} bundles")
+        .unwrap_or(ProgressStyle::default_bar());
+    ProgressBar::new(bundles as u64)
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear)
 }
 
 fn list_optional(out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{:23}{:28}DESCRIPTION", "NAME", "LABELS")?;
-    for Validator { name, in_suite, summary, .. } in VALIDATORS {
+    for Validator {
+        name,
+        in_suite,
+        summary,
+        ..
+    } in VALIDATORS
+    {
         writeln!(out, "{name:23}name={name:23}{summary}")?;
         if *in_suite {
             writeln!(out, "{:23}suite={SUITE}", "")?;

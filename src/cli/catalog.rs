@@ -84,10 +84,19 @@ impl Validate {
         self.flags.run(|mut settings| {
             read_stdin_once(self.catalogs.iter())?;
             let source = self.stdin.source(&mut self.catalogs)?;
-            let target =
-                self.tag.as_deref().map_or(Target::Paths(&self.catalogs), |tag| Target::Image(tag, &pull));
+            let target = self
+                .tag
+                .as_deref()
+                .map_or(Target::Paths(&self.catalogs), |tag| {
+                    Target::Image(tag, &pull)
+                });
             settings.skip_unrelated = self.skip_unrelated;
-            validate(&source, target, &self.bundles, &Engine::new(&settings, SUBJECTS))
+            validate(
+                &source,
+                target,
+                &self.bundles,
+                &Engine::new(&settings, SUBJECTS),
+            )
         })
     }
 }
@@ -98,7 +107,10 @@ impl Graph {
             Ok(found) => found,
             Err(failure) => return output::fail(failure),
         };
-        output::report_asides(Outcome { notes: Vec::from_iter(note), ..Outcome::default() });
+        output::report_asides(Outcome {
+            notes: Vec::from_iter(note),
+            ..Outcome::default()
+        });
         output::print(0, |out| report::graph::write(&package, self.format, out))
     }
 }

@@ -47,8 +47,10 @@ impl Diff {
                 (Some(revision), paths) => Sides::Against { revision, paths },
                 (None, [old, new]) => Sides::Named { old, new },
                 (None, _) => {
-                    return Err(Failure::new("`diff` needs two paths, the old side and the new")
-                        .help("to compare with a git revision, add `--against REV`"));
+                    return Err(
+                        Failure::new("`diff` needs two paths, the old side and the new")
+                            .help("to compare with a git revision, add `--against REV`"),
+                    );
                 }
             };
             diff(

@@ -48,23 +48,37 @@ impl Rules {
 impl Explain {
     pub fn run(self) -> ExitCode {
         match rules::find(&self.rule) {
-            Some(rule) => output::print(0, |out| write!(out, "# {}\n\n{}", rule.id, manual::page(rule))),
-            None => output::fail(Failure::new(format!("there is no rule {}", code(&self.rule))).help(
-                match closest(&self.rule, rules::all().map(|rule| rule.id)) {
+            Some(rule) => output::print(0, |out| {
+                write!(out, "# {}\n\n{}", rule.id, manual::page(rule))
+            }),
+            None => output::fail(
+                Failure::new(format!("there is no rule {}", code(&self.rule))).help(match closest(
+                    &self.rule,
+                    rules::all().map(|rule| rule.id),
+                ) {
                     Some(id) => format!("did you mean `{id}`?"),
                     None => "`crdvet rules` lists them".to_owned(),
-                },
-            )),
+                }),
+            ),
         }
     }
 }
 
 fn write_list(out: &mut dyn Write) -> io::Result<()> {
-    let width = rules::all().map(|rule| rule.id.len()).max().unwrap_or_default();
+    let width = rules::all()
+        .map(|rule| rule.id.len())
+        .max()
+        .unwrap_or_default();
     for (title, families) in SUBJECTS {
         writeln!(out, "{title}")?;
         for rule in rules::members(families) {
-            writeln!(out, "  {:width$}  {:7}  {}", rule.id, rule.severity.name(), rule.summary())?;
+            writeln!(
+                out,
+                "  {:width$}  {:7}  {}",
+                rule.id,
+                rule.severity.name(),
+                rule.summary()
+            )?;
         }
     }
     Ok(())

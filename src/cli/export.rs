@@ -60,17 +60,37 @@ pub struct Arguments {
 
 impl Export {
     pub fn run(self) -> ExitCode {
-        let (format, Arguments { paths, out, filename_format, check, flags }) = match self {
+        let (
+            format,
+            Arguments {
+                paths,
+                out,
+                filename_format,
+                check,
+                flags,
+            },
+        ) = match self {
             Self::JsonSchema(arguments) => (Format::JsonSchema, arguments),
-            Self::Typescript { arguments, declarations: false } => (Format::TypeScript, arguments),
-            Self::Typescript { arguments, declarations: true } => (Format::Declarations, arguments),
+            Self::Typescript {
+                arguments,
+                declarations: false,
+            } => (Format::TypeScript, arguments),
+            Self::Typescript {
+                arguments,
+                declarations: true,
+            } => (Format::Declarations, arguments),
         };
         flags.run(|settings| {
             let layout = Layout::new(format, filename_format.as_deref())?;
             Ok(export(
                 DISK,
                 &paths,
-                &Request { format, layout, out, check },
+                &Request {
+                    format,
+                    layout,
+                    out,
+                    check,
+                },
                 &Engine::new(&settings, SUBJECTS),
             ))
         })

@@ -54,21 +54,40 @@ pub struct CheckFlags {
 impl CheckFlags {
     /// Runs a check with the settings of the file and of these flags, reports its outcome and gives the exit status.
     pub fn run(&self, check: impl FnOnce(Settings) -> Result<Outcome, Failure>) -> ExitCode {
-        let outcome = self.settings().and_then(check).unwrap_or_else(Outcome::from);
+        let outcome = self
+            .settings()
+            .and_then(check)
+            .unwrap_or_else(Outcome::from);
         output::report(self.output, self.output_file.as_deref(), outcome)
     }
 
     pub fn settings(&self) -> Result<Settings, Failure> {
         let vocabulary = || Vocabulary {
-            rules: rules::all().map(|rule| rule.id).chain(rules::RETIRED.iter().copied()).collect(),
-            optional_validators: rules::bundle::optional::VALIDATORS.iter().map(|it| it.name).collect(),
+            rules: rules::all()
+                .map(|rule| rule.id)
+                .chain(rules::RETIRED.iter().copied())
+                .collect(),
+            optional_validators: rules::bundle::optional::VALIDATORS
+                .iter()
+                .map(|it| it.name)
+                .collect(),
         };
-        let path = if self.no_config { None } else { self.config.clone().or_else(file::find) };
-        let stored = path.map(|path| file::load(&path, &vocabulary())).transpose()?.unwrap_or_default();
-        let baseline =
-            self.write_baseline.as_ref().or(self.baseline.as_ref()).or(stored.baseline_path.as_ref());
-        let excluded =
-            GlobSet::new(&self.exclude).map_err(|error| Failure::new(format!("`--exclude`: {error}")))?;
+        let path = if self.no_config {
+            None
+        } else {
+            self.config.clone().or_else(file::find)
+        };
+        let stored = path
+            .map(|path| file::load(&path, &vocabulary()))
+            .transpose()?
+            .unwrap_or_default();
+        let baseline = self
+            .write_baseline
+            .as_ref()
+            .or(self.baseline.as_ref())
+            .or(stored.baseline_path.as_ref());
+        let excluded = GlobSet::new(&self.exclude)
+            .map_err(|error| Failure::new(format!("`--exclude`: {error}")))?;
         let mut settings = Settings {
             baseline: baseline
                 .map(|path| Baseline::load(path.clone(), self.write_baseline.is_some()))

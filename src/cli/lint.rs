@@ -97,7 +97,12 @@ impl Lint {
                 (None, []) => Old::None,
                 (None, paths) => Old::Paths(paths),
             };
-            lint(&source, &self.paths, old, &Engine::new(&settings, SUBJECTS).reading_go(DISK))
+            lint(
+                &source,
+                &self.paths,
+                old,
+                &Engine::new(&settings, SUBJECTS).reading_go(DISK),
+            )
         })
     }
 }

@@ -39,7 +39,11 @@ fn options(format: Format, coloured: bool) -> Options {
             severity: rule.severity,
         })
     };
-    Options { format, coloured, rule_help }
+    Options {
+        format,
+        coloured,
+        rule_help,
+    }
 }
 
 /// With a file, the format goes there and standard output gets the text.
@@ -52,7 +56,10 @@ pub fn report(mut format: Format, file: Option<&Path>, mut outcome: Outcome) -> 
             report::write(&outcome, options(format, false), &mut out).and_then(|()| out.flush())
         };
         if let Err(error) = save() {
-            outcome.failures.push(Failure::new(format!("cannot write `{}`: {error}", path.display())));
+            outcome.failures.push(Failure::new(format!(
+                "cannot write `{}`: {error}",
+                path.display()
+            )));
         }
         format = Format::Text;
     }
@@ -76,8 +83,11 @@ pub fn report_asides(mut outcome: Outcome) -> ExitCode {
 
 fn write_asides(outcome: &Outcome) {
     // There is nowhere left to report a failure to write here.
-    let _ =
-        report::write_asides(outcome, is_coloured(&io::stderr()), &mut BufWriter::new(io::stderr().lock()));
+    let _ = report::write_asides(
+        outcome,
+        is_coloured(&io::stderr()),
+        &mut BufWriter::new(io::stderr().lock()),
+    );
 }
 
 /// Prints clap's message. A program that asked for a machine format still gets its one document.
@@ -85,12 +95,21 @@ pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
     // The message may quote an argument, which may be a URL with a token in it.
     let mut text = error.to_string();
     mask_urls(&mut text);
-    let _ = if text == error.to_string() { error.print() } else { io::stderr().write_all(text.as_bytes()) };
+    let _ = if text == error.to_string() {
+        error.print()
+    } else {
+        io::stderr().write_all(text.as_bytes())
+    };
     if !error.use_stderr() {
         return ExitCode::SUCCESS;
     }
-    let lines = text.trim_start_matches("error: ").lines().take_while(|line| !line.is_empty());
-    let outcome = Outcome::from(Failure::new(lines.map(str::trim).collect::<Vec<_>>().join(" ")));
+    let lines = text
+        .trim_start_matches("error: ")
+        .lines()
+        .take_while(|line| !line.is_empty());
+    let outcome = Outcome::from(Failure::new(
+        lines.map(str::trim).collect::<Vec<_>>().join(" "),
+    ));
     print(outcome.exit_status(), |out| {
         report::write(&outcome, options(format_asked_for(arguments), false), out)
     })
@@ -98,10 +117,20 @@ pub fn usage(error: &clap::Error, arguments: &[OsString]) -> ExitCode {
 
 /// The format that `--output` or `-o` names, for a command line that is refused.
 pub fn format_asked_for(arguments: &[OsString]) -> Format {
-    let words: Vec<_> =
-        arguments.iter().filter_map(|word| word.to_str()).flat_map(|word| word.splitn(2, '=')).collect();
+    let words: Vec<_> = arguments
+        .iter()
+        .filter_map(|word| word.to_str())
+        .flat_map(|word| word.splitn(2, '='))
+        .collect();
     let values = words.array_windows().filter_map(|&[previous, word]| {
-        if matches!(previous, "--output" | "-o") { Some(word) } else { word.strip_prefix("-o") }
+        if matches!(previous, "--output" | "-o") {
+            Some(word)
+        } else {
+            word.strip_prefix("-o")
+        }
     });
-    values.rev().find_map(|value| Format::from_str(value, false).ok()).unwrap_or_default()
+    values
+        .rev()
+        .find_map(|value| Format::from_str(value, false).ok())
+        .unwrap_or_default()
 }

@@ -31,7 +31,9 @@ pub fn refuse_to_overwrite_input(mut arguments: &ArgMatches) -> Result<(), Failu
     while let Some((_, of_subcommand)) = arguments.subcommand() {
         arguments = of_subcommand;
     }
-    let Ok(Some(report)) = arguments.try_get_one::<PathBuf>(FLAG) else { return Ok(()) };
+    let Ok(Some(report)) = arguments.try_get_one::<PathBuf>(FLAG) else {
+        return Ok(());
+    };
     if is_another_argument(report, arguments) || holds_input(report) {
         return Err(Failure::new(format!(
             "`--output-file` would overwrite the input `{}`",
@@ -48,7 +50,9 @@ fn is_another_argument(report: &Path, arguments: &ArgMatches) -> bool {
         return false;
     }
     for id in arguments.ids().filter(|id| *id != FLAG) {
-        let Ok(Some(paths)) = arguments.try_get_many::<PathBuf>(id.as_str()) else { continue };
+        let Ok(Some(paths)) = arguments.try_get_many::<PathBuf>(id.as_str()) else {
+            continue;
+        };
         for path in paths {
             // A baseline that is about to be written does not exist yet. Opening a pipe may never end.
             if source::absolute(path) == source::absolute(report)
@@ -68,25 +72,35 @@ fn holds_input(path: &Path) -> bool {
         return false;
     }
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    if [".go", "go.mod", "crdvet.toml", "Dockerfile", ".tgz"].iter().any(|end| name.ends_with(end)) {
+    if [".go", "go.mod", "crdvet.toml", "Dockerfile", ".tgz"]
+        .iter()
+        .any(|end| name.ends_with(end))
+    {
         return true;
     }
-    let Ok(start) = DISK.read(path, DOCUMENT_BYTES - 1) else { return false };
+    let Ok(start) = DISK.read(path, DOCUMENT_BYTES - 1) else {
+        return false;
+    };
     let file = File::parse(name, start);
     for document in &file.documents {
-        if KEYS_OF_INPUTS.iter().any(|key| document.root.get(key).is_some()) {
+        if KEYS_OF_INPUTS
+            .iter()
+            .any(|key| document.root.get(key).is_some())
+        {
             return true;
         }
     }
     // The file may be broken, or longer than what was read of it.
     file.errors.iter().any(|error| {
         let text = file.text.get(error.lost.range()).unwrap_or_default();
-        error.cause == Cause::Syntax && (glance::looks_like_object(text) || opens_with_key_of_input(text))
+        error.cause == Cause::Syntax
+            && (glance::looks_like_object(text) || opens_with_key_of_input(text))
     })
 }
 
 fn opens_with_key_of_input(text: &str) -> bool {
-    let first_key =
-        glance::first_word(text.trim_start_matches(|it: char| it.is_whitespace() || "-{\"".contains(it)));
+    let first_key = glance::first_word(
+        text.trim_start_matches(|it: char| it.is_whitespace() || "-{\"".contains(it)),
+    );
     KEYS_OF_INPUTS.contains(&first_key)
 }

@@ -53,10 +53,17 @@ enum ImageBuilder {
 }
 
 fn host(text: &str) -> Result<String, &'static str> {
-    let host = text.trim_start_matches("https://").trim_end_matches('/').trim_end_matches(":443");
-    let is_plain =
-        !host.is_empty() && host.chars().all(|it| it.is_ascii_alphanumeric() || ".-_:[]".contains(it));
-    is_plain.then(|| host.to_ascii_lowercase()).ok_or("give a host name, such as auth.example.com")
+    let host = text
+        .trim_start_matches("https://")
+        .trim_end_matches('/')
+        .trim_end_matches(":443");
+    let is_plain = !host.is_empty()
+        && host
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || ".-_:[]".contains(it));
+    is_plain
+        .then(|| host.to_ascii_lowercase())
+        .ok_or("give a host name, such as auth.example.com")
 }
 
 impl PullFlags {

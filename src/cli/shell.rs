@@ -38,7 +38,10 @@ pub fn man() -> ExitCode {
 }
 
 fn write_commands(parent: &clap::Command, out: &mut dyn std::io::Write) -> std::io::Result<()> {
-    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+    for command in parent
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+    {
         if command.has_subcommands() {
             write_commands(command, out)?;
             continue;
@@ -55,7 +58,11 @@ fn write_commands(parent: &clap::Command, out: &mut dyn std::io::Write) -> std::
             .replace(".SH EXTRA\n", ".PP\n.nf\n")
             .replace(".SH DESCRIPTION\n", "")
             .replace(".SH ", ".SS ");
-        writeln!(out, ".SH \"{}\"\n{body}.fi", command.get_bin_name().unwrap_or_default().to_uppercase())?;
+        writeln!(
+            out,
+            ".SH \"{}\"\n{body}.fi",
+            command.get_bin_name().unwrap_or_default().to_uppercase()
+        )?;
     }
     Ok(())
 }

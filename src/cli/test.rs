@@ -51,22 +51,51 @@ pub struct Test {
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
     let number = text.trim_end_matches('%').parse().ok();
-    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("give a number from 0 to 100")
+    number
+        .filter(|number| (0.0..=100.0).contains(number))
+        .ok_or("give a number from 0 to 100")
 }
 
 impl Test {
     pub fn run(self) -> ExitCode {
-        let Self { mut paths, crds, valid, invalid, filter, coverage, fail_under, stdin, flags, downloads } =
-            self;
+        let Self {
+            mut paths,
+            crds,
+            valid,
+            invalid,
+            filter,
+            coverage,
+            fail_under,
+            stdin,
+            flags,
+            downloads,
+        } = self;
         flags.run(|mut settings| {
             if !crds.is_empty() {
                 settings.crds = crds;
             }
             downloads.apply(&mut settings);
-            read_stdin_once(paths.iter().chain(&valid).chain(&invalid).chain(&settings.crds))?;
+            read_stdin_once(
+                paths
+                    .iter()
+                    .chain(&valid)
+                    .chain(&invalid)
+                    .chain(&settings.crds),
+            )?;
             let source = stdin.source(&mut paths)?;
-            let request = Request { paths, valid, invalid, filter, coverage, fail_under };
-            test(&source, &request, &Engine::new(&settings, SUBJECTS).reading_go(DISK))
+            let request = Request {
+                paths,
+                valid,
+                invalid,
+                filter,
+                coverage,
+                fail_under,
+            };
+            test(
+                &source,
+                &request,
+                &Engine::new(&settings, SUBJECTS).reading_go(DISK),
+            )
         })
     }
 }

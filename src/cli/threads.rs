@@ -15,13 +15,18 @@ pub fn pool() -> Result<ThreadPool, ThreadPoolBuildError> {
     let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
     // With 0, rayon chooses.
     let threads = room(&limits).map_or(0, |room| room.min(cores()));
-    ThreadPoolBuilder::new().stack_size(STACK_BYTES).num_threads(threads).build()
+    ThreadPoolBuilder::new()
+        .stack_size(STACK_BYTES)
+        .num_threads(threads)
+        .build()
 }
 
 /// How many threads fit under Linux's table of a process's limits, if it caps memory.
 fn room(limits: &str) -> Option<usize> {
     let caps = limits.lines().filter_map(|line| {
-        let figures = line.strip_prefix("Max address space").or(line.strip_prefix("Max data size"))?;
+        let figures = line
+            .strip_prefix("Max address space")
+            .or(line.strip_prefix("Max data size"))?;
         figures.split_whitespace().next()?.parse::<u64>().ok()
     });
     usize::try_from((caps.min()? / BYTES_PER_THREAD).max(1)).ok()
@@ -32,8 +37,13 @@ mod tests {
     #[test]
     fn a_memory_cap_bounds_the_threads() {
         let room = |cap| {
-            super::room(&format!("Max data size  unlimited  unlimited\nMax address space  {cap}  unlimited"))
+            super::room(&format!(
+                "Max data size  unlimited  unlimited\nMax address space  {cap}  unlimited"
+            ))
         };
-        assert_eq!(["unlimited", "500000000", "2147483648"].map(room), [None, Some(1), Some(4)]);
+        assert_eq!(
+            ["unlimited", "500000000", "2147483648"].map(room),
+            [None, Some(1), Some(4)]
+        );
     }
 }

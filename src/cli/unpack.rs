@@ -41,13 +41,19 @@ impl Unpack {
             return self.flags.run(|settings| self.unpack(&settings));
         }
         // Nothing is checked, so there is no verdict to print.
-        output::report_asides(self.unpack(&Settings::default()).unwrap_or_else(Outcome::from))
+        output::report_asides(
+            self.unpack(&Settings::default())
+                .unwrap_or_else(Outcome::from),
+        )
     }
 
     fn unpack(&self, settings: &Settings) -> Result<Outcome, Failure> {
         let image = image::pull(&Reference::parse(&self.image)?, &self.pull.options())?;
         let mut outcome = if self.skip_validation {
-            Outcome { notes: image.notes.clone(), ..Outcome::default() }
+            Outcome {
+                notes: image.notes.clone(),
+                ..Outcome::default()
+            }
         } else {
             validate_image(DISK, &image, self.pull.options(), settings)
         };
@@ -57,9 +63,9 @@ impl Unpack {
                 Err(failure) => outcome.failures.push(failure),
             }
         } else {
-            outcome
-                .notes
-                .push("nothing was written; `--skip-validation` unpacks the image as it is".to_owned());
+            outcome.notes.push(
+                "nothing was written; `--skip-validation` unpacks the image as it is".to_owned(),
+            );
         }
         Ok(outcome)
     }
@@ -69,10 +75,18 @@ impl Unpack {
         let name = |path| format!("replaced `{}`", source::display(&self.out.join(path)));
         let mut notes: Vec<_> = replaced.iter().map(name).collect();
         notes.extend(in_git.first().map(|first| {
-            format!("skipped {} in the image's `.git`, such as {}", count(in_git.len(), "file"), code(first))
+            format!(
+                "skipped {} in the image's `.git`, such as {}",
+                count(in_git.len(), "file"),
+                code(first)
+            )
         }));
         let files = count(image.files.len() - in_git.len(), "file");
-        notes.push(format!("wrote {files} of {} to `{}`", image.digest, self.out.display()));
+        notes.push(format!(
+            "wrote {files} of {} to `{}`",
+            image.digest,
+            self.out.display()
+        ));
         notes
     }
 }

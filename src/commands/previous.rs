@@ -34,19 +34,30 @@ pub fn check_previous(
     let workspaces = [&before, bundle].map(|bundle| Workspace::of_bundle(bundle, engine.settings));
     let (old, found) = Release::read(&before.name, &workspaces[0], engine);
     // The new bundle's own rules report what cannot be read of it.
-    let new = Release { name: &bundle.name, scan: workspaces[1].read_crds(|_, _| false).0 };
-    let mut outcome = Outcome { notes, skipped: Vec::new(), ..found };
+    let new = Release {
+        name: &bundle.name,
+        scan: workspaces[1].read_crds(|_, _| false).0,
+    };
+    let mut outcome = Outcome {
+        notes,
+        skipped: Vec::new(),
+        ..found
+    };
     let pairings = pairing::pair(&old, &new, &mut outcome.notes);
     compare_bundled(&pairings, &new, engine, &mut outcome);
     engine.report(engine.assess_upgrade(&before, bundle), &mut outcome);
-    let Some(csv) = bundle.csv() else { return Ok(outcome) };
+    let Some(csv) = bundle.csv() else {
+        return Ok(outcome);
+    };
     let is_listed = match catalog {
         Some(folder) => check_in_catalogs(source, folder, [old_csv, csv], engine, &mut outcome)?,
         None => false,
     };
     if !is_listed {
         let files = [csv.object.file, old_csv.object.file];
-        let verdict = engine.assess(true, &files, |_, out| diff::check_succession(old_csv, csv, None, out));
+        let verdict = engine.assess(true, &files, |_, out| {
+            diff::check_succession(old_csv, csv, None, out)
+        });
         engine.report(verdict, &mut outcome);
     }
     Ok(outcome)
@@ -64,7 +75,12 @@ fn check_in_catalogs(
     for root in catalogs::roots_in(source, folder, &mut Outcome::default())? {
         let (loaded, notes) = catalogs::load_unchecked(source, &root, engine.settings)?;
         out.notes.extend(notes);
-        for package in loaded.catalog.packages.values().filter(|package| package.has_entry(new.name())) {
+        for package in loaded
+            .catalog
+            .packages
+            .values()
+            .filter(|package| package.has_entry(new.name()))
+        {
             let reader = loaded.reader();
             let verdict = engine.assess_blobs(&reader, |locate, found| {
                 diff::check_succession(old, new, Some((package, locate)), found);

@@ -76,8 +76,10 @@ impl Baseline {
         } else if is_being_written {
             Vec::new()
         } else {
-            return Err(Failure::new(format!("the baseline `{name}` does not exist"))
-                .help(format!("create it with `--write-baseline {name}`")));
+            return Err(
+                Failure::new(format!("the baseline `{name}` does not exist"))
+                    .help(format!("create it with `--write-baseline {name}`")),
+            );
         };
         Self::of(path, bytes, is_being_written)
     }
@@ -91,7 +93,12 @@ impl Baseline {
             total.count = total.count.saturating_add(recorded.count);
             total.flags = recorded.flags;
         }
-        Ok(Self { path, entries, is_being_written, flags_of_run: Vec::new() })
+        Ok(Self {
+            path,
+            entries,
+            is_being_written,
+            flags_of_run: Vec::new(),
+        })
     }
 
     fn folder(&self) -> PathBuf {
@@ -116,15 +123,28 @@ impl Baseline {
     pub fn text(entries: &BTreeMap<Identity, Recorded>) -> String {
         let mut lines = Vec::new();
         for (identity, recorded) in entries {
-            let entry = StoredEntry { identity: identity.clone(), recorded: recorded.clone() };
-            lines.push(format!("\n    {}", serde_json::to_string(&entry).unwrap_or_default()));
+            let entry = StoredEntry {
+                identity: identity.clone(),
+                recorded: recorded.clone(),
+            };
+            lines.push(format!(
+                "\n    {}",
+                serde_json::to_string(&entry).unwrap_or_default()
+            ));
         }
-        format!("{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n", lines.join(","))
+        format!(
+            "{{\n  \"version\": {VERSION},\n  \"findings\": [{}\n  ]\n}}\n",
+            lines.join(",")
+        )
     }
 
     /// Changes the entries that the file has now, since another run may have written it after this one began.
-    pub fn update(&self, change: impl FnOnce(&mut BTreeMap<Identity, Recorded>)) -> Result<(), Failure> {
-        let cannot_write = |error| Failure::new(format!("cannot write `{}`: {error}", DISK.name(&self.path)));
+    pub fn update(
+        &self,
+        change: impl FnOnce(&mut BTreeMap<Identity, Recorded>),
+    ) -> Result<(), Failure> {
+        let cannot_write =
+            |error| Failure::new(format!("cannot write `{}`: {error}", DISK.name(&self.path)));
         let file = LockedFile::lock(&self.path).map_err(cannot_write)?;
         let mut entries = Self::load(self.path.clone(), true)?.entries;
         change(&mut entries);
@@ -152,9 +172,9 @@ fn parse(text: &Content, name: &str) -> Result<Vec<StoredEntry>, Failure> {
         return Ok(Vec::new());
     }
     match serde_json::from_str(text).map_err(|error| unreadable(error.to_string()))? {
-        Header { version: VERSION } => {
-            serde_json::from_str(text).map(|it: Stored| it.findings).map_err(|it| unreadable(it.to_string()))
-        }
+        Header { version: VERSION } => serde_json::from_str(text)
+            .map(|it: Stored| it.findings)
+            .map_err(|it| unreadable(it.to_string())),
         Header { version } => Err(Failure::new(format!(
             "`{name}` has format version {version}, and this crdvet reads {VERSION}"
         ))

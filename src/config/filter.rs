@@ -36,21 +36,34 @@ impl Patterns {
 impl Settings {
     pub(super) fn covers_file(&self, patterns: &Patterns, path: &Path) -> bool {
         !patterns.0.is_empty()
-            && source::absolute(path).strip_prefix(&self.root).is_ok_and(|below| patterns.covers(below))
+            && source::absolute(path)
+                .strip_prefix(&self.root)
+                .is_ok_and(|below| patterns.covers(below))
     }
 
     pub fn excludes(&self, path: &Path) -> bool {
         let by_flag = &self.excluded_by_flag;
         // A glob may name the path from the working folder, or from the root.
-        let spellings = || [source::display(path), source::absolute(path).to_string_lossy().into_owned()];
+        let spellings = || {
+            [
+                source::display(path),
+                source::absolute(path).to_string_lossy().into_owned(),
+            ]
+        };
         self.covers_file(&self.exclude, path)
             || !by_flag.0.is_empty()
-                && spellings().iter().any(|it| by_flag.covers(it.trim_start_matches('/').as_ref()))
+                && spellings()
+                    .iter()
+                    .any(|it| by_flag.covers(it.trim_start_matches('/').as_ref()))
     }
 
     /// None unless `fixtures` speaks of the path.
     pub fn is_fixture(&self, path: &Path) -> Option<bool> {
         let covers = |patterns| self.covers_file(patterns, path);
-        if covers(&self.not_fixtures) { Some(false) } else { covers(&self.fixtures).then_some(true) }
+        if covers(&self.not_fixtures) {
+            Some(false)
+        } else {
+            covers(&self.fixtures).then_some(true)
+        }
     }
 }

@@ -30,11 +30,18 @@ impl FromIterator<Ignore> for Ignores {
     fn from_iter<All: IntoIterator<Item = Ignore>>(all: All) -> Self {
         let list = Vec::from_iter(all);
         let index = |parts| {
-            Index::new(
-                list.iter().map(move |it| it.globs.iter().take(parts).flat_map(|glob| plain_names(glob))),
-            )
+            Index::new(list.iter().map(move |it| {
+                it.globs
+                    .iter()
+                    .take(parts)
+                    .flat_map(|glob| plain_names(glob))
+            }))
         };
-        Self { by_path: index(1), by_path_or_pointer: index(2), list }
+        Self {
+            by_path: index(1),
+            by_path_or_pointer: index(2),
+            list,
+        }
     }
 }
 
@@ -47,7 +54,9 @@ impl Ignores {
 /// The names between slashes that whatever the glob matches must have.
 fn plain_names(glob: &str) -> impl Iterator<Item = &str> + Clone {
     // Braces and brackets may hold slashes.
-    let names = glob.split('/').take_while(|name| !name.contains(['{', '[', '\\']));
+    let names = glob
+        .split('/')
+        .take_while(|name| !name.contains(['{', '[', '\\']));
     names.filter(|name| !name.contains(['*', '?']) && !matches!(*name, "" | "."))
 }
 
@@ -58,9 +67,14 @@ struct Index(HashMap<String, Vec<usize>>);
 impl Index {
     fn new<'g>(ignores: impl Iterator<Item = impl Iterator<Item = &'g str>> + Clone) -> Self {
         let (mut counts, mut index) = (HashMap::<_, usize>::new(), Self::default());
-        ignores.clone().flatten().for_each(|name| *counts.entry(name).or_default() += 1);
+        ignores
+            .clone()
+            .flatten()
+            .for_each(|name| *counts.entry(name).or_default() += 1);
         for (position, names) in ignores.enumerate() {
-            let rarest = names.min_by_key(|name| counts.get(name)).unwrap_or_default();
+            let rarest = names
+                .min_by_key(|name| counts.get(name))
+                .unwrap_or_default();
             index.0.entry(rarest.to_owned()).or_default().push(position);
         }
         index
@@ -72,13 +86,21 @@ impl Index {
         }
         let text = format!("/{}/{pointer}", source::absolute(file.as_ref()).display());
         let names: BTreeSet<_> = text.split(['/', '\\']).collect();
-        names.into_iter().filter_map(|name| self.0.get(name)).flatten().copied().collect()
+        names
+            .into_iter()
+            .filter_map(|name| self.0.get(name))
+            .flatten()
+            .copied()
+            .collect()
     }
 }
 
 impl Settings {
     fn ignore_reaches(&self, ignore: &Ignore, file: &str) -> bool {
-        ignore.path.as_ref().is_none_or(|patterns| self.covers_file(patterns, file.as_ref()))
+        ignore
+            .path
+            .as_ref()
+            .is_none_or(|patterns| self.covers_file(patterns, file.as_ref()))
     }
 
     /// Of some ignores by their positions, those that apply to one of the files.
@@ -93,7 +115,10 @@ impl Settings {
                 break;
             }
             for position in self.ignores.by_path.candidates(file, "") {
-                if ignores.get(&position).is_some_and(|ignore| self.ignore_reaches(ignore, file)) {
+                if ignores
+                    .get(&position)
+                    .is_some_and(|ignore| self.ignore_reaches(ignore, file))
+                {
                     reaching.extend(ignores.remove_entry(&position));
                 }
             }
@@ -104,19 +129,29 @@ impl Settings {
     /// The positions of the ignores that cover the diagnostic.
     pub fn ignores_of(&self, diagnostic: &Diagnostic) -> Vec<usize> {
         let place = diagnostic.place.as_ref();
-        let pointer = place.and_then(|place| place.pointer.as_deref()).map(|it| it.trim_start_matches('/'));
+        let pointer = place
+            .and_then(|place| place.pointer.as_deref())
+            .map(|it| it.trim_start_matches('/'));
         let covers = |ignore: &Ignore| {
             ignore.rule.is_none_or(|rule| rule == diagnostic.rule)
                 && ignore
                     .pointer
                     .as_ref()
                     .is_none_or(|globs| pointer.is_some_and(|it| globs.covers(Path::new(it))))
-                && place.map_or(ignore.path.is_none(), |place| self.ignore_reaches(ignore, &place.file))
+                && place.map_or(ignore.path.is_none(), |place| {
+                    self.ignore_reaches(ignore, &place.file)
+                })
         };
-        let Ignores { list, by_path_or_pointer, .. } = &self.ignores;
-        let near =
-            by_path_or_pointer.candidates(place.map_or("", |it| &it.file), pointer.unwrap_or_default());
-        near.into_iter().filter(|&position| list.get(position).is_some_and(covers)).collect()
+        let Ignores {
+            list,
+            by_path_or_pointer,
+            ..
+        } = &self.ignores;
+        let near = by_path_or_pointer
+            .candidates(place.map_or("", |it| &it.file), pointer.unwrap_or_default());
+        near.into_iter()
+            .filter(|&position| list.get(position).is_some_and(covers))
+            .collect()
     }
 }
 
@@ -126,10 +161,18 @@ mod tests {
 
     #[test]
     fn a_finding_is_compared_with_the_ignores_that_could_cover_it() {
-        let mut globs: Vec<_> = (0..1000).map(|number| format!("/spec/*/**/p{number}")).collect();
+        let mut globs: Vec<_> = (0..1000)
+            .map(|number| format!("/spec/*/**/p{number}"))
+            .collect();
         globs.extend(["**/q?", "{a/b,spec}/c", "./other/x*"].map(String::from));
         let index = Index::new(globs.iter().map(|glob| plain_names(glob)));
-        assert_eq!(Vec::from_iter(index.candidates("a.yaml", "spec/a/p7/type")), [7, 1000, 1001]);
-        assert_eq!(Vec::from_iter(index.candidates("other/x.yaml", "")), [1000, 1001, 1002]);
+        assert_eq!(
+            Vec::from_iter(index.candidates("a.yaml", "spec/a/p7/type")),
+            [7, 1000, 1001]
+        );
+        assert_eq!(
+            Vec::from_iter(index.candidates("other/x.yaml", "")),
+            [1000, 1001, 1002]
+        );
     }
 }

@@ -72,6 +72,9 @@ impl Settings {
     /// kubeconform's `default` has the built-in kinds, for which crdvet needs no schema.
     pub fn set_schema_locations(&mut self, locations: Vec<String>) {
         self.builtin |= locations.iter().any(|location| location == "default");
-        self.schema_locations = locations.into_iter().filter(|location| location != "default").collect();
+        self.schema_locations = locations
+            .into_iter()
+            .filter(|location| location != "default")
+            .collect();
     }
 }

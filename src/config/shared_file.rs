@@ -28,14 +28,23 @@ impl LockedFile {
         fs::create_dir_all(source::above(&path, 1))?;
         let lock_path = path.with_added_extension("crdvet-lock");
         loop {
-            let file = File::options().write(true).create(true).truncate(false).open(&lock_path)?;
+            let file = File::options()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(&lock_path)?;
             file.lock()?;
             let lock = Handle::from_file(file)?;
             // The run before this one removed the lock file while this one waited. A lock on a file that is
             // gone keeps nobody out.
             match Handle::from_path(&lock_path) {
                 Ok(current) if current == lock => {
-                    return Ok(Self { path, lock_path, _lock: lock, _deferral: Deferral::begin() });
+                    return Ok(Self {
+                        path,
+                        lock_path,
+                        _lock: lock,
+                        _deferral: Deferral::begin(),
+                    });
                 }
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
                 _ => {}

@@ -48,7 +48,13 @@ pub fn respell(root: &mut Node) {
 /// Whether the object is a CRD that controller-gen wrote.
 pub fn is_generated(root: &Node) -> bool {
     root.text_of("kind") == KIND
-        && root.at(&["metadata", "annotations", "controller-gen.kubebuilder.io/version"]).is_some()
+        && root
+            .at(&[
+                "metadata",
+                "annotations",
+                "controller-gen.kubebuilder.io/version",
+            ])
+            .is_some()
 }
 
 #[derive(Debug)]
@@ -93,7 +99,11 @@ impl<'a> VersionSpec<'a> {
     fn read(holder: &'a Node, schema_key: &str, api: Api) -> Self {
         let object = |node: &'a Node, key| node.get(key).filter(|value| value.as_map().is_some());
         let validation = object(holder, schema_key);
-        let case = if api == Api::V1 { KeyCase::Exact } else { KeyCase::AnyInsideCollections };
+        let case = if api == Api::V1 {
+            KeyCase::Exact
+        } else {
+            KeyCase::AnyInsideCollections
+        };
         Self {
             validation,
             schema: validation
@@ -101,19 +111,27 @@ impl<'a> VersionSpec<'a> {
                 .map(|node| Schema::read_as(node, case)),
             subresources: object(holder, "subresources"),
             printer_columns: holder.items_of("additionalPrinterColumns"),
-            selectable_fields: if api == Api::V1 { holder.items_of("selectableFields") } else { &[] },
+            selectable_fields: if api == Api::V1 {
+                holder.items_of("selectableFields")
+            } else {
+                &[]
+            },
         }
     }
 
     pub fn has_status(&self) -> bool {
-        self.subresources.is_some_and(|subresources| subresources.field("status").is_some())
+        self.subresources
+            .is_some_and(|subresources| subresources.field("status").is_some())
     }
 }
 
 impl<'a> Crd<'a> {
     /// None unless the document has a CRD's `apiVersion` and `kind`. It need not be a valid one.
     pub fn read(root: &'a Node) -> Option<Self> {
-        static ABSENT: Node = Node { value: Value::Null, span: None };
+        static ABSENT: Node = Node {
+            value: Value::Null,
+            span: None,
+        };
         let api = Api::of(root).filter(|_| root.text_of("kind") == KIND)?;
         let is_beta = api == Api::V1beta1;
         let spec = root.get("spec").unwrap_or(&ABSENT);
@@ -127,26 +145,42 @@ impl<'a> Crd<'a> {
             own: VersionSpec::read(node, "schema", api),
         };
         let mut versions: Vec<_> = spec.items_of("versions").iter().map(read_version).collect();
-        if let Some(node) =
-            spec.get("version").filter(|node| is_beta && versions.is_empty() && !node.text().is_empty())
+        if let Some(node) = spec
+            .get("version")
+            .filter(|node| is_beta && versions.is_empty() && !node.text().is_empty())
         {
-            versions.push(Version { name: node.text(), served: true, storage: true, ..read_version(node) });
+            versions.push(Version {
+                name: node.text(),
+                served: true,
+                storage: true,
+                ..read_version(node)
+            });
         }
         let scope = spec.text_of("scope");
         Some(Self {
             root,
             api,
-            name: root.get("metadata").map_or("", |metadata| metadata.text_of("name")),
+            name: root
+                .get("metadata")
+                .map_or("", |metadata| metadata.text_of("name")),
             group: spec.text_of("group"),
             kind: names.text_of("kind"),
             plural: names.text_of("plural"),
-            scope: if is_beta && scope.is_empty() { "Namespaced" } else { scope },
+            scope: if is_beta && scope.is_empty() {
+                "Namespaced"
+            } else {
+                scope
+            },
             preserves_unknown_fields: spec
                 .get("preserveUnknownFields")
                 .and_then(Node::as_bool)
                 .unwrap_or(is_beta),
             versions,
-            shared: if is_beta { VersionSpec::read(spec, "validation", api) } else { VersionSpec::default() },
+            shared: if is_beta {
+                VersionSpec::read(spec, "validation", api)
+            } else {
+                VersionSpec::default()
+            },
         })
     }
 

@@ -23,15 +23,20 @@ impl Comments {
             return comments;
         }
         let mut pending = Vec::new();
-        let lines =
-            (1..).map_while(|line| Some((line, text.get(text.line_table().range(text, line)?)?.trim())));
+        let lines = (1..)
+            .map_while(|line| Some((line, text.get(text.line_table().range(text, line)?)?.trim())));
         for (line, written) in lines {
             let lists = written.split('#').skip(1).filter_map(|comment| {
-                let list =
-                    comment.trim_start().strip_prefix("crdvet:")?.trim_start().strip_prefix("ignore[")?;
+                let list = comment
+                    .trim_start()
+                    .strip_prefix("crdvet:")?
+                    .trim_start()
+                    .strip_prefix("ignore[")?;
                 Some(list.split_once(']')?.0)
             });
-            let rules = lists.flat_map(|list| list.split(',').map(str::trim)).filter(|it| !it.is_empty());
+            let rules = lists
+                .flat_map(|list| list.split(',').map(str::trim))
+                .filter(|it| !it.is_empty());
             pending.extend(rules.map(|rule| (line, rule)));
             if !written.is_empty() && !written.starts_with('#') {
                 comments.cover(line, pending.drain(..));
@@ -44,7 +49,13 @@ impl Comments {
 
     fn cover<'t>(&mut self, line: usize, written: impl Iterator<Item = (usize, &'t str)>) {
         for (comment, rule) in written {
-            self.0.entry(Ignored { line, rule: rule.to_owned() }).or_default().insert(comment);
+            self.0
+                .entry(Ignored {
+                    line,
+                    rule: rule.to_owned(),
+                })
+                .or_default()
+                .insert(comment);
         }
     }
 
@@ -53,12 +64,18 @@ impl Comments {
     }
 
     pub fn find(&self, line: usize, rule: &str) -> Option<Ignored> {
-        Some(Ignored { line, rule: rule.to_owned() }).filter(|ignored| self.0.contains_key(ignored))
+        Some(Ignored {
+            line,
+            rule: rule.to_owned(),
+        })
+        .filter(|ignored| self.0.contains_key(ignored))
     }
 
     /// The line and the rule of each comment that ignored nothing.
     pub fn unused(&self, is_used: impl Fn(&Ignored) -> bool) -> BTreeSet<(usize, &str)> {
         let unused = self.0.iter().filter(|(ignored, _)| !is_used(ignored));
-        unused.flat_map(|(ignored, lines)| lines.iter().map(|&line| (line, &*ignored.rule))).collect()
+        unused
+            .flat_map(|(ignored, lines)| lines.iter().map(|&line| (line, &*ignored.rule)))
+            .collect()
     }
 }

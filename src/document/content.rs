@@ -31,21 +31,30 @@ impl Content {
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let text = match text {
             // The usual case, in which a large stream is not held twice.
-            Cow::Borrowed(text) if text.len() == bytes.len() => String::from_utf8(bytes).unwrap_or_default(),
+            Cow::Borrowed(text) if text.len() == bytes.len() => {
+                String::from_utf8(bytes).unwrap_or_default()
+            }
             text => text.into_owned(),
         };
-        let not_text =
-            |at, message| SyntaxError::new(Cause::Encoding, at..at, message).help("save it as UTF-8");
+        let not_text = |at, message| {
+            SyntaxError::new(Cause::Encoding, at..at, message).help("save it as UTF-8")
+        };
         let refusal = if is_too_large {
             let message = format!("the file is larger than the limit of {} MiB", limit >> 20);
             Some(SyntaxError::new(Cause::Limit, 0..0, message).help("split it into several files"))
         } else if text.contains('\0') {
-            Some(not_text(0, "the file is binary, or UTF-16 with no byte order mark"))
+            Some(not_text(
+                0,
+                "the file is binary, or UTF-16 with no byte order mark",
+            ))
         } else {
             let at = || text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
             malformed.then(|| not_text(at(), "the file is not UTF-8 from here on"))
         };
-        let refusal = refusal.map(|error| SyntaxError { lost: (0..text.len()).into(), ..error });
+        let refusal = refusal.map(|error| SyntaxError {
+            lost: (0..text.len()).into(),
+            ..error
+        });
         Arc::new(Self {
             text,
             refusal,
@@ -69,8 +78,11 @@ impl Content {
     /// A rough size is quicker to find, and larger.
     pub fn gzip_size(&self, is_rough: bool) -> usize {
         let [rough, exact] = &self.gzip_sizes;
-        let (size, level) =
-            if is_rough { (rough, Compression::fast()) } else { (exact, Compression::default()) };
+        let (size, level) = if is_rough {
+            (rough, Compression::fast())
+        } else {
+            (exact, Compression::default())
+        };
         let pack = || io::copy(&mut GzEncoder::new(self.as_bytes(), level), &mut io::sink());
         *size.get_or_init(|| pack().unwrap_or_default() as usize)
     }

@@ -40,29 +40,57 @@ impl File {
 
     /// A file that is neither YAML nor JSON. It has no trees.
     pub fn plain(name: impl Into<String>, bytes: Vec<u8>) -> Self {
-        Self::new(name.into(), Content::decode(bytes, DOCUMENT_BYTES), Parsed::default())
+        Self::new(
+            name.into(),
+            Content::decode(bytes, DOCUMENT_BYTES),
+            Parsed::default(),
+        )
     }
 
-    fn new(name: String, text: Arc<Content>, Parsed { documents, errors, size }: Parsed) -> Self {
-        Self { name, trees: Arc::new(Trees { text, documents, errors, size, places: OnceLock::new() }) }
+    fn new(
+        name: String,
+        text: Arc<Content>,
+        Parsed {
+            documents,
+            errors,
+            size,
+        }: Parsed,
+    ) -> Self {
+        Self {
+            name,
+            trees: Arc::new(Trees {
+                text,
+                documents,
+                errors,
+                size,
+                places: OnceLock::new(),
+            }),
+        }
     }
 
     /// The same trees under another name.
     pub fn renamed(&self, name: String) -> Self {
-        Self { name, trees: self.trees.clone() }
+        Self {
+            name,
+            trees: self.trees.clone(),
+        }
     }
 
     /// Changes each document's tree. Only for a file that was just parsed, and so has no clone yet.
     #[must_use]
     pub fn edited(mut self, edit: impl Fn(&mut Node)) -> Self {
-        let documents = Arc::get_mut(&mut self.trees).into_iter().flat_map(|trees| &mut trees.documents);
+        let documents = Arc::get_mut(&mut self.trees)
+            .into_iter()
+            .flat_map(|trees| &mut trees.documents);
         documents.for_each(|document| edit(&mut document.root));
         self
     }
 
     /// The way to a node, if it is one of this file's. The first call indexes them all.
     pub fn locate(&self, id: NodeId) -> Option<Way<'_>> {
-        self.places.get_or_init(|| Places::of(&self.documents)).way(id, &self.documents)
+        self.places
+            .get_or_init(|| Places::of(&self.documents))
+            .way(id, &self.documents)
     }
 }
 

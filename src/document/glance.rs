@@ -27,7 +27,9 @@ pub fn values_of<'t>(text: &'t str, key: &'static str) -> impl Iterator<Item = &
 
 /// A word is what a kind, an `apiVersion` or a key of a Secret can be made of.
 pub fn first_word(text: &str) -> &str {
-    text.split(|character| !is_word_character(character)).next().unwrap_or_default()
+    text.split(|character| !is_word_character(character))
+        .next()
+        .unwrap_or_default()
 }
 
 pub fn is_word_character(character: char) -> bool {
@@ -53,7 +55,9 @@ fn content_lines(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether the document opens with a bracket, as JSON does.
 pub fn starts_with_bracket(text: &str) -> bool {
-    content_lines(text).next().is_some_and(|line| line.trim_start().starts_with(['{', '[']))
+    content_lines(text)
+        .next()
+        .is_some_and(|line| line.trim_start().starts_with(['{', '[']))
 }
 
 pub fn indentation(line: &str) -> usize {
@@ -66,7 +70,10 @@ pub fn top_level_values<'t>(text: &'t str, key: &str) -> Vec<&'t str> {
     let mut values = Vec::new();
     for line in content_lines(text) {
         if indentation(line) <= top_level
-            && let Some(rest) = line.trim_start().trim_start_matches(['"', '\'']).strip_prefix(key)
+            && let Some(rest) = line
+                .trim_start()
+                .trim_start_matches(['"', '\''])
+                .strip_prefix(key)
             && (rest.is_empty() || rest.starts_with(PADDING))
         {
             values.push(first_word(rest.trim_start_matches(PADDING)));
@@ -88,13 +95,15 @@ pub fn looks_like_object(text: &str) -> bool {
             && opens_with_object_key(text);
     }
     // The mistake may be that one of the three is indented wrongly.
-    let at_top_level = ["apiVersion", "kind", "metadata"].map(|key| !top_level_values(text, key).is_empty());
+    let at_top_level =
+        ["apiVersion", "kind", "metadata"].map(|key| !top_level_values(text, key).is_empty());
     at_top_level.iter().filter(|is_there| **is_there).count() >= 2
 }
 
 /// JSON's indentation says nothing of its depth, so its first key has to show what it is.
 fn opens_with_object_key(json: &str) -> bool {
-    let first_key = first_word(json.trim_start_matches(|it: char| it.is_whitespace() || "{\"'".contains(it)));
+    let first_key =
+        first_word(json.trim_start_matches(|it: char| it.is_whitespace() || "{\"'".contains(it)));
     ["apiVersion", "kind", "metadata", "spec"].contains(&first_key)
 }
 

@@ -12,18 +12,37 @@ pub fn source_range(text: &str, node: &Node, part: Range<usize>) -> Option<Range
     let (span, value) = (node.span?.range(), node.as_str()?);
     let source = text.get(span.clone())?;
     let is_mark = |next: &char| !next.is_whitespace();
-    let count = |end: usize| value[..value.floor_char_boundary(end)].chars().filter(is_mark).count();
-    let unquoted = source.chars().filter(is_mark).eq(value.chars().filter(is_mark));
-    let quote = source.chars().next().filter(|first| !unquoted && "'\"".contains(*first));
+    let count = |end: usize| {
+        value[..value.floor_char_boundary(end)]
+            .chars()
+            .filter(is_mark)
+            .count()
+    };
+    let unquoted = source
+        .chars()
+        .filter(is_mark)
+        .eq(value.chars().filter(is_mark));
+    let quote = source
+        .chars()
+        .next()
+        .filter(|first| !unquoted && "'\"".contains(*first));
     if !unquoted && quote.is_none() {
         return None;
     }
     let (skipped, wanted) = (count(part.start), count(part.end));
-    let mut marks = Marks { source, at: quote.map_or(0, |_| 1), quote };
+    let mut marks = Marks {
+        source,
+        at: quote.map_or(0, |_| 1),
+        quote,
+    };
     let mut found: Option<Range<usize>> = None;
     for (index, mark) in marks.by_ref().take(wanted.max(skipped + 1)).enumerate() {
         // A part that starts past the last character gets that character.
-        found = Some(found.filter(|_| index > skipped).map_or(mark.start, |found| found.start)..mark.end);
+        found = Some(
+            found
+                .filter(|_| index > skipped)
+                .map_or(mark.start, |found| found.start)..mark.end,
+        );
     }
     found.map(|found| span.start + found.start..span.start + found.end)
 }
@@ -63,9 +82,16 @@ fn escape(text: &str) -> Option<(usize, bool)> {
         'x' => 2,
         'u' => 4,
         'U' => 8,
-        _ => return Some((1 + letter.len_utf8(), letter.is_whitespace() || "tnvfrNLP_".contains(letter))),
+        _ => {
+            return Some((
+                1 + letter.len_utf8(),
+                letter.is_whitespace() || "tnvfrNLP_".contains(letter),
+            ));
+        }
     };
     let code = u32::from_str_radix(text.get(2..2 + digits)?, 16).ok()?;
     // What is no character is the first half of a JSON surrogate pair.
-    Some(char::from_u32(code).map_or((12, false), |character| (2 + digits, character.is_whitespace())))
+    Some(char::from_u32(code).map_or((12, false), |character| {
+        (2 + digits, character.is_whitespace())
+    }))
 }

@@ -8,11 +8,23 @@ use crate::limits::NESTING;
 
 /// `text` is known to be one JSON value, and starts at `offset` in its file.
 pub fn document(text: &str, offset: usize, usage: &mut Usage) -> Option<Document> {
-    let mut reader = Reader { text, at: 0, offset, usage: *usage };
+    let mut reader = Reader {
+        text,
+        at: 0,
+        offset,
+        usage: *usage,
+    };
     let root = reader.node(0, 0).filter(|root| !root.is_null())?;
     *usage = reader.usage;
     let extent = (offset..offset + text.len()).into();
-    Some(Document { index: 0, root, duplicates: Vec::new(), extent, lacks_separator: false, is_json: true })
+    Some(Document {
+        index: 0,
+        root,
+        duplicates: Vec::new(),
+        extent,
+        lacks_separator: false,
+        is_json: true,
+    })
 }
 
 /// The tree with its spans and its size, by this reader and by the YAML parser. None unless both build one.
@@ -21,8 +33,13 @@ pub fn both_ways(text: &str) -> Option<[String; 2]> {
     let (mut quick, mut slow) = (Usage::default(), Usage::default());
     let built = document(text, 7, &mut quick)?;
     let file = format!("[1, 2]\n{text}");
-    let parsed = yaml::documents(&file, 7..file.len(), true, &mut slow).ok()?.pop()?;
-    Some([(built, quick), (parsed, slow)].map(|(document, usage)| format!("{document:?} {}", usage.size())))
+    let parsed = yaml::documents(&file, 7..file.len(), true, &mut slow)
+        .ok()?
+        .pop()?;
+    Some(
+        [(built, quick), (parsed, slow)]
+            .map(|(document, usage)| format!("{document:?} {}", usage.size())),
+    )
 }
 
 struct Reader<'a> {
@@ -54,13 +71,17 @@ impl Reader<'_> {
             b'"' => Value::String(self.string()?),
             _ => {
                 let rest = self.text.get(start..)?;
-                let word =
-                    rest.split(|next: char| !next.is_ascii_alphanumeric() && !"+-.".contains(next)).next()?;
+                let word = rest
+                    .split(|next: char| !next.is_ascii_alphanumeric() && !"+-.".contains(next))
+                    .next()?;
                 self.at += word.len();
                 scalar::plain(word).filter(|_| !word.is_empty())?
             }
         };
-        Some(Node { value, span: Some((self.offset + start..self.offset + self.at).into()) })
+        Some(Node {
+            value,
+            span: Some((self.offset + start..self.offset + self.at).into()),
+        })
     }
 
     fn list(&mut self, depth: usize, path_bytes: usize) -> Option<Value> {
@@ -80,7 +101,14 @@ impl Reader<'_> {
             let (start, key) = (self.at, self.string()?);
             let key_span = Some((self.offset + start..self.offset + self.at).into());
             let value = self.node(depth + 1, path_bytes + key.len())?;
-            if map.insert_entry(Entry { key, key_span, value }).is_some() {
+            if map
+                .insert_entry(Entry {
+                    key,
+                    key_span,
+                    value,
+                })
+                .is_some()
+            {
                 return None;
             }
         }
@@ -101,7 +129,9 @@ impl Reader<'_> {
             (self.at, has_escapes) = (self.at + 1, true);
         }
         match has_escapes {
-            true => serde_json::from_str::<String>(self.text.get(start..self.at)?).ok().map(Text::from),
+            true => serde_json::from_str::<String>(self.text.get(start..self.at)?)
+                .ok()
+                .map(Text::from),
             false => self.text.get(start + 1..self.at - 1).map(Text::from),
         }
     }
@@ -113,10 +143,16 @@ mod tests {
 
     #[test]
     fn builds_what_the_yaml_parser_builds() {
-        let crd =
-            super::super::node(include_str!("../../testdata/bundle/manifests/widgets.crd.yaml")).to_json();
+        let crd = super::super::node(include_str!(
+            "../../testdata/bundle/manifests/widgets.crd.yaml"
+        ))
+        .to_json();
         let odd = r#"{ "a\"\\" :[1,-0, 1.50e+3 ,1e999,18446744073709551616, true,null,[],{}], "<<":{"": "é\u00e9\n\/"} }"#;
-        for text in [odd, &crd.to_string(), &format!("{crd:#}").replace('\n', "\r\n")] {
+        for text in [
+            odd,
+            &crd.to_string(),
+            &format!("{crd:#}").replace('\n', "\r\n"),
+        ] {
             let [quick, slow] = both_ways(text).unwrap();
             assert_eq!(quick, slow);
         }
@@ -127,7 +163,10 @@ mod tests {
         let deep = format!("{}{}", "[".repeat(NESTING + 1), "]".repeat(NESTING + 1));
         for text in [r#"{"a": 1, "a": 2}"#, r#"["\ud800"]"#, &deep] {
             let mut usage = Usage::default();
-            assert!(document(text, 0, &mut usage).is_none() && usage.size() == 0, "{text}");
+            assert!(
+                document(text, 0, &mut usage).is_none() && usage.size() == 0,
+                "{text}"
+            );
         }
     }
 }

@@ -38,7 +38,9 @@ impl Map {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.entries.get(self.position(key)?).map(|entry| &entry.value)
+        self.entries
+            .get(self.position(key)?)
+            .map(|entry| &entry.value)
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
@@ -47,16 +49,25 @@ impl Map {
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (&str, &mut Node)> {
-        self.entries.iter_mut().map(|entry| (&*entry.key, &mut entry.value))
+        self.entries
+            .iter_mut()
+            .map(|entry| (&*entry.key, &mut entry.value))
     }
 
     pub fn insert(&mut self, key: &str, value: Node) {
-        self.insert_entry(Entry { key: key.into(), key_span: None, value });
+        self.insert_entry(Entry {
+            key: key.into(),
+            key_span: None,
+            value,
+        });
     }
 
     /// Returns the entry that the new one replaces.
     pub fn insert_entry(&mut self, entry: Entry) -> Option<Entry> {
-        if let Some(old) = self.position(&entry.key).and_then(|position| self.entries.get_mut(position)) {
+        if let Some(old) = self
+            .position(&entry.key)
+            .and_then(|position| self.entries.get_mut(position))
+        {
             return Some(std::mem::replace(old, entry));
         }
         if let Some(index) = &mut self.index {
@@ -71,7 +82,8 @@ impl Map {
 
     pub fn retain(&mut self, mut keep: impl FnMut(&str, &mut Node) -> bool) {
         let before = self.entries.len();
-        self.entries.retain_mut(|entry| keep(&entry.key, &mut entry.value));
+        self.entries
+            .retain_mut(|entry| keep(&entry.key, &mut entry.value));
         if self.entries.len() < before {
             self.reindex();
         }
@@ -82,15 +94,24 @@ impl Map {
     }
 
     fn reindex(&mut self) {
-        let positions = || self.entries.iter().map(|entry| entry.key.clone()).zip(0..).collect();
-        self.index = (self.entries.len() > KEYS_WITHOUT_INDEX).then(|| Box::new(Index(positions())));
+        let positions = || {
+            self.entries
+                .iter()
+                .map(|entry| entry.key.clone())
+                .zip(0..)
+                .collect()
+        };
+        self.index =
+            (self.entries.len() > KEYS_WITHOUT_INDEX).then(|| Box::new(Index(positions())));
     }
 }
 
 impl<'a> FromIterator<(&'a str, Node)> for Map {
     fn from_iter<I: IntoIterator<Item = (&'a str, Node)>>(pairs: I) -> Self {
         let mut map = Self::default();
-        pairs.into_iter().for_each(|(key, value)| map.insert(key, value));
+        pairs
+            .into_iter()
+            .for_each(|(key, value)| map.insert(key, value));
         map
     }
 }
@@ -98,7 +119,10 @@ impl<'a> FromIterator<(&'a str, Node)> for Map {
 impl PartialEq for Map {
     fn eq(&self, other: &Self) -> bool {
         self.entries.len() == other.entries.len()
-            && self.entries.iter().all(|entry| other.get(&entry.key) == Some(&entry.value))
+            && self
+                .entries
+                .iter()
+                .all(|entry| other.get(&entry.key) == Some(&entry.value))
     }
 }
 

@@ -42,5 +42,9 @@ pub use syntax::{Cause, SyntaxError};
 pub fn node(text: &str) -> Node {
     let parsed = parse(text);
     assert!(parsed.errors.is_empty(), "{:?} in {text}", parsed.errors);
-    parsed.documents.into_iter().next().map_or(Value::Null.into(), |document| document.root)
+    parsed
+        .documents
+        .into_iter()
+        .next()
+        .map_or(Value::Null.into(), |document| document.root)
 }

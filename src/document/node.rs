@@ -27,7 +27,10 @@ impl Span {
 impl From<Range<usize>> for Span {
     /// The limit on a file's size keeps offsets far inside `u32`.
     fn from(range: Range<usize>) -> Self {
-        Self { start: range.start as u32, end: range.end as u32 }
+        Self {
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 }
 
@@ -63,11 +66,19 @@ impl Node {
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(flag) = self.value { Some(flag) } else { None }
+        if let Value::Bool(flag) = self.value {
+            Some(flag)
+        } else {
+            None
+        }
     }
 
     pub fn as_number(&self) -> Option<Number> {
-        if let Value::Number(number) = self.value { Some(number) } else { None }
+        if let Value::Number(number) = self.value {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     pub fn as_i64(&self) -> Option<i64> {
@@ -75,19 +86,35 @@ impl Node {
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::String(text) = &self.value { Some(text) } else { None }
+        if let Value::String(text) = &self.value {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_list(&self) -> Option<&[Node]> {
-        if let Value::List(items) = &self.value { Some(items) } else { None }
+        if let Value::List(items) = &self.value {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     pub fn as_map(&self) -> Option<&Map> {
-        if let Value::Map(map) = &self.value { Some(map) } else { None }
+        if let Value::Map(map) = &self.value {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     pub fn as_map_mut(&mut self) -> Option<&mut Map> {
-        if let Value::Map(map) = &mut self.value { Some(map) } else { None }
+        if let Value::Map(map) = &mut self.value {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     /// The value under a key, `null` included.
@@ -137,7 +164,9 @@ impl Node {
 
     /// The values of a list or a map.
     pub fn children(&self) -> impl Iterator<Item = &Node> {
-        self.items().iter().chain(self.entries().iter().map(|entry| &entry.value))
+        self.items()
+            .iter()
+            .chain(self.entries().iter().map(|entry| &entry.value))
     }
 
     /// Follows a pointer as far as the tree goes. Returns the last node reached and the steps left over.
@@ -168,12 +197,18 @@ impl Node {
 
     /// A string as it is, and anything else as JSON.
     pub fn unquoted(&self) -> String {
-        self.as_str().map_or_else(|| self.to_string(), str::to_owned)
+        self.as_str()
+            .map_or_else(|| self.to_string(), str::to_owned)
     }
 
     /// What a copy costs: one for each value, and one for each 64 bytes of text.
     pub fn weight(&self) -> usize {
-        let text = self.text().len() + self.entries().iter().map(|entry| entry.key.len()).sum::<usize>();
+        let text = self.text().len()
+            + self
+                .entries()
+                .iter()
+                .map(|entry| entry.key.len())
+                .sum::<usize>();
         1 + text / 64 + self.children().map(Node::weight).sum::<usize>()
     }
 
@@ -224,9 +259,11 @@ impl Serialize for Node {
             Value::Number(Number::Float(number)) => serializer.serialize_f64(*number),
             Value::String(text) => serializer.serialize_str(text),
             Value::List(items) => serializer.collect_seq(items),
-            Value::Map(map) => {
-                serializer.collect_map(map.entries().iter().map(|entry| (&*entry.key, &entry.value)))
-            }
+            Value::Map(map) => serializer.collect_map(
+                map.entries()
+                    .iter()
+                    .map(|entry| (&*entry.key, &entry.value)),
+            ),
         }
     }
 }

@@ -26,11 +26,18 @@ impl Number {
     }
 
     pub fn from_i128(whole: i128) -> Option<Self> {
-        i64::try_from(whole).map(Self::Int).or_else(|_| u64::try_from(whole).map(Self::BigInt)).ok()
+        i64::try_from(whole)
+            .map(Self::Int)
+            .or_else(|_| u64::try_from(whole).map(Self::BigInt))
+            .ok()
     }
 
     pub fn as_i64(self) -> Option<i64> {
-        if let Self::Int(whole) = self { Some(whole) } else { None }
+        if let Self::Int(whole) = self {
+            Some(whole)
+        } else {
+            None
+        }
     }
 
     pub fn as_i128(self) -> Option<i128> {
@@ -55,7 +62,9 @@ impl Eq for Number {}
 
 impl Hash for Number {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.as_i128().unwrap_or_else(|| self.as_f64().to_bits().into()).hash(state);
+        self.as_i128()
+            .unwrap_or_else(|| self.as_f64().to_bits().into())
+            .hash(state);
     }
 }
 

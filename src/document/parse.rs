@@ -42,13 +42,15 @@ pub struct Duplicate {
 impl Document {
     /// The objects in it, if it is a `List`, as `kubectl get` prints.
     pub fn list_items(&self) -> Option<&[Node]> {
-        let is_list = self.root.text_of("kind").ends_with("List") && self.root.get("spec").is_none();
+        let is_list =
+            self.root.text_of("kind").ends_with("List") && self.root.get("spec").is_none();
         self.root.get("items")?.as_list().filter(|_| is_list)
     }
 
     /// The items of a `List`, or else the root.
     pub fn objects(&self) -> &[Node] {
-        self.list_items().unwrap_or(std::slice::from_ref(&self.root))
+        self.list_items()
+            .unwrap_or(std::slice::from_ref(&self.root))
     }
 }
 
@@ -65,18 +67,29 @@ pub(super) fn parse_batch(text: &str, batch: &Batch) -> Parsed {
             Ok(documents) => {
                 let indexes = batch.first_index + parsed.documents.len() + parsed.errors.len()..;
                 let numbered = documents.into_iter().zip(indexes);
-                parsed.documents.extend(numbered.map(|(document, index)| Document { index, ..document }));
+                parsed
+                    .documents
+                    .extend(numbered.map(|(document, index)| Document { index, ..document }));
             }
             Err(error) if usage.is_spent() => {
                 let end = batch.parts.last().map_or(range.end, |last| last.end);
-                parsed.errors.push(SyntaxError { lost: (range.start..end).into(), ..error });
+                parsed.errors.push(SyntaxError {
+                    lost: (range.start..end).into(),
+                    ..error
+                });
                 break;
             }
-            Err(error) => parsed.errors.push(SyntaxError { lost: range.clone().into(), ..error }),
+            Err(error) => parsed.errors.push(SyntaxError {
+                lost: range.clone().into(),
+                ..error
+            }),
         }
     }
     parsed.errors.extend(batch.refusal.clone());
-    Parsed { size: usage.size(), ..parsed }
+    Parsed {
+        size: usage.size(),
+        ..parsed
+    }
 }
 
 pub(super) fn parse_part(
@@ -87,7 +100,10 @@ pub(super) fn parse_part(
 ) -> Result<Vec<Document>, SyntaxError> {
     let (written, offset) = (text.get(range.clone()).unwrap_or_default(), range.start);
     if written.len() > DOCUMENT_BYTES {
-        let message = format!("the document is larger than the limit of {} MiB", DOCUMENT_BYTES >> 20);
+        let message = format!(
+            "the document is larger than the limit of {} MiB",
+            DOCUMENT_BYTES >> 20
+        );
         return Err(SyntaxError::new(Cause::Limit, offset..offset, message).help(Usage::HELP));
     }
     if is_json && let Some(document) = json::document(written, offset, usage) {
@@ -100,16 +116,27 @@ pub(super) fn parse_part(
 pub(super) fn count_documents(text: &str, batch: &Batch, usage: &mut Usage) -> usize {
     let count = |range: &Range<usize>| {
         let written = text.get(range.clone()).unwrap_or_default();
-        let has = |marker: &&str| memchr::memmem::find(written.as_bytes(), marker.as_bytes()).is_some();
-        let mut lines =
-            written.strip_prefix("---").unwrap_or(written).split(['\n', '\r']).map(str::trim_start);
+        let has =
+            |marker: &&str| memchr::memmem::find(written.as_bytes(), marker.as_bytes()).is_some();
+        let mut lines = written
+            .strip_prefix("---")
+            .unwrap_or(written)
+            .split(['\n', '\r'])
+            .map(str::trim_start);
         let opens_collection = |line: &str| {
-            line.starts_with(['{', '[', '-']) || line.split('#').next().is_some_and(|it| it.contains(':'))
+            line.starts_with(['{', '[', '-'])
+                || line.split('#').next().is_some_and(|it| it.contains(':'))
         };
         match lines.find(|line| !line.is_empty() && !line.starts_with('#')) {
             None => 0,
-            Some(line) if opens_collection(line) && !["\n...", "\r...", "\r---"].iter().any(has) => 1,
-            Some(_) => parse_part(text, range, batch.is_json, usage).map_or(1, |documents| documents.len()),
+            Some(line)
+                if opens_collection(line) && !["\n...", "\r...", "\r---"].iter().any(has) =>
+            {
+                1
+            }
+            Some(_) => {
+                parse_part(text, range, batch.is_json, usage).map_or(1, |documents| documents.len())
+            }
         }
     };
     batch.parts.iter().map(count).sum()

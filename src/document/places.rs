@@ -31,8 +31,14 @@ pub struct Way<'d> {
 impl Places {
     pub fn of(documents: &[Document]) -> Self {
         fn add(node: &Node, parent: NodeId, position: usize, slots: &mut Vec<Slot>) {
-            slots.push(Slot { id: node.id(), parent, position });
-            node.children().enumerate().for_each(|(position, child)| add(child, node.id(), position, slots));
+            slots.push(Slot {
+                id: node.id(),
+                parent,
+                position,
+            });
+            node.children()
+                .enumerate()
+                .for_each(|(position, child)| add(child, node.id(), position, slots));
         }
         let mut slots = Vec::new();
         for (position, Document { root, .. }) in documents.iter().enumerate() {
@@ -43,14 +49,27 @@ impl Places {
     }
 
     pub fn way<'d>(&self, id: NodeId, documents: &'d [Document]) -> Option<Way<'d>> {
-        let slot = |id| self.0.get(self.0.binary_search_by_key(&id, |slot| slot.id).ok()?);
-        let upward = std::iter::successors(slot(id), |it| slot(it.parent).filter(|_| it.parent != it.id));
+        let slot = |id| {
+            self.0
+                .get(self.0.binary_search_by_key(&id, |slot| slot.id).ok()?)
+        };
+        let upward = std::iter::successors(slot(id), |it| {
+            slot(it.parent).filter(|_| it.parent != it.id)
+        });
         let mut positions: Vec<_> = upward.map(|slot| slot.position).collect();
-        let mut way = Way { document: documents.get(positions.pop()?)?, links: Vec::new() };
+        let mut way = Way {
+            document: documents.get(positions.pop()?)?,
+            links: Vec::new(),
+        };
         for position in positions.into_iter().rev() {
             let node = way.node();
             let item = || Some(Link::Item(position, node.items().get(position)?));
-            way.links.push(node.entries().get(position).map(Link::Field).or_else(item)?);
+            way.links.push(
+                node.entries()
+                    .get(position)
+                    .map(Link::Field)
+                    .or_else(item)?,
+            );
         }
         Some(way)
     }
@@ -65,13 +84,19 @@ impl<'d> Link<'d> {
     }
 
     pub fn entry(self) -> Option<&'d Entry> {
-        if let Self::Field(entry) = self { Some(entry) } else { None }
+        if let Self::Field(entry) = self {
+            Some(entry)
+        } else {
+            None
+        }
     }
 }
 
 impl<'d> Way<'d> {
     pub fn node(&self) -> &'d Node {
-        self.links.last().map_or(&self.document.root, |link| link.node())
+        self.links
+            .last()
+            .map_or(&self.document.root, |link| link.node())
     }
 
     pub fn key_span(&self) -> Option<Span> {

@@ -71,10 +71,15 @@ impl FromIterator<Step> for Pointer {
 
 impl fmt::Display for Pointer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().enumerate().try_for_each(|(position, step)| match step {
-            Step::Index(index) => write!(out, "[{index}]"),
-            Step::Key(key) if key.is_empty() || key.contains(['.', '[', ' ']) => write!(out, "[{key:?}]"),
-            Step::Key(key) => write!(out, "{}{key}", if position == 0 { "" } else { "." }),
-        })
+        self.0
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, step)| match step {
+                Step::Index(index) => write!(out, "[{index}]"),
+                Step::Key(key) if key.is_empty() || key.contains(['.', '[', ' ']) => {
+                    write!(out, "[{key:?}]")
+                }
+                Step::Key(key) => write!(out, "{}{key}", if position == 0 { "" } else { "." }),
+            })
     }
 }

@@ -28,14 +28,17 @@ pub fn plain(text: &str) -> Option<Value> {
 pub fn tagged(tag: &str, text: &str) -> Option<Value> {
     match tag {
         "binary" => {
-            let bytes =
-                base64::engine::general_purpose::STANDARD.decode(text.replace(['\n', '\r'], "")).ok()?;
+            let bytes = base64::engine::general_purpose::STANDARD
+                .decode(text.replace(['\n', '\r'], ""))
+                .ok()?;
             Some(Value::String(Text::from_utf8_lossy(&bytes)))
         }
         "null" | "bool" | "int" | "float" => plain(text).filter(|value| match value {
             Value::Null => tag == "null",
             Value::Bool(_) => tag == "bool",
-            Value::Number(_) => tag == "float" || tag == "int" && integer(&text.replace('_', "")).is_some(),
+            Value::Number(_) => {
+                tag == "float" || tag == "int" && integer(&text.replace('_', "")).is_some()
+            }
             _ => false,
         }),
         "timestamp" if !is_timestamp(text) => None,
@@ -47,7 +50,9 @@ pub fn tagged(tag: &str, text: &str) -> Option<Value> {
 ///
 /// Mirrors `parseTimestamp` in go-yaml, which allows one digit for all but the year.
 fn is_timestamp(text: &str) -> bool {
-    let Some((date, rest)) = text.split_once(['T', 't', ' ']) else { return is_date(text) };
+    let Some((date, rest)) = text.split_once(['T', 't', ' ']) else {
+        return is_date(text);
+    };
     if !is_date(date) {
         return false;
     }
@@ -57,14 +62,22 @@ fn is_timestamp(text: &str) -> bool {
     if let Some(time) = rest.strip_suffix('Z') {
         return is_time_of_day(time);
     }
-    let Some((time, offset)) = rest.split_once(['+', '-']) else { return false };
-    is_time_of_day(time) && offset.len() == 5 && matches!(small_numbers(offset, ':')[..], [0..=24, 0..=60])
+    let Some((time, offset)) = rest.split_once(['+', '-']) else {
+        return false;
+    };
+    is_time_of_day(time)
+        && offset.len() == 5
+        && matches!(small_numbers(offset, ':')[..], [0..=24, 0..=60])
 }
 
 fn is_date(text: &str) -> bool {
-    let Some((year, rest)) = text.split_once('-').filter(|(year, _)| year.len() == 4) else { return false };
+    let Some((year, rest)) = text.split_once('-').filter(|(year, _)| year.len() == 4) else {
+        return false;
+    };
     match (year.parse(), &small_numbers(rest, '-')[..]) {
-        (Ok(number), &[month, day]) if is_digits(year) => jiff::civil::Date::new(number, month, day).is_ok(),
+        (Ok(number), &[month, day]) if is_digits(year) => {
+            jiff::civil::Date::new(number, month, day).is_ok()
+        }
         _ => false,
     }
 }
@@ -106,10 +119,16 @@ fn unsigned(text: &str) -> &str {
 }
 
 fn number(text: &str) -> Option<Number> {
-    let digits = if text.starts_with('.') { text.into() } else { text.replace('_', "") };
+    let digits = if text.starts_with('.') {
+        text.into()
+    } else {
+        text.replace('_', "")
+    };
     integer(&digits).or_else(|| {
         // Rust would also read `inf` and `nan`.
-        let is_decimal = digits.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
+        let is_decimal = digits
+            .bytes()
+            .all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
         Number::from_f64(digits.parse().ok().filter(|_| is_decimal)?)
     })
 }
@@ -123,6 +142,14 @@ fn integer(text: &str) -> Option<Number> {
         _ if digits.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
-    let magnitude = i128::from(u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))?);
-    Number::from_i128(if text.starts_with('-') { -magnitude } else { magnitude })
+    let magnitude = i128::from(
+        u64::from_str_radix(digits, radix)
+            .ok()
+            .filter(|_| !digits.starts_with('+'))?,
+    );
+    Number::from_i128(if text.starts_with('-') {
+        -magnitude
+    } else {
+        magnitude
+    })
 }

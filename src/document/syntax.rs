@@ -27,11 +27,20 @@ pub struct SyntaxError {
 impl SyntaxError {
     pub(super) fn new(cause: Cause, range: Range<usize>, message: impl Into<String>) -> Self {
         let span = Span::from(range);
-        Self { cause, span, message: message.into(), help: None, lost: span }
+        Self {
+            cause,
+            span,
+            message: message.into(),
+            help: None,
+            lost: span,
+        }
     }
 
     pub(super) fn help(self, help: &'static str) -> Self {
-        Self { help: Some(help), ..self }
+        Self {
+            help: Some(help),
+            ..self
+        }
     }
 
     pub(super) fn too_deep(at: usize) -> Self {

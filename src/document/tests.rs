@@ -6,7 +6,11 @@ use super::*;
 use crate::limits::NESTING;
 
 fn error(text: &str) -> SyntaxError {
-    parse(text).errors.into_iter().next().unwrap_or_else(|| panic!("{text:?} parsed"))
+    parse(text)
+        .errors
+        .into_iter()
+        .next()
+        .unwrap_or_else(|| panic!("{text:?} parsed"))
 }
 
 #[test]
@@ -34,12 +38,20 @@ fn scalars_are_yaml_1_1() {
         "1"
     ]);
     assert_eq!(values.to_json(), expected);
-    assert_eq!(node("{on: 1, 0x10: 2, 1.50: 3}").to_json(), json!({"true": 1, "16": 2, "1.5": 3}));
+    assert_eq!(
+        node("{on: 1, 0x10: 2, 1.50: 3}").to_json(),
+        json!({"true": 1, "16": 2, "1.5": 3})
+    );
 }
 
 #[test]
 fn integers_keep_their_value() {
-    for text in ["-9223372036854775808", "9007199254740993", "9223372036854775807", "18446744073709551615"] {
+    for text in [
+        "-9223372036854775808",
+        "9007199254740993",
+        "9223372036854775807",
+        "18446744073709551615",
+    ] {
         assert_eq!(node(text).to_string(), text);
     }
 }
@@ -47,7 +59,10 @@ fn integers_keep_their_value() {
 #[test]
 fn a_key_overrides_a_merged_one_and_is_no_duplicate() {
     let parsed = parse("a: &a {x1: 1, x2: 1}\nb: &b {x1: 2, x3: 2}\nc: {<<: [*a, *b], x2: 3}");
-    assert_eq!(parsed.documents[0].root.get("c"), Some(&node("{x1: 1, x2: 3, x3: 2}")));
+    assert_eq!(
+        parsed.documents[0].root.get("c"),
+        Some(&node("{x1: 1, x2: 3, x3: 2}"))
+    );
     assert!(parsed.documents[0].duplicates.is_empty());
 }
 
@@ -56,7 +71,11 @@ fn the_later_of_two_keys_wins() {
     let parsed = parse("a:\n- b: 1\n  b: 2");
     let duplicate = &parsed.documents[0].duplicates[0];
     assert_eq!(
-        (duplicate.pointer.to_rfc6901(), duplicate.earlier.start, duplicate.later.start),
+        (
+            duplicate.pointer.to_rfc6901(),
+            duplicate.earlier.start,
+            duplicate.later.start
+        ),
         ("/a/0/b".into(), 5, 12)
     );
     assert_eq!(parsed.documents[0].root, node("a: [{b: 2}]"));
@@ -65,7 +84,14 @@ fn the_later_of_two_keys_wins() {
 #[test]
 fn a_broken_document_hides_no_other() {
     let parsed = parse("a: 1\n---\nb: [\n---\n# nothing\n---\nc: 3\n");
-    assert_eq!(parsed.documents.iter().map(|document| document.index).collect::<Vec<_>>(), [0, 2]);
+    assert_eq!(
+        parsed
+            .documents
+            .iter()
+            .map(|document| document.index)
+            .collect::<Vec<_>>(),
+        [0, 2]
+    );
     assert_eq!(parsed.errors.len(), 1);
 }
 
@@ -74,13 +100,20 @@ fn json_has_its_own_escapes_and_may_be_a_stream() {
     let parsed = parse("{\"a\": \"\\ud83d\\ude00\\/\"}\n{\"b\": 1}");
     assert_eq!(parsed.documents[0].root.text_of("a"), "😀/");
     assert_eq!(parsed.documents.len(), 2);
-    assert!(error("a: \"\\/\"").message.contains("in JSON, and not in YAML"));
+    assert!(
+        error("a: \"\\/\"")
+            .message
+            .contains("in JSON, and not in YAML")
+    );
 }
 
 #[test]
 fn takes_what_only_kubernetes_reader_takes() {
     let tree = node("a: 'b'#c\nd: [+, -,#e\n\tf]\ng: \"it\\'s \\\\'\"\nh: |#i\n  j\n");
-    assert_eq!(tree.to_json(), json!({"a": "b", "d": ["+", "-", "f"], "g": "it's \\'", "h": "j\n"}));
+    assert_eq!(
+        tree.to_json(),
+        json!({"a": "b", "d": ["+", "-", "f"], "g": "it's \\'", "h": "j\n"})
+    );
 }
 
 #[test]
@@ -112,9 +145,19 @@ fn rejects_what_only_kubernetes_reader_rejects() {
 #[test]
 fn encodings_give_the_same_tree() {
     let text = "a: é\r\nb: |\r\n  c\r\n";
-    let utf16: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [text.as_bytes(), format!("\u{feff}{text}").as_bytes(), &utf16] {
-        assert_eq!(File::parse("", bytes).documents[0].root.to_json(), json!({"a": "é", "b": "c\n"}));
+    let utf16: Vec<u8> = format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    for bytes in [
+        text.as_bytes(),
+        format!("\u{feff}{text}").as_bytes(),
+        &utf16,
+    ] {
+        assert_eq!(
+            File::parse("", bytes).documents[0].root.to_json(),
+            json!({"a": "é", "b": "c\n"})
+        );
     }
     assert_eq!(File::parse("", b"a: \xe9").errors[0].cause, Cause::Encoding);
 }
@@ -166,7 +209,8 @@ fn json_tree() -> impl Strategy<Value = serde_json::Value> {
     leaf.prop_recursive(4, 40, 6, move |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 0..6).prop_map(Into::into),
-            prop::collection::vec((text(), inner), 0..6).prop_map(|pairs| pairs.into_iter().collect()),
+            prop::collection::vec((text(), inner), 0..6)
+                .prop_map(|pairs| pairs.into_iter().collect()),
         ]
     })
 }
@@ -197,27 +241,50 @@ fn what_comes_with_pasted_text_is_named() {
         ("a: b\u{a0}c\n  d: e", "inside a value", 11),
     ] {
         let error = error(text);
-        assert!(error.message.contains(words) && error.span.start == at, "{error:?}");
+        assert!(
+            error.message.contains(words) && error.span.start == at,
+            "{error:?}"
+        );
     }
 }
 
 #[test]
 fn a_block_scalar_ends_in_a_newline_even_if_its_file_does_not() {
-    for (text, value) in
-        [("a: |\n  x", "x\n"), ("a: >+\n  x\n  y", "x y\n"), ("a: |-\n  x", "x"), ("a: |", "")]
-    {
+    for (text, value) in [
+        ("a: |\n  x", "x\n"),
+        ("a: >+\n  x\n  y", "x y\n"),
+        ("a: |-\n  x", "x"),
+        ("a: |", ""),
+    ] {
         assert_eq!(node(text).to_json(), json!({"a": value}), "{text:?}");
     }
 }
 
 #[test]
 fn a_timestamp_must_be_one_and_stays_text() {
-    for text in ["2001-12-14", "2001-1-2 3:04:05.10", "2001-12-14t21:59:43-05:00", "2000-02-29T21:59:43.1Z"] {
-        assert_eq!(node(&format!("a: !!timestamp {text}")).to_json(), json!({"a": text}));
+    for text in [
+        "2001-12-14",
+        "2001-1-2 3:04:05.10",
+        "2001-12-14t21:59:43-05:00",
+        "2000-02-29T21:59:43.1Z",
+    ] {
+        assert_eq!(
+            node(&format!("a: !!timestamp {text}")).to_json(),
+            json!({"a": text})
+        );
     }
-    for text in
-        ["soon", "2001-02-29", "01-12-14", "2001-12-14T21:59:43", "2001-12-14 24:00:00", "2001-12-14 1:2:3Z"]
-    {
-        assert_eq!(error(&format!("a: !!timestamp {text}")).cause, Cause::Syntax, "{text}");
+    for text in [
+        "soon",
+        "2001-02-29",
+        "01-12-14",
+        "2001-12-14T21:59:43",
+        "2001-12-14 24:00:00",
+        "2001-12-14 1:2:3Z",
+    ] {
+        assert_eq!(
+            error(&format!("a: !!timestamp {text}")).cause,
+            Cause::Syntax,
+            "{text}"
+        );
     }
 }

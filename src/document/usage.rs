@@ -35,17 +35,26 @@ impl Usage {
         } else if self.objects > OBJECTS {
             too_many("document", OBJECTS, "objects")
         } else if path_bytes > KEY_PATH_BYTES {
-            format!("the keys that lead here are longer than the limit of {} KiB", KEY_PATH_BYTES >> 10)
+            format!(
+                "the keys that lead here are longer than the limit of {} KiB",
+                KEY_PATH_BYTES >> 10
+            )
         } else {
             return Ok(());
         };
         let help = (self.values > VALUES || self.objects > OBJECTS).then_some(Self::HELP);
-        Err(SyntaxError { help, ..SyntaxError::new(Cause::Limit, at.clone(), message) })
+        Err(SyntaxError {
+            help,
+            ..SyntaxError::new(Cause::Limit, at.clone(), message)
+        })
     }
 }
 
 pub fn too_many(holder: &str, limit: usize, things: &str) -> String {
-    format!("the {holder} holds more than the limit of {} {things}", grouped(limit as u64))
+    format!(
+        "the {holder} holds more than the limit of {} {things}",
+        grouped(limit as u64)
+    )
 }
 
 #[cfg(test)]
@@ -54,16 +63,32 @@ mod tests {
     use super::*;
 
     fn refusal(text: &str, mut usage: Usage) -> Option<String> {
-        yaml::documents(text, 0..text.len(), false, &mut usage).err().map(|error| error.message)
+        yaml::documents(text, 0..text.len(), false, &mut usage)
+            .err()
+            .map(|error| error.message)
     }
 
     #[test]
     fn values_and_objects_are_limited() {
-        let nearly = Usage { values: VALUES - 3, ..Usage::default() };
+        let nearly = Usage {
+            values: VALUES - 3,
+            ..Usage::default()
+        };
         assert_eq!(refusal("{a: 1, b: 2}", nearly), None);
-        assert!(refusal("{a: 1, b: [2]}", nearly).unwrap().contains("1,000,000 values"));
-        let nearly = Usage { objects: OBJECTS - 2, ..Usage::default() };
+        assert!(
+            refusal("{a: 1, b: [2]}", nearly)
+                .unwrap()
+                .contains("1,000,000 values")
+        );
+        let nearly = Usage {
+            objects: OBJECTS - 2,
+            ..Usage::default()
+        };
         assert_eq!(refusal("[&a {}, *a]", nearly), None);
-        assert!(refusal("[&a {}, *a, *a]", nearly).unwrap().contains("300,000 objects"));
+        assert!(
+            refusal("[&a {}, *a, *a]", nearly)
+                .unwrap()
+                .contains("300,000 objects")
+        );
     }
 }

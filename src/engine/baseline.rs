@@ -52,7 +52,10 @@ impl Ledger {
         identity: Identity,
         baseline: &Baseline,
     ) -> Option<Diagnostic> {
-        let room = baseline.entries.get(&identity).map_or(0, |recorded| recorded.count);
+        let room = baseline
+            .entries
+            .get(&identity)
+            .map_or(0, |recorded| recorded.count);
         let hidden = self.hidden.entry(identity).or_default();
         if !baseline.is_being_written {
             hidden.diagnostics.push(ByPlace(Box::new(diagnostic)));
@@ -67,12 +70,19 @@ impl Ledger {
 
 impl Engine<'_> {
     pub(super) fn write_baseline(&self, ledger: &Ledger, outcome: &mut Outcome) {
-        let Some(baseline) = self.settings.baseline.as_ref().filter(|it| it.is_being_written) else { return };
+        let Some(baseline) = self
+            .settings
+            .baseline
+            .as_ref()
+            .filter(|it| it.is_being_written)
+        else {
+            return;
+        };
         let name = DISK.name(&baseline.path);
         if !outcome.failures.is_empty() {
-            outcome
-                .failures
-                .push(Failure::new(format!("`{name}` was not written, since the check is incomplete")));
+            outcome.failures.push(Failure::new(format!(
+                "`{name}` was not written, since the check is incomplete"
+            )));
             return;
         }
         let coverage = Coverage::new(self, baseline, ledger, outcome);
@@ -82,14 +92,25 @@ impl Engine<'_> {
             });
             for (identity, hidden) in &ledger.hidden {
                 // If an entry is left, some of its findings may be ones that this run could not meet.
-                let count = entries.get(identity).map_or(0, |left| left.count).max(hidden.count);
-                entries.insert(identity.clone(), Recorded { count, flags: baseline.flags_of_run.clone() });
+                let count = entries
+                    .get(identity)
+                    .map_or(0, |left| left.count)
+                    .max(hidden.count);
+                entries.insert(
+                    identity.clone(),
+                    Recorded {
+                        count,
+                        flags: baseline.flags_of_run.clone(),
+                    },
+                );
             }
         });
         match written {
             Ok(()) => {
                 let findings = count(outcome.counts.baselined, "finding");
-                outcome.notes.push(format!("recorded {findings} in `{name}`"));
+                outcome
+                    .notes
+                    .push(format!("recorded {findings} in `{name}`"));
             }
             Err(failure) => outcome.failures.push(failure),
         }
@@ -98,7 +119,12 @@ impl Engine<'_> {
     /// A note for each entry that `--write-baseline` would remove, though its file is still there.
     pub(super) fn unused_entries(&self, ledger: &Ledger, outcome: &Outcome) -> Vec<String> {
         let mut notes = Vec::new();
-        let Some(baseline) = self.settings.baseline.as_ref().filter(|it| !it.is_being_written) else {
+        let Some(baseline) = self
+            .settings
+            .baseline
+            .as_ref()
+            .filter(|it| !it.is_being_written)
+        else {
             return notes;
         };
         let name = DISK.name(&baseline.path);
@@ -107,8 +133,14 @@ impl Engine<'_> {
             if ledger.hidden.contains_key(entry) || !coverage.includes(entry, recorded) {
                 continue;
             }
-            let Identity { file, rule, field, .. } = entry;
-            let field = if field.is_empty() { String::new() } else { format!(" at `{field}`") };
+            let Identity {
+                file, rule, field, ..
+            } = entry;
+            let field = if field.is_empty() {
+                String::new()
+            } else {
+                format!(" at `{field}`")
+            };
             notes.push(format!(
                 "{name}: the entry for `{rule}`{field} in `{file}` matches nothing; `--write-baseline` removes it"
             ));

@@ -32,7 +32,9 @@ impl Engine<'_> {
         faultless: &mut Faultless,
     ) -> Verdict {
         let reads_later = self.runs(olmv1::documents::OLMV1_DOCUMENT.id);
-        let later = bundle.later_objects().filter(|it| reads_later && it.kind() == crate::crd::KIND);
+        let later = bundle
+            .later_objects()
+            .filter(|it| reads_later && it.kind() == crate::crd::KIND);
         let objects: Vec<_> = bundle.crds().chain(later).collect();
         let mut findings = self.findings();
         // Packing a large bundle to weigh it takes as long as checking a large CRD.
@@ -46,8 +48,13 @@ impl Engine<'_> {
             },
             || rules::bundle::check_size(bundle, &mut findings),
         );
-        let passed = objects.iter().zip(&assessed).filter(|(_, (_, found))| found.entries.is_empty());
-        faultless.0 = passed.map(|(crd, _)| (crd.root.id(), crd.file.clone())).collect();
+        let passed = objects
+            .iter()
+            .zip(&assessed)
+            .filter(|(_, (_, found))| found.entries.is_empty());
+        faultless.0 = passed
+            .map(|(crd, _)| (crd.root.id(), crd.file.clone()))
+            .collect();
         let (mut verdict, mut crds) = (Verdict::default(), Vec::new());
         let read_by_all = bundle.crds().count();
         for (position, (crd, found)) in assessed.into_iter().enumerate() {
@@ -55,9 +62,17 @@ impl Engine<'_> {
             verdict.absorb(found);
         }
         let oldest_server = self.oldest_server(bundle, &crds);
-        let (built, examples) =
-            (rules::bundle::built(bundle, reads_later), bundle.csv().and_then(Examples::of));
-        let subject = Subject { bundle, crds, built, examples, oldest_server };
+        let (built, examples) = (
+            rules::bundle::built(bundle, reads_later),
+            bundle.csv().and_then(Examples::of),
+        );
+        let subject = Subject {
+            bundle,
+            crds,
+            built,
+            examples,
+            oldest_server,
+        };
         let mut files = files_of(bundle);
         files.extend(&environment.dockerfile);
         verdict.absorb(self.verdict(findings, &files));
@@ -67,7 +82,9 @@ impl Engine<'_> {
             optional::check(bundle, environment, platforms, out);
         }));
         if self.runs(examples::EXAMPLE_INVALID.id) {
-            verdict.absorb(self.assess(true, &files, |context, out| check_examples(&subject, context, out)));
+            verdict.absorb(self.assess(true, &files, |context, out| {
+                check_examples(&subject, context, out)
+            }));
         }
         drop_repeats(&mut verdict.entries);
         verdict
@@ -76,8 +93,9 @@ impl Engine<'_> {
     /// What OLM will fail at when it replaces one bundle's objects with the next one's.
     pub fn assess_upgrade(&self, old: &Bundle, new: &Bundle) -> Verdict {
         let files = [files_of(new), files_of(old)].concat();
-        let mut verdict =
-            self.assess(true, &files, |context, out| upgrade::check(old, new, context.kube, out));
+        let mut verdict = self.assess(true, &files, |context, out| {
+            upgrade::check(old, new, context.kube, out)
+        });
         if self.runs(olmv1::safety::OLMV1_CRD_UPGRADE.id) {
             verdict.absorb(self.assess_once(&files, |out| olmv1::safety::check(old, new, out)));
         }
@@ -96,25 +114,49 @@ impl Engine<'_> {
                 rules::crd::check_object(object.root, model.as_ref(), context, out);
             }),
         };
-        (model.map(|model| BundledCrd { file: object.file, model, is_broken: verdict.is_broken() }), verdict)
+        (
+            model.map(|model| BundledCrd {
+                file: object.file,
+                model,
+                is_broken: verdict.is_broken(),
+            }),
+            verdict,
+        )
     }
 
     /// Tries the CRDs on each version from the oldest that the bundle promises, until one accepts them all.
-    fn oldest_server<'b>(&self, bundle: &'b Bundle, crds: &[BundledCrd<'b>]) -> Option<OldestServer<'b>> {
-        let mut kube =
-            platform::first_to_try(bundle).filter(|_| self.runs(platform::CRD_NEEDS_NEWER_KUBERNETES.id))?;
-        let crds: Vec<_> = crds.iter().filter(|crd| platform::may_need_newer(crd)).collect();
+    fn oldest_server<'b>(
+        &self,
+        bundle: &'b Bundle,
+        crds: &[BundledCrd<'b>],
+    ) -> Option<OldestServer<'b>> {
+        let mut kube = platform::first_to_try(bundle)
+            .filter(|_| self.runs(platform::CRD_NEEDS_NEWER_KUBERNETES.id))?;
+        let crds: Vec<_> = crds
+            .iter()
+            .filter(|crd| platform::may_need_newer(crd))
+            .collect();
         // Those before the first that is rejected need not be tried on a newer version.
         let (mut untried, mut oldest) = (&crds[..], None);
         while kube < KubeVersion::DEFAULT {
             let rejected = |(position, crd): (usize, &&BundledCrd<'b>)| {
                 Some((position, crd.model.name, self.first_rejection(crd, kube)?))
             };
-            let found = untried.par_iter().enumerate().with_max_len(1).find_map_first(rejected);
-            let Some((position, crd, rejection)) = found else { break };
+            let found = untried
+                .par_iter()
+                .enumerate()
+                .with_max_len(1)
+                .find_map_first(rejected);
+            let Some((position, crd, rejection)) = found else {
+                break;
+            };
             untried = untried.get(position..).unwrap_or_default();
             kube = KubeVersion::v1(kube.minor() + 1);
-            oldest = Some(OldestServer { kube, crd, rejection });
+            oldest = Some(OldestServer {
+                kube,
+                crd,
+                rejection,
+            });
         }
         oldest
     }
@@ -122,13 +164,29 @@ impl Engine<'_> {
     /// One that the target makes too, and the user has accepted, says nothing about the version.
     fn first_rejection(&self, crd: &BundledCrd<'_>, kube: KubeVersion) -> Option<Finding> {
         let rejections = |kube| {
-            let found = self.rejections(&crd.model, Context { kube, kube_is_given: true, in_bundle: true });
-            found.into_certain().into_iter().filter(|finding| finding.severity == Severity::Error)
+            let found = self.rejections(
+                &crd.model,
+                Context {
+                    kube,
+                    kube_is_given: true,
+                    in_bundle: true,
+                },
+            );
+            found
+                .into_certain()
+                .into_iter()
+                .filter(|finding| finding.severity == Severity::Error)
         };
         let mut older = rejections(kube).peekable();
         older.peek()?;
-        let known: Vec<_> = rejections(KubeVersion::DEFAULT).take(crate::capped::SHOWN).collect();
-        older.find(|it| !known.iter().any(|other| other.rule.id == it.rule.id && other.at == it.at))
+        let known: Vec<_> = rejections(KubeVersion::DEFAULT)
+            .take(crate::capped::SHOWN)
+            .collect();
+        older.find(|it| {
+            !known
+                .iter()
+                .any(|other| other.rule.id == it.rule.id && other.at == it.at)
+        })
     }
 }
 
@@ -155,7 +213,8 @@ fn drop_repeats(entries: &mut Vec<Entry>) {
     let rank = |entry: &Entry| {
         let is_chosen = entry.diagnostic.rule == removed::REMOVED_API.id;
         let is_repeat = is_chosen
-            || [rules::crd::V1BETA1_REMOVED.id, served::OBJECT_API.id].contains(&entry.diagnostic.rule);
+            || [rules::crd::V1BETA1_REMOVED.id, served::OBJECT_API.id]
+                .contains(&entry.diagnostic.rule);
         is_repeat.then_some((entry.is_rejection, is_chosen))
     };
     let mut best = HashMap::new();

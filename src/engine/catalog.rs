@@ -18,8 +18,14 @@ impl Engine<'_> {
     /// What can be said of each blob alone.
     pub fn assess_piece(&self, piece: &Piece<'_>) -> Verdict {
         self.assess_once(&[piece.file], |out| {
-            piece.flaws.iter().for_each(|flaw| catalog::files::report(piece.file, flaw, out));
-            piece.blobs.iter().for_each(|blob| catalog::check_blob(blob, out));
+            piece
+                .flaws
+                .iter()
+                .for_each(|flaw| catalog::files::report(piece.file, flaw, out));
+            piece
+                .blobs
+                .iter()
+                .for_each(|blob| catalog::check_blob(blob, out));
         })
     }
 
@@ -32,8 +38,12 @@ impl Engine<'_> {
         let (parsed, holders) = (RefCell::new(HashMap::new()), RefCell::new(HashMap::new()));
         let locate = |home: &Home, path: &str| {
             let mut parsed = parsed.borrow_mut();
-            let file = parsed.entry((home.file, home.batch.range())).or_insert_with(|| reader.parse(home));
-            let Some((file, blob)) = file.as_ref().and_then(|file| Some((file, file.documents.first()?)))
+            let file = parsed
+                .entry((home.file, home.batch.range()))
+                .or_insert_with(|| reader.parse(home));
+            let Some((file, blob)) = file
+                .as_ref()
+                .and_then(|file| Some((file, file.documents.first()?)))
             else {
                 return At::Nowhere;
             };
@@ -50,7 +60,10 @@ impl Engine<'_> {
         // Each with its own files, or placing them would search every blob for every finding.
         let mut verdict = Verdict::default();
         for finding in findings.into_certain() {
-            let files: Vec<_> = finding.places().filter_map(|at| holders.get(&at.node())).collect();
+            let files: Vec<_> = finding
+                .places()
+                .filter_map(|at| holders.get(&at.node()))
+                .collect();
             verdict.absorb(self.assess_once(&files, |out| add(finding, out)));
         }
         verdict
@@ -61,25 +74,38 @@ impl Engine<'_> {
         let mut verdict = self.assess_upgrade(old, new);
         let by_name: HashMap<_, _> = new.crds().map(|crd| (crd.name(), crd)).collect();
         let by_kind: HashMap<_, _> = new.crds().map(|crd| (group_and_kind(crd), crd)).collect();
-        let webhooks = new.csv().map_or(&[][..], |csv| fields::items(csv.root, "spec.webhookdefinitions"));
-        let converted: HashSet<_> =
-            webhooks.iter().flat_map(|it| fields::strings(it, "conversionCRDs")).collect();
+        let webhooks = new.csv().map_or(&[][..], |csv| {
+            fields::items(csv.root, "spec.webhookdefinitions")
+        });
+        let converted: HashSet<_> = webhooks
+            .iter()
+            .flat_map(|it| fields::strings(it, "conversionCRDs"))
+            .collect();
         for before in old.crds() {
-            let now = by_name.get(before.name()).or_else(|| by_kind.get(&group_and_kind(before)));
+            let now = by_name
+                .get(before.name())
+                .or_else(|| by_kind.get(&group_and_kind(before)));
             let is_same = |now: &Object<'_>| {
-                std::ptr::eq(now.root, before.root) || now.root.get("spec") == before.root.get("spec")
+                std::ptr::eq(now.root, before.root)
+                    || now.root.get("spec") == before.root.get("spec")
             };
-            if now.is_some_and(is_same) || !seen.insert(fingerprint(before.file, now.map(|now| now.file))) {
+            if now.is_some_and(is_same)
+                || !seen.insert(fingerprint(before.file, now.map(|now| now.file)))
+            {
                 continue;
             }
-            let Some(old_crd) = Crd::read(before.root) else { continue };
-            let Some(now) = now else {
-                verdict.absorb(
-                    self.assess_once(&[before.file], |out| diff::report_removed(&old_crd, &new.name, out)),
-                );
+            let Some(old_crd) = Crd::read(before.root) else {
                 continue;
             };
-            let Some(new_crd) = Crd::read(now.root) else { continue };
+            let Some(now) = now else {
+                verdict.absorb(self.assess_once(&[before.file], |out| {
+                    diff::report_removed(&old_crd, &new.name, out)
+                }));
+                continue;
+            };
+            let Some(new_crd) = Crd::read(now.root) else {
+                continue;
+            };
             let is_converted =
                 converted.contains(new_crd.name) || now.root.at(&["spec", "conversion"]).is_some();
             verdict.absorb(self.assess(true, &[now.file, before.file], |context, out| {
@@ -107,11 +133,22 @@ impl Verdict {
 
     /// Reports it anew, as warnings at another place, for objects that are in no file that a user can open.
     pub fn move_to(self, at: impl Fn() -> At, note: &str, out: &mut Findings) {
-        for Diagnostic { rule, message, help, notes, extra, .. } in
-            self.entries.into_iter().map(|it| it.diagnostic)
+        for Diagnostic {
+            rule,
+            message,
+            help,
+            notes,
+            extra,
+            ..
+        } in self.entries.into_iter().map(|it| it.diagnostic)
         {
-            let Some(rule) = rules::find(rule) else { continue };
-            let finding = out.add(rule, at(), message).severity(Severity::Warning).note(note);
+            let Some(rule) = rules::find(rule) else {
+                continue;
+            };
+            let finding = out
+                .add(rule, at(), message)
+                .severity(Severity::Warning)
+                .note(note);
             finding.notes.extend(notes);
             (finding.help, finding.extra) = (help.map(Into::into), extra);
         }

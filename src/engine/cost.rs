@@ -10,7 +10,9 @@ use crate::workspace::Object;
 
 /// One entry for each version of the CRD that has an expression that compiles.
 pub fn measure_costs(Object { node, file, .. }: Object<'_>, kube: KubeVersion) -> Vec<SchemaCost> {
-    let Some(crd) = Crd::read(node).filter(|crd| crd.api == Api::V1) else { return Vec::new() };
+    let Some(crd) = Crd::read(node).filter(|crd| crd.api == Api::V1) else {
+        return Vec::new();
+    };
     let versions = crd.versions.iter().filter_map(|version| {
         let sites = Sites::find(version.own.schema.as_ref()?, true, kube);
         let charges = charges(&sites);
@@ -20,7 +22,9 @@ pub fn measure_costs(Object { node, file, .. }: Object<'_>, kube: KubeVersion) -
                 field: charge.site.path.clone(),
                 key: charge.key,
                 source: charge.string.text().into(),
-                line: place.as_ref().and_then(|place| Some(place.excerpt.as_ref()?.line)),
+                line: place
+                    .as_ref()
+                    .and_then(|place| Some(place.excerpt.as_ref()?.line)),
                 pointer: place.and_then(|place| place.pointer),
                 cost: cost.estimate.cost,
                 runs: cost.runs,

@@ -40,13 +40,19 @@ impl Engine<'_> {
     pub fn mark_walked(&self, paths: &[PathBuf]) {
         if self.settings.baseline.is_some() {
             let folders = paths.iter().filter(|path| DISK.is_folder(path));
-            self.ledger().coverage.walked_folders.extend(folders.map(|path| source::absolute(path)));
+            self.ledger()
+                .coverage
+                .walked_folders
+                .extend(folders.map(|path| source::absolute(path)));
         }
     }
 
     pub fn mark_rules_not_run(&self, rules: impl IntoIterator<Item = &'static Rule>) {
         if self.settings.baseline.is_some() {
-            self.ledger().coverage.rules_not_run.extend(rules.into_iter().map(|rule| rule.id));
+            self.ledger()
+                .coverage
+                .rules_not_run
+                .extend(rules.into_iter().map(|rule| rule.id));
         }
     }
 
@@ -73,7 +79,13 @@ impl Engine<'_> {
             let name = name_of(object.node);
             let mut ledger = self.ledger();
             update(
-                ledger.coverage.objects.entry(object.file.name.clone()).or_default().entry(name).or_default(),
+                ledger
+                    .coverage
+                    .objects
+                    .entry(object.file.name.clone())
+                    .or_default()
+                    .entry(name)
+                    .or_default(),
             );
         }
     }
@@ -105,7 +117,10 @@ struct FileCoverage<'r> {
 impl<'r> FileCoverage<'r> {
     fn add_skip(&mut self, skipped: &'r Skipped) {
         if !skipped.kind.is_empty() {
-            self.skipped_objects.entry(&skipped.kind).or_default().insert(&skipped.name);
+            self.skipped_objects
+                .entry(&skipped.kind)
+                .or_default()
+                .insert(&skipped.name);
         } else if skipped.why != Skip::OtherKind {
             self.has_nameless_skip = true;
         }
@@ -115,7 +130,9 @@ impl<'r> FileCoverage<'r> {
     fn has_skipped(&self, object: &str) -> bool {
         let kind = object.split('/').next().unwrap_or_default();
         let name = object.rsplit('/').next().unwrap_or_default();
-        let Some(names) = self.skipped_objects.get(kind) else { return false };
+        let Some(names) = self.skipped_objects.get(kind) else {
+            return false;
+        };
         object == kind || names.contains(name) || names.contains("")
     }
 
@@ -170,8 +187,18 @@ impl<'r> Coverage<'r> {
                 file.rules_met.insert(&met.rule);
             }
         }
-        let is_filtered = outcome.tests.as_ref().is_some_and(|tests| tests.filtered_out > 0);
-        Self { engine, baseline, log: &ledger.coverage, checked_files, checked_folders, is_filtered }
+        let is_filtered = outcome
+            .tests
+            .as_ref()
+            .is_some_and(|tests| tests.filtered_out > 0);
+        Self {
+            engine,
+            baseline,
+            log: &ledger.coverage,
+            checked_files,
+            checked_folders,
+            is_filtered,
+        }
     }
 
     /// Whether the run would have reported the entry's finding, were it still there.
@@ -196,7 +223,8 @@ impl<'r> Coverage<'r> {
     pub fn found_file_gone(&self, entry: &Identity) -> bool {
         // The files of an image are named as if they were on disk, and never are.
         let first_folder = entry.file.split('/').next().unwrap_or_default();
-        let may_be_in_image = entry.file.contains(':') || [MANIFESTS, METADATA].contains(&first_folder);
+        let may_be_in_image =
+            entry.file.contains(':') || [MANIFESTS, METADATA].contains(&first_folder);
         entry.file != STDIN
             && !may_be_in_image
             && self.engine.may_report(&entry.rule)
@@ -206,6 +234,9 @@ impl<'r> Coverage<'r> {
 
     fn is_in_walked_folder(&self, entry: &Identity) -> bool {
         let path = source::absolute(&self.baseline.path_of(entry));
-        self.log.walked_folders.iter().any(|folder| path.starts_with(folder))
+        self.log
+            .walked_folders
+            .iter()
+            .any(|folder| path.starts_with(folder))
     }
 }

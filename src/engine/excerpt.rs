@@ -22,28 +22,45 @@ pub enum Language {
 pub fn excerpt(source: &Content, range: Range<usize>, language: Language) -> Excerpt {
     let lines = source.line_table();
     let start = source.floor_char_boundary(range.start);
-    let end = start + source.get(start..range.end).map_or(0, |part| part.trim_end().len());
+    let end = start
+        + source
+            .get(start..range.end)
+            .map_or(0, |part| part.trim_end().len());
     let (line, column) = lines.position(source, start);
     let (end_line, end_column) = lines.position(source, end);
     let first_line = line.saturating_sub(1).max(1);
     let mut text = String::new();
     let mut underline = 0..0;
     for number in first_line..=line + 1 {
-        let Some(whole) = lines.range(source, number) else { break };
+        let Some(whole) = lines.range(source, number) else {
+            break;
+        };
         // Nothing follows the last line break of a file.
         if number > line && whole.start == source.len() {
             break;
         }
-        let focus = if number == line { start.min(whole.end) } else { whole.start };
+        let focus = if number == line {
+            start.min(whole.end)
+        } else {
+            whole.start
+        };
         let shown = ShownLine::new(source, whole, focus, language);
         if number == line {
-            underline =
-                text.len() + shown.position(start, Edge::Start)..text.len() + shown.position(end, Edge::End);
+            underline = text.len() + shown.position(start, Edge::Start)
+                ..text.len() + shown.position(end, Edge::End);
         }
         text += &shown.text();
     }
     text.shrink_to_fit();
-    Excerpt { line, column, end_line, end_column, text, first_line, underline }
+    Excerpt {
+        line,
+        column,
+        end_line,
+        end_column,
+        text,
+        first_line,
+        underline,
+    }
 }
 
 /// The part of one line that fits a report. All ranges are offsets into `source`.
@@ -75,7 +92,8 @@ impl<'s> ShownLine<'s> {
         if language == Language::Manifest {
             private = source.secret_ranges(&shown);
         }
-        let search_start = source.floor_char_boundary(whole.start.max(shown.start.saturating_sub(URL_BYTES)));
+        let search_start =
+            source.floor_char_boundary(whole.start.max(shown.start.saturating_sub(URL_BYTES)));
         let search_end = source.floor_char_boundary(whole.end.min(shown.end + URL_BYTES));
         for part in private_parts_of_urls(&source[search_start..search_end]) {
             private.push(search_start + part.start..search_start + part.end);
@@ -83,12 +101,23 @@ impl<'s> ShownLine<'s> {
 
         // A private range may run over several lines, whose indentation stays.
         let content_start = shown.end - source[shown.clone()].trim_start().len();
-        let inside = private.iter().map(|range| range.start.max(content_start)..range.end.min(shown.end));
-        Self { source, whole, masked: merge_ranges(inside.collect()), shown }
+        let inside = private
+            .iter()
+            .map(|range| range.start.max(content_start)..range.end.min(shown.end));
+        Self {
+            source,
+            whole,
+            masked: merge_ranges(inside.collect()),
+            shown,
+        }
     }
 
     fn prefix(&self) -> &'static str {
-        if self.shown.start > self.whole.start { "…" } else { "" }
+        if self.shown.start > self.whole.start {
+            "…"
+        } else {
+            ""
+        }
     }
 
     fn text(&self) -> String {
@@ -100,7 +129,11 @@ impl<'s> ShownLine<'s> {
             copied_to = range.end;
         }
         text += &self.source[copied_to..self.shown.end];
-        text + if self.shown.end < self.whole.end { "…\n" } else { "\n" }
+        text + if self.shown.end < self.whole.end {
+            "…\n"
+        } else {
+            "\n"
+        }
     }
 
     /// Where an offset of the source is in `text()`.

@@ -39,14 +39,22 @@ pub fn identity_with_secrets(
     own: &Located<'_>,
     others: &[Located<'_>],
 ) -> Identity {
-    let mut identity = Identity { file, rule: rule.to_owned(), ..Identity::default() };
+    let mut identity = Identity {
+        file,
+        rule: rule.to_owned(),
+        ..Identity::default()
+    };
     if let Some((object, links)) = own.way.as_ref().map(|way| way.object()) {
         identity.object = name_of(object);
         for link in links {
             let _ = match link {
                 Link::Field(entry) => write!(identity.field, ".{}", entry.key),
                 Link::Item(_, item) => {
-                    write!(identity.field, "[{}]", item.get("name").and_then(Node::as_str).unwrap_or("*"))
+                    write!(
+                        identity.field,
+                        "[{}]",
+                        item.get("name").and_then(Node::as_str).unwrap_or("*")
+                    )
                 }
             };
         }
@@ -54,34 +62,67 @@ pub fn identity_with_secrets(
     if let At::Missing(_, key) = own.at {
         let _ = write!(identity.field, ".{key}");
     }
-    identity.field = identity.field.strip_prefix('.').unwrap_or(&identity.field).to_owned();
-    let texts: Vec<_> = std::iter::once(own).chain(others).filter_map(text_at).collect();
+    identity.field = identity
+        .field
+        .strip_prefix('.')
+        .unwrap_or(&identity.field)
+        .to_owned();
+    let texts: Vec<_> = std::iter::once(own)
+        .chain(others)
+        .filter_map(text_at)
+        .collect();
     if !texts.is_empty() {
         let digest = Sha256::digest(texts.join("\0"));
-        identity.digest = digest.iter().take(4).map(|byte| format!("{byte:02x}")).collect();
+        identity.digest = digest
+            .iter()
+            .take(4)
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
     }
     identity
 }
 
 /// Whether the place is a line that does not parse, and has a Secret's value on it.
 fn is_on_private_line(located: &Located<'_>) -> bool {
-    let (At::Text(_, span), Some(file)) = (located.at, located.file) else { return false };
-    let line = file.text.line_table().range(&file.text, file.text.line_of(span.start));
+    let (At::Text(_, span), Some(file)) = (located.at, located.file) else {
+        return false;
+    };
+    let line = file
+        .text
+        .line_table()
+        .range(&file.text, file.text.line_of(span.start));
     line.is_some_and(|line| !file.text.secret_ranges(&line).is_empty())
 }
 
 /// As in `Widget/shop/small`. A CSV has only its kind, since its name changes with each release.
 pub fn name_of(object: &Node) -> String {
     let kind = object.text_of("kind");
-    let meta = |key| object.at(&["metadata", key]).map(Node::text).filter(|_| kind != CSV_KIND);
-    let parts = [Some(kind), meta("namespace"), meta("name").or(meta("generateName"))];
-    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
+    let meta = |key| {
+        object
+            .at(&["metadata", key])
+            .map(Node::text)
+            .filter(|_| kind != CSV_KIND)
+    };
+    let parts = [
+        Some(kind),
+        meta("namespace"),
+        meta("name").or(meta("generateName")),
+    ];
+    parts
+        .into_iter()
+        .flatten()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("/")
 }
 
 /// The value at the place, if it is a scalar, a CEL rule, or a line that does not parse.
 fn text_at(located: &Located<'_>) -> Option<String> {
     if let (At::Text(_, span), Some(file)) = (located.at, located.file) {
-        let line = file.text.line_table().range(&file.text, file.text.line_of(span.start))?;
+        let line = file
+            .text
+            .line_table()
+            .range(&file.text, file.text.line_of(span.start))?;
         return Some(file.text.get(line)?.trim().chars().take(200).collect());
     }
     let node = located.way.as_ref()?.node();
@@ -98,8 +139,16 @@ pub fn cause(own: &Located<'_>, others: &[Located<'_>]) -> Option<u64> {
     own.way.as_ref()?;
     let mut hasher = DefaultHasher::new();
     for located in std::iter::once(own).chain(others) {
-        let key = located.way.iter().flat_map(|way| way.links.iter().rev()).find_map(|link| link.entry());
-        let missing = if let At::Missing(_, key) = located.at { Some(key) } else { None };
+        let key = located
+            .way
+            .iter()
+            .flat_map(|way| way.links.iter().rev())
+            .find_map(|link| link.entry());
+        let missing = if let At::Missing(_, key) = located.at {
+            Some(key)
+        } else {
+            None
+        };
         (key.map(|entry| &entry.key), missing, text_at(located)).hash(&mut hasher);
     }
     Some(hasher.finish())

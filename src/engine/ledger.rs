@@ -57,14 +57,22 @@ impl Engine<'_> {
         let mut ledger = self.ledger();
         for entry in verdict.entries {
             if entry.is_ignored() {
-                let file = entry.diagnostic.place.map(|place| place.file).unwrap_or_default();
-                ledger.used_comments.extend(entry.comments.into_iter().map(|it| (file.clone(), it)));
+                let file = entry
+                    .diagnostic
+                    .place
+                    .map(|place| place.file)
+                    .unwrap_or_default();
+                ledger
+                    .used_comments
+                    .extend(entry.comments.into_iter().map(|it| (file.clone(), it)));
                 ledger.used_ignores.extend(entry.ignores);
                 out.counts.ignored += 1;
                 continue;
             }
             let reported = match (entry.identity, &self.settings.baseline) {
-                (Some(identity), Some(baseline)) => ledger.hide(entry.diagnostic, identity, baseline),
+                (Some(identity), Some(baseline)) => {
+                    ledger.hide(entry.diagnostic, identity, baseline)
+                }
                 _ => Some(entry.diagnostic),
             };
             let Some(diagnostic) = reported else {
@@ -94,15 +102,32 @@ impl Engine<'_> {
             outcome.diagnostics.append(&mut ledger.spilled);
             keep_first(&mut outcome.diagnostics);
             // All of them were counted, so the verdict is known.
-            let severity = if outcome.counts.errors > 0 { Severity::Error } else { Severity::Warning };
-            let refusal = Diagnostic::new(INPUT_LIMIT.id, severity, format!("the run {}", capped::refusal()));
-            outcome.diagnostics.push(Diagnostic { help: Some(capped::HELP.to_owned()), ..refusal });
+            let severity = if outcome.counts.errors > 0 {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            let refusal = Diagnostic::new(
+                INPUT_LIMIT.id,
+                severity,
+                format!("the run {}", capped::refusal()),
+            );
+            outcome.diagnostics.push(Diagnostic {
+                help: Some(capped::HELP.to_owned()),
+                ..refusal
+            });
             outcome.counts.tally(severity);
         }
-        outcome.diagnostics.sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
-        outcome.skipped.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
+        outcome
+            .diagnostics
+            .sort_by(|a, b| a.sort_key().cmp(&b.sort_key()));
+        outcome
+            .skipped
+            .sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         // A batch may hold only comments, though the rest of its file was checked.
-        outcome.skipped.retain(|it| it.why != Skip::OtherFile || !ledger.files.contains_key(&*it.file));
+        outcome
+            .skipped
+            .retain(|it| it.why != Skip::OtherFile || !ledger.files.contains_key(&*it.file));
         // Each batch of a file, and each side of a comparison, may have skipped the whole file.
         outcome.skipped.dedup_by(|a, b| {
             let may_repeat = a.line.is_none() || a.why == Skip::Unparsed;

@@ -48,10 +48,21 @@ pub struct Engine<'s> {
 
 impl<'s> Engine<'s> {
     pub fn new(settings: &'s Settings, subjects: &[Families]) -> Self {
-        let off = settings.levels.iter().filter(|(_, level)| **level == Level::Off).map(|(id, _)| *id);
-        let selection = Selection::without(off.chain(optional::unchosen(&settings.optional_validators)));
+        let off = settings
+            .levels
+            .iter()
+            .filter(|(_, level)| **level == Level::Off)
+            .map(|(id, _)| *id);
+        let selection =
+            Selection::without(off.chain(optional::unchosen(&settings.optional_validators)));
         let subjects = [&[rules::FILES], subjects].concat();
-        Self { settings, selection, subjects, ledger: Mutex::default(), go: None }
+        Self {
+            settings,
+            selection,
+            subjects,
+            ledger: Mutex::default(),
+            go: None,
+        }
     }
 
     pub fn runs(&self, rule: &str) -> bool {
@@ -75,7 +86,10 @@ impl<'s> Engine<'s> {
 
     /// For a verdict alone, so the one slow rule that only ever warns does not run.
     fn rejections(&self, crd: &Crd<'_>, context: Context) -> Findings {
-        let mut findings = Findings::new(self.selection.also_without(rules::crd::CEL_UNGUARDED_FIELD.id));
+        let mut findings = Findings::new(
+            self.selection
+                .also_without(rules::crd::CEL_UNGUARDED_FIELD.id),
+        );
         rules::crd::check(crd, context, &mut findings);
         findings
     }
@@ -92,8 +106,18 @@ impl<'s> Engine<'s> {
         mut rules: impl FnMut(Context, &mut Findings),
     ) -> Verdict {
         let (range, kube_is_given) = (self.targets(), self.settings.kube.is_some());
-        let mut run =
-            |kube| self.assess_once(files, |out| rules(Context { kube, kube_is_given, in_bundle }, out));
+        let mut run = |kube| {
+            self.assess_once(files, |out| {
+                rules(
+                    Context {
+                        kube,
+                        kube_is_given,
+                        in_bundle,
+                    },
+                    out,
+                )
+            })
+        };
         if range.oldest() == range.newest() {
             return run(range.newest());
         }
@@ -107,7 +131,12 @@ impl<'s> Engine<'s> {
             skipped = verdict.skipped;
             for entry in verdict.entries {
                 let found = &entry.diagnostic;
-                let identity = (found.rule, entry.is_rejection, found.message.clone(), found.place.clone());
+                let identity = (
+                    found.rule,
+                    entry.is_rejection,
+                    found.message.clone(),
+                    found.place.clone(),
+                );
                 let position = *positions.entry(identity).or_insert(merged.len());
                 match merged.get_mut(position) {
                     Some((_, versions)) if versions.first() == Some(&kube) => {}
@@ -118,13 +147,23 @@ impl<'s> Engine<'s> {
         }
         let name_versions = |(mut entry, versions): (Entry, Vec<KubeVersion>)| {
             if versions.len() < range.versions().count() {
-                let verb = if entry.is_rejection { "rejected by" } else { "on" };
+                let verb = if entry.is_rejection {
+                    "rejected by"
+                } else {
+                    "on"
+                };
                 entry.diagnostic.message += &format!(" ({verb} {})", describe_versions(&versions));
             }
-            entry.diagnostic.extra.push(("kubeVersions", versions.iter().map(ToString::to_string).collect()));
+            entry.diagnostic.extra.push((
+                "kubeVersions",
+                versions.iter().map(ToString::to_string).collect(),
+            ));
             entry
         };
-        Verdict { entries: merged.into_iter().map(name_versions).collect(), skipped }
+        Verdict {
+            entries: merged.into_iter().map(name_versions).collect(),
+            skipped,
+        }
     }
 
     fn level(&self, rule: &str, own: Severity) -> Severity {

@@ -23,23 +23,41 @@ impl Engine<'_> {
         others: &[Option<Object<'_>>],
         mut rules: impl FnMut(Context, &mut Findings),
     ) -> Verdict {
-        let files: Vec<_> = [&object].into_iter().chain(others.iter().flatten()).map(|it| it.file).collect();
-        self.assess(object.surroundings.bundle.is_some(), &files, |context, out| {
-            self.mark_unknown(object, out);
-            rules(context, out);
-            // A walk of a whole CRD, which only matters if a finding rests on it.
-            if out.mark() > 0 {
-                others.iter().flatten().for_each(|it| self.mark_unknown(*it, out));
-            }
-        })
+        let files: Vec<_> = [&object]
+            .into_iter()
+            .chain(others.iter().flatten())
+            .map(|it| it.file)
+            .collect();
+        self.assess(
+            object.surroundings.bundle.is_some(),
+            &files,
+            |context, out| {
+                self.mark_unknown(object, out);
+                rules(context, out);
+                // A walk of a whole CRD, which only matters if a finding rests on it.
+                if out.mark() > 0 {
+                    others
+                        .iter()
+                        .flatten()
+                        .for_each(|it| self.mark_unknown(*it, out));
+                }
+            },
+        )
     }
 
     /// What is filled in or decrypted on the way to a cluster.
     fn mark_unknown(&self, object: Object<'_>, out: &mut Findings) {
-        mark_placeholders(object.node, object.placeholders(self.settings.allow_variables), out);
+        mark_placeholders(
+            object.node,
+            object.placeholders(self.settings.allow_variables),
+            out,
+        );
         if let Some(sops) = object.sops() {
             out.mark_unknown_with_key(sops);
-            object.encrypted_values().into_iter().for_each(|value| out.mark_unknown(value));
+            object
+                .encrypted_values()
+                .into_iter()
+                .for_each(|value| out.mark_unknown(value));
         }
     }
 
@@ -47,7 +65,9 @@ impl Engine<'_> {
     pub fn assess_crd(&self, object: Object<'_>) -> Verdict {
         let model = Crd::read(object.node);
         self.assess_object(object, &[], |context, out| {
-            let own = model.as_ref().map_or(context, |crd| rules::crd::checked_in(crd, context));
+            let own = model
+                .as_ref()
+                .map_or(context, |crd| rules::crd::checked_in(crd, context));
             check_duplicates(object.document, object.node, own.dropped_by(), out);
             rules::crd::check_object(object.node, model.as_ref(), context, out);
             if let Some(crd) = model.as_ref().filter(|_| is_applied(object)) {
@@ -59,7 +79,11 @@ impl Engine<'_> {
     }
 
     /// Only the faults for which the server rejects the CRD. `in_bundle` says that OLM installs it.
-    pub fn assess_crd_rejections(&self, Model { object, crd }: &Model<'_>, in_bundle: bool) -> Verdict {
+    pub fn assess_crd_rejections(
+        &self,
+        Model { object, crd }: &Model<'_>,
+        in_bundle: bool,
+    ) -> Verdict {
         let in_bundle = in_bundle || object.surroundings.bundle.is_some();
         let mut verdict = self.assess(in_bundle, &[object.file], |context, out| {
             *out = self.rejections(crd, context);
@@ -96,7 +120,11 @@ impl Engine<'_> {
     }
 
     fn assess_loosely(&self, Model { object, crd }: &Model<'_>) -> Verdict {
-        let context = Context { kube: self.targets().newest(), kube_is_given: false, in_bundle: true };
+        let context = Context {
+            kube: self.targets().newest(),
+            kube_is_given: false,
+            in_bundle: true,
+        };
         self.verdict(self.rejections(crd, context), &[object.file])
     }
 
@@ -115,13 +143,24 @@ impl Engine<'_> {
                 self.mark_unknown(old, out);
             }
             check_duplicates(object.document, object.node, context.dropped_by(), out);
-            not_run =
-                resource::check(object.node, old.map(|it| it.node), &model.crd, context, Some(compiled), out);
+            not_run = resource::check(
+                object.node,
+                old.map(|it| it.node),
+                &model.crd,
+                context,
+                Some(compiled),
+                out,
+            );
             size::check_stored(object.node, out);
             if is_applied(object) {
                 check_separator(object.document, object.node, out);
                 size::check_object(object.node, model.crd.scope != "Cluster", out);
-                server_side::check_resource(object.node, &model.crd, group_and_version(object.node).1, out);
+                server_side::check_resource(
+                    object.node,
+                    &model.crd,
+                    group_and_version(object.node).1,
+                    out,
+                );
             }
         });
         (verdict, not_run)
@@ -148,7 +187,9 @@ impl Engine<'_> {
             for (error, severity) in &rest.unparsed {
                 report_syntax(rest.file, error, out).severity(*severity);
             }
-            rest.typos.iter().for_each(|(object, typo)| rules::typos::report(object.node, typo, out));
+            rest.typos
+                .iter()
+                .for_each(|(object, typo)| rules::typos::report(object.node, typo, out));
         });
         self.mark_checked(rest.file);
         self.report(verdict, out);

@@ -20,7 +20,10 @@ impl<'s> Engine<'s> {
 
     /// An image's CRDs have Go lines only if its files are named as if they were in a folder.
     pub fn reading_go_for_image(self, source: &'s dyn Source, folder: Option<PathBuf>) -> Self {
-        Self { go: Some(GoSource::new(source, folder)), ..self }
+        Self {
+            go: Some(GoSource::new(source, folder)),
+            ..self
+        }
     }
 
     pub fn go_place_of(&self, node: NodeId, file: &File) -> Option<Place> {
@@ -28,12 +31,19 @@ impl<'s> Engine<'s> {
     }
 
     /// `others` are its related places. Those in another file, such as the old side of a comparison, get none.
-    pub(super) fn add_go_places(&self, entry: &mut Entry, own: &Located<'_>, others: &[Located<'_>]) {
+    pub(super) fn add_go_places(
+        &self,
+        entry: &mut Entry,
+        own: &Located<'_>,
+        others: &[Located<'_>],
+    ) {
         // A removed CRD is shown on the old side, which today's Go did not write.
         if self.go.is_none() || entry.is_ignored() || entry.diagnostic.rule == CRD_REMOVED.id {
             return;
         }
-        let Some(source) = self.go_place(own) else { return };
+        let Some(source) = self.go_place(own) else {
+            return;
+        };
         let file = own.file.map(std::ptr::from_ref);
         let placed = others.iter().filter(|other| other.place().is_some());
         for (related, other) in entry.diagnostic.related.iter_mut().zip(placed) {
@@ -50,7 +60,10 @@ impl<'s> Engine<'s> {
             At::Missing(_, key) => Focus::Missing(key),
             _ => Focus::Whole,
         };
-        let origin = self.go.as_ref()?.origin(&located.file?.name, located.way.as_ref()?, focus)?;
+        let origin = self
+            .go
+            .as_ref()?
+            .origin(&located.file?.name, located.way.as_ref()?, focus)?;
         Some(Place {
             excerpt: Some(excerpt(&origin.text, origin.range, Language::Go)),
             ..Place::whole(origin.file)

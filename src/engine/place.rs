@@ -16,7 +16,9 @@ impl<'f> Located<'f> {
     pub fn find(at: &'f At, files: &[&'f File]) -> Self {
         let mut files = files.iter().copied();
         let (file, way) = match (at, at.node()) {
-            (_, Some(id)) => files.find_map(|file| Some((file, file.locate(id)?))).unzip(),
+            (_, Some(id)) => files
+                .find_map(|file| Some((file, file.locate(id)?)))
+                .unzip(),
             (At::Text(name, _), _) => (files.find(|file| file.name == *name), None),
             _ => (None, None),
         };
@@ -27,18 +29,29 @@ impl<'f> Located<'f> {
         let (file, way) = match self.at {
             At::Place(place) => return Some((**place).clone()),
             At::Text(name, span) => {
-                let excerpt = self.file.map(|file| excerpt(&file.text, span.range(), Language::Manifest));
-                return Some(Place { excerpt, ..Place::whole(name) });
+                let excerpt = self
+                    .file
+                    .map(|file| excerpt(&file.text, span.range(), Language::Manifest));
+                return Some(Place {
+                    excerpt,
+                    ..Place::whole(name)
+                });
             }
             _ => self.file.zip(self.way.as_ref())?,
         };
         let (node, key_span) = (way.node(), way.key_span());
         let is_scalar = !matches!(node.value, Value::List(_) | Value::Map(_) | Value::Null);
-        let own = if is_scalar { node.span } else { key_span.or(node.span) };
+        let own = if is_scalar {
+            node.span
+        } else {
+            key_span.or(node.span)
+        };
         let range = match self.at {
             At::Key(_) => key_span.or(own).map(Span::range),
             At::Span(_, span) => Some(span.range()),
-            At::Inside(_, part) => source_range(&file.text, node, part.clone()).or(own.map(Span::range)),
+            At::Inside(_, part) => {
+                source_range(&file.text, node, part.clone()).or(own.map(Span::range))
+            }
             _ => own.map(Span::range),
         };
         Some(Place {
@@ -51,14 +64,24 @@ impl<'f> Located<'f> {
 
     /// The comments that ignore the rule here, or at a key above.
     pub fn comments(&self, rule: &str) -> Vec<Ignored> {
-        let Some((file, way)) =
-            self.file.zip(self.way.as_ref()).filter(|(it, _)| !it.text.comments().is_empty())
+        let Some((file, way)) = self
+            .file
+            .zip(self.way.as_ref())
+            .filter(|(it, _)| !it.text.comments().is_empty())
         else {
             return Vec::new();
         };
-        let spans = way.links.iter().map(|link| link.entry().and_then(|it| it.key_span).or(link.node().span));
-        let lines = spans.chain([way.document.root.span]).flatten().map(|span| file.text.line_of(span.start));
-        let mut ignored: Vec<_> = lines.filter_map(|line| file.text.comments().find(line, rule)).collect();
+        let spans = way
+            .links
+            .iter()
+            .map(|link| link.entry().and_then(|it| it.key_span).or(link.node().span));
+        let lines = spans
+            .chain([way.document.root.span])
+            .flatten()
+            .map(|span| file.text.line_of(span.start));
+        let mut ignored: Vec<_> = lines
+            .filter_map(|line| file.text.comments().find(line, rule))
+            .collect();
         ignored.dedup();
         ignored
     }

@@ -31,7 +31,9 @@ impl PrivateValues {
     pub fn at<'l, 'f: 'l>(places: impl IntoIterator<Item = &'l Located<'f>>) -> Self {
         let mut found = Self::default();
         for place in places {
-            let (Some(file), Some(way)) = (place.file, &place.way) else { continue };
+            let (Some(file), Some(way)) = (place.file, &place.way) else {
+                continue;
+            };
             let (source, node) = (&*file.text, way.node());
             if !source.has_secret_near(&node.span.unwrap_or(way.document.extent).range()) {
                 continue;
@@ -50,7 +52,9 @@ impl PrivateValues {
             }
         }
         // A value may be the start of a longer one, whose end would then be left to read.
-        found.values.sort_by_key(|value| std::cmp::Reverse(value.text.len()));
+        found
+            .values
+            .sort_by_key(|value| std::cmp::Reverse(value.text.len()));
         found
     }
 
@@ -60,14 +64,21 @@ impl PrivateValues {
 
     fn add(&mut self, text: &str, is_number: bool) {
         if !text.is_empty() {
-            self.values.push(PrivateValue { text: text.to_owned(), is_number });
+            self.values.push(PrivateValue {
+                text: text.to_owned(),
+                is_number,
+            });
         }
     }
 
     /// Gives whether any part of the key is private.
     fn add_key(&mut self, source: &Content, entry: &Entry) -> bool {
-        let Some(span) = entry.key_span.map(Span::range) else { return false };
-        let Some(private) = source.secret_ranges(&span).into_iter().next() else { return false };
+        let Some(span) = entry.key_span.map(Span::range) else {
+            return false;
+        };
+        let Some(private) = source.secret_ranges(&span).into_iter().next() else {
+            return false;
+        };
         match entry.key.split_once([':', '=']) {
             Some((_, value)) if private.start > span.start => self.add(value, false),
             _ => self.add(&entry.key, false),
@@ -82,7 +93,10 @@ impl PrivateValues {
         for child in node.children() {
             self.add_tree(source, child);
         }
-        let is_scalar = matches!(node.value, Value::String(_) | Value::Number(_) | Value::Bool(_));
+        let is_scalar = matches!(
+            node.value,
+            Value::String(_) | Value::Number(_) | Value::Bool(_)
+        );
         if is_scalar && is_private(source, node.span.map(Span::range)) {
             match node.as_number() {
                 Some(number) => self.add(&number.to_string(), true),
@@ -93,8 +107,13 @@ impl PrivateValues {
 
     /// Masks all the words of a diagnostic.
     pub fn mask_diagnostic(&self, diagnostic: &mut Diagnostic) {
-        let labels = diagnostic.related.iter_mut().map(|related| &mut related.label);
-        let sentences = [&mut diagnostic.message].into_iter().chain(&mut diagnostic.help);
+        let labels = diagnostic
+            .related
+            .iter_mut()
+            .map(|related| &mut related.label);
+        let sentences = [&mut diagnostic.message]
+            .into_iter()
+            .chain(&mut diagnostic.help);
         for sentence in sentences.chain(&mut diagnostic.notes).chain(labels) {
             self.mask(sentence);
             mask_urls(sentence);
@@ -102,7 +121,10 @@ impl PrivateValues {
         if self.is_empty() {
             return;
         }
-        let related_places = diagnostic.related.iter_mut().map(|related| &mut related.place);
+        let related_places = diagnostic
+            .related
+            .iter_mut()
+            .map(|related| &mut related.place);
         for place in diagnostic.place.iter_mut().chain(related_places) {
             if let Some(pointer) = &mut place.pointer {
                 self.mask(pointer);
@@ -112,14 +134,22 @@ impl PrivateValues {
             self.mask_json(data);
         }
         // An editor shows the text that a fix replaces.
-        diagnostic.fix.take_if(|fix| self.values.iter().any(|value| fix.written.contains(&value.text)));
+        diagnostic.fix.take_if(|fix| {
+            self.values
+                .iter()
+                .any(|value| fix.written.contains(&value.text))
+        });
     }
 
     fn mask_json(&self, json: &mut serde_json::Value) {
         match json {
             serde_json::Value::String(text) => self.mask(text),
-            serde_json::Value::Array(items) => items.iter_mut().for_each(|item| self.mask_json(item)),
-            serde_json::Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_json(field)),
+            serde_json::Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.mask_json(item))
+            }
+            serde_json::Value::Object(fields) => {
+                fields.values_mut().for_each(|field| self.mask_json(field))
+            }
             _ => {}
         }
     }
@@ -144,7 +174,12 @@ fn is_private(source: &Content, range: Option<Range<usize>>) -> bool {
 
 /// The value as it is, in JSON, in a field's path, and in a JSON pointer.
 fn spellings(value: &str) -> Vec<String> {
-    let without_quotes = |quoted: String| quoted.get(1..quoted.len() - 1).unwrap_or_default().to_owned();
+    let without_quotes = |quoted: String| {
+        quoted
+            .get(1..quoted.len() - 1)
+            .unwrap_or_default()
+            .to_owned()
+    };
     let mut spellings = vec![
         value.to_owned(),
         without_quotes(serde_json::Value::from(value).to_string()),
@@ -162,13 +197,18 @@ fn occurrences(text: &str, value: &str) -> Vec<Range<usize>> {
     for (start, _) in text.match_indices(head) {
         let is_inside_last = found.last().is_some_and(|last| start < last.end);
         if is_inside_last
-            || text[..start].ends_with(char::is_alphanumeric) && head.starts_with(char::is_alphanumeric)
+            || text[..start].ends_with(char::is_alphanumeric)
+                && head.starts_with(char::is_alphanumeric)
         {
             continue;
         }
-        let shared = text[start..].chars().zip(value.chars()).take_while(|(shown, own)| shown == own);
+        let shared = text[start..]
+            .chars()
+            .zip(value.chars())
+            .take_while(|(shown, own)| shown == own);
         let end = start + shared.map(|(shown, _)| shown.len_utf8()).sum::<usize>();
-        let is_whole = end - start == value.len() && !text[end..].starts_with(char::is_alphanumeric);
+        let is_whole =
+            end - start == value.len() && !text[end..].starts_with(char::is_alphanumeric);
         if is_whole || text[end..].starts_with('…') {
             found.push(start..end);
         }

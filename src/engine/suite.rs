@@ -13,7 +13,9 @@ use crate::workspace::{Model, Object};
 impl Engine<'_> {
     pub fn assess_syntax(&self, file: &File) -> Verdict {
         self.assess_once(&[file], |out| {
-            file.errors.iter().for_each(|error| _ = report_syntax(file, error, out))
+            file.errors
+                .iter()
+                .for_each(|error| _ = report_syntax(file, error, out))
         })
     }
 
@@ -61,12 +63,24 @@ impl Engine<'_> {
         let (mut is_always_rejected, mut failed_rules) = (true, Vec::new());
         let verdict = self.assess(false, &[object.file, model.object.file], |context, out| {
             check_duplicates(object.document, object.node, context.dropped_by(), out);
-            let admitted = resource::write(object.node, None, &model.crd, context, Some(compiled), out);
-            let violations = admitted.map(|admitted| admitted.violations).unwrap_or_default();
-            is_always_rejected &= out.since(0).iter().any(|finding| finding.severity == Severity::Error)
-                && violations.iter().all(|violation| violation.kind != Kind::Limit);
-            failed_rules
-                .extend(violations.iter().filter(|it| it.kind == Kind::Cel).filter_map(|it| it.keyword));
+            let admitted =
+                resource::write(object.node, None, &model.crd, context, Some(compiled), out);
+            let violations = admitted
+                .map(|admitted| admitted.violations)
+                .unwrap_or_default();
+            is_always_rejected &= out
+                .since(0)
+                .iter()
+                .any(|finding| finding.severity == Severity::Error)
+                && violations
+                    .iter()
+                    .all(|violation| violation.kind != Kind::Limit);
+            failed_rules.extend(
+                violations
+                    .iter()
+                    .filter(|it| it.kind == Kind::Cel)
+                    .filter_map(|it| it.keyword),
+            );
         });
         (verdict, is_always_rejected, failed_rules)
     }

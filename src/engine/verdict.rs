@@ -72,10 +72,15 @@ impl Engine<'_> {
         let skipped = findings.take_skipped();
         let mut has_overflowed = findings.has_overflowed();
         let findings = findings.into_certain();
-        let first = findings.first().map_or(At::Nowhere, |first| first.at.clone());
+        let first = findings
+            .first()
+            .map_or(At::Nowhere, |first| first.at.clone());
         let (mut entries, mut pointer_bytes) = (Vec::with_capacity(findings.len()), 0);
         for finding in findings {
-            pointer_bytes += entries.push_mut(self.entry(finding, files)).diagnostic.pointer_bytes();
+            pointer_bytes += entries
+                .push_mut(self.entry(finding, files))
+                .diagnostic
+                .pointer_bytes();
             if pointer_bytes > FINDING_BYTES && entries.len() > SHOWN {
                 entries.truncate(SHOWN - 1);
                 has_overflowed = true;
@@ -83,9 +88,16 @@ impl Engine<'_> {
             }
         }
         if has_overflowed {
-            let mut refusal = Finding::new(&INPUT_LIMIT, first, format!("the input {}", capped::refusal()));
+            let mut refusal = Finding::new(
+                &INPUT_LIMIT,
+                first,
+                format!("the input {}", capped::refusal()),
+            );
             refusal.help(capped::HELP);
-            entries.extend(self.runs(INPUT_LIMIT.id).then(|| self.entry(refusal, files)));
+            entries.extend(
+                self.runs(INPUT_LIMIT.id)
+                    .then(|| self.entry(refusal, files)),
+            );
         }
         Verdict { entries, skipped }
     }
@@ -93,12 +105,25 @@ impl Engine<'_> {
     fn entry(&self, finding: Finding, files: &[&File]) -> Entry {
         let rule = finding.rule.id;
         let own = Located::find(&finding.at, files);
-        let others: Vec<_> = finding.related.iter().map(|(at, _)| Located::find(at, files)).collect();
+        let others: Vec<_> = finding
+            .related
+            .iter()
+            .map(|(at, _)| Located::find(at, files))
+            .collect();
         // `collect` would make room for four, which doubles the size of a diagnostic.
         let mut related = Vec::with_capacity(others.len());
-        related.extend(others.iter().zip(&finding.related).filter_map(|(it, (_, label))| {
-            Some(Related { label: label.clone(), place: it.place()?, source: None })
-        }));
+        related.extend(
+            others
+                .iter()
+                .zip(&finding.related)
+                .filter_map(|(it, (_, label))| {
+                    Some(Related {
+                        label: label.clone(),
+                        place: it.place()?,
+                        source: None,
+                    })
+                }),
+        );
         let diagnostic = Diagnostic {
             rule,
             severity: self.level(rule, finding.severity),
@@ -134,13 +159,19 @@ impl Engine<'_> {
         private: &PrivateValues,
     ) -> Option<Identity> {
         let baseline = self.settings.baseline.as_ref()?;
-        let file =
-            diagnostic.place.as_ref().map(|place| baseline.stored_name(&place.file)).unwrap_or_default();
+        let file = diagnostic
+            .place
+            .as_ref()
+            .map(|place| baseline.stored_name(&place.file))
+            .unwrap_or_default();
         let current = identity(diagnostic.rule, file, own, others, private);
         if baseline.is_being_written || baseline.entries.contains_key(&current) {
             return Some(current);
         }
         let with_secrets = identity_with_secrets(diagnostic.rule, current.file, own, others);
-        baseline.entries.contains_key(&with_secrets).then_some(with_secrets)
+        baseline
+            .entries
+            .contains_key(&with_secrets)
+            .then_some(with_secrets)
     }
 }

@@ -23,13 +23,21 @@ const KEYWORDS: &str = "additionalProperties allOf anyOf default description enu
 
 pub fn render(crd: &Crd<'_>, version: &Version<'_>) -> String {
     let mut converter = Converter::default();
-    let openness = if super::asks_to_keep_unknown_fields(crd) { Open::Throughout } else { Open::No };
+    let openness = if super::asks_to_keep_unknown_fields(crd) {
+        Open::Throughout
+    } else {
+        Open::No
+    };
     let mut root = match crd.schema(version) {
         Some(schema) => converter.convert(schema, openness, true),
         None => Object::from_iter([("type".to_owned(), json!("object"))]),
     };
     if converter.needs_draft_4 {
-        root.shift_insert(0, "$schema".to_owned(), json!("http://json-schema.org/draft-04/schema#"));
+        root.shift_insert(
+            0,
+            "$schema".to_owned(),
+            json!("http://json-schema.org/draft-04/schema#"),
+        );
     }
     format!("{:#}\n", Value::Object(root))
 }
@@ -52,12 +60,21 @@ struct Converter {
 
 impl Converter {
     fn convert(&mut self, schema: &Schema<'_>, open: Open, is_root: bool) -> Object {
-        let open = if open == Open::No && schema.preserve_unknown_fields { Open::Here } else { open };
+        let open = if open == Open::No && schema.preserve_unknown_fields {
+            Open::Here
+        } else {
+            open
+        };
         let mut object = Object::new();
         for entry in schema.node.entries() {
-            let mut known = KEYWORDS.split(' ').filter(|keyword| keyword.eq_ignore_ascii_case(&entry.key));
-            let is_read =
-                |keyword: &&str| schema.keyword(keyword).is_some_and(|read| read.id() == entry.value.id());
+            let mut known = KEYWORDS
+                .split(' ')
+                .filter(|keyword| keyword.eq_ignore_ascii_case(&entry.key));
+            let is_read = |keyword: &&str| {
+                schema
+                    .keyword(keyword)
+                    .is_some_and(|read| read.id() == entry.value.id())
+            };
             if let Some(keyword) = known.find(is_read)
                 && let Some(value) = self.value_of(keyword, &entry.value, schema, open, is_root)
             {
@@ -90,7 +107,11 @@ impl Converter {
             "properties" => {
                 let is_resource = is_root || schema.embedded_resource;
                 let properties = schema.properties.iter().map(|(name, property)| {
-                    let open = if is_resource && *name == "metadata" { Open::Throughout } else { below };
+                    let open = if is_resource && *name == "metadata" {
+                        Open::Throughout
+                    } else {
+                        below
+                    };
                     (*name, self.convert(property, open, false))
                 });
                 Some(properties.collect())
@@ -100,12 +121,19 @@ impl Converter {
                 None => written.to_json(),
             }),
             "items" => Some(self.convert(schema.items.as_ref()?, open, false).into()),
-            "not" => self.branches(std::slice::from_ref(schema.not.as_deref()?), schema)?.pop(),
+            "not" => self
+                .branches(std::slice::from_ref(schema.not.as_deref()?), schema)?
+                .pop(),
             "allOf" => self.branches(&schema.all_of, schema).map(Value::Array),
             "anyOf" => self.branches(&schema.any_of, schema).map(Value::Array),
             "oneOf" => self.branches(&schema.one_of, schema).map(Value::Array),
             "enum" => distinct(schema.enum_values.iter()),
-            "required" => distinct(schema.required.iter().filter(|name| !has_default(schema, name.text()))),
+            "required" => distinct(
+                schema
+                    .required
+                    .iter()
+                    .filter(|name| !has_default(schema, name.text())),
+            ),
             "exclusiveMinimum" if schema.minimum.is_none() => None,
             "exclusiveMaximum" if schema.maximum.is_none() => None,
             "exclusiveMinimum" | "exclusiveMaximum" => {
@@ -121,9 +149,14 @@ impl Converter {
     /// None too if the combinator's verdict may rest on a default, or on a pattern that is left out.
     fn branches(&mut self, branches: &[Schema<'_>], owner: &Schema<'_>) -> Option<Vec<Value>> {
         let is_kept = !branches.is_empty()
-            && !branches.iter().any(|branch| reads_a_default(branch, owner) || loses_a_pattern(branch));
+            && !branches
+                .iter()
+                .any(|branch| reads_a_default(branch, owner) || loses_a_pattern(branch));
         is_kept.then(|| {
-            branches.iter().map(|branch| self.convert(branch, Open::Throughout, false).into()).collect()
+            branches
+                .iter()
+                .map(|branch| self.convert(branch, Open::Throughout, false).into())
+                .collect()
         })
     }
 }
@@ -136,31 +169,54 @@ fn loses_a_pattern(branch: &Schema<'_>) -> bool {
 
 /// Whether the branch names a field to which `owner` gives a default.
 fn reads_a_default(branch: &Schema<'_>, owner: &Schema<'_>) -> bool {
-    let mut names = branch.property_names().chain(branch.required.iter().map(Node::text));
-    let fields = branch.properties.iter().filter_map(|(name, field)| Some((field, owner.child(name)?)));
+    let mut names = branch
+        .property_names()
+        .chain(branch.required.iter().map(Node::text));
+    let fields = branch
+        .properties
+        .iter()
+        .filter_map(|(name, field)| Some((field, owner.child(name)?)));
     let items = branch.items.as_deref().zip(owner.items.as_deref());
-    let nested =
-        [&branch.all_of, &branch.any_of, &branch.one_of].into_iter().flatten().chain(branch.not.as_deref());
-    let mut inner = fields.chain(items).chain(nested.map(|nested| (nested, owner)));
-    names.any(|name| has_default(owner, name)) || inner.any(|(branch, owner)| reads_a_default(branch, owner))
+    let nested = [&branch.all_of, &branch.any_of, &branch.one_of]
+        .into_iter()
+        .flatten()
+        .chain(branch.not.as_deref());
+    let mut inner = fields
+        .chain(items)
+        .chain(nested.map(|nested| (nested, owner)));
+    names.any(|name| has_default(owner, name))
+        || inner.any(|(branch, owner)| reads_a_default(branch, owner))
 }
 
 /// The server fills in defaults before it validates, and a validator does not.
 fn has_default(owner: &Schema<'_>, name: &str) -> bool {
-    owner.property(name).is_some_and(|field| field.default.is_some())
+    owner
+        .property(name)
+        .is_some_and(|field| field.default.is_some())
 }
 
 fn distinct<'a>(values: impl Iterator<Item = &'a Node>) -> Option<Value> {
     let mut seen = HashSet::new();
-    let values: Vec<_> = values.filter(|value| seen.insert(*value)).map(Node::to_json).collect();
+    let values: Vec<_> = values
+        .filter(|value| seen.insert(*value))
+        .map(Node::to_json)
+        .collect();
     (!values.is_empty()).then(|| values.into())
 }
 
 fn close(object: &mut Object, schema: &Schema<'_>) {
-    let Some(Value::Object(properties)) = object.get_mut("properties") else { return };
+    let Some(Value::Object(properties)) = object.get_mut("properties") else {
+        return;
+    };
     if schema.embedded_resource {
-        for (name, ty) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "object")] {
-            properties.entry(name).or_insert_with(|| json!({"type": ty}));
+        for (name, ty) in [
+            ("apiVersion", "string"),
+            ("kind", "string"),
+            ("metadata", "object"),
+        ] {
+            properties
+                .entry(name)
+                .or_insert_with(|| json!({"type": ty}));
         }
     }
     object.insert("additionalProperties".to_owned(), false.into());
@@ -172,7 +228,8 @@ fn allow_int_or_string(object: &mut Object, schema: &Schema<'_>) {
         object.shift_remove("format");
     }
     // controller-gen spells the two types out, in one of the two ways that the server allows.
-    let has_types = |schema: &Schema<'_>| schema.any_of.iter().any(|branch| branch.ty != Type::Unset);
+    let has_types =
+        |schema: &Schema<'_>| schema.any_of.iter().any(|branch| branch.ty != Type::Unset);
     if has_types(schema) || schema.all_of.iter().any(has_types) {
         return;
     }
@@ -189,8 +246,10 @@ fn allow_null(object: &mut Object) {
     if let Some(ty) = object.get_mut("type") {
         *ty = json!([ty.take(), "null"]);
     }
-    let combinators: Object =
-        COMBINATORS.iter().filter_map(|name| object.shift_remove_entry(*name)).collect();
+    let combinators: Object = COMBINATORS
+        .iter()
+        .filter_map(|name| object.shift_remove_entry(*name))
+        .collect();
     if !combinators.is_empty() {
         object.insert("anyOf".to_owned(), json!([{"type": "null"}, combinators]));
     }
@@ -212,7 +271,11 @@ mod tests {
         let validator = jsonschema::validator_for(&export(field)).unwrap();
         for (values, expected) in [(accepted, true), (rejected, false)] {
             for value in node(values).items() {
-                assert_eq!(validator.is_valid(&json!({"spec": value})), expected, "{value} against {field}");
+                assert_eq!(
+                    validator.is_valid(&json!({"spec": value})),
+                    expected,
+                    "{value} against {field}"
+                );
             }
         }
     }
@@ -221,12 +284,16 @@ mod tests {
     fn closes_objects_below_the_root() {
         let exported = export("{type: object, properties: {properties: {type: object}}}");
         let spec = json!({"type": "object", "properties": {"properties": {"type": "object"}}, "additionalProperties": false});
-        assert_eq!(exported, json!({"type": "object", "properties": {"spec": spec}}));
+        assert_eq!(
+            exported,
+            json!({"type": "object", "properties": {"spec": spec}})
+        );
     }
 
     #[test]
     fn values_are_data_even_if_they_look_like_schemas() {
-        let field = "{type: object, default: {properties: {}}, example: {a: {format: int-or-string}}}";
+        let field =
+            "{type: object, default: {properties: {}}, example: {a: {format: int-or-string}}}";
         assert_eq!(export(field)["properties"]["spec"], node(field).to_json());
     }
 
@@ -234,7 +301,11 @@ mod tests {
     fn leaves_open_what_the_server_does() {
         let inner = "{type: object, properties: {a: {type: object, properties: {}}}";
         let preserves = "x-kubernetes-preserve-unknown-fields: true";
-        assert_verdicts(&format!("{inner}, {preserves}}}"), "[{b: 1}]", "[{a: {b: 1}}]");
+        assert_verdicts(
+            &format!("{inner}, {preserves}}}"),
+            "[{b: 1}]",
+            "[{a: {b: 1}}]",
+        );
         assert_verdicts(
             &format!("{{type: array, {preserves}, items: {inner}}} }}"),
             "[[{b: 1}]]",
@@ -269,7 +340,11 @@ mod tests {
     #[test]
     fn takes_null_where_it_is_allowed() {
         assert_verdicts("{type: string, nullable: true}", "[a, null]", "[1]");
-        assert_verdicts("{x-kubernetes-int-or-string: true, nullable: true}", "[a, 1, null]", "[true]");
+        assert_verdicts(
+            "{x-kubernetes-int-or-string: true, nullable: true}",
+            "[a, 1, null]",
+            "[true]",
+        );
         assert_verdicts(
             "{type: object, nullable: true, oneOf: [{required: [a]}, {required: [b]}]}",
             "[{a: 1}, null]",
@@ -285,7 +360,8 @@ mod tests {
 
     #[test]
     fn a_combinator_is_kept_unless_it_rests_on_a_default() {
-        let fields = "type: object, properties: {a: {type: integer, default: 1}, b: {type: integer}}";
+        let fields =
+            "type: object, properties: {a: {type: integer, default: 1}, b: {type: integer}}";
         for combinator in [
             "oneOf: [{properties: {a: {enum: [1]}}}, {properties: {a: {enum: [2]}}}]",
             "not: {properties: {a: {enum: [2]}}}",
@@ -293,21 +369,37 @@ mod tests {
         ] {
             assert_verdicts(&format!("{{{fields}, {combinator}}}"), "[{}]", "[{a: x}]");
         }
-        assert_verdicts(&format!("{{{fields}, not: {{required: [b]}} }}"), "[{}]", "[{b: 1}]");
-        let list = format!("{{type: array, items: {{{fields}}}, allOf: [{{items: {{required: [a]}} }}] }}");
+        assert_verdicts(
+            &format!("{{{fields}, not: {{required: [b]}} }}"),
+            "[{}]",
+            "[{b: 1}]",
+        );
+        let list = format!(
+            "{{type: array, items: {{{fields}}}, allOf: [{{items: {{required: [a]}} }}] }}"
+        );
         assert_verdicts(&list, "[[{}]]", "[[1]]");
     }
 
     #[test]
     fn patterns_are_written_for_javascript_or_left_out() {
         let spec = |field| export(field)["properties"]["spec"].to_string();
-        assert_eq!(spec(r"{pattern: '\A[[:digit:]]\z'}"), r#"{"pattern":"^[0-9]$"}"#);
-        assert_eq!(spec("{pattern: '(?m)^a$', not: {anyOf: [{pattern: '(?m)^b$'}]}}"), "{}");
+        assert_eq!(
+            spec(r"{pattern: '\A[[:digit:]]\z'}"),
+            r#"{"pattern":"^[0-9]$"}"#
+        );
+        assert_eq!(
+            spec("{pattern: '(?m)^a$', not: {anyOf: [{pattern: '(?m)^b$'}]}}"),
+            "{}"
+        );
     }
 
     #[test]
     fn stays_a_valid_schema() {
-        assert_verdicts("{type: number, minimum: 0, exclusiveMinimum: true}", "[0.5]", "[0]");
+        assert_verdicts(
+            "{type: number, minimum: 0, exclusiveMinimum: true}",
+            "[0.5]",
+            "[0]",
+        );
         let sloppy = "{type: array, enum: [], allOf: [], exclusiveMaximum: true, maxItems: null, items: {type: '', const: 1}}";
         assert_verdicts(sloppy, "[[2]]", "[1]");
     }

@@ -15,7 +15,9 @@ type Fill = fn(&Crd<'_>, &str) -> String;
 const PLACEHOLDERS: [(&str, Fill); 8] = [
     ("{group}", |crd, _| crd.group.to_owned()),
     ("{fullgroup}", |crd, _| crd.group.to_owned()),
-    ("{shortgroup}", |crd, _| crd.group.split('.').next().unwrap_or_default().to_owned()),
+    ("{shortgroup}", |crd, _| {
+        crd.group.split('.').next().unwrap_or_default().to_owned()
+    }),
     ("{kind}", |crd, _| crd.kind.to_lowercase()),
     ("{Kind}", |crd, _| pascal_case(crd.kind)),
     ("{plural}", |crd, _| crd.plural.to_owned()),
@@ -44,7 +46,9 @@ impl Layout {
     pub fn new(format: Format, pattern: Option<&str>) -> Result<Self, Failure> {
         let (default, endings): (_, &[&str]) = match format {
             Format::JsonSchema => ("{group}/{kind}_{version}", &[".json"]),
-            Format::TypeScript | Format::Declarations => ("{group}/{Kind}{Version}", &[".d.ts", ".ts"]),
+            Format::TypeScript | Format::Declarations => {
+                ("{group}/{Kind}{Version}", &[".d.ts", ".ts"])
+            }
         };
         let extension = match format {
             Format::JsonSchema => ".json",
@@ -52,12 +56,20 @@ impl Layout {
             Format::Declarations => ".d.ts",
         };
         let pattern = pattern.unwrap_or(default);
-        let reject = |why: &str| Failure::new(format!("`--filename-format` {} {why}", code(pattern)));
-        let stem = endings.iter().find_map(|ending| pattern.strip_suffix(ending)).unwrap_or(pattern);
+        let reject =
+            |why: &str| Failure::new(format!("`--filename-format` {} {why}", code(pattern)));
+        let stem = endings
+            .iter()
+            .find_map(|ending| pattern.strip_suffix(ending))
+            .unwrap_or(pattern);
         let mut rest = stem.trim_start_matches("./");
-        if rest.contains(['\\', ':']) || rest.split('/').any(|name| matches!(name, "" | "." | "..")) {
-            return Err(reject("is not the path of a file inside `--out`")
-                .help(format!("write names with `/` between them, such as `{default}`")));
+        if rest.contains(['\\', ':']) || rest.split('/').any(|name| matches!(name, "" | "." | ".."))
+        {
+            return Err(
+                reject("is not the path of a file inside `--out`").help(format!(
+                    "write names with `/` between them, such as `{default}`"
+                )),
+            );
         }
         let names_the_group = rest.contains("{group}") || rest.contains("{fullgroup}");
         let mut parts = Vec::new();
@@ -65,24 +77,33 @@ impl Layout {
             let (text, braced) = rest.split_at(start);
             let written = braced.split_inclusive('}').next().unwrap_or(braced);
             let Some(&(_, fill)) = PLACEHOLDERS.iter().find(|(name, _)| *name == written) else {
-                return Err(reject(&format!("has the unknown placeholder {}", code(written)))
-                    .help(format!("use {}", one_of(PLACEHOLDERS.map(|(name, _)| name)))));
+                return Err(
+                    reject(&format!("has the unknown placeholder {}", code(written))).help(
+                        format!("use {}", one_of(PLACEHOLDERS.map(|(name, _)| name))),
+                    ),
+                );
             };
             parts.extend([Part::Text(text.to_owned()), Part::Placeholder(fill)]);
             rest = &braced[written.len()..];
         }
         parts.push(Part::Text(format!("{rest}{extension}")));
-        Ok(Self { parts, names_the_group })
+        Ok(Self {
+            parts,
+            names_the_group,
+        })
     }
 
     /// The error is a name that cannot appear in a path. Rules reject those, but not a chart's placeholders.
     pub fn path(&self, crd: &Crd<'_>, version: &str) -> Result<String, String> {
         let is_plain = |name: &str| {
             name.starts_with(|first: char| first.is_ascii_alphanumeric())
-                && name.chars().all(|character| character.is_ascii_alphanumeric() || "-.".contains(character))
+                && name
+                    .chars()
+                    .all(|character| character.is_ascii_alphanumeric() || "-.".contains(character))
         };
-        if let Some(name) =
-            [crd.group, crd.kind, crd.plural, version].into_iter().find(|name| !is_plain(name))
+        if let Some(name) = [crd.group, crd.kind, crd.plural, version]
+            .into_iter()
+            .find(|name| !is_plain(name))
         {
             return Err(name.to_owned());
         }
@@ -95,17 +116,22 @@ impl Layout {
 
     /// What the paths of all versions of the CRD share. None if another group's files could share it too.
     pub fn family(&self, crd: &Crd<'_>) -> Option<String> {
-        self.path(crd, ANY_VERSION).ok().filter(|_| self.names_the_group)
+        self.path(crd, ANY_VERSION)
+            .ok()
+            .filter(|_| self.names_the_group)
     }
 
     /// The families that a path could belong to, each with the version that it would then be for.
     pub fn families_of(path: &str) -> impl Iterator<Item = (String, String)> {
         static VERSION: LazyLock<Result<Regex, regex::Error>> =
             LazyLock::new(|| Regex::new("[vV][0-9]+((alpha|beta)[0-9]+)?"));
-        VERSION.iter().flat_map(move |version| version.find_iter(path)).map(move |found| {
-            let family = [&path[..found.start()], ANY_VERSION, &path[found.end()..]].concat();
-            (family, found.as_str().to_lowercase())
-        })
+        VERSION
+            .iter()
+            .flat_map(move |version| version.find_iter(path))
+            .map(move |found| {
+                let family = [&path[..found.start()], ANY_VERSION, &path[found.end()..]].concat();
+                (family, found.as_str().to_lowercase())
+            })
     }
 }
 
@@ -130,7 +156,11 @@ mod tests {
             (Format::TypeScript, None, "a.b.io/HTTPRouteV1beta1.ts"),
             (Format::Declarations, None, "a.b.io/HTTPRouteV1beta1.d.ts"),
             (Format::Declarations, Some("{Kind}.ts"), "HTTPRoute.d.ts"),
-            (Format::JsonSchema, Some("./{shortgroup}/{plural}.{fullgroup}.json"), "a/routes.a.b.io.json"),
+            (
+                Format::JsonSchema,
+                Some("./{shortgroup}/{plural}.{fullgroup}.json"),
+                "a/routes.a.b.io.json",
+            ),
         ] {
             assert_eq!(path(format, pattern, "a.b.io").unwrap(), expected);
         }
@@ -138,11 +168,27 @@ mod tests {
 
     #[test]
     fn neither_a_pattern_nor_a_name_leads_out() {
-        for pattern in ["", "/{kind}", "../{kind}", "a/../../b", "a/", "..\\{kind}", "C:{kind}"] {
-            assert!(path(Format::JsonSchema, Some(pattern), "a.io").unwrap_err().contains("inside `--out`"));
+        for pattern in [
+            "",
+            "/{kind}",
+            "../{kind}",
+            "a/../../b",
+            "a/",
+            "..\\{kind}",
+            "C:{kind}",
+        ] {
+            assert!(
+                path(Format::JsonSchema, Some(pattern), "a.io")
+                    .unwrap_err()
+                    .contains("inside `--out`")
+            );
         }
         for pattern in ["{knid}", "{kind", "kind}", "{}"] {
-            assert!(path(Format::JsonSchema, Some(pattern), "a.io").unwrap_err().contains("placeholder"));
+            assert!(
+                path(Format::JsonSchema, Some(pattern), "a.io")
+                    .unwrap_err()
+                    .contains("placeholder")
+            );
         }
         for group in ["", "..", "../a", "/a", "a/../..", "a\\b"] {
             assert_eq!(path(Format::JsonSchema, None, group), Err(group.to_owned()));

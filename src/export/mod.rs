@@ -30,14 +30,18 @@ impl Format {
 /// v1beta1 keeps unknown fields unless told otherwise. Only an author who wrote so gets open objects,
 /// since catching a misspelt field is what an export is for.
 pub fn asks_to_keep_unknown_fields(crd: &Crd<'_>) -> bool {
-    crd.root.get("spec").is_some_and(|spec| spec.flag_of("preserveUnknownFields"))
+    crd.root
+        .get("spec")
+        .is_some_and(|spec| spec.flag_of("preserveUnknownFields"))
 }
 
 /// `v1beta1` as `V1beta1`, and `my-kind` as `MyKind`.
 fn pascal_case(name: &str) -> String {
     let words = name.split(|character: char| !character.is_ascii_alphanumeric());
     let capitalised = words.filter_map(|word| word.split_at_checked(1));
-    capitalised.map(|(first, rest)| first.to_ascii_uppercase() + rest).collect()
+    capitalised
+        .map(|(first, rest)| first.to_ascii_uppercase() + rest)
+        .collect()
 }
 
 /// The export of a CRD whose `openAPIV3Schema` is given.

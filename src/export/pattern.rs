@@ -31,13 +31,18 @@ pub fn portable(pattern: &str) -> Option<Cow<'_, str>> {
 fn is_shared_syntax(pattern: &str) -> bool {
     static SHARED: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
         let escaped = r"\\(?:[$^\\.*+?()\[\]{}|/fnrtv]|x[0-9a-fA-F]{2})";
-        let set = format!(r"\\(?:[dDsSwW]|[pP]\{{(?:{})\}})", CATEGORIES.replace(' ', "|"));
+        let set = format!(
+            r"\\(?:[dDsSwW]|[pP]\{{(?:{})\}})",
+            CATEGORIES.replace(' ', "|")
+        );
         // In brackets, a set cannot come before a `-` that is not the last character.
         let member = format!(r"(?:[^\\\]-]|\\-|{escaped})");
         let members = format!(r"(?:-|(?:{set})*{member})*(?:(?:{set})+-?)?");
         let count = r"(?:[*+?]|\{(?:0|[1-9][0-9]*)(?:,(?:0|[1-9][0-9]*)?)?\})\??";
         let atom = format!(r"[^$^\\*+?(\[\]{{}}|]|{escaped}|{set}|\[{members}\]");
-        Regex::new(&format!(r"^(?:(?:{atom})(?:{count})?|[$^|]|\\[bB]|\((?:\?:)?)*$"))
+        Regex::new(&format!(
+            r"^(?:(?:{atom})(?:{count})?|[$^|]|\\[bB]|\((?:\?:)?)*$"
+        ))
     });
     // A `]` that comes first in brackets, and a class such as `[:alpha:]`.
     static MISREAD: LazyLock<Result<Regex, regex::Error>> =
@@ -49,9 +54,10 @@ fn is_shared_syntax(pattern: &str) -> bool {
 fn write_part(part: &Hir, out: &mut String) -> Option<()> {
     match part.kind() {
         HirKind::Empty => {}
-        HirKind::Literal(text) => {
-            str::from_utf8(&text.0).ok()?.chars().for_each(|it| write_character(it, SPECIAL, out))
-        }
+        HirKind::Literal(text) => str::from_utf8(&text.0)
+            .ok()?
+            .chars()
+            .for_each(|it| write_character(it, SPECIAL, out)),
         HirKind::Class(Class::Unicode(class)) => write_class(class, out),
         HirKind::Class(Class::Bytes(class)) => write_class(&class.to_unicode_class()?, out),
         HirKind::Look(Look::Start) => out.push('^'),
@@ -98,9 +104,15 @@ fn write_class(class: &ClassUnicode, out: &mut String) {
             HirKind::Class(Class::Unicode(class)) => Some((name, class)),
             _ => None,
         };
-        CATEGORIES.split(' ').filter_map(|name| read(format!(r"\p{{{name}}}"))).collect()
+        CATEGORIES
+            .split(' ')
+            .filter_map(|name| read(format!(r"\p{{{name}}}")))
+            .collect()
     });
-    let (mut rest, is_negated) = (class.clone(), class.iter().any(|range| range.end() == char::MAX));
+    let (mut rest, is_negated) = (
+        class.clone(),
+        class.iter().any(|range| range.end() == char::MAX),
+    );
     if is_negated {
         rest.negate();
     }

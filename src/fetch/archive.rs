@@ -8,7 +8,9 @@ use crate::limits::{DOWNLOAD_BYTES, INNER_ARCHIVES};
 
 pub fn is_named_as_one(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    [".tgz", ".tar.gz", ".tar"].iter().any(|extension| name.ends_with(extension))
+    [".tgz", ".tar.gz", ".tar"]
+        .iter()
+        .any(|extension| name.ends_with(extension))
 }
 
 pub fn starts_as_one(bytes: &[u8]) -> bool {
@@ -21,13 +23,23 @@ pub fn unpack(name: &str, bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, Fai
         Failure::new(format!("cannot unpack `{name}`: {cause}"))
             .help("name a chart as `helm package` writes it, or a folder that holds the CRDs")
     };
-    let too_large = || failure(format!("it is larger than the limit of {} MiB", DOWNLOAD_BYTES >> 20));
+    let too_large = || {
+        failure(format!(
+            "it is larger than the limit of {} MiB",
+            DOWNLOAD_BYTES >> 20
+        ))
+    };
     if bytes.len() > DOWNLOAD_BYTES {
         return Err(too_large());
     }
     let read = |bytes: &[u8]| image::layer_files(bytes).map_err(|error| failure(error.message));
     let mut pending = Vec::from_iter(read(bytes)?);
-    let size_of = |files: &[(String, Vec<u8>)]| files.iter().map(|it| it.0.len() + it.1.len()).sum::<usize>();
+    let size_of = |files: &[(String, Vec<u8>)]| {
+        files
+            .iter()
+            .map(|it| it.0.len() + it.1.len())
+            .sum::<usize>()
+    };
     let (mut files, mut size, mut archives) = (BTreeMap::new(), size_of(&pending), 0);
     while let Some((path, content)) = pending.pop() {
         if !path.ends_with(".tgz") || path.rsplit('/').nth(1) != Some("charts") {
@@ -36,10 +48,14 @@ pub fn unpack(name: &str, bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, Fai
         }
         archives += 1;
         if archives > INNER_ARCHIVES {
-            return Err(failure(format!("it holds more than the limit of {INNER_ARCHIVES} packaged charts")));
+            return Err(failure(format!(
+                "it holds more than the limit of {INNER_ARCHIVES} packaged charts"
+            )));
         }
         for (below, content) in read(&content)? {
-            size += size_of(std::slice::from_ref(pending.push_mut((format!("{path}/{below}"), content))));
+            size += size_of(std::slice::from_ref(
+                pending.push_mut((format!("{path}/{below}"), content)),
+            ));
             if size > DOWNLOAD_BYTES {
                 return Err(too_large());
             }
@@ -73,7 +89,15 @@ mod tests {
     fn inner_archives_on_both_sides() {
         let inner = tar([("b/crds/b.yaml".to_owned(), b"text".to_vec())]);
         let chart = |count| tar((0..count).map(|at| (format!("a/charts/{at}.tgz"), inner.clone())));
-        assert_eq!(unpack("a.tgz", &chart(256)).unwrap()["a/charts/7.tgz/b/crds/b.yaml"], b"text");
-        assert!(unpack("a.tgz", &chart(257)).unwrap_err().message.ends_with("limit of 256 packaged charts"));
+        assert_eq!(
+            unpack("a.tgz", &chart(256)).unwrap()["a/charts/7.tgz/b/crds/b.yaml"],
+            b"text"
+        );
+        assert!(
+            unpack("a.tgz", &chart(257))
+                .unwrap_err()
+                .message
+                .ends_with("limit of 256 packaged charts")
+        );
     }
 }

@@ -36,7 +36,11 @@ pub struct Revision {
 impl Revision {
     /// For an answer that came just now, and that the next run has to ask for again.
     pub fn expired() -> Self {
-        Self { freshness: Freshness::expired(Timestamp::now()), validators: None, image_digest: None }
+        Self {
+            freshness: Freshness::expired(Timestamp::now()),
+            validators: None,
+            image_digest: None,
+        }
     }
 }
 
@@ -66,7 +70,9 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder: folder.or_else(default_folder) }
+        Self {
+            folder: folder.or_else(default_folder),
+        }
     }
 
     /// An entry that is damaged, or that cannot be read, counts as none.
@@ -86,14 +92,19 @@ impl Cache {
             StoredAnswer::Missing => Answer::Missing,
             StoredAnswer::Unusable { reason } => Answer::Unusable(reason),
         };
-        Some(Entry { answer, revision: header.revision })
+        Some(Entry {
+            answer,
+            revision: header.revision,
+        })
     }
 
     /// The error is a note for the user, since a run can do without the cache.
     pub fn write(&self, key: &str, entry: &Entry) -> Result<(), String> {
         const HELP: &str = "name a folder with `--cache-dir`";
         let Some(folder) = &self.folder else {
-            return Err(format!("downloads are not cached, since there is no home folder; {HELP}"));
+            return Err(format!(
+                "downloads are not cached, since there is no home folder; {HELP}"
+            ));
         };
         if let Err(error) = write_entry(folder, key, entry) {
             // On a full disk the old entry would stay, though the server has replaced or deleted its file.
@@ -131,11 +142,18 @@ fn entry_path(folder: &Path, key: &str) -> PathBuf {
 /// Writes a temporary file and renames it, so that another run sees the old entry or the new one, whole.
 fn write_entry(folder: &Path, key: &str, entry: &Entry) -> io::Result<()> {
     let answer = match &entry.answer {
-        Answer::Found(body) => StoredAnswer::Found { body_digest: Digest::of(body).to_string() },
+        Answer::Found(body) => StoredAnswer::Found {
+            body_digest: Digest::of(body).to_string(),
+        },
         Answer::Missing => StoredAnswer::Missing,
-        Answer::Unusable(reason) => StoredAnswer::Unusable { reason: reason.clone() },
+        Answer::Unusable(reason) => StoredAnswer::Unusable {
+            reason: reason.clone(),
+        },
     };
-    let header = serde_json::to_string(&Header { answer, revision: entry.revision.clone() })?;
+    let header = serde_json::to_string(&Header {
+        answer,
+        revision: entry.revision.clone(),
+    })?;
     fs::create_dir_all(folder)?;
     let mut file = NamedTempFile::new_in(folder)?;
     writeln!(file, "{header}")?;

@@ -25,7 +25,12 @@ pub struct Freshness {
 impl Freshness {
     /// For an answer that has to be confirmed on every run.
     pub fn expired(now: Timestamp) -> Self {
-        Self { checked_at: now.as_second(), initial_age: 0, lifetime: 0, max_age: None }
+        Self {
+            checked_at: now.as_second(),
+            initial_age: 0,
+            lifetime: 0,
+            max_age: None,
+        }
     }
 
     /// `earlier` is that of the copy which a 304 confirms. Its `Cache-Control` holds unless the 304 has one.
@@ -58,7 +63,9 @@ impl Freshness {
 }
 
 pub fn forbids_storing(served: &Served) -> bool {
-    list_items(&served.headers, CACHE_CONTROL).iter().any(|directive| directive == "no-store")
+    list_items(&served.headers, CACHE_CONTROL)
+        .iter()
+        .any(|directive| directive == "no-store")
 }
 
 /// The comma-separated items of every header of that name, in lower case.
@@ -79,7 +86,9 @@ fn stated_max_age(headers: &HeaderMap) -> Option<i64> {
     if varies_by_anything || directives.iter().any(|directive| directive == "no-cache") {
         return Some(0);
     }
-    let max_ages = directives.iter().filter_map(|directive| directive.strip_prefix("max-age="));
+    let max_ages = directives
+        .iter()
+        .filter_map(|directive| directive.strip_prefix("max-age="));
     max_ages.map(|text| parse_seconds(text).unwrap_or(0)).min()
 }
 
@@ -103,7 +112,10 @@ fn initial_age(headers: &HeaderMap, now: Timestamp) -> i64 {
 }
 
 fn parse_seconds(text: &str) -> Option<i64> {
-    text.trim_matches('"').parse().ok().filter(|seconds| *seconds >= 0)
+    text.trim_matches('"')
+        .parse()
+        .ok()
+        .filter(|seconds| *seconds >= 0)
 }
 
 #[cfg(test)]
@@ -121,11 +133,16 @@ mod tests {
             let (name, value) = line.split_once(": ").unwrap();
             headers.append(name, value.parse().unwrap());
         }
-        Served { headers, was_redirected: false }
+        Served {
+            headers,
+            was_redirected: false,
+        }
     }
 
     fn fresh_seconds(freshness: Freshness) -> usize {
-        (0..1000).filter(|seconds| freshness.is_fresh(seconds_after_noon(*seconds))).count()
+        (0..1000)
+            .filter(|seconds| freshness.is_fresh(seconds_after_noon(*seconds)))
+            .count()
     }
 
     #[test]
@@ -142,7 +159,10 @@ mod tests {
             ("cache-control: max-age=300\nvary: *", 0),
             ("cache-control: max-age=300\nage: 100", 200),
             ("cache-control: max-age=300\nage: -5", 0),
-            ("cache-control: max-age=300\ndate: Wed, 01 May 2024 11:59:00 GMT", 240),
+            (
+                "cache-control: max-age=300\ndate: Wed, 01 May 2024 11:59:00 GMT",
+                240,
+            ),
             ("cache-control: max-age=300\nexpires: 0", 300),
             ("expires: Wed, 01 May 2024 12:02:00 GMT", 120),
             ("expires: 0", 0),
@@ -154,9 +174,16 @@ mod tests {
 
     #[test]
     fn a_confirmation_keeps_the_lifetime_unless_it_states_one() {
-        let earlier = Freshness::of(&served("cache-control: max-age=300"), None, seconds_after_noon(-5000));
-        for (headers, expected) in [("", 300), ("cache-control: max-age=5", 5), ("cache-control: private", 0)]
-        {
+        let earlier = Freshness::of(
+            &served("cache-control: max-age=300"),
+            None,
+            seconds_after_noon(-5000),
+        );
+        for (headers, expected) in [
+            ("", 300),
+            ("cache-control: max-age=5", 5),
+            ("cache-control: private", 0),
+        ] {
             let freshness = Freshness::of(&served(headers), Some(earlier), seconds_after_noon(0));
             assert_eq!(fresh_seconds(freshness), expected, "{headers}");
         }
@@ -166,17 +193,25 @@ mod tests {
     fn a_confirmation_neither_moves_expires_nor_lifts_no_cache() {
         for (first, confirmation) in [
             ("expires: Wed, 01 May 2024 11:59:00 GMT", ""),
-            ("cache-control: no-cache", "expires: Wed, 01 May 2024 12:02:00 GMT"),
+            (
+                "cache-control: no-cache",
+                "expires: Wed, 01 May 2024 12:02:00 GMT",
+            ),
         ] {
             let earlier = Freshness::of(&served(first), None, seconds_after_noon(-500));
-            let freshness = Freshness::of(&served(confirmation), Some(earlier), seconds_after_noon(0));
+            let freshness =
+                Freshness::of(&served(confirmation), Some(earlier), seconds_after_noon(0));
             assert_eq!(fresh_seconds(freshness), 0, "{first}");
         }
     }
 
     #[test]
     fn a_copy_from_the_future_is_stale() {
-        let freshness = Freshness::of(&served("cache-control: max-age=300"), None, seconds_after_noon(1));
+        let freshness = Freshness::of(
+            &served("cache-control: max-age=300"),
+            None,
+            seconds_after_noon(1),
+        );
         assert!(!freshness.is_fresh(seconds_after_noon(0)));
     }
 }

@@ -37,8 +37,9 @@ impl Fetcher<'_> {
             Lookup::Ask(copy) => self.ask_registry(&reference, &wanted, copy, check)?,
         };
         let Answer::Found(packed) = answer else {
-            let message =
-                format!("cannot pull `{name}`: the registry had no such image when it last answered");
+            let message = format!(
+                "cannot pull `{name}`: the registry had no such image when it last answered"
+            );
             return Err(Failure::new(message).help("check the name, and that the image was pushed"));
         };
         archive::unpack(name, &packed)
@@ -51,31 +52,47 @@ impl Fetcher<'_> {
         copy: Option<Entry>,
         check: &dyn Fn(&Files) -> Result<(), Failure>,
     ) -> Result<Answer, Failure> {
-        let known_digest = self.revision_to_confirm(copy.as_ref()).and_then(|it| it.image_digest.clone());
-        let reply = match image::pull_if_changed(reference, &self.options.pull, known_digest.as_deref()) {
-            Ok(Some(image)) => {
-                self.notes.extend(image.notes);
-                check(&image.files)?;
-                if !wanted.is_pinned {
-                    self.note_how_to_pin(&wanted.name, &image.digest);
+        let known_digest = self
+            .revision_to_confirm(copy.as_ref())
+            .and_then(|it| it.image_digest.clone());
+        let reply =
+            match image::pull_if_changed(reference, &self.options.pull, known_digest.as_deref()) {
+                Ok(Some(image)) => {
+                    self.notes.extend(image.notes);
+                    check(&image.files)?;
+                    if !wanted.is_pinned {
+                        self.note_how_to_pin(&wanted.name, &image.digest);
+                    }
+                    let revision = Revision {
+                        image_digest: Some(image.digest),
+                        ..Revision::expired()
+                    };
+                    Reply::Changed {
+                        body: archive::pack(&image.files)?,
+                        revision,
+                        may_store: true,
+                    }
                 }
-                let revision = Revision { image_digest: Some(image.digest), ..Revision::expired() };
-                Reply::Changed { body: archive::pack(&image.files)?, revision, may_store: true }
-            }
-            Ok(None) => {
-                let revision = Revision { image_digest: known_digest, ..Revision::expired() };
-                Reply::Unchanged { revision, may_store: true }
-            }
-            Err(error) => match error.kind {
-                ErrorKind::Unreachable => Reply::Unreachable(error.into()),
-                ErrorKind::NotFound => {
-                    // The copy has to go, and the registry's own error says best what is missing.
-                    self.settle(wanted, copy, Reply::Missing)?;
-                    return Err(error.into());
+                Ok(None) => {
+                    let revision = Revision {
+                        image_digest: known_digest,
+                        ..Revision::expired()
+                    };
+                    Reply::Unchanged {
+                        revision,
+                        may_store: true,
+                    }
                 }
-                ErrorKind::Other => return Err(error.into()),
-            },
-        };
+                Err(error) => match error.kind {
+                    ErrorKind::Unreachable => Reply::Unreachable(error.into()),
+                    ErrorKind::NotFound => {
+                        // The copy has to go, and the registry's own error says best what is missing.
+                        self.settle(wanted, copy, Reply::Missing)?;
+                        return Err(error.into());
+                    }
+                    ErrorKind::Other => return Err(error.into()),
+                },
+            };
         self.settle(wanted, copy, reply)
     }
 }

@@ -78,7 +78,12 @@ pub fn rebase(location: &str, folder: &Path) -> PathBuf {
 impl<'o> Fetcher<'o> {
     pub fn new(options: &'o Options) -> Self {
         let cache = Cache::new(options.cache_dir.clone());
-        Self { options, cache, servers_with_outage: BTreeSet::new(), notes: Vec::new() }
+        Self {
+            options,
+            cache,
+            servers_with_outage: BTreeSet::new(),
+            notes: Vec::new(),
+        }
     }
 
     /// Reads a URL, an image or an archive. Gives None for a plain file or folder.
@@ -93,16 +98,20 @@ impl<'o> Fetcher<'o> {
         let text = path.to_str().unwrap_or_default();
         if address::is_url(text) {
             let address = Address::parse(text, self.options.pull.use_http)?;
-            let bytes =
-                self.file(&address, &|bytes| check(Fetched::from_bytes(address.name(), bytes.to_vec())?))?;
+            let bytes = self.file(&address, &|bytes| {
+                check(Fetched::from_bytes(address.name(), bytes.to_vec())?)
+            })?;
             return Fetched::from_bytes(address.name(), bytes).map(Some);
         }
         if is_image(text) && !source.is_file(path) && !source.is_folder(path) {
-            let files = self.image(text, &|files| check(Fetched::from_files(text, files.clone())))?;
+            let files = self.image(text, &|files| {
+                check(Fetched::from_files(text, files.clone()))
+            })?;
             return Ok(Some(Fetched::from_files(text, files)));
         }
         if archive::is_named_as_one(text) && !source.is_folder(path) {
-            return Fetched::from_bytes(source.name(path), source.read(path, DOWNLOAD_BYTES)?).map(Some);
+            return Fetched::from_bytes(source.name(path), source.read(path, DOWNLOAD_BYTES)?)
+                .map(Some);
         }
         Ok(None)
     }
@@ -124,10 +133,16 @@ impl Fetched {
         if archive::is_named_as_one(&name) || archive::starts_as_one(&bytes) {
             return Ok(Self::from_files(&name, archive::unpack(&name, &bytes)?));
         }
-        Ok(Self { name, payload: Payload::File(bytes) })
+        Ok(Self {
+            name,
+            payload: Payload::File(bytes),
+        })
     }
 
     fn from_files(name: &str, files: Files) -> Self {
-        Self { name: name.to_owned(), payload: Payload::Tree(files) }
+        Self {
+            name: name.to_owned(),
+            payload: Payload::Tree(files),
+        }
     }
 }

@@ -47,7 +47,10 @@ impl Fetcher<'_> {
     pub(super) fn look_up(&mut self, wanted: &Wanted) -> Result<Lookup, Failure> {
         let Some(copy) = self.cache.read(&wanted.key) else {
             if self.options.offline {
-                let message = format!("`{}` is not in the cache, and the run is offline", wanted.name);
+                let message = format!(
+                    "`{}` is not in the cache, and the run is offline",
+                    wanted.name
+                );
                 return Err(Failure::new(message).help(
                     "run once with `--offline=false`, and keep the cache's folder; \
                      a file that is served with `no-store` is kept only if it is pinned",
@@ -84,23 +87,45 @@ impl Fetcher<'_> {
         reply: Reply,
     ) -> Result<Answer, Failure> {
         match reply {
-            Reply::Changed { body, revision, may_store } => {
-                Ok(self.replace_copy(wanted, Entry { answer: Answer::Found(body), revision }, may_store))
-            }
-            Reply::Unchanged { revision, may_store } => {
+            Reply::Changed {
+                body,
+                revision,
+                may_store,
+            } => Ok(self.replace_copy(
+                wanted,
+                Entry {
+                    answer: Answer::Found(body),
+                    revision,
+                },
+                may_store,
+            )),
+            Reply::Unchanged {
+                revision,
+                may_store,
+            } => {
                 let Some(copy) = copy else {
                     return Err(Failure::new(format!(
                         "the server confirmed `{}`, which has no copy",
                         wanted.name
                     )));
                 };
-                Ok(self.replace_copy(wanted, Entry { answer: copy.answer, revision }, may_store))
+                Ok(self.replace_copy(
+                    wanted,
+                    Entry {
+                        answer: copy.answer,
+                        revision,
+                    },
+                    may_store,
+                ))
             }
             // This overwrites the copy, so that a deleted file does not come back in the next outage. It also
             // lets an offline run go on to the next schema location, as this run does.
             Reply::Missing => Ok(self.replace_copy(
                 wanted,
-                Entry { answer: Answer::Missing, revision: Revision::expired() },
+                Entry {
+                    answer: Answer::Missing,
+                    revision: Revision::expired(),
+                },
                 true,
             )),
             Reply::Unusable(reason) => {
@@ -108,7 +133,14 @@ impl Fetcher<'_> {
                 if copy.is_some_and(|copy| matches!(copy.answer, Answer::Found(_))) {
                     return Ok(answer);
                 }
-                Ok(self.replace_copy(wanted, Entry { answer, revision: Revision::expired() }, true))
+                Ok(self.replace_copy(
+                    wanted,
+                    Entry {
+                        answer,
+                        revision: Revision::expired(),
+                    },
+                    true,
+                ))
             }
             Reply::Unreachable(failure) => self.stand_in(wanted, copy, failure),
         }
@@ -139,7 +171,10 @@ impl Fetcher<'_> {
         // A schema location has a file for each kind, and one note says enough about its server.
         if self.servers_with_outage.insert(wanted.server.clone()) {
             let checked_at = copy.revision.freshness.checked_at();
-            self.add_note(&format!("{}; the cache was used instead, as of {checked_at}", failure.message));
+            self.add_note(&format!(
+                "{}; the cache was used instead, as of {checked_at}",
+                failure.message
+            ));
         }
         Ok(copy.answer)
     }

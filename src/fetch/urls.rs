@@ -33,7 +33,8 @@ impl Fetcher<'_> {
             Lookup::Cached(answer) => answer,
             Lookup::Ask(copy) => {
                 let request = self.request(address, copy.as_ref());
-                let mut downloads = image::download(&[request], DOWNLOAD_BYTES as u64, &self.options.pull);
+                let mut downloads =
+                    image::download(&[request], DOWNLOAD_BYTES as u64, &self.options.pull);
                 let download = downloads.pop().unwrap_or(Ok(Download::Missing));
                 let reply = read_download(address, copy.as_ref(), download)?;
                 if let Reply::Changed { body, .. } = &reply {
@@ -69,11 +70,18 @@ impl Fetcher<'_> {
                 Lookup::Cached(answer) => {
                     answers.insert(position, Ok(answer));
                 }
-                Lookup::Ask(copy) => pending.push(Pending { position, address, wanted, copy }),
+                Lookup::Ask(copy) => pending.push(Pending {
+                    position,
+                    address,
+                    wanted,
+                    copy,
+                }),
             }
         }
-        let requests: Vec<_> =
-            pending.iter().map(|file| self.request(file.address, file.copy.as_ref())).collect();
+        let requests: Vec<_> = pending
+            .iter()
+            .map(|file| self.request(file.address, file.copy.as_ref()))
+            .collect();
         let downloads = image::download(&requests, SCHEMA_BYTES as u64, &self.options.pull);
         // Every reply is settled even after a failure, so that no 404 among the later ones is forgotten.
         for (file, download) in pending.into_iter().zip(downloads) {
@@ -98,13 +106,23 @@ impl Fetcher<'_> {
     }
 
     fn request<'a>(&self, address: &'a Address, copy: Option<&'a Entry>) -> FileRequest<'a> {
-        let validators = self.revision_to_confirm(copy).and_then(|revision| revision.validators.as_ref());
-        FileRequest { url: &address.url, is_pinned: address.pin.is_some(), validators }
+        let validators = self
+            .revision_to_confirm(copy)
+            .and_then(|revision| revision.validators.as_ref());
+        FileRequest {
+            url: &address.url,
+            is_pinned: address.pin.is_some(),
+            validators,
+        }
     }
 }
 
 fn wanted_as(purpose: &str, address: &Address) -> Wanted {
-    let pin = address.pin.as_ref().map(Digest::to_string).unwrap_or_default();
+    let pin = address
+        .pin
+        .as_ref()
+        .map(Digest::to_string)
+        .unwrap_or_default();
     Wanted {
         key: format!("{purpose} {} {pin}", address.url),
         name: address.name(),
@@ -120,16 +138,33 @@ fn read_download(
     download: Result<Download, ImageError>,
 ) -> Result<Reply, Failure> {
     match download {
-        Ok(Download::File { body, validators, served }) => {
-            address.verify(&body).map_err(|failure| address.cannot_download(failure))?;
+        Ok(Download::File {
+            body,
+            validators,
+            served,
+        }) => {
+            address
+                .verify(&body)
+                .map_err(|failure| address.cannot_download(failure))?;
             let freshness = Freshness::of(&served, None, Timestamp::now());
-            let revision = Revision { freshness, validators: Some(validators), image_digest: None };
-            Ok(Reply::Changed { body, revision, may_store: !forbids_storing(&served) })
+            let revision = Revision {
+                freshness,
+                validators: Some(validators),
+                image_digest: None,
+            };
+            Ok(Reply::Changed {
+                body,
+                revision,
+                may_store: !forbids_storing(&served),
+            })
         }
         Ok(Download::NotModified(served)) => {
             let mut revision = copy.map_or_else(Revision::expired, |copy| copy.revision.clone());
             revision.freshness = Freshness::of(&served, Some(revision.freshness), Timestamp::now());
-            Ok(Reply::Unchanged { revision, may_store: !forbids_storing(&served) })
+            Ok(Reply::Unchanged {
+                revision,
+                may_store: !forbids_storing(&served),
+            })
         }
         Ok(Download::Missing) => Ok(Reply::Missing),
         Err(error) if error.kind == ErrorKind::Unreachable => {

@@ -75,13 +75,21 @@ pub struct Excerpt {
 
 impl Place {
     pub fn whole(file: impl Into<String>) -> Self {
-        Self { file: file.into(), document: None, pointer: None, excerpt: None }
+        Self {
+            file: file.into(),
+            document: None,
+            pointer: None,
+            excerpt: None,
+        }
     }
 
     /// `file:line:column`, or as much of it as there is.
     pub fn location(&self) -> String {
         let file = &self.file;
-        self.excerpt.as_ref().map_or_else(|| file.clone(), |at| format!("{file}:{}:{}", at.line, at.column))
+        self.excerpt.as_ref().map_or_else(
+            || file.clone(),
+            |at| format!("{file}:{}:{}", at.line, at.column),
+        )
     }
 }
 
@@ -90,10 +98,17 @@ pub fn bulk_bytes(notes: &[String], extra: &[(&str, serde_json::Value)]) -> usiz
     const USUAL: usize = 2 << 10;
     fn size(value: &serde_json::Value) -> usize {
         let items = value.as_array().into_iter().flatten().map(size);
-        let entries = value.as_object().into_iter().flatten().map(|(key, value)| key.len() + size(value));
+        let entries = value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(key, value)| key.len() + size(value));
         16 + value.as_str().map_or(0, str::len) + items.chain(entries).sum::<usize>()
     }
-    let sizes = notes.iter().map(String::len).chain(extra.iter().map(|(_, value)| size(value)));
+    let sizes = notes
+        .iter()
+        .map(String::len)
+        .chain(extra.iter().map(|(_, value)| size(value)));
     sizes.sum::<usize>().saturating_sub(USUAL)
 }
 
@@ -117,8 +132,14 @@ impl Diagnostic {
     }
 
     pub fn pointer_bytes(&self) -> usize {
-        let places = self.place.iter().chain(self.related.iter().map(|related| &related.place));
-        places.filter_map(|place| place.pointer.as_ref()).map(String::len).sum()
+        let places = self
+            .place
+            .iter()
+            .chain(self.related.iter().map(|related| &related.place));
+        places
+            .filter_map(|place| place.pointer.as_ref())
+            .map(String::len)
+            .sum()
     }
 
     pub fn excerpt(&self) -> Option<&Excerpt> {
@@ -126,7 +147,9 @@ impl Diagnostic {
     }
 
     pub fn location(&self) -> String {
-        self.place.as_ref().map_or_else(|| "crdvet".to_owned(), Place::location)
+        self.place
+            .as_ref()
+            .map_or_else(|| "crdvet".to_owned(), Place::location)
     }
 
     /// Where the fix goes: the Go line if there is one.
@@ -137,6 +160,11 @@ impl Diagnostic {
     /// Reports are in this order: by place, then by rule.
     pub fn sort_key(&self) -> (Option<&String>, Option<(usize, usize)>, &str, &str) {
         let position = self.excerpt().map(|at| (at.line, at.column));
-        (self.place.as_ref().map(|place| &place.file), position, self.rule, &self.message)
+        (
+            self.place.as_ref().map(|place| &place.file),
+            position,
+            self.rule,
+            &self.message,
+        )
     }
 }

@@ -65,8 +65,10 @@ impl Finding {
 
     /// What to do in the Go types, such as "add `// +listType=atomic`".
     pub fn marker(&mut self, advice: impl Into<String>) -> &mut Self {
-        self.generated_help =
-            Some(format!("in the Go type, {}, then run controller-gen again", advice.into()));
+        self.generated_help = Some(format!(
+            "in the Go type, {}, then run controller-gen again",
+            advice.into()
+        ));
         self
     }
 
@@ -136,7 +138,10 @@ pub struct Findings {
 
 impl Findings {
     pub fn new(selection: Selection) -> Self {
-        Self { selection, ..Self::default() }
+        Self {
+            selection,
+            ..Self::default()
+        }
     }
 
     /// Whether any of the rules is turned on.
@@ -146,7 +151,10 @@ impl Findings {
 
     /// The checks to run. They must not depend on each other.
     pub fn plan<Run: Copy>(&self, checks: &[Check<Run>]) -> Vec<Run> {
-        let wanted = checks.iter().filter(|(rules, _)| self.wants(rules)).map(|(_, run)| *run);
+        let wanted = checks
+            .iter()
+            .filter(|(rules, _)| self.wants(rules))
+            .map(|(_, run)| *run);
         #[cfg(test)]
         if self.selection.is_reversed {
             return wanted.rev().collect();
@@ -163,8 +171,10 @@ impl Findings {
         let message = message.into();
         // The previous finding is complete only now.
         let previous = self.list.items().last().filter(|_| !self.has_overflowed());
-        let bytes = message.len() + previous.map_or(0, |it| super::bulk_bytes(&it.notes, &it.extra));
-        self.list.push(Finding::new(rule, at.into(), message), bytes)
+        let bytes =
+            message.len() + previous.map_or(0, |it| super::bulk_bytes(&it.notes, &it.extra));
+        self.list
+            .push(Finding::new(rule, at.into(), message), bytes)
     }
 
     pub fn skip(&mut self, skipped: Skipped) {
@@ -191,8 +201,12 @@ impl Findings {
     }
 
     fn blame_latest(&mut self, place: (NodeId, Option<Text>), why: Doubt) {
-        let position = self.mark().checked_sub(1).filter(|_| !self.has_overflowed());
-        if let Some(latest) = position.and_then(|position| self.list.items_mut().get_mut(position)) {
+        let position = self
+            .mark()
+            .checked_sub(1)
+            .filter(|_| !self.has_overflowed());
+        if let Some(latest) = position.and_then(|position| self.list.items_mut().get_mut(position))
+        {
             latest.doubt = Some(why);
             self.doubts.entry(place).or_default().push(position);
         }
@@ -214,7 +228,9 @@ impl Findings {
     }
 
     pub fn is_unknown(&self, node: &Node) -> bool {
-        self.doubts.get(&(node.id(), None)).is_some_and(|causes| causes.contains(&None))
+        self.doubts
+            .get(&(node.id(), None))
+            .is_some_and(|causes| causes.contains(&None))
     }
 
     /// Whether the key that holds the value is unknown.
@@ -241,18 +257,31 @@ impl Findings {
     /// For a generated CRD, gives the findings since the mark their advice about the Go types.
     pub fn prefer_markers(&mut self, mark: usize, is_generated: bool) {
         for finding in self.since(mark).iter_mut().filter(|_| is_generated) {
-            finding.help = finding.generated_help.take().map(Help::from).or(finding.help.take());
+            finding.help = finding
+                .generated_help
+                .take()
+                .map(Help::from)
+                .or(finding.help.take());
         }
     }
 
     /// Those that are turned on and rest on nothing doubtful. After an overflow, only the first few.
     pub fn into_certain(self) -> Vec<Finding> {
-        let Self { list, doubts, unknown_keys, selection, .. } = self;
+        let Self {
+            list,
+            doubts,
+            unknown_keys,
+            selection,
+            ..
+        } = self;
         let all = list.items();
         let rank = |position: usize| all.get(position).map(|finding| (finding.rank(), position));
-        let lowest = |causes: Vec<Option<usize>>| causes.into_iter().map(|it| it.and_then(rank)).min();
-        let doubts: HashMap<_, _> =
-            doubts.into_iter().map(|(place, causes)| (place, lowest(causes))).collect();
+        let lowest =
+            |causes: Vec<Option<usize>>| causes.into_iter().map(|it| it.and_then(rank)).min();
+        let doubts: HashMap<_, _> = doubts
+            .into_iter()
+            .map(|(place, causes)| (place, lowest(causes)))
+            .collect();
         let is_certain = |(position, finding): (usize, &Finding)| {
             let own = Some(rank(position));
             let is_doubted = |id, key: Option<&Text>| match doubts.get(&(id, key.cloned())) {
@@ -260,10 +289,14 @@ impl Findings {
                 cause => cause.is_some_and(|it| *it < own),
             };
             selection.has(finding.rule.id)
-                && !finding.premises.iter().chain(finding.places()).any(|at| match at {
-                    At::Missing(id, key) => is_doubted(*id, None) || is_doubted(*id, Some(key)),
-                    _ => at.node().is_some_and(|id| is_doubted(id, None)),
-                })
+                && !finding
+                    .premises
+                    .iter()
+                    .chain(finding.places())
+                    .any(|at| match at {
+                        At::Missing(id, key) => is_doubted(*id, None) || is_doubted(*id, Some(key)),
+                        _ => at.node().is_some_and(|id| is_doubted(id, None)),
+                    })
         };
         let certain: Vec<_> = all.iter().enumerate().map(is_certain).collect();
         drop(doubts);

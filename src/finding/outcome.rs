@@ -84,7 +84,10 @@ pub struct ExpressionCost {
 
 impl SchemaCost {
     pub fn total(&self) -> u64 {
-        self.expressions.iter().map(ExpressionCost::total).fold(0, u64::saturating_add)
+        self.expressions
+            .iter()
+            .map(ExpressionCost::total)
+            .fold(0, u64::saturating_add)
     }
 }
 
@@ -96,13 +99,20 @@ impl ExpressionCost {
 
 impl From<Failure> for Outcome {
     fn from(failure: Failure) -> Self {
-        Self { failures: vec![failure], ..Self::default() }
+        Self {
+            failures: vec![failure],
+            ..Self::default()
+        }
     }
 }
 
 impl Counts {
     pub fn tally(&mut self, severity: Severity) {
-        *if severity == Severity::Error { &mut self.errors } else { &mut self.warnings } += 1;
+        *if severity == Severity::Error {
+            &mut self.errors
+        } else {
+            &mut self.warnings
+        } += 1;
     }
 }
 
@@ -164,7 +174,11 @@ impl Outcome {
     /// 0: no error found. 1: errors found. 2: the check could not be done.
     pub fn exit_status(&self) -> u8 {
         let has_faults = self.counts.errors > 0 || self.strict && self.counts.warnings > 0;
-        if self.failures.is_empty() { has_faults.into() } else { 2 }
+        if self.failures.is_empty() {
+            has_faults.into()
+        } else {
+            2
+        }
     }
 }
 

@@ -65,8 +65,12 @@ impl Rule {
 
     /// Markdown: all that follows the summary.
     pub fn explanation(&self) -> String {
-        let lines: Vec<_> =
-            self.doc.iter().skip(1).map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+        let lines: Vec<_> = self
+            .doc
+            .iter()
+            .skip(1)
+            .map(|line| line.strip_prefix(' ').unwrap_or(line))
+            .collect();
         lines.join("\n").trim().to_owned()
     }
 }

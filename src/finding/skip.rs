@@ -34,11 +34,21 @@ pub struct Skipped {
 impl Skipped {
     pub fn file(why: Skip, name: &str) -> Self {
         let [api_version, kind, object] = Default::default();
-        Self { why, file: name.into(), line: None, api_version, kind, name: object }
+        Self {
+            why,
+            file: name.into(),
+            line: None,
+            api_version,
+            kind,
+            name: object,
+        }
     }
 
     pub fn unparsed(why: Skip, file: &File, error: &SyntaxError) -> Self {
-        Self { line: Some(file.text.line_of(error.span.start)), ..Self::file(why, &file.name) }
+        Self {
+            line: Some(file.text.line_of(error.span.start)),
+            ..Self::file(why, &file.name)
+        }
     }
 
     pub fn object(why: Skip, file: &File, object: &Node) -> Self {
@@ -46,7 +56,10 @@ impl Skipped {
             line: object.span.map(|span| file.text.line_of(span.start)),
             api_version: object.text_of("apiVersion").into(),
             kind: object.text_of("kind").into(),
-            name: object.at(&["metadata", "name"]).map_or("", Node::text).into(),
+            name: object
+                .at(&["metadata", "name"])
+                .map_or("", Node::text)
+                .into(),
             ..Self::file(why, &file.name)
         }
     }

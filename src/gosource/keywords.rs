@@ -23,15 +23,17 @@ fn markers_for(keyword: &str) -> Vec<String> {
         "example" => &["kubebuilder:example"],
         "nullable" => &["nullable"],
         "title" => &["kubebuilder:title"],
-        "x-kubernetes-embedded-resource" => {
-            &["kubebuilder:validation:EmbeddedResource", "kubebuilder:validation:XEmbeddedResource"]
-        }
+        "x-kubernetes-embedded-resource" => &[
+            "kubebuilder:validation:EmbeddedResource",
+            "kubebuilder:validation:XEmbeddedResource",
+        ],
         "x-kubernetes-int-or-string" => &["kubebuilder:validation:XIntOrString"],
         "x-kubernetes-list-type" => &["listType", "k8s:listType"],
         "x-kubernetes-map-type" => &["mapType", "structType"],
-        "x-kubernetes-preserve-unknown-fields" => {
-            &["kubebuilder:pruning:PreserveUnknownFields", "kubebuilder:validation:XPreserveUnknownFields"]
-        }
+        "x-kubernetes-preserve-unknown-fields" => &[
+            "kubebuilder:pruning:PreserveUnknownFields",
+            "kubebuilder:validation:XPreserveUnknownFields",
+        ],
         MAP_KEYS => &["listMapKey", "k8s:listMapKey"],
         RULES => &[RULE_MARKER],
         _ if VALIDATIONS.split(' ').any(|known| known == keyword) => {
@@ -52,7 +54,12 @@ enum Match<'r> {
 }
 
 /// `links` lead from `schema`, which is the kind's.
-pub fn trace<'r>(root: Site<'r>, schema: &Node, links: &[Link<'_>], focus: Focus<'_>) -> Option<Spot<'r>> {
+pub fn trace<'r>(
+    root: Site<'r>,
+    schema: &Node,
+    links: &[Link<'_>],
+    focus: Focus<'_>,
+) -> Option<Spot<'r>> {
     let mut way = vec![(root, schema)];
     let mut links = links;
     while let Some(((site, schema), (first, rest))) = way.last().zip(links.split_first()) {
@@ -69,14 +76,18 @@ pub fn trace<'r>(root: Site<'r>, schema: &Node, links: &[Link<'_>], focus: Focus
                 }
                 (site, 2)
             }
-            ("required", [Link::Item(_, name)]) => return Some(required(&site.property(name.text())?)),
+            ("required", [Link::Item(_, name)]) => {
+                return Some(required(&site.property(name.text())?));
+            }
             (keyword, _) => {
                 // With no marker, a patch added it or the Go has changed. Other differences suggest the latter.
                 let is_explained = site.is_foreign()
                     || markers_for(keyword).is_empty()
                     || ["type", "format"].contains(&keyword);
                 let is_current = || {
-                    let whole = way.iter().filter(|(_, schema)| schema.get("type").is_some());
+                    let whole = way
+                        .iter()
+                        .filter(|(_, schema)| schema.get("type").is_some());
                     whole.into_iter().all(|(site, schema)| site.fits(schema))
                 };
                 return match find(site, schema, keyword, rest, focus) {
@@ -98,7 +109,11 @@ pub fn trace<'r>(root: Site<'r>, schema: &Node, links: &[Link<'_>], focus: Focus
 }
 
 fn required<'r>(site: &Site<'r>) -> Spot<'r> {
-    let names = ["kubebuilder:validation:Required", "required", "k8s:required"];
+    let names = [
+        "kubebuilder:validation:Required",
+        "required",
+        "k8s:required",
+    ];
     marker_among(site, &names).unwrap_or(site.declaration)
 }
 
@@ -123,27 +138,42 @@ fn find<'r>(
     links: &[Link<'_>],
     focus: Focus<'_>,
 ) -> Match<'r> {
-    let Some(whole) = schema.get(keyword) else { return Match::Silent };
-    let position = if let Some(Link::Item(position, _)) = links.first() { Some(*position) } else { None };
+    let Some(whole) = schema.get(keyword) else {
+        return Match::Silent;
+    };
+    let position = if let Some(Link::Item(position, _)) = links.first() {
+        Some(*position)
+    } else {
+        None
+    };
     if keyword == RULES {
         return find_rule(site, whole, position.unwrap_or(0), links.get(1), focus);
     }
     let names = markers_for(keyword);
-    let of_marker = |marker: &Marker<'r>| Some((marker.spot, names.iter().find_map(|it| marker.value(it))?));
+    let of_marker =
+        |marker: &Marker<'r>| Some((marker.spot, names.iter().find_map(|it| marker.value(it))?));
     let mut written: Vec<_> = site.markers.iter().filter_map(of_marker).collect();
     if written.is_empty() {
         let constants = marker_among(site, &["k8s:enum"]).filter(|_| keyword == "enum");
         return constants.map_or(Match::Silent, Match::Found);
     }
     // Each key has a marker of its own.
-    let key = whole.items().get(position.unwrap_or(0)).filter(|_| keyword == MAP_KEYS);
+    let key = whole
+        .items()
+        .get(position.unwrap_or(0))
+        .filter(|_| keyword == MAP_KEYS);
     written.retain(|(_, value)| says(*value, key.unwrap_or(whole)));
     let Some((marker, value)) = of_repeat(written, whole, key.and(position).unwrap_or(0)) else {
         return Match::Differs;
     };
-    let item =
-        position.filter(|_| keyword == "enum").and_then(|position| value.items().get(position).copied());
-    Match::Found(item.unwrap_or(if links.is_empty() { narrow(value, focus, marker) } else { marker }))
+    let item = position
+        .filter(|_| keyword == "enum")
+        .and_then(|position| value.items().get(position).copied());
+    Match::Found(item.unwrap_or(if links.is_empty() {
+        narrow(value, focus, marker)
+    } else {
+        marker
+    }))
 }
 
 /// `key` is the step into the rule's entry, if the finding takes one.
@@ -154,31 +184,59 @@ fn find_rule<'r>(
     key: Option<&Link<'_>>,
     focus: Focus<'_>,
 ) -> Match<'r> {
-    let Some(entry) = rules.items().get(position) else { return Match::Silent };
+    let Some(entry) = rules.items().get(position) else {
+        return Match::Silent;
+    };
     let text_of = |marker: &Marker<'_>, key| marker.argument(RULE_MARKER, key).map(Spot::string);
-    let has = |marker: &Marker<'_>, key| text_of(marker, key).unwrap_or_default() == entry.text_of(key);
-    let mut same: Vec<_> = site.markers.iter().filter(|it| it.is(RULE_MARKER) && has(it, "rule")).collect();
+    let has =
+        |marker: &Marker<'_>, key| text_of(marker, key).unwrap_or_default() == entry.text_of(key);
+    let mut same: Vec<_> = site
+        .markers
+        .iter()
+        .filter(|it| it.is(RULE_MARKER) && has(it, "rule"))
+        .collect();
     // A message only tells equal rules apart. One that was reworded leaves the rule where it is.
     if same.iter().any(|marker| has(marker, "message")) {
         same.retain(|marker| has(marker, "message"));
     }
     if let Some(marker) = of_repeat(same, rules, position) {
-        let Some(key) = key else { return Match::Found(marker.spot) };
-        let value = marker.argument(RULE_MARKER, key_of(key)).filter(|value| says(*value, key.node()));
-        return value.map_or(Match::Differs, |value| Match::Found(narrow(value, focus, value)));
+        let Some(key) = key else {
+            return Match::Found(marker.spot);
+        };
+        let value = marker
+            .argument(RULE_MARKER, key_of(key))
+            .filter(|value| says(*value, key.node()));
+        return value.map_or(Match::Differs, |value| {
+            Match::Found(narrow(value, focus, value))
+        });
     }
     if let Some(marker) = shorthand(site, entry.text_of("rule")) {
         return Match::Found(marker);
     }
-    let generated: HashSet<_> = rules.items().iter().map(|entry| entry.text_of("rule")).collect();
-    let mut own = site.markers.iter().filter_map(|marker| text_of(marker, "rule"));
-    if own.all(|rule| generated.contains(&*rule)) { Match::Silent } else { Match::Differs }
+    let generated: HashSet<_> = rules
+        .items()
+        .iter()
+        .map(|entry| entry.text_of("rule"))
+        .collect();
+    let mut own = site
+        .markers
+        .iter()
+        .filter_map(|marker| text_of(marker, "rule"));
+    if own.all(|rule| generated.contains(&*rule)) {
+        Match::Silent
+    } else {
+        Match::Differs
+    }
 }
 
 /// The marker for which controller-gen itself wrote the rule.
 fn shorthand<'r>(site: &Site<'r>, rule: &str) -> Option<Spot<'r>> {
     const IMMUTABLE: [&str; 1] = ["k8s:immutable"];
-    let tested: Vec<_> = rule.split("has(self.").skip(1).filter_map(|rest| rest.split(')').next()).collect();
+    let tested: Vec<_> = rule
+        .split("has(self.")
+        .skip(1)
+        .filter_map(|rest| rest.split(')').next())
+        .collect();
     let name = match tested[..] {
         [] => return marker_among(site, &IMMUTABLE).filter(|_| rule == "self == oldSelf"),
         [field] if rule.starts_with("!has(oldSelf.") => {
@@ -189,6 +247,15 @@ fn shorthand<'r>(site: &Site<'r>, rule: &str) -> Option<Spot<'r>> {
         _ => "AtLeastOneOf",
     };
     let name = format!("{VALIDATION}{name}");
-    let lists_them = |value: Spot<'_>| value.items().into_iter().map(Spot::string).eq(tested.iter().copied());
-    site.markers.iter().find(|marker| marker.value(&name).is_some_and(lists_them)).map(|marker| marker.spot)
+    let lists_them = |value: Spot<'_>| {
+        value
+            .items()
+            .into_iter()
+            .map(Spot::string)
+            .eq(tested.iter().copied())
+    };
+    site.markers
+        .iter()
+        .find(|marker| marker.value(&name).is_some_and(lists_them))
+        .map(|marker| marker.spot)
 }

@@ -58,7 +58,11 @@ pub struct Origin {
 
 impl<'s> GoSource<'s> {
     pub fn new(source: &'s dyn Source, image_folder: Option<PathBuf>) -> Self {
-        Self { source, image_folder, known: Mutex::default() }
+        Self {
+            source,
+            image_folder,
+            known: Mutex::default(),
+        }
     }
 
     /// `way` leads to a node of the file with that name.
@@ -67,17 +71,26 @@ impl<'s> GoSource<'s> {
         crd::is_generated(object).then_some(())?;
         let repository = self.repository(file)?;
         let near = source::absolute(Path::new(file));
-        let generated = kinds::Generated { reader: repository.reader(self.source), object, path: &near };
+        let generated = kinds::Generated {
+            reader: repository.reader(self.source),
+            object,
+            path: &near,
+        };
         let spot = settings::trace(&generated, links, focus)?;
         let path = match Path::new(file).is_absolute() {
             true => spot.file.path.clone(),
             false => source::relative(&spot.file.path, Path::new(".")),
         };
-        Some(Origin { file: self.source.name(&path), text: spot.file.text.clone(), range: spot.range() })
+        Some(Origin {
+            file: self.source.name(&path),
+            text: spot.file.text.clone(),
+            range: spot.range(),
+        })
     }
 
     fn repository(&self, file: &str) -> Option<Arc<Repository>> {
-        let Known { by_file, by_root } = &mut *self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let Known { by_file, by_root } =
+            &mut *self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let find = || {
             let root = Root::of(self.source, &self.folder_of(file)?)?;
             let scan = |root: &Root| Arc::new(Repository::scan(self.source, root));
@@ -88,10 +101,14 @@ impl<'s> GoSource<'s> {
 
     /// None for a file of a revision, or of an image that has no folder: today's Go did not write those.
     fn folder_of(&self, file: &str) -> Option<PathBuf> {
-        let (path, image) = (Path::new(file), self.image_folder.as_deref().map(source::absolute));
+        let (path, image) = (
+            Path::new(file),
+            self.image_folder.as_deref().map(source::absolute),
+        );
         let whole = source::absolute(path);
-        let is_here =
-            file == STDIN || self.source.is_file(path) || image.is_some_and(|it| whole.starts_with(it));
+        let is_here = file == STDIN
+            || self.source.is_file(path)
+            || image.is_some_and(|it| whole.starts_with(it));
         whole.parent().filter(|_| is_here).map(Path::to_owned)
     }
 }

@@ -31,11 +31,21 @@ pub struct Package {
 impl GoFile {
     /// None for one that cannot be read, or that no build includes.
     pub fn read(source: &dyn Source, path: &Path) -> Option<Self> {
-        let bytes = source.bytes(path, GO_FILE_BYTES).ok().filter(|bytes| bytes.len() <= GO_FILE_BYTES)?;
+        let bytes = source
+            .bytes(path, GO_FILE_BYTES)
+            .ok()
+            .filter(|bytes| bytes.len() <= GO_FILE_BYTES)?;
         let text = Content::decode(bytes, GO_FILE_BYTES);
-        let mut head = text.lines().take_while(|line| !line.starts_with("package "));
-        let is_built = !head.any(|line| ["//go:build ignore", "// +build ignore"].contains(&line.trim_end()));
-        is_built.then(|| Self { path: path.to_owned(), text, syntax: OnceLock::new() })
+        let mut head = text
+            .lines()
+            .take_while(|line| !line.starts_with("package "));
+        let is_built =
+            !head.any(|line| ["//go:build ignore", "// +build ignore"].contains(&line.trim_end()));
+        is_built.then(|| Self {
+            path: path.to_owned(),
+            text,
+            syntax: OnceLock::new(),
+        })
     }
 
     pub fn syntax(&self) -> &Syntax {
@@ -45,12 +55,22 @@ impl GoFile {
 
 impl Package {
     pub fn read(source: &dyn Source, paths: &[PathBuf]) -> Self {
-        let files: Vec<_> = paths.iter().filter_map(|path| GoFile::read(source, path)).collect();
+        let files: Vec<_> = paths
+            .iter()
+            .filter_map(|path| GoFile::read(source, path))
+            .collect();
         let (mut declaring, mut grouping, mut describing) =
             (HashMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
         for (position, file) in files.iter().enumerate() {
-            for rest in file.text.lines().filter_map(|line| line.trim_start().strip_prefix("type")) {
-                let name = rest.trim_start().split(|it: char| !it.is_alphanumeric() && it != '_').next();
+            for rest in file
+                .text
+                .lines()
+                .filter_map(|line| line.trim_start().strip_prefix("type"))
+            {
+                let name = rest
+                    .trim_start()
+                    .split(|it: char| !it.is_alphanumeric() && it != '_')
+                    .next();
                 let holders = match name.filter(|name| !name.is_empty()) {
                     Some(name) => declaring.entry(name.to_owned()).or_default(),
                     None if rest.trim_start().starts_with('(') => &mut grouping,
@@ -61,9 +81,19 @@ impl Package {
                 }
             }
             let markers = [GROUP_MARKER, "+versionName", "+kubebuilder:skip"];
-            describing.extend(markers.iter().any(|it| file.text.contains(it)).then_some(position));
+            describing.extend(
+                markers
+                    .iter()
+                    .any(|it| file.text.contains(it))
+                    .then_some(position),
+            );
         }
-        Self { files, declaring, grouping, describing }
+        Self {
+            files,
+            declaring,
+            grouping,
+            describing,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -72,8 +102,13 @@ impl Package {
     }
 
     pub fn markers(&self) -> Vec<Marker<'_>> {
-        let files = self.describing.iter().filter_map(|position| self.files.get(*position));
-        files.flat_map(|file| Marker::all(file, &file.syntax().markers)).collect()
+        let files = self
+            .describing
+            .iter()
+            .filter_map(|position| self.files.get(*position));
+        files
+            .flat_map(|file| Marker::all(file, &file.syntax().markers))
+            .collect()
     }
 
     /// Also if the declaration does not parse, or is there twice.
@@ -83,9 +118,16 @@ impl Package {
 
     /// None too if files for different platforms each declare it.
     pub fn declaration(&self, name: &str) -> Option<(&GoFile, &Declaration)> {
-        let positions = self.declaring.get(name).into_iter().flatten().chain(&self.grouping);
+        let positions = self
+            .declaring
+            .get(name)
+            .into_iter()
+            .flatten()
+            .chain(&self.grouping);
         let files = positions.filter_map(|position| self.files.get(*position));
         let mut found = files.filter_map(|file| Some((file, file.syntax().types.get(name)?)));
-        found.next().filter(|(first, _)| found.all(|(other, _)| other.path == first.path))
+        found
+            .next()
+            .filter(|(first, _)| found.all(|(other, _)| other.path == first.path))
     }
 }

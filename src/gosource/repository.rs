@@ -51,25 +51,40 @@ pub struct Reader<'r> {
 impl Root {
     /// `folder` is from the root. With no git repository, the working folder stands for its top.
     pub fn of(source: &dyn Source, folder: &Path) -> Option<Self> {
-        let top =
-            folder.ancestors().find(|above| source.kind(&above.join(".git")).is_ok()).map(Path::to_owned);
-        let module = up_to(folder, top.as_deref()).find(|above| source.is_file(&above.join(MODULE_FILE)));
-        let here = || Some(source::absolute(Path::new("."))).filter(|here| folder.starts_with(here));
-        Some(Self { folder: module.map(Path::to_owned).or(top.clone()).or_else(here)?, top })
+        let top = folder
+            .ancestors()
+            .find(|above| source.kind(&above.join(".git")).is_ok())
+            .map(Path::to_owned);
+        let module =
+            up_to(folder, top.as_deref()).find(|above| source.is_file(&above.join(MODULE_FILE)));
+        let here =
+            || Some(source::absolute(Path::new("."))).filter(|here| folder.starts_with(here));
+        Some(Self {
+            folder: module.map(Path::to_owned).or(top.clone()).or_else(here)?,
+            top,
+        })
     }
 }
 
 fn up_to<'p>(folder: &'p Path, top: Option<&'p Path>) -> impl Iterator<Item = &'p Path> {
-    folder.ancestors().take_while(move |above| top.is_none_or(|top| above.starts_with(top)))
+    folder
+        .ancestors()
+        .take_while(move |above| top.is_none_or(|top| above.starts_with(top)))
 }
 
 impl Repository {
     /// Empty if there is too much to search, since what was not seen may hold a second match.
     pub fn scan(source: &dyn Source, root: &Root) -> Self {
-        let mut scan =
-            Scan { source, repository: Self::default(), pending: Vec::new(), seen: BTreeSet::new() };
+        let mut scan = Scan {
+            source,
+            repository: Self::default(),
+            pending: Vec::new(),
+            seen: BTreeSet::new(),
+        };
         for above in up_to(&root.folder, root.top.as_deref()) {
-            let words = directives(source, &above.join("go.work")).into_iter().flatten();
+            let words = directives(source, &above.join("go.work"))
+                .into_iter()
+                .flatten();
             words.for_each(|word| scan.link(&above.join(word)));
         }
         scan.pending.push((root.folder.clone(), Within::Nothing(0)));
@@ -86,15 +101,27 @@ impl Repository {
     }
 
     pub fn reader<'r>(&'r self, source: &'r dyn Source) -> Reader<'r> {
-        Reader { repository: self, source }
+        Reader {
+            repository: self,
+            source,
+        }
     }
 }
 
 /// The words of each line of a `go.mod` or `go.work`.
 fn directives(source: &dyn Source, path: &Path) -> Vec<Vec<String>> {
-    let bytes = source.is_file(path).then(|| source.bytes(path, GO_FILE_BYTES).ok()).flatten();
+    let bytes = source
+        .is_file(path)
+        .then(|| source.bytes(path, GO_FILE_BYTES).ok())
+        .flatten();
     let text = Content::decode(bytes.unwrap_or_default(), GO_FILE_BYTES);
-    let words = |line: &str| line.split("//").take(1).flat_map(str::split_whitespace).map(unquote).collect();
+    let words = |line: &str| {
+        line.split("//")
+            .take(1)
+            .flat_map(str::split_whitespace)
+            .map(unquote)
+            .collect()
+    };
     text.lines().map(words).collect()
 }
 
@@ -118,7 +145,9 @@ struct Scan<'s> {
 impl Scan<'_> {
     fn link(&mut self, folder: &Path) {
         let folder = source::absolute(folder);
-        if self.source.is_file(&folder.join(MODULE_FILE)) && self.repository.linked.insert(folder.clone()) {
+        if self.source.is_file(&folder.join(MODULE_FILE))
+            && self.repository.linked.insert(folder.clone())
+        {
             self.pending.push((folder, Within::Nothing(0)));
         }
     }
@@ -144,7 +173,10 @@ impl Scan<'_> {
             if !self.seen.insert(folder.clone()) {
                 return 0;
             }
-            within = Within::Module { import: self.read_module(&folder), folder: folder.clone() };
+            within = Within::Module {
+                import: self.read_module(&folder),
+                folder: folder.clone(),
+            };
         } else if matches!(within, Within::Nothing(LEVELS_TO_A_MODULE)) {
             return 0;
         }
@@ -152,42 +184,81 @@ impl Scan<'_> {
         let mut files = Vec::new();
         for entry in &entries {
             // What Go itself leaves out.
-            let Some(name) = entry.name.to_str().filter(|name| !name.starts_with(['.', '_'])) else {
+            let Some(name) = entry
+                .name
+                .to_str()
+                .filter(|name| !name.starts_with(['.', '_']))
+            else {
                 continue;
             };
-            let is_entered = !entry.is_link && !["vendor", "testdata", "node_modules"].contains(&name);
+            let is_entered =
+                !entry.is_link && !["vendor", "testdata", "node_modules"].contains(&name);
             match (entry.kind, &within) {
                 (Kind::File, _) if name.ends_with(".go") && !name.ends_with("_test.go") => {
                     files.push(folder.join(name));
                 }
                 (Kind::Folder, Within::Nothing(levels)) if is_entered => {
-                    self.pending.push((folder.join(name), Within::Nothing(levels + 1)));
+                    self.pending
+                        .push((folder.join(name), Within::Nothing(levels + 1)));
                 }
-                (Kind::Folder, Within::Module { folder: module, import }) if is_entered => {
-                    let inner = Within::Module { folder: module.clone(), import: format!("{import}/{name}") };
+                (
+                    Kind::Folder,
+                    Within::Module {
+                        folder: module,
+                        import,
+                    },
+                ) if is_entered => {
+                    let inner = Within::Module {
+                        folder: module.clone(),
+                        import: format!("{import}/{name}"),
+                    };
                     self.pending.push((folder.join(name), inner));
                 }
                 _ => {}
             }
         }
-        if let Within::Module { folder: module, import } = within
+        if let Within::Module {
+            folder: module,
+            import,
+        } = within
             && !files.is_empty()
         {
-            self.add(import, Folder { path: folder, module, files, package: OnceLock::new() });
+            self.add(
+                import,
+                Folder {
+                    path: folder,
+                    module,
+                    files,
+                    package: OnceLock::new(),
+                },
+            );
         }
         entries.len()
     }
 
     /// A search of the text finds the few packages that are worth parsing.
     fn add(&mut self, import: String, folder: Folder) {
-        let Repository { folders, by_import, by_group, .. } = &mut self.repository;
-        for bytes in folder.files.iter().filter_map(|path| self.source.bytes(path, GO_FILE_BYTES).ok()) {
+        let Repository {
+            folders,
+            by_import,
+            by_group,
+            ..
+        } = &mut self.repository;
+        for bytes in folder
+            .files
+            .iter()
+            .filter_map(|path| self.source.bytes(path, GO_FILE_BYTES).ok())
+        {
             let text = Content::decode(bytes, GO_FILE_BYTES);
             for at in memmem::find_iter(text.as_bytes(), GROUP_MARKER) {
                 let rest = text.get(at + GROUP_MARKER.len()..).unwrap_or_default();
                 let value = rest.chars().skip_while(|&it| ":= \t\"`".contains(it));
-                let group = String::from_iter(value.take_while(|&it| !"\"`\r\n".contains(it)).take(256));
-                by_group.entry(group.trim_end().to_owned()).or_default().insert(folders.len());
+                let group =
+                    String::from_iter(value.take_while(|&it| !"\"`\r\n".contains(it)).take(256));
+                by_group
+                    .entry(group.trim_end().to_owned())
+                    .or_default()
+                    .insert(folders.len());
             }
         }
         by_import.entry(import).or_default().push(folders.len());
@@ -197,7 +268,9 @@ impl Scan<'_> {
 
 impl<'r> Reader<'r> {
     pub fn package(self, folder: &'r Folder) -> &'r Package {
-        folder.package.get_or_init(|| Package::read(self.source, &folder.files))
+        folder
+            .package
+            .get_or_init(|| Package::read(self.source, &folder.files))
     }
 
     /// The folders that name the API group.
@@ -208,8 +281,19 @@ impl<'r> Reader<'r> {
 
     /// None for a package that is not the user's own.
     pub fn import(self, path: &str, from: &Folder) -> Option<&'r Folder> {
-        let Repository { folders, by_import, linked, .. } = self.repository;
-        let all = || by_import.get(path).into_iter().flatten().filter_map(|position| folders.get(*position));
+        let Repository {
+            folders,
+            by_import,
+            linked,
+            ..
+        } = self.repository;
+        let all = || {
+            by_import
+                .get(path)
+                .into_iter()
+                .flatten()
+                .filter_map(|position| folders.get(*position))
+        };
         let mut others = all().filter(|folder| linked.contains(&folder.module));
         all()
             .find(|folder| folder.module == from.module)

@@ -19,13 +19,20 @@ struct Target<'t> {
 impl Target<'_> {
     /// The keys on the way, with one that is missing. An item of a list has the empty key.
     fn keys(&self) -> Vec<&str> {
-        let missing = if let Focus::Missing(key) = self.focus { Some(key) } else { None };
+        let missing = if let Focus::Missing(key) = self.focus {
+            Some(key)
+        } else {
+            None
+        };
         self.links.iter().map(key_of).chain(missing).collect()
     }
 
     /// None for a missing key.
     fn value(&self) -> Option<&Node> {
-        self.links.last().filter(|_| !matches!(self.focus, Focus::Missing(_))).map(|link| link.node())
+        self.links
+            .last()
+            .filter(|_| !matches!(self.focus, Focus::Missing(_)))
+            .map(|link| link.node())
     }
 }
 
@@ -44,19 +51,35 @@ pub fn trace<'r>(crd: &Generated<'r>, links: &[Link<'_>], focus: Focus<'_>) -> O
         ("metadata", ["name"]) | ("spec", ["names", "kind" | "listKind"]) => {
             return Some(stored.root.declaration);
         }
-        ("metadata", [key @ ("annotations" | "labels"), _]) => return of_metadata(&stored, key, &target),
+        ("metadata", [key @ ("annotations" | "labels"), _]) => {
+            return of_metadata(&stored, key, &target);
+        }
         ("spec", ["group"]) => return setting(&[stored], "groupName", None, &target),
         ("spec", ["scope"]) => (RESOURCE, "scope"),
         ("spec", ["names", "plural"]) => (RESOURCE, "path"),
         ("spec", ["names", "singular"]) => (RESOURCE, "singular"),
         ("spec", ["names", "shortNames", ..]) => (RESOURCE, "shortName"),
         ("spec", ["names", "categories", ..]) => (RESOURCE, "categories"),
-        ("spec", ["validation" | "subresources" | "additionalPrinterColumns", ..]) => {
+        (
+            "spec",
+            [
+                "validation" | "subresources" | "additionalPrinterColumns",
+                ..,
+            ],
+        ) => {
             return of_version(stored, &target);
         }
         _ => return None,
     };
-    setting(&[stored].into_iter().chain(kinds.flatten()).collect::<Vec<_>>(), marker, Some(argument), &target)
+    setting(
+        &[stored]
+            .into_iter()
+            .chain(kinds.flatten())
+            .collect::<Vec<_>>(),
+        marker,
+        Some(argument),
+        &target,
+    )
 }
 
 fn of_version<'r>(kind: Kind<'r>, target: &Target<'_>) -> Option<Spot<'r>> {
@@ -65,7 +88,9 @@ fn of_version<'r>(kind: Kind<'r>, target: &Target<'_>) -> Option<Spot<'r>> {
             let ([_, schema], links) = target.links.split_first_chunk()?;
             return keywords::trace(kind.root, schema.node(), links, target.focus);
         }
-        ["additionalPrinterColumns", ..] => return of_entry(&kind, "kubebuilder:printcolumn", target),
+        ["additionalPrinterColumns", ..] => {
+            return of_entry(&kind, "kubebuilder:printcolumn", target);
+        }
         ["selectableFields", ..] => return of_entry(&kind, "kubebuilder:selectablefield", target),
         [] | ["subresources"] => return Some(kind.root.declaration),
         ["name"] => ("versionName", None),
@@ -90,21 +115,34 @@ fn setting<'r>(
     argument: Option<&str>,
     target: &Target<'_>,
 ) -> Option<Spot<'r>> {
-    let mut markers = kinds.iter().flat_map(|kind| &kind.markers).filter(|marker| marker.is(name));
+    let mut markers = kinds
+        .iter()
+        .flat_map(|kind| &kind.markers)
+        .filter(|marker| marker.is(name));
     let declaration = kinds.first()?.root.declaration;
     let Some(argument) = argument else {
-        let Some(marker) = markers.next() else { return Some(declaration) };
-        let is_set = target.value()?.as_bool().is_none_or(|flag| flag != (target.keys() == ["served"]));
+        let Some(marker) = markers.next() else {
+            return Some(declaration);
+        };
+        let is_set = target
+            .value()?
+            .as_bool()
+            .is_none_or(|flag| flag != (target.keys() == ["served"]));
         return is_set.then_some(marker.spot);
     };
-    let mut written: Vec<_> = markers.filter_map(|marker| marker.argument(name, argument)).collect();
+    let mut written: Vec<_> = markers
+        .filter_map(|marker| marker.argument(name, argument))
+        .collect();
     if written.is_empty() {
         let has_default = ["scope", "path", "singular"].contains(&argument);
         return (has_default || target.value().is_none()).then_some(declaration);
     }
     let value = target.value()?;
     if let [.., list, Link::Item(position, _)] = target.links {
-        let items = written.into_iter().flat_map(Spot::items).filter(|item| says(*item, value));
+        let items = written
+            .into_iter()
+            .flat_map(Spot::items)
+            .filter(|item| says(*item, value));
         return of_repeat(items.collect(), list.node(), *position);
     }
     written.retain(|it| says(*it, value));
@@ -120,21 +158,30 @@ fn of_entry<'r>(kind: &Kind<'r>, name: &str, target: &Target<'_>) -> Option<Spot
     };
     let argument = |key| if key == "jsonPath" { "JSONPath" } else { key };
     let same = markers.filter(|marker| {
-        entry
-            .entries()
-            .iter()
-            .all(|it| marker.argument(name, argument(&it.key)).is_some_and(|v| says(v, &it.value)))
+        entry.entries().iter().all(|it| {
+            marker
+                .argument(name, argument(&it.key))
+                .is_some_and(|v| says(v, &it.value))
+        })
     });
     let marker = of_repeat(same.collect(), list.node(), *position)?;
-    let value = rest.first().and_then(|key| marker.argument(name, argument(key_of(key))));
+    let value = rest
+        .first()
+        .and_then(|key| marker.argument(name, argument(key_of(key))));
     Some(value.map_or(marker.spot, |value| narrow(value, target.focus, value)))
 }
 
 /// `argument` is `annotations` or `labels`, a list of `key=value`.
 fn of_metadata<'r>(kind: &Kind<'r>, argument: &str, target: &Target<'_>) -> Option<Spot<'r>> {
     let prefix = format!("{}=", target.keys().last()?);
-    let lists = kind.markers.iter().filter_map(|marker| marker.argument("kubebuilder:metadata", argument));
-    match lists.flat_map(Spot::items).find(|item| item.string().starts_with(&prefix)) {
+    let lists = kind
+        .markers
+        .iter()
+        .filter_map(|marker| marker.argument("kubebuilder:metadata", argument));
+    match lists
+        .flat_map(Spot::items)
+        .find(|item| item.string().starts_with(&prefix))
+    {
         Some(item) => (item.string() == prefix + target.value()?.text()).then_some(item),
         None => target.value().is_none().then_some(kind.root.declaration),
     }

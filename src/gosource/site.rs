@@ -22,8 +22,8 @@ const ONLY_ON_FIELDS: [&str; 5] = [
 pub const SCHEMALESS: &str = "kubebuilder:validation:Schemaless";
 
 const BUILT_IN: [&str; 17] = [
-    "bool", "byte", "float32", "float64", "int", "int8", "int16", "int32", "int64", "rune", "string", "uint",
-    "uint8", "uint16", "uint32", "uint64", "uintptr",
+    "bool", "byte", "float32", "float64", "int", "int8", "int16", "int32", "int64", "rune",
+    "string", "uint", "uint8", "uint16", "uint32", "uint64", "uintptr",
 ];
 const META_PACKAGE: &str = "k8s.io/apimachinery/pkg/apis/meta/v1";
 const TYPE_META_KEYS: [&str; 2] = ["apiVersion", "kind"];
@@ -68,7 +68,18 @@ impl<'r> Site<'r> {
     fn new(reader: Reader<'r>, declaration: Spot<'r>) -> Self {
         let (markers, fields, items, values, foreign, followed) = Default::default();
         let (type_meta, has_gap) = (None, false);
-        Self { reader, declaration, markers, fields, items, values, foreign, type_meta, has_gap, followed }
+        Self {
+            reader,
+            declaration,
+            markers,
+            fields,
+            items,
+            values,
+            foreign,
+            type_meta,
+            has_gap,
+            followed,
+        }
     }
 
     pub fn of_kind(reader: Reader<'r>, scope: Scope<'r>, kind: &'r Declaration) -> Option<Self> {
@@ -87,13 +98,18 @@ impl<'r> Site<'r> {
             };
         };
         let mut site = Self::new(self.reader, Spot::new(scope.file, &first.name));
-        named.iter().try_for_each(|(scope, field)| site.add_field(*scope, field, 0))?;
+        named
+            .iter()
+            .try_for_each(|(scope, field)| site.add_field(*scope, field, 0))?;
         Some(site)
     }
 
     pub fn items(&self) -> Option<Self> {
         let mut site = self.element(&self.items)?;
-        site.markers.splice(..0, self.markers.iter().filter_map(|marker| marker.for_items()));
+        site.markers.splice(
+            ..0,
+            self.markers.iter().filter_map(|marker| marker.for_items()),
+        );
         Some(site)
     }
 
@@ -112,10 +128,19 @@ impl<'r> Site<'r> {
 
     /// Whether the schema has just the properties that controller-gen would write from this Go.
     pub fn fits(&self, schema: &Node) -> bool {
-        let own: HashSet<_> = self.fields.iter().filter_map(|(_, field)| field.key.as_deref()).collect();
-        let written: HashSet<_> = schema.entries_of("properties").iter().map(|entry| &*entry.key).collect();
-        let is_of_others =
-            |key: &&str| self.is_foreign() || self.type_meta.is_some() && TYPE_META_KEYS.contains(key);
+        let own: HashSet<_> = self
+            .fields
+            .iter()
+            .filter_map(|(_, field)| field.key.as_deref())
+            .collect();
+        let written: HashSet<_> = schema
+            .entries_of("properties")
+            .iter()
+            .map(|entry| &*entry.key)
+            .collect();
+        let is_of_others = |key: &&str| {
+            self.is_foreign() || self.type_meta.is_some() && TYPE_META_KEYS.contains(key)
+        };
         self.reader.spend(written.len()).is_some()
             && !self.has_gap
             && own.is_subset(&written)
@@ -123,7 +148,9 @@ impl<'r> Site<'r> {
     }
 
     fn fields_named(&self, key: &str) -> impl Iterator<Item = &(Scope<'r>, &'r Field)> {
-        self.fields.iter().filter(move |(_, field)| field.key.as_deref() == Some(key))
+        self.fields
+            .iter()
+            .filter(move |(_, field)| field.key.as_deref() == Some(key))
     }
 
     fn element(&self, types: &[(Scope<'r>, &'r Type)]) -> Option<Self> {
@@ -131,7 +158,9 @@ impl<'r> Site<'r> {
             return self.foreign_part();
         }
         let mut site = Self::new(self.reader, self.declaration);
-        types.iter().try_for_each(|(scope, ty)| site.add_type(*scope, ty, self.declaration, 0))?;
+        types
+            .iter()
+            .try_for_each(|(scope, ty)| site.add_type(*scope, ty, self.declaration, 0))?;
         Some(site)
     }
 
@@ -146,12 +175,16 @@ impl<'r> Site<'r> {
     }
 
     fn beyond(&self, field: Spot<'r>) -> Self {
-        Self { foreign: vec![field], ..Self::new(self.reader, field) }
+        Self {
+            foreign: vec![field],
+            ..Self::new(self.reader, field)
+        }
     }
 
     fn add_markers_of(&mut self, scope: Scope<'r>, declaration: &'r Declaration) {
         let markers = Marker::all(scope.file, &declaration.markers);
-        self.markers.extend(markers.filter(|marker| !ONLY_ON_FIELDS.iter().any(|name| marker.is(name))));
+        self.markers
+            .extend(markers.filter(|marker| !ONLY_ON_FIELDS.iter().any(|name| marker.is(name))));
     }
 
     fn add_field(&mut self, scope: Scope<'r>, field: &'r Field, depth: usize) -> Option<()> {
@@ -164,42 +197,61 @@ impl<'r> Site<'r> {
     }
 
     /// `field` is the one that has the type. None past a limit.
-    fn add_type(&mut self, scope: Scope<'r>, ty: &'r Type, field: Spot<'r>, depth: usize) -> Option<()> {
+    fn add_type(
+        &mut self,
+        scope: Scope<'r>,
+        ty: &'r Type,
+        field: Spot<'r>,
+        depth: usize,
+    ) -> Option<()> {
         self.reader.spend(1).filter(|()| depth < NESTING)?;
         match ty {
             Type::List(item) => self.items.push((scope, item)),
             Type::Map(value) => self.values.push((scope, value)),
             Type::Struct(fields) => {
                 self.reader.spend(fields.len())?;
-                self.fields.extend(fields.iter().filter(|it| it.key.is_some()).map(|field| (scope, field)));
+                self.fields.extend(
+                    fields
+                        .iter()
+                        .filter(|it| it.key.is_some())
+                        .map(|field| (scope, field)),
+                );
                 // The order in which controller-gen lists their rules.
                 for inlined in fields.iter().filter(|it| it.key.is_none()).rev() {
                     self.add_field(scope, inlined, depth + 1)?;
                 }
             }
-            Type::Named { package, name } => match resolve(self.reader, scope, package.as_deref(), name) {
-                Named::Own(home, declaration) if self.followed.insert(ptr::from_ref(declaration)) => {
-                    self.reader.spend(declaration.markers.len())?;
-                    // Within its own package, an alias of a declared type is only another name for that.
-                    let is_declared =
-                        matches!(&declaration.ty, Type::Named { name, .. } if !BUILT_IN.contains(&&**name));
-                    if !(declaration.is_alias && is_declared && package.is_none()) {
-                        self.add_markers_of(home, declaration);
+            Type::Named { package, name } => {
+                match resolve(self.reader, scope, package.as_deref(), name) {
+                    Named::Own(home, declaration)
+                        if self.followed.insert(ptr::from_ref(declaration)) =>
+                    {
+                        self.reader.spend(declaration.markers.len())?;
+                        // Within its own package, an alias of a declared type is only another name for that.
+                        let is_declared = matches!(&declaration.ty, Type::Named { name, .. } if !BUILT_IN.contains(&&**name));
+                        if !(declaration.is_alias && is_declared && package.is_none()) {
+                            self.add_markers_of(home, declaration);
+                        }
+                        self.add_type(home, &declaration.ty, field, depth + 1)?;
                     }
-                    self.add_type(home, &declaration.ty, field, depth + 1)?;
+                    Named::Own(..) | Named::BuiltIn => {}
+                    Named::TypeMeta => self.type_meta = Some(field),
+                    Named::Foreign => self.foreign.push(field),
+                    Named::Unknown => self.has_gap = true,
                 }
-                Named::Own(..) | Named::BuiltIn => {}
-                Named::TypeMeta => self.type_meta = Some(field),
-                Named::Foreign => self.foreign.push(field),
-                Named::Unknown => self.has_gap = true,
-            },
+            }
             Type::Unknown => self.has_gap = true,
         }
         Some(())
     }
 }
 
-fn resolve<'r>(reader: Reader<'r>, scope: Scope<'r>, package: Option<&str>, name: &str) -> Named<'r> {
+fn resolve<'r>(
+    reader: Reader<'r>,
+    scope: Scope<'r>,
+    package: Option<&str>,
+    name: &str,
+) -> Named<'r> {
     let declared_in = |folder| {
         let (file, declaration) = reader.package(folder).declaration(name)?;
         Some(Named::Own(Scope { folder, file }, declaration))
@@ -219,12 +271,16 @@ fn resolve<'r>(reader: Reader<'r>, scope: Scope<'r>, package: Option<&str>, name
         }
         match reader.import(&import.path, scope.folder) {
             Some(folder) if alias.is_none() && Some(reader.package(folder).name()) != package => {}
-            Some(folder) if package.is_some() => return declared_in(folder).unwrap_or(Named::Unknown),
+            Some(folder) if package.is_some() => {
+                return declared_in(folder).unwrap_or(Named::Unknown);
+            }
             Some(folder) => match declared_in(folder) {
                 Some(found) => return found,
                 None => continue,
             },
-            None if import.path == META_PACKAGE && name == "TypeMeta" => otherwise = Named::TypeMeta,
+            None if import.path == META_PACKAGE && name == "TypeMeta" => {
+                otherwise = Named::TypeMeta
+            }
             // Another module's package does not tell its name, so it may be the one.
             None if matches!(otherwise, Named::Unknown) => otherwise = Named::Foreign,
             None => {}

@@ -13,7 +13,11 @@ pub struct Spot<'r> {
 
 impl<'r> Spot<'r> {
     pub fn new(file: &'r GoFile, range: &Range<usize>) -> Self {
-        Self { file, start: range.start, end: range.end }
+        Self {
+            file,
+            start: range.start,
+            end: range.end,
+        }
     }
 
     pub fn range(self) -> Range<usize> {
@@ -25,16 +29,27 @@ impl<'r> Spot<'r> {
     }
 
     fn part(self, part: Range<usize>) -> Self {
-        Self { start: self.start + part.start, end: self.start + part.end, ..self }
+        Self {
+            start: self.start + part.start,
+            end: self.start + part.end,
+            ..self
+        }
     }
 
     pub fn after(self, prefix: &str) -> Option<Self> {
-        self.text().starts_with(prefix).then(|| Self { start: self.start + prefix.len(), ..self })
+        self.text().starts_with(prefix).then(|| Self {
+            start: self.start + prefix.len(),
+            ..self
+        })
     }
 
     pub fn trim(self) -> Self {
         let start = self.end - self.text().trim_start().len();
-        Self { start, end: start + self.text().trim().len(), ..self }
+        Self {
+            start,
+            end: start + self.text().trim().len(),
+            ..self
+        }
     }
 
     /// The pieces between those separators that are in neither quotes nor braces.
@@ -57,7 +72,11 @@ impl<'r> Spot<'r> {
 
     /// Those of a marker's list, which is written `a;b` or `{a,b}`.
     pub fn items(self) -> Vec<Self> {
-        match self.text().strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+        match self
+            .text()
+            .strip_prefix('{')
+            .and_then(|rest| rest.strip_suffix('}'))
+        {
             Some(inner) => self.part(1..1 + inner.len()).split(&[',']),
             None => self.split(&[';']),
         }
@@ -92,7 +111,11 @@ pub fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
             closes
         };
         let length = match first {
-            '"' | '`' => rest.char_indices().skip(1).find(closes).map_or(rest.len(), |(end, _)| end + 1),
+            '"' | '`' => rest
+                .char_indices()
+                .skip(1)
+                .find(closes)
+                .map_or(rest.len(), |(end, _)| end + 1),
             _ => first.len_utf8(),
         };
         at += length;
@@ -114,8 +137,12 @@ fn characters(text: &str) -> impl Iterator<Item = (char, Range<usize>)> {
     std::iter::from_fn(move || {
         let rest = text.get(at..end)?;
         let first = rest.chars().next()?;
-        let escaped = rest.strip_prefix('\\').filter(|_| quote == Some('"')).and_then(escape);
-        let (character, length) = escaped.map_or((first, first.len_utf8()), |(it, length)| (it, 1 + length));
+        let escaped = rest
+            .strip_prefix('\\')
+            .filter(|_| quote == Some('"'))
+            .and_then(escape);
+        let (character, length) =
+            escaped.map_or((first, first.len_utf8()), |(it, length)| (it, 1 + length));
         at += length;
         Some((character, at - length..at))
     })
@@ -129,7 +156,14 @@ fn escape(text: &str) -> Option<(char, usize)> {
         'u' => (1..5, 16),
         'U' => (1..9, 16),
         '0'..='7' => (0..3, 8),
-        _ => return Some(("\x07\x08\x0c\n\r\t\x0b\\\"/".chars().nth("abfnrtv\\\"/".find(letter)?)?, 1)),
+        _ => {
+            return Some((
+                "\x07\x08\x0c\n\r\t\x0b\\\"/"
+                    .chars()
+                    .nth("abfnrtv\\\"/".find(letter)?)?,
+                1,
+            ));
+        }
     };
     let code = u32::from_str_radix(text.get(digits.clone())?, radix).ok()?;
     Some((char::from_u32(code)?, digits.end))

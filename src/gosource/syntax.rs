@@ -56,13 +56,22 @@ pub struct Field {
 impl Syntax {
     pub fn parse(text: &str) -> Self {
         let mut syntax = Self::default();
-        let Some(tree) = parse_tree(text) else { return syntax };
-        let comments = children(tree.root_node()).into_iter().filter(|node| node.kind() == "comment");
-        syntax.markers = comments.filter_map(|comment| marker_in(comment, text)).collect();
+        let Some(tree) = parse_tree(text) else {
+            return syntax;
+        };
+        let comments = children(tree.root_node())
+            .into_iter()
+            .filter(|node| node.kind() == "comment");
+        syntax.markers = comments
+            .filter_map(|comment| marker_in(comment, text))
+            .collect();
         for (node, markers) in marked_children(tree.root_node(), text) {
             match node.kind() {
                 "package_clause" => {
-                    syntax.package = node.named_child(0).map_or("", |it| written(it, text)).into()
+                    syntax.package = node
+                        .named_child(0)
+                        .map_or("", |it| written(it, text))
+                        .into()
                 }
                 "import_declaration" => syntax.add_imports(node, text),
                 "type_declaration" => syntax.add_types(node, &markers, text),
@@ -75,11 +84,14 @@ impl Syntax {
     fn add_imports(&mut self, node: Node<'_>, text: &str) {
         let part = |name| node.child_by_field_name(name).map(|it| written(it, text));
         match part("path") {
-            Some(path) => {
-                self.imports.push(Import { alias: part("name").map(Into::into), path: unquote(path) })
-            }
+            Some(path) => self.imports.push(Import {
+                alias: part("name").map(Into::into),
+                path: unquote(path),
+            }),
             None => {
-                let inner = children(node).into_iter().filter(|it| it.kind().starts_with("import_spec"));
+                let inner = children(node)
+                    .into_iter()
+                    .filter(|it| it.kind().starts_with("import_spec"));
                 inner.for_each(|inner| self.add_imports(inner, text));
             }
         }
@@ -89,15 +101,22 @@ impl Syntax {
     fn add_types(&mut self, node: Node<'_>, above: &[Range<usize>], text: &str) {
         let is_group = children(node).iter().any(|child| child.kind() == "(");
         for (spec, own) in marked_children(node, text) {
-            let Some(name) = spec.child_by_field_name("name") else { continue };
+            let Some(name) = spec.child_by_field_name("name") else {
+                continue;
+            };
             let is_sound = !spec.has_error() && !self.types.contains_key(written(name, text));
             let declaration = Declaration {
                 name: name.byte_range(),
                 markers: if is_group { own } else { above.to_vec() },
                 is_alias: spec.kind() == "type_alias",
-                ty: read_type(spec.child_by_field_name("type").filter(|_| is_sound), text, 0),
+                ty: read_type(
+                    spec.child_by_field_name("type").filter(|_| is_sound),
+                    text,
+                    0,
+                ),
             };
-            self.types.insert(written(name, text).to_owned(), declaration);
+            self.types
+                .insert(written(name, text).to_owned(), declaration);
         }
     }
 }
@@ -115,10 +134,18 @@ fn parse_tree(text: &str) -> Option<Tree> {
         reports += 1;
         in_error += usize::from(state.has_error());
         let is_spent = reports > 10 + text.len() / BYTES_PER_REPORT || in_error > REPORTS_IN_ERROR;
-        if is_spent { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if is_spent {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     };
     let options = ParseOptions::new().progress_callback(&mut progress);
-    parser.parse_with_options(&mut |at, _| text.as_bytes().get(at..).unwrap_or_default(), None, Some(options))
+    parser.parse_with_options(
+        &mut |at, _| text.as_bytes().get(at..).unwrap_or_default(),
+        None,
+        Some(options),
+    )
 }
 
 fn written<'t>(node: Node<'_>, text: &'t str) -> &'t str {
@@ -133,7 +160,8 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
 fn marker_in(comment: Node<'_>, text: &str) -> Option<Range<usize>> {
     let rest = written(comment, text).strip_prefix("//")?.trim_start();
     let start = comment.end_byte() - rest.len();
-    rest.starts_with('+').then(|| start..start + rest.trim_end().len())
+    rest.starts_with('+')
+        .then(|| start..start + rest.trim_end().len())
 }
 
 /// Each child with the markers that controller-gen gives it: those of its doc comment, and of the nearest
@@ -143,12 +171,27 @@ fn marked_children<'t>(parent: Node<'t>, text: &str) -> Vec<(Node<'t>, Vec<Range
     let mut previous_row = None;
     for node in children(parent).into_iter().filter(Node::is_named) {
         let row = node.start_position().row;
-        let touches =
-            |block: &[Node<'_>]| block.last().is_some_and(|last| last.end_position().row + 1 >= row);
+        let touches = |block: &[Node<'_>]| {
+            block
+                .last()
+                .is_some_and(|last| last.end_position().row + 1 >= row)
+        };
         if node.kind() != "comment" {
-            let taken = if blocks.last().is_some_and(|block| touches(block)) { 2 } else { 1 };
-            let comments = blocks.iter().skip(blocks.len().saturating_sub(taken)).flatten();
-            marked.push((node, comments.filter_map(|comment| marker_in(*comment, text)).collect()));
+            let taken = if blocks.last().is_some_and(|block| touches(block)) {
+                2
+            } else {
+                1
+            };
+            let comments = blocks
+                .iter()
+                .skip(blocks.len().saturating_sub(taken))
+                .flatten();
+            marked.push((
+                node,
+                comments
+                    .filter_map(|comment| marker_in(*comment, text))
+                    .collect(),
+            ));
             previous_row = Some(node.end_position().row);
             blocks.clear();
         } else if previous_row != Some(row) {
@@ -162,13 +205,22 @@ fn marked_children<'t>(parent: Node<'t>, text: &str) -> Vec<(Node<'t>, Vec<Range
 }
 
 fn read_type(node: Option<Node<'_>>, text: &str, depth: usize) -> Type {
-    let Some(node) = node.filter(|_| depth < NESTING) else { return Type::Unknown };
+    let Some(node) = node.filter(|_| depth < NESTING) else {
+        return Type::Unknown;
+    };
     let part = |name| node.child_by_field_name(name);
     let inner = |node| read_type(node, text, depth + 1);
     let name_of = |node| written(node, text).to_owned();
-    let only_child = || children(node).into_iter().find(|it| it.is_named() && it.kind() != "comment");
+    let only_child = || {
+        children(node)
+            .into_iter()
+            .find(|it| it.is_named() && it.kind() != "comment")
+    };
     match node.kind() {
-        "type_identifier" => Type::Named { package: None, name: name_of(node) },
+        "type_identifier" => Type::Named {
+            package: None,
+            name: name_of(node),
+        },
         "qualified_type" => Type::Named {
             package: part("package").map(name_of),
             name: part("name").map(name_of).unwrap_or_default(),
@@ -177,7 +229,9 @@ fn read_type(node: Option<Node<'_>>, text: &str, depth: usize) -> Type {
         "slice_type" | "array_type" => Type::List(inner(part("element")).into()),
         "map_type" => Type::Map(inner(part("value")).into()),
         "struct_type" => {
-            let fields = only_child().map(|list| marked_children(list, text)).unwrap_or_default();
+            let fields = only_child()
+                .map(|list| marked_children(list, text))
+                .unwrap_or_default();
             let read = |(field, markers)| read_field(field, markers, text, depth + 1);
             Type::Struct(fields.into_iter().filter_map(read).collect())
         }
@@ -185,21 +239,36 @@ fn read_type(node: Option<Node<'_>>, text: &str, depth: usize) -> Type {
     }
 }
 
-fn read_field(node: Node<'_>, markers: Vec<Range<usize>>, text: &str, depth: usize) -> Option<Field> {
-    let tag = json_tag(&unquote(written(node.child_by_field_name("tag")?, text))).filter(|tag| tag != "-")?;
+fn read_field(
+    node: Node<'_>,
+    markers: Vec<Range<usize>>,
+    text: &str,
+    depth: usize,
+) -> Option<Field> {
+    let tag = json_tag(&unquote(written(node.child_by_field_name("tag")?, text)))
+        .filter(|tag| tag != "-")?;
     let mut options = tag.split(',');
-    let key = options.next().filter(|key| !key.is_empty() && options.all(|option| option != "inline"));
+    let key = options
+        .next()
+        .filter(|key| !key.is_empty() && options.all(|option| option != "inline"));
     let ty = node.child_by_field_name("type");
     let name = node.child_by_field_name("name").or(ty)?.byte_range();
-    Some(Field { name, markers, key: key.map(Into::into), ty: read_type(ty, text, depth) })
+    Some(Field {
+        name,
+        markers,
+        key: key.map(Into::into),
+        ty: read_type(ty, text, depth),
+    })
 }
 
 /// A tag is a row of `name:"value"`.
 fn json_tag(tag: &str) -> Option<String> {
     let mut start = 0;
-    tokens(tag).filter(|(_, token)| token.starts_with('"')).find_map(|(at, value)| {
-        let name = tag.get(start..at)?.trim_start();
-        start = at + value.len();
-        (name == "json:").then(|| unquote(value))
-    })
+    tokens(tag)
+        .filter(|(_, token)| token.starts_with('"'))
+        .find_map(|(at, value)| {
+            let name = tag.get(start..at)?.trim_start();
+            start = at + value.len();
+            (name == "json:").then(|| unquote(value))
+        })
 }

@@ -45,12 +45,18 @@ spec:
 "
     );
     let module = Module(BTreeMap::new()).with("go.mod", "module example.com/m // ours\n");
-    module.with("api/v1/types.go", &format!("{KIND}\n{go}")).with("config/crd.yaml", &crd)
+    module
+        .with("api/v1/types.go", &format!("{KIND}\n{go}"))
+        .with("config/crd.yaml", &crd)
 }
 
 impl Module {
     fn with(mut self, name: &str, text: &str) -> Self {
-        let text = if name.ends_with(".go") { text.replace('\'', "`") } else { text.to_owned() };
+        let text = if name.ends_with(".go") {
+            text.replace('\'', "`")
+        } else {
+            text.to_owned()
+        };
         self.0.insert(name.to_owned(), text.into());
         self
     }
@@ -75,25 +81,43 @@ impl Module {
 
     /// The Go file and its text. A path that starts with `.` is below the schema of `spec`, and `.a` is a property.
     fn find(&self, path: &str, focus: Focus<'_>) -> Option<(String, String)> {
-        let path = path.strip_prefix('.').map_or(path.to_owned(), |_| SPEC.to_owned() + path);
+        let path = path
+            .strip_prefix('.')
+            .map_or(path.to_owned(), |_| SPEC.to_owned() + path);
         let path = path.replace("./", "/").replace('.', "/properties/");
-        let (name, bytes) = self.0.iter().find(|(name, _)| name.ends_with("crd.yaml")).unwrap();
+        let (name, bytes) = self
+            .0
+            .iter()
+            .find(|(name, _)| name.ends_with("crd.yaml"))
+            .unwrap();
         let file = File::parse(name, bytes.clone());
         let step = |part: &str| part.parse().map_or(Step::from(part), Step::Index);
-        let pointer = path.split('/').filter(|part| !part.is_empty()).map(step).collect();
+        let pointer = path
+            .split('/')
+            .filter(|part| !part.is_empty())
+            .map(step)
+            .collect();
         let (node, rest) = file.documents[0].root.descend(&pointer);
         assert!(rest.is_empty(), "no {path}");
-        let source = Memory { files: &self.0, prefix: "" };
-        let origin = GoSource::new(&source, None).origin(name, &file.locate(node.id()).unwrap(), focus)?;
+        let source = Memory {
+            files: &self.0,
+            prefix: "",
+        };
+        let origin =
+            GoSource::new(&source, None).origin(name, &file.locate(node.id()).unwrap(), focus)?;
         Some((origin.file, origin.text[origin.range].to_owned()))
     }
 
     fn focused(&self, path: &str, focus: Focus<'_>) -> String {
-        self.find(path, focus).map(|(_, text)| text).unwrap_or_default()
+        self.find(path, focus)
+            .map(|(_, text)| text)
+            .unwrap_or_default()
     }
 
     fn file_of(&self, path: &str) -> String {
-        self.find(path, Focus::Whole).map(|(file, _)| file).unwrap_or_default()
+        self.find(path, Focus::Whole)
+            .map(|(file, _)| file)
+            .unwrap_or_default()
     }
 
     /// An empty text stands for no Go line.
@@ -106,7 +130,10 @@ impl Module {
 }
 
 fn simple() -> Module {
-    module(r#"type Spec struct { A string 'json:"a"' }"#, "properties: {a: {type: string}}")
+    module(
+        r#"type Spec struct { A string 'json:"a"' }"#,
+        "properties: {a: {type: string}}",
+    )
 }
 
 #[test]
@@ -154,12 +181,16 @@ fn with_packages() -> Module {
         B other.T 'json:"b"'
         C Dotted 'json:"c"'
     }"#;
-    let declare =
-        |package, ty, field| format!("package {package}\ntype {ty} struct {{ {field} int 'json:\"x\"' }}");
-    module(go, "properties: {a: &x {properties: {x: {}}}, b: *x, c: *x}")
-        .with("api/shared/t.go", &declare("common", "T", "InShared"))
-        .with("api/v2/t.go", &declare("v2", "T", "InV2"))
-        .with("api/dot/t.go", &declare("dot", "Dotted", "InDot"))
+    let declare = |package, ty, field| {
+        format!("package {package}\ntype {ty} struct {{ {field} int 'json:\"x\"' }}")
+    };
+    module(
+        go,
+        "properties: {a: &x {properties: {x: {}}}, b: *x, c: *x}",
+    )
+    .with("api/shared/t.go", &declare("common", "T", "InShared"))
+    .with("api/v2/t.go", &declare("v2", "T", "InV2"))
+    .with("api/dot/t.go", &declare("dot", "Dotted", "InDot"))
 }
 
 #[test]
@@ -173,9 +204,15 @@ fn another_module_is_followed_only_if_go_would_read_it_from_here() {
     let nested = with_packages().with("api/v2/go.mod", "module \"example.com/m/api/v2\"");
     nested.has(&[(".b.x", "B")]);
     nested
-        .edit("go.mod", "\n", "\nreplace (\n\texample.com/m/api/v2 v0.1.0 => ./api/v2\n)")
+        .edit(
+            "go.mod",
+            "\n",
+            "\nreplace (\n\texample.com/m/api/v2 v0.1.0 => ./api/v2\n)",
+        )
         .has(&[(".b.x", "InV2")]);
-    nested.with("go.work", "go 1.24\nuse (\n\t.\n\tapi/v2\n)").has(&[(".b.x", "InV2")]);
+    nested
+        .with("go.work", "go 1.24\nuse (\n\t.\n\tapi/v2\n)")
+        .has(&[(".b.x", "InV2")]);
 }
 
 #[test]
@@ -186,17 +223,25 @@ fn stops_at_the_last_field_that_the_user_owns() {
         Pods []corev1.PodSpec 'json:"pods"'
     }"#;
     let pod = "{properties: {hostname: {maxLength: 9}}}";
-    let module = module(go, &format!("properties: {{image: {{}}, pods: {{maxItems: 3, items: {pod}}}}}"))
-        .with(
-            "vendor/k8s.io/api/core/v1/types.go",
-            "package v1\ntype PodSpec struct { Hostname string 'json:\"hostname\"' }",
-        );
+    let module = module(
+        go,
+        &format!("properties: {{image: {{}}, pods: {{maxItems: 3, items: {pod}}}}}"),
+    )
+    .with(
+        "vendor/k8s.io/api/core/v1/types.go",
+        "package v1\ntype PodSpec struct { Hostname string 'json:\"hostname\"' }",
+    );
     module.has(&[
         (".image", "corev1.Container"),
         (".pods/items.hostname/maxLength", "Pods"),
         (".pods/maxItems", "+kubebuilder:validation:MaxItems=3"),
     ]);
-    module.go("corev1.Container", "corev1.Volume 'json:\"\"'\ncorev1.Container").has(&[(".image", "Spec")]);
+    module
+        .go(
+            "corev1.Container",
+            "corev1.Volume 'json:\"\"'\ncorev1.Container",
+        )
+        .has(&[(".image", "Spec")]);
 }
 
 #[test]
@@ -232,8 +277,14 @@ fn a_keyword_leads_to_the_marker_that_gives_its_value() {
         c: {x-kubernetes-preserve-unknown-fields: true}}"#;
     let module = module(go, spec);
     module.has(&[
-        (".a/allOf/0/maxLength", "+kubebuilder:validation:MaxLength=9"),
-        (".a/allOf/1/maxLength", "+kubebuilder:validation:MaxLength=5"),
+        (
+            ".a/allOf/0/maxLength",
+            "+kubebuilder:validation:MaxLength=9",
+        ),
+        (
+            ".a/allOf/1/maxLength",
+            "+kubebuilder:validation:MaxLength=5",
+        ),
         (".a/default", r#"+kubebuilder:default:="a;b""#),
         (".a/enum/1", "c"),
         (".a/format", "A"),
@@ -242,12 +293,24 @@ fn a_keyword_leads_to_the_marker_that_gives_its_value() {
         (".b/minLength", "B"),
         (".b/x-kubernetes-list-type", "+listType=map"),
         (".b/x-kubernetes-list-map-keys/1", "+listMapKey=y"),
-        (".b/default/0/x", r#"+kubebuilder:default={{y: 1, x: "p q"}}"#),
-        (".b/items/maxProperties", "+kubebuilder:validation:items:MaxProperties=2"),
-        (".c/x-kubernetes-preserve-unknown-fields", "+kubebuilder:pruning:PreserveUnknownFields"),
+        (
+            ".b/default/0/x",
+            r#"+kubebuilder:default={{y: 1, x: "p q"}}"#,
+        ),
+        (
+            ".b/items/maxProperties",
+            "+kubebuilder:validation:items:MaxProperties=2",
+        ),
+        (
+            ".c/x-kubernetes-preserve-unknown-fields",
+            "+kubebuilder:pruning:PreserveUnknownFields",
+        ),
     ]);
     assert_eq!(module.focused(".a/pattern", Focus::Part(&(6..11))), "{1,3}");
-    assert_eq!(module.focused(".c", Focus::Missing("type")), "+kubebuilder:validation:Schemaless");
+    assert_eq!(
+        module.focused(".c", Focus::Missing("type")),
+        "+kubebuilder:validation:Schemaless"
+    );
 }
 
 fn with_rules() -> Module {
@@ -273,7 +336,8 @@ fn with_rules() -> Module {
 
 #[test]
 fn a_part_of_a_rule_is_found_behind_escapes() {
-    let part = |range| with_rules().focused("./x-kubernetes-validations/0/rule", Focus::Part(&range));
+    let part =
+        |range| with_rules().focused("./x-kubernetes-validations/0/rule", Focus::Part(&range));
     assert_eq!([part(10..16), part(20..26)], [r#"\"\u00e9é\""#, "self.b"]);
 }
 
@@ -283,13 +347,21 @@ fn each_rule_has_its_own_marker() {
         ("./x-kubernetes-validations/0/message", r#""a, b""#),
         ("./x-kubernetes-validations/0/reason", "FieldValueInvalid"),
         ("./x-kubernetes-validations/1/rule", "`true`"),
-        ("./x-kubernetes-validations/2/rule", "+kubebuilder:validation:ExactlyOneOf=a;b"),
+        (
+            "./x-kubernetes-validations/2/rule",
+            "+kubebuilder:validation:ExactlyOneOf=a;b",
+        ),
         ("./x-kubernetes-validations/3/rule", "+k8s:immutable"),
-        ("./x-kubernetes-validations/4", "+kubebuilder:validation:XValidation:rule=true,message=one"),
+        (
+            "./x-kubernetes-validations/4",
+            "+kubebuilder:validation:XValidation:rule=true,message=one",
+        ),
         ("./x-kubernetes-validations/5/rule", "Spec"),
         (".a/x-kubernetes-validations/0/rule", "+k8s:immutable"),
     ]);
-    with_rules().go("self.b", "self.c").has(&[("./x-kubernetes-validations/0/rule", "")]);
+    with_rules()
+        .go("self.b", "self.c")
+        .has(&[("./x-kubernetes-validations/0/rule", "")]);
 }
 
 #[test]
@@ -319,27 +391,57 @@ fn names_columns_and_subresources_lead_to_the_kinds_markers() {
         ("metadata/labels/a", "\"a=b\""),
         ("metadata/labels/c", ""),
         ("spec/versions/0/served", "+kubebuilder:unservedversion"),
-        ("spec/versions/0/additionalPrinterColumns/1/jsonPath", "\".b\""),
+        (
+            "spec/versions/0/additionalPrinterColumns/1/jsonPath",
+            "\".b\"",
+        ),
         ("spec/versions/0/additionalPrinterColumns/0/type", "string"),
-        ("spec/versions/0/subresources/scale/statusReplicasPath", ".status.n"),
+        (
+            "spec/versions/0/subresources/scale/statusReplicasPath",
+            ".status.n",
+        ),
     ]);
-    module.go("scope=Namespaced", "scope=Cluster").has(&[("spec/scope", "")]);
-    module.go("\".b\"", "\".c\"").has(&[("spec/versions/0/additionalPrinterColumns/1/jsonPath", "")]);
-    module.crd("served: false", "served: true").has(&[("spec/versions/0/served", "")]);
+    module
+        .go("scope=Namespaced", "scope=Cluster")
+        .has(&[("spec/scope", "")]);
+    module
+        .go("\".b\"", "\".c\"")
+        .has(&[("spec/versions/0/additionalPrinterColumns/1/jsonPath", "")]);
+    module
+        .crd("served: false", "served: true")
+        .has(&[("spec/versions/0/served", "")]);
 }
 
 #[test]
 fn go_that_has_changed_since_gives_no_line() {
     let marker = "// +kubebuilder:validation:MaxLength=5\n";
-    let module = simple().go("A string", &format!("\n{marker}A string")).crd("type: string", "maxLength: 5");
-    module.go("=5", "=6").has(&[(".a/maxLength", ""), (".a", "A")]);
+    let module = simple()
+        .go("A string", &format!("\n{marker}A string"))
+        .crd("type: string", "maxLength: 5");
+    module
+        .go("=5", "=6")
+        .has(&[(".a/maxLength", ""), (".a", "A")]);
     module.go("json:\"a\"", "json:\"b\"").has(&[(".a", "")]);
-    module.crd("maxLength: 5", "items: {}").has(&[(".a/items", "")]);
-    assert_eq!(module.crd("maxLength: 5", "").focused(".a", Focus::Missing("maxLength")), "");
-    assert_eq!(module.crd("a: {maxLength: 5}", "").focused("./", Focus::Missing("a")), "");
+    module
+        .crd("maxLength: 5", "items: {}")
+        .has(&[(".a/items", "")]);
+    assert_eq!(
+        module
+            .crd("maxLength: 5", "")
+            .focused(".a", Focus::Missing("maxLength")),
+        ""
+    );
+    assert_eq!(
+        module
+            .crd("a: {maxLength: 5}", "")
+            .focused("./", Focus::Missing("a")),
+        ""
+    );
     // A keyword with no marker may come from a patch, unless the struct has changed too.
     module.go(marker, "").has(&[(".a/maxLength", "A")]);
-    module.go(marker, "B int 'json:\"b\"'\n").has(&[(".a/maxLength", "")]);
+    module
+        .go(marker, "B int 'json:\"b\"'\n")
+        .has(&[(".a/maxLength", "")]);
 }
 
 #[test]
@@ -356,10 +458,16 @@ fn the_group_the_version_and_the_kind_must_all_match() {
     ] {
         simple().go(from, to).has(&[(".a", "")]);
     }
-    simple().go("package v1", "// +versionName=v1\npackage api").has(&[(".a", "A")]);
+    simple()
+        .go("package v1", "// +versionName=v1\npackage api")
+        .has(&[(".a", "A")]);
     simple().crd("controller-gen", "other").has(&[(".a", "")]);
-    simple().with("api/v1/linux.go", "package v1\ntype Spec struct{}").has(&[(".a", "")]);
-    simple().with("api/v1/a_test.go", "package v1\ntype Spec struct{}").has(&[(".a", "A")]);
+    simple()
+        .with("api/v1/linux.go", "package v1\ntype Spec struct{}")
+        .has(&[(".a", "")]);
+    simple()
+        .with("api/v1/a_test.go", "package v1\ntype Spec struct{}")
+        .has(&[(".a", "A")]);
 }
 
 #[test]
@@ -367,29 +475,60 @@ fn of_two_packages_the_one_that_fits_and_is_nearest_counts() {
     let copy = simple().text("api/v1/types.go");
     assert_eq!(simple().with("old/v1/types.go", &copy).file_of(".a"), "");
     assert_eq!(
-        simple().with("old/v1/types.go", &copy.replace("\"a\"", "\"b\"")).file_of(".a"),
+        simple()
+            .with("old/v1/types.go", &copy.replace("\"a\"", "\"b\""))
+            .file_of(".a"),
         "api/v1/types.go"
     );
-    assert_eq!(simple().with("config/v1/types.go", &copy).file_of(".a"), "config/v1/types.go");
-    assert_eq!(simple().with("testdata/v1/types.go", &copy).file_of(".a"), "api/v1/types.go");
+    assert_eq!(
+        simple().with("config/v1/types.go", &copy).file_of(".a"),
+        "config/v1/types.go"
+    );
+    assert_eq!(
+        simple().with("testdata/v1/types.go", &copy).file_of(".a"),
+        "api/v1/types.go"
+    );
 }
 
 #[test]
 fn a_module_beside_the_crd_is_found() {
-    let moved =
-        |(name, text): (String, _)| (if name.ends_with("yaml") { name } else { format!("op/{name}") }, text);
-    assert_eq!(Module(simple().0.into_iter().map(moved).collect()).file_of(".a"), "op/api/v1/types.go");
+    let moved = |(name, text): (String, _)| {
+        (
+            if name.ends_with("yaml") {
+                name
+            } else {
+                format!("op/{name}")
+            },
+            text,
+        )
+    };
+    assert_eq!(
+        Module(simple().0.into_iter().map(moved).collect()).file_of(".a"),
+        "op/api/v1/types.go"
+    );
 }
 
 #[test]
 fn a_file_reads_the_same_however_it_is_saved() {
     let text = with_rules().text("api/v1/types.go");
-    let utf16 = [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
+    let utf16 = [0xfeff]
+        .into_iter()
+        .chain(text.encode_utf16())
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let broken = text.replace("// MARKERS", "func f() { x := := 1 }\n");
-    for bytes in [format!("\u{feff}{text}").into(), text.replace('\n', "\r\n").into(), utf16, broken.into()] {
+    for bytes in [
+        format!("\u{feff}{text}").into(),
+        text.replace('\n', "\r\n").into(),
+        utf16,
+        broken.into(),
+    ] {
         let mut module = with_rules();
         module.0.insert("api/v1/types.go".into(), bytes);
-        module.has(&[("./x-kubernetes-validations/2/rule", "+kubebuilder:validation:ExactlyOneOf=a;b")]);
+        module.has(&[(
+            "./x-kubernetes-validations/2/rule",
+            "+kubebuilder:validation:ExactlyOneOf=a;b",
+        )]);
     }
 }
 
@@ -397,6 +536,10 @@ fn a_file_reads_the_same_however_it_is_saved() {
 fn cycles_and_deep_types_end() {
     let spec = "properties: {a: {items: {}}}";
     module("type Spec Loop\ntype Loop Spec", spec).has(&[(".a", "")]);
-    module("type Spec struct { *Spec 'json:\"\"'; A int 'json:\"a\"' }", spec).has(&[(".a", "A")]);
+    module(
+        "type Spec struct { *Spec 'json:\"\"'; A int 'json:\"a\"' }",
+        spec,
+    )
+    .has(&[(".a", "A")]);
     module(&format!("type Spec {}int", "*".repeat(5000)), spec).has(&[(".a", "")]);
 }

@@ -12,7 +12,11 @@ fn address(text: &str, may_be_group: bool) -> Option<&str> {
     if let Some(rest) = mailbox(text) {
         return Some(rest);
     }
-    let rest = if text.starts_with('<') { text } else { skip_blanks(phrase(text)?) };
+    let rest = if text.starts_with('<') {
+        text
+    } else {
+        skip_blanks(phrase(text)?)
+    };
     if may_be_group && let Some(member) = rest.strip_prefix(':') {
         return skip_comments(address(member, false)?)?.strip_prefix(';');
     }
@@ -21,7 +25,11 @@ fn address(text: &str, may_be_group: bool) -> Option<&str> {
 
 fn mailbox(text: &str) -> Option<&str> {
     let text = skip_blanks(text);
-    let rest = if text.starts_with("\"\"") { None } else { quoted(text).or_else(|| dotted(text)) }?;
+    let rest = if text.starts_with("\"\"") {
+        None
+    } else {
+        quoted(text).or_else(|| dotted(text))
+    }?;
     let domain = skip_blanks(rest.strip_prefix('@')?);
     match domain.strip_prefix('[') {
         Some(literal) => {
@@ -45,12 +53,16 @@ fn phrase(text: &str) -> Option<&str> {
 }
 
 fn atom(text: &str) -> Option<(&str, &str)> {
-    let ends = |next: char| next.is_ascii() && (!next.is_ascii_graphic() || "()<>[]:;@\\,\"".contains(next));
+    let ends = |next: char| {
+        next.is_ascii() && (!next.is_ascii_graphic() || "()<>[]:;@\\,\"".contains(next))
+    };
     Some(text.split_at(text.find(ends).unwrap_or(text.len()))).filter(|(atom, _)| !atom.is_empty())
 }
 
 fn dotted(text: &str) -> Option<&str> {
-    atom(text).filter(|(atom, _)| !atom.split('.').any(str::is_empty)).map(|(_, rest)| rest)
+    atom(text)
+        .filter(|(atom, _)| !atom.split('.').any(str::is_empty))
+        .map(|(_, rest)| rest)
 }
 
 fn quoted(text: &str) -> Option<&str> {
@@ -94,11 +106,28 @@ mod tests {
 
     #[test]
     fn addresses() {
-        for good in ["a@b", " a.b+c@example.com ", "The Team <a@b>", "\"a b\"@c", "a@b (Team)", "é@ü.example"]
-        {
+        for good in [
+            "a@b",
+            " a.b+c@example.com ",
+            "The Team <a@b>",
+            "\"a b\"@c",
+            "a@b (Team)",
+            "é@ü.example",
+        ] {
             assert!(is_address(good), "{good}");
         }
-        for bad in ["", "a", "a@", "@b", "a..b@c", "a@b.", "a@b, c@d", "a b@c", "Team <a@b", "a@b@c"] {
+        for bad in [
+            "",
+            "a",
+            "a@",
+            "@b",
+            "a..b@c",
+            "a@b.",
+            "a@b, c@d",
+            "a b@c",
+            "Team <a@b",
+            "a@b@c",
+        ] {
             assert!(!is_address(bad), "{bad}");
         }
     }

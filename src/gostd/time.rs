@@ -14,8 +14,11 @@ pub fn parse_duration(text: &str) -> Option<i64> {
             return None;
         }
         let unit;
-        (unit, rest) = after
-            .split_at(after.find(|next: char| next == '.' || next.is_ascii_digit()).unwrap_or(after.len()));
+        (unit, rest) = after.split_at(
+            after
+                .find(|next: char| next == '.' || next.is_ascii_digit())
+                .unwrap_or(after.len()),
+        );
         let nanos: i128 = match unit {
             "ns" => 1,
             "us" | "µs" | "μs" => 1_000,
@@ -25,7 +28,11 @@ pub fn parse_duration(text: &str) -> Option<i64> {
             "h" => 3_600_000_000_000,
             _ => return None,
         };
-        let whole = if whole.is_empty() { 0 } else { whole.parse::<u64>().ok()? };
+        let whole = if whole.is_empty() {
+            0
+        } else {
+            whole.parse::<u64>().ok()?
+        };
         let fraction = &fraction[..fraction.len().min(18)];
         let scale = 10f64.powi(fraction.len() as i32);
         let part = fraction.parse::<u64>().unwrap_or(0) as f64 * (nanos as f64 / scale);
@@ -37,12 +44,16 @@ pub fn parse_duration(text: &str) -> Option<i64> {
 }
 
 pub fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(text.find(|next: char| !next.is_ascii_digit()).unwrap_or(text.len()))
+    text.split_at(
+        text.find(|next: char| !next.is_ascii_digit())
+            .unwrap_or(text.len()),
+    )
 }
 
 /// The number written by exactly `width` digits.
 pub fn fixed_digits(text: &str, width: usize) -> Option<u16> {
-    (text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit())).then(|| text.parse().ok())?
+    (text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit()))
+        .then(|| text.parse().ok())?
 }
 
 /// Whether the text is a day of the calendar, as `2006-01-02`.
@@ -51,14 +62,20 @@ pub fn is_date(text: &str) -> bool {
         let (year, rest) = text.split_once('-')?;
         let (month, day) = rest.split_once('-')?;
         let two = |digits| i8::try_from(fixed_digits(digits, 2)?).ok();
-        jiff::civil::Date::new(i16::try_from(fixed_digits(year, 4)?).ok()?, two(month)?, two(day)?).ok()
+        jiff::civil::Date::new(
+            i16::try_from(fixed_digits(year, 4)?).ok()?,
+            two(month)?,
+            two(day)?,
+        )
+        .ok()
     };
     day().is_some()
 }
 
 /// Whether `time.Parse` accepts the text as RFC 3339.
 pub fn is_rfc3339(text: &str) -> bool {
-    let up_to = |digits: &str, most: u16| fixed_digits(digits, 2).is_some_and(|number| number <= most);
+    let up_to =
+        |digits: &str, most: u16| fixed_digits(digits, 2).is_some_and(|number| number <= most);
     let valid = || {
         let (date, time) = text.split_once('T')?;
         let (hour, time) = time.split_once(':')?;
@@ -67,14 +84,17 @@ pub fn is_rfc3339(text: &str) -> bool {
         if let Some((fraction, after)) = zone.strip_prefix(['.', ',']).map(split_digits) {
             zone = (!fraction.is_empty()).then_some(after)?;
         }
-        let offset = zone.strip_prefix(['+', '-']).and_then(|offset| offset.split_once(':'));
+        let offset = zone
+            .strip_prefix(['+', '-'])
+            .and_then(|offset| offset.split_once(':'));
         Some(
             is_date(date)
                 && (up_to(hour, 23) || fixed_digits(hour, 1).is_some())
                 && up_to(minute, 59)
                 && up_to(second, 59)
                 && (zone == "Z"
-                    || offset.is_some_and(|(hours, minutes)| up_to(hours, 24) && up_to(minutes, 60))),
+                    || offset
+                        .is_some_and(|(hours, minutes)| up_to(hours, 24) && up_to(minutes, 60))),
         )
     };
     valid() == Some(true)
@@ -97,7 +117,12 @@ mod tests {
     #[test]
     fn times() {
         assert!(is_rfc3339("2024-02-29T23:59:59.5+01:00"));
-        for bad in ["2023-02-29T00:00:00Z", "2024-01-01T00:00:00", "2024-01-01t00:00:00z", "2024-01-01"] {
+        for bad in [
+            "2023-02-29T00:00:00Z",
+            "2024-01-01T00:00:00",
+            "2024-01-01t00:00:00z",
+            "2024-01-01",
+        ] {
             assert!(!is_rfc3339(bad), "{bad}");
         }
     }

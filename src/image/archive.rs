@@ -17,18 +17,26 @@ use super::reference::{Format, Local, Remote};
 use super::store::{self, Blob, Store, Stream};
 use crate::limits::IMAGE_MANIFEST_BYTES;
 
-const NAME_ANNOTATIONS: [&str; 2] = ["org.opencontainers.image.ref.name", "io.containerd.image.name"];
+const NAME_ANNOTATIONS: [&str; 2] = [
+    "org.opencontainers.image.ref.name",
+    "io.containerd.image.name",
+];
 
 pub fn open(local: &Local, limits: Limits) -> Result<Box<dyn Store>, ImageError> {
     let name = local.name.as_deref();
     let unreadable = |error: io::Error| ImageError::new(reason(&error));
     let is_folder = fs::metadata(&local.path).map_err(unreadable)?.is_dir();
     match (local.format, is_folder) {
-        (Format::OciLayout, true) => Ok(Box::new(Layout::open(Files::Folder(local.path.clone()), name)?)),
+        (Format::OciLayout, true) => Ok(Box::new(Layout::open(
+            Files::Folder(local.path.clone()),
+            name,
+        )?)),
         (Format::OciLayout, false) => {
             Err(ImageError::new("it is not a folder").with_help("use `oci-archive:` for a tar"))
         }
-        (_, true) => Err(ImageError::new("it is a folder").with_help("use `oci:` for an OCI layout")),
+        (_, true) => {
+            Err(ImageError::new("it is a folder").with_help("use `oci:` for an OCI layout"))
+        }
         (format, false) => {
             let files = unpack(open_file(&local.path).map_err(unreadable)?, limits)?;
             if format == Format::OciArchive {
@@ -70,7 +78,10 @@ impl Files {
                 Self::Archive(files) => Box::new(files.file(path).ok_or(io::ErrorKind::NotFound)?),
             };
             let mut bytes = Vec::new();
-            source.take(limit.saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
+            source
+                .take(limit.saturating_add(1))
+                .read_to_end(&mut bytes)
+                .map(|_| bytes)
         };
         read().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => missing(path),
@@ -97,8 +108,18 @@ fn small<'a>(bytes: &'a [u8], what: &str) -> Result<&'a [u8], ImageError> {
 }
 
 /// Picks the image called `wanted`, or the only one.
-fn choose<T>(images: Vec<T>, wanted: Option<&str>, names: impl Fn(&T) -> Vec<&str>) -> Result<T, ImageError> {
-    let known = excerpt(&images.iter().flat_map(&names).collect::<Vec<_>>().join(", "));
+fn choose<T>(
+    images: Vec<T>,
+    wanted: Option<&str>,
+    names: impl Fn(&T) -> Vec<&str>,
+) -> Result<T, ImageError> {
+    let known = excerpt(
+        &images
+            .iter()
+            .flat_map(&names)
+            .collect::<Vec<_>>()
+            .join(", "),
+    );
     let help = |error: ImageError| match known.as_str() {
         "" => error,
         known => error.with_help(format_args!("end the path with `:NAME`, one of: {known}")),
@@ -107,18 +128,29 @@ fn choose<T>(images: Vec<T>, wanted: Option<&str>, names: impl Fn(&T) -> Vec<&st
         Some(wanted) => images
             .into_iter()
             .find(|image| names(image).iter().any(|name| is_same_name(name, wanted)))
-            .ok_or_else(|| help(ImageError::new(format_args!("it holds no image named `{wanted}`")))),
-        None if images.len() > 1 => {
-            Err(help(ImageError::new(format_args!("it holds {} images", images.len()))))
-        }
-        None => images.into_iter().next().ok_or_else(|| ImageError::new("it holds no image")),
+            .ok_or_else(|| {
+                help(ImageError::new(format_args!(
+                    "it holds no image named `{wanted}`"
+                )))
+            }),
+        None if images.len() > 1 => Err(help(ImageError::new(format_args!(
+            "it holds {} images",
+            images.len()
+        )))),
+        None => images
+            .into_iter()
+            .next()
+            .ok_or_else(|| ImageError::new("it holds no image")),
     }
 }
 
 /// Docker saves `widget:1`, and Podman `docker.io/library/widget:1`.
 fn is_same_name(one: &str, other: &str) -> bool {
-    let complete =
-        |name| Remote::parse(name).ok().map(|remote| (remote.registry, remote.repository, remote.tag));
+    let complete = |name| {
+        Remote::parse(name)
+            .ok()
+            .map(|remote| (remote.registry, remote.repository, remote.tag))
+    };
     one == other || complete(one).is_some_and(|one| Some(one) == complete(other))
 }
 
@@ -145,11 +177,17 @@ impl Layout {
         if name.is_none() {
             entries.dedup_by(|one, other| one.digest == other.digest);
         }
-        let is_one_image = entries.iter().all(|entry| entry.platform.is_some() && names(entry).is_empty());
+        let is_one_image = entries
+            .iter()
+            .all(|entry| entry.platform.is_some() && names(entry).is_empty());
         if name.is_some() || !is_one_image {
             entries = vec![choose(entries, name, names)?];
         }
-        Ok(Self { files, entries, index_digest: Digest::of(&index) })
+        Ok(Self {
+            files,
+            entries,
+            index_digest: Digest::of(&index),
+        })
     }
 }
 
@@ -162,7 +200,8 @@ impl Store for Layout {
     }
 
     fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError> {
-        self.files.read(&descriptor.digest.layout_path(), descriptor.size)
+        self.files
+            .read(&descriptor.digest.layout_path(), descriptor.size)
     }
 
     fn open(&self, blob: &Blob<'_>) -> Result<Box<dyn Stream>, ImageError> {
@@ -195,11 +234,24 @@ struct SavedImage {
 impl Saved {
     pub fn open(files: Filesystem, name: Option<&str>, limits: Limits) -> Result<Self, ImageError> {
         let file = |path: &str| files.file(path).ok_or_else(|| missing(path));
-        let images = parse_json(small(file("manifest.json")?, "`manifest.json`")?, "`manifest.json`")?;
-        let image =
-            choose(images, name, |image: &SavedImage| image.repo_tags.iter().map(String::as_str).collect())?;
-        let layers = image.layers.iter().map(|path| file(path)).collect::<Result<Vec<_>, _>>()?;
-        limits.check_layers(&layers.iter().map(|layer| layer.len() as u64).collect::<Vec<_>>())?;
+        let images = parse_json(
+            small(file("manifest.json")?, "`manifest.json`")?,
+            "`manifest.json`",
+        )?;
+        let image = choose(images, name, |image: &SavedImage| {
+            image.repo_tags.iter().map(String::as_str).collect()
+        })?;
+        let layers = image
+            .layers
+            .iter()
+            .map(|path| file(path))
+            .collect::<Result<Vec<_>, _>>()?;
+        limits.check_layers(
+            &layers
+                .iter()
+                .map(|layer| layer.len() as u64)
+                .collect::<Vec<_>>(),
+        )?;
 
         let config = small(file(&image.config)?, "the image's configuration")?;
         let diff_ids = Config::parse(config)?.rootfs.diff_ids;
@@ -216,7 +268,13 @@ impl Saved {
 }
 
 fn part(path: &str, bytes: &[u8], stated: Option<Digest>) -> (Descriptor, String) {
-    (Descriptor::new(stated.unwrap_or_else(|| Digest::of(bytes)), bytes.len() as u64), path.to_owned())
+    (
+        Descriptor::new(
+            stated.unwrap_or_else(|| Digest::of(bytes)),
+            bytes.len() as u64,
+        ),
+        path.to_owned(),
+    )
 }
 
 /// Tools write `HEX.json`, `HEX.tar.gz`, `sha256:HEX` or `blobs/sha256/HEX`.
@@ -230,12 +288,23 @@ impl Store for Saved {
         let mut descriptors = self.parts.iter().map(|(descriptor, _)| descriptor.clone());
         let config = Box::new(descriptors.next().ok_or_else(|| missing("manifest.json"))?);
         let id = config.digest.clone();
-        Ok((Manifest::Image { config, layers: descriptors.collect() }, id))
+        Ok((
+            Manifest::Image {
+                config,
+                layers: descriptors.collect(),
+            },
+            id,
+        ))
     }
 
     fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError> {
-        let part = self.parts.iter().find(|(part, _)| part.digest == descriptor.digest);
+        let part = self
+            .parts
+            .iter()
+            .find(|(part, _)| part.digest == descriptor.digest);
         let bytes = part.and_then(|(_, path)| self.files.file(path));
-        bytes.map(<[u8]>::to_vec).ok_or_else(|| missing(descriptor.digest.short()))
+        bytes
+            .map(<[u8]>::to_vec)
+            .ok_or_else(|| missing(descriptor.digest.short()))
     }
 }

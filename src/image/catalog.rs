@@ -14,9 +14,14 @@ const DATABASE_LABEL: &str = "operators.operatorframework.io.index.database.v1";
 const BUNDLE_LABEL: &str = "operators.operatorframework.io.bundle.package.v1";
 
 /// The image with only the files of its catalog, and the relative path of their folder.
-pub fn pull_catalog(reference: &Reference, options: &PullOptions) -> Result<(Image, String), ImageError> {
+pub fn pull_catalog(
+    reference: &Reference,
+    options: &PullOptions,
+) -> Result<(Image, String), ImageError> {
     let mut folder = String::new();
-    let image = pull_with(reference, options, Limits::CATALOG, |store| unpack(store, &mut folder))?;
+    let image = pull_with(reference, options, Limits::CATALOG, |store| {
+        unpack(store, &mut folder)
+    })?;
     Ok((image, folder))
 }
 
@@ -29,13 +34,23 @@ fn unpack(store: &dyn Store, folder: &mut String) -> Result<Image, ImageError> {
             [_, true] => "this is a bundle image; check it with `crdvet bundle validate`",
             _ => "build it from what `opm generate dockerfile` writes",
         };
-        return Err(ImageError::new(format_args!("it has no label `{CATALOG_LABEL}`")).with_help(help));
+        return Err(
+            ImageError::new(format_args!("it has no label `{CATALOG_LABEL}`")).with_help(help),
+        );
     };
     let mut filesystem = Filesystem::of_folder(named, Limits::CATALOG)?;
     for (number, descriptor) in (1..).zip(&parts.layers) {
-        let blob = Blob { descriptor, what: format!("layer {number} of {}", parts.layers.len()) };
-        let unreadable =
-            |error| ImageError::new(format_args!("cannot read {}: {}", blob.what, reason(&error)));
+        let blob = Blob {
+            descriptor,
+            what: format!("layer {number} of {}", parts.layers.len()),
+        };
+        let unreadable = |error| {
+            ImageError::new(format_args!(
+                "cannot read {}: {}",
+                blob.what,
+                reason(&error)
+            ))
+        };
         let mut layer = store.open(&blob)?;
         if layer.seek(SeekFrom::End(0)).map_err(unreadable)? != descriptor.size {
             return Err(descriptor.wrong_size(&blob.what));
@@ -43,11 +58,18 @@ fn unpack(store: &dyn Store, folder: &mut String) -> Result<Image, ImageError> {
         layer.rewind().map_err(unreadable)?;
         descriptor.digest.verify_stream(&mut layer, &blob.what)?;
         layer.rewind().map_err(unreadable)?;
-        filesystem.apply(layer).map_err(|error| error.context(&blob.what))?;
+        filesystem
+            .apply(layer)
+            .map_err(|error| error.context(&blob.what))?;
     }
     *folder = filesystem.kept_folder().ok_or_else(|| {
-        ImageError::new(format_args!("its label names the folder `{}`, which it lacks", excerpt(named)))
-            .with_help(format_args!("copy the catalog there, or correct `{CATALOG_LABEL}`"))
+        ImageError::new(format_args!(
+            "its label names the folder `{}`, which it lacks",
+            excerpt(named)
+        ))
+        .with_help(format_args!(
+            "copy the catalog there, or correct `{CATALOG_LABEL}`"
+        ))
     })?;
     let flat = filesystem.flatten()?;
     Ok(Image {

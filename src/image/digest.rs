@@ -18,7 +18,9 @@ impl Digest {
     pub fn parse(text: &str) -> Option<Self> {
         let (algorithm, hex) = text.split_once(':')?;
         let known = matches!((algorithm, hex.len()), ("sha256", 64) | ("sha512", 128));
-        let is_hex = hex.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+        let is_hex = hex
+            .bytes()
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
         (known && is_hex).then(|| Self(text.to_owned()))
     }
 
@@ -51,12 +53,16 @@ impl Digest {
         } else {
             Self::hash::<Sha256>("sha256", content)
         };
-        let actual = actual
-            .map_err(|error| ImageError::new(format_args!("cannot read {what}: {}", reason(&error))))?;
+        let actual = actual.map_err(|error| {
+            ImageError::new(format_args!("cannot read {what}: {}", reason(&error)))
+        })?;
         if actual == *self {
             return Ok(());
         }
-        Err(corrupt(what, format_args!("its digest is {}, not {}", actual.short(), self.short())))
+        Err(corrupt(
+            what,
+            format_args!("its digest is {}, not {}", actual.short(), self.short()),
+        ))
     }
 
     /// The algorithm and twelve digits, as container tools show it.
@@ -71,14 +77,16 @@ impl Digest {
 }
 
 pub fn corrupt(what: &str, how: impl fmt::Display) -> ImageError {
-    ImageError::new(format_args!("{what} is corrupt: {how}")).with_help("push or save the image again")
+    ImageError::new(format_args!("{what} is corrupt: {how}"))
+        .with_help("push or save the image again")
 }
 
 impl TryFrom<String> for Digest {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        Self::parse(&text).ok_or_else(|| format!("`{}` is not a SHA-256 or SHA-512 digest", excerpt(&text)))
+        Self::parse(&text)
+            .ok_or_else(|| format!("`{}` is not a SHA-256 or SHA-512 digest", excerpt(&text)))
     }
 }
 
@@ -99,12 +107,21 @@ mod tests {
                       2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f";
         for digest in [sha256, sha512].map(|text| Digest::parse(text).unwrap()) {
             assert_eq!(digest.verify(b"abc", "it"), Ok(()));
-            assert!(digest.verify(b"abd", "it").unwrap_err().message.starts_with("it is corrupt"));
+            assert!(
+                digest
+                    .verify(b"abd", "it")
+                    .unwrap_err()
+                    .message
+                    .starts_with("it is corrupt")
+            );
         }
     }
 
     #[test]
     fn a_path_is_no_digest() {
-        assert_eq!(Digest::parse(&format!("sha256:{}a", "../".repeat(21))), None);
+        assert_eq!(
+            Digest::parse(&format!("sha256:{}a", "../".repeat(21))),
+            None
+        );
     }
 }

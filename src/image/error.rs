@@ -25,11 +25,18 @@ pub enum ErrorKind {
 
 impl ImageError {
     pub(super) fn new(message: impl fmt::Display) -> Self {
-        Self { message: printable(&message.to_string()), help: None, kind: ErrorKind::Other }
+        Self {
+            message: printable(&message.to_string()),
+            help: None,
+            kind: ErrorKind::Other,
+        }
     }
 
     pub(super) fn with_help(self, help: impl fmt::Display) -> Self {
-        Self { help: Some(printable(&help.to_string())), ..self }
+        Self {
+            help: Some(printable(&help.to_string())),
+            ..self
+        }
     }
 
     pub(super) fn with_kind(self, kind: ErrorKind) -> Self {
@@ -37,7 +44,10 @@ impl ImageError {
     }
 
     pub(super) fn context(self, context: impl fmt::Display) -> Self {
-        Self { message: format!("{}: {}", printable(&context.to_string()), self.message), ..self }
+        Self {
+            message: format!("{}: {}", printable(&context.to_string()), self.message),
+            ..self
+        }
     }
 }
 
@@ -51,7 +61,10 @@ impl std::error::Error for ImageError {}
 
 impl From<ImageError> for Failure {
     fn from(error: ImageError) -> Self {
-        Self { message: error.message, help: error.help }
+        Self {
+            message: error.message,
+            help: error.help,
+        }
     }
 }
 
@@ -72,5 +85,8 @@ pub(super) fn excerpt(text: &str) -> String {
 /// An I/O error in the words of the system, without `(os error 2)`.
 pub(super) fn reason(error: &std::io::Error) -> String {
     let text = error.to_string();
-    text.split(" (os error").next().unwrap_or(&text).to_lowercase()
+    text.split(" (os error")
+        .next()
+        .unwrap_or(&text)
+        .to_lowercase()
 }

@@ -47,18 +47,27 @@ impl Flat {
             0 => String::new(),
             count => format!(", and {count} more like it"),
         };
-        Some(format!("left out `{first}`, a link that loops or names nothing in the image{others}"))
+        Some(format!(
+            "left out `{first}`, a link that loops or names nothing in the image{others}"
+        ))
     }
 }
 
 impl Filesystem {
     pub fn new(limits: Limits) -> Self {
-        Self { nodes: vec![Node::Folder(BTreeMap::new())], budget: Budget::new(limits), kept: Vec::new() }
+        Self {
+            nodes: vec![Node::Folder(BTreeMap::new())],
+            budget: Budget::new(limits),
+            kept: Vec::new(),
+        }
     }
 
     /// One that keeps only the files below a folder.
     pub fn of_folder(folder: &str, limits: Limits) -> Result<Self, ImageError> {
-        Ok(Self { kept: components(folder)?.into_iter().map(str::to_owned).collect(), ..Self::new(limits) })
+        Ok(Self {
+            kept: components(folder)?.into_iter().map(str::to_owned).collect(),
+            ..Self::new(limits)
+        })
     }
 
     /// That folder's relative path, if the layers so far have it.
@@ -74,8 +83,11 @@ impl Filesystem {
     pub fn apply(&mut self, layer: impl Read) -> Result<(), ImageError> {
         let is_kept = |path: &str| {
             self.kept.is_empty()
-                || components(path)
-                    .is_ok_and(|names| names.get(..self.kept.len()).is_some_and(|it| *it == *self.kept))
+                || components(path).is_ok_and(|names| {
+                    names
+                        .get(..self.kept.len())
+                        .is_some_and(|it| *it == *self.kept)
+                })
         };
         let entries = layer::read(layer, &mut self.budget, is_kept)?;
         // A whiteout hides only what lower layers hold, wherever it is in its own.
@@ -89,8 +101,12 @@ impl Filesystem {
 
     /// Follows no link: the same layer may be about to put a folder in the link's place.
     fn hide(&mut self, folder: &[&str], name: &str) {
-        let Some(hidden) = name.strip_prefix(WHITEOUT) else { return };
-        let folder = folder.iter().try_fold(ROOT, |at, name| self.child(at, name));
+        let Some(hidden) = name.strip_prefix(WHITEOUT) else {
+            return;
+        };
+        let folder = folder
+            .iter()
+            .try_fold(ROOT, |at, name| self.child(at, name));
         match folder.and_then(|id| self.nodes.get_mut(id)) {
             Some(Node::Folder(children)) if name == OPAQUE => children.clear(),
             Some(Node::Folder(children)) => drop(children.remove(hidden)),
@@ -100,13 +116,21 @@ impl Filesystem {
 
     fn add(&mut self, entry: Entry) -> Result<(), ImageError> {
         let path = components(&entry.path)?;
-        let Some((name, folders)) = path.split_last() else { return Ok(()) };
+        let Some((name, folders)) = path.split_last() else {
+            return Ok(());
+        };
         if path.iter().any(|name| name.starts_with(WHITEOUT)) {
             return Ok(());
         }
         let parent = self.make_folders(folders)?;
         let id = match entry.kind {
-            Kind::Folder if self.child(parent, name).is_some_and(|id| self.is_folder(id)) => return Ok(()),
+            Kind::Folder
+                if self
+                    .child(parent, name)
+                    .is_some_and(|id| self.is_folder(id)) =>
+            {
+                return Ok(());
+            }
             Kind::Folder => self.create(Node::Folder(BTreeMap::new())),
             Kind::File(content) => self.create(Node::File(content)),
             Kind::Dropped => self.create(Node::Dropped),
@@ -125,7 +149,9 @@ impl Filesystem {
 
     fn hard_link_target(&self, target: &str) -> Option<NodeId> {
         let (folder, name) = target.rsplit_once('/').unwrap_or(("", target));
-        let folder = *self.resolve(vec![ROOT], folder, &mut { PATH_STEPS })?.last()?;
+        let folder = *self
+            .resolve(vec![ROOT], folder, &mut { PATH_STEPS })?
+            .last()?;
         self.child(folder, name).filter(|id| !self.is_folder(*id))
     }
 
@@ -171,7 +197,9 @@ impl Filesystem {
     }
 
     fn child(&self, folder: NodeId, name: &str) -> Option<NodeId> {
-        let Node::Folder(children) = self.node(folder) else { return None };
+        let Node::Folder(children) = self.node(folder) else {
+            return None;
+        };
         children.get(name).copied()
     }
 
@@ -204,7 +232,11 @@ impl Filesystem {
     }
 
     pub fn file(&self, path: &str) -> Option<&[u8]> {
-        match self.node(*self.resolve(vec![ROOT], path, &mut { PATH_STEPS })?.last()?) {
+        match self.node(
+            *self
+                .resolve(vec![ROOT], path, &mut { PATH_STEPS })?
+                .last()?,
+        ) {
             Node::File(content) => Some(content),
             _ => None,
         }
@@ -212,14 +244,23 @@ impl Filesystem {
 
     /// Every file that is kept, by its path. Links multiply files, so the limits apply once more.
     pub fn flatten(&self) -> Result<Flat, ImageError> {
-        let mut listing =
-            Listing { flat: Flat::default(), budget: Budget::new(self.budget.limits), open: Vec::new() };
-        self.list(&self.kept_trail().unwrap_or_default(), &self.kept.join("/"), &mut listing)?;
+        let mut listing = Listing {
+            flat: Flat::default(),
+            budget: Budget::new(self.budget.limits),
+            open: Vec::new(),
+        };
+        self.list(
+            &self.kept_trail().unwrap_or_default(),
+            &self.kept.join("/"),
+            &mut listing,
+        )?;
         Ok(listing.flat)
     }
 
     fn list(&self, trail: &Trail, path: &str, listing: &mut Listing) -> Result<(), ImageError> {
-        let Some(&id) = trail.last() else { return Ok(()) };
+        let Some(&id) = trail.last() else {
+            return Ok(());
+        };
         match self.node(id) {
             Node::File(content) => {
                 listing.budget.spend_bytes(content.len() as u64)?;
@@ -231,14 +272,22 @@ impl Filesystem {
                 }
                 listing.open.push(id);
                 for (name, child) in children {
-                    let path = if path.is_empty() { name.clone() } else { format!("{path}/{name}") };
+                    let path = if path.is_empty() {
+                        name.clone()
+                    } else {
+                        format!("{path}/{name}")
+                    };
                     listing.budget.spend_entry()?;
                     listing.budget.spend_bytes(path.len() as u64)?;
                     let found = match self.node(*child) {
-                        Node::Link(target) => self.resolve(trail.clone(), target, &mut { PATH_STEPS }),
+                        Node::Link(target) => {
+                            self.resolve(trail.clone(), target, &mut { PATH_STEPS })
+                        }
                         _ => Some([trail.as_slice(), &[*child]].concat()),
                     };
-                    match found.filter(|found| found.last().is_some_and(|id| !listing.open.contains(id))) {
+                    match found
+                        .filter(|found| found.last().is_some_and(|id| !listing.open.contains(id)))
+                    {
                         Some(found) => self.list(&found, &path, listing)?,
                         None => listing.flat.broken_links.push(path),
                     }
@@ -267,20 +316,30 @@ struct Listing {
 
 fn components(path: &str) -> Result<Vec<&str>, ImageError> {
     let mut names = Vec::new();
-    for (step, name) in path.split('/').filter(|name| !matches!(*name, "" | ".")).enumerate() {
+    for (step, name) in path
+        .split('/')
+        .filter(|name| !matches!(*name, "" | "."))
+        .enumerate()
+    {
         if step >= PATH_STEPS {
             return Err(too_deep(path));
         } else if name != ".." {
             names.push(name);
         } else if names.pop().is_none() {
-            return Err(ImageError::new(format_args!("`{}` is outside the image", excerpt(path))));
+            return Err(ImageError::new(format_args!(
+                "`{}` is outside the image",
+                excerpt(path)
+            )));
         }
     }
     Ok(names)
 }
 
 fn too_deep(path: &str) -> ImageError {
-    ImageError::new(format_args!("`{}` is nested deeper than the limit of {PATH_STEPS}", excerpt(path)))
+    ImageError::new(format_args!(
+        "`{}` is nested deeper than the limit of {PATH_STEPS}",
+        excerpt(path)
+    ))
 }
 
 #[cfg(test)]
@@ -290,13 +349,18 @@ mod tests {
 
     fn flatten(layers: &[&[&str]], limits: Limits) -> Result<Flat, ImageError> {
         let mut filesystem = Filesystem::new(limits);
-        layers.iter().try_for_each(|layer| filesystem.apply(tar(layer).as_slice()))?;
+        layers
+            .iter()
+            .try_for_each(|layer| filesystem.apply(tar(layer).as_slice()))?;
         filesystem.flatten()
     }
 
     fn files(layers: &[&[&str]]) -> Vec<String> {
         let files = flatten(layers, Limits::STATED).unwrap().files;
-        files.iter().map(|(path, content)| format!("{path}={}", String::from_utf8_lossy(content))).collect()
+        files
+            .iter()
+            .map(|(path, content)| format!("{path}={}", String::from_utf8_lossy(content)))
+            .collect()
     }
 
     fn refusal(layers: &[&[&str]], limits: Limits) -> String {
@@ -305,46 +369,84 @@ mod tests {
 
     #[test]
     fn paths_are_normalised() {
-        assert_eq!(files(&[&["./", "./a//b=1", "/c=2", "d/../e=3"]]), ["a/b=1", "c=2", "e=3"]);
-        assert_eq!(refusal(&[&["a/../../b=1"]], Limits::STATED), "`a/../../b` is outside the image");
+        assert_eq!(
+            files(&[&["./", "./a//b=1", "/c=2", "d/../e=3"]]),
+            ["a/b=1", "c=2", "e=3"]
+        );
+        assert_eq!(
+            refusal(&[&["a/../../b=1"]], Limits::STATED),
+            "`a/../../b` is outside the image"
+        );
     }
 
     #[test]
     fn a_later_layer_replaces_files_and_merges_folders() {
         let lower: &[&str] = &["d/a=1", "d/b=1", "was-file=1", "was-folder/a=1"];
         let upper: &[&str] = &["d/", "d/a=2", "was-file/a=2", "was-folder=2"];
-        assert_eq!(files(&[lower, upper]), ["d/a=2", "d/b=1", "was-file/a=2", "was-folder=2"]);
+        assert_eq!(
+            files(&[lower, upper]),
+            ["d/a=2", "d/b=1", "was-file/a=2", "was-folder=2"]
+        );
     }
 
     #[test]
     fn whiteouts_hide_lower_layers_only() {
         let lower: &[&str] = &["d/a=1", "d/ab=1", "e/f/a=1", "o/a=1", "o/sub/a=1"];
-        let upper: &[&str] = &["d/.wh.a=", ".wh.e=", "o/new=2", "o/.wh..wh..opq=", "kept=2", ".wh.kept="];
+        let upper: &[&str] = &[
+            "d/.wh.a=",
+            ".wh.e=",
+            "o/new=2",
+            "o/.wh..wh..opq=",
+            "kept=2",
+            ".wh.kept=",
+        ];
         assert_eq!(files(&[lower, upper]), ["d/ab=1", "kept=2", "o/new=2"]);
     }
 
     #[test]
     fn an_opaque_folder_over_a_link_spares_its_target() {
-        assert_eq!(files(&[&["real/a=1", "l -> real"], &["l/", "l/.wh..wh..opq="]]), ["real/a=1"]);
+        assert_eq!(
+            files(&[&["real/a=1", "l -> real"], &["l/", "l/.wh..wh..opq="]]),
+            ["real/a=1"]
+        );
     }
 
     #[test]
     fn links_resolve_inside_the_image() {
-        let layer: &[&str] =
-            &["data/a=1", "m/rel -> ../data/a", "m/abs -> /data/a", "m/up -> ../../../data/a"];
-        assert_eq!(files(&[layer]), ["data/a=1", "m/abs=1", "m/rel=1", "m/up=1"]);
-        assert_eq!(files(&[&["d/a=1", "l -> d"], &["l/b=2"]]), ["d/a=1", "d/b=2", "l/a=1", "l/b=2"]);
+        let layer: &[&str] = &[
+            "data/a=1",
+            "m/rel -> ../data/a",
+            "m/abs -> /data/a",
+            "m/up -> ../../../data/a",
+        ];
+        assert_eq!(
+            files(&[layer]),
+            ["data/a=1", "m/abs=1", "m/rel=1", "m/up=1"]
+        );
+        assert_eq!(
+            files(&[&["d/a=1", "l -> d"], &["l/b=2"]]),
+            ["d/a=1", "d/b=2", "l/a=1", "l/b=2"]
+        );
     }
 
     #[test]
     fn a_hard_link_keeps_the_content_that_it_named() {
-        assert_eq!(files(&[&["d/a=1", "h => ./d/a"], &["d/a=2"]]), ["d/a=2", "h=1"]);
+        assert_eq!(
+            files(&[&["d/a=1", "h => ./d/a"], &["d/a=2"]]),
+            ["d/a=2", "h=1"]
+        );
         assert!(refusal(&[&["d/", "d/h => d"]], Limits::STATED).contains("no file in the image"));
     }
 
     #[test]
     fn broken_links_are_left_out_with_a_note() {
-        let layer: &[&str] = &["a -> b", "b -> a", "d/up -> ..", "d/f=1", "host -> /etc/passwd"];
+        let layer: &[&str] = &[
+            "a -> b",
+            "b -> a",
+            "d/up -> ..",
+            "d/f=1",
+            "host -> /etc/passwd",
+        ];
         let flat = flatten(&[layer], Limits::STATED).unwrap();
         assert_eq!(flat.files.keys().collect::<Vec<_>>(), ["d/f"]);
         assert_eq!(
@@ -356,12 +458,17 @@ mod tests {
     #[test]
     fn copies_made_by_links_count_toward_the_limits() {
         let mut doubling = vec!["d0/f=1".to_owned()];
-        doubling.extend((0..30).flat_map(|n| ["a", "b"].map(|name| format!("d{}/{name} -> /d{n}", n + 1))));
+        doubling.extend(
+            (0..30).flat_map(|n| ["a", "b"].map(|name| format!("d{}/{name} -> /d{n}", n + 1))),
+        );
         let doubling: Vec<&str> = doubling.iter().map(String::as_str).collect();
         assert!(refusal(&[&doubling], Limits::STATED).contains("files and folders"));
 
         let large = format!("f={}", "x".repeat(6000));
-        let limits = Limits { unpacked_bytes: 15_000, ..Limits::STATED };
+        let limits = Limits {
+            unpacked_bytes: 15_000,
+            ..Limits::STATED
+        };
         assert!(flatten(&[&[&large, "a => f"]], limits).is_ok());
         assert!(refusal(&[&[&large, "a => f", "b -> f"]], limits).contains("unpacked size"));
     }
@@ -369,16 +476,34 @@ mod tests {
     #[test]
     fn only_one_folder_may_be_kept() {
         let kept = |layers: &[&[&str]]| {
-            let limits = Limits { unpacked_bytes: 12_000, dropped_bytes: 30_000, ..Limits::CATALOG };
+            let limits = Limits {
+                unpacked_bytes: 12_000,
+                dropped_bytes: 30_000,
+                ..Limits::CATALOG
+            };
             let mut filesystem = Filesystem::of_folder("/d/e/", limits)?;
-            layers.iter().try_for_each(|layer| filesystem.apply(tar(layer).as_slice()))?;
-            filesystem.flatten().map(|flat| flat.files.into_keys().collect::<Vec<_>>())
+            layers
+                .iter()
+                .try_for_each(|layer| filesystem.apply(tar(layer).as_slice()))?;
+            filesystem
+                .flatten()
+                .map(|flat| flat.files.into_keys().collect::<Vec<_>>())
         };
         let large = format!("bin/opm={}", "x".repeat(20_000));
         let lower: &[&str] = &[&large, "sh => bin/opm", "./d/e/a=1", "d/e/b=1", "d/ee/c=1"];
         assert_eq!(kept(&[lower, &["d/e/.wh.a="]]).unwrap(), ["d/e/b"]);
-        assert!(kept(&[lower, &["d/e/l -> ../ee/c"]]).unwrap_err().message.ends_with("outside `/d/e`"));
-        assert!(kept(&[lower, &[&large]]).unwrap_err().message.contains("its other files"));
+        assert!(
+            kept(&[lower, &["d/e/l -> ../ee/c"]])
+                .unwrap_err()
+                .message
+                .ends_with("outside `/d/e`")
+        );
+        assert!(
+            kept(&[lower, &[&large]])
+                .unwrap_err()
+                .message
+                .contains("its other files")
+        );
     }
 
     #[test]

@@ -48,18 +48,26 @@ impl Budget {
     }
 
     pub fn spend_bytes(&mut self, bytes: u64) -> Result<(), ImageError> {
-        self.bytes = self.bytes.checked_sub(bytes).ok_or_else(|| self.limits.too_large())?;
+        self.bytes = self
+            .bytes
+            .checked_sub(bytes)
+            .ok_or_else(|| self.limits.too_large())?;
         Ok(())
     }
 
     fn drop_bytes(&mut self, bytes: u64) -> Result<(), ImageError> {
-        self.dropped_bytes =
-            self.dropped_bytes.checked_sub(bytes).ok_or_else(|| self.limits.too_much_dropped())?;
+        self.dropped_bytes = self
+            .dropped_bytes
+            .checked_sub(bytes)
+            .ok_or_else(|| self.limits.too_much_dropped())?;
         Ok(())
     }
 
     pub fn spend_entry(&mut self) -> Result<(), ImageError> {
-        self.entries = self.entries.checked_sub(1).ok_or_else(|| self.limits.too_many_entries())?;
+        self.entries = self
+            .entries
+            .checked_sub(1)
+            .ok_or_else(|| self.limits.too_many_entries())?;
         Ok(())
     }
 }
@@ -95,11 +103,19 @@ pub fn read(
         Compression::Zstd => Box::new(ZstdFrames::new(source)),
     };
     let meter = Meter::default();
-    let mut archive = tar::Archive::new(Metered { source: tar, meter: &meter });
+    let mut archive = tar::Archive::new(Metered {
+        source: tar,
+        meter: &meter,
+    });
     let mut entries = Vec::new();
     let mut headers = archive.entries().map_err(unreadable)?;
     // `tar` holds an entry's long name and attributes in memory, however large they claim to be.
-    let header_allowance = || (TAR_HEADER_BYTES, limits::past("the header of an entry", TAR_HEADER_BYTES));
+    let header_allowance = || {
+        (
+            TAR_HEADER_BYTES,
+            limits::past("the header of an entry", TAR_HEADER_BYTES),
+        )
+    };
     loop {
         let (next, used) = meter.allow(header_allowance(), || headers.next().transpose())?;
         budget.spend_bytes(used)?;
@@ -117,9 +133,13 @@ pub fn read(
             io::copy(&mut entry, &mut io::sink())
         };
         if copied.map_err(unreadable)? != size {
-            return Err(ImageError::new(format_args!("it ends in the middle of `{}`", excerpt(&path))));
+            return Err(ImageError::new(format_args!(
+                "it ends in the middle of `{}`",
+                excerpt(&path)
+            )));
         }
-        let target = || String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+        let target =
+            || String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
         let kind = match entry.header().entry_type() {
             EntryType::XGlobalHeader => continue,
             EntryType::Directory => Kind::Folder,
@@ -146,8 +166,10 @@ fn unreadable(error: io::Error) -> ImageError {
         Ok(error) => error,
         Err(error) if error.raw_os_error().is_some() => ImageError::new(reason(&error)),
         // The words of `tar` quote the bytes that it took for a header.
-        Err(_) => ImageError::new("it is corrupt, or not a tar archive that is plain, gzip or zstd")
-            .with_help("build or save the image again"),
+        Err(_) => {
+            ImageError::new("it is corrupt, or not a tar archive that is plain, gzip or zstd")
+                .with_help("build or save the image again")
+        }
     }
 }
 
@@ -185,7 +207,12 @@ impl<R: Read> Read for Metered<'_, R> {
         let count = self.source.read(buffer)?;
         let used = self.meter.used.get() + count as u64;
         self.meter.used.set(used);
-        if self.meter.allowed.get().is_some_and(|allowed| used > allowed) {
+        if self
+            .meter
+            .allowed
+            .get()
+            .is_some_and(|allowed| used > allowed)
+        {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         Ok(count)
@@ -208,11 +235,17 @@ impl<R: BufRead> ZstdFrames<R> {
     fn start_frame(&mut self) -> io::Result<()> {
         match self.decoder.reset(&mut self.source) {
             Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
-                length, ..
-            })) => io::copy(&mut self.source.by_ref().take(length.into()), &mut io::sink()).map(drop),
-            Err(FrameDecoderError::WindowSizeTooBig { .. }) => {
-                Err(io::Error::other(limits::past("its zstd window", ZSTD_WINDOW_BYTES)))
-            }
+                length,
+                ..
+            })) => io::copy(
+                &mut self.source.by_ref().take(length.into()),
+                &mut io::sink(),
+            )
+            .map(drop),
+            Err(FrameDecoderError::WindowSizeTooBig { .. }) => Err(io::Error::other(limits::past(
+                "its zstd window",
+                ZSTD_WINDOW_BYTES,
+            ))),
             other => other.map_err(io::Error::other),
         }
     }
@@ -223,7 +256,9 @@ impl<R: BufRead> Read for ZstdFrames<R> {
         while self.decoder.can_collect() == 0 {
             if !self.decoder.is_finished() {
                 let one_block = BlockDecodingStrategy::UptoBlocks(1);
-                self.decoder.decode_blocks(&mut self.source, one_block).map_err(io::Error::other)?;
+                self.decoder
+                    .decode_blocks(&mut self.source, one_block)
+                    .map_err(io::Error::other)?;
             } else if self.source.fill_buf()?.is_empty() {
                 return Ok(0);
             } else {
@@ -249,7 +284,9 @@ mod tests {
     }
 
     fn refusal(layer: &[u8], limits: Limits) -> Option<String> {
-        read(layer, &mut Budget::new(limits), |_| true).err().map(|error| error.message)
+        read(layer, &mut Budget::new(limits), |_| true)
+            .err()
+            .map(|error| error.message)
     }
 
     #[test]
@@ -258,8 +295,13 @@ mod tests {
         let (front, back) = plain.split_at(700);
         let skippable = vec![0x50, 0x2a, 0x4d, 0x18, 2, 0, 0, 0, 9, 9];
         let chunked = [skippable.clone(), zstd(front), zstd(back), skippable].concat();
-        for layer in [gzip(&plain), [gzip(front), gzip(back)].concat(), zstd(&plain), chunked, plain.clone()]
-        {
+        for layer in [
+            gzip(&plain),
+            [gzip(front), gzip(back)].concat(),
+            zstd(&plain),
+            chunked,
+            plain.clone(),
+        ] {
             assert_eq!(layer_files(&layer).unwrap()["b"], b"two");
         }
     }
@@ -268,18 +310,33 @@ mod tests {
     fn a_cut_or_foreign_layer_is_rejected() {
         let plain = tar(&["a=some text"]);
         let (gzip, zstd) = (gzip(&plain), zstd(&plain));
-        for layer in [&gzip[..gzip.len() - 3], &zstd[..zstd.len() / 2], b"<html>", &[b'x'; 2000]] {
+        for layer in [
+            &gzip[..gzip.len() - 3],
+            &zstd[..zstd.len() / 2],
+            b"<html>",
+            &[b'x'; 2000],
+        ] {
             assert!(refusal(layer, Limits::STATED).unwrap().contains("corrupt"));
         }
-        assert_eq!(refusal(&plain[..515], Limits::STATED).unwrap(), "it ends in the middle of `a`");
+        assert_eq!(
+            refusal(&plain[..515], Limits::STATED).unwrap(),
+            "it ends in the middle of `a`"
+        );
     }
 
     #[test]
     fn unpacked_size_on_both_sides() {
         let plain = tar(&[&format!("a={}", "x".repeat(5000))]);
-        let limits = |unpacked_bytes| Limits { unpacked_bytes, ..Limits::STATED };
+        let limits = |unpacked_bytes| Limits {
+            unpacked_bytes,
+            ..Limits::STATED
+        };
         assert_eq!(refusal(&gzip(&plain), limits(plain.len() as u64)), None);
-        assert!(refusal(&gzip(&plain), limits(plain.len() as u64 - 1)).unwrap().contains("unpacked size"));
+        assert!(
+            refusal(&gzip(&plain), limits(plain.len() as u64 - 1))
+                .unwrap()
+                .contains("unpacked size")
+        );
     }
 
     #[test]
@@ -295,21 +352,33 @@ mod tests {
     fn entries_on_both_sides() {
         let entry = &tar(&["a/"])[..512];
         assert_eq!(refusal(&entry.repeat(20_000), Limits::STATED), None);
-        assert!(refusal(&entry.repeat(20_001), Limits::STATED).unwrap().ends_with("limit of 20000"));
+        assert!(
+            refusal(&entry.repeat(20_001), Limits::STATED)
+                .unwrap()
+                .ends_with("limit of 20000")
+        );
     }
 
     #[test]
     fn header_size_on_both_sides() {
         let named = |length| refusal(&tar(&[&format!("{}=", "n".repeat(length))]), Limits::STATED);
         assert_eq!(named(62 << 10), None);
-        assert_eq!(named(64 << 10).unwrap(), "the header of an entry is larger than the limit of 64 KiB");
+        assert_eq!(
+            named(64 << 10).unwrap(),
+            "the header of an entry is larger than the limit of 64 KiB"
+        );
     }
 
     #[test]
     fn zstd_window_on_both_sides() {
-        let empty_frame = |window_log: u8| [0x28, 0xb5, 0x2f, 0xfd, 0, (window_log - 10) << 3, 1, 0, 0];
+        let empty_frame =
+            |window_log: u8| [0x28, 0xb5, 0x2f, 0xfd, 0, (window_log - 10) << 3, 1, 0, 0];
         assert_eq!(refusal(&empty_frame(26), Limits::STATED), None);
-        assert!(refusal(&empty_frame(27), Limits::STATED).unwrap().ends_with("limit of 64 MiB"));
+        assert!(
+            refusal(&empty_frame(27), Limits::STATED)
+                .unwrap()
+                .ends_with("limit of 64 MiB")
+        );
     }
 
     proptest! {

@@ -47,23 +47,38 @@ impl Limits {
 
     pub fn check_layers(&self, sizes: &[u64]) -> Result<(), ImageError> {
         if sizes.len() > self.layers {
-            let message = format!("it has {} layers, past the limit of {}", sizes.len(), self.layers);
+            let message = format!(
+                "it has {} layers, past the limit of {}",
+                sizes.len(),
+                self.layers
+            );
             return Err(self.refusal(message));
         }
-        let total = sizes.iter().fold(0, |total: u64, size| total.saturating_add(*size));
+        let total = sizes
+            .iter()
+            .fold(0, |total: u64, size| total.saturating_add(*size));
         if total > self.layer_bytes {
             let limit = size(self.layer_bytes);
-            return Err(self.refusal(format!("its layers take {}, past the limit of {limit}", size(total))));
+            return Err(self.refusal(format!(
+                "its layers take {}, past the limit of {limit}",
+                size(total)
+            )));
         }
         Ok(())
     }
 
     pub fn too_large(&self) -> ImageError {
-        self.refusal(format!("the unpacked size is past the limit of {}", size(self.unpacked_bytes)))
+        self.refusal(format!(
+            "the unpacked size is past the limit of {}",
+            size(self.unpacked_bytes)
+        ))
     }
 
     pub fn too_much_dropped(&self) -> ImageError {
-        self.refusal(format!("the size of its other files is past the limit of {}", size(self.dropped_bytes)))
+        self.refusal(format!(
+            "the size of its other files is past the limit of {}",
+            size(self.dropped_bytes)
+        ))
     }
 
     fn refusal(&self, message: String) -> ImageError {
@@ -71,12 +86,18 @@ impl Limits {
     }
 
     pub fn too_many_entries(&self) -> ImageError {
-        self.refusal(format!("the number of files and folders is past the limit of {}", self.entries))
+        self.refusal(format!(
+            "the number of files and folders is past the limit of {}",
+            self.entries
+        ))
     }
 }
 
 pub fn past(what: &str, limit: u64) -> ImageError {
-    ImageError::new(format_args!("{what} is larger than the limit of {}", size(limit)))
+    ImageError::new(format_args!(
+        "{what} is larger than the limit of {}",
+        size(limit)
+    ))
 }
 
 /// Rounded up, so that a size past a limit never reads as equal to it.
@@ -94,9 +115,16 @@ mod tests {
 
     #[test]
     fn layer_count_and_size_on_both_sides() {
-        let check = |sizes: &[u64]| Limits::STATED.check_layers(sizes).map_err(|error| error.message);
+        let check = |sizes: &[u64]| {
+            Limits::STATED
+                .check_layers(sizes)
+                .map_err(|error| error.message)
+        };
         assert_eq!(check(&[1; 256]), Ok(()));
-        assert_eq!(check(&[1; 257]).unwrap_err(), "it has 257 layers, past the limit of 256");
+        assert_eq!(
+            check(&[1; 257]).unwrap_err(),
+            "it has 257 layers, past the limit of 256"
+        );
         assert_eq!(check(&[64 * MIB, 64 * MIB]), Ok(()));
         assert_eq!(
             check(&[64 * MIB, 64 * MIB + 1]).unwrap_err(),

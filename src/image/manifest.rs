@@ -48,7 +48,15 @@ pub struct Descriptor {
 impl Descriptor {
     pub fn new(digest: Digest, size: u64) -> Self {
         let (media_type, annotations, urls, platform, artifact_type) = Default::default();
-        Self { digest, size, media_type, annotations, urls, platform, artifact_type }
+        Self {
+            digest,
+            size,
+            media_type,
+            annotations,
+            urls,
+            platform,
+            artifact_type,
+        }
     }
 
     pub fn verify(&self, bytes: &[u8], what: &str) -> Result<(), ImageError> {
@@ -59,17 +67,25 @@ impl Descriptor {
     }
 
     pub fn wrong_size(&self, what: &str) -> ImageError {
-        corrupt(what, format_args!("its size is not the {} bytes that were declared", self.size))
+        corrupt(
+            what,
+            format_args!("its size is not the {} bytes that were declared", self.size),
+        )
     }
 
     /// Builders list provenance and signatures in an index, beside the images.
     fn is_attachment(&self) -> bool {
         self.annotations.contains_key("vnd.docker.reference.type")
-            || self.artifact_type.as_deref().is_some_and(|kind| !is_image_config(kind))
+            || self
+                .artifact_type
+                .as_deref()
+                .is_some_and(|kind| !is_image_config(kind))
     }
 
     pub fn has_unknown_platform(&self) -> bool {
-        self.platform.as_ref().is_some_and(|platform| platform.os == "unknown")
+        self.platform
+            .as_ref()
+            .is_some_and(|platform| platform.os == "unknown")
     }
 }
 
@@ -96,21 +112,29 @@ impl Manifest {
 
         let either: Either = parse_json(bytes, "the manifest")?;
         if either.schema_version == Some(1) {
-            return Err(ImageError::new("the manifest has Docker's retired schema 1")
-                .with_help("push the image again with a current tool"));
+            return Err(
+                ImageError::new("the manifest has Docker's retired schema 1")
+                    .with_help("push the image again with a current tool"),
+            );
         }
         match (either.config, either.manifests) {
-            (Some(config), None) if is_image_config(&config.media_type) => {
-                Ok(Self::Image { config, layers: either.layers })
-            }
+            (Some(config), None) if is_image_config(&config.media_type) => Ok(Self::Image {
+                config,
+                layers: either.layers,
+            }),
             (Some(config), None) => Err(ImageError::new(format_args!(
                 "it is no container image but an artifact of type `{}`",
                 excerpt(&config.media_type)
             ))),
-            (None, Some(entries)) => {
-                Ok(Self::Index(entries.into_iter().filter(|entry| !entry.is_attachment()).collect()))
-            }
-            _ => Err(ImageError::new("the manifest must describe either an image or an index")),
+            (None, Some(entries)) => Ok(Self::Index(
+                entries
+                    .into_iter()
+                    .filter(|entry| !entry.is_attachment())
+                    .collect(),
+            )),
+            _ => Err(ImageError::new(
+                "the manifest must describe either an image or an index",
+            )),
         }
     }
 }
@@ -132,7 +156,10 @@ pub fn pick(entries: Vec<Descriptor>) -> Result<Descriptor, ImageError> {
         _ if entry.has_unknown_platform() => 3,
         _ => 2,
     };
-    entries.into_iter().min_by_key(rank).ok_or_else(|| ImageError::new("the index lists no image"))
+    entries
+        .into_iter()
+        .min_by_key(rank)
+        .ok_or_else(|| ImageError::new("the index lists no image"))
 }
 
 /// An image's configuration.
@@ -150,7 +177,11 @@ pub struct Config {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct RuntimeConfig {
-    #[serde(rename = "Labels", alias = "labels", deserialize_with = "null_as_default")]
+    #[serde(
+        rename = "Labels",
+        alias = "labels",
+        deserialize_with = "null_as_default"
+    )]
     labels: BTreeMap<String, String>,
 }
 
@@ -168,7 +199,10 @@ impl Config {
     }
 
     pub fn into_platform(self) -> Platform {
-        Platform { os: self.os, architecture: self.architecture }
+        Platform {
+            os: self.os,
+            architecture: self.architecture,
+        }
     }
 
     pub fn into_labels(self) -> BTreeMap<String, String> {
@@ -178,8 +212,15 @@ impl Config {
 
 pub fn parse_json<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, ImageError> {
     serde_json::from_slice(bytes).map_err(|error| {
-        let fault = if error.is_data() { "is malformed" } else { "is not JSON" };
-        ImageError::new(format_args!("{what} {fault}: {}", excerpt(&error.to_string())))
+        let fault = if error.is_data() {
+            "is malformed"
+        } else {
+            "is not JSON"
+        };
+        ImageError::new(format_args!(
+            "{what} {fault}: {}",
+            excerpt(&error.to_string())
+        ))
     })
 }
 
@@ -207,13 +248,18 @@ mod tests {
                    "platform": {"os": os, "architecture": architecture}})
         };
         let picked = |entries: &[&Value]| {
-            let Ok(Manifest::Index(entries)) = parse(&json!({"manifests": entries})) else { panic!() };
+            let Ok(Manifest::Index(entries)) = parse(&json!({"manifests": entries})) else {
+                panic!()
+            };
             pick(entries).ok().map(|entry| entry.size)
         };
         let mut attestation = entry(1, "linux", "amd64");
         attestation["annotations"] = json!({"vnd.docker.reference.type": "attestation-manifest"});
-        let (unknown, arm, amd) =
-            (entry(2, "unknown", "unknown"), entry(3, "linux", "arm64"), entry(4, "linux", "amd64"));
+        let (unknown, arm, amd) = (
+            entry(2, "unknown", "unknown"),
+            entry(3, "linux", "arm64"),
+            entry(4, "linux", "amd64"),
+        );
         assert_eq!(picked(&[&attestation, &unknown, &arm, &amd]), Some(4));
         assert_eq!(picked(&[&attestation, &unknown, &arm]), Some(3));
         assert_eq!(picked(&[&attestation]), None);
@@ -227,17 +273,30 @@ mod tests {
             (json!({"schemaVersion": 1}), "schema 1"),
             (json!({"config": chart}), "helm"),
             (json!({"config": chart, "manifests": []}), "either"),
-            (json!({"config": {"digest": "md5:0", "size": 0}}), "`md5:0` is not"),
+            (
+                json!({"config": {"digest": "md5:0", "size": 0}}),
+                "`md5:0` is not",
+            ),
         ] {
-            assert!(parse(&manifest).err().unwrap().message.contains(cause), "{cause}");
+            assert!(
+                parse(&manifest).err().unwrap().message.contains(cause),
+                "{cause}"
+            );
         }
     }
 
     #[test]
     fn null_is_empty() {
-        for config in [r#"{"config": null}"#, r#"{"config": {"Labels": null}, "rootfs": {"diff_ids": null}}"#]
-        {
-            assert!(Config::parse(config.as_bytes()).unwrap().into_labels().is_empty());
+        for config in [
+            r#"{"config": null}"#,
+            r#"{"config": {"Labels": null}, "rootfs": {"diff_ids": null}}"#,
+        ] {
+            assert!(
+                Config::parse(config.as_bytes())
+                    .unwrap()
+                    .into_labels()
+                    .is_empty()
+            );
         }
     }
 }

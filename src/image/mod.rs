@@ -83,7 +83,9 @@ pub struct Image {
 /// Fetches an image, verifies it and applies its layers.
 pub fn pull(reference: &Reference, options: &PullOptions) -> Result<Image, ImageError> {
     let limits = Limits::STATED;
-    pull_with(reference, options, limits, |store| apply_layers(store::fetch(store, limits)?, limits))
+    pull_with(reference, options, limits, |store| {
+        apply_layers(store::fetch(store, limits)?, limits)
+    })
 }
 
 /// Like [`pull`], but gives None and fetches no layer if the name still leads to `known_digest`.
@@ -99,7 +101,10 @@ pub fn pull_if_changed(
         let digest = parts.digest.to_string();
         if known_digest == Some(digest.as_str()) {
             is_unchanged = true;
-            return Ok(Image { digest, ..Image::default() });
+            return Ok(Image {
+                digest,
+                ..Image::default()
+            });
         }
         apply_layers(parts.fetch_layers(store)?, limits)
     })?;
@@ -114,24 +119,29 @@ fn pull_with(
     unpack: impl FnOnce(&dyn Store) -> Result<Image, ImageError>,
 ) -> Result<Image, ImageError> {
     let image = match (reference.location(), options.tool.program()) {
-        (Location::Registry(remote), Some(program)) => {
-            tool::read(program, remote, options, limits).and_then(|(saved, note)| {
+        (Location::Registry(remote), Some(program)) => tool::read(program, remote, options, limits)
+            .and_then(|(saved, note)| {
                 let image = unpack(&saved)?;
                 let digest = format!("`{reference}` has the digest {}", image.digest);
-                Ok(Image { notes: [note, digest].into_iter().chain(image.notes).collect(), ..image })
-            })
-        }
-        (Location::Registry(_), None) if options.policy == PullPolicy::Never => {
-            Err(ImageError::new("`--pull never` needs a tool that holds the image")
-                .with_help("add `-b docker` or `-b podman`"))
-        }
+                Ok(Image {
+                    notes: [note, digest].into_iter().chain(image.notes).collect(),
+                    ..image
+                })
+            }),
+        (Location::Registry(_), None) if options.policy == PullPolicy::Never => Err(
+            ImageError::new("`--pull never` needs a tool that holds the image")
+                .with_help("add `-b docker` or `-b podman`"),
+        ),
         _ => with_store(reference, options, limits, unpack),
     };
     image.map_err(|error| error.context(format_args!("cannot pull `{reference}`")))
 }
 
 /// Lists the platforms that an image was built for. No layer is fetched, so no container tool is run.
-pub fn platforms(reference: &Reference, options: &PullOptions) -> Result<Vec<Platform>, ImageError> {
+pub fn platforms(
+    reference: &Reference,
+    options: &PullOptions,
+) -> Result<Vec<Platform>, ImageError> {
     with_store(reference, options, Limits::STATED, store::platforms)
         .map_err(|error| error.context(format_args!("cannot inspect `{reference}`")))
 }
@@ -165,5 +175,10 @@ fn apply_layers(packed: Packed, limits: Limits) -> Result<Image, ImageError> {
     }
     let flat = filesystem.flatten()?;
     let notes = Vec::from_iter(flat.note());
-    Ok(Image { files: flat.files, labels: packed.labels, digest: packed.digest.to_string(), notes })
+    Ok(Image {
+        files: flat.files,
+        labels: packed.labels,
+        digest: packed.digest.to_string(),
+        notes,
+    })
 }

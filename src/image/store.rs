@@ -21,7 +21,10 @@ pub trait Store {
     fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError>;
 
     fn blobs(&self, wanted: &[Blob<'_>]) -> Result<Vec<Vec<u8>>, ImageError> {
-        wanted.iter().map(|blob| self.read(blob.descriptor)).collect()
+        wanted
+            .iter()
+            .map(|blob| self.read(blob.descriptor))
+            .collect()
     }
 
     /// A blob that may be too large for memory.
@@ -57,13 +60,21 @@ pub struct Parts {
 impl Parts {
     pub fn find(store: &dyn Store, limits: Limits) -> Result<Self, ImageError> {
         let (mut manifest, digest) = store.root()?;
-        let mut walk = Walk { store, manifests_left: MANIFESTS };
+        let mut walk = Walk {
+            store,
+            manifests_left: MANIFESTS,
+        };
         loop {
             match manifest {
                 Manifest::Index(entries) => manifest = walk.manifest(&manifest::pick(entries)?)?,
                 Manifest::Image { config, layers } => {
-                    limits.check_layers(&layers.iter().map(|layer| layer.size).collect::<Vec<_>>())?;
-                    return Ok(Self { config, layers, digest });
+                    limits
+                        .check_layers(&layers.iter().map(|layer| layer.size).collect::<Vec<_>>())?;
+                    return Ok(Self {
+                        config,
+                        layers,
+                        digest,
+                    });
                 }
             }
         }
@@ -76,7 +87,11 @@ impl Parts {
     /// Reads the configuration and the layers that the manifest names.
     pub fn fetch_layers(self, store: &dyn Store) -> Result<Packed, ImageError> {
         let (config, layers) = contents(store, &self.config, &self.layers)?;
-        Ok(Packed { layers, labels: config.into_labels(), digest: self.digest })
+        Ok(Packed {
+            layers,
+            labels: config.into_labels(),
+            digest: self.digest,
+        })
     }
 }
 
@@ -85,7 +100,10 @@ pub fn fetch(store: &dyn Store, limits: Limits) -> Result<Packed, ImageError> {
 }
 
 pub fn platforms(store: &dyn Store) -> Result<Vec<Platform>, ImageError> {
-    let mut walk = Walk { store, manifests_left: MANIFESTS };
+    let mut walk = Walk {
+        store,
+        manifests_left: MANIFESTS,
+    };
     let mut pending = vec![store.root()?.0];
     let mut found = BTreeSet::new();
     while let Some(manifest) = pending.pop() {
@@ -94,7 +112,10 @@ pub fn platforms(store: &dyn Store) -> Result<Vec<Platform>, ImageError> {
                 found.extend([contents(store, &config, &[])?.0.into_platform()])
             }
             Manifest::Index(entries) => {
-                for entry in entries.into_iter().filter(|entry| !entry.has_unknown_platform()) {
+                for entry in entries
+                    .into_iter()
+                    .filter(|entry| !entry.has_unknown_platform())
+                {
                     match entry.platform {
                         Some(platform) => found.extend([platform]),
                         None => pending.push(walk.manifest(&entry)?),
@@ -138,18 +159,26 @@ fn contents(
     config: &Descriptor,
     layers: &[Descriptor],
 ) -> Result<(Config, Vec<Vec<u8>>), ImageError> {
-    let config = Blob { descriptor: config, what: "the image's configuration".to_owned() };
+    let config = Blob {
+        descriptor: config,
+        what: "the image's configuration".to_owned(),
+    };
     if config.descriptor.size > IMAGE_MANIFEST_BYTES {
         return Err(limits::past(&config.what, IMAGE_MANIFEST_BYTES));
     }
-    let name =
-        |(number, descriptor)| Blob { descriptor, what: format!("layer {number} of {}", layers.len()) };
+    let name = |(number, descriptor)| Blob {
+        descriptor,
+        what: format!("layer {number} of {}", layers.len()),
+    };
     let wanted: Vec<Blob> = (1..).zip(layers).map(name).chain([config]).collect();
     let mut contents = store.blobs(&wanted)?;
     for (blob, bytes) in wanted.iter().zip(&contents) {
         blob.descriptor.verify(bytes, &blob.what)?;
     }
-    Ok((Config::parse(&contents.pop().unwrap_or_default())?, contents))
+    Ok((
+        Config::parse(&contents.pop().unwrap_or_default())?,
+        contents,
+    ))
 }
 
 #[cfg(test)]
@@ -171,7 +200,11 @@ mod tests {
         }
 
         fn platforms(&self) -> Vec<String> {
-            platforms(self).unwrap().iter().map(Platform::to_string).collect()
+            platforms(self)
+                .unwrap()
+                .iter()
+                .map(Platform::to_string)
+                .collect()
         }
     }
 
@@ -182,7 +215,12 @@ mod tests {
         }
 
         fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError> {
-            Ok(self.0.iter().find(|bytes| Digest::of(bytes) == descriptor.digest).unwrap().clone())
+            Ok(self
+                .0
+                .iter()
+                .find(|bytes| Digest::of(bytes) == descriptor.digest)
+                .unwrap()
+                .clone())
         }
     }
 
@@ -199,9 +237,15 @@ mod tests {
         let image = store.add(json!({"config": config, "layers": [absent]}));
         assert_eq!(store.platforms(), ["linux/s390x"]);
 
-        let inner = store.add(json!({"manifests": [listed("linux", "arm"), listed("linux", "arm"), image]}));
-        store.add(json!({"manifests": [inner, listed("unknown", "unknown"), listed("windows", "amd64")]}));
-        assert_eq!(store.platforms(), ["linux/arm", "linux/s390x", "windows/amd64"]);
+        let inner = store
+            .add(json!({"manifests": [listed("linux", "arm"), listed("linux", "arm"), image]}));
+        store.add(
+            json!({"manifests": [inner, listed("unknown", "unknown"), listed("windows", "amd64")]}),
+        );
+        assert_eq!(
+            store.platforms(),
+            ["linux/arm", "linux/s390x", "windows/amd64"]
+        );
     }
 
     #[test]
@@ -209,6 +253,9 @@ mod tests {
         let mut store = Documents::default();
         let config = store.add(json!({"config": {"Labels": {"channel": "stable"}}}));
         store.add(json!({"config": config, "layers": null}));
-        assert_eq!(fetch(&store, Limits::STATED).unwrap().labels["channel"], "stable");
+        assert_eq!(
+            fetch(&store, Limits::STATED).unwrap().labels["channel"],
+            "stable"
+        );
     }
 }

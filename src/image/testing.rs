@@ -22,7 +22,9 @@ pub fn tar(entries: &[&str]) -> Vec<u8> {
         header.set_size(content.len() as u64);
         header.set_link_name_literal(target).unwrap();
         if path.len() > header.as_old().name.len() {
-            builder.append_data(&mut header, path, content.as_bytes()).unwrap();
+            builder
+                .append_data(&mut header, path, content.as_bytes())
+                .unwrap();
         } else {
             // Byte for byte, since `tar` would tidy or reject the odd paths under test.
             header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());

@@ -47,7 +47,12 @@ pub fn read(
     limits: Limits,
 ) -> Result<(Saved, String), ImageError> {
     let time = options.timeout * limits.tool_timeouts;
-    let tool = Tool { program, name: remote.exact_name(), time, limits };
+    let tool = Tool {
+        program,
+        name: remote.exact_name(),
+        time,
+        limits,
+    };
     let local = format!("used {program}'s local copy of `{}`", tool.name);
     let opened = |files, note| Ok((Saved::open(files, None, limits)?, note));
     if options.policy != PullPolicy::Always {
@@ -61,7 +66,8 @@ pub fn read(
             Err(_) => {}
         }
     }
-    let is_insecure = options.tool == ContainerTool::Podman && (options.use_http || options.skip_tls_verify);
+    let is_insecure =
+        options.tool == ContainerTool::Podman && (options.use_http || options.skip_tls_verify);
     // An image that was built and never pushed fails only the pull.
     match (tool.pull(is_insecure)?, tool.save()?) {
         (Ok(()), Ok(files)) => {
@@ -73,10 +79,12 @@ pub fn read(
         }
         (Err(failure), Ok(files)) => opened(files, format!("{local}: {failure}")),
         (Ok(()), Err(failure)) => Err(ImageError::new(failure)),
-        (Err(failure), Err(_)) => {
-            Err(ImageError::new(format_args!("{failure}, and no local copy could be read"))
-                .with_help(format_args!("check the name, or use `-b none` to pull without {program}")))
-        }
+        (Err(failure), Err(_)) => Err(ImageError::new(format_args!(
+            "{failure}, and no local copy could be read"
+        ))
+        .with_help(format_args!(
+            "check the name, or use `-b none` to pull without {program}"
+        ))),
     }
 }
 
@@ -92,27 +100,47 @@ type Answer<T> = Result<Result<T, String>, ImageError>;
 
 impl Tool<'_> {
     fn pull(&self, is_insecure: bool) -> Answer<()> {
-        self.finish("pull", self.start("pull", is_insecure.then_some("--tls-verify=false"))?)
+        self.finish(
+            "pull",
+            self.start("pull", is_insecure.then_some("--tls-verify=false"))?,
+        )
     }
 
     fn save(&self) -> Answer<Filesystem> {
         let mut child = self.start("save", None)?;
-        let files = archive::unpack(&mut child, self.limits).map_err(|error| match child.check() {
-            Ok(()) => error.context(format_args!("the output of `{} save`", self.program)),
-            Err(error) => self.stopped("save", &error),
-        })?;
+        let files =
+            archive::unpack(&mut child, self.limits).map_err(|error| match child.check() {
+                Ok(()) => error.context(format_args!("the output of `{} save`", self.program)),
+                Err(error) => self.stopped("save", &error),
+            })?;
         Ok(self.finish("save", child)?.map(|()| files))
     }
 
     fn start(&self, action: &str, flag: Option<&str>) -> Result<Child, ImageError> {
-        let terms = Terms { time: self.time, input: "", may_prompt: true };
-        Child::start(Command::new(self.program).arg(action).args(flag).arg(&self.name), &terms)
-            .map_err(|error| cannot_run(self.program, &error))
+        let terms = Terms {
+            time: self.time,
+            input: "",
+            may_prompt: true,
+        };
+        Child::start(
+            Command::new(self.program)
+                .arg(action)
+                .args(flag)
+                .arg(&self.name),
+            &terms,
+        )
+        .map_err(|error| cannot_run(self.program, &error))
     }
 
     fn finish(&self, action: &str, mut child: Child) -> Answer<()> {
-        let (status, _) = child.finish().map_err(|error| self.stopped(action, &error))?;
-        Ok(if status.success() { Ok(()) } else { Err(failure(self.program, action, child.errors())) })
+        let (status, _) = child
+            .finish()
+            .map_err(|error| self.stopped(action, &error))?;
+        Ok(if status.success() {
+            Ok(())
+        } else {
+            Err(failure(self.program, action, child.errors()))
+        })
     }
 
     fn stopped(&self, action: &str, error: &io::Error) -> ImageError {
@@ -125,8 +153,15 @@ impl Tool<'_> {
 }
 
 fn failure(program: &str, action: &str, stderr: &[u8]) -> String {
-    match String::from_utf8_lossy(stderr).lines().map(str::trim).rfind(|line| !line.is_empty()) {
-        Some(line) => format!("`{program} {action}` failed ({})", excerpt(&without_urls_secrets(line))),
+    match String::from_utf8_lossy(stderr)
+        .lines()
+        .map(str::trim)
+        .rfind(|line| !line.is_empty())
+    {
+        Some(line) => format!(
+            "`{program} {action}` failed ({})",
+            excerpt(&without_urls_secrets(line))
+        ),
         None => format!("`{program} {action}` failed"),
     }
 }

@@ -131,7 +131,10 @@ impl Feature {
             | Self::SurrogateCheck
             | Self::StatusRatcheting
             | Self::CostSizeTracking => 33,
-            Self::NameFormats | Self::ClassAliases | Self::SemverLibrary | Self::CostIntOrStringLength => 34,
+            Self::NameFormats
+            | Self::ClassAliases
+            | Self::SemverLibrary
+            | Self::CostIntOrStringLength => 34,
             Self::ListsExtension => 35,
             Self::NumberFormats => 36,
             Self::QuotedFields | Self::CostNameLength | Self::CostGlobalMatches => 37,

@@ -55,8 +55,11 @@ impl FromStr for KubeVersion {
         let text = text.trim();
         let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.");
         let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
-        minor
-            .map(Self)
-            .ok_or_else(|| format!("`{text}` is not a Kubernetes version such as {}", Self::DEFAULT))
+        minor.map(Self).ok_or_else(|| {
+            format!(
+                "`{text}` is not a Kubernetes version such as {}",
+                Self::DEFAULT
+            )
+        })
     }
 }

@@ -30,7 +30,11 @@ impl KubeRange {
 
     /// The release whose folder a schema location is asked for. None stands for `master`.
     pub const fn schema_release(self) -> Option<KubeVersion> {
-        if self.ends_at_master { None } else { Some(self.newest) }
+        if self.ends_at_master {
+            None
+        } else {
+            Some(self.newest)
+        }
     }
 
     /// What to tell a user who asked for a release that is not known yet.
@@ -49,7 +53,12 @@ impl KubeRange {
 
 impl From<KubeVersion> for KubeRange {
     fn from(version: KubeVersion) -> Self {
-        Self { oldest: version, newest: version, unknown: None, ends_at_master: false }
+        Self {
+            oldest: version,
+            newest: version,
+            unknown: None,
+            ends_at_master: false,
+        }
     }
 }
 
@@ -72,10 +81,15 @@ impl FromStr for KubeRange {
         let (oldest, newest) = match text.trim().split_once("..") {
             None => (read(text)?, read(text)?),
             Some((oldest, "")) => (read(oldest)?, read(oldest)?.max(KubeVersion::NEWEST)),
-            Some((oldest, newest)) => (read(oldest)?, read(newest.strip_prefix('=').unwrap_or(newest))?),
+            Some((oldest, newest)) => (
+                read(oldest)?,
+                read(newest.strip_prefix('=').unwrap_or(newest))?,
+            ),
         };
         if oldest > newest {
-            return Err(format!("the range runs backwards: write {newest}..{oldest}"));
+            return Err(format!(
+                "the range runs backwards: write {newest}..{oldest}"
+            ));
         }
         let unknown = (newest > KubeVersion::NEWEST).then_some(newest);
         Ok(Self {
@@ -95,7 +109,9 @@ fn read(text: &str) -> Result<KubeVersion, String> {
     if version >= oldest {
         Ok(version)
     } else {
-        Err(format!("crdvet knows Kubernetes {oldest} to {newest}, not {version}"))
+        Err(format!(
+            "crdvet knows Kubernetes {oldest} to {newest}, not {version}"
+        ))
     }
 }
 
@@ -112,7 +128,11 @@ pub fn describe_versions(versions: &[KubeVersion]) -> String {
         }
     }
     let last = parts.pop().unwrap_or_default();
-    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
+    if parts.is_empty() {
+        last
+    } else {
+        format!("{} and {last}", parts.join(", "))
+    }
 }
 
 #[cfg(test)]
@@ -132,10 +152,19 @@ mod tests {
 
     #[test]
     fn a_release_that_is_not_known_yet_counts_as_the_newest() {
-        for (text, checked) in [("1.40", "1.37"), ("1.40..", "1.37"), ("1.35..v1.40.1", "1.35..1.37")] {
+        for (text, checked) in [
+            ("1.40", "1.37"),
+            ("1.40..", "1.37"),
+            ("1.35..v1.40.1", "1.35..1.37"),
+        ] {
             let range: KubeRange = text.parse().unwrap();
             assert_eq!(range.to_string(), checked);
-            assert!(range.note().unwrap().starts_with("Kubernetes 1.40 is checked as 1.37"));
+            assert!(
+                range
+                    .note()
+                    .unwrap()
+                    .starts_with("Kubernetes 1.40 is checked as 1.37")
+            );
         }
         assert_eq!("1.30..".parse::<KubeRange>().unwrap().note(), None);
         assert!("1.41..1.40".parse::<KubeRange>().is_err());
@@ -148,16 +177,28 @@ mod tests {
             assert_eq!(range.to_string(), checked);
             assert_eq!(range.schema_release(), None);
         }
-        assert_eq!("1.37".parse::<KubeRange>().unwrap().schema_release(), Some(KubeVersion::NEWEST));
+        assert_eq!(
+            "1.37".parse::<KubeRange>().unwrap().schema_release(),
+            Some(KubeVersion::NEWEST)
+        );
     }
 
     #[test]
     fn words_a_set_by_its_runs() {
         let word = |minors: &[u16]| {
-            describe_versions(&minors.iter().copied().map(KubeVersion::v1).collect::<Vec<_>>())
+            describe_versions(
+                &minors
+                    .iter()
+                    .copied()
+                    .map(KubeVersion::v1)
+                    .collect::<Vec<_>>(),
+            )
         };
         assert_eq!(word(&[29]), "1.29");
         assert_eq!(word(&[30, 29]), "1.29 and 1.30");
-        assert_eq!(word(&[25, 27, 28, 29, 30, 33]), "1.25, 1.27 to 1.30 and 1.33");
+        assert_eq!(
+            word(&[25, 27, 28, 29, 30, 33]),
+            "1.25, 1.27 to 1.30 and 1.33"
+        );
     }
 }

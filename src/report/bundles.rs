@@ -21,10 +21,16 @@ pub fn verdicts<'o>(
     let (mut json, mut text, mut verdicts) = (Vec::new(), String::new(), Vec::new());
     for (name, outcome) in units {
         let (errors, warnings) = (outcome.counts.errors, outcome.counts.warnings);
-        let verdict = VERDICTS.get(usize::from(outcome.exit_status())).copied().unwrap_or_default();
+        let verdict = VERDICTS
+            .get(usize::from(outcome.exit_status()))
+            .copied()
+            .unwrap_or_default();
         let faults = describe_faults(errors, warnings);
         let colon = if faults.is_empty() { "" } else { ": " };
-        text += &format!("{verdict}  {}{colon}{faults}\n", name.replace(char::is_control, " "));
+        text += &format!(
+            "{verdict}  {}{colon}{faults}\n",
+            name.replace(char::is_control, " ")
+        );
         verdicts.push(verdict);
         json.push(json!({
             noun: name,
@@ -36,6 +42,19 @@ pub fn verdicts<'o>(
     }
     let totals = VERDICTS.map(|word| (verdicts.iter().filter(|it| **it == word).count(), word));
     let totals = totals.into_iter().filter(|(number, _)| *number > 0);
-    text += &series(totals.map(|(number, word)| format!("{number} {word}")).collect::<Vec<_>>(), "and");
-    Section { key, json: json.into(), text: if verdicts.len() > 1 { text } else { String::new() } }
+    text += &series(
+        totals
+            .map(|(number, word)| format!("{number} {word}"))
+            .collect::<Vec<_>>(),
+        "and",
+    );
+    Section {
+        key,
+        json: json.into(),
+        text: if verdicts.len() > 1 {
+            text
+        } else {
+            String::new()
+        },
+    }
 }

@@ -11,8 +11,16 @@ const SHOWN_CHARACTERS: usize = 50;
 
 pub fn section(schemas: &[SchemaCost]) -> Section {
     let tables: Vec<String> = schemas.iter().map(table).collect();
-    let text = if tables.is_empty() { "no CEL rule has a cost to explain".into() } else { tables.join("\n") };
-    Section { key: "costs", json: schemas.iter().map(schema_json).collect(), text }
+    let text = if tables.is_empty() {
+        "no CEL rule has a cost to explain".into()
+    } else {
+        tables.join("\n")
+    };
+    Section {
+        key: "costs",
+        json: schemas.iter().map(schema_json).collect(),
+        text,
+    }
 }
 
 fn schema_json(schema: &SchemaCost) -> Value {
@@ -32,25 +40,61 @@ fn schema_json(schema: &SchemaCost) -> Value {
 fn table(schema: &SchemaCost) -> String {
     let mut expressions: Vec<&ExpressionCost> = schema.expressions.iter().collect();
     expressions.sort_by_key(|expression| std::cmp::Reverse(expression.total()));
-    let mut rows = vec![["line", "one run", "runs", "total", "budget", "", "expression"].map(String::from)];
+    let mut rows = vec![
+        [
+            "line",
+            "one run",
+            "runs",
+            "total",
+            "budget",
+            "",
+            "expression",
+        ]
+        .map(String::from),
+    ];
     rows.extend(expressions.into_iter().map(|it| {
         let line = it.line.map(|line| line.to_string()).unwrap_or_default();
         let (share, bar) = share(it.total(), it.budget);
-        [line, figure(it.cost), figure(it.runs), figure(it.total()), share, bar, label(it)]
+        [
+            line,
+            figure(it.cost),
+            figure(it.runs),
+            figure(it.total()),
+            share,
+            bar,
+            label(it),
+        ]
     }));
     let (share, bar) = share(schema.total(), schema.budget);
     let all = format!("all together, of {}", grouped(schema.budget));
-    rows.push([String::new(), String::new(), String::new(), figure(schema.total()), share, bar, all]);
+    rows.push([
+        String::new(),
+        String::new(),
+        String::new(),
+        figure(schema.total()),
+        share,
+        bar,
+        all,
+    ]);
 
     let widths: Vec<usize> = (0..6)
         .map(|column| {
-            rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).fold(0, usize::max)
+            rows.iter()
+                .filter_map(|row| row.get(column))
+                .map(|cell| cell.chars().count())
+                .fold(0, usize::max)
         })
         .collect();
-    let mut text =
-        format!("{} {} in {}, on Kubernetes {}\n", schema.crd, schema.version, schema.file, schema.kube);
+    let mut text = format!(
+        "{} {} in {}, on Kubernetes {}\n",
+        schema.crd, schema.version, schema.file, schema.kube
+    );
     for row in &rows {
-        text.extend(row.iter().zip(&widths).map(|(cell, width)| format!("  {cell:>width$}")));
+        text.extend(
+            row.iter()
+                .zip(&widths)
+                .map(|(cell, width)| format!("  {cell:>width$}")),
+        );
         text += &format!("  {}\n", row[6]);
     }
     text
@@ -74,7 +118,11 @@ pub fn of_one(expression: &ExpressionCost, schema: &SchemaCost) -> String {
 }
 
 fn figure(number: u64) -> String {
-    if number >= ENDLESS { "endless".into() } else { grouped(number) }
+    if number >= ENDLESS {
+        "endless".into()
+    } else {
+        grouped(number)
+    }
 }
 
 fn share(cost: u64, budget: u64) -> (String, String) {
@@ -87,7 +135,10 @@ fn share(cost: u64, budget: u64) -> (String, String) {
         _ => format!("{}%", (cost * 100).div_ceil(budget)),
     };
     let filled = if cost < budget / 100 { 0 } else { filled };
-    (share, "█".repeat(filled) + &"░".repeat(BAR_CELLS as usize - filled))
+    (
+        share,
+        "█".repeat(filled) + &"░".repeat(BAR_CELLS as usize - filled),
+    )
 }
 
 fn label(expression: &ExpressionCost) -> String {
@@ -95,6 +146,17 @@ fn label(expression: &ExpressionCost) -> String {
     if let Some((cut, _)) = source.char_indices().nth(SHOWN_CHARACTERS) {
         source.replace_range(cut.., "…");
     }
-    let field = if expression.field.is_empty() { "(root)" } else { &expression.field };
-    format!("{field}{}: {source}", if expression.key == "rule" { "" } else { " (message)" })
+    let field = if expression.field.is_empty() {
+        "(root)"
+    } else {
+        &expression.field
+    };
+    format!(
+        "{field}{}: {source}",
+        if expression.key == "rule" {
+            ""
+        } else {
+            " (message)"
+        }
+    )
 }

@@ -22,19 +22,44 @@ pub fn section(coverage: &Coverage, sources: &[Option<Place>]) -> Section {
     let total = match coverage.rules {
         0 => "coverage: 100%, since there is no CEL rule".to_owned(),
         rules => {
-            format!("coverage: {percent}%; the tests made {covered} of {} fail", count(rules, "CEL rule"))
+            format!(
+                "coverage: {percent}%; the tests made {covered} of {} fail",
+                count(rules, "CEL rule")
+            )
         }
     };
-    let lines = coverage.untested.iter().zip(sources).map(|(rule, source)| line(rule, source.as_ref()));
-    Section { key: "coverage", json, text: lines.chain([total]).collect() }
+    let lines = coverage
+        .untested
+        .iter()
+        .zip(sources)
+        .map(|(rule, source)| line(rule, source.as_ref()));
+    Section {
+        key: "coverage",
+        json,
+        text: lines.chain([total]).collect(),
+    }
 }
 
 fn line(
-    UntestedRule { file, line, version, field, rule, .. }: &UntestedRule,
+    UntestedRule {
+        file,
+        line,
+        version,
+        field,
+        rule,
+        ..
+    }: &UntestedRule,
     source: Option<&Place>,
 ) -> String {
     let in_go = source.and_then(|place| Some((&place.file, &place.excerpt.as_ref()?.line)));
     let (file, line) = in_go.unwrap_or((file, line));
-    let field = if field.is_empty() { "the root".to_owned() } else { format!("`{field}`") };
-    format!("{file}:{line}: no test fails {} on {field} of {version}\n", code(one_line(rule)))
+    let field = if field.is_empty() {
+        "the root".to_owned()
+    } else {
+        format!("`{field}`")
+    };
+    format!(
+        "{file}:{line}: no test fails {} on {field} of {version}\n",
+        code(one_line(rule))
+    )
 }

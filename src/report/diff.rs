@@ -39,14 +39,27 @@ impl Fate {
 pub fn section(crds: &[Compared<'_>], diagnostics: &[Diagnostic]) -> Section {
     let mut counts: HashMap<_, usize> = HashMap::new();
     for diagnostic in diagnostics {
-        let name = diagnostic.extra.iter().find(|(key, _)| *key == "crd").and_then(|(_, name)| name.as_str());
+        let name = diagnostic
+            .extra
+            .iter()
+            .find(|(key, _)| *key == "crd")
+            .and_then(|(_, name)| name.as_str());
         *counts.entry((name, diagnostic.severity)).or_default() += 1;
     }
-    let width = crds.iter().map(|crd| crd.name.chars().count()).max().unwrap_or_default().min(80);
+    let width = crds
+        .iter()
+        .map(|crd| crd.name.chars().count())
+        .max()
+        .unwrap_or_default()
+        .min(80);
     let (mut rows, mut lines) = (Vec::new(), Vec::new());
     for &Compared { name, fate } in crds {
-        let [errors, warnings] = [Severity::Error, Severity::Warning]
-            .map(|severity| counts.get(&(Some(name), severity)).copied().unwrap_or_default());
+        let [errors, warnings] = [Severity::Error, Severity::Warning].map(|severity| {
+            counts
+                .get(&(Some(name), severity))
+                .copied()
+                .unwrap_or_default()
+        });
         rows.push(json!({"name": name, "change": fate.name(), "compared": fate != Fate::ChangedAndInvalid, "errors": errors, "warnings": warnings}));
         let found = super::describe_faults(errors, warnings);
         let verdict = match fate {
@@ -54,12 +67,18 @@ pub fn section(crds: &[Compared<'_>], diagnostics: &[Diagnostic]) -> Section {
             Fate::ChangedWithFindings if found.is_empty() => {
                 "changed, with ignored or baselined findings".to_owned()
             }
-            Fate::ChangedAndInvalid if found.is_empty() => "changed, and not compared in full".to_owned(),
+            Fate::ChangedAndInvalid if found.is_empty() => {
+                "changed, and not compared in full".to_owned()
+            }
             Fate::ChangedAndInvalid => format!("changed, and not compared in full: {found}"),
             _ if found.is_empty() => fate.name().to_owned(),
             _ => format!("{}: {found}", fate.name()),
         };
         lines.push(format!("{:width$}  {verdict}", super::printable(name)));
     }
-    Section { key: "crds", json: rows.into(), text: lines.join("\n") }
+    Section {
+        key: "crds",
+        json: rows.into(),
+        text: lines.join("\n"),
+    }
 }

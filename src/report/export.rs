@@ -21,7 +21,11 @@ pub struct Exported<'e> {
 }
 
 pub fn section(files: &[Exported<'_>], out: &str, only_checks: bool) -> Section {
-    let describe = |Exported { file, state, source }: &Exported<'_>| {
+    let describe = |Exported {
+                        file,
+                        state,
+                        source,
+                    }: &Exported<'_>| {
         let status = match state {
             State::Current => "current",
             _ if !only_checks => "written",
@@ -30,7 +34,10 @@ pub fn section(files: &[Exported<'_>], out: &str, only_checks: bool) -> Section 
         };
         json!({"file": file, "status": status, "source": source})
     };
-    let current = files.iter().filter(|file| file.state == State::Current).count();
+    let current = files
+        .iter()
+        .filter(|file| file.state == State::Current)
+        .count();
     let total = count(files.len(), "file");
     let text = match (only_checks, current) {
         _ if files.is_empty() => String::new(),
@@ -38,5 +45,9 @@ pub fn section(files: &[Exported<'_>], out: &str, only_checks: bool) -> Section 
         (false, 0) => format!("exported {total} to `{out}`"),
         (false, _) => format!("exported {total} to `{out}` ({current} unchanged)"),
     };
-    Section { key: "exports", json: files.iter().map(describe).collect(), text }
+    Section {
+        key: "exports",
+        json: files.iter().map(describe).collect(),
+        text,
+    }
 }

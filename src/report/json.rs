@@ -52,7 +52,9 @@ impl<T> Serialize for Each<'_, T> {
 
 fn diagnostic(diagnostic: &Diagnostic) -> Map<String, Value> {
     let related = diagnostic.related.iter().map(|related| {
-        let own = [("message", json!(related.label))].into_iter().chain(place(Some(&related.place)));
+        let own = [("message", json!(related.label))]
+            .into_iter()
+            .chain(place(Some(&related.place)));
         object(own.chain(related.source.iter().map(source)))
     });
     let head = [
@@ -61,7 +63,10 @@ fn diagnostic(diagnostic: &Diagnostic) -> Map<String, Value> {
         ("message", json!(diagnostic.message)),
         ("help", json!(diagnostic.help)),
     ];
-    let tail = [("related", related.collect()), ("notes", json!(diagnostic.notes))];
+    let tail = [
+        ("related", related.collect()),
+        ("notes", json!(diagnostic.notes)),
+    ];
     object(
         head.into_iter()
             .chain(place(diagnostic.place.as_ref()))
@@ -71,23 +76,52 @@ fn diagnostic(diagnostic: &Diagnostic) -> Map<String, Value> {
     )
 }
 
-fn skipped(Skipped { why, file, line, api_version, kind, name }: &Skipped) -> Map<String, Value> {
+fn skipped(
+    Skipped {
+        why,
+        file,
+        line,
+        api_version,
+        kind,
+        name,
+    }: &Skipped,
+) -> Map<String, Value> {
     let text = |text: &str| json!(Some(text).filter(|text| !text.is_empty()));
     let words = skips::words(*why);
-    let head =
-        [("reason", words.key), ("message", words.reason), ("file", file)].map(|(key, it)| (key, text(it)));
-    let tail = [("apiVersion", api_version), ("kind", kind), ("name", name)].map(|(key, it)| (key, text(it)));
+    let head = [
+        ("reason", words.key),
+        ("message", words.reason),
+        ("file", file),
+    ]
+    .map(|(key, it)| (key, text(it)));
+    let tail = [("apiVersion", api_version), ("kind", kind), ("name", name)]
+        .map(|(key, it)| (key, text(it)));
     object(head.into_iter().chain([("line", json!(line))]).chain(tail))
 }
 
-fn test(TestResult { file, line, name, status }: &TestResult) -> Map<String, Value> {
+fn test(
+    TestResult {
+        file,
+        line,
+        name,
+        status,
+    }: &TestResult,
+) -> Map<String, Value> {
     let word = match status {
         Status::Passed | Status::RejectionOnly => "passed",
         Status::Failed => "failed",
         Status::NotRun => "notRun",
     };
-    let own = [("name", json!(name)), ("file", json!(file)), ("line", json!(line)), ("status", json!(word))];
-    object(own.into_iter().chain([("rejectionOnly", json!(*status == Status::RejectionOnly))]))
+    let own = [
+        ("name", json!(name)),
+        ("file", json!(file)),
+        ("line", json!(line)),
+        ("status", json!(word)),
+    ];
+    object(
+        own.into_iter()
+            .chain([("rejectionOnly", json!(*status == Status::RejectionOnly))]),
+    )
 }
 
 fn test_counts(tests: &Tests) -> Map<String, Value> {
@@ -111,13 +145,23 @@ fn place(place: Option<&Place>) -> [(&'static str, Value); 7] {
         ("endLine", json!(excerpt.map(|at| at.end_line))),
         ("endColumn", json!(excerpt.map(|at| at.end_column))),
         ("document", json!(place.and_then(|place| place.document))),
-        ("pointer", json!(place.and_then(|place| place.pointer.as_ref()))),
+        (
+            "pointer",
+            json!(place.and_then(|place| place.pointer.as_ref())),
+        ),
     ]
 }
 
 pub(super) fn source(place: &Place) -> (&'static str, Value) {
-    let (line, column) = place.excerpt.as_ref().map(|at| (at.line, at.column)).unzip();
-    ("source", json!({"file": place.file, "line": line, "column": column}))
+    let (line, column) = place
+        .excerpt
+        .as_ref()
+        .map(|at| (at.line, at.column))
+        .unzip();
+    (
+        "source",
+        json!({"file": place.file, "line": line, "column": column}),
+    )
 }
 
 fn summary(outcome: &Outcome) -> Value {

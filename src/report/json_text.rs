@@ -29,7 +29,9 @@ impl Write for Escaping<'_> {
                 safe.push(character);
             }
         }
-        let safe = LOG_COMMANDS.iter().fold(safe, |safe, it| safe.replace(it, &it.replace('[', "\\u005b")));
+        let safe = LOG_COMMANDS.iter().fold(safe, |safe, it| {
+            safe.replace(it, &it.replace('[', "\\u005b"))
+        });
         self.0.write_all(safe.as_bytes()).map(|()| bytes.len())
     }
 

@@ -7,7 +7,12 @@ use crate::finding::{Diagnostic, Outcome, Place};
 
 pub fn write_short(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     outcome.diagnostics.iter().try_for_each(|diagnostic| {
-        let Diagnostic { severity, rule, message, .. } = diagnostic;
+        let Diagnostic {
+            severity,
+            rule,
+            message,
+            ..
+        } = diagnostic;
         writeln!(
             out,
             "{}",
@@ -26,8 +31,12 @@ pub fn write_github(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
         let mut properties = format!("title=crdvet {}", diagnostic.rule);
         let place = diagnostic.place_to_edit();
         if let Some(place) = place {
-            properties +=
-                &format!(",file={}", escape(&printable(&place.file)).replace(':', "%3A").replace(',', "%2C"));
+            properties += &format!(
+                ",file={}",
+                escape(&printable(&place.file))
+                    .replace(':', "%3A")
+                    .replace(',', "%2C")
+            );
         }
         if let Some(at) = place.and_then(|place| place.excerpt.as_ref()) {
             properties += &format!(",line={}", at.line);
@@ -38,10 +47,19 @@ pub fn write_github(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
         let location = place.map_or_else(|| diagnostic.location(), Place::location);
         let mut text = format!("{}: {}", printable(&location), super::details(diagnostic));
         text.extend(super::generated_note(diagnostic).map(|note| format!("\n{note}")));
-        writeln!(out, "::{} {properties}::{}", diagnostic.severity.name(), escape(&text))?;
+        writeln!(
+            out,
+            "::{} {properties}::{}",
+            diagnostic.severity.name(),
+            escape(&text)
+        )?;
     }
     outcome.failures.iter().try_for_each(|failure| {
-        writeln!(out, "::error title=crdvet::{}", escape(&printable(&failure.message)))
+        writeln!(
+            out,
+            "::error title=crdvet::{}",
+            escape(&printable(&failure.message))
+        )
     })
 }
 

@@ -66,14 +66,20 @@ pub struct Options {
 /// The message, notes and help, a line each, for formats that have one text for all.
 fn details(diagnostic: &Diagnostic) -> String {
     let notes = diagnostic.notes.iter().map(|note| format!("note: {note}"));
-    let more: Vec<_> = notes.chain(diagnostic.help.iter().map(|help| format!("help: {help}"))).collect();
-    let lines = std::iter::once(&*diagnostic.message).chain(more.iter().flat_map(|text| text.lines()));
+    let more: Vec<_> = notes
+        .chain(diagnostic.help.iter().map(|help| format!("help: {help}")))
+        .collect();
+    let lines =
+        std::iter::once(&*diagnostic.message).chain(more.iter().flat_map(|text| text.lines()));
     lines.map(printable).collect::<Vec<_>>().join("\n")
 }
 
 /// For formats that attach a finding to its Go line, and so must name the CRD in their text.
 fn generated_note(diagnostic: &Diagnostic) -> Option<String> {
-    diagnostic.source.as_ref().map(|_| format!("{GENERATED_LABEL}: {}", printable(&diagnostic.location())))
+    diagnostic
+        .source
+        .as_ref()
+        .map(|_| format!("{GENERATED_LABEL}: {}", printable(&diagnostic.location())))
 }
 
 /// "2 errors and 1 warning", or nothing.
@@ -84,7 +90,12 @@ fn describe_faults(errors: usize, warnings: usize) -> String {
 /// The counts that are not zero, in a row.
 fn count_all(counts: &[(usize, &str)]) -> String {
     let counts = counts.iter().filter(|(number, _)| *number > 0);
-    series(counts.map(|&(number, noun)| count(number, noun)).collect::<Vec<_>>(), "and")
+    series(
+        counts
+            .map(|&(number, noun)| count(number, noun))
+            .collect::<Vec<_>>(),
+        "and",
+    )
 }
 
 pub fn write(outcome: &Outcome, options: Options, out: &mut dyn Write) -> io::Result<()> {

@@ -11,10 +11,22 @@ use super::fingerprint::fingerprints;
 use super::{GENERATED_LABEL, RuleHelp, details, json_text};
 use crate::finding::{Diagnostic, Outcome, Place};
 
-pub fn write(outcome: &Outcome, help: fn(&str) -> Option<RuleHelp>, out: &mut dyn Write) -> io::Result<()> {
-    let ids: BTreeSet<_> = outcome.diagnostics.iter().map(|diagnostic| diagnostic.rule).collect();
+pub fn write(
+    outcome: &Outcome,
+    help: fn(&str) -> Option<RuleHelp>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let ids: BTreeSet<_> = outcome
+        .diagnostics
+        .iter()
+        .map(|diagnostic| diagnostic.rule)
+        .collect();
     let rules = ids.into_iter().filter_map(|id| {
-        let RuleHelp { summary, markdown, severity } = help(id)?;
+        let RuleHelp {
+            summary,
+            markdown,
+            severity,
+        } = help(id)?;
         Some(json!({
             "id": id,
             "shortDescription": {"text": summary},
@@ -32,8 +44,15 @@ pub fn write(outcome: &Outcome, help: fn(&str) -> Option<RuleHelp>, out: &mut dy
         "invocations": [{"executionSuccessful": outcome.failures.is_empty(), "toolExecutionNotifications": failures.collect::<Value>()}],
         "columnKind": "unicodeCodePoints",
     });
-    let runs = [Run { head, results: &outcome.diagnostics }];
-    let log = Log { schema: "https://json.schemastore.org/sarif-2.1.0.json", version: "2.1.0", runs };
+    let runs = [Run {
+        head,
+        results: &outcome.diagnostics,
+    }];
+    let log = Log {
+        schema: "https://json.schemastore.org/sarif-2.1.0.json",
+        version: "2.1.0",
+        runs,
+    };
     json_text::write(&log, out)
 }
 
@@ -55,17 +74,31 @@ struct Run<'a> {
 
 /// Written one at a time, so that a long report is never in memory twice.
 fn results<S: Serializer>(diagnostics: &[Diagnostic], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(diagnostics.iter().zip(fingerprints(diagnostics)).map(result))
+    serializer.collect_seq(
+        diagnostics
+            .iter()
+            .zip(fingerprints(diagnostics))
+            .map(result),
+    )
 }
 
 fn result((diagnostic, fingerprint): (&Diagnostic, String)) -> Value {
-    let related = diagnostic.related.iter().map(|it| (&*it.label, it.source.as_ref().unwrap_or(&it.place)));
-    let generated = diagnostic.source.as_ref().and(diagnostic.place.as_ref()).map(|it| (GENERATED_LABEL, it));
+    let related = diagnostic
+        .related
+        .iter()
+        .map(|it| (&*it.label, it.source.as_ref().unwrap_or(&it.place)));
+    let generated = diagnostic
+        .source
+        .as_ref()
+        .and(diagnostic.place.as_ref())
+        .map(|it| (GENERATED_LABEL, it));
     let related = related.chain(generated).enumerate().map(|(id, (label, place))| {
         json!({"id": id, "message": message(label), "physicalLocation": location(place)})
     });
     // GitHub rejects a whole log in which one result has no location.
-    let place = diagnostic.place_to_edit().map_or_else(|| location(&Place::whole(".")), location);
+    let place = diagnostic
+        .place_to_edit()
+        .map_or_else(|| location(&Place::whole(".")), location);
     json!({
         "ruleId": diagnostic.rule,
         "level": diagnostic.severity.name(),
@@ -83,7 +116,9 @@ fn message(text: &str) -> Value {
 
 fn location(place: &Place) -> Value {
     let encode = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte) => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte) => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
     let path: String = place.file.bytes().map(encode).collect();

@@ -3,20 +3,32 @@
 use std::fmt;
 
 use miette::{
-    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents, SourceCode,
-    SourceSpan, SpanContents,
+    GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteError, MietteSpanContents,
+    SourceCode, SourceSpan, SpanContents,
 };
 
 use super::text::{is_unsafe, printable, without_log_commands};
 use crate::finding::{Excerpt, Place, Severity};
 
 /// `severity` picks the colour of the underline. A related place has none.
-pub fn render(place: &Place, label: Option<&str>, severity: Option<Severity>, coloured: bool) -> String {
+pub fn render(
+    place: &Place,
+    label: Option<&str>,
+    severity: Option<Severity>,
+    coloured: bool,
+) -> String {
     let (name, label) = (printable(&place.file), label.map(printable));
     let Some(excerpt) = &place.excerpt else {
-        return format!("  ──▶ {name}{}\n", label.map(|label| format!(": {label}")).unwrap_or_default());
+        return format!(
+            "  ──▶ {name}{}\n",
+            label.map(|label| format!(": {label}")).unwrap_or_default()
+        );
     };
-    let mut theme = if coloured { GraphicalTheme::unicode() } else { GraphicalTheme::unicode_nocolor() };
+    let mut theme = if coloured {
+        GraphicalTheme::unicode()
+    } else {
+        GraphicalTheme::unicode_nocolor()
+    };
     theme.styles.highlights = vec![match severity {
         Some(Severity::Error) => theme.styles.error,
         Some(Severity::Warning) => theme.styles.warning,
@@ -26,7 +38,10 @@ pub fn render(place: &Place, label: Option<&str>, severity: Option<Severity>, co
         name,
         label,
         excerpt,
-        text: without_log_commands(&excerpt.text).chars().map(harmless).collect(),
+        text: without_log_commands(&excerpt.text)
+            .chars()
+            .map(harmless)
+            .collect(),
     };
     let mut drawn = String::new();
     let _ = GraphicalReportHandler::new_themed(theme)
@@ -34,7 +49,10 @@ pub fn render(place: &Place, label: Option<&str>, severity: Option<Severity>, co
         .with_links(false)
         .render_report(&mut drawn, &snippet);
     // miette starts with a title, which is empty here.
-    drawn.split_inclusive('\n').skip_while(|line| !line.contains('╭')).collect()
+    drawn
+        .split_inclusive('\n')
+        .skip_while(|line| !line.contains('╭'))
+        .collect()
 }
 
 /// A stand-in of the same length in bytes, so that the underline stays in place.
@@ -70,8 +88,11 @@ impl miette::Diagnostic for Snippet<'_> {
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
         Some(Box::new(
-            [LabeledSpan::new_primary_with_span(self.label.clone(), self.excerpt.underline.clone())]
-                .into_iter(),
+            [LabeledSpan::new_primary_with_span(
+                self.label.clone(),
+                self.excerpt.underline.clone(),
+            )]
+            .into_iter(),
         ))
     }
 }
@@ -84,8 +105,17 @@ impl SourceCode for Snippet<'_> {
         before: usize,
         _: usize,
     ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
-        let Excerpt { line, column, first_line, .. } = *self.excerpt;
-        let (line, column) = if before == 0 { (line - 1, column - 1) } else { (first_line - 1, 0) };
+        let Excerpt {
+            line,
+            column,
+            first_line,
+            ..
+        } = *self.excerpt;
+        let (line, column) = if before == 0 {
+            (line - 1, column - 1)
+        } else {
+            (first_line - 1, 0)
+        };
         let (bytes, lines) = (self.text.as_bytes(), self.text.lines().count());
         Ok(Box::new(MietteSpanContents::new_named(
             self.name.clone(),

@@ -18,12 +18,19 @@ const YELLOW: &str = "1;33";
 const CYAN: &str = "1;36";
 
 fn paint(text: &str, style: &str, coloured: bool) -> String {
-    if coloured { format!("\x1b[{style}m{text}\x1b[0m") } else { text.to_owned() }
+    if coloured {
+        format!("\x1b[{style}m{text}\x1b[0m")
+    } else {
+        text.to_owned()
+    }
 }
 
 /// Whether a character could steer a terminal or reorder the text around it, or is not allowed in XML.
 pub(super) fn is_unsafe(character: char) -> bool {
-    let is_directional = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2066}'..='\u{2069}');
+    let is_directional = matches!(
+        character,
+        '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2066}'..='\u{2069}'
+    );
     character.is_control()
         || is_directional
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{fffe}' | '\u{ffff}')
@@ -33,7 +40,11 @@ pub(super) fn is_unsafe(character: char) -> bool {
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if is_unsafe(character) { safe.extend(character.escape_default()) } else { safe.push(character) }
+        if is_unsafe(character) {
+            safe.extend(character.escape_default())
+        } else {
+            safe.push(character)
+        }
     }
     without_log_commands(&safe)
 }
@@ -42,13 +53,21 @@ pub fn printable(text: &str) -> String {
 pub(super) const LOG_COMMANDS: [&str; 2] = ["##[", "##vso["];
 
 pub(super) fn without_log_commands(text: &str) -> String {
-    let present = LOG_COMMANDS.iter().filter(|command| text.contains(**command));
-    present.fold(text.to_owned(), |text, command| text.replace(command, &command.replace("##", "#_")))
+    let present = LOG_COMMANDS
+        .iter()
+        .filter(|command| text.contains(**command));
+    present.fold(text.to_owned(), |text, command| {
+        text.replace(command, &command.replace("##", "#_"))
+    })
 }
 
 /// For a line that starts with users' text: GitHub's runner obeys one that starts with `::`.
 pub(super) fn defused(line: &str) -> String {
-    if line.trim_start().starts_with("::") { format!("./{line}") } else { line.to_owned() }
+    if line.trim_start().starts_with("::") {
+        format!("./{line}")
+    } else {
+        line.to_owned()
+    }
 }
 
 pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
@@ -63,12 +82,26 @@ pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Resu
             *left_out += 1 + repeats.len();
         }
     }
-    for (rule, (_, left_out)) in warnings.into_iter().filter(|&(_, (_, left_out))| left_out > 0) {
+    for (rule, (_, left_out)) in warnings
+        .into_iter()
+        .filter(|&(_, (_, left_out))| left_out > 0)
+    {
         let more = count(left_out, "more warning");
-        writeln!(out, "{} {more} of `{rule}`; `--output short` lists all\n", paint("…", YELLOW, coloured))?;
+        writeln!(
+            out,
+            "{} {more} of `{rule}`; `--output short` lists all\n",
+            paint("…", YELLOW, coloured)
+        )?;
     }
-    for section in outcome.sections.iter().filter(|section| !section.text.is_empty()) {
-        section.text.lines().try_for_each(|line| writeln!(out, "{}", defused(&printable(line))))?;
+    for section in outcome
+        .sections
+        .iter()
+        .filter(|section| !section.text.is_empty())
+    {
+        section
+            .text
+            .lines()
+            .try_for_each(|line| writeln!(out, "{}", defused(&printable(line))))?;
         writeln!(out)?;
     }
     if outcome.failures.is_empty() || outcome.counts.files > 0 {
@@ -102,14 +135,32 @@ fn by_cause(diagnostics: &[Diagnostic]) -> Vec<(&Diagnostic, Vec<&Diagnostic>)> 
 /// Notes and failures, which go to standard error in every format.
 pub fn write_asides(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
     for skipped in outcome.skipped.iter().filter(|_| outcome.verbose) {
-        writeln!(out, "{} {}", paint("skipped:", CYAN, coloured), printable(&skips::line(skipped)))?;
+        writeln!(
+            out,
+            "{} {}",
+            paint("skipped:", CYAN, coloured),
+            printable(&skips::line(skipped))
+        )?;
     }
     for note in &outcome.notes {
-        writeln!(out, "{} {}", paint("note:", CYAN, coloured), printable(note))?;
+        writeln!(
+            out,
+            "{} {}",
+            paint("note:", CYAN, coloured),
+            printable(note)
+        )?;
     }
     for failure in &outcome.failures {
-        writeln!(out, "{} {}", paint("error:", RED, coloured), printable(&failure.message))?;
-        failure.help.iter().try_for_each(|help| write_labelled("help:", help, coloured, out))?;
+        writeln!(
+            out,
+            "{} {}",
+            paint("error:", RED, coloured),
+            printable(&failure.message)
+        )?;
+        failure
+            .help
+            .iter()
+            .try_for_each(|help| write_labelled("help:", help, coloured, out))?;
     }
     Ok(())
 }
@@ -120,37 +171,79 @@ fn write_diagnostic(
     coloured: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let style = if diagnostic.severity == Severity::Error { RED } else { YELLOW };
-    let title = paint(&format!("{}[{}]", diagnostic.severity.name(), diagnostic.rule), style, coloured);
-    writeln!(out, "{title}: {}", paint(&printable(&diagnostic.message), BOLD, coloured))?;
+    let style = if diagnostic.severity == Severity::Error {
+        RED
+    } else {
+        YELLOW
+    };
+    let title = paint(
+        &format!("{}[{}]", diagnostic.severity.name(), diagnostic.rule),
+        style,
+        coloured,
+    );
+    writeln!(
+        out,
+        "{title}: {}",
+        paint(&printable(&diagnostic.message), BOLD, coloured)
+    )?;
     if let Some(place) = diagnostic.place_to_edit() {
-        out.write_all(snippet::render(place, None, Some(diagnostic.severity), coloured).as_bytes())?;
+        out.write_all(
+            snippet::render(place, None, Some(diagnostic.severity), coloured).as_bytes(),
+        )?;
     }
     for related in &diagnostic.related {
         // Two places in another module's type have the same Go line, and only the CRD tells them apart.
-        let source = related.source.as_ref().filter(|source| Some(*source) != diagnostic.source.as_ref());
-        let drawn = snippet::render(source.unwrap_or(&related.place), Some(&related.label), None, coloured);
+        let source = related
+            .source
+            .as_ref()
+            .filter(|source| Some(*source) != diagnostic.source.as_ref());
+        let drawn = snippet::render(
+            source.unwrap_or(&related.place),
+            Some(&related.label),
+            None,
+            coloured,
+        );
         out.write_all(drawn.as_bytes())?;
     }
     if let Some(place) = diagnostic.source.as_ref().and(diagnostic.place.as_ref()) {
         out.write_all(snippet::render(place, Some(GENERATED_LABEL), None, coloured).as_bytes())?;
     }
     if !repeats.is_empty() {
-        let mut lines: Vec<_> = repeats.iter().filter_map(|it| Some(it.excerpt()?.line)).collect();
+        let mut lines: Vec<_> = repeats
+            .iter()
+            .filter_map(|it| Some(it.excerpt()?.line))
+            .collect();
         lines.dedup();
-        let (places, noun) = (repeats.len() + 1, if lines.len() == 1 { "line" } else { "lines" });
-        let note = format!("this is in {places} places; see also {noun} {}", series(lines, "and"));
+        let (places, noun) = (
+            repeats.len() + 1,
+            if lines.len() == 1 { "line" } else { "lines" },
+        );
+        let note = format!(
+            "this is in {places} places; see also {noun} {}",
+            series(lines, "and")
+        );
         write_labelled("note:", &note, coloured, out)?;
     }
-    diagnostic.notes.iter().try_for_each(|note| write_labelled("note:", note, coloured, out))?;
-    diagnostic.help.iter().try_for_each(|help| write_labelled("help:", help, coloured, out))?;
+    diagnostic
+        .notes
+        .iter()
+        .try_for_each(|note| write_labelled("note:", note, coloured, out))?;
+    diagnostic
+        .help
+        .iter()
+        .try_for_each(|help| write_labelled("help:", help, coloured, out))?;
     writeln!(out)
 }
 
 /// Further lines come behind a bar, so that none can pass for a line of another tool's.
 fn write_labelled(label: &str, text: &str, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
     let lines: Vec<_> = text.lines().map(printable).collect();
-    writeln!(out, "  {} {}", paint(label, CYAN, coloured), lines.join("\n      │ "))
+    writeln!(
+        out,
+        "  {} {}",
+        paint(label, CYAN, coloured),
+        lines.join("\n      │ ")
+    )
 }
 
 fn summary(outcome: &Outcome, coloured: bool) -> String {
@@ -161,9 +254,17 @@ fn summary(outcome: &Outcome, coloured: bool) -> String {
         _ => paint("incomplete", RED, coloured),
     };
     let between = |before: &str, text: String, after: &str| {
-        if text.is_empty() { text } else { format!("{before}{text}{after}") }
+        if text.is_empty() {
+            text
+        } else {
+            format!("{before}{text}{after}")
+        }
     };
-    let faults = between(" with ", describe_faults(counts.errors, counts.warnings), "");
+    let faults = between(
+        " with ",
+        describe_faults(counts.errors, counts.warnings),
+        "",
+    );
     let subjects = count_all(&[
         (counts.catalogs, "catalog"),
         (counts.bundles, "bundle"),
@@ -172,13 +273,24 @@ fn summary(outcome: &Outcome, coloured: bool) -> String {
     ]);
     let checked = match &outcome.tests {
         Some(tests) => describe_tests(tests, counts.files),
-        None => format!("checked {}{}", between("", subjects, " in "), count(counts.files, "file")),
+        None => format!(
+            "checked {}{}",
+            between("", subjects, " in "),
+            count(counts.files, "file")
+        ),
     };
-    let skipped =
-        skips::totals(&outcome.skipped).into_iter().map(|(why, number)| skips::describe(why, number));
+    let skipped = skips::totals(&outcome.skipped)
+        .into_iter()
+        .map(|(why, number)| skips::describe(why, number));
     let skipped = between("; skipped ", series(skipped, "and"), "");
-    let hidden = count_all(&[(counts.ignored, "ignored finding"), (counts.baselined, "baselined finding")]);
-    format!("{verdict}{faults}: {checked}{skipped}{}", between("; hid ", hidden, ""))
+    let hidden = count_all(&[
+        (counts.ignored, "ignored finding"),
+        (counts.baselined, "baselined finding"),
+    ]);
+    format!(
+        "{verdict}{faults}: {checked}{skipped}{}",
+        between("; hid ", hidden, "")
+    )
 }
 
 fn describe_tests(tests: &Tests, files: usize) -> String {
@@ -186,13 +298,29 @@ fn describe_tests(tests: &Tests, files: usize) -> String {
         [Status::Failed, Status::NotRun, Status::RejectionOnly].map(|it| tests.count(&[it]));
     let details = [
         (failed, format!("{failed} failed")),
-        (loose, format!("for {loose}, only the rejection could be confirmed")),
-        (not_run, format!("{} could not run", count(not_run, "other test"))),
-        (tests.filtered_out, format!("filtered out {}", tests.filtered_out)),
+        (
+            loose,
+            format!("for {loose}, only the rejection could be confirmed"),
+        ),
+        (
+            not_run,
+            format!("{} could not run", count(not_run, "other test")),
+        ),
+        (
+            tests.filtered_out,
+            format!("filtered out {}", tests.filtered_out),
+        ),
     ];
-    let details =
-        details.into_iter().filter(|(number, _)| *number > 0).map(|(_, detail)| format!("; {detail}"));
-    format!("ran {} in {}{}", count(tests.ran(), "test"), count(files, "file"), String::from_iter(details))
+    let details = details
+        .into_iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(_, detail)| format!("; {detail}"));
+    format!(
+        "ran {} in {}{}",
+        count(tests.ran(), "test"),
+        count(files, "file"),
+        String::from_iter(details)
+    )
 }
 
 /// What was not checked, each with the flag that would check it.
@@ -200,10 +328,16 @@ fn gaps(outcome: &Outcome) -> Vec<String> {
     let mut gaps = Vec::new();
     let kinds = skips::kinds_without_crd(&outcome.skipped);
     if !kinds.is_empty() {
-        gaps.push(format!("{}, for lack of a CRD (`--crds PATH`)", printable(&series(&kinds, "and"))));
+        gaps.push(format!(
+            "{}, for lack of a CRD (`--crds PATH`)",
+            printable(&series(&kinds, "and"))
+        ));
     }
     if outcome.counts.unchecked_builtins > 0 {
-        gaps.push(format!("{} (`--builtin`)", count(outcome.counts.unchecked_builtins, "built-in object")));
+        gaps.push(format!(
+            "{} (`--builtin`)",
+            count(outcome.counts.unchecked_builtins, "built-in object")
+        ));
     }
     let not_run = &outcome.rules_not_run;
     if !not_run.for_lack_of_old.is_empty() {
@@ -212,7 +346,9 @@ fn gaps(outcome: &Outcome) -> Vec<String> {
     }
     if !not_run.for_unknown_value.is_empty() {
         let rules = count(not_run.for_unknown_value.len(), "CEL rule");
-        gaps.push(format!("{rules} on values that are filled in or decrypted later"));
+        gaps.push(format!(
+            "{rules} on values that are filled in or decrypted later"
+        ));
     }
     gaps
 }

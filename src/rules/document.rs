@@ -40,12 +40,24 @@ declare_rules! {
 }
 
 /// The document counts as skipped too, which stays in the summary even if the user hides the finding.
-pub fn report_syntax<'f>(file: &File, error: &SyntaxError, out: &'f mut Findings) -> &'f mut Finding {
+pub fn report_syntax<'f>(
+    file: &File,
+    error: &SyntaxError,
+    out: &'f mut Findings,
+) -> &'f mut Finding {
     out.skip(Skipped::unparsed(Skip::Unparsed, file, error));
-    let rule = if error.cause == Cause::Limit { &INPUT_LIMIT } else { &SYNTAX };
+    let rule = if error.cause == Cause::Limit {
+        &INPUT_LIMIT
+    } else {
+        &SYNTAX
+    };
     // There is nothing to show of a file that is rejected whole.
     let is_whole = error.cause != Cause::Syntax && error.span.end == 0;
-    let at = if is_whole { At::file(&file.name) } else { At::Text(file.name.clone(), error.span) };
+    let at = if is_whole {
+        At::file(&file.name)
+    } else {
+        At::Text(file.name.clone(), error.span)
+    };
     let finding = out.add(rule, at, &error.message);
     finding.help = error.help.map(Into::into);
     finding
@@ -53,22 +65,39 @@ pub fn report_syntax<'f>(file: &File, error: &SyntaxError, out: &'f mut Findings
 
 /// Reports the duplicates inside `object`, which is the document's root or an item of its list.
 /// `dropped_by` names who drops the first value, if nobody rejects it.
-pub fn check_duplicates(document: &Document, object: &Node, dropped_by: Option<&str>, out: &mut Findings) {
+pub fn check_duplicates(
+    document: &Document,
+    object: &Node,
+    dropped_by: Option<&str>,
+    out: &mut Findings,
+) {
     let Some(span) = object.span else { return };
-    let first = document.duplicates.partition_point(|duplicate| duplicate.found_at <= span.start);
-    for duplicate in
-        document.duplicates.iter().skip(first).take_while(|duplicate| duplicate.found_at <= span.end)
+    let first = document
+        .duplicates
+        .partition_point(|duplicate| duplicate.found_at <= span.start);
+    for duplicate in document
+        .duplicates
+        .iter()
+        .skip(first)
+        .take_while(|duplicate| duplicate.found_at <= span.end)
     {
-        let Some(Step::Key(key)) = duplicate.pointer.steps().last() else { continue };
+        let Some(Step::Key(key)) = duplicate.pointer.steps().last() else {
+            continue;
+        };
         let id = document.root.descend(&duplicate.pointer).0.id();
-        let consequence =
-            dropped_by.map(|who| format!(", and {who} keeps only the later value")).unwrap_or_default();
+        let consequence = dropped_by
+            .map(|who| format!(", and {who} keeps only the later value"))
+            .unwrap_or_default();
         out.add(
             &DUPLICATE_KEY,
             At::Span(id, duplicate.later),
             format!("{} is set twice{consequence}", code(key)),
         )
-        .severity(if dropped_by.is_some() { Severity::Warning } else { Severity::Error })
+        .severity(if dropped_by.is_some() {
+            Severity::Warning
+        } else {
+            Severity::Error
+        })
         .about_key()
         .related(At::Span(id, duplicate.earlier), "first set here")
         .help("remove one of them, or merge their values");
@@ -79,7 +108,8 @@ pub fn check_duplicates(document: &Document, object: &Node, dropped_by: Option<&
 pub fn check_separator(document: &Document, object: &Node, out: &mut Findings) {
     if document.lacks_separator {
         let message = "kubectl drops this object, since it follows `...` with no `---`";
-        out.add(&DOCUMENT_DROPPED, At::field(object, "kind"), message).help("write `---` in place of `...`");
+        out.add(&DOCUMENT_DROPPED, At::field(object, "kind"), message)
+            .help("write `---` in place of `...`");
     }
 }
 
@@ -90,9 +120,16 @@ pub fn mark_placeholders(node: &Node, brackets: Placeholders, out: &mut Findings
     }
     let has_one = |text: &str| {
         // Looking for one byte is far quicker than `split_once`, and few strings have it.
-        let may_open = |open: &str| open.bytes().next().is_some_and(|first| text.as_bytes().contains(&first));
+        let may_open = |open: &str| {
+            open.bytes()
+                .next()
+                .is_some_and(|first| text.as_bytes().contains(&first))
+        };
         let mut opened = brackets.iter().filter(|(open, _)| may_open(open));
-        opened.any(|(open, close)| text.split_once(open).is_some_and(|(_, rest)| rest.contains(close)))
+        opened.any(|(open, close)| {
+            text.split_once(open)
+                .is_some_and(|(_, rest)| rest.contains(close))
+        })
     };
     if has_one(node.text()) {
         out.mark_unknown(node);
@@ -101,5 +138,6 @@ pub fn mark_placeholders(node: &Node, brackets: Placeholders, out: &mut Findings
         .iter()
         .filter(|entry| has_one(&entry.key))
         .for_each(|entry| out.mark_unknown_with_key(&entry.value));
-    node.children().for_each(|child| mark_placeholders(child, brackets, out));
+    node.children()
+        .for_each(|child| mark_placeholders(child, brackets, out));
 }

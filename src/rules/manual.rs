@@ -17,7 +17,11 @@ pub fn reference() -> String {
 
 /// All of a rule's documentation but its heading.
 pub fn page(rule: &Rule) -> String {
-    let mut text = format!("{} Default level: {}.\n", rule.summary(), rule.severity.name());
+    let mut text = format!(
+        "{} Default level: {}.\n",
+        rule.summary(),
+        rule.severity.name()
+    );
     let explanation = rule.explanation();
     if !explanation.is_empty() {
         text += &format!("\n{explanation}\n");

@@ -33,7 +33,11 @@ impl Context {
     /// Who drops unknown and duplicate fields here, if nobody rejects them.
     pub fn dropped_by(&self) -> Option<&'static str> {
         const FIRST_STRICT: KubeVersion = KubeVersion::v1(25);
-        if self.in_bundle { Some("OLM") } else { (self.kube < FIRST_STRICT).then_some("the server") }
+        if self.in_bundle {
+            Some("OLM")
+        } else {
+            (self.kube < FIRST_STRICT).then_some("the server")
+        }
     }
 }
 

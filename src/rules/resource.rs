@@ -96,7 +96,10 @@ impl<'s, 'a> CompiledRules<'s, 'a> {
         kube: KubeVersion,
     ) -> Endpoint<'_, 's, 'a> {
         let rules = Some(&*self.0.entry((version.node.id(), kube)).or_default());
-        Endpoint { rules, ..Endpoint::new(crd.definition(version), kube) }
+        Endpoint {
+            rules,
+            ..Endpoint::new(crd.definition(version), kube)
+        }
     }
 }
 
@@ -110,7 +113,9 @@ pub fn check<'s, 'a>(
     compiled: Option<&mut CompiledRules<'s, 'a>>,
     out: &mut Findings,
 ) -> RulesNotRun {
-    write(resource, old, crd, context, compiled, out).map(|admitted| admitted.not_run).unwrap_or_default()
+    write(resource, old, crd, context, compiled, out)
+        .map(|admitted| admitted.not_run)
+        .unwrap_or_default()
 }
 
 /// As `check`, and gives all that came of the write. None if its version is not served.
@@ -130,10 +135,21 @@ pub fn write<'s, 'a>(
     let needs_webhook = old.is_some_and(|old| needs_webhook(crd, old, resource));
     let old = old.filter(|_| !needs_webhook);
     let unknowns = unknown_values(resource, old, out);
-    let admitted = Endpoint { unknowns: &unknowns, ..endpoint }
-        .write(resource, old.map_or(Write::Create, Write::Update));
+    let admitted = Endpoint {
+        unknowns: &unknowns,
+        ..endpoint
+    }
+    .write(resource, old.map_or(Write::Create, Write::Update));
     let mark = out.mark();
-    report(resource, old, &admitted.violations, crd, endpoint.definition.has_status(), context, out);
+    report(
+        resource,
+        old,
+        &admitted.violations,
+        crd,
+        endpoint.definition.has_status(),
+        context,
+        out,
+    );
     for finding in out.since(mark).iter_mut().filter(|_| needs_webhook) {
         finding.note("it was checked as a create, since only the CRD's webhook can convert the old object to this version");
     }
@@ -150,8 +166,10 @@ fn unknown_values(resource: &Node, old: Option<&Node>, out: &Findings) -> Unknow
     pending.extend(old);
     while let Some(node) = pending.pop() {
         // An unknown key may turn out to be any field. The `sops` key is only removed.
-        let has_unknown_key =
-            node.entries().iter().any(|it| it.key != "sops" && out.has_unknown_key(&it.value));
+        let has_unknown_key = node
+            .entries()
+            .iter()
+            .any(|it| it.key != "sops" && out.has_unknown_key(&it.value));
         if has_unknown_key || out.is_unknown(node) {
             unknowns.insert(node);
         }
@@ -163,7 +181,10 @@ fn unknown_values(resource: &Node, old: Option<&Node>, out: &Findings) -> Unknow
 /// Whether only the CRD's conversion webhook knows what the old resource is in the new one's version.
 pub fn needs_webhook(crd: &Crd<'_>, old: &Node, new: &Node) -> bool {
     old.text_of("apiVersion") != new.text_of("apiVersion")
-        && crd.root.at(&["spec", "conversion", "strategy"]).is_some_and(|it| it.text() == "Webhook")
+        && crd
+            .root
+            .at(&["spec", "conversion", "strategy"])
+            .is_some_and(|it| it.text() == "Webhook")
 }
 
 fn report(
@@ -177,19 +198,28 @@ fn report(
 ) {
     let dropped_by = context.dropped_by();
     // A misspelt field is also a missing one, and that is one mistake.
-    let misspelt: HashSet<_> =
-        violations.iter().filter(|_| dropped_by.is_none()).filter_map(Violation::meant).collect();
+    let misspelt: HashSet<_> = violations
+        .iter()
+        .filter(|_| dropped_by.is_none())
+        .filter_map(Violation::meant)
+        .collect();
     for violation in violations {
         match &violation.kind {
             Kind::Required(key) if misspelt.contains(&violation.path.join(&**key)) => continue,
             // These look at a whole object or item, and what is filled in there may well satisfy them.
-            Kind::Combinator | Kind::Duplicate if out.doubts_within(resource.descend(&violation.path).0) => {
+            Kind::Combinator | Kind::Duplicate
+                if out.doubts_within(resource.descend(&violation.path).0) =>
+            {
                 continue;
             }
             _ => {}
         }
         let message = describe(violation, resource, crd.kind, keeps_status && old.is_some());
-        let finding = out.add(rule_of(&violation.kind), At::violation(resource, violation), message);
+        let finding = out.add(
+            rule_of(&violation.kind),
+            At::violation(resource, violation),
+            message,
+        );
         finding.help(violation.advice());
         if let Some((old, path)) = old.zip(violation.old.as_ref()) {
             match old.descend(path) {
@@ -222,7 +252,11 @@ pub fn describe(violation: &Violation, resource: &Node, kind: &str, keeps_status
 }
 
 /// `known` has the kinds of its group that have a CRD.
-pub fn report_missing_crd<'k>(resource: &Node, known: impl Iterator<Item = &'k str>, out: &mut Findings) {
+pub fn report_missing_crd<'k>(
+    resource: &Node,
+    known: impl Iterator<Item = &'k str>,
+    out: &mut Findings,
+) {
     let (group, kind) = (group_and_version(resource).0, resource.text_of("kind"));
     let meant = closest(kind, known);
     out.add(
@@ -249,7 +283,9 @@ pub fn report_ambiguous_old(
     let message = format!("{matches} old objects have this kind and name, {consequence}");
     let name_of = |object| At::path(object, &["metadata", "name"]);
     let finding = out.add(&OLD_AMBIGUOUS, name_of(resource), message);
-    finding.help("set `metadata.namespace`, or give only the objects of one namespace as the old side");
+    finding.help(
+        "set `metadata.namespace`, or give only the objects of one namespace as the old side",
+    );
     if let Some(rejected) = rejected {
         finding.related(name_of(rejected), "its update is rejected");
         finding.related(name_of(allowed), "its update is allowed");
@@ -268,25 +304,42 @@ fn rule_of(kind: &Kind) -> &'static Rule {
     }
 }
 
-fn served_version<'c, 'a>(resource: &Node, crd: &'c Crd<'a>, out: &mut Findings) -> Option<&'c Version<'a>> {
+fn served_version<'c, 'a>(
+    resource: &Node,
+    crd: &'c Crd<'a>,
+    out: &mut Findings,
+) -> Option<&'c Version<'a>> {
     let (_, name) = group_and_version(resource);
     let at = At::field(resource, "apiVersion");
     let advice = || {
-        let served = || crd.versions.iter().filter(|version| version.served && version.name != name);
+        let served = || {
+            crd.versions
+                .iter()
+                .filter(|version| version.served && version.name != name)
+        };
         let current: Vec<_> = served().filter(|version| !version.deprecated).collect();
-        let choices = if current.is_empty() { served().collect() } else { current };
+        let choices = if current.is_empty() {
+            served().collect()
+        } else {
+            current
+        };
         match choices.is_empty() {
             true => "the CRD serves no other version".to_owned(),
             false => format!(
                 "use {}",
-                one_of(choices.iter().map(|version| format!("{}/{}", crd.group, version.name)))
+                one_of(
+                    choices
+                        .iter()
+                        .map(|version| format!("{}/{}", crd.group, version.name))
+                )
             ),
         }
     };
     match crd.version(name) {
         Some(version) if version.served => {
             if version.deprecated {
-                let note = Some(version.node.text_of("deprecationWarning")).filter(|note| !note.is_empty());
+                let note = Some(version.node.text_of("deprecationWarning"))
+                    .filter(|note| !note.is_empty());
                 out.add(
                     &VERSION_DEPRECATED,
                     at,
@@ -298,11 +351,22 @@ fn served_version<'c, 'a>(resource: &Node, crd: &'c Crd<'a>, out: &mut Findings)
             return Some(version);
         }
         Some(version) => out
-            .add(&VERSION_NOT_SERVED, at, format!("version {} of {} is not served", code(name), crd.kind))
+            .add(
+                &VERSION_NOT_SERVED,
+                at,
+                format!("version {} of {} is not served", code(name), crd.kind),
+            )
             .related(At::field(version.node, "served"), "turned off here"),
         None => out
-            .add(&VERSION_NOT_SERVED, at, format!("{} has no version {}", crd.kind, code(name)))
-            .related(At::path(crd.root, &["spec", "versions"]), "the CRD's versions"),
+            .add(
+                &VERSION_NOT_SERVED,
+                at,
+                format!("{} has no version {}", crd.kind, code(name)),
+            )
+            .related(
+                At::path(crd.root, &["spec", "versions"]),
+                "the CRD's versions",
+            ),
     }
     .help(advice());
     None

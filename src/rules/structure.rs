@@ -40,10 +40,19 @@ declare_rules! {
 }
 
 /// For a key that OLM reads as the field `meant`.
-pub fn report_case<'f>(value: &Node, key: &str, meant: &str, out: &'f mut Findings) -> &'f mut Finding {
-    out.add(&FIELD_CASE, At::key(value), format!("{} is in the wrong letter case", code(key)))
-        .about_key()
-        .help(Help::from(format!("write `{meant}`")).replacing(key, meant))
+pub fn report_case<'f>(
+    value: &Node,
+    key: &str,
+    meant: &str,
+    out: &'f mut Findings,
+) -> &'f mut Finding {
+    out.add(
+        &FIELD_CASE,
+        At::key(value),
+        format!("{} is in the wrong letter case", code(key)),
+    )
+    .about_key()
+    .help(Help::from(format!("write `{meant}`")).replacing(key, meant))
 }
 
 /// `dropped_by` names who drops an unknown field here, if nobody rejects it.
@@ -61,16 +70,35 @@ pub fn report<'f>(
                 format!("{} is an unknown field, which {who} drops", code(key)),
             );
         }
-        (DecodeErrorKind::UnknownKey { key, parent, suggestion }, None) => {
-            out.add(&UNKNOWN_FIELD, At::key(fault.node), format!("{} is an unknown field", code(key)));
+        (
+            DecodeErrorKind::UnknownKey {
+                key,
+                parent,
+                suggestion,
+            },
+            None,
+        ) => {
+            out.add(
+                &UNKNOWN_FIELD,
+                At::key(fault.node),
+                format!("{} is an unknown field", code(key)),
+            );
             suggestion.inspect(|meant| out.doubt_absence(parent, meant, Doubt::Undecodable));
         }
         (DecodeErrorKind::BadValue(_), _) => {
-            out.add(&FIELD_TYPE, fault.node, format!("{} {}", fault.subject(), fault.predicate()));
+            out.add(
+                &FIELD_TYPE,
+                fault.node,
+                format!("{} {}", fault.subject(), fault.predicate()),
+            );
             out.doubt(fault.node, Doubt::Undecodable);
         }
         (DecodeErrorKind::TooLarge, _) => {
-            out.add(&INPUT_LIMIT, fault.node, format!("{} {}", fault.subject(), fault.predicate()));
+            out.add(
+                &INPUT_LIMIT,
+                fault.node,
+                format!("{} {}", fault.subject(), fault.predicate()),
+            );
         }
         (DecodeErrorKind::MissingKey { key }, _) => {
             out.add(
@@ -80,5 +108,7 @@ pub fn report<'f>(
             );
         }
     }
-    out.since(mark).first_mut().map(|finding| finding.help(fault.help()))
+    out.since(mark)
+        .first_mut()
+        .map(|finding| finding.help(fault.help()))
 }

@@ -25,7 +25,13 @@ declare_rules! {
 pub fn report(object: &Node, typo: &Typo<'_>, out: &mut Findings) {
     const FATE: &str = "so it was not checked";
     let (group, version) = group_and_version(object);
-    let unknown = || format!("no CRD defines {} in {}, {FATE}", code(object.text_of("kind")), code(group));
+    let unknown = || {
+        format!(
+            "no CRD defines {} in {}, {FATE}",
+            code(object.text_of("kind")),
+            code(group)
+        )
+    };
     match *typo {
         Typo::Kind { meant } => {
             out.add(&MISSPELT_KIND, At::field(object, "kind"), unknown())
@@ -33,7 +39,10 @@ pub fn report(object: &Node, typo: &Typo<'_>, out: &mut Findings) {
         }
         Typo::Group { meant } => {
             out.add(&MISSPELT_KIND, At::field(object, "apiVersion"), unknown())
-                .help(did_you_mean(object.text_of("apiVersion"), &format!("{meant}/{version}")));
+                .help(did_you_mean(
+                    object.text_of("apiVersion"),
+                    &format!("{meant}/{version}"),
+                ));
         }
         Typo::Incomplete { key, written, kind } => {
             let subject = kind.unwrap_or("object");
@@ -43,9 +52,18 @@ pub fn report(object: &Node, typo: &Typo<'_>, out: &mut Findings) {
                     format!("{} in place of", code(&it.key)),
                     Help::from(format!("write `{key}`")).replacing(&it.key, key),
                 ),
-                None => (At::field(object, key), "no".to_owned(), format!("add `{key}`").into()),
+                None => (
+                    At::field(object, key),
+                    "no".to_owned(),
+                    format!("add `{key}`").into(),
+                ),
             };
-            out.add(&INCOMPLETE_RESOURCE, at, format!("the {subject} has {has} `{key}`, {FATE}")).help(help);
+            out.add(
+                &INCOMPLETE_RESOURCE,
+                at,
+                format!("the {subject} has {has} `{key}`, {FATE}"),
+            )
+            .help(help);
         }
     }
 }

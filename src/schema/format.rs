@@ -14,11 +14,17 @@ pub struct Format {
 }
 
 const fn format(name: &'static str, example: &'static str, holds: fn(&str) -> bool) -> Format {
-    Format { name, example, holds }
+    Format {
+        name,
+        example,
+        holds,
+    }
 }
 
 pub const FORMATS: &[Format] = &[
-    format("bsonobjectid", "507f1f77bcf86cd799439011", |text| text.len() == 24 && is_hex(text)),
+    format("bsonobjectid", "507f1f77bcf86cd799439011", |text| {
+        text.len() == 24 && is_hex(text)
+    }),
     format("byte", "aGk=", is_base64),
     format("cidr", "192.0.2.0/24", net::is_cidr_sloppy),
     format("creditcard", "4111111111111111", is_credit_card),
@@ -28,28 +34,50 @@ pub const FORMATS: &[Format] = &[
     format("email", "team@example.com", mail::is_address),
     format("hexcolor", "#ff8800", is_hex_color),
     format("hostname", "example.com", is_hostname),
-    format("ipv4", "192.0.2.1", |text| text.contains('.') && net::parse_ip_sloppy(text).is_some()),
-    format("ipv6", "2001:db8::1", |text| text.contains(':') && text.parse::<IpAddr>().is_ok()),
-    format("isbn", "0321751043", |text| is_isbn10(text) || is_isbn13(text)),
+    format("ipv4", "192.0.2.1", |text| {
+        text.contains('.') && net::parse_ip_sloppy(text).is_some()
+    }),
+    format("ipv6", "2001:db8::1", |text| {
+        text.contains(':') && text.parse::<IpAddr>().is_ok()
+    }),
+    format("isbn", "0321751043", |text| {
+        is_isbn10(text) || is_isbn13(text)
+    }),
     format("isbn10", "0321751043", is_isbn10),
     format("isbn13", "978-0321751041", is_isbn13),
-    format("k8s-long-name", "my.name", |text| names::dns_subdomain(text).is_ok()),
-    format("k8s-short-name", "my-name", |text| names::dns_label(text).is_ok()),
+    format("k8s-long-name", "my.name", |text| {
+        names::dns_subdomain(text).is_ok()
+    }),
+    format("k8s-short-name", "my-name", |text| {
+        names::dns_label(text).is_ok()
+    }),
     format("mac", "00:00:5e:00:53:01", net::is_mac),
     format("password", "text", |_| true),
     format("rgbcolor", "rgb(255,136,0)", is_rgb_color),
     format("ssn", "000-00-0000", is_ssn),
-    format("uri", "https://example.com/a", |text| url::parse_request_uri(text).is_ok()),
-    format("uuid", "123e4567-e89b-12d3-a456-426614174000", |text| is_uuid(text, None)),
-    format("uuid3", "123e4567-e89b-32d3-a456-426614174000", |text| is_uuid(text, Some(b'3'))),
-    format("uuid4", "123e4567-e89b-42d3-a456-426614174000", |text| is_uuid(text, Some(b'4'))),
-    format("uuid5", "123e4567-e89b-52d3-a456-426614174000", |text| is_uuid(text, Some(b'5'))),
+    format("uri", "https://example.com/a", |text| {
+        url::parse_request_uri(text).is_ok()
+    }),
+    format("uuid", "123e4567-e89b-12d3-a456-426614174000", |text| {
+        is_uuid(text, None)
+    }),
+    format("uuid3", "123e4567-e89b-32d3-a456-426614174000", |text| {
+        is_uuid(text, Some(b'3'))
+    }),
+    format("uuid4", "123e4567-e89b-42d3-a456-426614174000", |text| {
+        is_uuid(text, Some(b'4'))
+    }),
+    format("uuid5", "123e4567-e89b-52d3-a456-426614174000", |text| {
+        is_uuid(text, Some(b'5'))
+    }),
 ];
 
 /// The format of that name, on any version. The server leaves dashes out when it compares names.
 pub fn named(name: &str) -> Option<&'static Format> {
     let undashed = |name| str::bytes(name).filter(|&byte| byte != b'-');
-    FORMATS.iter().find(|format| undashed(format.name).eq(undashed(name)))
+    FORMATS
+        .iter()
+        .find(|format| undashed(format.name).eq(undashed(name)))
 }
 
 impl Format {
@@ -72,7 +100,9 @@ fn is_base64(text: &str) -> bool {
     !text.is_empty()
         && text.len().is_multiple_of(4)
         && text.len() - data.len() <= 2
-        && data.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/')
+        && data
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/')
 }
 
 /// Looser than RFC 3339: any character may appear before the fraction, and a second `t` ends the text.
@@ -92,7 +122,8 @@ fn is_date_time(text: &str) -> bool {
         let (clock, fraction) = time.split_at_checked(8)?;
         let mut digits = fraction.chars();
         let fraction_holds = digits.next().is_none_or(|mark| {
-            mark != '\n' && matches!(split_digits(digits.as_str()), (number, "") if !number.is_empty())
+            mark != '\n'
+                && matches!(split_digits(digits.as_str()), (number, "") if !number.is_empty())
         });
         let (hour, rest) = clock.split_once(':')?;
         let (minute, second) = rest.split_once(':')?;
@@ -130,14 +161,17 @@ pub fn parse_duration(text: &str) -> Option<i64> {
         let after = after.trim_start_matches([' ', '\t', '\n', '\r', '\x0c']);
         let unit;
         (unit, rest) = after.split_at(
-            after.find(|next: char| !next.is_ascii_alphabetic() && next != 'µ').unwrap_or(after.len()),
+            after
+                .find(|next: char| !next.is_ascii_alphabetic() && next != 'µ')
+                .unwrap_or(after.len()),
         );
         if unit.is_empty() {
             continue;
         }
         let (count, unit) = (count.parse::<i64>().ok()?, unit.to_ascii_lowercase());
-        if let Some((_, _, nanos)) =
-            UNITS.iter().find(|(short, stem, _)| short.contains(&&*unit) || unit.starts_with(stem))
+        if let Some((_, _, nanos)) = UNITS
+            .iter()
+            .find(|(short, stem, _)| short.contains(&&*unit) || unit.starts_with(stem))
         {
             total = Some(count.wrapping_mul(*nanos).wrapping_add(total.unwrap_or(0)));
         }
@@ -152,10 +186,16 @@ fn is_hex_color(text: &str) -> bool {
 
 fn is_rgb_color(text: &str) -> bool {
     let is_channel = |part: &str| {
-        part.trim_ascii().parse::<u8>().is_ok_and(|level| level.to_string() == part.trim_ascii())
+        part.trim_ascii()
+            .parse::<u8>()
+            .is_ok_and(|level| level.to_string() == part.trim_ascii())
     };
-    let channels = text.strip_prefix("rgb(").and_then(|rest| rest.strip_suffix(')'));
-    channels.is_some_and(|channels| channels.split(',').count() == 3 && channels.split(',').all(is_channel))
+    let channels = text
+        .strip_prefix("rgb(")
+        .and_then(|rest| rest.strip_suffix(')'));
+    channels.is_some_and(|channels| {
+        channels.split(',').count() == 3 && channels.split(',').all(is_channel)
+    })
 }
 
 /// Symbols count as letters, and a name with no dot may have a dash only in second place.
@@ -191,22 +231,42 @@ fn is_hostname(text: &str) -> bool {
 }
 
 fn isbn_digits(text: &str, length: usize) -> Option<Vec<u32>> {
-    let marks = text.chars().filter(|&next| next != '-' && !next.is_ascii_whitespace());
+    let marks = text
+        .chars()
+        .filter(|&next| next != '-' && !next.is_ascii_whitespace());
     let digits = marks.enumerate().map(|(index, mark)| {
-        if (length, index, mark) == (10, 9, 'X') { Some(10) } else { mark.to_digit(10) }
+        if (length, index, mark) == (10, 9, 'X') {
+            Some(10)
+        } else {
+            mark.to_digit(10)
+        }
     });
-    digits.collect::<Option<Vec<_>>>().filter(|digits| digits.len() == length)
+    digits
+        .collect::<Option<Vec<_>>>()
+        .filter(|digits| digits.len() == length)
 }
 
 fn is_isbn10(text: &str) -> bool {
     isbn_digits(text, 10).is_some_and(|digits| {
-        digits.iter().zip(1..).map(|(digit, weight)| digit * weight).sum::<u32>() % 11 == 0
+        digits
+            .iter()
+            .zip(1..)
+            .map(|(digit, weight)| digit * weight)
+            .sum::<u32>()
+            % 11
+            == 0
     })
 }
 
 fn is_isbn13(text: &str) -> bool {
     isbn_digits(text, 13).is_some_and(|digits| {
-        digits.iter().zip([1, 3].iter().cycle()).map(|(digit, weight)| digit * weight).sum::<u32>() % 10 == 0
+        digits
+            .iter()
+            .zip([1, 3].iter().cycle())
+            .map(|(digit, weight)| digit * weight)
+            .sum::<u32>()
+            % 10
+            == 0
     })
 }
 
@@ -230,7 +290,11 @@ fn is_credit_card(text: &str) -> bool {
 fn is_ssn(text: &str) -> bool {
     text.len() == 11
         && text.bytes().enumerate().all(|(index, byte)| {
-            if index == 3 || index == 6 { b"- ".contains(&byte) } else { byte.is_ascii_digit() }
+            if index == 3 || index == 6 {
+                b"- ".contains(&byte)
+            } else {
+                byte.is_ascii_digit()
+            }
         })
 }
 
@@ -241,7 +305,10 @@ fn is_uuid(text: &str, version: Option<u8>) -> bool {
         if index > 0 {
             rest = rest.strip_prefix('-').unwrap_or(rest);
         }
-        let Some((group, after)) = rest.split_at_checked(width).filter(|(group, _)| is_hex(group)) else {
+        let Some((group, after)) = rest
+            .split_at_checked(width)
+            .filter(|(group, _)| is_hex(group))
+        else {
             return false;
         };
         let marked = match (index, version) {
@@ -265,7 +332,12 @@ mod tests {
     fn each_format_accepts_its_example_and_rejects_other_text() {
         for format in FORMATS {
             assert!((format.holds)(format.example), "{}", format.name);
-            assert_eq!((format.holds)("not this!"), format.name == "password", "{}", format.name);
+            assert_eq!(
+                (format.holds)("not this!"),
+                format.name == "password",
+                "{}",
+                format.name
+            );
         }
     }
 
@@ -273,8 +345,14 @@ mod tests {
     fn name_formats_reach_defaults_a_release_before_resources() {
         let format = named("k8s-short-name").unwrap();
         let releases = [33, 34, 35].map(KubeVersion::v1);
-        assert_eq!(releases.map(|kube| format.exists_in(kube)), [false, true, true]);
-        assert_eq!(releases.map(|kube| format.checks_resources_in(kube)), [false, false, true]);
+        assert_eq!(
+            releases.map(|kube| format.exists_in(kube)),
+            [false, true, true]
+        );
+        assert_eq!(
+            releases.map(|kube| format.checks_resources_in(kube)),
+            [false, false, true]
+        );
     }
 
     #[test]
@@ -291,7 +369,11 @@ mod tests {
             ("hostname", "my-host.example", true),
             ("uuid", "123E4567E89B12D3A456426614174000", true),
         ] {
-            assert_eq!((named(name).unwrap().holds)(text), expected, "{name} on {text}");
+            assert_eq!(
+                (named(name).unwrap().holds)(text),
+                expected,
+                "{name} on {text}"
+            );
         }
     }
 }

@@ -27,9 +27,13 @@ pub fn adapt(root: &Node) -> (Node, BTreeSet<Text>) {
     };
     let mut adapted = adapter.convert(root, false);
     // Converters leave the root open, where the server rejects unknown fields too.
-    let is_strict = root.entries_of("properties").iter().any(|field| is_closed(&field.value));
-    let says_more =
-        ["additionalProperties", "patternProperties", PRESERVE].iter().any(|key| root.get(key).is_some());
+    let is_strict = root
+        .entries_of("properties")
+        .iter()
+        .any(|field| is_closed(&field.value));
+    let says_more = ["additionalProperties", "patternProperties", PRESERVE]
+        .iter()
+        .any(|key| root.get(key).is_some());
     if let Some(keywords) = adapted.as_map_mut().filter(|_| is_strict && !says_more) {
         keywords.retain(|key, _| key != PRESERVE);
     }
@@ -82,9 +86,10 @@ impl<'r> Adapter<'r> {
         self.depth += 1;
         let converted = match (schema.get("$ref").and_then(Node::as_str), &schema.value) {
             (Some(reference), _) => self.follow(reference, is_branch),
-            (None, Value::Map(_)) => {
-                Node { value: Value::Map(self.keywords(schema, is_branch)), span: schema.span }
-            }
+            (None, Value::Map(_)) => Node {
+                value: Value::Map(self.keywords(schema, is_branch)),
+                span: schema.span,
+            },
             (None, Value::Bool(false)) => object([("not", anything()), (PRESERVE, yes())]),
             _ => anything(),
         };
@@ -96,10 +101,13 @@ impl<'r> Adapter<'r> {
     fn follow(&mut self, reference: &'r str, is_branch: bool) -> Node {
         let step = |node: &'r Node, name: &str| {
             let key = name.replace("~1", "/").replace("~0", "~");
-            node.get(&key).or_else(|| node.items().get(key.parse::<usize>().ok()?))
+            node.get(&key)
+                .or_else(|| node.items().get(key.parse::<usize>().ok()?))
         };
         self.spend(1 + reference.len() / 16);
-        let target = reference.strip_prefix("#/").and_then(|path| path.split('/').try_fold(self.root, step));
+        let target = reference
+            .strip_prefix("#/")
+            .and_then(|path| path.split('/').try_fold(self.root, step));
         let Some(target) = target.filter(|_| !self.references.contains(&reference)) else {
             self.lose("$ref");
             return anything();
@@ -122,12 +130,22 @@ impl<'r> Adapter<'r> {
         self.spend(8 + schema.entries().len());
         for entry in schema.entries() {
             if let Some((key, value)) = self.keyword(entry, schema, is_branch) {
-                let value = Node { value, span: entry.value.span };
-                map.insert_entry(Entry { key: key.into(), key_span: entry.key_span, value });
+                let value = Node {
+                    value,
+                    span: entry.value.span,
+                };
+                map.insert_entry(Entry {
+                    key: key.into(),
+                    key_span: entry.key_span,
+                    value,
+                });
             }
         }
         self.add_types(schema, &mut map);
-        for (exclusive, bound) in [("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")] {
+        for (exclusive, bound) in [
+            ("exclusiveMinimum", "minimum"),
+            ("exclusiveMaximum", "maximum"),
+        ] {
             if let Some(number) = schema.get(exclusive).filter(|it| it.as_number().is_some()) {
                 self.losses += usize::from(schema.get(bound).is_some());
                 map.insert(bound, number.clone());
@@ -135,27 +153,46 @@ impl<'r> Adapter<'r> {
             }
         }
         // Pruning rejects an unknown field, with a better message, unless it is told not to.
-        let is_described = ["items", "additionalProperties"].iter().any(|key| map.get(key).is_some());
-        let is_scalar =
-            matches!(map.get("type").map(Node::text), Some("string" | "integer" | "number" | "boolean"));
+        let is_described = ["items", "additionalProperties"]
+            .iter()
+            .any(|key| map.get(key).is_some());
+        let is_scalar = matches!(
+            map.get("type").map(Node::text),
+            Some("string" | "integer" | "number" | "boolean")
+        );
         if !is_closed(schema) && !is_described && !is_scalar {
             map.insert(PRESERVE, yes());
         }
         map
     }
 
-    fn keyword(&mut self, entry: &'r Entry, schema: &'r Node, is_branch: bool) -> Option<(&'r str, Value)> {
+    fn keyword(
+        &mut self,
+        entry: &'r Entry,
+        schema: &'r Node,
+        is_branch: bool,
+    ) -> Option<(&'r str, Value)> {
         let (key, value, losses) = (&*entry.key, &entry.value, self.losses);
         let has = |other| schema.get(other).is_some();
         let converted = match (key, &value.value) {
             ("properties", Value::Map(fields)) => {
                 let mut map = Map::default();
                 // A converter takes the fields for a schema if one is named `properties`, and closes them.
-                let is_real = |it: &&Entry| it.key != "additionalProperties" || it.value.as_bool().is_none();
-                for Entry { key, key_span, value } in fields.entries().iter().filter(is_real) {
+                let is_real =
+                    |it: &&Entry| it.key != "additionalProperties" || it.value.as_bool().is_none();
+                for Entry {
+                    key,
+                    key_span,
+                    value,
+                } in fields.entries().iter().filter(is_real)
+                {
                     self.spend(4 + key.len() / 64);
                     let value = self.convert(value, is_branch);
-                    map.insert_entry(Entry { key: key.clone(), key_span: *key_span, value });
+                    map.insert_entry(Entry {
+                        key: key.clone(),
+                        key_span: *key_span,
+                        value,
+                    });
                 }
                 Value::Map(map)
             }
@@ -168,14 +205,17 @@ impl<'r> Adapter<'r> {
             ("items", Value::Map(_)) if !has("prefixItems") => self.convert(value, is_branch).value,
             ("allOf" | "anyOf" | "oneOf", Value::List(branches)) => {
                 self.spend(4 * branches.len());
-                let branches = Value::List(branches.iter().map(|it| self.convert(it, true)).collect());
+                let branches =
+                    Value::List(branches.iter().map(|it| self.convert(it, true)).collect());
                 // A branch that accepts more than was written may be a second match.
                 if key == "oneOf" && self.losses > losses {
                     return (!has("anyOf")).then_some(("anyOf", branches));
                 }
                 branches
             }
-            ("not", _) => Some(self.convert(value, true).value).filter(|_| self.losses == losses)?,
+            ("not", _) => {
+                Some(self.convert(value, true).value).filter(|_| self.losses == losses)?
+            }
             ("const", _) => {
                 self.spend(value.weight());
                 return Some(("enum", Value::List(vec![value.clone()])));
@@ -187,7 +227,8 @@ impl<'r> Adapter<'r> {
                 value.value.clone()
             }
             _ => {
-                if key == "items" && value.as_bool() != Some(true) || UNCHECKED.split(' ').any(|it| it == key)
+                if key == "items" && value.as_bool() != Some(true)
+                    || UNCHECKED.split(' ').any(|it| it == key)
                 {
                     self.lose(key);
                 }
@@ -199,11 +240,16 @@ impl<'r> Adapter<'r> {
 
     fn add_types(&mut self, schema: &Node, map: &mut Map) {
         let written = schema.get("type");
-        let all = written.map_or(&[][..], |it| it.as_list().unwrap_or(std::slice::from_ref(it)));
+        let all = written.map_or(&[][..], |it| {
+            it.as_list().unwrap_or(std::slice::from_ref(it))
+        });
         self.spend(all.len());
         let types: Vec<_> = all.iter().filter(|name| name.text() != "null").collect();
         // That is what a converter makes of `format: int-or-string`.
-        let alternatives = schema.items_of("oneOf").iter().map(|it| (it.entries().len(), it.text_of("type")));
+        let alternatives = schema
+            .items_of("oneOf")
+            .iter()
+            .map(|it| (it.entries().len(), it.text_of("type")));
         let is_int_or_string = schema.flag_of("x-kubernetes-int-or-string")
             || schema.text_of("format") == "int-or-string"
             || alternatives.eq([(1, "string"), (1, "integer")]);
@@ -217,10 +263,16 @@ impl<'r> Adapter<'r> {
             [only] => map.insert("type", only.clone()),
             _ if map.get("anyOf").is_some() || types.len() > 6 => self.lose("type"),
             _ => {
-                let branches = types.iter().map(|&name| object([("type", name.clone())])).collect();
+                let branches = types
+                    .iter()
+                    .map(|&name| object([("type", name.clone())]))
+                    .collect();
                 map.insert(
                     "anyOf",
-                    Node { value: Value::List(branches), span: written.and_then(|it| it.span) },
+                    Node {
+                        value: Value::List(branches),
+                        span: written.and_then(|it| it.span),
+                    },
                 );
             }
         }

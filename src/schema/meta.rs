@@ -85,7 +85,11 @@ impl fmt::Display for Expected {
 impl Expected {
     /// What to write in place of the value.
     pub fn help(&self, value: &Node) -> String {
-        let types = if let Self::Types(types) = self { &types[..] } else { &[] };
+        let types = if let Self::Types(types) = self {
+            &types[..]
+        } else {
+            &[]
+        };
         match (types, &value.value) {
             (_, Value::Bool(_) | Value::Number(_)) if types.contains(&Type::String) => {
                 "put it in quotes".to_owned()
@@ -93,7 +97,9 @@ impl Expected {
             ([Type::Boolean, ..], Value::String(text)) if text.parse::<bool>().is_ok() => {
                 "remove the quotes".to_owned()
             }
-            ([Type::Number | Type::Integer], Value::String(text)) if text.parse::<f64>().is_ok() => {
+            ([Type::Number | Type::Integer], Value::String(text))
+                if text.parse::<f64>().is_ok() =>
+            {
                 "remove the quotes".to_owned()
             }
             ([Type::Array], Value::String(text)) => format!("write {}", code(format!("[{text}]"))),
@@ -129,9 +135,9 @@ impl DecodeError<'_> {
 
     pub fn help(&self) -> Help {
         match &self.kind {
-            DecodeErrorKind::UnknownKey { key, suggestion, .. } => {
-                suggest_or(key, *suggestion, "remove it, or check its indentation")
-            }
+            DecodeErrorKind::UnknownKey {
+                key, suggestion, ..
+            } => suggest_or(key, *suggestion, "remove it, or check its indentation"),
             DecodeErrorKind::TooLarge => capped::HELP.into(),
             DecodeErrorKind::MissingKey { key } => format!("add `{key}`").into(),
             DecodeErrorKind::BadValue(expected) => expected.help(self.node).into(),
@@ -141,7 +147,11 @@ impl DecodeError<'_> {
 
 impl MetaSchema {
     pub const fn new(source: &'static str) -> Self {
-        Self { source, built: OnceLock::new(), spelling: OnceLock::new() }
+        Self {
+            source,
+            built: OnceLock::new(),
+            spelling: OnceLock::new(),
+        }
     }
 
     /// None only if the embedded text is broken, which the tests rule out.
@@ -163,18 +173,27 @@ impl MetaSchema {
     /// Whether the type of that name under `definitions` has the field.
     pub fn defines(&self, definition: &str, field: &str) -> bool {
         let path = ["definitions", definition, "properties", field];
-        self.built().and_then(|(json, _)| path.iter().try_fold(json, |value, key| value.get(key))).is_some()
+        self.built()
+            .and_then(|(json, _)| path.iter().try_fold(json, |value, key| value.get(key)))
+            .is_some()
     }
 
     /// Moves each value whose key is in the wrong letter case to the field that Go's own decoder gives it to.
     pub fn respell(&'static self, root: &mut Node) {
-        let spelling = || self.built().map(|(json, _)| Spelling::of(json)).unwrap_or_default();
+        let spelling = || {
+            self.built()
+                .map(|(json, _)| Spelling::of(json))
+                .unwrap_or_default()
+        };
         self.spelling.get_or_init(spelling).respell(root);
     }
 
     pub fn check<'a>(&'static self, root: &'a Node) -> Vec<DecodeError<'a>> {
         let mut faults = Vec::new();
-        if let Some((json, validator)) = self.built().filter(|(_, validator)| !validator.is_valid(root)) {
+        if let Some((json, validator)) = self
+            .built()
+            .filter(|(_, validator)| !validator.is_valid(root))
+        {
             // The validator gives either the first error or all of them at once.
             if listed_bytes(root, 0) <= LISTED_ERROR_BYTES {
                 validator
@@ -190,7 +209,9 @@ impl MetaSchema {
             }
         }
         // A value can break both its type and its range.
-        faults.dedup_by(|a, b| a.node.id() == b.node.id() && matches!(a.kind, DecodeErrorKind::BadValue(_)));
+        faults.dedup_by(|a, b| {
+            a.node.id() == b.node.id() && matches!(a.kind, DecodeErrorKind::BadValue(_))
+        });
         faults
     }
 }
@@ -198,7 +219,10 @@ impl MetaSchema {
 /// Each error holds the way to its value, which is `above` bytes long for this node.
 fn listed_bytes(node: &Node, above: usize) -> usize {
     const ERROR_BYTES: usize = 400;
-    let fields = node.entries().iter().map(|entry| (&entry.value, entry.key.len()));
+    let fields = node
+        .entries()
+        .iter()
+        .map(|entry| (&entry.value, entry.key.len()));
     let parts = fields.chain(node.items().iter().map(|item| (item, 0)));
     let below = parts.map(|(part, key)| listed_bytes(part, above + size_of::<Step>() + key));
     below.fold(ERROR_BYTES + above, usize::saturating_add)
@@ -207,7 +231,9 @@ fn listed_bytes(node: &Node, above: usize) -> usize {
 /// Go skips line breaks, and does not mind stray bits in the last character.
 fn is_base64(text: &str) -> bool {
     let config = GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true);
-    GeneralPurpose::new(&base64::alphabet::STANDARD, config).decode(text.replace(['\r', '\n'], "")).is_ok()
+    GeneralPurpose::new(&base64::alphabet::STANDARD, config)
+        .decode(text.replace(['\r', '\n'], ""))
+        .is_ok()
 }
 
 fn explain<'a>(
@@ -217,23 +243,47 @@ fn explain<'a>(
     most: usize,
     faults: &mut Vec<DecodeError<'a>>,
 ) {
-    let Some((node, pointer)) = find(root, error.instance_path().as_str()) else { return };
+    let Some((node, pointer)) = find(root, error.instance_path().as_str()) else {
+        return;
+    };
     let keyword = error.schema_path().as_str();
-    let schema = keyword.rsplit_once('/').and_then(|(parent, _)| json.pointer(parent)).unwrap_or(&Json::Null);
+    let schema = keyword
+        .rsplit_once('/')
+        .and_then(|(parent, _)| json.pointer(parent))
+        .unwrap_or(&Json::Null);
     match error.kind() {
         ValidationErrorKind::AdditionalProperties { unexpected } => {
             let unexpected = unexpected.iter().take(most);
-            for entry in unexpected.filter_map(|key| node.entries().get(node.as_map()?.position(key)?)) {
-                let known =
-                    schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
+            for entry in
+                unexpected.filter_map(|key| node.entries().get(node.as_map()?.position(key)?))
+            {
+                let known = schema["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, _)| name.as_str());
                 let suggestion = closest(&entry.key, known.filter(|name| node.get(name).is_none()));
-                let kind = DecodeErrorKind::UnknownKey { key: &entry.key, parent: node, suggestion };
-                faults.push(DecodeError { node: &entry.value, pointer: pointer.join(&*entry.key), kind });
+                let kind = DecodeErrorKind::UnknownKey {
+                    key: &entry.key,
+                    parent: node,
+                    suggestion,
+                };
+                faults.push(DecodeError {
+                    node: &entry.value,
+                    pointer: pointer.join(&*entry.key),
+                    kind,
+                });
             }
         }
         ValidationErrorKind::Required { property } => {
-            let kind = DecodeErrorKind::MissingKey { key: property.as_str().unwrap_or_default().to_owned() };
-            faults.push(DecodeError { node, pointer, kind });
+            let kind = DecodeErrorKind::MissingKey {
+                key: property.as_str().unwrap_or_default().to_owned(),
+            };
+            faults.push(DecodeError {
+                node,
+                pointer,
+                kind,
+            });
         }
         kind => faults.push(DecodeError {
             node,
@@ -246,8 +296,14 @@ fn explain<'a>(
 fn expectation(kind: &ValidationErrorKind, schema: &Json) -> Expected {
     let keyword = |name| schema.get(name).unwrap_or(&Json::Null);
     let strings = |value: &Json| {
-        let listed = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        listed.iter().filter_map(Json::as_str).map(str::to_owned).collect::<Vec<_>>()
+        let listed = value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice);
+        listed
+            .iter()
+            .filter_map(Json::as_str)
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
     };
     match kind {
         ValidationErrorKind::Minimum { .. } | ValidationErrorKind::Maximum { .. } => {
@@ -260,7 +316,11 @@ fn expectation(kind: &ValidationErrorKind, schema: &Json) -> Expected {
         _ => {
             let names = strings(keyword("type"));
             Expected::Types(
-                names.iter().filter(|&name| name != "null").map(|name| Type::named(name)).collect(),
+                names
+                    .iter()
+                    .filter(|&name| name != "null")
+                    .map(|name| Type::named(name))
+                    .collect(),
             )
         }
     }

@@ -127,7 +127,11 @@ impl<'a> Schema<'a> {
     /// The keyword's value, unless it is null.
     pub fn keyword(&self, name: &str) -> Option<&'a Node> {
         self.node.field(name).or_else(|| {
-            let entries = if self.case == KeyCase::Any { self.node.entries() } else { &[] };
+            let entries = if self.case == KeyCase::Any {
+                self.node.entries()
+            } else {
+                &[]
+            };
             entries
                 .iter()
                 .find(|entry| entry.key.eq_ignore_ascii_case(name) && !entry.value.is_null())
@@ -136,12 +140,18 @@ impl<'a> Schema<'a> {
     }
 
     pub fn property(&self, name: &str) -> Option<&Schema<'a>> {
-        self.properties.get(self.property_map?.position(name)?).map(|(_, schema)| schema)
+        self.properties
+            .get(self.property_map?.position(name)?)
+            .map(|(_, schema)| schema)
     }
 
     /// The schema of a map's values.
     pub fn values(&self) -> Option<&Schema<'a>> {
-        if let Additional::Schema(values) = &self.additional { Some(values) } else { None }
+        if let Additional::Schema(values) = &self.additional {
+            Some(values)
+        } else {
+            None
+        }
     }
 
     /// The schema of what an object holds under that key.

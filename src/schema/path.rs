@@ -9,14 +9,19 @@ use crate::wording::{closest, code};
 #[derive(Debug, PartialEq, Eq)]
 pub enum PathError {
     Malformed(&'static str),
-    NoSuchField { name: String, suggestion: Option<String> },
+    NoSuchField {
+        name: String,
+        suggestion: Option<String>,
+    },
 }
 
 impl fmt::Display for PathError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Malformed(why) => out.write_str(why),
-            Self::NoSuchField { name, .. } => write!(out, "the schema has no field {} there", code(name)),
+            Self::NoSuchField { name, .. } => {
+                write!(out, "the schema has no field {} there", code(name))
+            }
         }
     }
 }
@@ -34,14 +39,16 @@ impl<'a> Schema<'a> {
             (name, rest) = next_name(rest, allow_brackets).map_err(PathError::Malformed)?;
             current = match current {
                 Some(map) if map.properties.is_empty() && map.has_additional() => map.values(),
-                _ => Some(current.and_then(|object| object.property(&name)).ok_or_else(|| {
-                    PathError::NoSuchField {
-                        suggestion: current
-                            .and_then(|object| closest(&name, object.property_names()))
-                            .map(str::to_owned),
-                        name: name.clone(),
-                    }
-                })?),
+                _ => Some(
+                    current
+                        .and_then(|object| object.property(&name))
+                        .ok_or_else(|| PathError::NoSuchField {
+                            suggestion: current
+                                .and_then(|object| closest(&name, object.property_names()))
+                                .map(str::to_owned),
+                            name: name.clone(),
+                        })?,
+                ),
             };
             keys.push(&*name);
         }
@@ -54,22 +61,37 @@ fn next_name(path: &str, allow_brackets: bool) -> Result<(String, &str), &'stati
         let (name, rest) = token(rest).ok_or("it ends in a dot")?;
         return Ok((name.to_owned(), rest));
     }
-    let rest = path.strip_prefix('[').ok_or("each name needs a `.` before it")?;
+    let rest = path
+        .strip_prefix('[')
+        .ok_or("each name needs a `.` before it")?;
     if !allow_brackets {
         return Err("brackets are not allowed here");
     }
     let quoted = token(rest).and_then(|(quoted, rest)| {
-        Some((quoted.strip_prefix('\'')?.strip_suffix('\'')?, rest.strip_prefix(']')?))
+        Some((
+            quoted.strip_prefix('\'')?.strip_suffix('\'')?,
+            rest.strip_prefix(']')?,
+        ))
     });
-    let (quoted, rest) = quoted.ok_or("brackets may hold only a name in single quotes, and no index")?;
+    let (quoted, rest) =
+        quoted.ok_or("brackets may hold only a name in single quotes, and no index")?;
     let mut name = String::new();
     let mut characters = quoted.chars();
     while let Some(character) = characters.next() {
         let escaped = |letter| {
-            "abfnrtv'\\".chars().zip("\x07\x08\x0c\n\r\t\x0b'\\".chars()).find(|&(known, _)| known == letter)
+            "abfnrtv'\\"
+                .chars()
+                .zip("\x07\x08\x0c\n\r\t\x0b'\\".chars())
+                .find(|&(known, _)| known == letter)
         };
         name.push(match character {
-            '\\' => characters.next().and_then(escaped).ok_or("it holds an unknown escape")?.1,
+            '\\' => {
+                characters
+                    .next()
+                    .and_then(escaped)
+                    .ok_or("it holds an unknown escape")?
+                    .1
+            }
             plain => plain,
         });
     }
@@ -79,7 +101,10 @@ fn next_name(path: &str, allow_brackets: bool) -> Result<(String, &str), &'stati
 /// A quoted string, a lone delimiter, or all up to the next delimiter.
 fn token(text: &str) -> Option<(&str, &str)> {
     let end = if text.starts_with('\'') {
-        text.match_indices('\'').skip(1).find(|&(at, _)| !text[..at].ends_with('\\')).map(|(at, _)| at + 1)
+        text.match_indices('\'')
+            .skip(1)
+            .find(|&(at, _)| !text[..at].ends_with('\\'))
+            .map(|(at, _)| at + 1)
     } else {
         text.find(['.', '[', ']']).map(|at| at.max(1))
     };

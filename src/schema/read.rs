@@ -38,8 +38,13 @@ impl<'a> Schema<'a> {
         let mut schema = Self::empty(node, case);
         for entry in node.entries().iter().filter(|entry| !entry.value.is_null()) {
             if case == KeyCase::Any {
-                let mixed = MIXED_CASE.iter().find(|keyword| keyword.eq_ignore_ascii_case(&entry.key));
-                schema.set(mixed.unwrap_or(&&*entry.key.to_ascii_lowercase()), &entry.value);
+                let mixed = MIXED_CASE
+                    .iter()
+                    .find(|keyword| keyword.eq_ignore_ascii_case(&entry.key));
+                schema.set(
+                    mixed.unwrap_or(&&*entry.key.to_ascii_lowercase()),
+                    &entry.value,
+                );
             } else {
                 schema.set(&entry.key, &entry.value);
             }
@@ -49,20 +54,38 @@ impl<'a> Schema<'a> {
     }
 
     fn find_holds(&self) -> Holds {
-        let own = Holds { embedded_resource: self.embedded_resource, rule: !self.validations.is_empty() };
+        let own = Holds {
+            embedded_resource: self.embedded_resource,
+            rule: !self.validations.is_empty(),
+        };
         let properties = self.properties.iter().map(|(_, property)| property);
-        properties.chain(self.items.as_deref()).chain(self.values()).fold(own, |all, part| Holds {
-            embedded_resource: all.embedded_resource || part.holds.embedded_resource,
-            rule: all.rule || part.holds.rule,
-        })
+        properties
+            .chain(self.items.as_deref())
+            .chain(self.values())
+            .fold(own, |all, part| Holds {
+                embedded_resource: all.embedded_resource || part.holds.embedded_resource,
+                rule: all.rule || part.holds.rule,
+            })
     }
 
     fn set(&mut self, keyword: &str, value: &'a Node) {
         let case = self.case;
         let flag = value.as_bool().unwrap_or_default();
-        let branches = || value.items().iter().map(|branch| Self::read_as(branch, case)).collect();
+        let branches = || {
+            value
+                .items()
+                .iter()
+                .map(|branch| Self::read_as(branch, case))
+                .collect()
+        };
         let boxed = |case| value.as_map().map(|_| Box::new(Self::read_as(value, case)));
-        let collection = || boxed(if case == KeyCase::Exact { case } else { KeyCase::Any });
+        let collection = || {
+            boxed(if case == KeyCase::Exact {
+                case
+            } else {
+                KeyCase::Any
+            })
+        };
         match keyword {
             "type" => self.ty = value.as_str().map_or(Type::Invalid, Type::named),
             "description" => self.description = value.text(),
@@ -115,7 +138,9 @@ impl<'a> Schema<'a> {
             "x-kubernetes-list-map-keys" => self.list_map_keys = value.items(),
             "x-kubernetes-map-type" => self.map_type = value.as_str(),
             // Only v1beta1 is read in any case, and it never had CEL.
-            "x-kubernetes-validations" if case == KeyCase::Exact => self.validations = value.items(),
+            "x-kubernetes-validations" if case == KeyCase::Exact => {
+                self.validations = value.items()
+            }
             _ => {}
         }
     }

@@ -26,7 +26,13 @@ pub struct Site<'s, 'a> {
 impl<'a> Schema<'a> {
     /// Visits parents before their children.
     pub fn walk(&self, visit: &mut impl FnMut(&Site<'_, 'a>)) {
-        Site { schema: self, role: Role::Root, parent: None, combinator: None }.walk(visit);
+        Site {
+            schema: self,
+            role: Role::Root,
+            parent: None,
+            combinator: None,
+        }
+        .walk(visit);
     }
 
     /// Whether this schema or one below it passes the test.
@@ -35,7 +41,10 @@ impl<'a> Schema<'a> {
     }
 
     pub fn subschemas(&self) -> impl Iterator<Item = (Role<'a>, &Schema<'a>)> {
-        let properties = self.properties.iter().map(|(name, schema)| (Role::Property(name), schema));
+        let properties = self
+            .properties
+            .iter()
+            .map(|(name, schema)| (Role::Property(name), schema));
         properties
             .chain(self.items.as_deref().map(|items| (Role::Items, items)))
             .chain(self.values().map(|values| (Role::Values, values)))
@@ -44,14 +53,19 @@ impl<'a> Schema<'a> {
 
     pub fn branches(&self) -> impl Iterator<Item = (Role<'a>, &Schema<'a>)> {
         let not = self.not.as_deref().map_or(&[][..], std::slice::from_ref);
-        [("allOf", &self.all_of[..]), ("anyOf", &self.any_of), ("oneOf", &self.one_of), ("not", not)]
-            .into_iter()
-            .flat_map(|(combinator, branches)| {
-                branches
-                    .iter()
-                    .enumerate()
-                    .map(move |(index, branch)| (Role::Branch(combinator, index), branch))
-            })
+        [
+            ("allOf", &self.all_of[..]),
+            ("anyOf", &self.any_of),
+            ("oneOf", &self.one_of),
+            ("not", not),
+        ]
+        .into_iter()
+        .flat_map(|(combinator, branches)| {
+            branches
+                .iter()
+                .enumerate()
+                .map(move |(index, branch)| (Role::Branch(combinator, index), branch))
+        })
     }
 }
 
@@ -59,9 +73,18 @@ impl<'s, 'a> Site<'s, 'a> {
     fn walk(&self, visit: &mut impl FnMut(&Site<'_, 'a>)) {
         visit(self);
         self.schema.subschemas().for_each(|(role, schema)| {
-            let combinator =
-                if let Role::Branch(combinator, _) = role { Some(combinator) } else { self.combinator };
-            Site { schema, role, parent: Some(self), combinator }.walk(visit);
+            let combinator = if let Role::Branch(combinator, _) = role {
+                Some(combinator)
+            } else {
+                self.combinator
+            };
+            Site {
+                schema,
+                role,
+                parent: Some(self),
+                combinator,
+            }
+            .walk(visit);
         });
     }
 

@@ -43,7 +43,10 @@ pub struct Word {
 /// The offsets of the document around the offset.
 fn document_around(text: &str, offset: usize) -> Range<usize> {
     let start = text[..offset].rfind("\n---").map_or(0, |at| at + 1);
-    start..text[offset..].find("\n---").map_or(text.len(), |at| offset + at + 1)
+    start
+        ..text[offset..]
+            .find("\n---")
+            .map_or(text.len(), |at| offset + at + 1)
 }
 
 fn rest_of_line(text: &str) -> &str {
@@ -55,7 +58,8 @@ impl Cursor {
     pub fn at(text: &str, offset: usize) -> Option<Self> {
         let Range { start, end } = document_around(text, offset);
         let ends = [end, offset + rest_of_line(&text[offset..]).len()];
-        ends.into_iter().find_map(|end| Self::parse(text[start..end].to_owned(), start, offset))
+        ends.into_iter()
+            .find_map(|end| Self::parse(text[start..end].to_owned(), start, offset))
     }
 
     /// With a stand-in for the word at the offset.
@@ -75,9 +79,16 @@ impl Cursor {
         };
         let line_so_far = before.rsplit(['\n', '\r']).next().unwrap_or_default();
         let starts_line = line_so_far.trim_matches([' ', '-', '"', '\'']).is_empty();
-        let colons: &[_] = if starts_line && !word.has_colon { &[": ", ""] } else { &[""] };
+        let colons: &[_] = if starts_line && !word.has_colon {
+            &[": ", ""]
+        } else {
+            &[""]
+        };
         for rest in [after, rest_of_line(after)] {
-            for (colon, ending) in colons.iter().flat_map(|colon| ENDINGS.map(|ending| (colon, ending))) {
+            for (colon, ending) in colons
+                .iter()
+                .flat_map(|colon| ENDINGS.map(|ending| (colon, ending)))
+            {
                 let whole = [before, STAND_IN, &closing, colon, ending, rest].concat();
                 if let Some(cursor) = Self::parse(whole, start, word.offsets.start) {
                     return cursor.is_on_stand_in().then_some((cursor, word));
@@ -89,7 +100,11 @@ impl Cursor {
 
     fn parse(document: String, start: usize, offset: usize) -> Option<Self> {
         let file = File::parse("", document);
-        file.errors.is_empty().then(|| Self { file, start, offset: offset - start })
+        file.errors.is_empty().then(|| Self {
+            file,
+            start,
+            offset: offset - start,
+        })
     }
 
     /// It is not, in a comment or inside a longer string.
@@ -101,23 +116,48 @@ impl Cursor {
     }
 
     pub fn token(&self) -> Option<Token<'_>> {
-        let mut objects =
-            self.file.documents.iter().flat_map(|it| it.objects().iter().map(move |object| (it, object)));
+        let mut objects = self
+            .file
+            .documents
+            .iter()
+            .flat_map(|it| it.objects().iter().map(move |object| (it, object)));
         objects.find_map(|(document, object)| self.search(document, object, object))
     }
 
-    fn search<'f>(&self, document: &'f Document, object: &'f Node, holder: &'f Node) -> Option<Token<'f>> {
+    fn search<'f>(
+        &self,
+        document: &'f Document,
+        object: &'f Node,
+        holder: &'f Node,
+    ) -> Option<Token<'f>> {
         let covers = |span: &Span| (span.start as usize..=span.end as usize).contains(&self.offset);
-        let entries = holder.entries().iter().map(|it| (Step::Key(it.key.clone()), it.key_span, &it.value));
-        let items = holder.items().iter().enumerate().map(|(index, item)| (Step::Index(index), None, item));
+        let entries = holder
+            .entries()
+            .iter()
+            .map(|it| (Step::Key(it.key.clone()), it.key_span, &it.value));
+        let items = holder
+            .items()
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (Step::Index(index), None, item));
         entries.chain(items).find_map(|(step, key, node)| {
             let is_scalar = node.as_map().is_none() && node.as_list().is_none();
             let key = key.filter(covers);
-            let mut token = match key.or(node.span.filter(|span| is_scalar && covers(span))).map(Span::range)
+            let mut token = match key
+                .or(node.span.filter(|span| is_scalar && covers(span)))
+                .map(Span::range)
             {
                 Some(Range { start, end }) => {
                     let offsets = self.start + start..self.start + end;
-                    Token { document, object, path: Vec::new(), node, holder, is_key: key.is_some(), offsets }
+                    Token {
+                        document,
+                        object,
+                        path: Vec::new(),
+                        node,
+                        holder,
+                        is_key: key.is_some(),
+                        offsets,
+                    }
                 }
                 None => self.search(document, object, node)?,
             };

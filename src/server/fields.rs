@@ -33,7 +33,9 @@ impl<'d> Kind<'d> {
         Self {
             models: checker.models(group, object.text_of("kind"), file),
             version: version.to_owned(),
-            built_in: BuiltIn::of(object).filter(|_| checker.engine.settings.builtin).map(|it| it.shape),
+            built_in: BuiltIn::of(object)
+                .filter(|_| checker.engine.settings.builtin)
+                .map(|it| it.shape),
             kube: checker.engine.targets().newest(),
         }
     }
@@ -44,18 +46,26 @@ impl<'d> Kind<'d> {
             let schema = model.crd.schema(model.crd.version(&self.version)?)?;
             Some((Field::Schema(schema, true, self.kube), Some(model)))
         });
-        let roots = roots.chain(self.built_in.map(|shape| (Field::Go(shape, self.kube), None)));
+        let roots = roots.chain(
+            self.built_in
+                .map(|shape| (Field::Go(shape, self.kube), None)),
+        );
         roots.filter_map(|(root, model)| Some((path.iter().try_fold(root, Field::child)?, model)))
     }
 }
 
 impl<'m> Field<'m> {
     pub fn schema(self) -> Option<&'m Schema<'m>> {
-        if let Self::Schema(schema, ..) = self { Some(schema) } else { None }
+        if let Self::Schema(schema, ..) = self {
+            Some(schema)
+        } else {
+            None
+        }
     }
 
     pub fn child(self, step: &Step) -> Option<Self> {
-        let below = |schema: &'m Schema<'m>, kube| Self::Schema(schema, schema.embedded_resource, kube);
+        let below =
+            |schema: &'m Schema<'m>, kube| Self::Schema(schema, schema.embedded_resource, kube);
         match (self, step) {
             (Self::Schema(_, true, kube), Step::Key(key)) if key == "metadata" => {
                 Some(Self::Go(Shape::named(OBJECT_META), kube))
@@ -67,7 +77,9 @@ impl<'m> Field<'m> {
                     .map(|it| below(it, kube))
                     .or(is_implied.then_some(Self::Go(Shape::String, kube)))
             }
-            (Self::Schema(schema, _, kube), Step::Index(_)) => Some(below(schema.items.as_deref()?, kube)),
+            (Self::Schema(schema, _, kube), Step::Index(_)) => {
+                Some(below(schema.items.as_deref()?, kube))
+            }
             (Self::Go(Shape::Struct(holder), kube), Step::Key(key)) => {
                 Some(Self::Go(holder.field(key, kube)?.0, kube))
             }
@@ -83,12 +95,16 @@ impl<'m> Field<'m> {
     pub fn names(self) -> Vec<&'m str> {
         match self {
             Self::Schema(schema, is_resource, _) => {
-                let implied = ["apiVersion", "kind", "metadata"].into_iter().filter(|_| is_resource);
+                let implied = ["apiVersion", "kind", "metadata"]
+                    .into_iter()
+                    .filter(|_| is_resource);
                 implied.chain(schema.property_names()).collect()
             }
-            Self::Go(Shape::Struct(holder), kube) => {
-                holder.fields(kube).into_iter().map(|(name, _)| name).collect()
-            }
+            Self::Go(Shape::Struct(holder), kube) => holder
+                .fields(kube)
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect(),
             Self::Go(..) => Vec::new(),
         }
     }
@@ -101,11 +117,20 @@ impl<'m> Field<'m> {
     pub fn values(self) -> Vec<Node> {
         let flags = [true, false].map(|flag| Node::from(Value::Bool(flag)));
         let Some(schema) = self.schema() else {
-            return if matches!(self, Self::Go(Shape::Bool, _)) { flags.into() } else { Vec::new() };
+            return if matches!(self, Self::Go(Shape::Bool, _)) {
+                flags.into()
+            } else {
+                Vec::new()
+            };
         };
-        let branches = [&schema.all_of, &schema.any_of, &schema.one_of].into_iter().flatten();
+        let branches = [&schema.all_of, &schema.any_of, &schema.one_of]
+            .into_iter()
+            .flatten();
         let listed: Vec<_> = match schema.enum_values {
-            [] => branches.flat_map(|branch| branch.enum_values).cloned().collect(),
+            [] => branches
+                .flat_map(|branch| branch.enum_values)
+                .cloned()
+                .collect(),
             own => own.to_vec(),
         };
         match schema.ty {
@@ -121,7 +146,9 @@ impl<'m> Field<'m> {
             Self::Schema(schema, ..) => schema.ty,
             Self::Go(Shape::Bool, _) => Type::Boolean,
             Self::Go(Shape::Int32 | Shape::Int64, _) => Type::Integer,
-            Self::Go(Shape::String | Shape::Bytes | Shape::Time | Shape::MicroTime, _) => Type::String,
+            Self::Go(Shape::String | Shape::Bytes | Shape::Time | Shape::MicroTime, _) => {
+                Type::String
+            }
             Self::Go(Shape::List(_), _) => Type::Array,
             Self::Go(Shape::Map(_) | Shape::Struct(_), _) => Type::Object,
             Self::Go(Shape::Any | Shape::Quantity | Shape::IntOrString, _) => Type::Unset,
@@ -134,12 +161,21 @@ impl<'m> Field<'m> {
             Self::Schema(schema, ..) if schema.int_or_string => return "integer or string".into(),
             Self::Go(Shape::IntOrString, _) => return "integer or string".into(),
             Self::Go(Shape::Quantity, _) => return "quantity".into(),
-            Self::Schema(schema, _, kube) => schema.values().map(|values| Self::Schema(values, false, kube)),
+            Self::Schema(schema, _, kube) => schema
+                .values()
+                .map(|values| Self::Schema(values, false, kube)),
             Self::Go(Shape::Map(values), kube) => Some(Self::Go(Shape::named(values), kube)),
             Self::Go(..) => None,
         };
-        let own = Type::NAMES.into_iter().find(|name| Type::named(name) == self.ty()).unwrap_or("any");
-        match (inner, self.child(&Step::Index(0)), self.schema().map_or("", |schema| schema.format)) {
+        let own = Type::NAMES
+            .into_iter()
+            .find(|name| Type::named(name) == self.ty())
+            .unwrap_or("any");
+        match (
+            inner,
+            self.child(&Step::Index(0)),
+            self.schema().map_or("", |schema| schema.format),
+        ) {
             (Some(values), ..) => format!("map of {}", values.type_name()),
             (_, Some(items), _) => format!("array of {}", items.type_name()),
             (.., "") => own.to_owned(),

@@ -54,7 +54,13 @@ struct Server {
 /// Speaks over standard input and output, until the editor says `exit` or goes away.
 pub fn serve(host: Host) -> ExitCode {
     let (folders, projects, files) = Default::default();
-    let mut server = Server { host, phase: Phase::Starting, folders, projects, files };
+    let mut server = Server {
+        host,
+        phase: Phase::Starting,
+        folders,
+        projects,
+        files,
+    };
     let mut input = std::io::stdin().lock();
     while let Some(message) = wire::read(&mut input) {
         match message {
@@ -77,7 +83,12 @@ fn path_of(uri: &Value) -> Option<PathBuf> {
 }
 
 fn paths_of(folders: Option<&Value>) -> Vec<PathBuf> {
-    folders.and_then(Value::as_array).into_iter().flatten().filter_map(|it| path_of(it.get("uri")?)).collect()
+    folders
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten()
+        .filter_map(|it| path_of(it.get("uri")?))
+        .collect()
 }
 
 impl Server {
@@ -87,7 +98,11 @@ impl Server {
                 return wire::answer(id, self.initialize(&params));
             }
             (Phase::Starting, _) => {
-                return wire::reject(id, ErrorCode::ServerNotInitialized, "send `initialize` first");
+                return wire::reject(
+                    id,
+                    ErrorCode::ServerNotInitialized,
+                    "send `initialize` first",
+                );
             }
             (Phase::ShutDown, _) => {
                 return wire::reject(id, ErrorCode::InvalidRequest, "the server is shut down");
@@ -100,7 +115,11 @@ impl Server {
             (_, method) => Question::read(method, params),
         };
         match question {
-            None => wire::reject(id, ErrorCode::MethodNotFound, format!("crdvet does not offer `{method}`")),
+            None => wire::reject(
+                id,
+                ErrorCode::MethodNotFound,
+                format!("crdvet does not offer `{method}`"),
+            ),
             Some(Err(error)) => wire::reject(id, ErrorCode::InvalidParams, error.to_string()),
             Some(Ok((uri, question))) => {
                 if !self.send(&uri, |path| Event::Ask(id.clone(), path, question)) {
@@ -113,7 +132,12 @@ impl Server {
     /// Reads only what it needs, so that a capability which it does not know is no fault.
     fn initialize(&mut self, params: &Value) -> Value {
         self.folders = paths_of(params.get("workspaceFolders"));
-        self.folders.extend(params.get("rootUri").and_then(path_of).filter(|_| self.folders.is_empty()));
+        self.folders.extend(
+            params
+                .get("rootUri")
+                .and_then(path_of)
+                .filter(|_| self.folders.is_empty()),
+        );
         // Messages name files from the working folder. If it cannot be entered, they have whole paths.
         let _ = self.folders.first().map(std::env::set_current_dir);
         self.phase = Phase::Serving;
@@ -131,26 +155,42 @@ impl Server {
         })
     }
 
-    fn notification(&mut self, Notification { method, params }: Notification) -> serde_json::Result<()> {
+    fn notification(
+        &mut self,
+        Notification { method, params }: Notification,
+    ) -> serde_json::Result<()> {
         match &*method {
             told::DidOpenTextDocument::METHOD => {
-                self.open(from_value::<lsp_types::DidOpenTextDocumentParams>(params)?.text_document);
+                self.open(
+                    from_value::<lsp_types::DidOpenTextDocumentParams>(params)?.text_document,
+                );
             }
             told::DidChangeTextDocument::METHOD => {
-                let lsp_types::DidChangeTextDocumentParams { text_document: file, content_changes } =
-                    from_value(params)?;
-                self.send(&file.uri, |path| Event::Change(path, file.version, content_changes));
+                let lsp_types::DidChangeTextDocumentParams {
+                    text_document: file,
+                    content_changes,
+                } = from_value(params)?;
+                self.send(&file.uri, |path| {
+                    Event::Change(path, file.version, content_changes)
+                });
             }
             told::DidCloseTextDocument::METHOD => {
-                self.close(&from_value::<lsp_types::DidCloseTextDocumentParams>(params)?.text_document.uri);
+                self.close(
+                    &from_value::<lsp_types::DidCloseTextDocumentParams>(params)?
+                        .text_document
+                        .uri,
+                );
             }
             told::DidSaveTextDocument::METHOD | told::DidChangeWatchedFiles::METHOD => {
-                self.projects.values().for_each(|project| project.send(Event::LookAtDisk));
+                self.projects
+                    .values()
+                    .for_each(|project| project.send(Event::LookAtDisk));
             }
             told::DidChangeWorkspaceFolders::METHOD => {
                 let removed = paths_of(params.pointer("/event/removed"));
                 self.folders.retain(|folder| !removed.contains(folder));
-                self.folders.extend(paths_of(params.pointer("/event/added")));
+                self.folders
+                    .extend(paths_of(params.pointer("/event/added")));
             }
             _ => {}
         }
@@ -159,8 +199,13 @@ impl Server {
 
     /// False if the file is not open.
     fn send(&self, uri: &Url, event: impl FnOnce(PathBuf) -> Event) -> bool {
-        let found = self.files.get(uri).and_then(|(path, root)| Some((path, self.projects.get(root)?)));
-        found.map(|(path, project)| project.send(event(path.clone()))).is_some()
+        let found = self
+            .files
+            .get(uri)
+            .and_then(|(path, root)| Some((path, self.projects.get(root)?)));
+        found
+            .map(|(path, project)| project.send(event(path.clone())))
+            .is_some()
     }
 
     fn open(&mut self, file: lsp_types::TextDocumentItem) {
@@ -173,10 +218,16 @@ impl Server {
             }
             _ => None,
         };
-        let Some(path) = path.map(|path| source::absolute(&path)).filter(|path| !DISK.is_folder(path)) else {
+        let Some(path) = path
+            .map(|path| source::absolute(&path))
+            .filter(|path| !DISK.is_folder(path))
+        else {
             return;
         };
-        let root = self.files.get(&file.uri).map_or_else(|| self.root_of(&path), |(_, root)| root.clone());
+        let root = self
+            .files
+            .get(&file.uri)
+            .map_or_else(|| self.root_of(&path), |(_, root)| root.clone());
         if !self.projects.contains_key(&root) {
             match Handle::start(root.clone(), self.host) {
                 Ok(project) => drop(self.projects.insert(root.clone(), project)),
@@ -191,9 +242,14 @@ impl Server {
     /// A project outside the editor's folders ends with its last file.
     fn close(&mut self, uri: &Url) {
         self.send(uri, Event::Close);
-        let Some((_, root)) = self.files.remove(uri) else { return };
+        let Some((_, root)) = self.files.remove(uri) else {
+            return;
+        };
         let is_wanted = self.files.values().any(|(_, other)| *other == root)
-            || self.folders.iter().any(|folder| root.folder.starts_with(folder));
+            || self
+                .folders
+                .iter()
+                .any(|folder| root.folder.starts_with(folder));
         if let Some(project) = (!is_wanted).then(|| self.projects.remove(&root)).flatten() {
             project.finish();
         }
@@ -203,14 +259,22 @@ impl Server {
     fn root_of(&self, file: &Path) -> Root {
         let above = || file.ancestors().skip(1);
         let is_root = |folder: &&Path| {
-            self.folders.iter().any(|open| open == folder) || DISK.is_file(&folder.join(config::file::NAME))
+            self.folders.iter().any(|open| open == folder)
+                || DISK.is_file(&folder.join(config::file::NAME))
         };
-        let root = above().find(is_root).or_else(|| above().find(|folder| DISK.exists(&folder.join(".git"))));
-        Root { folder: root.or(above().next()).unwrap_or(file).to_owned(), is_deep: root.is_some() }
+        let root = above()
+            .find(is_root)
+            .or_else(|| above().find(|folder| DISK.exists(&folder.join(".git"))));
+        Root {
+            folder: root.or(above().next()).unwrap_or(file).to_owned(),
+            is_deep: root.is_some(),
+        }
     }
 
     /// Every request so far gets its answer.
     fn finish(&mut self) {
-        std::mem::take(&mut self.projects).into_values().for_each(Handle::finish);
+        std::mem::take(&mut self.projects)
+            .into_values()
+            .for_each(Handle::finish);
     }
 }

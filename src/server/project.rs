@@ -8,10 +8,12 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
 use lsp_server::{ErrorCode, RequestId};
-use lsp_types::request::{CodeActionRequest, Completion, GotoDefinition, HoverRequest, Request as _};
+use lsp_types::request::{
+    CodeActionRequest, Completion, GotoDefinition, HoverRequest, Request as _,
+};
 use lsp_types::{
-    CodeActionParams, Position, TextDocumentContentChangeEvent, TextDocumentItem, TextDocumentPositionParams,
-    Url,
+    CodeActionParams, Position, TextDocumentContentChangeEvent, TextDocumentItem,
+    TextDocumentPositionParams, Url,
 };
 use serde_json::{Value, from_value};
 
@@ -49,8 +51,9 @@ impl Question {
             _ => return None,
         };
         Some(
-            from_value(params)
-                .map(|it: TextDocumentPositionParams| (it.text_document.uri, question(it.position))),
+            from_value(params).map(|it: TextDocumentPositionParams| {
+                (it.text_document.uri, question(it.position))
+            }),
         )
     }
 }
@@ -75,8 +78,20 @@ impl Handle {
     pub fn start(root: Root, host: Host) -> Result<Self, Box<dyn Error>> {
         let (events, inbox) = mpsc::channel();
         let (pool, own_events) = ((host.pool)()?, events.clone());
-        let run = move || Project { root, host, inbox, own_events, state: State::default() }.run();
-        Ok(Self { events, thread: thread::Builder::new().spawn(move || pool.install(run))? })
+        let run = move || {
+            Project {
+                root,
+                host,
+                inbox,
+                own_events,
+                state: State::default(),
+            }
+            .run()
+        };
+        Ok(Self {
+            events,
+            thread: thread::Builder::new().spawn(move || pool.install(run))?,
+        })
     }
 
     pub fn send(&self, event: Event) {
@@ -143,7 +158,9 @@ impl Project {
         while catch_unwind(AssertUnwindSafe(|| while !self.serve_folder() {})).is_err() {
             wire::show("a check failed on an internal error; standard error has the details");
             match self.state.waiting.take() {
-                Some(Event::Ask(id, ..)) => wire::reject(id, ErrorCode::InternalError, "the check failed"),
+                Some(Event::Ask(id, ..)) => {
+                    wire::reject(id, ErrorCode::InternalError, "the check failed")
+                }
                 Some(_) => return,
                 None => {}
             }
@@ -156,35 +173,60 @@ impl Project {
     /// Serves until the folder must be read again. True at the end.
     fn serve_folder(&mut self) -> bool {
         let folder = &self.root.folder;
-        let mut settings_files: Vec<_> = folder.ancestors().map(|it| it.join(config::file::NAME)).collect();
-        let loaded = (self.host.settings)(settings_files.iter().find(|path| path.is_file()).cloned());
+        let mut settings_files: Vec<_> = folder
+            .ancestors()
+            .map(|it| it.join(config::file::NAME))
+            .collect();
+        let loaded =
+            (self.host.settings)(settings_files.iter().find(|path| path.is_file()).cloned());
         let mut failures = Vec::from_iter(loaded.as_ref().err().cloned());
         let has_settings = loaded.is_ok();
         let settings: Settings = editor::adapt(loaded.unwrap_or_default(), &self.root);
         settings_files.extend(settings.baseline_path.as_deref().map(source::absolute));
-        let watched =
-            settings_files.iter().chain(&settings.crds).map(|path| source::absolute(path)).collect();
+        let watched = settings_files
+            .iter()
+            .chain(&settings.crds)
+            .map(|path| source::absolute(path))
+            .collect();
         let events = self.own_events.clone();
-        let watcher =
-            Watcher::start(self.root.clone(), watched, move |it| drop(events.send(Event::ChangedOnDisk(it))));
+        let watcher = Watcher::start(self.root.clone(), watched, move |it| {
+            drop(events.send(Event::ChangedOnDisk(it)))
+        });
         failures.extend(
-            watcher.as_ref().err().map(|error| Failure::new(format!("cannot watch the files: {error}"))),
+            watcher
+                .as_ref()
+                .err()
+                .map(|error| Failure::new(format!("cannot watch the files: {error}"))),
         );
-        let round = Round { watcher: watcher.ok(), settings_files: &settings_files, has_settings };
+        let round = Round {
+            watcher: watcher.ok(),
+            settings_files: &settings_files,
+            has_settings,
+        };
         let (state, inbox) = (&mut self.state, &self.inbox);
         state.texts.forget_saved();
         state.dirty.extend(state.texts.open.keys().cloned());
         editor::with_saved(&self.root, &settings, |saved| {
             failures.extend(saved.failures().iter().cloned());
-            let new = failures.iter().filter(|failure| !state.failures.contains(failure));
+            let new = failures
+                .iter()
+                .filter(|failure| !state.failures.contains(failure));
             new.for_each(|failure| wire::show(&describe_failure(failure)));
             state.failures = failures;
             loop {
-                let (source, open) = (state.source.clone(), Vec::from_iter(state.texts.open.keys().cloned()));
+                let (source, open) = (
+                    state.source.clone(),
+                    Vec::from_iter(state.texts.open.keys().cloned()),
+                );
                 state.stale = Stale::Nothing;
-                let reads_crds = state.units.iter().filter(|(_, unit)| matches!(unit, Unit::File(_)));
+                let reads_crds = state
+                    .units
+                    .iter()
+                    .filter(|(_, unit)| matches!(unit, Unit::File(_)));
                 state.dirty.extend(reads_crds.map(|(path, _)| path.clone()));
-                let is_over = saved.with_open(&source, &open, |checker| state.serve(inbox, checker, &round));
+                let is_over = saved.with_open(&source, &open, |checker| {
+                    state.serve(inbox, checker, &round)
+                });
                 if is_over || state.stale == Stale::Folder {
                     return is_over;
                 }
@@ -198,7 +240,12 @@ impl State {
     fn serve(&mut self, inbox: &Receiver<Event>, checker: &Checker<'_>, round: &Round<'_>) -> bool {
         loop {
             // Of the edits that came in during a check, only the last is checked.
-            while let Some(event) = self.waiting.is_none().then(|| inbox.try_recv().ok()).flatten() {
+            while let Some(event) = self
+                .waiting
+                .is_none()
+                .then(|| inbox.try_recv().ok())
+                .flatten()
+            {
                 self.apply(event, Some((checker, round)));
             }
             if self.stale != Stale::Nothing {
@@ -206,10 +253,15 @@ impl State {
             }
             self.check(checker, round);
             match &self.waiting {
-                Some(Event::Ask(id, path, question)) => self.answer(id.clone(), path, *question, checker),
+                Some(Event::Ask(id, path, question)) => {
+                    self.answer(id.clone(), path, *question, checker)
+                }
                 Some(_) => return true,
                 None => {
-                    self.apply(inbox.recv().unwrap_or(Event::Finish), Some((checker, round)));
+                    self.apply(
+                        inbox.recv().unwrap_or(Event::Finish),
+                        Some((checker, round)),
+                    );
                     continue;
                 }
             }
@@ -221,13 +273,20 @@ impl State {
     fn apply(&mut self, event: Event, ready: Option<(&Checker<'_>, &Round<'_>)>) {
         let path = match event {
             Event::Open(path, file) => {
-                ready.iter().flat_map(|(_, round)| &round.watcher).for_each(Watcher::look_now);
+                ready
+                    .iter()
+                    .flat_map(|(_, round)| &round.watcher)
+                    .for_each(Watcher::look_now);
                 self.set(path, file.uri, file.version, file.text)
             }
             Event::Change(path, version, mut changes) => {
-                let Some((buffer, change)) = self.texts.open.get(&path).zip(changes.pop()) else { return };
+                let Some((buffer, change)) = self.texts.open.get(&path).zip(changes.pop()) else {
+                    return;
+                };
                 if change.range.is_some() {
-                    return wire::log("a change was skipped: crdvet asks for whole texts".to_owned());
+                    return wire::log(
+                        "a change was skipped: crdvet asks for whole texts".to_owned(),
+                    );
                 }
                 self.set(path, buffer.uri.clone(), version, change.text)
             }
@@ -236,13 +295,19 @@ impl State {
                 self.source.remove(&path);
                 self.dirty.remove(&path);
                 let unit = self.units.remove(&path);
-                let siblings = self.units.iter().filter(|(_, other)| Some(*other) == unit.as_ref());
+                let siblings = self
+                    .units
+                    .iter()
+                    .filter(|(_, other)| Some(*other) == unit.as_ref());
                 self.dirty.extend(siblings.map(|(path, _)| path.clone()));
                 self.has_closed = true;
                 path
             }
             Event::LookAtDisk => {
-                return ready.iter().flat_map(|(_, round)| &round.watcher).for_each(Watcher::look_now);
+                return ready
+                    .iter()
+                    .flat_map(|(_, round)| &round.watcher)
+                    .for_each(Watcher::look_now);
             }
             Event::ChangedOnDisk(paths) => {
                 let matters = |path: &PathBuf| {
@@ -258,14 +323,25 @@ impl State {
             }
             Event::Ask(..) | Event::Finish => return self.waiting = Some(event),
         };
-        let text = self.texts.open.get(&path).map_or("", |buffer| &buffer.text.content);
+        let text = self
+            .texts
+            .open
+            .get(&path)
+            .map_or("", |buffer| &buffer.text.content);
         if ready.is_some_and(|(checker, _)| checker.depends_on(&path, text)) {
             self.stale = self.stale.max(Stale::OpenCrds);
         }
     }
 
     fn set(&mut self, path: PathBuf, uri: Url, version: i32, text: String) -> PathBuf {
-        self.texts.open.insert(path.clone(), Buffer { uri, version, text: Text::new(&text) });
+        self.texts.open.insert(
+            path.clone(),
+            Buffer {
+                uri,
+                version,
+                text: Text::new(&text),
+            },
+        );
         self.source.insert(&path, text.into_bytes());
         self.dirty.insert(path.clone());
         path
@@ -276,36 +352,61 @@ impl State {
         if !std::mem::take(&mut self.has_closed) && dirty.is_empty() {
             return;
         }
-        self.units.extend(dirty.iter().map(|path| (path.clone(), checker.unit_of(&self.source, path))));
-        for unit in dirty.iter().filter_map(|path| self.units.get(path)).collect::<BTreeSet<_>>() {
-            let outcome = round.has_settings.then(|| checker.check(&self.source, unit));
-            self.outcomes.insert(unit.clone(), outcome.unwrap_or_default());
+        self.units.extend(
+            dirty
+                .iter()
+                .map(|path| (path.clone(), checker.unit_of(&self.source, path))),
+        );
+        for unit in dirty
+            .iter()
+            .filter_map(|path| self.units.get(path))
+            .collect::<BTreeSet<_>>()
+        {
+            let outcome = round
+                .has_settings
+                .then(|| checker.check(&self.source, unit));
+            self.outcomes
+                .insert(unit.clone(), outcome.unwrap_or_default());
         }
-        let homes: BTreeMap<_, _> =
-            self.units.iter().filter_map(|(path, unit)| Some((unit, self.texts.open.get(path)?))).collect();
+        let homes: BTreeMap<_, _> = self
+            .units
+            .iter()
+            .filter_map(|(path, unit)| Some((unit, self.texts.open.get(path)?)))
+            .collect();
         self.outcomes.retain(|unit, _| homes.contains_key(unit));
         let mut board = Board::default();
-        for (home, outcome) in homes.iter().filter_map(|(unit, home)| Some((home, self.outcomes.get(unit)?)))
+        for (home, outcome) in homes
+            .iter()
+            .filter_map(|(unit, home)| Some((home, self.outcomes.get(unit)?)))
         {
             board.add(outcome, home, &self.texts);
         }
-        let checked: HashSet<_> =
-            dirty.iter().filter_map(|path| Some(&self.texts.open.get(path)?.uri)).collect();
+        let checked: HashSet<_> = dirty
+            .iter()
+            .filter_map(|path| Some(&self.texts.open.get(path)?.uri))
+            .collect();
         self.board.replace(board, &checked, &self.texts);
     }
 
     fn answer(&self, id: RequestId, path: &Path, question: Question, checker: &Checker<'_>) {
         let buffer = self.texts.open.get(path);
-        let Some(Buffer { uri, text, .. }) = buffer else { return wire::answer(id, ()) };
+        let Some(Buffer { uri, text, .. }) = buffer else {
+            return wire::answer(id, ());
+        };
         match question {
             Question::Fixes(range) => wire::answer(id, self.board.fixes(uri, range)),
             _ if editor::is_go(path) => wire::answer(id, ()),
             Question::Complete(at) => {
                 wire::answer(id, complete::complete(checker, path, text, text.offset(at)))
             }
-            Question::Hover(at) => wire::answer(id, describe::hover(checker, path, text, text.offset(at))),
+            Question::Hover(at) => {
+                wire::answer(id, describe::hover(checker, path, text, text.offset(at)))
+            }
             Question::Definition(at) => {
-                wire::answer(id, describe::definition(checker, path, text, text.offset(at), &self.texts));
+                wire::answer(
+                    id,
+                    describe::definition(checker, path, text, text.offset(at), &self.texts),
+                );
             }
         }
     }

@@ -33,7 +33,10 @@ impl Text {
     /// From 0. Past the last line, it is the end of the text.
     fn line(&self, line: usize) -> (usize, &str) {
         let text = &self.content;
-        let range = text.line_table().range(text, line + 1).unwrap_or(text.len()..text.len());
+        let range = text
+            .line_table()
+            .range(text, line + 1)
+            .unwrap_or(text.len()..text.len());
         (range.start, text.get(range).unwrap_or_default())
     }
 
@@ -49,13 +52,24 @@ impl Text {
             units += character.len_utf16();
             units > position.character as usize
         };
-        start + line.char_indices().find(passes).map_or(line.len(), |(at, _)| at)
+        start
+            + line
+                .char_indices()
+                .find(passes)
+                .map_or(line.len(), |(at, _)| at)
     }
 
     pub fn position(&self, offset: usize) -> Position {
         let line = self.content.line_table().line(offset) - 1;
-        let before = self.content.get(self.line(line).0..offset).unwrap_or_default();
-        let units = if before.is_ascii() { before.len() } else { before.encode_utf16().count() };
+        let before = self
+            .content
+            .get(self.line(line).0..offset)
+            .unwrap_or_default();
+        let units = if before.is_ascii() {
+            before.len()
+        } else {
+            before.encode_utf16().count()
+        };
         Position::new(line as u32, (units + self.hidden_units(line)) as u32)
     }
 
@@ -66,7 +80,11 @@ impl Text {
     pub fn offsets(&self, at: &Excerpt) -> Range<usize> {
         let offset = |line: usize, column: usize| {
             let (start, line) = self.line(line.saturating_sub(1));
-            start + line.char_indices().nth(column.saturating_sub(1)).map_or(line.len(), |(at, _)| at)
+            start
+                + line
+                    .char_indices()
+                    .nth(column.saturating_sub(1))
+                    .map_or(line.len(), |(at, _)| at)
         };
         offset(at.line, at.column)..offset(at.end_line, at.end_column)
     }
@@ -76,12 +94,23 @@ impl Text {
         let (old, new) = (&**earlier.content, &**self.content);
         let number = earlier.content.line_table().line(part.start) - 1;
         let (old_start, line) = earlier.line(number);
-        let (old_lines, new_lines): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-        let same_before = old_lines.iter().zip(&new_lines).take_while(|(a, b)| a == b).count();
-        let same_after =
-            old_lines.iter().rev().zip(new_lines.iter().rev()).take_while(|(a, b)| a == b).count();
+        let (old_lines, new_lines): (Vec<_>, Vec<_>) =
+            (old.lines().collect(), new.lines().collect());
+        let same_before = old_lines
+            .iter()
+            .zip(&new_lines)
+            .take_while(|(a, b)| a == b)
+            .count();
+        let same_after = old_lines
+            .iter()
+            .rev()
+            .zip(new_lines.iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
         let twins = |lines: &[&str]| -> Vec<_> {
-            (0..lines.len()).filter(|&at| lines.get(at) == Some(&line)).collect()
+            (0..lines.len())
+                .filter(|&at| lines.get(at) == Some(&line))
+                .collect()
         };
         let now = if number < same_before {
             number
@@ -89,7 +118,9 @@ impl Text {
             (number + new_lines.len()).checked_sub(old_lines.len())?
         } else {
             let (before, after) = (twins(&old_lines), twins(&new_lines));
-            *after.get(before.binary_search(&number).ok()?).filter(|_| before.len() == after.len())?
+            *after
+                .get(before.binary_search(&number).ok()?)
+                .filter(|_| before.len() == after.len())?
         };
         let start = self.line(now).0 + part.start - old_start;
         Some(start..new.floor_char_boundary(start + part.len()))
@@ -116,23 +147,43 @@ impl Texts {
 
     fn saved(&self, path: &Path) -> Option<Text> {
         let read = |path: &PathBuf| {
-            let bytes = DISK.is_file(path).then(|| DISK.read(path, FILE_BYTES).ok())??;
-            Some(Text { content: Content::decode(bytes, FILE_BYTES), has_mark: false })
+            let bytes = DISK
+                .is_file(path)
+                .then(|| DISK.read(path, FILE_BYTES).ok())??;
+            Some(Text {
+                content: Content::decode(bytes, FILE_BYTES),
+                has_mark: false,
+            })
         };
-        self.saved.borrow_mut().entry(path.to_owned()).or_insert_with_key(read).clone()
+        self.saved
+            .borrow_mut()
+            .entry(path.to_owned())
+            .or_insert_with_key(read)
+            .clone()
     }
 
     /// As the editor spells it, if it has the file open.
     pub fn uri(&self, path: &Path) -> Option<Url> {
-        self.open.get(path).map(|buffer| buffer.uri.clone()).or_else(|| Url::from_file_path(path).ok())
+        self.open
+            .get(path)
+            .map(|buffer| buffer.uri.clone())
+            .or_else(|| Url::from_file_path(path).ok())
     }
 
     /// None for a place that is in no file which an editor can open, such as a folder or a download.
     pub fn find(&self, place: &Place) -> Option<Found> {
         let path = source::absolute(place.file.as_ref());
-        let text = self.open.get(&path).map(|buffer| buffer.text.clone()).or_else(|| self.saved(&path))?;
+        let text = self
+            .open
+            .get(&path)
+            .map(|buffer| buffer.text.clone())
+            .or_else(|| self.saved(&path))?;
         let offsets = place.excerpt.as_ref().map_or(0..0, |at| text.offsets(at));
-        Some(Found { uri: self.uri(&path)?, text, offsets })
+        Some(Found {
+            uri: self.uri(&path)?,
+            text,
+            offsets,
+        })
     }
 
     /// For a place that was read from disk, as Go is, whatever the editor has open.
@@ -141,10 +192,16 @@ impl Texts {
         let (uri, saved) = (self.uri(&path)?, self.saved(&path)?);
         let offsets = saved.offsets(place.excerpt.as_ref()?);
         Some(match self.open.get(&path) {
-            Some(Buffer { text, .. }) => {
-                Found { uri, offsets: text.follow(&saved, offsets)?, text: text.clone() }
-            }
-            None => Found { uri, text: saved, offsets },
+            Some(Buffer { text, .. }) => Found {
+                uri,
+                offsets: text.follow(&saved, offsets)?,
+                text: text.clone(),
+            },
+            None => Found {
+                uri,
+                text: saved,
+                offsets,
+            },
         })
     }
 }
@@ -169,13 +226,23 @@ mod tests {
     #[test]
     fn columns_count_utf_16_units() {
         let text = Text::new("\u{feff}a\r\né😀x\rlast");
-        for (offset, line, column) in [(0, 0, 1), (1, 0, 2), (5, 1, 1), (9, 1, 3), (11, 2, 0), (15, 2, 4)] {
+        for (offset, line, column) in [
+            (0, 0, 1),
+            (1, 0, 2),
+            (5, 1, 1),
+            (9, 1, 3),
+            (11, 2, 0),
+            (15, 2, 4),
+        ] {
             assert_eq!(text.position(offset), Position::new(line, column));
             assert_eq!(text.offset(Position::new(line, column)), offset);
         }
         // Inside a pair of surrogates, past a line's end, and past the last line.
         let outside = [(1, 2), (1, 99), (u32::MAX, 0)];
-        assert_eq!(outside.map(|(line, column)| text.offset(Position::new(line, column))), [5, 10, 15]);
+        assert_eq!(
+            outside.map(|(line, column)| text.offset(Position::new(line, column))),
+            [5, 10, 15]
+        );
     }
 
     #[test]
@@ -184,6 +251,9 @@ mod tests {
         assert_eq!(follow("a\nxy\n"), Some(3..4));
         assert_eq!(follow("new\na\nxy\nb\n"), Some(7..8));
         assert_eq!(follow("aa\nxy\nbb\n"), Some(4..5));
-        assert_eq!([follow("a\nxz\nb\n"), follow("c\nxy\nxy\nc\n"), follow("")], [None, None, None]);
+        assert_eq!(
+            [follow("a\nxz\nb\n"), follow("c\nxy\nxy\nc\n"), follow("")],
+            [None, None, None]
+        );
     }
 }

@@ -28,7 +28,10 @@ impl Watcher {
     ) -> io::Result<Self> {
         let look = move || {
             let start = Instant::now();
-            (stamps(&root, &others), LEAST_PAUSE.max(start.elapsed() * PAUSE_PER_LOOK))
+            (
+                stamps(&root, &others),
+                LEAST_PAUSE.max(start.elapsed() * PAUSE_PER_LOOK),
+            )
         };
         let (mut before, mut pause) = look();
         let (sender, nudges) = mpsc::channel();
@@ -37,9 +40,14 @@ impl Watcher {
                 nudges.try_iter().for_each(drop);
                 let now;
                 (now, pause) = look();
-                let paths = before.keys().filter(|path| !now.contains_key(*path)).chain(now.keys());
-                let changed: Vec<_> =
-                    paths.filter(|path| before.get(*path) != now.get(*path)).cloned().collect();
+                let paths = before
+                    .keys()
+                    .filter(|path| !now.contains_key(*path))
+                    .chain(now.keys());
+                let changed: Vec<_> = paths
+                    .filter(|path| before.get(*path) != now.get(*path))
+                    .cloned()
+                    .collect();
                 if !changed.is_empty() {
                     report(changed);
                 }
@@ -60,8 +68,13 @@ fn stamps(root: &Root, others: &[PathBuf]) -> Stamps {
         let about = fs::metadata(path).ok().filter(fs::Metadata::is_file);
         stamps.extend(about.map(|about| (path.to_owned(), (about.modified().ok(), about.len()))));
     };
-    let others = others.iter().filter(|path| !(root.is_deep && **path == root.folder));
-    for (path, is_deep) in others.map(|path| (path, true)).chain([(&root.folder, root.is_deep)]) {
+    let others = others
+        .iter()
+        .filter(|path| !(root.is_deep && **path == root.folder));
+    for (path, is_deep) in others
+        .map(|path| (path, true))
+        .chain([(&root.folder, root.is_deep)])
+    {
         stamp(path);
         DISK.walk(path, |path, entry| {
             if entry.kind == Kind::File && (is_manifest(path) || is_go(path)) {

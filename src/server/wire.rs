@@ -61,9 +61,15 @@ pub fn tell<Kind: notification::Notification>(params: Kind::Params) {
 }
 
 pub fn log(message: String) {
-    tell::<LogMessage>(LogMessageParams { typ: MessageType::WARNING, message });
+    tell::<LogMessage>(LogMessageParams {
+        typ: MessageType::WARNING,
+        message,
+    });
 }
 
 pub fn show(message: &str) {
-    tell::<ShowMessage>(ShowMessageParams { typ: MessageType::ERROR, message: format!("crdvet: {message}") });
+    tell::<ShowMessage>(ShowMessageParams {
+        typ: MessageType::ERROR,
+        message: format!("crdvet: {message}"),
+    });
 }

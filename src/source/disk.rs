@@ -25,17 +25,31 @@ fn kind_of(found: fs::FileType) -> Kind {
 
 impl Source for Disk {
     fn kind(&self, path: &Path) -> io::Result<Kind> {
-        if is_stdin(path) { Ok(Kind::Other) } else { Ok(kind_of(fs::metadata(path)?.file_type())) }
+        if is_stdin(path) {
+            Ok(Kind::Other)
+        } else {
+            Ok(kind_of(fs::metadata(path)?.file_type()))
+        }
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<Entry>> {
         let describe = |entry: fs::DirEntry| {
             let own = entry.file_type()?;
             let is_link = own.is_symlink();
-            let kind = if is_link { self.kind(&entry.path()).unwrap_or(Kind::Other) } else { kind_of(own) };
-            Ok(Entry { name: entry.file_name(), kind, is_link })
+            let kind = if is_link {
+                self.kind(&entry.path()).unwrap_or(Kind::Other)
+            } else {
+                kind_of(own)
+            };
+            Ok(Entry {
+                name: entry.file_name(),
+                kind,
+                is_link,
+            })
         };
-        fs::read_dir(folder)?.map(|entry| describe(entry?)).collect()
+        fs::read_dir(folder)?
+            .map(|entry| describe(entry?))
+            .collect()
     }
 
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
@@ -43,9 +57,21 @@ impl Source for Disk {
             return refuse_blank(read(&mut io::stdin().lock(), 0, limit)?);
         }
         let about = fs::metadata(path)?;
-        let mut file = if about.is_file() { fs::File::open(path)? } else { open_pipe(path)? };
-        let bytes = read(&mut file, usize::try_from(about.len()).unwrap_or(limit), limit)?;
-        if is_pipe(&about) { refuse_blank(bytes) } else { Ok(bytes) }
+        let mut file = if about.is_file() {
+            fs::File::open(path)?
+        } else {
+            open_pipe(path)?
+        };
+        let bytes = read(
+            &mut file,
+            usize::try_from(about.len()).unwrap_or(limit),
+            limit,
+        )?;
+        if is_pipe(&about) {
+            refuse_blank(bytes)
+        } else {
+            Ok(bytes)
+        }
     }
 
     fn link(&self, path: &Path) -> Option<PathBuf> {
@@ -53,7 +79,11 @@ impl Source for Disk {
     }
 
     fn name(&self, path: &Path) -> String {
-        if is_stdin(path) { STDIN.to_owned() } else { display(path) }
+        if is_stdin(path) {
+            STDIN.to_owned()
+        } else {
+            display(path)
+        }
     }
 }
 
@@ -67,8 +97,13 @@ fn read(stream: &mut dyn Read, expected: usize, limit: usize) -> io::Result<Vec<
 /// A command that fails before a pipe prints nothing, and a shell hides its exit status.
 fn refuse_blank(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     // A byte order mark and UTF-16's zero bytes are all that PowerShell sends for no output.
-    let is_blank = |byte: &u8| byte.is_ascii_whitespace() || b"\0\xef\xbb\xbf\xfe\xff".contains(byte);
-    if bytes.iter().all(is_blank) { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(bytes) }
+    let is_blank =
+        |byte: &u8| byte.is_ascii_whitespace() || b"\0\xef\xbb\xbf\xfe\xff".contains(byte);
+    if bytes.iter().all(is_blank) {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    } else {
+        Ok(bytes)
+    }
 }
 
 /// A shell's `<(command)` is one.
@@ -89,5 +124,9 @@ fn open_pipe(path: &Path) -> io::Result<fs::File> {
     thread::Builder::new().spawn(move || sender.send(fs::File::open(path)))?;
     opened
         .recv_timeout(Duration::from_secs(1))
-        .unwrap_or_else(|_| Err(io::Error::other("it is a pipe that nothing opened for writing within 1 s")))
+        .unwrap_or_else(|_| {
+            Err(io::Error::other(
+                "it is a pipe that nothing opened for writing within 1 s",
+            ))
+        })
 }

@@ -24,7 +24,9 @@ impl Memory<'_> {
     fn below(&self, folder: &Path) -> impl Iterator<Item = &str> {
         let key = key_of(folder);
         let start = if key == "." { String::new() } else { key + "/" };
-        let later = self.files.range::<str, _>((Bound::Included(&*start), Bound::Unbounded));
+        let later = self
+            .files
+            .range::<str, _>((Bound::Included(&*start), Bound::Unbounded));
         later.map_while(move |(path, _)| path.strip_prefix(&start))
     }
 }
@@ -34,14 +36,22 @@ impl Source for Memory<'_> {
         if self.files.contains_key(&key_of(path)) {
             return Ok(Kind::File);
         }
-        self.below(path).next().map(|_| Kind::Folder).ok_or(io::ErrorKind::NotFound.into())
+        self.below(path)
+            .next()
+            .map(|_| Kind::Folder)
+            .ok_or(io::ErrorKind::NotFound.into())
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<Entry>> {
         let entry = |rest: &str| {
-            let (name, kind) =
-                rest.split_once('/').map_or((rest, Kind::File), |(name, _)| (name, Kind::Folder));
-            Entry { name: name.into(), kind, is_link: false }
+            let (name, kind) = rest
+                .split_once('/')
+                .map_or((rest, Kind::File), |(name, _)| (name, Kind::Folder));
+            Entry {
+                name: name.into(),
+                kind,
+                is_link: false,
+            }
         };
         let mut entries: Vec<_> = self.below(folder).map(entry).collect();
         entries.dedup_by(|a, b| a.name == b.name);
@@ -49,7 +59,10 @@ impl Source for Memory<'_> {
     }
 
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-        let bytes = self.files.get(&key_of(path)).ok_or(io::ErrorKind::NotFound)?;
+        let bytes = self
+            .files
+            .get(&key_of(path))
+            .ok_or(io::ErrorKind::NotFound)?;
         Ok(bytes.get(..=limit).unwrap_or(bytes).to_vec())
     }
 

@@ -65,16 +65,21 @@ impl dyn Source + '_ {
     }
 
     pub fn exists(&self, path: &Path) -> bool {
-        !self.kind(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+        !self
+            .kind(path)
+            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
     }
 
     pub fn read(&self, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
-        self.bytes(path, limit).map_err(|error| self.unreadable(path, &error))
+        self.bytes(path, limit)
+            .map_err(|error| self.unreadable(path, &error))
     }
 
     /// By name.
     pub fn list(&self, folder: &Path) -> Result<Vec<Entry>, Failure> {
-        let mut entries = self.entries(folder).map_err(|error| self.unreadable(folder, &error))?;
+        let mut entries = self
+            .entries(folder)
+            .map_err(|error| self.unreadable(folder, &error))?;
         entries.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(entries)
     }
@@ -84,8 +89,15 @@ impl dyn Source + '_ {
     pub fn walk(&self, root: &Path, mut visit: impl FnMut(&Path, &Entry) -> bool) -> Vec<Failure> {
         let mut failures = Vec::new();
         let mut inside = |folder: &Path| {
-            let entries = self.list(folder).map_err(|failure| failures.push(failure)).unwrap_or_default();
-            entries.into_iter().rev().map(|entry| (folder.join(&entry.name), entry)).collect::<Vec<_>>()
+            let entries = self
+                .list(folder)
+                .map_err(|failure| failures.push(failure))
+                .unwrap_or_default();
+            entries
+                .into_iter()
+                .rev()
+                .map(|entry| (folder.join(&entry.name), entry))
+                .collect::<Vec<_>>()
         };
         let mut pending = inside(root);
         while let Some((path, entry)) = pending.pop() {
@@ -100,12 +112,18 @@ impl dyn Source + '_ {
         let name = self.name(path);
         let written = path.to_string_lossy();
         match error.kind() {
-            io::ErrorKind::NotFound if written.starts_with("http://") || written.starts_with("https://") => {
-                Failure::new(format!("`{written}` is a URL, where a file or a folder is needed"))
-                    .help("download it first; only `--crds` and `--schema-location` take a URL")
+            io::ErrorKind::NotFound
+                if written.starts_with("http://") || written.starts_with("https://") =>
+            {
+                Failure::new(format!(
+                    "`{written}` is a URL, where a file or a folder is needed"
+                ))
+                .help("download it first; only `--crds` and `--schema-location` take a URL")
             }
             io::ErrorKind::NotFound => Failure::new(format!("`{name}` does not exist")),
-            io::ErrorKind::UnexpectedEof if self.kind(path).is_ok_and(|kind| kind == Kind::Other) => {
+            io::ErrorKind::UnexpectedEof
+                if self.kind(path).is_ok_and(|kind| kind == Kind::Other) =>
+            {
                 Failure::new(format!("`{name}` is empty"))
                     .help("check whether the command before the pipe failed")
             }

@@ -3,7 +3,8 @@
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
 
-static WORKING_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+static WORKING_FOLDER: LazyLock<PathBuf> =
+    LazyLock::new(|| std::env::current_dir().unwrap_or_default());
 
 /// What reports call standard input.
 pub const STDIN: &str = "<stdin>";
@@ -11,9 +12,18 @@ pub const STDIN: &str = "<stdin>";
 /// With forward slashes, and from the working folder if it lies inside that.
 pub fn display(path: &Path) -> String {
     let path = path.strip_prefix(&*WORKING_FOLDER).unwrap_or(path);
-    let plain: PathBuf = path.components().filter(|part| *part != Component::CurDir).collect();
-    let name = plain.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-    if name.is_empty() { ".".to_owned() } else { name }
+    let plain: PathBuf = path
+        .components()
+        .filter(|part| *part != Component::CurDir)
+        .collect();
+    let name = plain
+        .to_string_lossy()
+        .replace(std::path::MAIN_SEPARATOR, "/");
+    if name.is_empty() {
+        ".".to_owned()
+    } else {
+        name
+    }
 }
 
 /// From the root and without `..`.
@@ -31,8 +41,15 @@ pub fn absolute(path: &Path) -> PathBuf {
 /// The way from a folder to the path.
 pub fn relative(path: &Path, folder: &Path) -> PathBuf {
     let (path, folder) = (absolute(path), absolute(folder));
-    let shared = path.components().zip(folder.components()).take_while(|(a, b)| a == b).count();
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    let shared = path
+        .components()
+        .zip(folder.components())
+        .take_while(|(a, b)| a == b)
+        .count();
+    let up = folder
+        .components()
+        .skip(shared)
+        .map(|_| Component::ParentDir);
     up.chain(path.components().skip(shared)).collect()
 }
 

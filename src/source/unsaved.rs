@@ -27,8 +27,16 @@ impl Unsaved {
         self.0.keys().filter_map(move |path| {
             let mut below = path.strip_prefix(&folder).ok()?.iter();
             let name = below.next()?.to_owned();
-            let kind = if below.next().is_some() { Kind::Folder } else { Kind::File };
-            Some(Entry { name, kind, is_link: false })
+            let kind = if below.next().is_some() {
+                Kind::Folder
+            } else {
+                Kind::File
+            };
+            Some(Entry {
+                name,
+                kind,
+                is_link: false,
+            })
         })
     }
 }
@@ -38,7 +46,8 @@ impl Source for Unsaved {
         if self.0.contains_key(&absolute(path)) {
             return Ok(Kind::File);
         }
-        DISK.kind(path).or_else(|error| self.added(path).next().map(|_| Kind::Folder).ok_or(error))
+        DISK.kind(path)
+            .or_else(|error| self.added(path).next().map(|_| Kind::Folder).ok_or(error))
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<Entry>> {

@@ -56,7 +56,9 @@ static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
     let reasons = REASONS.map(|(words, _)| words).join("|");
     let compile = |pattern: &str| Regex::new(pattern).ok();
     Some(Patterns {
-        preamble: compile(r#"^(?:(?:[A-Za-z0-9.-]* ?"[^"]*" )?is invalid(?:: ?\[?|$)|invalid: \[?|\[)"#)?,
+        preamble: compile(
+            r#"^(?:(?:[A-Za-z0-9.-]* ?"[^"]*" )?is invalid(?:: ?\[?|$)|invalid: \[?|\[)"#,
+        )?,
         next_error: compile(&format!(", (?:{ROOT}|{PATH}: (?:{reasons}))"))?,
         path: compile(&format!("^({PATH})(?:: |:?$)"))?,
         value: compile(
@@ -68,16 +70,28 @@ static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
 
 pub fn clauses(text: &str) -> Option<Vec<Clause<'_>>> {
     let patterns = PATTERNS.as_ref()?;
-    let start = patterns.preamble.find(text).map_or(0, |preamble| preamble.end());
+    let start = patterns
+        .preamble
+        .find(text)
+        .map_or(0, |preamble| preamble.end());
     let (mut pieces, mut from) = (Vec::new(), start);
-    for next in patterns.next_error.find_iter(text).filter(|next| next.start() >= start) {
+    for next in patterns
+        .next_error
+        .find_iter(text)
+        .filter(|next| next.start() >= start)
+    {
         pieces.push((from, next.start()));
         from = next.start() + ", ".len();
     }
     pieces.push((from, text.len()));
     let pieces = pieces.into_iter().filter(|(from, to)| from < to);
     pieces
-        .map(|(from, to)| Some(Clause { is_whole_path: from > 0, ..clause(text.get(from..to)?, patterns) }))
+        .map(|(from, to)| {
+            Some(Clause {
+                is_whole_path: from > 0,
+                ..clause(text.get(from..to)?, patterns)
+            })
+        })
         .collect()
 }
 
@@ -92,13 +106,29 @@ fn clause<'t>(text: &'t str, patterns: &Patterns) -> Clause<'t> {
         Some(Reason::Required | Reason::TooLong | Reason::Forbidden) => false,
         // No detail follows, and the text may end in the middle of the value.
         Some(Reason::Duplicate) => {
-            return Clause { path, reason, value: Some(remainder), ..Clause::default() };
+            return Clause {
+                path,
+                reason,
+                value: Some(remainder),
+                ..Clause::default()
+            };
         }
         Some(_) => true,
         None => remainder.contains(": "),
     };
-    let (value, detail) = if has_value { take(&patterns.value, remainder) } else { (None, remainder) };
-    Clause { path, reason, value, detail, remainder, ..Clause::default() }
+    let (value, detail) = if has_value {
+        take(&patterns.value, remainder)
+    } else {
+        (None, remainder)
+    };
+    Clause {
+        path,
+        reason,
+        value,
+        detail,
+        remainder,
+        ..Clause::default()
+    }
 }
 
 /// The field that the detail of a schema's error starts with, if it does, and what is said of it.
@@ -111,14 +141,20 @@ pub fn split_subject(detail: &str) -> (Option<&str>, &str) {
 
 /// The first group of a match at the start, and the text after the match.
 fn take<'t>(pattern: &Regex, text: &'t str) -> (Option<&'t str>, &'t str) {
-    let Some(found) = pattern.captures(text) else { return (None, text) };
-    (found.get(1).map(|group| group.as_str()), text.get(found.get_match().end()..).unwrap_or_default())
+    let Some(found) = pattern.captures(text) else {
+        return (None, text);
+    };
+    (
+        found.get(1).map(|group| group.as_str()),
+        text.get(found.get_match().end()..).unwrap_or_default(),
+    )
 }
 
 fn take_reason(text: &str) -> (Option<Reason>, &str) {
     let found = REASONS.iter().find_map(|(words, reason)| {
-        let rest =
-            text.strip_prefix(words).filter(|rest| rest.is_empty() || rest.starts_with([':', ',', ']']))?;
+        let rest = text
+            .strip_prefix(words)
+            .filter(|rest| rest.is_empty() || rest.starts_with([':', ',', ']']))?;
         Some((Some(*reason), rest.trim_start_matches([':', ',', ']', ' '])))
     });
     found.unwrap_or((None, text))

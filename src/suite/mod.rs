@@ -64,19 +64,30 @@ pub enum Part {
 
 impl<'a> Fault<'a> {
     fn new(node: &'a Node, message: impl Into<String>, help: impl Into<Help>) -> Self {
-        Self { node, part: Part::Value, message: message.into(), help: help.into(), is_harmless: false }
+        Self {
+            node,
+            part: Part::Value,
+            message: message.into(),
+            help: help.into(),
+            is_harmless: false,
+        }
     }
 }
 
 /// Whether a document is meant as a suite, even if one of its keys is misspelt or misplaced.
 pub fn is_suite(root: &Node) -> bool {
     let has = |object: &Node, keys: &[&str]| {
-        object.entries().iter().any(|entry| closest(&entry.key, keys.iter().copied()).is_some())
+        object
+            .entries()
+            .iter()
+            .any(|entry| closest(&entry.key, keys.iter().copied()).is_some())
     };
     let has_tests = |object: &Node| has(object, &["onCreate", "onUpdate"]);
     let has_name = has(root, &["crdName"]);
     root.get("spec").is_none()
-        && (root.get("tests").is_some_and(|tests| has_tests(tests) || root.get("crdName").is_some())
+        && (root
+            .get("tests")
+            .is_some_and(|tests| has_tests(tests) || root.get("crdName").is_some())
             || has_name && (has_tests(root) || root.children().any(has_tests)))
 }
 

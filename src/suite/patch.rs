@@ -23,7 +23,9 @@ pub(super) enum Operation<'a> {
 pub fn apply<'a>(original: &Node, patches: &[Patch<'a>]) -> Result<Node, (&'a Node, String)> {
     let (mut patched, mut budget) = (original.clone(), VALUES);
     for patch in patches {
-        patch.apply(&mut patched, &mut budget).map_err(|why| (patch.node, why))?;
+        patch
+            .apply(&mut patched, &mut budget)
+            .map_err(|why| (patch.node, why))?;
     }
     Ok(patched)
 }
@@ -34,17 +36,25 @@ impl Patch<'_> {
         let value = match self.operation {
             Operation::Remove => return remove(root, &path).map(drop),
             Operation::Test(value) if find(root, &path)? == value => return Ok(()),
-            Operation::Test(value) => return Err(format!("the value there is not {}", code(value))),
+            Operation::Test(value) => {
+                return Err(format!("the value there is not {}", code(value)));
+            }
             Operation::Add(value) | Operation::Replace(value) => value.clone(),
             Operation::Move(from) => remove(root, &steps(from)?)?,
             Operation::Copy(from) => find(root, &steps(from)?)?.clone(),
         };
         // Each copy of a value into itself can double the tree's size and depth.
-        let too_large =
-            || format!("the patches add more than the limit of {} values", grouped(VALUES as u64));
+        let too_large = || {
+            format!(
+                "the patches add more than the limit of {} values",
+                grouped(VALUES as u64)
+            )
+        };
         *budget = budget.checked_sub(value.weight()).ok_or_else(too_large)?;
         if path.len() + depth(&value) > NESTING {
-            return Err(format!("the result nests deeper than the limit of {NESTING} levels"));
+            return Err(format!(
+                "the result nests deeper than the limit of {NESTING} levels"
+            ));
         }
         match self.operation {
             Operation::Replace(_) => find(root, &path).map(|old| *old = value),
@@ -54,13 +64,21 @@ impl Patch<'_> {
 }
 
 fn depth(value: &Node) -> usize {
-    value.children().map(|child| depth(child) + 1).max().unwrap_or_default()
+    value
+        .children()
+        .map(|child| depth(child) + 1)
+        .max()
+        .unwrap_or_default()
 }
 
 fn steps(pointer: &str) -> Result<Vec<String>, String> {
-    let steps =
-        pointer.strip_prefix('/').ok_or_else(|| format!("{} does not start with `/`", code(pointer)))?;
-    Ok(steps.split('/').map(|step| step.replace("~1", "/").replace("~0", "~")).collect())
+    let steps = pointer
+        .strip_prefix('/')
+        .ok_or_else(|| format!("{} does not start with `/`", code(pointer)))?;
+    Ok(steps
+        .split('/')
+        .map(|step| step.replace("~1", "/").replace("~0", "~"))
+        .collect())
 }
 
 fn missing(step: &str) -> String {
@@ -69,9 +87,9 @@ fn missing(step: &str) -> String {
 
 fn position(items: &[Node], step: &str) -> Option<usize> {
     match step.split_once('=') {
-        Some((key, value)) => {
-            items.iter().position(|item| item.get(key).is_some_and(|it| it.unquoted() == value))
-        }
+        Some((key, value)) => items
+            .iter()
+            .position(|item| item.get(key).is_some_and(|it| it.unquoted() == value)),
         None => step.parse().ok(),
     }
 }
@@ -88,7 +106,9 @@ fn find<'n>(root: &'n mut Node, path: &[String]) -> Result<&'n mut Node, String>
 }
 
 fn add(root: &mut Node, path: &[String], value: Node) -> Result<(), String> {
-    let Some((last, above)) = path.split_last() else { return Ok(()) };
+    let Some((last, above)) = path.split_last() else {
+        return Ok(());
+    };
     match &mut find(root, above)?.value {
         Value::Map(map) => map.insert(last, value),
         Value::List(items) if last == "-" => items.push(value),
@@ -96,7 +116,12 @@ fn add(root: &mut Node, path: &[String], value: Node) -> Result<(), String> {
             let index = position(items, last).filter(|index| *index <= items.len());
             items.insert(index.ok_or_else(|| missing(last))?, value);
         }
-        _ => return Err(format!("{} would go into what is neither an object nor a list", code(last))),
+        _ => {
+            return Err(format!(
+                "{} would go into what is neither an object nor a list",
+                code(last)
+            ));
+        }
     }
     Ok(())
 }
@@ -124,7 +149,11 @@ mod tests {
             "{{crdName: a, tests: {{onUpdate: [{{initial: {{}}, updated: {{}}, initialCRDPatches: [{patches}]}}]}}}}"
         ));
         let suite = Suite::read(&root);
-        apply(&node(original), &suite.tests[0].script.as_ref().unwrap().patches).map_err(|(_, why)| why)
+        apply(
+            &node(original),
+            &suite.tests[0].script.as_ref().unwrap().patches,
+        )
+        .map_err(|(_, why)| why)
     }
 
     #[test]
@@ -134,7 +163,10 @@ mod tests {
                 "{op: add, path: /l/-, value: 3}, {op: add, path: /l/0, value: 0}",
                 "{l: [0, {k: a}, 3], a/b: 1}",
             ),
-            ("{op: remove, path: /a~1b}, {op: remove, path: /l/k=a}", "{l: []}"),
+            (
+                "{op: remove, path: /a~1b}, {op: remove, path: /l/k=a}",
+                "{l: []}",
+            ),
             (
                 "{op: test, path: /a~1b, value: 1}, {op: replace, path: /l/k=a/k, value: b}",
                 "{l: [{k: b}], a/b: 1}",
@@ -144,14 +176,19 @@ mod tests {
                 "{l: [], a/b: 1, m: {k: a}, c: a}",
             ),
         ] {
-            assert_eq!(patched("{l: [{k: a}], a/b: 1}", patches), Ok(node(result)), "{patches}");
+            assert_eq!(
+                patched("{l: [{k: a}], a/b: 1}", patches),
+                Ok(node(result)),
+                "{patches}"
+            );
         }
     }
 
     #[test]
     fn says_why_a_patch_does_not_apply() {
-        let doubling =
-            (0..40).map(|index| format!("{{op: copy, from: /m, path: /m/k{index}}},")).collect::<String>();
+        let doubling = (0..40)
+            .map(|index| format!("{{op: copy, from: /m, path: /m/k{index}}},"))
+            .collect::<String>();
         for (patches, why) in [
             ("{op: remove, path: /l/1}", "has no `1`"),
             ("{op: replace, path: /x, value: 1}", "has no `x`"),
@@ -160,7 +197,12 @@ mod tests {
             ("{op: remove, path: l}", "does not start with `/`"),
             (&doubling, "more than the limit"),
         ] {
-            assert!(patched("{l: [1], m: {}}", patches).unwrap_err().contains(why), "{patches}");
+            assert!(
+                patched("{l: [1], m: {}}", patches)
+                    .unwrap_err()
+                    .contains(why),
+                "{patches}"
+            );
         }
     }
 }

@@ -30,7 +30,10 @@ pub enum Status {
 
 impl Tests {
     pub fn count(&self, statuses: &[Status]) -> usize {
-        self.results.iter().filter(|result| statuses.contains(&result.status)).count()
+        self.results
+            .iter()
+            .filter(|result| statuses.contains(&result.status))
+            .count()
     }
 
     pub fn passed(&self) -> usize {
@@ -74,7 +77,9 @@ impl Coverage {
 
     /// Rounded down to a tenth, so that only all rules make 100.
     pub fn percent(&self) -> f64 {
-        (self.covered() * 1000).checked_div(self.rules).map_or(100.0, |permille| permille as f64 / 10.0)
+        (self.covered() * 1000)
+            .checked_div(self.rules)
+            .map_or(100.0, |permille| permille as f64 / 10.0)
     }
 
     pub fn is_below(&self, percent: f64) -> bool {

@@ -27,16 +27,27 @@ pub(super) struct Objects<'a>(HashMap<&'a str, Arc<Node>>);
 
 impl<'a> Objects<'a> {
     pub fn read(&mut self, key: &str, holder: &'a Node) -> Result<Written<'a>, Fault<'a>> {
-        let parsed = holder.as_str().map(|text| self.parse(key, text, holder)).transpose()?;
+        let parsed = holder
+            .as_str()
+            .map(|text| self.parse(key, text, holder))
+            .transpose()?;
         let written = Written { holder, parsed };
         if written.object().as_map().is_none() {
-            let message = format!("`{key}` is {}, but must be an object", written.object().describe());
+            let message = format!(
+                "`{key}` is {}, but must be an object",
+                written.object().describe()
+            );
             return Err(Fault::new(holder, message, HELP));
         }
         Ok(written)
     }
 
-    fn parse(&mut self, key: &str, text: &'a str, holder: &'a Node) -> Result<Arc<Node>, Fault<'a>> {
+    fn parse(
+        &mut self,
+        key: &str,
+        text: &'a str,
+        holder: &'a Node,
+    ) -> Result<Arc<Node>, Fault<'a>> {
         if let Some(known) = self.0.get(text) {
             return Ok(known.clone());
         }
@@ -47,11 +58,22 @@ impl<'a> Objects<'a> {
                 format!("`{key}` is not YAML: {}", error.message),
                 error.help.unwrap_or(HELP),
             );
-            return Err(Fault { part: Part::Inside(error.span.range()), ..fault });
+            return Err(Fault {
+                part: Part::Inside(error.span.range()),
+                ..fault
+            });
         }
         match <[_; 1]>::try_from(parsed.documents) {
-            Ok([document]) => Ok(self.0.entry(text).or_insert(Arc::new(document.root)).clone()),
-            Err(all) => Err(Fault::new(holder, format!("`{key}` holds {} documents", all.len()), HELP)),
+            Ok([document]) => Ok(self
+                .0
+                .entry(text)
+                .or_insert(Arc::new(document.root))
+                .clone()),
+            Err(all) => Err(Fault::new(
+                holder,
+                format!("`{key}` holds {} documents", all.len()),
+                HELP,
+            )),
         }
     }
 }

@@ -22,11 +22,16 @@ pub struct Chart {
 impl Workspace<'_> {
     /// The folders of the charts among the walked files. A subchart has no release of its own.
     pub fn charts(&self, source: &dyn Source) -> BTreeSet<PathBuf> {
-        let walked = self.manifests().filter(|it| it.walked.is_some() && !it.surroundings.is_fixture);
+        let walked = self
+            .manifests()
+            .filter(|it| it.walked.is_some() && !it.surroundings.is_fixture);
         let mut charts: BTreeSet<_> = walked
             .filter_map(|it| match &it.surroundings.chart {
                 None if it.path.ends_with(CHART_FILE) => Some(source::above(&it.path, 1)),
-                None => it.surroundings.is_never_rendered.then(|| source::above(&it.path, 2)),
+                None => it
+                    .surroundings
+                    .is_never_rendered
+                    .then(|| source::above(&it.path, 2)),
                 chart => chart.clone(),
             })
             .collect();
@@ -43,13 +48,16 @@ impl Chart {
     pub fn read(source: &dyn Source, folder: &Path) -> Self {
         let mut ignored = GitignoreBuilder::new("");
         if let Ok(file) = read_plain(source, &folder.join(".helmignore")) {
-            file.text.lines().for_each(|line| drop(ignored.add_line(None, line)));
+            file.text
+                .lines()
+                .for_each(|line| drop(ignored.add_line(None, line)));
         }
         let (ignored, mut files, mut room) = (ignored.build().ok(), Vec::new(), DOCUMENT_BYTES);
         source.walk(folder, |path, entry| {
             let below = path.strip_prefix(folder).unwrap_or(path);
-            let is_ignored =
-                ignored.as_ref().is_some_and(|it| it.matched(below, entry.kind == Kind::Folder).is_ignore());
+            let is_ignored = ignored
+                .as_ref()
+                .is_some_and(|it| it.matched(below, entry.kind == Kind::Folder).is_ignore());
             // A published chart has no `.git`, though the root of a repository may be one.
             if is_ignored || room == 0 || below == Path::new("charts") || entry.name == ".git" {
                 return false;
@@ -60,6 +68,9 @@ impl Chart {
             }
             !entry.is_link
         });
-        Self { name: source.name(&folder.join(CHART_FILE)), files }
+        Self {
+            name: source.name(&folder.join(CHART_FILE)),
+            files,
+        }
     }
 }

@@ -39,9 +39,17 @@ pub fn split_api_version(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
 
-pub fn objects<'f>(file: &'f File, surroundings: &'f Surroundings) -> impl Iterator<Item = Object<'f>> {
+pub fn objects<'f>(
+    file: &'f File,
+    surroundings: &'f Surroundings,
+) -> impl Iterator<Item = Object<'f>> {
     file.documents.iter().flat_map(move |document| {
-        document.objects().iter().map(move |node| Object { file, document, node, surroundings })
+        document.objects().iter().map(move |node| Object {
+            file,
+            document,
+            node,
+            surroundings,
+        })
     })
 }
 
@@ -56,9 +64,14 @@ impl<'f> Object<'f> {
             return Class::Skipped(Skip::Encrypted);
         }
         if is_meant_as_crd(node) {
-            let has_identity = node.at(&["spec", "group"]).is_some() || node.at(&["spec", "names"]).is_some();
+            let has_identity =
+                node.at(&["spec", "group"]).is_some() || node.at(&["spec", "names"]).is_some();
             let is_partial = around.is_patch || !has_identity || around.is_assertion;
-            return if around.is_walked && is_partial { Class::Skipped(Skip::Fragment) } else { Class::Crd };
+            return if around.is_walked && is_partial {
+                Class::Skipped(Skip::Fragment)
+            } else {
+                Class::Crd
+            };
         }
         let (group, kind) = self.group_and_kind();
         let is_typed = !kind.is_empty() && !node.text_of("apiVersion").is_empty();
@@ -66,7 +79,9 @@ impl<'f> Object<'f> {
             ("operators.coreos.com", CSV_KIND) => Class::Skipped(Skip::OtherKind),
             _ if is_typed && is_built_in(group) && builtin::is_group(group) => Class::BuiltIn,
             _ if is_typed && is_built_in(group) => Class::Skipped(Skip::OtherKind),
-            _ if !is_typed && node.text_of("schema").starts_with("olm.") => Class::Skipped(Skip::Catalog),
+            _ if !is_typed && node.text_of("schema").starts_with("olm.") => {
+                Class::Skipped(Skip::Catalog)
+            }
             _ if around.is_patch => Class::Skipped(Skip::Fragment),
             _ if around.is_fixture => Class::Skipped(Skip::Fixture),
             _ if is_typed => Class::Resource,
@@ -90,8 +105,14 @@ impl<'f> Object<'f> {
 
     /// Flux leaves the variables of such an object as they are.
     fn opts_out_of_substitution(&self) -> bool {
-        let value = |map| self.node.at(&["metadata", map, "kustomize.toolkit.fluxcd.io/substitute"]);
-        ["labels", "annotations"].into_iter().filter_map(value).any(|value| value.text() == "disabled")
+        let value = |map| {
+            self.node
+                .at(&["metadata", map, "kustomize.toolkit.fluxcd.io/substitute"])
+        };
+        ["labels", "annotations"]
+            .into_iter()
+            .filter_map(value)
+            .any(|value| value.text() == "disabled")
     }
 }
 
@@ -128,5 +149,8 @@ pub fn is_built_in(group: &str) -> bool {
         "scheduling",
         "storage",
     ];
-    !group.contains('.') || group.strip_suffix(".k8s.io").is_some_and(|name| BUILT_IN.contains(&name))
+    !group.contains('.')
+        || group
+            .strip_suffix(".k8s.io")
+            .is_some_and(|name| BUILT_IN.contains(&name))
 }

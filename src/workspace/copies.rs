@@ -23,14 +23,35 @@ pub fn best<'c, 'd, C>(
     let here = near.map(source::absolute).unwrap_or_default();
     let merit = |copy: &C| {
         let Definition { home, api, .. } = definition(copy);
-        let path = if near.is_some() { source::absolute(&home.path) } else { home.path.clone() };
-        let shared = path.components().zip(here.components()).take_while(|(a, b)| a == b).count();
-        let folders = ["crd", "crds"].map(|name| path.iter().skip(shared).any(|folder| folder == name));
-        (home.is_reference, shared, !home.surroundings.is_fixture, *api == Some(Api::V1), folders)
+        let path = if near.is_some() {
+            source::absolute(&home.path)
+        } else {
+            home.path.clone()
+        };
+        let shared = path
+            .components()
+            .zip(here.components())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let folders =
+            ["crd", "crds"].map(|name| path.iter().skip(shared).any(|folder| folder == name));
+        (
+            home.is_reference,
+            shared,
+            !home.surroundings.is_fixture,
+            *api == Some(Api::V1),
+            folders,
+        )
     };
     let merits: Vec<_> = copies.iter().map(merit).collect();
     let most = merits.iter().max();
-    copies.iter().zip(&merits).rev().filter(|(_, merit)| Some(*merit) == most).map(|(copy, _)| copy).collect()
+    copies
+        .iter()
+        .zip(&merits)
+        .rev()
+        .filter(|(_, merit)| Some(*merit) == most)
+        .map(|(copy, _)| copy)
+        .collect()
 }
 
 /// The positions of one CRD's copies, by each folder that they lie below. A `Choice` is kept for each folder.
@@ -42,24 +63,45 @@ pub struct Folders<Choice> {
 
 impl<Choice> Default for Folders<Choice> {
     fn default() -> Self {
-        Self { below: HashMap::new(), has_references: false }
+        Self {
+            below: HashMap::new(),
+            has_references: false,
+        }
     }
 }
 
 impl<Choice> Folders<Choice> {
     pub fn add(&mut self, position: usize, definition: &Definition<'_>) {
-        let (path, is_reference) = (source::absolute(&definition.home.path), definition.home.is_reference);
+        let (path, is_reference) = (
+            source::absolute(&definition.home.path),
+            definition.home.is_reference,
+        );
         self.has_references |= is_reference;
         for folder in path.ancestors().chain([Path::new("")]) {
-            for only_references in [false, true].into_iter().filter(|only| is_reference || !only) {
-                self.below.entry((only_references, folder.to_owned())).or_default().0.push(position);
+            for only_references in [false, true]
+                .into_iter()
+                .filter(|only| is_reference || !only)
+            {
+                self.below
+                    .entry((only_references, folder.to_owned()))
+                    .or_default()
+                    .0
+                    .push(position);
             }
         }
     }
 
     /// `prefers_references` leaves out the others, if `--crds` has a copy.
     pub fn below(&self, folder: &Path, prefers_references: bool) -> Option<&[usize]> {
-        Some(&self.below.get(&(prefers_references && self.has_references, source::absolute(folder)))?.0)
+        Some(
+            &self
+                .below
+                .get(&(
+                    prefers_references && self.has_references,
+                    source::absolute(folder),
+                ))?
+                .0,
+        )
     }
 
     /// The copies among which `best` finds those for `near`, and the place to keep what comes of them.
@@ -70,7 +112,9 @@ impl<Choice> Folders<Choice> {
     }
 
     pub fn all(&self) -> &[usize] {
-        self.below.get(&(false, PathBuf::new())).map_or(&[], |(all, _)| all)
+        self.below
+            .get(&(false, PathBuf::new()))
+            .map_or(&[], |(all, _)| all)
     }
 }
 
@@ -83,19 +127,29 @@ pub struct Candidate<'d> {
 
 impl<'d> Candidate<'d> {
     pub fn new(definition: &'d Definition<'d>) -> Self {
-        Self { definition, model: OnceLock::new(), schema_hash: OnceLock::new() }
+        Self {
+            definition,
+            model: OnceLock::new(),
+            schema_hash: OnceLock::new(),
+        }
     }
 
     pub fn model(&self) -> Result<&Model<'d>, Failure> {
-        self.model.get_or_init(|| self.definition.model()).as_ref().map_err(Clone::clone)
+        self.model
+            .get_or_init(|| self.definition.model())
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     fn schema_hash(&self) -> Option<u64> {
-        *self.schema_hash.get_or_init(|| self.definition.schema_hash())
+        *self
+            .schema_hash
+            .get_or_init(|| self.definition.schema_hash())
     }
 
     fn is_unlike(&self, other: &Self) -> bool {
-        self.definition.text_hash != other.definition.text_hash && self.schema_hash() != other.schema_hash()
+        self.definition.text_hash != other.definition.text_hash
+            && self.schema_hash() != other.schema_hash()
     }
 }
 
@@ -120,8 +174,13 @@ pub struct Choice<'i, 'd> {
 impl<'d> Index<'d> {
     pub fn new(definitions: impl IntoIterator<Item = &'d Definition<'d>>) -> Self {
         let mut index: HashMap<_, Copies<'_>> = HashMap::new();
-        for definition in definitions.into_iter().filter(|it| !it.group.is_empty() && !it.kind.is_empty()) {
-            let copies = index.entry((definition.group.clone(), definition.kind.clone())).or_default();
+        for definition in definitions
+            .into_iter()
+            .filter(|it| !it.group.is_empty() && !it.kind.is_empty())
+        {
+            let copies = index
+                .entry((definition.group.clone(), definition.kind.clone()))
+                .or_default();
             copies.folders.add(copies.all.len(), definition);
             copies.all.push(Candidate::new(definition));
         }
@@ -140,7 +199,10 @@ impl<'d> Index<'d> {
         let (positions, note) =
             chosen.get_or_init(|| copies.choose(nearest, near, &format!("{kind}.{group}")));
         Some(Choice {
-            copies: positions.iter().filter_map(|&it| copies.all.get(it)).collect(),
+            copies: positions
+                .iter()
+                .filter_map(|&it| copies.all.get(it))
+                .collect(),
             note: note.clone(),
         })
     }
@@ -148,18 +210,33 @@ impl<'d> Index<'d> {
 
 impl Copies<'_> {
     fn choose(&self, nearest: &[usize], near: &Path, name: &str) -> (Vec<usize>, Option<String>) {
-        let nearest: Vec<_> = nearest.iter().filter_map(|&at| Some((at, self.all.get(at)?))).collect();
+        let nearest: Vec<_> = nearest
+            .iter()
+            .filter_map(|&at| Some((at, self.all.get(at)?)))
+            .collect();
         let mut copies = best(&nearest, |(_, copy)| copy.definition, Some(near));
         copies.retain(|(_, copy)| !copy.definition.is_broken && copy.definition.api.is_some());
-        let Some(&&(position, first)) = copies.first() else { return (Vec::new(), None) };
+        let Some(&&(position, first)) = copies.first() else {
+            return (Vec::new(), None);
+        };
         let mut seen = HashSet::new();
-        copies
-            .retain(|(at, copy)| *at == position || copy.is_unlike(first) && seen.insert(copy.schema_hash()));
-        let names = series(copies.iter().map(|(_, it)| format!("`{}`", it.definition.home.name)), "or");
-        let differ = *self.differ.get_or_init(|| self.all.iter().any(|copy| copy.is_unlike(first)));
+        copies.retain(|(at, copy)| {
+            *at == position || copy.is_unlike(first) && seen.insert(copy.schema_hash())
+        });
+        let names = series(
+            copies
+                .iter()
+                .map(|(_, it)| format!("`{}`", it.definition.home.name)),
+            "or",
+        );
+        let differ = *self
+            .differ
+            .get_or_init(|| self.all.iter().any(|copy| copy.is_unlike(first)));
         let note = differ.then(|| match copies.len() {
             1 => format!("the copies of the CRD of {name} differ; {names} was used"),
-            _ => format!("the copies of the CRD of {name} differ; a resource passes if {names} accepts it"),
+            _ => format!(
+                "the copies of the CRD of {name} differ; a resource passes if {names} accepts it"
+            ),
         });
         (copies.iter().map(|(at, _)| *at).collect(), note)
     }

@@ -72,7 +72,9 @@ impl<'w> Definition<'w> {
     ) -> Self {
         let documents = &object.file.documents;
         let neighbours = [position[0].checked_sub(1), Some(position[0] + 1)];
-        let mut neighbours = neighbours.into_iter().filter_map(|position| documents.get(position?));
+        let mut neighbours = neighbours
+            .into_iter()
+            .filter_map(|position| documents.get(position?));
         let shares_text = object.document.list_items().is_some()
             || neighbours.any(|other| other.extent == object.document.extent);
         let text = |keys: &[&str]| object.node.at(keys).map_or("", Node::text).into();
@@ -82,11 +84,18 @@ impl<'w> Definition<'w> {
             group: text(&["spec", "group"]),
             kind: text(&["spec", "names", "kind"]),
             api: Api::of(object.node).filter(|_| object.node.text_of("kind") == crate::crd::KIND),
-            names: object.node.at(&["spec", "names"]).cloned().unwrap_or(Value::Null.into()),
+            names: object
+                .node
+                .at(&["spec", "names"])
+                .cloned()
+                .unwrap_or(Value::Null.into()),
             is_broken,
             text_hash: text_hash(object, shares_text),
             stored: match keeps_tree || shares_text {
-                true => Stored::Tree(Tree { file: object.file.clone(), position }),
+                true => Stored::Tree(Tree {
+                    file: object.file.clone(),
+                    position,
+                }),
                 false => Stored::Text(Batch::of_document(object.document)),
             },
             held: OnceLock::new(),
@@ -97,21 +106,34 @@ impl<'w> Definition<'w> {
     pub fn load(&self) -> Result<Loaded<'w>, Failure> {
         let home = self.home;
         match &self.stored {
-            Stored::Tree(tree) => Ok(Loaded { home, tree: tree.clone() }),
+            Stored::Tree(tree) => Ok(Loaded {
+                home,
+                tree: tree.clone(),
+            }),
             Stored::Text(batch) => {
                 let text = home.text()?;
                 // A long stream would be read again for each of its CRDs.
                 if text.len() > batch.range().len() + BATCH_BYTES {
                     home.keep_text(&text);
                 }
-                Ok(Loaded { home, tree: Tree { file: home.parse_batch(&text, batch), position: [0, 0] } })
+                Ok(Loaded {
+                    home,
+                    tree: Tree {
+                        file: home.parse_batch(&text, batch),
+                        position: [0, 0],
+                    },
+                })
             }
         }
     }
 
     /// For many uses: the tree stays until the run ends.
     pub fn model(&self) -> Result<Model<'_>, Failure> {
-        self.held.get_or_init(|| Ok(self.load()?.tree)).as_ref().map_err(Clone::clone)?.model(self.home)
+        self.held
+            .get_or_init(|| Ok(self.load()?.tree))
+            .as_ref()
+            .map_err(Clone::clone)?
+            .model(self.home)
     }
 
     /// Equal for copies that give every resource the same verdict. Kustomize and OLM add `conversion` to theirs.
@@ -125,7 +147,10 @@ impl<'w> Definition<'w> {
             .entries_of("spec")
             .iter()
             .filter(|entry| entry.key != "conversion");
-        Some(spec.map(|entry| HASHER.hash_one((&entry.key, &entry.value))).fold(0, u64::wrapping_add))
+        Some(
+            spec.map(|entry| HASHER.hash_one((&entry.key, &entry.value)))
+                .fold(0, u64::wrapping_add),
+        )
     }
 }
 
@@ -137,19 +162,34 @@ impl Loaded<'_> {
 }
 
 fn changed(home: &Manifest<'_>) -> Failure {
-    Failure::new(format!("`{}` changed while it was being checked", home.name))
+    Failure::new(format!(
+        "`{}` changed while it was being checked",
+        home.name
+    ))
 }
 
 impl Tree {
     fn object<'t>(&'t self, home: &'t Manifest<'_>) -> Result<Object<'t>, Failure> {
         let [document, item] = self.position;
-        let document = self.file.documents.get(document).ok_or_else(|| changed(home))?;
+        let document = self
+            .file
+            .documents
+            .get(document)
+            .ok_or_else(|| changed(home))?;
         let node = document.objects().get(item).ok_or_else(|| changed(home))?;
-        Ok(Object { file: &self.file, document, node, surroundings: &home.surroundings })
+        Ok(Object {
+            file: &self.file,
+            document,
+            node,
+            surroundings: &home.surroundings,
+        })
     }
 
     fn model<'t>(&'t self, home: &'t Manifest<'_>) -> Result<Model<'t>, Failure> {
         let object = self.object(home)?;
-        Ok(Model { object, crd: Crd::read(object.node).ok_or_else(|| changed(home))? })
+        Ok(Model {
+            object,
+            crd: Crd::read(object.node).ok_or_else(|| changed(home))?,
+        })
     }
 }

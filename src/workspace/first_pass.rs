@@ -46,11 +46,31 @@ struct Pass<'c> {
 
 impl Workspace<'_> {
     /// `check` gets each CRD that is no reference, and says whether it is broken.
-    pub fn read_crds(&self, check: impl Fn(Object<'_>, &mut Outcome) -> bool + Sync) -> (Scan<'_>, Outcome) {
-        let pass = Pass { check: &check, tree_bytes: 0.into(), text_bytes: 0.into() };
-        let parts: Vec<_> = self.manifests.par_iter().with_max_len(1).map(|it| pass.read(it)).collect();
+    pub fn read_crds(
+        &self,
+        check: impl Fn(Object<'_>, &mut Outcome) -> bool + Sync,
+    ) -> (Scan<'_>, Outcome) {
+        let pass = Pass {
+            check: &check,
+            tree_bytes: 0.into(),
+            text_bytes: 0.into(),
+        };
+        let parts: Vec<_> = self
+            .manifests
+            .par_iter()
+            .with_max_len(1)
+            .map(|it| pass.read(it))
+            .collect();
         let (skipped, failures) = (self.found.skipped.clone(), self.found.failures.clone());
-        join(Outcome { skipped, failures, notes: self.found.notes.clone(), ..Outcome::default() }, parts)
+        join(
+            Outcome {
+                skipped,
+                failures,
+                notes: self.found.notes.clone(),
+                ..Outcome::default()
+            },
+            parts,
+        )
     }
 }
 
@@ -74,7 +94,8 @@ fn join<'w>(mut outcome: Outcome, parts: Vec<(Scan<'w>, Outcome)>) -> (Scan<'w>,
 
 fn has_room(used: &AtomicUsize, bytes: usize, budget: usize) -> bool {
     let fits = |used: usize| Some(used + bytes).filter(|&total| total <= budget);
-    used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits).is_ok()
+    used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, fits)
+        .is_ok()
 }
 
 impl Pass<'_> {
@@ -103,16 +124,28 @@ impl Pass<'_> {
                 && !may_hold_crds(text.get(batch.range()).unwrap_or_default())
             {
                 let pending = vec![(manifest, vec![Pending::Text(batch, false)])];
-                return (Scan { pending, ..Scan::default() }, Outcome::default());
+                return (
+                    Scan {
+                        pending,
+                        ..Scan::default()
+                    },
+                    Outcome::default(),
+                );
             }
             let keeps_tree = has_room(&self.tree_bytes, batch.range().len(), KEPT_AS_TREES);
             let file = manifest.parse_batch(&text, &batch);
             self.visit(manifest, &file, (!keeps_tree).then_some(batch))
         };
-        let parts = Batch::split(&text).into_par_iter().with_max_len(1).map(read).collect();
+        let parts = Batch::split(&text)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(read)
+            .collect();
         let (scan, outcome) = join(Outcome::default(), parts);
         let is_pipe = !is_walked && !source.is_file(&manifest.path);
-        if is_pipe || !scan.pending.is_empty() && has_room(&self.text_bytes, text.len(), KEPT_AS_TEXT) {
+        if is_pipe
+            || !scan.pending.is_empty() && has_room(&self.text_bytes, text.len(), KEPT_AS_TEXT)
+        {
             manifest.keep_text(&text);
         }
         (scan, outcome)
@@ -130,7 +163,12 @@ impl Pass<'_> {
         let mut has_more = !file.errors.is_empty();
         for (position, document) in file.documents.iter().enumerate() {
             for (item, node) in document.objects().iter().enumerate() {
-                let object = Object { file, document, node, surroundings };
+                let object = Object {
+                    file,
+                    document,
+                    node,
+                    surroundings,
+                };
                 if object.class() == Class::Crd {
                     let is_broken = !manifest.is_reference && (self.check)(object, &mut outcome);
                     scan.definitions.push(Definition::new(
@@ -141,20 +179,33 @@ impl Pass<'_> {
                         is_broken,
                     ));
                 } else {
-                    scan.converted.extend(converted_by(object).into_iter().map(|name| name.text().into()));
+                    scan.converted.extend(
+                        converted_by(object)
+                            .into_iter()
+                            .map(|name| name.text().into()),
+                    );
                     has_more = true;
                 }
             }
         }
-        let unparsed = || file.errors.iter().map(|error| Unparsed::new(file, error, surroundings));
-        scan.has_unreadable_crds = scan.definitions.iter().any(|definition| definition.api.is_none())
+        let unparsed = || {
+            file.errors
+                .iter()
+                .map(|error| Unparsed::new(file, error, surroundings))
+        };
+        scan.has_unreadable_crds = scan
+            .definitions
+            .iter()
+            .any(|definition| definition.api.is_none())
             || unparsed().any(|it| it.fate(None) == Ok(Severity::Error));
         if surroundings.is_walked && unparsed().any(|it| it.is_template() && it.names_a_crd()) {
             scan.templates.push(file.text.clone());
         }
         if has_more || scan.definitions.is_empty() {
-            let pending =
-                batch.map_or_else(|| Pending::Parsed(file.clone()), |batch| Pending::Text(batch, true));
+            let pending = batch.map_or_else(
+                || Pending::Parsed(file.clone()),
+                |batch| Pending::Text(batch, true),
+            );
             scan.pending.push((manifest, vec![pending]));
         }
         (scan, outcome)
@@ -166,11 +217,14 @@ fn converted_by(Object { node, .. }: Object<'_>) -> Vec<&Node> {
     match node.text_of("kind") {
         CSV_KIND => {
             let webhooks = fields::items(node, "spec.webhookdefinitions").iter();
-            webhooks.flat_map(|webhook| fields::items(webhook, "conversionCRDs")).collect()
+            webhooks
+                .flat_map(|webhook| fields::items(webhook, "conversionCRDs"))
+                .collect()
         }
-        crate::crd::KIND => {
-            Vec::from_iter(node.at(&["spec", "conversion"]).and(node.at(&["metadata", "name"])))
-        }
+        crate::crd::KIND => Vec::from_iter(
+            node.at(&["spec", "conversion"])
+                .and(node.at(&["metadata", "name"])),
+        ),
         _ => Vec::new(),
     }
 }

@@ -14,13 +14,19 @@ pub struct Harnesses<'s> {
 
 impl<'s> Harnesses<'s> {
     pub fn new(source: &'s dyn Source) -> Self {
-        Self { source, folders: HashMap::new() }
+        Self {
+            source,
+            folders: HashMap::new(),
+        }
     }
 
     /// Only the folders in `below` count: whoever names a folder of tests wants it checked.
     pub fn uses(&mut self, file: &Path, below: &Path) -> bool {
         (1..below.iter().count()).rev().any(|levels| {
-            *self.folders.entry(above(file, levels)).or_insert_with_key(|it| holds_tests(self.source, it))
+            *self
+                .folders
+                .entry(above(file, levels))
+                .or_insert_with_key(|it| holds_tests(self.source, it))
         })
     }
 }
@@ -28,10 +34,19 @@ impl<'s> Harnesses<'s> {
 fn holds_tests(source: &dyn Source, folder: &Path) -> bool {
     let has = |folder: &Path, is_wanted: fn(&str) -> bool| {
         let entries = source.entries(folder).unwrap_or_default();
-        entries.iter().any(|entry| entry.kind == Kind::File && is_wanted(&entry.name.to_string_lossy()))
+        entries
+            .iter()
+            .any(|entry| entry.kind == Kind::File && is_wanted(&entry.name.to_string_lossy()))
     };
-    let name = folder.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let has_word = |words: &[&str]| name.split(['-', '_', '.']).any(|word| words.contains(&word));
+    let name = folder
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let has_word = |words: &[&str]| {
+        name.split(['-', '_', '.'])
+            .any(|word| words.contains(&word))
+    };
     has(folder, is_test_case)
         // Data for the code beside it. Go reserves the name `testdata` for that.
         || has_word(&["testdata", "fixtures"]) && has(&above(folder, 1), |it| is_test_code(it) || it.ends_with(".go") || it == "go.mod")
@@ -45,8 +60,9 @@ fn has_harness_below(source: &dyn Source, folder: &Path) -> bool {
         let name = entry.name.to_string_lossy();
         let is_suite = yaml_stem(&name).is_some_and(|stem| SUITES.contains(&stem));
         // `helm unittest` reads `*_test.yaml`, and Go code in a folder of tests is their framework.
-        let is_code =
-            is_test_code(&name) || name.ends_with("_test.yaml") || path.extension() == Some("go".as_ref());
+        let is_code = is_test_code(&name)
+            || name.ends_with("_test.yaml")
+            || path.extension() == Some("go".as_ref());
         found |= entry.kind == Kind::File && (is_suite || is_code || is_test_case(&name));
         !found && !entry.is_link && !is_never_walked(&entry.name)
     });
@@ -63,20 +79,30 @@ fn is_test_case(name: &str) -> bool {
         number.parse::<u32>().is_ok() && matches!(rest.split('-').next(), Some("assert" | "errors"))
     };
     yaml_stem(name).is_some_and(|stem| {
-        matches!(stem, "chainsaw-test" | "kyverno-test") || stem.split_once('-').is_some_and(is_kuttl_step)
+        matches!(stem, "chainsaw-test" | "kyverno-test")
+            || stem.split_once('-').is_some_and(is_kuttl_step)
     })
 }
 
 fn is_test_code(name: &str) -> bool {
-    let Some((stem, extension)) = name.rsplit_once('.') else { return false };
+    let Some((stem, extension)) = name.rsplit_once('.') else {
+        return false;
+    };
     match extension {
         "bats" | "feature" | "robot" | "rs" => true,
         "go" | "py" | "rb" | "rego" => {
             stem.ends_with("_test") || stem.starts_with("test_") || stem == "conftest"
         }
         "js" | "ts" => stem.ends_with(".test") || stem.ends_with(".spec"),
-        "java" | "kt" | "cs" => ["Test", "Tests", "IT"].iter().any(|end| stem.ends_with(end)),
-        "sh" => stem.ends_with("_test") || ["test", "run-test", "e2e"].iter().any(|it| stem.starts_with(it)),
+        "java" | "kt" | "cs" => ["Test", "Tests", "IT"]
+            .iter()
+            .any(|end| stem.ends_with(end)),
+        "sh" => {
+            stem.ends_with("_test")
+                || ["test", "run-test", "e2e"]
+                    .iter()
+                    .any(|it| stem.starts_with(it))
+        }
         _ => false,
     }
 }

@@ -79,7 +79,11 @@ enum Origin<'s> {
 
 impl<'s> Workspace<'s> {
     pub fn new(settings: &'s Settings) -> Self {
-        Self { settings, manifests: Vec::new(), found: Outcome::default() }
+        Self {
+            settings,
+            manifests: Vec::new(),
+            found: Outcome::default(),
+        }
     }
 
     /// The files that the paths name or hold.
@@ -90,8 +94,18 @@ impl<'s> Workspace<'s> {
     }
 
     /// A link to a folder is followed only where `follows` says so.
-    pub fn add(&mut self, source: &'s dyn Source, paths: &[PathBuf], follows: &dyn Fn(&Path) -> bool) {
-        let finder = Finder { source, settings: self.settings, follows, is_reference: false };
+    pub fn add(
+        &mut self,
+        source: &'s dyn Source,
+        paths: &[PathBuf],
+        follows: &dyn Fn(&Path) -> bool,
+    ) {
+        let finder = Finder {
+            source,
+            settings: self.settings,
+            follows,
+            is_reference: false,
+        };
         self.manifests.extend(finder.find(paths, &mut self.found));
     }
 
@@ -106,19 +120,27 @@ impl<'s> Workspace<'s> {
             origin: Origin::Parsed(file.clone()),
             kept_text: OnceLock::new(),
         };
-        Self { manifests: bundle.manifests.files.iter().map(manifest).collect(), ..Self::new(settings) }
+        Self {
+            manifests: bundle.manifests.files.iter().map(manifest).collect(),
+            ..Self::new(settings)
+        }
     }
 
     /// Skips the CRDs that a test harness installs too.
     pub fn skip_fixtures(&mut self) {
-        for fixture in self.manifests.extract_if(.., |manifest| manifest.surroundings.is_fixture) {
+        for fixture in self
+            .manifests
+            .extract_if(.., |manifest| manifest.surroundings.is_fixture)
+        {
             self.found.skip_file(Skip::Fixture, &fixture.name);
         }
     }
 
     /// Those that are no references.
     pub fn manifests(&self) -> impl Iterator<Item = &Manifest<'s>> {
-        self.manifests.iter().filter(|manifest| !manifest.is_reference)
+        self.manifests
+            .iter()
+            .filter(|manifest| !manifest.is_reference)
     }
 
     pub fn has_references(&self) -> bool {
@@ -131,16 +153,21 @@ impl Manifest<'_> {
         match (self.kept_text.get(), &self.origin) {
             (Some(text), _) => Ok(text.clone()),
             (None, Origin::Parsed(file)) => Ok(file.text.clone()),
-            (None, Origin::Source(source)) => {
-                Ok(Content::decode(source.read(&self.path, FILE_BYTES)?, FILE_BYTES))
-            }
+            (None, Origin::Source(source)) => Ok(Content::decode(
+                source.read(&self.path, FILE_BYTES)?,
+                FILE_BYTES,
+            )),
         }
     }
 
     /// A CRD in a bundle is read as OLM reads it.
     fn parse_batch(&self, text: &Arc<Content>, batch: &Batch) -> File {
         let file = File::of_batch(&self.name, text, batch);
-        if self.surroundings.bundle.is_some() { file.edited(crate::crd::respell) } else { file }
+        if self.surroundings.bundle.is_some() {
+            file.edited(crate::crd::respell)
+        } else {
+            file
+        }
     }
 
     fn keep_text(&self, text: &Arc<Content>) {

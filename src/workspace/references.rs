@@ -15,7 +15,10 @@ use crate::limits::FILE_BYTES;
 use crate::source::{Memory, Source};
 
 /// The origin of a fetched file, whose text is always kept.
-static NOWHERE: Memory<'static> = Memory { files: &BTreeMap::new(), prefix: "" };
+static NOWHERE: Memory<'static> = Memory {
+    files: &BTreeMap::new(),
+    prefix: "",
+};
 
 impl<'s> Workspace<'s> {
     /// Adds CRDs to check resources against. `exclude` does not apply, since it is about what to check.
@@ -32,15 +35,29 @@ impl<'s> Workspace<'s> {
         }
         self.manifests.extend(find(source, &plain, &mut found));
         self.found.failures.extend(found.failures);
-        self.found.notes.extend(fetcher.notes.into_iter().chain(found.notes));
+        self.found
+            .notes
+            .extend(fetcher.notes.into_iter().chain(found.notes));
     }
 }
 
 fn find<'s>(source: &'s dyn Source, paths: &[PathBuf], out: &mut Outcome) -> Vec<Manifest<'s>> {
-    let finder = Finder { source, settings: &Settings::default(), follows: &|_| false, is_reference: true };
+    let finder = Finder {
+        source,
+        settings: &Settings::default(),
+        follows: &|_| false,
+        is_reference: true,
+    };
     let manifests = finder.find(paths, out);
-    for template in manifests.iter().filter(|it| it.surroundings.chart.is_some()) {
-        let Some(text) = template.text().ok().filter(|it| it.refusal.is_none() && has_crd(it)) else {
+    for template in manifests
+        .iter()
+        .filter(|it| it.surroundings.chart.is_some())
+    {
+        let Some(text) = template
+            .text()
+            .ok()
+            .filter(|it| it.refusal.is_none() && has_crd(it))
+        else {
             continue;
         };
         let text = Content::decode(unrendered::blank_actions(&text).into(), FILE_BYTES);
@@ -89,7 +106,8 @@ fn manifests_of(Fetched { name, payload }: Fetched, out: &mut Outcome) -> Vec<Ma
         Payload::File(bytes) => {
             let text = Content::decode(bytes, FILE_BYTES);
             if text.trim_start().starts_with('<') {
-                out.failures.push(no_crd_in(&name).help("this is a web page; use the URL of the raw file"));
+                out.failures
+                    .push(no_crd_in(&name).help("this is a web page; use the URL of the raw file"));
                 return manifests;
             }
             if has_crd(&text) {
@@ -109,13 +127,25 @@ fn manifests_in_tree(tree_name: &str, files: &Files, out: &mut Outcome) -> Vec<M
     if files.is_empty() {
         return manifests;
     }
-    let tree = Memory { files, prefix: &format!("{tree_name}/") };
+    let tree = Memory {
+        files,
+        prefix: &format!("{tree_name}/"),
+    };
     for found in find(&tree, &[PathBuf::from(".")], out) {
         if let Ok(text) = found.text()
             && has_crd(&text)
         {
-            let Manifest { name, walked, surroundings, .. } = found;
-            manifests.push(Manifest { walked, surroundings, ..in_memory(name, text) });
+            let Manifest {
+                name,
+                walked,
+                surroundings,
+                ..
+            } = found;
+            manifests.push(Manifest {
+                walked,
+                surroundings,
+                ..in_memory(name, text)
+            });
         }
     }
     manifests

@@ -6,7 +6,9 @@
 use crate::document::{File, Node};
 use crate::limits::SCHEMA_BYTES;
 
-const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
+const TYPES: [&str; 7] = [
+    "array", "boolean", "integer", "null", "number", "object", "string",
+];
 
 pub enum NotASchema {
     TooLarge,
@@ -42,7 +44,10 @@ pub fn parse(name: &str, bytes: &[u8]) -> Result<File, NotASchema> {
     }
     if let Some(error) = file.errors.first() {
         let line = file.text.line_of(error.span.start);
-        return Err(NotASchema::Syntax { line, message: error.message.to_string() });
+        return Err(NotASchema::Syntax {
+            line,
+            message: error.message.to_string(),
+        });
     }
     match &file.documents[..] {
         [only] if is_schema(&only.root) => Ok(file),
@@ -56,7 +61,10 @@ fn is_schema(root: &Node) -> bool {
         return false;
     }
     // Such a document describes no field, so it would accept every resource.
-    if root.get("properties").is_some_and(|properties| properties.as_map().is_none()) {
+    if root
+        .get("properties")
+        .is_some_and(|properties| properties.as_map().is_none())
+    {
         return false;
     }
     // Error bodies have a `type` too, such as `about:blank` in those of RFC 9457.
@@ -66,7 +74,10 @@ fn is_schema(root: &Node) -> bool {
     }
     // `{}` is the usual way to write a schema that accepts everything.
     root.entries().is_empty()
-        || root.entries().iter().any(|entry| is_telling_keyword(&entry.key, &entry.value))
+        || root
+            .entries()
+            .iter()
+            .any(|entry| is_telling_keyword(&entry.key, &entry.value))
 }
 
 /// Whether only a schema has this key with such a value. `title` and `description` do not count, since
@@ -75,8 +86,10 @@ fn is_telling_keyword(key: &str, value: &Node) -> bool {
     match key {
         "$schema" => value.text().contains("json-schema.org"),
         "$ref" => value.as_str().is_some(),
-        "properties" | "patternProperties" | "propertyNames" | "definitions" | "$defs" | "not" | "if"
-        | "dependencies" | "dependentRequired" | "dependentSchemas" => value.as_map().is_some(),
+        "properties" | "patternProperties" | "propertyNames" | "definitions" | "$defs" | "not"
+        | "if" | "dependencies" | "dependentRequired" | "dependentSchemas" => {
+            value.as_map().is_some()
+        }
         "additionalProperties" | "unevaluatedProperties" => {
             value.as_map().is_some() || value.as_bool().is_some()
         }

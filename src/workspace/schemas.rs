@@ -67,10 +67,18 @@ impl Schemas {
                         Ok(file) => schemas.add(subject, file),
                         Err(fault) => {
                             let reason = reason_to_go_on(&name, fault)?;
-                            bad_replies.push(BadReply { subject, name, reason });
+                            bad_replies.push(BadReply {
+                                subject,
+                                name,
+                                reason,
+                            });
                         }
                     },
-                    Answer::Unusable(reason) => bad_replies.push(BadReply { subject, name, reason }),
+                    Answer::Unusable(reason) => bad_replies.push(BadReply {
+                        subject,
+                        name,
+                        reason,
+                    }),
                     Answer::Missing => {}
                 }
             }
@@ -99,7 +107,10 @@ impl Schemas {
                 match source.kind(folder) {
                     Ok(_) => templates.push(template),
                     Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                        let note = format!("the schema location `{}` does not exist", source.name(folder));
+                        let note = format!(
+                            "the schema location `{}` does not exist",
+                            source.name(folder)
+                        );
                         if !self.notes.contains(&note) {
                             self.notes.push(note);
                         }
@@ -113,8 +124,14 @@ impl Schemas {
 
     fn add(&mut self, subject: Subject, file: File) {
         let name = file.name.clone();
-        if file.documents.iter().all(|document| document.root.entries().is_empty()) {
-            self.notes.push(format!("the schema `{name}` is empty, so it accepts every field"));
+        if file
+            .documents
+            .iter()
+            .all(|document| document.root.entries().is_empty())
+        {
+            self.notes.push(format!(
+                "the schema `{name}` is empty, so it accepts every field"
+            ));
         }
         let unchecked = Cell::<BTreeSet<Text>>::default();
         let file = file.edited(|root| {
@@ -125,7 +142,9 @@ impl Schemas {
         let unchecked = unchecked.take();
         if !unchecked.is_empty() {
             let keywords = series(unchecked.iter().map(code), "and");
-            self.notes.push(format!("what `{name}` says with {keywords} was not checked in full"));
+            self.notes.push(format!(
+                "what `{name}` says with {keywords} was not checked in full"
+            ));
         }
         self.files.insert(subject, file);
     }
@@ -136,7 +155,12 @@ impl Schemas {
         let mut passed_over = Vec::new();
         let mut fatal = Vec::new();
         let mut kinds_without_schema = BTreeSet::new();
-        for BadReply { subject, name, reason } in bad_replies {
+        for BadReply {
+            subject,
+            name,
+            reason,
+        } in bad_replies
+        {
             let description = format!("`{name}` ({reason})");
             if self.files.contains_key(subject) {
                 passed_over.push(description);
@@ -147,26 +171,45 @@ impl Schemas {
         }
         if !fatal.is_empty() {
             let kinds = series(kinds_without_schema, "and");
-            let message = format!("cannot read the schema of {kinds} from {}", series(fatal, "or"));
-            return Err(Failure::new(message)
-                .help("a schema location names JSON Schemas, as raw files; for CRDs, use `--crds`"));
+            let message = format!(
+                "cannot read the schema of {kinds} from {}",
+                series(fatal, "or")
+            );
+            return Err(Failure::new(message).help(
+                "a schema location names JSON Schemas, as raw files; for CRDs, use `--crds`",
+            ));
         }
         if !passed_over.is_empty() {
-            self.notes
-                .push(format!("a later schema location was used in place of {}", series(passed_over, "and")));
+            self.notes.push(format!(
+                "a later schema location was used in place of {}",
+                series(passed_over, "and")
+            ));
         }
         Ok(())
     }
 
     pub fn kinds(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.files.keys().map(|subject| (&*subject.group, &*subject.kind))
+        self.files
+            .keys()
+            .map(|subject| (&*subject.group, &*subject.kind))
     }
 
     pub fn models(&self) -> BTreeMap<&Subject, Model<'_>> {
         let models = self.files.iter().filter_map(|(subject, file)| {
             let document = file.documents.first()?;
-            let object = Object { file, document, node: &document.root, surroundings: &self.surroundings };
-            Some((subject, Model { object, crd: as_crd(subject, &document.root) }))
+            let object = Object {
+                file,
+                document,
+                node: &document.root,
+                surroundings: &self.surroundings,
+            };
+            Some((
+                subject,
+                Model {
+                    object,
+                    crd: as_crd(subject, &document.root),
+                },
+            ))
         });
         models.collect()
     }
@@ -181,11 +224,19 @@ fn download_candidates(
 ) -> Result<Vec<Candidate>, Failure> {
     let mut addresses = Vec::new();
     for subject in subjects {
-        addresses.push(Address::parse(&template.fill(subject), settings.downloads.pull.use_http)?);
+        addresses.push(Address::parse(
+            &template.fill(subject),
+            settings.downloads.pull.use_http,
+        )?);
     }
     let answers = fetcher.schemas(&addresses, &check_download)?;
     let candidates = addresses.iter().zip(answers);
-    Ok(candidates.map(|(address, answer)| Candidate { name: address.name(), answer }).collect())
+    Ok(candidates
+        .map(|(address, answer)| Candidate {
+            name: address.name(),
+            answer,
+        })
+        .collect())
 }
 
 fn check_download(bytes: &[u8]) -> Result<(), String> {
@@ -208,7 +259,10 @@ fn read_candidates(
         if source.exists(&path) {
             answer = Answer::Found(source.read(&path, SCHEMA_BYTES)?);
         }
-        candidates.push(Candidate { name: source.name(&path), answer });
+        candidates.push(Candidate {
+            name: source.name(&path),
+            answer,
+        });
     }
     Ok(candidates)
 }
@@ -222,24 +276,33 @@ fn reason_to_go_on(name: &str, fault: NotASchema) -> Result<String, Failure> {
         NotASchema::TooLarge => fault.reason(),
         NotASchema::Syntax { line, message } => format!("line {line}: {message}"),
     };
-    Err(Failure::new(format!("cannot read the schema `{name}`: {cause}"))
-        .help("a schema location names JSON Schemas; for CRDs, use `--crds`"))
+    Err(
+        Failure::new(format!("cannot read the schema `{name}`: {cause}"))
+            .help("a schema location names JSON Schemas; for CRDs, use `--crds`"),
+    )
 }
 
 fn unknown_kinds(scan: &Scan<'_>, known: Kinds<'_>) -> Result<Vec<Subject>, Failure> {
     let (kinds, all) = (known.with_every_group(), Mutex::new(BTreeSet::new()));
     scan.read_rest(Some(&kinds), |(), rest, _| {
         let types: BTreeSet<_> = types_in(rest).collect();
-        let subjects = types.into_iter().filter_map(|[api_version, kind]| Subject::new(api_version, kind));
-        let is_unknown =
-            |it: &Subject| !kinds.has(&it.group, &it.kind) && !super::classify::is_built_in(&it.group);
-        all.lock().unwrap_or_else(PoisonError::into_inner).extend(subjects.filter(is_unknown));
+        let subjects = types
+            .into_iter()
+            .filter_map(|[api_version, kind]| Subject::new(api_version, kind));
+        let is_unknown = |it: &Subject| {
+            !kinds.has(&it.group, &it.kind) && !super::classify::is_built_in(&it.group)
+        };
+        all.lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .extend(subjects.filter(is_unknown));
     });
     let all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
     if all.len() > SCHEMA_KINDS {
         let limit = grouped(SCHEMA_KINDS as u64);
-        return Err(Failure::new(format!("more than the limit of {limit} kinds need a schema"))
-            .help("check fewer files at once, or name their CRDs with `--crds`"));
+        return Err(Failure::new(format!(
+            "more than the limit of {limit} kinds need a schema"
+        ))
+        .help("check fewer files at once, or name their CRDs with `--crds`"));
     }
     Ok(all.into_iter().collect())
 }
@@ -250,21 +313,45 @@ fn types_in<'b>(rest: &Rest<'b>) -> impl Iterator<Item = [&'b str; 2]> {
     let unparsed = rest.unparsed.iter().map(|(error, _)| {
         let text = rest.file.text.get(error.lost.range()).unwrap_or_default();
         KEYS.map(|key| {
-            let value = text.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
-            value.and_then(|it| it.split_whitespace().next()).unwrap_or_default().trim_matches(['"', '\''])
+            let value = text
+                .lines()
+                .find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
+            value
+                .and_then(|it| it.split_whitespace().next())
+                .unwrap_or_default()
+                .trim_matches(['"', '\''])
         })
     });
-    rest.resources.iter().map(|object| KEYS.map(|key| object.node.text_of(key))).chain(unparsed)
+    rest.resources
+        .iter()
+        .map(|object| KEYS.map(|key| object.node.text_of(key)))
+        .chain(unparsed)
 }
 
 /// A schema does not say whether `status` is a subresource. It nearly always is, unless it is required.
-fn as_crd<'a>(Subject { group, version, kind }: &'a Subject, root: &'a Node) -> Crd<'a> {
+fn as_crd<'a>(
+    Subject {
+        group,
+        version,
+        kind,
+    }: &'a Subject,
+    root: &'a Node,
+) -> Crd<'a> {
     static STATUS: LazyLock<Node> = LazyLock::new(|| {
-        Value::Map([("status", Value::Map(Default::default()).into())].into_iter().collect()).into()
+        Value::Map(
+            [("status", Value::Map(Default::default()).into())]
+                .into_iter()
+                .collect(),
+        )
+        .into()
     });
     let schema = Schema::read(root);
     let subresources = (!schema.requires("status")).then_some(&*STATUS);
-    let own = VersionSpec { schema: Some(schema), subresources, ..VersionSpec::default() };
+    let own = VersionSpec {
+        schema: Some(schema),
+        subresources,
+        ..VersionSpec::default()
+    };
     Crd {
         root,
         api: Api::V1,

@@ -35,7 +35,10 @@ impl<'k> Kinds<'k> {
     /// From groups and kinds.
     pub fn new(known: impl Iterator<Item = (&'k str, &'k str)>) -> Self {
         let by_group: BTreeSet<_> = known.collect();
-        let by_kind = by_group.iter().map(|&(group, kind)| (kind, group)).collect();
+        let by_kind = by_group
+            .iter()
+            .map(|&(group, kind)| (kind, group))
+            .collect();
         Self {
             by_group,
             by_kind,
@@ -58,7 +61,10 @@ impl<'k> Kinds<'k> {
 
     /// The old side of an update is only compared with, so only these kinds have to parse there.
     pub fn for_old_objects(&self) -> Self {
-        Self { reports_any_unparsed_object: false, ..self.clone() }
+        Self {
+            reports_any_unparsed_object: false,
+            ..self.clone()
+        }
     }
 
     pub fn reports_any_unparsed_object(&self) -> bool {
@@ -67,7 +73,10 @@ impl<'k> Kinds<'k> {
 
     /// Makes a pass give out all custom resources, of known kinds or not.
     pub fn with_every_group(self) -> Self {
-        Self { is_every_group_required: true, ..self }
+        Self {
+            is_every_group_required: true,
+            ..self
+        }
     }
 
     pub fn has_builtin(&self) -> bool {
@@ -91,8 +100,14 @@ impl<'k> Kinds<'k> {
     }
 }
 
-fn paired_with<'a>(pairs: &'a BTreeSet<(&'a str, &'a str)>, first: &'a str) -> impl Iterator<Item = &'a str> {
-    pairs.range((first, "")..).take_while(move |pair| pair.0 == first).map(|pair| pair.1)
+fn paired_with<'a>(
+    pairs: &'a BTreeSet<(&'a str, &'a str)>,
+    first: &'a str,
+) -> impl Iterator<Item = &'a str> {
+    pairs
+        .range((first, "")..)
+        .take_while(move |pair| pair.0 == first)
+        .map(|pair| pair.1)
 }
 
 /// What is to be checked in one batch of a file, beside its CRDs.
@@ -117,19 +132,29 @@ impl Scan<'_> {
     ) -> Outcome {
         let read_batch = |state: &mut State, manifest: &Manifest<'_>, file: &File| {
             let mut outcome = Outcome::default();
-            let rest = sort(manifest, file, kinds.filter(|_| !manifest.is_reference), &mut outcome);
+            let rest = sort(
+                manifest,
+                file,
+                kinds.filter(|_| !manifest.is_reference),
+                &mut outcome,
+            );
             if manifest.is_reference {
-                return Outcome { failures: rest.unusable("CRDs"), ..Outcome::default() };
+                return Outcome {
+                    failures: rest.unusable("CRDs"),
+                    ..Outcome::default()
+                };
             }
             visit(state, &rest, &mut outcome);
             outcome
         };
         let read_file = |state: &mut State, (manifest, batches): &(&Manifest<'_>, Vec<Pending>)| {
-            let reads_all = !manifest.surroundings.is_walked || kinds.is_some() && !manifest.is_reference;
-            let (wanted, unwanted): (Vec<_>, Vec<_>) = batches.iter().partition(|pending| match pending {
-                Pending::Text(_, was_parsed) => reads_all || *was_parsed,
-                Pending::Parsed(_) => true,
-            });
+            let reads_all =
+                !manifest.surroundings.is_walked || kinds.is_some() && !manifest.is_reference;
+            let (wanted, unwanted): (Vec<_>, Vec<_>) =
+                batches.iter().partition(|pending| match pending {
+                    Pending::Text(_, was_parsed) => reads_all || *was_parsed,
+                    Pending::Parsed(_) => true,
+                });
             let mut outcome = Outcome::default();
             if !unwanted.is_empty() && !manifest.is_reference {
                 outcome.skip_file(Skip::OtherFile, &manifest.name);
@@ -144,9 +169,11 @@ impl Scan<'_> {
             };
             let read = |state: &mut State, pending: &&Pending| match pending {
                 Pending::Parsed(file) => read_batch(state, manifest, file),
-                Pending::Text(batch, _) => {
-                    read_batch(state, manifest, &File::of_batch(&manifest.name, &text, batch))
-                }
+                Pending::Text(batch, _) => read_batch(
+                    state,
+                    manifest,
+                    &File::of_batch(&manifest.name, &text, batch),
+                ),
             };
             outcome.absorb(match &wanted[..] {
                 [only] => read(state, only),
@@ -154,7 +181,12 @@ impl Scan<'_> {
             });
             outcome
         };
-        Outcome::join(self.pending.par_iter().map_init(State::default, read_file).collect())
+        Outcome::join(
+            self.pending
+                .par_iter()
+                .map_init(State::default, read_file)
+                .collect(),
+        )
     }
 }
 
@@ -175,7 +207,8 @@ fn sort<'b>(
     rest.sort_errors(kinds, out);
     for object in objects(file, &home.surroundings) {
         let (group, kind) = object.group_and_kind();
-        let lacks_metadata = home.surroundings.is_walked && !typos::is_meant_for_a_cluster(object.node);
+        let lacks_metadata =
+            home.surroundings.is_walked && !typos::is_meant_for_a_cluster(object.node);
         let (why, typo) = match (object.class(), kinds) {
             (Class::Crd, _) => continue,
             (Class::Skipped(Skip::Catalog), _) => {
@@ -187,18 +220,28 @@ fn sort<'b>(
             (Class::BuiltIn, Some(kinds)) => {
                 // A kubeconfig has `apiVersion: v1` and no `metadata` too, but no server has its kind.
                 let configures_a_tool = lacks_metadata && BuiltIn::of(object.node).is_none();
-                let why = home.why_no_whole_object(object).or(configures_a_tool.then_some(Skip::OtherKind));
+                let why = home
+                    .why_no_whole_object(object)
+                    .or(configures_a_tool.then_some(Skip::OtherKind));
                 if why.is_none() && kinds.has_builtin() {
                     rest.builtins.push(object);
                     continue;
                 }
-                out.counts.unchecked_builtins += usize::from(why.is_none() && kinds.builtin.is_some());
-                (why.filter(|_| kinds.has_builtin()).unwrap_or(Skip::OtherKind), None)
+                out.counts.unchecked_builtins +=
+                    usize::from(why.is_none() && kinds.builtin.is_some());
+                (
+                    why.filter(|_| kinds.has_builtin())
+                        .unwrap_or(Skip::OtherKind),
+                    None,
+                )
             }
-            (Class::Untyped, Some(kinds)) => (Skip::OtherKind, typos::in_type_fields(object, kinds)),
-            (Class::Resource, Some(kinds)) if lacks_metadata => {
-                (Skip::OtherKind, typos::in_metadata(object).filter(|_| kinds.has(group, kind)))
+            (Class::Untyped, Some(kinds)) => {
+                (Skip::OtherKind, typos::in_type_fields(object, kinds))
             }
+            (Class::Resource, Some(kinds)) if lacks_metadata => (
+                Skip::OtherKind,
+                typos::in_metadata(object).filter(|_| kinds.has(group, kind)),
+            ),
             (Class::Resource, Some(kinds)) if kinds.has(group, kind) || kinds.requires(group) => {
                 rest.resources.push(object);
                 continue;
@@ -208,7 +251,12 @@ fn sort<'b>(
         out.skipped.push(Skipped::object(why, file, object.node));
         rest.typos.extend(typo.map(|typo| (object, typo)));
     }
-    if file.errors.is_empty() && file.documents.iter().all(|document| document.objects().is_empty()) {
+    if file.errors.is_empty()
+        && file
+            .documents
+            .iter()
+            .all(|document| document.objects().is_empty())
+    {
         out.skip_file(Skip::OtherFile, &file.name);
     }
     rest
@@ -219,7 +267,9 @@ impl Manifest<'_> {
     fn why_no_whole_object(&self, object: Object<'_>) -> Option<Skip> {
         let is_named_patch = self.walked.as_ref().is_some_and(|path| {
             let words = path.to_string_lossy().to_lowercase();
-            words.split(|it: char| !it.is_alphanumeric()).any(|word| matches!(word, "patch" | "patches"))
+            words
+                .split(|it: char| !it.is_alphanumeric())
+                .any(|word| matches!(word, "patch" | "patches"))
         });
         if self.surroundings.is_patch
             || is_named_patch
@@ -237,8 +287,10 @@ impl Rest<'_> {
         let mut has_counted_template = false;
         for error in &file.errors {
             let unparsed = Unparsed::new(file, error, surroundings);
-            if let Some(chart) =
-                surroundings.chart.as_deref().filter(|_| kinds.is_some() && unparsed.is_template())
+            if let Some(chart) = surroundings
+                .chart
+                .as_deref()
+                .filter(|_| kinds.is_some() && unparsed.is_template())
             {
                 let chart = source::display(chart);
                 out.notes.push(format!(
@@ -255,10 +307,18 @@ impl Rest<'_> {
 
     /// For a file that is only compared with, whose faults would leave other things unchecked.
     pub(super) fn unusable(&self, what: &str) -> Vec<Failure> {
-        let errors = self.unparsed.iter().filter(|(_, severity)| *severity == Severity::Error);
+        let errors = self
+            .unparsed
+            .iter()
+            .filter(|(_, severity)| *severity == Severity::Error);
         let name = &self.file.name;
         errors
-            .map(|(it, _)| Failure::new(format!("cannot read the {what} in `{name}`: {}", it.message)))
+            .map(|(it, _)| {
+                Failure::new(format!(
+                    "cannot read the {what} in `{name}`: {}",
+                    it.message
+                ))
+            })
             .collect()
     }
 }

@@ -21,7 +21,9 @@ impl<'f> Object<'f> {
     /// The `sops` key, which a `List` has for all its items. Flux decrypts only if that has a `mac`.
     pub fn sops(&self) -> Option<&'f Node> {
         let holders = [self.node, &self.document.root].into_iter();
-        holders.filter_map(|it| it.get("sops")).find(|sops| !sops.text_of("mac").is_empty())
+        holders
+            .filter_map(|it| it.get("sops"))
+            .find(|sops| !sops.text_of("mac").is_empty())
     }
 
     pub fn is_encrypted(&self) -> bool {
@@ -31,7 +33,10 @@ impl<'f> Object<'f> {
     /// By default, sops encrypts `apiVersion` and `kind` too.
     pub(super) fn has_encrypted_type(&self) -> bool {
         self.is_encrypted()
-            && ["apiVersion", "kind"].iter().filter_map(|key| self.node.get(key)).any(is_encrypted)
+            && ["apiVersion", "kind"]
+                .iter()
+                .filter_map(|key| self.node.get(key))
+                .any(is_encrypted)
     }
 
     /// With the lists that decrypting shortens.

@@ -30,24 +30,49 @@ impl<'w> Stored<'w> {
     pub fn read(workspace: &'w Workspace<'w>, kinds: &Kinds<'_>) -> Result<Self, Failure> {
         let (scan, mut outcome) = workspace.read_crds(|_, _| false);
         let files = Mutex::new(Vec::new());
-        outcome.absorb(scan.read_rest(Some(&kinds.for_old_objects()), |(), rest, out| {
-            out.failures.extend(rest.unusable("old objects"));
-            if !rest.resources.is_empty() || !rest.builtins.is_empty() {
-                files.lock().unwrap_or_else(PoisonError::into_inner).push(rest.file.clone());
-            }
-        }));
+        outcome.absorb(
+            scan.read_rest(Some(&kinds.for_old_objects()), |(), rest, out| {
+                out.failures.extend(rest.unusable("old objects"));
+                if !rest.resources.is_empty() || !rest.builtins.is_empty() {
+                    files
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner)
+                        .push(rest.file.clone());
+                }
+            }),
+        );
         let mut files = files.into_inner().unwrap_or_else(PoisonError::into_inner);
-        files.sort_by_cached_key(|file| (file.name.clone(), file.documents.first().map(|first| first.index)));
-        let homes: HashMap<_, _> = workspace.manifests().map(|home| (&home.name, home)).collect();
-        let files = files.into_iter().filter_map(|file| Some((*homes.get(&file.name)?, file)));
-        outcome.failures.into_iter().next().map_or_else(|| Ok(Self(files.collect())), Err)
+        files.sort_by_cached_key(|file| {
+            (
+                file.name.clone(),
+                file.documents.first().map(|first| first.index),
+            )
+        });
+        let homes: HashMap<_, _> = workspace
+            .manifests()
+            .map(|home| (&home.name, home))
+            .collect();
+        let files = files
+            .into_iter()
+            .filter_map(|file| Some((*homes.get(&file.name)?, file)));
+        outcome
+            .failures
+            .into_iter()
+            .next()
+            .map_or_else(|| Ok(Self(files.collect())), Err)
     }
 
     pub fn index(&self) -> StoredIndex<'_> {
         let mut index = StoredIndex::default();
         for (home, file) in &self.0 {
-            for object in objects(file, &home.surroundings).filter(|it| !meta(*it, "name").is_empty()) {
-                index.0.entry(key_of(object)).or_default().push((home, object));
+            for object in
+                objects(file, &home.surroundings).filter(|it| !meta(*it, "name").is_empty())
+            {
+                index
+                    .0
+                    .entry(key_of(object))
+                    .or_default()
+                    .push((home, object));
             }
         }
         index
@@ -67,21 +92,38 @@ impl<'s> StoredIndex<'s> {
         may_have_moved: impl Fn(&Manifest<'_>) -> bool,
     ) -> Vec<Object<'n>> {
         let index: &HashMap<(&str, &str, &str), _> = &self.0;
-        let Some(named) = index.get(&key_of(new)) else { return Vec::new() };
+        let Some(named) = index.get(&key_of(new)) else {
+            return Vec::new();
+        };
         let namespace = meta(new, "namespace");
-        let mut found: Vec<_> =
-            named.iter().filter(|(_, old)| meta(*old, "namespace") == namespace).collect();
+        let mut found: Vec<_> = named
+            .iter()
+            .filter(|(_, old)| meta(*old, "namespace") == namespace)
+            .collect();
         // `kubectl` fills in a namespace that a manifest leaves out, and the server drops one that it has no use for.
         if found.is_empty() {
             found.extend(
-                named.iter().filter(|(_, old)| namespace.is_empty() || meta(*old, "namespace").is_empty()),
+                named
+                    .iter()
+                    .filter(|(_, old)| namespace.is_empty() || meta(*old, "namespace").is_empty()),
             );
         }
-        let is_same_file =
-            |old: &Manifest<'_>| old.path == home.path || old.walked.is_some() && old.walked == home.walked;
+        let is_same_file = |old: &Manifest<'_>| {
+            old.path == home.path || old.walked.is_some() && old.walked == home.walked
+        };
         let has_same_file = found.iter().any(|(old, _)| is_same_file(old));
-        found.retain(|(old, _)| if has_same_file { is_same_file(old) } else { may_have_moved(old) });
+        found.retain(|(old, _)| {
+            if has_same_file {
+                is_same_file(old)
+            } else {
+                may_have_moved(old)
+            }
+        });
         let mut seen = HashSet::new();
-        found.into_iter().map(|(_, old)| *old).filter(|old| seen.insert(old.node)).collect()
+        found
+            .into_iter()
+            .map(|(_, old)| *old)
+            .filter(|old| seen.insert(old.node))
+            .collect()
     }
 }

@@ -49,7 +49,13 @@ pub struct Surveyor<'s> {
 impl<'s> Surveyor<'s> {
     pub fn new(source: &'s dyn Source, settings: &'s Settings, inputs: &[Input]) -> Self {
         let (patches, harnesses) = (patches(source, inputs), Harnesses::new(source));
-        Self { source, settings, patches, harnesses, folders: HashMap::new() }
+        Self {
+            source,
+            settings,
+            patches,
+            harnesses,
+            folders: HashMap::new(),
+        }
     }
 
     pub fn survey(&mut self, Input { path, walked }: &Input) -> Surroundings {
@@ -57,17 +63,30 @@ impl<'s> Surveyor<'s> {
             return Surroundings::default();
         }
         let of_folder = |folder: &PathBuf| of_folder(self.source, folder);
-        let shared = self.folders.entry(above(path, 1)).or_insert_with_key(of_folder).clone();
+        let shared = self
+            .folders
+            .entry(above(path, 1))
+            .or_insert_with_key(of_folder)
+            .clone();
         let Some(below) = walked else { return shared };
-        let is_fixture = self.settings.is_fixture(path).unwrap_or_else(|| self.harnesses.uses(path, below));
+        let is_fixture = self
+            .settings
+            .is_fixture(path)
+            .unwrap_or_else(|| self.harnesses.uses(path, below));
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         Surroundings {
             is_walked: true,
             is_patch: !self.patches.is_empty() && self.patches.contains(&source::absolute(path)),
             is_fixture,
             is_assertion: is_fixture
-                && stem.split(['-', '_', '.']).any(|word| matches!(word, "assert" | "asserts" | "errors")),
-            is_template: below.iter().rev().skip(1).any(|folder| folder == "templates"),
+                && stem
+                    .split(['-', '_', '.'])
+                    .any(|word| matches!(word, "assert" | "asserts" | "errors")),
+            is_template: below
+                .iter()
+                .rev()
+                .skip(1)
+                .any(|folder| folder == "templates"),
             ..shared
         }
     }
@@ -76,11 +95,16 @@ impl<'s> Surveyor<'s> {
 fn of_folder(source: &dyn Source, folder: &Path) -> Surroundings {
     let whole = source::absolute(folder);
     let is_chart = |folder: &PathBuf| source.is_file(&folder.join(CHART_FILE));
-    let templates = whole.ancestors().enumerate().filter(|(_, above)| above.ends_with("templates"));
+    let templates = whole
+        .ancestors()
+        .enumerate()
+        .filter(|(_, above)| above.ends_with("templates"));
     Surroundings {
         is_for_olm: holds_csv(source, folder),
         is_never_rendered: whole.ends_with("crds") && is_chart(&above(folder, 1)),
-        chart: templates.map(|(levels, _)| above(folder, levels + 1)).find(is_chart),
+        chart: templates
+            .map(|(levels, _)| above(folder, levels + 1))
+            .find(is_chart),
         bundle: Some(above(folder, 1))
             .filter(|bundle| whole.ends_with(MANIFESTS) && is_bundle(source, bundle)),
         ..Surroundings::default()
@@ -94,13 +118,23 @@ fn patches(source: &dyn Source, inputs: &[Input]) -> HashSet<PathBuf> {
     const LEVELS_ABOVE: usize = 3;
     let walked = inputs.iter().filter(|input| input.walked.is_some());
     let folders: HashSet<_> = walked.map(|input| above(&input.path, 1)).collect();
-    let folders: HashSet<_> =
-        folders.iter().flat_map(|folder| (0..=LEVELS_ABOVE).map(|levels| above(folder, levels))).collect();
+    let folders: HashSet<_> = folders
+        .iter()
+        .flat_map(|folder| (0..=LEVELS_ABOVE).map(|levels| above(folder, levels)))
+        .collect();
     let mut patches = HashSet::new();
     for folder in folders {
-        let found = NAMES.iter().map(|name| folder.join(name)).find(|path| source.is_file(path));
-        let Some(file) = found.and_then(|path| read_file(source, &path).ok()) else { continue };
-        let entries = file.documents.iter().flat_map(|it| LISTS.iter().flat_map(|key| it.root.items_of(key)));
+        let found = NAMES
+            .iter()
+            .map(|name| folder.join(name))
+            .find(|path| source.is_file(path));
+        let Some(file) = found.and_then(|path| read_file(source, &path).ok()) else {
+            continue;
+        };
+        let entries = file
+            .documents
+            .iter()
+            .flat_map(|it| LISTS.iter().flat_map(|key| it.root.items_of(key)));
         let paths = entries.map(|entry| entry.get("path").map_or(entry.text(), Node::text));
         patches.extend(paths.map(|path| source::absolute(&folder.join(path))));
     }

@@ -22,12 +22,18 @@ pub enum Typo<'a> {
 
 /// The entry whose key was likely meant to be this one.
 fn misspelt<'a>(object: &'a Node, key: &str) -> Option<&'a Entry> {
-    object.entries().iter().find(|entry| entry.key != key && closest(&entry.key, [key]).is_some())
+    object
+        .entries()
+        .iter()
+        .find(|entry| entry.key != key && closest(&entry.key, [key]).is_some())
 }
 
 /// An object with no `metadata` configures some tool or is a snippet, unless it has that key misspelt.
 pub fn is_meant_for_a_cluster(object: &Node) -> bool {
-    ["metadata", "meta"].iter().any(|key| object.get(key).is_some()) || misspelt(object, "metadata").is_some()
+    ["metadata", "meta"]
+        .iter()
+        .any(|key| object.get(key).is_some())
+        || misspelt(object, "metadata").is_some()
 }
 
 /// For an object of a known kind that has no `metadata`.
@@ -43,8 +49,15 @@ pub fn in_metadata(Object { node, .. }: Object<'_>) -> Option<Typo<'_>> {
 pub fn in_type_fields<'a>(object: Object<'a>, kinds: &'a Kinds<'a>) -> Option<Typo<'a>> {
     let node = object.node;
     let [(api_version, api_version_key), (kind, kind_key)] = ["apiVersion", "kind"].map(|key| {
-        let written = node.get(key).is_none().then(|| misspelt(node, key)).flatten();
-        (written.map_or(node.text_of(key), |entry| entry.value.text()), written)
+        let written = node
+            .get(key)
+            .is_none()
+            .then(|| misspelt(node, key))
+            .flatten();
+        (
+            written.map_or(node.text_of(key), |entry| entry.value.text()),
+            written,
+        )
     });
     let group = split_api_version(api_version).0;
     let is_known = match (api_version, kind) {
@@ -53,14 +66,30 @@ pub fn in_type_fields<'a>(object: Object<'a>, kinds: &'a Kinds<'a>) -> Option<Ty
         _ => kinds.has(group, kind),
     };
     let lacks_kind = node.text_of("kind").is_empty();
-    let (key, written) = if lacks_kind { ("kind", kind_key) } else { ("apiVersion", api_version_key) };
-    is_known.then_some(Typo::Incomplete { key, written, kind: Some(kind).filter(|kind| !kind.is_empty()) })
+    let (key, written) = if lacks_kind {
+        ("kind", kind_key)
+    } else {
+        ("apiVersion", api_version_key)
+    };
+    is_known.then_some(Typo::Incomplete {
+        key,
+        written,
+        kind: Some(kind).filter(|kind| !kind.is_empty()),
+    })
 }
 
 /// For a resource whose kind has no CRD.
 pub fn in_type<'a>(object: Object<'a>, kinds: &'a Kinds<'a>) -> Option<Typo<'a>> {
     let (group, kind) = object.group_and_kind();
-    let in_kind = kinds.in_group(group).find(|known| is_one_typo_from(kind, known));
-    let in_group = || kinds.groups_of(kind).find(|known| is_one_typo_from(group, known));
-    in_kind.map(|meant| Typo::Kind { meant }).or_else(|| in_group().map(|meant| Typo::Group { meant }))
+    let in_kind = kinds
+        .in_group(group)
+        .find(|known| is_one_typo_from(kind, known));
+    let in_group = || {
+        kinds
+            .groups_of(kind)
+            .find(|known| is_one_typo_from(group, known))
+    };
+    in_kind
+        .map(|meant| Typo::Kind { meant })
+        .or_else(|| in_group().map(|meant| Typo::Group { meant }))
 }

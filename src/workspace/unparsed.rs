@@ -17,14 +17,25 @@ pub struct Unparsed<'f> {
 
 /// Whether the text is worth parsing for CRDs, or for a CSV that gives them a conversion webhook.
 pub fn may_hold_crds(text: &str) -> bool {
-    [crd::KIND, crd::GROUP, "conversionCRDs"].iter().any(|word| contains(text, word))
+    [crd::KIND, crd::GROUP, "conversionCRDs"]
+        .iter()
+        .any(|word| contains(text, word))
 }
 
 /// Whether the text is worth parsing at all. Lock files and the like are large, and no manifests.
 pub fn may_hold_objects(text: &str) -> bool {
-    ["apiVersion", "kind:", "kind\"", "Kind:", "apiversion", crd::KIND, "olm.package", "olm.channel"]
-        .iter()
-        .any(|word| contains(text, word))
+    [
+        "apiVersion",
+        "kind:",
+        "kind\"",
+        "Kind:",
+        "apiversion",
+        crd::KIND,
+        "olm.package",
+        "olm.channel",
+    ]
+    .iter()
+    .any(|word| contains(text, word))
 }
 
 /// Whether the line has a word such as `@IMAGE@` or `%IMAGE%`, which a build script replaces.
@@ -32,7 +43,10 @@ fn has_sed_placeholder(line: &str) -> bool {
     for mark in ['@', '%'] {
         let pieces: Vec<_> = line.split(mark).collect();
         let enclosed = pieces.get(1..pieces.len() - 1).unwrap_or_default();
-        if enclosed.iter().any(|word| !word.is_empty() && word.chars().all(is_word_character)) {
+        if enclosed
+            .iter()
+            .any(|word| !word.is_empty() && word.chars().all(is_word_character))
+        {
             return true;
         }
     }
@@ -41,14 +55,20 @@ fn has_sed_placeholder(line: &str) -> bool {
 
 impl<'f> Unparsed<'f> {
     pub fn new(file: &'f File, error: &'f SyntaxError, surroundings: &'f Surroundings) -> Self {
-        Self { file, error, surroundings, text: file.text.get(error.lost.range()).unwrap_or_default() }
+        Self {
+            file,
+            error,
+            surroundings,
+            text: file.text.get(error.lost.range()).unwrap_or_default(),
+        }
     }
 
     /// How to report it, or why it is skipped. `kinds` are those whose resources the run checks.
     pub fn fate(&self, kinds: Option<&Kinds<'_>>) -> Result<Severity, Skip> {
         let around = self.surroundings;
         let names_a_crd = || self.names_a_crd() && !around.is_assertion;
-        let names_a_kind = || kinds.is_some_and(|kinds| self.names_one_of(kinds)) && !around.is_fixture;
+        let names_a_kind =
+            || kinds.is_some_and(|kinds| self.names_one_of(kinds)) && !around.is_fixture;
         if !around.is_walked {
             Ok(Severity::Error)
         } else if self.error.cause == Cause::Limit {
@@ -64,7 +84,11 @@ impl<'f> Unparsed<'f> {
         } else if names_a_crd() || names_a_kind() || self.is_reported_whatever_its_kind(kinds) {
             Ok(Severity::Error)
         } else {
-            Err(if around.is_fixture { Skip::Fixture } else { Skip::Unparsed })
+            Err(if around.is_fixture {
+                Skip::Fixture
+            } else {
+                Skip::Unparsed
+            })
         }
     }
 
@@ -78,7 +102,9 @@ impl<'f> Unparsed<'f> {
 
     fn failing_line(&self) -> &str {
         let text = &self.file.text;
-        let line = text.line_table().range(text, text.line_of(self.error.span.start));
+        let line = text
+            .line_table()
+            .range(text, text.line_of(self.error.span.start));
         line.and_then(|line| text.get(line)).unwrap_or_default()
     }
 
@@ -88,19 +114,24 @@ impl<'f> Unparsed<'f> {
     }
 
     fn names_one_of(&self, kinds: &Kinds<'_>) -> bool {
-        let mut groups: Vec<_> =
-            values_of(self.text, "apiVersion").map(|it| split_api_version(it).0).collect();
+        let mut groups: Vec<_> = values_of(self.text, "apiVersion")
+            .map(|it| split_api_version(it).0)
+            .collect();
         groups.sort_unstable();
         groups.dedup();
         // A chart's `Chart.yaml` has an `apiVersion` of `v1` too.
-        let is_object = || values_of(self.text, "kind").next().is_some() && contains(self.text, "metadata");
+        let is_object =
+            || values_of(self.text, "kind").next().is_some() && contains(self.text, "metadata");
         let is_checked = |group: &&str| match is_built_in(group) {
             true => kinds.has_builtin() && builtin::is_group(group) && is_object(),
             false => kinds.requires(group),
         };
         groups.iter().any(is_checked)
-            || values_of(self.text, "kind")
-                .any(|kind| kinds.groups_of(kind).any(|group| groups.binary_search(&group).is_ok()))
+            || values_of(self.text, "kind").any(|kind| {
+                kinds
+                    .groups_of(kind)
+                    .any(|group| groups.binary_search(&group).is_ok())
+            })
     }
 
     /// Whether it has yet to be rendered. Outside a folder of templates, only a line that starts with an
@@ -111,12 +142,19 @@ impl<'f> Unparsed<'f> {
         if around.chart.is_some() || around.is_template {
             return ACTIONS.iter().any(|action| contains(self.text, action));
         }
-        let starts_with_action =
-            |line: &str| ACTIONS.iter().any(|action| line.trim_start().starts_with(action));
+        let starts_with_action = |line: &str| {
+            ACTIONS
+                .iter()
+                .any(|action| line.trim_start().starts_with(action))
+        };
         let fails_at_placeholder = || {
             let line = self.failing_line();
-            ["{{", "{%", "${", "<%"].iter().any(|opening| contains(line, opening)) && !self.names_a_crd()
+            ["{{", "{%", "${", "<%"]
+                .iter()
+                .any(|opening| contains(line, opening))
+                && !self.names_a_crd()
         };
-        !around.is_never_rendered && (self.text.lines().any(starts_with_action) || fails_at_placeholder())
+        !around.is_never_rendered
+            && (self.text.lines().any(starts_with_action) || fails_at_placeholder())
     }
 }

@@ -7,8 +7,9 @@ pub fn blank_actions(template: &str) -> String {
     let lines: Vec<_> = template.lines().collect();
     let indent = |line: &str| line.len() - line.trim_start().len();
     let is_action = |line: &str| line.trim_start().starts_with("{{");
-    let is_content =
-        |line: &str| !is_action(line) && !matches!(line.trim_start().chars().next(), None | Some('#'));
+    let is_content = |line: &str| {
+        !is_action(line) && !matches!(line.trim_start().chars().next(), None | Some('#'))
+    };
     // For each line, the first one with content from there on.
     let mut ahead: Vec<_> = (lines.iter().rev())
         .scan("", |next, line| {
@@ -27,8 +28,9 @@ pub fn blank_actions(template: &str) -> String {
             text.push('\n');
             continue;
         }
-        let is_sibling =
-            |line: &str| depth.is_none_or(|it| indent(line) <= it) && !line.trim_start().starts_with("- ");
+        let is_sibling = |line: &str| {
+            depth.is_none_or(|it| indent(line) <= it) && !line.trim_start().starts_with("- ")
+        };
         let key = line.trim().split(':').next().unwrap_or_default();
         let word = action.split([' ', '}', '-']).next();
         let is_blanked = if is_action(line) {
@@ -58,7 +60,10 @@ mod tests {
     fn kept(template: &str) -> String {
         let text = blank_actions(template);
         assert_eq!(text.lines().count(), template.lines().count());
-        text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("|")
+        text.lines()
+            .filter(|line| !line.is_empty())
+            .collect::<Vec<_>>()
+            .join("|")
     }
 
     #[test]
@@ -80,7 +85,10 @@ mod tests {
             "{{ toYaml .A }}",
             "{{ else }}\n  a: b",
         ] {
-            assert!(kept(&format!("spec:\n  versions:\n  - name: v1\n{action}")).contains("{{"), "{action}");
+            assert!(
+                kept(&format!("spec:\n  versions:\n  - name: v1\n{action}")).contains("{{"),
+                "{action}"
+            );
         }
     }
 }

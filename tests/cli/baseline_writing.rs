@@ -25,14 +25,20 @@ fn repository() -> Scratch {
     };
     let scratch = Scratch::new(&[
         ("crd.yaml", VOLUME_CRD),
-        ("twice.yaml", &VOLUME_CRD.replace("  scope:", "  group: example.com\n  scope:")),
+        (
+            "twice.yaml",
+            &VOLUME_CRD.replace("  scope:", "  group: example.com\n  scope:"),
+        ),
         ("mixed.yaml", &(volume("name: a", "size: 9") + BAD_SERVICE)),
         ("old.yaml", &volume("name: a", "zone: a")),
         ("new.yaml", &volume("name: a", "zone: b")),
         ("old-map.yaml", &config_map("a")),
         ("new-map.yaml", &config_map("b")),
         ("suite.yaml", &suite.to_string()),
-        ("job.yaml", "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}"),
+        (
+            "job.yaml",
+            "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}",
+        ),
     ]);
     for (bundle, value) in [("previous", "a"), ("bundle", "b")] {
         scratch.copy("bundle", bundle);
@@ -47,12 +53,27 @@ fn a_narrower_run_keeps_the_entries_of_a_wider_one() {
     for (wider, narrower) in [
         (mixed, "lint mixed.yaml --crds crd.yaml"),
         (mixed, "lint mixed.yaml --builtin"),
-        (mixed, "lint mixed.yaml --builtin --require-crds example.com"),
-        ("lint new.yaml --crds crd.yaml --old old.yaml", "lint new.yaml --crds crd.yaml"),
-        ("lint new-map.yaml --builtin --old old-map.yaml", "lint new-map.yaml --builtin"),
-        ("test suite.yaml --crds crd.yaml", "test suite.yaml --crds crd.yaml --filter second"),
+        (
+            mixed,
+            "lint mixed.yaml --builtin --require-crds example.com",
+        ),
+        (
+            "lint new.yaml --crds crd.yaml --old old.yaml",
+            "lint new.yaml --crds crd.yaml",
+        ),
+        (
+            "lint new-map.yaml --builtin --old old-map.yaml",
+            "lint new-map.yaml --builtin",
+        ),
+        (
+            "test suite.yaml --crds crd.yaml",
+            "test suite.yaml --crds crd.yaml --filter second",
+        ),
         ("lint twice.yaml", "diff twice.yaml twice.yaml"),
-        ("bundle validate bundle --previous previous", "bundle validate bundle"),
+        (
+            "bundle validate bundle --previous previous",
+            "bundle validate bundle",
+        ),
     ] {
         // An entry need not say which flags it was written with.
         for keeps_flags in [true, false] {
@@ -60,9 +81,18 @@ fn a_narrower_run_keeps_the_entries_of_a_wider_one() {
             assert_eq!(scratch.run(wider).status, 1, "{wider}");
             scratch.run(&format!("{wider} --write-baseline b.json"));
             if !keeps_flags {
-                scratch.write("b.json", scratch.read("b.json").replace(r#","with":["--old"]"#, ""));
+                scratch.write(
+                    "b.json",
+                    scratch.read("b.json").replace(r#","with":["--old"]"#, ""),
+                );
             }
-            assert_eq!(scratch.run(&format!("{narrower} --write-baseline b.json")).status, 0, "{narrower}");
+            assert_eq!(
+                scratch
+                    .run(&format!("{narrower} --write-baseline b.json"))
+                    .status,
+                0,
+                "{narrower}"
+            );
             let run = scratch.run(&format!("{wider} --baseline b.json"));
             assert_eq!(run.status, 0, "after `{narrower}`: {}", run.transcript());
         }
@@ -74,7 +104,10 @@ fn an_entry_is_removed_only_by_a_run_for_the_same_kubernetes_version() {
     let scratch = repository();
     scratch.run("lint job.yaml --builtin --kube-version 1.30 --write-baseline b.json");
     assert_eq!(entries(&scratch)[0]["with"], json!(["--kube-version 1.30"]));
-    scratch.write("job.yaml", scratch.read("job.yaml").replace("v1beta1", "v1"));
+    scratch.write(
+        "job.yaml",
+        scratch.read("job.yaml").replace("v1beta1", "v1"),
+    );
     scratch.run("lint job.yaml --builtin --kube-version 1.24 --write-baseline b.json");
     assert_eq!(entries(&scratch).len(), 1);
     scratch.run("lint job.yaml --builtin --kube-version 1.30 --write-baseline b.json");
@@ -87,7 +120,10 @@ fn a_pipe_removes_only_the_entries_of_its_own_objects() {
     let write = |name: &str, size: u32| {
         let resource = volume(&format!("name: {name}"), &format!("size: {size}"));
         scratch.pipe(&resource, "lint - --crds crd.yaml --write-baseline b.json");
-        entries(&scratch).iter().map(|entry| entry["object"].clone()).collect::<Vec<_>>()
+        entries(&scratch)
+            .iter()
+            .map(|entry| entry["object"].clone())
+            .collect::<Vec<_>>()
     };
     write("a", 9);
     assert_eq!(write("b", 8), ["Volume/a", "Volume/b"]);
@@ -97,7 +133,10 @@ fn a_pipe_removes_only_the_entries_of_its_own_objects() {
 #[test]
 fn the_entries_of_a_deleted_object_or_file_go_once_a_run_has_looked_for_it() {
     let [a, b] = ["name: a", "name: b"].map(|name| volume(name, "size: 9"));
-    let scratch = Scratch::new(&[("crd.yaml", VOLUME_CRD), ("apps/a.yaml", &format!("{a}{b}"))]);
+    let scratch = Scratch::new(&[
+        ("crd.yaml", VOLUME_CRD),
+        ("apps/a.yaml", &format!("{a}{b}")),
+    ]);
     let write = |paths: &str| {
         scratch.run(&format!("lint {paths} --write-baseline b.json"));
         entries(&scratch).len()
@@ -117,21 +156,33 @@ fn the_entries_of_a_deleted_object_or_file_go_once_a_run_has_looked_for_it() {
 fn runs_that_write_at_once_lose_nothing() {
     const RUNS: usize = 6;
     let scratch = Scratch::new(&[("crd.yaml", VOLUME_CRD)]);
-    let resources: String = (0..100).map(|number| volume(&format!("name: r{number}"), "size: 9")).collect();
+    let resources: String = (0..100)
+        .map(|number| volume(&format!("name: r{number}"), "size: 9"))
+        .collect();
     let mut children = Vec::new();
     for part in 0..RUNS {
         scratch.write(&format!("{part}.yaml"), &resources);
         let mut command = Command::new(env!("CARGO_BIN_EXE_crdvet"));
-        command.args(format!("lint {part}.yaml --crds crd.yaml --write-baseline b.json").split(' '));
+        command
+            .args(format!("lint {part}.yaml --crds crd.yaml --write-baseline b.json").split(' '));
         children.push(
-            command.current_dir(scratch.path()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+            command
+                .current_dir(scratch.path())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
         );
     }
     for mut child in children {
         assert!(child.wait().unwrap().success());
     }
     assert_eq!(entries(&scratch).len(), RUNS * 100);
-    assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), RUNS + 2, "no other file is left behind");
+    assert_eq!(
+        fs::read_dir(scratch.path()).unwrap().count(),
+        RUNS + 2,
+        "no other file is left behind"
+    );
 }
 
 #[cfg(unix)]
@@ -141,19 +192,33 @@ fn the_file_keeps_its_mode_and_nothing_but_a_file_is_replaced() {
 
     let scratch = repository();
     let path = |name: &str| scratch.path().join(name);
-    let write = |name: &str| scratch.run(&format!("lint crd.yaml mixed.yaml --write-baseline {name}"));
+    let write =
+        |name: &str| scratch.run(&format!("lint crd.yaml mixed.yaml --write-baseline {name}"));
     scratch.write("b.json", "");
     fs::set_permissions(path("b.json"), fs::Permissions::from_mode(0o600)).unwrap();
     symlink("b.json", path("link.json")).unwrap();
     assert_eq!(write("link.json").status, 0);
     assert_eq!(entries(&scratch).len(), 1);
-    assert_eq!(fs::metadata(path("b.json")).unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(
+        fs::metadata(path("b.json")).unwrap().permissions().mode() & 0o777,
+        0o600
+    );
     assert!(path("link.json").is_symlink());
 
-    assert!(Command::new("mkfifo").arg(path("pipe")).status().unwrap().success());
+    assert!(
+        Command::new("mkfifo")
+            .arg(path("pipe"))
+            .status()
+            .unwrap()
+            .success()
+    );
     for name in ["pipe", "bundle", "-"] {
         let run = write(name);
-        assert!(run.status == 2 && run.stderr.contains("not a regular file"), "{}", run.transcript());
+        assert!(
+            run.status == 2 && run.stderr.contains("not a regular file"),
+            "{}",
+            run.transcript()
+        );
     }
     assert!(fs::metadata(path("pipe")).unwrap().file_type().is_fifo());
 }
@@ -161,23 +226,41 @@ fn the_file_keeps_its_mode_and_nothing_but_a_file_is_replaced() {
 #[test]
 fn of_more_findings_than_an_entry_hides_the_last_is_reported_on_any_number_of_threads() {
     // The padding spreads the documents over several batches.
-    let one = volume(&format!("generateName: a-, annotations: {{pad: {}}}", "x".repeat(4000)), "size: 9");
+    let one = volume(
+        &format!(
+            "generateName: a-, annotations: {{pad: {}}}",
+            "x".repeat(4000)
+        ),
+        "size: 9",
+    );
     let scratch = Scratch::new(&[("crd.yaml", VOLUME_CRD), ("a.yaml", &one.repeat(300))]);
     scratch.run("lint a.yaml --crds crd.yaml --write-baseline b.json");
     scratch.write("a.yaml", one.repeat(301));
     for threads in ["1", "4", "8"] {
         let arguments = "lint a.yaml --crds crd.yaml --baseline b.json -o json".split(' ');
-        let run = Run::of(scratch.command().env("RAYON_NUM_THREADS", threads).args(arguments));
+        let run = Run::of(
+            scratch
+                .command()
+                .env("RAYON_NUM_THREADS", threads)
+                .args(arguments),
+        );
         assert_eq!(run.findings(), ["error resource-value a.yaml:1505"]);
     }
 }
 
 #[test]
 fn a_document_whose_syntax_error_is_hidden_still_counts_as_skipped() {
-    let scratch = Scratch::new(&[("crd.yaml", VOLUME_CRD), ("a.yaml", &volume("name: a", "zone: \"x"))]);
+    let scratch = Scratch::new(&[
+        ("crd.yaml", VOLUME_CRD),
+        ("a.yaml", &volume("name: a", "zone: \"x")),
+    ]);
     scratch.run("lint . --write-baseline b.json");
     scratch.write("off.toml", "[levels]\nsyntax = 'off'");
-    for flags in ["--baseline b.json", "--config off.toml", "--baseline b.json --kube-version 1.30..1.34"] {
+    for flags in [
+        "--baseline b.json",
+        "--config off.toml",
+        "--baseline b.json --kube-version 1.30..1.34",
+    ] {
         let run = scratch.run(&format!("lint . {flags}"));
         assert!(
             run.status == 0 && run.stdout.contains("skipped 1 unparsable document"),

@@ -25,7 +25,10 @@ pub fn edit(scratch: &Scratch, file: &str, old: &str, new: &str) {
 #[test]
 fn the_example_has_no_finding() {
     let scratch = example();
-    for command in ["bundle validate --strict bundle", "alpha bundle validate --strict ./bundle/"] {
+    for command in [
+        "bundle validate --strict bundle",
+        "alpha bundle validate --strict ./bundle/",
+    ] {
         assert_eq!(
             scratch.run(command).transcript(),
             "passed: checked 1 bundle and 1 CRD in 3 files\n--- exit 0"
@@ -37,14 +40,24 @@ fn the_example_has_no_finding() {
 fn one_run_shows_each_mistake_at_its_line() {
     let scratch = example();
     edit(&scratch, CSV_FILE, "\"replicas\": 2", "\"replicas\": 0");
-    edit(&scratch, CSV_FILE, "    capabilities:", "    olm.skipRange: '>=1.0.0 <v1.1.0'\n    capabilities:");
+    edit(
+        &scratch,
+        CSV_FILE,
+        "    capabilities:",
+        "    olm.skipRange: '>=1.0.0 <v1.1.0'\n    capabilities:",
+    );
     edit(
         &scratch,
         CSV_FILE,
         "operator:1.1.0\n",
         "operator:1.1.0\n                resources: {limits: {memory: 64MB}}\n",
     );
-    edit(&scratch, CSV_FILE, "          selector:\n", "          selectors:\n");
+    edit(
+        &scratch,
+        CSV_FILE,
+        "          selector:\n",
+        "          selectors:\n",
+    );
     scratch.write(
         "bundle/manifests/account.yaml",
         "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: widget-operator\n",
@@ -59,7 +72,12 @@ fn one_run_shows_each_mistake_at_its_line() {
 #[test]
 fn a_csv_that_does_not_parse_is_not_called_missing() {
     let scratch = example();
-    edit(&scratch, CSV_FILE, "  displayName: Widget\n", "  displayName: Widget: the operator\n");
+    edit(
+        &scratch,
+        CSV_FILE,
+        "  displayName: Widget\n",
+        "  displayName: Widget: the operator\n",
+    );
     assert_eq!(
         scratch.run("bundle validate bundle -o json").findings(),
         [format!("error syntax {CSV_FILE}:18")]
@@ -76,7 +94,10 @@ fn files_as_people_save_them_give_the_same_findings() {
     for bytes in [text.as_bytes(), windows.as_bytes(), &wide] {
         scratch.write(CSV_FILE, bytes);
         let run = scratch.run("bundle validate bundle -o json");
-        assert_eq!(run.findings(), [format!("warning example-invalid {CSV_FILE}:12")]);
+        assert_eq!(
+            run.findings(),
+            [format!("warning example-invalid {CSV_FILE}:12")]
+        );
         let found = &run.json()["diagnostics"][0];
         assert_eq!(
             (&found["column"], &found["pointer"]),
@@ -96,7 +117,9 @@ fn the_size_is_that_of_the_packed_manifests() {
         // Each letter holds six bits, so base64 undoes what gzip gains.
         let mut state = 1u64;
         let letter = |_| {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            state = state
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1);
             char::from(b'?' + if is_random { (state >> 58) as u8 } else { 0 })
         };
         let data: String = (0..kib << 10).map(letter).collect();
@@ -112,27 +135,48 @@ fn the_size_is_that_of_the_packed_manifests() {
     };
     assert_eq!(rules(1100, false), [""; 0]);
     assert_eq!(rules(840, true), [""; 0]);
-    assert_eq!(rules(890, true), ["warning bundle-size bundle/manifests:null"]);
-    assert_eq!(rules(1030, true), ["error bundle-size bundle/manifests:null"]);
+    assert_eq!(
+        rules(890, true),
+        ["warning bundle-size bundle/manifests:null"]
+    );
+    assert_eq!(
+        rules(1030, true),
+        ["error bundle-size bundle/manifests:null"]
+    );
 }
 
 #[test]
 fn openshift_versions_are_a_promise_too() {
     let scratch = example();
-    let ruled =
-        "              image:\n                x-kubernetes-validations: [{rule: isIP(self) || true}]\n";
+    let ruled = "              image:\n                x-kubernetes-validations: [{rule: isIP(self) || true}]\n";
     edit(&scratch, CRD_FILE, "              image:\n", ruled);
     let annotations = "bundle/metadata/annotations.yaml";
-    edit(&scratch, annotations, "annotations:\n", "annotations:\n  com.redhat.openshift.versions: v4.14\n");
+    edit(
+        &scratch,
+        annotations,
+        "annotations:\n",
+        "annotations:\n  com.redhat.openshift.versions: v4.14\n",
+    );
     let run = scratch.run("bundle validate bundle -o json");
-    assert_eq!(run.findings(), [format!("warning crd-needs-newer-kubernetes {annotations}:2")]);
-    assert!(run.stdout.contains("allows Kubernetes 1.27, but `widgets.example.com` needs 1.31"));
+    assert_eq!(
+        run.findings(),
+        [format!(
+            "warning crd-needs-newer-kubernetes {annotations}:2"
+        )]
+    );
+    assert!(
+        run.stdout
+            .contains("allows Kubernetes 1.27, but `widgets.example.com` needs 1.31")
+    );
     edit(&scratch, annotations, "v4.14", "v4.18");
     assert_eq!(scratch.run("bundle validate bundle --strict").status, 0);
 }
 
 fn catalog() -> Scratch {
-    let scratch = Scratch::new(&[("config/manifests/kustomization.yaml", ""), ("README.md", "")]);
+    let scratch = Scratch::new(&[
+        ("config/manifests/kustomization.yaml", ""),
+        ("README.md", ""),
+    ]);
     for version in ["1.0.0", "1.1.0", "1.2.0"] {
         scratch.copy("bundle", &format!("operators/widget/{version}"));
     }
@@ -144,9 +188,14 @@ fn catalog() -> Scratch {
 fn a_tree_gives_a_verdict_for_each_bundle() {
     let scratch = catalog();
     insta::assert_snapshot!(scratch.run("bundle validate .").transcript());
-    let report = scratch.run("bundle validate operators/widget/1.2.0 operators -o json").json();
-    let verdicts =
-        report["bundles"].as_array().unwrap().iter().map(|it| format!("{} {}", it["bundle"], it["passed"]));
+    let report = scratch
+        .run("bundle validate operators/widget/1.2.0 operators -o json")
+        .json();
+    let verdicts = report["bundles"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| format!("{} {}", it["bundle"], it["passed"]));
     assert_eq!(
         verdicts.collect::<Vec<_>>(),
         [
@@ -165,12 +214,21 @@ fn a_release_gets_its_own_findings_whatever_it_shares_with_the_one_before() {
         scratch.copy("bundle", &folder);
         // Runs of equal CRDs, good and bad, of one name and length.
         if release / 3 % 2 == 0 {
-            edit(&scratch, &format!("{folder}/manifests/widgets.crd.yaml"), "Namespaced", "Namespacex");
+            edit(
+                &scratch,
+                &format!("{folder}/manifests/widgets.crd.yaml"),
+                "Namespaced",
+                "Namespacex",
+            );
             expected.push(format!("{folder}/manifests/widgets.crd.yaml"));
         }
     }
     let report = scratch.run("bundle validate widget -o json").json();
-    let files = report["diagnostics"].as_array().unwrap().iter().map(|it| it["file"].as_str().unwrap());
+    let files = report["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it["file"].as_str().unwrap());
     assert_eq!(Vec::from_iter(files), expected);
 }
 
@@ -180,13 +238,21 @@ fn the_configuration_shapes_each_verdict() {
     let summary = |settings: &str| {
         scratch.write("crdvet.toml", settings);
         let report = scratch.run("bundle validate operators -o json").json();
-        let passed = report["bundles"].as_array().unwrap().iter().filter(|it| it["passed"] == true).count();
+        let passed = report["bundles"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| it["passed"] == true)
+            .count();
         (passed, report["summary"]["bundles"].as_u64().unwrap())
     };
     assert_eq!(summary(""), (2, 3));
     assert_eq!(summary("exclude = ['operators/*/1.1.0']"), (2, 2));
     assert_eq!(summary("[levels]\nbundle-layout = 'warning'"), (3, 3));
-    assert_eq!(summary("strict = true\noptional-validators = ['good-practices']"), (0, 3));
+    assert_eq!(
+        summary("strict = true\noptional-validators = ['good-practices']"),
+        (0, 3)
+    );
 }
 
 #[test]
@@ -194,18 +260,28 @@ fn a_changed_file_stands_for_its_bundle() {
     let scratch = catalog();
     let checked = |files: &str| {
         let run = scratch.run(format!("bundle validate -o json --skip-unrelated {files}").trim());
-        (run.status, run.json()["summary"]["bundles"].as_u64().unwrap())
+        (
+            run.status,
+            run.json()["summary"]["bundles"].as_u64().unwrap(),
+        )
     };
     let [good, bad] = ["1.0.0", "1.1.0"].map(|version| format!("operators/widget/{version}"));
     assert_eq!(
-        checked(&format!("{good}/manifests/widgets.crd.yaml README.md {good}/metadata/annotations.yaml")),
+        checked(&format!(
+            "{good}/manifests/widgets.crd.yaml README.md {good}/metadata/annotations.yaml"
+        )),
         (0, 1)
     );
     assert_eq!(
-        checked(&format!("{good}/manifests/widgets.crd.yaml {bad}/manifests/widgets.crd.yaml")),
+        checked(&format!(
+            "{good}/manifests/widgets.crd.yaml {bad}/manifests/widgets.crd.yaml"
+        )),
         (1, 2)
     );
-    assert_eq!(checked("README.md config/manifests/kustomization.yaml example.com/gone:1"), (0, 0));
+    assert_eq!(
+        checked("README.md config/manifests/kustomization.yaml example.com/gone:1"),
+        (0, 0)
+    );
     assert_eq!(checked(""), (0, 0));
     let mut inside = scratch.command();
     inside.current_dir(scratch.path().join(bad).join("manifests"));
@@ -221,13 +297,34 @@ fn previous_compares_with_the_release_before() {
     scratch.copy("bundle", "old");
     let old_csv = CSV_FILE.replace("bundle/", "old/");
     edit(&scratch, &old_csv, "  replaces: widget.v1.0.0\n", "");
-    edit(&scratch, &old_csv, "name: widget.v1.1.0", "name: widget.v1.0.0");
+    edit(
+        &scratch,
+        &old_csv,
+        "name: widget.v1.1.0",
+        "name: widget.v1.0.0",
+    );
     edit(&scratch, &old_csv, "version: 1.1.0", "version: 1.0.0");
-    assert_eq!(scratch.run("bundle validate bundle --previous old --strict").status, 0);
-    scratch.write(CRD_FILE, CRD.replace("minimum: 1", "minimum: 1\n                maximum: 5"));
+    assert_eq!(
+        scratch
+            .run("bundle validate bundle --previous old --strict")
+            .status,
+        0
+    );
+    scratch.write(
+        CRD_FILE,
+        CRD.replace("minimum: 1", "minimum: 1\n                maximum: 5"),
+    );
     let run = scratch.run("bundle validate bundle --previous old -o json");
-    assert_eq!((run.status, &run.json()["diagnostics"][0]["file"]), (1, &json!(CRD_FILE)));
-    assert_eq!(scratch.run("bundle validate bundle old --previous old").status, 2);
+    assert_eq!(
+        (run.status, &run.json()["diagnostics"][0]["file"]),
+        (1, &json!(CRD_FILE))
+    );
+    assert_eq!(
+        scratch
+            .run("bundle validate bundle old --previous old")
+            .status,
+        2
+    );
 }
 
 #[test]
@@ -245,7 +342,12 @@ fn bad_arguments_get_one_message() {
         "bundle -o yaml",
     ];
     let transcript = |arguments| {
-        format!("$ {arguments}\n{}\n", scratch.run(&format!("bundle validate {arguments}")).transcript())
+        format!(
+            "$ {arguments}\n{}\n",
+            scratch
+                .run(&format!("bundle validate {arguments}"))
+                .transcript()
+        )
     };
     insta::assert_snapshot!(arguments.map(transcript).concat());
 }

@@ -15,11 +15,22 @@ fn each_version_folder_is_a_catalog_of_its_own() {
         ("catalogs/v4.17/lamp/catalog.yaml", TWO_HEADS),
     ]);
     let run = scratch.run("validate catalogs -o json");
-    assert_eq!(run.findings(), ["error channel-heads catalogs/v4.17/lamp/catalog.yaml:11"]);
-    assert_eq!((run.status, &run.json()["catalogs"][0]["passed"]), (1, &json!(true)));
+    assert_eq!(
+        run.findings(),
+        ["error channel-heads catalogs/v4.17/lamp/catalog.yaml:11"]
+    );
+    assert_eq!(
+        (run.status, &run.json()["catalogs"][0]["passed"]),
+        (1, &json!(true))
+    );
     assert_eq!(scratch.run("catalog validate catalogs/v4.16").status, 0);
     assert_eq!(scratch.run("catalog validate catalogs/v4.18").status, 2);
-    assert_eq!(scratch.run("catalog validate --skip-unrelated catalogs/README.md").status, 0);
+    assert_eq!(
+        scratch
+            .run("catalog validate --skip-unrelated catalogs/README.md")
+            .status,
+        0
+    );
 }
 
 #[test]
@@ -27,27 +38,53 @@ fn all_errors_come_in_one_run() {
     let broken = TWO_HEADS
         .replace("defaultChannel: stable", "defaultChannel: stabel")
         .replace("version: 1.0.0", "version: v1.0.0")
-        .replace("image: example.com/lamp-bundle:v1.1.0", "image: example.com/Lamp-bundle:v1.1.0");
-    let scratch = Scratch::new(&[("catalog/lamp.yaml", &broken), ("catalog/README.md", "A lamp.\n")]);
+        .replace(
+            "image: example.com/lamp-bundle:v1.1.0",
+            "image: example.com/Lamp-bundle:v1.1.0",
+        );
+    let scratch = Scratch::new(&[
+        ("catalog/lamp.yaml", &broken),
+        ("catalog/README.md", "A lamp.\n"),
+    ]);
     insta::assert_snapshot!(scratch.run("catalog validate catalog").transcript());
 }
 
 #[test]
 fn a_finding_in_standard_input_has_its_line_and_can_be_ignored() {
     let scratch = Scratch::new(&[]);
-    let run = |text: &str| Run::of(scratch.command().args(["validate", "-", "-o", "json"]).write_stdin(text));
-    assert_eq!(run(TWO_HEADS).findings(), ["error channel-heads <stdin>:11"]);
-    let ignored =
-        TWO_HEADS.replace("- name: lamp.v1.1.0", "- name: lamp.v1.1.0 # crdvet: ignore[channel-heads]");
+    let run = |text: &str| {
+        Run::of(
+            scratch
+                .command()
+                .args(["validate", "-", "-o", "json"])
+                .write_stdin(text),
+        )
+    };
+    assert_eq!(
+        run(TWO_HEADS).findings(),
+        ["error channel-heads <stdin>:11"]
+    );
+    let ignored = TWO_HEADS.replace(
+        "- name: lamp.v1.1.0",
+        "- name: lamp.v1.1.0 # crdvet: ignore[channel-heads]",
+    );
     assert_eq!(run(&ignored).status, 0);
 }
 
 #[test]
 fn the_graph_is_drawn_in_mermaid_with_names_as_text() {
     let scratch = Scratch::new(&[("c/a.yaml", &GOOD.replace("stable", "'a\"]<b>'"))]);
-    insta::assert_snapshot!(scratch.run("catalog graph c --package lamp --format mermaid").transcript());
+    insta::assert_snapshot!(
+        scratch
+            .run("catalog graph c --package lamp --format mermaid")
+            .transcript()
+    );
     let run = scratch.run("catalog graph c --package lamb");
-    assert!(run.status == 2 && run.stderr.contains("did you mean `lamp`?"), "{}", run.stderr);
+    assert!(
+        run.status == 2 && run.stderr.contains("did you mean `lamp`?"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
@@ -60,14 +97,30 @@ fn the_upgrade_path_may_come_from_the_catalog() {
         scratch.write(&format!("{version}/manifests/csv.yaml"), csv);
     }
     let path_findings = |arguments: &str| {
-        let found = scratch.run(&format!("bundle validate --previous 1.0.0 -o json {arguments}")).findings();
-        found.into_iter().filter(|finding| finding.contains("no-upgrade-path")).collect::<Vec<_>>()
+        let found = scratch
+            .run(&format!(
+                "bundle validate --previous 1.0.0 -o json {arguments}"
+            ))
+            .findings();
+        found
+            .into_iter()
+            .filter(|finding| finding.contains("no-upgrade-path"))
+            .collect::<Vec<_>>()
     };
-    assert_eq!(path_findings("1.2.0"), ["warning no-upgrade-path 1.2.0/manifests/csv.yaml:3"]);
+    assert_eq!(
+        path_findings("1.2.0"),
+        ["warning no-upgrade-path 1.2.0/manifests/csv.yaml:3"]
+    );
     assert_eq!(path_findings("1.2.0 --catalog good"), [""; 0]);
     assert_eq!(path_findings("1.1.1 --catalog good"), [""; 0]);
-    assert_eq!(path_findings("1.2.0 --catalog bad"), ["error no-upgrade-path bad/a.yaml:13"]);
-    assert_eq!(path_findings("2.0.0 --catalog good"), ["warning no-upgrade-path 2.0.0/manifests/csv.yaml:3"]);
+    assert_eq!(
+        path_findings("1.2.0 --catalog bad"),
+        ["error no-upgrade-path bad/a.yaml:13"]
+    );
+    assert_eq!(
+        path_findings("2.0.0 --catalog good"),
+        ["warning no-upgrade-path 2.0.0/manifests/csv.yaml:3"]
+    );
 }
 
 #[cfg(unix)]
@@ -77,7 +130,9 @@ mod images {
 
     /// Its base has more files than a bundle image may, and a catalog that the next layer deletes.
     fn image(catalog: &str, folder: &str) -> TestImage {
-        let mut base: Vec<_> = (0..20_001).map(|number| (format!("usr/share/{number}"), "")).collect();
+        let mut base: Vec<_> = (0..20_001)
+            .map(|number| (format!("usr/share/{number}"), ""))
+            .collect();
         base.push(("configs/old/catalog.yaml".to_owned(), "not a catalog"));
         let own = tar(&[
             ("configs/.wh.old", ""),
@@ -93,7 +148,9 @@ mod images {
     #[test]
     fn a_catalog_image_in_a_registry_is_checked() {
         let sandbox = Sandbox::new();
-        let Some(registry) = Registry::plain(&sandbox) else { return };
+        let Some(registry) = Registry::plain(&sandbox) else {
+            return;
+        };
         let good = registry.push(&image(GOOD, "/configs"), "catalog:good", "");
         sandbox
             .crdvet(&format!("catalog validate --tag {good}"))
@@ -116,11 +173,18 @@ mod images {
             )
         };
         let run = |image: TestImage| {
-            sandbox.crdvet(&format!("catalog validate --tag {}", image.write_layout(&sandbox)))
+            sandbox.crdvet(&format!(
+                "catalog validate --tag {}",
+                image.write_layout(&sandbox)
+            ))
         };
         run(labelled("configs/")).exits(0);
-        run(labelled("/catalog")).exits(2).says("the folder `/catalog`, which it lacks");
-        run(TestImage::greeting("hello")).exits(2).says("it has no label");
+        run(labelled("/catalog"))
+            .exits(2)
+            .says("the folder `/catalog`, which it lacks");
+        run(TestImage::greeting("hello"))
+            .exits(2)
+            .says("it has no label");
         let mut corrupt = labelled("/configs");
         corrupt.blobs.get_mut(&corrupt.layer_digest(0)).unwrap()[20] ^= 1;
         run(corrupt).exits(2).says("layer 1 of 1 is corrupt");

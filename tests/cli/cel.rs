@@ -24,11 +24,18 @@ fn with_rules(mut schema: Value, rules: &[&str]) -> Value {
 }
 
 fn lint(spec: &Value, flags: &str) -> Value {
-    Scratch::new(&[("crd.json", &crd(spec))]).run(format!("lint crd.json -o json {flags}").trim()).json()
+    Scratch::new(&[("crd.json", &crd(spec))])
+        .run(format!("lint crd.json -o json {flags}").trim())
+        .json()
 }
 
 fn texts<'r>(report: &'r Value, key: &str) -> Vec<&'r str> {
-    report["diagnostics"].as_array().unwrap().iter().map(|found| found[key].as_str().unwrap()).collect()
+    report["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|found| found[key].as_str().unwrap())
+        .collect()
 }
 
 #[test]
@@ -36,13 +43,16 @@ fn underlines_each_mistake_and_explains_each_cost() {
     let scratch = Scratch::new(&[("widgets.yaml", MISTAKES)]);
     assert_snapshot!(
         "mistakes",
-        scratch.run("lint widgets.yaml --explain-cost --kube-version 1.30..1.34").transcript()
+        scratch
+            .run("lint widgets.yaml --explain-cost --kube-version 1.30..1.34")
+            .transcript()
     );
 }
 
 #[test]
 fn costs_are_those_that_servers_gave() {
-    let schema: Value = serde_json::from_str(include_str!("../../testdata/cel/schema.json")).unwrap();
+    let schema: Value =
+        serde_json::from_str(include_str!("../../testdata/cel/schema.json")).unwrap();
     let lines = include_str!("../../testdata/cel/costs.txt").lines().skip(1);
     let cases: Vec<Vec<&str>> = lines.map(|line| line.splitn(3, ' ').collect()).collect();
     for cases in cases.chunk_by(|left, right| left[0] == right[0]) {
@@ -58,7 +68,11 @@ fn costs_are_those_that_servers_gave() {
                 .find(|it| it["expression"] == case[2])
                 .map(|it| it["cost"].as_u64().unwrap());
             let found = cost.map_or("rejected".into(), |cost| {
-                if cost >> 60 > 0 { "endless".into() } else { cost.to_string() }
+                if cost >> 60 > 0 {
+                    "endless".into()
+                } else {
+                    cost.to_string()
+                }
             });
             assert_eq!(found, case[1], "{case:?}");
         }
@@ -73,9 +87,15 @@ fn apply_bounds(spec: &mut Value, report: &Value) -> Vec<String> {
         .iter()
         .flat_map(|it| it["cost"]["bounds"].as_array().unwrap());
     let set = |bound: &Value| {
-        let (field, keyword) = (bound["field"].as_str().unwrap(), bound["keyword"].as_str().unwrap());
-        let pointer = field["spec".len()..].replace("[*]", "/items").replace(".*", "/additionalProperties");
-        spec.pointer_mut(&pointer.replace('.', "/properties/")).unwrap()[keyword] = bound["value"].clone();
+        let (field, keyword) = (
+            bound["field"].as_str().unwrap(),
+            bound["keyword"].as_str().unwrap(),
+        );
+        let pointer = field["spec".len()..]
+            .replace("[*]", "/items")
+            .replace(".*", "/additionalProperties");
+        spec.pointer_mut(&pointer.replace('.', "/properties/"))
+            .unwrap()[keyword] = bound["value"].clone();
         format!("{field} {keyword} {}", bound["value"])
     };
     bounds.map(set).collect()
@@ -83,7 +103,8 @@ fn apply_bounds(spec: &mut Value, report: &Value) -> Vec<String> {
 
 #[test]
 fn proposed_bounds_fix_the_schema_and_spare_its_defaults() {
-    let names = json!({"type": "array", "items": {"type": "string"}, "default": ["a".repeat(5000)]});
+    let names =
+        json!({"type": "array", "items": {"type": "string"}, "default": ["a".repeat(5000)]});
     let labels = json!({"type": "object", "additionalProperties": {"type": "string"}});
     let object = json!({"type": "object", "required": ["labels", "note"], "properties": {"names": names, "labels": labels, "note": {"type": "string"}}});
     let rules = [
@@ -95,14 +116,20 @@ fn proposed_bounds_fix_the_schema_and_spare_its_defaults() {
     let report = lint(&spec, "");
     assert_eq!(texts(&report, "rule"), ["cel-cost", "cel-cost"]);
     let bounds = apply_bounds(&mut spec, &report);
-    assert!(bounds.contains(&"spec.names[*] maxLength 5000".into()), "{bounds:?}");
+    assert!(
+        bounds.contains(&"spec.names[*] maxLength 5000".into()),
+        "{bounds:?}"
+    );
     assert!(!bounds.concat().contains("note"));
     assert_eq!(lint(&spec, "")["diagnostics"], json!([]));
 }
 
 #[test]
 fn the_total_is_reported_when_no_single_rule_is_at_fault() {
-    let items = with_rules(json!({"type": "integer"}), &["self > 0 && self < 9 && self > 1"; 11]);
+    let items = with_rules(
+        json!({"type": "integer"}),
+        &["self > 0 && self < 9 && self > 1"; 11],
+    );
     let mut spec = json!({"type": "array", "items": items});
     let report = lint(&spec, "");
     assert_eq!(texts(&report, "rule"), ["cel-total-cost"]);
@@ -112,18 +139,43 @@ fn the_total_is_reported_when_no_single_rule_is_at_fault() {
 
 #[test]
 fn an_endless_cost_names_the_value_with_no_size() {
-    let (text, count) = (json!({"type": "string", "maxLength": 9}), json!({"type": "integer"}));
+    let (text, count) = (
+        json!({"type": "string", "maxLength": 9}),
+        json!({"type": "integer"}),
+    );
     let labels = json!({"type": "object", "maxProperties": 9, "additionalProperties": text});
     let object = json!({"type": "object", "properties": {"name": text, "namespace": text, "count": count, "labels": labels}});
     for (rule, part, remedy) in [
-        ("self.name == 'a' + (true ? 'b' : string(self.count))", "`string(self.count)`", "format"),
-        ("self.labels.app.matches('a')", "`self.labels.app`", "map['key']"),
-        ("self.namespace.contains('a')", "`self.namespace`", "__name__"),
-        ("self.?name.orValue('').trim() == 'a'", "`self.?name.orValue('')`", "has("),
-        ("self.name.split('.').join('-') == 'a'", "`self.name.split('.').join('-')`", "schema's own list"),
+        (
+            "self.name == 'a' + (true ? 'b' : string(self.count))",
+            "`string(self.count)`",
+            "format",
+        ),
+        (
+            "self.labels.app.matches('a')",
+            "`self.labels.app`",
+            "map['key']",
+        ),
+        (
+            "self.namespace.contains('a')",
+            "`self.namespace`",
+            "__name__",
+        ),
+        (
+            "self.?name.orValue('').trim() == 'a'",
+            "`self.?name.orValue('')`",
+            "has(",
+        ),
+        (
+            "self.name.split('.').join('-') == 'a'",
+            "`self.name.split('.').join('-')`",
+            "schema's own list",
+        ),
     ] {
         let report = lint(&with_rules(object.clone(), &[rule]), "");
-        let [help] = texts(&report, "help")[..] else { panic!("{report}") };
+        let [help] = texts(&report, "help")[..] else {
+            panic!("{report}")
+        };
         assert!(help.contains(part) && help.contains(remedy), "{help}");
     }
 }
@@ -142,10 +194,23 @@ fn a_default_is_checked_against_its_rules_with_and_without_an_old_value() {
     for (rule, passes) in [
         (json!({"rule": "self == oldSelf"}), true),
         (json!({"rule": "self > oldSelf"}), false),
-        (json!({"rule": "oldSelf.hasValue()", "optionalOldSelf": true}), false),
+        (
+            json!({"rule": "oldSelf.hasValue()", "optionalOldSelf": true}),
+            false,
+        ),
     ] {
-        let report = lint(&json!({"type": "integer", "default": 1, "x-kubernetes-validations": [rule]}), "");
-        assert_eq!(texts(&report, "rule"), if passes { &[][..] } else { &["invalid-default"] });
+        let report = lint(
+            &json!({"type": "integer", "default": 1, "x-kubernetes-validations": [rule]}),
+            "",
+        );
+        assert_eq!(
+            texts(&report, "rule"),
+            if passes {
+                &[][..]
+            } else {
+                &["invalid-default"]
+            }
+        );
     }
 }
 
@@ -158,11 +223,16 @@ fn a_resource_gets_the_rules_message_at_its_field() {
     ]);
     let count = json!({"type": "integer"});
     let spec = json!({"type": "object", "properties": {"min": count, "max": count, "step": count}, "x-kubernetes-validations": rules});
-    let resource =
-        "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n  min: 3\n  max: 2\n";
+    let resource = "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: a}\nspec:\n  min: 3\n  max: 2\n";
     let run = Scratch::new(&[("crd.json", &crd(&spec)), ("a.yaml", resource)])
         .run("lint a.yaml --crds crd.json -o json");
-    assert_eq!(run.findings(), ["error resource-rule a.yaml:4", "error resource-rule a.yaml:6"]);
+    assert_eq!(
+        run.findings(),
+        [
+            "error resource-rule a.yaml:4",
+            "error resource-rule a.yaml:6"
+        ]
+    );
     let expected = [
         "`spec` cannot be checked by the rule `self.step > 0`: `self.step` is not set",
         "`spec.max` fails a rule: min is 3",

@@ -15,19 +15,28 @@ const CRDVET: &str = env!("CARGO_BIN_EXE_crdvet");
 /// Runs a line of shell in which `$0` is crdvet, with 512 MB of address space. A hang fails the test.
 fn shell(scratch: &Scratch, line: &str) -> Run {
     let mut command = Command::new("sh");
-    command.current_dir(scratch.path()).timeout(Duration::from_secs(120));
+    command
+        .current_dir(scratch.path())
+        .timeout(Duration::from_secs(120));
     Run::of(command.args(["-c", &format!("ulimit -v 500000; {line}"), CRDVET]))
 }
 
 fn lint(text: &str) -> Run {
-    shell(&Scratch::new(&[("a.yaml", text)]), "$0 lint a.yaml --output short")
+    shell(
+        &Scratch::new(&[("a.yaml", text)]),
+        "$0 lint a.yaml --output short",
+    )
 }
 
 #[track_caller]
 fn assert_says(run: &Run, status: i32, words: &str) {
     let transcript = run.transcript();
     let start = &transcript[..transcript.floor_char_boundary(2000)];
-    assert!(run.status == status && transcript.contains(words), "status {}: {start}", run.status);
+    assert!(
+        run.status == status && transcript.contains(words),
+        "status {}: {start}",
+        run.status
+    );
 }
 
 /// The first run ends with `status` and names no limit. The second is rejected in these words.
@@ -53,7 +62,10 @@ fn the_size_of_a_file() {
     let scratch = Scratch::new(&[("crd.yaml", CRD)]);
     let sized = |start: &str, more: u64| {
         scratch.write("a.yaml", start);
-        let file = File::options().write(true).open(scratch.path().join("a.yaml")).unwrap();
+        let file = File::options()
+            .write(true)
+            .open(scratch.path().join("a.yaml"))
+            .unwrap();
         file.set_len((256 << 20) + more).unwrap();
     };
     sized("", 0);
@@ -79,7 +91,9 @@ fn findings_of_a_whole_run() {
         "{type: object, additionalProperties: {type: array, items: {type: string}}}",
         &format!("{{? {field}: [{}]}}", "1,".repeat(2200)),
     );
-    let report = Scratch::new(&[("a.yaml", &text), ("b.yaml", &text)]).run("lint . -o json").json();
+    let report = Scratch::new(&[("a.yaml", &text), ("b.yaml", &text)])
+        .run("lint . -o json")
+        .json();
     let found = report["diagnostics"].as_array().unwrap();
     assert_eq!(
         (found.len(), &found[0]["rule"], &found[19]["file"]),
@@ -106,7 +120,8 @@ fn documents() {
 
 #[test]
 fn nesting() {
-    let runs = [200, 201].map(|depth| lint(&widget(OPEN, &("[".repeat(depth) + &"]".repeat(depth)))));
+    let runs =
+        [200, 201].map(|depth| lint(&widget(OPEN, &("[".repeat(depth) + &"]".repeat(depth)))));
     assert_limit(runs, 0, "the limit of 200 levels");
 }
 
@@ -126,17 +141,27 @@ fn the_values_of_a_bundle() {
     scratch.copy("bundle", "bundle");
     let [within, past] = [990, 999].map(|count| {
         let text = format!("[&a {}{}]", "x".repeat(999 * 64), ", *a".repeat(count));
-        ["a", "b"].iter().for_each(|name| scratch.write(&format!("bundle/manifests/{name}.yaml"), &text));
+        ["a", "b"]
+            .iter()
+            .for_each(|name| scratch.write(&format!("bundle/manifests/{name}.yaml"), &text));
         shell(&scratch, "$0 bundle validate bundle")
     });
     assert_says(&within, 1, "checked 1 bundle");
-    assert_says(&past, 2, "`bundle` holds more than the limit of 2,000,000 values");
+    assert_says(
+        &past,
+        2,
+        "`bundle` holds more than the limit of 2,000,000 values",
+    );
 }
 
 #[test]
 fn the_keys_that_lead_to_a_value() {
     let spec = |bytes: usize| format!("{{? {}: 1}}", "k".repeat(bytes - "spec".len()));
-    assert_limit([8192, 8193].map(|bytes| lint(&widget(OPEN, &spec(bytes)))), 0, "the limit of 8 KiB");
+    assert_limit(
+        [8192, 8193].map(|bytes| lint(&widget(OPEN, &spec(bytes)))),
+        0,
+        "the limit of 8 KiB",
+    );
 }
 
 #[test]
@@ -149,25 +174,43 @@ fn findings() {
     let in_crd = |count| {
         let fields: String = (0..count).map(|index| format!("p{index}: {{}},")).collect();
         widget(
-            &format!("{{type: object, properties: {{? {key}: {{type: object, properties: {{{fields}}}}}}}}}"),
+            &format!(
+                "{{type: object, properties: {{? {key}: {{type: object, properties: {{{fields}}}}}}}}}"
+            ),
             "{}",
         )
     };
-    for runs in
-        [[100, 4300].map(in_resource), [100, 4300].map(in_crd)].map(|texts| texts.map(|text| lint(&text)))
+    for runs in [[100, 4300].map(in_resource), [100, 4300].map(in_crd)]
+        .map(|texts| texts.map(|text| lint(&text)))
     {
         assert!(runs[0].stdout.lines().count() == 100 && runs[1].stdout.lines().count() <= 21);
-        assert_limit(runs, 1, "more findings than the limit of 100,000, or of 32 MiB");
+        assert_limit(
+            runs,
+            1,
+            "more findings than the limit of 100,000, or of 32 MiB",
+        );
     }
 }
 
 #[test]
 fn faulty_fields() {
     let runs = [11_000, 12_000].map(|count| {
-        let field = format!("{{type: string, maxLenght: 1, enum: [{}]}}", "a,".repeat(count));
-        lint(&widget(&format!("{{type: object, properties: {{? {}: {field}}}}}", "k".repeat(8000)), "{}"))
+        let field = format!(
+            "{{type: string, maxLenght: 1, enum: [{}]}}",
+            "a,".repeat(count)
+        );
+        lint(&widget(
+            &format!(
+                "{{type: object, properties: {{? {}: {field}}}}}",
+                "k".repeat(8000)
+            ),
+            "{}",
+        ))
     });
-    assert!(runs.iter().all(|run| run.stdout.contains("`maxLenght` is an unknown field")));
+    assert!(
+        runs.iter()
+            .all(|run| run.stdout.contains("`maxLenght` is an unknown field"))
+    );
     assert_limit(runs, 1, "the limit of 96 MiB");
 }
 
@@ -175,17 +218,22 @@ fn faulty_fields() {
 fn what_defaults_add() {
     let field = format!("{{type: string, default: {}}}", "x".repeat(999 * 64));
     let schema = format!("{{type: array, items: {{type: object, properties: {{a: {field}}}}}}}");
-    let runs = [1000, 1001].map(|count| lint(&widget(&schema, &format!("[{}]", "{},".repeat(count)))));
+    let runs =
+        [1000, 1001].map(|count| lint(&widget(&schema, &format!("[{}]", "{},".repeat(count)))));
     assert_limit(runs, 0, "the limit of 1,000,000 values from defaults");
 }
 
 fn lint_pattern(pattern: &str, text: &str) -> Run {
-    lint(&widget(&format!("{{type: string, pattern: '{pattern}'}}"), text))
+    lint(&widget(
+        &format!("{{type: string, pattern: '{pattern}'}}"),
+        text,
+    ))
 }
 
 #[test]
 fn the_length_of_a_pattern() {
-    let runs = [0, 1].map(|more| lint_pattern(&format!("[{}]", "a".repeat((32 << 10) - 2 + more)), "b"));
+    let runs =
+        [0, 1].map(|more| lint_pattern(&format!("[{}]", "a".repeat((32 << 10) - 2 + more)), "b"));
     assert_says(&runs[0], 1, "does not match");
     assert_limit(
         runs,
@@ -198,15 +246,16 @@ fn the_length_of_a_pattern() {
 
 #[test]
 fn the_compiled_size_of_a_pattern() {
-    let runs = [r"\pL{30}".to_owned(), "[ab]{1000}".repeat(3000)].map(|pattern| lint_pattern(&pattern, "b"));
+    let runs = [r"\pL{30}".to_owned(), "[ab]{1000}".repeat(3000)]
+        .map(|pattern| lint_pattern(&pattern, "b"));
     assert_says(&runs[0], 1, "does not match");
     assert_limit(runs, 1, "compiles to more than the limit of 32 MiB");
 }
 
 #[test]
 fn a_pattern_applies_as_deep_as_go_takes_it() {
-    let runs =
-        [1000, 1001].map(|depth| lint_pattern(&format!("{}a{}", "(".repeat(depth), ")".repeat(depth)), "b"));
+    let runs = [1000, 1001]
+        .map(|depth| lint_pattern(&format!("{}a{}", "(".repeat(depth), ")".repeat(depth)), "b"));
     assert_says(&runs[0], 1, "does not match");
     assert_says(&runs[1], 1, "nest more than 1000 deep");
 }
@@ -233,14 +282,24 @@ fn the_size_of_exports() {
 fn a_loop_of_links() {
     let scratch = Scratch::new(&[("crds/a.yaml", CRD)]);
     scratch.copy("bundle", "bundle");
-    for (target, link) in
-        [("..", "crds/up"), ("b.yaml", "crds/b.yaml"), ("b.yaml", "bundle/manifests/b.yaml")]
-    {
+    for (target, link) in [
+        ("..", "crds/up"),
+        ("b.yaml", "crds/b.yaml"),
+        ("b.yaml", "bundle/manifests/b.yaml"),
+    ] {
         symlink(target, scratch.path().join(link)).unwrap();
     }
     assert_says(&shell(&scratch, "$0 lint crds"), 0, "1 CRD in 1 file");
-    assert_says(&shell(&scratch, "$0 lint crds/b.yaml"), 2, "cannot read `crds/b.yaml`");
-    assert_says(&shell(&scratch, "$0 bundle validate bundle"), 2, "cannot read `bundle/manifests/b.yaml`");
+    assert_says(
+        &shell(&scratch, "$0 lint crds/b.yaml"),
+        2,
+        "cannot read `crds/b.yaml`",
+    );
+    assert_says(
+        &shell(&scratch, "$0 bundle validate bundle"),
+        2,
+        "cannot read `bundle/manifests/b.yaml`",
+    );
 }
 
 #[test]
@@ -248,33 +307,67 @@ fn a_named_pipe() {
     let scratch = Scratch::new(&[("crds/a.yaml", CRD)]);
     scratch.copy("bundle", "bundle");
     assert_says(
-        &shell(&scratch, "mkfifo crds/b.yaml bundle/manifests/b.yaml; $0 lint crds"),
+        &shell(
+            &scratch,
+            "mkfifo crds/b.yaml bundle/manifests/b.yaml; $0 lint crds",
+        ),
         0,
         "1 CRD in 1 file",
     );
-    assert_says(&shell(&scratch, "$0 lint crds/b.yaml"), 2, "a pipe that nothing opened for writing");
-    assert_says(&shell(&scratch, "cat crds/a.yaml > crds/b.yaml & $0 lint crds/b.yaml"), 0, "1 CRD");
-    assert_says(&shell(&scratch, "$0 bundle validate bundle"), 2, "is not a regular file");
+    assert_says(
+        &shell(&scratch, "$0 lint crds/b.yaml"),
+        2,
+        "a pipe that nothing opened for writing",
+    );
+    assert_says(
+        &shell(
+            &scratch,
+            "cat crds/a.yaml > crds/b.yaml & $0 lint crds/b.yaml",
+        ),
+        0,
+        "1 CRD",
+    );
+    assert_says(
+        &shell(&scratch, "$0 bundle validate bundle"),
+        2,
+        "is not a regular file",
+    );
 }
 
 #[test]
 fn an_unreadable_file_does_not_hide_the_others() {
-    let scratch = Scratch::new(&[("crds/a.yaml", CRD), ("crds/b.yaml", CRD), ("crds/shut/c.yaml", CRD)]);
-    let set_mode =
-        |name: &str, mode| fs::set_permissions(scratch.path().join(name), Permissions::from_mode(mode));
-    ["crds/b.yaml", "crds/shut"].iter().for_each(|name| set_mode(name, 0o000).unwrap());
+    let scratch = Scratch::new(&[
+        ("crds/a.yaml", CRD),
+        ("crds/b.yaml", CRD),
+        ("crds/shut/c.yaml", CRD),
+    ]);
+    let set_mode = |name: &str, mode| {
+        fs::set_permissions(scratch.path().join(name), Permissions::from_mode(mode))
+    };
+    ["crds/b.yaml", "crds/shut"]
+        .iter()
+        .for_each(|name| set_mode(name, 0o000).unwrap());
     // Root reads anything, unless it gives up its capabilities.
     let is_root = fs::metadata(scratch.path()).unwrap().uid() == 0;
-    let prefix = if is_root { "setpriv --bounding-set=-all --inh-caps=-all" } else { "" };
+    let prefix = if is_root {
+        "setpriv --bounding-set=-all --inh-caps=-all"
+    } else {
+        ""
+    };
     let run = shell(&scratch, &format!("{prefix} $0 lint crds"));
     set_mode("crds/shut", 0o700).unwrap();
-    for words in ["cannot read `crds/b.yaml`: Permission denied", "cannot read `crds/shut`", "checked 1 CRD"]
-    {
+    for words in [
+        "cannot read `crds/b.yaml`: Permission denied",
+        "cannot read `crds/shut`",
+        "checked 1 CRD",
+    ] {
         assert_says(&run, 2, words);
     }
 }
 
-const FORMATS: [&str; 7] = ["text", "json", "short", "github", "gitlab", "sarif", "junit"];
+const FORMATS: [&str; 7] = [
+    "text", "json", "short", "github", "gitlab", "sarif", "junit",
+];
 
 /// More findings than a buffer holds, so that writing fails in the middle of the report.
 fn many_findings() -> Scratch {
@@ -285,14 +378,23 @@ fn many_findings() -> Scratch {
 fn a_closed_pipe_keeps_the_verdict() {
     let scratch = many_findings();
     let commands = FORMATS.map(|format| (format!("lint a.yaml --output {format}"), 1));
-    for (arguments, status) in
-        commands.into_iter().chain(["rules", "man", "completions bash"].map(|it| (it.into(), 0)))
+    for (arguments, status) in commands
+        .into_iter()
+        .chain(["rules", "man", "completions bash"].map(|it| (it.into(), 0)))
     {
         let (_, writer) = std::io::pipe().unwrap();
         let mut command = process::Command::new(CRDVET);
-        command.current_dir(scratch.path()).args(arguments.split(' ')).stdout(writer).stderr(Stdio::piped());
+        command
+            .current_dir(scratch.path())
+            .args(arguments.split(' '))
+            .stdout(writer)
+            .stderr(Stdio::piped());
         let output = command.output().unwrap();
-        assert_eq!((output.status.code(), &output.stderr[..]), (Some(status), &[][..]), "{arguments}");
+        assert_eq!(
+            (output.status.code(), &output.stderr[..]),
+            (Some(status), &[][..]),
+            "{arguments}"
+        );
     }
 }
 
@@ -300,15 +402,27 @@ fn a_closed_pipe_keeps_the_verdict() {
 fn a_full_disk() {
     let scratch = many_findings();
     for format in FORMATS {
-        assert_says(&shell(&scratch, &format!("$0 lint a.yaml -o {format} > /dev/full")), 2, "No space left");
+        assert_says(
+            &shell(&scratch, &format!("$0 lint a.yaml -o {format} > /dev/full")),
+            2,
+            "No space left",
+        );
     }
-    assert_says(&shell(&scratch, "$0 lint a.yaml --output-file /dev/full"), 2, "cannot write `/dev/full`");
+    assert_says(
+        &shell(&scratch, "$0 lint a.yaml --output-file /dev/full"),
+        2,
+        "cannot write `/dev/full`",
+    );
     assert_says(&shell(&scratch, "$0 lint missing.yaml 2> /dev/full"), 2, "");
 }
 
 /// The CRD of `widget`, with no resource.
 fn widget_crd(schema: &str) -> String {
-    widget(schema, "").split("---\napiVersion: example.com").next().unwrap().to_owned()
+    widget(schema, "")
+        .split("---\napiVersion: example.com")
+        .next()
+        .unwrap()
+        .to_owned()
 }
 
 fn fields(count: usize, schema: &str) -> String {
@@ -317,8 +431,14 @@ fn fields(count: usize, schema: &str) -> String {
 
 #[test]
 fn repeated_ignore_comments_are_not_copied_into_each_finding() {
-    let comments = format!(" # crdvet: ignore[{}]", "resource-missing-field,resource-value,".repeat(2000));
-    let text = widget("{type: array, items: {type: string}}", &format!("[{}]{comments}", "1,".repeat(5000)));
+    let comments = format!(
+        " # crdvet: ignore[{}]",
+        "resource-missing-field,resource-value,".repeat(2000)
+    );
+    let text = widget(
+        "{type: array, items: {type: string}}",
+        &format!("[{}]{comments}", "1,".repeat(5000)),
+    );
     let run = shell(&Scratch::new(&[("a.yaml", &text)]), "$0 lint a.yaml");
     assert_says(&run, 0, "hid 5000 ignored findings");
 }
@@ -326,7 +446,11 @@ fn repeated_ignore_comments_are_not_copied_into_each_finding() {
 #[test]
 fn lists_that_a_rule_joins_fit_in_memory() {
     let doubled = |times| format!("[self]{}", ".map(x, x + x)".repeat(times));
-    let many = format!("{}.all(x, [{}].size() > 0)", doubled(18), ["x + x"; 100].join(", "));
+    let many = format!(
+        "{}.all(x, [{}].size() > 0)",
+        doubled(18),
+        ["x + x"; 100].join(", ")
+    );
     for rule in [format!("{}.size() > 0", doubled(40)), many] {
         let schema = format!(
             "{{type: array, maxItems: 2, items: {{type: integer}}, default: [1, 2], x-kubernetes-validations: [{{rule: '{rule}'}}]}}"
@@ -344,7 +468,11 @@ fn large_failing_examples_fit_in_memory() {
         ))
     });
     let scratch = Scratch::new(&[("old.yaml", &old), ("new.yaml", &new)]);
-    assert_says(&shell(&scratch, "$0 diff old.yaml new.yaml --output short"), 1, "`spec.p599`");
+    assert_says(
+        &shell(&scratch, "$0 diff old.yaml new.yaml --output short"),
+        1,
+        "`spec.p599`",
+    );
 
     // Each version has a budget of its own, and the run has one for all.
     let [old, new] = [9, 5].map(|most| {
@@ -364,5 +492,9 @@ fn large_failing_examples_fit_in_memory() {
         )
     });
     let scratch = Scratch::new(&[("old.yaml", &old), ("new.yaml", &new)]);
-    assert_says(&shell(&scratch, "$0 diff old.yaml new.yaml --output short"), 1, "32 MiB of text");
+    assert_says(
+        &shell(&scratch, "$0 diff old.yaml new.yaml --output short"),
+        1,
+        "32 MiB of text",
+    );
 }

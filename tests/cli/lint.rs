@@ -21,9 +21,19 @@ fn help_names_the_marker_for_a_generated_crd() {
             "metadata:\n",
             "metadata:\n  annotations:\n    controller-gen.kubebuilder.io/version: v0.18.0\n",
         )
-        .replace("type: array", "type: array\n                uniqueItems: true");
-    let report = Scratch::new(&[("a.yaml", &generated)]).run("lint a.yaml -o json").json();
-    assert!(report["diagnostics"][0]["help"].as_str().unwrap().contains("`// +listType=set`"));
+        .replace(
+            "type: array",
+            "type: array\n                uniqueItems: true",
+        );
+    let report = Scratch::new(&[("a.yaml", &generated)])
+        .run("lint a.yaml -o json")
+        .json();
+    assert!(
+        report["diagnostics"][0]["help"]
+            .as_str()
+            .unwrap()
+            .contains("`// +listType=set`")
+    );
 }
 
 #[test]
@@ -32,13 +42,31 @@ fn a_repository_root_gives_no_false_error() {
         ("config/crd/bases/widgets.yaml", CRD),
         ("config/crd/patches/conversion.yaml", PATCH),
         ("config/crd/listed.yaml", BROKEN_CRD),
-        ("config/crd/kustomization.yaml", "patches:\n- path: listed.yaml\n"),
-        ("config/manager.yaml", "apiVersion: apps/v1\nkind: Deployment\n"),
+        (
+            "config/crd/kustomization.yaml",
+            "patches:\n- path: listed.yaml\n",
+        ),
+        (
+            "config/manager.yaml",
+            "apiVersion: apps/v1\nkind: Deployment\n",
+        ),
         ("chart/Chart.yaml", "name: widget\n"),
-        ("chart/templates/quoted.yaml", &CRD.replace("group: example.com", "group: '{{ .Values.group }}'")),
-        ("chart/templates/guarded.yaml", &format!("{{{{- if .Values.crds }}}}\n{CRD}{{{{- end }}}}\n")),
-        ("chart/templates/service.yaml", "apiVersion: v1\nkind: Service\n{{ include \"x\" . }}\n"),
-        ("hack/header.yaml", &format!("{{{{- if .Values.crds }}}}\n{CRD}")),
+        (
+            "chart/templates/quoted.yaml",
+            &CRD.replace("group: example.com", "group: '{{ .Values.group }}'"),
+        ),
+        (
+            "chart/templates/guarded.yaml",
+            &format!("{{{{- if .Values.crds }}}}\n{CRD}{{{{- end }}}}\n"),
+        ),
+        (
+            "chart/templates/service.yaml",
+            "apiVersion: v1\nkind: Service\n{{ include \"x\" . }}\n",
+        ),
+        (
+            "hack/header.yaml",
+            &format!("{{{{- if .Values.crds }}}}\n{CRD}"),
+        ),
         ("docs/notes.yaml", "apiVersion: [\n"),
         (".cache/a.yaml", BROKEN_CRD),
         ("vendor/a.yaml", BROKEN_CRD),
@@ -52,42 +80,76 @@ fn a_repository_root_gives_no_false_error() {
 fn versions_that_repeat_a_schema_are_each_checked() {
     let twice = |text: &str, from: &str, to: &str| {
         let version = &text[text.find("  - name: v1").unwrap()..];
-        let second = version.replace("v1", "v2").replace("storage: true", "storage: false");
-        Scratch::new(&[("a.yaml", &(text.replace(from, to) + &second))]).run("lint . -o json").findings()
+        let second = version
+            .replace("v1", "v2")
+            .replace("storage: true", "storage: false");
+        Scratch::new(&[("a.yaml", &(text.replace(from, to) + &second))])
+            .run("lint . -o json")
+            .findings()
     };
     assert_eq!(twice(BROKEN_CRD, "", "").len(), 4);
     // Only the second version has the status subresource, which rules this keyword out.
-    let counted =
-        CRD.replace("      openAPIV3Schema:\n", "      openAPIV3Schema:\n        minProperties: 1\n");
-    assert_eq!(twice(&counted, "status: {}", "{}"), ["error root-with-status a.yaml:50"]);
+    let counted = CRD.replace(
+        "      openAPIV3Schema:\n",
+        "      openAPIV3Schema:\n        minProperties: 1\n",
+    );
+    assert_eq!(
+        twice(&counted, "status: {}", "{}"),
+        ["error root-with-status a.yaml:50"]
+    );
 }
 
 #[test]
 fn a_named_file_is_checked_whole() {
     let scratch = Scratch::new(&[("patch.yaml", PATCH), ("notes.yaml", "a: [\n")]);
     assert_eq!(scratch.run("lint patch.yaml").status, 1);
-    assert_eq!(scratch.run("lint notes.yaml -o json").findings(), ["error syntax notes.yaml:1"]);
+    assert_eq!(
+        scratch.run("lint notes.yaml -o json").findings(),
+        ["error syntax notes.yaml:1"]
+    );
     assert_eq!(scratch.run("lint .").status, 2);
-    assert_eq!(scratch.run("lint --skip-unrelated patch.yaml notes.yaml").status, 0);
+    assert_eq!(
+        scratch
+            .run("lint --skip-unrelated patch.yaml notes.yaml")
+            .status,
+        0
+    );
 }
 
 #[test]
 fn outside_a_chart_braces_are_text() {
-    let scratch =
-        Scratch::new(&[("a.yaml", &CRD.replace("group: example.com", "group: '{{ .Values.group }}'"))]);
-    assert_eq!(scratch.run("lint . -o json").findings(), ["error crd-group a.yaml:6"]);
-    let unrendered =
-        Scratch::new(&[("Chart.yaml", ""), ("crds/a.yaml", &format!("{{{{- if .Values.crds }}}}\n{CRD}"))]);
-    assert_eq!(unrendered.run("lint . -o json").findings(), ["error syntax crds/a.yaml:1"]);
+    let scratch = Scratch::new(&[(
+        "a.yaml",
+        &CRD.replace("group: example.com", "group: '{{ .Values.group }}'"),
+    )]);
+    assert_eq!(
+        scratch.run("lint . -o json").findings(),
+        ["error crd-group a.yaml:6"]
+    );
+    let unrendered = Scratch::new(&[
+        ("Chart.yaml", ""),
+        ("crds/a.yaml", &format!("{{{{- if .Values.crds }}}}\n{CRD}")),
+    ]);
+    assert_eq!(
+        unrendered.run("lint . -o json").findings(),
+        ["error syntax crds/a.yaml:1"]
+    );
 }
 
 #[test]
 fn one_bad_file_hides_no_other() {
-    let scratch = Scratch::new(&[("a.yaml", &CRD.replace("  scope:", "\tscope:")), ("b.yaml", BROKEN_CRD)]);
+    let scratch = Scratch::new(&[
+        ("a.yaml", &CRD.replace("  scope:", "\tscope:")),
+        ("b.yaml", BROKEN_CRD),
+    ]);
     let run = scratch.run("lint . missing.yaml -o json");
     assert_eq!(
         run.findings(),
-        ["error syntax a.yaml:10", "error invalid-default b.yaml:32", "error array-needs-items b.yaml:33"]
+        [
+            "error syntax a.yaml:10",
+            "error invalid-default b.yaml:32",
+            "error array-needs-items b.yaml:33"
+        ]
     );
     assert_eq!(
         (run.status, run.json()["failures"][0]["message"].clone()),
@@ -104,25 +166,48 @@ fn bad_input_gets_one_message_and_the_right_status() {
     ]);
     scratch.write("binary.yaml", b"\x7fELF\0\0");
     scratch.write("latin1.yaml", b"a: 1\nb: caf\xe9\n");
-    let names = ["missing.yaml", "empty.yaml", "pod.yaml", "none", "binary.yaml", "latin1.yaml"];
-    assert_snapshot!(names.map(|name| scratch.run(&format!("lint {name}")).transcript()).join("\n\n"));
+    let names = [
+        "missing.yaml",
+        "empty.yaml",
+        "pod.yaml",
+        "none",
+        "binary.yaml",
+        "latin1.yaml",
+    ];
+    assert_snapshot!(
+        names
+            .map(|name| scratch.run(&format!("lint {name}")).transcript())
+            .join("\n\n")
+    );
 }
 
 #[test]
 fn a_usage_error_still_gives_one_json_document() {
     let run = Scratch::new(&[]).run("lint . --output json --kube-version latest");
-    assert_eq!((run.status, run.json()["passed"].clone()), (2, json!(false)));
+    assert_eq!(
+        (run.status, run.json()["passed"].clone()),
+        (2, json!(false))
+    );
 }
 
 #[test]
 fn reads_lists_and_several_documents_from_standard_input() {
     let item = BROKEN_CRD.replace('\n', "\n  ");
     let text = format!("{CRD}---\napiVersion: v1\nkind: List\nitems:\n- {item}");
-    let report =
-        Run::of(Scratch::new(&[]).command().args(["lint", "-", "-o", "json"]).write_stdin(text)).json();
+    let report = Run::of(
+        Scratch::new(&[])
+            .command()
+            .args(["lint", "-", "-o", "json"])
+            .write_stdin(text),
+    )
+    .json();
     let found = &report["diagnostics"][1];
     assert_eq!(
-        (&found["file"], &found["document"], &report["summary"]["crds"]),
+        (
+            &found["file"],
+            &found["document"],
+            &report["summary"]["crds"]
+        ),
         (&json!("<stdin>"), &json!(1), &json!(2))
     );
     assert_eq!(
@@ -134,7 +219,10 @@ fn reads_lists_and_several_documents_from_standard_input() {
 #[test]
 fn files_as_people_save_them_give_the_same_findings() {
     let utf16 = |encode: fn(u16) -> [u8; 2]| {
-        format!("\u{feff}{BROKEN_CRD}").encode_utf16().flat_map(encode).collect::<Vec<_>>()
+        format!("\u{feff}{BROKEN_CRD}")
+            .encode_utf16()
+            .flat_map(encode)
+            .collect::<Vec<_>>()
     };
     let scratch = Scratch::new(&[]);
     for bytes in [
@@ -148,7 +236,10 @@ fn files_as_people_save_them_give_the_same_findings() {
         scratch.write("a.YML", bytes);
         assert_eq!(
             scratch.run("lint . -o json").findings(),
-            ["error invalid-default a.YML:32", "error array-needs-items a.YML:33"]
+            [
+                "error invalid-default a.YML:32",
+                "error array-needs-items a.YML:33"
+            ]
         );
     }
 }
@@ -158,13 +249,21 @@ fn every_integer_is_a_good_bound() {
     for bound in ["1", "1.0", "-9223372036854775808"] {
         let scratch = Scratch::new(&[(
             "a.yaml",
-            &CRD.replace("int32", "int64").replace("minimum: 1", &format!("minimum: {bound}")),
+            &CRD.replace("int32", "int64")
+                .replace("minimum: 1", &format!("minimum: {bound}")),
         )]);
         assert_eq!(scratch.run("lint --strict a.yaml").status, 0, "{bound}");
     }
-    let scratch = Scratch::new(&[("a.yaml", &CRD.replace("default: 1", "maximum: 18446744073709551615"))]);
+    let scratch = Scratch::new(&[(
+        "a.yaml",
+        &CRD.replace("default: 1", "maximum: 18446744073709551615"),
+    )]);
     let run = scratch.run("lint a.yaml");
-    assert!(run.status == 0 && run.stdout.contains("`maximum: 18446744073709551615`"), "{}", run.stdout);
+    assert!(
+        run.status == 0 && run.stdout.contains("`maximum: 18446744073709551615`"),
+        "{}",
+        run.stdout
+    );
     assert_eq!(scratch.run("lint --strict a.yaml").status, 1);
 }
 
@@ -172,7 +271,10 @@ fn every_integer_is_a_good_bound() {
 fn v1beta1_is_an_error_only_for_a_chosen_newer_version() {
     let beta = "apiVersion: apiextensions.k8s.io/v1beta1\nkind: CustomResourceDefinition\nmetadata: {name: widgets.example.com}\nspec: {group: example.com, version: v1, names: {kind: Widget, plural: widgets}}\n";
     let scratch = Scratch::new(&[("a.yaml", beta)]);
-    assert_eq!(scratch.run("lint . -o json").findings(), ["warning v1beta1-removed a.yaml:1"]);
+    assert_eq!(
+        scratch.run("lint . -o json").findings(),
+        ["warning v1beta1-removed a.yaml:1"]
+    );
     assert_eq!(
         scratch.run("lint . -o json --kube-version 1.22").findings(),
         ["error v1beta1-removed a.yaml:1"]
@@ -187,7 +289,9 @@ fn a_range_says_which_versions_a_finding_holds_on() {
         "    selectableFields:\n    - jsonPath: .spec.image\n    subresources:",
     );
     assert_snapshot!(
-        Scratch::new(&[("a.yaml", &selectable)]).run("lint . --kube-version 1.28..1.34").transcript()
+        Scratch::new(&[("a.yaml", &selectable)])
+            .run("lint . --kube-version 1.28..1.34")
+            .transcript()
     );
 }
 
@@ -213,16 +317,36 @@ fn a_crd_past_the_servers_size_is_rejected() {
 fn colour_is_for_terminals_and_users_text_stays_text() {
     let scratch = Scratch::new(&[(
         "a.yaml",
-        &CRD.replace("scope: Namespaced", "scope: \"\\e[2J\\n::error\" # \u{202e}"),
+        &CRD.replace(
+            "scope: Namespaced",
+            "scope: \"\\e[2J\\n::error\" # \u{202e}",
+        ),
     )]);
     let plain = scratch.run("lint .").stdout;
-    assert!(plain.contains(r"\u{1b}[2J\n::error") && !plain.contains(['\x1b', '\u{202e}']), "{plain}");
-    let forced = || scratch.command().args(["lint", "."]).env("CLICOLOR_FORCE", "1").output().unwrap().stdout;
+    assert!(
+        plain.contains(r"\u{1b}[2J\n::error") && !plain.contains(['\x1b', '\u{202e}']),
+        "{plain}"
+    );
+    let forced = || {
+        scratch
+            .command()
+            .args(["lint", "."])
+            .env("CLICOLOR_FORCE", "1")
+            .output()
+            .unwrap()
+            .stdout
+    };
     assert!(forced().contains(&0x1b));
     assert!(
-        !Run::of(scratch.command().args(["lint", "."]).env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1"))
-            .stdout
-            .contains('\x1b')
+        !Run::of(
+            scratch
+                .command()
+                .args(["lint", "."])
+                .env("CLICOLOR_FORCE", "1")
+                .env("NO_COLOR", "1")
+        )
+        .stdout
+        .contains('\x1b')
     );
 }
 

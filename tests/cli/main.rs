@@ -1,5 +1,10 @@
 //! Runs the binary as users do. One test program, so that there is one link.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing
+)]
 
 mod apply;
 mod baseline;

@@ -31,18 +31,46 @@ fn an_input_is_not_overwritten() {
     ] {
         let before = scratch.read(input);
         let run = scratch.run(&format!("{command} --output json --output-file {input}"));
-        assert!(run.status == 2 && run.stderr.contains("would overwrite the input"), "{}", run.transcript());
+        assert!(
+            run.status == 2 && run.stderr.contains("would overwrite the input"),
+            "{}",
+            run.transcript()
+        );
         assert_eq!(run.json()["passed"], false);
         assert_eq!(scratch.read(input), before);
     }
-    assert_eq!(scratch.run("lint apps --write-baseline new.json --output-file new.json").status, 2);
+    assert_eq!(
+        scratch
+            .run("lint apps --write-baseline new.json --output-file new.json")
+            .status,
+        2
+    );
 }
 
 #[test]
 fn the_last_report_is_overwritten_though_it_lies_among_the_inputs() {
-    let scratch = Scratch::new(&[("crd.yaml", VOLUME_CRD), ("a.yaml", &volume("name: a", "size: 9"))]);
-    for format in ["json", "sarif", "gitlab", "json-alpha1", "junit", "github", "short", "text", "json"] {
-        let run = scratch.run(&format!("lint . --output {format} --output-file report.json"));
-        assert!(run.stdout.contains("failed with 1 error:"), "{format}: {}", run.transcript());
+    let scratch = Scratch::new(&[
+        ("crd.yaml", VOLUME_CRD),
+        ("a.yaml", &volume("name: a", "size: 9")),
+    ]);
+    for format in [
+        "json",
+        "sarif",
+        "gitlab",
+        "json-alpha1",
+        "junit",
+        "github",
+        "short",
+        "text",
+        "json",
+    ] {
+        let run = scratch.run(&format!(
+            "lint . --output {format} --output-file report.json"
+        ));
+        assert!(
+            run.stdout.contains("failed with 1 error:"),
+            "{format}: {}",
+            run.transcript()
+        );
     }
 }

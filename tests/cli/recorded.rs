@@ -14,7 +14,11 @@ fn assert_agrees(case: &Value) {
     for (name, text) in case["files"].as_object().unwrap() {
         scratch.write(name, text.as_str().unwrap());
     }
-    let arguments = case["args"].as_array().unwrap().iter().map(|argument| argument.as_str().unwrap());
+    let arguments = case["args"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|argument| argument.as_str().unwrap());
     let run = Run::of(scratch.command().args(arguments).args(["--output", "json"]));
     let context = format!("{}: {}", case["id"], run.transcript());
     match case["valid"].as_bool() {
@@ -24,7 +28,12 @@ fn assert_agrees(case: &Value) {
     if let Some(files) = case["finds_in"].as_array() {
         let report = run.json();
         let diagnostics = report["diagnostics"].as_array().unwrap();
-        assert!(diagnostics.iter().any(|found| files.contains(&found["file"])), "{context}");
+        assert!(
+            diagnostics
+                .iter()
+                .any(|found| files.contains(&found["file"])),
+            "{context}"
+        );
     }
 }
 

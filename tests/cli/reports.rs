@@ -5,7 +5,9 @@ use serde_json::Value;
 
 use crate::support::{BROKEN_CRD, CRD, Run, Scratch};
 
-const FORMATS: [&str; 7] = ["text", "json", "sarif", "github", "gitlab", "junit", "short"];
+const FORMATS: [&str; 7] = [
+    "text", "json", "sarif", "github", "gitlab", "junit", "short",
+];
 
 #[test]
 fn each_format_shows_the_same_findings() {
@@ -14,8 +16,13 @@ fn each_format_shows_the_same_findings() {
         &BROKEN_CRD.replace("type: boolean", "{type: string, format: url}"),
     )]);
     for format in ["sarif", "github", "gitlab", "junit", "short"] {
-        let transcript = scratch.run(&format!("lint crds --output {format}")).transcript();
-        assert_snapshot!(format, transcript.replace(env!("CARGO_PKG_VERSION"), "VERSION"));
+        let transcript = scratch
+            .run(&format!("lint crds --output {format}"))
+            .transcript();
+        assert_snapshot!(
+            format,
+            transcript.replace(env!("CARGO_PKG_VERSION"), "VERSION")
+        );
     }
 }
 
@@ -25,11 +32,17 @@ fn the_exit_status_is_the_same_in_every_format() {
     for format in FORMATS {
         let runs = ["good.yaml", "bad.yaml", "missing.yaml", "--nonsense"]
             .map(|path| scratch.run(&format!("lint {path} --output {format}")));
-        assert_eq!(runs.each_ref().map(|run| run.status), [0, 1, 2, 2], "{format}");
+        assert_eq!(
+            runs.each_ref().map(|run| run.status),
+            [0, 1, 2, 2],
+            "{format}"
+        );
         if ["json", "sarif", "gitlab"].contains(&format) {
             assert!(
-                runs[2..].iter().all(|run| run.json().to_string().contains("missing.yaml")
-                    || run.stdout.contains("--nonsense"))
+                runs[2..]
+                    .iter()
+                    .all(|run| run.json().to_string().contains("missing.yaml")
+                        || run.stdout.contains("--nonsense"))
             );
         }
     }
@@ -38,11 +51,21 @@ fn the_exit_status_is_the_same_in_every_format() {
 #[test]
 fn fingerprints_outlast_moved_lines() {
     let fingerprints = |text: &str| -> Vec<Value> {
-        let report = Scratch::new(&[("a.yaml", text)]).run("lint . -o gitlab").json();
-        report.as_array().unwrap().iter().map(|entry| entry["fingerprint"].clone()).collect()
+        let report = Scratch::new(&[("a.yaml", text)])
+            .run("lint . -o gitlab")
+            .json();
+        report
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| entry["fingerprint"].clone())
+            .collect()
     };
     let before = fingerprints(BROKEN_CRD);
-    assert_eq!(before, fingerprints(&format!("# A new line.\n{BROKEN_CRD}")));
+    assert_eq!(
+        before,
+        fingerprints(&format!("# A new line.\n{BROKEN_CRD}"))
+    );
     assert_ne!(before[0], before[1]);
 }
 
@@ -50,12 +73,20 @@ fn fingerprints_outlast_moved_lines() {
 fn a_file_gets_the_format_while_the_terminal_keeps_the_text() {
     let scratch = Scratch::new(&[("a.yaml", BROKEN_CRD)]);
     let run = scratch.run("lint a.yaml -o sarif --output-file out/report.sarif");
-    assert_eq!((run.status, run.stdout), (1, scratch.run("lint a.yaml").stdout));
+    assert_eq!(
+        (run.status, run.stdout),
+        (1, scratch.run("lint a.yaml").stdout)
+    );
     assert_eq!(
         std::fs::read_to_string(scratch.path().join("out/report.sarif")).unwrap(),
         scratch.run("lint a.yaml -o sarif").stdout
     );
-    assert_eq!(scratch.run("lint a.yaml --output-file a.yaml/report").status, 2);
+    assert_eq!(
+        scratch
+            .run("lint a.yaml --output-file a.yaml/report")
+            .status,
+        2
+    );
 }
 
 #[test]
@@ -67,22 +98,41 @@ fn paths_are_relative_to_the_working_folder() {
             .args(["lint", "-o", "short"])
             .arg(scratch.path().canonicalize().unwrap().join("crds")),
     );
-    assert!(run.stdout.starts_with("crds/a.yaml:32:26: error[invalid-default]"), "{}", run.stdout);
+    assert!(
+        run.stdout
+            .starts_with("crds/a.yaml:32:26: error[invalid-default]"),
+        "{}",
+        run.stdout
+    );
 }
 
 #[test]
 fn users_text_injects_nothing() {
     let scope = r#"scope: "a\n::error::b\r\e[2J##[group]</failure><c>]]>\0[d](e)""#;
-    let scratch = Scratch::new(&[("::warning ,%.yaml", &CRD.replace("scope: Namespaced", scope))]);
+    let scratch = Scratch::new(&[(
+        "::warning ,%.yaml",
+        &CRD.replace("scope: Namespaced", scope),
+    )]);
     for format in FORMATS {
         let output = scratch.run(&format!("lint . -o {format}")).stdout;
-        let commands = output.lines().filter(|line| line.trim_start().starts_with("::")).count();
+        let commands = output
+            .lines()
+            .filter(|line| line.trim_start().starts_with("::"))
+            .count();
         assert_eq!(commands, usize::from(format == "github"), "{output}");
         assert!(!output.contains(['\x1b', '\r', '\0']), "{output}");
-        assert!(!["text", "github", "short"].contains(&format) || !output.contains("##["), "{output}");
+        assert!(
+            !["text", "github", "short"].contains(&format) || !output.contains("##["),
+            "{output}"
+        );
     }
     assert!(!scratch.run("lint . -o junit").stdout.contains("<c>"));
-    assert!(scratch.run("lint . -o github").stdout.contains("file=%3A%3Awarning %2C%25.yaml,line=10"));
+    assert!(
+        scratch
+            .run("lint . -o github")
+            .stdout
+            .contains("file=%3A%3Awarning %2C%25.yaml,line=10")
+    );
 }
 
 #[test]
@@ -93,21 +143,35 @@ fn json_escapes_what_a_log_would_obey_and_keeps_the_text() {
     for format in ["json", "sarif", "gitlab", "json-alpha1", "junit"] {
         let run = scratch.run(&format!("lint . -o {format}"));
         let raw = ["##[", "##vso[", "\u{7f}", "\u{9b}", "\u{202e}", "\u{ffff}"];
-        assert!(run.stdout.contains('é') && !raw.iter().any(|it| run.stdout.contains(it)), "{}", run.stdout);
+        assert!(
+            run.stdout.contains('é') && !raw.iter().any(|it| run.stdout.contains(it)),
+            "{}",
+            run.stdout
+        );
         // Those two formats have messages for people, in which such characters are spelled out.
-        assert!(["sarif", "junit"].contains(&format) || run.json().to_string().contains(TEXT), "{format}");
+        assert!(
+            ["sarif", "junit"].contains(&format) || run.json().to_string().contains(TEXT),
+            "{format}"
+        );
     }
 }
 
 #[test]
 fn no_line_of_junit_is_a_workflow_command() {
     let with_field = |most: u8| {
-        let field = format!(r#"              "a\n::error::b\nc": {{type: integer, maximum: {most}}}"#);
-        CRD.replace("              replicas:\n", &format!("{field}\n              replicas:\n"))
+        let field =
+            format!(r#"              "a\n::error::b\nc": {{type: integer, maximum: {most}}}"#);
+        CRD.replace(
+            "              replicas:\n",
+            &format!("{field}\n              replicas:\n"),
+        )
     };
     let scratch = Scratch::new(&[("old.yaml", &with_field(9)), ("new.yaml", &with_field(5))]);
     let xml = scratch.run("diff old.yaml new.yaml -o junit").stdout;
-    assert!(xml.contains("\n&#58;:error::b") && !xml.contains("\n::"), "{xml}");
+    assert!(
+        xml.contains("\n&#58;:error::b") && !xml.contains("\n::"),
+        "{xml}"
+    );
 }
 
 #[test]
@@ -124,9 +188,15 @@ fn junit_cases_have_distinct_names() {
             .map(|rest| rest.split('"').next().unwrap().to_owned())
             .collect()
     };
-    let tests = names(&[("crd.yaml", CRD), ("suite.yaml", &suite)], "test . -o junit");
+    let tests = names(
+        &[("crd.yaml", CRD), ("suite.yaml", &suite)],
+        "test . -o junit",
+    );
     assert_eq!(tests, ["a", "a (2)", "a (3)", "a (4)", "the check ran"]);
-    let findings = names(&[("crd.yaml", &two_missing), ("a.yaml", empty)], "lint . -o junit");
+    let findings = names(
+        &[("crd.yaml", &two_missing), ("a.yaml", empty)],
+        "lint . -o junit",
+    );
     assert_eq!(findings[1], format!("{} (2)", findings[0]));
 }
 
@@ -135,7 +205,10 @@ fn a_sarif_result_about_a_whole_file_has_a_region() {
     let scratch = Scratch::new(&[]);
     scratch.copy("bundle/manifests", "bundle/manifests");
     let report = scratch.run("bundle validate bundle -o sarif").json();
-    assert_eq!(report["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startLine"], 1);
+    assert_eq!(
+        report["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startLine"],
+        1
+    );
 }
 
 #[test]
@@ -145,8 +218,17 @@ fn a_warning_that_repeats_is_folded() {
         .collect();
     let scratch = Scratch::new(&[("a.yaml", &format!("{BROKEN_CRD}{fields}"))]);
     let text = scratch.run("lint .").stdout;
-    assert_eq!((text.matches("warning[ignored-format]").count(), text.matches("error[").count()), (3, 2));
-    assert!(text.contains("6 more warnings of `ignored-format`"), "{text}");
+    assert_eq!(
+        (
+            text.matches("warning[ignored-format]").count(),
+            text.matches("error[").count()
+        ),
+        (3, 2)
+    );
+    assert!(
+        text.contains("6 more warnings of `ignored-format`"),
+        "{text}"
+    );
     assert_eq!(scratch.run("lint . -o short").stdout.lines().count(), 11);
 }
 
@@ -154,7 +236,18 @@ fn a_warning_that_repeats_is_folded() {
 fn writes_completions_and_a_man_page() {
     let scratch = Scratch::new(&[]);
     for shell in ["bash", "zsh", "fish", "powershell"] {
-        assert!(scratch.run(&format!("completions {shell}")).stdout.contains("kube-version"), "{shell}");
+        assert!(
+            scratch
+                .run(&format!("completions {shell}"))
+                .stdout
+                .contains("kube-version"),
+            "{shell}"
+        );
     }
-    assert!(scratch.run("man").stdout.contains(".SH \"CRDVET BUNDLE VALIDATE\""));
+    assert!(
+        scratch
+            .run("man")
+            .stdout
+            .contains(".SH \"CRDVET BUNDLE VALIDATE\"")
+    );
 }

@@ -14,8 +14,10 @@ fn widget(spec: &str) -> String {
 
 #[test]
 fn shows_the_resources_line_and_the_schemas() {
-    let scratch =
-        Scratch::new(&[("crd.yaml", CRD), ("widget.yaml", &widget("imgae: a\nreplicas: 0\ntags: [1.0]"))]);
+    let scratch = Scratch::new(&[
+        ("crd.yaml", CRD),
+        ("widget.yaml", &widget("imgae: a\nreplicas: 0\ntags: [1.0]")),
+    ]);
     assert_snapshot!(scratch.run("lint .").transcript());
 }
 
@@ -30,7 +32,11 @@ fn references_are_not_checked_and_win_over_nearer_copies() {
     assert_eq!(scratch.run("lint own").status, 0);
     let run = scratch.run("lint own --crds other -o json");
     assert_eq!(run.findings(), ["error resource-value own/a.yaml:7"]);
-    assert!(run.stderr.contains("`other/crd.yaml` was used"), "{}", run.stderr);
+    assert!(
+        run.stderr.contains("`other/crd.yaml` was used"),
+        "{}",
+        run.stderr
+    );
 }
 
 #[test]
@@ -67,14 +73,22 @@ fn a_bundle_serves_as_a_reference() {
 
 #[test]
 fn a_resource_with_no_crd_is_skipped_unless_its_group_is_required() {
-    let scratch =
-        Scratch::new(&[("crd.yaml", CRD), ("a.yaml", &widget("image: a").replace("Widget", "Widgit"))]);
-    assert_eq!(scratch.run("lint . -o json").json()["summary"]["skipped"], json!({"withoutCrd": 1}));
+    let scratch = Scratch::new(&[
+        ("crd.yaml", CRD),
+        ("a.yaml", &widget("image: a").replace("Widget", "Widgit")),
+    ]);
+    assert_eq!(
+        scratch.run("lint . -o json").json()["summary"]["skipped"],
+        json!({"withoutCrd": 1})
+    );
     assert_eq!(scratch.run("lint a.yaml").status, 2);
     assert_eq!(scratch.run("lint . --require-crds *.org").status, 0);
     let run = scratch.run("lint . --require-crds example.* -o json");
     assert_eq!(run.findings(), ["error crd-not-found a.yaml:2"]);
-    assert_eq!(run.json()["diagnostics"][0]["help"], "did you mean `Widget`?");
+    assert_eq!(
+        run.json()["diagnostics"][0]["help"],
+        "did you mean `Widget`?"
+    );
 }
 
 #[test]
@@ -82,12 +96,18 @@ fn walked_patches_fixtures_and_placeholders_give_no_error() {
     let partial = widget("replicas: 2");
     let scratch = Scratch::new(&[
         ("crd.yaml", CRD),
-        ("overlay/kustomization.yaml", "patchesStrategicMerge: [patch.yaml]\n"),
+        (
+            "overlay/kustomization.yaml",
+            "patchesStrategicMerge: [patch.yaml]\n",
+        ),
         ("overlay/patch.yaml", &partial),
         ("test/e2e/bad.yaml", &partial),
         ("test/e2e/suite_test.go", ""),
         ("tool.yaml", "apiVersion: example.com/v1\nkind: Widget\n"),
-        ("cluster-template.yaml", &widget("image: a\nreplicas: ${REPLICAS}")),
+        (
+            "cluster-template.yaml",
+            &widget("image: a\nreplicas: ${REPLICAS}"),
+        ),
     ]);
     let report = scratch.run("lint . -o json").json();
     assert_eq!(
@@ -96,7 +116,9 @@ fn walked_patches_fixtures_and_placeholders_give_no_error() {
     );
     assert_eq!(report["diagnostics"], json!([]));
     assert_eq!(
-        scratch.run("lint crd.yaml test/e2e/bad.yaml -o json").findings(),
+        scratch
+            .run("lint crd.yaml test/e2e/bad.yaml -o json")
+            .findings(),
         ["error resource-missing-field test/e2e/bad.yaml:5"]
     );
 }
@@ -109,7 +131,10 @@ fn a_broken_crd_is_one_mistake() {
     ]);
     let run = scratch.run("lint . -o json");
     assert_eq!(run.findings(), ["error unknown-field crd.yaml:31"]);
-    assert_eq!(run.json()["summary"]["skipped"], json!({"withBrokenCrd": 1}));
+    assert_eq!(
+        run.json()["summary"]["skipped"],
+        json!({"withBrokenCrd": 1})
+    );
 }
 
 #[test]
@@ -120,24 +145,35 @@ fn integers_compare_exactly() {
         ("a.yaml", &widget("image: a\nreplicas: 9007199254740993")),
         ("b.yaml", &widget("image: a\nreplicas: 9007199254740992")),
     ]);
-    assert_eq!(scratch.run("lint . -o json").findings(), ["error resource-value b.yaml:7"]);
+    assert_eq!(
+        scratch.run("lint . -o json").findings(),
+        ["error resource-value b.yaml:7"]
+    );
 }
 
 #[test]
 fn says_why_nothing_meets_the_given_crds() {
-    for (kind, words) in
-        [("kind: widget", "defines `widget` in `example.com`"), ("", "needs `apiVersion` and `kind`")]
-    {
+    for (kind, words) in [
+        ("kind: widget", "defines `widget` in `example.com`"),
+        ("", "needs `apiVersion` and `kind`"),
+    ] {
         let resource = format!("apiVersion: example.com/v1\n{kind}");
-        let run =
-            Scratch::new(&[("crd.yaml", CRD), ("a.yaml", &resource)]).run("lint a.yaml --crds crd.yaml");
-        assert!(run.status == 2 && run.stderr.contains(words), "{}", run.transcript());
+        let run = Scratch::new(&[("crd.yaml", CRD), ("a.yaml", &resource)])
+            .run("lint a.yaml --crds crd.yaml");
+        assert!(
+            run.status == 2 && run.stderr.contains(words),
+            "{}",
+            run.transcript()
+        );
     }
 }
 
 #[test]
 fn built_in_kinds_alone_leave_nothing_to_check() {
-    let scratch = Scratch::new(&[("crd.yaml", CRD), ("a.yaml", "apiVersion: v1\nkind: Namespace\n")]);
+    let scratch = Scratch::new(&[
+        ("crd.yaml", CRD),
+        ("a.yaml", "apiVersion: v1\nkind: Namespace\n"),
+    ]);
     let run = scratch.run("lint a.yaml --crds crd.yaml");
     assert_eq!(
         (run.status, run.stderr.trim()),
@@ -151,23 +187,41 @@ fn built_in_kinds_alone_leave_nothing_to_check() {
 #[test]
 fn an_update_shows_the_old_value_and_a_create_counts_the_rules_that_need_one() {
     let volume = |size| {
-        format!("apiVersion: example.com/v1\nkind: Volume\nmetadata:\n  name: a\nspec:\n  size: {size}\n")
+        format!(
+            "apiVersion: example.com/v1\nkind: Volume\nmetadata:\n  name: a\nspec:\n  size: {size}\n"
+        )
     };
     let crd = include_str!("../../testdata/suites/volumes.crd.yaml");
-    let scratch = Scratch::new(&[("crd.yaml", crd), ("old.yaml", &volume(2)), ("new.yaml", &volume(1))]);
-    let runs = ["lint new.yaml --crds crd.yaml --old old.yaml", "lint new.yaml --crds crd.yaml"];
-    insta::assert_snapshot!(runs.map(|arguments| scratch.run(arguments).transcript()).join("\n"));
+    let scratch = Scratch::new(&[
+        ("crd.yaml", crd),
+        ("old.yaml", &volume(2)),
+        ("new.yaml", &volume(1)),
+    ]);
+    let runs = [
+        "lint new.yaml --crds crd.yaml --old old.yaml",
+        "lint new.yaml --crds crd.yaml",
+    ];
+    insta::assert_snapshot!(
+        runs.map(|arguments| scratch.run(arguments).transcript())
+            .join("\n")
+    );
 }
 
 #[test]
 fn labels_that_an_embedded_metadata_loses_name_the_option_of_controller_gen() {
-    let crd = include_str!("../../testdata/suites/volumes.crd.yaml")
-        .replace("              limit:\n", "              metadata: {type: object}\n              limit:\n");
+    let crd = include_str!("../../testdata/suites/volumes.crd.yaml").replace(
+        "              limit:\n",
+        "              metadata: {type: object}\n              limit:\n",
+    );
     let volume = "{apiVersion: example.com/v1, kind: Volume, metadata: {name: a}, spec: {size: 1, metadata: {labels: {}, a: 1}}}";
     let report = Scratch::new(&[("crd.yaml", &crd), ("a.yaml", volume)])
         .run("lint a.yaml --crds crd.yaml -o json")
         .json();
-    let names_it = [0, 1]
-        .map(|at| report["diagnostics"][at]["help"].as_str().unwrap().contains("generateEmbeddedObjectMeta"));
+    let names_it = [0, 1].map(|at| {
+        report["diagnostics"][at]["help"]
+            .as_str()
+            .unwrap()
+            .contains("generateEmbeddedObjectMeta")
+    });
     assert_eq!(names_it, [true, false]);
 }

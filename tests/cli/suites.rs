@@ -16,7 +16,9 @@ fn project() -> Scratch {
 
 /// With a rule turned around, another default, and a misspelt key.
 fn failing_project() -> Scratch {
-    let crd = CRD.replace("self >= oldSelf", "self <= oldSelf").replace("default: standard", "default: fast");
+    let crd = CRD
+        .replace("self >= oldSelf", "self <= oldSelf")
+        .replace("default: standard", "default: fast");
     let suite = SUITE
         .replace("spec.size: Required", "spec.limit: Required")
         .replace("expectedStatusError", "expectStatusError");
@@ -33,11 +35,19 @@ fn the_stored_suite_passes_in_any_encoding() {
     );
     let windows = format!("\u{feff}{}", SUITE.replace('\n', "\r\n"));
     let utf16: Vec<_> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let as_json = serde_json::to_vec(&serde_yaml::from_str::<serde_json::Value>(SUITE).unwrap()).unwrap();
+    let as_json =
+        serde_json::to_vec(&serde_yaml::from_str::<serde_json::Value>(SUITE).unwrap()).unwrap();
     for bytes in [windows.into_bytes(), utf16, as_json] {
-        let run =
-            Run::of(scratch.command().args(["test", "-", "--crds", "volumes.crd.yaml"]).write_stdin(bytes));
-        assert_eq!(run.transcript(), "passed: ran 9 tests in 1 file\n--- exit 0");
+        let run = Run::of(
+            scratch
+                .command()
+                .args(["test", "-", "--crds", "volumes.crd.yaml"])
+                .write_stdin(bytes),
+        );
+        assert_eq!(
+            run.transcript(),
+            "passed: ran 9 tests in 1 file\n--- exit 0"
+        );
     }
 }
 
@@ -54,7 +64,11 @@ fn junit_has_a_case_for_each_test() {
 #[test]
 fn every_format_names_the_line_of_a_failing_test() {
     let scratch = failing_project();
-    let line = SUITE.lines().position(|line| line.contains("name: size can grow")).unwrap() + 1;
+    let line = SUITE
+        .lines()
+        .position(|line| line.contains("name: size can grow"))
+        .unwrap()
+        + 1;
     let report = scratch.run("test . --filter grow -o json").json();
     assert_eq!(
         report["tests"],
@@ -73,7 +87,11 @@ fn every_format_names_the_line_of_a_failing_test() {
         ("json-alpha1", format!("suite.yaml:{line}:")),
     ] {
         let run = scratch.run(&format!("test . --filter grow -o {format}"));
-        assert!(run.status == 1 && run.stdout.contains(&place), "{}", run.transcript());
+        assert!(
+            run.status == 1 && run.stdout.contains(&place),
+            "{}",
+            run.transcript()
+        );
     }
 }
 
@@ -81,12 +99,18 @@ fn every_format_names_the_line_of_a_failing_test() {
 fn coverage_lists_the_rules_that_never_failed() {
     let scratch = project();
     assert_snapshot!(
-        scratch.run("test volumes.suite.yaml --crds . --filter size --fail-under 75").transcript()
+        scratch
+            .run("test volumes.suite.yaml --crds . --filter size --fail-under 75")
+            .transcript()
     );
     let run = scratch.run("test . --filter size --fail-under 50 -o json");
     let coverage = &run.json()["coverage"];
     assert_eq!(
-        (run.status, &coverage["percent"], &coverage["untested"][0]["line"]),
+        (
+            run.status,
+            &coverage["percent"],
+            &coverage["untested"][0]["line"]
+        ),
         (0, &json!(50.0), &json!(39))
     );
 }
@@ -105,7 +129,8 @@ fn a_run_with_no_test_is_no_pass() {
         "test . --fail-under 101",
     ];
     assert_snapshot!(
-        runs.map(|arguments| format!("$ {arguments}\n{}\n", scratch.run(arguments).transcript())).concat()
+        runs.map(|arguments| format!("$ {arguments}\n{}\n", scratch.run(arguments).transcript()))
+            .concat()
     );
 }
 
@@ -118,7 +143,12 @@ fn lint_finds_nothing_in_a_suite() {
         "lint volumes.suite.yaml in-place.yaml volumes.crd.yaml --builtin --require-crds *",
     ] {
         let run = scratch.run(&format!("{arguments} -o json"));
-        let is_in_suite = |finding: &&String| finding.contains("suite.yaml") || finding.contains("in-place");
-        assert_eq!((run.status, run.findings().iter().find(is_in_suite)), (0, None), "{arguments}");
+        let is_in_suite =
+            |finding: &&String| finding.contains("suite.yaml") || finding.contains("in-place");
+        assert_eq!(
+            (run.status, run.findings().iter().find(is_in_suite)),
+            (0, None),
+            "{arguments}"
+        );
     }
 }

@@ -36,7 +36,9 @@ spec:
 
 /// A document of five lines, with the `spec` on the last.
 pub fn volume(metadata: &str, spec: &str) -> String {
-    format!("---\napiVersion: example.com/v1\nkind: Volume\nmetadata: {{{metadata}}}\nspec: {{{spec}}}\n")
+    format!(
+        "---\napiVersion: example.com/v1\nkind: Volume\nmetadata: {{{metadata}}}\nspec: {{{spec}}}\n"
+    )
 }
 
 pub struct Scratch(tempfile::TempDir);
@@ -50,7 +52,9 @@ pub struct Run {
 impl Scratch {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let scratch = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| scratch.write(name, text));
+        files
+            .iter()
+            .for_each(|(name, text)| scratch.write(name, text));
         scratch
     }
 
@@ -73,7 +77,10 @@ impl Scratch {
             .filter(|entry| entry.file_type().is_file())
         {
             let below = entry.path().strip_prefix(&from).unwrap();
-            self.write(&format!("{to}/{}", below.display()), fs::read(entry.path()).unwrap());
+            self.write(
+                &format!("{to}/{}", below.display()),
+                fs::read(entry.path()).unwrap(),
+            );
         }
     }
 
@@ -104,7 +111,9 @@ impl Scratch {
 }
 
 pub fn testdata(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("testdata")
+        .join(name)
 }
 
 impl Run {
@@ -119,7 +128,8 @@ impl Run {
     }
 
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {}", self.transcript()))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error} in {}", self.transcript()))
     }
 
     /// "severity rule file:line" for each diagnostic of a JSON report.
@@ -127,15 +137,29 @@ impl Run {
         let report = self.json();
         let brief = |found: &Value| {
             let text = |key: &str| found[key].as_str().unwrap_or_default();
-            format!("{} {} {}:{}", text("severity"), text("rule"), text("file"), found["line"])
+            format!(
+                "{} {} {}:{}",
+                text("severity"),
+                text("rule"),
+                text("file"),
+                found["line"]
+            )
         };
-        report["diagnostics"].as_array().unwrap().iter().map(brief).collect()
+        report["diagnostics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(brief)
+            .collect()
     }
 
     /// All that the user sees, for snapshots.
     pub fn transcript(&self) -> String {
-        let stderr =
-            if self.stderr.is_empty() { String::new() } else { format!("--- stderr\n{}", self.stderr) };
+        let stderr = if self.stderr.is_empty() {
+            String::new()
+        } else {
+            format!("--- stderr\n{}", self.stderr)
+        };
         format!("{}{stderr}--- exit {}", self.stdout, self.status)
     }
 }

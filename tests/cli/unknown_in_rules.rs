@@ -41,8 +41,17 @@ fn run(rule: &str, new: &Value, old: Option<&Value>) -> Rule {
         command += " --old old.json";
     }
     let run = scratch.run(&command);
-    let errors: Vec<_> = run.findings().into_iter().filter(|found| found.starts_with("error")).collect();
-    match (&errors[..], run.json()["summary"]["rulesReadingUnknownValues"].as_u64().unwrap()) {
+    let errors: Vec<_> = run
+        .findings()
+        .into_iter()
+        .filter(|found| found.starts_with("error"))
+        .collect();
+    match (
+        &errors[..],
+        run.json()["summary"]["rulesReadingUnknownValues"]
+            .as_u64()
+            .unwrap(),
+    ) {
         ([], 0) => Rule::Passes,
         ([], 1) => Rule::NotRun,
         ([error], 0) if error.starts_with("error resource-rule") => Rule::Fails,
@@ -70,14 +79,27 @@ fn a_rule_runs_unless_its_result_depends_on_a_variable() {
         ("self.labels == {'a': 'b'}", Rule::NotRun),
         ("size(self.pods) == 1", Rule::Fails),
         ("self.pods[0] == self.pods[1]", Rule::NotRun),
-        ("self.pods.all(a, self.pods.exists_one(b, a.name == b.name))", Rule::Fails),
-        ("self.pods.filter(pod, pod.name == 'a').size() == 1", Rule::Fails),
+        (
+            "self.pods.all(a, self.pods.exists_one(b, a.name == b.name))",
+            Rule::Fails,
+        ),
+        (
+            "self.pods.filter(pod, pod.name == 'a').size() == 1",
+            Rule::Fails,
+        ),
         ("self.pods.all(pod, pod.image == 'b')", Rule::NotRun),
         ("self.pods.all(pod, pod.image == 'c')", Rule::Fails),
     ] {
         assert_eq!(run(rule, &resource, None), expected, "{rule}");
     }
-    assert_eq!(run("'b' in self.labels", &app(&json!({"labels": {"${KEY}": "a"}})), None), Rule::NotRun);
+    assert_eq!(
+        run(
+            "'b' in self.labels",
+            &app(&json!({"labels": {"${KEY}": "a"}})),
+            None
+        ),
+        Rule::NotRun
+    );
 }
 
 #[test]
@@ -93,16 +115,40 @@ fn an_encrypted_value_turns_off_only_the_rules_that_read_it() {
 fn an_update_may_turn_out_to_change_nothing() {
     let resource = |host: &str, min: u32| app(&json!({"host": host, "min": min}));
     let variable = resource("${HOST}", 3);
-    assert_eq!(run("self.min < 3", &variable, Some(&resource("a", 3))), Rule::NotRun);
-    assert_eq!(run("self.min < 3", &variable, Some(&resource("a", 2))), Rule::Fails);
-    assert_eq!(run("self == oldSelf", &resource("a", 3), Some(&variable)), Rule::NotRun);
-    assert_eq!(run("self.min == oldSelf.min", &resource("a", 2), Some(&variable)), Rule::Fails);
+    assert_eq!(
+        run("self.min < 3", &variable, Some(&resource("a", 3))),
+        Rule::NotRun
+    );
+    assert_eq!(
+        run("self.min < 3", &variable, Some(&resource("a", 2))),
+        Rule::Fails
+    );
+    assert_eq!(
+        run("self == oldSelf", &resource("a", 3), Some(&variable)),
+        Rule::NotRun
+    );
+    assert_eq!(
+        run(
+            "self.min == oldSelf.min",
+            &resource("a", 2),
+            Some(&variable)
+        ),
+        Rule::Fails
+    );
 }
 
 #[test]
 fn the_summary_counts_the_rules_that_did_not_run() {
     let resource = app(&json!({"host": "${HOST}"})).to_string();
-    let run = Scratch::new(&[("crd.yaml", &crd("self.host == 'a'")), ("a.json", &resource)]).run("lint .");
+    let run = Scratch::new(&[
+        ("crd.yaml", &crd("self.host == 'a'")),
+        ("a.json", &resource),
+    ])
+    .run("lint .");
     let gap = "not checked: 1 CEL rule on values that are filled in or decrypted later\n";
-    assert!(run.status == 0 && run.stdout.contains(gap), "{}", run.transcript());
+    assert!(
+        run.status == 0 && run.stdout.contains(gap),
+        "{}",
+        run.transcript()
+    );
 }

@@ -30,10 +30,14 @@ impl Bound {
     /// The keyword that bounds this schema's values, if the estimate heeds one.
     pub fn of(schema: &Schema<'_>, kube: KubeVersion) -> Option<Self> {
         match schema.ty {
-            _ if schema.int_or_string => kube.has(Feature::CostIntOrStringLength).then_some(Self::Length),
+            _ if schema.int_or_string => kube
+                .has(Feature::CostIntOrStringLength)
+                .then_some(Self::Length),
             Type::Array => Some(Self::Items),
             Type::Object if schema.has_additional() => Some(Self::Properties),
-            Type::String if !matches!(schema.format, "duration" | "date" | "date-time") => Some(Self::Length),
+            Type::String if !matches!(schema.format, "duration" | "date" | "date-time") => {
+                Some(Self::Length)
+            }
             _ => None,
         }
     }
@@ -59,7 +63,11 @@ impl Bound {
     /// The size that the estimate takes for a value of the keyword.
     pub fn size(self, schema: &Schema<'_>, limit: u64) -> u64 {
         let is_text = self == Self::Length && (schema.int_or_string || schema.format != "byte");
-        if is_text { limit.wrapping_mul(BYTES_PER_CHARACTER) } else { limit }
+        if is_text {
+            limit.wrapping_mul(BYTES_PER_CHARACTER)
+        } else {
+            limit
+        }
     }
 }
 
@@ -86,16 +94,25 @@ fn address(declaration: &Declaration) -> usize {
 /// Whether the server puts its own `apiVersion`, `kind` and `metadata` in place of a resource's.
 pub(super) fn replaces_meta_fields(resource: &Schema<'_>) -> bool {
     let has_strings = |holder: &Schema<'_>, names: [&str; 2]| {
-        names.iter().all(|name| holder.property(name).is_some_and(|field| field.ty == Type::String))
+        names.iter().all(|name| {
+            holder
+                .property(name)
+                .is_some_and(|field| field.ty == Type::String)
+        })
     };
-    let metadata = resource.property("metadata").filter(|metadata| metadata.ty == Type::Object);
+    let metadata = resource
+        .property("metadata")
+        .filter(|metadata| metadata.ty == Type::Object);
     !has_strings(resource, ["apiVersion", "kind"])
         || !metadata.is_some_and(|it| has_strings(it, ["name", "generateName"]))
 }
 
 impl<'s, 'a> Declarations<'s, 'a> {
     pub(super) fn new(kube: KubeVersion) -> Self {
-        Self { kube, origins: HashMap::new() }
+        Self {
+            kube,
+            origins: HashMap::new(),
+        }
     }
 
     pub fn schema(&self, declaration: &Declaration) -> Option<&'s Schema<'a>> {
@@ -108,7 +125,9 @@ impl<'s, 'a> Declarations<'s, 'a> {
     }
 
     fn least_bytes(&self, declaration: &Declaration) -> u64 {
-        self.origins.get(&address(declaration)).map_or(0, |origin| origin.least_bytes)
+        self.origins
+            .get(&address(declaration))
+            .map_or(0, |origin| origin.least_bytes)
     }
 
     fn note(
@@ -118,18 +137,30 @@ impl<'s, 'a> Declarations<'s, 'a> {
         least_bytes: u64,
     ) -> Arc<Declaration> {
         let declaration = Arc::new(declaration);
-        self.origins
-            .insert(address(&declaration), Origin { schema, least_bytes, _declaration: declaration.clone() });
+        self.origins.insert(
+            address(&declaration),
+            Origin {
+                schema,
+                least_bytes,
+                _declaration: declaration.clone(),
+            },
+        );
         declaration
     }
 
     /// None for a schema with no type, and for a list or a map of such.
-    pub(super) fn declare(&mut self, schema: &'s Schema<'a>, is_root: bool) -> Option<Arc<Declaration>> {
-        let written =
-            Bound::of(schema, self.kube).and_then(|bound| Some(bound.size(schema, bound.written(schema)?)));
+    pub(super) fn declare(
+        &mut self,
+        schema: &'s Schema<'a>,
+        is_root: bool,
+    ) -> Option<Arc<Declaration>> {
+        let written = Bound::of(schema, self.kube)
+            .and_then(|bound| Some(bound.size(schema, bound.written(schema)?)));
         let scalar = Declaration::scalar;
         let (declaration, least_bytes) = match (schema.ty, schema.values()) {
-            _ if schema.int_or_string => (scalar(cel::Type::Dyn, written.unwrap_or(CONTENT_BYTES)), 1),
+            _ if schema.int_or_string => {
+                (scalar(cel::Type::Dyn, written.unwrap_or(CONTENT_BYTES)), 1)
+            }
             (Type::Boolean, _) => (scalar(cel::Type::Bool, 0), 4),
             (Type::Integer, _) => (scalar(cel::Type::Int, 0), 1),
             (Type::Number, _) => (scalar(cel::Type::Double, 0), 1),
@@ -137,11 +168,22 @@ impl<'s, 'a> Declarations<'s, 'a> {
                 "duration" => (scalar(cel::Type::Duration, 32), 3),
                 "date" => (scalar(cel::Type::Timestamp, 12), 12),
                 "date-time" => (scalar(cel::Type::Timestamp, 32), 21),
-                "byte" => (scalar(cel::Type::Bytes, written.unwrap_or(CONTENT_BYTES)), EMPTY_BYTES),
+                "byte" => (
+                    scalar(cel::Type::Bytes, written.unwrap_or(CONTENT_BYTES)),
+                    EMPTY_BYTES,
+                ),
                 _ => {
-                    let listed = schema.enum_values.iter().map(|value| value.text().len() as u64).max();
-                    let size = written.or(listed.filter(|_| self.kube.has(Feature::CostEnumLength)));
-                    (scalar(cel::Type::String, size.unwrap_or(CONTENT_BYTES)), EMPTY_BYTES)
+                    let listed = schema
+                        .enum_values
+                        .iter()
+                        .map(|value| value.text().len() as u64)
+                        .max();
+                    let size =
+                        written.or(listed.filter(|_| self.kube.has(Feature::CostEnumLength)));
+                    (
+                        scalar(cel::Type::String, size.unwrap_or(CONTENT_BYTES)),
+                        EMPTY_BYTES,
+                    )
                 }
             },
             (Type::Array, _) => {
@@ -162,10 +204,16 @@ impl<'s, 'a> Declarations<'s, 'a> {
 
     fn object(&mut self, schema: &'s Schema<'a>, is_resource: bool) -> (Declaration, u64) {
         let replaces = is_resource && replaces_meta_fields(schema);
-        let mut fields = if replaces { self.meta_fields(schema) } else { Vec::new() };
+        let mut fields = if replaces {
+            self.meta_fields(schema)
+        } else {
+            Vec::new()
+        };
         let mut untyped = Vec::new();
-        for (name, property) in
-            schema.properties.iter().filter(|(name, _)| !(replaces && is_meta_field(name)))
+        for (name, property) in schema
+            .properties
+            .iter()
+            .filter(|(name, _)| !(replaces && is_meta_field(name)))
         {
             match self.declare(property, false) {
                 Some(field) => fields.push((name, field)),
@@ -175,27 +223,50 @@ impl<'s, 'a> Declarations<'s, 'a> {
         let required: HashSet<&str> = schema.required.iter().map(Node::text).collect();
         let mut least_bytes = EMPTY_BYTES;
         for (name, field) in fields.iter().filter(|(name, _)| required.contains(name)) {
-            if self.schema(field).is_none_or(|field| field.default.is_none()) {
+            if self
+                .schema(field)
+                .is_none_or(|field| field.default.is_none())
+            {
                 // With two quotes, a colon and a comma.
                 least_bytes += name.len() as u64 + self.least_bytes(field) + 4;
             }
         }
-        let typed = fields.into_iter().filter_map(|(name, field)| Some((escape(name)?.into_owned(), field)));
+        let typed = fields
+            .into_iter()
+            .filter_map(|(name, field)| Some((escape(name)?.into_owned(), field)));
         (Declaration::object(typed.collect(), untyped), least_bytes)
     }
 
     fn meta_fields(&mut self, resource: &Schema<'_>) -> Vec<(&'a str, Arc<Declaration>)> {
         let is_capped = self.kube.has(Feature::CostNameLength);
-        let mut text = |size| self.note(Declaration::scalar(cel::Type::String, size), None, EMPTY_BYTES);
+        let mut text = |size| {
+            self.note(
+                Declaration::scalar(cel::Type::String, size),
+                None,
+                EMPTY_BYTES,
+            )
+        };
         // At least one character is added to a `generateName`.
-        let names = [("name", NAME_CHARACTERS), ("generateName", NAME_CHARACTERS - 1)].map(|(name, most)| {
-            let written =
-                resource.property("metadata").and_then(|it| Bound::Length.written(it.property(name)?));
+        let names = [
+            ("name", NAME_CHARACTERS),
+            ("generateName", NAME_CHARACTERS - 1),
+        ]
+        .map(|(name, most)| {
+            let written = resource
+                .property("metadata")
+                .and_then(|it| Bound::Length.written(it.property(name)?));
             let capped = written.unwrap_or(most).min(most) * BYTES_PER_CHARACTER;
-            (name.to_owned(), text(if is_capped { capped } else { CONTENT_BYTES }))
+            (
+                name.to_owned(),
+                text(if is_capped { capped } else { CONTENT_BYTES }),
+            )
         });
         let (names, text) = (BTreeMap::from(names), text(CONTENT_BYTES));
         let metadata = self.note(Declaration::object(names, Vec::new()), None, EMPTY_BYTES);
-        vec![("apiVersion", text.clone()), ("kind", text), ("metadata", metadata)]
+        vec![
+            ("apiVersion", text.clone()),
+            ("kind", text),
+            ("metadata", metadata),
+        ]
     }
 }

@@ -57,8 +57,12 @@ pub fn check_resource(
     ratchets: bool,
     unknowns: &Unknowns,
 ) -> Run {
-    Runner { ratchets, unknowns, ..Runner::new(sites, true, pairs.map_or(Old::Nothing, Old::Paired)) }
-        .run(resource, schema)
+    Runner {
+        ratchets,
+        unknowns,
+        ..Runner::new(sites, true, pairs.map_or(Old::Nothing, Old::Paired))
+    }
+    .run(resource, schema)
 }
 
 /// A default must pass both as an update that changes nothing and as a new value.
@@ -69,10 +73,22 @@ pub fn check_default(
     kube: KubeVersion,
 ) -> Vec<Violation> {
     let sites = Sites::reached_by(default, schema, is_root, kube);
-    let run = |old| Runner::new(&sites, is_root, old).run(default, schema).violations;
+    let run = |old| {
+        Runner::new(&sites, is_root, old)
+            .run(default, schema)
+            .violations
+    };
     let violations = run(Old::Itself);
-    let has_optional = sites.list.iter().flat_map(|site| &site.rules).any(Rule::has_optional_old_self);
-    if violations.is_empty() && has_optional { run(Old::Nothing) } else { violations }
+    let has_optional = sites
+        .list
+        .iter()
+        .flat_map(|site| &site.rules)
+        .any(Rule::has_optional_old_self);
+    if violations.is_empty() && has_optional {
+        run(Old::Nothing)
+    } else {
+        violations
+    }
 }
 
 struct Runner<'r, 's, 'a> {
@@ -116,11 +132,18 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
             }
             None => self.violations.finish(),
         };
-        Run { violations, not_run: self.not_run }
+        Run {
+            violations,
+            not_run: self.not_run,
+        }
     }
 
     fn pair(&self, node: &Node) -> Option<Pair<'r>> {
-        if let Old::Paired(pairs) = self.old { pairs.get(node) } else { None }
+        if let Old::Paired(pairs) = self.old {
+            pairs.get(node)
+        } else {
+            None
+        }
     }
 
     fn change(&self, node: &Node, pair: Pair<'_>) -> Change {
@@ -145,34 +168,62 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
         let is_root = self.is_root && self.path.is_root();
         let change = pair.map_or(context.change, |pair| self.change(node, pair));
         let convert = |node| convert_with_unknowns(node, schema, is_root, self.unknowns);
-        let value = context.value.cloned().or_else(|| site.map(|_| convert(node)));
-        let needs_old = || site.is_some_and(|site| site.rules.iter().any(|rule| rule.old_self().is_some()));
+        let value = context
+            .value
+            .cloned()
+            .or_else(|| site.map(|_| convert(node)));
+        let needs_old =
+            || site.is_some_and(|site| site.rules.iter().any(|rule| rule.old_self().is_some()));
         let old = match pair.filter(|pair| !pair.old.is_null()) {
-            Some(pair) => context.old.cloned().or_else(|| needs_old().then(|| convert(pair.old))),
+            Some(pair) => context
+                .old
+                .cloned()
+                .or_else(|| needs_old().then(|| convert(pair.old))),
             None => value.clone().filter(|_| matches!(self.old, Old::Itself)),
         };
         if let (Some(site), Some(value)) = (site, &value) {
             // Even a `messageExpression` sees `oldSelf` only beside a transition rule.
             let old = old.as_ref().filter(|_| needs_old());
-            site.rules.iter().try_for_each(|rule| self.apply(rule, schema, value, old, change))?;
+            site.rules
+                .iter()
+                .try_for_each(|rule| self.apply(rule, schema, value, old, change))?;
         }
         for entry in node.entries() {
-            let Some(child) = schema.child(&entry.key).filter(|it| it.holds.rule) else { continue };
+            let Some(child) = schema.child(&entry.key).filter(|it| it.holds.rule) else {
+                continue;
+            };
             let [value, old] = [&value, &old].map(|whole| field(whole.as_ref()?, &entry.key));
-            self.descend(Step::from(&*entry.key), &entry.value, child, Context { value, old, change })?;
+            self.descend(
+                Step::from(&*entry.key),
+                &entry.value,
+                child,
+                Context { value, old, change },
+            )?;
         }
         let Some(item_schema) = schema.items.as_deref().filter(|it| it.holds.rule) else {
             return Some(());
         };
         for (index, node) in node.items().iter().enumerate() {
-            let old = old.as_ref().and_then(|old| item(old, self.pair(node)?.position));
-            let context = Context { value: value.as_ref().and_then(|it| item(it, index)), old, change };
+            let old = old
+                .as_ref()
+                .and_then(|old| item(old, self.pair(node)?.position));
+            let context = Context {
+                value: value.as_ref().and_then(|it| item(it, index)),
+                old,
+                change,
+            };
             self.descend(Step::Index(index), node, item_schema, context)?;
         }
         Some(())
     }
 
-    fn descend(&mut self, step: Step, node: &Node, schema: &Schema<'_>, context: Context<'_>) -> Option<()> {
+    fn descend(
+        &mut self,
+        step: Step,
+        node: &Node,
+        schema: &Schema<'_>,
+        context: Context<'_>,
+    ) -> Option<()> {
         self.path.push(step);
         let outcome = self.visit(node, schema, context);
         self.path.pop();
@@ -187,9 +238,14 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
         old: Option<&Value>,
         change: Change,
     ) -> Option<()> {
-        let Some(Ok(program)) = rule.program() else { return Some(()) };
+        let Some(Ok(program)) = rule.program() else {
+            return Some(());
+        };
         let is_transition = rule.old_self().is_some();
-        let plain_old = || old.cloned().unwrap_or_else(|| Value::Unreadable("there is no old value".into()));
+        let plain_old = || {
+            old.cloned()
+                .unwrap_or_else(|| Value::Unreadable("there is no old value".into()))
+        };
         let old_self = match old {
             _ if rule.has_optional_old_self() => Value::optional(old.cloned()),
             None if is_transition => {
@@ -214,37 +270,54 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
             return Some(());
         }
         // The server gives a `messageExpression` the plain old value, even under `optionalOldSelf`.
-        let computed =
-            if has_crashed { None } else { self.computed_message(rule, &[value.clone(), plain_old()]) };
+        let computed = if has_crashed {
+            None
+        } else {
+            self.computed_message(rule, &[value.clone(), plain_old()])
+        };
         if can_be_ratcheted && change == Change::Unchanged {
             return Some(());
         }
-        let message =
-            computed.or_else(|| Some(rule.text("message").trim().to_owned()).filter(|it| !it.is_empty()));
+        let message = computed
+            .or_else(|| Some(rule.text("message").trim().to_owned()).filter(|it| !it.is_empty()));
         let (mut path, source) = (self.path.clone(), code(one_line(rule.text("rule"))));
         let (predicate, help) = match &result {
             Ok(_) => {
                 if let Ok((below, _)) = schema.resolve(rule.text("fieldPath"), true) {
-                    below.steps().iter().for_each(|step| path.push(step.clone()));
+                    below
+                        .steps()
+                        .iter()
+                        .for_each(|step| path.push(step.clone()));
                 }
                 match &message {
-                    Some(message) => {
-                        (format!("fails a rule: {message}"), Some(format!("make {source} true")))
-                    }
+                    Some(message) => (
+                        format!("fails a rule: {message}"),
+                        Some(format!("make {source} true")),
+                    ),
                     None => (format!("fails the rule {source}"), None),
                 }
             }
             Err(Fault::TooCostly) => {
-                let (whose, limit) =
-                    if is_last_budget { ("all rules", RESOURCE_LIMIT) } else { ("one rule", RULE_LIMIT) };
-                let predicate =
-                    format!("makes the rule {source} run past the cost limit of {limit} for {whose}");
-                (predicate, Some("use fewer items or shorter strings, or make the rule cheaper".into()))
+                let (whose, limit) = if is_last_budget {
+                    ("all rules", RESOURCE_LIMIT)
+                } else {
+                    ("one rule", RULE_LIMIT)
+                };
+                let predicate = format!(
+                    "makes the rule {source} run past the cost limit of {limit} for {whose}"
+                );
+                (
+                    predicate,
+                    Some("use fewer items or shorter strings, or make the rule cheaper".into()),
+                )
             }
             Err(fault) => {
                 let help = matches!(fault, Fault::Missing(_))
                     .then(|| "set it, or guard the rule with `has(…)`".into());
-                (format!("cannot be checked by the rule {source}: {fault}"), help)
+                (
+                    format!("cannot be checked by the rule {source}: {fault}"),
+                    help,
+                )
             }
         };
         let keyword = rule.field("rule").map(Node::id);
@@ -260,7 +333,8 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
             rule,
             ..Violation::new(Kind::Cel, &path, predicate)
         });
-        (!matches!(result, Err(Fault::TooCostly)) && !self.violations.has_overflowed()).then_some(())
+        (!matches!(result, Err(Fault::TooCostly)) && !self.violations.has_overflowed())
+            .then_some(())
     }
 
     fn evaluate(&mut self, program: &Program, variables: &[Value]) -> Result<Value, Fault> {
@@ -283,11 +357,19 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
 }
 
 fn field<'v>(whole: &'v Value, name: &str) -> Option<&'v Value> {
-    if let Value::Map(map) = whole { map.entry(name) } else { None }
+    if let Value::Map(map) = whole {
+        map.entry(name)
+    } else {
+        None
+    }
 }
 
 fn item(whole: &Value, index: usize) -> Option<&Value> {
-    if let Value::List(list) = whole { list.items().get(index) } else { None }
+    if let Value::List(list) = whole {
+        list.items().get(index)
+    } else {
+        None
+    }
 }
 
 /// The server runs no rule at or below a schema that has no CEL type.

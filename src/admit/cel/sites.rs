@@ -80,7 +80,12 @@ impl<'a> Rule<'a> {
         self.program()?.as_ref().ok()?.first_use(1)
     }
 
-    fn compiled<'c>(&self, key: &str, cell: &'c OnceCell<Compiled>, result: &Type) -> Option<&'c Compiled> {
+    fn compiled<'c>(
+        &self,
+        key: &str,
+        cell: &'c OnceCell<Compiled>,
+        result: &Type,
+    ) -> Option<&'c Compiled> {
         if let Some(compiled) = cell.get() {
             return Some(compiled);
         }
@@ -90,8 +95,11 @@ impl<'a> Rule<'a> {
         }
         Some(cell.get_or_init(|| {
             let current = self.self_type.clone();
-            let old =
-                if self.has_optional_old_self() { Type::optional(current.clone()) } else { current.clone() };
+            let old = if self.has_optional_old_self() {
+                Type::optional(current.clone())
+            } else {
+                current.clone()
+            };
             let program = Program::compile(
                 source,
                 Dialect::Kubernetes(self.kube),
@@ -112,7 +120,9 @@ fn too_many_terms() -> CompileError {
     CompileError {
         mistake: Mistake::Limit,
         span: Span::default(),
-        message: format!("the expressions of this schema have more than the limit of {limit} terms"),
+        message: format!(
+            "the expressions of this schema have more than the limit of {limit} terms"
+        ),
         help: Some("use fewer or shorter rules".into()),
     }
 }
@@ -127,11 +137,21 @@ impl<'s, 'a> Sites<'s, 'a> {
     }
 
     /// Only the sites that a value has a part for, which spares a walk of the whole schema.
-    pub fn reached_by(value: &Node, schema: &'s Schema<'a>, is_root: bool, kube: KubeVersion) -> Self {
+    pub fn reached_by(
+        value: &Node,
+        schema: &'s Schema<'a>,
+        is_root: bool,
+        kube: KubeVersion,
+    ) -> Self {
         Self::search(schema, Some(&[value]), is_root, kube)
     }
 
-    fn search(schema: &'s Schema<'a>, values: Option<&[&Node]>, is_root: bool, kube: KubeVersion) -> Self {
+    fn search(
+        schema: &'s Schema<'a>,
+        values: Option<&[&Node]>,
+        is_root: bool,
+        kube: KubeVersion,
+    ) -> Self {
         let mut sites = Self {
             kube,
             declarations: Declarations::new(kube),
@@ -140,7 +160,12 @@ impl<'s, 'a> Sites<'s, 'a> {
             terms: Arc::default(),
         };
         if kube.has(Feature::ValidationRules) {
-            let root = Site { schema, role: Role::Root, parent: None, combinator: None };
+            let root = Site {
+                schema,
+                role: Role::Root,
+                parent: None,
+                combinator: None,
+            };
             sites.visit(schema, values, &root, is_root, &None, &mut Vec::new());
         }
         sites
@@ -149,7 +174,12 @@ impl<'s, 'a> Sites<'s, 'a> {
     /// Keeps some of the sites.
     pub fn retain(&mut self, keep: impl FnMut(&RuleSite<'s, 'a>) -> bool) {
         self.list.retain(keep);
-        self.positions = self.list.iter().map(|site| site.schema.node.id()).zip(0..).collect();
+        self.positions = self
+            .list
+            .iter()
+            .map(|site| site.schema.node.id())
+            .zip(0..)
+            .collect();
     }
 
     /// Whether some rules were left out, for the limit on terms.
@@ -180,12 +210,24 @@ impl<'s, 'a> Sites<'s, 'a> {
             None if schema.validations.is_empty() => None,
             Some(Err(untyped)) => Some(Err(*untyped)),
             _ => {
-                let inherited = parent.iter().flatten().find_map(|parent| part(parent, site.role));
-                Some(inherited.or_else(|| self.declarations.declare(schema, is_root)).ok_or(schema))
+                let inherited = parent
+                    .iter()
+                    .flatten()
+                    .find_map(|parent| part(parent, site.role));
+                Some(
+                    inherited
+                        .or_else(|| self.declarations.declare(schema, is_root))
+                        .ok_or(schema),
+                )
             }
         };
-        if let Some(declaration) = declaration.clone().filter(|_| !schema.validations.is_empty()) {
-            let self_type = declaration.as_ref().map_or(Type::Dyn, |declaration| declaration.ty.clone());
+        if let Some(declaration) = declaration
+            .clone()
+            .filter(|_| !schema.validations.is_empty())
+        {
+            let self_type = declaration
+                .as_ref()
+                .map_or(Type::Dyn, |declaration| declaration.ty.clone());
             let rules = schema.validations.iter().map(|node| {
                 let (program, message_program) = Default::default();
                 Rule {
@@ -199,12 +241,23 @@ impl<'s, 'a> Sites<'s, 'a> {
             });
             let (path, containers, rules) = (site.path(), containers.clone(), rules.collect());
             self.positions.insert(schema.node.id(), self.list.len());
-            self.list.push(RuleSite { schema, path, declaration, containers, rules });
+            self.list.push(RuleSite {
+                schema,
+                path,
+                declaration,
+                containers,
+                rules,
+            });
         }
         let outer = containers.len();
         containers.extend((schema.items.is_some() || schema.has_additional()).then_some(schema));
         let mut descend = |role, child, values: Option<&[&Node]>| {
-            let below = Site { schema: child, role, parent: Some(site), combinator: None };
+            let below = Site {
+                schema: child,
+                role,
+                parent: Some(site),
+                combinator: None,
+            };
             self.visit(child, values, &below, false, &declaration, containers);
         };
         match values {
@@ -214,7 +267,9 @@ impl<'s, 'a> Sites<'s, 'a> {
                 }
             }
             None => {
-                for (role, child) in schema.subschemas().filter(|(role, _)| !matches!(role, Role::Branch(..)))
+                for (role, child) in schema
+                    .subschemas()
+                    .filter(|(role, _)| !matches!(role, Role::Branch(..)))
                 {
                     descend(role, child, None);
                 }
@@ -243,8 +298,13 @@ fn reached<'s, 'a, 'v>(
         Some((Role::Property(name), property, parts))
     });
     let items = values.iter().flat_map(|value| value.items()).collect();
-    let elements = [(Role::Items, schema.items.as_deref(), items), (Role::Values, schema.values(), others)];
-    let elements = elements.into_iter().filter(|(_, _, parts)| !parts.is_empty());
+    let elements = [
+        (Role::Items, schema.items.as_deref(), items),
+        (Role::Values, schema.values(), others),
+    ];
+    let elements = elements
+        .into_iter()
+        .filter(|(_, _, parts)| !parts.is_empty());
     fields.chain(elements.filter_map(|(role, child, parts)| Some((role, child?, parts))))
 }
 
@@ -268,8 +328,14 @@ mod tests {
         let schema = Schema::read(&node);
         let sites = Sites::find(&schema, false, KubeVersion::DEFAULT);
         sites.terms.store(CEL_TERMS - 3, Relaxed);
-        let outcomes = sites.list[0].rules.iter().map(|rule| rule.program().map(Result::is_ok));
-        assert_eq!(outcomes.collect::<Vec<_>>(), [Some(true), Some(false), None]);
+        let outcomes = sites.list[0]
+            .rules
+            .iter()
+            .map(|rule| rule.program().map(Result::is_ok));
+        assert_eq!(
+            outcomes.collect::<Vec<_>>(),
+            [Some(true), Some(false), None]
+        );
         assert!(sites.refusal().unwrap().message.contains("1,000,000 terms"));
     }
 }

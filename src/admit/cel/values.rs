@@ -13,7 +13,8 @@ use crate::document::{self, Node};
 use crate::schema::{Schema, Type, format, is_meta_field};
 
 /// The server reads `format: byte` for a rule in the URL alphabet, though it validates the standard one.
-const BASE64: GeneralPurpose = GeneralPurpose::new(&URL_SAFE, PAD.with_decode_allow_trailing_bits(true));
+const BASE64: GeneralPurpose =
+    GeneralPurpose::new(&URL_SAFE, PAD.with_decode_allow_trailing_bits(true));
 
 fn key(name: &str) -> Key {
     Key::String(name.into())
@@ -23,7 +24,12 @@ pub fn convert(node: &Node, schema: &Schema<'_>, is_root: bool) -> Value {
     convert_with_unknowns(node, schema, is_root, Unknowns::NONE)
 }
 
-pub fn convert_with_unknowns(node: &Node, schema: &Schema<'_>, is_root: bool, unknowns: &Unknowns) -> Value {
+pub fn convert_with_unknowns(
+    node: &Node,
+    schema: &Schema<'_>,
+    is_root: bool,
+    unknowns: &Unknowns,
+) -> Value {
     if unknowns.contains(node) {
         return Value::Unknown;
     }
@@ -36,12 +42,18 @@ pub fn convert_with_unknowns(node: &Node, schema: &Schema<'_>, is_root: bool, un
         (_, Type::Boolean) => node.as_bool().map(Value::Bool),
         (document::Value::String(text), Type::String) => formatted(text, schema.format),
         (document::Value::List(items), Type::Array) => list(items, schema, unknowns),
-        (document::Value::Map(_), Type::Object) => Some(object(node, schema, is_root, unknowns).into()),
+        (document::Value::Map(_), Type::Object) => {
+            Some(object(node, schema, is_root, unknowns).into())
+        }
         (_, Type::Unset) => Some(untyped(node, unknowns)),
         _ => None,
     };
     converted.unwrap_or_else(|| {
-        let wanted = if schema.format.is_empty() { schema.ty.described() } else { schema.format };
+        let wanted = if schema.format.is_empty() {
+            schema.ty.described()
+        } else {
+            schema.format
+        };
         Value::Unreadable(format!("the server cannot read {} as {wanted}", node.describe()).into())
     })
 }
@@ -51,7 +63,10 @@ fn formatted(text: &str, format: &str) -> Option<Value> {
         "duration" => format::parse_duration(text).map(Value::Duration),
         "date" => Timestamp::parse(&format!("{text}T00:00:00Z")).map(Value::from),
         "date-time" => Timestamp::parse(text).map(Value::from),
-        "byte" => BASE64.decode(text).ok().map(|bytes| Value::Bytes(bytes.into())),
+        "byte" => BASE64
+            .decode(text)
+            .ok()
+            .map(|bytes| Value::Bytes(bytes.into())),
         _ => Some(text.into()),
     }
 }
@@ -59,11 +74,19 @@ fn formatted(text: &str, format: &str) -> Option<Value> {
 fn list(items: &[Node], schema: &Schema<'_>, unknowns: &Unknowns) -> Option<Value> {
     let kind = match schema.list_type {
         Some("set") => ListKind::Set,
-        Some("map") => ListKind::Keyed(schema.list_map_keys.iter().map(|name| key(name.text())).collect()),
+        Some("map") => ListKind::Keyed(
+            schema
+                .list_map_keys
+                .iter()
+                .map(|name| key(name.text()))
+                .collect(),
+        ),
         _ => ListKind::Ordered,
     };
     let item_schema = schema.items.as_deref()?;
-    let items = items.iter().map(|item| convert_with_unknowns(item, item_schema, false, unknowns));
+    let items = items
+        .iter()
+        .map(|item| convert_with_unknowns(item, item_schema, false, unknowns));
     Some(List::new(items.collect(), kind).into())
 }
 
@@ -71,7 +94,10 @@ fn object(node: &Node, schema: &Schema<'_>, is_root: bool, unknowns: &Unknowns) 
     if let Some(values) = schema.values() {
         let mut entries = BTreeMap::new();
         for entry in node.entries() {
-            entries.insert(key(&entry.key), convert_with_unknowns(&entry.value, values, false, unknowns));
+            entries.insert(
+                key(&entry.key),
+                convert_with_unknowns(&entry.value, values, false, unknowns),
+            );
         }
         return Map::new(entries);
     }
@@ -79,7 +105,12 @@ fn object(node: &Node, schema: &Schema<'_>, is_root: bool, unknowns: &Unknowns) 
     fields(node, unknowns, |name, value| match name {
         "metadata" if replaces => Some(metadata(value, unknowns).into()),
         _ if replaces && is_meta_field(name) => Some(untyped(value, unknowns)),
-        _ => Some(convert_with_unknowns(value, schema.property(name)?, false, unknowns)),
+        _ => Some(convert_with_unknowns(
+            value,
+            schema.property(name)?,
+            false,
+            unknowns,
+        )),
     })
 }
 
@@ -109,11 +140,15 @@ fn untyped(node: &Node, unknowns: &Unknowns) -> Value {
     match &node.value {
         document::Value::Null => Value::Null,
         document::Value::Bool(value) => (*value).into(),
-        document::Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), Value::Int),
+        document::Value::Number(number) => number
+            .as_i64()
+            .map_or_else(|| number.as_f64().into(), Value::Int),
         document::Value::String(text) => text.as_str().into(),
-        document::Value::List(items) => {
-            List::new(items.iter().map(|item| untyped(item, unknowns)).collect(), ListKind::Ordered).into()
-        }
+        document::Value::List(items) => List::new(
+            items.iter().map(|item| untyped(item, unknowns)).collect(),
+            ListKind::Ordered,
+        )
+        .into(),
         document::Value::Map(_) => fields(node, unknowns, |_, _| None).into(),
     }
 }

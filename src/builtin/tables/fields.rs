@@ -67,7 +67,11 @@ impl Struct {
             found = match found {
                 Some((_, other)) if Life::may_include(other, kube) && life.may_include(kube) => {
                     let (since, until) = (life.since.min(other.since), life.until.max(other.until));
-                    let older = if life.since < other.since { Some(shape) } else { found.map(|it| it.0) };
+                    let older = if life.since < other.since {
+                        Some(shape)
+                    } else {
+                        found.map(|it| it.0)
+                    };
                     older.map(|shape| (shape, Life { since, until }))
                 }
                 Some((_, other)) if other.may_include(kube) => found,
@@ -80,7 +84,9 @@ impl Struct {
     pub fn fields(self, kube: KubeVersion) -> Vec<(&'static str, Shape)> {
         let offered = |row: &'static str| {
             let (name, rest) = row.split_once(' ')?;
-            read(rest).filter(|(_, life)| life.may_include(kube)).map(|(shape, _)| (name, shape))
+            read(rest)
+                .filter(|(_, life)| life.may_include(kube))
+                .map(|(shape, _)| (name, shape))
         };
         rows(TABLE, &[self.0]).filter_map(offered).collect()
     }

@@ -63,7 +63,9 @@ impl<'a> BuiltIn<'a> {
 
     /// The core group is empty.
     pub fn group(&self) -> &'a str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        self.api_version
+            .split_once('/')
+            .map_or("", |(group, _)| group)
     }
 
     pub fn is_stable(&self) -> bool {
@@ -71,10 +73,15 @@ impl<'a> BuiltIn<'a> {
     }
 
     pub fn served(&self) -> Option<Served> {
-        self.by_default.map(|Life { since: (first, _), until: (_, last) }| Served {
-            first: KubeVersion::v1(first).max(KubeVersion::OLDEST),
-            last: (last < u16::MAX).then_some(KubeVersion::v1(last)),
-        })
+        self.by_default.map(
+            |Life {
+                 since: (first, _),
+                 until: (_, last),
+             }| Served {
+                first: KubeVersion::v1(first).max(KubeVersion::OLDEST),
+                last: (last < u16::MAX).then_some(KubeVersion::v1(last)),
+            },
+        )
     }
 
     pub fn is_served_in(&self, kube: KubeVersion) -> bool {

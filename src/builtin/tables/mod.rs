@@ -11,11 +11,17 @@ pub use kinds::{BuiltIn, Served};
 use crate::kube::KubeVersion;
 
 /// The rest of each line that starts with these words.
-fn rows<'w>(table: &'static str, words: &'w [&str]) -> impl Iterator<Item = &'static str> + use<'w> {
+fn rows<'w>(
+    table: &'static str,
+    words: &'w [&str],
+) -> impl Iterator<Item = &'static str> + use<'w> {
     // A space sorts before all else in a word, so the order of words is that of bytes.
     let (wanted, mut low, mut high) = (words.join(" "), 0, table.len());
     while low < high {
-        let before = table.as_bytes().get(low..low.midpoint(high)).unwrap_or_default();
+        let before = table
+            .as_bytes()
+            .get(low..low.midpoint(high))
+            .unwrap_or_default();
         let start = memchr::memrchr(b'\n', before).map_or(low, |newline| low + newline + 1);
         let rest = table.as_bytes().get(start..).unwrap_or_default();
         if rest < wanted.as_bytes() {
@@ -25,9 +31,15 @@ fn rows<'w>(table: &'static str, words: &'w [&str]) -> impl Iterator<Item = &'st
         }
     }
     let are_words = words.iter().all(|word| !word.contains(' '));
-    let lines = table.get(low..).filter(|_| are_words).unwrap_or_default().lines();
+    let lines = table
+        .get(low..)
+        .filter(|_| are_words)
+        .unwrap_or_default()
+        .lines();
     lines.map_while(|line| {
-        words.iter().try_fold(line, |rest, word| rest.strip_prefix(word)?.strip_prefix(' '))
+        words.iter().try_fold(line, |rest, word| {
+            rest.strip_prefix(word)?.strip_prefix(' ')
+        })
     })
 }
 
@@ -47,7 +59,10 @@ impl Life {
             let (low, high) = word.split_once('-').unwrap_or((word, word));
             Some((low.parse().unwrap_or(open), high.parse().unwrap_or(open)))
         };
-        Some(Self { since: bound(0)?, until: bound(u16::MAX)? })
+        Some(Self {
+            since: bound(0)?,
+            until: bound(u16::MAX)?,
+        })
     }
 
     pub fn may_include(self, kube: KubeVersion) -> bool {
@@ -62,7 +77,13 @@ impl Life {
     pub fn history(self, kube: KubeVersion) -> String {
         let (event, (low, high)) = match kube.minor() < self.since.1 {
             true => ("arrived", self.since),
-            false => ("was removed", (self.until.0.saturating_add(1), self.until.1.saturating_add(1))),
+            false => (
+                "was removed",
+                (
+                    self.until.0.saturating_add(1),
+                    self.until.1.saturating_add(1),
+                ),
+            ),
         };
         match low == high {
             true => format!("{event} in Kubernetes 1.{low}"),
@@ -80,7 +101,10 @@ mod tests {
         for table in [kinds::TABLE, fields::TABLE] {
             for line in table.lines() {
                 let words: Vec<_> = line.splitn(3, ' ').collect();
-                assert!(rows(table, &words[..2]).any(|rest| rest == words[2]), "{line}");
+                assert!(
+                    rows(table, &words[..2]).any(|rest| rest == words[2]),
+                    "{line}"
+                );
             }
             for absent in ["", "apps", "~", "é", "v1 Pod"] {
                 assert_eq!(rows(table, &[absent]).count(), 0, "{absent}");
@@ -95,7 +119,19 @@ mod tests {
         let presence = [25, 26, 29, 31, 32]
             .map(KubeVersion::v1)
             .map(|kube| (life.may_include(kube), life.surely_includes(kube)));
-        assert_eq!(presence, [(false, false), (true, false), (true, true), (true, true), (false, false)]);
-        assert_eq!(life.history(KubeVersion::v1(32)), "was removed in Kubernetes 1.32");
+        assert_eq!(
+            presence,
+            [
+                (false, false),
+                (true, false),
+                (true, true),
+                (true, true),
+                (false, false)
+            ]
+        );
+        assert_eq!(
+            life.history(KubeVersion::v1(32)),
+            "was removed in Kubernetes 1.32"
+        );
     }
 }

@@ -17,7 +17,11 @@ pub struct Difference {
 
 impl Difference {
     pub fn path_from(&self, base: &Pointer) -> Pointer {
-        base.steps().iter().chain(self.steps_back.iter().rev()).cloned().collect()
+        base.steps()
+            .iter()
+            .chain(self.steps_back.iter().rev())
+            .cloned()
+            .collect()
     }
 
     fn under(mut self, step: impl Into<Step>) -> Self {
@@ -36,16 +40,44 @@ pub fn field(
 ) -> Option<Difference> {
     let (shape, _) = holder.field(key, kube)?;
     let [old_default, new_default] = [old, new].map(|object| default_of(holder, key, object));
-    let written =
-        |object: Option<&Node>| object.and_then(|it| it.get(key)).is_some_and(|it| it.as_str() != Some(""));
-    let old = if written(old) { old?.get(key) } else { old_default.as_ref() };
-    let new = if written(new) { new?.get(key) } else { new_default.as_ref() };
+    let written = |object: Option<&Node>| {
+        object
+            .and_then(|it| it.get(key))
+            .is_some_and(|it| it.as_str() != Some(""))
+    };
+    let old = if written(old) {
+        old?.get(key)
+    } else {
+        old_default.as_ref()
+    };
+    let new = if written(new) {
+        new?.get(key)
+    } else {
+        new_default.as_ref()
+    };
     Some(value(old, new, shape, kube)?.under(key))
 }
 
-fn value(old: Option<&Node>, new: Option<&Node>, shape: Shape, kube: KubeVersion) -> Option<Difference> {
-    let here = || Some(Difference { steps_back: Vec::new(), old: old.cloned(), new: new.cloned() });
-    let keys = || [new, old].into_iter().flatten().flat_map(Node::entries).map(|entry| &*entry.key);
+fn value(
+    old: Option<&Node>,
+    new: Option<&Node>,
+    shape: Shape,
+    kube: KubeVersion,
+) -> Option<Difference> {
+    let here = || {
+        Some(Difference {
+            steps_back: Vec::new(),
+            old: old.cloned(),
+            new: new.cloned(),
+        })
+    };
+    let keys = || {
+        [new, old]
+            .into_iter()
+            .flatten()
+            .flat_map(Node::entries)
+            .map(|entry| &*entry.key)
+    };
     let is_same = match shape {
         _ if old == new => true,
         Shape::Struct(holder) => {
@@ -60,7 +92,11 @@ fn value(old: Option<&Node>, new: Option<&Node>, shape: Shape, kube: KubeVersion
             return keys().find_map(|key| {
                 let found = match [old, new].map(|map| map?.get(key)) {
                     [old @ Some(_), new @ Some(_)] => value(old, new, Shape::named(inner), kube)?,
-                    [old, new] => Difference { steps_back: Vec::new(), old: old.cloned(), new: new.cloned() },
+                    [old, new] => Difference {
+                        steps_back: Vec::new(),
+                        old: old.cloned(),
+                        new: new.cloned(),
+                    },
                 };
                 Some(found.under(key))
             });
@@ -75,8 +111,12 @@ fn value(old: Option<&Node>, new: Option<&Node>, shape: Shape, kube: KubeVersion
                 false => here(),
             };
         }
-        Shape::Quantity => old.and_then(quantity).unwrap_or(0) == new.and_then(quantity).unwrap_or(0),
-        Shape::Bytes => old.and_then(bytes).unwrap_or_default() == new.and_then(bytes).unwrap_or_default(),
+        Shape::Quantity => {
+            old.and_then(quantity).unwrap_or(0) == new.and_then(quantity).unwrap_or(0)
+        }
+        Shape::Bytes => {
+            old.and_then(bytes).unwrap_or_default() == new.and_then(bytes).unwrap_or_default()
+        }
         _ => old.is_none_or(is_zero) && new.is_none_or(is_zero),
     };
     if is_same { None } else { here() }

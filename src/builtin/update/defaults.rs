@@ -12,11 +12,15 @@ pub fn default_of(holder: Struct, key: &str, object: Option<&Node>) -> Option<No
         }
         ("PodSpec", "terminationGracePeriodSeconds") => return Some(30.into()),
         ("Probe", "timeoutSeconds" | "successThreshold") => return Some(1.into()),
-        ("Probe", "periodSeconds") | ("StatefulSetSpec", "revisionHistoryLimit") => return Some(10.into()),
+        ("Probe", "periodSeconds") | ("StatefulSetSpec", "revisionHistoryLimit") => {
+            return Some(10.into());
+        }
         ("Probe", "failureThreshold") => return Some(3.into()),
         ("ServiceAccountTokenProjection", "expirationSeconds") => return Some(3600.into()),
         (_, "defaultMode") => return Some(0o644.into()),
-        ("JobSpec", "completions") => return object?.get("parallelism").is_none().then(|| 1.into()),
+        ("JobSpec", "completions") => {
+            return object?.get("parallelism").is_none().then(|| 1.into());
+        }
         ("AzureDiskVolumeSource", "cachingMode") => "ReadWrite",
         ("AzureDiskVolumeSource", "fsType") => "ext4",
         ("AzureDiskVolumeSource", "kind") => "Shared",
@@ -56,7 +60,11 @@ pub fn default_of(holder: Struct, key: &str, object: Option<&Node>) -> Option<No
 
 fn pull_policy(image: &str) -> &'static str {
     let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-    match name.rsplit('/').next().and_then(|last| last.split_once(':')) {
+    match name
+        .rsplit('/')
+        .next()
+        .and_then(|last| last.split_once(':'))
+    {
         Some((_, "latest")) => "Always",
         None if digest.is_empty() => "Always",
         _ => "IfNotPresent",

@@ -6,7 +6,11 @@ use crate::document::Node;
 use crate::wording::code;
 
 pub fn changes(update: &Update<'_>) -> Vec<Violation> {
-    let texts = |field| update.values(field).map(|value| value.map_or("", Node::text));
+    let texts = |field| {
+        update
+            .values(field)
+            .map(|value| value.map_or("", Node::text))
+    };
     let (kinds, addresses) = (texts("spec.type"), texts("spec.clusterIP"));
     if kinds.contains(&"ExternalName") {
         return Vec::new();
@@ -21,12 +25,18 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
         [old, ""] => first_address_change(update, old).into_iter().collect(),
         _ => update.fixed(&["spec.clusterIP"]),
     };
-    if let [Some(old), Some(new)] = update.values("spec.ipFamilies").map(|families| families?.items().first())
+    if let [Some(old), Some(new)] = update
+        .values("spec.ipFamilies")
+        .map(|families| families?.items().first())
         && old != new
         && !addresses.contains(&"None")
     {
         let event = format!("changes from {} to {}", code(old.text()), code(new.text()));
-        changes.push(update.reject(&pointer("spec.ipFamilies").join(0), &event, "spec.ipFamilies[0]"));
+        changes.push(update.reject(
+            &pointer("spec.ipFamilies").join(0),
+            &event,
+            "spec.ipFamilies[0]",
+        ));
     }
     if kinds == ["LoadBalancer"; 2] {
         changes.extend(update.change("spec.loadBalancerClass"));
@@ -49,5 +59,9 @@ fn first_address_change(update: &Update<'_>, old: &str) -> Option<Violation> {
         return None;
     }
     let event = format!("changes from {} to {}", code(old), code(new));
-    Some(update.reject(&pointer("spec.clusterIPs").join(0), &event, "spec.clusterIPs[0]"))
+    Some(update.reject(
+        &pointer("spec.clusterIPs").join(0),
+        &event,
+        "spec.clusterIPs[0]",
+    ))
 }

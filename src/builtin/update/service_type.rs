@@ -37,7 +37,9 @@ pub fn drop_type_dependent_fields(old: &Node, new: &Node, kube: KubeVersion) -> 
         dropped.push("healthCheckNodePort");
     }
 
-    let spec = service.as_map_mut().and_then(|fields| fields.get_mut("spec"));
+    let spec = service
+        .as_map_mut()
+        .and_then(|fields| fields.get_mut("spec"));
     if let Some(spec) = spec.and_then(Node::as_map_mut) {
         spec.retain(|key, _| !dropped.contains(&key));
         if drops_node_ports(old, new)
@@ -73,7 +75,10 @@ fn drops_cluster_ips(old: Spec<'_>, new: Spec<'_>) -> bool {
     let Some(first) = new.0.items_of("clusterIPs").first() else {
         return true;
     };
-    if new.given("clusterIP").is_some_and(|address| address != first) {
+    if new
+        .given("clusterIP")
+        .is_some_and(|address| address != first)
+    {
         return false;
     }
     match old.given("clusterIP") {
@@ -119,13 +124,20 @@ fn drops_node_ports(old: Spec<'_>, new: Spec<'_>) -> bool {
     let old_numbers = old.node_ports();
     let mut allocated = 0;
     if !old.may_be("LoadBalancer") || old.allocates_node_ports() {
-        allocated = old.0.items_of("ports").iter().filter(|port| node_port(port).is_none()).count();
+        allocated = old
+            .0
+            .items_of("ports")
+            .iter()
+            .filter(|port| node_port(port).is_none())
+            .count();
     }
     new.node_ports().difference(&old_numbers).count() <= allocated
 }
 
 fn node_port(port: &Node) -> Option<i64> {
-    port.get("nodePort").and_then(Node::as_i64).filter(|number| *number != 0)
+    port.get("nodePort")
+        .and_then(Node::as_i64)
+        .filter(|number| *number != 0)
 }
 
 fn remove_node_ports(ports: &mut Node) {
@@ -182,7 +194,10 @@ impl<'a> Spec<'a> {
     }
 
     fn allocates_node_ports(self) -> bool {
-        self.0.get("allocateLoadBalancerNodePorts").and_then(Node::as_bool).unwrap_or(true)
+        self.0
+            .get("allocateLoadBalancerNodePorts")
+            .and_then(Node::as_bool)
+            .unwrap_or(true)
     }
 
     /// The default is that of the server's `initIPFamilies`.
@@ -195,6 +210,10 @@ impl<'a> Spec<'a> {
     }
 
     fn node_ports(self) -> HashSet<i64> {
-        self.0.items_of("ports").iter().filter_map(node_port).collect()
+        self.0
+            .items_of("ports")
+            .iter()
+            .filter_map(node_port)
+            .collect()
     }
 }

@@ -23,9 +23,11 @@ impl<'a> Field<'a> {
 
     /// Each of these fields is required.
     pub fn requires(self, keys: &[&str]) {
-        keys.iter().filter(|key| self.node.get(key).is_none_or(super::is_zero)).for_each(|key| {
-            self.get(key).lack(&[], "", "");
-        });
+        keys.iter()
+            .filter(|key| self.node.get(key).is_none_or(super::is_zero))
+            .for_each(|key| {
+                self.get(key).lack(&[], "", "");
+            });
     }
 
     /// `when` says what `cause` is: "when `type` is `Recreate`".
@@ -38,7 +40,8 @@ impl<'a> Field<'a> {
 
     pub fn forbidden_given(self, causes: &[Self], when: &str) {
         if self.is_set() {
-            let violation = Violation::new(Kind::Denied, &self.path(), format!("may not be set {when}"));
+            let violation =
+                Violation::new(Kind::Denied, &self.path(), format!("may not be set {when}"));
             self.report(violation.help(format!("remove {}", self.key())), causes);
         }
     }
@@ -47,7 +50,10 @@ impl<'a> Field<'a> {
         if self.is_set()
             && let Err(why) = (name.check)(self.text())
         {
-            self.reject(format!("is {}, which is not valid: {why}", self.shown()), name.help);
+            self.reject(
+                format!("is {}, which is not valid: {why}", self.shown()),
+                name.help,
+            );
         }
         self
     }
@@ -56,7 +62,10 @@ impl<'a> Field<'a> {
     pub fn keyed(self, key: &str, name: Name) -> Self {
         if let Err(why) = (name.check)(key) {
             let predicate = format!("has a key that is not valid: {why}");
-            self.report(Violation::new(Kind::Denied, &self.path(), predicate).help(name.help), &[]);
+            self.report(
+                Violation::new(Kind::Denied, &self.path(), predicate).help(name.help),
+                &[],
+            );
         }
         self
     }
@@ -67,7 +76,10 @@ impl<'a> Field<'a> {
             let meant = closest(self.text(), choices.iter().copied());
             let help = suggest_or(self.text(), meant, format!("write {all}"));
             let predicate = format!("is {}, but must be {all}", self.shown());
-            self.report(Violation::new(Kind::Enum, &self.path(), predicate).help(help), &[]);
+            self.report(
+                Violation::new(Kind::Enum, &self.path(), predicate).help(help),
+                &[],
+            );
         }
         self
     }
@@ -86,7 +98,10 @@ impl<'a> Field<'a> {
                 (least, most) if least == most => least.to_string(),
                 (least, most) => format!("from {least} to {most}"),
             };
-            self.reject(format!("is {number}, but must be {allowed}"), format!("make it {allowed}"));
+            self.reject(
+                format!("is {number}, but must be {allowed}"),
+                format!("make it {allowed}"),
+            );
         }
         self
     }
@@ -105,7 +120,8 @@ impl<'a> Field<'a> {
         if self.count() > most {
             let predicate = format!("has {} items, and the limit is {most}", self.count());
             self.report(
-                Violation::new(Kind::TooMany, &self.path(), predicate).help(format!("keep {most} at most")),
+                Violation::new(Kind::TooMany, &self.path(), predicate)
+                    .help(format!("keep {most} at most")),
                 &[],
             );
         }
@@ -114,7 +130,10 @@ impl<'a> Field<'a> {
 
     pub fn at_most_bytes(self, most: usize) -> Self {
         if self.text().len() > most {
-            let predicate = format!("is {} characters long, and the limit is {most}", self.text().len());
+            let predicate = format!(
+                "is {} characters long, and the limit is {most}",
+                self.text().len()
+            );
             self.reject(predicate, format!("shorten it to {most} characters"));
         }
         self
@@ -128,7 +147,10 @@ impl<'a> Field<'a> {
         match self.node.as_str() {
             Some(text) if text.parse::<u16>().is_ok() => {
                 self.reject(
-                    format!("is the string {}, which is read as a port's name", code(text)),
+                    format!(
+                        "is the string {}, which is read as a port's name",
+                        code(text)
+                    ),
                     "remove the quotes",
                 );
                 self
@@ -140,7 +162,9 @@ impl<'a> Field<'a> {
 
     /// A count or a percentage. Gives its number.
     pub fn count_or_percent(self, most_percent: i64) -> Option<i64> {
-        let Some(text) = self.node.as_str() else { return self.at_least(0).int() };
+        let Some(text) = self.node.as_str() else {
+            return self.at_least(0).int();
+        };
         let digits = text
             .strip_suffix('%')
             .filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit()));
@@ -164,7 +188,10 @@ impl<'a> Field<'a> {
 
     pub fn not_negative_amount(self) {
         if self.amount().is_some_and(i128::is_negative) {
-            self.reject(format!("is {}, but must be 0 or more", self.shown()), "remove the minus sign");
+            self.reject(
+                format!("is {}, but must be 0 or more", self.shown()),
+                "remove the minus sign",
+            );
         }
     }
 
@@ -172,7 +199,9 @@ impl<'a> Field<'a> {
     pub fn at_most_one_of<'k>(self, keys: &[&'k str]) -> Option<(&'k str, Self)> {
         let mut set = keys.iter().filter_map(|key| Some((*key, self.find(key)?)));
         let (key, first) = set.next()?;
-        set.for_each(|(_, other)| other.forbidden_given(&[self], &format!("together with `{key}`")));
+        set.for_each(|(_, other)| {
+            other.forbidden_given(&[self], &format!("together with `{key}`"))
+        });
         Some((key, first))
     }
 
@@ -180,7 +209,8 @@ impl<'a> Field<'a> {
         let chosen = self.at_most_one_of(keys);
         if chosen.is_none() && self.is_set() {
             let all = wording::one_of(keys);
-            let violation = Violation::new(Kind::Combinator, &self.path(), format!("has none of {all}"));
+            let violation =
+                Violation::new(Kind::Combinator, &self.path(), format!("has none of {all}"));
             self.report(violation.help("add one of them"), &[self]);
         }
         chosen
@@ -190,7 +220,9 @@ impl<'a> Field<'a> {
 /// No two fields have the same value.
 pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>) {
     let written = fields.filter(|field| !field.is_zero());
-    unique_by(written.map(|field| (field, field.node)), |field| field.shown());
+    unique_by(written.map(|field| (field, field.node)), |field| {
+        field.shown()
+    });
 }
 
 /// No two fields have the same key. `describe` says what one of them repeats.
@@ -222,7 +254,12 @@ pub struct Declared<'a> {
 impl<'a> Declared<'a> {
     /// Each item comes with its name, which must be a DNS label.
     pub fn new(list: &'static str, items: impl Iterator<Item = (Field<'a>, Field<'a>)>) -> Self {
-        let mut declared = Self { by_name: HashMap::new(), doubt: None, names: Vec::new(), list };
+        let mut declared = Self {
+            by_name: HashMap::new(),
+            doubt: None,
+            names: Vec::new(),
+            list,
+        };
         for (name, item) in items {
             if crate::names::dns_label(name.text()).is_err() {
                 declared.doubt.get_or_insert(name);
@@ -239,7 +276,9 @@ impl<'a> Declared<'a> {
         if found.is_none() && !name.is_zero() {
             let meant = closest(name.text(), self.names.iter().copied());
             let help = suggest_or(name.text(), meant, format!("add it to `{}`", self.list));
-            let premise = self.doubt.or(self.by_name.is_empty().then(|| holder.get(self.list)));
+            let premise = self
+                .doubt
+                .or(self.by_name.is_empty().then(|| holder.get(self.list)));
             name.reject_given(
                 premise.as_slice(),
                 format!("is {}, which is not in `{}`", name.shown(), self.list),

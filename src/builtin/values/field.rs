@@ -8,7 +8,10 @@ use crate::document::{Node, Pointer, Step, Value};
 use crate::kube::KubeVersion;
 use crate::wording::{Help, code};
 
-static ABSENT: Node = Node { value: Value::Null, span: None };
+static ABSENT: Node = Node {
+    value: Value::Null,
+    span: None,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Write {
@@ -39,9 +42,23 @@ pub struct Field<'a> {
 }
 
 impl Checker {
-    pub fn run(object: &Node, kube: KubeVersion, write: Write, rules: impl FnOnce(Field<'_>)) -> Vec<Fault> {
-        let checker = Self { kube, write, trail: RefCell::default(), faults: RefCell::default() };
-        rules(Field { node: object, link: None, checker: &checker });
+    pub fn run(
+        object: &Node,
+        kube: KubeVersion,
+        write: Write,
+        rules: impl FnOnce(Field<'_>),
+    ) -> Vec<Fault> {
+        let checker = Self {
+            kube,
+            write,
+            trail: RefCell::default(),
+            faults: RefCell::default(),
+        };
+        rules(Field {
+            node: object,
+            link: None,
+            checker: &checker,
+        });
         checker.faults.into_inner().finish()
     }
 }
@@ -49,8 +66,16 @@ impl Checker {
 impl<'a> Field<'a> {
     fn child(self, step: Step, node: &'a Node) -> Self {
         let mut trail = self.checker.trail.borrow_mut();
-        trail.push(Link { parent: self.link, step, is_set: !node.is_null() });
-        Self { node, link: Some(trail.len() - 1), ..self }
+        trail.push(Link {
+            parent: self.link,
+            step,
+            is_set: !node.is_null(),
+        });
+        Self {
+            node,
+            link: Some(trail.len() - 1),
+            ..self
+        }
     }
 
     pub fn get(self, key: &str) -> Self {
@@ -72,7 +97,12 @@ impl<'a> Field<'a> {
     }
 
     pub fn items(self) -> impl Iterator<Item = Self> + Clone + use<'a> {
-        let items = self.node.items().iter().enumerate().take_while(move |_| self.has_room());
+        let items = self
+            .node
+            .items()
+            .iter()
+            .enumerate()
+            .take_while(move |_| self.has_room());
         items.map(move |(index, node)| self.child(index.into(), node))
     }
 
@@ -81,8 +111,17 @@ impl<'a> Field<'a> {
     }
 
     pub fn entries(self) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
-        let entries = self.node.entries().iter().take_while(move |_| self.has_room());
-        entries.map(move |entry| (&*entry.key, self.child(entry.key.as_str().into(), &entry.value)))
+        let entries = self
+            .node
+            .entries()
+            .iter()
+            .take_while(move |_| self.has_room());
+        entries.map(move |entry| {
+            (
+                &*entry.key,
+                self.child(entry.key.as_str().into(), &entry.value),
+            )
+        })
     }
 
     fn has_room(self) -> bool {
@@ -108,7 +147,14 @@ impl<'a> Field<'a> {
 
     /// For a field that is no pointer in Go, where the zero value means that it is not set.
     pub fn nonzero(self) -> Self {
-        if self.is_zero() { Self { node: &ABSENT, ..self } } else { self }
+        if self.is_zero() {
+            Self {
+                node: &ABSENT,
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     pub fn text(self) -> &'a str {
@@ -130,7 +176,11 @@ impl<'a> Field<'a> {
 
     /// The value for a message.
     pub fn shown(self) -> String {
-        if self.node.as_number().is_some() { self.node.to_string() } else { code(self.node.unquoted()) }
+        if self.node.as_number().is_some() {
+            self.node.to_string()
+        } else {
+            code(self.node.unquoted())
+        }
     }
 
     /// Whether the target is 1.`minor` or later.
@@ -162,7 +212,13 @@ impl<'a> Field<'a> {
 
     /// Its own key, in backticks.
     pub fn key(self) -> String {
-        code(self.way().pop().into_iter().map(|(step, _)| step).collect::<Pointer>())
+        code(
+            self.way()
+                .pop()
+                .into_iter()
+                .map(|(step, _)| step)
+                .collect::<Pointer>(),
+        )
     }
 
     pub fn report(self, violation: Violation, premises: &[Self]) {
@@ -175,18 +231,34 @@ impl<'a> Field<'a> {
         self.reject_given(&[], predicate, help);
     }
 
-    pub fn reject_given(self, premises: &[Self], predicate: impl Into<String>, help: impl Into<Help>) {
-        self.report(Violation::new(Kind::Bound, &self.path(), predicate).help(help), premises);
+    pub fn reject_given(
+        self,
+        premises: &[Self],
+        predicate: impl Into<String>,
+        help: impl Into<Help>,
+    ) {
+        self.report(
+            Violation::new(Kind::Bound, &self.path(), predicate).help(help),
+            premises,
+        );
     }
 
     /// Reports the field as absent or empty. `when` ends the sentence, or is empty.
     pub fn lack(self, premises: &[Self], when: &str, value: &str) {
         let way = self.way();
-        let steps = |part: &[(Step, bool)]| part.iter().map(|(step, _)| step.clone()).collect::<Pointer>();
+        let steps = |part: &[(Step, bool)]| {
+            part.iter()
+                .map(|(step, _)| step.clone())
+                .collect::<Pointer>()
+        };
         let (present, absent) = way.split_at(way.iter().take_while(|(_, is_set)| *is_set).count());
         let violation = match absent.first() {
             Some((Step::Key(key), _)) => {
-                let with = if value.is_empty() { String::new() } else { format!(" with {value}") };
+                let with = if value.is_empty() {
+                    String::new()
+                } else {
+                    format!(" with {value}")
+                };
                 let predicate = match when {
                     "" => format!("lacks the required field {}", code(key)),
                     _ => format!("lacks {}, which is required {when}", code(key)),
@@ -196,10 +268,16 @@ impl<'a> Field<'a> {
             }
             _ => {
                 let state = if self.int().is_some() { "0" } else { "empty" };
-                let fallback = if self.node.as_list().is_some() { "at least one item" } else { "a value" };
+                let fallback = if self.node.as_list().is_some() {
+                    "at least one item"
+                } else {
+                    "a value"
+                };
                 let predicate = format!("is {state}, but is required {when}");
-                Violation::new(Kind::TooFew, &steps(present), predicate.trim_end())
-                    .help(format!("give it {}", if value.is_empty() { fallback } else { value }))
+                Violation::new(Kind::TooFew, &steps(present), predicate.trim_end()).help(format!(
+                    "give it {}",
+                    if value.is_empty() { fallback } else { value }
+                ))
             }
         };
         self.report(violation, premises);

@@ -25,16 +25,25 @@ pub fn check(root: Field<'_>, kind: &BuiltIn<'_>) {
     }
     contents(metadata, |_| true);
     // The server sets the generation of the other kinds that have rules here.
-    if matches!(kind.kind, "ConfigMap" | "Secret" | "Service" | "ServiceAccount")
-        || kind.group().starts_with("rbac.")
+    if matches!(
+        kind.kind,
+        "ConfigMap" | "Secret" | "Service" | "ServiceAccount"
+    ) || kind.group().starts_with("rbac.")
     {
         metadata.not_negative(&["generation"]);
     }
     if has_kubernetes_finalizers(kind) {
-        let is_known =
-            |name: &str| name.contains('/') || ["kubernetes", "orphan", "foregroundDeletion"].contains(&name);
-        for finalizer in metadata.items_of("finalizers").filter(|it| !is_known(it.text())) {
-            let predicate = format!("is {}, but a finalizer of your own needs a domain", finalizer.shown());
+        let is_known = |name: &str| {
+            name.contains('/') || ["kubernetes", "orphan", "foregroundDeletion"].contains(&name)
+        };
+        for finalizer in metadata
+            .items_of("finalizers")
+            .filter(|it| !is_known(it.text()))
+        {
+            let predicate = format!(
+                "is {}, but a finalizer of your own needs a domain",
+                finalizer.shown()
+            );
             finalizer.reject(predicate, "write it like `example.com/my-finalizer`");
         }
     }
@@ -58,7 +67,10 @@ fn contents(metadata: Field<'_>, is_checked: fn(&str) -> bool) {
                 "give each owner its `apiVersion`, `kind`, `name` and `uid`, and make one the controller at most"
             }
         };
-        let help = violation.help.clone().or_else(|| (violation.kind != Kind::Limit).then(|| help.into()));
+        let help = violation
+            .help
+            .clone()
+            .or_else(|| (violation.kind != Kind::Limit).then(|| help.into()));
         metadata.report(Violation { help, ..violation }, &[]);
     }
 }
@@ -93,7 +105,9 @@ fn name_shape(root: Field<'_>, kind: &BuiltIn<'_>) -> Name {
 /// Whether the kind's finalizers must be Kubernetes' own or have a domain.
 fn has_kubernetes_finalizers(kind: &BuiltIn<'_>) -> bool {
     let stem = kind.group().split('.').next().unwrap_or_default();
-    matches!(stem, "" | "apps" | "autoscaling" | "batch" | "rbac" | "scheduling")
-        && !matches!(kind.kind, "Event" | "Binding")
+    matches!(
+        stem,
+        "" | "apps" | "autoscaling" | "batch" | "rbac" | "scheduling"
+    ) && !matches!(kind.kind, "Event" | "Binding")
         || matches!(kind.kind, "Ingress" | "NetworkPolicy" | "StorageClass")
 }

@@ -58,7 +58,9 @@ fn rules_of(kind: &BuiltIn<'_>) -> Option<fn(Field<'_>)> {
         (_, "PodDisruptionBudget") => policy::disruption_budget,
         (_, "PriorityClass") => policy::priority_class,
         ("networking.k8s.io/v1", "NetworkPolicy") => network::network_policy,
-        (_, "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => webhooks::configuration,
+        (_, "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration") => {
+            webhooks::configuration
+        }
         _ => return None,
     })
 }

@@ -24,7 +24,10 @@ pub fn network_policy(root: Field<'_>) {
 
 fn port(entry: Field<'_>) {
     entry.get("protocol").one_of(PROTOCOLS);
-    let (first, last) = (entry.get("port").port_or_name(), entry.get("endPort").port());
+    let (first, last) = (
+        entry.get("port").port_or_name(),
+        entry.get("endPort").port(),
+    );
     match first.int() {
         None => last.forbidden_given(&[first], "unless `port` is a number"),
         Some(number) if last.int().is_some_and(|last| last < number) => {
@@ -44,7 +47,9 @@ fn peer(peer: Field<'_>) {
     if selectors().next().is_none() {
         peer.exactly_one_of(&["podSelector", "namespaceSelector", "ipBlock"]);
     }
-    let Some(block) = peer.find("ipBlock") else { return };
+    let Some(block) = peer.find("ipBlock") else {
+        return;
+    };
     if let Some(selector) = selectors().next() {
         let predicate = format!("may not be in one peer with {}", selector.key());
         block.reject(predicate, "make it a peer of its own: start it with `- `");
@@ -57,9 +62,16 @@ fn peer(peer: Field<'_>) {
                 || outer.is_ipv4() != inner.is_ipv4()
                 || (bits(outer) ^ bits(inner)).leading_zeros() < prefix)
         {
-            let predicate =
-                format!("is {}, which is not a smaller part of {}", exception.shown(), whole.shown());
-            exception.reject_given(&[whole], predicate, "write a range inside `cidr`, with a longer prefix");
+            let predicate = format!(
+                "is {}, which is not a smaller part of {}",
+                exception.shown(),
+                whole.shown()
+            );
+            exception.reject_given(
+                &[whole],
+                predicate,
+                "write a range inside `cidr`, with a longer prefix",
+            );
         }
     }
 }

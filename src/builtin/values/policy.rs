@@ -11,7 +11,8 @@ pub fn disruption_budget(root: Field<'_>) {
         bound.count_or_percent(100);
     }
     labels::selector(spec.get("selector"));
-    spec.get("unhealthyPodEvictionPolicy").one_of(&["IfHealthyBudget", "AlwaysAllow"]);
+    spec.get("unhealthyPodEvictionPolicy")
+        .one_of(&["IfHealthyBudget", "AlwaysAllow"]);
 }
 
 pub fn priority_class(root: Field<'_>) {
@@ -20,7 +21,8 @@ pub fn priority_class(root: Field<'_>) {
     let is_systems_own = !root.get("globalDefault").is_true()
         && matches!(
             (name.text(), value.int()),
-            ("system-cluster-critical", Some(2_000_000_000)) | ("system-node-critical", Some(2_000_001_000))
+            ("system-cluster-critical", Some(2_000_000_000))
+                | ("system-node-critical", Some(2_000_001_000))
         );
     let written = name.text_or(root.at(&["metadata", "generateName"]).text());
     if !written.starts_with("system-") {

@@ -15,22 +15,32 @@ const UNLESS_BALANCED: &str = "unless `type` is `LoadBalancer`";
 
 pub fn service(root: Field<'_>) {
     let (spec, annotations) = (root.get("spec"), root.at(&["metadata", "annotations"]));
-    let kind = spec.get("type").nonzero().one_of(&["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"]);
+    let kind = spec.get("type").nonzero().one_of(&[
+        "ClusterIP",
+        "NodePort",
+        "LoadBalancer",
+        "ExternalName",
+    ]);
     let address = spec.get("clusterIP").nonzero();
     if kind.text() == "ExternalName" {
         let host = shape(
             |name| (SUBDOMAIN.check)(name.strip_suffix('.').unwrap_or(name)),
             "write it like `db.example.com`",
         );
-        spec.get("externalName").required_given(kind, "when `type` is `ExternalName`").named(host);
-        let lists = spec.each(&["clusterIP", "clusterIPs", "ipFamilies"]).map(Field::nonzero);
+        spec.get("externalName")
+            .required_given(kind, "when `type` is `ExternalName`")
+            .named(host);
+        let lists = spec
+            .each(&["clusterIP", "clusterIPs", "ipFamilies"])
+            .map(Field::nonzero);
         for field in lists.chain(spec.find("ipFamilyPolicy")) {
             field.forbidden_given(&[kind], "when `type` is `ExternalName`");
         }
     } else {
         cluster_addresses(spec, address);
         if address.text() != "None" && spec.get("ports").is_zero() {
-            spec.get("ports").lack(&[kind, address], "unless the Service is headless", "");
+            spec.get("ports")
+                .lack(&[kind, address], "unless the Service is headless", "");
         } else if address.text() == "None" && matches!(kind.text(), "NodePort" | "LoadBalancer") {
             address.reject_given(
                 &[kind],
@@ -41,11 +51,21 @@ pub fn service(root: Field<'_>) {
     }
     ports(spec.get("ports"), kind);
     labels(spec.get("selector"));
-    if spec.get("sessionAffinity").nonzero().one_of(&["ClientIP", "None"]).text() == "ClientIP" {
-        spec.at(&["sessionAffinityConfig", "clientIP", "timeoutSeconds"]).within(1..=86_400);
+    if spec
+        .get("sessionAffinity")
+        .nonzero()
+        .one_of(&["ClientIP", "None"])
+        .text()
+        == "ClientIP"
+    {
+        spec.at(&["sessionAffinityConfig", "clientIP", "timeoutSeconds"])
+            .within(1..=86_400);
     }
     for address in spec.items_of("externalIPs") {
-        address.named(IP).named(shape(routable, "write an address that other hosts can reach"));
+        address.named(IP).named(shape(
+            routable,
+            "write an address that other hosts can reach",
+        ));
     }
     load_balancer(spec, kind, annotations);
     traffic(spec, kind);
@@ -80,17 +100,26 @@ fn ports<'a>(ports: Field<'a>, kind: Field<'a>) {
     }
     unique(ports.items().map(|port| port.get("name")));
     for key in ["port", "nodePort"] {
-        let numbered = ports.items().map(|port| (port.get(key), port.get("protocol").text_or("TCP")));
+        let numbered = ports
+            .items()
+            .map(|port| (port.get(key), port.get("protocol").text_or("TCP")));
         let keyed = numbered
             .filter(|(number, _)| !number.is_zero())
             .map(|(number, protocol)| (number, (number.int(), protocol)));
-        unique_by(keyed, |number| format!("the number {} and the protocol", number.shown()));
+        unique_by(keyed, |number| {
+            format!("the number {} and the protocol", number.shown())
+        });
     }
 }
 
 fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
-    let (addresses, families) = (spec.get("clusterIPs").at_most_items(2), spec.get("ipFamilies"));
-    let policy = spec.get("ipFamilyPolicy").one_of(&["SingleStack", "PreferDualStack", "RequireDualStack"]);
+    let (addresses, families) = (
+        spec.get("clusterIPs").at_most_items(2),
+        spec.get("ipFamilies"),
+    );
+    let policy =
+        spec.get("ipFamilyPolicy")
+            .one_of(&["SingleStack", "PreferDualStack", "RequireDualStack"]);
     for family in families.items() {
         family.one_of(&["IPv4", "IPv6"]);
     }
@@ -106,16 +135,29 @@ fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
             "give `clusterIP` the first of the addresses",
         );
     }
-    let all: Vec<_> = if addresses.is_zero() { vec![address] } else { addresses.items().take(2).collect() };
+    let all: Vec<_> = if addresses.is_zero() {
+        vec![address]
+    } else {
+        addresses.items().take(2).collect()
+    };
     let family_of = |field: Field<'_>| {
-        parse_ip_sloppy(field.text()).map(|it| if it.to_canonical().is_ipv4() { "IPv4" } else { "IPv6" })
+        parse_ip_sloppy(field.text()).map(|it| {
+            if it.to_canonical().is_ipv4() {
+                "IPv4"
+            } else {
+                "IPv6"
+            }
+        })
     };
     if all.len() > 1 || address.text() != "None" {
         for address in &all {
             address.named(IP);
         }
     }
-    unique_by(all.iter().filter_map(|&it| Some((it, family_of(it)?))), |_| "the IP family".to_owned());
+    unique_by(
+        all.iter().filter_map(|&it| Some((it, family_of(it)?))),
+        |_| "the IP family".to_owned(),
+    );
     for (&address, family) in all.iter().zip(families.items()) {
         if family_of(address).is_some_and(|own| own != family.text()) {
             address.reject_given(
@@ -152,11 +194,17 @@ fn routable(text: &str) -> Verdict {
         }
         Some(IpAddr::V6(it)) => {
             let [first, ..] = it.segments();
-            it.is_unspecified() || it.is_loopback() || it.is_unicast_link_local() || first & 0xff0f == 0xff02
+            it.is_unspecified()
+                || it.is_loopback()
+                || it.is_unicast_link_local()
+                || first & 0xff0f == 0xff02
         }
         None => false,
     };
-    demand(!is_special, "it is an unspecified, loopback or link-local address")
+    demand(
+        !is_special,
+        "it is an unspecified, loopback or link-local address",
+    )
 }
 
 fn load_balancer<'a>(spec: Field<'a>, kind: Field<'a>, annotations: Field<'a>) {
@@ -174,8 +222,13 @@ fn load_balancer<'a>(spec: Field<'a>, kind: Field<'a>, annotations: Field<'a>) {
         range.named(shape(|text| (CIDR.check)(text.trim()), CIDR.help));
     }
     if !ranges.is_set() && !annotated.text().trim().is_empty() {
-        annotated
-            .named(shape(|text| text.split(',').try_for_each(|range| (CIDR.check)(range.trim())), CIDR.help));
+        annotated.named(shape(
+            |text| {
+                text.split(',')
+                    .try_for_each(|range| (CIDR.check)(range.trim()))
+            },
+            CIDR.help,
+        ));
     }
 }
 
@@ -200,6 +253,11 @@ fn traffic<'a>(spec: Field<'a>, kind: Field<'a>) {
         );
     }
     spec.get("internalTrafficPolicy").one_of(POLICIES);
-    let newer: &[_] = if spec.since(34) { &["PreferSameZone", "PreferSameNode"] } else { &[] };
-    spec.get("trafficDistribution").one_of(&[&["PreferClose"], newer].concat());
+    let newer: &[_] = if spec.since(34) {
+        &["PreferSameZone", "PreferSameNode"]
+    } else {
+        &[]
+    };
+    spec.get("trafficDistribution")
+        .one_of(&[&["PreferClose"], newer].concat());
 }

@@ -79,13 +79,24 @@ pub fn from_csv(csv: Csv<'_>) -> Vec<Built<'_>> {
 impl<'b> Built<'b> {
     fn new(source: Source, entry: &'b Node, api_version: &str, kind: &str) -> Self {
         let object = map([("apiVersion", api_version.into()), ("kind", kind.into())]);
-        Self { source, entry, title: format!("the {kind}"), object, origins: HashMap::new() }
+        Self {
+            source,
+            entry,
+            title: format!("the {kind}"),
+            object,
+            origins: HashMap::new(),
+        }
     }
 
     /// None unless it is of a built-in kind.
     pub fn from_manifest(manifest: Object<'b>) -> Option<Self> {
         let api_version = api_version(manifest)?;
-        let mut built = Self::new(Source::Manifest, manifest.root, api_version, manifest.kind());
+        let mut built = Self::new(
+            Source::Manifest,
+            manifest.root,
+            api_version,
+            manifest.kind(),
+        );
         built.object = manifest.root.clone();
         built.set("apiVersion", api_version.into());
         if let Some(metadata) = child(&mut built.object, "metadata").and_then(Node::as_map_mut) {
@@ -122,12 +133,16 @@ impl<'b> Built<'b> {
 
     /// The field that OLM reads an unknown key as.
     pub fn meant_key<'v>(&self, violation: &'v Violation) -> Option<&'v str> {
-        let (Kind::UnknownField, Some(Step::Key(key))) = (&violation.kind, violation.path.steps().last())
+        let (Kind::UnknownField, Some(Step::Key(key))) =
+            (&violation.kind, violation.path.steps().last())
         else {
             return None;
         };
         typed_api_version(self.kind())?;
-        violation.suggestion.as_deref().filter(|meant| meant != key && meant.eq_ignore_ascii_case(key))
+        violation
+            .suggestion
+            .as_deref()
+            .filter(|meant| meant != key && meant.eq_ignore_ascii_case(key))
     }
 
     /// Nothing is checked below an unknown key, so the keys are put right level by level.
@@ -137,9 +152,14 @@ impl<'b> Built<'b> {
             let (renamed, rest): (Vec<_>, Vec<_>) =
                 builtin::create(&object, kube).into_iter().partition(|it| {
                     // Go gets the keys sorted, so the right one comes last and wins.
-                    let is_free = it.meant().is_some_and(|meant| !object.descend(&meant).1.is_empty());
+                    let is_free = it
+                        .meant()
+                        .is_some_and(|meant| !object.descend(&meant).1.is_empty());
                     let rename = |meant| decode::rename(object.to_mut(), it.path.steps(), meant);
-                    self.meant_key(it).filter(|_| is_free).and_then(rename).is_some()
+                    self.meant_key(it)
+                        .filter(|_| is_free)
+                        .and_then(rename)
+                        .is_some()
                 });
             if renamed.is_empty() {
                 all.extend(rest);
@@ -151,10 +171,19 @@ impl<'b> Built<'b> {
 
     /// Where the field at that path of the object is written.
     pub fn origin(&self, path: &Pointer) -> Origin<'b> {
-        let mut splits = (0..=path.steps().len()).rev().filter_map(|at| path.steps().split_at_checked(at));
+        let mut splits = (0..=path.steps().len())
+            .rev()
+            .filter_map(|at| path.steps().split_at_checked(at));
         match splits.find_map(|(above, below)| Some((self.origins.get(above)?, below))) {
-            Some((origin, below)) => Origin { path: [&origin.path, below].concat(), ..origin.clone() },
-            None => Origin { holder: self.entry, path: path.steps().to_vec(), derivation: None },
+            Some((origin, below)) => Origin {
+                path: [&origin.path, below].concat(),
+                ..origin.clone()
+            },
+            None => Origin {
+                holder: self.entry,
+                path: path.steps().to_vec(),
+                derivation: None,
+            },
         }
     }
 
@@ -165,14 +194,29 @@ impl<'b> Built<'b> {
         }
     }
 
-    fn trace(&mut self, built: &str, holder: &'b Node, written: &str, derivation: Option<Derivation>) {
-        self.origins.insert(steps(built), Origin { holder, path: steps(written), derivation });
+    fn trace(
+        &mut self,
+        built: &str,
+        holder: &'b Node,
+        written: &str,
+        derivation: Option<Derivation>,
+    ) {
+        self.origins.insert(
+            steps(built),
+            Origin {
+                holder,
+                path: steps(written),
+                derivation,
+            },
+        );
     }
 }
 
 /// From keys and indexes joined by dots.
 fn steps(path: &str) -> Vec<Step> {
-    path.split_terminator('.').map(|part| part.parse().map_or(part.into(), Step::Index)).collect()
+    path.split_terminator('.')
+        .map(|part| part.parse().map_or(part.into(), Step::Index))
+        .collect()
 }
 
 fn map<'k>(entries: impl IntoIterator<Item = (&'k str, Node)>) -> Node {

@@ -17,25 +17,39 @@ const CERTIFICATES: [(&str, &str); 2] = [
 pub fn deployments(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
     // OLM copies all of the CSV's annotations to each pod, and the server reads only a few of Kubernetes' own.
     const MOST_INHERITED: usize = 100;
-    let annotations = at(csv.root, "metadata.annotations").map_or(&[][..], Node::entries).iter();
-    let inherited: Vec<_> =
-        annotations.filter(|it| it.key.contains("kubernetes.io/")).take(MOST_INHERITED).collect();
+    let annotations = at(csv.root, "metadata.annotations")
+        .map_or(&[][..], Node::entries)
+        .iter();
+    let inherited: Vec<_> = annotations
+        .filter(|it| it.key.contains("kubernetes.io/"))
+        .take(MOST_INHERITED)
+        .collect();
     let serving: HashSet<_> = ports(csv).map(|port| port.deployment).collect();
     csv.deployments().iter().map(move |entry| {
         let mut built = Built::new(Source::Strategy, entry, "apps/v1", "Deployment");
         let mut sent = decode::respelled(entry, "spec.install.spec.deployments");
-        for (to, from) in [("metadata.name", "name"), ("metadata.labels", "label"), ("spec", "spec")] {
+        for (to, from) in [
+            ("metadata.name", "name"),
+            ("metadata.labels", "label"),
+            ("spec", "spec"),
+        ] {
             if let Some(value) = child(&mut sent, from) {
                 built.set(to, std::mem::replace(value, Value::Null.into()));
             }
             built.trace(to, entry, from, None);
         }
         built.set("spec.revisionHistoryLimit", 1.into());
-        inherited.iter().for_each(|annotation| inherit(annotation, &mut built));
+        inherited
+            .iter()
+            .for_each(|annotation| inherit(annotation, &mut built));
         if let Some(pod) = slot(&mut built.object, "spec.template.spec") {
-            members(pod, "containers").iter_mut().for_each(name_condition);
+            members(pod, "containers")
+                .iter_mut()
+                .for_each(name_condition);
             if serving.contains(text(entry, "name")) {
-                CERTIFICATES.iter().for_each(|(name, path)| add_certificate(pod, name, path));
+                CERTIFICATES
+                    .iter()
+                    .for_each(|(name, path)| add_certificate(pod, name, path));
             }
         }
         built
@@ -43,15 +57,27 @@ pub fn deployments(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
 }
 
 fn inherit<'b>(Entry { key, value, .. }: &'b Entry, built: &mut Built<'b>) {
-    let Some(annotations) = slot(&mut built.object, POD_ANNOTATIONS) else { return };
+    let Some(annotations) = slot(&mut built.object, POD_ANNOTATIONS) else {
+        return;
+    };
     if annotations.is_null() {
         *annotations = map([]);
     }
     if let Some(annotations) = annotations.as_map_mut() {
         annotations.insert(key, value.text().into());
     }
-    let path = steps(POD_ANNOTATIONS).into_iter().chain([(**key).into()]).collect();
-    built.origins.insert(path, Origin { holder: value, path: Vec::new(), derivation: None });
+    let path = steps(POD_ANNOTATIONS)
+        .into_iter()
+        .chain([(**key).into()])
+        .collect();
+    built.origins.insert(
+        path,
+        Origin {
+            holder: value,
+            path: Vec::new(),
+            derivation: None,
+        },
+    );
 }
 
 fn members<'n>(object: &'n mut Node, key: &str) -> &'n mut [Node] {
@@ -63,7 +89,10 @@ fn members<'n>(object: &'n mut Node, key: &str) -> &'n mut [Node] {
 
 fn append(object: &mut Node, key: &str, item: Node) {
     match slot(object, key) {
-        Some(Node { value: Value::List(items), .. }) => items.push(item),
+        Some(Node {
+            value: Value::List(items),
+            ..
+        }) => items.push(item),
         Some(other) => *other = list([item]),
         None => {}
     }
@@ -72,21 +101,31 @@ fn append(object: &mut Node, key: &str, item: Node) {
 /// OLM sets this variable, in place of any that the container has.
 fn name_condition(container: &mut Node) {
     const NAME: &str = "OPERATOR_CONDITION_NAME";
-    for variable in members(container, "env").iter_mut().filter(|it| it.text_of("name") == NAME) {
+    for variable in members(container, "env")
+        .iter_mut()
+        .filter(|it| it.text_of("name") == NAME)
+    {
         *variable = map([("name", NAME.into())]);
     }
 }
 
 /// It replaces a volume of the same name, and a mount at the same path. Init containers get no mount.
 fn add_certificate(pod: &mut Node, name: &str, path: &str) {
-    let volume = map([("name", name.into()), ("secret", map([("secretName", "certificate".into())]))]);
-    match members(pod, "volumes").iter_mut().find(|it| it.text_of("name") == name) {
+    let volume = map([
+        ("name", name.into()),
+        ("secret", map([("secretName", "certificate".into())])),
+    ]);
+    match members(pod, "volumes")
+        .iter_mut()
+        .find(|it| it.text_of("name") == name)
+    {
         Some(own) => *own = volume,
         None => append(pod, "volumes", volume),
     }
     for container in members(pod, "containers") {
         let mount = map([("name", name.into()), ("mountPath", path.into())]);
-        let is_taken = |it: &&mut Node| it.text_of("name") == name || it.text_of("mountPath") == path;
+        let is_taken =
+            |it: &&mut Node| it.text_of("name") == name || it.text_of("mountPath") == path;
         match members(container, "volumeMounts").iter_mut().find(is_taken) {
             Some(own) if own.text_of("name") == name => {}
             Some(own) => *own = mount,
@@ -98,13 +137,15 @@ fn add_certificate(pod: &mut Node, name: &str, path: &str) {
 /// The bindings are left out, since they hold only the names of the other two.
 pub fn accounts_and_roles(csv: Csv<'_>) -> Vec<Built<'_>> {
     let (mut built, mut accounts) = (Vec::new(), HashSet::new());
-    for (kind, path) in
-        [("Role", "spec.install.spec.permissions"), ("ClusterRole", "spec.install.spec.clusterPermissions")]
-    {
+    for (kind, path) in [
+        ("Role", "spec.install.spec.permissions"),
+        ("ClusterRole", "spec.install.spec.clusterPermissions"),
+    ] {
         for entry in items(csv.root, path) {
             let name = text(entry, "serviceAccountName");
             if accounts.insert(name) {
-                let account = built.push_mut(Built::new(Source::Strategy, entry, "v1", "ServiceAccount"));
+                let account =
+                    built.push_mut(Built::new(Source::Strategy, entry, "v1", "ServiceAccount"));
                 account.set("metadata.name", name.into());
                 account.trace("metadata.name", entry, "serviceAccountName", None);
             }

@@ -28,11 +28,22 @@ pub struct Port<'b> {
 
 pub fn ports(csv: Csv<'_>) -> impl Iterator<Item = Port<'_>> {
     let apis = csv.owned_api_services().iter().map(|api| (api, None));
-    let webhooks = csv.webhooks().iter().map(|webhook| (webhook, field(webhook, "targetPort")));
+    let webhooks = csv
+        .webhooks()
+        .iter()
+        .map(|webhook| (webhook, field(webhook, "targetPort")));
     apis.chain(webhooks).map(|(entry, target)| {
-        let number = field(entry, "containerPort").and_then(Node::as_i64).filter(|&it| it > 0).unwrap_or(443);
+        let number = field(entry, "containerPort")
+            .and_then(Node::as_i64)
+            .filter(|&it| it > 0)
+            .unwrap_or(443);
         let target = target.cloned().unwrap_or(number.into());
-        Port { entry, deployment: text(entry, "deploymentName"), number, target }
+        Port {
+            entry,
+            deployment: text(entry, "deploymentName"),
+            number,
+            target,
+        }
     })
 }
 
@@ -40,7 +51,11 @@ pub fn ports(csv: Csv<'_>) -> impl Iterator<Item = Port<'_>> {
 pub fn services(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
     let mut served: HashMap<_, BTreeMap<_, _>> = HashMap::new();
     for port in ports(csv) {
-        served.entry(port.deployment).or_default().entry(port.number).or_insert(port);
+        served
+            .entry(port.deployment)
+            .or_default()
+            .entry(port.number)
+            .or_insert(port);
     }
     csv.deployments().iter().filter_map(move |deployment| {
         let name = text(deployment, "name");
@@ -50,9 +65,19 @@ pub fn services(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
         built.trace("metadata.name", deployment, "name", Some(SERVICE_NAME));
         for (index, port) in ports.values().enumerate() {
             built.trace(&format!("spec.ports.{index}"), port.entry, "", None);
-            built.trace(&format!("spec.ports.{index}.port"), port.entry, "containerPort", None);
+            built.trace(
+                &format!("spec.ports.{index}.port"),
+                port.entry,
+                "containerPort",
+                None,
+            );
             if field(port.entry, "targetPort").is_none() {
-                built.trace(&format!("spec.ports.{index}.targetPort"), port.entry, "containerPort", None);
+                built.trace(
+                    &format!("spec.ports.{index}.targetPort"),
+                    port.entry,
+                    "containerPort",
+                    None,
+                );
             }
         }
         let written = |Port { number, target, .. }| {
@@ -68,12 +93,16 @@ pub fn services(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
 }
 
 pub fn configurations(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
-    csv.webhooks().iter().filter_map(|entry| match text(entry, "type") {
-        "ValidatingAdmissionWebhook" => Some(admission(entry, "ValidatingWebhookConfiguration")),
-        "MutatingAdmissionWebhook" => Some(admission(entry, "MutatingWebhookConfiguration")),
-        "ConversionWebhook" => conversion(entry),
-        _ => None,
-    })
+    csv.webhooks()
+        .iter()
+        .filter_map(|entry| match text(entry, "type") {
+            "ValidatingAdmissionWebhook" => {
+                Some(admission(entry, "ValidatingWebhookConfiguration"))
+            }
+            "MutatingAdmissionWebhook" => Some(admission(entry, "MutatingWebhookConfiguration")),
+            "ConversionWebhook" => conversion(entry),
+            _ => None,
+        })
 }
 
 fn admission<'b>(entry: &'b Node, kind: &str) -> Built<'b> {
@@ -87,12 +116,22 @@ fn admission<'b>(entry: &'b Node, kind: &str) -> Built<'b> {
         "sideEffects",
         "timeoutSeconds",
     ];
-    let (name, sent) = (text(entry, "generateName"), decode::respelled(entry, "spec.webhookdefinitions"));
+    let (name, sent) = (
+        text(entry, "generateName"),
+        decode::respelled(entry, "spec.webhookdefinitions"),
+    );
     // A validating webhook has no `reinvocationPolicy`, and the server drops it as OLM does.
-    let copied = COPIED.into_iter().filter_map(|key| Some((key, sent.field(key)?.clone())));
+    let copied = COPIED
+        .into_iter()
+        .filter_map(|key| Some((key, sent.field(key)?.clone())));
     let mut built = configuration(entry, kind, copied.chain([("name", name.into())]));
     built.set("metadata.labels", map([("name", name.into())]));
-    built.trace("metadata.labels.name", entry, "generateName", Some(NAME_LABEL));
+    built.trace(
+        "metadata.labels.name",
+        entry,
+        "generateName",
+        Some(NAME_LABEL),
+    );
     built.trace("webhooks.0.name", entry, "generateName", None);
     built
 }
@@ -104,10 +143,16 @@ fn conversion(entry: &Node) -> Option<Built<'_>> {
     let fields = [
         ("name", "conversion.example.com".into()),
         ("sideEffects", "None".into()),
-        ("admissionReviewVersions", field(entry, "admissionReviewVersions")?.clone()),
+        (
+            "admissionReviewVersions",
+            field(entry, "admissionReviewVersions")?.clone(),
+        ),
     ];
     let built = configuration(entry, "ValidatingWebhookConfiguration", fields.into_iter());
-    Some(Built { title: format!("the conversion webhook of {}", code(crd)), ..built })
+    Some(Built {
+        title: format!("the conversion webhook of {}", code(crd)),
+        ..built
+    })
 }
 
 fn configuration<'b>(
@@ -116,12 +161,26 @@ fn configuration<'b>(
     fields: impl Iterator<Item = (&'b str, Node)>,
 ) -> Built<'b> {
     let path = field(entry, "webhookPath").map(|path| ("path", path.clone()));
-    let service =
-        map([("name", "service".into()), ("namespace", "operators".into())].into_iter().chain(path));
+    let service = map([
+        ("name", "service".into()),
+        ("namespace", "operators".into()),
+    ]
+    .into_iter()
+    .chain(path));
     let mut built = Built::new(Source::Webhook, entry, API_VERSION, kind);
     built.set("metadata.name", "generated".into());
-    built.set("webhooks", list([map(fields.chain([("clientConfig", map([("service", service)]))]))]));
+    built.set(
+        "webhooks",
+        list([map(
+            fields.chain([("clientConfig", map([("service", service)]))])
+        )]),
+    );
     built.trace("webhooks.0", entry, "", None);
-    built.trace("webhooks.0.clientConfig.service.path", entry, "webhookPath", None);
+    built.trace(
+        "webhooks.0.clientConfig.service.path",
+        entry,
+        "webhookPath",
+        None,
+    );
     built
 }

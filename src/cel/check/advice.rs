@@ -29,14 +29,20 @@ fn listed<S: std::fmt::Display>(names: impl Iterator<Item = S>, last_word: &str)
 
 impl Checker<'_> {
     fn variable_names(&self) -> impl Iterator<Item = &str> {
-        self.scope.iter().map(|(name, _)| &**name).filter(|name| !name.starts_with('@'))
+        self.scope
+            .iter()
+            .map(|(name, _)| &**name)
+            .filter(|name| !name.starts_with('@'))
     }
 
     pub fn unknown_variable(&self, name: &str, span: Span) -> Error {
-        let has_field = |ty: &Type| matches!(ty, Type::Object(object) if object.field(name).is_some());
+        let has_field =
+            |ty: &Type| matches!(ty, Type::Object(object) if object.field(name).is_some());
         let help = if let Some((holder, _)) = self.scope.iter().find(|(_, ty)| has_field(ty)) {
             did_you_mean(name, &format!("{holder}.{name}"))
-        } else if let Some(known) = closest(name, self.variable_names().chain(["true", "false", "null"])) {
+        } else if let Some(known) =
+            closest(name, self.variable_names().chain(["true", "false", "null"]))
+        {
             did_you_mean(name, known)
         } else {
             format!(
@@ -52,18 +58,29 @@ impl Checker<'_> {
         let (holder, name) = (self.excerpt(select.operand), &*select.field);
         if object.has_untyped(name) {
             let message = format!("`{name}` has no type in the schema, so a rule cannot read it");
-            return type_error(select.field_span, message).help("give it, and its items or values, a `type`");
+            return type_error(select.field_span, message)
+                .help("give it, and its items or values, a `type`");
         }
         // `self.max-size` reads as a subtraction, and `self.a.b` as two fields.
         let rest = &self.source[select.field_span.start..];
         let is_boundary = |at: &(usize, char)| !at.1.is_ascii_alphanumeric() && at.1 != '_';
-        let ends = rest.char_indices().filter(is_boundary).map(|(end, _)| end).chain([rest.len()]);
+        let ends = rest
+            .char_indices()
+            .filter(is_boundary)
+            .map(|(end, _)| end)
+            .chain([rest.len()]);
         for end in ends.take(8) {
-            if let Some(escaped) = escape(&rest[..end]).filter(|escaped| object.field(escaped).is_some()) {
-                let span = Span { start: select.field_span.start, end: select.field_span.start + end };
+            if let Some(escaped) =
+                escape(&rest[..end]).filter(|escaped| object.field(escaped).is_some())
+            {
+                let span = Span {
+                    start: select.field_span.start,
+                    end: select.field_span.start + end,
+                };
                 let message = format!("the name `{}` must be escaped in a rule", &rest[..end]);
-                return type_error(span, message)
-                    .help(Help::from(format!("write `{escaped}`")).replacing(&rest[..end], &escaped));
+                return type_error(span, message).help(
+                    Help::from(format!("write `{escaped}`")).replacing(&rest[..end], &escaped),
+                );
             }
         }
         let help = match closest(name, object.names()) {
@@ -76,7 +93,11 @@ impl Checker<'_> {
             }
             None => format!("its fields are {}", listed(object.names(), "and")).into(),
         };
-        type_error(select.field_span, format!("`{holder}` has no field `{name}`")).help(help)
+        type_error(
+            select.field_span,
+            format!("`{holder}` has no field `{name}`"),
+        )
+        .help(help)
     }
 
     pub fn has_no_fields(&self, select: &Select, ty: &Type) -> Error {
@@ -86,7 +107,10 @@ impl Checker<'_> {
             Type::List(items) if matches!(&**items, Type::Object(item) if item.field(name).is_some()) => {
                 Some(format!("reach its items with `{holder}.all(x, x.{name} …)`").into())
             }
-            _ if library::overloads(method).iter().any(|overload| overload.is_method) => {
+            _ if library::overloads(method)
+                .iter()
+                .any(|overload| overload.is_method) =>
+            {
                 Some(did_you_mean(name, &format!("{method}()")))
             }
             _ if holder == "self" => {
@@ -94,54 +118,90 @@ impl Checker<'_> {
             }
             _ => None,
         };
-        let message = format!("`{holder}` is {}, which has no field `{name}`", ty.described());
+        let message = format!(
+            "`{holder}` is {}, which has no field `{name}`",
+            ty.described()
+        );
         type_error(select.field_span, message).maybe_help(help)
     }
 
     pub fn not_a_condition(&self, id: Id, ty: &Type) -> Error {
         let ty = self.unifier.finish(ty);
-        let message = format!("`{}` is {}, but a bool is needed here", self.excerpt(id), ty.described());
-        let help =
-            optional_help(&ty).unwrap_or("compare it with something, or test for a field with `has(…)`");
+        let message = format!(
+            "`{}` is {}, but a bool is needed here",
+            self.excerpt(id),
+            ty.described()
+        );
+        let help = optional_help(&ty)
+            .unwrap_or("compare it with something, or test for a field with `has(…)`");
         type_error(self.tree.span(id), message).help(help)
     }
 
     pub fn not_a_range(&self, id: Id, ty: &Type) -> Error {
-        let message =
-            format!("`{}` is {}, but a macro needs a list or a map", self.excerpt(id), ty.described());
+        let message = format!(
+            "`{}` is {}, but a macro needs a list or a map",
+            self.excerpt(id),
+            ty.described()
+        );
         type_error(self.tree.span(id), message).maybe_help(optional_help(ty))
     }
 
     /// No overload of the call's name is on offer.
     pub fn unknown_function(&self, call: &Call, withheld: &[Overload]) -> Error {
-        if let Some(error) = withheld.iter().find_map(|overload| self.too_new(call, overload)) {
+        if let Some(error) = withheld
+            .iter()
+            .find_map(|overload| self.too_new(call, overload))
+        {
             return error;
         }
         let forms = MACROS.iter().filter(|it| it.name == &*call.name);
-        let forms = listed(forms.map(|it| format!("list.{}({})", it.name, it.parameters.join(", "))), "or");
+        let forms = listed(
+            forms.map(|it| format!("list.{}({})", it.name, it.parameters.join(", "))),
+            "or",
+        );
         if !forms.is_empty() || &*call.name == "has" {
-            let forms = if forms.is_empty() { "`has(self.name)`" } else { &forms };
+            let forms = if forms.is_empty() {
+                "`has(self.name)`"
+            } else {
+                &forms
+            };
             let message = format!("the macro `{}` cannot be called this way", call.name);
             return type_error(call.name_span, message).help(format!("write {forms}"));
         }
-        let qualified = self.qualified_name(call).filter(|_| self.has_unknown_receiver(call));
+        let qualified = self
+            .qualified_name(call)
+            .filter(|_| self.has_unknown_receiver(call));
         let name = qualified.as_deref().unwrap_or(&call.name);
-        let offered =
-            library::names().filter(|name| library::overloads(name).iter().any(|it| self.dialect.offers(it)));
-        let known = offered.chain(MACROS.iter().map(|it| it.name)).chain(["has"]);
-        let help = foreign_name(name).or_else(|| closest(name, known)).map(|meant| did_you_mean(name, meant));
+        let offered = library::names().filter(|name| {
+            library::overloads(name)
+                .iter()
+                .any(|it| self.dialect.offers(it))
+        });
+        let known = offered
+            .chain(MACROS.iter().map(|it| it.name))
+            .chain(["has"]);
+        let help = foreign_name(name)
+            .or_else(|| closest(name, known))
+            .map(|meant| did_you_mean(name, meant));
         let message = format!("{} offers no function `{name}`", self.dialect.owner());
         type_error(call.name_span, message).maybe_help(help)
     }
 
     fn too_new(&self, call: &Call, overload: &Overload) -> Option<Error> {
-        let Offer::Since(feature) = overload.offer else { return None };
+        let Offer::Since(feature) = overload.offer else {
+            return None;
+        };
         if self.dialect.is_olm() || self.dialect.has(feature) {
             return None;
         }
         Some(match overload.parameters.as_slice() {
             [left, right] if is_operator(&call.name) => {
-                let what = format!("`{}` between {} and {}", call.name, left.described(), right.described());
+                let what = format!(
+                    "`{}` between {} and {}",
+                    call.name,
+                    left.described(),
+                    right.described()
+                );
                 CompileError::too_new(call.name_span, &what, feature)
                     .help("convert one side, as in `double(x)`")
             }
@@ -149,7 +209,13 @@ impl Checker<'_> {
         })
     }
 
-    pub fn no_overload(&mut self, id: Id, call: &Call, candidates: &[Overload], args: &[Type]) -> Error {
+    pub fn no_overload(
+        &mut self,
+        id: Id,
+        call: &Call,
+        candidates: &[Overload],
+        args: &[Type],
+    ) -> Error {
         for overload in candidates {
             if let Some(error) = self.too_new(call, overload)
                 && self.apply(overload, call, args).is_some()
@@ -167,24 +233,44 @@ impl Checker<'_> {
         // What a macro expands to goes by the macro's name.
         let written = call.name_span.excerpt(self.source);
         let (span, message) = if MACROS.iter().any(|it| it.name == written) {
-            let last = args.iter().rfind(|ty| !matches!(ty, Type::Optional(_))).or(args.first());
+            let last = args
+                .iter()
+                .rfind(|ty| !matches!(ty, Type::Optional(_)))
+                .or(args.first());
             let last = last.unwrap_or(&Type::Dyn);
-            (self.tree.span(id), format!("`{written}` cannot work with {}", last.described()))
+            (
+                self.tree.span(id),
+                format!("`{written}` cannot work with {}", last.described()),
+            )
         } else if is_operator(&call.name) {
             (self.tree.span(id), operator_mismatch(&call.name, &args))
         } else {
-            (call.name_span, format!("there is no `{}`", library::usage(&call.name, call.is_method, &args)))
+            (
+                call.name_span,
+                format!(
+                    "there is no `{}`",
+                    library::usage(&call.name, call.is_method, &args)
+                ),
+            )
         };
-        let usages = candidates.iter().filter(|it| self.dialect.offers(it)).map(Overload::usage);
+        let usages = candidates
+            .iter()
+            .filter(|it| self.dialect.offers(it))
+            .map(Overload::usage);
         let usages = (written == *call.name && !is_operator(&written))
             .then(|| format!("it accepts {}", listed(usages, "or")));
-        let help = mismatch_help(&call.name, &args).map(String::from).or(usages);
+        let help = mismatch_help(&call.name, &args)
+            .map(String::from)
+            .or(usages);
         CompileError::new(Mistake::Type, span, message).maybe_help(help)
     }
 }
 
 fn foreign_name(name: &str) -> Option<&'static str> {
-    FOREIGN_NAMES.iter().find(|(foreign, _)| foreign.contains(&name)).map(|(_, own)| *own)
+    FOREIGN_NAMES
+        .iter()
+        .find(|(foreign, _)| foreign.contains(&name))
+        .map(|(_, own)| *own)
 }
 
 fn is_operator(name: &str) -> bool {
@@ -238,7 +324,9 @@ fn mismatch_help(name: &str, args: &[Type]) -> Option<&'static str> {
         (_, [_, _]) if is_operator(name) => match () {
             () if args.iter().all(is_number) => "convert one side with `double(…)` or `int(…)`",
             () if name == "+" && has(&Type::String) => "convert the other side with `string(…)`",
-            () if has(&Type::String) && has(&Type::Duration) => "write a duration as `duration('1h')`",
+            () if has(&Type::String) && has(&Type::Duration) => {
+                "write a duration as `duration('1h')`"
+            }
             () if has(&Type::String) && has(&Type::Timestamp) => {
                 "write a time as `timestamp('2025-01-31T12:00:00Z')`"
             }

@@ -11,7 +11,10 @@ impl Checker<'_> {
     pub fn check_call(&mut self, id: Id, call: &mut Call) -> Compiled<Type> {
         self.qualify(call);
         let candidates = library::overloads(&call.name);
-        if !candidates.iter().any(|overload| self.dialect.offers(overload)) {
+        if !candidates
+            .iter()
+            .any(|overload| self.dialect.offers(overload))
+        {
             return Err(self.unknown_function(call, candidates));
         }
         let is_format = usize::from(&*call.name == "format");
@@ -24,13 +27,17 @@ impl Checker<'_> {
 
         let mut result: Option<Type> = None;
         for overload in candidates {
-            let is_let_through =
-                self.has_seen_loop && overload.offer == Offer::Since(Feature::MixedNumberComparisons);
+            let is_let_through = self.has_seen_loop
+                && overload.offer == Offer::Since(Feature::MixedNumberComparisons);
             if (is_let_through || self.dialect.offers(overload))
                 && let Some(ty) = self.apply(overload, call, &args)
             {
                 call.overloads.push(overload);
-                result = Some(if result.is_none_or(|earlier| earlier == ty) { ty } else { Type::Dyn });
+                result = Some(if result.is_none_or(|earlier| earlier == ty) {
+                    ty
+                } else {
+                    Type::Dyn
+                });
             }
         }
         result.ok_or_else(|| self.no_overload(id, call, candidates, &args))
@@ -40,14 +47,19 @@ impl Checker<'_> {
         if overload.is_method != call.is_method {
             return None;
         }
-        self.unifier.apply(&overload.parameters, &overload.result, args)
+        self.unifier
+            .apply(&overload.parameters, &overload.result, args)
     }
 
     /// Turns `sets.contains(a, b)` from a method of `sets` into the function that it is.
     fn qualify(&self, call: &mut Call) {
-        let Some(name) = self.qualified_name(call) else { return };
+        let Some(name) = self.qualified_name(call) else {
+            return;
+        };
         let overloads = library::overloads(&name);
-        let is_offered = overloads.iter().any(|overload| self.dialect.offers(overload));
+        let is_offered = overloads
+            .iter()
+            .any(|overload| self.dialect.offers(overload));
         if is_offered || (!overloads.is_empty() && self.has_unknown_receiver(call)) {
             call.name_span = self.tree.span(call.args.remove(0)).to(call.name_span);
             call.name = name.into();
@@ -57,7 +69,11 @@ impl Checker<'_> {
 
     pub fn qualified_name(&self, call: &Call) -> Option<String> {
         let receiver = call.args.first().filter(|_| call.is_method)?;
-        Some(format!("{}.{}", self.dotted_name(self.tree.expr(*receiver), 0)?, call.name))
+        Some(format!(
+            "{}.{}",
+            self.dotted_name(self.tree.expr(*receiver), 0)?,
+            call.name
+        ))
     }
 
     pub fn has_unknown_receiver(&self, call: &Call) -> bool {

@@ -9,8 +9,18 @@ use crate::cel::value::Value;
 use crate::gostd::regexp;
 use crate::kube::Feature;
 
-const CONVERSIONS: [&str; 10] =
-    ["bool", "bytes", "double", "duration", "dyn", "int", "string", "timestamp", "type", "uint"];
+const CONVERSIONS: [&str; 10] = [
+    "bool",
+    "bytes",
+    "double",
+    "duration",
+    "dyn",
+    "int",
+    "string",
+    "timestamp",
+    "type",
+    "uint",
+];
 
 /// The value of each node that has only one.
 pub fn fold_constants(tree: &Tree, dialect: Dialect) -> Compiled<Vec<Option<Value>>> {
@@ -22,14 +32,19 @@ pub fn fold_constants(tree: &Tree, dialect: Dialect) -> Compiled<Vec<Option<Valu
             Expr::TypeName(name) => Some(Value::Type(name)),
             _ if dialect.is_olm() => None,
             Expr::List(items) => {
-                let items: Option<Vec<_>> =
-                    items.iter().map(|item| Some((*item, known(item.value)?))).collect();
+                let items: Option<Vec<_>> = items
+                    .iter()
+                    .map(|item| Some((*item, known(item.value)?)))
+                    .collect();
                 items.and_then(|items| build_list(items).ok())
             }
             Expr::Map(entries) => {
-                let entries =
-                    entries.iter().map(|&(key, item)| Some((known(key)?, item, known(item.value)?)));
-                entries.collect::<Option<Vec<_>>>().and_then(|entries| build_map(entries).ok())
+                let entries = entries
+                    .iter()
+                    .map(|&(key, item)| Some((known(key)?, item, known(item.value)?)));
+                entries
+                    .collect::<Option<Vec<_>>>()
+                    .and_then(|entries| build_map(entries).ok())
             }
             Expr::Call(call) => {
                 check_patterns(tree, call, &constants, dialect)?;
@@ -48,8 +63,13 @@ pub fn constant(constants: &[Option<Value>], id: Id) -> Option<&Value> {
 }
 
 fn convert(tree: &Tree, call: &Call, constants: &[Option<Value>]) -> Compiled<Option<Value>> {
-    let &[arg] = call.args.as_slice() else { return Ok(None) };
-    let Some(value) = constant(constants, arg).cloned().filter(|_| CONVERSIONS.contains(&&*call.name)) else {
+    let &[arg] = call.args.as_slice() else {
+        return Ok(None);
+    };
+    let Some(value) = constant(constants, arg)
+        .cloned()
+        .filter(|_| CONVERSIONS.contains(&&*call.name))
+    else {
         return Ok(None);
     };
     let mut args = Args(vec![value]);
@@ -79,8 +99,17 @@ fn check_index(tree: &Tree, call: &Call, constants: &[Option<Value>]) -> Compile
     }
 }
 
-fn check_patterns(tree: &Tree, call: &Call, constants: &[Option<Value>], dialect: Dialect) -> Compiled<()> {
-    if !call.overloads.iter().any(|overload| matches!(overload.body, Body::Pattern(_))) {
+fn check_patterns(
+    tree: &Tree,
+    call: &Call,
+    constants: &[Option<Value>],
+    dialect: Dialect,
+) -> Compiled<()> {
+    if !call
+        .overloads
+        .iter()
+        .any(|overload| matches!(overload.body, Body::Pattern(_)))
+    {
         return Ok(());
     }
     let check = |id: Id, value: Option<&Value>| match value {
@@ -93,12 +122,15 @@ fn check_patterns(tree: &Tree, call: &Call, constants: &[Option<Value>], dialect
         }),
         _ => Ok(()),
     };
-    check(call.arg(1), constant(constants, call.arg(1)))
-        .map_err(|error| error.help("patterns are RE2, which has no look-around and no back-references"))?;
+    check(call.arg(1), constant(constants, call.arg(1))).map_err(|error| {
+        error.help("patterns are RE2, which has no look-around and no back-references")
+    })?;
     if let Some(Value::String(pattern)) = constant(constants, call.arg(1))
         && let Some(new) = regexp::too_new(pattern, |feature| dialect.has(feature))
     {
-        return Err(CompileError::too_new(tree.span(call.arg(1)), new.what, new.feature).help(new.help));
+        return Err(
+            CompileError::too_new(tree.span(call.arg(1)), new.what, new.feature).help(new.help),
+        );
     }
     if !call.is_method && dialect.has(Feature::PatternLiteralCheck) {
         check(call.arg(0), tree.literal(call.arg(0))).map_err(|error| {

@@ -36,8 +36,10 @@ impl Checker<'_> {
 
     pub fn check_message(&mut self, id: Id, message: &Message) -> Compiled<Type> {
         let Some(ty) = message_type(&message.name) else {
-            let error =
-                type_error(self.tree.span(id), format!("there is no type `{}` to build", message.name));
+            let error = type_error(
+                self.tree.span(id),
+                format!("there is no type `{}` to build", message.name),
+            );
             return Err(error.help("for a map, write `{'key': value}`"));
         };
         for (field, item) in &message.fields {
@@ -48,8 +50,11 @@ impl Checker<'_> {
             };
             let found = self.check_item(*item)?;
             if !wanted.is_some_and(|wanted| self.unifier.unify(wanted, &found)) {
-                let message =
-                    format!("`{}` has no field `{field}` that accepts {}", message.name, found.described());
+                let message = format!(
+                    "`{}` has no field `{field}` that accepts {}",
+                    message.name,
+                    found.described()
+                );
                 return Err(type_error(self.tree.span(item.value), message));
             }
         }
@@ -71,8 +76,12 @@ impl Checker<'_> {
     fn join(&mut self, earlier: Option<Type>, id: Id, ty: Type) -> Compiled<Type> {
         match earlier {
             None => Ok(ty),
-            Some(earlier) if self.unifier.unify(&earlier, &ty) => Ok(more_general(&earlier, &ty).clone()),
-            Some(_) if self.dialect.is_olm() || self.dialect.has(Feature::IdenticalLiteralItems) => {
+            Some(earlier) if self.unifier.unify(&earlier, &ty) => {
+                Ok(more_general(&earlier, &ty).clone())
+            }
+            Some(_)
+                if self.dialect.is_olm() || self.dialect.has(Feature::IdenticalLiteralItems) =>
+            {
                 Ok(Type::Dyn)
             }
             Some(earlier) => Err(self.mixed_items(id, &earlier, &ty)),
@@ -91,10 +100,15 @@ impl Checker<'_> {
                 "a literal cannot mix objects from two places in the schema".into()
             }
             _ => {
-                format!("a literal cannot mix types: this is {}, after {}", ty.described(), first.described())
+                format!(
+                    "a literal cannot mix types: this is {}, after {}",
+                    ty.described(),
+                    first.described()
+                )
             }
         };
-        type_error(self.tree.span(id), message).help("give every item one type, or wrap each in `dyn(…)`")
+        type_error(self.tree.span(id), message)
+            .help("give every item one type, or wrap each in `dyn(…)`")
     }
 
     /// The checks that need every node's final type.
@@ -104,7 +118,10 @@ impl Checker<'_> {
                 Expr::List(items) => self.check_uniform(items.iter().copied(), types)?,
                 Expr::Map(entries) => {
                     self.check_uniform(
-                        entries.iter().map(|&(value, _)| Item { value, is_optional: false }),
+                        entries.iter().map(|&(value, _)| Item {
+                            value,
+                            is_optional: false,
+                        }),
                         types,
                     )?;
                     self.check_uniform(entries.iter().map(|(_, item)| *item), types)?;
@@ -112,7 +129,12 @@ impl Checker<'_> {
                 _ => {}
             }
         }
-        for node in self.tree.nodes.iter().filter(|_| self.dialect.has(Feature::FormatStringCheck)) {
+        for node in self
+            .tree
+            .nodes
+            .iter()
+            .filter(|_| self.dialect.has(Feature::FormatStringCheck))
+        {
             if let Expr::Call(call) = &node.expr
                 && let ("format", &[text, list]) = (&*call.name, call.args.as_slice())
                 && let (Some(Value::String(template)), Expr::List(args)) =
@@ -139,20 +161,36 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn check_format(&self, text: Id, template: &str, args: &[Item], types: &[Type]) -> Compiled<()> {
-        let error = |id, message: String| CompileError::new(Mistake::Literal, self.tree.span(id), message);
+    fn check_format(
+        &self,
+        text: Id,
+        template: &str,
+        args: &[Item],
+        types: &[Type],
+    ) -> Compiled<()> {
+        let error =
+            |id, message: String| CompileError::new(Mistake::Literal, self.tree.span(id), message);
         let pieces = pieces(template)
             .map_err(|message| error(text, message).help("for a percent sign, write `%%`"))?;
         let clauses: Vec<Clause> = pieces.iter().filter_map(Piece::clause).collect();
         if clauses.len() != args.len() {
-            let message =
-                format!("the format string has places for {}, but is given {}", clauses.len(), args.len());
+            let message = format!(
+                "the format string has places for {}, but is given {}",
+                clauses.len(),
+                args.len()
+            );
             return Err(error(text, message).help("give one value for each `%` clause"));
         }
         for (clause, arg) in clauses.iter().zip(args) {
             if let Some(id) = self.unprintable(*clause, arg.value, types) {
-                let message = format!("`%{}` cannot print {}", clause.verb, type_of(types, id).described());
-                let help = Clause::PLAIN.accepts(type_of(types, id)).then_some("use `%s`");
+                let message = format!(
+                    "`%{}` cannot print {}",
+                    clause.verb,
+                    type_of(types, id).described()
+                );
+                let help = Clause::PLAIN
+                    .accepts(type_of(types, id))
+                    .then_some("use `%s`");
                 return Err(error(id, message).maybe_help(help));
             }
         }
@@ -164,9 +202,9 @@ impl Checker<'_> {
         match self.tree.expr(id) {
             _ if !clause.accepts(type_of(types, id)) => Some(id),
             Expr::List(items) => items.iter().find_map(|item| within(item.value)),
-            Expr::Map(entries) => {
-                entries.iter().find_map(|(key, item)| within(*key).or_else(|| within(item.value)))
-            }
+            Expr::Map(entries) => entries
+                .iter()
+                .find_map(|(key, item)| within(*key).or_else(|| within(item.value))),
             _ => None,
         }
     }

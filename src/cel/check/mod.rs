@@ -42,7 +42,10 @@ pub fn check(
         source,
         dialect,
         unifier: Unifier::default(),
-        scope: variables.iter().map(|(name, ty)| (Arc::from(*name), ty.clone())).collect(),
+        scope: variables
+            .iter()
+            .map(|(name, ty)| (Arc::from(*name), ty.clone()))
+            .collect(),
         first_uses: vec![None; variables.len()],
         uniform_literals: Vec::new(),
         open_formats: 0,
@@ -51,13 +54,19 @@ pub fn check(
         errors: Vec::new(),
     };
     checker.recovering(|checker| checker.check(checker.tree.root).map(drop));
-    let finish = |ty: &Option<Type>| ty.as_ref().map_or(Type::Dyn, |ty| checker.unifier.finish(ty));
+    let finish = |ty: &Option<Type>| {
+        ty.as_ref()
+            .map_or(Type::Dyn, |ty| checker.unifier.finish(ty))
+    };
     let types: Vec<Type> = checker.types.iter().map(finish).collect();
     if checker.errors.is_empty() {
         checker.recovering(|checker| checker.check_literals(&types));
     }
     if checker.errors.is_empty() {
-        Ok(Checked { types, first_uses: checker.first_uses })
+        Ok(Checked {
+            types,
+            first_uses: checker.first_uses,
+        })
     } else {
         Err(checker.errors)
     }
@@ -101,7 +110,11 @@ impl Checker<'_> {
         self.failures = SHOWN_FAILURES.min(self.failures + 1);
         self.scope.truncate(outer.0);
         self.open_formats = outer.1;
-        if self.errors.iter().all(|earlier| earlier.message != error.message) {
+        if self
+            .errors
+            .iter()
+            .all(|earlier| earlier.message != error.message)
+        {
             self.errors.push(*error);
         }
     }
@@ -115,7 +128,9 @@ impl Checker<'_> {
         if let Some(Some(ty)) = self.types.get(id) {
             return Ok(ty.clone());
         }
-        let Some(mut expr) = self.tree.replace(id, Expr::Literal(Value::Null)) else { return Ok(Type::Dyn) };
+        let Some(mut expr) = self.tree.replace(id, Expr::Literal(Value::Null)) else {
+            return Ok(Type::Dyn);
+        };
         let ty = self.check_expr(id, &mut expr);
         self.tree.replace(id, expr);
         if let Some(known) = self.types.get_mut(id) {
@@ -141,7 +156,9 @@ impl Checker<'_> {
                 Ok(Type::Bool)
             }
             Expr::List(items) => self.check_list(id, items),
-            Expr::Map(entries) => self.check_map(id, entries).and_then(|ty| self.limited(id, ty)),
+            Expr::Map(entries) => self
+                .check_map(id, entries)
+                .and_then(|ty| self.limited(id, ty)),
             Expr::Message(message) => self.check_message(id, message),
             Expr::Loop(fold) => self.check_loop(fold).and_then(|ty| self.limited(id, ty)),
         }
@@ -152,7 +169,8 @@ impl Checker<'_> {
             1 + ty.parameters().map(size).sum::<usize>()
         }
         if size(&self.unifier.resolve(&ty)) > CEL_TYPE_PARTS {
-            let message = format!("the type of this value has more than the limit of {CEL_TYPE_PARTS} parts");
+            let message =
+                format!("the type of this value has more than the limit of {CEL_TYPE_PARTS} parts");
             return Err(type_error(self.tree.span(id), message));
         }
         Ok(ty)
@@ -160,7 +178,11 @@ impl Checker<'_> {
 
     fn check_condition(&mut self, id: Id) -> Compiled<()> {
         let ty = self.check(id)?;
-        if self.unifier.unify(&ty, &Type::Bool) { Ok(()) } else { Err(self.not_a_condition(id, &ty)) }
+        if self.unifier.unify(&ty, &Type::Bool) {
+            Ok(())
+        } else {
+            Err(self.not_a_condition(id, &ty))
+        }
     }
 
     /// `a.b.c`, if the node is no more than that, and short enough to name a type or a function.
@@ -168,7 +190,8 @@ impl Checker<'_> {
         match expr {
             Expr::Name(name) => Some(name.to_string()),
             Expr::Select(select) if select.access == Access::Required => {
-                let prefix = self.dotted_name(self.tree.expr(select.operand), most_dots.checked_sub(1)?)?;
+                let prefix =
+                    self.dotted_name(self.tree.expr(select.operand), most_dots.checked_sub(1)?)?;
                 Some(format!("{prefix}.{}", select.field))
             }
             _ => None,
@@ -183,9 +206,15 @@ impl Checker<'_> {
         match expr {
             Expr::Name(name) => {
                 let span = self.tree.span(id);
-                let innermost = self.scope.iter().enumerate().rfind(|(_, (declared, _))| declared == name);
+                let innermost = self
+                    .scope
+                    .iter()
+                    .enumerate()
+                    .rfind(|(_, (declared, _))| declared == name);
                 let Some((slot, (_, ty))) = innermost else {
-                    return named_type(name).map(Some).ok_or_else(|| self.unknown_variable(name, span));
+                    return named_type(name)
+                        .map(Some)
+                        .ok_or_else(|| self.unknown_variable(name, span));
                 };
                 // The server goes by the name alone, even where a macro's variable hides the caller's.
                 let outermost = self.scope.iter().position(|(declared, _)| declared == name);
@@ -194,7 +223,11 @@ impl Checker<'_> {
                 }
                 Ok(Some((Expr::Variable(slot), ty.clone())))
             }
-            Expr::Select(select) if select.field.starts_with(|first: char| first.is_ascii_uppercase()) => {
+            Expr::Select(select)
+                if select
+                    .field
+                    .starts_with(|first: char| first.is_ascii_uppercase()) =>
+            {
                 Ok(self.dotted_name(expr, 2).and_then(|name| named_type(&name)))
             }
             _ => Ok(None),
@@ -238,7 +271,9 @@ impl Checker<'_> {
                 select.field_span,
                 &format!("the keyword `{name}` as a field's name"),
             )
-            .map_err(|error| error.help(format!("write `{escaped}`, which every version accepts")))?;
+            .map_err(|error| {
+                error.help(format!("write `{escaped}`, which every version accepts"))
+            })?;
         Ok(field.ty.clone())
     }
 
@@ -258,7 +293,8 @@ impl Checker<'_> {
         let outer = self.scope.len();
         self.has_seen_loop = true;
         self.scope.push((fold.accumulator.clone(), start.clone()));
-        self.scope.extend(fold.variables.iter().cloned().zip(variable_types));
+        self.scope
+            .extend(fold.variables.iter().cloned().zip(variable_types));
         self.check_condition(fold.condition)?;
         let step = self.check(fold.step)?;
         self.unifier.unify(&start, &step);
@@ -289,5 +325,7 @@ fn named_type(name: &str, dialect: Dialect) -> Option<(&'static str, Type)> {
         "net.CIDR" => (Type::Cidr, Some(Feature::NetworkLibrary)),
         _ => return None,
     };
-    needs.is_none_or(|feature| dialect.has(feature)).then(|| (ty.runtime_name(), ty))
+    needs
+        .is_none_or(|feature| dialect.has(feature))
+        .then(|| (ty.runtime_name(), ty))
 }

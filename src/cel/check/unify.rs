@@ -28,13 +28,17 @@ impl Unifier {
     /// The type with all that is known so far filled in.
     pub fn resolve(&self, ty: &Type) -> Type {
         ty.replace_unknowns(&|index| {
-            self.solution(index).map_or(Type::Unknown(index), |solution| self.resolve(solution))
+            self.solution(index)
+                .map_or(Type::Unknown(index), |solution| self.resolve(solution))
         })
     }
 
     /// As `resolve`, with `dyn` for whatever is still unknown.
     pub fn finish(&self, ty: &Type) -> Type {
-        ty.replace_unknowns(&|index| self.solution(index).map_or(Type::Dyn, |found| self.finish(found)))
+        ty.replace_unknowns(&|index| {
+            self.solution(index)
+                .map_or(Type::Dyn, |found| self.finish(found))
+        })
     }
 
     pub fn unify(&mut self, left: &Type, right: &Type) -> bool {
@@ -46,8 +50,11 @@ impl Unifier {
         let first = self.solutions.len();
         self.solutions.extend([None, None]);
         let fresh = |ty: &Type| ty.replace_unknowns(&|index| Type::Unknown(first + index));
-        let accepts =
-            |unifier: &mut Self| args.iter().zip(parameters).all(|(arg, it)| unifier.fits(arg, &fresh(it)));
+        let accepts = |unifier: &mut Self| {
+            args.iter()
+                .zip(parameters)
+                .all(|(arg, it)| unifier.fits(arg, &fresh(it)))
+        };
         if parameters.len() == args.len() && self.attempt(accepts) {
             return Some(self.resolve(&fresh(result)));
         }
@@ -77,9 +84,10 @@ impl Unifier {
             (Type::Unknown(index), _) => self.solve(*index, right),
             (Type::Dyn, _) | (_, Type::Dyn) | (Type::Of(_), Type::Of(_)) => true,
             (Type::Null, other) | (other, Type::Null) => may_be_null(other),
-            _ if is_same_kind(left, right) => {
-                left.parameters().zip(right.parameters()).all(|(a, b)| self.fits(a, b))
-            }
+            _ if is_same_kind(left, right) => left
+                .parameters()
+                .zip(right.parameters())
+                .all(|(a, b)| self.fits(a, b)),
             _ => false,
         }
     }
@@ -105,24 +113,40 @@ impl Unifier {
     fn mentions(&self, ty: &Type, wanted: usize) -> bool {
         match *ty {
             Type::Unknown(index) => {
-                index == wanted || self.solution(index).is_some_and(|it| self.mentions(it, wanted))
+                index == wanted
+                    || self
+                        .solution(index)
+                        .is_some_and(|it| self.mentions(it, wanted))
             }
-            _ => ty.parameters().any(|parameter| self.mentions(parameter, wanted)),
+            _ => ty
+                .parameters()
+                .any(|parameter| self.mentions(parameter, wanted)),
         }
     }
 }
 
 fn is_same_kind(left: &Type, right: &Type) -> bool {
-    if matches!(left, Type::Object(_)) { left == right } else { discriminant(left) == discriminant(right) }
+    if matches!(left, Type::Object(_)) {
+        left == right
+    } else {
+        discriminant(left) == discriminant(right)
+    }
 }
 
 fn may_be_null(ty: &Type) -> bool {
     use Type::{Bool, Bytes, Double, Int, List, Map, Of, String, Uint, Unknown};
-    !matches!(ty, Bool | Int | Uint | Double | String | Bytes | List(_) | Map(..) | Of(_) | Unknown(_))
+    !matches!(
+        ty,
+        Bool | Int | Uint | Double | String | Bytes | List(_) | Map(..) | Of(_) | Unknown(_)
+    )
 }
 
 pub fn more_general<'t>(left: &'t Type, right: &'t Type) -> &'t Type {
-    if is_as_general(left, right) { left } else { right }
+    if is_as_general(left, right) {
+        left
+    } else {
+        right
+    }
 }
 
 fn is_as_general(left: &Type, right: &Type) -> bool {
@@ -130,7 +154,10 @@ fn is_as_general(left: &Type, right: &Type) -> bool {
         (Type::Dyn | Type::Unknown(_), _) | (Type::Of(_), Type::Of(_)) => true,
         _ => {
             is_same_kind(left, right)
-                && left.parameters().zip(right.parameters()).all(|(a, b)| is_as_general(a, b))
+                && left
+                    .parameters()
+                    .zip(right.parameters())
+                    .all(|(a, b)| is_as_general(a, b))
         }
     }
 }

@@ -1,6 +1,8 @@
 //! The cost of a call at run time. Most of it is charged first, so that a dear call never runs.
 
-use super::{PER_CHARACTER, Price, address_cost, new_list_cost, pattern_cost, scaled, scan, sort_factor};
+use super::{
+    PER_CHARACTER, Price, address_cost, new_list_cost, pattern_cost, scaled, scan, sort_factor,
+};
 use crate::cel::value::Value;
 
 pub fn of_arguments(price: Price, args: &[Value]) -> u64 {
@@ -26,15 +28,24 @@ pub fn of_arguments(price: Price, args: &[Value]) -> u64 {
         (Price::Matches | Price::Find, _) => pattern_cost(size(0), size(1)),
         (Price::Validate, [Value::Format(format), _]) => pattern_cost(size(1), format.pattern_size),
         (Price::Traverse, [first, ..]) => traversal(first),
-        (Price::ContainsAddress { is_network, is_text }, _) => {
-            address_cost(size(0), is_network, is_text.then(|| size(1)))
-        }
+        (
+            Price::ContainsAddress {
+                is_network,
+                is_text,
+            },
+            _,
+        ) => address_cost(size(0), is_network, is_text.then(|| size(1))),
         (Price::Pairs(times), _) => 1 + size(0) * size(1) * u64::from(times),
-        (Price::Range, [Value::Int(count)]) => new_list_cost(u64::try_from(*count).unwrap_or(0), 1.0),
+        (Price::Range, [Value::Int(count)]) => {
+            new_list_cost(u64::try_from(*count).unwrap_or(0), 1.0)
+        }
         (Price::Flatten, [_, Value::Int(depth)]) => new_list_cost(size(0), *depth as f64),
         (Price::Flatten | Price::Reverse, _) => new_list_cost(size(0), 1.0),
         (Price::Sort { .. }, [.., Value::List(keys)]) => {
-            let of_text = matches!(keys.items().first(), Some(Value::String(_) | Value::Bytes(_)));
+            let of_text = matches!(
+                keys.items().first(),
+                Some(Value::String(_) | Value::Bytes(_))
+            );
             new_list_cost(size(args.len() - 1).pow(2), sort_factor(of_text))
         }
         (Price::Join | Price::Slice, _) => 0,
@@ -55,7 +66,10 @@ fn traversal(value: &Value) -> u64 {
         Value::String(text) => text.len() as u64 / 10,
         Value::Bytes(bytes) => bytes.len() as u64 / 10,
         Value::List(list) => list.items().iter().map(traversal).sum(),
-        Value::Map(map) => map.iter().map(|(key, value)| traversal(&key) + traversal(value)).sum(),
+        Value::Map(map) => map
+            .iter()
+            .map(|(key, value)| traversal(&key) + traversal(value))
+            .sum(),
         _ => 1,
     }
 }

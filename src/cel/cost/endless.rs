@@ -32,14 +32,19 @@ impl Estimator<'_> {
             .filter(|&arg| !matches!(program.type_of(arg), Type::Format | Type::Cidr));
         match args.find(|&arg| self.is_endless(arg)) {
             Some(arg)
-                if !matches!(program.type_of(arg), Type::Quantity | Type::Ip | Type::Url | Type::Semver) =>
+                if !matches!(
+                    program.type_of(arg),
+                    Type::Quantity | Type::Ip | Type::Url | Type::Semver
+                ) =>
             {
                 self.blame(arg)
             }
             _ if matches!(&*call.name, "==" | "!=") => {
                 self.note(id, "compare with `compareTo`, or compare the strings")
             }
-            _ if *program.type_of(call.arg(0)) == Type::Int => self.note(id, "give it a literal number"),
+            _ if *program.type_of(call.arg(0)) == Type::Int => {
+                self.note(id, "give it a literal number")
+            }
             _ => self.note(id, BUILT_LIST),
         }
     }
@@ -55,7 +60,9 @@ impl Estimator<'_> {
                     price,
                     Some(Conditional | Concatenate | JoinLists | Rewrite | Replace | Split | Find)
                 );
-                if passes_size && let Some(&arg) = call.args.iter().find(|&&arg| self.is_endless(arg)) {
+                if passes_size
+                    && let Some(&arg) = call.args.iter().find(|&&arg| self.is_endless(arg))
+                {
                     return self.blame(arg);
                 }
                 match &*call.name {
@@ -83,6 +90,9 @@ impl Estimator<'_> {
     }
 
     fn note(&mut self, id: Id, remedy: &'static str) {
-        self.endless.get_or_insert(Endless { span: self.program.tree.span(id), remedy });
+        self.endless.get_or_insert(Endless {
+            span: self.program.tree.span(id),
+            remedy,
+        });
     }
 }

@@ -20,7 +20,10 @@ impl Size {
     pub const ENDLESS: Self = Self::up_to(u64::MAX);
 
     pub const fn exactly(size: u64) -> Self {
-        Self { min: size, max: size }
+        Self {
+            min: size,
+            max: size,
+        }
     }
 
     pub const fn up_to(max: u64) -> Self {
@@ -28,15 +31,24 @@ impl Size {
     }
 
     pub fn union(self, other: Self) -> Self {
-        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+        Self {
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+        }
     }
 
     pub fn plus(self, other: Self) -> Self {
-        Self { min: self.min.saturating_add(other.min), max: self.max.saturating_add(other.max) }
+        Self {
+            min: self.min.saturating_add(other.min),
+            max: self.max.saturating_add(other.max),
+        }
     }
 
     pub fn times(self, other: Self) -> Self {
-        Self { min: self.min.saturating_mul(other.min), max: self.max.saturating_mul(other.max) }
+        Self {
+            min: self.min.saturating_mul(other.min),
+            max: self.max.saturating_mul(other.max),
+        }
     }
 }
 
@@ -51,7 +63,11 @@ pub struct Contents {
 impl Contents {
     pub fn union(left: Option<Self>, right: Option<Self>) -> Option<Self> {
         let (left, right) = (left?, right?);
-        Some(Self { keys: left.keys.union(right.keys), values: left.values.union(right.values), ..left })
+        Some(Self {
+            keys: left.keys.union(right.keys),
+            values: left.values.union(right.values),
+            ..left
+        })
     }
 }
 
@@ -100,7 +116,10 @@ pub fn estimate(
         tracks_sizes: program.dialect.has(Feature::CostSizeTracking),
         endless: None,
     };
-    Estimate { cost: estimator.cost(program.tree.root), endless: estimator.endless }
+    Estimate {
+        cost: estimator.cost(program.tree.root),
+        endless: estimator.endless,
+    }
 }
 
 impl<'a> Estimator<'a> {
@@ -138,26 +157,30 @@ impl<'a> Estimator<'a> {
     pub fn cost(&mut self, id: Id) -> u64 {
         match self.program.tree.expr(id) {
             Expr::Literal(_) => 0,
-            Expr::Variable(slot) => self.name(id, self.slots.get(*slot).copied().unwrap_or(Slot::Named)),
+            Expr::Variable(slot) => {
+                self.name(id, self.slots.get(*slot).copied().unwrap_or(Slot::Named))
+            }
             Expr::Name(_) | Expr::TypeName(_) => self.name(id, Slot::Named),
             Expr::Select(select) => self.select(id, select),
             Expr::Call(call) => self.call(id, call),
             Expr::Logic { terms, .. } => self.total(terms.iter().copied()),
-            Expr::List(items) => {
-                self.literal(id, items.iter().map(|item| (None, *item))).saturating_add(LIST_COST)
-            }
+            Expr::List(items) => self
+                .literal(id, items.iter().map(|item| (None, *item)))
+                .saturating_add(LIST_COST),
             Expr::Map(entries) => self
                 .literal(id, entries.iter().map(|(key, item)| (Some(*key), *item)))
                 .saturating_add(MAP_COST),
-            Expr::Message(message) => {
-                self.total(message.fields.iter().map(|(_, item)| item.value)).saturating_add(MESSAGE_COST)
-            }
+            Expr::Message(message) => self
+                .total(message.fields.iter().map(|(_, item)| item.value))
+                .saturating_add(MESSAGE_COST),
             Expr::Loop(fold) => self.fold(id, fold),
         }
     }
 
     fn total(&mut self, ids: impl IntoIterator<Item = Id>) -> u64 {
-        ids.into_iter().map(|id| self.cost(id)).fold(0, u64::saturating_add)
+        ids.into_iter()
+            .map(|id| self.cost(id))
+            .fold(0, u64::saturating_add)
     }
 
     fn name(&mut self, id: Id, slot: Slot) -> u64 {
@@ -194,18 +217,31 @@ impl<'a> Estimator<'a> {
 
     fn literal(&mut self, id: Id, entries: impl Iterator<Item = (Option<Id>, Item)>) -> u64 {
         let (mut cost, mut keys, mut values) = (0_u64, None, None);
-        let widen = |known: Option<Size>, size: Size| Some(known.map_or(size, |known| known.union(size)));
+        let widen =
+            |known: Option<Size>, size: Size| Some(known.map_or(size, |known| known.union(size)));
         for (key, item) in entries {
             cost = cost.saturating_add(self.total(key.into_iter().chain([item.value])));
             if self.tracks_sizes {
-                keys = widen(keys, key.map_or(Size::exactly(1), |key| self.size_or_endless(key)));
+                keys = widen(
+                    keys,
+                    key.map_or(Size::exactly(1), |key| self.size_or_endless(key)),
+                );
                 values = widen(values, self.size_or_endless(item.value));
             }
         }
         let is_list = matches!(self.program.tree.expr(id), Expr::List(_));
-        let (keys, values) =
-            (keys.unwrap_or(Size::exactly(is_list.into())), values.unwrap_or(Size::exactly(0)));
-        self.set_contents(id, self.tracks_sizes.then_some(Contents { is_list, keys, values }));
+        let (keys, values) = (
+            keys.unwrap_or(Size::exactly(is_list.into())),
+            values.unwrap_or(Size::exactly(0)),
+        );
+        self.set_contents(
+            id,
+            self.tracks_sizes.then_some(Contents {
+                is_list,
+                keys,
+                values,
+            }),
+        );
         cost
     }
 
@@ -213,7 +249,11 @@ impl<'a> Estimator<'a> {
         let (outer, setup) = (self.slots.len(), self.total([fold.range, fold.start]));
         self.declare(fold);
         let is_binding = self.tracks_sizes && fold.variables.is_empty();
-        let turn = if is_binding { 0 } else { self.total([fold.condition, fold.step]) };
+        let turn = if is_binding {
+            0
+        } else {
+            self.total([fold.condition, fold.step])
+        };
         self.slots.truncate(outer + 1);
         let finish = self.cost(fold.result);
         self.slots.truncate(outer);
@@ -235,7 +275,9 @@ impl<'a> Estimator<'a> {
                 self.set_contents(id, self.contents(fold.step));
             }
         }
-        setup.saturating_add(finish).saturating_add(turns.max.saturating_mul(turn))
+        setup
+            .saturating_add(finish)
+            .saturating_add(turns.max.saturating_mul(turn))
     }
 
     /// Puts a loop's accumulator and variables on the stack.
@@ -246,20 +288,38 @@ impl<'a> Estimator<'a> {
             } else {
                 Slot::Local(SizeKnowledge::default())
             });
-            self.slots.extend(fold.variables.iter().map(|_| Slot::Within(fold.range)));
+            self.slots
+                .extend(fold.variables.iter().map(|_| Slot::Within(fold.range)));
             return;
         }
         let (size, contents) = (self.size(fold.start), self.contents(fold.start));
-        self.slots.push(Slot::Local(SizeKnowledge { path: self.facts(fold.start).path, size, contents }));
+        self.slots.push(Slot::Local(SizeKnowledge {
+            path: self.facts(fold.start).path,
+            size,
+            contents,
+        }));
         let contents = self.contents(fold.range);
-        let is_list =
-            contents.map_or(matches!(self.program.type_of(fold.range), Type::List(_)), |it| it.is_list);
-        let keys = (if is_list { Step::Other } else { Step::Key }, contents.map(|it| it.keys));
+        let is_list = contents.map_or(
+            matches!(self.program.type_of(fold.range), Type::List(_)),
+            |it| it.is_list,
+        );
+        let keys = (
+            if is_list { Step::Other } else { Step::Key },
+            contents.map(|it| it.keys),
+        );
         let values = (Step::Element, contents.map(|it| it.values));
-        let variables = if is_list && fold.variables.len() == 1 { [values, keys] } else { [keys, values] };
+        let variables = if is_list && fold.variables.len() == 1 {
+            [values, keys]
+        } else {
+            [keys, values]
+        };
         for (step, size) in variables.into_iter().take(fold.variables.len()) {
             let path = self.path_below(fold.range, step);
-            self.slots.push(Slot::Local(SizeKnowledge { path, size, contents: None }));
+            self.slots.push(Slot::Local(SizeKnowledge {
+                path,
+                size,
+                contents: None,
+            }));
         }
     }
 
@@ -270,7 +330,9 @@ impl<'a> Estimator<'a> {
     }
 
     fn local(&self, id: Id) -> Option<SizeKnowledge> {
-        let Expr::Variable(slot) = self.program.tree.expr(id) else { return None };
+        let Expr::Variable(slot) = self.program.tree.expr(id) else {
+            return None;
+        };
         match self.slots.get(*slot)? {
             Slot::Local(facts) => Some(*facts),
             _ => None,
@@ -282,7 +344,9 @@ impl<'a> Estimator<'a> {
     }
 
     pub fn declared_size(&mut self, path: Path) -> Option<Size> {
-        self.paths.follow(path, self.root).map(|declaration| Size::up_to((self.size_of)(declaration)))
+        self.paths
+            .follow(path, self.root)
+            .map(|declaration| Size::up_to((self.size_of)(declaration)))
     }
 
     /// The size that a call or a macro gave the node, or that its text shows.
@@ -308,7 +372,11 @@ impl<'a> Estimator<'a> {
             self.set_size(id, self.tracks_sizes.then_some(size));
             return Some(size);
         }
-        if self.is_scalar(self.program.type_of(id)) { Some(Size::exactly(1)) } else { self.local(id)?.size }
+        if self.is_scalar(self.program.type_of(id)) {
+            Some(Size::exactly(1))
+        } else {
+            self.local(id)?.size
+        }
     }
 
     pub fn size_or_endless(&mut self, id: Id) -> Size {
@@ -320,7 +388,12 @@ impl<'a> Estimator<'a> {
             Type::Optional(inner) => self.tracks_sizes && self.is_scalar(inner),
             _ => matches!(
                 ty,
-                Type::Bool | Type::Int | Type::Uint | Type::Double | Type::Duration | Type::Timestamp
+                Type::Bool
+                    | Type::Int
+                    | Type::Uint
+                    | Type::Double
+                    | Type::Duration
+                    | Type::Timestamp
             ),
         }
     }

@@ -33,35 +33,58 @@ pub struct Paths<'t> {
     buffers: Vec<Vec<Step<'t>>>,
 }
 
-static KEY: Declaration = Declaration { ty: Type::String, max_size: 0, element: None };
+static KEY: Declaration = Declaration {
+    ty: Type::String,
+    max_size: 0,
+    element: None,
+};
 
 impl<'t> Paths<'t> {
     fn steps(&self, path: Path) -> &[Step<'t>] {
-        self.buffers.get(path.buffer).and_then(|buffer| buffer.get(..path.length)).unwrap_or_default()
+        self.buffers
+            .get(path.buffer)
+            .and_then(|buffer| buffer.get(..path.length))
+            .unwrap_or_default()
     }
 
     /// Go's `append`, which doubles the capacity when it is used up and else writes in place.
     pub fn append(&mut self, path: Path, step: Step<'t>) -> Path {
-        let spare = self.buffers.get_mut(path.buffer).and_then(|buffer| buffer.get_mut(path.length));
+        let spare = self
+            .buffers
+            .get_mut(path.buffer)
+            .and_then(|buffer| buffer.get_mut(path.length));
         // An empty path has no buffer of its own.
-        let Some(spare) = spare.filter(|_| !path.is_empty()) else { return self.copy_and_append(path, step) };
+        let Some(spare) = spare.filter(|_| !path.is_empty()) else {
+            return self.copy_and_append(path, step);
+        };
         *spare = step;
-        Path { length: path.length + 1, ..path }
+        Path {
+            length: path.length + 1,
+            ..path
+        }
     }
 
     pub fn copy_and_append(&mut self, path: Path, step: Step<'t>) -> Path {
         let mut buffer = self.steps(path).to_vec();
         buffer.resize((path.length + 1).next_power_of_two(), step);
         self.buffers.push(buffer);
-        Path { buffer: self.buffers.len() - 1, length: path.length + 1 }
+        Path {
+            buffer: self.buffers.len() - 1,
+            length: path.length + 1,
+        }
     }
 
     pub fn follow<'d>(&self, path: Path, root: &'d Declaration) -> Option<&'d Declaration> {
-        self.steps(path).get(1..)?.iter().try_fold(root, |declaration, step| match (step, &declaration.ty) {
-            (Step::Field(name), Type::Object(object)) => object.field(name).map(|field| &**field),
-            (Step::Element, _) => declaration.element.as_deref(),
-            (Step::Key, Type::Map(..)) => Some(&KEY),
-            _ => None,
-        })
+        self.steps(path)
+            .get(1..)?
+            .iter()
+            .try_fold(root, |declaration, step| match (step, &declaration.ty) {
+                (Step::Field(name), Type::Object(object)) => {
+                    object.field(name).map(|field| &**field)
+                }
+                (Step::Element, _) => declaration.element.as_deref(),
+                (Step::Key, Type::Map(..)) => Some(&KEY),
+                _ => None,
+            })
     }
 }

@@ -29,12 +29,18 @@ impl Args {
 
     /// Moves an argument out, so that a list or a map with no other owner can grow in place.
     pub fn take(&mut self, index: usize) -> Value {
-        self.0.get_mut(index).map_or(Value::Null, |arg| mem::replace(arg, Value::Null))
+        self.0
+            .get_mut(index)
+            .map_or(Value::Null, |arg| mem::replace(arg, Value::Null))
     }
 
     /// An int that only some overloads have.
     pub fn extra_int(&self, index: usize) -> Option<i64> {
-        if let Value::Int(number) = self.get(index) { Some(*number) } else { None }
+        if let Value::Int(number) = self.get(index) {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     pub fn unfit(&self, index: usize) -> Fault {

@@ -40,14 +40,22 @@ pub fn pieces(template: &str) -> Result<Vec<Piece<'_>>, String> {
             continue;
         }
         let (precision, after) = match after.strip_prefix('.').map(split_digits) {
-            Some((digits, after)) => {
-                (digits.parse().map_err(|_| "`%.` must be followed by a precision")?, after)
-            }
+            Some((digits, after)) => (
+                digits
+                    .parse()
+                    .map_err(|_| "`%.` must be followed by a precision")?,
+                after,
+            ),
             None => (DEFAULT_PRECISION, after),
         };
-        let verb = after.chars().next().ok_or("the format string ends in the middle of a `%` clause")?;
+        let verb = after
+            .chars()
+            .next()
+            .ok_or("the format string ends in the middle of a `%` clause")?;
         if !"sdfebxXo".contains(verb) {
-            return Err(format!("`%{verb}` is not one of the clauses %s, %d, %f, %e, %b, %x, %X and %o"));
+            return Err(format!(
+                "`%{verb}` is not one of the clauses %s, %d, %f, %e, %b, %x, %X and %o"
+            ));
         }
         pieces.push(Piece::Clause(Clause { verb, precision }));
         rest = &after[1..];
@@ -62,8 +70,9 @@ pub fn interpolate(template: &str, args: &[Value]) -> Outcome {
         match piece {
             Piece::Text(plain) => text.push_str(plain),
             Piece::Clause(clause) => {
-                let arg =
-                    args.next().ok_or_else(|| Fault::new("the format string is given too few values"))?;
+                let arg = args
+                    .next()
+                    .ok_or_else(|| Fault::new("the format string is given too few values"))?;
                 text.push_str(&clause.print(arg)?);
             }
         }
@@ -73,10 +82,15 @@ pub fn interpolate(template: &str, args: &[Value]) -> Outcome {
 }
 
 impl Clause {
-    pub const PLAIN: Self = Self { verb: 's', precision: DEFAULT_PRECISION };
+    pub const PLAIN: Self = Self {
+        verb: 's',
+        precision: DEFAULT_PRECISION,
+    };
 
     pub fn accepts(self, ty: &Type) -> bool {
-        use Type::{Bool, Bytes, Double, Duration, Dyn, Int, List, Map, Null, Of, String, Timestamp, Uint};
+        use Type::{
+            Bool, Bytes, Double, Duration, Dyn, Int, List, Map, Null, Of, String, Timestamp, Uint,
+        };
         matches!(
             (self.verb, ty),
             (_, Dyn)
@@ -89,12 +103,19 @@ impl Clause {
     }
 
     fn print(self, value: &Value) -> Result<String, Fault> {
-        let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+        let hex = |bytes: &[u8]| {
+            bytes
+                .iter()
+                .map(|byte| format!("{byte:02x}"))
+                .collect::<String>()
+        };
         let text = match (self.verb, value) {
             ('s', Value::List(_) | Value::Map(_) | Value::Null) => as_literal(value)?,
             ('s', _) => to_text(value)?,
             ('f' | 'e', Value::Double(number)) => self.print_double(*number),
-            ('f' | 'e', Value::String(word)) if matches!(&**word, "NaN" | "Infinity" | "-Infinity") => {
+            ('f' | 'e', Value::String(word))
+                if matches!(&**word, "NaN" | "Infinity" | "-Infinity") =>
+            {
                 self.print_double(word.parse().unwrap_or(f64::NAN))
             }
             ('b', Value::Bool(bit)) => u8::from(*bit).to_string(),
@@ -112,14 +133,22 @@ impl Clause {
             }
             _ => return Err(Fault::new(format!("`%{}` cannot print {value}", self.verb))),
         };
-        Ok(if self.verb == 'X' { text.to_ascii_uppercase() } else { text })
+        Ok(if self.verb == 'X' {
+            text.to_ascii_uppercase()
+        } else {
+            text
+        })
     }
 
     /// As American English writes it, which is the server's locale.
     fn print_double(self, number: f64) -> String {
         let sign = if number < 0.0 { "-" } else { "" };
         if !number.is_finite() {
-            return if number.is_nan() { "NaN".into() } else { format!("{sign}∞") };
+            return if number.is_nan() {
+                "NaN".into()
+            } else {
+                format!("{sign}∞")
+            };
         }
         if self.verb == 'e' {
             // The server takes the precision for a width, so there are always six decimals.
@@ -128,13 +157,24 @@ impl Clause {
             let exponent = exponent
                 .strip_prefix('-')
                 .map_or_else(|| format!("{exponent:0>2}"), |it| format!("-{it:0>2}"));
-            let raised = |digit| "-0123456789".find(digit).and_then(|index| "⁻⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(index));
-            let text = format!("{digits}×10{}", exponent.chars().filter_map(raised).collect::<String>());
+            let raised = |digit| {
+                "-0123456789"
+                    .find(digit)
+                    .and_then(|index| "⁻⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(index))
+            };
+            let text = format!(
+                "{digits}×10{}",
+                exponent.chars().filter_map(raised).collect::<String>()
+            );
             return format!("{text:>0$}", self.precision.min(u16::MAX.into()));
         }
         let text = format!("{:.*}", self.precision.min(u16::MAX.into()), number.abs());
         let (whole, fraction) = split_digits(&text);
-        let groups = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+        let groups = whole
+            .as_bytes()
+            .rchunks(3)
+            .rev()
+            .map(String::from_utf8_lossy);
         format!("{sign}{}{fraction}", groups.collect::<Vec<_>>().join(","))
     }
 }
@@ -147,7 +187,9 @@ fn as_literal(value: &Value) -> Result<String, Fault> {
             length += part.as_ref().map_or(0, String::len);
             check_length(length).and(part)
         });
-        checked.collect::<Result<Vec<_>, _>>().map(|parts| parts.join(", "))
+        checked
+            .collect::<Result<Vec<_>, _>>()
+            .map(|parts| parts.join(", "))
     };
     Ok(match value {
         Value::Null => "null".into(),
@@ -160,11 +202,14 @@ fn as_literal(value: &Value) -> Result<String, Fault> {
         }
         Value::List(list) => format!("[{}]", joined(&mut list.items().iter().map(as_literal))?),
         Value::Map(map) => {
-            let entries = map.iter().map(|(key, value)| Ok((as_literal(&key)?, value)));
+            let entries = map
+                .iter()
+                .map(|(key, value)| Ok((as_literal(&key)?, value)));
             let mut entries = entries.collect::<Result<Vec<_>, Fault>>()?;
             entries.sort_by(|left, right| left.0.cmp(&right.0));
-            let mut entries =
-                entries.into_iter().map(|(key, value)| Ok(format!("{key}:{}", as_literal(value)?)));
+            let mut entries = entries
+                .into_iter()
+                .map(|(key, value)| Ok(format!("{key}:{}", as_literal(value)?)));
             format!("{{{}}}", joined(&mut entries)?)
         }
         _ => to_text(value)?,

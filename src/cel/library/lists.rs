@@ -12,64 +12,108 @@ use crate::kube::Feature;
 pub fn declare(library: &mut Library) {
     library.offer = Offer::Kubernetes;
     for ty in ORDERED {
-        library.add(&format!("list<{ty}>.isSorted() bool"), Price::Traverse, |args| {
-            Ok(args
-                .items(0)?
-                .is_sorted_by(|left, right| left.compare(right) != Some(Ordering::Greater))
-                .into())
+        library.add(
+            &format!("list<{ty}>.isSorted() bool"),
+            Price::Traverse,
+            |args| {
+                Ok(args
+                    .items(0)?
+                    .is_sorted_by(|left, right| left.compare(right) != Some(Ordering::Greater))
+                    .into())
+            },
+        );
+        library.add(&format!("list<{ty}>.min() {ty}"), Price::Traverse, |args| {
+            extreme(args, Ordering::Less)
         });
-        library.add(&format!("list<{ty}>.min() {ty}"), Price::Traverse, |args| extreme(args, Ordering::Less));
-        library
-            .add(&format!("list<{ty}>.max() {ty}"), Price::Traverse, |args| extreme(args, Ordering::Greater));
+        library.add(&format!("list<{ty}>.max() {ty}"), Price::Traverse, |args| {
+            extreme(args, Ordering::Greater)
+        });
     }
-    library.add("list<int>.sum() int", Price::Traverse, |args| sum(args, Value::Int(0)));
-    library.add("list<uint>.sum() uint", Price::Traverse, |args| sum(args, Value::Uint(0)));
-    library.add("list<double>.sum() double", Price::Traverse, |args| sum(args, Value::Double(0.0)));
-    library.add("list<duration>.sum() duration", Price::Traverse, |args| sum(args, Value::Duration(0)));
+    library.add("list<int>.sum() int", Price::Traverse, |args| {
+        sum(args, Value::Int(0))
+    });
+    library.add("list<uint>.sum() uint", Price::Traverse, |args| {
+        sum(args, Value::Uint(0))
+    });
+    library.add("list<double>.sum() double", Price::Traverse, |args| {
+        sum(args, Value::Double(0.0))
+    });
+    library.add("list<duration>.sum() duration", Price::Traverse, |args| {
+        sum(args, Value::Duration(0))
+    });
     library.add("list<A>.indexOf(A) int", Price::Traverse, |args| {
-        Ok(position(args.items(0)?.iter().position(|item| item.equals(args.get(1)))))
+        Ok(position(
+            args.items(0)?
+                .iter()
+                .position(|item| item.equals(args.get(1))),
+        ))
     });
     library.add("list<A>.lastIndexOf(A) int", Price::Traverse, |args| {
-        Ok(position(args.items(0)?.iter().rposition(|item| item.equals(args.get(1)))))
+        Ok(position(
+            args.items(0)?
+                .iter()
+                .rposition(|item| item.equals(args.get(1))),
+        ))
     });
 
     library.offer = Offer::Since(Feature::SetsLibrary);
-    library.add("sets.contains(list<A>, list<A>) bool", Price::Pairs(1), |args| {
-        Ok(holds_all(args.items(0)?, args.items(1)?).into())
-    });
-    library.add("sets.equivalent(list<A>, list<A>) bool", Price::Pairs(2), |args| {
-        let (left, right) = (args.items(0)?, args.items(1)?);
-        Ok((holds_all(left, right) && holds_all(right, left)).into())
-    });
-    library.add("sets.intersects(list<A>, list<A>) bool", Price::Pairs(1), |args| {
-        let (left, right) = (args.items(0)?, args.items(1)?);
-        Ok(left.iter().any(|item| holds(right, item)).into())
-    });
+    library.add(
+        "sets.contains(list<A>, list<A>) bool",
+        Price::Pairs(1),
+        |args| Ok(holds_all(args.items(0)?, args.items(1)?).into()),
+    );
+    library.add(
+        "sets.equivalent(list<A>, list<A>) bool",
+        Price::Pairs(2),
+        |args| {
+            let (left, right) = (args.items(0)?, args.items(1)?);
+            Ok((holds_all(left, right) && holds_all(right, left)).into())
+        },
+    );
+    library.add(
+        "sets.intersects(list<A>, list<A>) bool",
+        Price::Pairs(1),
+        |args| {
+            let (left, right) = (args.items(0)?, args.items(1)?);
+            Ok(left.iter().any(|item| holds(right, item)).into())
+        },
+    );
 
     library.offer = Offer::Since(Feature::ListsExtension);
     library.add("list<A>.slice(int, int) list<A>", Price::Slice, slice);
     library.add("list<list<A>>.flatten() list<A>", Price::Flatten, flatten);
     library.add("list<dyn>.flatten(int) list<dyn>", Price::Flatten, flatten);
-    library.add("lists.range(int) list<int>", Price::Range, |args| Ok(Value::list(0..args.int(0)?)));
+    library.add("lists.range(int) list<int>", Price::Range, |args| {
+        Ok(Value::list(0..args.int(0)?))
+    });
     library.add("list<A>.reverse() list<A>", Price::Reverse, |args| {
         Ok(Value::list(args.items(0)?.iter().rev().cloned()))
     });
-    library.add("list<A>.distinct() list<A>", Price::Sort { of_text: false }, |args| {
-        let items = args.items(0)?;
-        let firsts = items
-            .iter()
-            .enumerate()
-            .filter(|(index, item)| items.get(..*index).is_some_and(|earlier| !holds(earlier, item)));
-        Ok(Value::list(firsts.map(|(_, item)| item.clone())))
-    });
+    library.add(
+        "list<A>.distinct() list<A>",
+        Price::Sort { of_text: false },
+        |args| {
+            let items = args.items(0)?;
+            let firsts = items.iter().enumerate().filter(|(index, item)| {
+                items
+                    .get(..*index)
+                    .is_some_and(|earlier| !holds(earlier, item))
+            });
+            Ok(Value::list(firsts.map(|(_, item)| item.clone())))
+        },
+    );
     for ty in ORDERED {
-        let price = Price::Sort { of_text: matches!(ty, "string" | "bytes") };
+        let price = Price::Sort {
+            of_text: matches!(ty, "string" | "bytes"),
+        };
         library.add(&format!("list<{ty}>.sort() list<{ty}>"), price, |args| {
             sort(args.items(0)?, args.items(0)?)
         });
-        library.add(&format!("list<A>.@sortByKeys(list<{ty}>) list<A>"), price, |args| {
-            sort(args.items(0)?, args.items(1)?)
-        });
+        library.add(
+            &format!("list<A>.@sortByKeys(list<{ty}>) list<A>"),
+            price,
+            |args| sort(args.items(0)?, args.items(1)?),
+        );
     }
 }
 
@@ -86,23 +130,33 @@ fn holds_all(items: &[Value], wanted: &[Value]) -> bool {
 }
 
 fn sum(args: &Args, zero: Value) -> Outcome {
-    args.items(0)?.iter().try_fold(zero, |total, item| add(&total, item))
+    args.items(0)?
+        .iter()
+        .try_fold(zero, |total, item| add(&total, item))
 }
 
 fn extreme(args: &Args, better: Ordering) -> Outcome {
-    let best = args
-        .items(0)?
-        .iter()
-        .reduce(|best, item| if item.compare(best) == Some(better) { item } else { best });
-    best.ok_or_else(|| Fault::new("an empty list has no `min` or `max`"))?.read()
+    let best = args.items(0)?.iter().reduce(|best, item| {
+        if item.compare(best) == Some(better) {
+            item
+        } else {
+            best
+        }
+    });
+    best.ok_or_else(|| Fault::new("an empty list has no `min` or `max`"))?
+        .read()
 }
 
 fn slice(args: &mut Args) -> Outcome {
     let (items, start, end) = (args.items(0)?, args.int(1)?, args.int(2)?);
     let range = usize::try_from(start).ok().zip(usize::try_from(end).ok());
     let part = range.and_then(|(start, end)| items.get(start..end));
-    let part = part
-        .ok_or_else(|| Fault::new(format!("a list of {} has no slice from {start} to {end}", items.len())))?;
+    let part = part.ok_or_else(|| {
+        Fault::new(format!(
+            "a list of {} has no slice from {start} to {end}",
+            items.len()
+        ))
+    })?;
     Ok(Value::list(part.iter().cloned()))
 }
 
@@ -127,7 +181,9 @@ fn sort(items: &[Value], keys: &[Value]) -> Outcome {
         if let Some(first) = keys.first()
             && key.outer_type() != first.outer_type()
         {
-            return Err(Fault::new(format!("{key} and {first} cannot be sorted together")));
+            return Err(Fault::new(format!(
+                "{key} and {first} cannot be sorted together"
+            )));
         }
         order_of(key, key)?;
     }

@@ -37,7 +37,16 @@ pub use url::Url;
 pub type Outcome = Result<Value, Fault>;
 
 /// The types that have an order.
-const ORDERED: [&str; 8] = ["int", "uint", "double", "bool", "duration", "timestamp", "string", "bytes"];
+const ORDERED: [&str; 8] = [
+    "int",
+    "uint",
+    "double",
+    "bool",
+    "duration",
+    "timestamp",
+    "string",
+    "bytes",
+];
 
 #[derive(Debug)]
 pub struct Overload {
@@ -115,13 +124,19 @@ impl Library {
         let overload = signature::parse(signature, self.offer, price, body);
         debug_assert!(overload.is_some(), "bad signature: {signature}");
         if let Some(overload) = overload {
-            self.overloads.entry(overload.name.clone()).or_default().push(overload);
+            self.overloads
+                .entry(overload.name.clone())
+                .or_default()
+                .push(overload);
         }
     }
 }
 
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
-    let mut library = Library { overloads: BTreeMap::new(), offer: Offer::Standard };
+    let mut library = Library {
+        overloads: BTreeMap::new(),
+        offer: Offer::Standard,
+    };
     for declare in [
         operators::declare,
         convert::declare,
@@ -147,15 +162,31 @@ pub fn overloads(name: &str) -> &'static [Overload] {
 
 /// The names that an expression can call.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    LIBRARY.overloads.keys().map(String::as_str).filter(|name| name.starts_with(char::is_alphabetic))
+    LIBRARY
+        .overloads
+        .keys()
+        .map(String::as_str)
+        .filter(|name| name.starts_with(char::is_alphabetic))
 }
 
 /// The first of a call's overloads that accepts these values.
 pub fn choose(call: &Call, args: &Args) -> Result<&'static Overload, Fault> {
-    let accepts =
-        |overload: &&Overload| args.0.iter().zip(&overload.parameters).all(|(arg, ty)| arg.fits(ty));
+    let accepts = |overload: &&Overload| {
+        args.0
+            .iter()
+            .zip(&overload.parameters)
+            .all(|(arg, ty)| arg.fits(ty))
+    };
     call.overloads.iter().copied().find(accepts).ok_or_else(|| {
-        let types: Vec<String> = args.0.iter().map(|arg| arg.outer_type().described()).collect();
-        Fault::new(format!("`{}` does not accept {}", call.name, types.join(" and ")))
+        let types: Vec<String> = args
+            .0
+            .iter()
+            .map(|arg| arg.outer_type().described())
+            .collect();
+        Fault::new(format!(
+            "`{}` does not accept {}",
+            call.name,
+            types.join(" and ")
+        ))
     })
 }

@@ -12,21 +12,39 @@ const ZERO_TIME: i128 = -62_135_596_800 * NANOS_PER_SECOND;
 
 pub fn declare(library: &mut Library) {
     library.offer = Offer::Since(Feature::Optionals);
-    library.add("optional.none() optional<A>", Price::Unit, |_| Ok(Value::Optional(None)));
-    library.add("optional.of(A) optional<A>", Price::Unit, |args| Ok(Value::optional(Some(args.take(0)))));
-    library.add("optional.ofNonZeroValue(A) optional<A>", Price::Unit, |args| {
-        Ok(Value::optional(Some(args.take(0)).filter(|value| !is_zero(value))))
+    library.add("optional.none() optional<A>", Price::Unit, |_| {
+        Ok(Value::Optional(None))
     });
-    library.add("optional<A>.hasValue() bool", Price::Unit, |args| Ok(args.optional(0)?.is_some().into()));
+    library.add("optional.of(A) optional<A>", Price::Unit, |args| {
+        Ok(Value::optional(Some(args.take(0))))
+    });
+    library.add(
+        "optional.ofNonZeroValue(A) optional<A>",
+        Price::Unit,
+        |args| {
+            Ok(Value::optional(
+                Some(args.take(0)).filter(|value| !is_zero(value)),
+            ))
+        },
+    );
+    library.add("optional<A>.hasValue() bool", Price::Unit, |args| {
+        Ok(args.optional(0)?.is_some().into())
+    });
     library.add("optional<A>.value() A", Price::Unit, |args| {
-        args.optional(0)?.cloned().ok_or_else(|| Fault::new("`value()` is called on an empty optional"))
+        args.optional(0)?
+            .cloned()
+            .ok_or_else(|| Fault::new("`value()` is called on an empty optional"))
     });
     library.add_body(
         "optional<A>.or(optional<A>) optional<A>",
         Price::Unit,
         Body::Form(Form::Or { unwraps: false }),
     );
-    library.add_body("optional<A>.orValue(A) A", Price::Unit, Body::Form(Form::Or { unwraps: true }));
+    library.add_body(
+        "optional<A>.orValue(A) A",
+        Price::Unit,
+        Body::Form(Form::Or { unwraps: true }),
+    );
     for signature in [
         "[?](list<A>, int) optional<A>",
         "[?](optional<list<A>>, int) optional<A>",
@@ -36,7 +54,11 @@ pub fn declare(library: &mut Library) {
         "[](optional<map<A, B>>, A) optional<B>",
     ] {
         let is_optional = signature.starts_with("[?]");
-        library.add_body(signature, Price::Unit, Body::Form(Form::Index { is_optional }));
+        library.add_body(
+            signature,
+            Price::Unit,
+            Body::Form(Form::Index { is_optional }),
+        );
     }
 
     library.offer = Offer::Since(Feature::OptionalListFunctions);
@@ -46,8 +68,16 @@ pub fn declare(library: &mut Library) {
     library.add("list<A>.last() optional<A>", Price::Unit, |args| {
         Ok(Value::optional(args.items(0)?.last().cloned()))
     });
-    library.add("optional.unwrap(list<optional<A>>) list<A>", Price::Unit, unwrap_all);
-    library.add("list<optional<A>>.unwrapOpt() list<A>", Price::Unit, unwrap_all);
+    library.add(
+        "optional.unwrap(list<optional<A>>) list<A>",
+        Price::Unit,
+        unwrap_all,
+    );
+    library.add(
+        "list<optional<A>>.unwrapOpt() list<A>",
+        Price::Unit,
+        unwrap_all,
+    );
 }
 
 fn is_zero(value: &Value) -> bool {

@@ -29,13 +29,16 @@ pub struct Quantity {
 pub fn declare(library: &mut Library) {
     library.offer = Offer::Since(Feature::QuantityLibrary);
     library.add("quantity(string) Quantity", Price::Quantity, |args| {
-        Quantity::parse(args.text(0)?).map(Value::from).ok_or_else(|| args.is_not("a quantity"))
+        Quantity::parse(args.text(0)?)
+            .map(Value::from)
+            .ok_or_else(|| args.is_not("a quantity"))
     });
     library.add("isQuantity(string) bool", Price::Quantity, |args| {
         Ok(Quantity::parse(args.text(0)?).is_some().into())
     });
-    library
-        .add("sign(Quantity) int", Price::Unit, |args| Ok((args.quantity(0)?.digits.signum() as i64).into()));
+    library.add("sign(Quantity) int", Price::Unit, |args| {
+        Ok((args.quantity(0)?.digits.signum() as i64).into())
+    });
     library.add("Quantity.isInteger() bool", Price::Unit, |args| {
         Ok(args.quantity(0)?.as_integer().is_some().into())
     });
@@ -45,18 +48,40 @@ pub fn declare(library: &mut Library) {
             .map(Value::Int)
             .ok_or_else(|| Fault::new("the quantity is not an integer"))
     });
-    library.add("Quantity.asApproximateFloat() double", Price::Unit, |args| {
-        let Quantity { digits, exponent, .. } = *args.quantity(0)?;
-        Ok((digits as f64 * format!("1e{exponent}").parse().unwrap_or(f64::NAN)).into())
-    });
+    library.add(
+        "Quantity.asApproximateFloat() double",
+        Price::Unit,
+        |args| {
+            let Quantity {
+                digits, exponent, ..
+            } = *args.quantity(0)?;
+            Ok((digits as f64 * format!("1e{exponent}").parse().unwrap_or(f64::NAN)).into())
+        },
+    );
     declare_order_methods(library, "Quantity");
     for other in ["Quantity", "int"] {
-        library.add(&format!("Quantity.add({other}) Quantity"), Price::Unit, |args| {
-            Ok(Quantity { is_sum: true, ..args.quantity(0)?.plus(operand(args)?) }.into())
-        });
-        library.add(&format!("Quantity.sub({other}) Quantity"), Price::Unit, |args| {
-            Ok(Quantity { is_sum: true, ..args.quantity(0)?.plus(operand(args)?.negated()) }.into())
-        });
+        library.add(
+            &format!("Quantity.add({other}) Quantity"),
+            Price::Unit,
+            |args| {
+                Ok(Quantity {
+                    is_sum: true,
+                    ..args.quantity(0)?.plus(operand(args)?)
+                }
+                .into())
+            },
+        );
+        library.add(
+            &format!("Quantity.sub({other}) Quantity"),
+            Price::Unit,
+            |args| {
+                Ok(Quantity {
+                    is_sum: true,
+                    ..args.quantity(0)?.plus(operand(args)?.negated())
+                }
+                .into())
+            },
+        );
     }
 }
 
@@ -81,7 +106,11 @@ fn powers(suffix: &str) -> Option<(u32, i64)> {
         return Some((0, 3 * index as i64 + FINEST));
     }
     // The server cuts the exponent to 32 bits.
-    suffix.strip_prefix(['e', 'E'])?.parse::<i64>().ok().map(|exponent| (0, (exponent as i32).into()))
+    suffix
+        .strip_prefix(['e', 'E'])?
+        .parse::<i64>()
+        .ok()
+        .map(|exponent| (0, (exponent as i32).into()))
 }
 
 fn power_of_ten(exponent: i64) -> Option<i128> {
@@ -109,14 +138,30 @@ impl Quantity {
         let all = all.trim_start_matches('0');
         let kept = &all[..all.len().min(if binary == 0 { KEPT_DIGITS } else { 19 })];
         let digits = kept.parse::<i128>().unwrap_or(0) << binary;
-        let mut amount =
-            Self { digits, exponent: exponent + (all.len() - kept.len()) as i64, is_compact, is_sum: false };
+        let mut amount = Self {
+            digits,
+            exponent: exponent + (all.len() - kept.len()) as i64,
+            is_compact,
+            is_sum: false,
+        };
         if !is_compact {
             amount = amount.in_billionths();
-            let most = Self { digits: i64::MAX.into(), exponent: 0, ..amount };
-            amount = if binary > 0 && amount.compare(&most).is_gt() { most } else { amount };
+            let most = Self {
+                digits: i64::MAX.into(),
+                exponent: 0,
+                ..amount
+            };
+            amount = if binary > 0 && amount.compare(&most).is_gt() {
+                most
+            } else {
+                amount
+            };
         }
-        Some(if text.starts_with('-') { amount.negated() } else { amount })
+        Some(if text.starts_with('-') {
+            amount.negated()
+        } else {
+            amount
+        })
     }
 
     /// In thousandths, rounded away from zero, as the server stores a resource's amount. It saturates.
@@ -124,7 +169,9 @@ impl Quantity {
         let unit = power_of_ten(-3 - self.exponent).unwrap_or(i128::MAX);
         match self.exponent < -3 {
             true => self.digits / unit + (self.digits % unit).signum(),
-            false => self.digits_at(-3).unwrap_or(self.digits.signum() * i128::MAX),
+            false => self
+                .digits_at(-3)
+                .unwrap_or(self.digits.signum() * i128::MAX),
         }
     }
 
@@ -136,7 +183,11 @@ impl Quantity {
         } else {
             self.digits_at(FINEST)
         };
-        digits.map_or(self, |digits| Self { digits, exponent: FINEST, ..self })
+        digits.map_or(self, |digits| Self {
+            digits,
+            exponent: FINEST,
+            ..self
+        })
     }
 
     /// The digits for an exponent no larger than its own, if they fit.
@@ -144,32 +195,55 @@ impl Quantity {
         if self.digits == 0 {
             Some(0)
         } else {
-            self.digits.checked_mul(power_of_ten(self.exponent - exponent)?)
+            self.digits
+                .checked_mul(power_of_ten(self.exponent - exponent)?)
         }
     }
 
     fn negated(self) -> Self {
-        Self { digits: self.digits.saturating_neg(), ..self }
+        Self {
+            digits: self.digits.saturating_neg(),
+            ..self
+        }
     }
 
     fn as_integer(self) -> Option<i64> {
-        self.digits_at(0).filter(|_| self.is_compact && self.exponent >= 0)?.try_into().ok()
+        self.digits_at(0)
+            .filter(|_| self.is_compact && self.exponent >= 0)?
+            .try_into()
+            .ok()
     }
 
     fn plus(self, other: Self) -> Self {
         let is_compact = self.is_compact && other.is_compact;
         if other.digits == 0 || self.digits == 0 {
-            return Self { is_compact, ..if other.digits == 0 { self } else { other } };
+            return Self {
+                is_compact,
+                ..if other.digits == 0 { self } else { other }
+            };
         }
         let exponent = self.exponent.min(other.exponent);
         let aligned = self.digits_at(exponent).zip(other.digits_at(exponent));
         match aligned.and_then(|(left, right)| Some([left, right, left.checked_add(right)?])) {
             Some(terms @ [.., digits]) => {
-                let is_compact = is_compact && terms.iter().all(|&term| i64::try_from(term).is_ok());
-                Self { digits, exponent, is_compact, ..self }
+                let is_compact =
+                    is_compact && terms.iter().all(|&term| i64::try_from(term).is_ok());
+                Self {
+                    digits,
+                    exponent,
+                    is_compact,
+                    ..self
+                }
             }
             // So far apart that the finer one is lost in the other's last digit.
-            None => Self { is_compact: false, ..if self.exponent > other.exponent { self } else { other } },
+            None => Self {
+                is_compact: false,
+                ..if self.exponent > other.exponent {
+                    self
+                } else {
+                    other
+                }
+            },
         }
     }
 

@@ -9,7 +9,8 @@ use crate::kube::Feature;
 use crate::limits::CEL_STRING_BYTES;
 
 pub fn declare(library: &mut Library) {
-    let matches = Body::Pattern(|pattern, text, _, steps| pattern.matches(text, steps).map(Value::from));
+    let matches =
+        Body::Pattern(|pattern, text, _, steps| pattern.matches(text, steps).map(Value::from));
     library.add_body("string.matches(string) bool", Price::Matches, matches);
     library.add("string.contains(string) bool", Price::Contains, |args| {
         Ok(args.text(0)?.contains(args.text(1)?).into())
@@ -21,12 +22,20 @@ pub fn declare(library: &mut Library) {
         Ok(args.text(0)?.ends_with(args.text(1)?).into())
     });
     library.offer = Offer::Since(Feature::GlobalMatches);
-    library.add_body("matches(string, string) bool", Price::GlobalMatches, matches);
+    library.add_body(
+        "matches(string, string) bool",
+        Price::GlobalMatches,
+        matches,
+    );
 
     library.offer = Offer::Kubernetes;
     library.add("string.charAt(int) string", Price::Unit, |args| {
         let text = args.text(0)?;
-        Ok(text[offset(text, args.int(1)?)?..].chars().take(1).collect::<String>().into())
+        Ok(text[offset(text, args.int(1)?)?..]
+            .chars()
+            .take(1)
+            .collect::<String>()
+            .into())
     });
     library.add("string.lowerAscii() string", Price::Rewrite, |args| {
         Ok(args.text(0)?.to_ascii_lowercase().into())
@@ -34,17 +43,35 @@ pub fn declare(library: &mut Library) {
     library.add("string.upperAscii() string", Price::Rewrite, |args| {
         Ok(args.text(0)?.to_ascii_uppercase().into())
     });
-    library.add("string.trim() string", Price::Rewrite, |args| Ok(args.text(0)?.trim().into()));
+    library.add("string.trim() string", Price::Rewrite, |args| {
+        Ok(args.text(0)?.trim().into())
+    });
     for extra in ["", ", int"] {
-        library.add(&format!("string.indexOf(string{extra}) int"), Price::Traverse, |args| {
-            index_of(args, false)
-        });
-        library.add(&format!("string.lastIndexOf(string{extra}) int"), Price::Traverse, |args| {
-            index_of(args, true)
-        });
-        library.add(&format!("string.substring(int{extra}) string"), Price::Rewrite, substring);
-        library.add(&format!("string.replace(string, string{extra}) string"), Price::Replace, replace);
-        library.add(&format!("string.split(string{extra}) list<string>"), Price::Split, split);
+        library.add(
+            &format!("string.indexOf(string{extra}) int"),
+            Price::Traverse,
+            |args| index_of(args, false),
+        );
+        library.add(
+            &format!("string.lastIndexOf(string{extra}) int"),
+            Price::Traverse,
+            |args| index_of(args, true),
+        );
+        library.add(
+            &format!("string.substring(int{extra}) string"),
+            Price::Rewrite,
+            substring,
+        );
+        library.add(
+            &format!("string.replace(string, string{extra}) string"),
+            Price::Replace,
+            replace,
+        );
+        library.add(
+            &format!("string.split(string{extra}) list<string>"),
+            Price::Split,
+            split,
+        );
         library.add_body(
             &format!("string.findAll(string{extra}) list<string>"),
             Price::Find,
@@ -53,7 +80,8 @@ pub fn declare(library: &mut Library) {
             }),
         );
     }
-    let find = Body::Pattern(|pattern, text, _, steps| Ok(pattern.find(text, 1, steps)?.concat().into()));
+    let find =
+        Body::Pattern(|pattern, text, _, steps| Ok(pattern.find(text, 1, steps)?.concat().into()));
     library.add_body("string.find(string) string", Price::Find, find);
     library.add("list<string>.join() string", Price::Join, join);
     library.add("list<string>.join(string) string", Price::Join, join);
@@ -62,24 +90,41 @@ pub fn declare(library: &mut Library) {
     library.add("string.format(list<dyn>) string", Price::Scan, |args| {
         interpolate(args.text(0)?, args.items(1)?)
     });
-    library.add("strings.quote(string) string", Price::Quote, |args| Ok(quote(args.text(0)?).into()));
+    library.add("strings.quote(string) string", Price::Quote, |args| {
+        Ok(quote(args.text(0)?).into())
+    });
 }
 
 pub fn check_length(bytes: usize) -> Result<(), Fault> {
-    if bytes > CEL_STRING_BYTES { Err(Fault::TooCostly) } else { Ok(()) }
+    if bytes > CEL_STRING_BYTES {
+        Err(Fault::TooCostly)
+    } else {
+        Ok(())
+    }
 }
 
 /// The byte at which a character starts. The end of the text counts as one.
 fn offset(text: &str, position: i64) -> Result<usize, Fault> {
-    let mut starts = text.char_indices().map(|(start, _)| start).chain([text.len()]);
-    usize::try_from(position).ok().and_then(|position| starts.nth(position)).ok_or_else(|| {
-        Fault::new(format!("position {position} is outside a string of {} characters", text.chars().count()))
-    })
+    let mut starts = text
+        .char_indices()
+        .map(|(start, _)| start)
+        .chain([text.len()]);
+    usize::try_from(position)
+        .ok()
+        .and_then(|position| starts.nth(position))
+        .ok_or_else(|| {
+            Fault::new(format!(
+                "position {position} is outside a string of {} characters",
+                text.chars().count()
+            ))
+        })
 }
 
 /// A count of pieces, where a negative one means all.
 fn limit(args: &Args, index: usize) -> usize {
-    args.extra_int(index).and_then(|count| usize::try_from(count).ok()).unwrap_or(usize::MAX)
+    args.extra_int(index)
+        .and_then(|count| usize::try_from(count).ok())
+        .unwrap_or(usize::MAX)
 }
 
 fn index_of(args: &Args, is_last: bool) -> Outcome {
@@ -99,19 +144,31 @@ fn index_of(args: &Args, is_last: bool) -> Outcome {
             text[start..].find(part).map(|found| start + found)
         }
     };
-    Ok(found.map_or(-1, |found| text[..found].chars().count() as i64).into())
+    Ok(found
+        .map_or(-1, |found| text[..found].chars().count() as i64)
+        .into())
 }
 
 fn substring(args: &mut Args) -> Outcome {
     let text = args.text(0)?;
-    let (start, end) =
-        (offset(text, args.int(1)?)?, args.extra_int(2).map_or(Ok(text.len()), |end| offset(text, end))?);
-    text.get(start..end).map(Value::from).ok_or_else(|| Fault::new("the substring ends before it starts"))
+    let (start, end) = (
+        offset(text, args.int(1)?)?,
+        args.extra_int(2)
+            .map_or(Ok(text.len()), |end| offset(text, end))?,
+    );
+    text.get(start..end)
+        .map(Value::from)
+        .ok_or_else(|| Fault::new("the substring ends before it starts"))
 }
 
 fn replace(args: &mut Args) -> Outcome {
     let (text, old, new, limit) = (args.text(0)?, args.text(1)?, args.text(2)?, limit(args, 3));
-    check_length(text.matches(old).take(limit).count().saturating_mul(new.len()))?;
+    check_length(
+        text.matches(old)
+            .take(limit)
+            .count()
+            .saturating_mul(new.len()),
+    )?;
     Ok(text.replacen(old, new, limit).into())
 }
 
@@ -121,9 +178,15 @@ fn split(args: &mut Args) -> Outcome {
         return Ok(Value::list(text.splitn(limit, separator)));
     }
     let piece = |(count, (start, character)): (usize, (usize, char))| {
-        if count + 1 == limit { &text[start..] } else { &text[start..start + character.len_utf8()] }
+        if count + 1 == limit {
+            &text[start..]
+        } else {
+            &text[start..start + character.len_utf8()]
+        }
     };
-    Ok(Value::list(text.char_indices().take(limit).enumerate().map(piece)))
+    Ok(Value::list(
+        text.char_indices().take(limit).enumerate().map(piece),
+    ))
 }
 
 fn join(args: &mut Args) -> Outcome {

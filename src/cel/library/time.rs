@@ -38,16 +38,25 @@ impl Timestamp {
         let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
         let fraction: i128 = format!("{:0<9.9}", split_digits(fraction).0).parse().ok()?;
         let (year, rest) = clock.split_once('-')?;
-        let parts: Vec<i8> =
-            rest.split(['-', 'T', ':']).map(|part| part.parse().ok()).collect::<Option<_>>()?;
-        let [month, day, hour, minute, second] = parts[..] else { return None };
+        let parts: Vec<i8> = rest
+            .split(['-', 'T', ':'])
+            .map(|part| part.parse().ok())
+            .collect::<Option<_>>()?;
+        let [month, day, hour, minute, second] = parts[..] else {
+            return None;
+        };
         let civil = DateTime::new(year.parse().ok()?, month, day, hour, minute, second, 0).ok()?;
         let seconds = civil.duration_since(EPOCH).as_secs() - i64::from(offset) * 60;
-        Some(Self { nanos: i128::from(seconds) * NANOS_PER_SECOND + fraction, offset })
+        Some(Self {
+            nanos: i128::from(seconds) * NANOS_PER_SECOND + fraction,
+            offset,
+        })
     }
 
     pub(super) fn in_range(self) -> Option<Self> {
-        SECONDS.contains(&self.nanos.div_euclid(NANOS_PER_SECOND)).then_some(self)
+        SECONDS
+            .contains(&self.nanos.div_euclid(NANOS_PER_SECOND))
+            .then_some(self)
     }
 
     fn seconds(self) -> i64 {
@@ -59,7 +68,9 @@ impl Timestamp {
             self.seconds() + offset_seconds,
             self.nanos.rem_euclid(NANOS_PER_SECOND) as i32,
         );
-        EPOCH.checked_add(since).map_err(|_| Fault::new("the timestamp is out of range"))
+        EPOCH
+            .checked_add(since)
+            .map_err(|_| Fault::new("the timestamp is out of range"))
     }
 
     pub(super) fn to_rfc3339(self) -> Result<String, Fault> {
@@ -79,8 +90,18 @@ impl Timestamp {
 /// The minutes in `+05:30`.
 fn minutes(offset: &str) -> Option<i32> {
     let (hours, minutes) = offset.split_once(':')?;
-    let (hours, minutes) = (i32::from(hours.parse::<i16>().ok()?), i32::from(minutes.parse::<i16>().ok()?));
-    Some(hours * 60 + if offset.starts_with('-') { -minutes } else { minutes })
+    let (hours, minutes) = (
+        i32::from(hours.parse::<i16>().ok()?),
+        i32::from(minutes.parse::<i16>().ok()?),
+    );
+    Some(
+        hours * 60
+            + if offset.starts_with('-') {
+                -minutes
+            } else {
+                minutes
+            },
+    )
 }
 
 /// The time on the clock in the zone that the second argument names, or else in UTC.
@@ -89,11 +110,19 @@ fn local(args: &Args) -> Result<DateTime, Fault> {
     let offset = match args.text(1).unwrap_or_default() {
         "" | "UTC" | "Local" => Some(0),
         zone if zone.contains(':') => minutes(zone).map(|minutes| minutes * 60),
-        zone => TimeZone::get(zone).ok().filter(|found| found.iana_name() == Some(zone)).map(|zone| {
-            zone.to_offset(Instant::from_second(time.seconds()).unwrap_or(Instant::MAX)).seconds()
-        }),
+        zone => TimeZone::get(zone)
+            .ok()
+            .filter(|found| found.iana_name() == Some(zone))
+            .map(|zone| {
+                zone.to_offset(Instant::from_second(time.seconds()).unwrap_or(Instant::MAX))
+                    .seconds()
+            }),
     };
-    time.civil(offset.ok_or_else(|| Fault::new(format!("{} is not a time zone", args.get(1))))?.into())
+    time.civil(
+        offset
+            .ok_or_else(|| Fault::new(format!("{} is not a time zone", args.get(1))))?
+            .into(),
+    )
 }
 
 fn int(part: impl Into<i64>) -> Outcome {
@@ -102,21 +131,32 @@ fn int(part: impl Into<i64>) -> Outcome {
 
 pub fn declare(library: &mut Library) {
     for zone in ["", "string"] {
-        let mut part =
-            |name: &str, run| library.add(&format!("timestamp.{name}({zone}) int"), Price::Unit, run);
+        let mut part = |name: &str, run| {
+            library.add(&format!("timestamp.{name}({zone}) int"), Price::Unit, run)
+        };
         part("getFullYear", |args| int(local(args)?.year()));
         part("getMonth", |args| int(local(args)?.month() - 1));
         part("getDayOfYear", |args| int(local(args)?.day_of_year() - 1));
         part("getDayOfMonth", |args| int(local(args)?.day() - 1));
         part("getDate", |args| int(local(args)?.day()));
-        part("getDayOfWeek", |args| int(local(args)?.weekday().to_sunday_zero_offset()));
+        part("getDayOfWeek", |args| {
+            int(local(args)?.weekday().to_sunday_zero_offset())
+        });
         part("getHours", |args| int(local(args)?.hour()));
         part("getMinutes", |args| int(local(args)?.minute()));
         part("getSeconds", |args| int(local(args)?.second()));
         part("getMilliseconds", |args| int(local(args)?.millisecond()));
     }
-    library.add("duration.getHours() int", Price::Unit, |args| int(args.duration(0)? / 3_600_000_000_000));
-    library.add("duration.getMinutes() int", Price::Unit, |args| int(args.duration(0)? / 60_000_000_000));
-    library.add("duration.getSeconds() int", Price::Unit, |args| int(args.duration(0)? / 1_000_000_000));
-    library.add("duration.getMilliseconds() int", Price::Unit, |args| int(args.duration(0)? / 1_000_000));
+    library.add("duration.getHours() int", Price::Unit, |args| {
+        int(args.duration(0)? / 3_600_000_000_000)
+    });
+    library.add("duration.getMinutes() int", Price::Unit, |args| {
+        int(args.duration(0)? / 60_000_000_000)
+    });
+    library.add("duration.getSeconds() int", Price::Unit, |args| {
+        int(args.duration(0)? / 1_000_000_000)
+    });
+    library.add("duration.getMilliseconds() int", Price::Unit, |args| {
+        int(args.duration(0)? / 1_000_000)
+    });
 }

@@ -25,22 +25,33 @@ pub struct Token {
 }
 
 const SYMBOLS: [&str; 24] = [
-    "==", "!=", "<=", ">=", "&&", "||", "<", ">", "(", ")", "[", "]", "{", "}", ".", ",", "-", "!", "?", ":",
-    "+", "*", "/", "%",
+    "==", "!=", "<=", ">=", "&&", "||", "<", ">", "(", ")", "[", "]", "{", "}", ".", ",", "-", "!",
+    "?", ":", "+", "*", "/", "%",
 ];
 
-const SPELL_OUT: &str = "spell `-`, `.` and `/` in a field's name as `__dash__`, `__dot__` and `__slash__`";
+const SPELL_OUT: &str =
+    "spell `-`, `.` and `/` in a field's name as `__dash__`, `__dot__` and `__slash__`";
 
 /// The tokens, of which the last is `End`.
 pub fn tokens(source: &str, dialect: Dialect) -> Compiled<Vec<Token>> {
-    let mut lexer = Lexer { source, dialect, at: 0 };
+    let mut lexer = Lexer {
+        source,
+        dialect,
+        at: 0,
+    };
     let mut tokens = Vec::with_capacity(source.len() / 3 + 1);
     loop {
         lexer.skip_blanks();
         let start = lexer.at;
         let kind = lexer.token()?;
         let is_end = matches!(kind, Kind::End);
-        tokens.push(Token { kind, span: Span { start, end: lexer.at } });
+        tokens.push(Token {
+            kind,
+            span: Span {
+                start,
+                end: lexer.at,
+            },
+        });
         if is_end {
             return Ok(tokens);
         }
@@ -59,7 +70,11 @@ impl<'s> Lexer<'s> {
     }
 
     fn byte(&self, ahead: usize) -> u8 {
-        self.source.as_bytes().get(self.at + ahead).copied().unwrap_or(0)
+        self.source
+            .as_bytes()
+            .get(self.at + ahead)
+            .copied()
+            .unwrap_or(0)
     }
 
     fn skip_while(&mut self, wanted: impl Fn(&u8) -> bool) {
@@ -75,14 +90,26 @@ impl<'s> Lexer<'s> {
     }
 
     fn error(&self, start: usize, message: impl Into<String>) -> Box<CompileError> {
-        CompileError::new(Mistake::Syntax, Span { start, end: self.at }, message)
+        CompileError::new(
+            Mistake::Syntax,
+            Span {
+                start,
+                end: self.at,
+            },
+            message,
+        )
     }
 
     fn token(&mut self) -> Compiled<Kind> {
-        let Some(first) = self.rest().chars().next() else { return Ok(Kind::End) };
+        let Some(first) = self.rest().chars().next() else {
+            return Ok(Kind::End);
+        };
         let is_bytes = matches!(first, 'b' | 'B');
         let is_raw = matches!(self.byte(usize::from(is_bytes)), b'r' | b'R');
-        if matches!(self.byte(usize::from(is_bytes) + usize::from(is_raw)), b'"' | b'\'') {
+        if matches!(
+            self.byte(usize::from(is_bytes) + usize::from(is_raw)),
+            b'"' | b'\''
+        ) {
             return self.quoted(is_bytes, is_raw).map(Kind::Literal);
         }
         if first.is_ascii_digit() || (first == '.' && self.byte(1).is_ascii_digit()) {
@@ -94,12 +121,21 @@ impl<'s> Lexer<'s> {
         if first == '`'
             && let Some(name) = self.quoted_name()
         {
-            let span = Span { start: self.at, end: self.at + name.len() + 2 };
+            let span = Span {
+                start: self.at,
+                end: self.at + name.len() + 2,
+            };
             self.at = span.end;
-            let offered = self.dialect.require(Feature::QuotedFields, span, "a name in backticks");
-            return offered.map(|()| Kind::QuotedName).map_err(|error| error.help(SPELL_OUT));
+            let offered = self
+                .dialect
+                .require(Feature::QuotedFields, span, "a name in backticks");
+            return offered
+                .map(|()| Kind::QuotedName)
+                .map_err(|error| error.help(SPELL_OUT));
         }
-        let symbol = SYMBOLS.into_iter().find(|symbol| self.rest().starts_with(symbol));
+        let symbol = SYMBOLS
+            .into_iter()
+            .find(|symbol| self.rest().starts_with(symbol));
         let symbol = symbol.ok_or_else(|| self.stray(first))?;
         self.at += symbol.len();
         Ok(Kind::Symbol(symbol))
@@ -121,7 +157,10 @@ impl<'s> Lexer<'s> {
             '‘' | '’' | '“' | '”' => Some("use plain quotes: ' or \""),
             _ => None,
         };
-        let span = Span { start: self.at, end: self.at + character.len_utf8() };
+        let span = Span {
+            start: self.at,
+            end: self.at + character.len_utf8(),
+        };
         let message = format!("CEL has no use for {character:?} outside a string");
         CompileError::new(Mistake::Syntax, span, message).maybe_help(help.map(String::from))
     }
@@ -146,9 +185,12 @@ impl<'s> Lexer<'s> {
         } else {
             self.skip_while(u8::is_ascii_digit);
             if self.skip_fraction_and_exponent() {
-                let number = self.source[start..self.at].parse().ok().filter(|n: &f64| n.is_finite());
-                let number =
-                    number.ok_or_else(|| self.error(start, "this number is too large for a double"))?;
+                let number = self.source[start..self.at]
+                    .parse()
+                    .ok()
+                    .filter(|n: &f64| n.is_finite());
+                let number = number
+                    .ok_or_else(|| self.error(start, "this number is too large for a double"))?;
                 return Ok(Kind::Literal(Value::Double(number)));
             }
         }
@@ -157,7 +199,8 @@ impl<'s> Lexer<'s> {
         }
         let number = magnitude(&self.source[start..self.at]);
         self.at += 1;
-        let number = number.ok_or_else(|| self.error(start, "this number is too large for a uint"))?;
+        let number =
+            number.ok_or_else(|| self.error(start, "this number is too large for a uint"))?;
         Ok(Kind::Literal(Value::Uint(number)))
     }
 
@@ -186,7 +229,11 @@ impl<'s> Lexer<'s> {
             match self.rest().chars().next() {
                 Some('\\') if !is_raw => self.escape(is_bytes, &mut content)?,
                 Some('\r' | '\n') if is_triple => {
-                    self.at += if self.rest().starts_with("\r\n") { 2 } else { 1 };
+                    self.at += if self.rest().starts_with("\r\n") {
+                        2
+                    } else {
+                        1
+                    };
                     content.push(b'\n');
                 }
                 None | Some('\r' | '\n') => {
@@ -212,7 +259,11 @@ impl<'s> Lexer<'s> {
         const NAMED: &[u8] = b"abfnrtv\\'\"`?";
         const MEANINGS: &[u8] = b"\x07\x08\x0c\n\r\t\x0b\\'\"`?";
         let (start, letter) = (self.at, self.byte(1));
-        if let Some((_, &meaning)) = NAMED.iter().zip(MEANINGS).find(|&(&name, _)| name == letter) {
+        if let Some((_, &meaning)) = NAMED
+            .iter()
+            .zip(MEANINGS)
+            .find(|&(&name, _)| name == letter)
+        {
             content.push(meaning);
             self.at += 2;
             return Ok(());
@@ -224,16 +275,29 @@ impl<'s> Lexer<'s> {
             b'0'..=b'3' => (1..4, 8),
             _ => (0..0, 16),
         };
-        let text = self.rest().get(digits.clone()).filter(|text| !text.starts_with('+'));
+        let text = self
+            .rest()
+            .get(digits.clone())
+            .filter(|text| !text.starts_with('+'));
         let code = text.and_then(|text| u32::from_str_radix(text, radix).ok());
-        let stand_in = (!self.dialect.has(Feature::SurrogateCheck)).then_some(char::REPLACEMENT_CHARACTER);
+        let stand_in =
+            (!self.dialect.has(Feature::SurrogateCheck)).then_some(char::REPLACEMENT_CHARACTER);
         let Some(character) = code.and_then(|code| char::from_u32(code).or(stand_in)) else {
-            self.at += self.rest().chars().take(2).map(char::len_utf8).sum::<usize>();
+            self.at += self
+                .rest()
+                .chars()
+                .take(2)
+                .map(char::len_utf8)
+                .sum::<usize>();
             let escape = self.source[start..self.at].trim_end();
-            let help =
-                format!("for a backslash, as in a pattern, write `\\{escape}` or use a raw string: r'…'");
+            let help = format!(
+                "for a backslash, as in a pattern, write `\\{escape}` or use a raw string: r'…'"
+            );
             return Err(self
-                .error(start, format!("`{escape}` does not make an escape that CEL knows"))
+                .error(
+                    start,
+                    format!("`{escape}` does not make an escape that CEL knows"),
+                )
                 .help(help));
         };
         match u8::try_from(character) {

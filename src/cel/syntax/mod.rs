@@ -122,10 +122,25 @@ impl Expr {
             Self::Call(call) => call.args.iter().copied().for_each(visit),
             Self::Logic { terms, .. } => terms.iter().copied().for_each(visit),
             Self::List(items) => items.iter().map(|item| item.value).for_each(visit),
-            Self::Map(entries) => entries.iter().flat_map(|(key, item)| [*key, item.value]).for_each(visit),
-            Self::Message(message) => message.fields.iter().map(|(_, item)| item.value).for_each(visit),
+            Self::Map(entries) => entries
+                .iter()
+                .flat_map(|(key, item)| [*key, item.value])
+                .for_each(visit),
+            Self::Message(message) => message
+                .fields
+                .iter()
+                .map(|(_, item)| item.value)
+                .for_each(visit),
             Self::Loop(fold) => {
-                [fold.range, fold.start, fold.condition, fold.step, fold.result].into_iter().for_each(visit);
+                [
+                    fold.range,
+                    fold.start,
+                    fold.condition,
+                    fold.step,
+                    fold.result,
+                ]
+                .into_iter()
+                .for_each(visit);
             }
         }
     }
@@ -146,11 +161,15 @@ impl Tree {
     }
 
     pub fn replace(&mut self, id: Id, expr: Expr) -> Option<Expr> {
-        self.nodes.get_mut(id).map(|node| mem::replace(&mut node.expr, expr))
+        self.nodes
+            .get_mut(id)
+            .map(|node| mem::replace(&mut node.expr, expr))
     }
 
     pub fn span(&self, id: Id) -> Span {
-        self.nodes.get(id).map_or_else(Span::default, |node| node.span)
+        self.nodes
+            .get(id)
+            .map_or_else(Span::default, |node| node.span)
     }
 
     pub fn literal(&self, id: Id) -> Option<&Value> {

@@ -8,8 +8,11 @@ use crate::kube::limits::{CEL_LENGTH, CEL_NESTING};
 use crate::limits::CEL_TERMS;
 
 /// From loosest to tightest.
-const BINARY_OPERATORS: [&[&str]; 3] =
-    [&["==", "!=", "<", "<=", ">", ">=", "in"], &["+", "-"], &["*", "/", "%"]];
+const BINARY_OPERATORS: [&[&str]; 3] = [
+    &["==", "!=", "<", "<=", ">", ">=", "in"],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
 
 pub fn parse(source: &str, dialect: Dialect) -> Compiled<Tree> {
     read(source, dialect, true)
@@ -23,20 +26,31 @@ pub fn parse_as_written(source: &str, dialect: Dialect) -> Compiled<Tree> {
 fn read(source: &str, dialect: Dialect, expands_macros: bool) -> Compiled<Tree> {
     if source.len() > CEL_LENGTH && source.chars().count() > CEL_LENGTH {
         let message = format!("the expression is longer than the limit of {CEL_LENGTH} characters");
-        return Err(
-            CompileError::new(Mistake::Syntax, Span::default(), message).help("split it into several")
-        );
+        return Err(CompileError::new(Mistake::Syntax, Span::default(), message)
+            .help("split it into several"));
     }
     let tokens = lexer::tokens(source, dialect)?;
     with_stack_for(nesting(&tokens), || {
         let (tree, extents) = Default::default();
-        let mut parser =
-            Parser { source, dialect, expands_macros, tokens: &tokens, at: 0, tree, extents, open: [0; 2] };
+        let mut parser = Parser {
+            source,
+            dialect,
+            expands_macros,
+            tokens: &tokens,
+            at: 0,
+            tree,
+            extents,
+            open: [0; 2],
+        };
         let root = parser.expression()?;
         if !matches!(parser.peek().kind, Kind::End) {
             return Err(parser.unexpected("an operator"));
         }
-        Ok(Tree { root, depth: parser.extent(root).depth, ..parser.tree })
+        Ok(Tree {
+            root,
+            depth: parser.extent(root).depth,
+            ..parser.tree
+        })
     })
 }
 
@@ -77,8 +91,14 @@ pub(super) struct Parser<'s> {
 
 impl<'s> Parser<'s> {
     pub fn ahead(&self, count: usize) -> &'s Token {
-        static END: Token = Token { kind: Kind::End, span: Span { start: 0, end: 0 } };
-        self.tokens.get(self.at + count).or(self.tokens.last()).unwrap_or(&END)
+        static END: Token = Token {
+            kind: Kind::End,
+            span: Span { start: 0, end: 0 },
+        };
+        self.tokens
+            .get(self.at + count)
+            .or(self.tokens.last())
+            .unwrap_or(&END)
     }
 
     pub fn peek(&self) -> &'s Token {
@@ -92,7 +112,9 @@ impl<'s> Parser<'s> {
     }
 
     fn previous(&self) -> Span {
-        self.tokens.get(self.at.saturating_sub(1)).map_or_else(Span::default, |token| token.span)
+        self.tokens
+            .get(self.at.saturating_sub(1))
+            .map_or_else(Span::default, |token| token.span)
     }
 
     /// From `start` to the end of the last token that was read.
@@ -115,13 +137,18 @@ impl<'s> Parser<'s> {
     }
 
     pub fn expect(&mut self, symbol: &str) -> Compiled<()> {
-        if self.eat(symbol) { Ok(()) } else { Err(self.unexpected(&format!("`{symbol}`"))) }
+        if self.eat(symbol) {
+            Ok(())
+        } else {
+            Err(self.unexpected(&format!("`{symbol}`")))
+        }
     }
 
     pub fn close(&mut self, opening: Span, symbol: &str) -> Compiled<()> {
         if matches!(self.peek().kind, Kind::End) {
             let message = format!("this `{}` is not closed", self.text(opening));
-            return Err(CompileError::new(Mistake::Syntax, opening, message).help(format!("add `{symbol}`")));
+            return Err(CompileError::new(Mistake::Syntax, opening, message)
+                .help(format!("add `{symbol}`")));
         }
         self.expect(symbol)
     }
@@ -156,7 +183,11 @@ impl<'s> Parser<'s> {
     }
 
     pub fn push(&mut self, expr: Expr, span: Span) -> Id {
-        let mut extent = Extent { chain: 0, depth: 1, nodes: 1 };
+        let mut extent = Extent {
+            chain: 0,
+            depth: 1,
+            nodes: 1,
+        };
         expr.for_each_operand(|operand| {
             let below = self.extent(operand);
             extent.chain = extent.chain.max(below.chain);
@@ -168,27 +199,52 @@ impl<'s> Parser<'s> {
         self.extents.len() - 1
     }
 
-    pub fn call(&mut self, name: &str, name_span: Span, is_method: bool, args: Vec<Id>, span: Span) -> Id {
+    pub fn call(
+        &mut self,
+        name: &str,
+        name_span: Span,
+        is_method: bool,
+        args: Vec<Id>,
+        span: Span,
+    ) -> Id {
         let (overloads, pattern) = Default::default();
-        let call = Call { name: name.into(), name_span, is_method, args, overloads, pattern };
+        let call = Call {
+            name: name.into(),
+            name_span,
+            is_method,
+            args,
+            overloads,
+            pattern,
+        };
         self.push(Expr::Call(Box::new(call)), span)
     }
 
     /// Counts a node as one more link of its chain.
     pub fn link(&mut self, id: Id) -> Compiled<Id> {
-        let Some(extent) = self.extents.get_mut(id) else { return Ok(id) };
+        let Some(extent) = self.extents.get_mut(id) else {
+            return Ok(id);
+        };
         extent.chain += 1;
         if extent.chain > CEL_NESTING {
             return Err(too_deep(self.tree.span(id)));
         }
         if extent.nodes > CEL_TERMS {
-            let message = format!("these macros expand to more than the limit of {CEL_TERMS} terms");
-            return Err(CompileError::new(Mistake::Syntax, self.tree.span(id), message));
+            let message =
+                format!("these macros expand to more than the limit of {CEL_TERMS} terms");
+            return Err(CompileError::new(
+                Mistake::Syntax,
+                self.tree.span(id),
+                message,
+            ));
         }
         Ok(id)
     }
 
-    fn nested(&mut self, opens: [usize; 2], parse: impl FnOnce(&mut Self) -> Compiled<Id>) -> Compiled<Id> {
+    fn nested(
+        &mut self,
+        opens: [usize; 2],
+        parse: impl FnOnce(&mut Self) -> Compiled<Id>,
+    ) -> Compiled<Id> {
         let outer = self.open;
         self.open = [outer[0] + opens[0], outer[1] + opens[1]];
         if self.open.iter().any(|&open| open > CEL_NESTING) {
@@ -220,7 +276,13 @@ impl<'s> Parser<'s> {
             self.expect(":")?;
         };
         for (start, mark, condition, then) in branches.into_iter().rev() {
-            let id = self.call("?:", mark, false, vec![condition, then, last], self.since(start));
+            let id = self.call(
+                "?:",
+                mark,
+                false,
+                vec![condition, then, last],
+                self.since(start),
+            );
             last = self.link(id)?;
         }
         Ok(last)
@@ -228,7 +290,13 @@ impl<'s> Parser<'s> {
 
     fn logic(&mut self, decided_by: bool) -> Compiled<Id> {
         let start = self.peek().span;
-        let term = |parser: &mut Self| if decided_by { parser.logic(false) } else { parser.binary(0) };
+        let term = |parser: &mut Self| {
+            if decided_by {
+                parser.logic(false)
+            } else {
+                parser.binary(0)
+            }
+        };
         let symbol = if decided_by { "||" } else { "&&" };
         let first = term(self)?;
         if !self.sees_ahead(0, symbol) {
@@ -242,7 +310,9 @@ impl<'s> Parser<'s> {
     }
 
     fn binary(&mut self, level: usize) -> Compiled<Id> {
-        let Some(operators) = BINARY_OPERATORS.get(level) else { return self.unary() };
+        let Some(operators) = BINARY_OPERATORS.get(level) else {
+            return self.unary();
+        };
         let start = self.peek().span;
         let mut left = self.binary(level + 1)?;
         while let Kind::Symbol(symbol) = self.peek().kind
@@ -258,7 +328,11 @@ impl<'s> Parser<'s> {
     }
 
     fn unary(&mut self) -> Compiled<Id> {
-        let Token { kind: Kind::Symbol(symbol @ ("!" | "-")), span: start } = *self.peek() else {
+        let Token {
+            kind: Kind::Symbol(symbol @ ("!" | "-")),
+            span: start,
+        } = *self.peek()
+        else {
             return self.member();
         };
         if self.sees_signed_number() {

@@ -19,10 +19,20 @@ impl Parser<'_> {
             let id = if self.eat(".") {
                 self.after_dot(operand, start)?
             } else if self.eat("[") {
-                let name = if self.eat_optional_mark()? { "[?]" } else { "[]" };
+                let name = if self.eat_optional_mark()? {
+                    "[?]"
+                } else {
+                    "[]"
+                };
                 let index = self.expression()?;
                 self.close(mark, "]")?;
-                self.call(name, self.since(mark), false, vec![operand, index], self.since(start))
+                self.call(
+                    name,
+                    self.since(mark),
+                    false,
+                    vec![operand, index],
+                    self.since(start),
+                )
             } else {
                 return Ok(operand);
             };
@@ -31,12 +41,25 @@ impl Parser<'_> {
     }
 
     fn after_dot(&mut self, operand: Id, start: Span) -> Compiled<Id> {
-        let access = if self.eat_optional_mark()? { Access::Optional } else { Access::Required };
+        let access = if self.eat_optional_mark()? {
+            Access::Optional
+        } else {
+            Access::Required
+        };
         let is_quoted = matches!(self.peek().kind, Kind::QuotedName);
-        let field_span = if is_quoted { self.advance() } else { self.word("a field's name")? };
+        let field_span = if is_quoted {
+            self.advance()
+        } else {
+            self.word("a field's name")?
+        };
         let name = self.text(field_span).trim_matches('`');
         if is_quoted || access == Access::Optional || !self.sees_ahead(0, "(") {
-            let select = Select { operand, field: name.into(), field_span, access };
+            let select = Select {
+                operand,
+                field: name.into(),
+                field_span,
+                access,
+            };
             return Ok(self.push(Expr::Select(select), self.since(start)));
         }
         let args = self.arguments(vec![operand])?;
@@ -46,14 +69,19 @@ impl Parser<'_> {
     }
 
     fn word(&mut self, wanted: &str) -> Compiled<Span> {
-        if matches!(self.peek().kind, Kind::Word) { Ok(self.advance()) } else { Err(self.unexpected(wanted)) }
+        if matches!(self.peek().kind, Kind::Word) {
+            Ok(self.advance())
+        } else {
+            Err(self.unexpected(wanted))
+        }
     }
 
     fn eat_optional_mark(&mut self) -> Compiled<bool> {
         let mark = self.peek().span;
         let is_optional = self.eat("?");
         if is_optional {
-            self.dialect.require(Feature::Optionals, mark, "the optional syntax `?`")?;
+            self.dialect
+                .require(Feature::Optionals, mark, "the optional syntax `?`")?;
         }
         Ok(is_optional)
     }
@@ -71,7 +99,10 @@ impl Parser<'_> {
 
     pub fn sees_signed_number(&self) -> bool {
         self.sees_ahead(0, "-")
-            && matches!(self.ahead(1).kind, Kind::Integer | Kind::Literal(Value::Double(_)))
+            && matches!(
+                self.ahead(1).kind,
+                Kind::Integer | Kind::Literal(Value::Double(_))
+            )
     }
 
     fn primary(&mut self) -> Compiled<Id> {
@@ -84,9 +115,12 @@ impl Parser<'_> {
                 self.close(start, ")")?;
                 return Ok(inner);
             }
-            Kind::Symbol("[") => {
-                Expr::List(self.items("]", |_| Ok(()))?.into_iter().map(|(_, item)| item).collect())
-            }
+            Kind::Symbol("[") => Expr::List(
+                self.items("]", |_| Ok(()))?
+                    .into_iter()
+                    .map(|(_, item)| item)
+                    .collect(),
+            ),
             Kind::Symbol("{") => Expr::Map(self.items("}", |parser| {
                 let key = parser.expression()?;
                 parser.expect(":").map(|()| key)
@@ -105,7 +139,8 @@ impl Parser<'_> {
             Kind::Literal(value) => value.clone(),
             Kind::Integer => {
                 let number = magnitude(self.text(token.span)).map(i128::from);
-                let number = number.and_then(|n| i64::try_from(if is_negative { -n } else { n }).ok());
+                let number =
+                    number.and_then(|n| i64::try_from(if is_negative { -n } else { n }).ok());
                 Value::Int(number.ok_or_else(|| {
                     CompileError::new(
                         Mistake::Syntax,
@@ -132,7 +167,13 @@ impl Parser<'_> {
         while has_more && !self.sees_ahead(0, closing) {
             let is_optional = self.eat_optional_mark()?;
             let key = key(self)?;
-            items.push((key, Item { value: self.expression()?, is_optional }));
+            items.push((
+                key,
+                Item {
+                    value: self.expression()?,
+                    is_optional,
+                },
+            ));
             has_more = self.eat(",");
         }
         self.close(opening, closing)?;
@@ -145,7 +186,9 @@ impl Parser<'_> {
         let name_span = self.word("a name")?;
         let name = self.text(name_span);
         let mut qualifiers = 0;
-        while self.sees_ahead(qualifiers, ".") && matches!(self.ahead(qualifiers + 1).kind, Kind::Word) {
+        while self.sees_ahead(qualifiers, ".")
+            && matches!(self.ahead(qualifiers + 1).kind, Kind::Word)
+        {
             qualifiers += 2;
         }
         if self.sees_ahead(qualifiers, "{") {
@@ -161,7 +204,9 @@ impl Parser<'_> {
         }
         let args = self.arguments(Vec::new())?;
         match (name, args.as_slice()) {
-            ("has", &[argument]) if start == name_span => self.expand_has(argument, self.since(start)),
+            ("has", &[argument]) if start == name_span => {
+                self.expand_has(argument, self.since(start))
+            }
             _ => Ok(self.call(name, name_span, false, args, self.since(start))),
         }
     }
@@ -176,6 +221,9 @@ impl Parser<'_> {
             let field = parser.word("a field's name")?;
             parser.expect(":").map(|()| Arc::from(parser.text(field)))
         })?;
-        Ok(self.push(Expr::Message(Box::new(Message { name, fields })), self.since(start)))
+        Ok(self.push(
+            Expr::Message(Box::new(Message { name, fields })),
+            self.since(start),
+        ))
     }
 }

@@ -27,7 +27,11 @@ fn exercise(source: &str) {
             program.estimate(&root, &mut |declaration| declaration.max_size);
             program.evaluate(&[Value::Null], LIMIT);
         }
-        Err(errors) => assert!(errors.iter().all(|error| source.get(error.span.range()).is_some())),
+        Err(errors) => assert!(
+            errors
+                .iter()
+                .all(|error| source.get(error.span.range()).is_some())
+        ),
     }
 }
 
@@ -66,16 +70,25 @@ impl Writer {
     fn leaf(&mut self, ty: &Type) -> String {
         let choices: &[&str] = match ty {
             Type::List(items) => return format!("[{}, {}]", self.leaf(items), self.leaf(items)),
-            Type::Map(keys, values) => return format!("{{{}: {}}}", self.leaf(keys), self.leaf(values)),
+            Type::Map(keys, values) => {
+                return format!("{{{}: {}}}", self.leaf(keys), self.leaf(values));
+            }
             Type::Optional(inner) => return format!("optional.of({})", self.leaf(inner)),
             Type::Of(inner) => return format!("type({})", self.leaf(inner)),
             Type::Bool => &["true", "false"],
-            Type::Int => &["0", "1", "2", "-1", "9223372036854775807", "-9223372036854775808"],
+            Type::Int => &[
+                "0",
+                "1",
+                "2",
+                "-1",
+                "9223372036854775807",
+                "-9223372036854775808",
+            ],
             Type::Uint => &["0u", "3u", "18446744073709551615u"],
             Type::Double => &["0.0", "-1.5", "1e308", "(0.0 / 0.0)"],
-            Type::String => {
-                &["''", "'é1'", "'1'", "'%s'", "'1.5Ki'", "'::1'", "'1.2.3'", "'/a?b'", "'99:00'"]
-            }
+            Type::String => &[
+                "''", "'é1'", "'1'", "'%s'", "'1.5Ki'", "'::1'", "'1.2.3'", "'/a?b'", "'99:00'",
+            ],
             Type::Bytes => &["b''", r"b'\xff'"],
             Type::Duration => &["duration('1s')", "duration('-2562047h')"],
             Type::Timestamp => &["timestamp(0)", "timestamp('9999-12-31T23:59:59Z')"],
@@ -93,18 +106,31 @@ impl Writer {
     fn expression(&mut self, ty: &Type, depth: usize) -> String {
         let unknown = self.pick(&[Type::Int, Type::String, Type::Double, ty.clone()]);
         let concrete = |ty: &Type| ty.replace_unknowns(&|_| unknown.clone());
-        let fitting: Vec<_> =
-            self.overloads.iter().copied().filter(|it| concrete(&it.result) == *ty).collect();
+        let fitting: Vec<_> = self
+            .overloads
+            .iter()
+            .copied()
+            .filter(|it| concrete(&it.result) == *ty)
+            .collect();
         if depth == 0 || fitting.is_empty() {
             return self.leaf(ty);
         }
         if let (Type::List(items), true) = (ty, self.random.random_bool(0.2)) {
-            let (list, test) = (self.expression(ty, depth - 1), self.expression(&Type::Bool, depth - 1));
-            return format!("{list}.filter(x, {test}).map(x, {test} ? x : {})", self.leaf(items));
+            let (list, test) = (
+                self.expression(ty, depth - 1),
+                self.expression(&Type::Bool, depth - 1),
+            );
+            return format!(
+                "{list}.filter(x, {test}).map(x, {test} ? x : {})",
+                self.leaf(items)
+            );
         }
         let overload = self.pick(&fitting);
-        let args: Vec<_> =
-            overload.parameters.iter().map(|it| self.expression(&concrete(it), depth - 1)).collect();
+        let args: Vec<_> = overload
+            .parameters
+            .iter()
+            .map(|it| self.expression(&concrete(it), depth - 1))
+            .collect();
         match (overload.name.as_str(), args.as_slice()) {
             ("?:", [test, then, otherwise]) => format!("({test} ? {then} : {otherwise})"),
             ("[]", [holder, key]) => format!("{holder}[{key}]"),
@@ -120,10 +146,12 @@ impl Writer {
 
 fn has_type(value: &Value, ty: &Type) -> bool {
     match (value, ty) {
-        (Value::List(list), Type::List(items)) => list.items().iter().all(|item| has_type(item, items)),
-        (Value::Map(map), Type::Map(keys, values)) => {
-            map.iter().all(|(key, value)| has_type(&key, keys) && has_type(value, values))
+        (Value::List(list), Type::List(items)) => {
+            list.items().iter().all(|item| has_type(item, items))
         }
+        (Value::Map(map), Type::Map(keys, values)) => map
+            .iter()
+            .all(|(key, value)| has_type(&key, keys) && has_type(value, values)),
         (Value::Optional(Some(value)), Type::Optional(inner)) => has_type(value, inner),
         _ => value.fits(ty),
     }
@@ -132,18 +160,30 @@ fn has_type(value: &Value, ty: &Type) -> bool {
 #[test]
 fn a_well_typed_expression_gives_a_value_of_its_type() {
     let operators = "?: [] [?] ! == != < <= > >= + - * / %".split(' ');
-    let overloads = library::names().chain(operators).flat_map(library::overloads);
-    let overloads = overloads.filter(|overload| dialect(36).offers(overload)).collect();
-    let mut writer = Writer { random: TestRng::deterministic_rng(RngAlgorithm::ChaCha), overloads };
+    let overloads = library::names()
+        .chain(operators)
+        .flat_map(library::overloads);
+    let overloads = overloads
+        .filter(|overload| dialect(36).offers(overload))
+        .collect();
+    let mut writer = Writer {
+        random: TestRng::deterministic_rng(RngAlgorithm::ChaCha),
+        overloads,
+    };
     let mut values = 0;
     for round in 0..2000 {
         let wanted = writer.any_type();
         let source = writer.expression(&wanted, 1 + round % 3);
-        let Ok(program) = Program::compile_any(&source, dialect(36), &[]) else { continue };
+        let Ok(program) = Program::compile_any(&source, dialect(36), &[]) else {
+            continue;
+        };
         program.estimate(&root(), &mut |declaration| declaration.max_size);
         // `dyn` lets a value of any type through, by design.
         if let (Ok(value), false) = (program.evaluate(&[], LIMIT).result, source.contains("dyn")) {
-            assert!(has_type(&value, &program.types[program.tree.root]), "{source} gave {value:?}");
+            assert!(
+                has_type(&value, &program.types[program.tree.root]),
+                "{source} gave {value:?}"
+            );
             values += 1;
         }
     }

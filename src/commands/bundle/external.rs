@@ -31,7 +31,11 @@ pub struct External {
 
 impl External {
     pub fn new(program: PathBuf, seconds: u32) -> Self {
-        Self { program, time: Duration::from_secs(seconds.into()), has_hung: Arc::default() }
+        Self {
+            program,
+            time: Duration::from_secs(seconds.into()),
+            has_hung: Arc::default(),
+        }
     }
 
     /// `why` ends a sentence that starts with the program's name.
@@ -42,29 +46,50 @@ impl External {
                 "it gets the bundle's folder, and must exit with 0 and print `{\"errors\": […], \"warnings\": […]}`"
             }
         };
-        Failure::new(format!("the external validator `{}` {why}", source::display(&self.program))).help(help)
+        Failure::new(format!(
+            "the external validator `{}` {why}",
+            source::display(&self.program)
+        ))
+        .help(help)
     }
 
     fn output(&self, folder: &Path) -> Result<Vec<u8>, Failure> {
         if self.has_hung.load(Ordering::Relaxed) {
             return Err(self.failure("was skipped, since it timed out on another bundle"));
         }
-        let terms = Terms { time: self.time, input: "", may_prompt: false };
+        let terms = Terms {
+            time: self.time,
+            input: "",
+            may_prompt: false,
+        };
         let mut child = Child::start(Command::new(&self.program).arg(folder), &terms)
             .map_err(|error| self.failure(format_args!("cannot be run: {error}")))?;
         let ended = child.finish();
         let _ = io::stderr().write_all(child.errors());
         let (status, output) = ended.map_err(|error| {
-            self.has_hung.fetch_or(error.kind() == io::ErrorKind::TimedOut, Ordering::Relaxed);
+            self.has_hung
+                .fetch_or(error.kind() == io::ErrorKind::TimedOut, Ordering::Relaxed);
             self.failure(error)
         })?;
-        if status.success() { Ok(output) } else { Err(self.failure(format_args!("ended with {status}"))) }
+        if status.success() {
+            Ok(output)
+        } else {
+            Err(self.failure(format_args!("ended with {status}")))
+        }
     }
 }
 
-pub fn on_folder(validators: &[External], folder: &Path, bundle: &Bundle, engine: &Engine<'_>) -> Outcome {
+pub fn on_folder(
+    validators: &[External],
+    folder: &Path,
+    bundle: &Bundle,
+    engine: &Engine<'_>,
+) -> Outcome {
     let mut outcome = Outcome::default();
-    for validator in validators.iter().filter(|_| engine.runs(EXTERNAL_VALIDATOR.id)) {
+    for validator in validators
+        .iter()
+        .filter(|_| engine.runs(EXTERNAL_VALIDATOR.id))
+    {
         match run(validator, folder, bundle, engine) {
             Ok(found) => engine.report(found, &mut outcome),
             Err(failure) => outcome.failures.push(failure),
@@ -74,16 +99,25 @@ pub fn on_folder(validators: &[External], folder: &Path, bundle: &Bundle, engine
 }
 
 /// The programs get a copy of the image's files.
-pub fn on_image(validators: &[External], image: &Image, bundle: &Bundle, engine: &Engine<'_>) -> Outcome {
+pub fn on_image(
+    validators: &[External],
+    image: &Image,
+    bundle: &Bundle,
+    engine: &Engine<'_>,
+) -> Outcome {
     let on_copy = || {
         let _deferral = Deferral::begin();
-        let scratch =
-            tempfile::tempdir().map_err(|error| Failure::new(format!("cannot make a folder: {error}")))?;
+        let scratch = tempfile::tempdir()
+            .map_err(|error| Failure::new(format!("cannot make a folder: {error}")))?;
         let folder = scratch.path().join("bundle");
         write_files(&image.files, &folder)?;
         Ok::<_, Failure>(on_folder(validators, &folder, bundle, engine))
     };
-    if validators.is_empty() { Outcome::default() } else { on_copy().unwrap_or_else(Outcome::from) }
+    if validators.is_empty() {
+        Outcome::default()
+    } else {
+        on_copy().unwrap_or_else(Outcome::from)
+    }
 }
 
 fn run(
@@ -97,24 +131,29 @@ fn run(
         "errors" | "warnings" => value.is_null() || value.as_list().is_some(),
         key => key == "name",
     };
-    let is_result =
-        |it: &&Node| it.as_map().is_some() && it.entries().iter().all(|it| is_known((&it.key, &it.value)));
+    let is_result = |it: &&Node| {
+        it.as_map().is_some() && it.entries().iter().all(|it| is_known((&it.key, &it.value)))
+    };
     let result = printed
         .documents
         .first()
         .map(|document| &document.root)
         .filter(is_result)
         .ok_or_else(|| validator.failure("printed no result"))?;
-    let whole = bundle.csv().map_or(bundle.path(MANIFESTS), |csv| csv.object.file.name.clone());
+    let whole = bundle
+        .csv()
+        .map_or(bundle.path(MANIFESTS), |csv| csv.object.file.name.clone());
     let report = |findings: &mut Findings| {
         for (key, severity) in [("errors", Severity::Error), ("warnings", Severity::Warning)] {
             for entry in items(result, key) {
-                let value = field(entry, "badValue").map(Node::unquoted).unwrap_or_default();
+                let value = field(entry, "badValue")
+                    .map(Node::unquoted)
+                    .unwrap_or_default();
                 let parts = [text(entry, "field"), &value, text(entry, "detail")]
                     .into_iter()
                     .filter(|it| !it.is_empty());
-                let message =
-                    Some(parts.collect::<Vec<_>>().join(": ")).filter(|message| !message.is_empty());
+                let message = Some(parts.collect::<Vec<_>>().join(": "))
+                    .filter(|message| !message.is_empty());
                 findings
                     .add(
                         &EXTERNAL_VALIDATOR,
@@ -122,7 +161,10 @@ fn run(
                         message.unwrap_or("a fault with no detail".to_owned()),
                     )
                     .severity(severity)
-                    .note(format!("reported by `{}`", source::display(&validator.program)));
+                    .note(format!(
+                        "reported by `{}`",
+                        source::display(&validator.program)
+                    ));
             }
         }
     };

@@ -71,14 +71,28 @@ pub fn validate(
         }
     }
     let is_many = found.len() > 1;
-    let for_one = [("--previous", &options.previous), ("--source-dir", &options.source_dir)];
+    let for_one = [
+        ("--previous", &options.previous),
+        ("--source-dir", &options.source_dir),
+    ];
     if let Some((flag, _)) = for_one.iter().find(|(_, value)| is_many && value.is_some()) {
         let message = format!("`{flag}` is for one bundle, and there are {}", found.len());
         return Err(Failure::new(message).help("name only the bundle that it is meant for"));
     }
-    let pull = PullOptions { progress: options.pull.progress && !is_many, ..options.pull.clone() };
-    let options = &Options { pull, ..options.clone() };
-    let run = Run { source, options, engine, chosen: Chosen::new(engine)? };
+    let pull = PullOptions {
+        progress: options.pull.progress && !is_many,
+        ..options.pull.clone()
+    };
+    let options = &Options {
+        pull,
+        ..options.clone()
+    };
+    let run = Run {
+        source,
+        options,
+        engine,
+        chosen: Chosen::new(engine)?,
+    };
     outcome.notes.clone_from(&run.chosen.notes);
     if let Some(first) = found.first() {
         let is_pulled = matches!(first, Found::Image(_));
@@ -88,17 +102,39 @@ pub fn validate(
         [only] => vec![run.check_found(only, false, &mut Last::default())],
         _ => run.check_all(&found, progress),
     };
-    outcome.sections.push(report::bundles::section(found.iter().map(Found::name).zip(&parts)));
+    outcome.sections.push(report::bundles::section(
+        found.iter().map(Found::name).zip(&parts),
+    ));
     outcome.absorb(Outcome::join(parts));
     Ok(engine.finish(outcome))
 }
 
 /// For `unpack`, which has pulled the image.
-pub fn validate_image(source: &dyn Source, image: &Image, pull: PullOptions, settings: &Settings) -> Outcome {
-    let options = &Options { pull, ..Options::default() };
+pub fn validate_image(
+    source: &dyn Source,
+    image: &Image,
+    pull: PullOptions,
+    settings: &Settings,
+) -> Outcome {
+    let options = &Options {
+        pull,
+        ..Options::default()
+    };
     let engine = &engine(options, settings);
-    let check = |chosen| Run { source, options, engine, chosen }.check_image("", "", image);
-    engine.finish(Chosen::new(engine).and_then(check).unwrap_or_else(Outcome::from))
+    let check = |chosen| {
+        Run {
+            source,
+            options,
+            engine,
+            chosen,
+        }
+        .check_image("", "", image)
+    };
+    engine.finish(
+        Chosen::new(engine)
+            .and_then(check)
+            .unwrap_or_else(Outcome::from),
+    )
 }
 
 /// Building them takes longer than checking a small bundle, so it overlaps the reading. A pull leaves time
@@ -138,12 +174,18 @@ impl Run<'_> {
                 progress(found.len());
                 outcome
             };
-            let own = std::iter::from_fn(|| turns.lock().unwrap_or_else(PoisonError::into_inner).next());
-            Vec::from_iter(own.map(|(turn, bundles)| (turn, Vec::from_iter(bundles.iter().map(&mut check)))))
+            let own =
+                std::iter::from_fn(|| turns.lock().unwrap_or_else(PoisonError::into_inner).next());
+            Vec::from_iter(
+                own.map(|(turn, bundles)| (turn, Vec::from_iter(bundles.iter().map(&mut check)))),
+            )
         });
         let mut outcomes: Vec<_> = shares.into_iter().flatten().collect();
         outcomes.sort_by_key(|(index, _)| *index);
-        outcomes.into_iter().flat_map(|(_, outcomes)| outcomes).collect()
+        outcomes
+            .into_iter()
+            .flat_map(|(_, outcomes)| outcomes)
+            .collect()
     }
 
     fn check_found(&self, found: &Found, is_among_many: bool, last: &mut Last) -> Outcome {
@@ -160,7 +202,10 @@ impl Run<'_> {
             Found::Folder(path) => self.check_folder(path, last),
             Found::Image(name) => from_image(name),
         };
-        Outcome { strict: self.engine.settings.strict, ..outcome.unwrap_or_else(Outcome::from) }
+        Outcome {
+            strict: self.engine.settings.strict,
+            ..outcome.unwrap_or_else(Outcome::from)
+        }
     }
 
     fn check_folder(&self, path: &Path, last: &mut Last) -> Result<Outcome, Failure> {
@@ -175,16 +220,26 @@ impl Run<'_> {
         let mut outcome = external::on_image(&self.options.external, image, &bundle, self.engine);
         outcome.notes.extend(image.notes.iter().cloned());
         if self.engine.settings.verbose && !name.is_empty() {
-            outcome.notes.push(format!("`{name}` has the digest {}", image.digest));
+            outcome
+                .notes
+                .push(format!("`{name}` has the digest {}", image.digest));
         }
         Ok(self.check(&bundle, outcome, &mut Faultless::default()))
     }
 
     /// Adds to what is known of the bundle so far.
     fn check(&self, bundle: &Bundle, mut outcome: Outcome, faultless: &mut Faultless) -> Outcome {
-        let Self { source, options, engine, chosen } = self;
+        let Self {
+            source,
+            options,
+            engine,
+            chosen,
+        } = self;
         let platforms = optional::platforms(bundle, &options.pull, engine);
-        engine.report(engine.assess_bundle(bundle, &chosen.environment, &platforms, faultless), &mut outcome);
+        engine.report(
+            engine.assess_bundle(bundle, &chosen.environment, &platforms, faultless),
+            &mut outcome,
+        );
         bundle.files().for_each(|file| engine.mark_checked(file));
         if let Some(previous) = &options.previous {
             let catalog = options.catalog.as_deref();
@@ -192,9 +247,17 @@ impl Run<'_> {
             outcome.absorb(found.unwrap_or_else(Outcome::from));
         }
         if engine.settings.verbose {
-            let checked =
-                |it: Object<'_>| format!("checked `{}` as {} `{}`", it.file.name, it.kind(), it.name());
-            outcome.notes.extend(bundle.objects().map(checked).chain(chosen.note()));
+            let checked = |it: Object<'_>| {
+                format!(
+                    "checked `{}` as {} `{}`",
+                    it.file.name,
+                    it.kind(),
+                    it.name()
+                )
+            };
+            outcome
+                .notes
+                .extend(bundle.objects().map(checked).chain(chosen.note()));
         }
         outcome.counts.crds = bundle.crds().count();
         outcome.counts.bundles = 1;

@@ -29,12 +29,22 @@ pub struct Chosen {
 impl Chosen {
     pub fn new(engine: &Engine<'_>) -> Result<Self, Failure> {
         let settings = engine.settings;
-        let validators =
-            settings.optional_validators.iter().map(|name| named(name)).collect::<Result<_, _>>()?;
-        let mut chosen = Self { validators, ..Self::default() };
+        let validators = settings
+            .optional_validators
+            .iter()
+            .map(|name| named(name))
+            .collect::<Result<_, _>>()?;
+        let mut chosen = Self {
+            validators,
+            ..Self::default()
+        };
         chosen.environment.kube = settings.kube.map(|range| range.newest());
         // Pipelines fill these from variables that may be empty.
-        for (key, value) in settings.optional_values.iter().filter(|(_, value)| !value.is_empty()) {
+        for (key, value) in settings
+            .optional_values
+            .iter()
+            .filter(|(_, value)| !value.is_empty())
+        {
             let invalid = |why: String| Failure::new(format!("the optional value `{key}`: {why}"));
             match key.as_str() {
                 "k8s-version" => chosen.environment.kube = Some(value.parse().map_err(invalid)?),
@@ -43,8 +53,13 @@ impl Chosen {
                         Some(read_plain(DISK, Path::new(value)).map_err(|it| invalid(it.message))?);
                 }
                 // Platforms are read from the registry, whichever tool is named.
-                "container-tools" if !["docker", "podman", "none"].contains(&&*value.to_lowercase()) => {
-                    return Err(invalid(format!("{} is not `docker`, `podman` or `none`", code(value))));
+                "container-tools"
+                    if !["docker", "podman", "none"].contains(&&*value.to_lowercase()) =>
+                {
+                    return Err(invalid(format!(
+                        "{} is not `docker`, `podman` or `none`",
+                        code(value)
+                    )));
                 }
                 known if KEYS.contains(&known) => {}
                 _ => chosen.notes.push(format!(
@@ -63,19 +78,29 @@ impl Chosen {
     }
 
     pub fn note(&self) -> Option<String> {
-        let names = series(self.validators.iter().map(|validator| code(validator.name)), "and");
+        let names = series(
+            self.validators.iter().map(|validator| code(validator.name)),
+            "and",
+        );
         (!self.validators.is_empty()).then(|| format!("ran the default rules, and {names}"))
     }
 }
 
 /// Asks the registries what the CSV's images are built for, if a rule wants to know.
 pub fn platforms(bundle: &Bundle, pull: &PullOptions, engine: &Engine<'_>) -> Platforms {
-    let csv = bundle.csv().filter(|_| multiarch::RULES.iter().any(|rule| engine.runs(rule.id)));
+    let csv = bundle
+        .csv()
+        .filter(|_| multiarch::RULES.iter().any(|rule| engine.runs(rule.id)));
     let inspect = |(name, _): (&str, _)| {
-        let platforms = Reference::parse(name).and_then(|reference| image::platforms(&reference, pull));
+        let platforms =
+            Reference::parse(name).and_then(|reference| image::platforms(&reference, pull));
         (name.to_owned(), platforms.map_err(|error| error.message))
     };
-    csv.map(multiarch::images).unwrap_or_default().into_par_iter().map(inspect).collect()
+    csv.map(multiarch::images)
+        .unwrap_or_default()
+        .into_par_iter()
+        .map(inspect)
+        .collect()
 }
 
 fn named(name: &str) -> Result<&'static Validator, Failure> {
@@ -99,6 +124,7 @@ fn read_categories(path: &Path) -> Result<Vec<String>, Failure> {
             .help(r#"name a file like `{"categories": ["Storage"]}`"#)
     };
     let file = read_plain(DISK, path).map_err(|failure| invalid(failure.message))?;
-    let read: Categories = serde_json::from_str(&file.text).map_err(|error| invalid(error.to_string()))?;
+    let read: Categories =
+        serde_json::from_str(&file.text).map_err(|error| invalid(error.to_string()))?;
     Ok(read.categories)
 }

@@ -23,8 +23,20 @@ pub struct Shelf<'a> {
 
 impl<'a> Shelf<'a> {
     pub fn new(run: &'a Run<'a>, subject: &'a Subject<'a>, reader: &'a Reader<'a>) -> Self {
-        let folders = run.folders.as_ref().map(|all| all.of_package(subject.package)).unwrap_or_default();
-        Self { run, subject, reader, folders, uses_left: HashMap::new(), kept: HashMap::new(), latest: None }
+        let folders = run
+            .folders
+            .as_ref()
+            .map(|all| all.of_package(subject.package))
+            .unwrap_or_default();
+        Self {
+            run,
+            subject,
+            reader,
+            folders,
+            uses_left: HashMap::new(),
+            kept: HashMap::new(),
+            latest: None,
+        }
     }
 
     pub fn is_in_folder(&self, name: &str) -> bool {
@@ -37,7 +49,10 @@ impl<'a> Shelf<'a> {
     }
 
     pub fn take(&mut self, name: &'a str, outcome: &mut Outcome) -> Option<Rc<Bundle>> {
-        let bundle = self.kept.remove(name).unwrap_or_else(|| self.read(name, outcome));
+        let bundle = self
+            .kept
+            .remove(name)
+            .unwrap_or_else(|| self.read(name, outcome));
         let uses_left = self.uses_left.entry(name).or_default();
         *uses_left = uses_left.saturating_sub(1);
         if *uses_left > 0 {
@@ -48,10 +63,14 @@ impl<'a> Shelf<'a> {
 
     fn read(&mut self, name: &str, outcome: &mut Outcome) -> Option<Rc<Bundle>> {
         let bundle = match self.run.folders.as_ref().zip(self.folders.get(name)) {
-            Some((all, path)) => {
-                bundles::from_folder(all.source, path, None).map_err(|it| outcome.failures.push(it)).ok()
-            }
-            None => catalogs::unpack(self.subject.package.bundle(name)?, self.reader, self.latest.as_deref()),
+            Some((all, path)) => bundles::from_folder(all.source, path, None)
+                .map_err(|it| outcome.failures.push(it))
+                .ok(),
+            None => catalogs::unpack(
+                self.subject.package.bundle(name)?,
+                self.reader,
+                self.latest.as_deref(),
+            ),
         };
         self.latest = bundle.map(Rc::new);
         self.latest.clone()

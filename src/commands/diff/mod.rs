@@ -41,7 +41,11 @@ pub fn diff(
         || Release::read(&now.name, &now.workspace, engine),
     );
     outcome.absorb(found);
-    outcome.notes.extend([&before, &now].into_iter().flat_map(|side| side.notes.clone()));
+    outcome.notes.extend(
+        [&before, &now]
+            .into_iter()
+            .flat_map(|side| side.notes.clone()),
+    );
     // With no old CRD there is nothing to compare. New files with no CRD in them mean that all were removed.
     let has_no_file = now.workspace.manifests().next().is_none();
     let bare = match (old.is_bare(), new.is_bare()) {
@@ -51,20 +55,29 @@ pub fn diff(
     };
     // A side that was read in part would make its other CRDs look added or removed.
     if let Some(name) = bare.filter(|_| outcome.failures.is_empty()) {
-        outcome.failures.push(Failure::new(format!("there is no CRD in `{name}`")));
+        outcome
+            .failures
+            .push(Failure::new(format!("there is no CRD in `{name}`")));
     }
     if !outcome.failures.is_empty() {
         return Ok(engine.finish(outcome));
     }
     let pairings = pairing::pair(&old, &new, &mut outcome.notes);
-    let comparer = Comparer { release: &new, in_bundle: now.is_bundle, validates: true, engine };
+    let comparer = Comparer {
+        release: &new,
+        in_bundle: now.is_bundle,
+        validates: true,
+        engine,
+    };
     let fates = comparer.compare_all(&pairings, &mut outcome);
     outcome.absorb(comparer.validate_added(&pairings));
     outcome.absorb(resources::check(source, resources, &pairings, engine));
     let compared = summarize(&pairings, fates, &new);
     outcome.counts.crds = compared.len();
     let mut outcome = engine.finish(outcome);
-    outcome.sections.push(section(&compared, &outcome.diagnostics));
+    outcome
+        .sections
+        .push(section(&compared, &outcome.diagnostics));
     Ok(outcome)
 }
 
@@ -75,7 +88,13 @@ pub(super) fn compare_bundled(
     engine: &Engine<'_>,
     out: &mut Outcome,
 ) {
-    Comparer { release: new, in_bundle: true, validates: false, engine }.compare_all(pairings, out);
+    Comparer {
+        release: new,
+        in_bundle: true,
+        validates: false,
+        engine,
+    }
+    .compare_all(pairings, out);
 }
 
 struct Comparer<'c> {
@@ -121,14 +140,17 @@ impl Comparer<'_> {
         let new = new.model()?;
 
         let is_converted = self.release.scan.converted.contains(new.crd.name);
-        let verdict =
-            self.engine.assess(self.in_bundle, &[new.object.file, old.object.file], |context, out| {
+        let verdict = self.engine.assess(
+            self.in_bundle,
+            &[new.object.file, old.object.file],
+            |context, out| {
                 diff::compare(&old.crd, &new.crd, is_converted, context, out);
                 // OLM replaces a CRD whole.
                 if !context.in_bundle {
                     diff::check_applied(&old.crd, &new.crd, is_converted, out);
                 }
-            });
+            },
+        );
         let has_findings = verdict.has_findings();
         self.engine.report(verdict, out);
 
@@ -165,19 +187,34 @@ impl Comparer<'_> {
 
     /// Validates the CRDs that only the new side has.
     fn validate_added(&self, pairings: &[Pairing<'_>]) -> Outcome {
-        let paired: HashSet<_> = pairings.iter().filter_map(|pairing| Some(&pairing.new?.name)).collect();
-        let added: Vec<_> = self.release.crds().filter(|crd| !paired.contains(&crd.name)).collect();
+        let paired: HashSet<_> = pairings
+            .iter()
+            .filter_map(|pairing| Some(&pairing.new?.name))
+            .collect();
+        let added: Vec<_> = self
+            .release
+            .crds()
+            .filter(|crd| !paired.contains(&crd.name))
+            .collect();
         let parts = added.par_iter().with_max_len(1).map(|crd| {
             let mut part = Outcome::default();
             self.report_rejections(&crd.load()?.model()?, &crd.name, &mut part);
             Ok::<_, Failure>(part)
         });
-        Outcome::join(parts.map(|part| part.unwrap_or_else(Outcome::from)).collect())
+        Outcome::join(
+            parts
+                .map(|part| part.unwrap_or_else(Outcome::from))
+                .collect(),
+        )
     }
 }
 
 /// One fate for each CRD, however many copies it has. A CRD whose plural changed goes by its old name.
-fn summarize<'w>(pairings: &[Pairing<'w>], fates: Vec<Fate>, new: &'w Release<'w>) -> Vec<Compared<'w>> {
+fn summarize<'w>(
+    pairings: &[Pairing<'w>],
+    fates: Vec<Fate>,
+    new: &'w Release<'w>,
+) -> Vec<Compared<'w>> {
     let mut by_name: BTreeMap<_, _> = new.crds().map(|crd| (&*crd.name, Fate::Added)).collect();
     for (Pairing { old, new }, fate) in pairings.iter().zip(fates) {
         if let Some(renamed) = new.filter(|new| new.name != old.name) {
@@ -186,5 +223,8 @@ fn summarize<'w>(pairings: &[Pairing<'w>], fates: Vec<Fate>, new: &'w Release<'w
         let greatest = by_name.entry(&old.name).or_insert(fate);
         *greatest = fate.max(*greatest);
     }
-    by_name.into_iter().map(|(name, fate)| Compared { name, fate }).collect()
+    by_name
+        .into_iter()
+        .map(|(name, fate)| Compared { name, fate })
+        .collect()
 }

@@ -14,7 +14,10 @@ pub enum Sides<'s> {
     /// Each is a file, a folder, a bundle or an image.
     Named { old: &'s Path, new: &'s Path },
     /// The paths in a git revision, and as they are now.
-    Against { revision: &'s str, paths: &'s [PathBuf] },
+    Against {
+        revision: &'s str,
+        paths: &'s [PathBuf],
+    },
 }
 
 pub struct Side<'s> {
@@ -36,7 +39,9 @@ impl Sides<'_> {
 
     /// One for each path, since they may be in different repositories.
     pub fn revisions(self) -> Result<Vec<Revision>, Failure> {
-        let Self::Against { revision, paths } = self else { return Ok(Vec::new()) };
+        let Self::Against { revision, paths } = self else {
+            return Ok(Vec::new());
+        };
         Revision::open_all(revision, paths)
     }
 
@@ -53,9 +58,13 @@ impl Sides<'_> {
                 let (old, new) = rayon::join(|| open(old), || open(new));
                 [old?, new?]
             }
-            Self::Against { revision, paths } => against(source, revision, revisions, paths, settings)?,
+            Self::Against { revision, paths } => {
+                against(source, revision, revisions, paths, settings)?
+            }
         };
-        sides.iter_mut().for_each(|side| side.workspace.skip_fixtures());
+        sides
+            .iter_mut()
+            .for_each(|side| side.workspace.skip_fixtures());
         Ok(sides)
     }
 }
@@ -69,10 +78,22 @@ fn named<'s>(
     if bundles::as_image(source, path).is_some() || bundles::is_bundle(source, path) {
         let (bundle, notes) = bundles::open(source, path, pull)?;
         let workspace = Workspace::of_bundle(&bundle, settings);
-        return Ok(Side { name: bundle.name, may_be_empty: true, is_bundle: true, notes, workspace });
+        return Ok(Side {
+            name: bundle.name,
+            may_be_empty: true,
+            is_bundle: true,
+            notes,
+            workspace,
+        });
     }
     let workspace = Workspace::open(source, &[path.to_owned()], settings);
-    Ok(Side { name: source.name(path), may_be_empty: false, is_bundle: false, notes: Vec::new(), workspace })
+    Ok(Side {
+        name: source.name(path),
+        may_be_empty: false,
+        is_bundle: false,
+        notes: Vec::new(),
+        workspace,
+    })
 }
 
 fn against<'s>(
@@ -93,15 +114,26 @@ fn against<'s>(
         }
         // No file need change for a link to bring other CRDs.
         let is_retargeted = |link: &Path| before.link(link) != now.link(link);
-        for (workspace, source) in
-            workspaces.iter_mut().zip(sources).filter(|(_, source)| source.exists(path))
+        for (workspace, source) in workspaces
+            .iter_mut()
+            .zip(sources)
+            .filter(|(_, source)| source.exists(path))
         {
             workspace.add(source, slice::from_ref(path), &is_retargeted);
         }
     }
-    let name = paths.iter().map(|path| source::display(path)).collect::<Vec<_>>().join(" ");
+    let name = paths
+        .iter()
+        .map(|path| source::display(path))
+        .collect::<Vec<_>>()
+        .join(" ");
     let [old, new] = workspaces;
-    let side =
-        |(name, workspace)| Side { name, may_be_empty: true, is_bundle: false, notes: Vec::new(), workspace };
+    let side = |(name, workspace)| Side {
+        name,
+        may_be_empty: true,
+        is_bundle: false,
+        notes: Vec::new(),
+        workspace,
+    };
     Ok([(format!("{revision}:{name}"), old), (name, new)].map(side))
 }

@@ -17,7 +17,9 @@ use crate::limits::FILE_BYTES;
 use crate::source::{self, DISK, Source, above};
 use crate::workspace::bundles::{Target, is_bundle};
 use crate::workspace::copies::{Index, best};
-use crate::workspace::{Definition, Kinds, Model, Scan, Workspace, catalogs, is_manifest, may_hold_crds};
+use crate::workspace::{
+    Definition, Kinds, Model, Scan, Workspace, catalogs, is_manifest, may_hold_crds,
+};
 
 /// Copies of one CRD that rank alike, such as a standard and an experimental one. More are old releases.
 const OFFERED_COPIES: usize = 4;
@@ -43,7 +45,9 @@ pub struct Checker<'d> {
 }
 
 fn is_in(place: &Option<Place>, file: &Path) -> bool {
-    place.as_ref().is_some_and(|place| source::absolute(place.file.as_ref()) == file)
+    place
+        .as_ref()
+        .is_some_and(|place| source::absolute(place.file.as_ref()) == file)
 }
 
 impl Saved<'_> {
@@ -55,10 +59,19 @@ impl Saved<'_> {
         then: impl FnOnce(&Checker<'_>) -> T,
     ) -> T {
         let (engine, settings) = (self.engine, self.engine.settings);
-        let reference =
-            |path: &Path| settings.crds.iter().position(|it| path.starts_with(source::absolute(it)));
+        let reference = |path: &Path| {
+            settings
+                .crds
+                .iter()
+                .position(|it| path.starts_with(source::absolute(it)))
+        };
         let holds_crds = |path: &&PathBuf| {
-            let text = || Content::decode(source.read(path, FILE_BYTES).unwrap_or_default(), FILE_BYTES);
+            let text = || {
+                Content::decode(
+                    source.read(path, FILE_BYTES).unwrap_or_default(),
+                    FILE_BYTES,
+                )
+            };
             self.homes.contains(*path) || is_manifest(path) && may_hold_crds(&text())
         };
         let paths: Vec<_> = open.iter().filter(holds_crds).cloned().collect();
@@ -68,14 +81,27 @@ impl Saved<'_> {
             &Vec::from_iter(paths.iter().filter(|it| reference(it).is_some()).cloned()),
         );
         let (references, _) = references.read_crds(|_, _| false);
-        let workspaces: Vec<_> =
-            paths.iter().map(|path| Workspace::open(source, slice::from_ref(path), settings)).collect();
-        let (scans, outcomes): (Vec<_>, Vec<_>) =
-            workspaces.par_iter().map(|it| it.read_crds(|crd, out| engine.check_crd(crd, out))).unzip();
+        let workspaces: Vec<_> = paths
+            .iter()
+            .map(|path| Workspace::open(source, slice::from_ref(path), settings))
+            .collect();
+        let (scans, outcomes): (Vec<_>, Vec<_>) = workspaces
+            .par_iter()
+            .map(|it| it.read_crds(|crd, out| engine.check_crd(crd, out)))
+            .unzip();
 
         let is_closed = |path: &Path| !paths.contains(&source::absolute(path));
-        let mut definitions: Vec<_> = self.definitions.iter().filter(|it| is_closed(&it.home.path)).collect();
-        definitions.extend(scans.iter().chain([&references]).flat_map(|scan| &scan.definitions));
+        let mut definitions: Vec<_> = self
+            .definitions
+            .iter()
+            .filter(|it| is_closed(&it.home.path))
+            .collect();
+        definitions.extend(
+            scans
+                .iter()
+                .chain([&references])
+                .flat_map(|scan| &scan.definitions),
+        );
         definitions.sort_by_cached_key(|it| {
             let path = source::absolute(&it.home.path);
             (it.home.is_reference.then(|| reference(&path)), path)
@@ -83,9 +109,19 @@ impl Saved<'_> {
         let mut outcome = Outcome::join(outcomes);
         engine.check_names(definitions.iter().copied(), &mut outcome);
         let mut findings = engine.finish(outcome).diagnostics;
-        let closed = self.outcome.diagnostics.iter().filter(|it| it.source.is_some());
+        let closed = self
+            .outcome
+            .diagnostics
+            .iter()
+            .filter(|it| it.source.is_some());
         findings.extend(
-            closed.filter(|it| it.place.as_ref().is_some_and(|it| is_closed(it.file.as_ref()))).cloned(),
+            closed
+                .filter(|it| {
+                    it.place
+                        .as_ref()
+                        .is_some_and(|it| is_closed(it.file.as_ref()))
+                })
+                .cloned(),
         );
 
         let index = Index::new(definitions.iter().copied());
@@ -93,7 +129,14 @@ impl Saved<'_> {
         let stand_ins = self.schemas.models();
         let open = paths.iter().map(PathBuf::as_path).zip(&scans).collect();
         let linter = Linter::new(source, engine, &index, &stand_ins, &kinds);
-        then(&Checker { saved: self, engine, definitions: &definitions, open, findings, linter })
+        then(&Checker {
+            saved: self,
+            engine,
+            definitions: &definitions,
+            open,
+            findings,
+            linter,
+        })
     }
 }
 
@@ -107,11 +150,22 @@ impl<'d> Checker<'d> {
 
     /// The CRDs that a resource in the file at `near` is written for, even those that have errors.
     pub fn models(&self, group: &str, kind: &str, near: &Path) -> Vec<Model<'d>> {
-        let is_of_kind = |it: &&Definition<'_>| it.group == group && it.kind == kind && it.api.is_some();
-        let all: Vec<_> = self.definitions.iter().copied().filter(is_of_kind).collect();
+        let is_of_kind =
+            |it: &&Definition<'_>| it.group == group && it.kind == kind && it.api.is_some();
+        let all: Vec<_> = self
+            .definitions
+            .iter()
+            .copied()
+            .filter(is_of_kind)
+            .collect();
         let mut seen = HashSet::new();
-        let distinct = best(&all, |it| *it, Some(near)).into_iter().filter(|it| seen.insert(it.text_hash));
-        distinct.take(OFFERED_COPIES).filter_map(|it| it.model().ok()).collect()
+        let distinct = best(&all, |it| *it, Some(near))
+            .into_iter()
+            .filter(|it| seen.insert(it.text_hash));
+        distinct
+            .take(OFFERED_COPIES)
+            .filter_map(|it| it.model().ok())
+            .collect()
     }
 
     pub fn unit_of(&self, source: &dyn Source, path: &Path) -> Unit {
@@ -119,12 +173,19 @@ impl<'d> Checker<'d> {
         if !is_manifest(path) || settings.excludes(path) {
             return Unit::File(file);
         }
-        if [MANIFESTS, METADATA].iter().any(|part| above(path, 1).ends_with(part))
+        if [MANIFESTS, METADATA]
+            .iter()
+            .any(|part| above(path, 1).ends_with(part))
             && is_bundle(source, &bundle)
         {
             return Unit::Bundle(bundle);
         }
-        let mut catalogs = catalogs::find(source, slice::from_ref(&file), settings, &mut Outcome::default());
+        let mut catalogs = catalogs::find(
+            source,
+            slice::from_ref(&file),
+            settings,
+            &mut Outcome::default(),
+        );
         catalogs.pop().map_or(Unit::File(file), Unit::Catalog)
     }
 
@@ -132,10 +193,15 @@ impl<'d> Checker<'d> {
     pub fn check(&self, source: &dyn Source, unit: &Unit) -> Outcome {
         let settings = self.engine.settings;
         let outcome = match unit {
-            Unit::File(path) if is_go(path) => Ok(self.findings_where(|it| is_in(&it.source, path))),
+            Unit::File(path) if is_go(path) => {
+                Ok(self.findings_where(|it| is_in(&it.source, path)))
+            }
             Unit::File(path) => Ok(self.check_file(source, path)),
             Unit::Bundle(folder) => {
-                let (targets, options) = ([Target::Argument(folder.clone())], bundle::Options::default());
+                let (targets, options) = (
+                    [Target::Argument(folder.clone())],
+                    bundle::Options::default(),
+                );
                 bundle::validate(
                     source,
                     &targets,
@@ -146,7 +212,12 @@ impl<'d> Checker<'d> {
             }
             Unit::Catalog(root) => {
                 let target = catalog::Target::Paths(slice::from_ref(root));
-                catalog::validate(source, target, &[], &Engine::new(settings, catalog::SUBJECTS))
+                catalog::validate(
+                    source,
+                    target,
+                    &[],
+                    &Engine::new(settings, catalog::SUBJECTS),
+                )
             }
         };
         let mut outcome = outcome.unwrap_or_else(Outcome::from);
@@ -157,7 +228,12 @@ impl<'d> Checker<'d> {
 
     fn findings_where(&self, is_wanted: impl Fn(&Diagnostic) -> bool) -> Outcome {
         Outcome {
-            diagnostics: self.findings.iter().filter(|it| is_wanted(it)).cloned().collect(),
+            diagnostics: self
+                .findings
+                .iter()
+                .filter(|it| is_wanted(it))
+                .cloned()
+                .collect(),
             ..Outcome::default()
         }
     }
@@ -167,13 +243,19 @@ impl<'d> Checker<'d> {
         let mut outcome = match self.open.get(path) {
             Some(scan) => self.linter.check_rest(scan),
             None => {
-                let (scan, outcome) = workspace.read_crds(|crd, out| self.engine.check_crd(crd, out));
+                let (scan, outcome) =
+                    workspace.read_crds(|crd, out| self.engine.check_crd(crd, out));
                 Outcome::join(vec![outcome, self.linter.check_rest(&scan)])
             }
         };
         let suites = workspace.take_suites();
         if !suites.is_empty() {
-            outcome.absorb(test::run_suites(source, &suites, self.definitions, self.engine));
+            outcome.absorb(test::run_suites(
+                source,
+                &suites,
+                self.definitions,
+                self.engine,
+            ));
         }
         let mut outcome = self.engine.finish(outcome);
         outcome.absorb(self.findings_where(|it| is_in(&it.place, path)));

@@ -47,8 +47,14 @@ pub fn is_go(path: &Path) -> bool {
 /// An editor opens any file, so each is treated as a walk from the root would treat it.
 pub fn adapt(mut settings: Settings, root: &Root) -> Settings {
     // It would ask a registry at every keystroke.
-    settings.optional_validators.retain(|name| name != "multiarch");
-    Settings { skip_unrelated: true, walked_from: root.folder.clone(), ..settings }
+    settings
+        .optional_validators
+        .retain(|name| name != "multiarch");
+    Settings {
+        skip_unrelated: true,
+        walked_from: root.folder.clone(),
+        ..settings
+    }
 }
 
 pub fn with_saved<T>(root: &Root, settings: &Settings, then: impl FnOnce(&Saved<'_>) -> T) -> T {
@@ -67,13 +73,20 @@ pub fn with_saved<T>(root: &Root, settings: &Settings, then: impl FnOnce(&Saved<
     let mut workspace = Workspace::open(DISK, &paths, settings);
     workspace.add_references(DISK, &settings.crds);
     let (scan, mut outcome) = workspace.read_crds(|crd, out| engine.check_crd(crd, out));
-    outcome.failures.extend(scan.read_rest(None, |(), _, _| ()).failures);
+    outcome
+        .failures
+        .extend(scan.read_rest(None, |(), _, _| ()).failures);
     let known = Index::new(&scan.definitions);
-    let schemas = Schemas::find(DISK, &scan, Kinds::new(known.kinds()), settings).unwrap_or_else(|failure| {
-        outcome.failures.push(failure);
-        Schemas::default()
-    });
-    let homes = scan.definitions.iter().map(|it| source::absolute(&it.home.path)).collect();
+    let schemas =
+        Schemas::find(DISK, &scan, Kinds::new(known.kinds()), settings).unwrap_or_else(|failure| {
+            outcome.failures.push(failure);
+            Schemas::default()
+        });
+    let homes = scan
+        .definitions
+        .iter()
+        .map(|it| source::absolute(&it.home.path))
+        .collect();
     then(&Saved {
         engine,
         definitions: &scan.definitions,
@@ -94,6 +107,11 @@ impl Saved<'_> {
         let holds_crds = |bytes| may_hold_crds(&Content::decode(bytes, FILE_BYTES));
         self.homes.contains(path)
             || is_manifest(path) && DISK.read(path, FILE_BYTES).is_ok_and(holds_crds)
-            || is_go(path) && self.outcome.diagnostics.iter().any(|it| it.source.is_some())
+            || is_go(path)
+                && self
+                    .outcome
+                    .diagnostics
+                    .iter()
+                    .any(|it| it.source.is_some())
     }
 }

@@ -21,8 +21,12 @@ use crate::source::Source;
 use crate::wording::code;
 use crate::workspace::{Object, Workspace};
 
-pub static SUBJECTS: &[Families] =
-    &[rules::crd::FAMILIES, rules::cel::FAMILIES, rules::apply::FAMILIES, rules::export::FAMILIES];
+pub static SUBJECTS: &[Families] = &[
+    rules::crd::FAMILIES,
+    rules::cel::FAMILIES,
+    rules::apply::FAMILIES,
+    rules::export::FAMILIES,
+];
 
 /// About what an export holds besides its schema.
 const WRAPPING_BYTES: usize = 2 << 10;
@@ -54,13 +58,21 @@ impl Export {
     }
 }
 
-pub fn export(source: &dyn Source, paths: &[PathBuf], request: &Request, engine: &Engine<'_>) -> Outcome {
+pub fn export(
+    source: &dyn Source,
+    paths: &[PathBuf],
+    request: &Request,
+    engine: &Engine<'_>,
+) -> Outcome {
     let workspace = Workspace::open(source, paths, engine.settings);
     let exports = Mutex::new(Vec::new());
     let (scan, mut outcome) = workspace.read_crds(|crd, out| {
         let is_broken = engine.check_crd(crd, out);
         match (!is_broken).then(|| render(crd, request)) {
-            Some(Ok(rendered)) => exports.lock().unwrap_or_else(PoisonError::into_inner).extend(rendered),
+            Some(Ok(rendered)) => exports
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .extend(rendered),
             Some(Err(failure)) => out.failures.push(failure),
             None => {}
         }
@@ -68,23 +80,39 @@ pub fn export(source: &dyn Source, paths: &[PathBuf], request: &Request, engine:
     });
     outcome.absorb(scan.read_rest(None, |(), rest, out| engine.check_unreadable(rest, out)));
     if scan.definitions.is_empty() && !scan.has_unreadable_crds && outcome.failures.is_empty() {
-        outcome.failures.push(nothing_to_export(&describe_paths(source, paths), &outcome));
+        outcome
+            .failures
+            .push(nothing_to_export(&describe_paths(source, paths), &outcome));
     }
     if outcome.failures.is_empty() {
         let exports = exports.into_inner().unwrap_or_else(PoisonError::into_inner);
         let plan = plan::settle(exports, engine, &mut outcome);
         let has_all_versions = outcome.counts.errors == 0;
-        outcome.absorb(reconcile::reconcile(plan, request, has_all_versions, engine));
+        outcome.absorb(reconcile::reconcile(
+            plan,
+            request,
+            has_all_versions,
+            engine,
+        ));
     }
     engine.finish(outcome)
 }
 
 fn render(object: Object<'_>, request: &Request) -> Result<Vec<Export>, Failure> {
-    let Some(crd) = &Crd::read(object.node) else { return Ok(Vec::new()) };
+    let Some(crd) = &Crd::read(object.node) else {
+        return Ok(Vec::new());
+    };
     let reject = |why: String| Failure::new(format!("cannot export `{}`: {why}", object.file.name));
-    let mut sizes =
-        crd.versions.iter().map(|it| crd.schema(it).map_or(0, |schema| indented_size(schema.node, 0)));
-    if sizes.try_fold(EXPORT_BYTES, |left, size| left.checked_sub(size + WRAPPING_BYTES)).is_none() {
+    let mut sizes = crd.versions.iter().map(|it| {
+        crd.schema(it)
+            .map_or(0, |schema| indented_size(schema.node, 0))
+    });
+    if sizes
+        .try_fold(EXPORT_BYTES, |left, size| {
+            left.checked_sub(size + WRAPPING_BYTES)
+        })
+        .is_none()
+    {
         return Err(reject(format!(
             "its exports would be larger than the limit of {} MiB",
             EXPORT_BYTES >> 20
@@ -96,9 +124,8 @@ fn render(object: Object<'_>, request: &Request) -> Result<Vec<Export>, Failure>
                 .help("if this is a template, export what it renders")
         })?;
         if is_in_git(&path) {
-            return Err(
-                reject(format!("{} is in a `.git` folder", code(path))).help("change `--filename-format`")
-            );
+            return Err(reject(format!("{} is in a `.git` folder", code(path)))
+                .help("change `--filename-format`"));
         }
         Ok(Export {
             path,
@@ -107,7 +134,10 @@ fn render(object: Object<'_>, request: &Request) -> Result<Vec<Export>, Failure>
             api_version: format!("{}/{}", crd.group, version.name),
             fingerprint: fingerprint(crd, version),
             family: request.layout.family(crd),
-            origin: place_of(version.node.get("name").unwrap_or(version.node), object.file),
+            origin: place_of(
+                version.node.get("name").unwrap_or(version.node),
+                object.file,
+            ),
         })
     };
     crd.versions.iter().map(to_export).collect()
@@ -117,20 +147,39 @@ fn render(object: Object<'_>, request: &Request) -> Result<Vec<Export>, Failure>
 fn indented_size(node: &Node, depth: usize) -> usize {
     let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
     let own = keys + node.text().len() + node.text().split('\n').count() * (2 * depth + 4);
-    own + node.children().map(|child| indented_size(child, depth + 1)).sum::<usize>()
+    own + node
+        .children()
+        .map(|child| indented_size(child, depth + 1))
+        .sum::<usize>()
 }
 
 fn fingerprint(crd: &Crd<'_>, version: &Version<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    let status = (version.served, version.deprecated, version.node.text_of("deprecationWarning"));
-    let pruning = (crd.preserves_unknown_fields, asks_to_keep_unknown_fields(crd));
-    (crd.schema(version).map(|schema| schema.node), status, pruning).hash(&mut hasher);
+    let status = (
+        version.served,
+        version.deprecated,
+        version.node.text_of("deprecationWarning"),
+    );
+    let pruning = (
+        crd.preserves_unknown_fields,
+        asks_to_keep_unknown_fields(crd),
+    );
+    (
+        crd.schema(version).map(|schema| schema.node),
+        status,
+        pruning,
+    )
+        .hash(&mut hasher);
     hasher.finish()
 }
 
 fn nothing_to_export(place: &str, outcome: &Outcome) -> Failure {
-    let needs_rendering = outcome.skipped.iter().any(|it| matches!(it.why, Skip::Fragment | Skip::Template));
-    let help = "pipe the output of `kustomize build` or `helm template` in, and give `-` as the path";
+    let needs_rendering = outcome
+        .skipped
+        .iter()
+        .any(|it| matches!(it.why, Skip::Fragment | Skip::Template));
+    let help =
+        "pipe the output of `kustomize build` or `helm template` in, and give `-` as the path";
     Failure {
         help: needs_rendering.then(|| help.to_owned()),
         ..Failure::new(format!("there is no CRD to export in {place}"))

@@ -11,20 +11,29 @@ use crate::rules::export::EXPORT_CONFLICT;
 pub fn settle(mut exports: Vec<Export>, engine: &Engine<'_>, outcome: &mut Outcome) -> Vec<Export> {
     // Among equal copies the first is written, which must depend neither on threads nor on the arguments.
     exports.sort_by_cached_key(|export| {
-        export.origin.as_ref().map(|it| (it.file.clone(), it.excerpt.as_ref().map(|at| (at.line, at.column))))
+        export.origin.as_ref().map(|it| {
+            (
+                it.file.clone(),
+                it.excerpt.as_ref().map(|at| (at.line, at.column)),
+            )
+        })
     });
     let mut by_path: BTreeMap<String, Vec<Export>> = BTreeMap::new();
     for export in exports {
-        by_path.entry(export.path.to_lowercase()).or_default().push(export);
+        by_path
+            .entry(export.path.to_lowercase())
+            .or_default()
+            .push(export);
     }
     let mut plan = Vec::new();
     for claims in by_path.into_values() {
         let mut claims = claims.into_iter();
         let Some(first) = claims.next() else { continue };
         match claims.find(|other| !is_copy(&first, other)) {
-            Some(other) => {
-                engine.report(engine.assess_once(&[], |out| report_conflict(first, other, out)), outcome)
-            }
+            Some(other) => engine.report(
+                engine.assess_once(&[], |out| report_conflict(first, other, out)),
+                outcome,
+            ),
             None => plan.push(first),
         }
     }
@@ -32,7 +41,8 @@ pub fn settle(mut exports: Vec<Export>, engine: &Engine<'_>, outcome: &mut Outco
 }
 
 fn is_copy(first: &Export, other: &Export) -> bool {
-    first.subject() == other.subject() && (first.fingerprint == other.fingerprint || first.text == other.text)
+    first.subject() == other.subject()
+        && (first.fingerprint == other.fingerprint || first.text == other.text)
 }
 
 fn report_conflict(first: Export, other: Export, out: &mut Findings) {
@@ -44,10 +54,19 @@ fn report_conflict(first: Export, other: Export, out: &mut Findings) {
         )
     } else {
         (
-            format!("{subject} and {} would both be exported to `{path}`", other.subject()),
+            format!(
+                "{subject} and {} would both be exported to `{path}`",
+                other.subject()
+            ),
             "put `{group}`, `{version}` and `{plural}` in `--filename-format`, or export them to separate folders",
         )
     };
-    let at = |export: Export| export.origin.map_or(At::Nowhere, |place| At::Place(place.into()));
-    out.add(&EXPORT_CONFLICT, at(other), message).related(at(first), "the other one").help(help);
+    let at = |export: Export| {
+        export
+            .origin
+            .map_or(At::Nowhere, |place| At::Place(place.into()))
+    };
+    out.add(&EXPORT_CONFLICT, at(other), message)
+        .related(at(first), "the other one")
+        .help(help);
 }

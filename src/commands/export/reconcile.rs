@@ -23,7 +23,10 @@ pub fn reconcile(
     has_all_versions: bool,
     engine: &Engine<'_>,
 ) -> Outcome {
-    let states = match plan.iter().map(|export| state_of(export, &request.out)).collect::<Result<Vec<_>, _>>()
+    let states = match plan
+        .iter()
+        .map(|export| state_of(export, &request.out))
+        .collect::<Result<Vec<_>, _>>()
     {
         Ok(states) => states,
         Err(failure) => return failure.into(),
@@ -33,22 +36,35 @@ pub fn reconcile(
         state,
         source: export.origin.as_ref().map(|origin| &*origin.file),
     });
-    let section = section(&exported.collect::<Vec<_>>(), &source::display(&request.out), request.check);
-    let mut outcome = Outcome { sections: vec![section], ..Outcome::default() };
+    let section = section(
+        &exported.collect::<Vec<_>>(),
+        &source::display(&request.out),
+        request.check,
+    );
+    let mut outcome = Outcome {
+        sections: vec![section],
+        ..Outcome::default()
+    };
     let verdict = engine.assess_once(&[], |out| {
         if has_all_versions && out.wants(&[&EXPORT_LEFTOVER]) {
             report_leftovers(&plan, request, out);
         }
-        for (export, state) in
-            plan.iter().zip(&states).filter(|(_, it)| request.check && **it != State::Current)
+        for (export, state) in plan
+            .iter()
+            .zip(&states)
+            .filter(|(_, it)| request.check && **it != State::Current)
         {
             report_stale(export, *state, &request.out, out);
         }
     });
     engine.report(verdict, &mut outcome);
-    let changed =
-        plan.into_iter().zip(states).filter(|(_, state)| !request.check && *state != State::Current);
-    let files: BTreeMap<_, _> = changed.map(|(export, _)| (export.path, export.text.into_bytes())).collect();
+    let changed = plan
+        .into_iter()
+        .zip(states)
+        .filter(|(_, state)| !request.check && *state != State::Current);
+    let files: BTreeMap<_, _> = changed
+        .map(|(export, _)| (export.path, export.text.into_bytes()))
+        .collect();
     if !files.is_empty()
         && let Err(failure) = write_files(&files, &request.out)
     {
@@ -63,28 +79,44 @@ fn state_of(export: &Export, out: &Path) -> Result<State, Failure> {
     let is_link = |below: &Path| !below.as_os_str().is_empty() && out.join(below).is_symlink();
     match fs::symlink_metadata(&path) {
         Err(_) => Ok(State::Missing),
-        Ok(found) if !found.is_file() || Path::new(&export.path).ancestors().any(is_link) => Ok(State::Stale),
+        Ok(found) if !found.is_file() || Path::new(&export.path).ancestors().any(is_link) => {
+            Ok(State::Stale)
+        }
         Ok(_) => {
             // Git may have checked it out with CRLF. No export holds a carriage return of its own.
             let mut bytes = DISK.read(&path, 2 * export.text.len())?;
             bytes.retain(|&byte| byte != b'\r');
-            Ok(if bytes == export.text.as_bytes() { State::Current } else { State::Stale })
+            Ok(if bytes == export.text.as_bytes() {
+                State::Current
+            } else {
+                State::Stale
+            })
         }
     }
 }
 
 fn report_stale(export: &Export, state: State, folder: &Path, out: &mut Findings) {
-    let fault = if state == State::Missing { "missing" } else { "out of date" };
+    let fault = if state == State::Missing {
+        "missing"
+    } else {
+        "out of date"
+    };
     let at = At::file(source::display(&folder.join(&export.path)));
-    out.add(&EXPORT_STALE, at, format!("the export of {} is {fault}", export.subject()))
-        .help("run the same command without `--check`");
+    out.add(
+        &EXPORT_STALE,
+        at,
+        format!("the export of {} is {fault}", export.subject()),
+    )
+    .help("run the same command without `--check`");
 }
 
 /// The files that are named as an exported CRD's would be, but for another version.
 fn report_leftovers(plan: &[Export], request: &Request, out: &mut Findings) {
     let planned: HashSet<_> = plan.iter().map(|export| export.path.as_str()).collect();
-    let families: HashMap<_, _> =
-        plan.iter().filter_map(|export| Some((export.family.as_ref()?, export))).collect();
+    let families: HashMap<_, _> = plan
+        .iter()
+        .filter_map(|export| Some((export.family.as_ref()?, export)))
+        .collect();
     let mut report = |path: &Path| {
         let below = source::display(path.strip_prefix(&request.out).ok()?);
         let mut candidates = Layout::families_of(&below).filter(|_| !planned.contains(&*below));
@@ -94,7 +126,11 @@ fn report_leftovers(plan: &[Export], request: &Request, out: &mut Findings) {
             "this is the export of `{version}`, which the CRD of {} no longer has",
             code(&sibling.kind)
         );
-        let severity = if request.check { Severity::Error } else { Severity::Warning };
+        let severity = if request.check {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
         out.add(&EXPORT_LEFTOVER, At::file(source::display(path)), message)
             .severity(severity)
             .help("delete the file");

@@ -27,14 +27,30 @@ impl<'d> Linter<'d> {
         kinds: &'d Kinds<'d>,
     ) -> Self {
         let (old, stored) = (Old::None, StoredIndex::default());
-        let objects = Objects { source, engine, index, stand_ins, kinds, old, stored, updates: 0.into() };
-        Self { objects, compiled: Mutex::default() }
+        let objects = Objects {
+            source,
+            engine,
+            index,
+            stand_ins,
+            kinds,
+            old,
+            stored,
+            updates: 0.into(),
+        };
+        Self {
+            objects,
+            compiled: Mutex::default(),
+        }
     }
 
     /// All that is no CRD, each as a create.
     pub fn check_rest(&self, scan: &Scan<'_>) -> Outcome {
         scan.read_rest(Some(self.objects.kinds), |(), rest, out| {
-            self.objects.check(rest, &mut self.compiled.lock().unwrap_or_else(PoisonError::into_inner), out);
+            self.objects.check(
+                rest,
+                &mut self.compiled.lock().unwrap_or_else(PoisonError::into_inner),
+                out,
+            );
         })
     }
 }

@@ -48,7 +48,8 @@ pub fn lint(
     workspace.add_references(source, &settings.crds);
     let (scan, mut outcome) = workspace.read_crds(|crd, out| {
         if settings.explain_cost {
-            out.costs.extend(measure_costs(crd, engine.targets().newest()));
+            out.costs
+                .extend(measure_costs(crd, engine.targets().newest()));
         }
         engine.check_crd(crd, out)
     });
@@ -71,16 +72,26 @@ pub fn lint(
         stored: stored.index(),
         updates: 0.into(),
     };
-    outcome.absorb(scan.read_rest(Some(&kinds), |compiled, rest, out| objects.check(rest, compiled, out)));
+    outcome.absorb(scan.read_rest(Some(&kinds), |compiled, rest, out| {
+        objects.check(rest, compiled, out)
+    }));
     outcome.notes.extend(old.note(objects.updates.into_inner()));
     outcome.notes.extend(bundle_note(&workspace));
     let catalog = outcome.skipped.iter().find(|it| it.why == Skip::Catalog);
     outcome.notes.extend(catalog.map(|it| {
-        format!("`{}` is part of a file-based catalog; `crdvet catalog validate DIR` checks those", it.file)
+        format!(
+            "`{}` is part of a file-based catalog; `crdvet catalog validate DIR` checks those",
+            it.file
+        )
     }));
-    outcome.sections.extend(settings.explain_cost.then(|| report::cost::section(&outcome.costs)));
+    outcome.sections.extend(
+        settings
+            .explain_cost
+            .then(|| report::cost::section(&outcome.costs)),
+    );
     let counts = &outcome.counts;
-    let checked = counts.crds + counts.resources + counts.errors + counts.ignored + counts.baselined;
+    let checked =
+        counts.crds + counts.resources + counts.errors + counts.ignored + counts.baselined;
     if checked == 0 && outcome.failures.is_empty() && !settings.skip_unrelated {
         outcome.failures.push(nothing_to_check(
             &describe_paths(source, paths),
@@ -92,21 +103,37 @@ pub fn lint(
     Ok(engine.finish(outcome))
 }
 
-fn check_charts(source: &dyn Source, workspace: &Workspace<'_>, engine: &Engine<'_>, out: &mut Outcome) {
+fn check_charts(
+    source: &dyn Source,
+    workspace: &Workspace<'_>,
+    engine: &Engine<'_>,
+    out: &mut Outcome,
+) {
     if engine.runs(chart::CHART_TOO_LARGE.id) {
-        let assess =
-            |folder: PathBuf| engine.assess_once(&[], |out| chart::check(&Chart::read(source, &folder), out));
-        let verdicts: Vec<_> = workspace.charts(source).into_par_iter().map(assess).collect();
-        verdicts.into_iter().for_each(|verdict| engine.report(verdict, out));
+        let assess = |folder: PathBuf| {
+            engine.assess_once(&[], |out| chart::check(&Chart::read(source, &folder), out))
+        };
+        let verdicts: Vec<_> = workspace
+            .charts(source)
+            .into_par_iter()
+            .map(assess)
+            .collect();
+        verdicts
+            .into_iter()
+            .for_each(|verdict| engine.report(verdict, out));
     }
 }
 
 fn bundle_note(workspace: &Workspace<'_>) -> Option<String> {
-    let bundles: BTreeSet<_> =
-        workspace.manifests().filter_map(|it| it.surroundings.bundle.as_deref()).collect();
+    let bundles: BTreeSet<_> = workspace
+        .manifests()
+        .filter_map(|it| it.surroundings.bundle.as_deref())
+        .collect();
     let first = source::display(bundles.first()?);
     Some(match bundles.len() {
-        1 => format!("`{first}` is an OLM bundle; `crdvet bundle validate {first}` checks the rest of it"),
+        1 => format!(
+            "`{first}` is an OLM bundle; `crdvet bundle validate {first}` checks the rest of it"
+        ),
         many => format!(
             "{} are OLM bundles; `crdvet bundle validate` checks the rest of them",
             count(many, "folder")

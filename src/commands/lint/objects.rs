@@ -49,8 +49,14 @@ impl<'d> Objects<'d> {
             });
             self.report(object, write, out);
         }
-        if rest.resources.iter().chain(&rest.builtins).any(Object::is_encrypted) {
-            out.notes.push("the values that sops encrypted were not checked".to_owned());
+        if rest
+            .resources
+            .iter()
+            .chain(&rest.builtins)
+            .any(Object::is_encrypted)
+        {
+            out.notes
+                .push("the values that sops encrypted were not checked".to_owned());
         }
     }
 
@@ -69,7 +75,10 @@ impl<'d> Objects<'d> {
                 Some(choice.copies)
             });
             let models = match copies {
-                Some(copies) => copies.iter().map(|copy| copy.model()).collect::<Result<_, _>>()?,
+                Some(copies) => copies
+                    .iter()
+                    .map(|copy| copy.model())
+                    .collect::<Result<_, _>>()?,
                 None => Vec::from_iter(self.stand_in(object)),
             };
             if let Some((first, others)) = models.split_first() {
@@ -78,12 +87,14 @@ impl<'d> Objects<'d> {
                 });
                 self.report(object, write, out);
             } else if copies.is_some() {
-                out.skipped.push(Skipped::object(Skip::BrokenCrd, object.file, object.node));
+                out.skipped
+                    .push(Skipped::object(Skip::BrokenCrd, object.file, object.node));
             } else if self.kinds.requires(group) {
                 self.report_missing_crd(object, out);
             } else {
                 // Only another version of its kind has a schema.
-                out.skipped.push(Skipped::object(Skip::NoCrd, object.file, object.node));
+                out.skipped
+                    .push(Skipped::object(Skip::NoCrd, object.file, object.node));
             }
         }
         Ok(())
@@ -111,7 +122,10 @@ impl<'d> Objects<'d> {
     }
 
     fn stand_in(&self, object: Object<'_>) -> Option<&'d Model<'d>> {
-        self.stand_ins.get(&Subject::new(object.node.text_of("apiVersion"), object.node.text_of("kind"))?)
+        self.stand_ins.get(&Subject::new(
+            object.node.text_of("apiVersion"),
+            object.node.text_of("kind"),
+        )?)
     }
 
     /// Checks the object as an update of each old object that it may replace, or as a create if there is none.
@@ -124,14 +138,19 @@ impl<'d> Objects<'d> {
     ) -> Write {
         // With `--against`, an object in another file counts as moved only if that file is gone. Otherwise it
         // is another overlay's object of the same name.
-        let may_have_moved =
-            |old: &Manifest<'_>| matches!(self.old, Old::Paths(_)) || !self.source.exists(&old.path);
+        let may_have_moved = |old: &Manifest<'_>| {
+            matches!(self.old, Old::Paths(_)) || !self.source.exists(&old.path)
+        };
         let old_objects = self.stored.replaced_by(object, home, may_have_moved);
         let mut first_allowed = None;
         let mut first_rejected = None;
         for &old in old_objects.iter().take(OLD_OBJECTS) {
             let write = assess(Some(old));
-            let first = if write.verdict.is_rejected() { &mut first_rejected } else { &mut first_allowed };
+            let first = if write.verdict.is_rejected() {
+                &mut first_rejected
+            } else {
+                &mut first_allowed
+            };
             first.get_or_insert((old, write));
         }
         if !old_objects.is_empty() {
@@ -175,8 +194,12 @@ impl<'d> Objects<'d> {
         compiled: &mut CompiledRules<'d, 'd>,
     ) -> Write {
         let mut assess = |copy| {
-            let (verdict, rules_not_run) = self.engine.assess_resource(resource, old, copy, compiled);
-            Write { verdict, rules_not_run }
+            let (verdict, rules_not_run) =
+                self.engine.assess_resource(resource, old, copy, compiled);
+            Write {
+                verdict,
+                rules_not_run,
+            }
         };
         let first_write = assess(first);
         if first_write.verdict.is_rejected() {

@@ -20,7 +20,11 @@ pub enum Old<'o> {
 
 impl Old<'_> {
     pub(super) fn revisions(self, paths: &[PathBuf]) -> Result<Vec<Revision>, Failure> {
-        if let Self::Revision(name) = self { Revision::open_all(name, paths) } else { Ok(Vec::new()) }
+        if let Self::Revision(name) = self {
+            Revision::open_all(name, paths)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     pub(super) fn open<'s>(

@@ -19,23 +19,37 @@ impl Run<'_, '_> {
         }
         untested.sort_by(|(a, ..), (b, ..)| (&a.file, a.line).cmp(&(&b.file, b.line)));
         let first = untested.first().map(|&(_, file, rule)| (file, rule));
-        let sources: Vec<_> =
-            untested.iter().map(|&(_, file, rule)| self.engine.go_place_of(rule, file)).collect();
-        let coverage = Coverage { rules, untested: untested.into_iter().map(|(rule, ..)| rule).collect() };
-        if let Some((least, (file, rule))) =
-            self.request.fail_under.filter(|least| coverage.is_below(*least)).zip(first)
+        let sources: Vec<_> = untested
+            .iter()
+            .map(|&(_, file, rule)| self.engine.go_place_of(rule, file))
+            .collect();
+        let coverage = Coverage {
+            rules,
+            untested: untested.into_iter().map(|(rule, ..)| rule).collect(),
+        };
+        if let Some((least, (file, rule))) = self
+            .request
+            .fail_under
+            .filter(|least| coverage.is_below(*least))
+            .zip(first)
         {
-            let verdict =
-                self.engine.assess_once(&[file], |out| report_low_coverage(&coverage, least, rule, out));
+            let verdict = self.engine.assess_once(&[file], |out| {
+                report_low_coverage(&coverage, least, rule, out)
+            });
             self.engine.report(verdict, &mut self.outcome);
         }
-        self.outcome.sections.push(report::coverage::section(&coverage, &sources));
+        self.outcome
+            .sections
+            .push(report::coverage::section(&coverage, &sources));
         Ok(())
     }
 
     /// The tested CRDs, and those of the same API groups that have no test. Other groups are likely others' work.
     fn measured(&self) -> BTreeSet<usize> {
-        let tested = self.tested.iter().filter_map(|copy| self.crds.definition(*copy));
+        let tested = self
+            .tested
+            .iter()
+            .filter_map(|copy| self.crds.definition(*copy));
         let mut kinds: HashSet<_> = tested.map(|it| (&it.group, &it.kind)).collect();
         let groups: HashSet<_> = kinds.iter().map(|(group, _)| *group).collect();
         let others = self.crds.definitions().filter(|it| {
@@ -43,7 +57,12 @@ impl Run<'_, '_> {
                 && !it.home.surroundings.is_fixture
                 && kinds.insert((&it.group, &it.kind))
         });
-        let others = others.filter_map(|it| self.crds.of_kind(&it.group, &it.kind, None).first().copied());
+        let others = others.filter_map(|it| {
+            self.crds
+                .of_kind(&it.group, &it.kind, None)
+                .first()
+                .copied()
+        });
         others.chain(self.tested.iter().copied()).collect()
     }
 
@@ -55,12 +74,15 @@ impl Run<'_, '_> {
     ) -> usize {
         let mut total = 0;
         for version in &crd.versions {
-            let Some(schema) = version.own.schema.as_ref() else { continue };
+            let Some(schema) = version.own.schema.as_ref() else {
+                continue;
+            };
             let sites = Sites::find(schema, true, self.engine.targets().newest());
-            let rules = sites
-                .list
-                .iter()
-                .flat_map(|site| site.rules.iter().filter_map(move |it| Some((site, it.field("rule")?))));
+            let rules = sites.list.iter().flat_map(|site| {
+                site.rules
+                    .iter()
+                    .filter_map(move |it| Some((site, it.field("rule")?)))
+            });
             let (covered, uncovered): (Vec<_>, Vec<_>) =
                 rules.partition(|(_, rule)| self.failed_rules.contains(&rule.id()));
             if !version.served && covered.is_empty() {
@@ -70,7 +92,9 @@ impl Run<'_, '_> {
             untested.extend(uncovered.into_iter().map(|(site, rule)| {
                 let found = UntestedRule {
                     file: object.file.name.clone(),
-                    line: rule.span.map_or(1, |span| object.file.text.line_of(span.start)),
+                    line: rule
+                        .span
+                        .map_or(1, |span| object.file.text.line_of(span.start)),
                     crd: crd.name.into(),
                     version: version.name.into(),
                     field: site.path.clone(),

@@ -48,11 +48,16 @@ struct Run<'r, 'd> {
     outcome: Outcome,
 }
 
-pub fn test(source: &dyn Source, request: &Request, engine: &Engine<'_>) -> Result<Outcome, Failure> {
+pub fn test(
+    source: &dyn Source,
+    request: &Request,
+    engine: &Engine<'_>,
+) -> Result<Outcome, Failure> {
     let settings = engine.settings;
     if !engine.runs(rules::suite::TEST_FAILED.id) {
         return Err(
-            Failure::new("the rule `test-failed` is turned off, so no test could fail").help("turn it on")
+            Failure::new("the rule `test-failed` is turned off, so no test could fail")
+                .help("turn it on"),
         );
     }
     let mut samples =
@@ -105,7 +110,9 @@ pub fn run_suites<'d>(
 fn check_unreadable(engine: &Engine<'_>, rest: &Rest<'_>, out: &mut Outcome) {
     if rest.home.surroundings.is_fixture {
         out.skipped.extend(
-            rest.unparsed.iter().map(|(error, _)| Skipped::unparsed(Skip::Fixture, rest.file, error)),
+            rest.unparsed
+                .iter()
+                .map(|(error, _)| Skipped::unparsed(Skip::Fixture, rest.file, error)),
         );
     } else {
         engine.check_unreadable(rest, out);
@@ -121,13 +128,30 @@ impl<'r, 'd> Run<'r, 'd> {
         outcome: Outcome,
     ) -> Self {
         let (vetted, broken, tested, failed_rules) = Default::default();
-        let outcome = Outcome { tests: Some(Default::default()), ..outcome };
-        Self { source, engine, request, crds, vetted, broken, tested, failed_rules, outcome }
+        let outcome = Outcome {
+            tests: Some(Default::default()),
+            ..outcome
+        };
+        Self {
+            source,
+            engine,
+            request,
+            crds,
+            vetted,
+            broken,
+            tested,
+            failed_rules,
+            outcome,
+        }
     }
 
     /// Whether `--filter` picks the test. One that it does not is counted.
     fn picks(&mut self, name: &str) -> bool {
-        let is_picked = self.request.filter.as_ref().is_none_or(|filter| name.contains(filter));
+        let is_picked = self
+            .request
+            .filter
+            .as_ref()
+            .is_none_or(|filter| name.contains(filter));
         self.outcome.tests.get_or_insert_default().filtered_out += usize::from(!is_picked);
         is_picked
     }
@@ -138,10 +162,17 @@ impl<'r, 'd> Run<'r, 'd> {
         let (engine, crds) = (self.engine, self.crds);
         let check = |&copy: &usize| {
             let mut outcome = Outcome::default();
-            Ok((copy, engine.check_tested_crd(crds.model(copy)?, &mut outcome), outcome))
+            Ok((
+                copy,
+                engine.check_tested_crd(crds.model(copy)?, &mut outcome),
+                outcome,
+            ))
         };
-        for (copy, is_broken, outcome) in
-            new.par_iter().with_max_len(1).map(check).collect::<Result<Vec<_>, Failure>>()?
+        for (copy, is_broken, outcome) in new
+            .par_iter()
+            .with_max_len(1)
+            .map(check)
+            .collect::<Result<Vec<_>, Failure>>()?
         {
             self.broken.extend(is_broken.then_some(copy));
             self.outcome.absorb(outcome);
@@ -150,11 +181,17 @@ impl<'r, 'd> Run<'r, 'd> {
     }
 
     fn has_run_a_test(&self) -> bool {
-        self.outcome.tests.as_ref().is_some_and(|tests| tests.ran() > 0)
+        self.outcome
+            .tests
+            .as_ref()
+            .is_some_and(|tests| tests.ran() > 0)
     }
 
     fn finish(mut self) -> Outcome {
-        if !self.has_run_a_test() && self.outcome.counts.errors == 0 && self.outcome.failures.is_empty() {
+        if !self.has_run_a_test()
+            && self.outcome.counts.errors == 0
+            && self.outcome.failures.is_empty()
+        {
             let failure = self.nothing_ran();
             self.outcome.failures.push(failure);
         }
@@ -164,13 +201,24 @@ impl<'r, 'd> Run<'r, 'd> {
     }
 
     fn nothing_ran(&self) -> Failure {
-        let Request { paths, valid, invalid, filter, .. } = self.request;
+        let Request {
+            paths,
+            valid,
+            invalid,
+            filter,
+            ..
+        } = self.request;
         match (self.outcome.tests.as_ref(), filter) {
             (Some(tests), _) if !tests.results.is_empty() => Failure::new("no test could run"),
             (Some(tests), Some(filter)) if tests.filtered_out > 0 => {
                 Failure::new(format!("no test has {} in its name", code(filter)))
             }
-            _ if self.outcome.skipped.iter().any(|skipped| skipped.why == Skip::NoCrd) => {
+            _ if self
+                .outcome
+                .skipped
+                .iter()
+                .any(|skipped| skipped.why == Skip::NoCrd) =>
+            {
                 Failure::new("no sample has a known CRD").help("name their CRDs with `--crds PATH`")
             }
             _ => {

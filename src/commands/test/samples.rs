@@ -26,11 +26,24 @@ struct Answer {
 }
 
 impl<'d> Run<'_, 'd> {
-    pub(super) fn samples(&mut self, workspace: &Workspace<'_>, is_valid: bool) -> Result<(), Failure> {
-        let homes: Vec<_> = workspace.manifests().filter(|home| self.picks(&home.name)).collect();
-        let files = homes.par_iter().map(|home| home.parse()).collect::<Result<Vec<_>, _>>()?;
-        let samples: Vec<_> =
-            homes.iter().zip(&files).filter_map(|(home, file)| self.sample(home, file, is_valid)).collect();
+    pub(super) fn samples(
+        &mut self,
+        workspace: &Workspace<'_>,
+        is_valid: bool,
+    ) -> Result<(), Failure> {
+        let homes: Vec<_> = workspace
+            .manifests()
+            .filter(|home| self.picks(&home.name))
+            .collect();
+        let files = homes
+            .par_iter()
+            .map(|home| home.parse())
+            .collect::<Result<Vec<_>, _>>()?;
+        let samples: Vec<_> = homes
+            .iter()
+            .zip(&files)
+            .filter_map(|(home, file)| self.sample(home, file, is_valid))
+            .collect();
         self.vet(
             samples
                 .iter()
@@ -39,7 +52,9 @@ impl<'d> Run<'_, 'd> {
         )?;
         let answers = samples
             .par_iter()
-            .map_init(CompiledRules::default, |compiled, sample| self.answers(sample, compiled));
+            .map_init(CompiledRules::default, |compiled, sample| {
+                self.answers(sample, compiled)
+            });
         let answers = answers.collect::<Result<Vec<_>, _>>()?;
         for (sample, answers) in samples.iter().zip(answers) {
             let (verdict, status) = match answers {
@@ -48,24 +63,41 @@ impl<'d> Run<'_, 'd> {
             };
             let name = &sample.file.name;
             self.engine.mark_checked(sample.file);
-            let result = TestResult { file: name.clone(), line: 1, name: name.clone(), status };
+            let result = TestResult {
+                file: name.clone(),
+                line: 1,
+                name: name.clone(),
+                status,
+            };
             self.engine.report_test(result, verdict, &mut self.outcome);
         }
         Ok(())
     }
 
     /// None if the file has nothing to test. A valid sample may use the CRDs of other projects too.
-    fn sample<'f>(&mut self, home: &'f Manifest<'f>, file: &'f File, is_valid: bool) -> Option<Sample<'f>> {
+    fn sample<'f>(
+        &mut self,
+        home: &'f Manifest<'f>,
+        file: &'f File,
+        is_valid: bool,
+    ) -> Option<Sample<'f>> {
         let with_copies = |object: Object<'f>| {
             let (group, kind) = object.group_and_kind();
             (object, self.crds.of_kind(group, kind, Some(&home.path)))
         };
-        let mut resources: Vec<_> =
-            home.resources(file, &mut self.outcome).into_iter().map(with_copies).collect();
+        let mut resources: Vec<_> = home
+            .resources(file, &mut self.outcome)
+            .into_iter()
+            .map(with_copies)
+            .collect();
         if is_valid || resources.iter().any(|(_, copies)| !copies.is_empty()) {
             let is_foreign = |(object, copies): &mut (Object<'_>, Vec<usize>)| {
                 let (group, kind) = object.group_and_kind();
-                copies.is_empty() && !self.crds.definitions().any(|it| it.group == group || it.kind == kind)
+                copies.is_empty()
+                    && !self
+                        .crds
+                        .definitions()
+                        .any(|it| it.group == group || it.kind == kind)
             };
             let foreign = resources.extract_if(.., is_foreign);
             self.outcome
@@ -81,9 +113,12 @@ impl<'d> Run<'_, 'd> {
         sample: &Sample<'_>,
         compiled: &mut CompiledRules<'d, 'd>,
     ) -> Result<Option<Vec<Answer>>, Failure> {
-        let is_usable =
-            |copies: &[usize]| !copies.is_empty() && copies.iter().all(|it| !self.broken.contains(it));
-        if !sample.file.errors.is_empty() || !sample.resources.iter().all(|(_, copies)| is_usable(copies)) {
+        let is_usable = |copies: &[usize]| {
+            !copies.is_empty() && copies.iter().all(|it| !self.broken.contains(it))
+        };
+        if !sample.file.errors.is_empty()
+            || !sample.resources.iter().all(|(_, copies)| is_usable(copies))
+        {
             return Ok(None);
         }
         let mut answers = Vec::new();
@@ -91,7 +126,8 @@ impl<'d> Run<'_, 'd> {
             let (mut mildest, mut all_failed) = (None::<(Verdict, bool)>, Vec::new());
             for copy in copies {
                 let (verdict, is_always, failed) =
-                    self.engine.assess_sample(*object, self.crds.model(*copy)?, compiled);
+                    self.engine
+                        .assess_sample(*object, self.crds.model(*copy)?, compiled);
                 all_failed.extend(failed);
                 if mildest.as_ref().is_none_or(|(best, was_always)| {
                     (is_always, verdict.is_rejected()) < (*was_always, best.is_rejected())
@@ -132,19 +168,30 @@ impl<'d> Run<'_, 'd> {
             if is_valid {
                 verdict.absorb(answer.verdict);
             } else if !answer.is_always_rejected {
-                verdict.absorb(
-                    self.engine.assess_once(&[sample.file], |out| report_accepted(object.node, !passes, out)),
-                );
+                verdict.absorb(self.engine.assess_once(&[sample.file], |out| {
+                    report_accepted(object.node, !passes, out)
+                }));
             }
         }
-        (verdict, if passes { Status::Passed } else { Status::Failed })
+        (
+            verdict,
+            if passes {
+                Status::Passed
+            } else {
+                Status::Failed
+            },
+        )
     }
 
     /// A broken CRD has been reported already.
     fn why_not_run(&self, sample: &Sample<'_>) -> Verdict {
         let mut verdict = self.engine.assess_syntax(sample.file);
         verdict.absorb(self.engine.assess_once(&[sample.file], |out| {
-            for (object, _) in sample.resources.iter().filter(|(_, copies)| copies.is_empty()) {
+            for (object, _) in sample
+                .resources
+                .iter()
+                .filter(|(_, copies)| copies.is_empty())
+            {
                 report_unknown_kind(
                     object.node,
                     self.crds.definitions().map(|it| (&*it.group, &*it.kind)),

@@ -31,13 +31,18 @@ impl Run<'_, '_> {
         let mut jobs: Vec<_> = files.par_iter().flat_map_iter(jobs_of).collect();
         self.check_files(files);
         for job in &mut jobs {
-            let verdict = self.engine.assess_suite(&job.home.file, job.document, &job.suite);
+            let verdict = self
+                .engine
+                .assess_suite(&job.home.file, job.document, &job.suite);
             self.engine.report(verdict, &mut self.outcome);
             job.suite.tests.retain(|test| self.picks(&test.name));
         }
         jobs.retain(|job| !job.suite.tests.is_empty());
         self.choose(&mut jobs);
-        self.vet(jobs.iter().flat_map(|job| job.choice.copies.iter().copied()))?;
+        self.vet(
+            jobs.iter()
+                .flat_map(|job| job.choice.copies.iter().copied()),
+        )?;
         for (position, copy, trials) in self.run_by_crd(&jobs)? {
             jobs.get_mut(position)
                 .into_iter()
@@ -55,12 +60,15 @@ impl Run<'_, '_> {
         for home in files {
             self.engine.mark_checked(&home.file);
             if home.is_mixed() {
-                let lines = home.suites().filter_map(|it| Some(home.file.text.line_of(it.root.span?.start)));
+                let lines = home
+                    .suites()
+                    .filter_map(|it| Some(home.file.text.line_of(it.root.span?.start)));
                 suites.extend(lines.map(|line| (&*home.file.name, Some(line))));
             }
             // Of a mixed file that was named, the workspace has reported them.
             if !(home.is_mixed() && home.is_named) {
-                self.engine.report(self.engine.assess_syntax(&home.file), &mut self.outcome);
+                self.engine
+                    .report(self.engine.assess_syntax(&home.file), &mut self.outcome);
             }
         }
         self.outcome
@@ -69,19 +77,31 @@ impl Run<'_, '_> {
     }
 
     fn choose(&self, jobs: &mut [Job<'_>]) {
-        let gated = jobs.iter().filter(|job| !job.suite.feature_gates.is_empty());
+        let gated = jobs
+            .iter()
+            .filter(|job| !job.suite.feature_gates.is_empty());
         let files = read_feature_gates(self.source, gated.map(|job| &*job.home.path));
-        let gates: Vec<_> = files.iter().flat_map(|file| &file.documents).map(|it| &it.root).collect();
+        let gates: Vec<_> = files
+            .iter()
+            .flat_map(|file| &file.documents)
+            .map(|it| &it.root)
+            .collect();
         let (crds, has_given) = (self.crds, !self.engine.settings.crds.is_empty());
-        jobs.par_iter_mut()
-            .for_each(|job| job.choice = crds.of_suite(&job.suite, &job.home.path, has_given, &gates));
+        jobs.par_iter_mut().for_each(|job| {
+            job.choice = crds.of_suite(&job.suite, &job.home.path, has_given, &gates)
+        });
     }
 
     /// Gives the position of a job, a copy, and what came of the job's tests against that copy.
     fn run_by_crd(&self, jobs: &[Job<'_>]) -> Result<Vec<(usize, usize, Trials)>, Failure> {
         let mut by_copy: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (position, job) in jobs.iter().enumerate() {
-            if job.choice.copies.iter().all(|copy| !self.broken.contains(copy)) {
+            if job
+                .choice
+                .copies
+                .iter()
+                .all(|copy| !self.broken.contains(copy))
+            {
                 job.choice
                     .copies
                     .iter()
@@ -92,15 +112,25 @@ impl Run<'_, '_> {
         let run = |(copy, jobs): (usize, Vec<(usize, &Job<'_>)>)| {
             let (model, mut compiled) = (crds.model(copy)?, CompiledRules::default());
             let run_suite = |(position, Job { home, suite, .. }): (usize, &Job<'_>)| {
-                let mut bench =
-                    Bench { suite, crd: &model.crd, crd_file: model.object.file, compiled: &mut compiled };
-                let trials = suite.tests.iter().map(|test| engine.assess_test(&home.file, test, &mut bench));
+                let mut bench = Bench {
+                    suite,
+                    crd: &model.crd,
+                    crd_file: model.object.file,
+                    compiled: &mut compiled,
+                };
+                let trials = suite
+                    .tests
+                    .iter()
+                    .map(|test| engine.assess_test(&home.file, test, &mut bench));
                 (position, copy, trials.collect())
             };
             Ok(jobs.into_iter().map(run_suite).collect())
         };
-        let groups: Result<Vec<Vec<_>>, Failure> =
-            Vec::from_iter(by_copy).into_par_iter().with_max_len(1).map(run).collect();
+        let groups: Result<Vec<Vec<_>>, Failure> = Vec::from_iter(by_copy)
+            .into_par_iter()
+            .with_max_len(1)
+            .map(run)
+            .collect();
         Ok(groups?.into_iter().flatten().collect())
     }
 
@@ -109,44 +139,73 @@ impl Run<'_, '_> {
         let file = &job.home.file;
         if let Some(name) = job.suite.crd_name.filter(|_| job.choice.copies.is_empty()) {
             let known = self.crds.definitions().map(|definition| &*definition.name);
-            let verdict = self.engine.assess_once(&[file], |out| report_missing_crd(name, known, out));
+            let verdict = self
+                .engine
+                .assess_once(&[file], |out| report_missing_crd(name, known, out));
             self.engine.report(verdict, &mut self.outcome);
         }
         self.narrow(job);
         self.tested.extend(job.runs.iter().map(|(copy, _)| *copy));
-        let mut runs: Vec<_> = job.runs.drain(..).map(|(_, trials)| trials.into_iter()).collect();
+        let mut runs: Vec<_> = job
+            .runs
+            .drain(..)
+            .map(|(_, trials)| trials.into_iter())
+            .collect();
         for test in &job.suite.tests {
             let mut worst: Option<(Verdict, Status)> = None;
             for (verdict, trial) in runs.iter_mut().filter_map(Iterator::next) {
                 self.failed_rules.extend(trial.failed_rules);
-                if worst.as_ref().is_none_or(|(_, status)| trial.status > *status) {
+                if worst
+                    .as_ref()
+                    .is_none_or(|(_, status)| trial.status > *status)
+                {
                     worst = Some((verdict, trial.status));
                 }
             }
             let (verdict, status) = worst.unwrap_or((Verdict::default(), Status::NotRun));
-            let line = test.anchor.span.map_or(1, |span| file.text.line_of(span.start));
-            let result = TestResult { file: file.name.clone(), line, name: test.name.clone(), status };
+            let line = test
+                .anchor
+                .span
+                .map_or(1, |span| file.text.line_of(span.start));
+            let result = TestResult {
+                file: file.name.clone(),
+                line,
+                name: test.name.clone(),
+                status,
+            };
             self.engine.report_test(result, verdict, &mut self.outcome);
         }
     }
 
     /// Of a suite that is for one unknown copy, keeps the run that went best. Says which copies were used.
     fn narrow(&mut self, job: &mut Job<'_>) {
-        let failures =
-            |trials: &Trials| trials.iter().filter(|(_, trial)| trial.status == Status::Failed).count();
+        let failures = |trials: &Trials| {
+            trials
+                .iter()
+                .filter(|(_, trial)| trial.status == Status::Failed)
+                .count()
+        };
         if job.runs.len() < 2 {
             return;
         }
         job.runs.sort_by_key(|(_, trials)| failures(trials));
-        let name = |(copy, _): &(usize, Trials)| self.crds.definition(*copy).map(|it| &it.home.name);
-        let (suite, crd) = (&job.home.file.name, code(job.suite.crd_name.map_or("", |name| name.text())));
+        let name =
+            |(copy, _): &(usize, Trials)| self.crds.definition(*copy).map(|it| &it.home.name);
+        let (suite, crd) = (
+            &job.home.file.name,
+            code(job.suite.crd_name.map_or("", |name| name.text())),
+        );
         let note = if job.choice.is_for_one {
             job.runs.truncate(1);
             let used = job.runs.first().and_then(name);
             used.map(|used| format!("nothing says which copy of {crd} has the feature gates of `{suite}`; `{used}` fits it best, and was used"))
         } else {
             let fewest = job.runs.first().map(|(_, trials)| failures(trials));
-            let worst = job.runs.last().filter(|(_, trials)| Some(failures(trials)) > fewest).and_then(name);
+            let worst = job
+                .runs
+                .last()
+                .filter(|(_, trials)| Some(failures(trials)) > fewest)
+                .and_then(name);
             worst.map(|worst| format!("the copies of {crd} differ, and `{suite}` fails against `{worst}`; to test only one, name it with `--crds`"))
         };
         self.outcome.notes.extend(note);

@@ -21,12 +21,15 @@ use crate::rules;
 const SEEDS: &str = include_str!("../../../tools/differential/seeds.yaml");
 
 fn settings(minor: u16) -> Settings {
-    Settings { builtin: true, kube: Some(KubeVersion::v1(minor).into()), ..Settings::default() }
+    Settings {
+        builtin: true,
+        kube: Some(KubeVersion::v1(minor).into()),
+        ..Settings::default()
+    }
 }
 
 fn deployment(patch: &str) -> Value {
-    let template =
-        json!({"metadata": {"labels": {"app": "a"}}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
+    let template = json!({"metadata": {"labels": {"app": "a"}}, "spec": {"containers": [{"name": "c", "image": "i"}]}});
     let spec = json!({"selector": {"matchLabels": {"app": "a"}}, "template": template});
     patched(
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "a"}, "spec": spec}),
@@ -39,18 +42,27 @@ fn with_pod(spec: &str) -> Value {
 }
 
 fn with_container(fields: &str) -> Value {
-    with_pod(&format!("{{containers: [{{name: c, image: i, {fields}}}]}}"))
+    with_pod(&format!(
+        "{{containers: [{{name: c, image: i, {fields}}}]}}"
+    ))
 }
 
 fn object(api_version: &str, kind: &str, fields: &str) -> Value {
-    patched(json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}}), fields)
+    patched(
+        json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": "a"}}),
+        fields,
+    )
 }
 
 /// "severity rule pointer" for each diagnostic, less what every rule or pod has.
 fn brief(found: &[Diagnostic]) -> String {
     let one = |it: &Diagnostic| {
         assert!(it.help.is_some(), "{it:#?}");
-        let pointer = it.place.as_ref().and_then(|place| place.pointer.as_deref()).unwrap_or_default();
+        let pointer = it
+            .place
+            .as_ref()
+            .and_then(|place| place.pointer.as_deref())
+            .unwrap_or_default();
         format!("{:?} {} {pointer}", it.severity, it.rule)
             .replace("builtin-", "")
             .replace("/spec/template/spec", "…")
@@ -66,13 +78,25 @@ fn update(old: &Value, new: &Value, minor: u16) -> Vec<Diagnostic> {
     let settings = settings(minor);
     in_memory([("old.yaml", old), ("new.yaml", new)], |source| {
         let [old, new] = ["old.yaml", "new.yaml"].map(|name| [PathBuf::from(name)]);
-        lint(source, &new, Old::Paths(&old), &Engine::new(&settings, SUBJECTS)).unwrap().diagnostics
+        lint(
+            source,
+            &new,
+            Old::Paths(&old),
+            &Engine::new(&settings, SUBJECTS),
+        )
+        .unwrap()
+        .diagnostics
     })
 }
 
 #[test]
 fn replays_objects() {
-    assert_agrees("objects", |case| lint_text(case["files"]["object.yaml"].as_str().unwrap(), &settings(34)));
+    assert_agrees("objects", |case| {
+        lint_text(
+            case["files"]["object.yaml"].as_str().unwrap(),
+            &settings(34),
+        )
+    });
 }
 
 #[test]
@@ -85,8 +109,14 @@ fn the_seeds_of_the_differential_test_are_clean() {
 #[test]
 fn each_rule_s_examples_hold() {
     for rule in rules::members(rules::builtin::FAMILIES) {
-        let minor = if rule.id == "builtin-unconfirmed" { 27 } else { 34 };
-        assert_examples_hold(rule, |example| update(&deployment("{}"), &deployment(example), minor));
+        let minor = if rule.id == "builtin-unconfirmed" {
+            27
+        } else {
+            34
+        };
+        assert_examples_hold(rule, |example| {
+            update(&deployment("{}"), &deployment(example), minor)
+        });
     }
 }
 
@@ -99,7 +129,10 @@ fn one_mistake_gives_one_finding_at_its_place() {
     };
     for (object, expected) in [
         (deployment("spec: null"), "Error missing-field "),
-        (deployment("spec: {template: null}"), "Error missing-field /spec"),
+        (
+            deployment("spec: {template: null}"),
+            "Error missing-field /spec",
+        ),
         (
             deployment("spec: {selector: {matchLabels: {app: a b}}}"),
             "Error value /spec/selector/matchLabels/app",
@@ -112,8 +145,14 @@ fn one_mistake_gives_one_finding_at_its_place() {
             deployment("spec: {selector: {matchLabels: null, app: a}}"),
             "Error unknown-field /spec/selector/app",
         ),
-        (with_pod("{containers: {name: c}}"), "Error value …/containers"),
-        (with_pod("{containers: [{name: c, imgae: i}]}"), "Error unknown-field …/containers/0/imgae"),
+        (
+            with_pod("{containers: {name: c}}"),
+            "Error value …/containers",
+        ),
+        (
+            with_pod("{containers: [{name: c, imgae: i}]}"),
+            "Error unknown-field …/containers/0/imgae",
+        ),
         (
             with_container("livenessProbe: {httpget: {port: 1}}"),
             "Error unknown-field …/containers/0/livenessProbe/httpget",
@@ -123,10 +162,20 @@ fn one_mistake_gives_one_finding_at_its_place() {
             "Error value …/containers/0/resources/limits/cpu",
         ),
         (mounted("{name: Data}"), "Error value …/volumes/0/name"),
-        (mounted("{name: date}"), "Error value …/containers/0/volumeMounts/0/name"),
-        (mounted("{name: data, secret: {}}"), "Error missing-field …/volumes/0/secret"),
         (
-            object("v1", "Service", "spec: {type: Nodeport, ports: [{port: 1, nodePort: 30000}]}"),
+            mounted("{name: date}"),
+            "Error value …/containers/0/volumeMounts/0/name",
+        ),
+        (
+            mounted("{name: data, secret: {}}"),
+            "Error missing-field …/volumes/0/secret",
+        ),
+        (
+            object(
+                "v1",
+                "Service",
+                "spec: {type: Nodeport, ports: [{port: 1, nodePort: 30000}]}",
+            ),
             "Error value /spec/type",
         ),
     ] {
@@ -138,18 +187,44 @@ fn one_mistake_gives_one_finding_at_its_place() {
 fn the_target_version_decides() {
     let budget = object("policy/v1beta1", "PodDisruptionBudget", "{}");
     let armor = with_pod("{securityContext: {appArmorProfile: {type: RuntimeDefault}}}");
-    let (variable, users) =
-        (with_container("env: [{name: 1a}]"), with_pod("{hostUsers: false, hostPID: true}"));
+    let (variable, users) = (
+        with_container("env: [{name: 1a}]"),
+        with_pod("{hostUsers: false, hostPID: true}"),
+    );
     for (object, minor, expected) in [
         (&budget, 24, ""),
         (&budget, 25, "Error not-served /apiVersion"),
-        (&object("resource.k8s.io/v1beta2", "DeviceClass", "{}"), 34, "Warning not-served /apiVersion"),
-        (&deployment("apiVersion: app/v1"), 34, "Error not-served /apiVersion"),
-        (&deployment("kind: Deploymnet"), 34, "Error not-served /kind"),
-        (&armor, 24, "Warning unknown-field …/securityContext/appArmorProfile"),
-        (&armor, 29, "Error unknown-field …/securityContext/appArmorProfile"),
+        (
+            &object("resource.k8s.io/v1beta2", "DeviceClass", "{}"),
+            34,
+            "Warning not-served /apiVersion",
+        ),
+        (
+            &deployment("apiVersion: app/v1"),
+            34,
+            "Error not-served /apiVersion",
+        ),
+        (
+            &deployment("kind: Deploymnet"),
+            34,
+            "Error not-served /kind",
+        ),
+        (
+            &armor,
+            24,
+            "Warning unknown-field …/securityContext/appArmorProfile",
+        ),
+        (
+            &armor,
+            29,
+            "Error unknown-field …/securityContext/appArmorProfile",
+        ),
         (&armor, 30, ""),
-        (&with_pod("{workloadRef: {}}"), 35, "Warning unknown-field …/workloadRef"),
+        (
+            &with_pod("{workloadRef: {}}"),
+            35,
+            "Warning unknown-field …/workloadRef",
+        ),
         (&variable, 31, "Error value …/containers/0/env/0/name"),
         (&variable, 32, ""),
         (&users, 32, ""),
@@ -170,22 +245,37 @@ fn findings_that_rest_on_a_placeholder_fall() {
         with_pod(
             "{volumes: [{name: '${V}'}], containers: [{name: c, image: i, volumeMounts: [{name: v, mountPath: /a}]}]}",
         ),
-        object("v1", "Service", "spec: {type: '${TYPE}', loadBalancerClass: a/b}"),
+        object(
+            "v1",
+            "Service",
+            "spec: {type: '${TYPE}', loadBalancerClass: a/b}",
+        ),
         object(
             "v1",
             "Secret",
             "{type: kubernetes.io/dockerconfigjson, stringData: {.dockerconfigjson: '${AUTH}'}}",
         ),
     ] {
-        let walked = lint_files(&[("config/a.yaml", &object.to_string())], "config", &settings(34));
-        assert_eq!((walked.counts.resources, brief(&walked.diagnostics)), (1, String::new()), "{object}");
+        let walked = lint_files(
+            &[("config/a.yaml", &object.to_string())],
+            "config",
+            &settings(34),
+        );
+        assert_eq!(
+            (walked.counts.resources, brief(&walked.diagnostics)),
+            (1, String::new()),
+            "{object}"
+        );
         assert!(create(&object, 34).starts_with("Error"), "{object}");
     }
 }
 
 #[test]
 fn an_update_may_not_change_immutable_fields() {
-    let (rbac, role) = ("rbac.authorization.k8s.io/v1", "roleRef: {kind: Role, name: a}");
+    let (rbac, role) = (
+        "rbac.authorization.k8s.io/v1",
+        "roleRef: {kind: Role, name: a}",
+    );
     let job = object(
         "batch/v1",
         "Job",
@@ -202,34 +292,85 @@ fn an_update_may_not_change_immutable_fields() {
     let sealed = object("v1", "Secret", "{immutable: true, data: {a: Yg==}}");
     let service = object("v1", "Service", "spec: {ports: [{port: 1}]}");
     for (old, patch, expected) in [
-        (&object(rbac, "RoleBinding", role), "roleRef: {name: b}", "/roleRef/name"),
-        (&object(rbac, "RoleBinding", role), "roleRef: {apiGroup: rbac.authorization.k8s.io}", ""),
+        (
+            &object(rbac, "RoleBinding", role),
+            "roleRef: {name: b}",
+            "/roleRef/name",
+        ),
+        (
+            &object(rbac, "RoleBinding", role),
+            "roleRef: {apiGroup: rbac.authorization.k8s.io}",
+            "",
+        ),
         (&object("v1", "Secret", "{}"), "type: Opaque", ""),
-        (&object("v1", "Secret", "{}"), "type: example.com/a", "/type"),
+        (
+            &object("v1", "Secret", "{}"),
+            "type: example.com/a",
+            "/type",
+        ),
         (&sealed, "{data: null, stringData: {a: b}}", ""),
         (&sealed, "stringData: {a: c}", "/stringData/a"),
         (&sealed, "immutable: false", "/immutable"),
-        (&object("v1", "ConfigMap", "{immutable: true}"), "data: {a: ''}", "/data/a"),
-        (&object("v1", "ConfigMap", "{}"), "{immutable: true, data: {a: b}}", ""),
+        (
+            &object("v1", "ConfigMap", "{immutable: true}"),
+            "data: {a: ''}",
+            "/data/a",
+        ),
+        (
+            &object("v1", "ConfigMap", "{}"),
+            "{immutable: true, data: {a: b}}",
+            "",
+        ),
         (&service, "spec: {clusterIP: None}", "/spec/clusterIP"),
-        (&patched(service.clone(), "spec: {clusterIP: 192.0.2.1}"), "spec: {clusterIP: null}", ""),
-        (&object("scheduling.k8s.io/v1", "PriorityClass", "value: 1"), "value: 2", "/value"),
+        (
+            &patched(service.clone(), "spec: {clusterIP: 192.0.2.1}"),
+            "spec: {clusterIP: null}",
+            "",
+        ),
+        (
+            &object("scheduling.k8s.io/v1", "PriorityClass", "value: 1"),
+            "value: 2",
+            "/value",
+        ),
         (&set, &claim("1024Mi"), ""),
-        (&set, &claim("2Gi"), "/spec/volumeClaimTemplates/0/spec/resources/requests/storage"),
-        (&set, "spec: {replicas: 3, podManagementPolicy: OrderedReady}", ""),
+        (
+            &set,
+            &claim("2Gi"),
+            "/spec/volumeClaimTemplates/0/spec/resources/requests/storage",
+        ),
+        (
+            &set,
+            "spec: {replicas: 3, podManagementPolicy: OrderedReady}",
+            "",
+        ),
         (&job, stored_job, ""),
-        (&job, "spec: {template: {spec: {nodeSelector: {a: b}}}}", "…/nodeSelector/a"),
+        (
+            &job,
+            "spec: {template: {spec: {nodeSelector: {a: b}}}}",
+            "…/nodeSelector/a",
+        ),
         (
             &patched(job.clone(), "spec: {suspend: true}"),
             "spec: {template: {spec: {nodeSelector: {a: b}}}}",
             "",
         ),
         // A rule that came later spares what is stored.
-        (&patched(set.clone(), "spec: {serviceName: A}"), "spec: {replicas: 2}", ""),
+        (
+            &patched(set.clone(), "spec: {serviceName: A}"),
+            "spec: {replicas: 2}",
+            "",
+        ),
     ] {
-        let expected =
-            if expected.is_empty() { String::new() } else { format!("Error immutable {expected}") };
-        assert_eq!(brief(&update(old, &patched(old.clone(), patch), 34)), expected, "{patch} on {old}");
+        let expected = if expected.is_empty() {
+            String::new()
+        } else {
+            format!("Error immutable {expected}")
+        };
+        assert_eq!(
+            brief(&update(old, &patched(old.clone(), patch), 34)),
+            expected,
+            "{patch} on {old}"
+        );
     }
 }
 
@@ -254,25 +395,54 @@ fn a_pod_keeps_its_spec() {
     let tolerant = pod("", "tolerations: [{key: k, operator: Exists}]");
     let deadline = |seconds: u8| pod("", &format!("activeDeadlineSeconds: {seconds}"));
     for (old, new, expected) in [
-        (&plain, &patched(plain.clone(), "spec: {containers: [{name: c, image: other}]}"), ""),
         (
             &plain,
-            &pod("imagePullPolicy: IfNotPresent", "restartPolicy: Always, serviceAccountName: default"),
+            &patched(
+                plain.clone(),
+                "spec: {containers: [{name: c, image: other}]}",
+            ),
+            "",
+        ),
+        (
+            &plain,
+            &pod(
+                "imagePullPolicy: IfNotPresent",
+                "restartPolicy: Always, serviceAccountName: default",
+            ),
             "",
         ),
         (&plain, &with_env, "/spec/containers/0/env"),
-        (&with_env, &pod("env: [{name: A, value: b}]", ""), "/spec/containers/0/env/0/value"),
+        (
+            &with_env,
+            &pod("env: [{name: A, value: b}]", ""),
+            "/spec/containers/0/env/0/value",
+        ),
         (&with_env, &plain, "/spec/containers/0"),
-        (&plain, &pod("", "restartPolicy: Never"), "/spec/restartPolicy"),
+        (
+            &plain,
+            &pod("", "restartPolicy: Never"),
+            "/spec/restartPolicy",
+        ),
         (
             &pod(&format!("resources: {{{limits}}}"), ""),
-            &pod(&format!("resources: {{{limits}, requests: {{cpu: 1000m}}}}"), ""),
+            &pod(
+                &format!("resources: {{{limits}, requests: {{cpu: 1000m}}}}"),
+                "",
+            ),
             "",
         ),
         (&stored, &with_env, ""),
-        (&stored, &pod("env: [{name: A, value: b}]", ""), "/spec/containers/0/env/0/value"),
+        (
+            &stored,
+            &pod("env: [{name: A, value: b}]", ""),
+            "/spec/containers/0/env/0/value",
+        ),
         (&stored, &pod("", "nodeName: n2"), "/spec/nodeName"),
-        (&pod("", "terminationGracePeriodSeconds: 1"), &pod("", "terminationGracePeriodSeconds: -1"), ""),
+        (
+            &pod("", "terminationGracePeriodSeconds: 1"),
+            &pod("", "terminationGracePeriodSeconds: -1"),
+            "",
+        ),
         (&plain, &tolerant, ""),
         (&tolerant, &plain, "/spec"),
         (&deadline(9), &deadline(5), ""),
@@ -280,32 +450,45 @@ fn a_pod_keeps_its_spec() {
         (&pod("", gate), &pod("", "nodeSelector: {a: b}"), ""),
         (&plain, &pod("", gate), "/spec/schedulingGates"),
     ] {
-        let expected =
-            if expected.is_empty() { String::new() } else { format!("Error immutable {expected}") };
+        let expected = if expected.is_empty() {
+            String::new()
+        } else {
+            format!("Error immutable {expected}")
+        };
         assert_eq!(brief(&update(old, new, 34)), expected, "{new} on {old}");
     }
 }
 
 #[test]
 fn built_objects_get_the_same_verdicts() {
-    let [old, new] =
-        ["{}", "spec: {selector: {matchLabels: {app: b}}}"].map(|it| node(&deployment(it).to_string()));
+    let [old, new] = ["{}", "spec: {selector: {matchLabels: {app: b}}}"]
+        .map(|it| node(&deployment(it).to_string()));
     let kube = KubeVersion::DEFAULT;
     assert_eq!(
-        builtin::immutable_changes(&old, &new, kube)[0].path.to_string(),
+        builtin::immutable_changes(&old, &new, kube)[0]
+            .path
+            .to_string(),
         "spec.selector.matchLabels.app"
     );
     // Where a misspelt field is dropped, the object also lacks it.
     let misspelt = node(&with_pod("{containers: [{name: c, imgae: i}]}").to_string());
-    let kinds: Vec<_> =
-        builtin::create(&misspelt, kube).into_iter().map(|violation| violation.kind).collect();
+    let kinds: Vec<_> = builtin::create(&misspelt, kube)
+        .into_iter()
+        .map(|violation| violation.kind)
+        .collect();
     assert_eq!(kinds, [Kind::UnknownField, Kind::Required("image".into())]);
-    assert_eq!(builtin::served("batch/v1beta1", "CronJob").unwrap().last, Some(KubeVersion::v1(24)));
+    assert_eq!(
+        builtin::served("batch/v1beta1", "CronJob").unwrap().last,
+        Some(KubeVersion::v1(24))
+    );
 }
 
 #[test]
 fn large_objects_are_rejected() {
-    let many = format!("{{tolerations: [{}]}}", "{}, ".repeat(crate::limits::FINDINGS + 1));
+    let many = format!(
+        "{{tolerations: [{}]}}",
+        "{}, ".repeat(crate::limits::FINDINGS + 1)
+    );
     assert!(create(&with_pod(&many), 34).contains("Error input-limit"));
     for size in [(1 << 20) + 1, 4 << 20] {
         let data = format!("data: {{a: {}}}", "a".repeat(size));
@@ -316,65 +499,175 @@ fn large_objects_are_rejected() {
 #[test]
 fn an_update_of_a_service_drops_only_unchanged_fields_that_the_old_type_needed() {
     let service = |spec: &str| {
-        patched(object("v1", "Service", "spec: {ports: [{port: 80}]}"), &format!("spec: {{{spec}}}"))
+        patched(
+            object("v1", "Service", "spec: {ports: [{port: 80}]}"),
+            &format!("spec: {{{spec}}}"),
+        )
     };
     let port = "ports: [{port: 80, nodePort: 30080}]";
     let node_port = &format!("type: NodePort, {port}");
-    let external = |fields: &str| format!("type: ExternalName, externalName: a.example.com, {fields}");
+    let external =
+        |fields: &str| format!("type: ExternalName, externalName: a.example.com, {fields}");
     let local = "type: LoadBalancer, externalTrafficPolicy: Local, healthCheckNodePort: 30090";
     let classed = "type: LoadBalancer, loadBalancerClass: a.io/b";
     let cases: &[(&str, &str, &str)] = &[
         ("", port, "ports/0/nodePort"),
         (node_port, port, ""),
-        (node_port, "ports: [{port: 80, nodePort: 30081}]", "ports/0/nodePort"),
-        (node_port, "ports: [{name: a, port: 1}, {name: b, port: 2, nodePort: 30080}]", ""),
+        (
+            node_port,
+            "ports: [{port: 80, nodePort: 30081}]",
+            "ports/0/nodePort",
+        ),
+        (
+            node_port,
+            "ports: [{name: a, port: 1}, {name: b, port: 2, nodePort: 30080}]",
+            "",
+        ),
         // The manifest does not say which port the server allocated.
         ("type: NodePort", port, ""),
-        ("type: LoadBalancer, allocateLoadBalancerNodePorts: false", port, "ports/0/nodePort"),
-        ("clusterIP: 10.0.0.1", &external("clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1]"), ""),
+        (
+            "type: LoadBalancer, allocateLoadBalancerNodePorts: false",
+            port,
+            "ports/0/nodePort",
+        ),
+        (
+            "clusterIP: 10.0.0.1",
+            &external("clusterIP: 10.0.0.1, clusterIPs: [10.0.0.1]"),
+            "",
+        ),
         ("clusterIP: 10.0.0.1", &external("clusterIP: 10.0.0.2"), ""),
-        (&external(""), &external("clusterIPs: [10.0.0.1]"), "clusterIPs"),
-        ("", "clusterIP: 10.0.0.1, clusterIPs: [10.0.0.2]", "clusterIPs/0"),
-        ("clusterIP: 10.0.0.1", &external("clusterIPs: [10.0.0.2]"), "clusterIPs"),
+        (
+            &external(""),
+            &external("clusterIPs: [10.0.0.1]"),
+            "clusterIPs",
+        ),
+        (
+            "",
+            "clusterIP: 10.0.0.1, clusterIPs: [10.0.0.2]",
+            "clusterIPs/0",
+        ),
+        (
+            "clusterIP: 10.0.0.1",
+            &external("clusterIPs: [10.0.0.2]"),
+            "clusterIPs",
+        ),
         ("", &external("clusterIP: 10.0.0.1"), ""),
         ("", &external("clusterIPs: [None]"), "clusterIPs"),
         (&external(""), &external("clusterIP: 10.0.0.1"), "clusterIP"),
         ("ipFamilies: [IPv4]", &external("ipFamilies: [IPv4]"), ""),
-        ("ipFamilies: [IPv4]", &external("ipFamilies: [IPv6]"), "ipFamilies"),
+        (
+            "ipFamilies: [IPv4]",
+            &external("ipFamilies: [IPv6]"),
+            "ipFamilies",
+        ),
         ("", &external("ipFamilyPolicy: SingleStack"), ""),
-        ("", &external("ipFamilyPolicy: PreferDualStack"), "ipFamilyPolicy"),
-        ("clusterIP: None", &external("ipFamilyPolicy: RequireDualStack"), ""),
+        (
+            "",
+            &external("ipFamilyPolicy: PreferDualStack"),
+            "ipFamilyPolicy",
+        ),
+        (
+            "clusterIP: None",
+            &external("ipFamilyPolicy: RequireDualStack"),
+            "",
+        ),
         (local, "type: LoadBalancer, healthCheckNodePort: 30090", ""),
-        (local, "type: LoadBalancer, healthCheckNodePort: 30091", "healthCheckNodePort"),
-        ("type: LoadBalancer", "healthCheckNodePort: 30090", "healthCheckNodePort"),
-        ("type: LoadBalancer", "allocateLoadBalancerNodePorts: true", ""),
-        ("type: LoadBalancer", "allocateLoadBalancerNodePorts: false", "allocateLoadBalancerNodePorts"),
-        (node_port, "allocateLoadBalancerNodePorts: true", "allocateLoadBalancerNodePorts"),
+        (
+            local,
+            "type: LoadBalancer, healthCheckNodePort: 30091",
+            "healthCheckNodePort",
+        ),
+        (
+            "type: LoadBalancer",
+            "healthCheckNodePort: 30090",
+            "healthCheckNodePort",
+        ),
+        (
+            "type: LoadBalancer",
+            "allocateLoadBalancerNodePorts: true",
+            "",
+        ),
+        (
+            "type: LoadBalancer",
+            "allocateLoadBalancerNodePorts: false",
+            "allocateLoadBalancerNodePorts",
+        ),
+        (
+            node_port,
+            "allocateLoadBalancerNodePorts: true",
+            "allocateLoadBalancerNodePorts",
+        ),
         (classed, "loadBalancerClass: a.io/b", ""),
         (classed, "loadBalancerClass: a.io/c", "loadBalancerClass"),
         (local, "externalTrafficPolicy: Local", ""),
         (node_port, "externalTrafficPolicy: Cluster", ""),
-        (node_port, "externalTrafficPolicy: Local", "externalTrafficPolicy"),
-        ("externalIPs: [192.0.2.1]", "externalTrafficPolicy: Cluster", ""),
-        ("", "externalTrafficPolicy: Cluster", "externalTrafficPolicy"),
+        (
+            node_port,
+            "externalTrafficPolicy: Local",
+            "externalTrafficPolicy",
+        ),
+        (
+            "externalIPs: [192.0.2.1]",
+            "externalTrafficPolicy: Cluster",
+            "",
+        ),
+        (
+            "",
+            "externalTrafficPolicy: Cluster",
+            "externalTrafficPolicy",
+        ),
     ];
     for (old, new, field) in cases {
-        let expected = if field.is_empty() { String::new() } else { format!("Error value /spec/{field}") };
-        assert_eq!(brief(&update(&service(old), &service(new), 34)), expected, "{old} to {new}");
+        let expected = if field.is_empty() {
+            String::new()
+        } else {
+            format!("Error value /spec/{field}")
+        };
+        assert_eq!(
+            brief(&update(&service(old), &service(new), 34)),
+            expected,
+            "{old} to {new}"
+        );
     }
-    assert_eq!(brief(&update(&service("type: '${TYPE}'"), &service(port), 34)), "");
+    assert_eq!(
+        brief(&update(&service("type: '${TYPE}'"), &service(port), 34)),
+        ""
+    );
 
     // Before 1.23, the server drops these two whatever their values.
-    for (old, new) in [(local, "healthCheckNodePort: 30091"), (node_port, "externalTrafficPolicy: Local")] {
-        assert_eq!(brief(&update(&service(old), &service(new), 22)), "", "{new}");
-        assert_ne!(brief(&update(&service(old), &service(new), 23)), "", "{new}");
+    for (old, new) in [
+        (local, "healthCheckNodePort: 30091"),
+        (node_port, "externalTrafficPolicy: Local"),
+    ] {
+        assert_eq!(
+            brief(&update(&service(old), &service(new), 22)),
+            "",
+            "{new}"
+        );
+        assert_ne!(
+            brief(&update(&service(old), &service(new), 23)),
+            "",
+            "{new}"
+        );
     }
 }
 
 #[test]
 fn an_update_that_leaves_out_cluster_ip_must_list_the_old_address_first() {
-    let service = |field: &str| object("v1", "Service", &format!("spec: {{ports: [{{port: 80}}], {field}}}"));
+    let service = |field: &str| {
+        object(
+            "v1",
+            "Service",
+            &format!("spec: {{ports: [{{port: 80}}], {field}}}"),
+        )
+    };
     let old = service("clusterIP: 10.0.0.1");
-    assert_eq!(brief(&update(&old, &service("clusterIPs: [10.0.0.1]"), 34)), "");
-    assert!(brief(&update(&old, &service("clusterIPs: [10.0.0.2]"), 34)).ends_with(" /spec/clusterIPs/0"));
+    assert_eq!(
+        brief(&update(&old, &service("clusterIPs: [10.0.0.1]"), 34)),
+        ""
+    );
+    assert!(
+        brief(&update(&old, &service("clusterIPs: [10.0.0.2]"), 34))
+            .ends_with(" /spec/clusterIPs/0")
+    );
 }

@@ -33,26 +33,56 @@ const ANNOTATIONS_FILE: &str = "metadata/annotations.yaml";
 fn run(files: impl IntoIterator<Item = (String, String)>, validators: &[&str]) -> Vec<Diagnostic> {
     let optional_validators = validators.iter().map(ToString::to_string).collect();
     let files = files.into_iter().collect::<Vec<_>>();
-    run_with(files, ".", &Settings { optional_validators, ..Settings::default() })
+    run_with(
+        files,
+        ".",
+        &Settings {
+            optional_validators,
+            ..Settings::default()
+        },
+    )
 }
 
 /// With the checks in their order and in the reverse one, which must make no difference. Files under
 /// `previous/` are the bundle to upgrade from.
 fn run_with(files: Vec<(String, String)>, folder: &str, settings: &Settings) -> Vec<Diagnostic> {
-    let previous = files.iter().any(|(name, _)| name.starts_with("previous/")).then(|| "previous".into());
-    let options = Options { previous, ..Options::default() };
+    let previous = files
+        .iter()
+        .any(|(name, _)| name.starts_with("previous/"))
+        .then(|| "previous".into());
+    let options = Options {
+        previous,
+        ..Options::default()
+    };
     let [forward, backward] = in_memory(files, |source| {
-        [engine(&options, settings), engine(&options, settings).reversed()].map(|engine| {
-            validate(source, &[Target::Argument(folder.into())], &options, &engine, &|_| {}).unwrap()
+        [
+            engine(&options, settings),
+            engine(&options, settings).reversed(),
+        ]
+        .map(|engine| {
+            validate(
+                source,
+                &[Target::Argument(folder.into())],
+                &options,
+                &engine,
+                &|_| {},
+            )
+            .unwrap()
         })
     });
-    assert_eq!((&forward.failures[..], &forward.diagnostics), (&[][..], &backward.diagnostics));
+    assert_eq!(
+        (&forward.failures[..], &forward.diagnostics),
+        (&[][..], &backward.diagnostics)
+    );
     forward.diagnostics
 }
 
 /// The severity and rule of each, sorted.
 fn summary(found: &[Diagnostic]) -> Vec<String> {
-    let mut found: Vec<_> = found.iter().map(|it| format!("{} {}", it.severity.name(), it.rule)).collect();
+    let mut found: Vec<_> = found
+        .iter()
+        .map(|it| format!("{} {}", it.severity.name(), it.rule))
+        .collect();
     found.sort();
     found
 }
@@ -71,7 +101,12 @@ fn is_optional(id: &str) -> bool {
 }
 
 fn good_file(name: &str) -> String {
-    std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/bundle").join(name)).unwrap()
+    std::fs::read_to_string(
+        Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join("testdata/bundle")
+            .join(name),
+    )
+    .unwrap()
 }
 
 /// Checks the good bundle with the example laid over it.
@@ -84,13 +119,23 @@ fn run_example(setting: &str, example: &str, validators: &[&str]) -> Vec<Diagnos
 
 /// From the good bundle with the first changes, as version 1.0.0, to the good bundle with the second.
 fn run_upgrade(old: &str, new: &str, validators: &[&str]) -> Vec<Diagnostic> {
-    let older = |(name, text): (String, String)| (format!("previous/{name}"), text.replace("1.1.0", "1.0.0"));
-    run(example_files(FILES, old).into_iter().map(older).chain(example_files(FILES, new)), validators)
+    let older = |(name, text): (String, String)| {
+        (format!("previous/{name}"), text.replace("1.1.0", "1.0.0"))
+    };
+    run(
+        example_files(FILES, old)
+            .into_iter()
+            .map(older)
+            .chain(example_files(FILES, new)),
+        validators,
+    )
 }
 
 fn example_files(setting: &str, example: &str) -> Vec<(String, String)> {
     let read = |name| (name, node(&good_file(name)).to_json());
-    let mut files = json!(BTreeMap::from([CSV_FILE, ANNOTATIONS_FILE, CRD_FILE].map(read)));
+    let mut files = json!(BTreeMap::from(
+        [CSV_FILE, ANNOTATIONS_FILE, CRD_FILE].map(read)
+    ));
     let container = "/spec/install/spec/deployments/0/spec/template/spec/containers/0";
     let changed = match setting {
         CSV => &mut files[CSV_FILE],
@@ -100,22 +145,44 @@ fn example_files(setting: &str, example: &str) -> Vec<(String, String)> {
         FILES => &mut files,
         _ => panic!("{setting}"),
     };
-    *changed = if setting == MANIFEST { json!(example) } else { patched(changed.take(), example) };
+    *changed = if setting == MANIFEST {
+        json!(example)
+    } else {
+        patched(changed.take(), example)
+    };
     let text = |content: &Value| content.as_str().map_or(content.to_string(), str::to_owned);
-    files.as_object().unwrap().iter().map(|(name, content)| (name.clone(), text(content))).collect()
+    files
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(name, content)| (name.clone(), text(content)))
+        .collect()
 }
 
 #[test]
 fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
     for rule in rules::members(FAMILIES) {
-        let ExampleOf::Other(setting) = rule.examples else { continue };
-        let validator = VALIDATORS.iter().find(|it| it.rule_ids().any(|id| id == rule.id)).map(|it| it.name);
-        assert_examples_hold(rule, |example| run_example(setting, example, validator.as_slice()));
+        let ExampleOf::Other(setting) = rule.examples else {
+            continue;
+        };
+        let validator = VALIDATORS
+            .iter()
+            .find(|it| it.rule_ids().any(|id| id == rule.id))
+            .map(|it| it.name);
+        assert_examples_hold(rule, |example| {
+            run_example(setting, example, validator.as_slice())
+        });
         if validator.is_some() {
-            assert!(run_example(setting, rule.bad, &[]).iter().all(|found| !is_optional(found.rule)));
+            assert!(
+                run_example(setting, rule.bad, &[])
+                    .iter()
+                    .all(|found| !is_optional(found.rule))
+            );
         } else {
             let found = run_example(setting, rule.bad, &[]);
-            let errors = found.iter().filter(|it| it.severity == crate::finding::Severity::Error);
+            let errors = found
+                .iter()
+                .filter(|it| it.severity == crate::finding::Severity::Error);
             assert!(errors.count() <= 1, "{}: {found:#?}", rule.id);
         }
     }
@@ -124,7 +191,11 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
 #[test]
 fn validators_name_rules_that_exist_and_the_manual_lists_them() {
     for validator in VALIDATORS {
-        assert!(validator.rule_ids().all(|id| rules::find(id).is_some()), "{}", validator.name);
+        assert!(
+            validator.rule_ids().all(|id| rules::find(id).is_some()),
+            "{}",
+            validator.name
+        );
         let ids: Vec<_> = validator.rule_ids().map(|id| format!("`{id}`")).collect();
         let row = format!(
             "| `{}` | {}| {} |",
@@ -132,7 +203,10 @@ fn validators_name_rules_that_exist_and_the_manual_lists_them() {
             if validator.in_suite { "✓ " } else { "" },
             ids.join(", ")
         );
-        assert!(include_str!("../../../docs/bundles.md").contains(&row), "{row}");
+        assert!(
+            include_str!("../../../docs/bundles.md").contains(&row),
+            "{row}"
+        );
     }
 }
 
@@ -141,37 +215,68 @@ fn an_image_is_checked_against_its_labels() {
     let with_labels = |labels: &[(&str, &str)]| {
         let files = [CSV_FILE, ANNOTATIONS_FILE, CRD_FILE]
             .map(|name| (name.to_owned(), good_file(name).into_bytes()));
-        let labels = labels.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
-        let image = Image { files: files.into(), labels, ..Image::default() };
+        let labels = labels
+            .iter()
+            .map(|(key, value)| (key.to_string(), value.to_string()))
+            .collect();
+        let image = Image {
+            files: files.into(),
+            labels,
+            ..Image::default()
+        };
         summary(&validate_image(DISK, &image, Default::default(), &Settings::default()).diagnostics)
     };
-    assert_eq!(with_labels(&[(PACKAGE, "widget"), (CHANNELS, "stable")]), [""; 0]);
-    assert_eq!(with_labels(&[(PACKAGE, "widget"), (CHANNELS, "stable,fast")]), ["warning label-mismatch"]);
-    assert_eq!(with_labels(&[(CHANNELS, "stable")]), ["warning image-labels"]);
+    assert_eq!(
+        with_labels(&[(PACKAGE, "widget"), (CHANNELS, "stable")]),
+        [""; 0]
+    );
+    assert_eq!(
+        with_labels(&[(PACKAGE, "widget"), (CHANNELS, "stable,fast")]),
+        ["warning label-mismatch"]
+    );
+    assert_eq!(
+        with_labels(&[(CHANNELS, "stable")]),
+        ["warning image-labels"]
+    );
     assert_eq!(with_labels(&[]), ["warning image-labels"]);
-    let no_bundle = validate_image(DISK, &Image::default(), Default::default(), &Settings::default());
+    let no_bundle = validate_image(
+        DISK,
+        &Image::default(),
+        Default::default(),
+        &Settings::default(),
+    );
     assert!(no_bundle.exit_status() == 2 && no_bundle.failures[0].message.contains("is no bundle"));
 }
 
 #[test]
 fn a_stub_of_an_example_is_one_finding() {
-    let stub =
-        r#"[{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": {}}]"#;
+    let stub = r#"[{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": {}}]"#;
     let change = json!({
         CSV_FILE: {"metadata": {"annotations": {"alm-examples": stub}}},
         CRD_FILE: good_file(CRD_FILE).replace("required: [image]", "required: [image, tags]"),
     });
     let found = run_example(FILES, &change.to_string(), &[]);
-    let found: Vec<_> = found.iter().map(|it| (&*it.message, it.help.as_deref().unwrap())).collect();
+    let found: Vec<_> = found
+        .iter()
+        .map(|it| (&*it.message, it.help.as_deref().unwrap()))
+        .collect();
     let message = "in the example of `Widget`, `spec` lacks the required field `image`, and 1 more";
     assert_eq!(found, [(message, "add `image`, `tags`")]);
 }
 
 fn replay(case: &Value) -> Vec<Diagnostic> {
     let files = case["files"].as_object().unwrap();
-    let files = || files.iter().map(|(name, text)| (name.clone(), text.as_str().unwrap().to_owned()));
+    let files = || {
+        files
+            .iter()
+            .map(|(name, text)| (name.clone(), text.as_str().unwrap().to_owned()))
+    };
     let found = run(files(), case["select"].as_str().as_slice());
-    assert!(case["warns"] != true || found.iter().any(|it| is_optional(it.rule)), "{}", case["id"]);
+    assert!(
+        case["warns"] != true || found.iter().any(|it| is_optional(it.rule)),
+        "{}",
+        case["id"]
+    );
     found
 }
 
@@ -187,11 +292,14 @@ fn replays_optional() {
 
 #[test]
 fn each_change_gives_exactly_these_findings() {
-    let examples = |text: &str| json!({"metadata": {"annotations": {"alm-examples": text}}}).to_string();
-    let dependency = |entry: &str| format!("metadata/dependencies.yaml: {{dependencies: [{entry}]}}");
+    let examples =
+        |text: &str| json!({"metadata": {"annotations": {"alm-examples": text}}}).to_string();
+    let dependency =
+        |entry: &str| format!("metadata/dependencies.yaml: {{dependencies: [{entry}]}}");
     let owned = |entry: &str| format!("spec: {{customresourcedefinitions: {{owned: [{entry}]}}}}");
     let webhook = |rest: &str| {
-        let head = "type: MutatingAdmissionWebhook, generateName: a.b.c, deploymentName: widget-operator";
+        let head =
+            "type: MutatingAdmissionWebhook, generateName: a.b.c, deploymentName: widget-operator";
         format!("spec: {{webhookdefinitions: [{{{head}, admissionReviewVersions: [v1], {rest}}}]}}")
     };
     let cases: &[(&str, &str, &[&str])] = &[
@@ -199,7 +307,11 @@ fn each_change_gives_exactly_these_findings() {
         (CSV, "spec: null", &["error csv-missing-field"]),
         (CSV, "spec: {install: null}", &["error csv-missing-field"]),
         (CSV, "spec: {install: 1}", &["error field-type"]),
-        (CSV, "spec: {displayName: null, DisplayName: a}", &["warning csv-field-case"]),
+        (
+            CSV,
+            "spec: {displayName: null, DisplayName: a}",
+            &["warning csv-field-case"],
+        ),
         (
             CSV,
             "spec: {Links: [{URL: 1, size: 2}]}",
@@ -216,28 +328,84 @@ fn each_change_gives_exactly_these_findings() {
             "{metadata: {name: widget-v1.1.0-aaaaaaaaaaaaaaaaaaaaa}, spec: {release: aaaaaaaaaaaaaaaaaaaaa}}",
             &["error csv-value"],
         ),
-        (CSV, "spec: {skips: [Widget.v1, widget.v1.1.0]}", &["warning csv-name", "warning replaces-itself"]),
-        (CSV, "spec: {relatedImages: [{image: Host/app}, {image: 'oci:1'}]}", &[]),
-        (CSV, "kind: ClusterServiceversion", &["error unsupported-kind"]),
-        (CSV, &owned("{name: widget.example.com, version: v1, kind: Widget}"), &["error owned-crd"]),
-        (CSV, &owned("{name: widgets.example.com, version: v1, kind: widget}"), &["error owned-crd"]),
-        (CSV, &owned("{name: widgets.example.com, version: 1, kind: Widget}"), &["error field-type"]),
+        (
+            CSV,
+            "spec: {skips: [Widget.v1, widget.v1.1.0]}",
+            &["warning csv-name", "warning replaces-itself"],
+        ),
+        (
+            CSV,
+            "spec: {relatedImages: [{image: Host/app}, {image: 'oci:1'}]}",
+            &[],
+        ),
+        (
+            CSV,
+            "kind: ClusterServiceversion",
+            &["error unsupported-kind"],
+        ),
+        (
+            CSV,
+            &owned("{name: widget.example.com, version: v1, kind: Widget}"),
+            &["error owned-crd"],
+        ),
+        (
+            CSV,
+            &owned("{name: widgets.example.com, version: v1, kind: widget}"),
+            &["error owned-crd"],
+        ),
+        (
+            CSV,
+            &owned("{name: widgets.example.com, version: 1, kind: Widget}"),
+            &["error field-type"],
+        ),
         (CSV, &webhook("sideEffects: None, containerPort: 0"), &[]),
-        (CSV, &webhook("sideEffects: null"), &["error csv-missing-field"]),
-        (CSV, &examples("- {kind: Widget}"), &["error examples-syntax"]),
-        (CSV, "spec: {links: [{name: a, href: a}, {name: b, href: b}]}", &["warning dropped-field"]),
-        (FILES, "metadata/properties.yaml: {dependencies: [{type: olm.label, value: {label: a}}]}", &[]),
-        (FILES, "metadata/properties.yaml: [{type: a, value: b}]", &["warning metadata-ignored"]),
+        (
+            CSV,
+            &webhook("sideEffects: null"),
+            &["error csv-missing-field"],
+        ),
+        (
+            CSV,
+            &examples("- {kind: Widget}"),
+            &["error examples-syntax"],
+        ),
+        (
+            CSV,
+            "spec: {links: [{name: a, href: a}, {name: b, href: b}]}",
+            &["warning dropped-field"],
+        ),
+        (
+            FILES,
+            "metadata/properties.yaml: {dependencies: [{type: olm.label, value: {label: a}}]}",
+            &[],
+        ),
+        (
+            FILES,
+            "metadata/properties.yaml: [{type: a, value: b}]",
+            &["warning metadata-ignored"],
+        ),
         (CSV, &examples("[null]"), &["error examples-syntax"]),
         (CSV, &examples("null"), &["warning example-missing"]),
-        (CONTAINER, "env: [{name: A}, {name: A}]", &["error csv-value"]),
+        (
+            CONTAINER,
+            "env: [{name: A}, {name: A}]",
+            &["error csv-value"],
+        ),
         (
             CONTAINER,
             "ports: [{containerPort: 1, protocol: ''}, {containerPort: 1, protocol: TCP}]",
             &["error csv-value"],
         ),
-        (CONTAINER, "resources: {limits: {cpu: .5, memory: 1Gi, a.io/b: '1e3'}}", &[]),
-        (ANNOTATIONS, "com.redhat.openshift.versions: '>=4.12'", &["warning bundle-annotation-value"]),
+        (
+            CONTAINER,
+            "resources: {limits: {cpu: .5, memory: 1Gi, a.io/b: '1e3'}}",
+            &[],
+        ),
+        (
+            ANNOTATIONS,
+            "com.redhat.openshift.versions: '>=4.12'",
+            &["warning bundle-annotation-value"],
+        ),
         (
             ANNOTATIONS,
             "operators.operatorframework.io.bundle.manifests.v1: deploy/",
@@ -248,11 +416,31 @@ fn each_change_gives_exactly_these_findings() {
             "---\n{apiVersion: v1, kind: Secret, metadata: {name: a}}\n---\n[",
             &["warning extra-document"],
         ),
-        (MANIFEST, "[\n---\n{apiVersion: v1, kind: Secret, metadata: {name: a}}", &["error syntax"]),
-        (MANIFEST, "{apiVersion: v1, kind: Secret, metadata: {name: 1}}", &["error object-metadata"]),
-        (FILES, "manifests/widgets.crd.yaml: 'apiVersion: apiextensions.k8s.io/v1: a'", &["error syntax"]),
-        (FILES, "manifests/widgets.crd.yaml: {metadata: {name: widget.example.com}}", &["error crd-name"]),
-        (FILES, "metadata/dependencies.yaml: '['", &["warning metadata-ignored"]),
+        (
+            MANIFEST,
+            "[\n---\n{apiVersion: v1, kind: Secret, metadata: {name: a}}",
+            &["error syntax"],
+        ),
+        (
+            MANIFEST,
+            "{apiVersion: v1, kind: Secret, metadata: {name: 1}}",
+            &["error object-metadata"],
+        ),
+        (
+            FILES,
+            "manifests/widgets.crd.yaml: 'apiVersion: apiextensions.k8s.io/v1: a'",
+            &["error syntax"],
+        ),
+        (
+            FILES,
+            "manifests/widgets.crd.yaml: {metadata: {name: widget.example.com}}",
+            &["error crd-name"],
+        ),
+        (
+            FILES,
+            "metadata/dependencies.yaml: '['",
+            &["warning metadata-ignored"],
+        ),
         (
             FILES,
             &dependency(
@@ -260,7 +448,11 @@ fn each_change_gives_exactly_these_findings() {
             ),
             &["warning constraint"],
         ),
-        (FILES, &dependency("{type: olm.constraint, value: {cel: {rule: '1 + 1'}}}"), &["error cel-type"]),
+        (
+            FILES,
+            &dependency("{type: olm.constraint, value: {cel: {rule: '1 + 1'}}}"),
+            &["error cel-type"],
+        ),
         (
             FILES,
             &dependency("{type: olm.package, value: {packageName: a, version: 1.x.x}}"),

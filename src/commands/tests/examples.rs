@@ -57,23 +57,35 @@ pub fn file(setting: ExampleOf, example: &str) -> Option<String> {
     let around = |root_schema: Value| {
         let text = serde_yaml::to_string(&crd(json!([version(root_schema)]))).unwrap();
         let indent = format!("\n{:12}", "");
-        text.replace(" EXAMPLE", &format!("{indent}{}", example.replace('\n', &indent)))
+        text.replace(
+            " EXAMPLE",
+            &format!("{indent}{}", example.replace('\n', &indent)),
+        )
     };
     Some(match setting {
         ExampleOf::File => example.to_owned(),
         ExampleOf::Crd => patched(crd(json!([plain()])), example).to_string(),
         ExampleOf::V1beta1 => {
-            let base =
-                patched(crd(json!([])), "apiVersion: apiextensions.k8s.io/v1beta1\nspec: {version: v1}");
+            let base = patched(
+                crd(json!([])),
+                "apiVersion: apiextensions.k8s.io/v1beta1\nspec: {version: v1}",
+            );
             patched(base, example).to_string()
         }
         ExampleOf::Version => crd(json!([patched(plain(), example)])).to_string(),
         ExampleOf::Root => around(json!("EXAMPLE")),
         ExampleOf::Field => around(root("EXAMPLE")),
         ExampleOf::Resource(schema) => {
-            let old = patched(version(root(schema)), "{name: v1alpha1, storage: false, deprecated: true}");
+            let old = patched(
+                version(root(schema)),
+                "{name: v1alpha1, storage: false, deprecated: true}",
+            );
             let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}});
-            format!("{}\n{}", crd(json!([version(root(schema)), old])), patched(widget, example))
+            format!(
+                "{}\n{}",
+                crd(json!([version(root(schema)), old])),
+                patched(widget, example)
+            )
         }
         ExampleOf::Other(_) | ExampleOf::Described => return None,
     })
@@ -90,8 +102,9 @@ pub fn assert_examples_hold(rule: &Rule, run: impl Fn(&str) -> Vec<Diagnostic>) 
     let found = found.unwrap_or_else(|| panic!("the bad example of {} gives {bad:#?}", rule.id));
     assert!(found.place.is_some() && found.help.is_some(), "{found:#?}");
     let good = run(rule.good);
-    let is_clean =
-        good.iter().all(|diagnostic| diagnostic.rule != rule.id && diagnostic.severity == Severity::Warning);
+    let is_clean = good
+        .iter()
+        .all(|diagnostic| diagnostic.rule != rule.id && diagnostic.severity == Severity::Warning);
     assert!(is_clean, "the good example of {} gives {good:#?}", rule.id);
 }
 
@@ -106,11 +119,21 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
 
 #[test]
 fn one_mistake_in_a_schema_gives_one_diagnostic() {
-    for rule in rules::all()
-        .filter(|rule| matches!(rule.examples, ExampleOf::Field | ExampleOf::Root | ExampleOf::Resource(_)))
-    {
-        let found = lint_text(&file(rule.examples, rule.bad).unwrap(), &Settings::default());
-        assert!(found.iter().all(|diagnostic| diagnostic.rule == rule.id), "{}: {found:#?}", rule.id);
+    for rule in rules::all().filter(|rule| {
+        matches!(
+            rule.examples,
+            ExampleOf::Field | ExampleOf::Root | ExampleOf::Resource(_)
+        )
+    }) {
+        let found = lint_text(
+            &file(rule.examples, rule.bad).unwrap(),
+            &Settings::default(),
+        );
+        assert!(
+            found.iter().all(|diagnostic| diagnostic.rule == rule.id),
+            "{}: {found:#?}",
+            rule.id
+        );
     }
 }
 
@@ -118,7 +141,11 @@ fn one_mistake_in_a_schema_gives_one_diagnostic() {
 fn ids_are_unique_and_summaries_are_sentences() {
     let mut ids = HashSet::new();
     for rule in rules::all() {
-        assert!(ids.insert(rule.id) && crate::names::dns_1035_label(rule.id).is_ok(), "{}", rule.id);
+        assert!(
+            ids.insert(rule.id) && crate::names::dns_1035_label(rule.id).is_ok(),
+            "{}",
+            rule.id
+        );
         assert!(rule.summary().ends_with('.'), "{}", rule.id);
     }
 }

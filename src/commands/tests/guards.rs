@@ -24,8 +24,14 @@ fn reported_field(rule: &str) -> Option<String> {
     assert_eq!(finding.rule, "cel-unguarded-field", "{rule}: {found:#?}");
 
     let (_, resource) = finding.notes[0].split_once('\n').unwrap();
-    let with_resource = lint_text(&format!("---\n{crd}\n---\n{resource}"), &Settings::default());
-    assert!(with_resource.iter().any(|it| it.rule == "resource-rule"), "{rule}: {with_resource:#?}");
+    let with_resource = lint_text(
+        &format!("---\n{crd}\n---\n{resource}"),
+        &Settings::default(),
+    );
+    assert!(
+        with_resource.iter().any(|it| it.rule == "resource-rule"),
+        "{rule}: {with_resource:#?}"
+    );
     finding.message.split('`').nth(1).map(str::to_owned)
 }
 

@@ -23,9 +23,14 @@ fn in_memory<T>(
     files: impl IntoIterator<Item = (impl ToString, impl ToString)>,
     run: impl FnOnce(&dyn Source) -> T,
 ) -> T {
-    let files: BTreeMap<_, _> =
-        files.into_iter().map(|(name, text)| (name.to_string(), text.to_string().into())).collect();
-    run(&Memory { files: &files, prefix: "" })
+    let files: BTreeMap<_, _> = files
+        .into_iter()
+        .map(|(name, text)| (name.to_string(), text.to_string().into()))
+        .collect();
+    run(&Memory {
+        files: &files,
+        prefix: "",
+    })
 }
 
 /// Lints the path, with the checks in their order and in the reverse one, which must make no difference.

@@ -34,8 +34,16 @@ impl Secrets {
         let batch = Batch::of_text(text);
         let past_the_limit = batch.refusal.map(|refusal| refusal.lost.range());
         let extents = batch.parts.into_iter().chain(past_the_limit);
-        let documents = extents.map(|extent| SearchedDocument { extent, private: OnceLock::new() }).collect();
-        Self { documents, is_json: batch.is_json }
+        let documents = extents
+            .map(|extent| SearchedDocument {
+                extent,
+                private: OnceLock::new(),
+            })
+            .collect();
+        Self {
+            documents,
+            is_json: batch.is_json,
+        }
     }
 
     /// The private ranges that overlap `within`, in order. `text` is the one that `of` was given.
@@ -43,22 +51,41 @@ impl Secrets {
         let mut found = Vec::new();
         for private in self.of_documents(text, within) {
             let first = private.partition_point(|range| range.end <= within.start);
-            found.extend(private.iter().skip(first).take_while(|range| range.start < within.end).cloned());
+            found.extend(
+                private
+                    .iter()
+                    .skip(first)
+                    .take_while(|range| range.start < within.end)
+                    .cloned(),
+            );
         }
         found
     }
 
     /// Whether a document that overlaps `within` has any private range.
     pub fn are_near(&self, text: &str, within: &Range<usize>) -> bool {
-        self.of_documents(text, within).any(|private| !private.is_empty())
+        self.of_documents(text, within)
+            .any(|private| !private.is_empty())
     }
 
     /// The private ranges of each document that overlaps `within`.
-    fn of_documents(&self, text: &str, within: &Range<usize>) -> impl Iterator<Item = &[Range<usize>]> {
-        let first = self.documents.partition_point(|document| document.extent.end < within.start);
-        let documents = self.documents.iter().skip(first).take_while(|it| it.extent.start <= within.end);
+    fn of_documents(
+        &self,
+        text: &str,
+        within: &Range<usize>,
+    ) -> impl Iterator<Item = &[Range<usize>]> {
+        let first = self
+            .documents
+            .partition_point(|document| document.extent.end < within.start);
+        let documents = self
+            .documents
+            .iter()
+            .skip(first)
+            .take_while(|it| it.extent.start <= within.end);
         documents.map(move |document| {
-            &document.private.get_or_init(|| search(text, &document.extent, self.is_json, 0))[..]
+            &document
+                .private
+                .get_or_init(|| search(text, &document.extent, self.is_json, 0))[..]
         })
     }
 }
@@ -93,7 +120,9 @@ fn may_hold_secret(text: &str) -> bool {
 
 /// The text after each `kind:`, even if the value is on the next line.
 fn after_kind(text: &str) -> impl Iterator<Item = &str> {
-    glance::after_key(text, "kind").chain(glance::after_key(text, "Kind")).map(str::trim_start)
+    glance::after_key(text, "kind")
+        .chain(glance::after_key(text, "Kind"))
+        .map(str::trim_start)
 }
 
 /// A misspelt kind counts too.
@@ -105,7 +134,9 @@ fn is_secret_kind(kind: &str) -> bool {
 const SECRET_ONLY_KEYS: [&str; 3] = ["stringData", "stringdata", "secretGenerator"];
 
 fn has_secret_only_key(text: &str) -> bool {
-    SECRET_ONLY_KEYS.iter().any(|key| glance::has_key(text, key))
+    SECRET_ONLY_KEYS
+        .iter()
+        .any(|key| glance::has_key(text, key))
 }
 
 fn has_data_key(text: &str) -> bool {
@@ -115,8 +146,13 @@ fn has_data_key(text: &str) -> bool {
 /// The runs of base64 that decode to a Secret, as a catalog's `olm.bundle.object` may.
 fn encoded_secrets(text: &str, offset: usize) -> Vec<Range<usize>> {
     // `"kind":"Secret"` encodes in three ways, by its position among base64's groups of three bytes.
-    const ENCODED_KIND: [&str; 3] = ["ImtpbmQiOiJTZWNyZXQi", "a2luZCI6IlNlY3Jl", "aW5kIjoiU2VjcmV0"];
-    let is_base64 = |character: char| character.is_ascii_alphanumeric() || "+/=".contains(character);
+    const ENCODED_KIND: [&str; 3] = [
+        "ImtpbmQiOiJTZWNyZXQi",
+        "a2luZCI6IlNlY3Jl",
+        "aW5kIjoiU2VjcmV0",
+    ];
+    let is_base64 =
+        |character: char| character.is_ascii_alphanumeric() || "+/=".contains(character);
     let mut runs = Vec::new();
     for encoded_kind in ENCODED_KIND {
         let mut searched_to = 0;
@@ -133,13 +169,21 @@ fn encoded_secrets(text: &str, offset: usize) -> Vec<Range<usize>> {
 
 /// What is left of the regions without the `excepted` ranges. The punctuation around each piece is left out
 /// too, so that a snippet keeps its shape.
-fn all_except(text: &str, regions: Vec<Range<usize>>, excepted: Vec<Range<usize>>) -> Vec<Range<usize>> {
+fn all_except(
+    text: &str,
+    regions: Vec<Range<usize>>,
+    excepted: Vec<Range<usize>>,
+) -> Vec<Range<usize>> {
     let excepted = merge_ranges(excepted);
     let mut pieces = Vec::new();
     for region in merge_ranges(regions) {
         let first = excepted.partition_point(|range| range.end <= region.start);
         let mut start = region.start;
-        for range in excepted.iter().skip(first).take_while(|range| range.start < region.end) {
+        for range in excepted
+            .iter()
+            .skip(first)
+            .take_while(|range| range.start < region.end)
+        {
             add_lines(text, start..range.start, &mut pieces);
             start = range.end;
         }
@@ -149,9 +193,14 @@ fn all_except(text: &str, regions: Vec<Range<usize>>, excepted: Vec<Range<usize>
 }
 
 fn add_lines(text: &str, gap: Range<usize>, pieces: &mut Vec<Range<usize>>) {
-    let is_punctuation = |character: char| character.is_whitespace() || ":,-{}[]|>#".contains(character);
+    let is_punctuation =
+        |character: char| character.is_whitespace() || ":,-{}[]|>#".contains(character);
     let mut line_start = gap.start;
-    for line in text.get(gap).unwrap_or_default().split_inclusive(['\n', '\r']) {
+    for line in text
+        .get(gap)
+        .unwrap_or_default()
+        .split_inclusive(['\n', '\r'])
+    {
         let start = line.len() - line.trim_start_matches(is_punctuation).len();
         let end = line.trim_end_matches(is_punctuation).len();
         if start < end {
@@ -201,7 +250,9 @@ mod tests {
     #[test]
     fn a_secret_is_found_inside_other_objects() {
         assert_eq!(
-            masked("kind: List\nitems:\n- {kind: ConfigMap, data: {a: b}}\n- {kind: Secret, data: {a: b}}"),
+            masked(
+                "kind: List\nitems:\n- {kind: ConfigMap, data: {a: b}}\n- {kind: Secret, data: {a: b}}"
+            ),
             "kind: List\nitems:\n- {kind: ConfigMap, data: {a: b}}\n- {kind: Secret, data: {a: ***}}"
         );
         assert_eq!(

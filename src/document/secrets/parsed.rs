@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::{
-    SECRET_ONLY_KEYS, after_kind, all_except, has_data_key, has_secret_only_key, is_secret_kind, search,
+    SECRET_ONLY_KEYS, after_kind, all_except, has_data_key, has_secret_only_key, is_secret_kind,
+    search,
 };
 use crate::document::{Batch, Document, Entry, Node, Span, Step, Value, glance, source_range};
 
@@ -38,11 +39,18 @@ struct Search<'t> {
 
 /// Where a `---` or a `-` is missing, two objects become one, and the tree has lost a part of the first.
 pub fn has_two_kinds(document: &Document) -> bool {
-    document.duplicates.iter().any(|duplicate| duplicate.pointer.steps().last() == Some(&Step::from("kind")))
+    document
+        .duplicates
+        .iter()
+        .any(|duplicate| duplicate.pointer.steps().last() == Some(&Step::from("kind")))
 }
 
 pub fn private_ranges(text: &str, documents: &[Document], nesting: usize) -> Vec<Range<usize>> {
-    let mut search = Search { text, nesting, ..Search::default() };
+    let mut search = Search {
+        text,
+        nesting,
+        ..Search::default()
+    };
     for document in documents {
         search.document(document);
     }
@@ -52,26 +60,35 @@ pub fn private_ranges(text: &str, documents: &[Document], nesting: usize) -> Vec
 
 /// The value of a key in any letter case.
 fn field<'n>(object: &'n Node, key: &str) -> Option<&'n Node> {
-    object.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key)).map(|entry| &entry.value)
+    object
+        .entries()
+        .iter()
+        .find(|entry| entry.key.eq_ignore_ascii_case(key))
+        .map(|entry| &entry.value)
 }
 
 fn has_secret_kind(object: &Node) -> bool {
     // Other projects have custom resources of this name, which only say where a secret is.
-    let is_custom =
-        object.text_of("apiVersion").split_once('/').is_some_and(|(group, _)| group.contains('.'));
+    let is_custom = object
+        .text_of("apiVersion")
+        .split_once('/')
+        .is_some_and(|(group, _)| group.contains('.'));
     !is_custom && field(object, "kind").is_some_and(|kind| is_secret_kind(kind.text()))
 }
 
 /// For a document's root or an item of a `List`. With no kind, it may be a Secret that has lost that line.
 fn is_secret(object: &Node) -> bool {
-    let has_no_type = object.text_of("kind").is_empty() && !object.text_of("schema").starts_with("olm.");
+    let has_no_type =
+        object.text_of("kind").is_empty() && !object.text_of("schema").starts_with("olm.");
     has_secret_kind(object) || has_no_type && field(object, "data").is_some()
 }
 
 /// Inside another object, `kind: Secret` alone is only a reference to one.
 fn is_embedded_secret(object: &Node) -> bool {
     has_secret_kind(object)
-        && ["data", "stringData", "metadata"].iter().any(|key| field(object, key).is_some())
+        && ["data", "stringData", "metadata"]
+            .iter()
+            .any(|key| field(object, key).is_some())
 }
 
 impl Search<'_> {
@@ -101,7 +118,11 @@ impl Search<'_> {
         let mut first_keys = Vec::new();
         for duplicate in &document.duplicates {
             let later = duplicate.later.range();
-            if self.public.binary_search_by_key(&later.start, |range| range.start).is_ok() {
+            if self
+                .public
+                .binary_search_by_key(&later.start, |range| range.start)
+                .is_ok()
+            {
                 first_keys.push(duplicate.earlier.range());
             }
         }
@@ -133,9 +154,12 @@ impl Search<'_> {
     fn look_inside_string(&mut self, node: &Node, string: &str) {
         // Finding a range of a string in its file takes a pass over the string.
         const MAPPED_RANGES: usize = 100;
-        let names_secret = after_kind(string).any(|value| is_secret_kind(glance::first_word(value)));
+        let names_secret =
+            after_kind(string).any(|value| is_secret_kind(glance::first_word(value)));
         let holds_secret = names_secret && has_data_key(string) || has_secret_only_key(string);
-        let Some(span) = node.span.filter(|_| holds_secret) else { return };
+        let Some(span) = node.span.filter(|_| holds_secret) else {
+            return;
+        };
         if self.nesting > 0 {
             return self.values.push(span.range());
         }
@@ -148,7 +172,8 @@ impl Search<'_> {
             return self.values.push(span.range());
         }
         for range in private {
-            self.values.push(source_range(self.text, node, range).unwrap_or(span.range()));
+            self.values
+                .push(source_range(self.text, node, range).unwrap_or(span.range()));
         }
     }
 
@@ -164,7 +189,9 @@ impl Search<'_> {
     }
 
     fn add_region(&mut self, span: Option<Span>) {
-        let Some(Range { start, mut end }) = span.map(Span::range) else { return };
+        let Some(Range { start, mut end }) = span.map(Span::range) else {
+            return;
+        };
         // A span ends at its last value, and leaves out a comment on that line.
         let rest = self.text.get(end..).unwrap_or_default();
         if rest.trim_start_matches([' ', '\t']).starts_with('#') {
@@ -193,7 +220,11 @@ impl Search<'_> {
     fn add_entry(&mut self, entry: &Entry, level: Level) {
         let key = &*entry.key;
         if level != Level::InsideValue {
-            self.public.extend(entry.key_span.and_then(|span| self.public_part_of_key(span.range())));
+            self.public.extend(
+                entry
+                    .key_span
+                    .and_then(|span| self.public_part_of_key(span.range())),
+            );
         }
         let (is_public, below) = match level {
             Level::Root if key == "metadata" => (false, Level::Metadata),

@@ -13,7 +13,11 @@ pub fn private_ranges(text: &str, extent: &Range<usize>) -> Vec<Range<usize>> {
     if !holds_secret(written) {
         return Vec::new();
     }
-    let keys = if glance::starts_with_bracket(written) { json_keys(written) } else { yaml_keys(written) };
+    let keys = if glance::starts_with_bracket(written) {
+        json_keys(written)
+    } else {
+        yaml_keys(written)
+    };
     let mut public = Vec::new();
     for key in keys {
         for range in type_value_after(written, &key).into_iter().chain([key]) {
@@ -37,7 +41,9 @@ fn holds_secret(text: &str) -> bool {
     }
     if after_kind(text).any(|value| is_secret_kind(first_word(value))) {
         // In an object of another kind that has no `data`, it is only a reference to a Secret.
-        let has_other_kind = own_kinds.iter().any(|kind| !kind.is_empty() && !kind.ends_with("List"));
+        let has_other_kind = own_kinds
+            .iter()
+            .any(|kind| !kind.is_empty() && !kind.ends_with("List"));
         return has_data_key(text) || !has_other_kind;
     }
     // A Secret may have lost its `kind`. A catalog has none either, and keeps its bundles under `data`.
@@ -51,7 +57,9 @@ fn json_keys(text: &str) -> Vec<Range<usize>> {
     for (colon, _) in text.match_indices(':') {
         let through_key = text[..colon].trim_end();
         if let Some(unclosed) = through_key.strip_suffix('"')
-            && let Some(before_key) = unclosed.trim_end_matches(is_word_character).strip_suffix('"')
+            && let Some(before_key) = unclosed
+                .trim_end_matches(is_word_character)
+                .strip_suffix('"')
         {
             keys.push(before_key.len()..through_key.len());
         }

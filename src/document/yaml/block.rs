@@ -23,17 +23,29 @@ impl<'a> Cursor<'a> {
         };
         let range = start..self.read_to;
         self.skip_gap()?;
-        Ok(Leaf { labels, form, range })
+        Ok(Leaf {
+            labels,
+            form,
+            range,
+        })
     }
 
     pub fn empty(&self, labels: Labels<'a>) -> Leaf<'a> {
-        Leaf { labels, form: Form::Plain("".into()), range: self.read_to..self.read_to }
+        Leaf {
+            labels,
+            form: Form::Plain("".into()),
+            range: self.read_to..self.read_to,
+        }
     }
 
     /// The colon of a key is on the line on which the key starts, and not far from there.
     pub fn check_key(&self, start: usize) -> Read<()> {
         let is_long = self.at - start > KEY_CHARACTERS
-            && self.slice(start..self.at).chars().nth(KEY_CHARACTERS).is_some();
+            && self
+                .slice(start..self.at)
+                .chars()
+                .nth(KEY_CHARACTERS)
+                .is_some();
         match self.line_start > start {
             _ if self.is_json => Ok(()),
             true if self.brackets > 0 => Err(self.fault(Fault::KeyOverLines, self.at)),
@@ -77,7 +89,8 @@ impl<'a> Builder<'a> {
             cursor.skip_gap()?;
             let (start, column, may_open) = (cursor.at, cursor.column(), cursor.may_open);
             let (is_list, is_object) = (cursor.is_at_indicator(b'-'), cursor.is_at_indicator(b'?'));
-            let may_be_flush = is_list && is_under_key || matches!(cursor.byte(), Some(b'|' | b'>'));
+            let may_be_flush =
+                is_list && is_under_key || matches!(cursor.byte(), Some(b'|' | b'>'));
             if cursor.is_at_document_end() || column + usize::from(may_be_flush) < floor {
                 return self.leaf(self.cursor.empty(labels));
             }
@@ -94,12 +107,19 @@ impl<'a> Builder<'a> {
                 Some(b'[' | b'{') => return self.brackets_in_block(joined?, floor),
                 Some(b'|' | b'>') => {
                     let (text, range) = cursor.block_text(floor)?;
-                    return self.leaf(Leaf { labels: joined?, form: Form::Text(text.into()), range });
+                    return self.leaf(Leaf {
+                        labels: joined?,
+                        form: Form::Text(text.into()),
+                        range,
+                    });
                 }
                 _ => {
                     let leaf = cursor.leaf(nearest, floor)?;
                     if !may_open || !cursor.is_at_colon() {
-                        return self.leaf(Leaf { labels: joined?, ..leaf });
+                        return self.leaf(Leaf {
+                            labels: joined?,
+                            ..leaf
+                        });
                     }
                     cursor.check_key(start)?;
                     return self.block_object(labels, start, column, Some(leaf));
@@ -112,7 +132,9 @@ impl<'a> Builder<'a> {
         let (start, may_be_key) = (self.cursor.at, self.cursor.may_open);
         let node = self.brackets(labels, floor)?;
         if may_be_key && self.cursor.is_at_colon() {
-            return Err(self.cursor.fault_in(Fault::KeyType, start..self.cursor.read_to));
+            return Err(self
+                .cursor
+                .fault_in(Fault::KeyType, start..self.cursor.read_to));
         }
         Ok(node)
     }
@@ -146,7 +168,9 @@ impl<'a> Builder<'a> {
                 let key = first.take().map_or_else(|| self.block_key(column), Ok)?;
                 let key = self.key(key)?;
                 self.cursor.take_indicator(1, false);
-                self.entry(&mut object, key, |builder| builder.block_node(column + 1, true))?;
+                self.entry(&mut object, key, |builder| {
+                    builder.block_node(column + 1, true)
+                })?;
             }
             if !self.cursor.is_in_line_with(column)? {
                 return self.close(labels, object.into(), start..self.cursor.read_to);
@@ -159,7 +183,9 @@ impl<'a> Builder<'a> {
         let (start, cursor) = (self.cursor.at, &mut self.cursor);
         let labels = cursor.labels()?;
         match cursor.byte() {
-            _ if cursor.may_open && !labels.is_empty() => return Err(cursor.fault(Fault::NoColon, start)),
+            _ if cursor.may_open && !labels.is_empty() => {
+                return Err(cursor.fault(Fault::NoColon, start));
+            }
             Some(b'[' | b'{') => return Err(cursor.fault(Fault::KeyType, cursor.at)),
             _ if cursor.is_at_indicator(b'-') => return Err(cursor.misplaced()),
             _ => {}

@@ -31,7 +31,9 @@ impl<'a> Builder<'a> {
         self.open(labels, start, is_object)?;
         let value = if is_object {
             let mut object = Object::default();
-            self.separated(*b"{}", |builder| builder.bracketed_entry(&mut object, floor))?;
+            self.separated(*b"{}", |builder| {
+                builder.bracketed_entry(&mut object, floor)
+            })?;
             object.into()
         } else {
             let mut items = Vec::new();
@@ -44,7 +46,11 @@ impl<'a> Builder<'a> {
         self.close(labels, value, start..self.cursor.read_to)
     }
 
-    fn separated(&mut self, [open, close]: [u8; 2], mut read: impl FnMut(&mut Self) -> Read<()>) -> Read<()> {
+    fn separated(
+        &mut self,
+        [open, close]: [u8; 2],
+        mut read: impl FnMut(&mut Self) -> Read<()>,
+    ) -> Read<()> {
         let start = self.cursor.at;
         self.cursor.brackets += 1;
         self.cursor.take_punctuation(open)?;

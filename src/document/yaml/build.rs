@@ -97,29 +97,50 @@ impl<'a> Builder<'a> {
     }
 
     pub fn close(&mut self, labels: Labels<'a>, value: Value, range: Range<usize>) -> Read<Node> {
-        let node = Node { value, span: Some(range.clone().into()) };
+        let node = Node {
+            value,
+            span: Some(range.clone().into()),
+        };
         // An anchor of the same name inside the value is the later one.
-        if let Some(anchored @ None) = labels.anchor.and_then(|anchor| self.anchors.get_mut(anchor)) {
+        if let Some(anchored @ None) = labels
+            .anchor
+            .and_then(|anchor| self.anchors.get_mut(anchor))
+        {
             let (weight, depth) = (node.weight(), depth(&node));
             let (objects, path_bytes) = (objects(&node), path_bytes(&node));
             self.usage.copied += weight;
-            self.usage.check(self.path_bytes, &(range.start..range.start))?;
-            *anchored = Some(Anchored { node: node.clone(), weight, depth, objects, path_bytes });
+            self.usage
+                .check(self.path_bytes, &(range.start..range.start))?;
+            *anchored = Some(Anchored {
+                node: node.clone(),
+                weight,
+                depth,
+                objects,
+                path_bytes,
+            });
         }
         Ok(node)
     }
 
-    pub fn leaf(&mut self, Leaf { labels, form, range }: Leaf<'a>) -> Read<Node> {
+    pub fn leaf(
+        &mut self,
+        Leaf {
+            labels,
+            form,
+            range,
+        }: Leaf<'a>,
+    ) -> Read<Node> {
         self.open(labels, range.start, false)?;
         let fault = |message: String| SyntaxError::new(Cause::Syntax, range.clone(), message);
         let value = match (form, labels.tag) {
             (Form::Alias(name), _) if labels.is_empty() => return self.alias(name, range),
             (Form::Alias(_), _) => return Err(self.cursor.fault_in(Fault::LabelledAlias, range)),
-            (Form::Plain(text) | Form::Text(text), Some(Tag::Standard(tag))) => scalar::tagged(tag, &text)
-                .ok_or_else(|| {
+            (Form::Plain(text) | Form::Text(text), Some(Tag::Standard(tag))) => {
+                scalar::tagged(tag, &text).ok_or_else(|| {
                     fault(format!("this value does not fit its tag `!!{tag}`"))
                         .help("remove the tag, or write a value of that type")
-                })?,
+                })?
+            }
             (Form::Plain(text), None) => scalar::plain(&text).ok_or_else(|| {
                 fault("JSON cannot hold an infinite number or NaN".to_owned())
                     .help("write a finite number, or put it in quotes")
@@ -140,12 +161,17 @@ impl<'a> Builder<'a> {
         }
         self.usage.copied += anchored.weight;
         self.usage.objects += anchored.objects;
-        self.usage.check(self.path_bytes + anchored.path_bytes, &range)?;
+        self.usage
+            .check(self.path_bytes + anchored.path_bytes, &range)?;
         Ok(anchored.node.clone())
     }
 
     /// Reads the item of a list at that index.
-    pub fn below(&mut self, index: usize, read: impl FnOnce(&mut Self) -> Read<Node>) -> Read<Node> {
+    pub fn below(
+        &mut self,
+        index: usize,
+        read: impl FnOnce(&mut Self) -> Read<Node>,
+    ) -> Read<Node> {
         self.path.push(Step::Index(index));
         let node = read(self);
         self.path.pop();
@@ -176,40 +202,67 @@ impl<'a> Builder<'a> {
     }
 
     fn key_of(&self, node: Node, range: Range<usize>, merges: bool) -> Read<Key> {
-        let text =
-            scalar::key(node.value).ok_or_else(|| self.cursor.fault_in(Fault::KeyType, range.clone()))?;
-        Ok(Key { text, range, merges })
+        let text = scalar::key(node.value)
+            .ok_or_else(|| self.cursor.fault_in(Fault::KeyType, range.clone()))?;
+        Ok(Key {
+            text,
+            range,
+            merges,
+        })
     }
 
     /// Reads the value of a key, and adds both to the object.
     pub fn entry(
         &mut self,
         object: &mut Object,
-        Key { text, range, merges }: Key,
+        Key {
+            text,
+            range,
+            merges,
+        }: Key,
         read: impl FnOnce(&mut Self) -> Read<Node>,
     ) -> Read<()> {
         self.path_bytes += text.len();
         self.path.push(Step::Key(text));
         let value = read(self)?;
-        let Some(Step::Key(key)) = self.path.pop() else { return Ok(()) };
+        let Some(Step::Key(key)) = self.path.pop() else {
+            return Ok(());
+        };
         self.path_bytes -= key.len();
         if merges {
             for entry in merged_entries(value, range)? {
-                object.merged.get_or_insert_default().insert(entry.key.clone());
+                object
+                    .merged
+                    .get_or_insert_default()
+                    .insert(entry.key.clone());
                 object.map.insert_entry(entry);
             }
             return Ok(());
         }
         let later = Span::from(range);
-        let overrides = object.merged.as_mut().is_some_and(|merged| merged.remove(&key));
-        if let Some(Entry { key, key_span: Some(earlier), .. }) =
-            object.map.insert_entry(Entry { key, key_span: Some(later), value })
-            && !overrides
+        let overrides = object
+            .merged
+            .as_mut()
+            .is_some_and(|merged| merged.remove(&key));
+        if let Some(Entry {
+            key,
+            key_span: Some(earlier),
+            ..
+        }) = object.map.insert_entry(Entry {
+            key,
+            key_span: Some(later),
+            value,
+        }) && !overrides
         {
             // The way to a duplicate is kept, and takes the room of so many values.
             self.usage.values += (self.path.len() * size_of::<Step>() + self.path_bytes) / 128;
             let pointer = self.path.iter().cloned().chain([Step::Key(key)]).collect();
-            self.duplicates.push(Duplicate { pointer, earlier, later, found_at: self.cursor.read_to as u32 });
+            self.duplicates.push(Duplicate {
+                pointer,
+                earlier,
+                later,
+                found_at: self.cursor.read_to as u32,
+            });
         }
         Ok(())
     }
@@ -218,7 +271,9 @@ impl<'a> Builder<'a> {
 /// In the order to insert them: of several maps, the first wins.
 fn merged_entries(value: Node, key: Range<usize>) -> Result<Vec<Entry>, SyntaxError> {
     // What an alias copies has the place of its anchor. Its items are not merged.
-    let is_written_here = value.span.is_some_and(|span| span.start as usize >= key.end);
+    let is_written_here = value
+        .span
+        .is_some_and(|span| span.start as usize >= key.end);
     let sources = match value.value {
         Value::List(sources) if is_written_here => sources,
         _ => vec![value],
@@ -227,7 +282,8 @@ fn merged_entries(value: Node, key: Range<usize>) -> Result<Vec<Entry>, SyntaxEr
     for source in sources.into_iter().rev() {
         let Value::Map(map) = source.value else {
             return Err(
-                SyntaxError::new(Cause::Syntax, key, "`<<` merges only objects").help("write `<<: *anchor`")
+                SyntaxError::new(Cause::Syntax, key, "`<<` merges only objects")
+                    .help("write `<<: *anchor`"),
             );
         };
         entries.extend(map.into_entries());
@@ -240,10 +296,19 @@ fn objects(node: &Node) -> usize {
 }
 
 fn path_bytes(node: &Node) -> usize {
-    let fields = node.entries().iter().map(|entry| entry.key.len() + path_bytes(&entry.value));
-    fields.chain(node.items().iter().map(path_bytes)).max().unwrap_or_default()
+    let fields = node
+        .entries()
+        .iter()
+        .map(|entry| entry.key.len() + path_bytes(&entry.value));
+    fields
+        .chain(node.items().iter().map(path_bytes))
+        .max()
+        .unwrap_or_default()
 }
 
 fn depth(node: &Node) -> usize {
-    node.children().map(|child| depth(child) + 1).max().unwrap_or_default()
+    node.children()
+        .map(|child| depth(child) + 1)
+        .max()
+        .unwrap_or_default()
 }

@@ -76,15 +76,28 @@ impl<'a> Cursor<'a> {
 
     pub fn skip_while(&mut self, is_wanted: impl Fn(u8) -> bool) {
         let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
-        self.at += rest.iter().position(|&byte| !is_wanted(byte)).unwrap_or(rest.len());
+        self.at += rest
+            .iter()
+            .position(|&byte| !is_wanted(byte))
+            .unwrap_or(rest.len());
     }
 
     /// Eight at a time, since half of a CRD is indentation.
     pub fn skip_spaces(&mut self, most: usize) {
         let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
         let (words, _) = rest.as_chunks::<8>();
-        let whole = 8 * words.iter().take(most / 8).take_while(|word| **word == [b' '; 8]).count();
-        self.at += whole + rest.iter().take(most).skip(whole).take_while(|&&byte| byte == b' ').count();
+        let whole = 8 * words
+            .iter()
+            .take(most / 8)
+            .take_while(|word| **word == [b' '; 8])
+            .count();
+        self.at += whole
+            + rest
+                .iter()
+                .take(most)
+                .skip(whole)
+                .take_while(|&&byte| byte == b' ')
+                .count();
     }
 
     pub fn skip_blanks(&mut self) {
@@ -98,7 +111,8 @@ impl<'a> Cursor<'a> {
             Some(b'\n' | b'\r') => 1,
             Some(0x80..) if self.has_unicode_breaks => {
                 let next = self.slice(at..self.text.len()).chars().next();
-                next.filter(|next| UNICODE_BREAKS.contains(next)).map_or(0, char::len_utf8)
+                next.filter(|next| UNICODE_BREAKS.contains(next))
+                    .map_or(0, char::len_utf8)
             }
             _ => 0,
         }
@@ -147,7 +161,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn is_at_marker(&self, marker: &str) -> bool {
-        self.column() == 0 && self.rest().starts_with(marker) && self.is_space_at(self.at + marker.len())
+        self.column() == 0
+            && self.rest().starts_with(marker)
+            && self.is_space_at(self.at + marker.len())
     }
 
     /// Whether not even a string goes on here.
@@ -183,16 +199,23 @@ impl<'a> Cursor<'a> {
     fn is_at_joined_file(&self) -> bool {
         let before = self.slice(0..self.at);
         self.rest().starts_with(BYTE_ORDER_MARK)
-            && ["\n---\n", "\n---\r\n"].iter().any(|separator| before.ends_with(separator))
+            && ["\n---\n", "\n---\r\n"]
+                .iter()
+                .any(|separator| before.ends_with(separator))
     }
 }
 
 /// Whether the text has anything but printable ASCII and line ends. Most files do not.
 fn has_unusual(text: &str) -> bool {
-    let unusual =
-        |byte: u8| (byte >= 0x7f) | ((byte < 0x20) & (byte != b'\n') & (byte != b'\r') & (byte != b'\t'));
+    let unusual = |byte: u8| {
+        (byte >= 0x7f) | ((byte < 0x20) & (byte != b'\n') & (byte != b'\r') & (byte != b'\t'))
+    };
     // Folding a chunk with no early exit lets the compiler vectorise it.
-    text.as_bytes().chunks(256).any(|chunk| chunk.iter().fold(false, |found, &byte| found | unusual(byte)))
+    text.as_bytes().chunks(256).any(|chunk| {
+        chunk
+            .iter()
+            .fold(false, |found, &byte| found | unusual(byte))
+    })
 }
 
 fn is_forbidden(character: char) -> bool {

@@ -44,9 +44,13 @@ impl Cursor<'_> {
 
     #[cold]
     pub fn fault_in(&self, fault: Fault, range: Range<usize>) -> Box<SyntaxError> {
-        let is_of_layout =
-            matches!(fault, Fault::Indentation | Fault::NoColon | Fault::ColonInValue | Fault::AfterValue);
-        let pasted = is_of_layout.then(|| self.pasted_character(range.start)).flatten();
+        let is_of_layout = matches!(
+            fault,
+            Fault::Indentation | Fault::NoColon | Fault::ColonInValue | Fault::AfterValue
+        );
+        let pasted = is_of_layout
+            .then(|| self.pasted_character(range.start))
+            .flatten();
         Box::new(pasted.unwrap_or_else(|| {
             let (message, help) = self.words(fault, &range);
             SyntaxError::new(Cause::Syntax, range, message).help(help)
@@ -54,25 +58,41 @@ impl Cursor<'_> {
     }
 
     /// An error inside a bracket that nothing closes comes from the text that was meant to follow it.
-    pub fn blame_bracket(&self, error: Box<SyntaxError>, opening: usize, close: u8) -> Box<SyntaxError> {
-        let (open, after) = (self.slice(opening..opening + 1), self.slice(self.at..self.text.len()));
+    pub fn blame_bracket(
+        &self,
+        error: Box<SyntaxError>,
+        opening: usize,
+        close: u8,
+    ) -> Box<SyntaxError> {
+        let (open, after) = (
+            self.slice(opening..opening + 1),
+            self.slice(self.at..self.text.len()),
+        );
         let is_blamed = error.span.start as usize != self.at || after.contains(char::from(close));
         if error.cause != Cause::Syntax || is_blamed {
             return error;
         }
         let message = format!("a `{open}` is never closed");
-        SyntaxError::new(Cause::Syntax, opening..opening, message).help("add the closing bracket").into()
+        SyntaxError::new(Cause::Syntax, opening..opening, message)
+            .help("add the closing bracket")
+            .into()
     }
 
     fn words(&self, fault: Fault, range: &Range<usize>) -> (String, &'static str) {
         let rest = self.slice(range.start..self.text.len());
         let first = rest.chars().next().unwrap_or_default();
         let json_escape = || {
-            format!("Kubernetes accepts the escape `{}` in JSON, and not in YAML", self.slice(range.clone()))
+            format!(
+                "Kubernetes accepts the escape `{}` in JSON, and not in YAML",
+                self.slice(range.clone())
+            )
         };
         let (message, help) = match fault {
             Fault::ControlCharacter => {
-                let message = format!("YAML cannot hold the control character U+{:04X}", u32::from(first));
+                let message = format!(
+                    "YAML cannot hold the control character U+{:04X}",
+                    u32::from(first)
+                );
                 return (message, "delete it; it is invisible in most editors");
             }
             Fault::Tab => (
@@ -99,9 +119,10 @@ impl Cursor<'_> {
                 "a list cannot start on the line of its key",
                 "start the list on the next line, or quote the value",
             ),
-            Fault::NoValue if rest.starts_with("```") => {
-                ("this is the fence of a Markdown code block", "remove it, and the one at the end")
-            }
+            Fault::NoValue if rest.starts_with("```") => (
+                "this is the fence of a Markdown code block",
+                "remove it, and the one at the end",
+            ),
             Fault::NoValue => return (format!("a value cannot start with {first:?}"), QUOTE),
             Fault::AfterValue => (
                 "this follows a value that has already ended",
@@ -112,7 +133,10 @@ impl Cursor<'_> {
                 "the key of this `:` starts on an earlier line",
                 "put a key and its colon on one line, with a comma after each entry",
             ),
-            Fault::LongKey => ("this key is longer than the 1,024 characters that YAML allows", "shorten it"),
+            Fault::LongKey => (
+                "this key is longer than the 1,024 characters that YAML allows",
+                "shorten it",
+            ),
             Fault::KeyType if rest.starts_with("{{") => (
                 "`{{` opens a template, not a value",
                 "render the template first, or put the value in quotes",
@@ -139,12 +163,14 @@ impl Cursor<'_> {
                 "rename the anchor; if this is text, put it in quotes",
             ),
             Fault::UnknownAnchor => ("this `*` refers to no anchor above it", QUOTE),
-            Fault::AliasInItself => {
-                ("this alias is inside the value that it refers to", "refer to a value that ends above it")
-            }
-            Fault::LabelledAlias => {
-                ("an alias cannot have an anchor or a tag", "remove the anchor or the tag")
-            }
+            Fault::AliasInItself => (
+                "this alias is inside the value that it refers to",
+                "refer to a value that ends above it",
+            ),
+            Fault::LabelledAlias => (
+                "an alias cannot have an anchor or a tag",
+                "remove the anchor or the tag",
+            ),
             Fault::SecondLabel => ("this value has two anchors or two tags", QUOTE),
             Fault::Tag => ("this `!` starts a tag that is not valid", QUOTE),
             Fault::Directive => (
@@ -158,8 +184,16 @@ impl Cursor<'_> {
 
     /// An invisible character that explains a fault of layout, on its line or the one before.
     fn pasted_character(&self, fault: usize) -> Option<SyntaxError> {
-        let mut start = self.slice(0..fault).rmatch_indices('\n').nth(1).map_or(0, |(at, _)| at + 1);
-        for line in self.slice(start..self.text.len()).split_inclusive('\n').take(2) {
+        let mut start = self
+            .slice(0..fault)
+            .rmatch_indices('\n')
+            .nth(1)
+            .map_or(0, |(at, _)| at + 1);
+        for line in self
+            .slice(start..self.text.len())
+            .split_inclusive('\n')
+            .take(2)
+        {
             let found = |at: usize, message: String| {
                 let error = SyntaxError::new(Cause::Syntax, start + at..start + at, message);
                 Some(error.help("replace it with an ordinary space"))
@@ -168,14 +202,19 @@ impl Cursor<'_> {
                 let name = character.escape_unicode();
                 return found(
                     at,
-                    format!("Kubernetes reads the invisible character {name} as the end of the line"),
+                    format!(
+                        "Kubernetes reads the invisible character {name} as the end of the line"
+                    ),
                 );
             }
             if let Some((before, _)) = line.split_once('\u{a0}') {
                 // It stands for indentation, or follows a key.
                 let words = before.trim_start_matches([' ', '-']);
                 if words.is_empty() || words.ends_with(':') && !words.contains(' ') {
-                    return found(before.len(), "this is a no-break space, which YAML reads as text".into());
+                    return found(
+                        before.len(),
+                        "this is a no-break space, which YAML reads as text".into(),
+                    );
                 }
             }
             start += line.len();

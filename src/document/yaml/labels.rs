@@ -37,8 +37,14 @@ impl<'a> Cursor<'a> {
         loop {
             let start = self.at;
             let found = match self.byte() {
-                Some(b'&') => Labels { anchor: Some(self.anchor_name()?), tag: None },
-                Some(b'!') => Labels { anchor: None, tag: Some(self.tag()?) },
+                Some(b'&') => Labels {
+                    anchor: Some(self.anchor_name()?),
+                    tag: None,
+                },
+                Some(b'!') => Labels {
+                    anchor: None,
+                    tag: Some(self.tag()?),
+                },
                 _ => return Ok(labels),
             };
             labels = self.join(labels, found, start)?;
@@ -53,7 +59,10 @@ impl<'a> Cursor<'a> {
         if first.anchor.and(second.anchor).is_some() || first.tag.and(second.tag).is_some() {
             return Err(self.fault(Fault::SecondLabel, at));
         }
-        Ok(Labels { anchor: first.anchor.or(second.anchor), tag: first.tag.or(second.tag) })
+        Ok(Labels {
+            anchor: first.anchor.or(second.anchor),
+            tag: first.tag.or(second.tag),
+        })
     }
 
     /// Reads from a `&` or `*`.
@@ -61,7 +70,8 @@ impl<'a> Cursor<'a> {
         let start = self.at;
         self.at += 1;
         let name = self.take_while(is_in_name);
-        let ends = self.is_space_at(self.at) || self.byte().is_some_and(|byte| b"?:,]}%@`".contains(&byte));
+        let ends = self.is_space_at(self.at)
+            || self.byte().is_some_and(|byte| b"?:,]}%@`".contains(&byte));
         if name.is_empty() || !ends {
             return Err(self.fault(Fault::AnchorName, start));
         }
@@ -76,7 +86,9 @@ impl<'a> Cursor<'a> {
         Ok(match tag.ok_or_else(|| self.fault(Fault::Tag, start))? {
             ("!", "") => Tag::Bare,
             (STANDARD_TAGS, name) => Tag::Standard(name),
-            ("", whole) => whole.strip_prefix(STANDARD_TAGS).map_or(Tag::Other, Tag::Standard),
+            ("", whole) => whole
+                .strip_prefix(STANDARD_TAGS)
+                .map_or(Tag::Other, Tag::Standard),
             _ => Tag::Other,
         })
     }
@@ -85,7 +97,9 @@ impl<'a> Cursor<'a> {
     fn tag_parts(&mut self) -> Option<(&'a str, &'a str)> {
         if self.rest().starts_with("!<") {
             self.at += 2;
-            let whole = self.uri().filter(|whole| !whole.is_empty() && self.byte() == Some(b'>'))?;
+            let whole = self
+                .uri()
+                .filter(|whole| !whole.is_empty() && self.byte() == Some(b'>'))?;
             self.at += 1;
             return Some(("", whole));
         }
@@ -103,14 +117,21 @@ impl<'a> Cursor<'a> {
     fn tag_handle(&mut self) -> Option<&'a str> {
         let (start, after) = (self.at, self.rest().strip_prefix('!')?);
         let name = after.bytes().take_while(|&byte| is_in_name(byte)).count();
-        self.at += if after.as_bytes().get(name) == Some(&b'!') { name + 2 } else { 1 };
+        self.at += if after.as_bytes().get(name) == Some(&b'!') {
+            name + 2
+        } else {
+            1
+        };
         Some(self.slice(start..self.at))
     }
 
     fn uri(&mut self) -> Option<&'a str> {
         let start = self.at;
-        let uri = self.take_while(|byte| is_in_name(byte) || b";/?:@&=+$,.!~*'()[]%".contains(&byte));
-        uri.match_indices('%').all(|(at, _)| self.hexadecimal(start + at + 1, 2).is_some()).then_some(uri)
+        let uri =
+            self.take_while(|byte| is_in_name(byte) || b";/?:@&=+$,.!~*'()[]%".contains(&byte));
+        uri.match_indices('%')
+            .all(|(at, _)| self.hexadecimal(start + at + 1, 2).is_some())
+            .then_some(uri)
     }
 
     /// Reads the `%` lines before a document. Gives the place of the first.
@@ -143,7 +164,12 @@ impl<'a> Cursor<'a> {
     fn declare_tag(&mut self) -> Option<()> {
         let handle = self.tag_handle().filter(|_| self.is_space_at(self.at))?;
         self.skip_blanks();
-        let prefix = self.uri().filter(|prefix| !prefix.is_empty() && self.is_space_at(self.at))?;
-        self.tag_prefixes.insert(handle, prefix).is_none().then_some(())
+        let prefix = self
+            .uri()
+            .filter(|prefix| !prefix.is_empty() && self.is_space_at(self.at))?;
+        self.tag_prefixes
+            .insert(handle, prefix)
+            .is_none()
+            .then_some(())
     }
 }

@@ -23,7 +23,12 @@ use fault::Fault;
 type Read<T> = Result<T, Box<SyntaxError>>;
 
 /// Those in a part of the text that are not empty. As a rule there is one.
-pub fn documents(text: &str, part: Range<usize>, is_json: bool, usage: &mut Usage) -> Read<Vec<Document>> {
+pub fn documents(
+    text: &str,
+    part: Range<usize>,
+    is_json: bool,
+    usage: &mut Usage,
+) -> Read<Vec<Document>> {
     let mut builder = Builder::new(Cursor::new(text, part.clone(), is_json)?, usage);
     let mut documents = Vec::new();
     let mut is_first = true;

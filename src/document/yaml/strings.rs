@@ -6,17 +6,20 @@ use std::ops::Range;
 use super::{Cursor, Fault, Read};
 
 /// The letters that may follow a backslash, and what each stands for.
-const ESCAPES: [&str; 2] =
-    ["0abt\tnvfre \"'\\N_LP", "\0\x07\x08\t\t\n\x0b\x0c\r\x1b \"'\\\u{85}\u{a0}\u{2028}\u{2029}"];
+const ESCAPES: [&str; 2] = [
+    "0abt\tnvfre \"'\\N_LP",
+    "\0\x07\x08\t\t\n\x0b\x0c\r\x1b \"'\\\u{85}\u{a0}\u{2028}\u{2029}",
+];
 
 /// The line breaks among white space, as a value holds them.
 fn breaks(gap: &str) -> impl Iterator<Item = char> {
-    gap.char_indices().filter_map(|(at, character)| match character {
-        ' ' | '\t' => None,
-        '\r' if gap.as_bytes().get(at + 1) == Some(&b'\n') => None,
-        '\r' | '\u{85}' => Some('\n'),
-        other => Some(other),
-    })
+    gap.char_indices()
+        .filter_map(|(at, character)| match character {
+            ' ' | '\t' => None,
+            '\r' if gap.as_bytes().get(at + 1) == Some(&b'\n') => None,
+            '\r' | '\u{85}' => Some('\n'),
+            other => Some(other),
+        })
 }
 
 /// One line break becomes a space, and of several the first is dropped.
@@ -34,7 +37,8 @@ impl<'a> Cursor<'a> {
             Some(b'-') => !self.is_space_at(self.at + 1),
             Some(b'?' | b':') => self.brackets == 0 && !self.is_space_at(self.at + 1),
             Some(
-                b',' | b'[' | b']' | b'{' | b'}' | b'&' | b'*' | b'!' | b'|' | b'>' | b'%' | b'@' | b'`',
+                b',' | b'[' | b']' | b'{' | b'}' | b'&' | b'*' | b'!' | b'|' | b'>' | b'%' | b'@'
+                | b'`',
             ) => false,
             other => other.is_some(),
         }
@@ -48,13 +52,16 @@ impl<'a> Cursor<'a> {
             loop {
                 self.skip_spaces(usize::MAX);
                 match self.byte() {
-                    Some(b'\t') if self.column() < floor => return Err(self.fault(Fault::Tab, self.at)),
+                    Some(b'\t') if self.column() < floor => {
+                        return Err(self.fault(Fault::Tab, self.at));
+                    }
                     Some(b'\t') => self.at += 1,
                     _ if self.take_break() => {}
                     _ => break,
                 }
             }
-            if self.brackets == 0 && self.column() < floor || self.is_cut_off() || self.ends_plain() {
+            if self.brackets == 0 && self.column() < floor || self.is_cut_off() || self.ends_plain()
+            {
                 break;
             }
             fold(self.slice(self.read_to..self.line_start), value.to_mut());
@@ -84,7 +91,8 @@ impl<'a> Cursor<'a> {
         let is_plain = |byte: u8| (b' '..0x80).contains(&byte) & (byte != b':') & (byte != b'#');
         if self.brackets == 0 {
             // Folding a chunk with no early exit lets the compiler vectorise it.
-            let is_all_plain = |chunk: &&[u8; 16]| chunk.iter().fold(true, |all, &byte| all & is_plain(byte));
+            let is_all_plain =
+                |chunk: &&[u8; 16]| chunk.iter().fold(true, |all, &byte| all & is_plain(byte));
             self.at += 16 * chunks.iter().take_while(is_all_plain).count();
             self.skip_while(is_plain);
         }
@@ -136,10 +144,15 @@ impl<'a> Cursor<'a> {
         let last = self.slice(pending..self.at);
         self.take_indicator(1, false);
         // A quote that was left open ends at the next one, and a word follows at once.
-        if self.line_start > opening && self.byte().is_some_and(|byte| byte.is_ascii_alphanumeric()) {
+        if self.line_start > opening && self.byte().is_some_and(|byte| byte.is_ascii_alphanumeric())
+        {
             return Err(self.fault(Fault::UnclosedQuote, opening));
         }
-        Ok(if value.is_empty() { last.into() } else { (value + last).into() })
+        Ok(if value.is_empty() {
+            last.into()
+        } else {
+            (value + last).into()
+        })
     }
 
     fn gap_in_quotes(&mut self, opening: usize) -> Read<&'a str> {
@@ -166,30 +179,45 @@ impl<'a> Cursor<'a> {
             b'/' => return Err(self.fault_in(Fault::EscapedSlash, start..self.at)),
             _ => {
                 let [letters, meanings] = ESCAPES;
-                let known = letters.bytes().zip(meanings.chars()).find(|&(known, _)| known == letter);
-                return known.map(|(_, meaning)| meaning).ok_or_else(|| self.fault(Fault::Escape, start));
+                let known = letters
+                    .bytes()
+                    .zip(meanings.chars())
+                    .find(|&(known, _)| known == letter);
+                return known
+                    .map(|(_, meaning)| meaning)
+                    .ok_or_else(|| self.fault(Fault::Escape, start));
             }
         };
-        let code = self.hexadecimal(self.at, digits).ok_or_else(|| self.fault(Fault::Escape, start))?;
+        let code = self
+            .hexadecimal(self.at, digits)
+            .ok_or_else(|| self.fault(Fault::Escape, start))?;
         self.at += digits;
         match char::from_u32(code) {
             Some(character) => Ok(character),
-            None if self.is_json => Ok(self.complete_pair(code).unwrap_or(char::REPLACEMENT_CHARACTER)),
+            None if self.is_json => Ok(self
+                .complete_pair(code)
+                .unwrap_or(char::REPLACEMENT_CHARACTER)),
             None if letter == b'u' => Err(self.fault_in(Fault::EscapedSurrogate, start..self.at)),
             None => Err(self.fault(Fault::Escape, start)),
         }
     }
 
     fn complete_pair(&mut self, first: u32) -> Option<char> {
-        let second = self.hexadecimal(self.at + 2, 4).filter(|_| self.rest().starts_with("\\u"))?;
-        let character = char::decode_utf16([first as u16, second as u16]).next()?.ok()?;
+        let second = self
+            .hexadecimal(self.at + 2, 4)
+            .filter(|_| self.rest().starts_with("\\u"))?;
+        let character = char::decode_utf16([first as u16, second as u16])
+            .next()?
+            .ok()?;
         self.at += 6;
         Some(character)
     }
 
     pub fn hexadecimal(&self, at: usize, digits: usize) -> Option<u32> {
         let written = self.slice(at..at + digits);
-        u32::from_str_radix(written, 16).ok().filter(|_| !written.starts_with('+'))
+        u32::from_str_radix(written, 16)
+            .ok()
+            .filter(|_| !written.starts_with('+'))
     }
 
     /// Reads from a `|` or `>`. Gives the value, and where its lines are.
@@ -226,7 +254,11 @@ impl<'a> Cursor<'a> {
             }
             self.skip_to_line_end();
             value.push_str(self.slice(start..self.at));
-            lines = if lines.start == header { start } else { lines.start }..self.at;
+            lines = if lines.start == header {
+                start
+            } else {
+                lines.start
+            }..self.at;
             (gap_start, was_flush) = (self.at, is_flush);
             if !self.take_break() {
                 lacks_final_newline = true;
@@ -240,7 +272,11 @@ impl<'a> Cursor<'a> {
             _ => 0,
         };
         // kubectl reads a file line by line, and ends the last line too (`LineReader` in apimachinery).
-        let trailing_gap = if lacks_final_newline { "\n" } else { self.slice(gap_start..self.at) };
+        let trailing_gap = if lacks_final_newline {
+            "\n"
+        } else {
+            self.slice(gap_start..self.at)
+        };
         value.extend(breaks(trailing_gap).take(kept));
         (self.read_to, self.may_open) = (lines.end, true);
         Ok((value, lines))

@@ -17,8 +17,15 @@ import type { Construct } from "constructs";
 /// Without code, the text is that of a `.d.ts`.
 pub fn render(crd: &Crd<'_>, version: &Version<'_>, has_code: bool) -> String {
     // With this prefix and suffix no kind gives a keyword, or a name that is imported.
-    let class = format!("Kubernetes{}{}Manifest", pascal_case(crd.kind), pascal_case(version.name));
-    let (api_version, kind) = (quoted(&format!("{}/{}", crd.group, version.name)), quoted(crd.kind));
+    let class = format!(
+        "Kubernetes{}{}Manifest",
+        pascal_case(crd.kind),
+        pascal_case(version.name)
+    );
+    let (api_version, kind) = (
+        quoted(&format!("{}/{}", crd.group, version.name)),
+        quoted(crd.kind),
+    );
     let constructor = format!("constructor(scope: Construct, id: string, config: {class}Config)");
     let mut out = HEAD.to_owned();
     class_comment(crd, version).write(0, &mut out);
@@ -34,7 +41,9 @@ pub fn render(crd: &Crd<'_>, version: &Version<'_>, has_code: bool) -> String {
 }}
 "
         ),
-        false => format!("export declare class {class} extends Manifest {{\n  {constructor};\n}}\n"),
+        false => {
+            format!("export declare class {class} extends Manifest {{\n  {constructor};\n}}\n")
+        }
     };
     out += &format!(
         "

@@ -5,8 +5,14 @@ use crate::document::Node;
 /// Whether a character could end a line, steer a terminal, or make a reviewer read other code than the compiler does.
 fn is_hidden(character: char) -> bool {
     character.is_control()
-        || matches!(character, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
-        || matches!(character, '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        || matches!(
+            character,
+            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}'
+        )
+        || matches!(
+            character,
+            '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
 }
 
 fn push_visibly(character: char, out: &mut String) {
@@ -20,7 +26,10 @@ fn push_visibly(character: char, out: &mut String) {
 /// JSON is TypeScript too. Its hidden characters can only be inside strings.
 pub fn literal(value: &Node) -> String {
     let mut out = String::new();
-    value.to_string().chars().for_each(|character| push_visibly(character, &mut out));
+    value
+        .to_string()
+        .chars()
+        .for_each(|character| push_visibly(character, &mut out));
     out
 }
 
@@ -30,10 +39,17 @@ pub fn quoted(text: &str) -> String {
 
 /// A keyword needs no quotes as the name of a property.
 pub fn key(name: &str) -> String {
-    let is_letter = |character: char| character.is_ascii_alphabetic() || matches!(character, '_' | '$');
+    let is_letter =
+        |character: char| character.is_ascii_alphabetic() || matches!(character, '_' | '$');
     let is_identifier = name.starts_with(is_letter)
-        && name.chars().all(|character| is_letter(character) || character.is_ascii_digit());
-    if is_identifier { name.to_owned() } else { quoted(name) }
+        && name
+            .chars()
+            .all(|character| is_letter(character) || character.is_ascii_digit());
+    if is_identifier {
+        name.to_owned()
+    } else {
+        quoted(name)
+    }
 }
 
 pub fn indent(depth: usize, out: &mut String) {
@@ -57,7 +73,9 @@ impl Comment {
     }
 
     pub fn add_tag(&mut self, tag: &str, text: &str) {
-        let words: Vec<_> = std::iter::once(format!("@{tag}")).chain(lines(text.trim())).collect();
+        let words: Vec<_> = std::iter::once(format!("@{tag}"))
+            .chain(lines(text.trim()))
+            .collect();
         self.lines.push(words.join(" "));
     }
 
@@ -71,7 +89,9 @@ impl Comment {
             [line] => write_line(&["/** ", line, " */"]),
             lines => {
                 write_line(&["/**"]);
-                lines.iter().for_each(|line| write_line(&[if line.is_empty() { " *" } else { " * " }, line]));
+                lines.iter().for_each(|line| {
+                    write_line(&[if line.is_empty() { " *" } else { " * " }, line])
+                });
                 write_line(&[" */"]);
             }
         }
@@ -79,7 +99,9 @@ impl Comment {
 }
 
 fn lines(text: &str) -> impl Iterator<Item = String> {
-    text.lines().flat_map(|line| line.split(['\r', '\u{2028}', '\u{2029}'])).map(inert)
+    text.lines()
+        .flat_map(|line| line.split(['\r', '\u{2028}', '\u{2029}']))
+        .map(inert)
 }
 
 /// A line that neither ends the comment nor holds a tag, such as `@deprecated` or `@ts-expect-error`.
@@ -89,7 +111,9 @@ fn inert(line: &str) -> String {
     for character in line.trim_end().chars() {
         match character {
             '/' if previous == '*' => safe.push_str("\\/"),
-            '@' if previous.is_whitespace() || matches!(previous, '{' | '*' | '/') => safe.push_str("\\@"),
+            '@' if previous.is_whitespace() || matches!(previous, '{' | '*' | '/') => {
+                safe.push_str("\\@")
+            }
             '\t' => safe.push(character),
             _ => push_visibly(character, &mut safe),
         }
@@ -115,25 +139,59 @@ mod tests {
     #[test]
     fn a_description_stays_text() {
         assert_eq!(comment("*/5 * * * *"), "/** *\\/5 * * * * */\n");
-        assert_eq!(comment("@ts-ignore me@example.com"), "/** \\@ts-ignore me@example.com */\n");
-        assert_eq!(comment("a\r\n\n  b\u{2028}/c\0\n"), "/**\n * a\n *\n *   b\n * /c\\u0000\n */\n");
+        assert_eq!(
+            comment("@ts-ignore me@example.com"),
+            "/** \\@ts-ignore me@example.com */\n"
+        );
+        assert_eq!(
+            comment("a\r\n\n  b\u{2028}/c\0\n"),
+            "/**\n * a\n *\n *   b\n * /c\\u0000\n */\n"
+        );
         assert_eq!(comment(" \n"), "");
     }
 
     #[test]
     fn hidden_characters_are_escaped_everywhere() {
-        for hidden in ['\u{1b}', '\u{7f}', '\u{9b}', '\u{200f}', '\u{202e}', '\u{2066}', '\u{feff}'] {
-            let (text, shown) = (format!("a{hidden}b"), format!("a\\u{:04x}b", u32::from(hidden)));
+        for hidden in [
+            '\u{1b}', '\u{7f}', '\u{9b}', '\u{200f}', '\u{202e}', '\u{2066}', '\u{feff}',
+        ] {
+            let (text, shown) = (
+                format!("a{hidden}b"),
+                format!("a\\u{:04x}b", u32::from(hidden)),
+            );
             assert_eq!(comment(&text), format!("/** {shown} */\n"));
             assert_eq!(key(&text), format!("\"{shown}\""));
-            assert_eq!(serde_json::from_str::<String>(&quoted(&text)).unwrap(), text);
+            assert_eq!(
+                serde_json::from_str::<String>(&quoted(&text)).unwrap(),
+                text
+            );
         }
     }
 
     #[test]
     fn quotes_the_keys_that_need_it() {
-        let keys = ["class", "$ref", "a-b", "1st", "", "a\"\\\n\u{2028}", "größe"].map(key);
-        assert_eq!(keys, ["class", "$ref", "\"a-b\"", "\"1st\"", "\"\"", r#""a\"\\\n\u2028""#, "\"größe\""]);
+        let keys = [
+            "class",
+            "$ref",
+            "a-b",
+            "1st",
+            "",
+            "a\"\\\n\u{2028}",
+            "größe",
+        ]
+        .map(key);
+        assert_eq!(
+            keys,
+            [
+                "class",
+                "$ref",
+                "\"a-b\"",
+                "\"1st\"",
+                "\"\"",
+                r#""a\"\\\n\u2028""#,
+                "\"größe\""
+            ]
+        );
     }
 
     proptest! {

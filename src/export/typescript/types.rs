@@ -21,10 +21,19 @@ const INHERITED: [&str; 7] = [
 ];
 
 /// Writes the fields of a resource, less the three that every resource has.
-pub fn write_root_fields(crd: &Crd<'_>, schema: Option<&Schema<'_>>, depth: usize, out: &mut String) {
+pub fn write_root_fields(
+    crd: &Crd<'_>,
+    schema: Option<&Schema<'_>>,
+    depth: usize,
+    out: &mut String,
+) {
     let prunes = !crd.preserves_unknown_fields;
-    let mut writer =
-        Writer { out, depth, prunes, is_all_open: crate::export::asks_to_keep_unknown_fields(crd) };
+    let mut writer = Writer {
+        out,
+        depth,
+        prunes,
+        is_all_open: crate::export::asks_to_keep_unknown_fields(crd),
+    };
     match schema {
         Some(schema) => {
             writer.properties(schema, |name| !is_meta_field(name));
@@ -62,7 +71,9 @@ impl Writer<'_> {
             self.out.push_str(if index > 0 { " | " } else { "" });
             match member {
                 Member::Plain(text) => self.out.push_str(text),
-                Member::Array(schema) => self.array(schema, in_open_list || schema.preserve_unknown_fields),
+                Member::Array(schema) => {
+                    self.array(schema, in_open_list || schema.preserve_unknown_fields)
+                }
                 Member::Object(schema) => self.object(schema, self.is_open(schema, in_open_list)),
             }
         }
@@ -70,7 +81,11 @@ impl Writer<'_> {
 
     fn array(&mut self, schema: &Schema<'_>, is_open: bool) {
         let items = schema.items.as_deref().map_or_else(unknown, members);
-        let (open, close) = if items.len() > 1 { ("(", ")[]") } else { ("", "[]") };
+        let (open, close) = if items.len() > 1 {
+            ("(", ")[]")
+        } else {
+            ("", "[]")
+        };
         self.out.push_str(open);
         self.union(&items, is_open);
         self.out.push_str(close);
@@ -93,14 +108,20 @@ impl Writer<'_> {
     fn object(&mut self, schema: &Schema<'_>, is_open: bool) {
         if schema.properties.is_empty() && !schema.embedded_resource && schema.values().is_none() {
             // The type `{}` would accept any value but null.
-            return self.out.push_str(if is_open { ANY_OBJECT } else { "{ [key: string]: never }" });
+            return self.out.push_str(if is_open {
+                ANY_OBJECT
+            } else {
+                "{ [key: string]: never }"
+            });
         }
         self.out.push_str("{\n");
         self.depth += 1;
         if schema.embedded_resource {
             self.resource_fields(schema);
         }
-        self.properties(schema, |name| !schema.embedded_resource || name != "metadata");
+        self.properties(schema, |name| {
+            !schema.embedded_resource || name != "metadata"
+        });
         match schema.values() {
             Some(values) if schema.properties.is_empty() && !schema.embedded_resource => {
                 self.field("[key: string]", values, &members(values));
@@ -115,11 +136,20 @@ impl Writer<'_> {
 
     /// What an embedded resource has whatever its schema says.
     fn resource_fields(&mut self, schema: &Schema<'_>) {
-        for name in ["apiVersion", "kind"].into_iter().filter(|name| schema.property(name).is_none()) {
+        for name in ["apiVersion", "kind"]
+            .into_iter()
+            .filter(|name| schema.property(name).is_none())
+        {
             self.line(&format!("{name}: string;"));
         }
-        schema.property("metadata").into_iter().for_each(|field| comment(field).write(self.depth, self.out));
-        self.line(&format!("metadata{}: {ANY_OBJECT};", if schema.requires("metadata") { "" } else { "?" }));
+        schema
+            .property("metadata")
+            .into_iter()
+            .for_each(|field| comment(field).write(self.depth, self.out));
+        self.line(&format!(
+            "metadata{}: {ANY_OBJECT};",
+            if schema.requires("metadata") { "" } else { "?" }
+        ));
     }
 
     fn properties(&mut self, schema: &Schema<'_>, is_wanted: impl Fn(&str) -> bool) {
@@ -132,7 +162,11 @@ impl Writer<'_> {
             if !is_required && INHERITED.contains(name) {
                 members.push(Member::Plain(format!("Object[\"{name}\"]")));
             }
-            self.field(&(key(name) + if is_required { "" } else { "?" }), property, &members);
+            self.field(
+                &(key(name) + if is_required { "" } else { "?" }),
+                property,
+                &members,
+            );
         }
     }
 
@@ -155,27 +189,44 @@ fn members<'s, 'a>(schema: &'s Schema<'a>) -> Vec<Member<'s, 'a>> {
 
 /// None if the schema accepts a value of any type.
 fn known_members<'s, 'a>(schema: &'s Schema<'a>) -> Option<Vec<Member<'s, 'a>>> {
-    let plain = |names: &[&str]| names.iter().map(|&name| Member::Plain(name.to_owned())).collect();
+    let plain = |names: &[&str]| {
+        names
+            .iter()
+            .map(|&name| Member::Plain(name.to_owned()))
+            .collect()
+    };
     let literals = schema.enum_values.iter().filter(|value| !value.is_null());
-    let literals: Vec<_> = literals.map(|value| Member::Plain(literal(value))).collect();
+    let literals: Vec<_> = literals
+        .map(|value| Member::Plain(literal(value)))
+        .collect();
     let mut members = match schema.ty {
         _ if !literals.is_empty() => literals,
-        _ if schema.int_or_string || schema.format == "int-or-string" => plain(&["number", "string"]),
+        _ if schema.int_or_string || schema.format == "int-or-string" => {
+            plain(&["number", "string"])
+        }
         Type::Boolean => plain(&["boolean"]),
         Type::Integer | Type::Number => plain(&["number"]),
         Type::String => plain(&["string"]),
         Type::Array => vec![Member::Array(schema)],
         Type::Object => vec![Member::Object(schema)],
         // Only v1beta1, or a field that preserves unknown fields, may lack a type.
-        Type::Unset | Type::Invalid if !schema.properties.is_empty() && !schema.preserve_unknown_fields => {
+        Type::Unset | Type::Invalid
+            if !schema.properties.is_empty() && !schema.preserve_unknown_fields =>
+        {
             vec![Member::Object(schema)]
         }
         Type::Unset | Type::Invalid => {
-            let branches =
-                [&schema.any_of, &schema.one_of].into_iter().find(|branches| !branches.is_empty())?;
+            let branches = [&schema.any_of, &schema.one_of]
+                .into_iter()
+                .find(|branches| !branches.is_empty())?;
             let is_typed = |branch: &&Schema<'_>| branch.ty != Type::Unset;
-            let each = branches.iter().map(|branch| Some(branch).filter(is_typed).and_then(known_members));
-            each.collect::<Option<Vec<_>>>()?.into_iter().flatten().collect()
+            let each = branches
+                .iter()
+                .map(|branch| Some(branch).filter(is_typed).and_then(known_members));
+            each.collect::<Option<Vec<_>>>()?
+                .into_iter()
+                .flatten()
+                .collect()
         }
     };
     members.extend(schema.nullable.then(|| Member::Plain("null".to_owned())));
@@ -205,7 +256,11 @@ mod tests {
             &format!("{{type: object, properties: {{spec: {field} }} }}"),
         );
         let (_, rest) = text.split_once("namespace?: string;\n    };").unwrap();
-        rest.strip_suffix("  };\n}\n").unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+        rest.strip_suffix("  };\n}\n")
+            .unwrap()
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
@@ -213,12 +268,27 @@ mod tests {
         for (field, expected) in [
             ("{type: integer, nullable: true}", "number | null"),
             ("{x-kubernetes-int-or-string: true}", "number | string"),
-            ("{x-kubernetes-preserve-unknown-fields: true, nullable: true}", "unknown"),
-            ("{type: array, items: {type: string, enum: [a, 'b\"']}}", r#"("a" | "b\"")[]"#),
-            ("{type: array, items: {type: array, items: {type: boolean}}}", "boolean[][]"),
-            ("{type: integer, enum: [-1, 9007199254740993]}", "-1 | 9007199254740993"),
+            (
+                "{x-kubernetes-preserve-unknown-fields: true, nullable: true}",
+                "unknown",
+            ),
+            (
+                "{type: array, items: {type: string, enum: [a, 'b\"']}}",
+                r#"("a" | "b\"")[]"#,
+            ),
+            (
+                "{type: array, items: {type: array, items: {type: boolean}}}",
+                "boolean[][]",
+            ),
+            (
+                "{type: integer, enum: [-1, 9007199254740993]}",
+                "-1 | 9007199254740993",
+            ),
             ("{type: object}", "{ [key: string]: never }"),
-            ("{type: object, additionalProperties: {type: string}}", "{ [key: string]: string; }"),
+            (
+                "{type: object, additionalProperties: {type: string}}",
+                "{ [key: string]: string; }",
+            ),
             (
                 "{type: object, required: [a], properties: {a: {type: string}, b: {type: string}}}",
                 "{ a: string; b?: string; }",
@@ -231,7 +301,10 @@ mod tests {
                 "{type: object, x-kubernetes-embedded-resource: true, properties: {kind: {type: string, enum: [Pod]}}}",
                 r#"{ apiVersion: string; metadata?: { [key: string]: unknown }; kind: "Pod"; }"#,
             ),
-            ("{anyOf: [{type: boolean}, {type: string}]}", "boolean | string"),
+            (
+                "{anyOf: [{type: boolean}, {type: string}]}",
+                "boolean | string",
+            ),
             ("{anyOf: [{type: boolean}, {required: [a]}]}", "unknown"),
         ] {
             assert_eq!(declared(field), format!("spec?: {expected};"), "{field}");
@@ -240,6 +313,9 @@ mod tests {
 
     #[test]
     fn a_field_with_a_default_is_not_optional() {
-        assert_eq!(declared("{type: string, default: '*/5'}"), r#"/** @default "*\/5" */ spec: string;"#);
+        assert_eq!(
+            declared("{type: string, default: '*/5'}"),
+            r#"/** @default "*\/5" */ spec: string;"#
+        );
     }
 }

@@ -18,18 +18,29 @@ pub type Ranges = Vec<(char, char)>;
 
 pub fn holds(class: &Ranges, character: char) -> bool {
     let after = class.partition_point(|&(_, last)| last < character);
-    class.get(after).is_some_and(|&(first, _)| first <= character)
+    class
+        .get(after)
+        .is_some_and(|&(first, _)| first <= character)
 }
 
 /// The characters at which the class starts or stops holding.
 pub fn edges(class: &Ranges) -> impl Iterator<Item = char> {
-    class.iter().flat_map(|&(first, last)| [Some(first), (last..=char::MAX).nth(1)]).flatten()
+    class
+        .iter()
+        .flat_map(|&(first, last)| [Some(first), (last..=char::MAX).nth(1)])
+        .flatten()
 }
 
 fn ranges(class: &Class) -> Ranges {
     match class {
-        Class::Unicode(class) => class.iter().map(|range| (range.start(), range.end())).collect(),
-        Class::Bytes(class) => class.iter().map(|range| (range.start().into(), range.end().into())).collect(),
+        Class::Unicode(class) => class
+            .iter()
+            .map(|range| (range.start(), range.end()))
+            .collect(),
+        Class::Bytes(class) => class
+            .iter()
+            .map(|range| (range.start().into(), range.end().into()))
+            .collect(),
     }
 }
 
@@ -37,10 +48,17 @@ fn ranges(class: &Class) -> Ranges {
 pub fn collect_classes(hir: &Hir, classes: &mut BTreeSet<Ranges>) {
     match hir.kind() {
         HirKind::Literal(literal) => {
-            classes.extend(String::from_utf8_lossy(&literal.0).chars().map(|one| vec![(one, one)]));
+            classes.extend(
+                String::from_utf8_lossy(&literal.0)
+                    .chars()
+                    .map(|one| vec![(one, one)]),
+            );
         }
         HirKind::Class(class) => _ = classes.insert(ranges(class)),
-        other => other.subs().iter().for_each(|part| collect_classes(part, classes)),
+        other => other
+            .subs()
+            .iter()
+            .for_each(|part| collect_classes(part, classes)),
     }
 }
 
@@ -57,7 +75,11 @@ impl Alphabet {
     pub fn of(classes: &BTreeSet<Ranges>) -> Option<Self> {
         let is_wide = |class: &&Ranges| class.last().is_some_and(|(_, last)| !last.is_ascii());
         let classes: Vec<_> = classes.iter().filter(is_wide).collect();
-        let starts = classes.iter().copied().flat_map(edges).filter(|start| !start.is_ascii());
+        let starts = classes
+            .iter()
+            .copied()
+            .flat_map(edges)
+            .filter(|start| !start.is_ascii());
         let starts: BTreeSet<_> = starts.chain([char::from(FIRST_GROUP)]).collect();
         if starts.len() * classes.len() > COMPARISONS {
             return None;
@@ -78,29 +100,49 @@ impl Alphabet {
     pub fn encode<'t>(&self, text: &'t str) -> Cow<'t, [u8]> {
         let byte = |character: char| {
             let after = self.runs.partition_point(|&(start, _)| start <= character);
-            after.checked_sub(1).and_then(|run| self.runs.get(run)).map_or(character as u8, |&(_, byte)| byte)
+            after
+                .checked_sub(1)
+                .and_then(|run| self.runs.get(run))
+                .map_or(character as u8, |&(_, byte)| byte)
         };
-        if text.is_ascii() { text.as_bytes().into() } else { text.chars().map(byte).collect() }
+        if text.is_ascii() {
+            text.as_bytes().into()
+        } else {
+            text.chars().map(byte).collect()
+        }
     }
 
     /// The pattern that matches the encoded text.
     pub fn rewrite(&self, hir: &Hir) -> Hir {
         let each = |parts: &[Hir]| parts.iter().map(|part| self.rewrite(part)).collect();
         match hir.kind() {
-            HirKind::Literal(literal) => Hir::literal(self.encode(&String::from_utf8_lossy(&literal.0))),
+            HirKind::Literal(literal) => {
+                Hir::literal(self.encode(&String::from_utf8_lossy(&literal.0)))
+            }
             HirKind::Class(class) => {
                 let class = ranges(class);
                 let ascii = class.iter().take_while(|(first, _)| first.is_ascii());
                 let ascii = ascii.map(|&(first, last)| (first as u8, last.min('\x7f') as u8));
                 let groups = self.members.iter().zip(FIRST_GROUP..=u8::MAX);
-                let groups =
-                    groups.filter(|(member, _)| holds(&class, **member)).map(|(_, byte)| (byte, byte));
-                let bytes = ascii.chain(groups).map(|(first, last)| ClassBytesRange::new(first, last));
+                let groups = groups
+                    .filter(|(member, _)| holds(&class, **member))
+                    .map(|(_, byte)| (byte, byte));
+                let bytes = ascii
+                    .chain(groups)
+                    .map(|(first, last)| ClassBytesRange::new(first, last));
                 Hir::class(Class::Bytes(ClassBytes::new(bytes)))
             }
-            &HirKind::Repetition(Repetition { min, max, greedy, ref sub }) => {
-                Hir::repetition(Repetition { min, max, greedy, sub: Box::new(self.rewrite(sub)) })
-            }
+            &HirKind::Repetition(Repetition {
+                min,
+                max,
+                greedy,
+                ref sub,
+            }) => Hir::repetition(Repetition {
+                min,
+                max,
+                greedy,
+                sub: Box::new(self.rewrite(sub)),
+            }),
             HirKind::Capture(group) => self.rewrite(&group.sub),
             HirKind::Concat(parts) => Hir::concat(each(parts)),
             HirKind::Alternation(parts) => Hir::alternation(each(parts)),

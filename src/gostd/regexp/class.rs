@@ -10,13 +10,14 @@ use crate::kube::Feature;
 pub const NOTHING: &str = r"[^\x{0}-\x{10ffff}]";
 
 const POSIX: [&str; 14] = [
-    "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space",
-    "upper", "word", "xdigit",
+    "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct",
+    "space", "upper", "word", "xdigit",
 ];
-const CATEGORIES: &str =
-    "C Cc Cf Co L Ll Lm Lo Lt Lu M Mc Me Mn N Nd Nl No P Pc Pd Pe Pf Pi Po Ps S Sc Sk Sm So Z Zl Zp Zs Any";
+const CATEGORIES: &str = "C Cc Cf Co L Ll Lm Lo Lt Lu M Mc Me Mn N Nd Nl No P Pc Pd Pe Pf Pi Po Ps S Sc Sk Sm So Z Zl Zp Zs Any";
 /// Any other name of four letters is an abbreviation, which `regex` knows and Go does not.
-const SHORT_SCRIPTS: [&str; 9] = ["Ahom", "Cham", "Kawi", "Lisu", "Miao", "Modi", "Newa", "Thai", "Toto"];
+const SHORT_SCRIPTS: [&str; 9] = [
+    "Ahom", "Cham", "Kawi", "Lisu", "Miao", "Modi", "Newa", "Thai", "Toto",
+];
 
 impl Translator<'_> {
     /// Reads what follows a `[`.
@@ -46,7 +47,11 @@ impl Translator<'_> {
             self.at = item;
             let low = self.class_character(start)?;
             let is_range = self.rest().len() > 1 && !self.rest().starts_with("-]") && self.eat("-");
-            let high = if is_range { self.class_character(start)? } else { low };
+            let high = if is_range {
+                self.class_character(start)?
+            } else {
+                low
+            };
             if high < low {
                 return Err(self.error(Fault::BackwardRange, item));
             }
@@ -78,7 +83,9 @@ impl Translator<'_> {
 
     /// Reads what follows a backslash, if it names a class.
     pub fn escaped_class(&mut self, start: usize) -> Result<bool, PatternError> {
-        let Some(letter) = self.rest().chars().next() else { return Ok(false) };
+        let Some(letter) = self.rest().chars().next() else {
+            return Ok(false);
+        };
         let members = match letter.to_ascii_lowercase() {
             'd' => "0-9",
             's' => r"\t\n\f\r\x20",
@@ -87,20 +94,26 @@ impl Translator<'_> {
             _ => return Ok(false),
         };
         self.at += 1;
-        let _ = write!(self.out, "[{}{members}]", if letter.is_ascii_uppercase() { "^" } else { "" });
+        let _ = write!(
+            self.out,
+            "[{}{members}]",
+            if letter.is_ascii_uppercase() { "^" } else { "" }
+        );
         Ok(true)
     }
 
     fn unicode_class(&mut self, start: usize) -> Result<(), PatternError> {
         let mut negated = self.next() == Some('P');
         let rest = self.rest();
-        let mut name =
-            if let Some((name, _)) = rest.strip_prefix('{').and_then(|braced| braced.split_once('}')) {
-                self.at += name.len() + 2;
-                name
-            } else {
-                &rest[..self.next().map_or(0, char::len_utf8)]
-            };
+        let mut name = if let Some((name, _)) = rest
+            .strip_prefix('{')
+            .and_then(|braced| braced.split_once('}'))
+        {
+            self.at += name.len() + 2;
+            name
+        } else {
+            &rest[..self.next().map_or(0, char::len_utf8)]
+        };
         if let Some(opposite) = name.strip_prefix('^') {
             (name, negated) = (opposite, !negated);
         }
@@ -112,7 +125,12 @@ impl Translator<'_> {
             script
         } else {
             let help = r"write a category by its short name, as in `\p{L}`, and a script as in `\p{Greek}`";
-            self.note(Feature::ClassAliases, start, "this name of a character class", help);
+            self.note(
+                Feature::ClassAliases,
+                start,
+                "this name of a character class",
+                help,
+            );
             alias(name).ok_or_else(|| self.error(Fault::UnknownClass, start))?
         };
         let _ = write!(self.out, "[{}{class}]", if negated { "^" } else { "" });
@@ -129,8 +147,14 @@ fn alias(name: &str) -> Option<String> {
     // `regex` ignores an `is` before a name.
     let is_word = name.bytes().all(|byte| byte.is_ascii_lowercase()) && !name.starts_with("is");
     let category = format!(r"\p{{gc={name}}}");
-    name.get_mut(..1).filter(|_| is_word)?.make_ascii_uppercase();
-    if regex_syntax::parse(&category).is_ok() { Some(category) } else { script(&name) }
+    name.get_mut(..1)
+        .filter(|_| is_word)?
+        .make_ascii_uppercase();
+    if regex_syntax::parse(&category).is_ok() {
+        Some(category)
+    } else {
+        script(&name)
+    }
 }
 
 fn script(name: &str) -> Option<String> {

@@ -53,7 +53,11 @@ pub struct PatternError {
 
 impl From<Fault> for PatternError {
     fn from(fault: Fault) -> Self {
-        Self { fault, range: 0..0, part: String::new() }
+        Self {
+            fault,
+            range: 0..0,
+            part: String::new(),
+        }
     }
 }
 
@@ -73,15 +77,29 @@ impl fmt::Display for PatternError {
             Fault::UnknownClass => write!(out, "Go knows no character class `{part}`"),
             Fault::NothingToRepeat => write!(out, "`{part}` has nothing before it to repeat"),
             Fault::RepeatedRepeat => write!(out, "`{part}` repeats a repetition"),
-            Fault::BadRepeatCount => write!(out, "`{part}` counts backwards or past 1000 repeats in all"),
+            Fault::BadRepeatCount => {
+                write!(out, "`{part}` counts backwards or past 1000 repeats in all")
+            }
             Fault::TrailingBackslash => write!(out, "it ends in a lone backslash"),
             Fault::TooDeep => write!(out, "its groups nest more than 1000 deep"),
-            Fault::TooLong => write!(out, "it is longer than the limit of {} KiB", PATTERN_BYTES >> 10),
+            Fault::TooLong => write!(
+                out,
+                "it is longer than the limit of {} KiB",
+                PATTERN_BYTES >> 10
+            ),
             Fault::TooLarge => {
-                write!(out, "it compiles to more than the limit of {} MiB", COMPILED_PATTERN_BYTES >> 20)
+                write!(
+                    out,
+                    "it compiles to more than the limit of {} MiB",
+                    COMPILED_PATTERN_BYTES >> 20
+                )
             }
             Fault::TooSlow => {
-                write!(out, "matching takes more than the limit of {} steps", grouped(STEPS as u64))
+                write!(
+                    out,
+                    "matching takes more than the limit of {} steps",
+                    grouped(STEPS as u64)
+                )
             }
         }
     }
@@ -126,16 +144,26 @@ pub fn syntax(pattern: &str) -> Option<Hir> {
 
 fn tree(pattern: &str) -> Result<Hir, PatternError> {
     // Each of Go's levels may be a repeat of a group of alternatives of sequences.
-    let mut parser = regex_syntax::ParserBuilder::new().nest_limit(5 * translate::GO_NESTING as u32).build();
-    parser.parse(&translate::translate(pattern)?.rust).map_err(|_| Fault::TooLarge.into())
+    let mut parser = regex_syntax::ParserBuilder::new()
+        .nest_limit(5 * translate::GO_NESTING as u32)
+        .build();
+    parser
+        .parse(&translate::translate(pattern)?.rust)
+        .map_err(|_| Fault::TooLarge.into())
 }
 
 /// The first part of the pattern that needs a feature which the server lacks.
 pub fn too_new(pattern: &str, has: impl Fn(Feature) -> bool) -> Option<Novelty> {
-    if [Feature::ShortGroupNames, Feature::ClassAliases].into_iter().all(&has) {
+    if [Feature::ShortGroupNames, Feature::ClassAliases]
+        .into_iter()
+        .all(&has)
+    {
         return None;
     }
-    novelties(pattern).ok()?.into_iter().find(|novelty| !has(novelty.feature))
+    novelties(pattern)
+        .ok()?
+        .into_iter()
+        .find(|novelty| !has(novelty.feature))
 }
 
 /// A matcher with Go's meaning. It is shared, since it keeps the states that matching has built.
@@ -145,7 +173,11 @@ pub fn compile(pattern: &str) -> Result<Arc<Pattern>, PatternError> {
     if pattern.len() > PATTERN_BYTES {
         return Err(Fault::TooLong.into());
     }
-    if let Some((known, _)) = CACHE.lock().ok().and_then(|cache| cache.known.get(pattern).cloned()) {
+    if let Some((known, _)) = CACHE
+        .lock()
+        .ok()
+        .and_then(|cache| cache.known.get(pattern).cloned())
+    {
         return known;
     }
     let compiled = Pattern::build(pattern).map(Arc::new);
@@ -168,7 +200,9 @@ impl Cache {
     /// Room is made at random. Each resource asks for its patterns in the same order, so dropping all of them, or
     /// the oldest, would drop just those that are needed next.
     fn insert(&mut self, pattern: &str, compiled: Compiled) {
-        let bytes = compiled.as_ref().map_or(PATTERN_BYTES, |compiled| compiled.memory());
+        let bytes = compiled
+            .as_ref()
+            .map_or(PATTERN_BYTES, |compiled| compiled.memory());
         let mut dropped = self.known.extract_if(|_, _| true);
         while self.bytes + bytes > CACHE_BYTES
             && let Some((_, (_, freed))) = dropped.next()
@@ -212,7 +246,11 @@ mod tests {
             ("a\\", Fault::TrailingBackslash, "\\"),
         ] {
             let error = check(pattern).unwrap_err();
-            assert_eq!((error.fault, error.part.as_str()), (fault, part), "{pattern}");
+            assert_eq!(
+                (error.fault, error.part.as_str()),
+                (fault, part),
+                "{pattern}"
+            );
         }
     }
 
@@ -223,7 +261,10 @@ mod tests {
             too_new(pattern, |feature| kube.has(feature)).map(|novelty| novelty.range)
         };
         let both = r"(?<a>\pL)\p{Letter}";
-        assert_eq!([29, 33, 34].map(|minor| lacking(both, minor)), [Some(0..5), Some(9..19), None]);
+        assert_eq!(
+            [29, 33, 34].map(|minor| lacking(both, minor)),
+            [Some(0..5), Some(9..19), None]
+        );
         assert_eq!(lacking(r"\p{Greek}\p{Lu}\p{Any}", 16), None);
     }
 
@@ -259,7 +300,11 @@ mod tests {
             ("^(?P<n>a)(?P<n>b)$", "ab", true),
             ("^a(?i)*$", "aa", true),
         ] {
-            assert_eq!(compile(pattern).unwrap().is_match(text), expected, "{pattern} on {text}");
+            assert_eq!(
+                compile(pattern).unwrap().is_match(text),
+                expected,
+                "{pattern} on {text}"
+            );
         }
     }
 }

@@ -48,11 +48,23 @@ impl Pattern {
             .utf8(alphabet.is_none())
             .which_captures(WhichCaptures::Implicit)
             .nfa_size_limit(Some(COMPILED_PATTERN_BYTES));
-        let hir = alphabet.as_ref().map(|alphabet| alphabet.rewrite(&hir)).unwrap_or(hir);
-        let nfa = NFA::compiler().configure(config).build_from_hir(&hir).map_err(too_large)?;
+        let hir = alphabet
+            .as_ref()
+            .map(|alphabet| alphabet.rewrite(&hir))
+            .unwrap_or(hir);
+        let nfa = NFA::compiler()
+            .configure(config)
+            .build_from_hir(&hir)
+            .map_err(too_large)?;
         let dfa = lazy_dfa(&nfa, STATE_BYTES).ok_or(Fault::TooLarge)?;
         let simulation = PikeVM::new_from_nfa(nfa).map_err(too_large)?;
-        Ok(Self { classes, alphabet, dfa, states: Pool::new(|| None), simulation })
+        Ok(Self {
+            classes,
+            alphabet,
+            dfa,
+            states: Pool::new(|| None),
+            simulation,
+        })
     }
 
     /// How many states it has, which is also the work of compiling it.
@@ -61,13 +73,19 @@ impl Pattern {
     }
 
     pub(super) fn memory(&self) -> usize {
-        let classes = self.classes.iter().map(|class| size_of_val(class.as_slice())).sum::<usize>();
+        let classes = self
+            .classes
+            .iter()
+            .map(|class| size_of_val(class.as_slice()))
+            .sum::<usize>();
         2 * (self.dfa.get_nfa().memory_usage() + classes) + USUAL_STATE_BYTES
     }
 
     /// The bytes that the automata read for a text.
     pub fn encode<'t>(&self, text: &'t str) -> Cow<'t, [u8]> {
-        self.alphabet.as_ref().map_or(text.as_bytes().into(), |alphabet| alphabet.encode(text))
+        self.alphabet
+            .as_ref()
+            .map_or(text.as_bytes().into(), |alphabet| alphabet.encode(text))
     }
 
     /// An automaton to walk by hand, with so much room for its states.
@@ -88,7 +106,9 @@ impl Pattern {
             return Ok(matches);
         }
         self.charge(bytes.len(), steps)?;
-        Ok(self.simulation.is_match(&mut self.simulation.create_cache(), input))
+        Ok(self
+            .simulation
+            .is_match(&mut self.simulation.create_cache(), input))
     }
 
     /// The first matches, up to `most` of them. An empty one that touches the one before is left out.
@@ -101,7 +121,11 @@ impl Pattern {
         let bytes = self.encode(text);
         let starts: Vec<_> = match bytes.len() == text.len() {
             true => Vec::new(),
-            false => text.char_indices().map(|(at, _)| at).chain([text.len()]).collect(),
+            false => text
+                .char_indices()
+                .map(|(at, _)| at)
+                .chain([text.len()])
+                .collect(),
         };
         let offset = |at: usize| starts.get(at).copied().unwrap_or(at);
         let (mut found, mut cache) = (Vec::new(), self.simulation.create_cache());
@@ -113,7 +137,9 @@ impl Pattern {
                 break;
             }
             self.charge(reach - from, steps)?;
-            let Some(next) = self.simulation.find(&mut cache, input) else { break };
+            let Some(next) = self.simulation.find(&mut cache, input) else {
+                break;
+            };
             if !next.is_empty() || last_end != Some(next.end()) {
                 found.extend(text.get(offset(next.start())..offset(next.end())));
             }
@@ -124,7 +150,11 @@ impl Pattern {
 
     fn charge(&self, length: usize, steps: &mut usize) -> Result<(), PatternError> {
         *steps = steps.saturating_add(self.size().saturating_mul(length) / MOVES_PER_STEP);
-        if *steps > STEPS { Err(Fault::TooSlow.into()) } else { Ok(()) }
+        if *steps > STEPS {
+            Err(Fault::TooSlow.into())
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether there is a match, and how far the text had to be read. None if the DFA ran out of room.
@@ -132,16 +162,21 @@ impl Pattern {
         let mut states = self.states.get();
         let cache = states.get_or_insert_with(|| self.dfa.create_cache());
         let mut walk = || {
-            let (mut state, mut matches) = (self.dfa.start_state_forward(cache, input).ok()?, false);
+            let (mut state, mut matches) =
+                (self.dfa.start_state_forward(cache, input).ok()?, false);
             for (at, &byte) in input.haystack().iter().enumerate().skip(input.start()) {
                 state = self.dfa.next_state(cache, state, byte).ok()?;
                 // A match shows one byte late. One inside a character is none.
-                matches |= state.is_match() && (self.alphabet.is_some() || input.is_char_boundary(at));
+                matches |=
+                    state.is_match() && (self.alphabet.is_some() || input.is_char_boundary(at));
                 if state.is_dead() || matches && input.get_earliest() {
                     return Some((matches, at));
                 }
             }
-            Some((matches || self.dfa.next_eoi_state(cache, state).ok()?.is_match(), input.end()))
+            Some((
+                matches || self.dfa.next_eoi_state(cache, state).ok()?.is_match(),
+                input.end(),
+            ))
         };
         let result = walk();
         if result.is_none() {
@@ -154,8 +189,13 @@ impl Pattern {
 
 /// It fails when its room is used up, rather than start again.
 fn lazy_dfa(nfa: &NFA, bytes: usize) -> Option<DFA> {
-    let config = DFA::config().cache_capacity(bytes).skip_cache_capacity_check(true);
-    DFA::builder().configure(config.minimum_cache_clear_count(Some(0))).build_from_nfa(nfa.clone()).ok()
+    let config = DFA::config()
+        .cache_capacity(bytes)
+        .skip_cache_capacity_check(true);
+    DFA::builder()
+        .configure(config.minimum_cache_clear_count(Some(0)))
+        .build_from_nfa(nfa.clone())
+        .ok()
 }
 
 #[cfg(test)]
@@ -168,7 +208,12 @@ mod tests {
     #[test]
     fn a_repeated_unicode_class_takes_two_states_a_copy() {
         let tag = Pattern::build(r"^[\p{L}\p{Z}\p{N}_.:/=+\-@]{0,1000}$").unwrap();
-        assert!(tag.size() < 2_100 && tag.memory() < 1 << 20, "{} in {}", tag.size(), tag.memory());
+        assert!(
+            tag.size() < 2_100 && tag.memory() < 1 << 20,
+            "{} in {}",
+            tag.size(),
+            tag.memory()
+        );
         assert!(tag.is_match(&"é٣ 語".repeat(250)));
         assert!(!tag.is_match(&"é".repeat(1001)) && !tag.is_match("é€"));
     }
@@ -181,7 +226,13 @@ mod tests {
         let matches = |pattern, text: &str| Pattern::build(pattern).unwrap().matches(text, &mut 0);
         assert_eq!(matches("a[ab]{900}c", &text), Err(Fault::TooSlow.into()));
         assert_eq!(matches("^(?:[ab]{1000})*$", &text), Ok(true));
-        assert_eq!(matches("a[ab]{60}c", &format!("{}a{}c", &text[..30_000], "b".repeat(60))), Ok(true));
+        assert_eq!(
+            matches(
+                "a[ab]{60}c",
+                &format!("{}a{}c", &text[..30_000], "b".repeat(60))
+            ),
+            Ok(true)
+        );
     }
 
     #[test]
@@ -189,7 +240,11 @@ mod tests {
         let (pattern, text) = (Pattern::build("a*x|a").unwrap(), "a".repeat(300));
         assert_eq!(pattern.find(&text, usize::MAX, &mut 0).unwrap().len(), 300);
         assert!(pattern.find(&text, 1, &mut (STEPS - 5_000)).is_ok());
-        assert!(pattern.find(&text, usize::MAX, &mut (STEPS - 5_000)).is_err());
+        assert!(
+            pattern
+                .find(&text, usize::MAX, &mut (STEPS - 5_000))
+                .is_err()
+        );
     }
 
     #[test]
@@ -197,7 +252,10 @@ mod tests {
         let word: String = ('一'..).take(200).collect();
         let pattern = Pattern::build(&format!("{word}|é+")).unwrap();
         assert!(pattern.alphabet.is_none());
-        assert_eq!(pattern.find(&format!("aéé{word}"), 9, &mut 0).unwrap(), ["éé", &word]);
+        assert_eq!(
+            pattern.find(&format!("aéé{word}"), 9, &mut 0).unwrap(),
+            ["éé", &word]
+        );
     }
 
     proptest! {

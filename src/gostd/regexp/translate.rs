@@ -61,8 +61,13 @@ pub fn translate(pattern: &str) -> Result<Translation, PatternError> {
         }
     }
     match translator.groups.last() {
-        Some(group) => Err(translator.error_in(Fault::UnclosedGroup, group.opened_at..group.opened_at + 1)),
-        None => Ok(Translation { rust: translator.out, novelties: translator.novelties }),
+        Some(group) => {
+            Err(translator.error_in(Fault::UnclosedGroup, group.opened_at..group.opened_at + 1))
+        }
+        None => Ok(Translation {
+            rust: translator.out,
+            novelties: translator.novelties,
+        }),
     }
 }
 
@@ -72,7 +77,10 @@ impl<'a> Translator<'a> {
     }
 
     pub fn next(&mut self) -> Option<char> {
-        self.rest().chars().next().inspect(|next| self.at += next.len_utf8())
+        self.rest()
+            .chars()
+            .next()
+            .inspect(|next| self.at += next.len_utf8())
     }
 
     pub fn eat(&mut self, prefix: &str) -> bool {
@@ -86,11 +94,24 @@ impl<'a> Translator<'a> {
     }
 
     pub fn error_in(&self, fault: Fault, range: Range<usize>) -> PatternError {
-        PatternError { fault, part: self.pattern.get(range.clone()).unwrap_or_default().to_owned(), range }
+        PatternError {
+            fault,
+            part: self
+                .pattern
+                .get(range.clone())
+                .unwrap_or_default()
+                .to_owned(),
+            range,
+        }
     }
 
     pub fn note(&mut self, feature: Feature, start: usize, what: &'static str, help: &'static str) {
-        self.novelties.push(Novelty { feature, range: start..self.at, what, help });
+        self.novelties.push(Novelty {
+            feature,
+            range: start..self.at,
+            what,
+            help,
+        });
     }
 
     fn item(&mut self) -> Result<(), PatternError> {
@@ -109,7 +130,10 @@ impl<'a> Translator<'a> {
         match self.next() {
             Some('(') => return self.open_group(start),
             Some(')') => {
-                let group = self.groups.pop().ok_or_else(|| self.error(Fault::UnopenedGroup, start))?;
+                let group = self
+                    .groups
+                    .pop()
+                    .ok_or_else(|| self.error(Fault::UnopenedGroup, start))?;
                 self.out.push(')');
                 self.finish(group.whole);
                 return Ok(());
@@ -125,7 +149,10 @@ impl<'a> Translator<'a> {
             Some(other) => self.literal(other.into()),
             None => {}
         }
-        self.finish(Operand { start: out_start, copies: 1 });
+        self.finish(Operand {
+            start: out_start,
+            copies: 1,
+        });
         Ok(())
     }
 
@@ -146,7 +173,12 @@ impl<'a> Translator<'a> {
     }
 
     fn escape(&mut self, start: usize) -> Result<(), PatternError> {
-        for (letter, assertion) in [("A", r"\A"), ("z", r"\z"), ("b", r"(?-u:\b)"), ("B", r"(?-u:\B)")] {
+        for (letter, assertion) in [
+            ("A", r"\A"),
+            ("z", r"\z"),
+            ("b", r"(?-u:\b)"),
+            ("B", r"(?-u:\B)"),
+        ] {
             if self.eat(letter) {
                 self.out.push_str(assertion);
                 return Ok(());
@@ -161,8 +193,16 @@ impl<'a> Translator<'a> {
 
     /// Reads what follows a backslash as one code point.
     pub fn escaped_character(&mut self, start: usize) -> Result<u32, PatternError> {
-        let first = self.next().ok_or_else(|| self.error(Fault::TrailingBackslash, start))?;
-        let octal = |translator: &Self| translator.rest().chars().next().and_then(|digit| digit.to_digit(8));
+        let first = self
+            .next()
+            .ok_or_else(|| self.error(Fault::TrailingBackslash, start))?;
+        let octal = |translator: &Self| {
+            translator
+                .rest()
+                .chars()
+                .next()
+                .and_then(|digit| digit.to_digit(8))
+        };
         let code = match first {
             '1'..='9' if first > '7' || octal(self).is_none() => {
                 return Err(self.error(Fault::Backreference, start));
@@ -190,29 +230,47 @@ impl<'a> Translator<'a> {
 
     fn hexadecimal(&mut self) -> Option<u32> {
         let (digits, length) = match self.rest().strip_prefix('{') {
-            Some(braced) => braced.split_once('}').map(|(digits, _)| (digits, digits.len() + 2))?,
+            Some(braced) => braced
+                .split_once('}')
+                .map(|(digits, _)| (digits, digits.len() + 2))?,
             None => (self.rest().get(..2)?, 2),
         };
-        let code = u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))?;
+        let code = u32::from_str_radix(digits, 16)
+            .ok()
+            .filter(|_| !digits.starts_with('+'))?;
         self.at += length;
         (code <= char::MAX.into()).then_some(code)
     }
 
     fn open_group(&mut self, start: usize) -> Result<(), PatternError> {
-        if ["?=", "?!", "?<=", "?<!"].iter().any(|opening| self.eat(opening)) {
+        if ["?=", "?!", "?<=", "?<!"]
+            .iter()
+            .any(|opening| self.eat(opening))
+        {
             return Err(self.error(Fault::Lookaround, start));
         }
         let mut flags = String::new();
         let short_name = self.eat("?<");
         if short_name || self.eat("?P<") {
-            let (name, _) =
-                self.rest().split_once('>').ok_or_else(|| self.error(Fault::BadGroupName, start))?;
+            let (name, _) = self
+                .rest()
+                .split_once('>')
+                .ok_or_else(|| self.error(Fault::BadGroupName, start))?;
             self.at += name.len() + 1;
-            if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            if name.is_empty()
+                || !name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            {
                 return Err(self.error(Fault::BadGroupName, start));
             }
             if short_name {
-                self.note(Feature::ShortGroupNames, start, "`(?<name>`", "write `(?P<name>`");
+                self.note(
+                    Feature::ShortGroupNames,
+                    start,
+                    "`(?<name>`",
+                    "write `(?P<name>`",
+                );
             }
         } else if self.eat("?") {
             flags = self.flags(start)?;
@@ -227,7 +285,13 @@ impl<'a> Translator<'a> {
         if self.groups.len() >= GO_NESTING {
             return Err(self.error(Fault::TooDeep, start));
         }
-        self.groups.push(Group { opened_at: start, whole: Operand { start: self.out.len(), copies: 1 } });
+        self.groups.push(Group {
+            opened_at: start,
+            whole: Operand {
+                start: self.out.len(),
+                copies: 1,
+            },
+        });
         let _ = write!(self.out, "(?{flags}:");
         self.operand = None;
         Ok(())
@@ -236,15 +300,20 @@ impl<'a> Translator<'a> {
     /// Reads flags up to `:` or `)`. Go lets them repeat, and `regex` does not.
     fn flags(&mut self, start: usize) -> Result<String, PatternError> {
         let rest = self.rest();
-        let written = rest.split(|flag| !"imsU-".contains(flag)).next().unwrap_or_default();
+        let written = rest
+            .split(|flag| !"imsU-".contains(flag))
+            .next()
+            .unwrap_or_default();
         self.at += written.len();
         let (on, off) = written.split_once('-').unwrap_or((written, ""));
         if !self.rest().starts_with([':', ')']) || off.contains('-') || written.ends_with('-') {
             self.next();
             return Err(self.error(Fault::UnknownGroup, start));
         }
-        let mut flags: String =
-            "imsU".chars().filter(|&flag| on.contains(flag) && !off.contains(flag)).collect();
+        let mut flags: String = "imsU"
+            .chars()
+            .filter(|&flag| on.contains(flag) && !off.contains(flag))
+            .collect();
         if !off.is_empty() {
             flags.push('-');
             flags.extend("imsU".chars().filter(|&flag| off.contains(flag)));
@@ -263,8 +332,8 @@ impl<'a> Translator<'a> {
         let (counts, after) =
             braced.split_at(braced.find(|next: char| !next.is_ascii_digit() && next != ',')?);
         let count = |digits: &str| {
-            let well_formed =
-                digits == "0" || !(digits.is_empty() || digits.starts_with('0') || digits.contains(','));
+            let well_formed = digits == "0"
+                || !(digits.is_empty() || digits.starts_with('0') || digits.contains(','));
             well_formed.then(|| digits.parse().unwrap_or(u32::MAX))
         };
         let bounds = match counts.split_once(',') {
@@ -292,8 +361,14 @@ impl<'a> Translator<'a> {
         if let Some(previous) = previous {
             return Err(self.error(Fault::RepeatedRepeat, previous));
         }
-        let operand = self.operand.ok_or_else(|| self.error(Fault::NothingToRepeat, start))?;
-        let copies = if max == Some(0) { 1 } else { operand.copies * most.max(1) };
+        let operand = self
+            .operand
+            .ok_or_else(|| self.error(Fault::NothingToRepeat, start))?;
+        let copies = if max == Some(0) {
+            1
+        } else {
+            operand.copies * most.max(1)
+        };
         if copies > GO_REPEATS {
             return Err(self.error(Fault::BadRepeatCount, start));
         }
@@ -304,7 +379,10 @@ impl<'a> Translator<'a> {
         }
         let max = max.map(|max| max.to_string()).unwrap_or_default();
         let _ = write!(self.out, "{{{min},{max}}}{lazy}");
-        self.finish(Operand { start: operand.start, copies });
+        self.finish(Operand {
+            start: operand.start,
+            copies,
+        });
         self.out.push_str(&flags_after);
         Ok(())
     }

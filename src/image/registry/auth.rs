@@ -31,47 +31,78 @@ pub struct Login<'a> {
 
 impl<'a> Login<'a> {
     pub fn new(remote: Remote, options: &'a PullOptions) -> Self {
-        Self { remote, options, lookup: OnceCell::new(), withheld_from: RefCell::default() }
+        Self {
+            remote,
+            options,
+            lookup: OnceCell::new(),
+            withheld_from: RefCell::default(),
+        }
     }
 
     /// For the host that a redirect led to. It gets only a login of its own, and none in the clear.
     pub fn redirected_to(&self, url: &Url) -> Self {
         let mut remote = self.remote.clone();
         remote.registry = canonical_registry(&failure::host(url));
-        if let Some(repository) = url.path().strip_prefix("/v2/").and_then(|path| path.rsplitn(3, '/').nth(2))
+        if let Some(repository) = url
+            .path()
+            .strip_prefix("/v2/")
+            .and_then(|path| path.rsplitn(3, '/').nth(2))
         {
             repository.clone_into(&mut remote.repository);
         }
-        let lookup = if is_private_line(url) { OnceCell::new() } else { Lookup::default().into() };
-        Self { lookup, ..Self::new(remote, self.options) }
+        let lookup = if is_private_line(url) {
+            OnceCell::new()
+        } else {
+            Lookup::default().into()
+        };
+        Self {
+            lookup,
+            ..Self::new(remote, self.options)
+        }
     }
 
     fn lookup(&self) -> &Lookup {
-        self.lookup.get_or_init(|| credentials::find(&self.remote, self.options.timeout))
+        self.lookup
+            .get_or_init(|| credentials::find(&self.remote, self.options.timeout))
     }
 
     /// The `Authorization` header that `refusal` asks for.
-    pub async fn answer(&self, http: &Http<'_>, refusal: &Reply) -> Result<HeaderValue, ImageError> {
-        let headers =
-            refusal.headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|header| header.to_str().ok());
+    pub async fn answer(
+        &self,
+        http: &Http<'_>,
+        refusal: &Reply,
+    ) -> Result<HeaderValue, ImageError> {
+        let headers = refusal
+            .headers
+            .get_all(WWW_AUTHENTICATE)
+            .iter()
+            .filter_map(|header| header.to_str().ok());
         let challenges: Vec<Challenge> = headers.flat_map(parse_challenges).collect();
-        let offered = |scheme: &str| challenges.iter().find(|challenge| challenge.scheme == scheme);
+        let offered = |scheme: &str| {
+            challenges
+                .iter()
+                .find(|challenge| challenge.scheme == scheme)
+        };
         let credential = match &self.lookup().found {
             Some((Credential::RegistryToken(token), _)) => return secret_header("Bearer", token),
             Some((Credential::Login(login), _)) => Some(login),
             None => None,
         };
         match (offered("bearer"), credential) {
-            (Some(challenge), _) => self.fetch_token(http, &refusal.url, challenge, credential).await,
+            (Some(challenge), _) => {
+                self.fetch_token(http, &refusal.url, challenge, credential)
+                    .await
+            }
             (None, Some(DockerCredential::UsernamePassword(user, password)))
                 if offered("basic").is_some() =>
             {
                 basic(user, password)
             }
-            (None, Some(_)) => {
-                Err(failure::at(&refusal.url, "asks for a kind of login that is not supported")
-                    .with_help("pull with `-b docker` or `-b podman`"))
-            }
+            (None, Some(_)) => Err(failure::at(
+                &refusal.url,
+                "asks for a kind of login that is not supported",
+            )
+            .with_help("pull with `-b docker` or `-b podman`")),
             (None, None) => Err(self.denied()),
         }
     }
@@ -83,9 +114,12 @@ impl<'a> Login<'a> {
         challenge: &Challenge,
         mut credential: Option<&DockerCredential>,
     ) -> Result<HeaderValue, ImageError> {
-        let realm = challenge.parameters.get("realm").and_then(|realm| registry.join(realm).ok());
-        let mut realm =
-            realm.ok_or_else(|| failure::at(registry, "asks for a token but names no token service"))?;
+        let realm = challenge
+            .parameters
+            .get("realm")
+            .and_then(|realm| registry.join(realm).ok());
+        let mut realm = realm
+            .ok_or_else(|| failure::at(registry, "asks for a token but names no token service"))?;
         http::check_referral(registry, &realm, true)?;
         if credential.is_some() && !may_see_login(registry, &realm, &self.options.token_hosts) {
             self.withheld_from.replace(Some(realm.clone()));
@@ -93,38 +127,62 @@ impl<'a> Login<'a> {
         }
         // A proxy may know the repository by another name, which only its challenge has.
         let own = format!("repository:{}:pull", self.remote.repository);
-        let asked =
-            challenge.parameters.get("scope").into_iter().flat_map(|scopes| scopes.split_whitespace());
-        let scopes: Vec<_> = asked.filter(|scope| *scope != own).chain([own.as_str()]).collect();
-        let service = challenge.parameters.get("service").map(|service| ("service", service.as_str()));
+        let asked = challenge
+            .parameters
+            .get("scope")
+            .into_iter()
+            .flat_map(|scopes| scopes.split_whitespace());
+        let scopes: Vec<_> = asked
+            .filter(|scope| *scope != own)
+            .chain([own.as_str()])
+            .collect();
+        let service = challenge
+            .parameters
+            .get("service")
+            .map(|service| ("service", service.as_str()));
         let (mut authorization, mut form) = (None, None);
         if let Some(DockerCredential::IdentityToken(token)) = credential {
             let scopes = scopes.join(" ");
-            let fields = [("scope", scopes.as_str())].into_iter().chain(service).chain([
-                ("grant_type", "refresh_token"),
-                ("client_id", "crdvet"),
-                ("refresh_token", token),
-            ]);
+            let fields = [("scope", scopes.as_str())]
+                .into_iter()
+                .chain(service)
+                .chain([
+                    ("grant_type", "refresh_token"),
+                    ("client_id", "crdvet"),
+                    ("refresh_token", token),
+                ]);
             let mut encoder = realm.clone();
             encoder.query_pairs_mut().clear().extend_pairs(fields);
             form = encoder.query().map(str::to_owned);
         } else {
-            realm
-                .query_pairs_mut()
-                .extend_pairs(scopes.into_iter().map(|scope| ("scope", scope)).chain(service));
+            realm.query_pairs_mut().extend_pairs(
+                scopes
+                    .into_iter()
+                    .map(|scope| ("scope", scope))
+                    .chain(service),
+            );
             if let Some(DockerCredential::UsernamePassword(user, password)) = credential {
                 authorization = Some(basic(user, password)?);
             }
         }
 
         let progress = ProgressBar::hidden();
-        let authorizations = authorization.map(|header| (realm.origin(), header)).into_iter().collect();
-        let request = Request { authorizations, form, ..Request::new(realm, TOKEN_BYTES, &progress) };
+        let authorizations = authorization
+            .map(|header| (realm.origin(), header))
+            .into_iter()
+            .collect();
+        let request = Request {
+            authorizations,
+            form,
+            ..Request::new(realm, TOKEN_BYTES, &progress)
+        };
         let reply = http.send(&request).await.map_err(|failure| failure.error)?;
         match reply.status {
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Err(self.denied()),
             status if !status.is_success() => {
-                return Err(failure::status(&reply, credential.is_none()).context("no token was granted"));
+                return Err(
+                    failure::status(&reply, credential.is_none()).context("no token was granted")
+                );
             }
             _ => {}
         }
@@ -133,17 +191,30 @@ impl<'a> Login<'a> {
             .iter()
             .filter_map(|key| body.get(key)?.as_str())
             .find(|token| !token.is_empty());
-        secret_header("Bearer", token.ok_or_else(|| failure::at(&reply.url, "answered with no token"))?)
+        secret_header(
+            "Bearer",
+            token.ok_or_else(|| failure::at(&reply.url, "answered with no token"))?,
+        )
     }
 
     /// Registries give the same answer for a private repository and for one that does not exist.
     pub fn denied(&self) -> ImageError {
-        let Remote { registry, repository, .. } = &self.remote;
+        let Remote {
+            registry,
+            repository,
+            ..
+        } = &self.remote;
         let log_in = format!("`docker login {registry}` or `podman login {registry}`");
         if let Some(service) = self.withheld_from.borrow().as_ref() {
             let (fault, remedy) = match is_private_line(service) {
-                true => ("is another site", format!("pass `--token-host {}`", failure::host(service))),
-                false => ("has no TLS", "pull with `-b docker` or `-b podman`".to_owned()),
+                true => (
+                    "is another site",
+                    format!("pass `--token-host {}`", failure::host(service)),
+                ),
+                false => (
+                    "has no TLS",
+                    "pull with `-b docker` or `-b podman`".to_owned(),
+                ),
             };
             let service = service.origin().ascii_serialization();
             return ImageError::new(format_args!(
@@ -151,17 +222,25 @@ impl<'a> Login<'a> {
             ))
             .with_help(format_args!("if you trust that service, {remedy}"));
         }
-        match self.lookup.get().map(|lookup| (&lookup.found, &lookup.problem)) {
+        match self
+            .lookup
+            .get()
+            .map(|lookup| (&lookup.found, &lookup.problem))
+        {
             Some((Some((_, origin)), _)) => ImageError::new(format_args!(
                 "{registry} denied access to `{repository}` with the login from `{origin}`"
             ))
-            .with_help(format_args!("check the name, or log in again with {log_in}")),
-            Some((None, Some(problem))) => {
-                ImageError::new(format_args!("{registry} wants a login for `{repository}`, and {problem}"))
-                    .with_help(format_args!("fix that, or log in with {log_in}"))
-            }
-            _ => ImageError::new(format_args!("{registry} denied access to `{repository}` without a login"))
-                .with_help(format_args!("check the name, or log in with {log_in}")),
+            .with_help(format_args!(
+                "check the name, or log in again with {log_in}"
+            )),
+            Some((None, Some(problem))) => ImageError::new(format_args!(
+                "{registry} wants a login for `{repository}`, and {problem}"
+            ))
+            .with_help(format_args!("fix that, or log in with {log_in}")),
+            _ => ImageError::new(format_args!(
+                "{registry} denied access to `{repository}` without a login"
+            ))
+            .with_help(format_args!("check the name, or log in with {log_in}")),
         }
     }
 }
@@ -185,7 +264,10 @@ fn may_see_login(registry: &Url, realm: &Url, token_hosts: &[String]) -> bool {
     if registry.host() == realm.host() {
         return is_secure(realm) || !is_secure(registry);
     }
-    is_secure(registry) && is_secure(realm) && site(registry).is_some() && site(registry) == site(realm)
+    is_secure(registry)
+        && is_secure(realm)
+        && site(registry).is_some()
+        && site(registry) == site(realm)
 }
 
 fn basic(user: &str, password: &str) -> Result<HeaderValue, ImageError> {
@@ -218,7 +300,10 @@ fn parse_challenges(header: &str) -> Vec<Challenge> {
         let name = name.to_ascii_lowercase();
         rest = after.trim_start();
         let Some(after) = rest.strip_prefix('=') else {
-            challenges.push(Challenge { scheme: name, parameters: BTreeMap::new() });
+            challenges.push(Challenge {
+                scheme: name,
+                parameters: BTreeMap::new(),
+            });
             continue;
         };
         let value;
@@ -237,7 +322,11 @@ fn split_value(text: &str) -> (String, &str) {
     let mut letters = quoted.chars();
     let mut value = String::new();
     while let Some(letter) = letters.next().filter(|letter| *letter != '"') {
-        value.extend(if letter == '\\' { letters.next() } else { Some(letter) });
+        value.extend(if letter == '\\' {
+            letters.next()
+        } else {
+            Some(letter)
+        });
     }
     (value, letters.as_str())
 }
@@ -248,33 +337,77 @@ mod tests {
 
     #[test]
     fn reads_challenges() {
-        let header =
-            r#"Basic realm="a \"b\"", BEARER Realm="https://a/t?x=1,2",service = plain ,scope="open"#;
+        let header = r#"Basic realm="a \"b\"", BEARER Realm="https://a/t?x=1,2",service = plain ,scope="open"#;
         let read: Vec<_> = parse_challenges(header)
             .iter()
             .map(|found| format!("{} {:?}", found.scheme, found.parameters))
             .collect();
-        let bearer = r#"bearer {"realm": "https://a/t?x=1,2", "scope": "open", "service": "plain"}"#;
+        let bearer =
+            r#"bearer {"realm": "https://a/t?x=1,2", "scope": "open", "service": "plain"}"#;
         assert_eq!(read, [r#"basic {"realm": "a \"b\""}"#, bearer]);
     }
 
     #[test]
     fn a_login_stays_on_the_registrys_site() {
         for (registry, realm, expected) in [
-            ("https://registry-1.docker.io", "https://auth.docker.io/token", true),
-            ("https://registry.gitlab.com", "https://gitlab.com/jwt/auth", true),
+            (
+                "https://registry-1.docker.io",
+                "https://auth.docker.io/token",
+                true,
+            ),
+            (
+                "https://registry.gitlab.com",
+                "https://gitlab.com/jwt/auth",
+                true,
+            ),
             ("http://127.0.0.1:5000", "http://127.0.0.1:5001/token", true),
-            ("https://registry.example", "http://registry.example/token", false),
-            ("https://a.one.example", "https://a.other.example/token", false),
+            (
+                "https://registry.example",
+                "http://registry.example/token",
+                false,
+            ),
+            (
+                "https://a.one.example",
+                "https://a.other.example/token",
+                false,
+            ),
             ("http://a.one.example", "https://b.one.example/token", false),
-            ("https://registry.one.co.uk", "https://auth.one.co.uk/token", true),
+            (
+                "https://registry.one.co.uk",
+                "https://auth.one.co.uk/token",
+                true,
+            ),
             ("https://one.co.uk", "https://other.co.uk/token", false),
-            ("https://one.github.io", "https://other.github.io/token", false),
-            ("https://1.dkr.ecr.us-east-1.amazonaws.com", "https://a.s3.amazonaws.com/token", false),
-            ("https://registry.one.example", "https://tokens.example/token", true),
-            ("https://registry.one.example", "https://tokens.example:8443/token", false),
-            ("https://registry.one.example", "https://a.tokens.example/token", false),
-            ("https://registry.one.example", "http://tokens.example/token", false),
+            (
+                "https://one.github.io",
+                "https://other.github.io/token",
+                false,
+            ),
+            (
+                "https://1.dkr.ecr.us-east-1.amazonaws.com",
+                "https://a.s3.amazonaws.com/token",
+                false,
+            ),
+            (
+                "https://registry.one.example",
+                "https://tokens.example/token",
+                true,
+            ),
+            (
+                "https://registry.one.example",
+                "https://tokens.example:8443/token",
+                false,
+            ),
+            (
+                "https://registry.one.example",
+                "https://a.tokens.example/token",
+                false,
+            ),
+            (
+                "https://registry.one.example",
+                "http://tokens.example/token",
+                false,
+            ),
             ("https://192.0.2.1", "https://198.51.2.1/token", false),
         ] {
             let (from, to) = (Url::parse(registry).unwrap(), Url::parse(realm).unwrap());

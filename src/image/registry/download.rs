@@ -85,27 +85,37 @@ impl Downloader<'_> {
             validators: file.validators,
             ..Request::new(file.url.clone(), self.limit, &progress)
         };
-        let error = match timeout_at(self.started + self.time_allowed, self.http.send(&request)).await {
-            Ok(Ok(reply)) => return self.interpret(file, reply),
-            Ok(Err(failure)) => failure.error,
-            Err(_) => failure::too_slow(&failure::host(file.url), self.time_allowed),
-        };
+        let error =
+            match timeout_at(self.started + self.time_allowed, self.http.send(&request)).await {
+                Ok(Ok(reply)) => return self.interpret(file, reply),
+                Ok(Err(failure)) => failure.error,
+                Err(_) => failure::too_slow(&failure::host(file.url), self.time_allowed),
+            };
         self.outage.get_or_init(|| error.clone());
         Err(error)
     }
 
     fn interpret(&self, file: &FileRequest<'_>, reply: Reply) -> Result<Download, ImageError> {
-        let was_conditional = file.validators.is_some_and(|it| !it.conditions_for(&reply.url).is_empty());
-        let served = Served { headers: reply.headers.clone(), was_redirected: reply.url != *file.url };
+        let was_conditional = file
+            .validators
+            .is_some_and(|it| !it.conditions_for(&reply.url).is_empty());
+        let served = Served {
+            headers: reply.headers.clone(),
+            was_redirected: reply.url != *file.url,
+        };
         match reply.status {
             StatusCode::OK if reply.is_too_large => Err(limits::past("it", self.limit)),
-            StatusCode::OK => {
-                Ok(Download::File { validators: Validators::of(&reply), body: reply.body, served })
-            }
+            StatusCode::OK => Ok(Download::File {
+                validators: Validators::of(&reply),
+                body: reply.body,
+                served,
+            }),
             StatusCode::NOT_MODIFIED if was_conditional => Ok(Download::NotModified(served)),
             StatusCode::NOT_FOUND | StatusCode::GONE => Ok(Download::Missing),
             StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(failure::status(&reply, false)
-                .with_help("crdvet sends no login to a URL; download it yourself, and name the copy")),
+                .with_help(
+                    "crdvet sends no login to a URL; download it yourself, and name the copy",
+                )),
             _ => Err(failure::status(&reply, false).with_help("check the URL, or try again later")),
         }
     }

@@ -22,8 +22,11 @@ use crate::image::{ImageError, PullOptions};
 
 const REDIRECTS: usize = 10;
 /// The pauses between attempts, unless the server names its own.
-const PAUSES: [Duration; 3] =
-    [Duration::from_millis(200), Duration::from_millis(600), Duration::from_millis(1800)];
+const PAUSES: [Duration; 3] = [
+    Duration::from_millis(200),
+    Duration::from_millis(600),
+    Duration::from_millis(1800),
+];
 /// A server that asks for more patience than this is not tried again.
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 const ERROR_BODY_BYTES: u64 = 64 << 10;
@@ -86,7 +89,10 @@ impl Reply {
             return Some(Duration::from_secs(seconds));
         }
         let now = date_header(&self.headers, "date").unwrap_or_else(Timestamp::now);
-        date_header(&self.headers, "retry-after")?.duration_since(now).try_into().ok()
+        date_header(&self.headers, "retry-after")?
+            .duration_since(now)
+            .try_into()
+            .ok()
     }
 }
 
@@ -106,7 +112,11 @@ pub struct Failure {
 
 impl From<ImageError> for Failure {
     fn from(error: ImageError) -> Self {
-        Self { error, is_transient: false, is_wrong_scheme: false }
+        Self {
+            error,
+            is_transient: false,
+            is_wrong_scheme: false,
+        }
     }
 }
 
@@ -126,14 +136,20 @@ struct Connection {
 
 impl<'a> Http<'a> {
     pub fn new(options: &'a PullOptions) -> Result<Self, ImageError> {
-        Ok(Self { options, trust: Trust::new(options)?, clients: RefCell::default() })
+        Ok(Self {
+            options,
+            trust: Trust::new(options)?,
+            clients: RefCell::default(),
+        })
     }
 
     pub async fn send(&self, request: &Request<'_>) -> Result<Reply, Failure> {
         for pause in PAUSES {
             let outcome = self.follow(request).await;
             let pause = match &outcome {
-                Ok(reply) if is_transient(reply.status) => Some(reply.retry_after().unwrap_or(pause)),
+                Ok(reply) if is_transient(reply.status) => {
+                    Some(reply.retry_after().unwrap_or(pause))
+                }
                 Err(failure) if failure.is_wrong_scheme && request.is_probe => None,
                 Err(failure) if failure.is_transient => Some(pause),
                 _ => None,
@@ -150,16 +166,28 @@ impl<'a> Http<'a> {
         let mut url = request.url.clone();
         for _ in 0..=REDIRECTS {
             let response = self.exchange(request, &url).await?;
-            let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
+            let location = response
+                .headers()
+                .get(LOCATION)
+                .filter(|_| response.status().is_redirection());
             // A 304 is in the range of the redirects, but it is a final answer.
             let location = location.filter(|_| response.status() != StatusCode::NOT_MODIFIED);
-            let Some(location) = location else { return self.read(request, url, response).await };
-            let next = location.to_str().ok().and_then(|location| url.join(location).ok());
+            let Some(location) = location else {
+                return self.read(request, url, response).await;
+            };
+            let next = location
+                .to_str()
+                .ok()
+                .and_then(|location| url.join(location).ok());
             let next = next.ok_or_else(|| failure::at(&url, "sent a redirect that is no URL"))?;
             check_referral(&url, &next, request.is_verified_by_digest)?;
             url = next;
         }
-        Err(failure::at(&request.url, format_args!("redirected more than {REDIRECTS} times")).into())
+        Err(failure::at(
+            &request.url,
+            format_args!("redirected more than {REDIRECTS} times"),
+        )
+        .into())
     }
 
     async fn exchange(&self, request: &Request<'_>, url: &Url) -> Result<Response, Failure> {
@@ -183,7 +211,8 @@ impl<'a> Http<'a> {
                 Ok(response) => return Ok(response),
                 Err(error) => error,
             };
-            let is_worth_system_roots = connection.has_only_own_roots && failure::is_unknown_issuer(&error);
+            let is_worth_system_roots =
+                connection.has_only_own_roots && failure::is_unknown_issuer(&error);
             match is_worth_system_roots.then(|| self.connection(url, false)) {
                 Some(Ok(with_system_roots)) => connection = with_system_roots,
                 _ => return Err(failure::transport(url, &error, self.options.timeout)),
@@ -191,9 +220,18 @@ impl<'a> Http<'a> {
         }
     }
 
-    async fn read(&self, request: &Request<'_>, url: Url, mut response: Response) -> Result<Reply, Failure> {
+    async fn read(
+        &self,
+        request: &Request<'_>,
+        url: Url,
+        mut response: Response,
+    ) -> Result<Reply, Failure> {
         let status = response.status();
-        let limit = if status.is_success() { request.limit } else { ERROR_BODY_BYTES };
+        let limit = if status.is_success() {
+            request.limit
+        } else {
+            ERROR_BODY_BYTES
+        };
         let length = response.content_length().unwrap_or(0);
         let mut is_too_large = length > limit;
         let mut spool = request.spool.filter(|_| status.is_success());
@@ -202,7 +240,11 @@ impl<'a> Http<'a> {
             .iter_mut()
             .try_for_each(|file| file.set_len(0).and_then(|()| file.rewind()))
             .map_err(no_spool)?;
-        let room = if is_too_large || spool.is_some() { 0 } else { usize::try_from(length).unwrap_or(0) };
+        let room = if is_too_large || spool.is_some() {
+            0
+        } else {
+            usize::try_from(length).unwrap_or(0)
+        };
         let (mut body, mut received) = (Vec::with_capacity(room), 0);
         while !is_too_large {
             let chunk = response
@@ -217,16 +259,28 @@ impl<'a> Http<'a> {
                     Some(file) => file.write_all(&chunk).map_err(no_spool)?,
                     None => body.extend_from_slice(&chunk),
                 }
-                request.progress.inc(if status.is_success() { chunk.len() as u64 } else { 0 });
+                request.progress.inc(if status.is_success() {
+                    chunk.len() as u64
+                } else {
+                    0
+                });
             }
         }
-        Ok(Reply { url, status, headers: std::mem::take(response.headers_mut()), body, is_too_large })
+        Ok(Reply {
+            url,
+            status,
+            headers: std::mem::take(response.headers_mut()),
+            body,
+            is_too_large,
+        })
     }
 
     fn connection(&self, url: &Url, own_roots_will_do: bool) -> Result<Connection, ImageError> {
         let origin = url.origin().ascii_serialization();
         let known = self.clients.borrow().get(&origin).cloned();
-        if let Some(connection) = known.filter(|known| own_roots_will_do || !known.has_only_own_roots) {
+        if let Some(connection) =
+            known.filter(|known| own_roots_will_do || !known.has_only_own_roots)
+        {
             return Ok(connection);
         }
         let mut builder = Client::builder()
@@ -236,20 +290,34 @@ impl<'a> Http<'a> {
             .read_timeout(self.options.timeout);
         if is_loopback(url) {
             // Pinned, so that no resolver or proxy can take a password sent over HTTP elsewhere.
-            let addresses = [(Ipv4Addr::LOCALHOST, 0).into(), (Ipv6Addr::LOCALHOST, 0).into()];
-            builder = builder.no_proxy().resolve_to_addrs(url.domain().unwrap_or("localhost"), &addresses);
+            let addresses = [
+                (Ipv4Addr::LOCALHOST, 0).into(),
+                (Ipv6Addr::LOCALHOST, 0).into(),
+            ];
+            builder = builder
+                .no_proxy()
+                .resolve_to_addrs(url.domain().unwrap_or("localhost"), &addresses);
         }
-        let (builder, has_only_own_roots) = self.trust.configure(builder, url, own_roots_will_do)?;
-        let client = builder.build().map_err(|error| failure::no_client(&error))?;
-        let connection = Connection { client, has_only_own_roots };
+        let (builder, has_only_own_roots) =
+            self.trust.configure(builder, url, own_roots_will_do)?;
+        let client = builder
+            .build()
+            .map_err(|error| failure::no_client(&error))?;
+        let connection = Connection {
+            client,
+            has_only_own_roots,
+        };
         self.clients.borrow_mut().insert(origin, connection.clone());
         Ok(connection)
     }
 }
 
 pub fn no_spool(error: io::Error) -> ImageError {
-    ImageError::new(format_args!("cannot keep a layer in a temporary file: {}", reason(&error)))
-        .with_help("set `TMPDIR` to a folder with room for the image's largest layer")
+    ImageError::new(format_args!(
+        "cannot keep a layer in a temporary file: {}",
+        reason(&error)
+    ))
+    .with_help("set `TMPDIR` to a folder with room for the image's largest layer")
 }
 
 fn is_transient(status: StatusCode) -> bool {
@@ -258,11 +326,16 @@ fn is_transient(status: StatusCode) -> bool {
 }
 
 fn address(url: &Url) -> Option<IpAddr> {
-    url.host_str()?.trim_matches(['[', ']']).parse().ok().map(|address: IpAddr| address.to_canonical())
+    url.host_str()?
+        .trim_matches(['[', ']'])
+        .parse()
+        .ok()
+        .map(|address: IpAddr| address.to_canonical())
 }
 
 pub fn is_loopback(url: &Url) -> bool {
-    url.domain().is_some_and(|name| name == "localhost" || name.ends_with(".localhost"))
+    url.domain()
+        .is_some_and(|name| name == "localhost" || name.ends_with(".localhost"))
         || address(url).is_some_and(|address| address.is_loopback())
 }
 
@@ -270,11 +343,19 @@ pub fn is_loopback(url: &Url) -> bool {
 pub fn check_referral(from: &Url, to: &Url, may_be_plain: bool) -> Result<(), ImageError> {
     let is_private = |url: &Url| match address(url) {
         Some(IpAddr::V4(address)) if address.is_link_local() || address.is_unspecified() => true,
-        Some(IpAddr::V6(address)) if address.is_unicast_link_local() || address.is_unspecified() => true,
+        Some(IpAddr::V6(address))
+            if address.is_unicast_link_local() || address.is_unspecified() =>
+        {
+            true
+        }
         _ => is_loopback(url),
     };
-    let reject =
-        |place: &str| Err(failure::at(from, format_args!("referred to {place}, which is not followed")));
+    let reject = |place: &str| {
+        Err(failure::at(
+            from,
+            format_args!("referred to {place}, which is not followed"),
+        ))
+    };
     match (from.scheme(), to.scheme()) {
         _ if is_private(to) && !is_private(from) => reject("a loopback or link-local address"),
         ("https", "http") if !may_be_plain => reject("a URL without TLS"),
@@ -296,19 +377,30 @@ mod tests {
         for host in ["localhost:5000", "k3d.localhost", "127.8.0.1", "[::1]:5000"] {
             assert!(is_loopback(&url(&format!("http://{host}"))), "{host}");
         }
-        for host in ["localhost.example", "notlocalhost", "127.0.0.1.example", "192.0.2.1"] {
+        for host in [
+            "localhost.example",
+            "notlocalhost",
+            "127.0.0.1.example",
+            "192.0.2.1",
+        ] {
             assert!(!is_loopback(&url(&format!("http://{host}"))), "{host}");
         }
     }
 
     #[test]
     fn a_referral_keeps_tls_and_stays_off_this_machine() {
-        let allowed =
-            |to: &str, plain| check_referral(&url("https://registry.example"), &url(to), plain).is_ok();
+        let allowed = |to: &str, plain| {
+            check_referral(&url("https://registry.example"), &url(to), plain).is_ok()
+        };
         assert!(allowed("https://cdn.example/a", false));
         assert!(allowed("http://cdn.example/a", true));
         assert!(!allowed("http://cdn.example/a", false));
-        for to in ["https://localhost/a", "http://[::ffff:127.0.0.1]/a", "http://[fe80::1]/a", "file:///a"] {
+        for to in [
+            "https://localhost/a",
+            "http://[::ffff:127.0.0.1]/a",
+            "http://[fe80::1]/a",
+            "file:///a",
+        ] {
             assert!(!allowed(to, true), "{to}");
         }
     }

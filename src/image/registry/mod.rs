@@ -45,7 +45,11 @@ pub fn connect<T>(
     options: &PullOptions,
     read: impl FnOnce(&dyn Store) -> Result<T, ImageError>,
 ) -> Result<T, ImageError> {
-    let host = if remote.registry == DOCKER_HUB { "registry-1.docker.io" } else { &remote.registry };
+    let host = if remote.registry == DOCKER_HUB {
+        "registry-1.docker.io"
+    } else {
+        &remote.registry
+    };
     let base = |scheme| {
         Url::parse(&format!("{scheme}://{host}/v2/{}/", remote.repository))
             .map_err(|error| ImageError::new(format_args!("`{host}` is not a host: {error}")))
@@ -60,7 +64,11 @@ pub fn connect<T>(
             started: Cell::new(Instant::now()),
             http: Http::new(options)?,
             login: Login::new(remote.clone(), options),
-            base: RefCell::new(if options.use_http || is_loopback { plain.clone() } else { secure.clone() }),
+            base: RefCell::new(if options.use_http || is_loopback {
+                plain.clone()
+            } else {
+                secure.clone()
+            }),
             untried: RefCell::new(if is_loopback && !options.use_http {
                 vec![plain, secure]
             } else {
@@ -72,7 +80,10 @@ pub fn connect<T>(
 }
 
 fn with_runtime<T>(work: impl FnOnce(&Runtime) -> Result<T, ImageError>) -> Result<T, ImageError> {
-    let runtime = Builder::new_current_thread().enable_all().build().map_err(ImageError::new)?;
+    let runtime = Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .map_err(ImageError::new)?;
     let result = work(&runtime);
     // Dropping it would wait for a name look-up that has stalled.
     runtime.shutdown_background();
@@ -97,7 +108,9 @@ struct Registry<'a> {
 impl Registry<'_> {
     fn run<T>(&self, work: impl Future<Output = Result<T, ImageError>>) -> Result<T, ImageError> {
         let allowed = self.options.timeout * TIMEOUTS_IN_A_PULL;
-        let finished = self.runtime.block_on(async { timeout_at(self.started.get() + allowed, work).await });
+        let finished = self
+            .runtime
+            .block_on(async { timeout_at(self.started.get() + allowed, work).await });
         finished.unwrap_or_else(|_| Err(failure::too_slow(&self.remote.registry, allowed)))
     }
 
@@ -113,7 +126,11 @@ impl Registry<'_> {
         loop {
             let url = self.base.borrow().join(path).map_err(ImageError::new)?;
             let request = Request {
-                accept: if path.starts_with("manifests/") { manifest::MEDIA_TYPES } else { "*/*" },
+                accept: if path.starts_with("manifests/") {
+                    manifest::MEDIA_TYPES
+                } else {
+                    "*/*"
+                },
                 authorizations: self.authorizations.borrow().clone(),
                 is_verified_by_digest: path.contains(':'),
                 is_probe: !self.untried.borrow().is_empty(),
@@ -136,9 +153,15 @@ impl Registry<'_> {
                 return Ok(reply);
             }
             // Another host, reached by a redirect, has no right to this registry's password.
-            let login = if is_registry { &self.login } else { &self.login.redirected_to(&reply.url) };
+            let login = if is_registry {
+                &self.login
+            } else {
+                &self.login.redirected_to(&reply.url)
+            };
             let authorization = login.answer(&self.http, &reply).await?;
-            self.authorizations.borrow_mut().insert(origin.clone(), authorization);
+            self.authorizations
+                .borrow_mut()
+                .insert(origin.clone(), authorization);
             answered.push(origin);
         }
     }
@@ -154,7 +177,12 @@ impl Registry<'_> {
 
     async fn get_manifest(&self, name: &str) -> Result<Reply, ImageError> {
         let reply = self
-            .get(&format!("manifests/{name}"), IMAGE_MANIFEST_BYTES, None, &ProgressBar::hidden())
+            .get(
+                &format!("manifests/{name}"),
+                IMAGE_MANIFEST_BYTES,
+                None,
+                &ProgressBar::hidden(),
+            )
             .await?;
         if !reply.status.is_success() {
             return Err(self.refusal(&reply, || failure::no_manifest(&reply, self.remote, name)));
@@ -172,8 +200,14 @@ impl Registry<'_> {
         progress: &ProgressBar,
     ) -> Result<Vec<u8>, ImageError> {
         let descriptor = blob.descriptor;
-        let reply =
-            self.get(&format!("blobs/{}", descriptor.digest), descriptor.size, spool, progress).await?;
+        let reply = self
+            .get(
+                &format!("blobs/{}", descriptor.digest),
+                descriptor.size,
+                spool,
+                progress,
+            )
+            .await?;
         if !reply.status.is_success() {
             return Err(self.refusal(&reply, || failure::no_blob(blob)));
         }
@@ -184,7 +218,8 @@ impl Registry<'_> {
     }
 
     fn progress_bar(&self, bytes: u64) -> ProgressBar {
-        let style = ProgressStyle::with_template("pulling {wide_msg} [{bar:24}] {bytes}/{total_bytes}");
+        let style =
+            ProgressStyle::with_template("pulling {wide_msg} [{bar:24}] {bytes}/{total_bytes}");
         match style {
             Ok(style) if self.options.progress => ProgressBar::new(bytes)
                 .with_style(style.progress_chars("=> "))
@@ -205,20 +240,31 @@ fn is_wrong_scheme(outcome: &Result<Reply, Failure>) -> bool {
 
 impl Store for Registry<'_> {
     fn root(&self) -> Result<(Manifest, Digest), ImageError> {
-        let name = self.remote.digest.as_ref().map_or_else(|| self.remote.tag.clone(), Digest::to_string);
+        let name = self
+            .remote
+            .digest
+            .as_ref()
+            .map_or_else(|| self.remote.tag.clone(), Digest::to_string);
         let reply = self.run(self.get_manifest(&name))?;
         // Parsed first: schema 1 has digests of its own kind, and is better called old than corrupt.
         let manifest = Manifest::parse(&reply.body)?;
-        let stated =
-            self.remote.digest.clone().or_else(|| Digest::parse(reply.header("docker-content-digest")?));
+        let stated = self
+            .remote
+            .digest
+            .clone()
+            .or_else(|| Digest::parse(reply.header("docker-content-digest")?));
         match stated {
-            Some(digest) => digest.verify(&reply.body, "the manifest").map(|()| (manifest, digest)),
+            Some(digest) => digest
+                .verify(&reply.body, "the manifest")
+                .map(|()| (manifest, digest)),
             None => Ok((manifest, Digest::of(&reply.body))),
         }
     }
 
     fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError> {
-        Ok(self.run(self.get_manifest(&descriptor.digest.to_string()))?.body)
+        Ok(self
+            .run(self.get_manifest(&descriptor.digest.to_string()))?
+            .body)
     }
 
     fn blobs(&self, wanted: &[Blob<'_>]) -> Result<Vec<Vec<u8>>, ImageError> {

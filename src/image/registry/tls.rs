@@ -11,7 +11,9 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls::{
+    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+};
 
 use super::{credentials, failure};
 use crate::image::error::reason;
@@ -28,8 +30,16 @@ impl Trust {
     pub fn new(options: &PullOptions) -> Result<Self, ImageError> {
         // Fails only if an earlier pull has installed it.
         let _ = provider().install_default();
-        let root_ca = options.root_ca.as_deref().map(read_certificates).transpose()?.unwrap_or_default();
-        Ok(Self { root_ca, skip_verify: options.skip_tls_verify })
+        let root_ca = options
+            .root_ca
+            .as_deref()
+            .map(read_certificates)
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Self {
+            root_ca,
+            skip_verify: options.skip_tls_verify,
+        })
     }
 
     /// Sets `builder` up for `url`. Also tells whether it trusts only the user's own authorities.
@@ -42,12 +52,25 @@ impl Trust {
         if url.scheme() == "http" {
             let proxy = failure::proxy_variable(url).and_then(|name| env::var(name).ok());
             let needs_roots = proxy.is_some_and(|proxy| proxy.starts_with("https:"));
-            return Ok((if needs_roots { builder } else { builder.tls_certs_only([]) }, false));
+            return Ok((
+                if needs_roots {
+                    builder
+                } else {
+                    builder.tls_certs_only([])
+                },
+                false,
+            ));
         }
         let files = host_files(&failure::host(url));
-        let with_extension =
-            |wanted| files.iter().filter(move |file| file.extension().is_some_and(|found| found == wanted));
-        let identity = with_extension("cert").next().map(|file| ClientIdentity::read(file)).transpose()?;
+        let with_extension = |wanted| {
+            files
+                .iter()
+                .filter(move |file| file.extension().is_some_and(|found| found == wanted))
+        };
+        let identity = with_extension("cert")
+            .next()
+            .map(|file| ClientIdentity::read(file))
+            .transpose()?;
 
         if own_roots_will_do && !self.skip_verify {
             let mut roots = self.root_ca.clone();
@@ -55,16 +78,24 @@ impl Trust {
                 roots.extend(read_certificates(file)?);
             }
             // The system's verifier reads this too, but would reject a self-signed certificate in it.
-            let named = env::var_os("SSL_CERT_FILE").and_then(|file| read_certificates(file.as_ref()).ok());
+            let named =
+                env::var_os("SSL_CERT_FILE").and_then(|file| read_certificates(file.as_ref()).ok());
             roots.extend(named.into_iter().flatten());
             if !roots.is_empty() {
-                return Ok((builder.tls_backend_preconfigured(own_config(roots, identity.as_ref())?), true));
+                return Ok((
+                    builder.tls_backend_preconfigured(own_config(roots, identity.as_ref())?),
+                    true,
+                ));
             }
         }
         if let Some(identity) = identity {
-            builder = builder.identity(Identity::from_pem(&identity.pem).map_err(|_| identity.unusable())?);
+            builder = builder
+                .identity(Identity::from_pem(&identity.pem).map_err(|_| identity.unusable())?);
         }
-        Ok((builder.tls_danger_accept_invalid_certs(self.skip_verify), false))
+        Ok((
+            builder.tls_danger_accept_invalid_certs(self.skip_verify),
+            false,
+        ))
     }
 }
 
@@ -78,9 +109,15 @@ fn provider() -> CryptoProvider {
 
 fn host_files(host: &str) -> Vec<PathBuf> {
     let system = ["/etc/containers", "/etc/docker"].map(PathBuf::from);
-    let folders = credentials::podman_folder().into_iter().chain(credentials::docker_folder()).chain(system);
+    let folders = credentials::podman_folder()
+        .into_iter()
+        .chain(credentials::docker_folder())
+        .chain(system);
     let list = |folder: PathBuf| {
-        let entries = fs::read_dir(folder.join("certs.d").join(host)).into_iter().flatten().flatten();
+        let entries = fs::read_dir(folder.join("certs.d").join(host))
+            .into_iter()
+            .flatten()
+            .flatten();
         let mut files: Vec<_> = entries.map(|entry| entry.path()).collect();
         files.sort();
         files
@@ -89,17 +126,29 @@ fn host_files(host: &str) -> Vec<PathBuf> {
 }
 
 fn read(file: &Path) -> Result<Vec<u8>, ImageError> {
-    credentials::read_text(file).map(String::into_bytes).map_err(|error| {
-        ImageError::new(format_args!("cannot read `{}`: {}", file.display(), reason(&error)))
-    })
+    credentials::read_text(file)
+        .map(String::into_bytes)
+        .map_err(|error| {
+            ImageError::new(format_args!(
+                "cannot read `{}`: {}",
+                file.display(),
+                reason(&error)
+            ))
+        })
 }
 
 fn read_certificates(file: &Path) -> Result<Certificates, ImageError> {
     let parsed = CertificateDer::pem_slice_iter(&read(file)?).collect::<Result<Certificates, _>>();
-    parsed.ok().filter(|certificates| !certificates.is_empty()).ok_or_else(|| {
-        ImageError::new(format_args!("`{}` holds no PEM certificate", file.display()))
+    parsed
+        .ok()
+        .filter(|certificates| !certificates.is_empty())
+        .ok_or_else(|| {
+            ImageError::new(format_args!(
+                "`{}` holds no PEM certificate",
+                file.display()
+            ))
             .with_help("it should have a line `-----BEGIN CERTIFICATE-----`")
-    })
+        })
 }
 
 /// `NAME.cert` and `NAME.key`, for a registry that asks who we are.
@@ -124,7 +173,10 @@ impl ClientIdentity {
     }
 }
 
-fn own_config(roots: Certificates, identity: Option<&ClientIdentity>) -> Result<ClientConfig, ImageError> {
+fn own_config(
+    roots: Certificates,
+    identity: Option<&ClientIdentity>,
+) -> Result<ClientConfig, ImageError> {
     let mut store = RootCertStore::empty();
     store.add_parsable_certificates(roots.iter().cloned());
     let provider = Arc::new(provider());
@@ -137,10 +189,16 @@ fn own_config(roots: Certificates, identity: Option<&ClientIdentity>) -> Result<
         .map_err(ImageError::new)?
         .dangerous()
         .with_custom_certificate_verifier(verifier);
-    let Some(identity) = identity else { return Ok(config.with_no_client_auth()) };
-    let chain = CertificateDer::pem_slice_iter(&identity.pem).flatten().collect();
+    let Some(identity) = identity else {
+        return Ok(config.with_no_client_auth());
+    };
+    let chain = CertificateDer::pem_slice_iter(&identity.pem)
+        .flatten()
+        .collect();
     let key = PrivateKeyDer::from_pem_slice(&identity.pem).map_err(|_| identity.unusable())?;
-    config.with_client_auth_cert(chain, key).map_err(|_| identity.unusable())
+    config
+        .with_client_auth_cert(chain, key)
+        .map_err(|_| identity.unusable())
 }
 
 /// Verifies as Go does. `openssl req -x509` marks a self-signed certificate as an authority, and rustls
@@ -160,7 +218,10 @@ impl ServerCertVerifier for OwnRoots {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match self.chains.verify_server_cert(certificate, intermediates, name, ocsp, now) {
+        match self
+            .chains
+            .verify_server_cert(certificate, intermediates, name, ocsp, now)
+        {
             // The dates are checked before either of these can arise.
             Err(rustls::Error::InvalidCertificate(
                 CertificateError::Other(_) | CertificateError::UnknownIssuer,
@@ -178,7 +239,8 @@ impl ServerCertVerifier for OwnRoots {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls12_signature(message, certificate, signature)
+        self.chains
+            .verify_tls12_signature(message, certificate, signature)
     }
 
     fn verify_tls13_signature(
@@ -187,7 +249,8 @@ impl ServerCertVerifier for OwnRoots {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        self.chains.verify_tls13_signature(message, certificate, signature)
+        self.chains
+            .verify_tls13_signature(message, certificate, signature)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -42,7 +42,10 @@ impl Validators {
         if self.url_digest != digest_of(url) {
             return conditions;
         }
-        for (name, value) in [(IF_NONE_MATCH, &self.etag), (IF_MODIFIED_SINCE, &self.last_modified)] {
+        for (name, value) in [
+            (IF_NONE_MATCH, &self.etag),
+            (IF_MODIFIED_SINCE, &self.last_modified),
+        ] {
             if let Some(value) = value
                 && let Ok(value) = HeaderValue::from_str(value)
             {

@@ -27,20 +27,34 @@ const SECRET_BYTES: usize = 1 << 20;
 
 /// The parts of a release that grow with the chart, in Helm's order.
 fn write_release(chart: &Chart, out: &mut impl Write) -> io::Result<()> {
-    let (templates, files): (Vec<_>, Vec<_>) =
-        chart.files.iter().partition(|(name, _)| name.starts_with("templates/"));
+    let (templates, files): (Vec<_>, Vec<_>) = chart
+        .files
+        .iter()
+        .partition(|(name, _)| name.starts_with("templates/"));
     for (name, bytes) in templates.iter().chain(&files) {
         match &**name {
             // These are stored as the values that they hold.
             "values.yaml" | "Chart.yaml" => {
                 let mut lines = bytes.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
-                lines
-                    .try_for_each(|line| if line.starts_with(b"#") { Ok(()) } else { out.write_all(line) })?;
+                lines.try_for_each(|line| {
+                    if line.starts_with(b"#") {
+                        Ok(())
+                    } else {
+                        out.write_all(line)
+                    }
+                })?;
             }
-            _ => serde_json::to_writer(&mut *out, &json!({"name": name, "data": STANDARD.encode(bytes)}))?,
+            _ => serde_json::to_writer(
+                &mut *out,
+                &json!({"name": name, "data": STANDARD.encode(bytes)}),
+            )?,
         }
     }
-    let is_partial = |name: &str| name.rsplit('/').next().is_some_and(|it| it.starts_with('_'));
+    let is_partial = |name: &str| {
+        name.rsplit('/')
+            .next()
+            .is_some_and(|it| it.starts_with('_'))
+    };
     for (name, bytes) in templates.iter().filter(|(name, _)| !is_partial(name)) {
         serde_json::to_writer(
             &mut *out,
@@ -64,7 +78,9 @@ pub fn check(chart: &Chart, out: &mut Findings) {
         return;
     }
     let size = stored_size(chart, Compression::best());
-    let Some((_, largest)) = sizes().max().filter(|_| size > SECRET_BYTES) else { return };
+    let Some((_, largest)) = sizes().max().filter(|_| size > SECRET_BYTES) else {
+        return;
+    };
     let message = format!(
         "`helm install` fails on this chart: its release takes about {} KiB, and Helm's Secret holds 1024 KiB",
         size >> 10

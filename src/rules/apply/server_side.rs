@@ -30,7 +30,11 @@ declare_rules! {
 pub fn check_crd(crd: &Crd<'_>, out: &mut Findings) {
     fn visit(schema: &Schema<'_>, out: &mut Findings) {
         let mut seen = HashMap::new();
-        for rule in schema.validations.iter().filter_map(|entry| entry.field("rule")) {
+        for rule in schema
+            .validations
+            .iter()
+            .filter_map(|entry| entry.field("rule"))
+        {
             let first = *seen.entry(rule.text()).or_insert(rule);
             if first.id() != rule.id() {
                 out.add(
@@ -40,23 +44,41 @@ pub fn check_crd(crd: &Crd<'_>, out: &mut Findings) {
                 )
                 .related(first, "first listed here")
                 .help("remove one of them")
-                .marker("keep `// +kubebuilder:validation:XValidation` on either the field or its type");
+                .marker(
+                    "keep `// +kubebuilder:validation:XValidation` on either the field or its type",
+                );
             }
         }
-        let reached = schema.subschemas().filter(|(role, _)| !matches!(role, Role::Items | Role::Values));
+        let reached = schema
+            .subschemas()
+            .filter(|(role, _)| !matches!(role, Role::Items | Role::Values));
         reached.for_each(|(_, child)| visit(child, out));
     }
     if crd.api == Api::V1 && out.wants(&[&CEL_RULE_REPEATED]) {
         let mark = out.mark();
-        crd.version_specs().filter_map(|spec| spec.schema.as_ref()).for_each(|schema| visit(schema, out));
+        crd.version_specs()
+            .filter_map(|spec| spec.schema.as_ref())
+            .for_each(|schema| visit(schema, out));
         out.prefer_markers(mark, crd.is_generated());
     }
 }
 
 pub fn check_resource(resource: &Node, crd: &Crd<'_>, version: &str, out: &mut Findings) {
-    let Some(version) = crd.version(version).filter(|_| out.wants(&[&NULL_NOT_APPLIED])) else { return };
-    let Some(schema) = crd.schema(version).filter(|_| !crd.preserves_unknown_fields) else { return };
-    let has_status = crd.subresources(version).is_some_and(|it| it.field("status").is_some());
+    let Some(version) = crd
+        .version(version)
+        .filter(|_| out.wants(&[&NULL_NOT_APPLIED]))
+    else {
+        return;
+    };
+    let Some(schema) = crd
+        .schema(version)
+        .filter(|_| !crd.preserves_unknown_fields)
+    else {
+        return;
+    };
+    let has_status = crd
+        .subresources(version)
+        .is_some_and(|it| it.field("status").is_some());
     let is_dropped = |key: &str| is_meta_field(key) || has_status && key == "status";
     check_fields(resource, schema, &is_dropped, &mut Pointer::default(), out);
 }
@@ -68,9 +90,15 @@ fn check_fields(
     path: &mut Pointer,
     out: &mut Findings,
 ) {
-    for entry in object.entries().iter().filter(|entry| !is_dropped(&entry.key)) {
+    for entry in object
+        .entries()
+        .iter()
+        .filter(|entry| !is_dropped(&entry.key))
+    {
         let is_leaf = !entry.value.is_null() && entry.value.children().next().is_none();
-        let Some(field) = schema.child(&entry.key).filter(|_| !is_leaf) else { continue };
+        let Some(field) = schema.child(&entry.key).filter(|_| !is_leaf) else {
+            continue;
+        };
         path.push(&*entry.key);
         let is_typed = field.ty != Type::Unset || field.int_or_string;
         // A required one is reported as missing.
@@ -98,8 +126,19 @@ fn check_fields(
 }
 
 fn check_below(value: &Node, schema: &Schema<'_>, path: &mut Pointer, out: &mut Findings) {
-    check_fields(value, schema, &|key| schema.embedded_resource && is_meta_field(key), path, out);
-    for ((index, item), items) in value.items().iter().enumerate().zip(schema.items.iter().cycle()) {
+    check_fields(
+        value,
+        schema,
+        &|key| schema.embedded_resource && is_meta_field(key),
+        path,
+        out,
+    );
+    for ((index, item), items) in value
+        .items()
+        .iter()
+        .enumerate()
+        .zip(schema.items.iter().cycle())
+    {
         path.push(index);
         check_below(item, items, path, out);
         path.pop();

@@ -34,7 +34,10 @@ struct GoJsonSize(usize);
 impl Write for GoJsonSize {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let in_html = memchr::memchr3_iter(b'<', b'>', b'&', bytes).count();
-        let line_ends = bytes.array_windows().filter(|it| matches!(it, [0xe2, 0x80, 0xa8 | 0xa9])).count();
+        let line_ends = bytes
+            .array_windows()
+            .filter(|it| matches!(it, [0xe2, 0x80, 0xa8 | 0xa9]))
+            .count();
         self.0 += bytes.len() + 5 * in_html + 3 * line_ends;
         Ok(bytes.len())
     }
@@ -62,33 +65,57 @@ fn may_reach(object: &Node, bytes: usize) -> bool {
 fn applied_size(object: &Node, is_namespaced: bool) -> usize {
     let meta = |key| object.at(&["metadata", key]);
     let annotations = meta("annotations").map_or(&[][..], Node::entries);
-    let (earlier, others): (Vec<_>, Vec<_>) = annotations.iter().partition(|entry| entry.key == LAST_APPLIED);
+    let (earlier, others): (Vec<_>, Vec<_>) = annotations
+        .iter()
+        .partition(|entry| entry.key == LAST_APPLIED);
     // The copy always has `annotations`, less an earlier copy, and the namespace that it goes to.
-    let dropped: usize =
-        earlier.iter().map(|it| LAST_APPLIED.len() + json_size(&it.value) + 3 + others.len().min(1)).sum();
+    let dropped: usize = earlier
+        .iter()
+        .map(|it| LAST_APPLIED.len() + json_size(&it.value) + 3 + others.len().min(1))
+        .sum();
     let added = [
         (meta("annotations").is_none(), r#""annotations":{},"#),
-        (is_namespaced && meta("namespace").is_none(), r#""namespace":"default","#),
+        (
+            is_namespaced && meta("namespace").is_none(),
+            r#""namespace":"default","#,
+        ),
     ];
-    let added: usize = added.iter().filter(|(is_added, _)| *is_added).map(|(_, text)| text.len()).sum();
+    let added: usize = added
+        .iter()
+        .filter(|(is_added, _)| *is_added)
+        .map(|(_, text)| text.len())
+        .sum();
     let copy = json_size(object) + added + "\n".len() - dropped;
-    LAST_APPLIED.len() + copy + others.iter().map(|it| it.key.len() + it.value.text().len()).sum::<usize>()
+    LAST_APPLIED.len()
+        + copy
+        + others
+            .iter()
+            .map(|it| it.key.len() + it.value.text().len())
+            .sum::<usize>()
 }
 
 fn description_size(node: &Node) -> usize {
     let of_entry = |entry: &Entry| match entry.value.as_str() {
-        Some(_) if entry.key == "description" => r#""description":,"#.len() + json_size(&entry.value),
+        Some(_) if entry.key == "description" => {
+            r#""description":,"#.len() + json_size(&entry.value)
+        }
         _ => description_size(&entry.value),
     };
-    node.entries().iter().map(of_entry).chain(node.items().iter().map(description_size)).sum()
+    node.entries()
+        .iter()
+        .map(of_entry)
+        .chain(node.items().iter().map(description_size))
+        .sum()
 }
 
 /// The size of its annotations, if `kubectl apply` fails for that and for nothing graver.
 fn too_large_to_apply(object: &Node, is_namespaced: bool, out: &Findings) -> Option<usize> {
-    let options =
-        object.at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"]).map_or("", Node::text);
-    let is_exempt =
-        options.split(',').any(|option| matches!(option.trim(), "ServerSideApply=true" | "Replace=true"));
+    let options = object
+        .at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"])
+        .map_or("", Node::text);
+    let is_exempt = options
+        .split(',')
+        .any(|option| matches!(option.trim(), "ServerSideApply=true" | "Replace=true"));
     let is_at_risk =
         out.wants(&[&TOO_LARGE_TO_APPLY]) && !is_exempt && may_reach(object, ANNOTATION_BYTES / 2);
     is_at_risk
@@ -111,13 +138,17 @@ fn name_of(object: &Node) -> At {
 }
 
 pub fn check_crd(crd: &Node, out: &mut Findings) {
-    let Some(size) = too_large_to_apply(crd, false, out) else { return };
+    let Some(size) = too_large_to_apply(crd, false, out) else {
+        return;
+    };
     let descriptions = description_size(crd);
     let rest = size.saturating_sub(descriptions);
     let (effect, help) = match rest <= ANNOTATION_BYTES {
         true => (
             "it fits",
-            format!("{SERVER_SIDE}; or drop the descriptions, with controller-gen's `crd:maxDescLen=0`"),
+            format!(
+                "{SERVER_SIDE}; or drop the descriptions, with controller-gen's `crd:maxDescLen=0`"
+            ),
         ),
         false => ("it is still too large", SERVER_SIDE.to_owned()),
     };
@@ -133,8 +164,12 @@ pub fn check_crd(crd: &Node, out: &mut Findings) {
 /// For any object but a CRD.
 pub fn check_object(object: &Node, is_namespaced: bool, out: &mut Findings) {
     if let Some(size) = too_large_to_apply(object, is_namespaced, out) {
-        out.add(&TOO_LARGE_TO_APPLY, name_of(object), message(object.text_of("kind"), size))
-            .help(SERVER_SIDE);
+        out.add(
+            &TOO_LARGE_TO_APPLY,
+            name_of(object),
+            message(object.text_of("kind"), size),
+        )
+        .help(SERVER_SIDE);
     }
 }
 

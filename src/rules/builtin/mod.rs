@@ -54,14 +54,23 @@ pub fn check(object: &Node, old: Option<&Node>, context: Context, out: &mut Find
     // A release after the newest server that was asked may have the field.
     let is_unconfirmed = context.kube > KubeVersion::DEFAULT;
     let dropped_by = context.dropped_by();
-    let mut review = builtin::review(object, old, context.kube, dropped_by.is_none() && !is_unconfirmed);
+    let mut review = builtin::review(
+        object,
+        old,
+        context.kube,
+        dropped_by.is_none() && !is_unconfirmed,
+    );
     // What a template fills in may well make a fault right.
     let mut is_unknown = HashMap::<NodeId, bool>::new();
     let mut rests_on_placeholder = |premise: &Pointer| match object.descend(premise) {
-        (node, []) => *is_unknown.entry(node.id()).or_insert_with(|| out.doubts_within(node)),
+        (node, []) => *is_unknown
+            .entry(node.id())
+            .or_insert_with(|| out.doubts_within(node)),
         _ => false,
     };
-    review.faults.retain(|fault| !fault.premises.iter().any(&mut rests_on_placeholder));
+    review
+        .faults
+        .retain(|fault| !fault.premises.iter().any(&mut rests_on_placeholder));
     for fault in &review.faults {
         let finding = report(object, fault, out);
         if fault.violation.kind != Kind::UnknownField {
@@ -71,14 +80,19 @@ pub fn check(object: &Node, old: Option<&Node>, context: Context, out: &mut Find
         if let Some(who) = dropped_by {
             finding.severity(Severity::Warning).message += &format!(", so {who} drops it");
         } else if is_unconfirmed && fault.violation.suggestion.is_none() {
-            finding.severity(Severity::Warning).note(served::beyond_newest(context.kube));
+            finding
+                .severity(Severity::Warning)
+                .note(served::beyond_newest(context.kube));
         }
     }
     for (path, life) in &review.unconfirmed {
         served::report_unconfirmed(object, path, *life, context.kube, out);
     }
     if let Some(old) = old {
-        review.changes.iter().for_each(|change| report_change(object, old, change, out));
+        review
+            .changes
+            .iter()
+            .for_each(|change| report_change(object, old, change, out));
     }
 }
 
@@ -96,7 +110,10 @@ fn add<'f>(
 
 fn report<'f>(
     object: &Node,
-    Fault { violation, premises }: &Fault,
+    Fault {
+        violation,
+        premises,
+    }: &Fault,
     out: &'f mut Findings,
 ) -> &'f mut Finding {
     let rule = match violation.kind {
@@ -106,8 +123,15 @@ fn report<'f>(
         _ => &BUILTIN_VALUE,
     };
     let finding = add(rule, object, violation, out);
-    let label = if violation.kind == Kind::Duplicate { "first used here" } else { "because of this" };
-    for premise in premises.iter().filter(|premise| !violation.path.steps().starts_with(premise.steps())) {
+    let label = if violation.kind == Kind::Duplicate {
+        "first used here"
+    } else {
+        "because of this"
+    };
+    for premise in premises
+        .iter()
+        .filter(|premise| !violation.path.steps().starts_with(premise.steps()))
+    {
         if let (node, []) = object.descend(premise)
             && node.children().next().is_none()
         {
@@ -119,6 +143,10 @@ fn report<'f>(
 
 fn report_change(object: &Node, old: &Node, change: &Violation, out: &mut Findings) {
     let (before, missing) = old.descend(&change.path);
-    let label = if missing.is_empty() { "the old value" } else { "not set in the old object" };
+    let label = if missing.is_empty() {
+        "the old value"
+    } else {
+        "not set in the old object"
+    };
     add(&BUILTIN_IMMUTABLE, object, change, out).related(before, label);
 }

@@ -37,17 +37,30 @@ pub fn check(object: &Node, kube: KubeVersion, out: &mut Findings) -> bool {
         return true;
     }
     let is_optional = found.offered.may_include(kube);
-    let advice = successor(kind, found.group(), kube).map(|api_version| format!("use {}", code(api_version)));
+    let advice = successor(kind, found.group(), kube)
+        .map(|api_version| format!("use {}", code(api_version)));
     if is_optional {
-        out.add(&BUILTIN_NOT_SERVED, at, format!("{name} is off by default in Kubernetes {kube}"))
-            .severity(Severity::Warning)
-            .help(advice.unwrap_or_else(|| "turn it on with the API server's `--runtime-config`".to_owned()));
+        out.add(
+            &BUILTIN_NOT_SERVED,
+            at,
+            format!("{name} is off by default in Kubernetes {kube}"),
+        )
+        .severity(Severity::Warning)
+        .help(
+            advice.unwrap_or_else(|| {
+                "turn it on with the API server's `--runtime-config`".to_owned()
+            }),
+        );
     } else {
         let history = found.by_default.unwrap_or(found.offered).history(kube);
-        out.add(&BUILTIN_NOT_SERVED, at, format!("Kubernetes {kube} does not serve {name}: it {history}"))
-            .help(advice.unwrap_or_else(|| {
-                "remove it, or choose a release that has it with `--kube-version`".to_owned()
-            }));
+        out.add(
+            &BUILTIN_NOT_SERVED,
+            at,
+            format!("Kubernetes {kube} does not serve {name}: it {history}"),
+        )
+        .help(advice.unwrap_or_else(|| {
+            "remove it, or choose a release that has it with `--kube-version`".to_owned()
+        }));
     }
     is_optional
 }
@@ -55,7 +68,9 @@ pub fn check(object: &Node, kube: KubeVersion, out: &mut Findings) -> bool {
 /// The best `apiVersion` under which the release serves the kind.
 fn successor(kind: &str, group: &str, kube: KubeVersion) -> Option<&'static str> {
     let served = BuiltIn::all().filter(|it| it.kind == kind && it.is_served_in(kube));
-    served.max_by_key(|it| (it.is_stable(), it.group() == group, it.api_version)).map(|it| it.api_version)
+    served
+        .max_by_key(|it| (it.is_stable(), it.group() == group, it.api_version))
+        .map(|it| it.api_version)
 }
 
 fn report_unknown(object: &Node, kube: KubeVersion, out: &mut Findings) {
@@ -67,40 +82,85 @@ fn report_unknown(object: &Node, kube: KubeVersion, out: &mut Findings) {
     {
         return;
     }
-    let meant = || closest(kind, BuiltIn::all().filter(|it| it.is_served_in(kube)).map(|it| it.kind));
-    let other_version = || BuiltIn::all().filter(|it| it.kind == kind && it.group() == group).last();
+    let meant = || {
+        closest(
+            kind,
+            BuiltIn::all()
+                .filter(|it| it.is_served_in(kube))
+                .map(|it| it.kind),
+        )
+    };
+    let other_version = || {
+        BuiltIn::all()
+            .filter(|it| it.kind == kind && it.group() == group)
+            .last()
+    };
     let (key, help) = match successor(kind, group, kube) {
         None if kube <= KubeVersion::DEFAULT
             && let Some(other) = other_version() =>
         {
             (
                 "apiVersion",
-                Some(format!("it has only been in {} or older versions", code(other.api_version)).into()),
+                Some(
+                    format!(
+                        "it has only been in {} or older versions",
+                        code(other.api_version)
+                    )
+                    .into(),
+                ),
             )
         }
-        Some(api_version) => ("apiVersion", Some(format!("use {}", code(api_version)).into())),
+        Some(api_version) => (
+            "apiVersion",
+            Some(format!("use {}", code(api_version)).into()),
+        ),
         None => ("kind", meant().map(|meant| did_you_mean(kind, meant))),
     };
     let may_be_newer = kube > KubeVersion::DEFAULT && help.is_none();
-    let message = format!("Kubernetes {kube} has no kind {} in {}", code(kind), code(api_version));
+    let message = format!(
+        "Kubernetes {kube} has no kind {} in {}",
+        code(kind),
+        code(api_version)
+    );
     let finding = out.add(&BUILTIN_NOT_SERVED, At::field(object, key), message);
-    finding.because(At::field(object, "apiVersion")).because(At::field(object, "kind"));
     finding
-        .help(help.unwrap_or_else(|| "for a custom resource, write its CRD's group in `apiVersion`".into()));
+        .because(At::field(object, "apiVersion"))
+        .because(At::field(object, "kind"));
+    finding.help(
+        help.unwrap_or_else(|| {
+            "for a custom resource, write its CRD's group in `apiVersion`".into()
+        }),
+    );
     if may_be_newer {
-        finding.severity(Severity::Warning).note(beyond_newest(kube));
+        finding
+            .severity(Severity::Warning)
+            .note(beyond_newest(kube));
     }
 }
 
-pub fn report_unconfirmed(object: &Node, path: &Pointer, life: Life, kube: KubeVersion, out: &mut Findings) {
+pub fn report_unconfirmed(
+    object: &Node,
+    path: &Pointer,
+    life: Life,
+    kube: KubeVersion,
+    out: &mut Findings,
+) {
     out.add(
         &BUILTIN_UNCONFIRMED,
         At::key(object.descend(path).0),
-        format!("Kubernetes {kube} may lack `{path}`: it {}", life.history(kube)),
+        format!(
+            "Kubernetes {kube} may lack `{path}`: it {}",
+            life.history(kube)
+        ),
     )
-    .help(format!("confirm it with `kubectl apply --dry-run=server` on a {kube} cluster"));
+    .help(format!(
+        "confirm it with `kubectl apply --dry-run=server` on a {kube} cluster"
+    ));
 }
 
 pub fn beyond_newest(kube: KubeVersion) -> String {
-    format!("the newest schemas are those of {}, and {kube} may have added it", KubeVersion::DEFAULT)
+    format!(
+        "the newest schemas are those of {}, and {kube} may have added it",
+        KubeVersion::DEFAULT
+    )
 }

@@ -54,12 +54,18 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
     };
     layout::check_documents(object, Severity::Error, out);
     if annotations.as_map().is_none() {
-        let message = format!("`annotations` is {}, but must be an object", annotations.describe());
+        let message = format!(
+            "`annotations` is {}, but must be an object",
+            annotations.describe()
+        );
         out.add(&BUNDLE_ANNOTATION, annotations, message)
             .help("write each entry as `key: value`, with no dash");
         return;
     }
-    annotations.entries().iter().for_each(|entry| check_scalar(object.file, entry, out));
+    annotations
+        .entries()
+        .iter()
+        .for_each(|entry| check_scalar(object.file, entry, out));
     for (key, example) in [
         (MEDIA_TYPE, "registry+v1"),
         (MANIFESTS_FOLDER, "manifests/"),
@@ -68,22 +74,38 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
         (CHANNELS, "stable"),
     ] {
         if annotations.get(key).is_none() {
-            out.add(&BUNDLE_ANNOTATION, At::field(annotations, key), format!("`{key}` is missing"))
-                .help(format!("add `{key}: {example}`"));
+            out.add(
+                &BUNDLE_ANNOTATION,
+                At::field(annotations, key),
+                format!("`{key}` is missing"),
+            )
+            .help(format!("add `{key}: {example}`"));
         }
     }
-    annotations.entries().iter().for_each(|entry| check_value(entry, out));
+    annotations
+        .entries()
+        .iter()
+        .for_each(|entry| check_value(entry, out));
     check_labels(bundle, annotations, out);
 }
 
 fn report_missing(bundle: &Bundle, out: &mut Findings) {
     const HELP: &str =
         "list the bundle's annotations under `annotations`, as `operator-sdk generate bundle` does";
-    let Some(file) = bundle.metadata.files.iter().find(|file| base_name(file).starts_with("annotations."))
+    let Some(file) = bundle
+        .metadata
+        .files
+        .iter()
+        .find(|file| base_name(file).starts_with("annotations."))
     else {
         if bundle.metadata.exists {
             let at = At::file(bundle.path(METADATA));
-            out.add(&BUNDLE_ANNOTATION, at, "the bundle has no `metadata/annotations.yaml`").help(HELP);
+            out.add(
+                &BUNDLE_ANNOTATION,
+                at,
+                "the bundle has no `metadata/annotations.yaml`",
+            )
+            .help(HELP);
         }
         return;
     };
@@ -95,26 +117,42 @@ fn report_missing(bundle: &Bundle, out: &mut Findings) {
         (None, None) => At::file(&file.name),
         (Some(object), _) => At::field(object.root, "annotations"),
     };
-    out.add(&BUNDLE_ANNOTATION, at, "the file has no annotations").help(HELP);
+    out.add(&BUNDLE_ANNOTATION, at, "the file has no annotations")
+        .help(HELP);
 }
 
 /// The decoder turns any scalar into a string.
 fn text_of(value: &Node) -> String {
-    if value.is_null() { String::new() } else { value.unquoted() }
+    if value.is_null() {
+        String::new()
+    } else {
+        value.unquoted()
+    }
 }
 
 fn check_scalar(file: &File, Entry { key, value, .. }: &Entry, out: &mut Findings) {
-    let written = value.span.and_then(|span| file.text.get(span.range())).unwrap_or_default();
+    let written = value
+        .span
+        .and_then(|span| file.text.get(span.range()))
+        .unwrap_or_default();
     if value.as_list().is_some() || value.as_map().is_some() {
         out.add(
             &BUNDLE_ANNOTATION,
             value,
-            format!("{} is {}, but must be a string", code(key), value.describe()),
+            format!(
+                "{} is {}, but must be a string",
+                code(key),
+                value.describe()
+            ),
         )
         .help("write one string, with commas between several values");
     } else if value.as_number().is_some() && written != text_of(value) {
-        out.add(&BUNDLE_ANNOTATION_VALUE, value, format!("{} is read as {}", code(written), code(value)))
-            .help("put it in quotes");
+        out.add(
+            &BUNDLE_ANNOTATION_VALUE,
+            value,
+            format!("{} is read as {}", code(written), code(value)),
+        )
+        .help("put it in quotes");
     } else {
         return;
     }
@@ -125,31 +163,47 @@ fn check_value(Entry { key, value, .. }: &Entry, out: &mut Findings) {
     let text = text_of(value);
     let folder = text.trim_start_matches("./").trim_matches('/');
     let (rule, problem, help) = match &**key {
-        MEDIA_TYPE if text != "registry+v1" => {
-            (&BUNDLE_ANNOTATION, "but a bundle with a CSV is `registry+v1`", "write `registry+v1`")
-        }
-        MANIFESTS_FOLDER if ![MANIFESTS, "", "."].contains(&folder) => {
-            (&BUNDLE_ANNOTATION, "but the manifests must be in `manifests/`", "write `manifests/`")
-        }
-        METADATA_FOLDER if folder != METADATA => {
-            (&BUNDLE_ANNOTATION_VALUE, "but the metadata must be in `metadata/`", "write `metadata/`")
-        }
+        MEDIA_TYPE if text != "registry+v1" => (
+            &BUNDLE_ANNOTATION,
+            "but a bundle with a CSV is `registry+v1`",
+            "write `registry+v1`",
+        ),
+        MANIFESTS_FOLDER if ![MANIFESTS, "", "."].contains(&folder) => (
+            &BUNDLE_ANNOTATION,
+            "but the manifests must be in `manifests/`",
+            "write `manifests/`",
+        ),
+        METADATA_FOLDER if folder != METADATA => (
+            &BUNDLE_ANNOTATION_VALUE,
+            "but the metadata must be in `metadata/`",
+            "write `metadata/`",
+        ),
         PACKAGE if crate::names::dns_label(&text).is_err() => (
             &BUNDLE_ANNOTATION_VALUE,
             "so no catalog can list the bundle",
             "name the package with at most 63 lower-case letters, digits and `-`",
         ),
-        CHANNELS if text.is_empty() => {
-            (&BUNDLE_ANNOTATION, "but must name a channel", "name one, such as `stable`")
-        }
-        CHANNELS if text.split(',').any(|name| name.is_empty() || name.trim() != name) => (
-            &BUNDLE_ANNOTATION_VALUE,
-            "which names a channel that is empty, or starts or ends in a space",
-            "put one comma and no space between channels",
+        CHANNELS if text.is_empty() => (
+            &BUNDLE_ANNOTATION,
+            "but must name a channel",
+            "name one, such as `stable`",
         ),
-        DEFAULT_CHANNEL if text.is_empty() => {
-            (&BUNDLE_ANNOTATION, "but must name a channel", "name one, or remove the entry")
+        CHANNELS
+            if text
+                .split(',')
+                .any(|name| name.is_empty() || name.trim() != name) =>
+        {
+            (
+                &BUNDLE_ANNOTATION_VALUE,
+                "which names a channel that is empty, or starts or ends in a space",
+                "put one comma and no space between channels",
+            )
         }
+        DEFAULT_CHANNEL if text.is_empty() => (
+            &BUNDLE_ANNOTATION,
+            "but must name a channel",
+            "name one, or remove the entry",
+        ),
         openshift::VERSIONS if Releases::parse(&text).is_none() => (
             &BUNDLE_ANNOTATION_VALUE,
             "which names no OpenShift releases",
@@ -157,30 +211,63 @@ fn check_value(Entry { key, value, .. }: &Entry, out: &mut Findings) {
         ),
         _ => return,
     };
-    let shown = if text.is_empty() { "empty".to_owned() } else { code(&text) };
-    let severity = if key == PACKAGE { Severity::Error } else { rule.severity };
-    out.add(rule, value, format!("`{key}` is {shown}, {problem}")).severity(severity).help(help);
+    let shown = if text.is_empty() {
+        "empty".to_owned()
+    } else {
+        code(&text)
+    };
+    let severity = if key == PACKAGE {
+        Severity::Error
+    } else {
+        rule.severity
+    };
+    out.add(rule, value, format!("`{key}` is {shown}, {problem}"))
+        .severity(severity)
+        .help(help);
 }
 
 fn check_labels(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
-    if let Some(labels) = bundle.labels.as_ref().filter(|labels| !labels.contains_key(PACKAGE))
+    if let Some(labels) = bundle
+        .labels
+        .as_ref()
+        .filter(|labels| !labels.contains_key(PACKAGE))
         && let Some(package) = annotations.get(PACKAGE)
     {
-        let lack = if labels.is_empty() { "no labels".to_owned() } else { format!("no label `{PACKAGE}`") };
-        out.add(&IMAGE_LABELS, At::key(package), format!("the image has {lack}, so `opm render` rejects it"))
-            .help("repeat each entry of `annotations.yaml` as a `LABEL` in the Dockerfile");
+        let lack = if labels.is_empty() {
+            "no labels".to_owned()
+        } else {
+            format!("no label `{PACKAGE}`")
+        };
+        out.add(
+            &IMAGE_LABELS,
+            At::key(package),
+            format!("the image has {lack}, so `opm render` rejects it"),
+        )
+        .help("repeat each entry of `annotations.yaml` as a `LABEL` in the Dockerfile");
     }
-    let built = bundle.dockerfile.as_ref().map(|file| (file, dockerfile::labels(&file.text)));
-    let is_shared = |entry: &&Entry| entry.key.starts_with(PREFIX) || entry.key == openshift::VERSIONS;
+    let built = bundle
+        .dockerfile
+        .as_ref()
+        .map(|file| (file, dockerfile::labels(&file.text)));
+    let is_shared =
+        |entry: &&Entry| entry.key.starts_with(PREFIX) || entry.key == openshift::VERSIONS;
     for Entry { key, value, .. } in annotations.entries().iter().filter(is_shared) {
         let text = text_of(value);
         let differs = |label: &str| meaning(label) != meaning(&text);
-        if let Some(label) =
-            bundle.labels.as_ref().and_then(|all| all.get(&**key)).filter(|label| differs(label))
+        if let Some(label) = bundle
+            .labels
+            .as_ref()
+            .and_then(|all| all.get(&**key))
+            .filter(|label| differs(label))
         {
-            let message =
-                format!("{} is {}, but the image's label says {}", code(key), code(&text), code(label));
-            out.add(&LABEL_MISMATCH, value, message).help("give `LABEL` in the Dockerfile the same value");
+            let message = format!(
+                "{} is {}, but the image's label says {}",
+                code(key),
+                code(&text),
+                code(label)
+            );
+            out.add(&LABEL_MISMATCH, value, message)
+                .help("give `LABEL` in the Dockerfile the same value");
         }
         if let Some((file, labels)) = &built
             && let Some(label) = labels.get(&**key).filter(|label| differs(&label.value))
@@ -191,14 +278,21 @@ fn check_labels(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
                 code(&label.value),
                 code(&text)
             );
-            out.add(&LABEL_MISMATCH, At::Text(file.name.clone(), label.span.clone().into()), message)
-                .related(value, "the annotation")
-                .help("give both the same value");
+            out.add(
+                &LABEL_MISMATCH,
+                At::Text(file.name.clone(), label.span.clone().into()),
+                message,
+            )
+            .related(value, "the annotation")
+            .help("give both the same value");
         }
     }
 }
 
 /// Neither the order of channels nor the slashes around a folder matter.
 fn meaning(value: &str) -> std::collections::BTreeSet<&str> {
-    value.split(',').map(|part| part.trim_matches('/')).collect()
+    value
+        .split(',')
+        .map(|part| part.trim_matches('/'))
+        .collect()
 }

@@ -54,8 +54,13 @@ pub struct Examples<'b> {
 impl<'b> Examples<'b> {
     /// None if the annotation is missing or empty.
     pub fn of(csv: Csv<'b>) -> Option<Self> {
-        let (key, annotation) = KEYS.into_iter().find_map(|key| Some((key, csv.annotation(key)?)))?;
-        (!annotation.text().is_empty()).then(|| Self { key, parsed: Embedded::parse(annotation) })
+        let (key, annotation) = KEYS
+            .into_iter()
+            .find_map(|key| Some((key, csv.annotation(key)?)))?;
+        (!annotation.text().is_empty()).then(|| Self {
+            key,
+            parsed: Embedded::parse(annotation),
+        })
     }
 }
 
@@ -69,13 +74,23 @@ fn api_of(example: &Node) -> Api<'_> {
 
 /// Each with its entry in the CSV.
 fn provided(csv: Csv<'_>) -> impl Iterator<Item = (Api<'_>, &Node)> {
-    let crds = csv.owned_crds().iter().map(|it| (text(it, "name").split_once('.').unwrap_or_default().1, it));
-    let services =
-        items(csv.root, "spec.apiservicedefinitions.owned").iter().map(|it| (text(it, "group"), it));
-    crds.chain(services).map(|(group, entry)| ((group, text(entry, "version"), text(entry, "kind")), entry))
+    let crds = csv
+        .owned_crds()
+        .iter()
+        .map(|it| (text(it, "name").split_once('.').unwrap_or_default().1, it));
+    let services = items(csv.root, "spec.apiservicedefinitions.owned")
+        .iter()
+        .map(|it| (text(it, "group"), it));
+    crds.chain(services)
+        .map(|(group, entry)| ((group, text(entry, "version"), text(entry, "kind")), entry))
 }
 
-pub fn check(subject: &Subject<'_>, csv: Csv<'_>, unsettled: Option<&Unsettled>, out: &mut Findings) {
+pub fn check(
+    subject: &Subject<'_>,
+    csv: Csv<'_>,
+    unsettled: Option<&Unsettled>,
+    out: &mut Findings,
+) {
     if let [Some(_), Some(unread)] = KEYS.map(|key| csv.annotation(key)) {
         out.add(
             &EXAMPLES_SYNTAX,
@@ -86,15 +101,22 @@ pub fn check(subject: &Subject<'_>, csv: Csv<'_>, unsettled: Option<&Unsettled>,
         .help("move its entries to `alm-examples`");
     }
     let mark = out.mark();
-    let embedded = subject.examples.as_ref().and_then(|examples| check_syntax(examples, out));
-    let Some(unsettled) = unsettled.filter(|_| out.mark() == mark) else { return };
+    let embedded = subject
+        .examples
+        .as_ref()
+        .and_then(|examples| check_syntax(examples, out));
+    let Some(unsettled) = unsettled.filter(|_| out.mark() == mark) else {
+        return;
+    };
     let is_settled = |kind: &str| !unsettled.contains(&kind.to_lowercase());
     let examples = embedded.map_or(&[][..], |embedded| embedded.root.items());
     let apis: HashSet<_> = provided(csv).map(|(api, _)| api).collect();
-    let strangers =
-        examples.iter().filter(|it| !apis.contains(&api_of(it)) && is_settled(it.text_of("kind")));
-    for (example, embedded) in
-        strangers.take(FINDINGS_IN_ANNOTATION).filter_map(|example| Some((example, embedded?)))
+    let strangers = examples
+        .iter()
+        .filter(|it| !apis.contains(&api_of(it)) && is_settled(it.text_of("kind")));
+    for (example, embedded) in strangers
+        .take(FINDINGS_IN_ANNOTATION)
+        .filter_map(|example| Some((example, embedded?)))
     {
         let kind = example.text_of("kind");
         let same_kind: Vec<_> = provided(csv)
@@ -104,13 +126,22 @@ pub fn check(subject: &Subject<'_>, csv: Csv<'_>, unsettled: Option<&Unsettled>,
         let (key, help) = match same_kind.is_empty() {
             true => (
                 "kind",
-                "remove the example, or add its kind to `customresourcedefinitions.owned`".to_owned(),
+                "remove the example, or add its kind to `customresourcedefinitions.owned`"
+                    .to_owned(),
             ),
             false => ("apiVersion", format!("use {}", one_of(same_kind))),
         };
-        let message =
-            format!("the CSV does not own {} of {}", code(kind), code(example.text_of("apiVersion")));
-        out.add(&EXAMPLE_NOT_PROVIDED, embedded.outward(At::field(example, key)), message).help(help);
+        let message = format!(
+            "the CSV does not own {} of {}",
+            code(kind),
+            code(example.text_of("apiVersion"))
+        );
+        out.add(
+            &EXAMPLE_NOT_PROVIDED,
+            embedded.outward(At::field(example, key)),
+            message,
+        )
+        .help(help);
     }
     if out.mark() == mark && unsettled.is_empty() {
         check_coverage(csv, examples, out);
@@ -124,16 +155,26 @@ fn check_syntax<'e>(examples: &'e Examples<'_>, out: &mut Findings) -> Option<&'
         out.add(&EXAMPLES_SYNTAX, at, message).help(HELP);
     };
     let embedded = examples.parsed.as_ref();
-    let embedded =
-        embedded.map_err(|(at, why)| report(at.clone(), format!("`{key}` is not JSON: {why}"))).ok()?;
+    let embedded = embedded
+        .map_err(|(at, why)| report(at.clone(), format!("`{key}` is not JSON: {why}")))
+        .ok()?;
     let root = &*embedded.root;
     if root.as_list().is_none() && !root.is_null() {
-        report(embedded.outward(root), format!("`{key}` holds {}, but must hold a list", root.describe()));
+        report(
+            embedded.outward(root),
+            format!("`{key}` holds {}, but must hold a list", root.describe()),
+        );
     }
-    for example in
-        root.items().iter().filter(|example| example.text_of("kind").is_empty()).take(FINDINGS_IN_ANNOTATION)
+    for example in root
+        .items()
+        .iter()
+        .filter(|example| example.text_of("kind").is_empty())
+        .take(FINDINGS_IN_ANNOTATION)
     {
-        report(embedded.outward(example), "the example has no `kind`".to_owned());
+        report(
+            embedded.outward(example),
+            "the example has no `kind`".to_owned(),
+        );
     }
     Some(embedded)
 }
@@ -141,8 +182,16 @@ fn check_syntax<'e>(examples: &'e Examples<'_>, out: &mut Findings) -> Option<&'
 fn check_coverage(csv: Csv<'_>, examples: &[Node], out: &mut Findings) {
     let internal = csv.annotation("operators.operatorframework.io/internal-objects");
     let internal = parse(internal.map_or("", Node::text)).documents;
-    let internal: HashSet<_> = internal.iter().flat_map(|list| list.root.items()).map(Node::text).collect();
-    let mut covered: HashSet<_> = examples.iter().map(api_of).map(|(group, _, kind)| (group, kind)).collect();
+    let internal: HashSet<_> = internal
+        .iter()
+        .flat_map(|list| list.root.items())
+        .map(Node::text)
+        .collect();
+    let mut covered: HashSet<_> = examples
+        .iter()
+        .map(api_of)
+        .map(|(group, _, kind)| (group, kind))
+        .collect();
     let lacking: Vec<_> = provided(csv)
         .filter(|((group, _, kind), entry)| {
             !internal.contains(text(entry, "name")) && covered.insert((group, kind))
@@ -167,11 +216,25 @@ pub fn with_crds<'s, 'b>(subject: &'s Subject<'b>) -> Vec<Example<'s, 'b>> {
     let Some(Ok(embedded)) = subject.examples.as_ref().map(|examples| &examples.parsed) else {
         return Vec::new();
     };
-    let usable = subject.crds.iter().filter(|crd| !crd.is_broken).map(|crd| &crd.model);
+    let usable = subject
+        .crds
+        .iter()
+        .filter(|crd| !crd.is_broken)
+        .map(|crd| &crd.model);
     let crds: HashMap<_, _> = usable
-        .flat_map(|crd| crd.versions.iter().map(move |it| ((crd.group, it.name, crd.kind), crd)))
+        .flat_map(|crd| {
+            crd.versions
+                .iter()
+                .map(move |it| ((crd.group, it.name, crd.kind), crd))
+        })
         .collect();
-    let example = |node| Some(Example { node, crd: crds.get(&api_of(node))?, embedded });
+    let example = |node| {
+        Some(Example {
+            node,
+            crd: crds.get(&api_of(node))?,
+            embedded,
+        })
+    };
     embedded.root.items().iter().filter_map(example).collect()
 }
 
@@ -182,14 +245,27 @@ impl Example<'_, '_> {
         // Each version that a CSV owns is expected to have an example.
         found.retain(|finding| finding.rule.id != resource::VERSION_DEPRECATED.id);
         let outward = |at| self.embedded.outward(at);
-        for (finding, alike) in
-            fold_missing(found).into_iter().take(FINDINGS_IN_ANNOTATION.saturating_sub(out.mark()))
+        for (finding, alike) in fold_missing(found)
+            .into_iter()
+            .take(FINDINGS_IN_ANNOTATION.saturating_sub(out.mark()))
         {
-            let more = if alike > 0 { format!(", and {alike} more") } else { String::new() };
-            let message = format!("in the example of {}, {}{more}", code(self.crd.kind), finding.message);
+            let more = if alike > 0 {
+                format!(", and {alike} more")
+            } else {
+                String::new()
+            };
+            let message = format!(
+                "in the example of {}, {}{more}",
+                code(self.crd.kind),
+                finding.message
+            );
             let added = out.add(&EXAMPLE_INVALID, outward(finding.at), message);
             (added.help, added.notes) = (finding.help, finding.notes);
-            added.related = finding.related.into_iter().map(|(at, label)| (outward(at), label)).collect();
+            added.related = finding
+                .related
+                .into_iter()
+                .map(|(at, label)| (outward(at), label))
+                .collect();
         }
     }
 }
@@ -204,7 +280,11 @@ fn fold_missing(found: Vec<Finding>) -> Vec<(Finding, usize)> {
             && let Some((first, alike)) = folded.get_mut(*positions.entry(*object).or_insert(next))
         {
             *alike += 1;
-            first.help.get_or_insert_default().text.push_str(&format!(", {}", code(key)));
+            first
+                .help
+                .get_or_insert_default()
+                .text
+                .push_str(&format!(", {}", code(key)));
         } else {
             folded.push((finding, 0));
         }

@@ -48,14 +48,27 @@ pub fn check(csv: Csv<'_>, out: &mut Findings) {
     let strategy = text(csv.root, "spec.install.strategy");
     if !["", "deployment"].contains(&strategy) {
         let message = format!("OLM has no install strategy {}", code(strategy));
-        out.add(&INSTALL_STRATEGY, place(csv.root, "spec.install.strategy"), message)
-            .help("write `deployment`");
+        out.add(
+            &INSTALL_STRATEGY,
+            place(csv.root, "spec.install.strategy"),
+            message,
+        )
+        .help("write `deployment`");
     }
     check_repeats(csv, out);
-    let init = csv.deployments().iter().flat_map(|it| items(it, "spec.template.spec.initContainers"));
+    let init = csv
+        .deployments()
+        .iter()
+        .flat_map(|it| items(it, "spec.template.spec.initContainers"));
     // The server's verdict covers a container with no image.
-    let containers = csv.containers().chain(init).filter(|container| !text(container, "image").is_empty());
-    for holder in items(csv.root, "spec.relatedImages").iter().chain(containers) {
+    let containers = csv
+        .containers()
+        .chain(init)
+        .filter(|container| !text(container, "image").is_empty());
+    for holder in items(csv.root, "spec.relatedImages")
+        .iter()
+        .chain(containers)
+    {
         if let Err(why) = valid_image(text(holder, "image")) {
             out.add(&RELATED_IMAGE, place(holder, "image"), why)
                 .help("write a name like `example.com/app:1.2` or `example.com/app@sha256:…`");
@@ -71,11 +84,21 @@ pub fn check(csv: Csv<'_>, out: &mut Findings) {
 fn check_repeats(csv: Csv<'_>, out: &mut Findings) {
     // With certificates to add, it looks entries up by name, and so sees only the last.
     let has_certificates = !csv.webhooks().is_empty() || !csv.owned_api_services().is_empty();
-    let path = if has_certificates { "spec.selector" } else { "spec" };
+    let path = if has_certificates {
+        "spec.selector"
+    } else {
+        "spec"
+    };
     let mut seen = HashMap::new();
-    for entry in csv.deployments().iter().filter(|entry| !text(entry, "name").is_empty()) {
+    for entry in csv
+        .deployments()
+        .iter()
+        .filter(|entry| !text(entry, "name").is_empty())
+    {
         let name = text(entry, "name");
-        if let Some(earlier) = seen.insert(name, entry).filter(|earlier| at(earlier, path) != at(entry, path))
+        if let Some(earlier) = seen
+            .insert(name, entry)
+            .filter(|earlier| at(earlier, path) != at(entry, path))
         {
             out.add(
                 &INSTALL_STRATEGY,
@@ -89,22 +112,35 @@ fn check_repeats(csv: Csv<'_>, out: &mut Findings) {
 }
 
 fn check_modes(csv: Csv<'_>, out: &mut Findings) {
-    let (modes, whole) = (items(csv.root, "spec.installModes"), place(csv.root, "spec.installModes"));
+    let (modes, whole) = (
+        items(csv.root, "spec.installModes"),
+        place(csv.root, "spec.installModes"),
+    );
     if modes.iter().any(|mode| out.doubts_within(mode)) {
         return;
     }
     let is_supported = |mode: &Node| field(mode, "supported").and_then(Node::as_bool) == Some(true);
     if !modes.iter().any(is_supported) {
         out.add(&INSTALL_MODES, whole, "the CSV supports no install mode")
-            .help("list one under `installModes`, such as `{type: AllNamespaces, supported: true}`");
+            .help(
+                "list one under `installModes`, such as `{type: AllNamespaces, supported: true}`",
+            );
         return;
     }
     let (mut seen, has_known) = (HashSet::new(), !csv.supported_modes().is_empty());
     for (mode, name) in modes.iter().map(|mode| (mode, text(mode, "type"))) {
         if !MODES.contains(&name) {
-            out.add(&INSTALL_MODE_ENTRY, place(mode, "type"), format!("{} is no install mode", code(name)))
-                .severity(if has_known || !is_supported(mode) { Severity::Warning } else { Severity::Error })
-                .help(format!("use {}", one_of(MODES)));
+            out.add(
+                &INSTALL_MODE_ENTRY,
+                place(mode, "type"),
+                format!("{} is no install mode", code(name)),
+            )
+            .severity(if has_known || !is_supported(mode) {
+                Severity::Warning
+            } else {
+                Severity::Error
+            })
+            .help(format!("use {}", one_of(MODES)));
         } else if !seen.insert(name) {
             out.add(
                 &INSTALL_MODE_ENTRY,
@@ -116,11 +152,15 @@ fn check_modes(csv: Csv<'_>, out: &mut Findings) {
         }
     }
     let webhooks = csv.webhooks().iter();
-    let converted =
-        webhooks.filter_map(|webhook| field(webhook, "conversionCRDs")).find(|it| !it.items().is_empty());
-    let conflicting = modes.iter().find(|mode| is_supported(mode) != (text(mode, "type") == "AllNamespaces"));
+    let converted = webhooks
+        .filter_map(|webhook| field(webhook, "conversionCRDs"))
+        .find(|it| !it.items().is_empty());
+    let conflicting = modes
+        .iter()
+        .find(|mode| is_supported(mode) != (text(mode, "type") == "AllNamespaces"));
     if let (Some(converted), Some(mode)) = (converted, conflicting) {
-        let message = "a CSV with a conversion webhook must support `AllNamespaces` and no other mode";
+        let message =
+            "a CSV with a conversion webhook must support `AllNamespaces` and no other mode";
         out.add(&INSTALL_MODES, place(mode, "supported"), message)
             .related(converted, "the webhook converts these")
             .help("set `supported: true` for `AllNamespaces` alone");
@@ -142,6 +182,8 @@ fn valid_image(image: &str) -> Result<(), String> {
                 .map(drop)
                 .map_err(|_| format!("{} is not an image name", code(image)))
         }
-        _ => Reference::parse(image).map(drop).map_err(|error| error.message),
+        _ => Reference::parse(image)
+            .map(drop)
+            .map_err(|error| error.message),
     }
 }

@@ -55,8 +55,12 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
         }
     }
     for folder in &bundle.manifests.folders {
-        out.add(&BUNDLE_LAYOUT, At::file(folder), "there is a folder among the manifests")
-            .help("move its files up into `manifests/`, or out of the bundle");
+        out.add(
+            &BUNDLE_LAYOUT,
+            At::file(folder),
+            "there is a folder among the manifests",
+        )
+        .help("move its files up into `manifests/`, or out of the bundle");
     }
     for folder in &bundle.metadata.folders {
         out.add(
@@ -66,13 +70,21 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
         )
         .help("move the folder out of `metadata/`");
     }
-    bundle.manifests.files.iter().for_each(|file| check_manifest(file, out));
+    bundle
+        .manifests
+        .files
+        .iter()
+        .for_each(|file| check_manifest(file, out));
     if bundle.csv().is_none()
         && bundle.manifests.exists
         && !has_unusable(bundle, ["clusterserviceversion", "installmodes"])
     {
-        out.add(&CSV_COUNT, At::file(bundle.path(MANIFESTS)), "the bundle has no ClusterServiceVersion")
-            .help("add one as the first document of a file, as `operator-sdk generate bundle` does");
+        out.add(
+            &CSV_COUNT,
+            At::file(bundle.path(MANIFESTS)),
+            "the bundle has no ClusterServiceVersion",
+        )
+        .help("add one as the first document of a file, as `operator-sdk generate bundle` does");
     }
     let mut csvs = bundle.objects().filter(|object| object.kind() == CSV_KIND);
     if let Some(first) = csvs.next() {
@@ -94,8 +106,9 @@ pub fn has_unusable(bundle: &Bundle, words: [&str; 2]) -> bool {
         let text = text.to_lowercase();
         words.iter().any(|word| text.contains(word))
     };
-    let is_usable =
-        |file: &File| Object::first_of(file).is_some_and(|object| objects::is_supported(object.kind()));
+    let is_usable = |file: &File| {
+        Object::first_of(file).is_some_and(|object| objects::is_supported(object.kind()))
+    };
     bundle
         .manifests
         .files
@@ -106,8 +119,12 @@ pub fn has_unusable(bundle: &Bundle, words: [&str; 2]) -> bool {
 fn check_manifest(file: &File, out: &mut Findings) {
     let start = || At::Text(file.name.clone(), (0..0).into());
     if base_name(file).starts_with('.') {
-        out.add(&BUNDLE_LAYOUT, start(), "there is a hidden file among the manifests")
-            .help("remove it, or give it a name that does not start with a dot");
+        out.add(
+            &BUNDLE_LAYOUT,
+            start(),
+            "there is a hidden file among the manifests",
+        )
+        .help("remove it, or give it a name that does not start with a dot");
         return;
     }
     let Some(object) = Object::first_of(file) else {
@@ -116,7 +133,8 @@ fn check_manifest(file: &File, out: &mut Findings) {
                 report_syntax(file, error, out);
             }
             None => {
-                out.add(&MANIFEST_NOT_OBJECT, start(), "the manifest is empty").help("remove it");
+                out.add(&MANIFEST_NOT_OBJECT, start(), "the manifest is empty")
+                    .help("remove it");
             }
         }
         return;
@@ -124,12 +142,19 @@ fn check_manifest(file: &File, out: &mut Findings) {
     check_documents(object, Severity::Error, out);
     if object.kind().is_empty() {
         let message = match (object.root.as_map(), object.root.field("kind")) {
-            (None, _) => format!("the manifest is {}, not a Kubernetes object", object.root.describe()),
+            (None, _) => format!(
+                "the manifest is {}, not a Kubernetes object",
+                object.root.describe()
+            ),
             (_, Some(kind)) => format!("`kind` is {}, but must name a kind", kind.describe()),
             (_, None) => "the manifest has no `kind`".to_owned(),
         };
-        out.add(&MANIFEST_NOT_OBJECT, At::field(object.root, "kind"), message)
-            .help("give it `apiVersion` and `kind`, or move the file out of `manifests/`");
+        out.add(
+            &MANIFEST_NOT_OBJECT,
+            At::field(object.root, "kind"),
+            message,
+        )
+        .help("give it `apiVersion` and `kind`, or move the file out of `manifests/`");
     }
 }
 
@@ -139,29 +164,47 @@ pub fn check_documents(object: Object<'_>, if_unread: Severity, out: &mut Findin
     check_duplicates(object.document, object.root, Some("OLM"), out);
     if let Some(separator) = late_separator(object) {
         let message = "what is above this `---` is an empty first document, and OLM reads no other";
-        out.add(&MANIFEST_NOT_OBJECT, At::Text(file.name.clone(), separator), message)
-            .severity(if_unread)
-            .help("remove this `---`, or make it the first line");
+        out.add(
+            &MANIFEST_NOT_OBJECT,
+            At::Text(file.name.clone(), separator),
+            message,
+        )
+        .severity(if_unread)
+        .help("remove this `---`, or make it the first line");
     }
     let at = match (file.documents.get(1), file.errors.first()) {
         (Some(second), _) => At::field(&second.root, "kind"),
         (None, Some(error)) => At::Text(file.name.clone(), error.span),
         (None, None) => return,
     };
-    let more = count(file.documents.len() + file.errors.len() - 1, "more document");
-    out.add(&EXTRA_DOCUMENT, at, format!("the file has {more}, and OLM reads only the first"))
-        .help("give each object a file of its own");
+    let more = count(
+        file.documents.len() + file.errors.len() - 1,
+        "more document",
+    );
+    out.add(
+        &EXTRA_DOCUMENT,
+        at,
+        format!("the file has {more}, and OLM reads only the first"),
+    )
+    .help("give each object a file of its own");
 }
 
 /// A `---` before the first object that is not on the first line.
 fn late_separator(object: Object<'_>) -> Option<Span> {
-    let start = object.file.text.get(..object.root.span?.start as usize)?.find("\n---")? + 1;
+    let start = object
+        .file
+        .text
+        .get(..object.root.span?.start as usize)?
+        .find("\n---")?
+        + 1;
     Some((start..start + 3).into())
 }
 
 pub fn check_size(bundle: &Bundle, out: &mut Findings) {
     const LIMIT: usize = 1 << 20;
-    let size = out.wants(&[&BUNDLE_SIZE]).then(|| bundle.stored_size_over(LIMIT * 85 / 100));
+    let size = out
+        .wants(&[&BUNDLE_SIZE])
+        .then(|| bundle.stored_size_over(LIMIT * 85 / 100));
     let Some(size) = size.flatten() else { return };
     let (severity, standing) = match size > LIMIT {
         true => (Severity::Error, "over".to_owned()),
@@ -171,7 +214,10 @@ pub fn check_size(bundle: &Bundle, out: &mut Findings) {
         "the bundle's files take {} KiB as OLM stores them, {standing} the limit of 1024 KiB",
         size.div_ceil(1024)
     );
-    let largest = bundle.stored_files().max_by_key(|file| file.text.len()).map_or("", base_name);
+    let largest = bundle
+        .stored_files()
+        .max_by_key(|file| file.text.len())
+        .map_or("", base_name);
     out.add(&BUNDLE_SIZE, At::file(bundle.path(MANIFESTS)), message).severity(severity).help(format!(
         "shorten descriptions (controller-gen has `crd:maxDescLen`) or the icon; the largest file is {}",
         code(largest)

@@ -90,7 +90,12 @@ static DECODING_CHECKS: &[Check<BundleCheck>] = &[
     (ALWAYS, |it, out| annotations::check(it.bundle, out)),
     (ALWAYS, |it, out| dependencies::check(it.bundle, out)),
     (ALWAYS, |it, out| objects::check(it.bundle, out)),
-    (ALWAYS, |it, out| it.bundle.csv().into_iter().for_each(|csv| structure::check(csv, out))),
+    (ALWAYS, |it, out| {
+        it.bundle
+            .csv()
+            .into_iter()
+            .for_each(|csv| structure::check(csv, out))
+    }),
 ];
 
 /// The second stage: what the CSV says.
@@ -111,16 +116,24 @@ static CSV_CHECKS: &[Check<CsvCheck>] = &[
 /// The third stage: what the target makes of it.
 static TARGET_CHECKS: &[Check<TargetCheck>] = &[
     (server::REPORTED, server::check),
-    (served::REPORTED, |it, context, out| served::check(it.bundle, context, out)),
+    (served::REPORTED, |it, context, out| {
+        served::check(it.bundle, context, out)
+    }),
 ];
 
 /// Every default rule but that of the size.
 pub fn check(subject: &Subject<'_>, context: Context, out: &mut Findings) {
-    out.plan(DECODING_CHECKS).into_iter().for_each(|check| check(subject, out));
+    out.plan(DECODING_CHECKS)
+        .into_iter()
+        .for_each(|check| check(subject, out));
     if let Some(csv) = subject.bundle.csv() {
-        out.plan(CSV_CHECKS).into_iter().for_each(|check| check(subject, csv, out));
+        out.plan(CSV_CHECKS)
+            .into_iter()
+            .for_each(|check| check(subject, csv, out));
     }
-    out.plan(TARGET_CHECKS).into_iter().for_each(|check| check(subject, context, out));
+    out.plan(TARGET_CHECKS)
+        .into_iter()
+        .for_each(|check| check(subject, context, out));
 }
 
 /// The value under a chain of keys joined by dots, or the last object on the way.

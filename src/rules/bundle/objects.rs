@@ -56,19 +56,31 @@ fn is_other(object: &Object<'_>) -> bool {
 
 /// What OLM sends to the server. OLM v1 sends the later documents of each file too.
 pub fn built(bundle: &Bundle, with_later: bool) -> Vec<Built<'_>> {
-    let later = bundle.later_objects().filter(|it| with_later && is_other(it) && !it.name().is_empty());
+    let later = bundle
+        .later_objects()
+        .filter(|it| with_later && is_other(it) && !it.name().is_empty());
     let mut all = bundle.csv().map(built::from_csv).unwrap_or_default();
-    all.extend(installed(bundle).chain(later).filter_map(Built::from_manifest));
+    all.extend(
+        installed(bundle)
+            .chain(later)
+            .filter_map(Built::from_manifest),
+    );
     all
 }
 
 pub fn check(bundle: &Bundle, out: &mut Findings) {
     let deployments = bundle.csv().map_or(&[][..], |csv| csv.deployments());
-    let accounts =
-        deployments.iter().filter_map(|it| fields::at(it, "spec.template.spec.serviceAccountName"));
+    let accounts = deployments
+        .iter()
+        .filter_map(|it| fields::at(it, "spec.template.spec.serviceAccountName"));
     let accounts: HashMap<_, _> = accounts.rev().map(|name| (name.text(), name)).collect();
-    bundle.objects().for_each(|object| check_resource_version(object, out));
-    for object in bundle.objects().filter(|object| !["", CSV_KIND, crd::KIND].contains(&object.kind())) {
+    bundle
+        .objects()
+        .for_each(|object| check_resource_version(object, out));
+    for object in bundle
+        .objects()
+        .filter(|object| !["", CSV_KIND, crd::KIND].contains(&object.kind()))
+    {
         if !is_supported(object.kind()) {
             report_kind(object, out);
             continue;
@@ -76,12 +88,21 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
         check_api_version(object, out);
         check_metadata(object, out);
         if (object.api_version(), object.kind()) == ("v1", "ServiceAccount")
-            && let Some(&account) = accounts.get(object.name()).filter(|_| !object.name().is_empty())
+            && let Some(&account) = accounts
+                .get(object.name())
+                .filter(|_| !object.name().is_empty())
         {
-            let message = format!("OLM creates the ServiceAccount {} from the CSV", code(object.name()));
-            out.add(&SERVICE_ACCOUNT_CONFLICT, At::path(object.root, &["metadata", "name"]), message)
-                .related(account, "the deployment runs as it")
-                .help("remove this file, or give the account another name");
+            let message = format!(
+                "OLM creates the ServiceAccount {} from the CSV",
+                code(object.name())
+            );
+            out.add(
+                &SERVICE_ACCOUNT_CONFLICT,
+                At::path(object.root, &["metadata", "name"]),
+                message,
+            )
+            .related(account, "the deployment runs as it")
+            .help("remove this file, or give the account another name");
         }
     }
 }
@@ -89,9 +110,15 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
 /// `kubectl` clears it before a create, and OLM does not.
 fn check_resource_version(object: Object<'_>, out: &mut Findings) {
     let version = fields::at(object.root, "metadata.resourceVersion");
-    if let Some(version) = version.filter(|it| it.text().parse::<u64>().is_ok_and(|number| number > 0)) {
-        out.add(&OBJECT_METADATA, version, "OLM cannot create an object that has a `resourceVersion`")
-            .help("remove it, with all else that a cluster added to this copy");
+    if let Some(version) =
+        version.filter(|it| it.text().parse::<u64>().is_ok_and(|number| number > 0))
+    {
+        out.add(
+            &OBJECT_METADATA,
+            version,
+            "OLM cannot create an object that has a `resourceVersion`",
+        )
+        .help("remove it, with all else that a cluster added to this copy");
         out.doubt(version, Doubt::Invalid);
     }
 }
@@ -106,13 +133,21 @@ fn report_kind(object: Object<'_>, out: &mut Findings) {
         ("List", _) => "give each item a file of its own".into(),
         (kind, meant) => suggest_or(kind, meant, "remove it, and have the operator create it"),
     };
-    let message = format!("OLM does not install objects of the kind {}", code(object.kind()));
-    out.add(&UNSUPPORTED_KIND, At::field(object.root, "kind"), message).help(help);
+    let message = format!(
+        "OLM does not install objects of the kind {}",
+        code(object.kind())
+    );
+    out.add(&UNSUPPORTED_KIND, At::field(object.root, "kind"), message)
+        .help(help);
 }
 
 fn check_api_version(object: Object<'_>, out: &mut Findings) {
     let (severity, problem) = match object.root.field("apiVersion") {
-        Some(value) if value.as_str().is_none_or(|text| text.matches('/').count() > 1) => {
+        Some(value)
+            if value
+                .as_str()
+                .is_none_or(|text| text.matches('/').count() > 1) =>
+        {
             (Severity::Error, format!("is {}", value.describe()))
         }
         _ if !object.api_version().is_empty() => return,
@@ -121,10 +156,19 @@ fn check_api_version(object: Object<'_>, out: &mut Findings) {
         }
         _ => (Severity::Error, "is missing".to_owned()),
     };
-    out.add(&OBJECT_METADATA, At::field(object.root, "apiVersion"), format!("`apiVersion` {problem}"))
-        .severity(severity)
-        .help("write `v1` or `group/version`");
-    doubt_place(object.root, &Pointer::default().join("apiVersion"), Doubt::Invalid, out);
+    out.add(
+        &OBJECT_METADATA,
+        At::field(object.root, "apiVersion"),
+        format!("`apiVersion` {problem}"),
+    )
+    .severity(severity)
+    .help("write `v1` or `group/version`");
+    doubt_place(
+        object.root,
+        &Pointer::default().join("apiVersion"),
+        Doubt::Invalid,
+        out,
+    );
 }
 
 fn check_metadata(object: Object<'_>, out: &mut Findings) {
@@ -133,7 +177,9 @@ fn check_metadata(object: Object<'_>, out: &mut Findings) {
         // Of a built-in kind, the server's verdict says which fields are unknown.
         let is_built_in = built::api_version(object).is_some();
         let shape = metadata::check_shape(meta, &path).into_iter();
-        for violation in shape.filter(|violation| !is_built_in || violation.kind != Kind::UnknownField) {
+        for violation in
+            shape.filter(|violation| !is_built_in || violation.kind != Kind::UnknownField)
+        {
             report(object.root, &violation, Doubt::Undecodable, out);
         }
         for violation in metadata::check_contents(meta, &path) {
@@ -146,20 +192,36 @@ fn check_metadata(object: Object<'_>, out: &mut Findings) {
         }
     }
     let is_typed = built::typed_api_version(object.kind()).is_some();
-    let name = if is_typed { fields::text(object.root, "metadata.name") } else { object.name() };
+    let name = if is_typed {
+        fields::text(object.root, "metadata.name")
+    } else {
+        object.name()
+    };
     if name.is_empty() {
         let message = format!("the {} has no name", object.kind());
-        out.add(&OBJECT_METADATA, At::path(object.root, &["metadata", "name"]), message)
-            .help("set `metadata.name`");
+        out.add(
+            &OBJECT_METADATA,
+            At::path(object.root, &["metadata", "name"]),
+            message,
+        )
+        .help("set `metadata.name`");
         doubt_place(object.root, &path.join("name"), Doubt::Missing, out);
     }
 }
 
 fn report(root: &Node, violation: &Violation, doubt: Doubt, out: &mut Findings) {
     let is_unknown = violation.kind == Kind::UnknownField;
-    let rule = if is_unknown { &DROPPED_FIELD } else { &OBJECT_METADATA };
-    out.add(rule, At::violation(root, violation), violation.sentence("the object")).help =
-        violation.help.clone();
+    let rule = if is_unknown {
+        &DROPPED_FIELD
+    } else {
+        &OBJECT_METADATA
+    };
+    out.add(
+        rule,
+        At::violation(root, violation),
+        violation.sentence("the object"),
+    )
+    .help = violation.help.clone();
     if !is_unknown {
         doubt_place(root, &violation.path, doubt, out);
     }

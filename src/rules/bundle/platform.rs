@@ -36,7 +36,9 @@ declare_rules! {
 
 pub fn check(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
     check_min_kube_version(csv, out);
-    let Some(promise) = promise::strictest(subject.bundle) else { return };
+    let Some(promise) = promise::strictest(subject.bundle) else {
+        return;
+    };
     check_v1beta1_crds(subject, &promise, out);
     if let Some(server) = &subject.oldest_server {
         report_age(server, promise, out);
@@ -44,15 +46,24 @@ pub fn check(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
 }
 
 fn check_min_kube_version(csv: Csv<'_>, out: &mut Findings) {
-    let Some(node) = at(csv.root, "spec.minKubeVersion") else { return };
+    let Some(node) = at(csv.root, "spec.minKubeVersion") else {
+        return;
+    };
     let text = node.text();
     if text.trim().is_empty() {
         return;
     }
-    let Err(why) = Version::parse(text) else { return };
-    let fixed = Version::parse_tolerant(text.trim()).map_or("1.25.0".to_owned(), |it| it.to_string());
-    out.add(&MIN_KUBE_VERSION, node, format!("{} is no semantic version: {why}", code(text)))
-        .help(format!("write {}", code(fixed)));
+    let Err(why) = Version::parse(text) else {
+        return;
+    };
+    let fixed =
+        Version::parse_tolerant(text.trim()).map_or("1.25.0".to_owned(), |it| it.to_string());
+    out.add(
+        &MIN_KUBE_VERSION,
+        node,
+        format!("{} is no semantic version: {why}", code(text)),
+    )
+    .help(format!("write {}", code(fixed)));
 }
 
 fn check_v1beta1_crds(subject: &Subject<'_>, promise: &Promise, out: &mut Findings) {
@@ -60,7 +71,13 @@ fn check_v1beta1_crds(subject: &Subject<'_>, promise: &Promise, out: &mut Findin
     if *oldest <= KubeVersion::LAST_WITH_V1BETA1 {
         return;
     }
-    let Some(crd) = subject.crds.iter().find(|crd| crd.model.api == Api::V1beta1) else { return };
+    let Some(crd) = subject
+        .crds
+        .iter()
+        .find(|crd| crd.model.api == Api::V1beta1)
+    else {
+        return;
+    };
     let message = format!(
         "no cluster can install this bundle: `{key}` asks for Kubernetes {oldest}, and v1beta1 CRDs end with 1.21"
     );
@@ -83,7 +100,11 @@ pub struct OldestServer<'b> {
 
 /// The oldest Kubernetes that the bundle promises, and that could reject a CEL rule: older ones drop them.
 pub fn first_to_try(bundle: &Bundle) -> Option<KubeVersion> {
-    Some(promise::strictest(bundle)?.oldest.max(Feature::ValidationRules.since()))
+    Some(
+        promise::strictest(bundle)?
+            .oldest
+            .max(Feature::ValidationRules.since()),
+    )
 }
 
 pub fn may_need_newer(crd: &BundledCrd<'_>) -> bool {
@@ -93,14 +114,24 @@ pub fn may_need_newer(crd: &BundledCrd<'_>) -> bool {
 /// One warning for the bundle, about the CRD that needs the newest version.
 fn report_age(server: &OldestServer<'_>, promise: Promise, out: &mut Findings) {
     let Promise { oldest, key, at } = promise;
-    let OldestServer { kube: needed, crd, rejection } = server;
+    let OldestServer {
+        kube: needed,
+        crd,
+        rejection,
+    } = server;
     let advice = match key {
         openshift::VERSIONS => format!("start it at `v4.{}`", needed.minor() - 13),
         _ => format!("write `{needed}.0`"),
     };
-    let message = format!("`{key}` allows Kubernetes {oldest}, but {} needs {needed}", code(crd));
+    let message = format!(
+        "`{key}` allows Kubernetes {oldest}, but {} needs {needed}",
+        code(crd)
+    );
     out.add(&CRD_NEEDS_NEWER_KUBERNETES, at, message)
-        .related(rejection.at.clone(), format!("rejected by {}", KubeVersion::v1(needed.minor() - 1)))
+        .related(
+            rejection.at.clone(),
+            format!("rejected by {}", KubeVersion::v1(needed.minor() - 1)),
+        )
         .note(&rejection.message)
         .help(format!(
             "{advice}, or see all that older servers reject with `--kube-version {}..`",

@@ -20,7 +20,9 @@ pub struct Promise {
 
 /// The promise that starts latest, since a cluster has to meet them all.
 pub fn strictest(bundle: &Bundle) -> Option<Promise> {
-    let promises = by_openshift_versions(bundle).into_iter().chain(by_min_kube_version(bundle));
+    let promises = by_openshift_versions(bundle)
+        .into_iter()
+        .chain(by_min_kube_version(bundle));
     promises.max_by_key(|promise| promise.oldest)
 }
 
@@ -39,7 +41,11 @@ pub fn min_kube_version(csv: Csv<'_>) -> Option<(KubeVersion, &Node)> {
 
 fn by_min_kube_version(bundle: &Bundle) -> Option<Promise> {
     let (oldest, node) = min_kube_version(bundle.csv()?)?;
-    Some(Promise { oldest, key: MIN_KUBE_VERSION_KEY, at: node.into() })
+    Some(Promise {
+        oldest,
+        key: MIN_KUBE_VERSION_KEY,
+        at: node.into(),
+    })
 }
 
 /// The annotation counts if there is one, and `label-mismatch` reports a label that differs from it.
@@ -47,7 +53,11 @@ fn by_openshift_versions(bundle: &Bundle) -> Option<Promise> {
     if let Some(annotation) = bundle.annotation(openshift::VERSIONS) {
         return from_openshift_range(&annotation.unquoted(), annotation.into());
     }
-    if let Some(label) = bundle.labels.as_ref().and_then(|labels| labels.get(openshift::VERSIONS)) {
+    if let Some(label) = bundle
+        .labels
+        .as_ref()
+        .and_then(|labels| labels.get(openshift::VERSIONS))
+    {
         // An image's label is in no file, so a finding about it is shown at the CSV.
         return from_openshift_range(label, At::field(bundle.csv()?.root, "kind"));
     }
@@ -58,5 +68,9 @@ fn by_openshift_versions(bundle: &Bundle) -> Option<Promise> {
 
 fn from_openshift_range(range: &str, at: At) -> Option<Promise> {
     let oldest = Releases::parse(range)?.oldest.kubernetes()?;
-    Some(Promise { oldest, key: openshift::VERSIONS, at })
+    Some(Promise {
+        oldest,
+        key: openshift::VERSIONS,
+        at,
+    })
 }

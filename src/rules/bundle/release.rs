@@ -62,20 +62,43 @@ declare_rules! {
 
 pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
     if csv.name().is_empty() {
-        out.add(&CSV_NAME, place(csv.root, "metadata.name"), "the CSV has no name")
-            .help("set `metadata.name`, as in `my-operator.v1.2.3`");
+        out.add(
+            &CSV_NAME,
+            place(csv.root, "metadata.name"),
+            "the CSV has no name",
+        )
+        .help("set `metadata.name`, as in `my-operator.v1.2.3`");
     }
     let named = |path| at(csv.root, path).map(|node| (node, Severity::Error));
-    let skipped = items(csv.root, "spec.skips").iter().map(|node| (node, Severity::Warning));
-    for (node, severity) in named("metadata.name").into_iter().chain(named("spec.replaces")).chain(skipped) {
-        if let Some(why) = valid_name(node.text()).err().filter(|_| !node.text().is_empty()) {
-            out.add(&CSV_NAME, node, format!("{} is no name for a CSV: {why}", code(node.text())))
-                .severity(severity)
-                .help("write one like `my-operator.v1.2.3`");
+    let skipped = items(csv.root, "spec.skips")
+        .iter()
+        .map(|node| (node, Severity::Warning));
+    for (node, severity) in named("metadata.name")
+        .into_iter()
+        .chain(named("spec.replaces"))
+        .chain(skipped)
+    {
+        if let Some(why) = valid_name(node.text())
+            .err()
+            .filter(|_| !node.text().is_empty())
+        {
+            out.add(
+                &CSV_NAME,
+                node,
+                format!("{} is no name for a CSV: {why}", code(node.text())),
+            )
+            .severity(severity)
+            .help("write one like `my-operator.v1.2.3`");
         }
     }
-    let edges = at(csv.root, "spec.replaces").into_iter().map(|node| (node, "replaces"));
-    for (node, verb) in edges.chain(items(csv.root, "spec.skips").iter().map(|node| (node, "skips"))) {
+    let edges = at(csv.root, "spec.replaces")
+        .into_iter()
+        .map(|node| (node, "replaces"));
+    for (node, verb) in edges.chain(
+        items(csv.root, "spec.skips")
+            .iter()
+            .map(|node| (node, "skips")),
+    ) {
         if node.text() == csv.name() && !csv.name().is_empty() {
             out.add(&REPLACES_ITSELF, node, format!("the CSV {verb} itself"))
                 .help("name an earlier release here");
@@ -103,15 +126,24 @@ fn check_version(csv: Csv<'_>, out: &mut Findings) {
         return;
     };
     let shown = code(node.text());
-    match (Version::parse(node.text()), Version::parse_tolerant(node.text().trim())) {
+    match (
+        Version::parse(node.text()),
+        Version::parse_tolerant(node.text().trim()),
+    ) {
         (Ok(_), _) => {}
         (_, Ok(fixed)) => {
-            let message = format!("{shown} is no semantic version, so no catalog can list the bundle");
-            out.add(&CSV_VERSION_FORM, node, message).help(format!("write {}", code(fixed)));
+            let message =
+                format!("{shown} is no semantic version, so no catalog can list the bundle");
+            out.add(&CSV_VERSION_FORM, node, message)
+                .help(format!("write {}", code(fixed)));
         }
         (_, Err(why)) => {
-            out.add(&CSV_VERSION, node, format!("{shown} is no semantic version: {why}"))
-                .help("write one like `1.2.3` or `1.2.3-rc.1`");
+            out.add(
+                &CSV_VERSION,
+                node,
+                format!("{shown} is no semantic version: {why}"),
+            )
+            .help("write one like `1.2.3` or `1.2.3-rc.1`");
             out.doubt(node, Doubt::Invalid);
         }
     }
@@ -125,42 +157,72 @@ fn check_release(bundle: &Bundle, csv: Csv<'_>, node: &Node, out: &mut Findings)
         );
         return;
     }
-    if let Some(substitute) = csv.annotation("olm.substitutesFor").filter(|it| !it.text().is_empty()) {
-        out.add(&CSV_RELEASE, node, "a CSV cannot have both `release` and `olm.substitutesFor`")
-            .related(At::key(substitute), "set here")
-            .help("remove the annotation, which `release` supersedes");
+    if let Some(substitute) = csv
+        .annotation("olm.substitutesFor")
+        .filter(|it| !it.text().is_empty())
+    {
+        out.add(
+            &CSV_RELEASE,
+            node,
+            "a CSV cannot have both `release` and `olm.substitutesFor`",
+        )
+        .related(At::key(substitute), "set here")
+        .help("remove the annotation, which `release` supersedes");
     }
-    if let Some(version) = at(csv.root, "spec.version").filter(|version| version.text().contains('+')) {
-        out.add(&CSV_RELEASE, node, "a CSV cannot have both `release` and a version with build metadata")
-            .related(version, "the version")
-            .help("remove the `+` and what follows it from the version");
+    if let Some(version) =
+        at(csv.root, "spec.version").filter(|version| version.text().contains('+'))
+    {
+        out.add(
+            &CSV_RELEASE,
+            node,
+            "a CSV cannot have both `release` and a version with build metadata",
+        )
+        .related(version, "the version")
+        .help("remove the `+` and what follows it from the version");
         return;
     }
-    let (Some(package), Some(version)) = (bundle.annotation(PACKAGE), csv.version()) else { return };
+    let (Some(package), Some(version)) = (bundle.annotation(PACKAGE), csv.version()) else {
+        return;
+    };
     let expected = format!("{}-v{version}-{release}", package.unquoted());
     if csv.name() != expected && !csv.name().is_empty() {
-        out.add(&CSV_RELEASE, place(csv.root, "metadata.name"), "the name is not that of the CSV's release")
-            .related(node, "the release")
-            .help(format!("name it {}", code(expected)));
+        out.add(
+            &CSV_RELEASE,
+            place(csv.root, "metadata.name"),
+            "the name is not that of the CSV's release",
+        )
+        .related(node, "the release")
+        .help(format!("name it {}", code(expected)));
     }
 }
 
 fn check_skip_range(csv: Csv<'_>, node: &Node, out: &mut Findings) {
     let mut report = |rule, verdict: &str, remark: Remark| {
-        out.add(rule, At::inside(node, remark.span), format!("`olm.skipRange` {verdict}: {}", remark.why))
-            .help(remark.help);
+        out.add(
+            rule,
+            At::inside(node, remark.span),
+            format!("`olm.skipRange` {verdict}: {}", remark.why),
+        )
+        .help(remark.help);
     };
     let range = match Range::parse(node.text()) {
         Ok(range) => range,
         Err(remark) => return report(&SKIP_RANGE, "does not parse", remark),
     };
     if let Some(remark) = range.surprise.clone() {
-        report(&SKIP_RANGE_MEANING, &format!("means {}", code(&range)), remark);
+        report(
+            &SKIP_RANGE_MEANING,
+            &format!("means {}", code(&range)),
+            remark,
+        );
     } else if let Some(version) = csv.version().filter(|version| range.contains(version)) {
         out.add(
             &SKIP_RANGE_MEANING,
             node,
-            format!("`olm.skipRange` holds the CSV's own version, {}", code(&version)),
+            format!(
+                "`olm.skipRange` holds the CSV's own version, {}",
+                code(&version)
+            ),
         )
         .help(format!("end it with {}", code(format!("<{version}"))));
     }

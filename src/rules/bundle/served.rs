@@ -39,7 +39,11 @@ pub fn check(bundle: &Bundle, context: Context, out: &mut Findings) {
         let api_version = format!("{}/{}", text(entry, "group"), text(entry, "version"));
         // The core group is empty, and its `apiVersion` has no slash.
         let api_version = api_version.trim_start_matches('/');
-        let api = UsedApi { api_version, kind: text(entry, "kind"), at: place(entry, "version") };
+        let api = UsedApi {
+            api_version,
+            kind: text(entry, "kind"),
+            at: place(entry, "version"),
+        };
         check_served(bundle, api, context, out);
     }
     if let Some((oldest, node)) = min_kube_version(csv)
@@ -47,8 +51,9 @@ pub fn check(bundle: &Bundle, context: Context, out: &mut Findings) {
         && oldest > context.kube
     {
         let message = format!("OLM does not install the CSV on a Kubernetes before {oldest}");
-        out.add(&MIN_KUBE_VERSION, node, message)
-            .help(format!("lower `minKubeVersion`, or check with `--kube-version {oldest}..`"));
+        out.add(&MIN_KUBE_VERSION, node, message).help(format!(
+            "lower `minKubeVersion`, or check with `--kube-version {oldest}..`"
+        ));
     }
 }
 
@@ -61,27 +66,56 @@ struct UsedApi<'b> {
 
 fn check_object(bundle: &Bundle, object: Object<'_>, context: Context, out: &mut Findings) {
     let (api_version, kind) = (object.api_version(), object.kind());
-    let Some((_, current)) = SENT_AS_WRITTEN.iter().find(|(known, _)| *known == kind) else { return };
+    let Some((_, current)) = SENT_AS_WRITTEN.iter().find(|(known, _)| *known == kind) else {
+        return;
+    };
     let at = At::field(object.root, "apiVersion");
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
     // Calico and others define a NetworkPolicy of their own, so only Kubernetes' groups are judged.
     if builtin::served(api_version, kind).is_none() && builtin::is_group(group) {
-        out.add(&OBJECT_API, at, format!("no Kubernetes release serves {kind} as {}", code(api_version)))
-            .help(format!("write `{current}`"));
+        out.add(
+            &OBJECT_API,
+            at,
+            format!(
+                "no Kubernetes release serves {kind} as {}",
+                code(api_version)
+            ),
+        )
+        .help(format!("write `{current}`"));
         return;
     }
-    check_served(bundle, UsedApi { api_version, kind, at }, context, out);
+    check_served(
+        bundle,
+        UsedApi {
+            api_version,
+            kind,
+            at,
+        },
+        context,
+        out,
+    );
 }
 
 fn check_served(bundle: &Bundle, api: UsedApi<'_>, context: Context, out: &mut Findings) {
-    let UsedApi { api_version, kind, at } = api;
-    let Some(served) = builtin::served(api_version, kind) else { return };
-    let severity = if context.kube_is_given { Severity::Error } else { Severity::Warning };
+    let UsedApi {
+        api_version,
+        kind,
+        at,
+    } = api;
+    let Some(served) = builtin::served(api_version, kind) else {
+        return;
+    };
+    let severity = if context.kube_is_given {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
 
     if let Some(last) = served.last {
         let message = format!("{kind} of `{api_version}` is not served after Kubernetes {last}");
-        let help =
-            format!("move to the API's current version, or support only Kubernetes {last} and earlier");
+        let help = format!(
+            "move to the API's current version, or support only Kubernetes {last} and earlier"
+        );
         // The target makes no difference here, since the bundle is not offered to a cluster that serves the API.
         if let Some(promise) = promise::excluding(bundle, last) {
             out.add(&OBJECT_API, at, message).help(help).note(format!(
@@ -91,7 +125,9 @@ fn check_served(bundle: &Bundle, api: UsedApi<'_>, context: Context, out: &mut F
             return;
         }
         if context.kube > last {
-            out.add(&OBJECT_API, at, message).severity(severity).help(help);
+            out.add(&OBJECT_API, at, message)
+                .severity(severity)
+                .help(help);
             return;
         }
     }
@@ -104,6 +140,8 @@ fn check_served(bundle: &Bundle, api: UsedApi<'_>, context: Context, out: &mut F
             format!("{kind} of `{api_version}` is not served before Kubernetes {first}"),
         )
         .severity(severity)
-        .help(format!("set `minKubeVersion: {first}.0`, and check only that release and later ones"));
+        .help(format!(
+            "set `minKubeVersion: {first}.0`, and check only that release and later ones"
+        ));
     }
 }

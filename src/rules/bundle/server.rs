@@ -29,8 +29,15 @@ declare_rules! {
 }
 
 /// All that a violation can be reported as.
-pub static REPORTED: &[&Rule] =
-    &[&OBJECT_VALUE, &OBJECT_METADATA, &INSTALL_STRATEGY, &WEBHOOK, &FIELD_TYPE, &FIELD_CASE, &DROPPED_FIELD];
+pub static REPORTED: &[&Rule] = &[
+    &OBJECT_VALUE,
+    &OBJECT_METADATA,
+    &INSTALL_STRATEGY,
+    &WEBHOOK,
+    &FIELD_TYPE,
+    &FIELD_CASE,
+    &DROPPED_FIELD,
+];
 
 pub fn check(subject: &Subject<'_>, context: Context, out: &mut Findings) {
     // OLM puts one value in several fields and objects, and each of them may be rejected for it.
@@ -60,8 +67,13 @@ pub fn check(subject: &Subject<'_>, context: Context, out: &mut Findings) {
 /// Of two manifests with one name, the second is an update of the first.
 fn check_repeats(built: &[Built<'_>], kube: KubeVersion, out: &mut Findings) {
     let mut seen = HashMap::new();
-    for later in built.iter().filter(|it| it.source == Source::Manifest && !it.name().is_empty()) {
-        let Some(earlier) = seen.insert((later.kind(), later.name()), later) else { continue };
+    for later in built
+        .iter()
+        .filter(|it| it.source == Source::Manifest && !it.name().is_empty())
+    {
+        let Some(earlier) = seen.insert((later.kind(), later.name()), later) else {
+            continue;
+        };
         for violation in later.immutable_changes(earlier, serving(later, kube)) {
             let origin = origin_of(later, &violation);
             let message = format!(
@@ -69,17 +81,24 @@ fn check_repeats(built: &[Built<'_>], kube: KubeVersion, out: &mut Findings) {
                 later.title,
                 sentence(&violation, &origin)
             );
-            out.add(&OBJECT_VALUE, place_of_steps(origin.holder, &origin.path), message)
-                .related(At::path(earlier.entry, &["metadata", "name"]), "the first")
-                .help("give each a name of its own, or remove one");
+            out.add(
+                &OBJECT_VALUE,
+                place_of_steps(origin.holder, &origin.path),
+                message,
+            )
+            .related(At::path(earlier.entry, &["metadata", "name"]), "the first")
+            .help("give each a name of its own, or remove one");
         }
     }
 }
 
 /// The version nearest to the target that serves the object. Another rule reports that the target does not.
 pub fn serving(built: &Built<'_>, target: KubeVersion) -> KubeVersion {
-    builtin::served(built.api_version(), built.kind())
-        .map_or(target, |served| target.max(served.first).min(served.last.unwrap_or(KubeVersion::NEWEST)))
+    builtin::served(built.api_version(), built.kind()).map_or(target, |served| {
+        target
+            .max(served.first)
+            .min(served.last.unwrap_or(KubeVersion::NEWEST))
+    })
 }
 
 /// For a missing field, where it would be written.
@@ -98,10 +117,16 @@ fn report(built: &Built<'_>, violation: &Violation, origin: &Origin<'_>, out: &m
         (Source::Strategy, _) => &INSTALL_STRATEGY,
         (Source::Webhook, _) => &WEBHOOK,
         (Source::Manifest, Kind::Type) => &FIELD_TYPE,
-        (Source::Manifest, _) if origin.path.first() == Some(&"metadata".into()) => &OBJECT_METADATA,
+        (Source::Manifest, _) if origin.path.first() == Some(&"metadata".into()) => {
+            &OBJECT_METADATA
+        }
         (Source::Manifest, _) => &OBJECT_VALUE,
     };
-    let message = format!("OLM cannot create {}: {}", built.title, sentence(violation, origin));
+    let message = format!(
+        "OLM cannot create {}: {}",
+        built.title,
+        sentence(violation, origin)
+    );
     advise(out.add(rule, at, message), violation, origin);
 }
 
@@ -119,7 +144,11 @@ fn advise(finding: &mut Finding, violation: &Violation, origin: &Origin<'_>) {
 /// Names the field as the bundle does. The excerpt shows the way down to a pod.
 pub fn sentence(violation: &Violation, origin: &Origin<'_>) -> String {
     let pod = ["spec", "template", "spec"].map(Step::from);
-    let mut path = origin.path.strip_prefix(&pod).filter(|rest| rest.len() > 1).unwrap_or(&origin.path);
+    let mut path = origin
+        .path
+        .strip_prefix(&pod)
+        .filter(|rest| rest.len() > 1)
+        .unwrap_or(&origin.path);
     let mut predicate = violation.predicate.clone();
     if let (Kind::Required(key), [above @ .., Step::Key(written)]) = (&violation.kind, path) {
         path = above;
@@ -130,13 +159,20 @@ pub fn sentence(violation: &Violation, origin: &Origin<'_>) -> String {
     match (origin.derivation, path) {
         (Some(derivation), _) => format!("{} {predicate}", derivation.subject),
         (None, []) => format!("it {predicate}"),
-        (None, _) => format!("`{}` {predicate}", path.iter().cloned().collect::<Pointer>()),
+        (None, _) => format!(
+            "`{}` {predicate}",
+            path.iter().cloned().collect::<Pointer>()
+        ),
     }
 }
 
 fn report_unknown(built: &Built<'_>, violation: &Violation, out: &mut Findings) {
-    let Some((Step::Key(key), above)) = violation.path.steps().split_last() else { return };
-    let Some(value) = descend(built.entry, above).0.get(key) else { return };
+    let Some((Step::Key(key), above)) = violation.path.steps().split_last() else {
+        return;
+    };
+    let Some(value) = descend(built.entry, above).0.get(key) else {
+        return;
+    };
     match built.meant_key(violation) {
         Some(meant) => drop(report_case(value, key, meant, out)),
         None => {

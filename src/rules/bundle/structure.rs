@@ -68,19 +68,31 @@ pub fn check(csv: Csv<'_>, out: &mut Findings) {
     let api_version = text(csv.root, "apiVersion");
     if !["", API_VERSION].contains(&api_version) {
         let is_malformed = api_version.ends_with('/') || api_version.matches('/').count() > 1;
-        let message = format!("{} is not the API of a ClusterServiceVersion", code(api_version));
+        let message = format!(
+            "{} is not the API of a ClusterServiceVersion",
+            code(api_version)
+        );
         out.add(&CSV_API_VERSION, place(csv.root, "apiVersion"), message)
-            .severity(if is_malformed { Severity::Error } else { Severity::Warning })
+            .severity(if is_malformed {
+                Severity::Error
+            } else {
+                Severity::Warning
+            })
             .help(format!("write `{API_VERSION}`"));
     }
     let meta = fields::field(csv.root, "metadata");
-    let in_metadata = meta.map(|meta| metadata::check_contents(meta, &Pointer::default().join("metadata")));
-    for violation in decode::violations(csv.root).iter().chain(in_metadata.iter().flatten()) {
+    let in_metadata =
+        meta.map(|meta| metadata::check_contents(meta, &Pointer::default().join("metadata")));
+    for violation in decode::violations(csv.root)
+        .iter()
+        .chain(in_metadata.iter().flatten())
+    {
         report_violation(csv.root, violation, out);
     }
     for entry in fields::at(csv.root, "metadata.annotations").map_or(&[][..], Node::entries) {
-        if let Some(meant) =
-            CASE_SENSITIVE.iter().find(|it| it.eq_ignore_ascii_case(&entry.key) && entry.key != **it)
+        if let Some(meant) = CASE_SENSITIVE
+            .iter()
+            .find(|it| it.eq_ignore_ascii_case(&entry.key) && entry.key != **it)
         {
             out.add(
                 &CSV_ANNOTATION_CASE,
@@ -97,8 +109,14 @@ fn report_decode_errors(faults: Vec<DecodeError<'_>>, out: &mut Findings) {
     let mut firsts: HashMap<Pointer, (usize, usize)> = HashMap::new();
     for fault in faults {
         if matches!(fault.kind, DecodeErrorKind::UnknownKey { .. }) {
-            let keys = fault.pointer.steps().iter().filter(|step| matches!(step, Step::Key(_)));
-            let (_, times) = firsts.entry(keys.cloned().collect()).or_insert((out.mark(), 0));
+            let keys = fault
+                .pointer
+                .steps()
+                .iter()
+                .filter(|step| matches!(step, Step::Key(_)));
+            let (_, times) = firsts
+                .entry(keys.cloned().collect())
+                .or_insert((out.mark(), 0));
             *times += 1;
             if *times > 1 {
                 continue;
@@ -115,13 +133,18 @@ fn report_decode_errors(faults: Vec<DecodeError<'_>>, out: &mut Findings) {
 
 fn report_decode_error(fault: DecodeError<'_>, out: &mut Findings) {
     if let Some(meant) = decode::meant_key(&fault) {
-        let is_needed = ["spec", "spec.version"].contains(&&*fault.pointer.to_string().to_lowercase());
+        let is_needed =
+            ["spec", "spec.version"].contains(&&*fault.pointer.to_string().to_lowercase());
         out.add(
             &CSV_FIELD_CASE,
             At::key(fault.node),
             format!("{} is in the wrong letter case", fault.subject()),
         )
-        .severity(if is_needed { Severity::Error } else { Severity::Warning })
+        .severity(if is_needed {
+            Severity::Error
+        } else {
+            Severity::Warning
+        })
         .about_key()
         .help(format!("write `{meant}`"));
         return;
@@ -133,16 +156,24 @@ fn report_decode_error(fault: DecodeError<'_>, out: &mut Findings) {
 }
 
 fn misplaced_advice(fault: &DecodeError<'_>) -> Option<&'static str> {
-    let DecodeErrorKind::UnknownKey { key, .. } = fault.kind else { return None };
+    let DecodeErrorKind::UnknownKey { key, .. } = fault.kind else {
+        return None;
+    };
     Some(match key {
-        "group" if fault.pointer.steps().contains(&"customresourcedefinitions".into()) => {
+        "group"
+            if fault
+                .pointer
+                .steps()
+                .contains(&"customresourcedefinitions".into()) =>
+        {
             "remove it; the group is the part of `name` after the first dot"
         }
         "skipRange" | "olm.skipRange" => "write it as `olm.skipRange` under `metadata.annotations`",
-        "containerImage" | "createdAt" | "repository" | "support" | "categories" | "capabilities" => {
-            "move it under `metadata.annotations`"
-        }
-        _ if key == openshift::VERSIONS || key.starts_with("operators.operatorframework.io.bundle.") => {
+        "containerImage" | "createdAt" | "repository" | "support" | "categories"
+        | "capabilities" => "move it under `metadata.annotations`",
+        _ if key == openshift::VERSIONS
+            || key.starts_with("operators.operatorframework.io.bundle.") =>
+        {
             "move it to `metadata/annotations.yaml`"
         }
         _ => return None,
@@ -157,7 +188,11 @@ fn report_violation(root: &Node, violation: &Violation, out: &mut Findings) {
         // Its key may be the value of the wrong type.
         Kind::Duplicate if out.doubts_within(node) => {}
         _ => {
-            let message = format!("{} {}", last_part(violation.path.steps()), violation.predicate);
+            let message = format!(
+                "{} {}",
+                last_part(violation.path.steps()),
+                violation.predicate
+            );
             out.add(&CSV_VALUE, node, message).help(violation.advice());
             out.doubt(node, Doubt::Invalid);
         }
@@ -175,14 +210,22 @@ fn report_missing(root: &Node, path: &Pointer, out: &mut Findings) {
             out.add(
                 &CSV_MISSING_FIELD,
                 at,
-                format!("{} lacks the required field {}", last_part(written), code(key)),
+                format!(
+                    "{} lacks the required field {}",
+                    last_part(written),
+                    code(key)
+                ),
             )
             .help(format!("add {rest}"));
             out.doubt_absence(holder, key, Doubt::Missing);
         }
         _ => {
-            out.add(&CSV_MISSING_FIELD, at, format!("{} is empty", last_part(written)))
-                .help("give it a value");
+            out.add(
+                &CSV_MISSING_FIELD,
+                at,
+                format!("{} is empty", last_part(written)),
+            )
+            .help("give it a value");
             out.doubt(holder, Doubt::Invalid);
         }
     }
@@ -191,5 +234,7 @@ fn report_missing(root: &Node, path: &Pointer, out: &mut Findings) {
 /// The last key and the indexes after it. The excerpt shows the rest.
 fn last_part(steps: &[Step]) -> String {
     let last_key = steps.iter().rposition(|step| matches!(step, Step::Key(_)));
-    last_key.map_or("the CSV".to_owned(), |from| code(steps.iter().skip(from).cloned().collect::<Pointer>()))
+    last_key.map_or("the CSV".to_owned(), |from| {
+        code(steps.iter().skip(from).cloned().collect::<Pointer>())
+    })
 }

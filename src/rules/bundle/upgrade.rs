@@ -49,7 +49,10 @@ pub fn check(old: &Bundle, new: &Bundle, kube: KubeVersion, out: &mut Findings) 
         return;
     }
     let (before, after) = (updated(old), updated(new));
-    let before: HashMap<_, _> = before.iter().map(|it| ((it.kind(), it.name()), it)).collect();
+    let before: HashMap<_, _> = before
+        .iter()
+        .map(|it| ((it.kind(), it.name()), it))
+        .collect();
     for new in after.iter().filter(|it| !it.name().is_empty()) {
         if let Some(old) = before.get(&(new.kind(), new.name())) {
             check_update(old, new, kube, out);
@@ -60,7 +63,9 @@ pub fn check(old: &Bundle, new: &Bundle, kube: KubeVersion, out: &mut Findings) 
 /// OLM gives its roles and webhook configurations new names in each release.
 fn updated(bundle: &Bundle) -> Vec<Built<'_>> {
     let deployments = bundle.csv().into_iter().flat_map(built::deployments);
-    deployments.chain(super::objects::installed(bundle).filter_map(Built::from_manifest)).collect()
+    deployments
+        .chain(super::objects::installed(bundle).filter_map(Built::from_manifest))
+        .collect()
 }
 
 fn check_update(old: &Built<'_>, new: &Built<'_>, kube: KubeVersion, out: &mut Findings) {
@@ -74,11 +79,22 @@ fn check_update(old: &Built<'_>, new: &Built<'_>, kube: KubeVersion, out: &mut F
     };
     for violation in new.immutable_changes(old, serving(new, kube)) {
         let [before, after] = [old, new].map(|built| origin_of(built, &violation));
-        let message =
-            format!("OLM cannot update {} {}: {}", new.title, code(new.name()), sentence(&violation, &after));
-        out.add(&UPGRADE_IMMUTABLE, place_of_steps(after.holder, &after.path), message)
-            .related(place_of_steps(before.holder, &before.path), "in the previous bundle")
-            .help(&help);
+        let message = format!(
+            "OLM cannot update {} {}: {}",
+            new.title,
+            code(new.name()),
+            sentence(&violation, &after)
+        );
+        out.add(
+            &UPGRADE_IMMUTABLE,
+            place_of_steps(after.holder, &after.path),
+            message,
+        )
+        .related(
+            place_of_steps(before.holder, &before.path),
+            "in the previous bundle",
+        )
+        .help(&help);
     }
 }
 
@@ -91,18 +107,30 @@ fn check_version(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
     let has_same_version = version(old) == version(new) && !version(new).is_empty();
     let has_same_name = old.name() == new.name() && !new.name().is_empty();
     let (path, noun, value, help) = match (has_same_version, has_same_name) {
-        (true, _) => {
-            ("spec.version", "version", version(new), "raise `spec.version`, and name the CSV for it")
-        }
-        (_, true) => {
-            ("metadata.name", "name", new.name().to_owned(), "put the new version in the CSV's name")
-        }
+        (true, _) => (
+            "spec.version",
+            "version",
+            version(new),
+            "raise `spec.version`, and name the CSV for it",
+        ),
+        (_, true) => (
+            "metadata.name",
+            "name",
+            new.name().to_owned(),
+            "put the new version in the CSV's name",
+        ),
         _ => return,
     };
-    let message =
-        format!("the previous bundle has the {noun} {} too, so no catalog can hold both", code(value));
+    let message = format!(
+        "the previous bundle has the {noun} {} too, so no catalog can hold both",
+        code(value)
+    );
     out.add(&UPGRADE_SAME_VERSION, place(new.root, path), message)
-        .severity(if has_same_version && has_same_name { Severity::Warning } else { Severity::Error })
+        .severity(if has_same_version && has_same_name {
+            Severity::Warning
+        } else {
+            Severity::Error
+        })
         .related(place(old.root, path), "in the previous bundle")
         .help(help);
 }
@@ -115,10 +143,22 @@ fn check_modes(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
         return;
     }
     let modes = series(lost.iter().map(code), "or");
-    let message =
-        format!("an operator that was installed for {modes} cannot upgrade, since the CSV drops that");
-    out.add(&UPGRADE_INSTALL_MODE, place(new.root, "spec.installModes"), message)
-        .severity(if lost.len() == before.len() { Severity::Error } else { Severity::Warning })
-        .related(place(old.root, "spec.installModes"), "in the previous bundle")
-        .help("keep supporting it, or tell users to change their OperatorGroup when they upgrade");
+    let message = format!(
+        "an operator that was installed for {modes} cannot upgrade, since the CSV drops that"
+    );
+    out.add(
+        &UPGRADE_INSTALL_MODE,
+        place(new.root, "spec.installModes"),
+        message,
+    )
+    .severity(if lost.len() == before.len() {
+        Severity::Error
+    } else {
+        Severity::Warning
+    })
+    .related(
+        place(old.root, "spec.installModes"),
+        "in the previous bundle",
+    )
+    .help("keep supporting it, or tell users to change their OperatorGroup when they upgrade");
 }

@@ -25,8 +25,16 @@ declare_rules! {
 pub fn check(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
     check_deployments(csv, out);
     check_ports(subject, csv, out);
-    let owned: HashSet<_> = csv.owned_crds().iter().map(|entry| text(entry, "name")).collect();
-    let keeps_unknown = subject.crds.iter().map(|crd| &crd.model).filter(|crd| crd.preserves_unknown_fields);
+    let owned: HashSet<_> = csv
+        .owned_crds()
+        .iter()
+        .map(|entry| text(entry, "name"))
+        .collect();
+    let keeps_unknown = subject
+        .crds
+        .iter()
+        .map(|crd| &crd.model)
+        .filter(|crd| crd.preserves_unknown_fields);
     let unpruned: HashMap<_, _> = keeps_unknown.map(|crd| (crd.name, crd.root)).collect();
     let mut seen = HashMap::new();
     for webhook in csv.webhooks() {
@@ -57,17 +65,22 @@ fn check_deployments(csv: Csv<'_>, out: &mut Findings) {
     let names = || csv.deployments().iter().map(|entry| text(entry, "name"));
     let deployments: HashSet<_> = names().collect();
     // One with no name is reported, and may be the one that is meant.
-    let is_unknown = deployments.contains("") || at(csv.root, "spec.install.spec.deployments").is_none();
+    let is_unknown =
+        deployments.contains("") || at(csv.root, "spec.install.spec.deployments").is_none();
     for port in ports(csv).filter(|port| !is_unknown && !deployments.contains(port.deployment)) {
         let message = match port.deployment {
             "" => "the entry has no `deploymentName`, so nothing serves it".to_owned(),
-            name => format!("the CSV has no Deployment {} to serve this entry", code(name)),
+            name => format!(
+                "the CSV has no Deployment {} to serve this entry",
+                code(name)
+            ),
         };
         let help = match deployments.is_empty() {
             true => "add the Deployment to `spec.install.spec.deployments`".to_owned(),
             false => format!("set `deploymentName` to {}", one_of(names())),
         };
-        out.add(&WEBHOOK, place(port.entry, "deploymentName"), message).help(help);
+        out.add(&WEBHOOK, place(port.entry, "deploymentName"), message)
+            .help(help);
     }
 }
 
@@ -76,7 +89,9 @@ fn check_ports(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
     let mut services: HashMap<_, HashMap<_, _>> = HashMap::new();
     for port in ports(csv) {
         let served = services.entry(port.deployment).or_default();
-        let (target, first) = served.entry(port.number).or_insert((port.target.clone(), port.entry));
+        let (target, first) = served
+            .entry(port.number)
+            .or_insert((port.target.clone(), port.entry));
         if *target != port.target {
             let message = format!(
                 "port {} of {} leads to both {} and {}",
@@ -91,16 +106,22 @@ fn check_ports(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
         }
     }
     for service in objects::installed(subject.bundle).filter(|object| object.kind() == "Service") {
-        let served = service.name().strip_suffix("-service").and_then(|deployment| services.get(deployment));
+        let served = service
+            .name()
+            .strip_suffix("-service")
+            .and_then(|deployment| services.get(deployment));
         if let (Some(served), [only]) = (served, items(service.root, "spec.ports"))
             && text(only, "name").is_empty()
-            && field(only, "port").and_then(Node::as_i64).is_some_and(|number| !served.contains_key(&number))
+            && field(only, "port")
+                .and_then(Node::as_i64)
+                .is_some_and(|number| !served.contains_key(&number))
         {
             let message = format!(
                 "OLM adds a webhook's port to the Service {}, so this port needs a name",
                 code(service.name())
             );
-            out.add(&WEBHOOK, place(only, "name"), message).help("name the port, or rename the Service");
+            out.add(&WEBHOOK, place(only, "name"), message)
+                .help("name the port, or rename the Service");
         }
     }
 }
@@ -111,27 +132,49 @@ fn check_converted(
     unpruned: &HashMap<&str, &Node>,
     out: &mut Findings,
 ) {
-    const HELP: &str = "name a CRD of `spec.customresourcedefinitions.owned` under `conversionCRDs`";
+    const HELP: &str =
+        "name a CRD of `spec.customresourcedefinitions.owned` under `conversionCRDs`";
     if items(webhook, "conversionCRDs").is_empty() {
-        out.add(&WEBHOOK, place(webhook, "conversionCRDs"), "the conversion webhook converts no CRD")
-            .help(HELP);
+        out.add(
+            &WEBHOOK,
+            place(webhook, "conversionCRDs"),
+            "the conversion webhook converts no CRD",
+        )
+        .help(HELP);
     }
     for crd in items(webhook, "conversionCRDs") {
         let name = code(crd.text());
         if !owned.contains(crd.text()) {
-            out.add(&WEBHOOK, crd, format!("the webhook converts {name}, which the CSV does not own"))
-                .help(HELP);
+            out.add(
+                &WEBHOOK,
+                crd,
+                format!("the webhook converts {name}, which the CSV does not own"),
+            )
+            .help(HELP);
         } else if let Some(root) = unpruned.get(crd.text()) {
-            out.add(&WEBHOOK, crd, format!("the webhook converts {name}, which preserves unknown fields"))
-                .related(At::path(root, &["spec", "preserveUnknownFields"]), "the CRD")
-                .help("set `spec.preserveUnknownFields: false` in the CRD");
+            out.add(
+                &WEBHOOK,
+                crd,
+                format!("the webhook converts {name}, which preserves unknown fields"),
+            )
+            .related(
+                At::path(root, &["spec", "preserveUnknownFields"]),
+                "the CRD",
+            )
+            .help("set `spec.preserveUnknownFields: false` in the CRD");
         }
     }
 }
 
 fn forbidden_target(rule: &Node) -> Option<&'static str> {
-    let is_configuration =
-        |name: &str| ["*", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"].contains(&name);
+    let is_configuration = |name: &str| {
+        [
+            "*",
+            "MutatingWebhookConfiguration",
+            "ValidatingWebhookConfiguration",
+        ]
+        .contains(&name)
+    };
     let has_configurations = strings(rule, "resources").any(is_configuration);
     strings(rule, "apiGroups").find_map(|group| match group {
         "*" => Some("every group"),

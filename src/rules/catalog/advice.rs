@@ -49,7 +49,10 @@ pub fn check(subject: &Subject<'_>, out: &mut Findings) {
     let mut looked_up = 0;
     for graph in subject.graphs {
         let head = graph.valid_head();
-        let ages: BTreeSet<_> = graph.positions().map(|position| graph.age(position)).collect();
+        let ages: BTreeSet<_> = graph
+            .positions()
+            .map(|position| graph.age(position))
+            .collect();
         for (position, entry) in graph.channel.entries.iter().enumerate() {
             check_skip_range(subject, graph, position, &ages, out);
             // In a graph that opm rejects, the error is about the same edge.
@@ -59,16 +62,23 @@ pub fn check(subject: &Subject<'_>, out: &mut Findings) {
             check_direction(subject, graph, position, entry, out);
             if !entry.replaces.is_empty() && subject.package.bundle(&entry.replaces).is_none() {
                 looked_up += 1;
-                if let Some(meant) =
-                    (looked_up <= NAMES_LOOKED_UP).then(|| meant_by(entry, subject.package)).flatten()
+                if let Some(meant) = (looked_up <= NAMES_LOOKED_UP)
+                    .then(|| meant_by(entry, subject.package))
+                    .flatten()
                 {
-                    let message = format!("there is no bundle {} to replace", code(&entry.replaces));
-                    out.add(&MISSPELT_REPLACES, subject.entry(graph, position, "replaces"), message)
-                        .help(did_you_mean(&entry.replaces, &meant.name));
+                    let message =
+                        format!("there is no bundle {} to replace", code(&entry.replaces));
+                    out.add(
+                        &MISSPELT_REPLACES,
+                        subject.entry(graph, position, "replaces"),
+                        message,
+                    )
+                    .help(did_you_mean(&entry.replaces, &meant.name));
                 }
             }
         }
-        head.into_iter().for_each(|head| check_reach(subject, graph, head, out));
+        head.into_iter()
+            .for_each(|head| check_reach(subject, graph, head, out));
     }
 }
 
@@ -83,14 +93,24 @@ fn check_reach(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut 
         // Without a version, a `skipRange` cannot be tried.
         position != head && successor.is_none() && graph.version(position).is_some()
     };
-    for (position, _) in graph.successors(head).into_iter().enumerate().filter(is_stuck) {
+    for (position, _) in graph
+        .successors(head)
+        .into_iter()
+        .enumerate()
+        .filter(is_stuck)
+    {
         let (name, head_name) = (graph.name(position), code(graph.name(head)));
         let message = format!(
             "{} cannot upgrade to {head_name}, the head of {}: each entry with an edge from it is skipped",
             code(name),
             code(&graph.channel.name)
         );
-        out.add(&HEAD_UNREACHABLE, subject.entry(graph, position, "name"), message).help(format!(
+        out.add(
+            &HEAD_UNREACHABLE,
+            subject.entry(graph, position, "name"),
+            message,
+        )
+        .help(format!(
             "add `{name}` to the `skips` of {head_name}, or cover it with a `skipRange` there"
         ));
     }
@@ -103,18 +123,40 @@ fn check_direction(
     entry: &Entry,
     out: &mut Findings,
 ) {
-    let Some(own) = graph.version(position) else { return };
-    let skips = entry.skips.iter().enumerate().map(|(index, name)| (name, Some(index)));
+    let Some(own) = graph.version(position) else {
+        return;
+    };
+    let skips = entry
+        .skips
+        .iter()
+        .enumerate()
+        .map(|(index, name)| (name, Some(index)));
     for (name, index) in skips.chain([(&entry.replaces, None)]) {
-        let Some(higher) = subject.package.version_of(name).filter(|version| *version > own) else {
+        let Some(higher) = subject
+            .package
+            .version_of(name)
+            .filter(|version| *version > own)
+        else {
             continue;
         };
-        let (verb, key) =
-            index.map_or(("replaces", "replaces".into()), |it| ("skips", format!("skips/{it}")));
-        let message =
-            format!("{} {verb} {}, so OLM goes down from {higher} to {own}", code(&entry.name), code(name));
-        let finding = out.add(&EDGE_GOES_DOWN, subject.entry(graph, position, &key), message);
-        finding.help(format!("move the edge: let {} replace or skip {}", code(name), code(&entry.name)));
+        let (verb, key) = index.map_or(("replaces", "replaces".into()), |it| {
+            ("skips", format!("skips/{it}"))
+        });
+        let message = format!(
+            "{} {verb} {}, so OLM goes down from {higher} to {own}",
+            code(&entry.name),
+            code(name)
+        );
+        let finding = out.add(
+            &EDGE_GOES_DOWN,
+            subject.entry(graph, position, &key),
+            message,
+        );
+        finding.help(format!(
+            "move the edge: let {} replace or skip {}",
+            code(name),
+            code(&entry.name)
+        ));
         if (higher.major, higher.minor, higher.patch) == (own.major, own.minor, own.patch) {
             finding
                 .note("a version with `-` comes before the same one without, and such parts compare as text");
@@ -129,32 +171,60 @@ fn check_skip_range(
     ages: &BTreeSet<(Option<&Version>, usize)>,
     out: &mut Findings,
 ) {
-    let Some((entry, own)) = graph.entry(position).zip(graph.version(position)) else { return };
+    let Some((entry, own)) = graph.entry(position).zip(graph.version(position)) else {
+        return;
+    };
     // A surprise in its text was reported with the blob.
-    let Some(range) = entry.skip_range.as_ref().filter(|range| range.surprise.is_none()) else { return };
+    let Some(range) = entry
+        .skip_range
+        .as_ref()
+        .filter(|range| range.surprise.is_none())
+    else {
+        return;
+    };
     let newer = Graph::in_range(entry, ages, Some(own)).find(|&it| graph.version(it) > Some(own));
     let message = match newer {
         Some(newer) => {
-            format!("the `skipRange` of {} holds the newer {}", code(&entry.name), code(graph.name(newer)))
+            format!(
+                "the `skipRange` of {} holds the newer {}",
+                code(&entry.name),
+                code(graph.name(newer))
+            )
         }
         None if range.contains(own) => {
-            format!("the `skipRange` of {} holds its own version", code(&entry.name))
+            format!(
+                "the `skipRange` of {} holds its own version",
+                code(&entry.name)
+            )
         }
         None => return,
     };
-    out.add(&SKIP_RANGE_MEANING, subject.entry(graph, position, "skipRange"), message)
-        .help(format!("end it with {}", code(format!("<{own}"))));
+    out.add(
+        &SKIP_RANGE_MEANING,
+        subject.entry(graph, position, "skipRange"),
+        message,
+    )
+    .help(format!("end it with {}", code(format!("<{own}"))));
 }
 
 fn meant_by<'p>(entry: &Entry, package: &'p Package) -> Option<&'p Listing> {
     let written = &*entry.replaces;
-    let near = || package.bundles.iter().filter(|bundle| is_one_typo_from(written, &bundle.name));
+    let near = || {
+        package
+            .bundles
+            .iter()
+            .filter(|bundle| is_one_typo_from(written, &bundle.name))
+    };
     // The names of neighbouring versions are one edit apart too.
     let is_other_version = |bundle: &Listing| {
-        let stem = bundle.version().and_then(|version| bundle.name.strip_suffix(&version.to_string()));
+        let stem = bundle
+            .version()
+            .and_then(|version| bundle.name.strip_suffix(&version.to_string()));
         let without_digits = |name: &str| name.replace(|it: char| it.is_ascii_digit(), "");
         match stem {
-            Some(stem) => written.strip_prefix(stem).is_some_and(|rest| Version::parse(rest).is_ok()),
+            Some(stem) => written
+                .strip_prefix(stem)
+                .is_some_and(|rest| Version::parse(rest).is_ok()),
             None => without_digits(written) == without_digits(&bundle.name),
         }
     };

@@ -37,26 +37,59 @@ const RELEASE_BYTES: usize = 20;
 
 pub fn check(root: &Node, out: &mut Findings) {
     require_package(root, "the bundle", out);
-    require(root, "the bundle", "name", "add `name`, with the name of its CSV", out);
+    require(
+        root,
+        "the bundle",
+        "name",
+        "add `name`, with the name of its CSV",
+        out,
+    );
     if properties(root, OBJECT).next().is_none() {
-        require(root, "the bundle", "image", "add `image`, with the name of the bundle's image", out);
+        require(
+            root,
+            "the bundle",
+            "image",
+            "add `image`, with the name of the bundle's image",
+            out,
+        );
     }
     let holders = std::iter::once(root).chain(items(root, "relatedImages"));
-    for image in holders.filter_map(|holder| field(holder, "image")).filter(|it| !it.text().is_empty()) {
+    for image in holders
+        .filter_map(|holder| field(holder, "image"))
+        .filter(|it| !it.text().is_empty())
+    {
         if let Err(why) = pull_spec::check(image.text()) {
-            out.add(&CATALOG_IMAGE, image, format!("{} is not an image name: {why}", code(image.text())))
-                .help("write it like `example.com/team/lamp:v1.0.0`, or with `@sha256:` and a digest");
+            out.add(
+                &CATALOG_IMAGE,
+                image,
+                format!("{} is not an image name: {why}", code(image.text())),
+            )
+            .help("write it like `example.com/team/lamp:v1.0.0`, or with `@sha256:` and a digest");
         }
     }
     let all = items(root, "properties");
     // To opm, `value: null` is a value.
-    let has_value =
-        |property: &Node| property.entries().iter().any(|it| it.key.eq_ignore_ascii_case("value"));
+    let has_value = |property: &Node| {
+        property
+            .entries()
+            .iter()
+            .any(|it| it.key.eq_ignore_ascii_case("value"))
+    };
     for property in all.iter().filter(|property| !has_value(property)) {
-        require(property, "the property", "value", "add `value`, or remove the property", out);
+        require(
+            property,
+            "the property",
+            "value",
+            "add `value`, or remove the property",
+            out,
+        );
     }
-    let mut own = all.iter().filter(|property| text(property, "type") == PACKAGE);
-    let Some(first) = own.next() else { return report_no_package(root, out) };
+    let mut own = all
+        .iter()
+        .filter(|property| text(property, "type") == PACKAGE);
+    let Some(first) = own.next() else {
+        return report_no_package(root, out);
+    };
     for further in own {
         out.add(
             &CATALOG_PACKAGE_PROPERTY,
@@ -85,11 +118,18 @@ fn report_no_package(root: &Node, out: &mut Findings) {
     let all = items(root, "properties");
     let mut types = all.iter().filter_map(|property| field(property, "type"));
     if let Some(misspelt) = types.find(|it| is_one_typo_from(it.text(), PACKAGE)) {
-        out.add(&CATALOG_PACKAGE_PROPERTY, misspelt, MESSAGE).help("write `olm.package`");
+        out.add(&CATALOG_PACKAGE_PROPERTY, misspelt, MESSAGE)
+            .help("write `olm.package`");
         return out.doubt(misspelt, Doubt::Missing);
     }
-    let package = Some(text(root, "package")).filter(|it| !it.is_empty()).unwrap_or("NAME");
-    let finding = out.add(&CATALOG_PACKAGE_PROPERTY, place_in(root, "properties"), MESSAGE);
+    let package = Some(text(root, "package"))
+        .filter(|it| !it.is_empty())
+        .unwrap_or("NAME");
+    let finding = out.add(
+        &CATALOG_PACKAGE_PROPERTY,
+        place_in(root, "properties"),
+        MESSAGE,
+    );
     finding.help(format!(
         "under `properties`, add `{{type: olm.package, value: {{packageName: {package}, version: VERSION}}}}`"
     ));
@@ -101,24 +141,45 @@ fn report_no_package(root: &Node, out: &mut Findings) {
 fn check_package_property(root: &Node, value: &Node, out: &mut Findings) {
     const OWNER: &str = "the `olm.package` property";
     let package = text(root, "package");
-    if let Some(name) = require(value, OWNER, "packageName", "add `packageName`, equal to `package`", out)
-        && !package.is_empty()
+    if let Some(name) = require(
+        value,
+        OWNER,
+        "packageName",
+        "add `packageName`, equal to `package`",
+        out,
+    ) && !package.is_empty()
         && name.text() != package
     {
-        let message = format!("{OWNER} names {}, and the bundle is in {}", code(name.text()), code(package));
+        let message = format!(
+            "{OWNER} names {}, and the bundle is in {}",
+            code(name.text()),
+            code(package)
+        );
         out.add(&CATALOG_PACKAGE_PROPERTY, name, message)
             .related(place_in(root, "package"), "the bundle's package")
             .help("write the same name in both places");
     }
-    let Some(version) = require(value, OWNER, "version", "add `version`, with the CSV's version", out) else {
+    let Some(version) = require(
+        value,
+        OWNER,
+        "version",
+        "add `version`, with the CSV's version",
+        out,
+    ) else {
         return;
     };
     if let Err(why) = Version::parse(version.text()) {
-        let fixed =
-            Version::parse_tolerant(version.text().trim()).map_or("1.2.3".to_owned(), |it| it.to_string());
-        out.add(&CATALOG_VERSION, version, format!("{} is not a version: {why}", code(version.text())))
-            .help(format!("write it like {}", code(fixed)));
-    } else if let Some(release) = field(value, "release").filter(|release| !release.text().is_empty()) {
+        let fixed = Version::parse_tolerant(version.text().trim())
+            .map_or("1.2.3".to_owned(), |it| it.to_string());
+        out.add(
+            &CATALOG_VERSION,
+            version,
+            format!("{} is not a version: {why}", code(version.text())),
+        )
+        .help(format!("write it like {}", code(fixed)));
+    } else if let Some(release) =
+        field(value, "release").filter(|release| !release.text().is_empty())
+    {
         check_release(root, version, release, out);
     }
 }
@@ -134,11 +195,18 @@ fn check_release(root: &Node, version: &Node, release: &Node, out: &mut Findings
             "write up to 20 letters, digits and hyphens, in parts joined by dots, with no leading zero in a number",
         );
     } else if version.text().contains('+') {
-        out.add(&CATALOG_VERSION, version, "a version cannot have both a `+build` and a `release`")
-            .related(release, "the release")
-            .help("remove the part from `+` on");
+        out.add(
+            &CATALOG_VERSION,
+            version,
+            "a version cannot have both a `+build` and a `release`",
+        )
+        .related(release, "the release")
+        .help("remove the part from `+` on");
     } else if name != expected && !name.is_empty() && !package.is_empty() {
-        let message = format!("a bundle with a `release` must be named {}", code(&expected));
+        let message = format!(
+            "a bundle with a `release` must be named {}",
+            code(&expected)
+        );
         out.add(&CATALOG_VERSION, place_in(root, "name"), message)
             .related(release, "the release")
             .help("rename the bundle and its channel entries, or remove `release`");

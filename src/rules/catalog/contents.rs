@@ -31,11 +31,15 @@ pub fn check_listing(
 ) {
     let Some(csv) = bundle.csv() else { return };
     let mut differs = |path: &str, message: String| {
-        out.add(&ENTRY_DIFFERS, locate(&listing.home, path), message).help(RENDER);
+        out.add(&ENTRY_DIFFERS, locate(&listing.home, path), message)
+            .help(RENDER);
     };
     let name = code(&listing.name);
     if !csv.name().is_empty() && csv.name() != listing.name {
-        differs("name", format!("the CSV of {name} is named {}", code(csv.name())));
+        differs(
+            "name",
+            format!("the CSV of {name} is named {}", code(csv.name())),
+        );
     }
     if let Some(((position, listed), own)) = listing.version.as_ref().zip(csv.version())
         && *listed != own
@@ -43,17 +47,39 @@ pub fn check_listing(
         let message = format!("{name} has the version {listed} here, and {own} in its CSV");
         differs(&format!("properties/{position}/value/version"), message);
     }
-    if let Some(own) = bundle.annotation(bundle::PACKAGE).filter(|own| own.text() != package.name) {
-        differs("package", format!("the annotations of {name} put it in the package {}", code(own.text())));
+    if let Some(own) = bundle
+        .annotation(bundle::PACKAGE)
+        .filter(|own| own.text() != package.name)
+    {
+        differs(
+            "package",
+            format!(
+                "the annotations of {name} put it in the package {}",
+                code(own.text())
+            ),
+        );
     }
     let provided: HashSet<_> = listing.provides.iter().collect();
-    let required =
-        listing.requires.iter().filter_map(|(_, it)| if let Need::Api(api) = it { Some(api) } else { None });
+    let required = listing.requires.iter().filter_map(|(_, it)| {
+        if let Need::Api(api) = it {
+            Some(api)
+        } else {
+            None
+        }
+    });
     for (side, verb, property, listed) in [
         ("owned", "owns", "olm.gvk", provided),
-        ("required", "requires", "olm.gvk.required", required.collect()),
+        (
+            "required",
+            "requires",
+            "olm.gvk.required",
+            required.collect(),
+        ),
     ] {
-        let missing: Vec<_> = apis(csv, side).filter(|api| !listed.contains(api)).map(code).collect();
+        let missing: Vec<_> = apis(csv, side)
+            .filter(|api| !listed.contains(api))
+            .map(code)
+            .collect();
         if !missing.is_empty() {
             let missing = series(missing, "and");
             differs(
@@ -85,7 +111,12 @@ pub fn check_edges(
     locate: Locate<'_>,
     out: &mut Findings,
 ) {
-    let Some(entry) = graph.entry(position).filter(|_| !graph.is_skipped(position)) else { return };
+    let Some(entry) = graph
+        .entry(position)
+        .filter(|_| !graph.is_skipped(position))
+    else {
+        return;
+    };
     let falls_short = |source: &usize| {
         let next = successors.get(*source).copied().flatten();
         graph.age(*source) < graph.age(position)
@@ -101,12 +132,27 @@ pub fn check_edges(
             .find(|it| graph.version(*it).is_some_and(|it| range.contains(it)))
     });
     let written_range = csv.annotation("olm.skipRange").map_or("", Node::text);
-    let lost = (named(csv.replaces())
-        .map(|it| (it, "replaces", format!("write `replaces: {}`", csv.replaces()))))
+    let lost = (named(csv.replaces()).map(|it| {
+        (
+            it,
+            "replaces",
+            format!("write `replaces: {}`", csv.replaces()),
+        )
+    }))
     .or_else(|| {
-        csv.skips().find_map(named).map(|it| (it, "skips", format!("add `{}` to `skips`", graph.name(it))))
+        csv.skips()
+            .find_map(named)
+            .map(|it| (it, "skips", format!("add `{}` to `skips`", graph.name(it))))
     })
-    .or_else(|| in_range.map(|it| (it, "olm.skipRange", format!("write `skipRange: '{written_range}'`"))));
+    .or_else(|| {
+        in_range.map(|it| {
+            (
+                it,
+                "olm.skipRange",
+                format!("write `skipRange: '{written_range}'`"),
+            )
+        })
+    });
     if let Some((source, key, help)) = lost {
         let message = format!(
             "the `{key}` in the CSV of {} upgrades from {}, and its entry in {} does not",
@@ -114,7 +160,13 @@ pub fn check_edges(
             code(graph.name(source)),
             code(&graph.channel.name)
         );
-        out.add(&ENTRY_DIFFERS, entry_place(locate, graph.channel, position, "name"), message)
-            .help(format!("{help} in the entry; OLM takes its edges from the catalog alone"));
+        out.add(
+            &ENTRY_DIFFERS,
+            entry_place(locate, graph.channel, position, "name"),
+            message,
+        )
+        .help(format!(
+            "{help} in the entry; OLM takes its edges from the catalog alone"
+        ));
     }
 }

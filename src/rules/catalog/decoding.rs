@@ -27,11 +27,18 @@ declare_rules! {
 }
 
 pub fn check(root: &Node, out: &mut Findings) {
-    let Some(shape) = shape_named(root, "schema", shape::BLOBS, out) else { return };
+    let Some(shape) = shape_named(root, "schema", shape::BLOBS, out) else {
+        return;
+    };
     check_value(root, shape, "the blob", out);
-    for property in items(root, "properties").iter().filter(|_| text(root, "schema") == BUNDLE) {
+    for property in items(root, "properties")
+        .iter()
+        .filter(|_| text(root, "schema") == BUNDLE)
+    {
         let shape = shape_named(property, "type", shape::PROPERTY_VALUES, out);
-        let Some((shape, value)) = shape.zip(field(property, "value")) else { continue };
+        let Some((shape, value)) = shape.zip(field(property, "value")) else {
+            continue;
+        };
         let is_checked = text(property, "type") == OBJECT && check_object(value, out);
         if !is_checked {
             check_value(value, shape, "value", out);
@@ -43,26 +50,41 @@ fn shape_named(object: &Node, key: &str, table: Fields, out: &mut Findings) -> O
     let name = field(object, key)?;
     let shape = shape::find(table, name.text());
     if shape.is_none()
-        && let Some((meant, _)) = table.iter().find(|(known, _)| is_one_typo_from(name.text(), known))
+        && let Some((meant, _)) = table
+            .iter()
+            .find(|(known, _)| is_one_typo_from(name.text(), known))
     {
-        out.add(&CATALOG_MISSPELT_KEY, name, format!("opm does not know the {key} {}", code(name.text())))
-            .help(did_you_mean(name.text(), meant));
+        out.add(
+            &CATALOG_MISSPELT_KEY,
+            name,
+            format!("opm does not know the {key} {}", code(name.text())),
+        )
+        .help(did_you_mean(name.text(), meant));
     }
     shape
 }
 
 /// Whether the value is all checked. In the usual case it is, and its base64 is decoded only once.
 fn check_object(value: &Node, out: &mut Findings) -> bool {
-    let Some((data, bytes)) = field(value, "data").and_then(|it| Some((it, decode::bytes(it)?))) else {
+    let Some((data, bytes)) = field(value, "data").and_then(|it| Some((it, decode::bytes(it)?)))
+    else {
         return false;
     };
     // opm takes what starts like JSON on trust, and reads only the first document of YAML.
     if !bytes.trim_ascii_start().starts_with(b"{") {
         let file = document::File::parse("", bytes);
-        let first_end = file.documents.first().map_or(u32::MAX, |first| first.extent.end);
-        if let Some(error) = file.errors.iter().find(|error| error.lost.start < first_end) {
+        let first_end = file
+            .documents
+            .first()
+            .map_or(u32::MAX, |first| first.extent.end);
+        if let Some(error) = file
+            .errors
+            .iter()
+            .find(|error| error.lost.start < first_end)
+        {
             let message = format!("`data` decodes to neither JSON nor YAML: {}", error.message);
-            out.add(&CATALOG_FIELD_TYPE, data, message).help("render the bundle again with `opm render`");
+            out.add(&CATALOG_FIELD_TYPE, data, message)
+                .help("render the bundle again with `opm render`");
         }
     }
     value.entries().len() == 1
@@ -86,33 +108,58 @@ fn check_value(node: &Node, shape: Shape, key: &str, out: &mut Findings) {
         Shape::Bytes if decode::bytes(node).is_none() => "base64, padded with `=`",
         Shape::List(_) if node.as_list().is_none() => "a list",
         Shape::TextMap | Shape::Object(_) if node.as_map().is_none() => "an object",
-        Shape::List(item) => return node.items().iter().for_each(|it| check_value(it, *item, "", out)),
+        Shape::List(item) => {
+            return node
+                .items()
+                .iter()
+                .for_each(|it| check_value(it, *item, "", out));
+        }
         Shape::TextMap => {
-            return node.entries().iter().for_each(|it| check_value(&it.value, Shape::Text, &it.key, out));
+            return node
+                .entries()
+                .iter()
+                .for_each(|it| check_value(&it.value, Shape::Text, &it.key, out));
         }
         Shape::Object(fields) => {
-            return node.entries().iter().for_each(|it| check_key(node, it, fields, out));
+            return node
+                .entries()
+                .iter()
+                .for_each(|it| check_key(node, it, fields, out));
         }
         _ => return,
     };
-    let subject = if key.is_empty() { "this item".to_owned() } else { code(key) };
+    let subject = if key.is_empty() {
+        "this item".to_owned()
+    } else {
+        code(key)
+    };
     let is_scalar = node.as_list().is_none() && node.as_map().is_none();
     let help = match shape {
         Shape::Text if is_scalar => "put it in quotes".to_owned(),
         Shape::List(_) => "start each item with `- `, or put `[` and `]` around them".to_owned(),
         Shape::Object(fields) => {
             let keys: Vec<_> = fields.iter().map(|(key, _)| code(key)).collect();
-            format!("write an object; its keys are {}", crate::wording::series(keys, "and"))
+            format!(
+                "write an object; its keys are {}",
+                crate::wording::series(keys, "and")
+            )
         }
         _ => format!("write {expected}"),
     };
-    out.add(&CATALOG_FIELD_TYPE, node, format!("{subject} must be {expected}, not {}", node.describe()))
-        .help(help);
+    out.add(
+        &CATALOG_FIELD_TYPE,
+        node,
+        format!("{subject} must be {expected}, not {}", node.describe()),
+    )
+    .help(help);
     out.doubt(node, Doubt::Undecodable);
 }
 
 fn check_key(object: &Node, entry: &Entry, fields: Fields, out: &mut Findings) {
-    if let Some((_, shape)) = fields.iter().find(|(known, _)| known.eq_ignore_ascii_case(&entry.key)) {
+    if let Some((_, shape)) = fields
+        .iter()
+        .find(|(known, _)| known.eq_ignore_ascii_case(&entry.key))
+    {
         return check_value(&entry.value, *shape, &entry.key, out);
     }
     // Each look for the key that was meant takes a pass over the object.

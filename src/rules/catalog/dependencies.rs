@@ -29,12 +29,25 @@ pub struct Offers<'c> {
 impl<'c> Offers<'c> {
     pub fn of(catalog: &'c Catalog) -> Self {
         let mut offers = Self::default();
-        for package in catalog.packages.values().filter(|package| !package.is_partial) {
-            offers
-                .packages
-                .insert(&package.name, package.bundles.iter().filter_map(Listing::version).collect());
+        for package in catalog
+            .packages
+            .values()
+            .filter(|package| !package.is_partial)
+        {
+            offers.packages.insert(
+                &package.name,
+                package
+                    .bundles
+                    .iter()
+                    .filter_map(Listing::version)
+                    .collect(),
+            );
             for api in package.bundles.iter().flat_map(|bundle| &bundle.provides) {
-                offers.kinds.entry((&api.group, &api.kind)).or_default().insert(&api.version);
+                offers
+                    .kinds
+                    .entry((&api.group, &api.kind))
+                    .or_default()
+                    .insert(&api.version);
             }
         }
         offers
@@ -44,11 +57,18 @@ impl<'c> Offers<'c> {
     fn shortfall(&self, need: &Need) -> Option<(String, String)> {
         match need {
             Need::Api(api) => {
-                let versions =
-                    self.kinds.get(&(&api.group, &api.kind)).filter(|it| !it.contains(&*api.version))?;
-                let help =
-                    format!("require {}, or add a bundle that provides this version", one_of(versions));
-                Some((format!("{}, which no bundle in the catalog provides", code(api)), help))
+                let versions = self
+                    .kinds
+                    .get(&(&api.group, &api.kind))
+                    .filter(|it| !it.contains(&*api.version))?;
+                let help = format!(
+                    "require {}, or add a bundle that provides this version",
+                    one_of(versions)
+                );
+                Some((
+                    format!("{}, which no bundle in the catalog provides", code(api)),
+                    help,
+                ))
             }
             Need::Package { name, range } => {
                 let needed = format!("{} in the range {}", code(name), code(range));
@@ -65,11 +85,19 @@ impl<'c> Offers<'c> {
                 let (oldest, newest) = versions.first().zip(versions.last())?;
                 let is_met = range.bounds().any(|(low, high)| {
                     let above = versions.range::<&Version, _>(low.unwrap_or(oldest)..);
-                    above.take_while(|it| high.is_none_or(|high| **it <= high)).any(|it| range.contains(it))
+                    above
+                        .take_while(|it| high.is_none_or(|high| **it <= high))
+                        .any(|it| range.contains(it))
                 });
-                let help =
-                    format!("add such a bundle, or widen the range; the catalog has {oldest} to {newest}");
-                (!is_met).then(|| (format!("{needed}, which no bundle in the catalog meets"), help))
+                let help = format!(
+                    "add such a bundle, or widen the range; the catalog has {oldest} to {newest}"
+                );
+                (!is_met).then(|| {
+                    (
+                        format!("{needed}, which no bundle in the catalog meets"),
+                        help,
+                    )
+                })
             }
         }
     }
@@ -78,9 +106,16 @@ impl<'c> Offers<'c> {
 pub fn check(subject: &Subject<'_>, out: &mut Findings) {
     for bundle in &subject.package.bundles {
         for (position, need) in &bundle.requires {
-            let Some((what, help)) = subject.offers.shortfall(need) else { continue };
+            let Some((what, help)) = subject.offers.shortfall(need) else {
+                continue;
+            };
             let at = subject.at(&bundle.home, &format!("properties/{position}/value"));
-            out.add(&UNSATISFIED_DEPENDENCY, at, format!("{} needs {what}", code(&bundle.name))).help(help);
+            out.add(
+                &UNSATISFIED_DEPENDENCY,
+                at,
+                format!("{} needs {what}", code(&bundle.name)),
+            )
+            .help(help);
         }
     }
 }

@@ -34,20 +34,51 @@ pub fn check_blob(root: &Node, out: &mut Findings) {
     require_package(root, "the deprecation", out);
     let mut seen = HashMap::new();
     for entry in items(root, "entries") {
-        require(entry, "the entry", "message", "add a `message` that tells users what to move to", out);
-        let reference = require(entry, "the entry", "reference", "add a `reference` with a `schema`", out);
+        require(
+            entry,
+            "the entry",
+            "message",
+            "add a `message` that tells users what to move to",
+            out,
+        );
+        let reference = require(
+            entry,
+            "the entry",
+            "reference",
+            "add a `reference` with a `schema`",
+            out,
+        );
         let Some(reference) = reference else { continue };
-        let Some(schema) = require(reference, "the reference", "schema", SCHEMAS, out) else { continue };
-        match (schema.text(), field(reference, "name").filter(|name| !name.text().is_empty())) {
+        let Some(schema) = require(reference, "the reference", "schema", SCHEMAS, out) else {
+            continue;
+        };
+        match (
+            schema.text(),
+            field(reference, "name").filter(|name| !name.text().is_empty()),
+        ) {
             (PACKAGE, None) => {}
             (PACKAGE, Some(name)) => {
-                out.add(&CATALOG_DEPRECATION, name, "a reference to the package cannot have a `name`")
-                    .help("remove `name`; the blob's `package` says which is meant");
+                out.add(
+                    &CATALOG_DEPRECATION,
+                    name,
+                    "a reference to the package cannot have a `name`",
+                )
+                .help("remove `name`; the blob's `package` says which is meant");
             }
-            (CHANNEL | BUNDLE, _) => drop(require(reference, "the reference", "name", "add `name`", out)),
+            (CHANNEL | BUNDLE, _) => drop(require(
+                reference,
+                "the reference",
+                "name",
+                "add `name`",
+                out,
+            )),
             (other, _) => {
-                out.add(&CATALOG_DEPRECATION, schema, format!("{} cannot be deprecated", code(other)))
-                    .help(SCHEMAS);
+                out.add(
+                    &CATALOG_DEPRECATION,
+                    schema,
+                    format!("{} cannot be deprecated", code(other)),
+                )
+                .help(SCHEMAS);
             }
         }
         if let Some(earlier) = seen.insert((schema.text(), text(reference, "name")), reference) {
@@ -62,26 +93,45 @@ pub fn check(subject: &Subject<'_>, out: &mut Findings) {
     let (package, deprecated) = (subject.package, subject.package.deprecated());
     let is_whole = !package.is_partial && !package.declarations.is_empty();
     let is_retired = deprecated.contains(&(PACKAGE, ""));
-    let channels: HashSet<_> = package.channels.iter().map(|channel| &*channel.name).collect();
-    let live =
-        subject.graphs.iter().filter(|it| !is_retired && !deprecated.contains(&(CHANNEL, &it.channel.name)));
-    let heads: HashMap<_, _> =
-        live.filter_map(|it| Some((it.name(it.valid_head()?), &it.channel.name))).collect();
+    let channels: HashSet<_> = package
+        .channels
+        .iter()
+        .map(|channel| &*channel.name)
+        .collect();
+    let live = subject
+        .graphs
+        .iter()
+        .filter(|it| !is_retired && !deprecated.contains(&(CHANNEL, &it.channel.name)));
+    let heads: HashMap<_, _> = live
+        .filter_map(|it| Some((it.name(it.valid_head()?), &it.channel.name)))
+        .collect();
     for blob in &package.deprecations {
-        for (position, (schema, name)) in
-            blob.references.iter().enumerate().filter(|(_, it)| !it.1.is_empty())
+        for (position, (schema, name)) in blob
+            .references
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| !it.1.is_empty())
         {
             let at = || subject.at(&blob.home, &format!("entries/{position}/reference/name"));
             let mut report_unknown = |noun, near: Option<&str>| {
                 let help = suggest_or(name, near, "remove the entry");
-                let message = format!("the package {} has no {noun} {}", code(&package.name), code(name));
+                let message = format!(
+                    "the package {} has no {noun} {}",
+                    code(&package.name),
+                    code(name)
+                );
                 out.add(&CATALOG_DEPRECATION, at(), message).help(help);
             };
             match &**schema {
                 CHANNEL if is_whole && !channels.contains(&**name) => {
-                    report_unknown("channel", closest(name, package.channels.iter().map(|it| &*it.name)));
+                    report_unknown(
+                        "channel",
+                        closest(name, package.channels.iter().map(|it| &*it.name)),
+                    );
                 }
-                BUNDLE if is_whole && package.bundle(name).is_none() => report_unknown("bundle", None),
+                BUNDLE if is_whole && package.bundle(name).is_none() => {
+                    report_unknown("bundle", None)
+                }
                 CHANNEL if !is_retired && name == package.default_channel() => {
                     out.add(
                         &DEPRECATED_DEFAULT,
@@ -91,8 +141,14 @@ pub fn check(subject: &Subject<'_>, out: &mut Findings) {
                     .help("set `defaultChannel` to a channel that is not, or deprecate the whole package");
                 }
                 BUNDLE => {
-                    let Some(channel) = heads.get(&**name) else { continue };
-                    let message = format!("{}, the head of {}, is deprecated", code(name), code(channel));
+                    let Some(channel) = heads.get(&**name) else {
+                        continue;
+                    };
+                    let message = format!(
+                        "{}, the head of {}, is deprecated",
+                        code(name),
+                        code(channel)
+                    );
                     out.add(&DEPRECATED_DEFAULT, at(), message)
                         .help("add a bundle that replaces it, or deprecate the channel too");
                 }

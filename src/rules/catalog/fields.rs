@@ -49,27 +49,47 @@ pub fn require<'a>(
     if value.is_some_and(|value| !is_empty(value)) {
         return value;
     }
-    let misspelt = object.entries().iter().find(|it| value.is_none() && closest(&it.key, [key]).is_some());
+    let misspelt = object
+        .entries()
+        .iter()
+        .find(|it| value.is_none() && closest(&it.key, [key]).is_some());
     match misspelt.filter(|it| !it.key.eq_ignore_ascii_case(key)) {
         Some(entry) => {
             let message = format!("{owner} has {} in place of `{key}`", code(&entry.key));
-            out.add(&CATALOG_MISSING_FIELD, At::key(&entry.value), message).help(format!("write `{key}`"));
+            out.add(&CATALOG_MISSING_FIELD, At::key(&entry.value), message)
+                .help(format!("write `{key}`"));
             out.doubt(&entry.value, Doubt::Missing);
         }
         None => {
-            out.add(&CATALOG_MISSING_FIELD, place_in(object, key), format!("{owner} has no `{key}`"))
-                .help(help);
+            out.add(
+                &CATALOG_MISSING_FIELD,
+                place_in(object, key),
+                format!("{owner} has no `{key}`"),
+            )
+            .help(help);
         }
     }
     None
 }
 
 pub fn require_package(root: &Node, owner: &str, out: &mut Findings) {
-    require(root, owner, "package", "add `package`, with the `name` of its `olm.package` blob", out);
+    require(
+        root,
+        owner,
+        "package",
+        "add `package`, with the `name` of its `olm.package` blob",
+        out,
+    );
 }
 
 pub fn check_package(root: &Node, out: &mut Findings) {
-    require(root, "the package", "defaultChannel", "add `defaultChannel`, with the name of a channel", out);
+    require(
+        root,
+        "the package",
+        "defaultChannel",
+        "add `defaultChannel`, with the name of a channel",
+        out,
+    );
     if let Some(name) = require(root, "the package", "name", "add `name`", out)
         && let Err(why) = names::dns_label(name.text())
     {
@@ -84,20 +104,48 @@ pub fn check_package(root: &Node, out: &mut Findings) {
 
 pub fn check_channel(root: &Node, out: &mut Findings) {
     require_package(root, "the channel", out);
-    require(root, "the channel", "name", "add a `name`, such as `stable`", out);
-    require(root, "the channel", "entries", "list a bundle under `entries`, or remove the channel", out);
+    require(
+        root,
+        "the channel",
+        "name",
+        "add a `name`, such as `stable`",
+        out,
+    );
+    require(
+        root,
+        "the channel",
+        "entries",
+        "list a bundle under `entries`, or remove the channel",
+        out,
+    );
     let mut seen = HashMap::new();
     for entry in items(root, "entries") {
-        if let Some(name) = require(entry, "the entry", "name", "add `name`, with the name of a bundle", out)
-            && let Some(earlier) = name.as_str().and_then(|text| seen.insert(text, name))
+        if let Some(name) = require(
+            entry,
+            "the entry",
+            "name",
+            "add `name`, with the name of a bundle",
+            out,
+        ) && let Some(earlier) = name.as_str().and_then(|text| seen.insert(text, name))
         {
-            out.add(&CATALOG_DUPLICATE, name, format!("the channel lists {} twice", code(name.text())))
-                .related(earlier, "first listed here")
-                .help("remove one entry; use `skips` to upgrade from more than one bundle");
+            out.add(
+                &CATALOG_DUPLICATE,
+                name,
+                format!("the channel lists {} twice", code(name.text())),
+            )
+            .related(earlier, "first listed here")
+            .help("remove one entry; use `skips` to upgrade from more than one bundle");
         }
-        for skipped in items(entry, "skips").iter().filter(|it| it.text().is_empty()) {
-            out.add(&CATALOG_MISSING_FIELD, skipped, "an item of `skips` is empty")
-                .help("write the name of a bundle, or remove the item");
+        for skipped in items(entry, "skips")
+            .iter()
+            .filter(|it| it.text().is_empty())
+        {
+            out.add(
+                &CATALOG_MISSING_FIELD,
+                skipped,
+                "an item of `skips` is empty",
+            )
+            .help("write the name of a bundle, or remove the item");
         }
         if let Some(range) = field(entry, "skipRange").filter(|range| !range.text().is_empty()) {
             check_skip_range(range, out);
@@ -107,15 +155,29 @@ pub fn check_channel(root: &Node, out: &mut Findings) {
 
 fn check_skip_range(node: &Node, out: &mut Findings) {
     let (rule, verdict, remark) = match Range::parse(node.text()) {
-        Err(remark) if has_only_empty_alternatives(node.text()) => {
-            (&super::advice::SKIP_RANGE_MEANING, "has an empty alternative".to_owned(), Some(remark))
-        }
-        Err(remark) => (&CATALOG_SKIP_RANGE, "does not parse".to_owned(), Some(remark)),
-        Ok(range) => (&super::advice::SKIP_RANGE_MEANING, format!("means {}", code(&range)), range.surprise),
+        Err(remark) if has_only_empty_alternatives(node.text()) => (
+            &super::advice::SKIP_RANGE_MEANING,
+            "has an empty alternative".to_owned(),
+            Some(remark),
+        ),
+        Err(remark) => (
+            &CATALOG_SKIP_RANGE,
+            "does not parse".to_owned(),
+            Some(remark),
+        ),
+        Ok(range) => (
+            &super::advice::SKIP_RANGE_MEANING,
+            format!("means {}", code(&range)),
+            range.surprise,
+        ),
     };
     if let Some(remark) = remark {
-        out.add(rule, At::inside(node, remark.span), format!("`skipRange` {verdict}: {}", remark.why))
-            .help(remark.help);
+        out.add(
+            rule,
+            At::inside(node, remark.span),
+            format!("`skipRange` {verdict}: {}", remark.why),
+        )
+        .help(remark.help);
     }
 }
 

@@ -36,8 +36,16 @@ pub fn report(file: &File, flaw: &Flaw, out: &mut Findings) {
     let first_line = || at((0..file.text.lines().next().map_or(0, str::len)).into());
     let (at, message, help) = match flaw {
         Flaw::Stray => {
-            let at = if file.text.refusal.is_some() { At::file(&file.name) } else { first_line() };
-            (at, "opm reads every file in a catalog, and this one has no blob with a `schema`", IGNORE_IT)
+            let at = if file.text.refusal.is_some() {
+                At::file(&file.name)
+            } else {
+                first_line()
+            };
+            (
+                at,
+                "opm reads every file in a catalog, and this one has no blob with a `schema`",
+                IGNORE_IT,
+            )
         }
         Flaw::Link => (
             At::file(&file.name),
@@ -59,9 +67,11 @@ pub fn report(file: &File, flaw: &Flaw, out: &mut Findings) {
             "the lines end in CR alone, which opm does not read as a line break",
             "save the file with LF or CRLF line endings",
         ),
-        Flaw::Stream(Fault::Separator, span) => {
-            (at(*span), "opm accepts nothing but a comment after `---`", "write `---` on a line of its own")
-        }
+        Flaw::Stream(Fault::Separator, span) => (
+            at(*span),
+            "opm accepts nothing but a comment after `---`",
+            "write `---` on a line of its own",
+        ),
         Flaw::Json(span, cause) => {
             out.add(&SYNTAX, at(*span), format!("the file is not valid JSON: {cause}")).help(
                 "look for a missing or extra comma, quote or bracket here; write no comma between blobs",
@@ -83,28 +93,48 @@ pub fn check_blob(root: &Node, out: &mut Findings) -> bool {
     let mark = out.mark();
     if root.as_map().is_none() {
         let is_list = root.as_list().is_some();
-        out.add(&CATALOG_BLOB, root, format!("a blob must be an object, and this is {}", root.describe()))
-            .help(if is_list { "write the blobs one after another, not in a list" } else { IGNORE_IT });
+        out.add(
+            &CATALOG_BLOB,
+            root,
+            format!("a blob must be an object, and this is {}", root.describe()),
+        )
+        .help(if is_list {
+            "write the blobs one after another, not in a list"
+        } else {
+            IGNORE_IT
+        });
         return false;
     }
     let mut seen = HashMap::new();
     for entry in root.entries() {
         let (key, folded) = (&entry.key, entry.key.to_lowercase());
         if ["schema", "package", "name"].contains(&&*folded) && entry.value.as_str().is_none() {
-            let message = format!("{} must be a string, not {}", code(key), entry.value.describe());
+            let message = format!(
+                "{} must be a string, not {}",
+                code(key),
+                entry.value.describe()
+            );
             out.add(&CATALOG_BLOB, &entry.value, message)
                 .help("write one name, in quotes if it looks like a number or a boolean");
         }
         if let Some(earlier) = seen.insert(folded, entry) {
-            let message = format!("{} and {} differ only in letter case", code(&earlier.key), code(key));
+            let message = format!(
+                "{} and {} differ only in letter case",
+                code(&earlier.key),
+                code(key)
+            );
             out.add(&CATALOG_BLOB, At::key(&entry.value), message)
                 .related(At::key(&earlier.value), "the other key")
                 .help("remove one of them");
         }
     }
     if out.mark() == mark && text(root, "schema").is_empty() {
-        out.add(&CATALOG_BLOB, place_in(root, "schema"), "the blob has no `schema`")
-            .help("add `schema: olm.package`, `olm.channel`, `olm.bundle` or `olm.deprecations`");
+        out.add(
+            &CATALOG_BLOB,
+            place_in(root, "schema"),
+            "the blob has no `schema`",
+        )
+        .help("add `schema: olm.package`, `olm.channel`, `olm.bundle` or `olm.deprecations`");
     }
     out.mark() == mark
 }

@@ -49,30 +49,61 @@ pub fn report_cycle<'f>(
     out: &'f mut Findings,
 ) -> &'f mut Finding {
     const SHOWN: usize = 30;
-    let start = cycle.iter().enumerate().min_by_key(|(_, it)| graph.age(**it)).map_or(0, |(start, _)| start);
-    let step = |steps: usize| cycle.iter().cycle().nth(start + steps).copied().unwrap_or_default();
+    let start = cycle
+        .iter()
+        .enumerate()
+        .min_by_key(|(_, it)| graph.age(**it))
+        .map_or(0, |(start, _)| start);
+    let step = |steps: usize| {
+        cycle
+            .iter()
+            .cycle()
+            .nth(start + steps)
+            .copied()
+            .unwrap_or_default()
+    };
     let (oldest, next) = (step(0), step(1));
-    let mut names: Vec<_> = (0..cycle.len().min(SHOWN)).map(|steps| code(graph.name(step(steps)))).collect();
+    let mut names: Vec<_> = (0..cycle.len().min(SHOWN))
+        .map(|steps| code(graph.name(step(steps))))
+        .collect();
     names.extend((cycle.len() > SHOWN).then(|| format!("{} more", cycle.len() - SHOWN)));
     names.push(code(graph.name(oldest)));
     let (key, help) = match graph.replaced(oldest) == Some(next) {
-        true => ("replaces", "remove this `replaces`, or name an older bundle".to_owned()),
-        false => ("skips", format!("remove {} from these `skips`", code(graph.name(next)))),
+        true => (
+            "replaces",
+            "remove this `replaces`, or name an older bundle".to_owned(),
+        ),
+        false => (
+            "skips",
+            format!("remove {} from these `skips`", code(graph.name(next))),
+        ),
     };
-    let message = format!("the channel {} has a cycle: {}", code(&graph.channel.name), names.join(" → "));
-    out.add(rule, subject.entry(graph, oldest, key), message).help(help)
+    let message = format!(
+        "the channel {} has a cycle: {}",
+        code(&graph.channel.name),
+        names.join(" → ")
+    );
+    out.add(rule, subject.entry(graph, oldest, key), message)
+        .help(help)
 }
 
 fn report_heads(subject: &Subject<'_>, graph: &Graph<'_>, out: &mut Findings) {
     // An entry with a misspelt name looks like a head, and was reported for having no bundle.
-    let has_bundle =
-        |head: &usize| subject.package.is_partial || subject.package.bundle(graph.name(*head)).is_some();
+    let has_bundle = |head: &usize| {
+        subject.package.is_partial || subject.package.bundle(graph.name(*head)).is_some()
+    };
     let mut heads = graph.heads.iter().copied().filter(has_bundle);
     let Some(newest) = heads.next() else { return };
-    let ages: BTreeSet<_> =
-        graph.positions().filter(|it| !graph.is_skipped(*it)).map(|it| graph.age(it)).collect();
+    let ages: BTreeSet<_> = graph
+        .positions()
+        .filter(|it| !graph.is_skipped(*it))
+        .map(|it| graph.age(it))
+        .collect();
     for head in heads {
-        let next = ages.range(graph.age(head)..).nth(1).map_or(newest, |(_, next)| *next);
+        let next = ages
+            .range(graph.age(head)..)
+            .nth(1)
+            .map_or(newest, |(_, next)| *next);
         let (name, next_name) = (graph.name(head), code(graph.name(next)));
         let help = match graph.replaced(next) {
             Some(other) if graph.replaced(head) != Some(other) => {
@@ -86,11 +117,16 @@ fn report_heads(subject: &Subject<'_>, graph: &Graph<'_>, out: &mut Findings) {
             code(name),
             code(graph.name(newest))
         );
-        let has_replaces = graph.entry(next).is_some_and(|entry| !entry.replaces.is_empty());
+        let has_replaces = graph
+            .entry(next)
+            .is_some_and(|entry| !entry.replaces.is_empty());
         let edge = subject.entry(graph, next, if has_replaces { "replaces" } else { "name" });
         let finding = out.add(&CHANNEL_HEADS, subject.entry(graph, head, "name"), message);
         finding.related(edge, "the next version").help(help);
-        if graph.entry(next).is_some_and(|entry| entry.skip_range.is_some()) {
+        if graph
+            .entry(next)
+            .is_some_and(|entry| entry.skip_range.is_some())
+        {
             finding.note("opm does not look at `skipRange` to find the head");
         }
     }
@@ -104,14 +140,27 @@ fn check_chain(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut 
     }
     let tail = chain.entries.last().copied().unwrap_or(head);
     let mut stranded = graph.stranded();
-    let replaced: HashSet<_> = stranded.iter().filter_map(|&position| graph.replaced(position)).collect();
-    let tops: Vec<_> = stranded.iter().copied().filter(|position| !replaced.contains(position)).collect();
+    let replaced: HashSet<_> = stranded
+        .iter()
+        .filter_map(|&position| graph.replaced(position))
+        .collect();
+    let tops: Vec<_> = stranded
+        .iter()
+        .copied()
+        .filter(|position| !replaced.contains(position))
+        .collect();
     for top in tops {
         let run = std::iter::successors(Some(top), |&position| graph.replaced(position));
-        let below = run.take_while(|position| stranded.remove(position)).count().saturating_sub(1);
+        let below = run
+            .take_while(|position| stranded.remove(position))
+            .count()
+            .saturating_sub(1);
         let name = graph.name(top);
         let help = match graph.age(top) < graph.age(tail) {
-            true => format!("write `replaces: {name}` in the entry {}", code(graph.name(tail))),
+            true => format!(
+                "write `replaces: {name}` in the entry {}",
+                code(graph.name(tail))
+            ),
             false => format!("add `{name}` to the `skips` of {}", code(graph.name(head))),
         };
         let message = format!(
@@ -121,11 +170,14 @@ fn check_chain(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut 
         );
         let finding = out.add(&STRANDED_BUNDLE, subject.entry(graph, top, "name"), message);
         finding
-            .related(subject.entry(graph, tail, "name"), "following `replaces` from the head ends here")
+            .related(
+                subject.entry(graph, tail, "name"),
+                "following `replaces` from the head ends here",
+            )
             .help(help);
-        finding
-            .notes
-            .extend((below > 0).then(|| format!("that strands {} too", count(below, "older entry"))));
+        finding.notes.extend(
+            (below > 0).then(|| format!("that strands {} too", count(below, "older entry"))),
+        );
     }
     // What is left replaces itself, apart from the head's chain.
     while let Some(first) = stranded.pop_first() {

@@ -14,7 +14,9 @@ mod references;
 pub use dependencies::Offers;
 
 use crate::catalog::decode::{field, text};
-use crate::catalog::{BUNDLE, CHANNEL, Catalog, Channel, DEPRECATIONS, Graph, Home, PACKAGE, Package};
+use crate::catalog::{
+    BUNDLE, CHANNEL, Catalog, Channel, DEPRECATIONS, Graph, Home, PACKAGE, Package,
+};
 use crate::document::{Document, Node};
 use crate::finding::{At, Check, Families, Findings};
 
@@ -76,13 +78,18 @@ pub fn check_blob(document: &Document, out: &mut Findings) {
 }
 
 pub fn check_package(subject: &Subject<'_>, out: &mut Findings) {
-    out.plan(CHECKS).into_iter().for_each(|check| check(subject, out));
+    out.plan(CHECKS)
+        .into_iter()
+        .for_each(|check| check(subject, out));
 }
 
 /// The place at a path below a node, with keys in any letter case.
 pub fn place_in(mut node: &Node, path: &str) -> At {
     for step in path.split('/').filter(|step| !step.is_empty()) {
-        match step.parse::<usize>().map_or_else(|_| field(node, step), |index| node.items().get(index)) {
+        match step
+            .parse::<usize>()
+            .map_or_else(|_| field(node, step), |index| node.items().get(index))
+        {
             Some(child) => node = child,
             None => return At::field(node, step),
         }

@@ -55,10 +55,28 @@ pub fn check(subject: &Subject<'_>, out: &mut Findings) {
 
 fn check_duplicates(subject: &Subject<'_>, out: &mut Findings) {
     let package = subject.package;
-    let blobs = (package.declarations.iter().map(|it| ("package", &package.name, &it.home, "name")))
-        .chain(package.channels.iter().map(|it| ("channel", &it.name, &it.home, "name")))
-        .chain(package.bundles.iter().map(|it| ("bundle", &it.name, &it.home, "name")))
-        .chain(package.deprecations.iter().map(|it| ("deprecations of", &package.name, &it.home, "package")));
+    let blobs = (package
+        .declarations
+        .iter()
+        .map(|it| ("package", &package.name, &it.home, "name")))
+    .chain(
+        package
+            .channels
+            .iter()
+            .map(|it| ("channel", &it.name, &it.home, "name")),
+    )
+    .chain(
+        package
+            .bundles
+            .iter()
+            .map(|it| ("bundle", &it.name, &it.home, "name")),
+    )
+    .chain(
+        package
+            .deprecations
+            .iter()
+            .map(|it| ("deprecations of", &package.name, &it.home, "package")),
+    );
     let mut seen: HashMap<_, &Home> = HashMap::new();
     for (noun, name, home, key) in blobs {
         let first = *seen.entry((noun, name)).or_insert(home);
@@ -68,7 +86,9 @@ fn check_duplicates(subject: &Subject<'_>, out: &mut Findings) {
         let message = format!("there is a second blob for the {noun} {}", code(name));
         out.add(&CATALOG_DUPLICATE, subject.at(home, key), message)
             .related(subject.at(first, key), "the first")
-            .help("merge the two, or remove one; name a copy or a template in an `.indexignore` file");
+            .help(
+                "merge the two, or remove one; name a copy or a template in an `.indexignore` file",
+            );
         // The rest are the blobs of that copy.
         if noun == "package" && first.file != home.file {
             return;
@@ -76,13 +96,17 @@ fn check_duplicates(subject: &Subject<'_>, out: &mut Findings) {
     }
     let mut versions = HashMap::new();
     for bundle in &package.bundles {
-        let Some((position, version)) = &bundle.version else { continue };
+        let Some((position, version)) = &bundle.version else {
+            continue;
+        };
         let dash = if bundle.release.is_empty() { "" } else { "-" };
         let version = format!("{version}{dash}{}", bundle.release);
-        let (first, first_position): (&Listing, _) =
-            *versions.entry(version.clone()).or_insert((bundle, position));
+        let (first, first_position): (&Listing, _) = *versions
+            .entry(version.clone())
+            .or_insert((bundle, position));
         if first.name != bundle.name {
-            let at = |home, position| subject.at(home, &format!("properties/{position}/value/version"));
+            let at =
+                |home, position| subject.at(home, &format!("properties/{position}/value/version"));
             let message = format!(
                 "{} and {} both have the version {}",
                 code(&first.name),
@@ -98,23 +122,36 @@ fn check_duplicates(subject: &Subject<'_>, out: &mut Findings) {
 
 fn report_unknown_package(subject: &Subject<'_>, out: &mut Findings) {
     let name = &subject.package.name;
-    let Some((_, home)) = subject.package.homes().next() else { return };
-    let declared = subject.catalog.packages.values().take(1000).filter(|it| !it.declarations.is_empty());
+    let Some((_, home)) = subject.package.homes().next() else {
+        return;
+    };
+    let declared = subject
+        .catalog
+        .packages
+        .values()
+        .take(1000)
+        .filter(|it| !it.declarations.is_empty());
     let help = suggest_or(
         name,
         closest(name, declared.map(|package| &*package.name)),
         format!("add a blob with `schema: olm.package`, `name: {name}` and a `defaultChannel`"),
     );
     let message = format!("there is no `olm.package` blob for {}", code(name));
-    let finding = out.add(&UNKNOWN_PACKAGE, subject.at(home, "package"), message).help(help);
+    let finding = out
+        .add(&UNKNOWN_PACKAGE, subject.at(home, "package"), message)
+        .help(help);
     let blobs = subject.package.homes().count();
-    finding.notes.extend((blobs > 1).then(|| format!("{} name this package", count(blobs, "blob"))));
+    finding
+        .notes
+        .extend((blobs > 1).then(|| format!("{} name this package", count(blobs, "blob"))));
 }
 
 fn check_default_channel(subject: &Subject<'_>, out: &mut Findings) {
     let (package, default) = (subject.package, subject.package.default_channel());
     let names = || package.channels.iter().map(|channel| &*channel.name);
-    let Some(declaration) = package.declarations.first() else { return };
+    let Some(declaration) = package.declarations.first() else {
+        return;
+    };
     if default.is_empty() || names().any(|name| name == default) {
         return;
     }
@@ -125,40 +162,79 @@ fn check_default_channel(subject: &Subject<'_>, out: &mut Findings) {
         ),
         _ => format!("write {}", one_of(names())),
     };
-    let message = format!("the package {} has no channel {}", code(&package.name), code(default));
-    out.add(&UNKNOWN_DEFAULT_CHANNEL, subject.at(&declaration.home, "defaultChannel"), message).help(help);
+    let message = format!(
+        "the package {} has no channel {}",
+        code(&package.name),
+        code(default)
+    );
+    out.add(
+        &UNKNOWN_DEFAULT_CHANNEL,
+        subject.at(&declaration.home, "defaultChannel"),
+        message,
+    )
+    .help(help);
 }
 
 fn check_entries(subject: &Subject<'_>, out: &mut Findings) {
     let package = subject.package;
-    let entries =
-        || package.channels.iter().flat_map(|it| it.entries.iter().enumerate().map(move |entry| (it, entry)));
+    let entries = || {
+        package
+            .channels
+            .iter()
+            .flat_map(|it| it.entries.iter().enumerate().map(move |entry| (it, entry)))
+    };
     let listed: HashSet<_> = entries().map(|(_, (_, entry))| &*entry.name).collect();
-    let unlisted: Vec<_> = package.bundles.iter().filter(|bundle| !listed.contains(&*bundle.name)).collect();
+    let unlisted: Vec<_> = package
+        .bundles
+        .iter()
+        .filter(|bundle| !listed.contains(&*bundle.name))
+        .collect();
     let (mut meant, mut reported) = (HashSet::new(), HashSet::from([""]));
-    for (channel, (position, entry)) in entries().filter(|(_, (_, it))| package.bundle(&it.name).is_none()) {
+    for (channel, (position, entry)) in
+        entries().filter(|(_, (_, it))| package.bundle(&it.name).is_none())
+    {
         if !reported.insert(&entry.name) {
             continue;
         }
         let near = closest(&entry.name, unlisted.iter().map(|bundle| &*bundle.name));
         meant.extend(near);
         let help = match near {
-            Some(near) => Help::from(format!("did you mean {}, which is in no channel?", code(near)))
-                .replacing(&entry.name, near),
-            None => "add the blob that `opm render` prints for its image, or remove the entry".into(),
+            Some(near) => Help::from(format!(
+                "did you mean {}, which is in no channel?",
+                code(near)
+            ))
+            .replacing(&entry.name, near),
+            None => {
+                "add the blob that `opm render` prints for its image, or remove the entry".into()
+            }
         };
-        let message =
-            format!("there is no `olm.bundle` blob for {} in {}", code(&entry.name), code(&package.name));
-        out.add(&ENTRY_WITHOUT_BUNDLE, entry_place(subject.locate, channel, position, "name"), message)
-            .help(help);
+        let message = format!(
+            "there is no `olm.bundle` blob for {} in {}",
+            code(&entry.name),
+            code(&package.name)
+        );
+        out.add(
+            &ENTRY_WITHOUT_BUNDLE,
+            entry_place(subject.locate, channel, position, "name"),
+            message,
+        )
+        .help(help);
     }
     // With no channel at all, the default one was reported.
     if package.channels.is_empty() || package.channels.iter().any(|channel| !channel.is_whole) {
         return;
     }
-    for bundle in unlisted.into_iter().filter(|bundle| !meant.contains(&*bundle.name)) {
+    for bundle in unlisted
+        .into_iter()
+        .filter(|bundle| !meant.contains(&*bundle.name))
+    {
         let message = format!("{} is in no channel", code(&bundle.name));
-        out.add(&BUNDLE_WITHOUT_CHANNEL, subject.at(&bundle.home, "name"), message).help(format!(
+        out.add(
+            &BUNDLE_WITHOUT_CHANNEL,
+            subject.at(&bundle.home, "name"),
+            message,
+        )
+        .help(format!(
             "add `- name: {}` to the `entries` of a channel, or remove the bundle",
             bundle.name
         ));

@@ -33,10 +33,20 @@ const SHOWN_CHANGES: usize = 12;
 
 pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
     let charges = charges(sites);
-    let costs: Vec<Cost> = charges.iter().map(|charge| charge.cost(&Limits::new())).collect();
-    let is_over = |position: &usize| costs.get(*position).is_some_and(|cost| cost.total() > RULE_BUDGET);
-    let (over, within): (Vec<_>, Vec<_>) =
-        charges.iter().zip(costs.iter().copied()).enumerate().partition(|(position, _)| is_over(position));
+    let costs: Vec<Cost> = charges
+        .iter()
+        .map(|charge| charge.cost(&Limits::new()))
+        .collect();
+    let is_over = |position: &usize| {
+        costs
+            .get(*position)
+            .is_some_and(|cost| cost.total() > RULE_BUDGET)
+    };
+    let (over, within): (Vec<_>, Vec<_>) = charges
+        .iter()
+        .zip(costs.iter().copied())
+        .enumerate()
+        .partition(|(position, _)| is_over(position));
     let rest: u64 = within.iter().map(|(_, (_, cost))| cost.total()).sum();
     if over.is_empty() && rest <= SCHEMA_BUDGET {
         return;
@@ -51,7 +61,9 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
     for (position, (charge, cost)) in over {
         let finding = out.add(&CEL_COST, charge.string, describe(charge, cost));
         let after = proposal.cost(position);
-        let changes = after.and(own_changes.get(&position)).map_or(&[][..], Vec::as_slice);
+        let changes = after
+            .and(own_changes.get(&position))
+            .map_or(&[][..], Vec::as_slice);
         add_figures(finding, cost.total(), RULE_BUDGET, changes);
         match after {
             Some(after) => advise(finding, changes, after, RULE_BUDGET),
@@ -59,13 +71,23 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
         }
     }
     // The total is a mistake of its own only if fixing the rules above would not fix it.
-    let is_fixed =
-        |change: &Change<'_, '_>| change.charges.iter().any(|it| is_over(it) && proposal.cost(*it).is_some());
-    let dearest = within.iter().rev().max_by_key(|(_, (_, cost))| cost.total());
+    let is_fixed = |change: &Change<'_, '_>| {
+        change
+            .charges
+            .iter()
+            .any(|it| is_over(it) && proposal.cost(*it).is_some())
+    };
+    let dearest = within
+        .iter()
+        .rev()
+        .max_by_key(|(_, (_, cost))| cost.total());
     if let Some((_, (dearest, _))) =
         dearest.filter(|_| rest > SCHEMA_BUDGET || !proposal.changes.iter().all(is_fixed))
     {
-        let total = costs.iter().map(|cost| cost.total()).fold(0, u64::saturating_add);
+        let total = costs
+            .iter()
+            .map(|cost| cost.total())
+            .fold(0, u64::saturating_add);
         let message = format!(
             "the {} expressions of this schema together {}",
             costs.len(),
@@ -75,9 +97,16 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
         let changes: Vec<_> = proposal.changes.iter().collect();
         add_figures(finding, total, SCHEMA_BUDGET, &changes);
         if changes.is_empty() {
-            finding.help("remove or simplify some, starting with this one; `--explain-cost` lists them");
+            finding.help(
+                "remove or simplify some, starting with this one; `--explain-cost` lists them",
+            );
         } else {
-            advise(finding, &changes, proposal.costs.iter().flatten().sum(), SCHEMA_BUDGET);
+            advise(
+                finding,
+                &changes,
+                proposal.costs.iter().flatten().sum(),
+                SCHEMA_BUDGET,
+            );
         }
     }
 }
@@ -85,28 +114,50 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
 fn excess(cost: u64, budget: u64, verb: &str) -> String {
     let factor = match cost as f64 / budget as f64 {
         _ if cost >= ENDLESS => {
-            return format!("{verb} more than the server can count, against a budget of {}", grouped(budget));
+            return format!(
+                "{verb} more than the server can count, against a budget of {}",
+                grouped(budget)
+            );
         }
         factor if factor < 1.1 => format!("{} over", grouped(cost - budget)),
         factor if factor < 10.0 => format!("{factor:.1} times"),
         _ => format!("{} times", grouped(cost / budget)),
     };
-    format!("{verb} an estimated {}, which is {factor} the budget of {}", grouped(cost), grouped(budget))
+    format!(
+        "{verb} an estimated {}, which is {factor} the budget of {}",
+        grouped(cost),
+        grouped(budget)
+    )
 }
 
 fn describe(charge: &Charge<'_, '_, '_>, cost: Cost) -> String {
-    let subject = if charge.key == "rule" { "rule" } else { "`messageExpression`" };
-    let sentence = format!("this {subject} {}", excess(cost.total(), RULE_BUDGET, "costs"));
+    let subject = if charge.key == "rule" {
+        "rule"
+    } else {
+        "`messageExpression`"
+    };
+    let sentence = format!(
+        "this {subject} {}",
+        excess(cost.total(), RULE_BUDGET, "costs")
+    );
     if cost.runs == 1 || cost.estimate.cost >= ENDLESS {
         return sentence;
     }
-    format!("{sentence}: {} for each of {} values", grouped(cost.estimate.cost), grouped(cost.runs))
+    format!(
+        "{sentence}: {} for each of {} values",
+        grouped(cost.estimate.cost),
+        grouped(cost.runs)
+    )
 }
 
 fn add_figures(finding: &mut Finding, cost: u64, budget: u64, changes: &[&Change<'_, '_>]) {
-    let bounds =
-        changes.iter().map(|it| json!({"field": it.path, "keyword": it.bound.keyword(), "value": it.limit}));
-    finding.extra("cost", json!({"estimate": cost, "budget": budget, "bounds": bounds.collect::<Vec<_>>()}));
+    let bounds = changes
+        .iter()
+        .map(|it| json!({"field": it.path, "keyword": it.bound.keyword(), "value": it.limit}));
+    finding.extra(
+        "cost",
+        json!({"estimate": cost, "budget": budget, "bounds": bounds.collect::<Vec<_>>()}),
+    );
 }
 
 fn advise(finding: &mut Finding, changes: &[&Change<'_, '_>], after: u64, budget: u64) {
@@ -122,10 +173,22 @@ fn advise(finding: &mut Finding, changes: &[&Change<'_, '_>], after: u64, budget
         0 => "under 1%".to_owned(),
         share => format!("{share}%"),
     };
-    let settings =
-        changes.iter().map(|it| format!("`{}: {}` on {}", it.bound.keyword(), it.limit, name(&it.path)));
-    finding.help(format!("set {}; the cost is then {share} of the budget", series(settings, "and")));
-    finding.marker(format!("set {}", series(changes.iter().map(|change| marker(change)), "and")));
+    let settings = changes.iter().map(|it| {
+        format!(
+            "`{}: {}` on {}",
+            it.bound.keyword(),
+            it.limit,
+            name(&it.path)
+        )
+    });
+    finding.help(format!(
+        "set {}; the cost is then {share} of the budget",
+        series(settings, "and")
+    ));
+    finding.marker(format!(
+        "set {}",
+        series(changes.iter().map(|change| marker(change)), "and")
+    ));
 }
 
 fn marker(change: &Change<'_, '_>) -> String {
@@ -139,7 +202,10 @@ fn marker(change: &Change<'_, '_>) -> String {
         (Role::Items | Role::Values, _) => ("", format!("a named type for {}", name(&change.path))),
         _ => ("", name(&change.path)),
     };
-    format!("`// +kubebuilder:validation:{prefix}{keyword}={}` on {holder}", change.limit)
+    format!(
+        "`// +kubebuilder:validation:{prefix}{keyword}={}` on {holder}",
+        change.limit
+    )
 }
 
 /// For an expression that is over budget whatever the bounds.
@@ -147,13 +213,18 @@ fn advise_rewriting(finding: &mut Finding, charge: &Charge<'_, '_, '_>, cost: Co
     if let Some(endless) = cost.estimate.endless {
         let part = code(endless.span.excerpt(charge.string.text()));
         finding.at = At::inside(charge.string, endless.span.range());
-        finding.help(format!("the server finds no size for {part}, so no bound helps: {}", endless.remedy));
+        finding.help(format!(
+            "the server finds no size for {part}, so no bound helps: {}",
+            endless.remedy
+        ));
     } else if charge.inputs().iter().any(Option::is_none) {
         finding.help(
             "a resource's name and kind have no bound unless its schema declares `apiVersion`, `kind`, \
              `metadata.name` and `metadata.generateName` as strings: declare all four, with `maxLength`",
         );
     } else {
-        finding.help("no bound brings it within budget: make it simpler, with fewer loops inside loops");
+        finding.help(
+            "no bound brings it within budget: make it simpler, with fewer loops inside loops",
+        );
     }
 }

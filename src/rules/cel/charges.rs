@@ -41,11 +41,23 @@ impl Cost {
 pub fn charges<'c, 's, 'a>(sites: &'c Sites<'s, 'a>) -> Vec<Charge<'c, 's, 'a>> {
     let mut charges = Vec::new();
     for site in &sites.list {
-        let Ok(root) = &site.declaration else { continue };
+        let Ok(root) = &site.declaration else {
+            continue;
+        };
         for rule in &site.rules {
-            for (key, compiled) in [("rule", rule.program()), ("messageExpression", rule.message_program())] {
+            for (key, compiled) in [
+                ("rule", rule.program()),
+                ("messageExpression", rule.message_program()),
+            ] {
                 if let (Some(string), Some(Ok(program))) = (rule.field(key), compiled) {
-                    charges.push(Charge { sites, site, key, string, program, root });
+                    charges.push(Charge {
+                        sites,
+                        site,
+                        key,
+                        string,
+                        program,
+                        root,
+                    });
                 }
             }
         }
@@ -56,24 +68,33 @@ pub fn charges<'c, 's, 'a>(sites: &'c Sites<'s, 'a>) -> Vec<Charge<'c, 's, 'a>> 
 impl<'s, 'a> Charge<'_, 's, 'a> {
     /// The lists and maps that multiply its runs. The server counts a `messageExpression` once.
     fn containers(&self) -> &[&'s Schema<'a>] {
-        if self.key == "rule" { &self.site.containers } else { &[] }
+        if self.key == "rule" {
+            &self.site.containers
+        } else {
+            &[]
+        }
     }
 
     pub fn cost(&self, limits: &Limits) -> Cost {
         let (declarations, kube) = (&self.sites.declarations, self.sites.kube);
         let tried = |schema: &Schema<'_>| limits.get(&schema.node.id()).copied();
         let estimate = self.program.estimate(self.root, &mut |declaration| {
-            let schema = declarations.schema(declaration).filter(|_| !limits.is_empty());
-            let size = schema.and_then(|schema| Some(Bound::of(schema, kube)?.size(schema, tried(schema)?)));
+            let schema = declarations
+                .schema(declaration)
+                .filter(|_| !limits.is_empty());
+            let size = schema
+                .and_then(|schema| Some(Bound::of(schema, kube)?.size(schema, tried(schema)?)));
             size.unwrap_or(declaration.max_size)
         });
-        let runs =
-            self.containers().iter().try_fold(1_u64, |runs, container| {
-                Some(runs.saturating_mul(
-                    tried(container).or_else(|| Bound::of(container, kube)?.written(container))?,
-                ))
-            });
-        Cost { estimate, runs: runs.unwrap_or_else(|| declarations.most_in_a_request(self.root)) }
+        let runs = self.containers().iter().try_fold(1_u64, |runs, container| {
+            Some(runs.saturating_mul(
+                tried(container).or_else(|| Bound::of(container, kube)?.written(container))?,
+            ))
+        });
+        Cost {
+            estimate,
+            runs: runs.unwrap_or_else(|| declarations.most_in_a_request(self.root)),
+        }
     }
 
     /// The schemas whose size goes into the cost, some more than once. None stands for a resource's name or kind.

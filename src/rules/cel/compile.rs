@@ -56,13 +56,19 @@ pub fn check(site: &RuleSite<'_, '_>, out: &mut Findings) {
             _ if untyped.values().is_some() => "has values of no type",
             _ => "has no type",
         };
-        let message = format!("{} {why}, so it can have no CEL rule", super::name(&site.path));
+        let message = format!(
+            "{} {why}, so it can have no CEL rule",
+            super::name(&site.path)
+        );
         out.add(&CEL_UNTYPED, At::field(site.schema.node, "x-kubernetes-validations"), message)
             .help("add a `type`, which `x-kubernetes-preserve-unknown-fields` allows, or remove the rules");
         return;
     }
     for rule in &site.rules {
-        for (key, compiled) in [("rule", rule.program()), ("messageExpression", rule.message_program())] {
+        for (key, compiled) in [
+            ("rule", rule.program()),
+            ("messageExpression", rule.message_program()),
+        ] {
             if let (Some(string), Some(Err(errors))) = (rule.field(key), compiled) {
                 report_errors(string, errors, out);
             }
@@ -84,7 +90,11 @@ pub fn report_errors(string: &Node, errors: &[CompileError], out: &mut Findings)
             Mistake::Limit => &INPUT_LIMIT,
         };
         let range = error.span.range();
-        let at = if range.is_empty() { string.into() } else { At::inside(string, range) };
+        let at = if range.is_empty() {
+            string.into()
+        } else {
+            At::inside(string, range)
+        };
         let otherwise = (error.mistake == Mistake::TooNew)
             .then(|| "do without it, or raise the oldest version that you support".into());
         out.add(rule, at, &error.message).help = error.help.clone().or(otherwise);
@@ -92,8 +102,15 @@ pub fn report_errors(string: &Node, errors: &[CompileError], out: &mut Findings)
 }
 
 fn check_old_self(rule: &Rule<'_>, site: &RuleSite<'_, '_>, out: &mut Findings) {
-    let unpaired = site.containers.iter().find(|list| list.items.is_some() && list.list_type != Some("map"));
-    match (rule.old_self().zip(rule.field("rule")), unpaired, rule.field("optionalOldSelf")) {
+    let unpaired = site
+        .containers
+        .iter()
+        .find(|list| list.items.is_some() && list.list_type != Some("map"));
+    match (
+        rule.old_self().zip(rule.field("rule")),
+        unpaired,
+        rule.field("optionalOldSelf"),
+    ) {
         (Some((span, string)), Some(list), _) => {
             let message = format!(
                 "{} has no `oldSelf`, since it lies in a list whose items have no keys",

@@ -25,11 +25,17 @@ pub fn check(schema: &Schema<'_>, context: Context, out: &mut Findings) {
     }
     let mut sites = Sites::find(schema, true, context.kube);
     for site in sites.list.iter().filter(|_| entries) {
-        site.rules.iter().for_each(|rule| entry::check(rule, site, out));
+        site.rules
+            .iter()
+            .for_each(|rule| entry::check(rule, site, out));
     }
     // What a rule makes of a broken schema would only repeat that mistake.
     sites.retain(|site| !out.doubts_within(site.schema.node) && !is_malformed(site.schema));
-    sites.list.iter().filter(|_| expressions).for_each(|site| compile::check(site, out));
+    sites
+        .list
+        .iter()
+        .filter(|_| expressions)
+        .for_each(|site| compile::check(site, out));
     if costs {
         budget::check(&sites, schema, out);
     }
@@ -42,10 +48,18 @@ fn is_malformed(schema: &Schema<'_>) -> bool {
         ty => ty == Type::Invalid,
     };
     let parts = schema.properties.iter().map(|(_, property)| property);
-    is_at_fault || parts.chain(schema.items.as_deref()).chain(schema.values()).any(is_malformed)
+    is_at_fault
+        || parts
+            .chain(schema.items.as_deref())
+            .chain(schema.values())
+            .any(is_malformed)
 }
 
 /// For messages: the path in backticks, or "the root".
 fn name(path: &str) -> String {
-    if path.is_empty() { "the root".into() } else { format!("`{path}`") }
+    if path.is_empty() {
+        "the root".into()
+    } else {
+        format!("`{path}`")
+    }
 }

@@ -48,8 +48,14 @@ impl Change<'_, '_> {
     }
 
     fn at_rung(&self, (items, length): (u64, u64)) -> u64 {
-        let wanted = if self.bound == Bound::Length { length } else { items };
-        wanted.max(self.floor).min(self.written().unwrap_or(u64::MAX))
+        let wanted = if self.bound == Bound::Length {
+            length
+        } else {
+            items
+        };
+        wanted
+            .max(self.floor)
+            .min(self.written().unwrap_or(u64::MAX))
     }
 }
 
@@ -72,8 +78,11 @@ pub fn propose<'s, 'a>(
 ) -> Proposal<'s, 'a> {
     let mut changes = candidates(charges, root, kube);
     let limits_at = |changes: &[Change<'_, '_>], rung, is_polite: bool| -> Limits {
-        let free = changes.iter().filter(|change| !is_polite || change.written().is_none());
-        free.map(|change| (change.schema.node.id(), change.at_rung(rung))).collect()
+        let free = changes
+            .iter()
+            .filter(|change| !is_polite || change.written().is_none());
+        free.map(|change| (change.schema.node.id(), change.at_rung(rung)))
+            .collect()
     };
     let [.., tightest] = LADDER;
     let mut search = Search {
@@ -89,25 +98,48 @@ pub fn propose<'s, 'a>(
         .collect();
     search.total = search.costs.iter().flatten().sum();
     let polite = LADDER[..POLITE_RUNGS].iter().map(|&rung| (rung, true));
-    let fits = polite.chain(LADDER.map(|rung| (rung, false))).any(|(rung, is_polite)| {
-        search.limits = limits_at(&changes, rung, is_polite);
-        search.accept(0..charges.len())
-    });
+    let fits = polite
+        .chain(LADDER.map(|rung| (rung, false)))
+        .any(|(rung, is_polite)| {
+            search.limits = limits_at(&changes, rung, is_polite);
+            search.accept(0..charges.len())
+        });
     if !fits {
-        return Proposal { changes: Vec::new(), costs: vec![None; charges.len()] };
+        return Proposal {
+            changes: Vec::new(),
+            costs: vec![None; charges.len()],
+        };
     }
     // What was written, and what bears only on cheap rules, has the first claim to stay as it is.
-    let before: Vec<u64> = charges.iter().map(|charge| charge.cost(&Limits::new()).total()).collect();
+    let before: Vec<u64> = charges
+        .iter()
+        .map(|charge| charge.cost(&Limits::new()).total())
+        .collect();
     changes.sort_by_cached_key(|change| {
-        let dearest = change.charges.iter().filter_map(|&charge| before.get(charge).copied()).max();
-        (change.written().is_none(), dearest, change.written(), change.bound != Bound::Length)
+        let dearest = change
+            .charges
+            .iter()
+            .filter_map(|&charge| before.get(charge).copied())
+            .max();
+        (
+            change.written().is_none(),
+            dearest,
+            change.written(),
+            change.bound != Bound::Length,
+        )
+    });
+    changes.retain(|change| {
+        search.limits.contains_key(&change.schema.node.id()) && !search.set(change, None)
     });
     changes
-        .retain(|change| search.limits.contains_key(&change.schema.node.id()) && !search.set(change, None));
-    changes.iter_mut().for_each(|change| change.limit = search.loosen(change));
+        .iter_mut()
+        .for_each(|change| change.limit = search.loosen(change));
     changes.retain(|change| Some(change.limit) != change.written());
     changes.sort_by(|left, right| left.path.cmp(&right.path));
-    Proposal { changes, costs: search.costs }
+    Proposal {
+        changes,
+        costs: search.costs,
+    }
 }
 
 /// Each schema whose bound bears on a charge, in the order written.
@@ -119,24 +151,43 @@ fn candidates<'s, 'a>(
     let mut inputs: HashMap<NodeId, (&'s Schema<'a>, BTreeSet<usize>)> = HashMap::new();
     for (position, charge) in charges.iter().enumerate() {
         for schema in charge.inputs().into_iter().flatten() {
-            inputs.entry(schema.node.id()).or_insert((schema, BTreeSet::new())).1.insert(position);
+            inputs
+                .entry(schema.node.id())
+                .or_insert((schema, BTreeSet::new()))
+                .1
+                .insert(position);
         }
     }
     let (mut changes, mut floors) = (Vec::new(), Limits::new());
     root.walk(&mut |site| {
         // Parents come first, so every default that reaches this schema has been seen.
-        for value in site.schema.default.into_iter().chain(site.schema.enum_values) {
-            admit::walk(value, site.schema, &mut Pointer::default(), &mut |value, schema, _| {
-                let floor = floors.entry(schema.node.id()).or_default();
-                *floor = size(value).max(*floor);
-            });
+        for value in site
+            .schema
+            .default
+            .into_iter()
+            .chain(site.schema.enum_values)
+        {
+            admit::walk(
+                value,
+                site.schema,
+                &mut Pointer::default(),
+                &mut |value, schema, _| {
+                    let floor = floors.entry(schema.node.id()).or_default();
+                    *floor = size(value).max(*floor);
+                },
+            );
         }
         let id = site.schema.node.id();
-        if let Some(((schema, charges), bound)) = inputs.remove(&id).zip(Bound::of(site.schema, kube)) {
-            let least =
-                [schema.min_items, schema.min_properties, schema.min_length].into_iter().flatten().max();
-            let floor =
-                u64::try_from(least.unwrap_or(0)).unwrap_or(0).max(floors.get(&id).copied().unwrap_or(0));
+        if let Some(((schema, charges), bound)) =
+            inputs.remove(&id).zip(Bound::of(site.schema, kube))
+        {
+            let least = [schema.min_items, schema.min_properties, schema.min_length]
+                .into_iter()
+                .flatten()
+                .max();
+            let floor = u64::try_from(least.unwrap_or(0))
+                .unwrap_or(0)
+                .max(floors.get(&id).copied().unwrap_or(0));
             changes.push(Change {
                 schema,
                 path: site.path(),
@@ -168,7 +219,8 @@ impl Search<'_, '_, '_, '_> {
     fn accept(&mut self, positions: impl Iterator<Item = usize>) -> bool {
         let (mut total, mut costs) = (self.total, Vec::new());
         for position in positions {
-            let (Some(charge), Some(&Some(earlier))) = (self.charges.get(position), self.costs.get(position))
+            let (Some(charge), Some(&Some(earlier))) =
+                (self.charges.get(position), self.costs.get(position))
             else {
                 continue;
             };
@@ -199,23 +251,33 @@ impl Search<'_, '_, '_, '_> {
             None => self.limits.remove(&id),
         };
         let fits = self.effort > 0 && self.accept(change.charges.iter().copied());
-        self.limits.extend(earlier.filter(|_| !fits).map(|earlier| (id, earlier)));
+        self.limits
+            .extend(earlier.filter(|_| !fits).map(|earlier| (id, earlier)));
         fits
     }
 
     /// Raises a limit as far as it fits: up the ladder or, from what was written, down by round numbers.
     fn loosen(&mut self, change: &Change<'_, '_>) -> u64 {
-        let present = self.limits.get(&change.schema.node.id()).copied().unwrap_or(0);
+        let present = self
+            .limits
+            .get(&change.schema.node.id())
+            .copied()
+            .unwrap_or(0);
         let looser: Vec<u64> = match change.written() {
             None => LADDER.iter().map(|&rung| change.at_rung(rung)).collect(),
             Some(written) => {
                 let round = (0..9).rev().flat_map(|zeros| {
                     [90, 80, 70, 60, 50, 40, 30, 25, 20, 15, 10].map(|it| it * 10_u64.pow(zeros))
                 });
-                round.chain((1..10).rev()).filter(|&limit| limit < written).collect()
+                round
+                    .chain((1..10).rev())
+                    .filter(|&limit| limit < written)
+                    .collect()
             }
         };
         let mut looser = looser.into_iter().take_while(|&limit| limit > present);
-        looser.find(|&limit| self.set(change, Some(limit))).unwrap_or(present)
+        looser
+            .find(|&limit| self.set(change, Some(limit)))
+            .unwrap_or(present)
     }
 }

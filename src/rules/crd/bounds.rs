@@ -36,11 +36,21 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
             check_precision(site, out);
             (["minimum", "maximum"], schema.minimum, schema.maximum)
         }
-        Type::String => (["minLength", "maxLength"], whole(schema.min_length), whole(schema.max_length)),
-        Type::Array => (["minItems", "maxItems"], whole(schema.min_items), whole(schema.max_items)),
-        Type::Object => {
-            (["minProperties", "maxProperties"], whole(schema.min_properties), whole(schema.max_properties))
-        }
+        Type::String => (
+            ["minLength", "maxLength"],
+            whole(schema.min_length),
+            whole(schema.max_length),
+        ),
+        Type::Array => (
+            ["minItems", "maxItems"],
+            whole(schema.min_items),
+            whole(schema.max_items),
+        ),
+        Type::Object => (
+            ["minProperties", "maxProperties"],
+            whole(schema.min_properties),
+            whole(schema.max_properties),
+        ),
         _ => return,
     };
     if let (Some(least), Some(most), [low, high]) = (least, most, keywords)
@@ -49,7 +59,10 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
         out.add(
             &UNSATISFIABLE_SCHEMA,
             At::field(schema.node, low),
-            format!("no value fits {}: `{low}` is {least}, and `{high}` is {most}", site.name()),
+            format!(
+                "no value fits {}: `{low}` is {least}, and `{high}` is {most}",
+                site.name()
+            ),
         )
         .help("swap or fix the two limits");
     }
@@ -79,9 +92,10 @@ fn check_precision(site: &Site<'_, '_>, out: &mut Findings) {
         let held = to_go_int(bound.as_f64());
         let overflows = held == i64::MIN && bound.as_f64() > 0.0;
         let (effect, help) = match (keyword, bound) {
-            ("minimum", _) if overflows => {
-                ("overflows on the server, and limits no whole number".to_owned(), "lower it")
-            }
+            ("minimum", _) if overflows => (
+                "overflows on the server, and limits no whole number".to_owned(),
+                "lower it",
+            ),
             _ if overflows => (
                 "overflows on the server, which then rejects every whole number".to_owned(),
                 "remove it; an integer cannot pass the range of int64 anyway",
@@ -100,9 +114,15 @@ fn check_precision(site: &Site<'_, '_>, out: &mut Findings) {
             ),
             _ => continue,
         };
-        out.add(&BOUND_PRECISION, at(), format!("`{keyword}: {bound}` of {} {effect}", site.name()))
-            .help(help)
-            .marker(format!("change `// +kubebuilder:validation:{marker}`: {help}"));
+        out.add(
+            &BOUND_PRECISION,
+            at(),
+            format!("`{keyword}: {bound}` of {} {effect}", site.name()),
+        )
+        .help(help)
+        .marker(format!(
+            "change `// +kubebuilder:validation:{marker}`: {help}"
+        ));
     }
 }
 
@@ -118,8 +138,9 @@ fn is_cut_wrongly(schema: &Schema<'_>, keyword: &str, bound: f64) -> bool {
 
 fn check_required(site: &Site<'_, '_>, out: &mut Findings) {
     let schema = site.schema;
-    let in_preserving_list =
-        site.parent.is_some_and(|list| list.schema.ty == Type::Array && list.schema.preserve_unknown_fields);
+    let in_preserving_list = site
+        .parent
+        .is_some_and(|list| list.schema.ty == Type::Array && list.schema.preserve_unknown_fields);
     if schema.preserve_unknown_fields
         || schema.has_additional()
         || in_preserving_list
@@ -140,9 +161,16 @@ fn check_required(site: &Site<'_, '_>, out: &mut Findings) {
                     code(name)
                 ),
             )
-            .help(suggest_or(name, meant, "add the property, or remove it from `required`"))
+            .help(suggest_or(
+                name,
+                meant,
+                "add the property, or remove it from `required`",
+            ))
             .because(At::field(schema.node, "properties"))
-            .because(At::field(schema.node, "x-kubernetes-preserve-unknown-fields"));
+            .because(At::field(
+                schema.node,
+                "x-kubernetes-preserve-unknown-fields",
+            ));
         }
     }
 }

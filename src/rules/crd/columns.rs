@@ -16,16 +16,31 @@ declare_rules! {
 }
 
 const TYPES: &[&str] = &["boolean", "date", "integer", "number", "string"];
-const FORMATS: &[&str] = &["byte", "date", "date-time", "double", "float", "int32", "int64", "password"];
+const FORMATS: &[&str] = &[
+    "byte",
+    "date",
+    "date-time",
+    "double",
+    "float",
+    "int32",
+    "int64",
+    "password",
+];
 
 pub fn check(columns: &[Node], api: Api, out: &mut Findings) {
-    let path_key = if api == Api::V1 { "jsonPath" } else { "JSONPath" };
+    let path_key = if api == Api::V1 {
+        "jsonPath"
+    } else {
+        "JSONPath"
+    };
     for column in columns {
         let mut report = |key: &str, message: String, wanted: &str| {
             let argument = if key == path_key { "JSONPath" } else { key };
             out.add(&PRINTER_COLUMN, At::field(column, key), message)
                 .help(format!("set `{key}` to {wanted}"))
-                .marker(format!("set `{argument}` in `// +kubebuilder:printcolumn` to {wanted}"));
+                .marker(format!(
+                    "set `{argument}` in `// +kubebuilder:printcolumn` to {wanted}"
+                ));
         };
         let missing = |key| format!("a printer column has no `{key}`");
         if column.text_of("name").is_empty() {
@@ -43,9 +58,15 @@ pub fn check(columns: &[Node], api: Api, out: &mut Findings) {
             }
         }
         match column.text_of(path_key) {
-            "" => report(path_key, missing(path_key), "a path such as `.status.phase`"),
+            "" => report(
+                path_key,
+                missing(path_key),
+                "a path such as `.status.phase`",
+            ),
             path if !path.starts_with('.') => {
-                let bare = path.trim_start_matches(['{', '$', '.']).trim_end_matches('}');
+                let bare = path
+                    .trim_start_matches(['{', '$', '.'])
+                    .trim_end_matches('}');
                 report(
                     path_key,
                     format!("the column's path {} does not start with a dot", code(path)),

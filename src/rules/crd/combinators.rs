@@ -29,7 +29,10 @@ declare_rules! {
 }
 
 pub fn check_branch(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
-    let Some(combinator) = site.combinator.filter(|_| !is_int_or_string_branch(site, scope.api)) else {
+    let Some(combinator) = site
+        .combinator
+        .filter(|_| !is_int_or_string_branch(site, scope.api))
+    else {
         return;
     };
     for Entry { key, value, .. } in site.schema.node.entries() {
@@ -56,7 +59,10 @@ pub fn check_branch(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
         out.add(
             &JUNCTOR_KEYWORD,
             At::key(metadata.node),
-            format!("{} has a `metadata` property inside `{combinator}`", site.name()),
+            format!(
+                "{} has a `metadata` property inside `{combinator}`",
+                site.name()
+            ),
         )
         .help("remove it, or write the restriction as a CEL rule");
     }
@@ -64,10 +70,14 @@ pub fn check_branch(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
 
 /// The pair may appear directly in a field, or in the first branch of the field's `allOf`.
 fn is_int_or_string_branch(site: &Site<'_, '_>, api: Api) -> bool {
-    let (Role::Branch("anyOf", _), Some(holder)) = (site.role, site.parent) else { return false };
+    let (Role::Branch("anyOf", _), Some(holder)) = (site.role, site.parent) else {
+        return false;
+    };
     let is_in_place = holder.combinator.is_none()
         || holder.role == Role::Branch("allOf", 0)
-            && holder.parent.is_some_and(|field| field.combinator.is_none());
+            && holder
+                .parent
+                .is_some_and(|field| field.combinator.is_none());
     let is_only = |branch: &Schema<'_>, ty| {
         let counts = |Entry { key, value, .. }: &Entry| match &**key {
             "type" | "example" | "externalDocs" => false,
@@ -87,7 +97,8 @@ fn is_int_or_string_branch(site: &Site<'_, '_>, api: Api) -> bool {
 
 /// The server compares only the root's branches with the declared fields.
 pub fn check_completeness(root: &Schema<'_>, out: &mut Findings) {
-    root.branches().for_each(|(_, branch)| check_declared(branch, root, out));
+    root.branches()
+        .for_each(|(_, branch)| check_declared(branch, root, out));
 }
 
 fn check_declared(branch: &Schema<'_>, declared: &Schema<'_>, out: &mut Findings) {

@@ -34,19 +34,25 @@ declare_rules! {
 
 /// For a document that is meant as a CRD, and that `Crd::read` does not take.
 pub fn check_api_version(root: &Node, out: &mut Findings) {
-    let (key, expected) =
-        if Api::of(root).is_some() { ("kind", crd::KIND) } else { ("apiVersion", "apiextensions.k8s.io/v1") };
+    let (key, expected) = if Api::of(root).is_some() {
+        ("kind", crd::KIND)
+    } else {
+        ("apiVersion", "apiextensions.k8s.io/v1")
+    };
     let message = match root.field(key) {
         Some(value) => format!("{} is not the `{key}` of a CRD", code(value.unquoted())),
         None => format!("the CRD has no `{key}`"),
     };
-    out.add(&CRD_API_VERSION, At::field(root, key), message).help(format!("write `{key}: {expected}`"));
+    out.add(&CRD_API_VERSION, At::field(root, key), message)
+        .help(format!("write `{key}: {expected}`"));
 }
 
 pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     let dropped_by = context.dropped_by();
     for fault in crd.api.meta_schema().check(crd.root) {
-        if let (DecodeErrorKind::UnknownKey { key, .. }, Some(meant)) = (&fault.kind, fault.read_as()) {
+        if let (DecodeErrorKind::UnknownKey { key, .. }, Some(meant)) =
+            (&fault.kind, fault.read_as())
+        {
             let finding = structure::report_case(fault.node, key, meant, out);
             if is_looked_up_exactly(&fault.pointer) {
                 finding
@@ -57,16 +63,21 @@ pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
         }
         let is_unreported = is_decoded_apart(&fault.pointer);
         let advice = match fault.kind {
-            DecodeErrorKind::UnknownKey { key, suggestion: Some(name), .. }
-                if crd.api == Api::V1beta1 && is_unreported && key.eq_ignore_ascii_case(name) =>
-            {
+            DecodeErrorKind::UnknownKey {
+                key,
+                suggestion: Some(name),
+                ..
+            } if crd.api == Api::V1beta1 && is_unreported && key.eq_ignore_ascii_case(name) => {
                 continue;
             }
-            DecodeErrorKind::UnknownKey { key, .. } => unknown_key_advice(crd.api, key, &fault.pointer),
+            DecodeErrorKind::UnknownKey { key, .. } => {
+                unknown_key_advice(crd.api, key, &fault.pointer)
+            }
             _ => bad_value_advice(&fault.pointer, fault.node),
         };
         let dropped_by = dropped_by.or(is_unreported.then_some("the server"));
-        if let (Some(finding), Some(advice)) = (structure::report(&fault, dropped_by, out), advice) {
+        if let (Some(finding), Some(advice)) = (structure::report(&fault, dropped_by, out), advice)
+        {
             finding.help(advice);
         }
     }
@@ -77,17 +88,26 @@ pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
 
 /// The keys by which `opm` finds an owned CRD, and the install plan waits for it.
 fn is_looked_up_exactly(pointer: &Pointer) -> bool {
-    const PATHS: &str =
-        "metadata metadata.name spec spec.group spec.names spec.names.kind spec.names.plural spec.versions";
-    let keys = pointer.steps().iter().filter(|step| matches!(step, Step::Key(_)));
+    const PATHS: &str = "metadata metadata.name spec spec.group spec.names spec.names.kind spec.names.plural spec.versions";
+    let keys = pointer
+        .steps()
+        .iter()
+        .filter(|step| matches!(step, Step::Key(_)));
     let path = keys.cloned().collect::<Pointer>().to_string();
-    PATHS.split(' ').any(|known| known.eq_ignore_ascii_case(&path))
+    PATHS
+        .split(' ')
+        .any(|known| known.eq_ignore_ascii_case(&path))
 }
 
 /// Whether the way leads through a schema keyword with a decoder of its own, which reports no unknown field.
 fn is_decoded_apart(pointer: &Pointer) -> bool {
-    let keys =
-        pointer.steps().iter().filter_map(|step| if let Step::Key(key) = step { Some(&**key) } else { None });
+    let keys = pointer.steps().iter().filter_map(|step| {
+        if let Step::Key(key) = step {
+            Some(&**key)
+        } else {
+            None
+        }
+    });
     let mut keys = keys.skip_while(|&key| key != "openAPIV3Schema").peekable();
     while let Some(keyword) = keys.next() {
         match keyword {
@@ -102,12 +122,19 @@ fn is_decoded_apart(pointer: &Pointer) -> bool {
 }
 
 fn unknown_key_advice(api: Api, key: &str, pointer: &Pointer) -> Option<&'static str> {
-    let in_schema = pointer.steps().iter().rev().skip(1).any(|step| *step == "openAPIV3Schema".into());
+    let in_schema = pointer
+        .steps()
+        .iter()
+        .rev()
+        .skip(1)
+        .any(|step| *step == "openAPIV3Schema".into());
     Some(match (api, key, pointer.steps().len()) {
         (Api::V1, "validation", 2) => {
             "that is v1beta1's; in v1, write the schema under `spec.versions[].schema`"
         }
-        (Api::V1, "version", 2) => "that is v1beta1's; in v1, list the version under `spec.versions`",
+        (Api::V1, "version", 2) => {
+            "that is v1beta1's; in v1, list the version under `spec.versions`"
+        }
         (Api::V1, "subresources" | "additionalPrinterColumns", 2) => {
             "in v1, this belongs in each entry of `spec.versions`"
         }
@@ -129,7 +156,9 @@ fn unknown_key_advice(api: Api, key: &str, pointer: &Pointer) -> Option<&'static
 }
 
 fn bad_value_advice(pointer: &Pointer, value: &Node) -> Option<&'static str> {
-    let Some(Step::Key(key)) = pointer.steps().last() else { return None };
+    let Some(Step::Key(key)) = pointer.steps().last() else {
+        return None;
+    };
     Some(match &**key {
         "exclusiveMinimum" if value.as_number().is_some() => {
             "write the bound as `minimum`, with `exclusiveMinimum: true`"
@@ -149,18 +178,35 @@ fn bad_value_advice(pointer: &Pointer, value: &Node) -> Option<&'static str> {
 
 fn check_newer_fields(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     let kube = context.kube;
-    let mut check = |holder: &Node, key: &str, known: Feature, enabled: Feature, is_unreported: bool| {
-        let Some(value) = holder.get(key).filter(|_| !kube.has(enabled)) else { return };
-        let is_rejected = !kube.has(known) && !is_unreported && context.dropped_by().is_none();
-        let fate = if is_rejected { "is rejected" } else { "is dropped" };
-        out.add(
-            &FIELD_TOO_NEW,
-            At::key(value),
-            format!("`{key}` {fate}, since it needs Kubernetes {}", enabled.since()),
-        )
-        .severity(if is_rejected { Severity::Error } else { Severity::Warning })
-        .help(format!("remove it, or support only Kubernetes {} and later", enabled.since()));
-    };
+    let mut check =
+        |holder: &Node, key: &str, known: Feature, enabled: Feature, is_unreported: bool| {
+            let Some(value) = holder.get(key).filter(|_| !kube.has(enabled)) else {
+                return;
+            };
+            let is_rejected = !kube.has(known) && !is_unreported && context.dropped_by().is_none();
+            let fate = if is_rejected {
+                "is rejected"
+            } else {
+                "is dropped"
+            };
+            out.add(
+                &FIELD_TOO_NEW,
+                At::key(value),
+                format!(
+                    "`{key}` {fate}, since it needs Kubernetes {}",
+                    enabled.since()
+                ),
+            )
+            .severity(if is_rejected {
+                Severity::Error
+            } else {
+                Severity::Warning
+            })
+            .help(format!(
+                "remove it, or support only Kubernetes {} and later",
+                enabled.since()
+            ));
+        };
     for version in &crd.versions {
         check(
             version.node,
@@ -169,13 +215,17 @@ fn check_newer_fields(crd: &Crd<'_>, context: Context, out: &mut Findings) {
             Feature::SelectableFields,
             false,
         );
-        let Some(schema) = &version.own.schema else { continue };
+        let Some(schema) = &version.own.schema else {
+            continue;
+        };
         schema.walk(&mut |site| {
             if site.schema.validations.is_empty() {
                 return;
             }
             use crate::schema::Role::{Items, Values};
-            let is_unreported = site.ancestry().any(|site| matches!(site.role, Items | Values));
+            let is_unreported = site
+                .ancestry()
+                .any(|site| matches!(site.role, Items | Values));
             check(
                 site.schema.node,
                 "x-kubernetes-validations",
@@ -183,7 +233,12 @@ fn check_newer_fields(crd: &Crd<'_>, context: Context, out: &mut Findings) {
                 Feature::ValidationRules,
                 is_unreported,
             );
-            for rule in site.schema.validations.iter().filter(|_| kube.has(Feature::ValidationRules)) {
+            for rule in site
+                .schema
+                .validations
+                .iter()
+                .filter(|_| kube.has(Feature::ValidationRules))
+            {
                 check(
                     rule,
                     "messageExpression",

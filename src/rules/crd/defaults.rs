@@ -29,7 +29,11 @@ declare_rules! {
 }
 
 pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
-    let Some(default) = site.schema.default.filter(|_| site.combinator.is_none() || !scope.structural) else {
+    let Some(default) = site
+        .schema
+        .default
+        .filter(|_| site.combinator.is_none() || !scope.structural)
+    else {
         return;
     };
     let meta = meta_field(site);
@@ -37,7 +41,10 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
         out.add(
             &DEFAULT_NOT_ALLOWED,
             At::key(default),
-            format!("{} has a `default`, which is not allowed {place}", site.name()),
+            format!(
+                "{} has a `default`, which is not allowed {place}",
+                site.name()
+            ),
         )
         .help(help)
         .marker("remove `// +kubebuilder:default`");
@@ -50,12 +57,20 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
             false => format!("`{}` in the default of {}", violation.path, site.name()),
         };
         let finding = out.add(
-            if violation.kind == Kind::Limit { &INPUT_LIMIT } else { &INVALID_DEFAULT },
+            if violation.kind == Kind::Limit {
+                &INPUT_LIMIT
+            } else {
+                &INVALID_DEFAULT
+            },
             At::violation(default, &violation),
             format!("{subject} {}", violation.predicate),
         );
         finding
-            .severity(if is_checked { Severity::Error } else { Severity::Warning })
+            .severity(if is_checked {
+                Severity::Error
+            } else {
+                Severity::Warning
+            })
             .help(violation.advice())
             .marker(match (&violation.kind, &default.value) {
                 (Kind::Type, Value::Bool(_) | Value::Number(_)) => {
@@ -63,7 +78,10 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
                 }
                 _ => "change `// +kubebuilder:default=`, or the validation marker that rejects it",
             });
-        if let Some(keyword) = violation.keyword.filter(|_| violation.kind != Kind::UnknownField) {
+        if let Some(keyword) = violation
+            .keyword
+            .filter(|_| violation.kind != Kind::UnknownField)
+        {
             finding.related(At::Node(keyword), "rejected by this");
         }
         if violation.kind == Kind::Enum {
@@ -81,16 +99,25 @@ fn forbidden_place(
     scope: Scope,
 ) -> Option<(&'static str, &'static str)> {
     if scope.api == Api::V1beta1 {
-        return Some(("in v1beta1", "remove it, or move the CRD to `apiextensions.k8s.io/v1`"));
+        return Some((
+            "in v1beta1",
+            "remove it, or move the CRD to `apiextensions.k8s.io/v1`",
+        ));
     }
     let meta = meta?;
     if meta.parent.is_some_and(Site::is_root) {
-        return Some(("in a resource's own `apiVersion`, `kind` or `metadata`", "remove it"));
+        return Some((
+            "in a resource's own `apiVersion`, `kind` or `metadata`",
+            "remove it",
+        ));
     }
-    let mut inside = site.ancestry().take_while(|above| !std::ptr::eq(above.schema, meta.schema));
-    inside
-        .any(|site| site.role == Role::Values)
-        .then_some(("in a map inside `metadata`", "remove it, or default the whole map"))
+    let mut inside = site
+        .ancestry()
+        .take_while(|above| !std::ptr::eq(above.schema, meta.schema));
+    inside.any(|site| site.role == Role::Values).then_some((
+        "in a map inside `metadata`",
+        "remove it, or default the whole map",
+    ))
 }
 
 fn violations(
@@ -106,15 +133,30 @@ fn violations(
             let mut found = admit::prune(&mut default.clone(), schema, site.is_resource());
             let mut embedded = metadata::check_embedded(default, schema);
             if site.is_root() && !schema.embedded_resource && default.as_map().is_some() {
-                embedded.extend(metadata::check_embedded_object(default, &Pointer::default()));
+                embedded.extend(metadata::check_embedded_object(
+                    default,
+                    &Pointer::default(),
+                ));
             }
             // The server drops the unknown fields of embedded metadata from a default, and says nothing.
-            found.extend(embedded.into_iter().filter(|violation| violation.kind != Kind::UnknownField));
+            found.extend(
+                embedded
+                    .into_iter()
+                    .filter(|violation| violation.kind != Kind::UnknownField),
+            );
             found
         }
     };
-    if found.iter().all(|violation| violation.kind == Kind::UnknownField) {
-        found.extend(admit::validate(default, schema, Purpose::Default, scope.kube));
+    if found
+        .iter()
+        .all(|violation| violation.kind == Kind::UnknownField)
+    {
+        found.extend(admit::validate(
+            default,
+            schema,
+            Purpose::Default,
+            scope.kube,
+        ));
     }
     if found.is_empty() {
         found = admit::cel::check_default(default, schema, site.is_root(), scope.kube);
@@ -136,14 +178,22 @@ fn check_as_metadata(site: &Site<'_, '_>, meta: &Site<'_, '_>, default: &Node) -
             break;
         }
     }
-    let given = object.entries().iter().map(|entry| (&*entry.key, entry.value.clone()));
-    let resource: Map =
-        [("apiVersion", "v1".into()), ("kind", "Any".into())].into_iter().chain(given).collect();
-    let found =
-        metadata::check_embedded_object(&Value::Map(resource).into(), &Pointer::default()).into_iter();
+    let given = object
+        .entries()
+        .iter()
+        .map(|entry| (&*entry.key, entry.value.clone()));
+    let resource: Map = [("apiVersion", "v1".into()), ("kind", "Any".into())]
+        .into_iter()
+        .chain(given)
+        .collect();
+    let found = metadata::check_embedded_object(&Value::Map(resource).into(), &Pointer::default())
+        .into_iter();
     let within_default = |violation: Violation| Violation {
         path: violation.path.steps().iter().skip(depth).cloned().collect(),
         ..violation
     };
-    found.filter(|violation| violation.kind != Kind::UnknownField).map(within_default).collect()
+    found
+        .filter(|violation| violation.kind != Kind::UnknownField)
+        .map(within_default)
+        .collect()
 }

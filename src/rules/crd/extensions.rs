@@ -40,30 +40,54 @@ pub fn meta_field<'s, 'a>(site: &'s Site<'s, 'a>) -> Option<&'s Site<'s, 'a>> {
 
 pub fn check_values(site: &Site<'_, '_>, out: &mut Findings) {
     let schema = site.schema;
-    if let Some(value) = schema.node.get(PRESERVE).filter(|value| value.as_bool() == Some(false)) {
-        out.add(&PRESERVE_UNKNOWN_EXTENSION, value, format!("`{PRESERVE}` cannot be false"))
-            .help("remove it; unknown fields are pruned without it");
+    if let Some(value) = schema
+        .node
+        .get(PRESERVE)
+        .filter(|value| value.as_bool() == Some(false))
+    {
+        out.add(
+            &PRESERVE_UNKNOWN_EXTENSION,
+            value,
+            format!("`{PRESERVE}` cannot be false"),
+        )
+        .help("remove it; unknown fields are pruned without it");
     }
     if schema.embedded_resource && meta_field(site).is_some() {
         out.add(
             &EMBEDDED_RESOURCE,
             At::field(schema.node, EMBEDDED),
-            format!("{} is an embedded resource inside a resource's metadata", site.name()),
+            format!(
+                "{} is an embedded resource inside a resource's metadata",
+                site.name()
+            ),
         )
         .help(format!("remove `{EMBEDDED}`"))
         .marker("remove `// +kubebuilder:validation:EmbeddedResource`");
     }
-    let Some(map_type) = schema.map_type else { return };
+    let Some(map_type) = schema.map_type else {
+        return;
+    };
     let at = At::field(schema.node, "x-kubernetes-map-type");
     if schema.ty != Type::Object {
-        out.add(&MAP_TYPE, at, format!("{} has `x-kubernetes-map-type`, but is not an object", site.name()))
-            .help("remove it, or write `type: object`; a list has `x-kubernetes-list-type`")
-            .marker("remove `// +mapType` or `// +structType`; a slice takes `// +listType`")
-            .because(At::field(schema.node, "type"));
+        out.add(
+            &MAP_TYPE,
+            at,
+            format!(
+                "{} has `x-kubernetes-map-type`, but is not an object",
+                site.name()
+            ),
+        )
+        .help("remove it, or write `type: object`; a list has `x-kubernetes-list-type`")
+        .marker("remove `// +mapType` or `// +structType`; a slice takes `// +listType`")
+        .because(At::field(schema.node, "type"));
     } else if !matches!(map_type, "atomic" | "granular") {
-        out.add(&MAP_TYPE, at, format!("{} is not a map type", code(map_type)))
-            .help("write `atomic` or `granular`")
-            .marker("write `// +mapType=atomic` or `granular`");
+        out.add(
+            &MAP_TYPE,
+            at,
+            format!("{} is not a map type", code(map_type)),
+        )
+        .help("write `atomic` or `granular`")
+        .marker("write `// +mapType=atomic` or `granular`");
     }
 }
 
@@ -73,7 +97,10 @@ pub fn check_structure(site: &Site<'_, '_>, out: &mut Findings) {
         out.add(
             &PRESERVE_UNKNOWN_EXTENSION,
             At::field(schema.node, PRESERVE),
-            format!("{} is an int-or-string, which has no fields to preserve", site.name()),
+            format!(
+                "{} is an int-or-string, which has no fields to preserve",
+                site.name()
+            ),
         )
         .help(format!("remove `{PRESERVE}`"))
         .marker("remove `// +kubebuilder:pruning:PreserveUnknownFields`");
@@ -83,9 +110,17 @@ pub fn check_structure(site: &Site<'_, '_>, out: &mut Findings) {
     }
     let field = |keyword| At::field(schema.node, keyword);
     let (at, fault, help) = if schema.int_or_string {
-        (field(EMBEDDED), "is also an int-or-string", "keep one of the two extensions".to_owned())
+        (
+            field(EMBEDDED),
+            "is also an int-or-string",
+            "keep one of the two extensions".to_owned(),
+        )
     } else if schema.ty != Type::Object {
-        (field("type"), "is not an object", "write `type: object`".to_owned())
+        (
+            field("type"),
+            "is not an object",
+            "write `type: object`".to_owned(),
+        )
     } else if schema.has_additional() {
         (
             field("additionalProperties"),
@@ -101,7 +136,11 @@ pub fn check_structure(site: &Site<'_, '_>, out: &mut Findings) {
     } else {
         return;
     };
-    let finding = out.add(&EMBEDDED_RESOURCE, at, format!("the embedded resource {} {fault}", site.name()));
+    let finding = out.add(
+        &EMBEDDED_RESOURCE,
+        at,
+        format!("the embedded resource {} {fault}", site.name()),
+    );
     finding
         .help(help)
         .marker("use `runtime.RawExtension` with `// +kubebuilder:pruning:PreserveUnknownFields`");

@@ -52,13 +52,21 @@ declare_rules! {
 pub fn check(crd: &Crd<'_>, out: &mut Findings) {
     if let Some(object) = crd.root.get("metadata") {
         for violation in metadata::check_contents(object, &Pointer::default()) {
-            out.add(&INVALID_METADATA, At::violation(object, &violation), violation.sentence("`metadata`"))
-                .help(violation.advice());
+            out.add(
+                &INVALID_METADATA,
+                At::violation(object, &violation),
+                violation.sentence("`metadata`"),
+            )
+            .help(violation.advice());
         }
     }
     let Some(spec) = crd.root.get("spec").filter(|spec| spec.as_map().is_some()) else {
-        out.add(&CRD_GROUP, At::field(crd.root, "spec"), "the CRD has no `spec`")
-            .help("add `spec` with `group`, `names`, `scope` and `versions`");
+        out.add(
+            &CRD_GROUP,
+            At::field(crd.root, "spec"),
+            "the CRD has no `spec`",
+        )
+        .help("add `spec` with `group`, `names`, `scope` and `versions`");
         return;
     };
     let parts_hold = check_group(crd, spec, out) & check_names(crd, spec, out);
@@ -85,12 +93,17 @@ fn check_name(crd: &Crd<'_>, parts_hold: bool, out: &mut Findings) {
     };
     let at = At::path(crd.root, &["metadata", "name"]);
     if crd.name.is_empty() {
-        out.add(&CRD_NAME, at, "the CRD has no `metadata.name`").help(help);
+        out.add(&CRD_NAME, at, "the CRD has no `metadata.name`")
+            .help(help);
     } else if parts_hold && crd.name != expected {
         out.add(
             &CRD_NAME,
             at,
-            format!("the CRD is named {}, but its plural and group make {}", code(crd.name), code(&expected)),
+            format!(
+                "the CRD is named {}, but its plural and group make {}",
+                code(crd.name),
+                code(&expected)
+            ),
         )
         .help(help)
         .because(At::path(crd.root, &["spec", "group"]))
@@ -99,10 +112,13 @@ fn check_name(crd: &Crd<'_>, parts_hold: bool, out: &mut Findings) {
         out.add(&CRD_NAME, at, format!("the CRD's name is not valid: {why}"))
             .help("shorten the plural or the group");
     }
-    if let Some(prefix) =
-        crd.root.at(&["metadata", "generateName"]).filter(|prefix| !["", &expected].contains(&prefix.text()))
+    if let Some(prefix) = crd
+        .root
+        .at(&["metadata", "generateName"])
+        .filter(|prefix| !["", &expected].contains(&prefix.text()))
     {
-        out.add(&CRD_NAME, prefix, "a CRD's name cannot be generated").help("remove `generateName`");
+        out.add(&CRD_NAME, prefix, "a CRD's name cannot be generated")
+            .help("remove `generateName`");
     }
 }
 
@@ -110,7 +126,9 @@ fn check_group(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
     let message = match names::dns_subdomain(crd.group) {
         _ if crd.group.is_empty() => "the CRD has no `group`".to_owned(),
         Err(why) => format!("the group {} is not valid: {why}", code(crd.group)),
-        Ok(()) if !crd.group.contains('.') => format!("the group {} has no dot in it", code(crd.group)),
+        Ok(()) if !crd.group.contains('.') => {
+            format!("the group {} has no dot in it", code(crd.group))
+        }
         Ok(()) => return true,
     };
     out.add(&CRD_GROUP, At::field(spec, "group"), message)
@@ -122,23 +140,37 @@ fn check_group(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
 /// Returns whether the plural is good.
 fn check_names(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
     let Some(all) = spec.get("names").filter(|all| all.as_map().is_some()) else {
-        out.add(&CRD_NAMES, At::field(spec, "names"), "the CRD has no `names`")
-            .help("add, for example, `names: {kind: Widget, plural: widgets}`");
+        out.add(
+            &CRD_NAMES,
+            At::field(spec, "names"),
+            "the CRD has no `names`",
+        )
+        .help("add, for example, `names: {kind: Widget, plural: widgets}`");
         return false;
     };
-    for (key, example) in
-        [("kind", "Widget"), ("plural", "widgets")].into_iter().filter(|(key, _)| all.text_of(key).is_empty())
+    for (key, example) in [("kind", "Widget"), ("plural", "widgets")]
+        .into_iter()
+        .filter(|(key, _)| all.text_of(key).is_empty())
     {
-        out.add(&CRD_NAMES, At::field(all, key), format!("`names` has no `{key}`"))
-            .help(format!("add, for example, `{key}: {example}`"));
+        out.add(
+            &CRD_NAMES,
+            At::field(all, key),
+            format!("`names` has no `{key}`"),
+        )
+        .help(format!("add, for example, `{key}: {example}`"));
     }
     let mut check = |name: &Node, what: &str, rule: fn(&str) -> Verdict, marker: &str| {
         if let Err(why) = rule(name.text()) {
-            let finding =
-                out.add(&CRD_NAMES, name, format!("the {what} {} is not valid: {why}", code(name.text())));
+            let finding = out.add(
+                &CRD_NAMES,
+                name,
+                format!("the {what} {} is not valid: {why}", code(name.text())),
+            );
             finding.help("start with a letter, and use at most 63 letters, digits and dashes");
             if !marker.is_empty() {
-                finding.marker(format!("write a lower-case name in `// +kubebuilder:resource:{marker}=`"));
+                finding.marker(format!(
+                    "write a lower-case name in `// +kubebuilder:resource:{marker}=`"
+                ));
             }
         }
     };
@@ -149,14 +181,27 @@ fn check_names(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
         ("kind", "kind", names::kind, ""),
         ("listKind", "list kind", names::kind, ""),
     ] {
-        all.get(key).filter(|name| !name.text().is_empty()).inspect(|name| check(name, what, rule, marker));
+        all.get(key)
+            .filter(|name| !name.text().is_empty())
+            .inspect(|name| check(name, what, rule, marker));
     }
-    all.items_of("shortNames").iter().for_each(|name| check(name, "short name", lower, "shortName"));
-    all.items_of("categories").iter().for_each(|name| check(name, "category", lower, "categories"));
+    all.items_of("shortNames")
+        .iter()
+        .for_each(|name| check(name, "short name", lower, "shortName"));
+    all.items_of("categories")
+        .iter()
+        .for_each(|name| check(name, "category", lower, "categories"));
     let list_kind = all.text_of("listKind");
     if !list_kind.is_empty() && list_kind == crd.kind {
-        out.add(&CRD_NAMES, At::field(all, "listKind"), "`listKind` is the same as `kind`")
-            .help(format!("write {}, or leave it out", code(format!("{list_kind}List"))));
+        out.add(
+            &CRD_NAMES,
+            At::field(all, "listKind"),
+            "`listKind` is the same as `kind`",
+        )
+        .help(format!(
+            "write {}, or leave it out",
+            code(format!("{list_kind}List"))
+        ));
     } else if list_kind.is_empty()
         && names::kind(crd.kind).is_ok()
         && names::kind(&format!("{}List", crd.kind)).is_err()
@@ -173,15 +218,18 @@ fn check_names(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
 
 fn check_approval(crd: &Crd<'_>, out: &mut Findings) {
     const KEY: &str = "api-approved.kubernetes.io";
-    let is_under =
-        |domain| crd.group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    let is_under = |domain| {
+        crd.group
+            .strip_suffix(domain)
+            .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    };
     if crd.api != Api::V1 || !(is_under("k8s.io") || is_under("kubernetes.io")) {
         return;
     }
     let keys = ["metadata", "annotations", KEY];
     let approval = crd.root.at(&keys).map_or("", Node::text);
-    let is_url =
-        url::parse_request_uri(approval).is_ok_and(|url| !url.scheme.is_empty() && !url.host.is_empty());
+    let is_url = url::parse_request_uri(approval)
+        .is_ok_and(|url| !url.scheme.is_empty() && !url.host.is_empty());
     if is_url || approval.starts_with("unapproved") {
         return;
     }

@@ -78,15 +78,20 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
             "id" | "additionalItems" => "remove it",
             "$schema" if scope.structural => "remove it",
             "dependencies" => "write the dependency as a CEL rule in `x-kubernetes-validations`",
-            "definitions" if !is_empty_collection(value) => "write each definition where it is used",
+            "definitions" if !is_empty_collection(value) => {
+                "write each definition where it is used"
+            }
             "patternProperties" if !is_empty_collection(value) => {
                 "use `additionalProperties`, and a CEL rule for the keys"
             }
             _ => continue,
         };
         if is_set(keyword, value) {
-            let what =
-                if keyword == "items" { "a list under `items`".to_owned() } else { format!("`{keyword}`") };
+            let what = if keyword == "items" {
+                "a list under `items`".to_owned()
+            } else {
+                format!("`{keyword}`")
+            };
             out.add(
                 &UNSUPPORTED_KEYWORD,
                 At::key(value),
@@ -97,13 +102,19 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
         }
     }
     if !schema.properties.is_empty()
-        && matches!(schema.additional, Additional::Denied | Additional::Schema(_))
+        && matches!(
+            schema.additional,
+            Additional::Denied | Additional::Schema(_)
+        )
         && let Some(additional) = schema.keyword("additionalProperties")
     {
         out.add(
             &PROPERTIES_AND_ADDITIONAL,
             At::key(additional),
-            format!("{} has both `properties` and `additionalProperties`", site.name()),
+            format!(
+                "{} has both `properties` and `additionalProperties`",
+                site.name()
+            ),
         )
         .help(match schema.additional {
             Additional::Denied => {

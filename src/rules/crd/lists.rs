@@ -38,15 +38,23 @@ pub fn check(site: &Site<'_, '_>, out: &mut Findings) {
     let field = |keyword| At::field(list.node, keyword);
     match list.list_type {
         Some(_) if list.ty != Type::Array => {
-            out.add(&LIST_TYPE, field(TYPE), format!("{} has `{TYPE}`, but is not an array", site.name()))
-                .help("remove it, or write `type: array`; an object has `x-kubernetes-map-type`")
-                .marker("remove `// +listType`; a map takes `// +mapType`")
-                .because(field("type"));
+            out.add(
+                &LIST_TYPE,
+                field(TYPE),
+                format!("{} has `{TYPE}`, but is not an array", site.name()),
+            )
+            .help("remove it, or write `type: array`; an object has `x-kubernetes-map-type`")
+            .marker("remove `// +listType`; a map takes `// +mapType`")
+            .because(field("type"));
         }
         Some(other) if !matches!(other, "atomic" | "set" | "map") => {
-            out.add(&LIST_TYPE, field(TYPE), format!("{} is not a list type", code(other)))
-                .help("write `atomic`, `set` or `map`")
-                .marker("write `// +listType=atomic`, `set` or `map`");
+            out.add(
+                &LIST_TYPE,
+                field(TYPE),
+                format!("{} is not a list type", code(other)),
+            )
+            .help("write `atomic`, `set` or `map`")
+            .marker("write `// +listType=atomic`, `set` or `map`");
         }
         Some("map") if list.list_map_keys.is_empty() => {
             out.add(
@@ -54,14 +62,19 @@ pub fn check(site: &Site<'_, '_>, out: &mut Findings) {
                 field(KEYS),
                 format!("{} is a list of type `map` with no keys", site.name()),
             )
-            .help(format!("name the fields that identify an item, as in `{KEYS}: [name]`"))
+            .help(format!(
+                "name the fields that identify an item, as in `{KEYS}: [name]`"
+            ))
             .marker("add, for example, `// +listMapKey=name`");
         }
         other if other != Some("map") && !list.list_map_keys.is_empty() => {
             out.add(
                 &LIST_MAP_KEYS,
                 field(KEYS),
-                format!("{} has map keys, but its list type is not `map`", site.name()),
+                format!(
+                    "{} has map keys, but its list type is not `map`",
+                    site.name()
+                ),
             )
             .help(format!("write `{TYPE}: map`, or remove the keys"))
             .marker("write `// +listType=map`, or remove `// +listMapKey`")
@@ -81,13 +94,21 @@ fn check_items(site: &Site<'_, '_>, list_type: &str, items: &Schema<'_>, out: &m
         out.add(
             &LIST_ITEMS,
             At::field(items.node, keyword),
-            format!("{} is a list of type `{list_type}`, but its items {fault}", site.name()),
+            format!(
+                "{} is a list of type `{list_type}`, but its items {fault}",
+                site.name()
+            ),
         )
         .help(help)
         .marker(marker);
     };
     if items.nullable {
-        report("nullable", "are nullable", "remove `nullable`", "remove `// +nullable` from the item's type");
+        report(
+            "nullable",
+            "are nullable",
+            "remove `nullable`",
+            "remove `// +nullable` from the item's type",
+        );
     }
     match (list_type, items.ty) {
         ("set", Type::Object) if items.map_type != Some("atomic") => report(
@@ -120,7 +141,8 @@ fn check_keys(site: &Site<'_, '_>, items: &Schema<'_>, out: &mut Findings) {
     let mut seen = HashSet::new();
     for key in site.schema.list_map_keys {
         let name = key.text();
-        let message = |fault: &str| format!("the map key {} of {} {fault}", code(name), site.name());
+        let message =
+            |fault: &str| format!("the map key {} of {} {fault}", code(name), site.name());
         if !seen.insert(name) {
             out.add(&LIST_MAP_KEYS, key, message("is listed twice"))
                 .help("remove one")
@@ -129,10 +151,17 @@ fn check_keys(site: &Site<'_, '_>, items: &Schema<'_>, out: &mut Findings) {
         }
         let Some(property) = items.property(name) else {
             let meant = closest(name, items.property_names());
-            out.add(&LIST_MAP_KEYS, key, message("is not a property of its items"))
-                .help(suggest_or(name, meant, "name a property of the items"))
-                .marker(format!("give `// +listMapKey={}` the field's JSON name", meant.unwrap_or("…")))
-                .because(At::field(items.node, "properties"));
+            out.add(
+                &LIST_MAP_KEYS,
+                key,
+                message("is not a property of its items"),
+            )
+            .help(suggest_or(name, meant, "name a property of the items"))
+            .marker(format!(
+                "give `// +listMapKey={}` the field's JSON name",
+                meant.unwrap_or("…")
+            ))
+            .because(At::field(items.node, "properties"));
             continue;
         };
         if matches!(property.ty, Type::Array | Type::Object) {
@@ -144,10 +173,14 @@ fn check_keys(site: &Site<'_, '_>, items: &Schema<'_>, out: &mut Findings) {
             .related(key, "made a key here")
             .help("choose a string, number or boolean as the key");
         } else if property.nullable {
-            out.add(&LIST_MAP_KEYS, At::field(property.node, "nullable"), message("is nullable"))
-                .related(key, "made a key here")
-                .help("remove `nullable`")
-                .marker("remove `// +nullable` from the field");
+            out.add(
+                &LIST_MAP_KEYS,
+                At::field(property.node, "nullable"),
+                message("is nullable"),
+            )
+            .related(key, "made a key here")
+            .help("remove `nullable`")
+            .marker("remove `// +nullable` from the field");
         }
         if !required.contains(name) && property.default.is_none() {
             out.add(

@@ -80,7 +80,10 @@ impl Scope {
 pub fn checked_in(crd: &Crd<'_>, context: Context) -> Context {
     match crd.api {
         Api::V1 => context,
-        Api::V1beta1 => Context { kube: KubeVersion::LAST_WITH_V1BETA1, ..context },
+        Api::V1beta1 => Context {
+            kube: KubeVersion::LAST_WITH_V1BETA1,
+            ..context
+        },
     }
 }
 
@@ -89,26 +92,40 @@ type SpecCheck = fn(&Crd<'_>, &Node, KubeVersion, &mut Findings);
 type SiteCheck = fn(&Site<'_, '_>, Scope, &mut Findings);
 
 static CRD_CHECKS: &[Check<CrdCheck>] = &[
-    (ALWAYS, |crd, target, out| decoding::check(crd, checked_in(crd, target), out)),
-    (&[&decoding::CRD_TOO_LARGE], |crd, _, out| decoding::check_size(crd.root, out)),
+    (ALWAYS, |crd, target, out| {
+        decoding::check(crd, checked_in(crd, target), out)
+    }),
+    (&[&decoding::CRD_TOO_LARGE], |crd, _, out| {
+        decoding::check_size(crd.root, out)
+    }),
     (&[&V1BETA1_REMOVED], v1beta1::check_removal),
     (serving::RULES, serving::check),
     (paths::RULES, |crd, _, out| paths::check(crd, out)),
     (identity::RULES, |crd, _, out| identity::check(crd, out)),
     (columns::RULES, |crd, _, out| {
-        crd.version_specs().for_each(|it| columns::check(it.printer_columns, crd.api, out))
+        crd.version_specs()
+            .for_each(|it| columns::check(it.printer_columns, crd.api, out))
     }),
     (subresources::RULES, |crd, _, out| {
-        crd.version_specs().for_each(|it| subresources::check(it.subresources, out))
+        crd.version_specs()
+            .for_each(|it| subresources::check(it.subresources, out))
     }),
 ];
 
 /// For a CRD that has a `spec`.
 static SPEC_CHECKS: &[Check<SpecCheck>] = &[
-    (versions::RULES, |crd, spec, _, out| versions::check(crd, spec, out)),
-    (v1beta1::RULES, |crd, spec, _, out| v1beta1::check_shared_settings(crd, spec, out)),
-    (conversion::RULES, |crd, spec, _, out| conversion::check(crd, spec, out)),
-    (selectable::RULES, |crd, _, kube, out| selectable::check(crd, kube, out)),
+    (versions::RULES, |crd, spec, _, out| {
+        versions::check(crd, spec, out)
+    }),
+    (v1beta1::RULES, |crd, spec, _, out| {
+        v1beta1::check_shared_settings(crd, spec, out)
+    }),
+    (conversion::RULES, |crd, spec, _, out| {
+        conversion::check(crd, spec, out)
+    }),
+    (selectable::RULES, |crd, _, kube, out| {
+        selectable::check(crd, kube, out)
+    }),
 ];
 
 /// For each place in a schema.
@@ -147,9 +164,13 @@ pub fn check_object(root: &Node, model: Option<&Crd<'_>>, target: Context, out: 
 
 pub fn check(crd: &Crd<'_>, target: Context, out: &mut Findings) {
     let (context, mark) = (checked_in(crd, target), out.mark());
-    out.plan(CRD_CHECKS).into_iter().for_each(|check| check(crd, target, out));
+    out.plan(CRD_CHECKS)
+        .into_iter()
+        .for_each(|check| check(crd, target, out));
     if let Some(spec) = crd.root.get("spec").filter(|spec| spec.as_map().is_some()) {
-        out.plan(SPEC_CHECKS).into_iter().for_each(|check| check(crd, spec, context.kube, out));
+        out.plan(SPEC_CHECKS)
+            .into_iter()
+            .for_each(|check| check(crd, spec, context.kube, out));
     }
     check_schemas(crd, context, out);
     out.prefer_markers(mark, crd.is_generated());
@@ -158,7 +179,10 @@ pub fn check(crd: &Crd<'_>, target: Context, out: &mut Findings) {
 fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     let structural_because = v1beta1::structural_because(crd).map(Node::id);
     let any_status = crd.version_specs().any(VersionSpec::has_status);
-    let per_version = crd.versions.iter().any(|version| version.own.subresources.is_some());
+    let per_version = crd
+        .versions
+        .iter()
+        .any(|version| version.own.subresources.is_some());
     let checks = out.plan(SITE_CHECKS);
     let mut last_clean = None;
     for (index, spec) in crd.version_specs().enumerate() {
@@ -169,7 +193,11 @@ fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
             structural: crd.api == Api::V1 || structural_because.is_some(),
             structural_because,
             prunes: !crd.preserves_unknown_fields,
-            has_status: if index == 0 || !per_version { any_status } else { spec.has_status() },
+            has_status: if index == 0 || !per_version {
+                any_status
+            } else {
+                spec.has_status()
+            },
         };
         // Versions often repeat a schema, and a copy of a clean one is clean.
         let (subject, before) = (Some((scope.has_status, schema.node)), out.mark());
@@ -177,7 +205,9 @@ fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
             schema.walk(&mut |site| checks.iter().for_each(|check| check(site, scope, out)));
             // A stage of its own, as on the server: rules are compiled only where the schema is sound.
             super::cel::check(schema, context, out);
-            let version = index.checked_sub(1).and_then(|position| crd.versions.get(position));
+            let version = index
+                .checked_sub(1)
+                .and_then(|position| crd.versions.get(position));
             if let Some(version) = version.filter(|it| it.served && out.wants(guards::RULES)) {
                 guards::check(crd, version.name, schema, context.kube, out);
             }
@@ -203,7 +233,10 @@ fn check_structure(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
     }
     if let Some(cause) = scope.structural_because {
         for finding in out.since(mark) {
-            finding.related(At::Node(cause), "v1beta1 demands a structural schema because of this");
+            finding.related(
+                At::Node(cause),
+                "v1beta1 demands a structural schema because of this",
+            );
         }
     }
 }

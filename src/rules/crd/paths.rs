@@ -63,7 +63,8 @@ fn steps(mut path: &str) -> (Vec<Step>, bool) {
             .map(|rest| rest.split_at(rest.find(|it| !is_name(it)).unwrap_or(rest.len())));
         let item = path.strip_prefix('[').and_then(|rest| rest.split_once(']'));
         let is_item = |inside: &str| {
-            inside.starts_with(|it: char| it.is_ascii_digit() || "?*-:".contains(it)) && !inside.contains('[')
+            inside.starts_with(|it: char| it.is_ascii_digit() || "?*-:".contains(it))
+                && !inside.contains('[')
         };
         let (step, rest) = match (field, item) {
             (Some((name, rest)), _) if !name.is_empty() && !rest.starts_with('\\') => {
@@ -82,10 +83,21 @@ fn follow<'s, 'a>(root: &'s Schema<'a>, path: &str, prunes: bool) -> Target<'s, 
     let (steps, is_whole) = steps(path);
     let (mut schema, mut way, mut steps) = (root, String::new(), steps.iter());
     let lacks = |holder: &str, name: &str, meant: Option<&str>, schema| {
-        let holder =
-            if holder.is_empty() { "the resource".to_owned() } else { code(holder.trim_start_matches('.')) };
-        let help = suggest_or(name, meant, "name a field of the schema, or add this one to it");
-        Target::Nothing(format!("{holder} has no field {}", code(name)), help, schema)
+        let holder = if holder.is_empty() {
+            "the resource".to_owned()
+        } else {
+            code(holder.trim_start_matches('.'))
+        };
+        let help = suggest_or(
+            name,
+            meant,
+            "name a field of the schema, or add this one to it",
+        );
+        Target::Nothing(
+            format!("{holder} has no field {}", code(name)),
+            help,
+            schema,
+        )
     };
     while let Some(step) = steps.next() {
         let is_resource = way.is_empty() || schema.embedded_resource;
@@ -101,7 +113,8 @@ fn follow<'s, 'a>(root: &'s Schema<'a>, path: &str, prunes: bool) -> Target<'s, 
                 };
             }
             (Step::Field(name), Type::Array) => {
-                let help = format!("pick an item, as in {}", code(format!("{way}[0].{name}"))).into();
+                let help =
+                    format!("pick an item, as in {}", code(format!("{way}[0].{name}"))).into();
                 return Target::Nothing(
                     format!("{} is a list", code(way.trim_start_matches('.'))),
                     help,
@@ -110,31 +123,58 @@ fn follow<'s, 'a>(root: &'s Schema<'a>, path: &str, prunes: bool) -> Target<'s, 
             }
             (Step::Field(name), ty) => match schema.child(name) {
                 Some(field) => field,
-                None if ty == Type::Unset || schema.has_additional() || schema.preserve_unknown_fields => {
+                None if ty == Type::Unset
+                    || schema.has_additional()
+                    || schema.preserve_unknown_fields =>
+                {
                     return Target::Unknown;
                 }
                 None if ty == Type::Object && !prunes => return Target::Unknown,
                 None => return lacks(&way, name, closest(name, schema.property_names()), schema),
             },
-            (Step::Item, _) => match schema.items.as_deref().filter(|_| !schema.preserve_unknown_fields) {
+            (Step::Item, _) => match schema
+                .items
+                .as_deref()
+                .filter(|_| !schema.preserve_unknown_fields)
+            {
                 Some(items) => items,
                 None => return Target::Unknown,
             },
         };
-        way += &if let Step::Field(name) = step { format!(".{name}") } else { "[*]".to_owned() };
+        way += &if let Step::Field(name) = step {
+            format!(".{name}")
+        } else {
+            "[*]".to_owned()
+        };
     }
-    if is_whole { Target::Field(schema) } else { Target::Unknown }
+    if is_whole {
+        Target::Field(schema)
+    } else {
+        Target::Unknown
+    }
 }
 
 pub fn check(crd: &Crd<'_>, out: &mut Findings) {
     let prunes = !crd.preserves_unknown_fields;
     // What a v1beta1 CRD sets for all versions is checked once, against the stored one.
     for version in crd.versions.iter().filter(|version| version.served) {
-        let Some(schema) = crd.schema(version) else { continue };
-        for spec in [Some(&version.own), Some(&crd.shared).filter(|_| version.storage)].into_iter().flatten()
+        let Some(schema) = crd.schema(version) else {
+            continue;
+        };
+        for spec in [
+            Some(&version.own),
+            Some(&crd.shared).filter(|_| version.storage),
+        ]
+        .into_iter()
+        .flatten()
         {
-            spec.printer_columns.iter().for_each(|column| check_column(column, crd.api, schema, prunes, out));
-            if let Some(scale) = spec.subresources.and_then(|subresources| subresources.field("scale")) {
+            spec.printer_columns
+                .iter()
+                .for_each(|column| check_column(column, crd.api, schema, prunes, out));
+            if let Some(scale) = spec
+                .subresources
+                .and_then(|subresources| subresources.field("scale"))
+            {
                 check_scale(scale, schema, prunes, out);
             }
         }
@@ -148,7 +188,9 @@ fn report_nothing(
     target: Target<'_, '_>,
     out: &mut Findings,
 ) {
-    let Target::Nothing(why, help, schema) = target else { return };
+    let Target::Nothing(why, help, schema) = target else {
+        return;
+    };
     let finding = out.add(rule, path, format!("{effect}: {why}")).help(help);
     for keyword in ["type", "properties", "x-kubernetes-preserve-unknown-fields"] {
         finding.because(At::field(schema.node, keyword));
@@ -156,9 +198,21 @@ fn report_nothing(
 }
 
 fn check_column(column: &Node, api: Api, schema: &Schema<'_>, prunes: bool, out: &mut Findings) {
-    let key = if api == Api::V1 { "jsonPath" } else { "JSONPath" };
-    let Some(path) = column.field(key).filter(|path| path.text().starts_with('.')) else { return };
-    let effect = format!("the column {} is always blank", code(column.text_of("name")));
+    let key = if api == Api::V1 {
+        "jsonPath"
+    } else {
+        "JSONPath"
+    };
+    let Some(path) = column
+        .field(key)
+        .filter(|path| path.text().starts_with('.'))
+    else {
+        return;
+    };
+    let effect = format!(
+        "the column {} is always blank",
+        code(column.text_of("name"))
+    );
     let field = match follow(schema, path.text(), prunes) {
         Target::Field(field) => field,
         other => return report_nothing(&COLUMN_PATH, path, &effect, other, out),
@@ -170,7 +224,10 @@ fn check_column(column: &Node, api: Api, schema: &Schema<'_>, prunes: bool, out:
         "date" => &[Type::String],
         _ => return,
     };
-    if let Some(written) = column.field("type").filter(|_| is_other_type(field, fitting)) {
+    if let Some(written) = column
+        .field("type")
+        .filter(|_| is_other_type(field, fitting))
+    {
         let right = match field.ty {
             Type::Integer | Type::Number | Type::Boolean => field.node.text_of("type"),
             _ => "string",
@@ -183,7 +240,9 @@ fn check_column(column: &Node, api: Api, schema: &Schema<'_>, prunes: bool, out:
         );
         out.add(&COLUMN_PATH, written, message)
             .help(format!("write `type: {right}`"))
-            .marker(format!("write `type={right}` in `// +kubebuilder:printcolumn`"));
+            .marker(format!(
+                "write `type={right}` in `// +kubebuilder:printcolumn`"
+            ));
     }
 }
 
@@ -193,24 +252,41 @@ fn is_other_type(field: &Schema<'_>, fitting: &[Type]) -> bool {
 
 fn check_scale(scale: &Node, schema: &Schema<'_>, prunes: bool, out: &mut Findings) {
     for (key, fitting, effect) in [
-        ("specReplicasPath", [Type::Integer, Type::Number], "the resource cannot be scaled"),
+        (
+            "specReplicasPath",
+            [Type::Integer, Type::Number],
+            "the resource cannot be scaled",
+        ),
         (
             "statusReplicasPath",
             [Type::Integer, Type::Number],
             "the scale subresource cannot report its replicas",
         ),
-        ("labelSelectorPath", [Type::String; 2], "an autoscaler cannot find the pods"),
+        (
+            "labelSelectorPath",
+            [Type::String; 2],
+            "an autoscaler cannot find the pods",
+        ),
     ] {
-        let is_allowed =
-            |path: &&Node| [".spec.", ".status."].iter().any(|start| path.text().starts_with(start));
-        let Some(path) = scale.field(key).filter(is_allowed) else { continue };
+        let is_allowed = |path: &&Node| {
+            [".spec.", ".status."]
+                .iter()
+                .any(|start| path.text().starts_with(start))
+        };
+        let Some(path) = scale.field(key).filter(is_allowed) else {
+            continue;
+        };
         match follow(schema, path.text(), prunes) {
             Target::Field(field) if is_other_type(field, &fitting) => {
                 let [wanted, _] = fitting.map(Type::described);
                 out.add(
                     &SCALE_PATH,
                     path,
-                    format!("{effect}: {} is {}", code(path.text()), field.ty.described()),
+                    format!(
+                        "{effect}: {} is {}",
+                        code(path.text()),
+                        field.ty.described()
+                    ),
                 )
                 .help(format!("name a field that is {wanted}"));
             }
@@ -229,8 +305,14 @@ mod tests {
             let (steps, is_whole) = steps(path);
             (steps.len(), is_whole)
         };
-        assert_eq!(read(r#".status.conditions[?(@.type=="Ready")].status"#), (4, true));
+        assert_eq!(
+            read(r#".status.conditions[?(@.type=="Ready")].status"#),
+            (4, true)
+        );
         assert_eq!(read(r".metadata.labels.example\.com/tier"), (2, false));
-        assert_eq!([read(".spec..name"), read(".spec['a']"), read(".spec.*")], [(1, false); 3]);
+        assert_eq!(
+            [read(".spec..name"), read(".spec['a']"), read(".spec.*")],
+            [(1, false); 3]
+        );
     }
 }

@@ -50,8 +50,12 @@ fn set_keywords<'a>(schema: &Schema<'a>, api: Api) -> impl Iterator<Item = &'a E
 
 pub fn check_keywords(root: &Schema<'_>, scope: Scope, out: &mut Findings) {
     if (scope.structural || scope.has_status) && !matches!(root.ty, Type::Unset | Type::Object) {
-        out.add(&ROOT_SCHEMA, At::field(root.node, "type"), "the root schema is not an object")
-            .help("write `type: object`, and describe the value under `properties.spec`");
+        out.add(
+            &ROOT_SCHEMA,
+            At::field(root.node, "type"),
+            "the root schema is not an object",
+        )
+        .help("write `type: object`, and describe the value under `properties.spec`");
     }
     for Entry { key, value, .. } in set_keywords(root, scope.api) {
         if key == "nullable" {
@@ -62,7 +66,11 @@ pub fn check_keywords(root: &Schema<'_>, scope: Scope, out: &mut Findings) {
             out.add(&ROOT_SCHEMA, At::key(value), "the root schema has `additionalProperties`").help(
                 "remove it; to keep unknown fields, write `x-kubernetes-preserve-unknown-fields: true`",
             );
-        } else if scope.has_status && !HARMLESS_TO_STATUS.split_whitespace().any(|harmless| harmless == key) {
+        } else if scope.has_status
+            && !HARMLESS_TO_STATUS
+                .split_whitespace()
+                .any(|harmless| harmless == key)
+        {
             out.add(
                 &ROOT_WITH_STATUS,
                 At::key(value),
@@ -100,7 +108,10 @@ pub fn check_meta_fields(site: &Site<'_, '_>, api: Api, out: &mut Findings) {
 
 fn check_root_metadata(metadata: &Schema<'_>, api: Api, out: &mut Findings) {
     const MARKER: &str = "embed `metav1.ObjectMeta` with no markers on it";
-    let mut others = metadata.properties.iter().filter(|(name, _)| !matches!(*name, "name" | "generateName"));
+    let mut others = metadata
+        .properties
+        .iter()
+        .filter(|(name, _)| !matches!(*name, "name" | "generateName"));
     if let Some((name, field)) = others.next() {
         let more = match others.count() {
             0 => String::new(),
@@ -109,7 +120,10 @@ fn check_root_metadata(metadata: &Schema<'_>, api: Api, out: &mut Findings) {
         out.add(
             &METADATA_SCHEMA,
             At::key(field.node),
-            format!("`metadata` may describe only `name` and `generateName`, and has {}{more}", code(name)),
+            format!(
+                "`metadata` may describe only `name` and `generateName`, and has {}{more}",
+                code(name)
+            ),
         )
         .help("remove the others; the server knows the fields of `metadata`")
         .marker(MARKER);
@@ -125,9 +139,13 @@ fn check_root_metadata(metadata: &Schema<'_>, api: Api, out: &mut Findings) {
             _ => false,
         };
         if !is_left_out {
-            out.add(&METADATA_SCHEMA, At::key(value), format!("the root's `metadata` cannot have `{key}`"))
-                .help("remove it, and keep only `type: object`")
-                .marker(MARKER);
+            out.add(
+                &METADATA_SCHEMA,
+                At::key(value),
+                format!("the root's `metadata` cannot have `{key}`"),
+            )
+            .help("remove it, and keep only `type: object`")
+            .marker(MARKER);
         }
     }
 }

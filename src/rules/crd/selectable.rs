@@ -22,20 +22,37 @@ declare_rules! {
 }
 
 pub fn check(crd: &Crd<'_>, kube: KubeVersion, out: &mut Findings) {
-    let mut selecting =
-        crd.versions.iter().filter(|version| !version.own.selectable_fields.is_empty()).peekable();
-    let Some(first) = selecting.peek().filter(|_| kube.has(Feature::SelectableFields)) else { return };
+    let mut selecting = crd
+        .versions
+        .iter()
+        .filter(|version| !version.own.selectable_fields.is_empty())
+        .peekable();
+    let Some(first) = selecting
+        .peek()
+        .filter(|_| kube.has(Feature::SelectableFields))
+    else {
+        return;
+    };
     check_sharing(crd, first, out);
     for version in selecting {
-        version.own.schema.as_ref().inspect(|schema| check_version(version, schema, out));
+        version
+            .own
+            .schema
+            .as_ref()
+            .inspect(|schema| check_version(version, schema, out));
     }
 }
 
 /// The server lifts what all versions share out of them, and then needs the schema and the fields at one level.
 fn check_sharing(crd: &Crd<'_>, first: &Version<'_>, out: &mut Findings) {
-    let same_schema = crd.versions.iter().all(|version| version.own.validation == first.own.validation);
-    let same_fields =
-        crd.versions.iter().all(|version| version.own.selectable_fields == first.own.selectable_fields);
+    let same_schema = crd
+        .versions
+        .iter()
+        .all(|version| version.own.validation == first.own.validation);
+    let same_fields = crd
+        .versions
+        .iter()
+        .all(|version| version.own.selectable_fields == first.own.selectable_fields);
     let (message, help) = match (same_schema, same_fields) {
         (true, false) => (
             "the versions have the same schema but different `selectableFields`, which the server rejects",
@@ -47,7 +64,12 @@ fn check_sharing(crd: &Crd<'_>, first: &Version<'_>, out: &mut Findings) {
         ),
         _ => return,
     };
-    out.add(&SELECTABLE_FIELD, At::field(first.node, "selectableFields"), message).help(help);
+    out.add(
+        &SELECTABLE_FIELD,
+        At::field(first.node, "selectableFields"),
+        message,
+    )
+    .help(help);
 }
 
 fn check_version(version: &Version<'_>, schema: &Schema<'_>, out: &mut Findings) {
@@ -60,24 +82,32 @@ fn check_version(version: &Version<'_>, schema: &Schema<'_>, out: &mut Findings)
                 At::field(field, "jsonPath"),
                 format!("the selectable field {} {fault}", code(path)),
             )
-            .marker(format!("fix `// +kubebuilder:selectablefield:JSONPath`: {}", help.text))
+            .marker(format!(
+                "fix `// +kubebuilder:selectablefield:JSONPath`: {}",
+                help.text
+            ))
             .help(help);
         };
         const EXAMPLE: &str = "write the path of a field in the schema, such as `.spec.colour`";
         match schema.resolve(path, false) {
             _ if path.is_empty() => report("has no `jsonPath`", EXAMPLE.into()),
-            _ if path.split('.').nth(1) == Some("metadata") => {
-                report("is in `metadata`", "remove it; the name and namespace are always selectable".into())
-            }
+            _ if path.split('.').nth(1) == Some("metadata") => report(
+                "is in `metadata`",
+                "remove it; the name and namespace are always selectable".into(),
+            ),
             Err(error) => match &error {
-                PathError::NoSuchField { name, suggestion: Some(meant) } => {
-                    report(&format!("is not valid: {error}"), did_you_mean(name, meant))
-                }
+                PathError::NoSuchField {
+                    name,
+                    suggestion: Some(meant),
+                } => report(&format!("is not valid: {error}"), did_you_mean(name, meant)),
                 _ => report(&format!("is not valid: {error}"), EXAMPLE.into()),
             },
             Ok((keys, target)) => {
                 if !target.is_some_and(|target| {
-                    matches!(target.ty, Type::String | Type::Integer | Type::Boolean | Type::Invalid)
+                    matches!(
+                        target.ty,
+                        Type::String | Type::Integer | Type::Boolean | Type::Invalid
+                    )
                 }) {
                     report(
                         "is not a string, an integer or a boolean",
@@ -96,7 +126,11 @@ fn check_version(version: &Version<'_>, schema: &Schema<'_>, out: &mut Findings)
             code(version.name),
             seen.len()
         );
-        out.add(&SELECTABLE_FIELD, At::field(version.node, "selectableFields"), message)
-            .help("select by labels for the rest");
+        out.add(
+            &SELECTABLE_FIELD,
+            At::field(version.node, "selectableFields"),
+            message,
+        )
+        .help("select by labels for the rest");
     }
 }

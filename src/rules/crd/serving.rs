@@ -28,13 +28,16 @@ declare_rules! {
 }
 
 pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
-    let Some(spec) = crd.root.get("spec") else { return };
+    let Some(spec) = crd.root.get("spec") else {
+        return;
+    };
     if let Some(names) = spec.get("names").filter(|_| !context.in_bundle) {
         check_short_names(crd, names, out);
     }
     // No server that minds has v1beta1.
-    let bundle =
-        spec.at(&["conversion", "webhook", "clientConfig", "caBundle"]).filter(|_| crd.api == Api::V1);
+    let bundle = spec
+        .at(&["conversion", "webhook", "clientConfig", "caBundle"])
+        .filter(|_| crd.api == Api::V1);
     if let Some(bundle) = bundle.filter(|bundle| is_placeholder(bundle.text())) {
         out.add(
             &CA_BUNDLE_PLACEHOLDER,
@@ -49,7 +52,11 @@ fn check_short_names(crd: &Crd<'_>, names: &Node, out: &mut Findings) {
     let singular = Some(names.text_of("singular"))
         .filter(|it| !it.is_empty())
         .map_or(crd.kind.to_lowercase(), str::to_owned);
-    for short in names.items_of("shortNames").iter().filter(|short| !short.text().is_empty()) {
+    for short in names
+        .items_of("shortNames")
+        .iter()
+        .filter(|short| !short.text().is_empty())
+    {
         let which = match short.text() {
             name if name == singular => "singular",
             name if name == crd.plural => "plural",
@@ -66,7 +73,8 @@ fn check_short_names(crd: &Crd<'_>, names: &Node, out: &mut Findings) {
 }
 
 fn is_placeholder(base64: &str) -> bool {
-    let has_certificate = |pem: &[u8]| memchr::memmem::find(pem, b"-----BEGIN CERTIFICATE-----").is_some();
+    let has_certificate =
+        |pem: &[u8]| memchr::memmem::find(pem, b"-----BEGIN CERTIFICATE-----").is_some();
     STANDARD
         .decode(base64.replace(['\r', '\n'], ""))
         .is_ok_and(|pem| !pem.is_empty() && !has_certificate(&pem))

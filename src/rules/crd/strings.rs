@@ -37,13 +37,21 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
 }
 
 fn check_pattern(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
-    let Some(pattern) = site.schema.keyword("pattern") else { return };
+    let Some(pattern) = site.schema.keyword("pattern") else {
+        return;
+    };
     let (range, why, help) = match regexp::check(pattern.text()) {
-        Err(error) => (error.range.clone(), error.to_string(), advice(error.fault, &error.part)),
+        Err(error) => (
+            error.range.clone(),
+            error.to_string(),
+            advice(error.fault, &error.part),
+        ),
         Ok(()) => match regexp::too_new(pattern.text(), |feature| scope.kube.has(feature)) {
-            Some(new) => {
-                (new.range, format!("{} needs Kubernetes {}", new.what, new.feature.since()), new.help)
-            }
+            Some(new) => (
+                new.range,
+                format!("{} needs Kubernetes {}", new.what, new.feature.since()),
+                new.help,
+            ),
             None => return,
         },
     };
@@ -52,7 +60,11 @@ fn check_pattern(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
         At::inside(pattern, range),
         format!("the pattern of {} is not valid: {why}", site.name()),
     )
-    .severity(if scope.structural { Severity::Error } else { Severity::Warning })
+    .severity(if scope.structural {
+        Severity::Error
+    } else {
+        Severity::Warning
+    })
     .help(help)
     .marker(format!("fix `// +kubebuilder:validation:Pattern`: {help}"));
 }
@@ -64,7 +76,9 @@ fn advice(fault: Fault, part: &str) -> &'static str {
         }
         (Fault::UnknownEscape, r"\u") => r"write a code point as `\x{00e9}`",
         (Fault::UnknownEscape, r"\Z") => r"write `\z` or `$`",
-        (Fault::BadRepeatCount, _) => "repeat with `*` or `+`, and limit the length with `maxLength`",
+        (Fault::BadRepeatCount, _) => {
+            "repeat with `*` or `+`, and limit the length with `maxLength`"
+        }
         (Fault::BackwardRange, _) => {
             "put the lower end first, or move a literal `-` to the end of the brackets"
         }
@@ -88,7 +102,10 @@ fn check_format(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
             out.add(
                 &IGNORED_FORMAT,
                 at,
-                format!("the format {} checks nothing in resources before Kubernetes 1.35", code(name)),
+                format!(
+                    "the format {} checks nothing in resources before Kubernetes 1.35",
+                    code(name)
+                ),
             )
             .help("add a `pattern` or a CEL rule for older clusters");
         }

@@ -15,17 +15,38 @@ declare_rules! {
 }
 
 pub fn check(subresources: Option<&Node>, out: &mut Findings) {
-    let Some(scale) = subresources.and_then(|subresources| subresources.field("scale")) else { return };
+    let Some(scale) = subresources.and_then(|subresources| subresources.field("scale")) else {
+        return;
+    };
     for (key, prefixes, argument, example) in [
-        ("specReplicasPath", &[".spec."][..], "specpath", ".spec.replicas"),
-        ("statusReplicasPath", &[".status."], "statuspath", ".status.replicas"),
-        ("labelSelectorPath", &[".spec.", ".status."], "selectorpath", ".status.selector"),
+        (
+            "specReplicasPath",
+            &[".spec."][..],
+            "specpath",
+            ".spec.replicas",
+        ),
+        (
+            "statusReplicasPath",
+            &[".status."],
+            "statuspath",
+            ".status.replicas",
+        ),
+        (
+            "labelSelectorPath",
+            &[".spec.", ".status."],
+            "selectorpath",
+            ".status.selector",
+        ),
     ] {
         let message = match scale.text_of(key) {
             "" if key == "labelSelectorPath" => continue,
             "" => format!("the scale subresource has no `{key}`"),
             path if prefixes.iter().any(|prefix| path.starts_with(prefix)) => continue,
-            path => format!("`{key}` is {}, but must start with {}", code(path), one_of(prefixes)),
+            path => format!(
+                "`{key}` is {}, but must start with {}",
+                code(path),
+                one_of(prefixes)
+            ),
         };
         out.add(&SCALE_SUBRESOURCE, At::field(scale, key), message)
             .help(format!("write, for example, `{key}: {example}`"))

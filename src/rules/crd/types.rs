@@ -43,14 +43,23 @@ declare_rules! {
 pub fn check_name(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
     let schema = site.schema;
     // The key's span is shorter than the key only if YAML rewrote it.
-    for entry in
-        schema.node.entries_of("properties").iter().filter(|entry| matches!(&*entry.key, "true" | "false"))
+    for entry in schema
+        .node
+        .entries_of("properties")
+        .iter()
+        .filter(|entry| matches!(&*entry.key, "true" | "false"))
     {
-        if entry.key_span.is_some_and(|span| span.range().len() < entry.key.len()) {
+        if entry
+            .key_span
+            .is_some_and(|span| span.range().len() < entry.key.len())
+        {
             out.add(
                 &BOOLEAN_KEY,
                 At::key(&entry.value),
-                format!("YAML reads this name as a boolean, so the property is named `{}`", entry.key),
+                format!(
+                    "YAML reads this name as a boolean, so the property is named `{}`",
+                    entry.key
+                ),
             )
             .help("put the name in quotes");
         }
@@ -58,7 +67,12 @@ pub fn check_name(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
     if schema.ty != Type::Invalid || site.combinator.is_some() && scope.structural {
         return;
     }
-    let Some(written) = schema.keyword("type").filter(|written| written.as_str().is_some()) else { return };
+    let Some(written) = schema
+        .keyword("type")
+        .filter(|written| written.as_str().is_some())
+    else {
+        return;
+    };
     let name = written.text();
     let meant = match &*name.to_lowercase() {
         "int" | "int32" | "int64" | "long" | "uint" => Some("integer"),
@@ -70,13 +84,24 @@ pub fn check_name(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
         _ => closest(name, Type::NAMES),
     };
     let is_rejected = scope.api == Api::V1 || name == "null";
-    out.add(&UNKNOWN_TYPE, written, format!("{} has the unknown type {}", site.name(), code(name)))
-        .severity(if is_rejected { Severity::Error } else { Severity::Warning })
-        .help(match meant {
-            _ if name == "null" => "give the field its type, and add `nullable: true`".into(),
-            _ => suggest_or(name, meant, format!("write {}", one_of(Type::NAMES))),
-        })
-        .marker(format!("write `// +kubebuilder:validation:Type={}`", meant.unwrap_or("string")));
+    out.add(
+        &UNKNOWN_TYPE,
+        written,
+        format!("{} has the unknown type {}", site.name(), code(name)),
+    )
+    .severity(if is_rejected {
+        Severity::Error
+    } else {
+        Severity::Warning
+    })
+    .help(match meant {
+        _ if name == "null" => "give the field its type, and add `nullable: true`".into(),
+        _ => suggest_or(name, meant, format!("write {}", one_of(Type::NAMES))),
+    })
+    .marker(format!(
+        "write `// +kubebuilder:validation:Type={}`",
+        meant.unwrap_or("string")
+    ));
     if is_rejected {
         out.doubt(written, Doubt::Invalid);
     }
@@ -91,7 +116,10 @@ pub fn check_structure(site: &Site<'_, '_>, out: &mut Findings) {
             format!("{} is an array with no `items`", site.name()),
         )
         .help(match schema.node.get("items").and_then(Node::as_str) {
-            Some(name) => format!("`items` is a schema: write {}", code(format!("items: {{type: {name}}}"))),
+            Some(name) => format!(
+                "`items` is a schema: write {}",
+                code(format!("items: {{type: {name}}}"))
+            ),
             None => "add `items`, for example `items: {type: string}`".to_owned(),
         })
         .marker("use a slice, or remove `// +kubebuilder:validation:Type=array`");
@@ -112,7 +140,11 @@ pub fn check_structure(site: &Site<'_, '_>, out: &mut Findings) {
                 .help("add `type`, or `x-kubernetes-preserve-unknown-fields: true` to accept any value")
                 .marker("add `// +kubebuilder:pruning:PreserveUnknownFields`");
         }
-        for excuse in ["x-kubernetes-int-or-string", "x-kubernetes-preserve-unknown-fields", "$ref"] {
+        for excuse in [
+            "x-kubernetes-int-or-string",
+            "x-kubernetes-preserve-unknown-fields",
+            "$ref",
+        ] {
             finding.because(At::field(schema.node, excuse));
         }
         // Other rules need not say again that it lacks a type.
@@ -121,18 +153,27 @@ pub fn check_structure(site: &Site<'_, '_>, out: &mut Findings) {
 }
 
 fn is_int_or_string(schema: &Schema<'_>) -> bool {
-    let offers = |ty| schema.any_of.iter().chain(&schema.one_of).any(|branch| branch.ty == ty);
+    let offers = |ty| {
+        schema
+            .any_of
+            .iter()
+            .chain(&schema.one_of)
+            .any(|branch| branch.ty == ty)
+    };
     offers(Type::Integer) && offers(Type::String)
 }
 
 fn likely_type(site: &Site<'_, '_>) -> Option<&'static str> {
     let schema = site.schema;
-    let is_object = !schema.properties.is_empty() || schema.has_additional() || schema.map_type.is_some();
+    let is_object =
+        !schema.properties.is_empty() || schema.has_additional() || schema.map_type.is_some();
     if site.is_resource() || is_object || site.role == Role::Property("metadata") {
         Some("object")
     } else if schema.items.is_some() || schema.list_type.is_some() {
         Some("array")
-    } else if !schema.pattern.is_empty() || schema.enum_values.first().and_then(Node::as_str).is_some() {
+    } else if !schema.pattern.is_empty()
+        || schema.enum_values.first().and_then(Node::as_str).is_some()
+    {
         Some("string")
     } else {
         None

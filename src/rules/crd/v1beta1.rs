@@ -35,14 +35,20 @@ pub fn check_removal(crd: &Crd<'_>, target: Context, out: &mut Findings) {
             At::field(crd.root, "apiVersion"),
             "`apiextensions.k8s.io/v1beta1` was removed in Kubernetes 1.22",
         )
-        .severity(if target.kube_is_given { Severity::Error } else { Severity::Warning })
+        .severity(if target.kube_is_given {
+            Severity::Error
+        } else {
+            Severity::Warning
+        })
         .help("move to `apiextensions.k8s.io/v1`, which needs a structural schema in each version")
         .generated_help = Some("run controller-gen with `crd:crdVersions=v1`".to_owned());
     }
 }
 
 pub fn check_shared_settings(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
-    let Some(first) = crd.versions.first().filter(|_| crd.api == Api::V1beta1) else { return };
+    let Some(first) = crd.versions.first().filter(|_| crd.api == Api::V1beta1) else {
+        return;
+    };
     if !["", first.name].contains(&spec.text_of("version")) {
         out.add(
             &V1BETA1_SHARED_SETTINGS,
@@ -50,7 +56,10 @@ pub fn check_shared_settings(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
             "`spec.version` is not the first of `spec.versions`",
         )
         .related(At::field(first.node, "name"), "the first version")
-        .help(format!("write {}, or remove it", code(format!("version: {}", first.name))));
+        .help(format!(
+            "write {}, or remove it",
+            code(format!("version: {}", first.name))
+        ));
     }
     for (shared_key, own_key) in [
         ("validation", "schema"),
@@ -58,8 +67,11 @@ pub fn check_shared_settings(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
         ("additionalPrinterColumns", "additionalPrinterColumns"),
     ] {
         let is_set = |value: &&Node| value.as_list().is_none_or(|items| !items.is_empty());
-        let own: Vec<_> =
-            crd.versions.iter().filter_map(|version| version.node.field(own_key).filter(is_set)).collect();
+        let own: Vec<_> = crd
+            .versions
+            .iter()
+            .filter_map(|version| version.node.field(own_key).filter(is_set))
+            .collect();
         let Some(&one) = own.first() else { continue };
         if let Some(shared) = spec.field(shared_key).filter(is_set) {
             out.add(
@@ -94,11 +106,17 @@ pub fn structural_because<'a>(crd: &Crd<'a>) -> Option<&'a Node> {
             ("x-kubernetes-preserve-unknown-fields", true),
             ("x-kubernetes-embedded-resource", schema.embedded_resource),
             ("x-kubernetes-int-or-string", schema.int_or_string),
-            ("x-kubernetes-list-map-keys", !schema.list_map_keys.is_empty()),
+            (
+                "x-kubernetes-list-map-keys",
+                !schema.list_map_keys.is_empty(),
+            ),
             ("x-kubernetes-list-type", schema.list_type.is_some()),
         ];
         found.set(
-            extensions.iter().filter(|(_, counts)| *counts).find_map(|(keyword, _)| schema.keyword(keyword)),
+            extensions
+                .iter()
+                .filter(|(_, counts)| *counts)
+                .find_map(|(keyword, _)| schema.keyword(keyword)),
         );
         found.get().is_some()
     };

@@ -47,16 +47,27 @@ fn has_type(value: &Node, ty: Type) -> bool {
 
 fn check_enum(site: &Site<'_, '_>, out: &mut Findings) {
     let schema = site.schema;
-    let Some(first) = schema.enum_values.iter().find(|value| !value.is_null()) else { return };
-    if schema.int_or_string || schema.enum_values.iter().any(|value| has_type(value, schema.ty)) {
+    let Some(first) = schema.enum_values.iter().find(|value| !value.is_null()) else {
+        return;
+    };
+    if schema.int_or_string
+        || schema
+            .enum_values
+            .iter()
+            .any(|value| has_type(value, schema.ty))
+    {
         return;
     }
     let (help, marker) = match schema.ty {
-        Type::Array => {
-            ("move `enum` under `items`".to_owned(), "write `// +kubebuilder:validation:items:Enum=`")
-        }
+        Type::Array => (
+            "move `enum` under `items`".to_owned(),
+            "write `// +kubebuilder:validation:items:Enum=`",
+        ),
         Type::String => (
-            format!("put the values in quotes, as in {}", code(format!("'{}'", first.unquoted()))),
+            format!(
+                "put the values in quotes, as in {}",
+                code(format!("'{}'", first.unquoted()))
+            ),
             "put the values of `// +kubebuilder:validation:Enum=` in quotes",
         ),
         Type::Object => (
@@ -64,13 +75,22 @@ fn check_enum(site: &Site<'_, '_>, out: &mut Findings) {
             "move `// +kubebuilder:validation:Enum=` to a string type",
         ),
         ty => (
-            format!("write each value as {}, with no quotes, or change `type`", ty.described()),
+            format!(
+                "write each value as {}, with no quotes, or change `type`",
+                ty.described()
+            ),
             "match `// +kubebuilder:validation:Enum=` to the field's type",
         ),
     };
-    let message =
-        format!("no value fits {}: it is {}, and its `enum` has none", site.name(), schema.ty.described());
-    let finding = out.add(&ENUM_TYPE, At::field(schema.node, "enum"), message).help(help).marker(marker);
+    let message = format!(
+        "no value fits {}: it is {}, and its `enum` has none",
+        site.name(),
+        schema.ty.described()
+    );
+    let finding = out
+        .add(&ENUM_TYPE, At::field(schema.node, "enum"), message)
+        .help(help)
+        .marker(marker);
     // A template may render to any type.
     for value in schema.enum_values {
         finding.because(value);
@@ -79,11 +99,16 @@ fn check_enum(site: &Site<'_, '_>, out: &mut Findings) {
 
 fn check_bounds(site: &Site<'_, '_>, out: &mut Findings) {
     let schema = site.schema;
-    let is_too_wide = |bound: &Number| !(f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&bound.as_f64());
-    let bounds =
-        [("maximum", schema.maximum), ("minimum", schema.minimum), ("multipleOf", schema.multiple_of)];
-    if let Some((keyword, bound)) =
-        bounds.into_iter().find_map(|(key, it)| Some((key, it.filter(is_too_wide)?)))
+    let is_too_wide =
+        |bound: &Number| !(f64::from(i32::MIN)..=f64::from(i32::MAX)).contains(&bound.as_f64());
+    let bounds = [
+        ("maximum", schema.maximum),
+        ("minimum", schema.minimum),
+        ("multipleOf", schema.multiple_of),
+    ];
+    if let Some((keyword, bound)) = bounds
+        .into_iter()
+        .find_map(|(key, it)| Some((key, it.filter(is_too_wide)?)))
     {
         let message = format!(
             "`{keyword}: {bound}` of {} does not fit `format: int32`, so from Kubernetes 1.36 every value is rejected",

@@ -53,9 +53,13 @@ pub fn check(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
             .marker("mark the fields that need it with `// +kubebuilder:pruning:PreserveUnknownFields`");
     }
     if crd.versions.is_empty() {
-        out.add(&VERSION_NAME, At::field(spec, "versions"), "the CRD has no version")
-            .help("add `versions`, each with `name`, `served`, `storage` and `schema`")
-            .because(At::field(spec, "version"));
+        out.add(
+            &VERSION_NAME,
+            At::field(spec, "versions"),
+            "the CRD has no version",
+        )
+        .help("add `versions`, each with `name`, `served`, `storage` and `schema`")
+        .because(At::field(spec, "version"));
         return;
     }
     let mut seen = HashMap::new();
@@ -74,26 +78,44 @@ pub fn check(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
 }
 
 fn check_name(version: &Version<'_>, first_of_name: &Node, out: &mut Findings) {
-    let at =
-        if version.node.as_str().is_some() { version.node.into() } else { At::field(version.node, "name") };
+    let at = if version.node.as_str().is_some() {
+        version.node.into()
+    } else {
+        At::field(version.node, "name")
+    };
     if version.name.is_empty() {
-        out.add(&VERSION_NAME, at, "a version has no `name`").help("add, for example, `name: v1`");
+        out.add(&VERSION_NAME, at, "a version has no `name`")
+            .help("add, for example, `name: v1`");
     } else if let Err(why) = names::dns_1035_label(version.name) {
-        out.add(&VERSION_NAME, at, format!("the version name {} is not valid: {why}", code(version.name)))
-            .help("write a name such as `v1` or `v2beta1`")
-            .marker("rename the package, or add `// +versionName=v1`");
+        out.add(
+            &VERSION_NAME,
+            at,
+            format!(
+                "the version name {} is not valid: {why}",
+                code(version.name)
+            ),
+        )
+        .help("write a name such as `v1` or `v2beta1`")
+        .marker("rename the package, or add `// +versionName=v1`");
     } else if first_of_name.id() != version.node.id() {
-        out.add(&VERSION_NAME, at, format!("version {} is listed twice", code(version.name)))
-            .related(At::field(first_of_name, "name"), "first listed here")
-            .help("remove or rename one of them");
+        out.add(
+            &VERSION_NAME,
+            at,
+            format!("version {} is listed twice", code(version.name)),
+        )
+        .related(At::field(first_of_name, "name"), "first listed here")
+        .help("remove or rename one of them");
     }
 }
 
 fn check_storage(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
     let mut stored = crd.versions.iter().filter(|version| version.storage);
     let Some(first) = stored.next() else {
-        let finding =
-            out.add(&STORAGE_VERSION, At::field(spec, "versions"), "no version is the storage version");
+        let finding = out.add(
+            &STORAGE_VERSION,
+            At::field(spec, "versions"),
+            "no version is the storage version",
+        );
         finding
             .help("set `storage: true` on one version")
             .marker("add `// +kubebuilder:storageversion` to one version");
@@ -106,7 +128,11 @@ fn check_storage(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
         out.add(
             &STORAGE_VERSION,
             At::field(other.node, "storage"),
-            format!("both {} and {} are storage versions", code(first.name), code(other.name)),
+            format!(
+                "both {} and {} are storage versions",
+                code(first.name),
+                code(other.name)
+            ),
         )
         .related(At::field(first.node, "storage"), "the first one")
         .help("set `storage: false` on all but one version")
@@ -115,7 +141,10 @@ fn check_storage(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
 }
 
 fn check_deprecation(version: &Version<'_>, out: &mut Findings) {
-    let Some(warning) = version.node.get("deprecationWarning").filter(|warning| warning.as_str().is_some())
+    let Some(warning) = version
+        .node
+        .get("deprecationWarning")
+        .filter(|warning| warning.as_str().is_some())
     else {
         return;
     };
@@ -130,18 +159,26 @@ fn check_deprecation(version: &Version<'_>, out: &mut Findings) {
             "is set on a version that is not deprecated".to_owned(),
             "add `deprecated: true`, or remove the warning",
         ),
-        0 => ("is empty".to_owned(), "remove it, and the server words a warning itself"),
-        length if length > DEPRECATION_WARNING_BYTES => {
-            (format!("is {length} bytes long, and the limit is {DEPRECATION_WARNING_BYTES}"), "shorten it")
-        }
+        0 => (
+            "is empty".to_owned(),
+            "remove it, and the server words a warning itself",
+        ),
+        length if length > DEPRECATION_WARNING_BYTES => (
+            format!("is {length} bytes long, and the limit is {DEPRECATION_WARNING_BYTES}"),
+            "shorten it",
+        ),
         _ if is_unprintable() => (
             "holds a line break or another unprintable character".to_owned(),
             "write it on one line; a `>` block needs to be `>-`",
         ),
         _ => return,
     };
-    out.add(&DEPRECATION_WARNING, warning, format!("`deprecationWarning` {fault}"))
-        .help(help)
-        .marker("write one short line in `// +kubebuilder:deprecatedversion:warning=\"…\"`")
-        .because(At::field(version.node, "deprecated"));
+    out.add(
+        &DEPRECATION_WARNING,
+        warning,
+        format!("`deprecationWarning` {fault}"),
+    )
+    .help(help)
+    .marker("write one short line in `// +kubebuilder:deprecatedversion:warning=\"…\"`")
+    .because(At::field(version.node, "deprecated"));
 }

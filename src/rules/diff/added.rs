@@ -28,15 +28,27 @@ declare_rules! {
 const SHOWN_OTHERS: usize = 5;
 
 pub fn check<'a>(old: &Crd<'a>, new: &Crd<'a>, kube: KubeVersion, out: &mut Findings) {
-    let (Some(stored), None, true) = (storage(old), webhook(new), out.wants(RULES)) else { return };
+    let (Some(stored), None, true) = (storage(old), webhook(new), out.wants(RULES)) else {
+        return;
+    };
     // What the stored version itself has come to reject is reported there.
     let kept = new.version(stored.name).filter(|kept| kept.served);
-    let was_served = |version: &&Version<'_>| old.version(version.name).is_some_and(|before| before.served);
+    let was_served = |version: &&Version<'_>| {
+        old.version(version.name)
+            .is_some_and(|before| before.served)
+    };
     let served = || new.versions.iter().filter(|version| version.served);
-    let preferred = served().max_by_key(|version| api_priority(version.name)).map(|version| version.name);
+    let preferred = served()
+        .max_by_key(|version| api_priority(version.name))
+        .map(|version| version.name);
     for added in served().filter(|version| !was_served(version) && version.name != stored.name) {
         let before = kept.map_or_else(|| old.definition(stored), |kept| new.definition(kept));
-        let upgrade = Upgrade { old: before, new: new.definition(added), kube, compiled: None };
+        let upgrade = Upgrade {
+            old: before,
+            new: new.definition(added),
+            kube,
+            compiled: None,
+        };
         let change = VersionChange::new(upgrade, old, stored.name, true);
         let mut found = Vec::new();
         pair::walk(&change, [stored.node, added.node], &mut |pair| {
@@ -44,11 +56,16 @@ pub fn check<'a>(old: &Crd<'a>, new: &Crd<'a>, kube: KubeVersion, out: &mut Find
                 found.extend(rejections(pair).take(SHOWN_OTHERS + 1 - found.len()));
             }
         });
-        let Some((Witness { resource, harm, .. }, others)) = found.split_first() else { continue };
+        let Some((Witness { resource, harm, .. }, others)) = found.split_first() else {
+            continue;
+        };
         let (kind, from, to) = (old.kind, stored.name, added.name);
-        let at = harm.keyword.map_or_else(|| At::field(added.node, "name"), At::Node);
-        let message =
-            format!("{kind} {to} rejects objects that are stored as {from}, and no webhook converts them");
+        let at = harm
+            .keyword
+            .map_or_else(|| At::field(added.node, "name"), At::Node);
+        let message = format!(
+            "{kind} {to} rejects objects that are stored as {from}, and no webhook converts them"
+        );
         let finding = out
             .add(&NEW_VERSION_STRICTER, at, message)
             .related(At::field(stored.node, "storage"), "objects are stored in this version")
@@ -59,7 +76,11 @@ pub fn check<'a>(old: &Crd<'a>, new: &Crd<'a>, kube: KubeVersion, out: &mut Find
             .note(format!("{from} accepts this resource, but in {to} {}\n{}", harm.sentence("it"), to_yaml(resource)))
             .extra("version", to.into())
             .extra("storedWitness", resource.to_json());
-        finding.notes.extend(others.iter().map(|other| format!("in another, {}", other.harm.sentence("it"))));
+        finding.notes.extend(
+            others
+                .iter()
+                .map(|other| format!("in another, {}", other.harm.sentence("it"))),
+        );
     }
 }
 
@@ -67,19 +88,40 @@ pub fn check<'a>(old: &Crd<'a>, new: &Crd<'a>, kube: KubeVersion, out: &mut Find
 fn rejections(pair: &Pair<'_, '_>) -> impl Iterator<Item = Witness> {
     let (builder, new) = (pair.builder(), pair.new.schema);
     builder.refuel();
-    let lost = pair.old_kinds().into_iter().filter(|&kind| !pair.new_accepts(kind));
-    let mut values: Vec<Node> = lost.filter_map(|kind| builder.sample_of(pair.fit(), kind)).collect();
+    let lost = pair
+        .old_kinds()
+        .into_iter()
+        .filter(|&kind| !pair.new_accepts(kind));
+    let mut values: Vec<Node> = lost
+        .filter_map(|kind| builder.sample_of(pair.fit(), kind))
+        .collect();
     if !new.enum_values.is_empty() && new.enum_values != pair.old.schema.enum_values {
-        let unlisted = || Vec::from_iter(builder.sample(Some(witness::Fit { new: None, ..pair.fit() })));
+        let unlisted = || {
+            Vec::from_iter(builder.sample(Some(witness::Fit {
+                new: None,
+                ..pair.fit()
+            })))
+        };
         values.extend(pair.rejected_by("enum", pair.old_values().unwrap_or_else(unlisted)));
     }
     let is_wrong = |harm: &Violation| {
         matches!(harm.kind, Kind::Type | Kind::Enum) && harm.path.steps().len() == pair.depth()
     };
-    let wrong = (!values.is_empty()).then(|| witness::find(pair, values.into_iter(), &is_wrong)).flatten();
-    let required = if pair.shares(Type::Object) { newly_required(pair) } else { Vec::new() };
-    let lacking = required.into_iter().take(SHOWN_OTHERS + 1).filter_map(|entry| {
-        witness::find(pair, without(pair, entry.text()), &|harm| harm.keyword == Some(entry.id()))
-    });
+    let wrong = (!values.is_empty())
+        .then(|| witness::find(pair, values.into_iter(), &is_wrong))
+        .flatten();
+    let required = if pair.shares(Type::Object) {
+        newly_required(pair)
+    } else {
+        Vec::new()
+    };
+    let lacking = required
+        .into_iter()
+        .take(SHOWN_OTHERS + 1)
+        .filter_map(|entry| {
+            witness::find(pair, without(pair, entry.text()), &|harm| {
+                harm.keyword == Some(entry.id())
+            })
+        });
     wrong.into_iter().chain(lacking)
 }

@@ -19,11 +19,27 @@ declare_rules! {
 
 /// The fields of Kubernetes' references and selectors, which controller-gen marks as atomic.
 const WHOLE_TYPES: [&[&str]; 5] = [
-    &["apiGroup", "apiVersion", "fieldPath", "kind", "name", "namespace", "resourceVersion", "uid"],
+    &[
+        "apiGroup",
+        "apiVersion",
+        "fieldPath",
+        "kind",
+        "name",
+        "namespace",
+        "resourceVersion",
+        "uid",
+    ],
     &["key", "name", "optional"],
     &["containerName", "divisor", "resource"],
     &["matchExpressions", "matchFields", "matchLabels"],
-    &["apiVersion", "blockOwnerDeletion", "controller", "kind", "name", "uid"],
+    &[
+        "apiVersion",
+        "blockOwnerDeletion",
+        "controller",
+        "kind",
+        "name",
+        "uid",
+    ],
 ];
 
 fn is_atomic(schema: &Schema<'_>) -> bool {
@@ -35,10 +51,12 @@ fn is_atomic(schema: &Schema<'_>) -> bool {
 
 /// Whether two clients could each have had a part of it.
 fn has_parts(schema: &Schema<'_>) -> bool {
-    let is_whole_type = |fields: &&[&str]| schema.property_names().all(|name| fields.contains(&name));
+    let is_whole_type =
+        |fields: &&[&str]| schema.property_names().all(|name| fields.contains(&name));
     match (schema.ty, schema.properties.as_slice()) {
         (Type::Array, _) => {
-            schema.list_type == Some("map") || *size_range(schema, |it| [None, it.max_items]).end() > 1
+            schema.list_type == Some("map")
+                || *size_range(schema, |it| [None, it.max_items]).end() > 1
         }
         (Type::Object, _) if schema.has_additional() || schema.preserve_unknown_fields => true,
         (Type::Object, [(_, only)]) => !is_atomic(only) && has_parts(only),
@@ -67,11 +85,27 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
             "items",
             "keep `x-kubernetes-list-type: map` and its `x-kubernetes-list-map-keys`",
         ),
-        Some(_) => ("x-kubernetes-list-type", "items", "keep `x-kubernetes-list-type: set`"),
-        None => ("x-kubernetes-map-type", "fields", "remove `x-kubernetes-map-type: atomic`"),
+        Some(_) => (
+            "x-kubernetes-list-type",
+            "items",
+            "keep `x-kubernetes-list-type: set`",
+        ),
+        None => (
+            "x-kubernetes-map-type",
+            "fields",
+            "remove `x-kubernetes-map-type: atomic`",
+        ),
     };
-    let message =
-        format!("{} is now atomic, so clients that apply different {parts} will conflict", pair.name());
-    pair.report(out, &BECAME_ATOMIC, pair.places(keyword), message, format!("its {parts} were merged"))
-        .help(format!("{help}, unless only one client ever writes it"));
+    let message = format!(
+        "{} is now atomic, so clients that apply different {parts} will conflict",
+        pair.name()
+    );
+    pair.report(
+        out,
+        &BECAME_ATOMIC,
+        pair.places(keyword),
+        message,
+        format!("its {parts} were merged"),
+    )
+    .help(format!("{help}, unless only one client ever writes it"));
 }

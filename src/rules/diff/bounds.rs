@@ -56,12 +56,20 @@ fn limit(schema: &Schema<'_>, keyword: &str) -> Option<String> {
     match keyword {
         "minimum" => Some(format!(
             "{} {}",
-            if schema.exclusive_minimum { "above" } else { "at least" },
+            if schema.exclusive_minimum {
+                "above"
+            } else {
+                "at least"
+            },
             schema.minimum?
         )),
         "maximum" => Some(format!(
             "{} {}",
-            if schema.exclusive_maximum { "below" } else { "at most" },
+            if schema.exclusive_maximum {
+                "below"
+            } else {
+                "at most"
+            },
             schema.maximum?
         )),
         "multipleOf" => Some(format!("a multiple of {}", schema.multiple_of?)),
@@ -72,13 +80,28 @@ fn limit(schema: &Schema<'_>, keyword: &str) -> Option<String> {
 
 fn check_numbers(pair: &Pair<'_, '_>, out: &mut Findings) {
     let (old, new) = (pair.old.schema, pair.new.schema);
-    let format = pair.version_change.upgrade.kube.has(Feature::NumberFormats).then_some("format");
-    for keyword in ["minimum", "maximum", "multipleOf"].into_iter().chain(format) {
+    let format = pair
+        .version_change
+        .upgrade
+        .kube
+        .has(Feature::NumberFormats)
+        .then_some("format");
+    for keyword in ["minimum", "maximum", "multipleOf"]
+        .into_iter()
+        .chain(format)
+    {
         let before = limit(old, keyword);
-        let Some(now) = limit(new, keyword).filter(|now| Some(now) != before.as_ref()) else { continue };
-        let values = pair.rejected_by(keyword, pair.few_values().unwrap_or_else(|| telling_numbers(pair)));
+        let Some(now) = limit(new, keyword).filter(|now| Some(now) != before.as_ref()) else {
+            continue;
+        };
+        let values = pair.rejected_by(
+            keyword,
+            pair.few_values().unwrap_or_else(|| telling_numbers(pair)),
+        );
         if !values.is_empty() {
-            let was = before.map_or("it had no such limit".to_owned(), |before| format!("it was {before}"));
+            let was = before.map_or("it had no such limit".to_owned(), |before| {
+                format!("it was {before}")
+            });
             pair.report(
                 out,
                 &BOUND_TIGHTENED,
@@ -95,21 +118,37 @@ fn check_numbers(pair: &Pair<'_, '_>, out: &mut Findings) {
 /// If the new bounds reject any old number, they reject one of these: those at and between all the bounds.
 fn telling_numbers(pair: &Pair<'_, '_>) -> Vec<Node> {
     let (old, new) = (pair.old.schema, pair.new.schema);
-    let written = [new.minimum, new.maximum, old.minimum, old.maximum].into_iter().flatten();
+    let written = [new.minimum, new.maximum, old.minimum, old.maximum]
+        .into_iter()
+        .flatten();
     let bounds: Vec<_> = written.map(Number::as_f64).collect();
     let step = old.multiple_of.map_or(1.0, Number::as_f64);
-    let near = bounds
+    let near = bounds.iter().flat_map(|bound| {
+        [0.0, -1.0, 1.0, -2.0, 2.0].map(|away| ((bound / step).round() + away) * step)
+    });
+    let between = bounds
         .iter()
-        .flat_map(|bound| [0.0, -1.0, 1.0, -2.0, 2.0].map(|away| ((bound / step).round() + away) * step));
-    let between = bounds.iter().flat_map(|one| bounds.iter().map(move |other| one.midpoint(*other)));
+        .flat_map(|one| bounds.iter().map(move |other| one.midpoint(*other)));
     let fit = Fit { old, new: None };
-    let plain =
-        [Type::Integer, Type::Number].into_iter().flat_map(|kind| pair.builder().scalars(fit, kind, 4));
+    let plain = [Type::Integer, Type::Number]
+        .into_iter()
+        .flat_map(|kind| pair.builder().scalars(fit, kind, 4));
     // Past 2^53 a float cannot step by one.
-    let exact =
-        bounds.iter().flat_map(|&bound| [(bound as i64).saturating_sub(1), (bound as i64).saturating_add(1)]);
-    let far = [2_147_483_648.0, -2_147_483_649.0, 1e39, 0.123].into_iter().filter_map(number);
-    near.chain(between).filter_map(number).chain(plain).chain(exact.map(Node::from)).chain(far).collect()
+    let exact = bounds.iter().flat_map(|&bound| {
+        [
+            (bound as i64).saturating_sub(1),
+            (bound as i64).saturating_add(1),
+        ]
+    });
+    let far = [2_147_483_648.0, -2_147_483_649.0, 1e39, 0.123]
+        .into_iter()
+        .filter_map(number);
+    near.chain(between)
+        .filter_map(number)
+        .chain(plain)
+        .chain(exact.map(Node::from))
+        .chain(far)
+        .collect()
 }
 
 /// A pair of keywords that bound a size.
@@ -130,8 +169,12 @@ impl Sizes {
         out: &mut Findings,
         build: impl Fn(RangeInclusive<usize>) -> Option<Vec<Node>>,
     ) {
-        for ((keyword, bound), is_least) in self.keywords.into_iter().zip(self.new).zip([true, false]) {
-            let Some(bound) = bound.and_then(|bound| usize::try_from(bound).ok()) else { continue };
+        for ((keyword, bound), is_least) in
+            self.keywords.into_iter().zip(self.new).zip([true, false])
+        {
+            let Some(bound) = bound.and_then(|bound| usize::try_from(bound).ok()) else {
+                continue;
+            };
             let rejected = match is_least {
                 true if bound == 0 => continue,
                 true => overlap(&self.old, &(0..=bound - 1)),
@@ -141,14 +184,21 @@ impl Sizes {
                 continue;
             }
             let values = match pair.few_values() {
-                Some(few) => Some(pair.rejected_by(keyword, few)).filter(|values| !values.is_empty()),
+                Some(few) => {
+                    Some(pair.rejected_by(keyword, few)).filter(|values| !values.is_empty())
+                }
                 None => build(rejected),
             };
             let Some(values) = values else { continue };
-            let relation = if is_least { "must now have at least" } else { "may now have at most" };
+            let relation = if is_least {
+                "must now have at least"
+            } else {
+                "may now have at most"
+            };
             let before = pair.old.schema.keyword(keyword);
-            let was =
-                before.map_or("it had no such limit".to_owned(), |before| format!("the limit was {before}"));
+            let was = before.map_or("it had no such limit".to_owned(), |before| {
+                format!("the limit was {before}")
+            });
             let message = format!("{} {relation} {}", pair.name(), count(bound, self.noun));
             pair.report(out, self.rule, pair.places(keyword), message, was)
                 .help(HELP)
@@ -169,11 +219,18 @@ fn check_lengths(pair: &Pair<'_, '_>, out: &mut Findings) {
     };
     sizes.check(pair, out, |range| {
         let found = pair.builder().text(old, None, range.clone());
-        let stretched =
-            format::named(old.format).into_iter().flat_map(|format| stretch(format.example, *range.start()));
+        let stretched = format::named(old.format)
+            .into_iter()
+            .flat_map(|format| stretch(format.example, *range.start()));
         (found != Found::Nothing).then(|| {
-            let texts = found.text().into_iter().chain(stretched).map(|text| Node::from(text.as_str()));
-            texts.filter(|text| pair.builder().accepts(old, text)).collect()
+            let texts = found
+                .text()
+                .into_iter()
+                .chain(stretched)
+                .map(|text| Node::from(text.as_str()));
+            texts
+                .filter(|text| pair.builder().accepts(old, text))
+                .collect()
         })
     });
 }
@@ -201,7 +258,10 @@ fn check_items(pair: &Pair<'_, '_>, out: &mut Findings) {
         .filter(|_| old.list_type == Some("set"))
         .map_or(0, |item| item.enum_values.len());
     let possible = 0..=if choices == 0 { usize::MAX } else { choices };
-    let old = overlap(&size_range(old, |schema| [schema.min_items, schema.max_items]), &possible);
+    let old = overlap(
+        &size_range(old, |schema| [schema.min_items, schema.max_items]),
+        &possible,
+    );
     let sizes = Sizes {
         rule: &COUNT_TIGHTENED,
         keywords: ["minItems", "maxItems"],
@@ -210,7 +270,11 @@ fn check_items(pair: &Pair<'_, '_>, out: &mut Findings) {
         new: [new.min_items, new.max_items],
     };
     sizes.check(pair, out, |range| {
-        Some(Vec::from_iter(pair.builder().list(pair.fit(), None, *range.start())))
+        Some(Vec::from_iter(pair.builder().list(
+            pair.fit(),
+            None,
+            *range.start(),
+        )))
     });
 }
 
@@ -220,10 +284,18 @@ fn check_keys(pair: &Pair<'_, '_>, out: &mut Findings) {
         return;
     }
     let mut present = demanded(old);
-    present.extend(new.properties.iter().filter(|(_, field)| field.default.is_some()).map(|&(name, _)| name));
+    present.extend(
+        new.properties
+            .iter()
+            .filter(|(_, field)| field.default.is_some())
+            .map(|&(name, _)| name),
+    );
     let [is_open, _] = pair.accepts_other_keys();
-    let most =
-        if is_open || pair.old.is_resource { usize::MAX } else { old.properties.len().max(present.len()) };
+    let most = if is_open || pair.old.is_resource {
+        usize::MAX
+    } else {
+        old.properties.len().max(present.len())
+    };
     let old = overlap(
         &size_range(old, |schema| [schema.min_properties, schema.max_properties]),
         &(present.len()..=most),
@@ -236,7 +308,10 @@ fn check_keys(pair: &Pair<'_, '_>, out: &mut Findings) {
         old,
         new: [new.min_properties, new.max_properties],
     };
-    let fit = Fit { new: None, ..pair.fit() };
+    let fit = Fit {
+        new: None,
+        ..pair.fit()
+    };
     sizes.check(pair, out, |range| {
         Some(
             [*range.start(), 0]

@@ -32,7 +32,10 @@ impl<'p, 'a> Pair<'p, 'a> {
             .add(rule, new, message)
             .related(old, was)
             .extra("version", self.version_change.version.into());
-        Change { pair: self, finding }
+        Change {
+            pair: self,
+            finding,
+        }
     }
 
     pub fn places(&self, keyword: &str) -> [At; 2] {
@@ -53,13 +56,18 @@ impl<'p, 'a> Pair<'p, 'a> {
             builder.violations(self.new.schema, value).iter().any(&goal)
                 && builder.accepts(self.old.schema, value)
         };
-        values.into_iter().filter(is_rejected).take(ENOUGH).collect()
+        values
+            .into_iter()
+            .filter(is_rejected)
+            .take(ENOUGH)
+            .collect()
     }
 
     /// All the values that can matter to a keyword other than `enum`, if they are few.
     pub fn few_values(&self) -> Option<Vec<Node>> {
-        self.old_values()
-            .or_else(|| Some(self.new.schema.enum_values.to_vec()).filter(|values| !values.is_empty()))
+        self.old_values().or_else(|| {
+            Some(self.new.schema.enum_values.to_vec()).filter(|values| !values.is_empty())
+        })
     }
 }
 
@@ -82,7 +90,11 @@ impl Change<'_, '_, '_> {
     /// A failing example makes the finding an error, and without one it is a warning.
     pub fn prove(mut self, values: impl IntoIterator<Item = Node>, goal: Goal<'_>) {
         let is_shown = self.search(values, goal);
-        self.finding.severity(if is_shown { Severity::Error } else { Severity::Warning });
+        self.finding.severity(if is_shown {
+            Severity::Error
+        } else {
+            Severity::Warning
+        });
     }
 
     /// The same for a rule that reads `oldSelf`. If no create shows it, updates among `values` are tried.
@@ -93,26 +105,46 @@ impl Change<'_, '_, '_> {
         goal: Goal<'_>,
     ) {
         let is_shown = self.search(created, goal) || self.search_updates(values, goal);
-        self.finding.severity(if is_shown { Severity::Error } else { Severity::Warning });
+        self.finding.severity(if is_shown {
+            Severity::Error
+        } else {
+            Severity::Warning
+        });
     }
 
     fn search_updates(&mut self, values: impl Iterator<Item = Node>, goal: Goal<'_>) -> bool {
         let pair = self.pair;
-        let found = pair.version_change.seeks_witnesses().then(|| witness::find_update(pair, values, goal));
-        let Some(Update { stored, updated, harm }) = found.flatten() else { return false };
+        let found = pair
+            .version_change
+            .seeks_witnesses()
+            .then(|| witness::find_update(pair, values, goal));
+        let Some(Update {
+            stored,
+            updated,
+            harm,
+        }) = found.flatten()
+        else {
+            return false;
+        };
         let is_status = pair.ancestry().any(|above| above.is_own("status"));
         let how = match is_status && pair.version_change.upgrade.writes_status_apart(&updated) {
             true => ", written to `/status`",
             false => "",
         };
         self.finding
-            .note(format!("the old CRD accepts an update of this resource\n{}", to_yaml(&stored)))
+            .note(format!(
+                "the old CRD accepts an update of this resource\n{}",
+                to_yaml(&stored)
+            ))
             .note(format!(
                 "to this one{how}, and the new CRD rejects it: {}\n{}",
                 harm.sentence("it"),
                 to_yaml(&updated)
             ))
-            .extra("updateWitness", json!({"old": stored.to_json(), "new": updated.to_json()}));
+            .extra(
+                "updateWitness",
+                json!({"old": stored.to_json(), "new": updated.to_json()}),
+            );
         true
     }
 
@@ -144,7 +176,14 @@ impl Change<'_, '_, '_> {
             .then(|| witness::find(pair, values.into_iter(), goal))
             .flatten();
         pair.builder().refuel();
-        let Some(Witness { resource, harm, needs_status_write }) = found else { return false };
+        let Some(Witness {
+            resource,
+            harm,
+            needs_status_write,
+        }) = found
+        else {
+            return false;
+        };
         let (key, what) = match needs_status_write {
             true => ("statusWitness", "this status, written to `/status`"),
             false => ("witness", "this resource"),
@@ -153,10 +192,14 @@ impl Change<'_, '_, '_> {
             Kind::UnknownField => format!("drops `{}`", harm.path),
             _ => format!("rejects it: {}", harm.sentence("it")),
         };
-        self.finding
-            .note(format!("the old CRD accepts {what}, and the new one {verdict}\n{}", to_yaml(&resource)));
+        self.finding.note(format!(
+            "the old CRD accepts {what}, and the new one {verdict}\n{}",
+            to_yaml(&resource)
+        ));
         self.finding.extra(key, resource.to_json());
-        self.finding.notes.extend(stored::notes(pair, &resource, &harm));
+        self.finding
+            .notes
+            .extend(stored::notes(pair, &resource, &harm));
         true
     }
 }

@@ -78,23 +78,40 @@ fn losing(pair: &Pair<'_, '_>, name: &str) -> impl Fn(&Violation) -> bool + use<
 }
 
 fn added<'a>(pair: &Pair<'_, 'a>) -> impl Iterator<Item = &'a str> {
-    pair.new.schema.property_names().filter(|name| pair.old.schema.property(name).is_none())
+    pair.new
+        .schema
+        .property_names()
+        .filter(|name| pair.old.schema.property(name).is_none())
 }
 
 fn check_removed(pair: &Pair<'_, '_>, out: &mut Findings) {
     let builder = pair.builder();
     let mut candidates = None;
     for name in pair.old_field_names() {
-        let Some(old) = pair.old_field(name).filter(|_| pair.new_field(name).is_none()) else { continue };
+        let Some(old) = pair
+            .old_field(name)
+            .filter(|_| pair.new_field(name).is_none())
+        else {
+            continue;
+        };
         let object = std::iter::once_with(|| match name {
             "apiVersion" | "kind" if pair.old.is_resource => builder.object(pair.fit(), None, 0),
             _ => {
-                let value = builder.sample(Some(Fit { old: old.schema, new: None }))?;
+                let value = builder.sample(Some(Fit {
+                    old: old.schema,
+                    new: None,
+                }))?;
                 builder.object(pair.fit(), Some((name, value)), 0)
             }
         });
-        let places = [At::key(old.written), At::Missing(pair.new.written.id(), name.into())];
-        let hint = rename_hint(name, candidates.get_or_insert_with(|| added(pair).collect::<Vec<_>>()));
+        let places = [
+            At::key(old.written),
+            At::Missing(pair.new.written.id(), name.into()),
+        ];
+        let hint = rename_hint(
+            name,
+            candidates.get_or_insert_with(|| added(pair).collect::<Vec<_>>()),
+        );
         pair.report(
             out,
             &FIELD_REMOVED,
@@ -102,7 +119,9 @@ fn check_removed(pair: &Pair<'_, '_>, out: &mut Findings) {
             format!("{} was removed", pair.field_name(name)),
             "it was here",
         )
-        .help(format!("keep the field{hint} and mark it as deprecated, or remove it only in a new version"))
+        .help(format!(
+            "keep the field{hint} and mark it as deprecated, or remove it only in a new version"
+        ))
         .show(object.flatten(), &losing(pair, name));
     }
 }
@@ -114,8 +133,11 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
             "{} is now an embedded resource, so it needs a valid `apiVersion` and `kind`",
             pair.name()
         );
-        let objects =
-            without(pair, "kind").chain(pair.builder().object(pair.fit(), Some(("kind", "".into())), 0));
+        let objects = without(pair, "kind").chain(pair.builder().object(
+            pair.fit(),
+            Some(("kind", "".into())),
+            0,
+        ));
         pair.report(
             out,
             &FIELD_REQUIRED,
@@ -125,7 +147,8 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
         )
         .help("leave it a plain object, or make the change in a new version")
         .show(objects, &|harm| {
-            matches!(harm.kind, Kind::Metadata | Kind::Required(_)) && harm.path.steps().len() >= pair.depth()
+            matches!(harm.kind, Kind::Metadata | Kind::Required(_))
+                && harm.path.steps().len() >= pair.depth()
         });
     }
     let was_listed: HashSet<_> = old.required.iter().map(Node::text).collect();
@@ -137,11 +160,17 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
     for entry in newly_required(pair) {
         let name = entry.text();
         let (at, change, was) = match old.property(name) {
-            Some(field) if was_listed.contains(name) => {
-                (At::field(field.node, "default"), "is required and lost its default", "the default was here")
-            }
+            Some(field) if was_listed.contains(name) => (
+                At::field(field.node, "default"),
+                "is required and lost its default",
+                "the default was here",
+            ),
             Some(field) => (At::key(field.node), "is now required", "it was optional"),
-            None => (pair.old.at("required"), "is new and required", "the object had no such field"),
+            None => (
+                pair.old.at("required"),
+                "is new and required",
+                "the object had no such field",
+            ),
         };
         pair.report(
             out,
@@ -151,7 +180,9 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
             was,
         )
         .help(help)
-        .show_tighter(without(pair, name), &|harm| harm.keyword == Some(entry.id()));
+        .show_tighter(without(pair, name), &|harm| {
+            harm.keyword == Some(entry.id())
+        });
     }
 }
 
@@ -212,25 +243,48 @@ fn check_unknown(pair: &Pair<'_, '_>, out: &mut Findings) {
         _ if is_whole_crd => {
             let (kind, version) = (pair.version_change.kind, pair.version_change.version);
             (
-                format!("{kind} {version} now prunes unknown fields, which the old CRD kept everywhere"),
+                format!(
+                    "{kind} {version} now prunes unknown fields, which the old CRD kept everywhere"
+                ),
                 "they were kept, under `preserveUnknownFields`",
             )
         }
-        Some(_) => (format!("{} no longer accepts any key", pair.name()), "it was a map"),
-        None => (format!("{} no longer keeps unknown fields", pair.name()), "they were kept"),
+        Some(_) => (
+            format!("{} no longer accepts any key", pair.name()),
+            "it was a map",
+        ),
+        None => (
+            format!("{} no longer keeps unknown fields", pair.name()),
+            "they were kept",
+        ),
     };
     let help = match old.schema.values() {
         Some(_) => "keep `additionalProperties`, or make the change in a new version".to_owned(),
-        None => format!("write `{PRESERVE}: true`, or make sure that the schema names every field in use"),
+        None => format!(
+            "write `{PRESERVE}: true`, or make sure that the schema names every field in use"
+        ),
     };
-    let change = pair.report(out, &UNKNOWN_FIELDS_PRUNED, pair.places(keyword), message, was).help(help);
+    let change = pair
+        .report(
+            out,
+            &UNKNOWN_FIELDS_PRUNED,
+            pair.places(keyword),
+            message,
+            was,
+        )
+        .help(help);
     if accepts {
         let nested = with_field(&Value::Null.into(), "inner", Some("a".into()));
         change.show(holding(nested), &|harm| {
             harm.kind == Kind::UnknownField && harm.path.steps().len() == pair.depth() + 2
         });
     } else {
-        change.show(pair.builder().sample(pair.fit().field(&key)).and_then(holding), &losing(pair, &key));
+        change.show(
+            pair.builder()
+                .sample(pair.fit().field(&key))
+                .and_then(holding),
+            &losing(pair, &key),
+        );
     }
 }
 
@@ -246,26 +300,52 @@ fn check_typed(pair: &Pair<'_, '_>, out: &mut Findings) {
         .filter_map(|name| Some((name, pair.new.schema.property(name)?)))
         .filter(|(_, field)| field.ty != Type::Unset || field.int_or_string)
         .collect();
-    let Some(&(name, field)) = typed.first() else { return };
+    let Some(&(name, field)) = typed.first() else {
+        return;
+    };
     let names = series(typed.iter().map(|(name, _)| code(name)), "and");
-    let wrong_type = if field.ty == Type::Boolean { "a".into() } else { Value::Bool(true).into() };
-    let message = format!("{} accepted anything under {names}, and now has a schema there", pair.name());
-    pair.report(out, &FREE_FIELD_TYPED, [old.at(PRESERVE), At::key(field.node)], message, "it was free-form")
-        .help("check what users have there with `--resources`")
-        .show(pair.builder().object(pair.fit(), Some((name, wrong_type)), 0), &|harm| {
+    let wrong_type = if field.ty == Type::Boolean {
+        "a".into()
+    } else {
+        Value::Bool(true).into()
+    };
+    let message = format!(
+        "{} accepted anything under {names}, and now has a schema there",
+        pair.name()
+    );
+    pair.report(
+        out,
+        &FREE_FIELD_TYPED,
+        [old.at(PRESERVE), At::key(field.node)],
+        message,
+        "it was free-form",
+    )
+    .help("check what users have there with `--resources`")
+    .show(
+        pair.builder()
+            .object(pair.fit(), Some((name, wrong_type)), 0),
+        &|harm| {
             harm.kind == Kind::Type && harm.path.steps().get(pair.depth()..) == Some(&[name.into()])
-        });
+        },
+    );
 }
 
 fn check_default(pair: &Pair<'_, '_>, out: &mut Findings) {
     let (old, new) = (pair.old.schema.default, pair.new.schema.default);
     // Go reads an absent string as the empty one. Kubernetes' own types gained this default on every `name`.
-    if [old, new].into_iter().flatten().all(|default| default.as_str() == Some("")) {
+    if [old, new]
+        .into_iter()
+        .flatten()
+        .all(|default| default.as_str() == Some(""))
+    {
         return;
     }
     if old == new
         || !pair.old.is_written()
-        || !pair.old_kinds().into_iter().any(|kind| pair.new_accepts(kind))
+        || !pair
+            .old_kinds()
+            .into_iter()
+            .any(|kind| pair.new_accepts(kind))
     {
         return;
     }
@@ -283,7 +363,17 @@ fn check_default(pair: &Pair<'_, '_>, out: &mut Findings) {
         (Some(old), None) => format!("no longer defaults to {}", shown(old)),
         (None, _) => format!("now defaults to {}", new.map(shown).unwrap_or_default()),
     };
-    let was = if old.is_some() { "the old default" } else { "it had no default" };
-    pair.report(out, &DEFAULT_CHANGED, pair.places("default"), format!("{} {change}", pair.name()), was)
-        .help("make sure that resources which leave the field out still get what they got before");
+    let was = if old.is_some() {
+        "the old default"
+    } else {
+        "it had no default"
+    };
+    pair.report(
+        out,
+        &DEFAULT_CHANGED,
+        pair.places("default"),
+        format!("{} {change}", pair.name()),
+        was,
+    )
+    .help("make sure that resources which leave the field out still get what they got before");
 }

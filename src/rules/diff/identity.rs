@@ -72,7 +72,12 @@ pub fn check(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
         out.add(
             &SCOPE_CHANGED,
             at(new),
-            format!("the scope of {} changed from {} to {}", old.kind, code(old.scope), code(new.scope)),
+            format!(
+                "the scope of {} changed from {} to {}",
+                old.kind,
+                code(old.scope),
+                code(new.scope)
+            ),
         )
         .related(at(old), "the old scope")
         .help("keep the scope, and add a CRD of another kind for the new one");
@@ -80,12 +85,21 @@ pub fn check(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
     let at = |crd: &Crd<'_>, key| At::path(crd.root, &["spec", "names", key]);
     let listed = |crd, key| name(crd, key).map_or(&[][..], Node::items);
     // `kubectl` takes any of these for the resource.
-    let mut spellings: HashSet<_> =
-        listed(new, "shortNames").iter().map(|name| name.text().to_owned()).collect();
-    spellings.extend([defaulted(new, "singular"), new.plural.to_owned(), new.kind.to_lowercase()]);
-    for (key, noun) in
-        [("kind", "kind"), ("plural", "plural"), ("singular", "singular"), ("listKind", "list kind")]
-    {
+    let mut spellings: HashSet<_> = listed(new, "shortNames")
+        .iter()
+        .map(|name| name.text().to_owned())
+        .collect();
+    spellings.extend([
+        defaulted(new, "singular"),
+        new.plural.to_owned(),
+        new.kind.to_lowercase(),
+    ]);
+    for (key, noun) in [
+        ("kind", "kind"),
+        ("plural", "plural"),
+        ("singular", "singular"),
+        ("listKind", "list kind"),
+    ] {
         let (before, now) = (defaulted(old, key), defaulted(new, key));
         let is_harmless = match key {
             "singular" => old.kind != new.kind || spellings.contains(&before),
@@ -96,21 +110,36 @@ pub fn check(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
             out.add(
                 &NAME_CHANGED,
                 at(new, key),
-                format!("the {noun} of {} changed from {} to {}", code(old.name), code(&before), code(now)),
+                format!(
+                    "the {noun} of {} changed from {} to {}",
+                    code(old.name),
+                    code(&before),
+                    code(now)
+                ),
             )
             .related(at(old, key), format!("the old {noun}"))
             .help(format!("keep {}", code(before)));
         }
     }
-    let categories = listed(new, "categories").iter().map(|name| name.text().to_owned()).collect();
+    let categories = listed(new, "categories")
+        .iter()
+        .map(|name| name.text().to_owned())
+        .collect();
     for (rule, key, noun, kept) in [
         (&SHORT_NAME_REMOVED, "shortNames", "short name", spellings),
         (&CATEGORY_REMOVED, "categories", "category", categories),
     ] {
-        for gone in listed(old, key).iter().filter(|name| !kept.contains(name.text())) {
-            out.add(rule, at(new, key), format!("{} lost the {noun} {}", old.kind, code(gone.text())))
-                .related(gone, "it was here")
-                .help(format!("keep it in `{key}`"));
+        for gone in listed(old, key)
+            .iter()
+            .filter(|name| !kept.contains(name.text()))
+        {
+            out.add(
+                rule,
+                at(new, key),
+                format!("{} lost the {noun} {}", old.kind, code(gone.text())),
+            )
+            .related(gone, "it was here")
+            .help(format!("keep it in `{key}`"));
         }
     }
 }

@@ -34,7 +34,10 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
         (_, Some("set")) => (TYPE, "be unique".to_owned()),
         (_, Some("map")) => (
             KEYS,
-            format!("differ in {}", series(new.list_map_keys.iter().map(|key| code(key.text())), "or")),
+            format!(
+                "differ in {}",
+                series(new.list_map_keys.iter().map(|key| code(key.text())), "or")
+            ),
         ),
         _ => return,
     };
@@ -55,7 +58,14 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
         Some("set") => (pair.old.at(TYPE), "they had only to differ somehow"),
         _ => (pair.old.at(TYPE), "they could repeat"),
     };
-    let places = [at, pair.new.at(if old.list_type == new.list_type { KEYS } else { TYPE })];
+    let places = [
+        at,
+        pair.new.at(if old.list_type == new.list_type {
+            KEYS
+        } else {
+            TYPE
+        }),
+    ];
     pair.report(
         out,
         &UNIQUENESS_REQUIRED,
@@ -70,7 +80,9 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
 /// Lists whose first two items are equal, or differ only in one of the spare fields.
 fn clashes(pair: &Pair<'_, '_>, spare: &[&str], was_unique: bool) -> Vec<Node> {
     let (builder, item_fit) = (pair.builder(), pair.fit().items());
-    let Some(item) = builder.sample(item_fit) else { return Vec::new() };
+    let Some(item) = builder.sample(item_fit) else {
+        return Vec::new();
+    };
     let varied = spare.iter().take(8).filter_map(|name| {
         let field = item_fit?.field(name)?;
         let value = builder.sample(Some(field))?;

@@ -75,7 +75,13 @@ static CHECKS: &[Check<PairCheck>] = &[
 
 /// `is_converted` says that something outside the new CRD gives it a conversion webhook. In a bundle, it is OLM
 /// that replaces the CRD.
-pub fn compare<'a>(old: &Crd<'a>, new: &Crd<'a>, is_converted: bool, context: Context, out: &mut Findings) {
+pub fn compare<'a>(
+    old: &Crd<'a>,
+    new: &Crd<'a>,
+    is_converted: bool,
+    context: Context,
+    out: &mut Findings,
+) {
     let kube = context.kube;
     let mark = out.mark();
     identity::check(old, new, out);
@@ -87,7 +93,12 @@ pub fn compare<'a>(old: &Crd<'a>, new: &Crd<'a>, is_converted: bool, context: Co
     for [before, now] in versions::check(old, new, out) {
         let sides = [old.definition(before), new.definition(now)];
         let [stored, applied] = sides.map(|side| Compiled::new(side, kube));
-        let upgrade = Upgrade { old: sides[0], new: sides[1], kube, compiled: Some([&stored, &applied]) };
+        let upgrade = Upgrade {
+            old: sides[0],
+            new: sides[1],
+            kube,
+            compiled: Some([&stored, &applied]),
+        };
         let schemas = [upgrade.old, upgrade.new].map(|side| side.schema.map(|schema| schema.node));
         let is_same = schemas[0] == schemas[1] && upgrade.old.prunes == upgrade.new.prunes;
         // The versions of a v1beta1 CRD may share one schema, and a change to that is one change.
@@ -114,5 +125,7 @@ pub fn compare<'a>(old: &Crd<'a>, new: &Crd<'a>, is_converted: bool, context: Co
 
 /// " beside `new`", if one of the added names looks like the removed one.
 fn rename_hint(removed: &str, added: &[&str]) -> String {
-    closest(removed, added.iter().copied()).map(|name| format!(" beside {}", code(name))).unwrap_or_default()
+    closest(removed, added.iter().copied())
+        .map(|name| format!(" beside {}", code(name)))
+        .unwrap_or_default()
 }

@@ -107,7 +107,11 @@ impl<'p, 'a> Side<'p, 'a> {
     fn below(&self, schema: &'p Schema<'a>, is_written: bool) -> Self {
         Self {
             schema,
-            written: if is_written { schema.node } else { self.written },
+            written: if is_written {
+                schema.node
+            } else {
+                self.written
+            },
             prunes: self.prunes,
             preserves: schema.preserve_unknown_fields,
             is_resource: schema.embedded_resource,
@@ -125,18 +129,31 @@ impl<'p, 'a> Side<'p, 'a> {
     }
 
     fn field(&self, name: &str, implied: &'p Implied<'a>) -> Option<Self> {
-        let named = self.schema.property(name).map(|schema| self.below(schema, true));
+        let named = self
+            .schema
+            .property(name)
+            .map(|schema| self.below(schema, true));
         if !self.is_resource || !is_meta_field(name) {
             return named.or_else(|| self.other_keys(implied));
         }
-        let standard = if name == "metadata" { &implied.metadata } else { &implied.text };
-        Some(Self { prunes: false, ..named.unwrap_or_else(|| self.below(standard, false)) })
+        let standard = if name == "metadata" {
+            &implied.metadata
+        } else {
+            &implied.text
+        };
+        Some(Self {
+            prunes: false,
+            ..named.unwrap_or_else(|| self.below(standard, false))
+        })
     }
 
     fn items(&self, implied: &'p Implied<'a>) -> Self {
         let items = self.schema.items.as_deref();
         let side = self.below(items.unwrap_or(&implied.bare), items.is_some());
-        Self { preserves: side.preserves || self.preserves, ..side }
+        Self {
+            preserves: side.preserves || self.preserves,
+            ..side
+        }
     }
 }
 
@@ -147,20 +164,43 @@ pub fn walk<'a>(
     holders: [&'a Node; 2],
     visit: &mut impl FnMut(&Pair<'_, 'a>),
 ) {
-    let Some(document) = IMPLIED.first() else { return };
+    let Some(document) = IMPLIED.first() else {
+        return;
+    };
     let [any, bare, text, metadata, name] = ["any", "bare", "text", "metadata", "name"]
         .map(|key| Schema::read(document.root.get(key).unwrap_or(&document.root)));
-    let implied = Implied { any, bare, text, metadata, name };
+    let implied = Implied {
+        any,
+        bare,
+        text,
+        metadata,
+        name,
+    };
     let Upgrade { old, new, .. } = version_change.upgrade;
     let [old, new] = [(old, holders[0]), (new, holders[1])].map(|(definition, holder)| Side {
         schema: definition.schema.unwrap_or(&implied.bare),
         written: definition.schema.map_or(holder, |schema| schema.node),
         prunes: definition.prunes && definition.schema.is_some(),
-        preserves: definition.schema.is_some_and(|schema| schema.preserve_unknown_fields),
+        preserves: definition
+            .schema
+            .is_some_and(|schema| schema.preserve_unknown_fields),
         is_resource: true,
     });
-    let site = Site { schema: new.schema, role: Role::Root, parent: None, combinator: None };
-    Pair { old, new, site, parent: None, version_change, implied: &implied }.walk(visit);
+    let site = Site {
+        schema: new.schema,
+        role: Role::Root,
+        parent: None,
+        combinator: None,
+    };
+    Pair {
+        old,
+        new,
+        site,
+        parent: None,
+        version_change,
+        implied: &implied,
+    }
+    .walk(visit);
 }
 
 impl<'p, 'a> Pair<'p, 'a> {
@@ -170,11 +210,18 @@ impl<'p, 'a> Pair<'p, 'a> {
         }
         let mut descend = |role, old: Option<Side<'_, 'a>>, new: Option<Side<'_, 'a>>| {
             // Where neither side says anything, nothing below differs either.
-            let Some((old, new)) = old.zip(new).filter(|(old, new)| old.is_written() || new.is_written())
+            let Some((old, new)) = old
+                .zip(new)
+                .filter(|(old, new)| old.is_written() || new.is_written())
             else {
                 return;
             };
-            let site = Site { schema: new.schema, role, parent: Some(&self.site), combinator: None };
+            let site = Site {
+                schema: new.schema,
+                role,
+                parent: Some(&self.site),
+                combinator: None,
+            };
             Pair {
                 old,
                 new,
@@ -187,14 +234,26 @@ impl<'p, 'a> Pair<'p, 'a> {
         };
         if self.shares(Type::Object) {
             for name in self.old_field_names() {
-                descend(Role::Property(name), self.old_field(name), self.new_field(name));
+                descend(
+                    Role::Property(name),
+                    self.old_field(name),
+                    self.new_field(name),
+                );
             }
             if self.old.schema.values().is_some() || self.new.schema.values().is_some() {
-                descend(Role::Values, self.old.other_keys(self.implied), self.new.other_keys(self.implied));
+                descend(
+                    Role::Values,
+                    self.old.other_keys(self.implied),
+                    self.new.other_keys(self.implied),
+                );
             }
         }
         if self.shares(Type::Array) {
-            descend(Role::Items, Some(self.old.items(self.implied)), Some(self.new.items(self.implied)));
+            descend(
+                Role::Items,
+                Some(self.old.items(self.implied)),
+                Some(self.new.items(self.implied)),
+            );
         }
         if self.parent.is_none() {
             visit(self);
@@ -207,12 +266,19 @@ impl<'p, 'a> Pair<'p, 'a> {
         let mut names: Vec<_> = old.property_names().collect();
         if self.old.is_resource {
             names.extend(
-                ["apiVersion", "kind", "metadata"].into_iter().filter(|name| old.property(name).is_none()),
+                ["apiVersion", "kind", "metadata"]
+                    .into_iter()
+                    .filter(|name| old.property(name).is_none()),
             );
         }
-        let had_meaning = |name: &&str| old.values().is_some() || *name == "name" && self.is_own("metadata");
+        let had_meaning =
+            |name: &&str| old.values().is_some() || *name == "name" && self.is_own("metadata");
         names.extend(
-            self.new.schema.property_names().filter(|name| old.property(name).is_none()).filter(had_meaning),
+            self.new
+                .schema
+                .property_names()
+                .filter(|name| old.property(name).is_none())
+                .filter(had_meaning),
         );
         names
     }
@@ -227,7 +293,11 @@ impl<'p, 'a> Pair<'p, 'a> {
             && is_plain
             && field.schema.min_length.is_none()
             && field.schema.validations.is_empty();
-        Some(if is_name { field.below(&self.implied.name, false) } else { field })
+        Some(if is_name {
+            field.below(&self.implied.name, false)
+        } else {
+            field
+        })
     }
 
     pub fn new_field(&self, name: &str) -> Option<Side<'p, 'a>> {
@@ -240,7 +310,8 @@ impl<'p, 'a> Pair<'p, 'a> {
 
     /// Whether this is the resource's own field of that name.
     pub fn is_own(&self, name: &str) -> bool {
-        self.site.role == Role::Property(name) && self.parent.is_some_and(|parent| parent.parent.is_none())
+        self.site.role == Role::Property(name)
+            && self.parent.is_some_and(|parent| parent.parent.is_none())
     }
 
     /// The kinds of value that an old resource could have here.
@@ -248,9 +319,14 @@ impl<'p, 'a> Pair<'p, 'a> {
         match self.site.role {
             Role::Root => vec![Type::Object],
             Role::Property(name)
-                if is_meta_field(name) && self.parent.is_some_and(|parent| parent.old.is_resource) =>
+                if is_meta_field(name)
+                    && self.parent.is_some_and(|parent| parent.old.is_resource) =>
             {
-                vec![if name == "metadata" { Type::Object } else { Type::String }]
+                vec![if name == "metadata" {
+                    Type::Object
+                } else {
+                    Type::String
+                }]
             }
             _ => kinds(self.old.schema),
         }
@@ -259,7 +335,8 @@ impl<'p, 'a> Pair<'p, 'a> {
     /// Whether the new schema's `type` lets that kind of value through.
     pub fn new_accepts(&self, kind: Type) -> bool {
         let new = self.new.schema;
-        matches!(new.ty, Type::Unset | Type::Invalid) && !new.int_or_string || kinds(new).contains(&kind)
+        matches!(new.ty, Type::Unset | Type::Invalid) && !new.int_or_string
+            || kinds(new).contains(&kind)
     }
 
     pub fn shares(&self, kind: Type) -> bool {
@@ -270,17 +347,20 @@ impl<'p, 'a> Pair<'p, 'a> {
     pub fn old_values(&self) -> Option<Vec<Node>> {
         const TRIED_INTEGERS: f64 = 300.0;
         let old = self.old.schema;
-        let mut values: Vec<Node> =
-            match (old.ty, old.minimum.map(Number::as_f64), old.maximum.map(Number::as_f64)) {
-                _ if self.is_own("kind") => vec![self.version_change.kind.into()],
-                _ if self.is_own("apiVersion") => vec![self.version_change.api_version.as_str().into()],
-                _ if !old.enum_values.is_empty() => old.enum_values.to_vec(),
-                (Type::Boolean, ..) => vec![Value::Bool(true).into(), Value::Bool(false).into()],
-                (Type::Integer, Some(low), Some(high)) if high - low <= TRIED_INTEGERS => {
-                    (low as i64..=high as i64).map(Node::from).collect()
-                }
-                _ => return None,
-            };
+        let mut values: Vec<Node> = match (
+            old.ty,
+            old.minimum.map(Number::as_f64),
+            old.maximum.map(Number::as_f64),
+        ) {
+            _ if self.is_own("kind") => vec![self.version_change.kind.into()],
+            _ if self.is_own("apiVersion") => vec![self.version_change.api_version.as_str().into()],
+            _ if !old.enum_values.is_empty() => old.enum_values.to_vec(),
+            (Type::Boolean, ..) => vec![Value::Bool(true).into(), Value::Bool(false).into()],
+            (Type::Integer, Some(low), Some(high)) if high - low <= TRIED_INTEGERS => {
+                (low as i64..=high as i64).map(Node::from).collect()
+            }
+            _ => return None,
+        };
         // A long enum is searched once for each of its values.
         if values.len() <= TRIED_INTEGERS as usize + 1 {
             values.retain(|value| self.builder().accepts(old, value));
@@ -299,7 +379,10 @@ impl<'p, 'a> Pair<'p, 'a> {
     }
 
     pub fn fit(&self) -> Fit<'p, 'a> {
-        Fit { old: self.old.schema, new: Some(self.new.schema) }
+        Fit {
+            old: self.old.schema,
+            new: Some(self.new.schema),
+        }
     }
 
     pub fn builder(&self) -> &'p Builder {
@@ -312,7 +395,11 @@ impl<'p, 'a> Pair<'p, 'a> {
     }
 
     pub fn field_name(&self, name: &str) -> String {
-        self.name_of(&Site { role: Role::Property(name), parent: Some(&self.site), ..self.site })
+        self.name_of(&Site {
+            role: Role::Property(name),
+            parent: Some(&self.site),
+            ..self.site
+        })
     }
 
     fn name_of(&self, site: &Site<'_, '_>) -> String {

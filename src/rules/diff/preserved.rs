@@ -27,14 +27,19 @@ pub fn check(old: &Crd<'_>, new: &Crd<'_>, is_converted: bool, out: &mut Finding
         return;
     }
     let mut default = None;
-    for schema in new.versions.iter().filter_map(|version| new.schema(version)) {
+    for schema in new
+        .versions
+        .iter()
+        .filter_map(|version| new.schema(version))
+    {
         schema.walk(&mut |site| default = default.or(site.schema.default));
     }
     let (at, what) = match default.map(At::key) {
         Some(at) => (at, "defaults"),
-        None if is_converted || webhook(new).is_some() => {
-            (At::path(new.root, &["spec", "conversion", "strategy"]), "a conversion webhook")
-        }
+        None if is_converted || webhook(new).is_some() => (
+            At::path(new.root, &["spec", "conversion", "strategy"]),
+            "a conversion webhook",
+        ),
         None => return,
     };
     let message = format!(
@@ -42,7 +47,10 @@ pub fn check(old: &Crd<'_>, new: &Crd<'_>, is_converted: bool, out: &mut Finding
         new.kind
     );
     out.add(&PRESERVE_UNKNOWN_FIELDS_INHERITED, at, message)
-        .related(At::field(old.root, "apiVersion"), "v1beta1 turns it on by default")
+        .related(
+            At::field(old.root, "apiVersion"),
+            "v1beta1 turns it on by default",
+        )
         .help("write `preserveUnknownFields: false` under `spec`")
         .extra("crd", old.name.into());
 }

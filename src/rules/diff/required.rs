@@ -18,7 +18,10 @@ pub fn newly_required<'a>(pair: &Pair<'_, 'a>) -> Vec<&'a Node> {
     let mut names = &demanded(new) - &demanded(old);
     names.retain(|name| !is_always_given(pair, name));
     let mut names = &names - &demanded_by_old_rules(pair, &names);
-    new.required.iter().filter(|entry| names.remove(entry.text())).collect()
+    new.required
+        .iter()
+        .filter(|entry| names.remove(entry.text()))
+        .collect()
 }
 
 /// Entries of the new schema's `required` that only a new default satisfies, so that a stored object may lack them.
@@ -35,11 +38,16 @@ pub fn required_with_new_default<'a>(pair: &Pair<'_, 'a>) -> Vec<&'a Node> {
     }
     let names = &names - &demanded(old);
     let mut names = &names - &demanded_by_old_rules(pair, &names);
-    new.required.iter().filter(|entry| names.remove(entry.text())).collect()
+    new.required
+        .iter()
+        .filter(|entry| names.remove(entry.text()))
+        .collect()
 }
 
 fn has_default(object: &Schema<'_>, name: &str) -> bool {
-    object.property(name).is_some_and(|field| field.default.is_some())
+    object
+        .property(name)
+        .is_some_and(|field| field.default.is_some())
 }
 
 /// Whether every old object has the field, though the old schema does not list it under `required`.
@@ -54,19 +62,38 @@ fn is_always_given(pair: &Pair<'_, '_>, name: &str) -> bool {
     }
     // A `minProperties` as high as the number of fields requires them all, unless other keys can count.
     let old = pair.old.schema;
-    let needs_all =
-        old.min_properties.is_some_and(|least| usize::try_from(least) == Ok(old.properties.len()));
+    let needs_all = old
+        .min_properties
+        .is_some_and(|least| usize::try_from(least) == Ok(old.properties.len()));
     if !needs_all {
         return false;
     }
     let [accepted_other_keys, _] = pair.accepts_other_keys();
-    !accepted_other_keys && old.property(name).is_some_and(|field| field.default.is_none())
+    !accepted_other_keys
+        && old
+            .property(name)
+            .is_some_and(|field| field.default.is_none())
 }
 
 /// Plain old objects that lack the field.
 pub fn without(pair: &Pair<'_, '_>, name: &str) -> impl Iterator<Item = Node> {
-    let least = pair.old.schema.min_properties.and_then(|least| usize::try_from(least).ok());
-    let attempts = [(pair.fit(), 0), (Fit { new: None, ..pair.fit() }, least.map_or(0, |least| least + 1))];
-    let plain = attempts.into_iter().filter_map(|(fit, size)| pair.builder().object(fit, None, size));
+    let least = pair
+        .old
+        .schema
+        .min_properties
+        .and_then(|least| usize::try_from(least).ok());
+    let attempts = [
+        (pair.fit(), 0),
+        (
+            Fit {
+                new: None,
+                ..pair.fit()
+            },
+            least.map_or(0, |least| least + 1),
+        ),
+    ];
+    let plain = attempts
+        .into_iter()
+        .filter_map(|(fit, size)| pair.builder().object(fit, None, size));
     plain.map(move |object| with_field(&object, name, None))
 }

@@ -29,8 +29,11 @@ pub fn check(
     out: &mut Findings,
 ) -> bool {
     let (_, version) = group_and_version(resource);
-    let Some(before) = old.version(version).filter(|before| before.served) else { return false };
-    let now = new.and_then(|new| Some(new.definition(new.version(version).filter(|now| now.served)?)));
+    let Some(before) = old.version(version).filter(|before| before.served) else {
+        return false;
+    };
+    let now =
+        new.and_then(|new| Some(new.definition(new.version(version).filter(|now| now.served)?)));
     let upgrade = Upgrade {
         old: old.definition(before),
         new: now.unwrap_or(old.definition(before)),
@@ -38,33 +41,67 @@ pub fn check(
         compiled: None,
     };
     let admitted = upgrade.before(resource);
-    if admitted.violations.iter().any(|violation| violation.kind != Kind::UnknownField) {
+    if admitted
+        .violations
+        .iter()
+        .any(|violation| violation.kind != Kind::UnknownField)
+    {
         return false;
     }
-    let text = |key| resource.at(&["metadata", key]).map(Node::text).filter(|text| !text.is_empty());
-    let name: Vec<_> =
-        [text("namespace"), text("name").or(text("generateName"))].into_iter().flatten().collect();
+    let text = |key| {
+        resource
+            .at(&["metadata", key])
+            .map(Node::text)
+            .filter(|text| !text.is_empty())
+    };
+    let name: Vec<_> = [text("namespace"), text("name").or(text("generateName"))]
+        .into_iter()
+        .flatten()
+        .collect();
     let subject = format!("{} {}", old.kind, code(name.join("/")));
     let whole = match new {
         None => Some(("kind", "its CRD was removed".to_owned())),
-        Some(new) if new.kind != old.kind => Some(("kind", format!("its kind is now {}", code(new.kind)))),
+        Some(new) if new.kind != old.kind => {
+            Some(("kind", format!("its kind is now {}", code(new.kind))))
+        }
         Some(new) if new.scope != old.scope => {
             Some(("kind", format!("its scope is now {}", code(new.scope))))
         }
-        Some(_) => now.is_none().then(|| ("apiVersion", format!("{} is no longer served", code(version)))),
+        Some(_) => now.is_none().then(|| {
+            (
+                "apiVersion",
+                format!("{} is no longer served", code(version)),
+            )
+        }),
     };
     let finding = if let Some((key, why)) = whole {
-        out.add(&RESOURCE_BREAKS, At::field(resource, key), format!("{subject} will be rejected: {why}"))
+        out.add(
+            &RESOURCE_BREAKS,
+            At::field(resource, key),
+            format!("{subject} will be rejected: {why}"),
+        )
     } else {
         let mut harms = upgrade.harms(resource, &admitted);
         harms.sort_by_key(|harm| harm.kind == Kind::UnknownField);
-        let Some((first, others)) = harms.split_first() else { return true };
-        let finding =
-            out.add(&RESOURCE_BREAKS, At::violation(resource, first), format!("{subject} {}", fate(first)));
-        finding
-            .related
-            .extend(first.keyword.map(|keyword| (At::Node(keyword), "in the new schema".to_owned())));
-        finding.notes.extend(others.iter().take(SHOWN_HARMS).map(|harm| format!("it also {}", fate(harm))));
+        let Some((first, others)) = harms.split_first() else {
+            return true;
+        };
+        let finding = out.add(
+            &RESOURCE_BREAKS,
+            At::violation(resource, first),
+            format!("{subject} {}", fate(first)),
+        );
+        finding.related.extend(
+            first
+                .keyword
+                .map(|keyword| (At::Node(keyword), "in the new schema".to_owned())),
+        );
+        finding.notes.extend(
+            others
+                .iter()
+                .take(SHOWN_HARMS)
+                .map(|harm| format!("it also {}", fate(harm))),
+        );
         finding.notes.extend(
             others
                 .get(SHOWN_HARMS..)

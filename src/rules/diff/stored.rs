@@ -32,7 +32,11 @@ impl StoredObjectCheck {
             return Self::NotRun;
         }
         // Only the CRD's own `spec.conversion` counts. A webhook of the CSV is added to the CRD later.
-        if new.api == Api::V1 && webhook(new).is_some() { Self::OnlyWarns } else { Self::BlocksUpgrade }
+        if new.api == Api::V1 && webhook(new).is_some() {
+            Self::OnlyWarns
+        } else {
+            Self::BlocksUpgrade
+        }
     }
 }
 
@@ -45,11 +49,11 @@ pub fn notes(pair: &Pair<'_, '_>, resource: &Node, harm: &Violation) -> Vec<Stri
             if check == StoredObjectCheck::BlocksUpgrade {
                 return vec![OLM_BLOCKS.to_owned()];
             }
-            let note = "OLM only warns of a stored object like it, since the CRD has a conversion webhook";
+            let note =
+                "OLM only warns of a stored object like it, since the CRD has a conversion webhook";
             notes.push(note.to_owned());
         } else if matches!(harm.kind, Kind::Cel | Kind::Duplicate) {
-            let note =
-                "OLM checks neither CEL rules nor list types on stored objects, so the upgrade goes on";
+            let note = "OLM checks neither CEL rules nor list types on stored objects, so the upgrade goes on";
             notes.push(note.to_owned());
         }
     }
@@ -62,14 +66,18 @@ fn fails_olm_validation(pair: &Pair<'_, '_>, resource: &Node) -> bool {
     let Some(schema) = upgrade.new.schema else {
         return false;
     };
-    !pair.builder().accepts(schema, &upgrade.before(resource).stored)
+    !pair
+        .builder()
+        .accepts(schema, &upgrade.before(resource).stored)
 }
 
 /// What the API server does with the stored object once the new CRD is in place.
 fn ratcheting_note(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
     match harm.kind {
         Kind::UnknownField => {
-            return Some("stored objects lose the value too, and ratcheting does not spare them".to_owned());
+            return Some(
+                "stored objects lose the value too, and ratcheting does not spare them".to_owned(),
+            );
         }
         Kind::Duplicate => {
             return Some("a stored object that has such items can still be updated".to_owned());
@@ -89,7 +97,11 @@ fn ratcheting_note(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
         let note = "ratcheting does not spare a stored object like it, since any update changes the object";
         return Some(note.to_owned());
     }
-    let caveat = if harm.kind == Kind::Type { ", but server-side apply may fail on it" } else { "" };
+    let caveat = if harm.kind == Kind::Type {
+        ", but server-side apply may fail on it"
+    } else {
+        ""
+    };
     Some(format!(
         "from {since}, ratcheting spares a stored object like it as long as updates leave {} unchanged{caveat}",
         compared.site.name()

@@ -48,19 +48,29 @@ fn implies(old: &str, new: &str) -> bool {
 /// Plain old values, and text that meets the new pattern too, since the server checks that first.
 fn plain_texts(pair: &Pair<'_, '_>) -> Vec<Node> {
     let (old, new, builder) = (pair.old.schema, pair.new.schema, pair.builder());
-    let examples =
-        format::FORMATS.iter().map(|format| format.example).chain(["a b", "A", "-", ""]).map(Node::from);
-    let own = [old, new].into_iter().flat_map(|old| builder.scalars(Fit { old, new: None }, Type::String, 4));
-    let unformatted =
-        [old, new].into_iter().filter_map(|side| builder.text(side, None, shared_lengths(pair)).text());
-    own.chain(unformatted.map(|text| text.as_str().into())).chain(examples).collect()
+    let examples = format::FORMATS
+        .iter()
+        .map(|format| format.example)
+        .chain(["a b", "A", "-", ""])
+        .map(Node::from);
+    let own = [old, new]
+        .into_iter()
+        .flat_map(|old| builder.scalars(Fit { old, new: None }, Type::String, 4));
+    let unformatted = [old, new]
+        .into_iter()
+        .filter_map(|side| builder.text(side, None, shared_lengths(pair)).text());
+    own.chain(unformatted.map(|text| text.as_str().into()))
+        .chain(examples)
+        .collect()
 }
 
 /// Text of any other length is the finding of `length-tightened`.
 fn shared_lengths(pair: &Pair<'_, '_>) -> std::ops::RangeInclusive<usize> {
     overlap(
         &lengths(pair.old.schema),
-        &size_range(pair.new.schema, |schema| [schema.min_length, schema.max_length]),
+        &size_range(pair.new.schema, |schema| {
+            [schema.min_length, schema.max_length]
+        }),
     )
 }
 
@@ -68,11 +78,19 @@ fn check_format(pair: &Pair<'_, '_>, out: &mut Findings) {
     let enforced = |schema: &Schema<'_>| {
         let format = format::named(schema.format)
             .filter(|format| format.checks_resources_in(pair.version_change.upgrade.kube));
-        format.map(|format| format.name).filter(|&name| name != "password")
+        format
+            .map(|format| format.name)
+            .filter(|&name| name != "password")
     };
     let old = pair.old.schema;
-    let Some(now) = enforced(pair.new.schema) else { return };
-    if facets(old).into_iter().filter_map(enforced).any(|before| implies(before, now)) {
+    let Some(now) = enforced(pair.new.schema) else {
+        return;
+    };
+    if facets(old)
+        .into_iter()
+        .filter_map(enforced)
+        .any(|before| implies(before, now))
+    {
         return;
     }
     let few = pair.few_values();
@@ -81,8 +99,9 @@ fn check_format(pair: &Pair<'_, '_>, out: &mut Findings) {
     if values.is_empty() && is_complete {
         return;
     }
-    let was = enforced(old)
-        .map_or("it had no format that is checked".to_owned(), |before| format!("the format was `{before}`"));
+    let was = enforced(old).map_or("it had no format that is checked".to_owned(), |before| {
+        format!("the format was `{before}`")
+    });
     let change = pair
         .report(
             out,
@@ -105,7 +124,10 @@ fn check_pattern(pair: &Pair<'_, '_>, out: &mut Findings) {
     }
     let values = match pair.few_values() {
         Some(few) => Some(pair.rejected_by("pattern", few)).filter(|values| !values.is_empty()),
-        None => match pair.builder().text(old, Some(pattern), shared_lengths(pair)) {
+        None => match pair
+            .builder()
+            .text(old, Some(pattern), shared_lengths(pair))
+        {
             Found::Nothing => None,
             found => {
                 let found = found.text().map(|text| Node::from(text.as_str()));

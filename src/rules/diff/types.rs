@@ -36,7 +36,11 @@ declare_rules! {
 
 pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
     check_type(pair, out);
-    if pair.old_kinds().into_iter().any(|kind| pair.new_accepts(kind)) {
+    if pair
+        .old_kinds()
+        .into_iter()
+        .any(|kind| pair.new_accepts(kind))
+    {
         check_null(pair, out);
         check_enum(pair, out);
     }
@@ -51,22 +55,37 @@ fn described(schema: &Schema<'_>) -> String {
 }
 
 fn check_type(pair: &Pair<'_, '_>, out: &mut Findings) {
-    let lost: Vec<_> = pair.old_kinds().into_iter().filter(|&kind| !pair.new_accepts(kind)).collect();
+    let lost: Vec<_> = pair
+        .old_kinds()
+        .into_iter()
+        .filter(|&kind| !pair.new_accepts(kind))
+        .collect();
     if lost.is_empty() {
         return;
     }
     let few = pair.old_values();
     let is_complete = few.is_some() || lost == [Type::Number];
     let values: Vec<_> = match few {
-        Some(values) => values.into_iter().filter(|value| lost.contains(&kind_of(value))).collect(),
-        None => lost.iter().filter_map(|&kind| pair.builder().sample_of(pair.fit(), kind)).collect(),
+        Some(values) => values
+            .into_iter()
+            .filter(|value| lost.contains(&kind_of(value)))
+            .collect(),
+        None => lost
+            .iter()
+            .filter_map(|&kind| pair.builder().sample_of(pair.fit(), kind))
+            .collect(),
     };
     if values.is_empty() && is_complete {
         return;
     }
     let (old, new) = (described(pair.old.schema), described(pair.new.schema));
-    let places = [pair.old, pair.new]
-        .map(|side| side.at(if side.schema.int_or_string { "x-kubernetes-int-or-string" } else { "type" }));
+    let places = [pair.old, pair.new].map(|side| {
+        side.at(if side.schema.int_or_string {
+            "x-kubernetes-int-or-string"
+        } else {
+            "type"
+        })
+    });
     pair.report(
         out,
         &TYPE_CHANGED,
@@ -75,7 +94,9 @@ fn check_type(pair: &Pair<'_, '_>, out: &mut Findings) {
         format!("it was {old}"),
     )
     .help("keep the type and add a field of the new one, or make the change in a new version")
-    .show(values, &|harm| harm.kind == Kind::Type && harm.path.steps().len() == pair.depth());
+    .show(values, &|harm| {
+        harm.kind == Kind::Type && harm.path.steps().len() == pair.depth()
+    });
 }
 
 fn check_null(pair: &Pair<'_, '_>, out: &mut Findings) {
@@ -99,7 +120,10 @@ fn check_null(pair: &Pair<'_, '_>, out: &mut Findings) {
             pair.site.role == crate::schema::Role::Property(name)
                 && harm.path.steps().len() + 1 == pair.depth()
         }
-        kind => matches!(kind, Kind::Type | Kind::UnknownField) && harm.path.steps().len() == pair.depth(),
+        kind => {
+            matches!(kind, Kind::Type | Kind::UnknownField)
+                && harm.path.steps().len() == pair.depth()
+        }
     };
     pair.report(
         out,
@@ -129,7 +153,9 @@ fn check_enum(pair: &Pair<'_, '_>, out: &mut Findings) {
             (values, format!("may no longer be {lost}"))
         }
         None => {
-            let Some(mut values) = outsiders(pair) else { return };
+            let Some(mut values) = outsiders(pair) else {
+                return;
+            };
             values.retain(is_lost);
             let shown = if let [only] = allowed {
                 code(only.unquoted())
@@ -139,30 +165,60 @@ fn check_enum(pair: &Pair<'_, '_>, out: &mut Findings) {
             (values, format!("must now be {shown}"))
         }
     };
-    let was = if old.enum_values.is_empty() { "it had no enum" } else { "the old enum" };
-    pair.report(out, &ENUM_TIGHTENED, pair.places("enum"), format!("{} {change}", pair.name()), was)
-        .help("keep accepting the old values, or make the change in a new version")
-        .show_tighter(values, &pair.breaking("enum"));
+    let was = if old.enum_values.is_empty() {
+        "it had no enum"
+    } else {
+        "the old enum"
+    };
+    pair.report(
+        out,
+        &ENUM_TIGHTENED,
+        pair.places("enum"),
+        format!("{} {change}", pair.name()),
+        was,
+    )
+    .help("keep accepting the old values, or make the change in a new version")
+    .show_tighter(values, &pair.breaking("enum"));
 }
 
 /// Old values that are likely not in the new enum. None if the old pattern allowed no others.
 fn outsiders(pair: &Pair<'_, '_>) -> Option<Vec<Node>> {
     const TRIED_VALUES: usize = 300;
     let (old, allowed, builder) = (pair.old.schema, pair.new.schema.enum_values, pair.builder());
-    let shared: Vec<_> = pair.old_kinds().into_iter().filter(|&kind| pair.new_accepts(kind)).collect();
+    let shared: Vec<_> = pair
+        .old_kinds()
+        .into_iter()
+        .filter(|&kind| pair.new_accepts(kind))
+        .collect();
     let fit = super::witness::Fit { old, new: None };
     let count = allowed.len().min(TRIED_VALUES) + 2;
-    let mut values: Vec<_> = shared.iter().flat_map(|&kind| builder.scalars(fit, kind, count)).collect();
+    let mut values: Vec<_> = shared
+        .iter()
+        .flat_map(|&kind| builder.scalars(fit, kind, count))
+        .collect();
     if shared == [Type::String] && !old.pattern.is_empty() {
-        let listed: Vec<_> = allowed.iter().map(|value| regex::escape(value.text())).collect();
-        match builder.text(old, Some(&format!("^(?:{})$", listed.join("|"))), lengths(old)) {
+        let listed: Vec<_> = allowed
+            .iter()
+            .map(|value| regex::escape(value.text()))
+            .collect();
+        match builder.text(
+            old,
+            Some(&format!("^(?:{})$", listed.join("|"))),
+            lengths(old),
+        ) {
             Found::Text(text) => values.push(text.as_str().into()),
             Found::Nothing => return None,
             Found::Unknown => {}
         }
     } else if let Some(sample) = builder.sample(Some(fit)).filter(|_| values.is_empty()) {
         values.extend(
-            Editor { builder, hints: Hints::default(), is_root: false }.around(sample, fit).take(count),
+            Editor {
+                builder,
+                hints: Hints::default(),
+                is_root: false,
+            }
+            .around(sample, fit)
+            .take(count),
         );
     }
     Some(values)

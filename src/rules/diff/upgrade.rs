@@ -31,15 +31,29 @@ pub struct Compiled<'s, 'a> {
 
 impl<'s, 'a> Compiled<'s, 'a> {
     pub fn new(definition: Definition<'s, 'a>, kube: KubeVersion) -> Self {
-        Self { definition, kube, rules: Some(OnceCell::new()) }
+        Self {
+            definition,
+            kube,
+            rules: Some(OnceCell::new()),
+        }
     }
 }
 
 impl Store for Compiled<'_, '_> {
     fn write(&self, resource: &Node, write: Write<'_>, has_subresources: bool) -> Admitted {
         let subresources = self.definition.subresources.filter(|_| has_subresources);
-        let endpoint = Endpoint::new(Definition { subresources, ..self.definition }, self.kube);
-        Endpoint { rules: self.rules.as_ref(), ..endpoint }.write(resource, write)
+        let endpoint = Endpoint::new(
+            Definition {
+                subresources,
+                ..self.definition
+            },
+            self.kube,
+        );
+        Endpoint {
+            rules: self.rules.as_ref(),
+            ..endpoint
+        }
+        .write(resource, write)
     }
 }
 
@@ -57,30 +71,42 @@ impl Upgrade<'_, '_> {
     /// What the new definition rejects or prunes, less what the old one pruned too.
     pub fn harms(&self, resource: &Node, before: &Admitted) -> Vec<Violation> {
         let after = self.store(resource, Side::New);
-        let pruned = before.violations.iter().filter(|violation| violation.kind == Kind::UnknownField);
+        let pruned = before
+            .violations
+            .iter()
+            .filter(|violation| violation.kind == Kind::UnknownField);
         let pruned: HashSet<_> = pruned.map(|violation| violation.path.steps()).collect();
         let was_lost = |steps: &[Step]| {
-            (1..=steps.len()).filter_map(|length| steps.get(..length)).any(|prefix| pruned.contains(prefix))
+            (1..=steps.len())
+                .filter_map(|length| steps.get(..length))
+                .any(|prefix| pruned.contains(prefix))
         };
         let mut harms = after.violations;
         harms.retain(|harm| harm.kind != Kind::UnknownField || !was_lost(harm.path.steps()));
         let unknown: HashSet<_> = harms.iter().map(|harm| harm.path.clone()).collect();
-        lost_nulls(&before.stored, &after.stored, &mut Pointer::default(), &mut |path| {
-            if !unknown.contains(path) {
-                harms.push(Violation::new(
-                    Kind::UnknownField,
-                    path,
-                    "is null, which the schema does not allow",
-                ));
-            }
-        });
+        lost_nulls(
+            &before.stored,
+            &after.stored,
+            &mut Pointer::default(),
+            &mut |path| {
+                if !unknown.contains(path) {
+                    harms.push(Violation::new(
+                        Kind::UnknownField,
+                        path,
+                        "is null, which the schema does not allow",
+                    ));
+                }
+            },
+        );
         harms
     }
 
     /// What the old and the new definition object to in an update, with `status` written too.
     pub fn update(&self, stored: &Node, updated: &Node) -> [Vec<Violation>; 2] {
-        [Side::Old, Side::New]
-            .map(|side| self.write(side, updated, Write::Update(stored), |_| false).violations)
+        [Side::Old, Side::New].map(|side| {
+            self.write(side, updated, Write::Update(stored), |_| false)
+                .violations
+        })
     }
 
     pub fn writes_status_apart(&self, resource: &Node) -> bool {
@@ -89,7 +115,9 @@ impl Upgrade<'_, '_> {
 
     /// As a create and then a write of its status leave the resource.
     fn store(&self, resource: &Node, side: Side) -> Admitted {
-        self.write(side, resource, Write::Create, |definition| !has_own_status(resource, definition))
+        self.write(side, resource, Write::Create, |definition| {
+            !has_own_status(resource, definition)
+        })
     }
 
     fn write(
@@ -103,22 +131,35 @@ impl Upgrade<'_, '_> {
             Side::Old => (self.old, self.compiled.map(|[old, _]| old)),
             Side::New => (self.new, self.compiled.map(|[_, new]| new)),
         };
-        let plain = Compiled { definition, kube: self.kube, rules: None };
-        compiled.unwrap_or(&plain).write(resource, write, has_subresources(definition))
+        let plain = Compiled {
+            definition,
+            kube: self.kube,
+            rules: None,
+        };
+        compiled
+            .unwrap_or(&plain)
+            .write(resource, write, has_subresources(definition))
     }
 }
 
 fn has_own_status(resource: &Node, definition: Definition<'_, '_>) -> bool {
     resource.get("status").is_some()
-        && definition.subresources.is_some_and(|all| all.field("status").is_some())
+        && definition
+            .subresources
+            .is_some_and(|all| all.field("status").is_some())
 }
 
 /// The server drops a null, or puts the default in its place, without a word.
 fn lost_nulls(before: &Node, after: &Node, path: &mut Pointer, report: &mut impl FnMut(&Pointer)) {
-    let fields =
-        before.entries().iter().map(|entry| (Step::from(&*entry.key), &entry.value, after.get(&entry.key)));
-    let items =
-        before.items().iter().enumerate().map(|(index, item)| (index.into(), item, after.items().get(index)));
+    let fields = before
+        .entries()
+        .iter()
+        .map(|entry| (Step::from(&*entry.key), &entry.value, after.get(&entry.key)));
+    let items = before
+        .items()
+        .iter()
+        .enumerate()
+        .map(|(index, item)| (index.into(), item, after.items().get(index)));
     for (step, was, is) in fields.chain(items) {
         path.push(step);
         match is {

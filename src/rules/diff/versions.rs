@@ -39,7 +39,11 @@ declare_rules! {
 }
 
 /// Returns the versions whose schemas matter: those in use before and after.
-pub fn check<'c, 'a>(old: &'c Crd<'a>, new: &'c Crd<'a>, out: &mut Findings) -> Vec<[&'c Version<'a>; 2]> {
+pub fn check<'c, 'a>(
+    old: &'c Crd<'a>,
+    new: &'c Crd<'a>,
+    out: &mut Findings,
+) -> Vec<[&'c Version<'a>; 2]> {
     let stored: HashSet<_> = old
         .root
         .at(&["status", "storedVersions"])
@@ -47,7 +51,11 @@ pub fn check<'c, 'a>(old: &'c Crd<'a>, new: &'c Crd<'a>, out: &mut Findings) -> 
         .iter()
         .map(Node::text)
         .collect();
-    let by_name: HashMap<_, _> = new.versions.iter().map(|version| (version.name, version)).collect();
+    let by_name: HashMap<_, _> = new
+        .versions
+        .iter()
+        .map(|version| (version.name, version))
+        .collect();
     let mut kept = Vec::new();
     for before in &old.versions {
         let is_stored = before.storage || stored.contains(before.name);
@@ -71,12 +79,20 @@ pub fn check<'c, 'a>(old: &'c Crd<'a>, new: &'c Crd<'a>, out: &mut Findings) -> 
                     new.root,
                     &[
                         "spec",
-                        if new.root.at(&["spec", "versions"]).is_some() { "versions" } else { "version" },
+                        if new.root.at(&["spec", "versions"]).is_some() {
+                            "versions"
+                        } else {
+                            "version"
+                        },
                     ],
                 );
-                out.add(&VERSION_REMOVED, at, format!("{subject} was removed, but {state}"))
-                    .related(At::field(before.node, "name"), "it was here")
-                    .help(help);
+                out.add(
+                    &VERSION_REMOVED,
+                    at,
+                    format!("{subject} was removed, but {state}"),
+                )
+                .related(At::field(before.node, "name"), "it was here")
+                .help(help);
             }
             Some(now) if before.served && !now.served => {
                 out.add(
@@ -89,7 +105,12 @@ pub fn check<'c, 'a>(old: &'c Crd<'a>, new: &'c Crd<'a>, out: &mut Findings) -> 
             }
             Some(now) => {
                 if before.served {
-                    check_subresources(&subject, [old.subresources(before), new.subresources(now)], now, out);
+                    check_subresources(
+                        &subject,
+                        [old.subresources(before), new.subresources(now)],
+                        now,
+                        out,
+                    );
                     check_selectable(&subject, before, now, out);
                 }
                 kept.push([before, *now]);
@@ -102,10 +123,23 @@ pub fn check<'c, 'a>(old: &'c Crd<'a>, new: &'c Crd<'a>, out: &mut Findings) -> 
     kept
 }
 
-fn check_subresources(subject: &str, [old, new]: [Option<&Node>; 2], now: &Version<'_>, out: &mut Findings) {
+fn check_subresources(
+    subject: &str,
+    [old, new]: [Option<&Node>; 2],
+    now: &Version<'_>,
+    out: &mut Findings,
+) {
     let parts: [(&[&str], _, _); 3] = [
-        (&["status"], "the `status` subresource", "clients that write to `/status` get \"not found\""),
-        (&["scale"], "the `scale` subresource", "`kubectl scale` and autoscalers need it"),
+        (
+            &["status"],
+            "the `status` subresource",
+            "clients that write to `/status` get \"not found\"",
+        ),
+        (
+            &["scale"],
+            "the `scale` subresource",
+            "`kubectl scale` and autoscalers need it",
+        ),
         (
             &["scale", "labelSelectorPath"],
             "the label selector of its `scale` subresource",
@@ -113,14 +147,20 @@ fn check_subresources(subject: &str, [old, new]: [Option<&Node>; 2], now: &Versi
         ),
     ];
     for (keys, part, why) in parts {
-        let has = |side: Option<&Node>, keys: &[&str]| side.is_some_and(|all| all.at(keys).is_some());
-        let Some(before) = old.and_then(|all| all.at(keys)) else { continue };
+        let has =
+            |side: Option<&Node>, keys: &[&str]| side.is_some_and(|all| all.at(keys).is_some());
+        let Some(before) = old.and_then(|all| all.at(keys)) else {
+            continue;
+        };
         let has_parent = match keys {
             [parent, _, ..] => has(new, &[parent]),
             _ => true,
         };
         if !has(new, keys) && has_parent {
-            let at = new.map_or_else(|| At::field(now.node, "subresources"), |all| At::path(all, keys));
+            let at = new.map_or_else(
+                || At::field(now.node, "subresources"),
+                |all| At::path(all, keys),
+            );
             out.add(&SUBRESOURCE_REMOVED, at, format!("{subject} lost {part}"))
                 .related(At::key(before), "it was here")
                 .help(format!("keep it: {why}"));
@@ -129,22 +169,42 @@ fn check_subresources(subject: &str, [old, new]: [Option<&Node>; 2], now: &Versi
 }
 
 fn check_selectable(subject: &str, before: &Version<'_>, now: &Version<'_>, out: &mut Findings) {
-    let kept: HashSet<_> = now.own.selectable_fields.iter().map(|field| field.text_of("jsonPath")).collect();
-    for gone in before.own.selectable_fields.iter().filter(|field| !kept.contains(field.text_of("jsonPath")))
+    let kept: HashSet<_> = now
+        .own
+        .selectable_fields
+        .iter()
+        .map(|field| field.text_of("jsonPath"))
+        .collect();
+    for gone in before
+        .own
+        .selectable_fields
+        .iter()
+        .filter(|field| !kept.contains(field.text_of("jsonPath")))
     {
-        let message = format!("{subject} can no longer be selected by {}", code(gone.text_of("jsonPath")));
-        out.add(&SELECTABLE_FIELD_REMOVED, At::field(now.node, "selectableFields"), message)
-            .related(At::field(gone, "jsonPath"), "it was here")
-            .help("keep it in `selectableFields`");
+        let message = format!(
+            "{subject} can no longer be selected by {}",
+            code(gone.text_of("jsonPath"))
+        );
+        out.add(
+            &SELECTABLE_FIELD_REMOVED,
+            At::field(now.node, "selectableFields"),
+            message,
+        )
+        .related(At::field(gone, "jsonPath"), "it was here")
+        .help("keep it in `selectableFields`");
     }
 }
 
 pub fn webhook<'a>(crd: &Crd<'a>) -> Option<&'a Node> {
-    crd.root.at(&["spec", "conversion", "strategy"]).filter(|strategy| strategy.text() == "Webhook")
+    crd.root
+        .at(&["spec", "conversion", "strategy"])
+        .filter(|strategy| strategy.text() == "Webhook")
 }
 
 pub fn check_conversion(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
-    let (Some(before), Some(now), None) = (storage(old), storage(new), webhook(new)) else { return };
+    let (Some(before), Some(now), None) = (storage(old), storage(new), webhook(new)) else {
+        return;
+    };
     // Whether the root lists `apiVersion`, `kind` and `metadata` changes nothing that is stored.
     let shape = |crd: &Crd<'_>, version: &Version<'_>| {
         let mut root = constraints_of(
@@ -154,15 +214,20 @@ pub fn check_conversion(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
                 .as_ref()
                 .map(|shared| shared.node))?,
         );
-        if let Some(fields) = root.as_map_mut()?.get_mut("properties").and_then(Node::as_map_mut) {
+        if let Some(fields) = root
+            .as_map_mut()?
+            .get_mut("properties")
+            .and_then(Node::as_map_mut)
+        {
             fields.retain(|name, _| !crate::schema::is_meta_field(name));
         }
         Some(root)
     };
     let stored = LazyCell::new(|| shape(new, now));
     let help = "add a conversion webhook, or keep the schemas the same";
-    if let Some(earlier) =
-        new.version(before.name).filter(|earlier| earlier.name != now.name && shape(new, earlier) != *stored)
+    if let Some(earlier) = new
+        .version(before.name)
+        .filter(|earlier| earlier.name != now.name && shape(new, earlier) != *stored)
     {
         let message = format!(
             "{} is now stored as {}, whose schema differs from that of {}, with no conversion",
@@ -172,15 +237,22 @@ pub fn check_conversion(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
             .related(At::field(before.node, "storage"), "the old storage version")
             .help(help);
     } else if let Some(strategy) = webhook(old)
-        && let Some(other) = new.versions.iter().find(|other| other.served && shape(new, other) != *stored)
+        && let Some(other) = new
+            .versions
+            .iter()
+            .find(|other| other.served && shape(new, other) != *stored)
     {
         let message = format!(
             "{} lost its conversion webhook, but the schemas of {} and {} differ",
             old.kind, other.name, now.name
         );
-        out.add(&CONVERSION_MISSING, At::path(new.root, &["spec", "conversion", "strategy"]), message)
-            .related(strategy, "it was here")
-            .help(help);
+        out.add(
+            &CONVERSION_MISSING,
+            At::path(new.root, &["spec", "conversion", "strategy"]),
+            message,
+        )
+        .related(strategy, "it was here")
+        .help(help);
     }
 }
 

@@ -37,8 +37,10 @@ impl<'w> Attempt<'w> {
         write: Write<'_>,
     ) -> Self {
         let admitted = endpoint.write(object, write);
-        let (pruned, violations): (Vec<_>, Vec<_>) =
-            admitted.violations.into_iter().partition(|violation| violation.kind == Kind::UnknownField);
+        let (pruned, violations): (Vec<_>, Vec<_>) = admitted
+            .violations
+            .into_iter()
+            .partition(|violation| violation.kind == Kind::UnknownField);
         let is_of_status = matches!(write, Write::Status(_));
         let is_apart = endpoint.definition.has_status() && !is_of_status;
         let keeps_status = is_apart && matches!(write, Write::Update(_));
@@ -61,21 +63,32 @@ impl<'w> Attempt<'w> {
     fn show_errors(&self, finding: &mut Finding, listed_from: usize) {
         if let Some(first) = self.violations.first() {
             finding.related(place_in(self.written, &first.path), "rejected here");
-            finding
-                .related
-                .extend(first.keyword.map(|keyword| (At::Node(keyword), "in the schema".to_owned())));
+            finding.related.extend(
+                first
+                    .keyword
+                    .map(|keyword| (At::Node(keyword), "in the schema".to_owned())),
+            );
         }
         let label = if listed_from == 0 { "got" } else { "also" };
         finding.notes.extend(
-            self.errors.iter().take(LISTED).skip(listed_from).map(|error| format!("{label}: {error}")),
+            self.errors
+                .iter()
+                .take(LISTED)
+                .skip(listed_from)
+                .map(|error| format!("{label}: {error}")),
         );
-        finding.notes.extend(unlisted(self.errors.len(), "more error"));
+        finding
+            .notes
+            .extend(unlisted(self.errors.len(), "more error"));
         self.show_pruned(finding);
     }
 
     fn show_pruned(&self, finding: &mut Finding) {
         for field in self.pruned.iter().take(LISTED) {
-            finding.note(format!("`{}` is not in the schema, so it is pruned", field.path));
+            finding.note(format!(
+                "`{}` is not in the schema, so it is pruned",
+                field.path
+            ));
         }
     }
 }
@@ -90,15 +103,26 @@ fn place_in(written: &Written<'_>, path: &Pointer) -> At {
     if written.parsed.is_none() {
         return node.into();
     }
-    let reached = path.steps().get(..path.steps().len() - unreached.len()).unwrap_or_default();
+    let reached = path
+        .steps()
+        .get(..path.steps().len() - unreached.len())
+        .unwrap_or_default();
     let key_span = match reached {
         [above @ .., Step::Key(key)] if node.as_map().is_some() || node.as_list().is_some() => {
             let parent = written.object().descend(&above.iter().cloned().collect()).0;
-            parent.entries().iter().find(|entry| entry.key == *key).and_then(|entry| entry.key_span)
+            parent
+                .entries()
+                .iter()
+                .find(|entry| entry.key == *key)
+                .and_then(|entry| entry.key_span)
         }
         _ => None,
     };
-    key_span.or(node.span).map_or(written.holder.into(), |span| At::inside(written.holder, span.range()))
+    key_span
+        .or(node.span)
+        .map_or(written.holder.into(), |span| {
+            At::inside(written.holder, span.range())
+        })
 }
 
 /// The key of the field at the path.
@@ -129,12 +153,20 @@ pub struct Failing<'f> {
 
 impl Failing<'_> {
     fn report(&mut self, why: &str) -> &mut Finding {
-        self.out.add(&TEST_FAILED, self.test.anchor, format!("test `{}` failed: {why}", self.test.name))
+        self.out.add(
+            &TEST_FAILED,
+            self.test.anchor,
+            format!("test `{}` failed: {why}", self.test.name),
+        )
     }
 
     fn report_rejection(&mut self, attempt: &Attempt<'_>, help: &str) -> Status {
         let first = attempt.errors.first().map_or("", String::as_str);
-        attempt.show_errors(self.report(&format!("{} is rejected: {first}", attempt.action)).help(help), 1);
+        attempt.show_errors(
+            self.report(&format!("{} is rejected: {first}", attempt.action))
+                .help(help),
+            1,
+        );
         Status::Failed
     }
 
@@ -151,7 +183,11 @@ impl Failing<'_> {
     }
 
     pub fn is_rejected(&mut self, attempt: &Attempt<'_>) -> Status {
-        let key = if attempt.is_of_status { "expectedStatusError" } else { "expectedError" };
+        let key = if attempt.is_of_status {
+            "expectedStatusError"
+        } else {
+            "expectedError"
+        };
         self.report_rejection(
             attempt,
             &format!("fix the resource or the CRD, or add `{key}` with a part of this error"),
@@ -159,7 +195,10 @@ impl Failing<'_> {
     }
 
     pub fn is_accepted(&mut self, attempt: &Attempt<'_>, error: &Node) -> Status {
-        let finding = self.report(&format!("{} is accepted, but an error is expected", attempt.action));
+        let finding = self.report(&format!(
+            "{} is accepted, but an error is expected",
+            attempt.action
+        ));
         finding
             .related(error, "expected here")
             .help("make the resource break the rule, or add the rule to the CRD");
@@ -172,9 +211,13 @@ impl Failing<'_> {
     }
 
     pub fn has_another_error(&mut self, attempt: &Attempt<'_>, error: &Node) -> Status {
-        let finding =
-            self.report(&format!("{} is rejected, but not with the expected error", attempt.action));
-        finding.related(error, "expected here").note(format!("expected: {}", error.text().trim()));
+        let finding = self.report(&format!(
+            "{} is rejected, but not with the expected error",
+            attempt.action
+        ));
+        finding
+            .related(error, "expected here")
+            .note(format!("expected: {}", error.text().trim()));
         attempt.show_errors(
             finding.help("fix the resource or the CRD, or expect a part of an error that it got"),
             0,
@@ -197,19 +240,40 @@ impl Failing<'_> {
         drop_generated_metadata(&mut stored);
         drop_generated_metadata(&mut expected);
         let (listed, total) = differences(&stored, &expected, LISTED);
-        let Some(first) = listed.first() else { return Ok(()) };
-        let finding =
-            self.report(&format!("the stored object differs from `expected` in {}", count(total, "field")));
+        let Some(first) = listed.first() else {
+            return Ok(());
+        };
+        let finding = self.report(&format!(
+            "the stored object differs from `expected` in {}",
+            count(total, "field")
+        ));
         finding.related(place_in(written, &first.path), "expected here");
-        finding.notes.extend(listed.iter().map(sentence).chain(unlisted(total, "more field")));
+        finding.notes.extend(
+            listed
+                .iter()
+                .map(sentence)
+                .chain(unlisted(total, "more field")),
+        );
         attempt.show_pruned(
-            finding.help("write the object as it is after pruning and defaults, or leave `expected` out"),
+            finding.help(
+                "write the object as it is after pruning and defaults, or leave `expected` out",
+            ),
         );
         Err(Status::Failed)
     }
 }
 
-fn sentence(Difference { path, stored, expected }: &Difference<'_>) -> String {
+fn sentence(
+    Difference {
+        path,
+        stored,
+        expected,
+    }: &Difference<'_>,
+) -> String {
     let show = |value: &Option<&Node>| value.map_or("absent".to_owned(), code);
-    format!("`{path}` is {}, but should be {}", show(stored), show(expected))
+    format!(
+        "`{path}` is {}, but should be {}",
+        show(stored),
+        show(expected)
+    )
 }

@@ -14,7 +14,8 @@ use crate::workspace::group_and_version;
 
 pub static FAMILIES: Families = &[RULES];
 
-const SUITE: &str = "fields of a suite for `widgets.example.com`, whose `spec.replicas` must be at least 1";
+const SUITE: &str =
+    "fields of a suite for `widgets.example.com`, whose `spec.replicas` must be at least 1";
 
 declare_rules! {
     /// A test suite departs from the format.
@@ -68,17 +69,35 @@ pub fn check_format(suite: &Suite<'_>, out: &mut Findings) {
             Part::Key => At::key(fault.node),
             Part::Inside(part) => At::inside(fault.node, part.clone()),
         };
-        let severity = if fault.is_harmless { Severity::Warning } else { Severity::Error };
-        out.add(&SUITE_FORMAT, at, &fault.message).help(fault.help.clone()).severity(severity);
+        let severity = if fault.is_harmless {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        out.add(&SUITE_FORMAT, at, &fault.message)
+            .help(fault.help.clone())
+            .severity(severity);
     }
 }
 
 const NAME_THE_CRD: &str = "name the file or folder that has it with `--crds PATH`";
 
 /// `known` has the names of the CRDs.
-pub fn report_missing_crd<'k>(name: &Node, known: impl Iterator<Item = &'k str>, out: &mut Findings) {
-    out.add(&TEST_CRD_NOT_FOUND, name, format!("there is no CRD named {}", code(name.text())))
-        .help(suggest_or(name.text(), closest(name.text(), known), NAME_THE_CRD));
+pub fn report_missing_crd<'k>(
+    name: &Node,
+    known: impl Iterator<Item = &'k str>,
+    out: &mut Findings,
+) {
+    out.add(
+        &TEST_CRD_NOT_FOUND,
+        name,
+        format!("there is no CRD named {}", code(name.text())),
+    )
+    .help(suggest_or(
+        name.text(),
+        closest(name.text(), known),
+        NAME_THE_CRD,
+    ));
 }
 
 /// For a sample. `known` has the group and kind of each CRD.
@@ -88,11 +107,15 @@ pub fn report_unknown_kind<'k>(
     out: &mut Findings,
 ) {
     let (group, kind) = (group_and_version(resource).0, resource.text_of("kind"));
-    let mut near =
-        known.filter(|known| known.1 == kind || known.0 == group && closest(kind, [known.1]).is_some());
+    let mut near = known
+        .filter(|known| known.1 == kind || known.0 == group && closest(kind, [known.1]).is_some());
     let meant = near.next().map(|(home, meant)| {
         let help = Help::from(format!("did you mean {} in {}?", code(meant), code(home)));
-        if home == group { help.replacing(kind, meant) } else { help }
+        if home == group {
+            help.replacing(kind, meant)
+        } else {
+            help
+        }
     });
     let message = format!("there is no CRD of {} in {}", code(kind), code(group));
     out.add(&TEST_CRD_NOT_FOUND, At::field(resource, "kind"), message)
@@ -103,13 +126,21 @@ pub fn report_unknown_kind<'k>(
 pub fn report_accepted(resource: &Node, is_alone: bool, out: &mut Findings) {
     let (at, kind) = (At::field(resource, "kind"), resource.text_of("kind"));
     if is_alone {
-        out.add(&TEST_FAILED, at, format!("this {kind} is under `--invalid`, but is accepted"))
-            .help("add the validation that should reject it to the CRD, or move it to the valid samples");
+        out.add(
+            &TEST_FAILED,
+            at,
+            format!("this {kind} is under `--invalid`, but is accepted"),
+        )
+        .help(
+            "add the validation that should reject it to the CRD, or move it to the valid samples",
+        );
     } else {
         out.add(
             &SAMPLE_PARTLY_VALID,
             at,
-            format!("this {kind} is accepted; its file passes because another resource is rejected"),
+            format!(
+                "this {kind} is accepted; its file passes because another resource is rejected"
+            ),
         )
         .help("if it should be rejected too, give it a file of its own");
     }
@@ -122,6 +153,9 @@ pub fn report_low_coverage(coverage: &Coverage, least: f64, first: NodeId, out: 
         coverage.percent()
     );
     out.add(&COVERAGE_TOO_LOW, At::Node(first), message)
-        .note(format!("{} never failed, starting with this one", count(coverage.untested.len(), "rule")))
+        .note(format!(
+            "{} never failed, starting with this one",
+            count(coverage.untested.len(), "rule")
+        ))
         .help("add a test that this rule rejects");
 }

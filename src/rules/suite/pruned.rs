@@ -38,14 +38,22 @@ fn check_input(
         if is_pruning_expected(script, field) || !reported.insert(&field.path) {
             continue;
         }
-        let message =
-            format!("`{}` in `{key}` is not in the schema, so the test passes without it", field.path);
-        let finding = out.add(&TEST_UNKNOWN_FIELD, place_of_key(input, &field.path), message);
+        let message = format!(
+            "`{}` in `{key}` is not in the schema, so the test passes without it",
+            field.path
+        );
+        let finding = out.add(
+            &TEST_UNKNOWN_FIELD,
+            place_of_key(input, &field.path),
+            message,
+        );
         finding.note("an unknown field is pruned before any validation runs");
         if field.suggestion.is_some() {
             finding.help(field.advice());
         } else {
-            finding.help("remove it or add it to the CRD; to test the pruning, give `expected` without it");
+            finding.help(
+                "remove it or add it to the CRD; to test the pruning, give `expected` without it",
+            );
         }
     }
 }
@@ -65,8 +73,9 @@ fn is_pruning_expected(script: &Script<'_>, field: &Violation) -> bool {
         return false;
     }
     // If only `expected` has the right spelling, a default stood in for the misspelt field.
-    let is_hidden_by_default =
-        field.meant().is_some_and(|meant| has(expected, &meant) && !has(last_input, &meant));
+    let is_hidden_by_default = field
+        .meant()
+        .is_some_and(|meant| has(expected, &meant) && !has(last_input, &meant));
     !is_hidden_by_default
 }
 

@@ -42,7 +42,12 @@ type Ended = Status;
 
 impl<'s, 'a> Bench<'_, 's, 'a> {
     pub fn run(&mut self, test: &Test<'_>, kube: KubeVersion, out: &mut Findings) -> Trial {
-        let Some(script) = &test.script else { return Trial { status: Status::NotRun, ..Trial::default() } };
+        let Some(script) = &test.script else {
+            return Trial {
+                status: Status::NotRun,
+                ..Trial::default()
+            };
+        };
         let mut run = Run {
             bench: self,
             kube,
@@ -55,7 +60,10 @@ impl<'s, 'a> Bench<'_, 's, 'a> {
         if status != Status::Failed {
             pruned::check(script, &run.pruned, run.failing.out);
         }
-        Trial { status, failed_rules: run.failed_rules }
+        Trial {
+            status,
+            failed_rules: run.failed_rules,
+        }
     }
 }
 
@@ -73,7 +81,13 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         let (initial, version) = self.complete(&script.initial, None)?;
         let (last, version) = match &script.updated {
             None => {
-                let created = self.write("the create", &script.initial, &initial, version, Write::Create);
+                let created = self.write(
+                    "the create",
+                    &script.initial,
+                    &initial,
+                    version,
+                    Write::Create,
+                );
                 self.pruned.in_initial.clone_from(&created.pruned);
                 (self.expect(created, script.error)?, version)
             }
@@ -82,8 +96,15 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
                 self.update(script, written, &stored)?
             }
         };
-        let Some(written) = &script.expected else { return Ok(()) };
-        let expected = completed(written.object(), crd, group_and_version(&last.stored).1, None);
+        let Some(written) = &script.expected else {
+            return Ok(());
+        };
+        let expected = completed(
+            written.object(),
+            crd,
+            group_and_version(&last.stored).1,
+            None,
+        );
         let stored = crd.definition(version).read(&last.stored);
         self.failing.compare(&last, stored, written, expected)
     }
@@ -98,9 +119,19 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         let (updated, version) = self.complete(written, Some(stored))?;
         if needs_webhook(crd, stored, &updated) {
             let why = "only the CRD's webhook can convert `initial` to the version of `updated`";
-            return Err(self.failing.cannot_run(written.holder, why, "give both the same `apiVersion`"));
+            return Err(self.failing.cannot_run(
+                written.holder,
+                why,
+                "give both the same `apiVersion`",
+            ));
         }
-        let attempt = self.write("the update", written, &updated, version, Write::Update(stored));
+        let attempt = self.write(
+            "the update",
+            written,
+            &updated,
+            version,
+            Write::Update(stored),
+        );
         self.pruned.in_updated.clone_from(&attempt.pruned);
         let accepted = self.expect(attempt, script.error)?;
         let has_subresource = crd.definition(version).has_status();
@@ -115,7 +146,9 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
             self.pruned.in_updated.extend_from_slice(&attempt.pruned);
             return Ok((self.expect(attempt, script.status_error)?, version));
         }
-        let Some(expectation) = script.status_error else { return Ok((accepted, version)) };
+        let Some(expectation) = script.status_error else {
+            return Ok((accepted, version));
+        };
         let (why, help) = match has_subresource {
             true => ("`updated` has no `status` to write", "add a `status` to it"),
             false => ("the CRD has no status subresource", "use `expectedError`"),
@@ -130,26 +163,42 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         initial: &Node,
         version: &'s Version<'a>,
     ) -> Result<Node, Ended> {
-        const HELP: &str =
-            "fix the patch; its path starts at the root of the CRD, as in `/spec/versions/0/schema`";
+        const HELP: &str = "fix the patch; its path starts at the root of the CRD, as in `/spec/versions/0/schema`";
         let crd = self.bench.crd;
         let Some(first) = script.patches.first() else {
             let endpoint = self.bench.compiled.endpoint(crd, version, self.kube);
-            return store(endpoint, crd.kind, &script.initial, initial, &mut self.pruned.in_initial)
-                .map_err(|it| self.failing.setup_is_rejected(&it));
+            return store(
+                endpoint,
+                crd.kind,
+                &script.initial,
+                initial,
+                &mut self.pruned.in_initial,
+            )
+            .map_err(|it| self.failing.setup_is_rejected(&it));
         };
         let patched = patch::apply(crd.root, &script.patches).map_err(|(patch, why)| {
-            self.failing.cannot_run(patch, &format!("a patch does not apply: {why}"), HELP)
+            self.failing
+                .cannot_run(patch, &format!("a patch does not apply: {why}"), HELP)
         })?;
         let model = Crd::read(&patched);
-        let Some(definition) =
-            model.as_ref().and_then(|model| Some(model.definition(model.version(version.name)?)))
+        let Some(definition) = model
+            .as_ref()
+            .and_then(|model| Some(model.definition(model.version(version.name)?)))
         else {
-            let why = format!("the patches leave no CRD with the version {}", code(version.name));
+            let why = format!(
+                "the patches leave no CRD with the version {}",
+                code(version.name)
+            );
             return Err(self.failing.cannot_run(first.node, &why, HELP));
         };
         let endpoint = Endpoint::new(definition, self.kube);
-        match store(endpoint, crd.kind, &script.initial, initial, &mut self.pruned.in_initial) {
+        match store(
+            endpoint,
+            crd.kind,
+            &script.initial,
+            initial,
+            &mut self.pruned.in_initial,
+        ) {
             Ok(stored) => Ok(stored),
             Err(mut attempt) => {
                 // The keywords belong to the patched CRD, which no file has, so a finding cannot point at them.
@@ -169,12 +218,15 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
     ) -> Result<(Node, &'s Version<'a>), Ended> {
         let (crd, chosen) = (self.bench.crd, self.bench.suite.version.map(Node::text));
         // The harness serves the version that a suite is for, whatever the CRD says.
-        let is_open =
-            |it: &&Version<'_>| chosen.map_or(it.served || crd.versions.len() == 1, |name| it.name == name);
+        let is_open = |it: &&Version<'_>| {
+            chosen.map_or(it.served || crd.versions.len() == 1, |name| it.name == name)
+        };
         let open: Vec<_> = crd.versions.iter().filter(is_open).collect();
         let Some(usual) = open.iter().find(|version| version.storage).or(open.first()) else {
-            let help =
-                format!("set `version` to {}", one_of(crd.versions.iter().map(|version| version.name)));
+            let help = format!(
+                "set `version` to {}",
+                one_of(crd.versions.iter().map(|version| version.name))
+            );
             let why = chosen.map_or("the CRD serves no version".to_owned(), |name| {
                 format!("the CRD has no version {}", code(name))
             });
@@ -187,17 +239,27 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         let usual = stored.map_or(usual.name, |stored| group_and_version(stored).1);
         let object = completed(written.object(), crd, usual, stored);
         let (group, name) = group_and_version(&object);
-        let version = open.iter().find(|version| group == crd.group && version.name == name);
+        let version = open
+            .iter()
+            .find(|version| group == crd.group && version.name == name);
         let (key, allowed) = match version {
             Some(version) if object.text_of("kind") == crd.kind => return Ok((object, version)),
             Some(_) => ("kind", code(crd.kind)),
-            None => {
-                ("apiVersion", one_of(open.iter().map(|version| format!("{}/{}", crd.group, version.name))))
-            }
+            None => (
+                "apiVersion",
+                one_of(
+                    open.iter()
+                        .map(|version| format!("{}/{}", crd.group, version.name)),
+                ),
+            ),
         };
         let found = code(object.get(key).map(Node::unquoted).unwrap_or_default());
         let why = format!("the suite is not for the `{key}` {found}");
-        Err(self.failing.cannot_run(written.holder, &why, &format!("use {allowed}, or leave `{key}` out")))
+        Err(self.failing.cannot_run(
+            written.holder,
+            &why,
+            &format!("use {allowed}, or leave `{key}` out"),
+        ))
     }
 
     fn write<'w>(
@@ -209,19 +271,36 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         write: Write<'_>,
     ) -> Attempt<'w> {
         let crd = self.bench.crd;
-        let endpoint =
-            Endpoint { is_exhaustive: true, ..self.bench.compiled.endpoint(crd, version, self.kube) };
+        let endpoint = Endpoint {
+            is_exhaustive: true,
+            ..self.bench.compiled.endpoint(crd, version, self.kube)
+        };
         let attempt = Attempt::new(action, written, endpoint, crd.kind, object, write);
-        let of_rules = attempt.violations.iter().filter(|violation| violation.kind == Kind::Cel);
-        self.failed_rules.extend(of_rules.filter_map(|violation| violation.keyword));
+        let of_rules = attempt
+            .violations
+            .iter()
+            .filter(|violation| violation.kind == Kind::Cel);
+        self.failed_rules
+            .extend(of_rules.filter_map(|violation| violation.keyword));
         attempt
     }
 
     /// Goes on only after a write that is accepted, and is meant to be.
-    fn expect<'w>(&mut self, attempt: Attempt<'w>, error: Option<&Node>) -> Result<Attempt<'w>, Ended> {
-        if let Some(limit) = attempt.violations.iter().find(|violation| violation.kind == Kind::Limit) {
+    fn expect<'w>(
+        &mut self,
+        attempt: Attempt<'w>,
+        error: Option<&Node>,
+    ) -> Result<Attempt<'w>, Ended> {
+        if let Some(limit) = attempt
+            .violations
+            .iter()
+            .find(|violation| violation.kind == Kind::Limit)
+        {
             let at = At::from(attempt.written.holder);
-            self.failing.out.add(&INPUT_LIMIT, at, limit.sentence("the resource")).help = limit.help.clone();
+            self.failing
+                .out
+                .add(&INPUT_LIMIT, at, limit.sentence("the resource"))
+                .help = limit.help.clone();
             return Err(Status::Failed);
         }
         let error = match (error, attempt.violations.is_empty()) {
@@ -235,7 +314,8 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
             return Err(Status::Passed);
         }
         let Bench { crd, crd_file, .. } = self.bench;
-        match Rejection::new(&attempt.violations, &attempt.stored, crd.root, crd_file).compare(text) {
+        match Rejection::new(&attempt.violations, &attempt.stored, crd.root, crd_file).compare(text)
+        {
             Status::Failed => Err(self.failing.has_another_error(&attempt, error)),
             passed => Err(passed),
         }
@@ -250,12 +330,26 @@ fn store<'w>(
     object: &Node,
     pruned: &mut Vec<Violation>,
 ) -> Result<Node, Box<Attempt<'w>>> {
-    let mut attempt = Attempt::new("the create of `initial`", written, endpoint, kind, object, Write::Create);
+    let mut attempt = Attempt::new(
+        "the create of `initial`",
+        written,
+        endpoint,
+        kind,
+        object,
+        Write::Create,
+    );
     let writes_status = endpoint.definition.has_status() && object.field("status").is_some();
     if attempt.violations.is_empty() && writes_status {
         pruned.append(&mut attempt.pruned);
         let write = Write::Status(&attempt.stored);
-        attempt = Attempt::new("the `status` of `initial`", written, endpoint, kind, object, write);
+        attempt = Attempt::new(
+            "the `status` of `initial`",
+            written,
+            endpoint,
+            kind,
+            object,
+            write,
+        );
     }
     if !attempt.violations.is_empty() {
         return Err(Box::new(attempt));
@@ -267,13 +361,19 @@ fn store<'w>(
 /// Supplies what a test may leave out.
 fn completed(object: &Node, crd: &Crd<'_>, version: &str, stored: Option<&Node>) -> Node {
     let mut object = object.clone();
-    let Some(fields) = object.as_map_mut() else { return object };
+    let Some(fields) = object.as_map_mut() else {
+        return object;
+    };
     let supply = |fields: &mut Map, key, value: Node| {
         if fields.get(key).is_none_or(Node::is_null) {
             fields.insert(key, value);
         }
     };
-    supply(fields, "apiVersion", format!("{}/{version}", crd.group).as_str().into());
+    supply(
+        fields,
+        "apiVersion",
+        format!("{}/{version}", crd.group).as_str().into(),
+    );
     supply(fields, "kind", crd.kind.into());
     supply(fields, "metadata", Value::Map(Map::default()).into());
     if let Some(metadata) = fields.get_mut("metadata").and_then(Node::as_map_mut) {

@@ -34,8 +34,15 @@ pub struct Claim {
 pub fn claims(names: &Node) -> Vec<Claim> {
     let kind = names.text_of("kind");
     let single = |key, is_kind, derived: String| {
-        let name = Some(names.text_of(key)).filter(|name| !name.is_empty()).map_or(derived, str::to_owned);
-        Claim { key, position: None, is_kind, name }
+        let name = Some(names.text_of(key))
+            .filter(|name| !name.is_empty())
+            .map_or(derived, str::to_owned);
+        Claim {
+            key,
+            position: None,
+            is_kind,
+            name,
+        }
     };
     let singles = [
         single("kind", true, String::new()),
@@ -49,8 +56,11 @@ pub fn claims(names: &Node) -> Vec<Claim> {
         is_kind: false,
         name: name.text().to_owned(),
     };
-    let all = singles.into_iter().chain(names.items_of("shortNames").iter().enumerate().map(short));
-    all.filter(|claim| !kind.is_empty() && !claim.name.is_empty()).collect()
+    let all = singles
+        .into_iter()
+        .chain(names.items_of("shortNames").iter().enumerate().map(short));
+    all.filter(|claim| !kind.is_empty() && !claim.name.is_empty())
+        .collect()
 }
 
 impl Claim {
@@ -64,8 +74,9 @@ impl Claim {
 
     fn at(&self, crd: &Node) -> At {
         let names = crd.at(&["spec", "names"]).unwrap_or(crd);
-        let written =
-            names.field(self.key).and_then(|it| self.position.map_or(Some(it), |at| it.items().get(at)));
+        let written = names
+            .field(self.key)
+            .and_then(|it| self.position.map_or(Some(it), |at| it.items().get(at)));
         written.map_or_else(|| At::field(names, "kind"), At::from)
     }
 }
@@ -81,7 +92,10 @@ pub fn report(
     let other_name = code(other.at(&["metadata", "name"]).map_or("", Node::text));
     let (severity, effect) = match are_installed_together {
         true => (Severity::Error, "so one of the two CRDs is never served"),
-        false => (Severity::Warning, "so a cluster with both CRDs serves only one"),
+        false => (
+            Severity::Warning,
+            "so a cluster with both CRDs serves only one",
+        ),
     };
     let message = format!(
         "the {} {} is also the {} of {other_name}, {effect}",
@@ -92,7 +106,10 @@ pub fn report(
     out.add(&NAME_CONFLICT, claim.at(own), message)
         .severity(severity)
         .related(taken.at(other), "taken here")
-        .help(format!("give one of them another {}, or move it to another group", claim.noun()));
+        .help(format!(
+            "give one of them another {}, or move it to another group",
+            claim.noun()
+        ));
 }
 
 /// For the CRDs of one bundle.
@@ -101,13 +118,27 @@ pub fn check_bundled<'c>(crds: impl Iterator<Item = &'c Crd<'c>>, out: &mut Find
     let is_wanted = out.wants(RULES);
     for crd in crds.filter(|_| is_wanted) {
         let mut conflict = None;
-        for claim in crd.root.at(&["spec", "names"]).map(claims).unwrap_or_default() {
+        for claim in crd
+            .root
+            .at(&["spec", "names"])
+            .map(claims)
+            .unwrap_or_default()
+        {
             let key = (crd.group, claim.is_kind, claim.name.clone());
             let (other, earlier) = taken.entry(key).or_insert((crd, claim.clone()));
             // The same kind and version twice is a duplicate, which has its own rule.
-            let is_duplicate =
-                || other.kind == crd.kind && crd.versions.iter().any(|it| other.version(it.name).is_some());
-            if conflict.is_none() && other.name != crd.name && other.plural != crd.plural && !is_duplicate() {
+            let is_duplicate = || {
+                other.kind == crd.kind
+                    && crd
+                        .versions
+                        .iter()
+                        .any(|it| other.version(it.name).is_some())
+            };
+            if conflict.is_none()
+                && other.name != crd.name
+                && other.plural != crd.plural
+                && !is_duplicate()
+            {
                 conflict = Some((other.root, earlier.clone(), claim));
             }
         }

@@ -40,13 +40,21 @@ impl Spelling {
             }
             named.insert(name, position);
             schema = root.pointer(name.trim_start_matches('#'))?;
-        } else if ["properties", "items", "additionalProperties"].iter().all(|key| schema.get(key).is_none())
+        } else if ["properties", "items", "additionalProperties"]
+            .iter()
+            .all(|key| schema.get(key).is_none())
         {
             return None;
         }
         self.0.push(GoType::default());
-        let fields = schema.get("properties").and_then(Json::as_object).into_iter().flatten();
-        let fields = fields.map(|(name, field)| (name.as_str(), self.add(field, root, named))).collect();
+        let fields = schema
+            .get("properties")
+            .and_then(Json::as_object)
+            .into_iter()
+            .flatten();
+        let fields = fields
+            .map(|(name, field)| (name.as_str(), self.add(field, root, named)))
+            .collect();
         let members = schema.get("items").or(schema.get("additionalProperties"));
         let members = members.and_then(|members| self.add(members, root, named));
         *self.0.get_mut(position)? = GoType { fields, members };
@@ -58,19 +66,30 @@ impl Spelling {
     }
 
     fn respell_as(&self, node: &mut Node, ty: Option<usize>) {
-        let Some(GoType { fields, members }) = ty.and_then(|position| self.0.get(position)) else { return };
+        let Some(GoType { fields, members }) = ty.and_then(|position| self.0.get(position)) else {
+            return;
+        };
         match &mut node.value {
-            Value::List(items) => items.iter_mut().for_each(|item| self.respell_as(item, *members)),
+            Value::List(items) => items
+                .iter_mut()
+                .for_each(|item| self.respell_as(item, *members)),
             Value::Map(map) if fields.is_empty() => {
-                map.iter_mut().for_each(|(_, value)| self.respell_as(value, *members));
+                map.iter_mut()
+                    .for_each(|(_, value)| self.respell_as(value, *members));
             }
             Value::Map(map) => {
                 // Go gets the keys sorted, and the last spelling of a field wins.
                 let mut miscased = BTreeMap::<&str, String>::new();
                 for (key, value) in map.iter_mut() {
                     let exact = fields.iter().find(|(name, _)| *name == key);
-                    let in_any_case = || fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(key));
-                    let Some(&(name, ty)) = exact.or_else(in_any_case) else { continue };
+                    let in_any_case = || {
+                        fields
+                            .iter()
+                            .find(|(name, _)| name.eq_ignore_ascii_case(key))
+                    };
+                    let Some(&(name, ty)) = exact.or_else(in_any_case) else {
+                        continue;
+                    };
                     self.respell_as(value, ty);
                     if exact.is_none() && miscased.get(name).is_none_or(|other| **other < *key) {
                         miscased.insert(name, key.to_owned());
@@ -91,16 +110,25 @@ fn move_value(map: &mut Map, written: &str, name: &str) -> Option<()> {
     let wins = |other: &Node| other.is_null() || written > name && other.as_map().is_none();
     let key_span = map.get(name).is_none_or(wins).then_some(entry.key_span)?;
     let value = std::mem::replace(map.get_mut(written)?, Value::Null.into());
-    map.insert_entry(Entry { key: name.into(), key_span, value });
+    map.insert_entry(Entry {
+        key: name.into(),
+        key_span,
+        value,
+    });
     Some(())
 }
 
 impl<'a> DecodeError<'a> {
     /// For a key that `MetaSchema::respell` left behind, the field that it was read as.
     pub fn read_as(&self) -> Option<&'a str> {
-        let DecodeErrorKind::UnknownKey { key, parent, .. } = self.kind else { return None };
+        let DecodeErrorKind::UnknownKey { key, parent, .. } = self.kind else {
+            return None;
+        };
         let entries = self.node.span.is_none().then(|| parent.entries())?;
         let span = entries.get(parent.as_map()?.position(key)?)?.key_span?;
-        entries.iter().find(|other| other.key != key && other.key_span == Some(span)).map(|other| &*other.key)
+        entries
+            .iter()
+            .find(|other| other.key != key && other.key_span == Some(span))
+            .map(|other| &*other.key)
     }
 }

@@ -29,7 +29,10 @@ impl Revision {
     /// For each path, the revision of the repository that it belongs to. A path need not exist any more.
     pub fn open_all(name: &str, paths: &[PathBuf]) -> Result<Vec<Self>, Failure> {
         let mut opened = HashMap::new();
-        paths.iter().map(|path| Self::open(name, path, &mut opened)).collect()
+        paths
+            .iter()
+            .map(|path| Self::open(name, path, &mut opened))
+            .collect()
     }
 
     fn open(
@@ -43,10 +46,14 @@ impl Revision {
         }
         let written = absolute(path);
         let real = written.canonicalize().unwrap_or_else(|_| written.clone());
-        let folder = real.ancestors().find(|above| above.is_dir()).unwrap_or(&real);
+        let folder = real
+            .ancestors()
+            .find(|above| above.is_dir())
+            .unwrap_or(&real);
         let own = ask(folder, &["rev-parse", "--show-toplevel"]).map_err(cannot_run)?;
-        let own =
-            own.map_err(|why| Failure::new(format!("cannot read `{}` from git: {why}", display(path))))?;
+        let own = own.map_err(|why| {
+            Failure::new(format!("cannot read `{}` from git: {why}", display(path)))
+        })?;
         // In a submodule, `HEAD` is the new side. The user means the revision of the repository that they are in.
         let here = absolute(Path::new("."));
         let outer = |inner: &PathBuf| {
@@ -60,10 +67,23 @@ impl Revision {
             tops.truncate(1);
         }
         let wanted = format!("{name}^{{tree}}");
-        let tree_in =
-            |top: &Path| answer(top, &["rev-parse", "--verify", "--quiet", "--end-of-options", &wanted]);
-        let (tree, top) =
-            tops.into_iter().rev().find_map(|top| Some((tree_in(&top)?, top))).ok_or_else(|| {
+        let tree_in = |top: &Path| {
+            answer(
+                top,
+                &[
+                    "rev-parse",
+                    "--verify",
+                    "--quiet",
+                    "--end-of-options",
+                    &wanted,
+                ],
+            )
+        };
+        let (tree, top) = tops
+            .into_iter()
+            .rev()
+            .find_map(|top| Some((tree_in(&top)?, top)))
+            .ok_or_else(|| {
                 Failure::new(format!("git knows no revision `{name}`"))
                     .help("a shallow clone may lack it: fetch it first")
             })?;
@@ -79,7 +99,11 @@ impl Revision {
             None => Arc::new(Objects::open(top.clone(), tree).map_err(cannot_run)?.into()),
         };
         opened.insert(top, objects.clone());
-        Ok(Self { name: name.to_owned(), mount, objects })
+        Ok(Self {
+            name: name.to_owned(),
+            mount,
+            objects,
+        })
     }
 
     fn objects(&self) -> MutexGuard<'_, Objects> {
@@ -87,12 +111,17 @@ impl Revision {
     }
 
     fn resolve(&self, path: &Path) -> io::Result<Object> {
-        self.objects().resolve(&self.mount.1.join(relative(path, &self.mount.0)))
+        self.objects()
+            .resolve(&self.mount.1.join(relative(path, &self.mount.0)))
     }
 }
 
 fn kind_of(object: &Object) -> Kind {
-    if object.mode == Mode::File { Kind::File } else { Kind::Folder }
+    if object.mode == Mode::File {
+        Kind::File
+    } else {
+        Kind::Folder
+    }
 }
 
 impl Source for Revision {
@@ -105,9 +134,16 @@ impl Source for Revision {
         let tree = self.objects().tree(&object)?;
         let entry = |(name, object): (&String, &Object)| {
             let is_link = object.mode == Mode::Link;
-            let kind =
-                if is_link { self.kind(&folder.join(name)).unwrap_or(Kind::Other) } else { kind_of(object) };
-            Entry { name: name.into(), kind, is_link }
+            let kind = if is_link {
+                self.kind(&folder.join(name)).unwrap_or(Kind::Other)
+            } else {
+                kind_of(object)
+            };
+            Entry {
+                name: name.into(),
+                kind,
+                is_link,
+            }
         };
         Ok(tree.iter().map(entry).collect())
     }
@@ -123,7 +159,9 @@ impl Source for Revision {
         let folder = self.resolve(path.parent()?).ok()?;
         let mut objects = self.objects();
         let tree = objects.tree(&folder).ok()?;
-        let link = tree.get(path.file_name()?.to_str()?).filter(|object| object.mode == Mode::Link)?;
+        let link = tree
+            .get(path.file_name()?.to_str()?)
+            .filter(|object| object.mode == Mode::Link)?;
         objects.target(link).ok()
     }
 

@@ -39,29 +39,47 @@ pub struct Objects {
 impl Objects {
     pub fn open(top: PathBuf, tree: String) -> io::Result<Self> {
         let repositories = vec![(Repository::open(top.clone(), false)?, tree)];
-        Ok(Self { repositories, trees: HashMap::new(), top })
+        Ok(Self {
+            repositories,
+            trees: HashMap::new(),
+            top,
+        })
     }
 
     fn repository(&mut self, index: usize) -> io::Result<&mut (Repository, String)> {
-        self.repositories.get_mut(index).ok_or(io::ErrorKind::NotFound.into())
+        self.repositories
+            .get_mut(index)
+            .ok_or(io::ErrorKind::NotFound.into())
     }
 
     fn root(&mut self, repository: usize) -> io::Result<Object> {
         let id = self.repository(repository)?.1.clone();
-        Ok(Object { mode: Mode::Tree, id, repository, path: PathBuf::new() })
+        Ok(Object {
+            mode: Mode::Tree,
+            id,
+            repository,
+            path: PathBuf::new(),
+        })
     }
 
     pub fn read(&mut self, object: &Object, limit: usize) -> io::Result<Vec<u8>> {
-        Ok(self.repository(object.repository)?.0.read(&object.id, limit)?.1)
+        Ok(self
+            .repository(object.repository)?
+            .0
+            .read(&object.id, limit)?
+            .1)
     }
 
     pub fn target(&mut self, link: &Object) -> io::Result<PathBuf> {
-        Ok(String::from_utf8_lossy(&self.read(link, usize::MAX)?).into_owned().into())
+        Ok(String::from_utf8_lossy(&self.read(link, usize::MAX)?)
+            .into_owned()
+            .into())
     }
 
     /// What is at a path from the top. It is never a link.
     pub fn resolve(&mut self, path: &Path) -> io::Result<Object> {
-        let outside = || io::Error::other("a link leads out of the repository, where git has no history");
+        let outside =
+            || io::Error::other("a link leads out of the repository, where git has no history");
         let parts = |path: &Path| path.iter().rev().map(PathBuf::from).collect::<Vec<_>>();
         let (mut way, mut pending, mut links) = (vec![self.root(0)?], parts(path), 0);
         while let Some(part) = pending.pop() {
@@ -82,7 +100,9 @@ impl Objects {
                     let target = self.target(&next)?;
                     if target.is_absolute() {
                         way.truncate(1);
-                        pending.extend(parts(target.strip_prefix(&self.top).map_err(|_| outside())?));
+                        pending.extend(parts(
+                            target.strip_prefix(&self.top).map_err(|_| outside())?,
+                        ));
                     } else {
                         pending.extend(parts(&target));
                     }
@@ -110,15 +130,29 @@ impl Objects {
     /// The submodule's top tree at the commit that the revision pins.
     fn submodule(&mut self, module: &Object) -> io::Result<Tree> {
         let (outer, outer_tree) = self.repository(module.repository)?;
-        let (outer, outer_tree, path) = (outer.folder.clone(), outer_tree.clone(), display(&module.path));
+        let (outer, outer_tree, path) = (
+            outer.folder.clone(),
+            outer_tree.clone(),
+            display(&module.path),
+        );
         let checkout = Some(outer.join(&module.path)).filter(|folder| folder.join(".git").exists());
         // One that is neither checked out nor moved is empty on both sides.
-        let pinned_now = || answer(&outer, &["rev-parse", "--verify", "--quiet", &format!(":{path}")]);
+        let pinned_now = || {
+            answer(
+                &outer,
+                &["rev-parse", "--verify", "--quiet", &format!(":{path}")],
+            )
+        };
         if checkout.is_none() && pinned_now().is_some_and(|id| id == module.id) {
             return Ok(Tree::default());
         }
-        let stored = std::iter::once_with(|| Some((stored_submodule(&outer, &outer_tree, &path)?, true)));
-        for (folder, is_git_folder) in checkout.map(|it| (it, false)).into_iter().chain(stored.flatten()) {
+        let stored =
+            std::iter::once_with(|| Some((stored_submodule(&outer, &outer_tree, &path)?, true)));
+        for (folder, is_git_folder) in checkout
+            .map(|it| (it, false))
+            .into_iter()
+            .chain(stored.flatten())
+        {
             let mut repository = Repository::open(folder, is_git_folder)?;
             if let Ok((tree, _)) = repository.read(&format!("{}^{{tree}}", module.id), 0) {
                 self.repositories.push((repository, tree));
@@ -135,10 +169,23 @@ impl Objects {
 
 /// Where git keeps a submodule by its name, which outlasts a move to another path.
 fn stored_submodule(outer: &Path, tree: &str, path: &str) -> Option<PathBuf> {
-    let listed = answer(outer, &["config", "--null", "--list", "--blob", &format!("{tree}:.gitmodules")])?;
-    let (key, _) = listed.split('\0').filter_map(|it| it.split_once(".path\n")).find(|it| it.1 == path)?;
+    let listed = answer(
+        outer,
+        &[
+            "config",
+            "--null",
+            "--list",
+            "--blob",
+            &format!("{tree}:.gitmodules"),
+        ],
+    )?;
+    let (key, _) = listed
+        .split('\0')
+        .filter_map(|it| it.split_once(".path\n"))
+        .find(|it| it.1 == path)?;
     let below = format!("modules/{}", key.strip_prefix("submodule.")?);
-    Some(outer.join(answer(outer, &["rev-parse", "--git-path", &below])?)).filter(|folder| folder.is_dir())
+    Some(outer.join(answer(outer, &["rev-parse", "--git-path", &below])?))
+        .filter(|folder| folder.is_dir())
 }
 
 /// A tree is a run of `MODE NAME\0ID`, with each id in bytes.
@@ -156,7 +203,12 @@ fn entries(mut bytes: &[u8], folder: &Object) -> BTreeMap<String, Object> {
             _ => Mode::File,
         };
         let id = id.iter().map(|byte| format!("{byte:02x}")).collect();
-        let object = Object { mode, id, repository: folder.repository, path: folder.path.join(name) };
+        let object = Object {
+            mode,
+            id,
+            repository: folder.repository,
+            path: folder.path.join(name),
+        };
         Some((name.to_owned(), object))
     };
     std::iter::from_fn(next).collect()

@@ -34,7 +34,12 @@ impl Found {
 }
 
 /// Each bundle once, in the order of the arguments.
-pub fn find(source: &dyn Source, targets: &[Target], settings: &Settings, out: &mut Outcome) -> Vec<Found> {
+pub fn find(
+    source: &dyn Source,
+    targets: &[Target],
+    settings: &Settings,
+    out: &mut Outcome,
+) -> Vec<Found> {
     // A pattern may name the bundle's folder, or all that is in it.
     let is_excluded = |bundle: &Path| settings.excludes(&bundle.join(METADATA));
     let (mut found, skip_unrelated) = (Vec::new(), settings.skip_unrelated);
@@ -42,11 +47,18 @@ pub fn find(source: &dyn Source, targets: &[Target], settings: &Settings, out: &
         match target {
             Target::Image(name) => found.push(Found::Image(name.clone())),
             Target::Argument(path) if source.is_folder(path) => {
-                let is_wanted = |bundle: &PathBuf| bundle == path && !skip_unrelated || !is_excluded(bundle);
+                let is_wanted =
+                    |bundle: &PathBuf| bundle == path && !skip_unrelated || !is_excluded(bundle);
                 let (wanted, excluded): (Vec<_>, Vec<_>) =
-                    bundles_in(source, path, &mut out.failures).into_iter().partition(is_wanted);
-                excluded.iter().for_each(|bundle| out.skip_file(Skip::Excluded, &source.name(bundle)));
-                out.failures.extend((wanted.is_empty() && !skip_unrelated).then(|| no_bundle(source, path)));
+                    bundles_in(source, path, &mut out.failures)
+                        .into_iter()
+                        .partition(is_wanted);
+                excluded
+                    .iter()
+                    .for_each(|bundle| out.skip_file(Skip::Excluded, &source.name(bundle)));
+                out.failures.extend(
+                    (wanted.is_empty() && !skip_unrelated).then(|| no_bundle(source, path)),
+                );
                 found.extend(wanted.into_iter().map(Found::Folder));
             }
             Target::Argument(path) if skip_unrelated => match holder_of(source, path) {
@@ -56,12 +68,15 @@ pub fn find(source: &dyn Source, targets: &[Target], settings: &Settings, out: &
                 }
                 Some(bundle) => found.push(Found::Folder(bundle)),
             },
-            Target::Argument(path) if source.exists(path) => out.failures.push(no_bundle(source, path)),
+            Target::Argument(path) if source.exists(path) => {
+                out.failures.push(no_bundle(source, path))
+            }
             Target::Argument(path) => match as_image(source, path) {
                 Some(name) => found.push(Found::Image(name.to_owned())),
                 None => out.failures.push(
-                    Failure::new(format!("`{}` does not exist", source.name(path)))
-                        .help("if an image is meant, give its registry or tag, or name it with `--tag`"),
+                    Failure::new(format!("`{}` does not exist", source.name(path))).help(
+                        "if an image is meant, give its registry or tag, or name it with `--tag`",
+                    ),
                 ),
             },
         }
@@ -83,21 +98,35 @@ fn bundles_in(source: &dyn Source, root: &Path, failures: &mut Vec<Failure>) -> 
     failures.extend(source.walk(root, |path, entry| {
         let is_part = entry.name == MANIFESTS || entry.name == METADATA;
         let is_new = |folder: &&Path| bundles.last().is_none_or(|last| last != folder);
-        let bundle = path.parent().filter(|folder| is_part && is_new(folder) && is_bundle(source, folder));
+        let bundle = path
+            .parent()
+            .filter(|folder| is_part && is_new(folder) && is_bundle(source, folder));
         bundles.extend(bundle.map(Path::to_owned));
         !entry.is_link && !is_never_walked(&entry.name)
     }));
     // What was named as a bundle is checked as one, whatever it lacks.
-    if bundles.is_empty() && (has(MANIFESTS) || has(METADATA)) { vec![root.to_owned()] } else { bundles }
+    if bundles.is_empty() && (has(MANIFESTS) || has(METADATA)) {
+        vec![root.to_owned()]
+    } else {
+        bundles
+    }
 }
 
 /// The nearest bundle above a file.
 fn holder_of(source: &dyn Source, file: &Path) -> Option<PathBuf> {
-    let written =
-        file.ancestors().skip(1).map(|it| if it.as_os_str().is_empty() { Path::new(".") } else { it });
+    let written = file.ancestors().skip(1).map(|it| {
+        if it.as_os_str().is_empty() {
+            Path::new(".")
+        } else {
+            it
+        }
+    });
     // The working folder may be the bundle's `manifests/`.
     let above = (file.components().count() == 1 && source.is_file(file)).then_some(Path::new(".."));
-    written.chain(above).find(|folder| is_bundle(source, folder)).map(Path::to_owned)
+    written
+        .chain(above)
+        .find(|folder| is_bundle(source, folder))
+        .map(Path::to_owned)
 }
 
 fn no_bundle(source: &dyn Source, path: &Path) -> Failure {

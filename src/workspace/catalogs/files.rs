@@ -20,9 +20,17 @@ pub struct Listed {
 }
 
 /// In the order of their paths.
-pub fn list(source: &dyn Source, root: &Path, settings: &Settings, out: &mut Outcome) -> Vec<Listed> {
+pub fn list(
+    source: &dyn Source,
+    root: &Path,
+    settings: &Settings,
+    out: &mut Outcome,
+) -> Vec<Listed> {
     if !source.is_folder(root) {
-        return vec![Listed { path: root.to_owned(), is_readable: true }];
+        return vec![Listed {
+            path: root.to_owned(),
+            is_readable: true,
+        }];
     }
     let mut found = Vec::new();
     out.failures.extend(source.walk(root, |path, entry| {
@@ -43,9 +51,15 @@ pub fn list(source: &dyn Source, root: &Path, settings: &Settings, out: &mut Out
             out.skip_file(Skip::Excluded, &source.name(&path));
         } else if kind == Kind::Other && source.kind(&path).is_ok() {
             // Opening a pipe would wait for ever.
-            out.failures.push(Failure::new(format!("`{}` is not a regular file", source.name(&path))));
+            out.failures.push(Failure::new(format!(
+                "`{}` is not a regular file",
+                source.name(&path)
+            )));
         } else {
-            files.push(Listed { path, is_readable: kind == Kind::File });
+            files.push(Listed {
+                path,
+                is_readable: kind == Kind::File,
+            });
         }
     }
     files
@@ -57,8 +71,10 @@ fn is_ignored(patterns: &HashMap<PathBuf, Vec<Gitignore>>, file: &Path) -> bool 
     let decision = file.ancestors().find_map(|folder| {
         let (lines, below) = (patterns.get(folder)?, file.strip_prefix(folder).ok()?);
         let paths = || below.ancestors().filter(|path| path.file_name().is_some());
-        let mut matches =
-            lines.iter().rev().flat_map(|line| paths().map(|path| line.matched(path, path != below)));
+        let mut matches = lines
+            .iter()
+            .rev()
+            .flat_map(|line| paths().map(|path| line.matched(path, path != below)));
         matches.find(|it| !it.is_none())
     });
     decision.is_some_and(|decision| decision.is_ignore())
@@ -70,21 +86,40 @@ fn read_patterns(source: &dyn Source, path: &Path) -> Result<Vec<Gitignore>, Fai
     let text = String::from_utf8_lossy(&bytes);
     if bytes.len() > CONFIG_BYTES || text.lines().count() > LINES {
         let (name, size) = (source.name(path), CONFIG_BYTES >> 20);
-        return Err(Failure::new(format!("`{name}` is past the limit of {size} MiB or {LINES} lines")));
+        return Err(Failure::new(format!(
+            "`{name}` is past the limit of {size} MiB or {LINES} lines"
+        )));
     }
-    Ok(text.lines().filter_map(|line| matcher(line.trim())).collect())
+    Ok(text
+        .lines()
+        .filter_map(|line| matcher(line.trim()))
+        .collect())
 }
 
 /// None for a pattern that matches nothing in opm.
 fn matcher(line: &str) -> Option<Gitignore> {
     let pattern = line.trim_start_matches('!').trim_end_matches('/');
-    let mut names = pattern.split('/').filter(|part| !matches!(*part, "" | "**")).peekable();
+    let mut names = pattern
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "**"))
+        .peekable();
     if pattern.contains('/') && (names.peek().is_none() || names.any(|name| name.contains("**"))) {
         return None;
     }
     // Go's patterns have no alternatives, and negate a class only with `^`.
-    let line = line.replace('{', "[{]").replace('}', "[}]").replace("[!", "[\0!");
+    let line = line
+        .replace('{', "[{]")
+        .replace('}', "[}]")
+        .replace("[!", "[\0!");
     // With no `/` inside it, a pattern is one name, in which `**` is `*`.
-    let line = if pattern == "**" { line.replace("**", "*") } else { line };
-    GitignoreBuilder::new("").add_line(None, &line).ok()?.build().ok()
+    let line = if pattern == "**" {
+        line.replace("**", "*")
+    } else {
+        line
+    };
+    GitignoreBuilder::new("")
+        .add_line(None, &line)
+        .ok()?
+        .build()
+        .ok()
 }

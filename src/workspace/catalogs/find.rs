@@ -15,8 +15,19 @@ use crate::workspace::{is_manifest, is_never_walked};
 const SNIFFED_BYTES: usize = 8 << 20;
 
 /// Each catalog's folder, or its only file, once and in the order of the arguments.
-pub fn find(source: &dyn Source, paths: &[PathBuf], settings: &Settings, out: &mut Outcome) -> Vec<PathBuf> {
-    let (mut roots, mut holders) = (Vec::new(), Holders { source, known: HashMap::new() });
+pub fn find(
+    source: &dyn Source,
+    paths: &[PathBuf],
+    settings: &Settings,
+    out: &mut Outcome,
+) -> Vec<PathBuf> {
+    let (mut roots, mut holders) = (
+        Vec::new(),
+        Holders {
+            source,
+            known: HashMap::new(),
+        },
+    );
     for path in paths {
         if !settings.skip_unrelated || source.is_folder(path) {
             match roots_in(source, path, out) {
@@ -34,16 +45,20 @@ pub fn find(source: &dyn Source, paths: &[PathBuf], settings: &Settings, out: &m
     }
     let mut seen = HashSet::new();
     roots.retain(|root| seen.insert(source::absolute(root)));
-    for excluded in
-        roots.extract_if(.., |root| !paths.contains(root) && settings.excludes(&root.join(IGNORE_FILE)))
-    {
+    for excluded in roots.extract_if(.., |root| {
+        !paths.contains(root) && settings.excludes(&root.join(IGNORE_FILE))
+    }) {
         out.skip_file(Skip::Excluded, &source.name(&excluded));
     }
     roots
 }
 
 /// The path itself, unless it has a folder for each OpenShift version.
-pub fn roots_in(source: &dyn Source, path: &Path, out: &mut Outcome) -> Result<Vec<PathBuf>, Failure> {
+pub fn roots_in(
+    source: &dyn Source,
+    path: &Path,
+    out: &mut Outcome,
+) -> Result<Vec<PathBuf>, Failure> {
     let kind = source.kind(path).map_err(|error| {
         let is_image = path.to_str().is_some_and(crate::image::looks_like_image);
         Failure {
@@ -51,10 +66,15 @@ pub fn roots_in(source: &dyn Source, path: &Path, out: &mut Outcome) -> Result<V
             ..source.unreadable(path, &error)
         }
     })?;
-    let entries = if kind == Kind::Folder { source.list(path)? } else { Vec::new() };
+    let entries = if kind == Kind::Folder {
+        source.list(path)?
+    } else {
+        Vec::new()
+    };
     let visible = entries.iter().filter(|entry| !is_never_walked(&entry.name));
-    let (folders, files): (Vec<_>, Vec<_>) =
-        visible.map(|it| path.join(&it.name)).partition(|it| source.is_folder(it));
+    let (folders, files): (Vec<_>, Vec<_>) = visible
+        .map(|it| path.join(&it.name))
+        .partition(|it| source.is_folder(it));
     let versions = folders.iter().filter(|folder| is_version(folder)).count();
     if versions == 0
         || versions == 1 && folders.len() > 1
@@ -62,19 +82,25 @@ pub fn roots_in(source: &dyn Source, path: &Path, out: &mut Outcome) -> Result<V
     {
         return Ok(vec![path.to_owned()]);
     }
-    files.iter().for_each(|file| out.skip_file(Skip::OtherFile, &source.name(file)));
+    files
+        .iter()
+        .for_each(|file| out.skip_file(Skip::OtherFile, &source.name(file)));
     Ok(folders)
 }
 
 /// As in `v4.16`. A package's name has no dot.
 fn is_version(folder: &Path) -> bool {
-    let name = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let name = folder
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
     let numbers = name.strip_prefix('v').unwrap_or(name).split_once('.');
     numbers.is_some_and(|(major, minor)| matches!(major, "4" | "5") && minor.parse::<u8>().is_ok())
 }
 
 fn sniff(source: &dyn Source, file: &Path) -> String {
-    let bytes = (is_manifest(file) && source.is_file(file)).then(|| source.bytes(file, SNIFFED_BYTES).ok());
+    let bytes =
+        (is_manifest(file) && source.is_file(file)).then(|| source.bytes(file, SNIFFED_BYTES).ok());
     String::from_utf8_lossy(&bytes.flatten().unwrap_or_default()).into_owned()
 }
 
@@ -94,9 +120,15 @@ impl Holders<'_> {
         let source = self.source;
         // The working folder is the repository, which holds much else.
         let relative = source::relative(file, Path::new("."));
-        let folders = || relative.ancestors().skip(1).filter(|folder| folder.file_name().is_some());
-        let is_template =
-            relative.iter().any(|name| name.to_string_lossy().to_lowercase().contains("template"));
+        let folders = || {
+            relative
+                .ancestors()
+                .skip(1)
+                .filter(|folder| folder.file_name().is_some())
+        };
+        let is_template = relative
+            .iter()
+            .any(|name| name.to_string_lossy().to_lowercase().contains("template"));
         let is_blobs = is_catalog_file(source, file);
         let is_root = |folder: &&Path| {
             let name = folder.file_name().unwrap_or_default().to_string_lossy();
@@ -112,12 +144,20 @@ impl Holders<'_> {
         }
         let declares_package = |folder: &&Path| {
             let entries = source.entries(folder).unwrap_or_default();
-            let mut texts = entries.iter().map(|entry| sniff(source, &folder.join(&entry.name)));
-            texts.any(|text| stream::is_catalog(&text) && text.to_lowercase().contains("defaultchannel"))
+            let mut texts = entries
+                .iter()
+                .map(|entry| sniff(source, &folder.join(&entry.name)));
+            texts.any(|text| {
+                stream::is_catalog(&text) && text.to_lowercase().contains("defaultchannel")
+            })
         };
         let package = folders().find(declares_package);
-        let above = package.and_then(Path::parent).filter(|above| source.is_file(&above.join(IGNORE_FILE)));
-        let root = above.filter(|above| above.file_name().is_some()).or(package);
+        let above = package
+            .and_then(Path::parent)
+            .filter(|above| source.is_file(&above.join(IGNORE_FILE)));
+        let root = above
+            .filter(|above| above.file_name().is_some())
+            .or(package);
         Some(root.unwrap_or(file).to_owned())
     }
 
@@ -125,10 +165,19 @@ impl Holders<'_> {
     fn has_blobs(&mut self, root: &Path) -> bool {
         let source = self.source;
         let inside = |folder: &Path| -> Vec<PathBuf> {
-            source.entries(folder).unwrap_or_default().iter().map(|entry| folder.join(&entry.name)).collect()
+            source
+                .entries(folder)
+                .unwrap_or_default()
+                .iter()
+                .map(|entry| folder.join(&entry.name))
+                .collect()
         };
-        let has_blobs =
-            || inside(root).iter().flat_map(|it| inside(it)).any(|file| is_catalog_file(source, &file));
+        let has_blobs = || {
+            inside(root)
+                .iter()
+                .flat_map(|it| inside(it))
+                .any(|file| is_catalog_file(source, &file))
+        };
         *self.known.entry(root.to_owned()).or_insert_with(has_blobs)
     }
 }

@@ -19,26 +19,40 @@ pub struct Reader<'l> {
 
 impl<'l> Reader<'l> {
     pub(super) fn new(loaded: &'l Loaded<'l>) -> Self {
-        Self { loaded, texts: RefCell::default() }
+        Self {
+            loaded,
+            texts: RefCell::default(),
+        }
     }
 
     /// Of the blob's whole file.
     pub(super) fn text(&self, home: &Home) -> Option<Arc<Content>> {
         let file = self.loaded.files.get(home.file)?;
         let read = || self.loaded.source.read(&file.path, FILE_BYTES).map(decode);
-        file.kept_text
-            .clone()
-            .or_else(|| self.texts.borrow_mut().entry(home.file).or_insert_with(read).clone().ok())
+        file.kept_text.clone().or_else(|| {
+            self.texts
+                .borrow_mut()
+                .entry(home.file)
+                .or_insert_with(read)
+                .clone()
+                .ok()
+        })
     }
 
     /// With that blob as its only document.
     pub fn parse(&self, home: &Home) -> Option<File> {
-        let name = self.loaded.source.name(&self.loaded.files.get(home.file)?.path);
+        let name = self
+            .loaded
+            .source
+            .name(&self.loaded.files.get(home.file)?.path);
         Some(File::of_batch(name, &self.text(home)?, &home.batch))
     }
 
     /// For the files that could not be read a second time.
     pub fn into_failures(self) -> impl Iterator<Item = Failure> {
-        self.texts.into_inner().into_values().filter_map(Result::err)
+        self.texts
+            .into_inner()
+            .into_values()
+            .filter_map(Result::err)
     }
 }

@@ -29,18 +29,38 @@ impl Client {
     /// The server starts in another folder than the one that it serves, as under many editors.
     pub fn start(root: &Path) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_crdvet"));
-        command.arg("server").current_dir(std::env::temp_dir()).env_clear().env("HOME", root);
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let (mut output, (sender, messages)) =
-            (BufReader::new(server.stdout.take().unwrap()), mpsc::channel());
+        command
+            .arg("server")
+            .current_dir(std::env::temp_dir())
+            .env_clear()
+            .env("HOME", root);
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut output, (sender, messages)) = (
+            BufReader::new(server.stdout.take().unwrap()),
+            mpsc::channel(),
+        );
         std::thread::spawn(move || {
             std::iter::from_fn(|| Message::read(&mut output).unwrap())
                 .try_for_each(|message| sender.send(message).ok())
         });
         let (published, popups) = Default::default();
-        let mut client = Self { server, messages, root: root.to_owned(), counter: 0, published, popups };
+        let mut client = Self {
+            server,
+            messages,
+            root: root.to_owned(),
+            counter: 0,
+            published,
+            popups,
+        };
         client
-            .ask("initialize", json!({"rootUri": Url::from_file_path(root).unwrap(), "capabilities": {}}))
+            .ask(
+                "initialize",
+                json!({"rootUri": Url::from_file_path(root).unwrap(), "capabilities": {}}),
+            )
             .unwrap();
         client.tell("initialized", json!({}));
         client
@@ -51,11 +71,19 @@ impl Client {
     }
 
     pub fn write(&mut self, bytes: &[u8]) {
-        self.server.stdin.as_mut().unwrap().write_all(bytes).unwrap();
+        self.server
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(bytes)
+            .unwrap();
     }
 
     fn send(&mut self, message: impl Into<Message>) {
-        message.into().write(self.server.stdin.as_mut().unwrap()).unwrap();
+        message
+            .into()
+            .write(self.server.stdin.as_mut().unwrap())
+            .unwrap();
     }
 
     pub fn tell(&mut self, method: &str, params: Value) {
@@ -78,11 +106,13 @@ impl Client {
         let message = self.messages.recv_timeout(PATIENCE).unwrap();
         match &message {
             Message::Notification(it) if it.method == "textDocument/publishDiagnostics" => {
-                let params: PublishDiagnosticsParams = serde_json::from_value(it.params.clone()).unwrap();
+                let params: PublishDiagnosticsParams =
+                    serde_json::from_value(it.params.clone()).unwrap();
                 self.published.insert(params.uri.clone(), params);
             }
             Message::Notification(it) if it.method == "window/showMessage" => {
-                self.popups.push(it.params["message"].as_str().unwrap().to_owned());
+                self.popups
+                    .push(it.params["message"].as_str().unwrap().to_owned());
             }
             _ => {}
         }
@@ -101,7 +131,11 @@ impl Client {
                 json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"text": text}]}),
             ),
         }
-        while self.published.get(&uri).is_none_or(|it| it.version != Some(version)) {
+        while self
+            .published
+            .get(&uri)
+            .is_none_or(|it| it.version != Some(version))
+        {
             self.receive();
         }
         &self.published[&uri].diagnostics

@@ -18,20 +18,36 @@ fn sample(name: &str) -> String {
 fn a_resource_that_was_never_saved_is_checked_and_points_at_its_schema() {
     let mut editor = Editor::new(&[]);
     let found = editor.edit("new folder/[ä].yaml", &lamp("  mode: Blinc"))[0].clone();
-    assert!(found.message.ends_with("\nhelp: did you mean `Blink`?"), "{found:?}");
+    assert!(
+        found.message.ends_with("\nhelp: did you mean `Blink`?"),
+        "{found:?}"
+    );
     let related = &found.related_information.unwrap()[0].location;
-    assert_eq!((&related.uri, related.range.start.line), (&editor.uri("crds/lamps.yaml"), 40));
-    assert_eq!(editor.check("new folder/[ä].yaml", &lamp("  mode: Blink")), NONE);
+    assert_eq!(
+        (&related.uri, related.range.start.line),
+        (&editor.uri("crds/lamps.yaml"), 40)
+    );
+    assert_eq!(
+        editor.check("new folder/[ä].yaml", &lamp("  mode: Blink")),
+        NONE
+    );
 }
 
 #[test]
 fn columns_are_right_after_other_scripts_and_in_any_line_ending() {
     let mut editor = Editor::new(&[]);
     let text = lamp("  {label: \"é😀\", mode: Nope}");
-    for text in
-        [text.clone(), text.replace('\n', "\r\n"), text.replace('\n', "\r"), format!("\u{feff}{text}")]
-    {
-        assert_eq!(editor.check("a.yaml", &text), ["resource-value 4:23-27"], "{text:?}");
+    for text in [
+        text.clone(),
+        text.replace('\n', "\r\n"),
+        text.replace('\n', "\r"),
+        format!("\u{feff}{text}"),
+    ] {
+        assert_eq!(
+            editor.check("a.yaml", &text),
+            ["resource-value 4:23-27"],
+            "{text:?}"
+        );
     }
 }
 
@@ -40,10 +56,16 @@ fn editing_a_crd_rechecks_its_open_resources_and_closing_it_goes_back() {
     for config in ["", "crds = ['crds']"] {
         let mut editor = Editor::new(&[("crdvet.toml", config)]);
         assert_eq!(editor.check("a.yaml", &lamp(COLOURED)), UNKNOWN);
-        assert_eq!(editor.check("crds/lamps.yaml", &CRD.replace("label:", "colour:")), NONE);
+        assert_eq!(
+            editor.check("crds/lamps.yaml", &CRD.replace("label:", "colour:")),
+            NONE
+        );
         assert_eq!(editor.shown("a.yaml", "a.yaml"), NONE);
         assert_eq!(
-            editor.check("crds/lamps.yaml", &CRD.replace("self.brightness", "self.glow")),
+            editor.check(
+                "crds/lamps.yaml",
+                &CRD.replace("self.brightness", "self.glow")
+            ),
             ["cel-type 22:25-29"]
         );
         editor.close("crds/lamps.yaml");
@@ -60,38 +82,68 @@ fn a_resource_that_is_not_checked_says_why() {
         editor.check("a.yaml", &other),
         ["not checked: there is no CRD of `Chair` in `example.com/v1`"]
     );
-    editor.edit("crds/lamps.yaml", &CRD.replace("storage: true", "storage: false"));
-    assert_eq!(editor.check("a.yaml", &lamp(COLOURED)), ["not checked: the CRD of `Lamp` has errors"]);
+    editor.edit(
+        "crds/lamps.yaml",
+        &CRD.replace("storage: true", "storage: false"),
+    );
+    assert_eq!(
+        editor.check("a.yaml", &lamp(COLOURED)),
+        ["not checked: the CRD of `Lamp` has errors"]
+    );
 }
 
 #[test]
 fn a_crd_and_its_resource_may_share_a_file() {
     let mut editor = Editor::new(&[]);
-    let text = format!("{}---\n{CRD}", lamp(COLOURED)).replace("Lamp", "Torch").replace("lamps", "torches");
+    let text = format!("{}---\n{CRD}", lamp(COLOURED))
+        .replace("Lamp", "Torch")
+        .replace("lamps", "torches");
     assert_eq!(editor.check("both.yaml", &text), UNKNOWN);
-    assert_eq!(editor.check("both.yaml", &text.replace("label:", "colour:")), NONE);
+    assert_eq!(
+        editor.check("both.yaml", &text.replace("label:", "colour:")),
+        NONE
+    );
 }
 
 #[test]
 fn other_yaml_is_left_alone() {
     let mut editor = Editor::new(&[("chart/Chart.yaml", "name: a")]);
     assert_eq!(editor.check("ci.yaml", "steps: [unclosed"), NONE);
-    assert_eq!(editor.check("chart/templates/a.yaml", &lamp("{{- if .Values.a }}\n  mode: {{ .b }}")), NONE);
+    assert_eq!(
+        editor.check(
+            "chart/templates/a.yaml",
+            &lamp("{{- if .Values.a }}\n  mode: {{ .b }}")
+        ),
+        NONE
+    );
     assert_eq!(editor.check("a.yaml", &lamp("  mode: 'unclosed")).len(), 1);
 }
 
 #[test]
 fn the_nearest_configuration_applies() {
     let mut editor = Editor::new(&[
-        ("crdvet.toml", "exclude = ['old']\nbuiltin = true\n[levels]\nresource-unknown-field = 'warning'"),
-        ("team/crdvet.toml", "crds = ['../crds']\n[[ignore]]\npath = 'legacy.yaml'"),
+        (
+            "crdvet.toml",
+            "exclude = ['old']\nbuiltin = true\n[levels]\nresource-unknown-field = 'warning'",
+        ),
+        (
+            "team/crdvet.toml",
+            "crds = ['../crds']\n[[ignore]]\npath = 'legacy.yaml'",
+        ),
     ]);
-    let severity =
-        |editor: &mut Editor, name| editor.edit(name, &lamp(COLOURED)).first().and_then(|it| it.severity);
-    let found =
-        ["a.yaml", "old/a.yaml", "team/a.yaml", "team/legacy.yaml"].map(|name| severity(&mut editor, name));
+    let severity = |editor: &mut Editor, name| {
+        editor
+            .edit(name, &lamp(COLOURED))
+            .first()
+            .and_then(|it| it.severity)
+    };
+    let found = ["a.yaml", "old/a.yaml", "team/a.yaml", "team/legacy.yaml"]
+        .map(|name| severity(&mut editor, name));
     use lsp_types::DiagnosticSeverity as Severity;
-    assert_eq!(found, [Some(Severity::WARNING), None, Some(Severity::ERROR), None]);
+    assert_eq!(
+        found,
+        [Some(Severity::WARNING), None, Some(Severity::ERROR), None]
+    );
     let map = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndatta: {}\n";
     assert_eq!(editor.fixed("map.yaml", map), map.replace("datta", "data"));
 }
@@ -100,10 +152,15 @@ fn the_nearest_configuration_applies() {
 fn changes_on_disk_are_noticed_without_being_told() {
     let mut editor = Editor::new(&[]);
     assert_eq!(editor.check("a.yaml", &lamp(COLOURED)), UNKNOWN);
-    editor.folder.write("crds/lamps.yaml", CRD.replace("label:", "colour:"));
+    editor
+        .folder
+        .write("crds/lamps.yaml", CRD.replace("label:", "colour:"));
     editor.wait_for("a.yaml", &NONE);
     fs::remove_file(editor.folder.path().join("crds/lamps.yaml")).unwrap();
-    editor.wait_for("a.yaml", &["not checked: there is no CRD of `Lamp` in `example.com/v1`"]);
+    editor.wait_for(
+        "a.yaml",
+        &["not checked: there is no CRD of `Lamp` in `example.com/v1`"],
+    );
     editor.folder.write("elsewhere/lamps.yaml", CRD);
     editor.wait_for("a.yaml", &UNKNOWN);
     editor.folder.write("crdvet.toml", "exclude = ['a.yaml']");
@@ -131,7 +188,10 @@ fn a_bundle_is_checked_whole() {
     assert_eq!(editor.check(CSV, &sample(CSV)), NONE);
     editor.edit(OWNED, &sample(OWNED).replace("widgets", "widgetz"));
     assert_eq!(editor.shown(CSV, CSV), ["owned-crd 31:12-31"]);
-    assert_eq!(editor.fixed(CSV, &sample(CSV)), sample(CSV).replace("widgets.example", "widgetz.example"));
+    assert_eq!(
+        editor.fixed(CSV, &sample(CSV)),
+        sample(CSV).replace("widgets.example", "widgetz.example")
+    );
     editor.close(OWNED);
     assert_eq!(editor.shown(CSV, CSV), NONE);
 }
@@ -140,20 +200,44 @@ fn a_bundle_is_checked_whole() {
 fn a_catalog_is_checked_whole() {
     let (mut editor, good) = (Editor::new(&[]), sample("catalog/good/lamp/catalog.yaml"));
     assert_eq!(editor.check("catalog/lamp/catalog.yaml", &good), NONE);
-    let found = editor.edit("catalog/lamp/catalog.yaml", &good.replace("Channel: stable", "Channel: fast"));
-    assert_eq!(Vec::from_iter(found.iter().map(|it| it.range.start.line)), [3]);
+    let found = editor.edit(
+        "catalog/lamp/catalog.yaml",
+        &good.replace("Channel: stable", "Channel: fast"),
+    );
+    assert_eq!(
+        Vec::from_iter(found.iter().map(|it| it.range.start.line)),
+        [3]
+    );
 }
 
 #[test]
 fn a_suite_runs_against_the_crd_as_it_is_in_the_editor() {
-    let (suite, crd) = (sample("suites/volumes.suite.yaml"), sample("suites/volumes.crd.yaml"));
+    let (suite, crd) = (
+        sample("suites/volumes.suite.yaml"),
+        sample("suites/volumes.crd.yaml"),
+    );
     let mut editor = Editor::new(&[("crds/volumes.yaml", &crd)]);
     assert_eq!(editor.check("tests/a.yaml", &suite), NONE);
-    let failed = editor.check("tests/a.yaml", &suite.replace("{size: 3, limit: 2}", "{size: 1, limit: 2}"));
-    assert!(failed.len() == 1 && failed[0].starts_with("test-failed"), "{failed:?}");
-    assert_eq!(editor.fixed("tests/a.yaml", &suite.replace("crdName: volumes", "crdName: volums")), suite);
+    let failed = editor.check(
+        "tests/a.yaml",
+        &suite.replace("{size: 3, limit: 2}", "{size: 1, limit: 2}"),
+    );
+    assert!(
+        failed.len() == 1 && failed[0].starts_with("test-failed"),
+        "{failed:?}"
+    );
+    assert_eq!(
+        editor.fixed(
+            "tests/a.yaml",
+            &suite.replace("crdName: volumes", "crdName: volums")
+        ),
+        suite
+    );
     editor.edit("tests/a.yaml", &suite);
-    editor.edit("crds/volumes.yaml", &crd.replace("default: standard", "default: fast"));
+    editor.edit(
+        "crds/volumes.yaml",
+        &crd.replace("default: standard", "default: fast"),
+    );
     assert!(editor.shown("tests/a.yaml", "tests/a.yaml")[0].starts_with("test-failed"));
 }
 
@@ -161,10 +245,18 @@ fn a_suite_runs_against_the_crd_as_it_is_in_the_editor() {
 fn a_suggestion_is_a_quick_fix() {
     let mut editor = Editor::new(&[]);
     let good = lamp("  {label: 😀, brightness: 1, mode: \"Off\"}");
-    for (right, wrong) in
-        [("brightness", "brihgtness"), ("\"Off\"", "Of"), ("Off", "Of"), ("Lamp", "Lmap"), ("name", "nmae")]
-    {
-        assert_eq!(editor.fixed("a.yaml", &good.replace(right, wrong)), good, "{wrong}");
+    for (right, wrong) in [
+        ("brightness", "brihgtness"),
+        ("\"Off\"", "Of"),
+        ("Off", "Of"),
+        ("Lamp", "Lmap"),
+        ("name", "nmae"),
+    ] {
+        assert_eq!(
+            editor.fixed("a.yaml", &good.replace(right, wrong)),
+            good,
+            "{wrong}"
+        );
     }
     for (right, wrong) in [
         ("self.brightness", "self.brigtness"),
@@ -173,15 +265,24 @@ fn a_suggestion_is_a_quick_fix() {
         ("integer", "integre"),
         ("[mode]", "[mod]"),
     ] {
-        assert_eq!(editor.fixed("crds/lamps.yaml", &CRD.replace(right, wrong)), CRD, "{wrong}");
+        assert_eq!(
+            editor.fixed("crds/lamps.yaml", &CRD.replace(right, wrong)),
+            CRD,
+            "{wrong}"
+        );
     }
 }
 
 #[test]
 fn a_flood_of_findings_is_cut() {
-    let keys: String = (0..1500).map(|number| format!("  key{number}: 1\n")).collect();
+    let keys: String = (0..1500)
+        .map(|number| format!("  key{number}: 1\n"))
+        .collect();
     let found = Editor::new(&[]).check("a.yaml", &lamp(&keys));
-    assert_eq!((found.len(), &*found[1000]), (1001, "the file has more than the limit of 1,000 findings"));
+    assert_eq!(
+        (found.len(), &*found[1000]),
+        (1001, "the file has more than the limit of 1,000 findings")
+    );
 }
 
 #[test]

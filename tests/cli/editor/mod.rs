@@ -46,9 +46,17 @@ impl DerefMut for Editor {
 
 /// "rule line:column-column", or the message's first line if it has no rule.
 fn brief(diagnostics: &[Diagnostic]) -> Vec<String> {
-    let brief = |Diagnostic { code, range, message, .. }: &Diagnostic| match code {
+    let brief = |Diagnostic {
+                     code,
+                     range,
+                     message,
+                     ..
+                 }: &Diagnostic| match code {
         Some(NumberOrString::String(rule)) => {
-            format!("{rule} {}:{}-{}", range.start.line, range.start.character, range.end.character)
+            format!(
+                "{rule} {}:{}-{}",
+                range.start.line, range.start.character, range.end.character
+            )
         }
         _ => message.lines().next().unwrap().to_owned(),
     };
@@ -61,7 +69,10 @@ fn apply(text: &str, edit: &Value) -> String {
     let mut lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();
     let line = &mut lines[range.start.line as usize];
     let mut units: Vec<_> = line.encode_utf16().collect();
-    units.splice(range.start.character as usize..range.end.character as usize, new_text.encode_utf16());
+    units.splice(
+        range.start.character as usize..range.end.character as usize,
+        new_text.encode_utf16(),
+    );
     *line = String::from_utf16(&units).unwrap();
     lines.concat()
 }
@@ -69,7 +80,10 @@ fn apply(text: &str, edit: &Value) -> String {
 impl Editor {
     fn new(files: &[(&str, &str)]) -> Self {
         let folder = Scratch::new(&[&[("crds/lamps.yaml", CRD)], files].concat());
-        Self { client: Client::start(&folder.path().canonicalize().unwrap()), folder }
+        Self {
+            client: Client::start(&folder.path().canonicalize().unwrap()),
+            folder,
+        }
     }
 
     fn check(&mut self, name: &str, text: &str) -> Vec<String> {
@@ -79,7 +93,10 @@ impl Editor {
     /// The answer to a question comes after the diagnostics of all edits before it.
     fn shown(&mut self, name: &str, while_open: &str) -> Vec<String> {
         self.ask_at("hover", while_open, Position::default());
-        self.published.get(&self.uri(name)).map(|it| brief(&it.diagnostics)).unwrap_or_default()
+        self.published
+            .get(&self.uri(name))
+            .map(|it| brief(&it.diagnostics))
+            .unwrap_or_default()
     }
 
     /// For what the server must notice by itself.
@@ -104,15 +121,22 @@ impl Editor {
         let before = text.split('‸').next().unwrap();
         let column = before.rsplit('\n').next().unwrap().encode_utf16().count();
         self.edit(name, &text.replace('‸', ""));
-        self.ask_at(method, name, Position::new(before.matches('\n').count() as u32, column as u32))
+        self.ask_at(
+            method,
+            name,
+            Position::new(before.matches('\n').count() as u32, column as u32),
+        )
     }
 
     /// The text after the first quick fix in the file.
     fn fixed(&mut self, name: &str, text: &str) -> String {
         let found = self.edit(name, text).to_vec();
-        let (uri, range) =
-            (self.uri(name), lsp_types::Range::new(Position::default(), Position::new(9999, 0)));
-        let params = json!({"textDocument": {"uri": uri}, "range": range, "context": {"diagnostics": []}});
+        let (uri, range) = (
+            self.uri(name),
+            lsp_types::Range::new(Position::default(), Position::new(9999, 0)),
+        );
+        let params =
+            json!({"textDocument": {"uri": uri}, "range": range, "context": {"diagnostics": []}});
         let actions = self.ask("textDocument/codeAction", params).unwrap();
         assert_eq!(actions[0]["kind"], "quickfix", "{found:#?}");
         apply(text, &actions[0]["edit"]["changes"][uri.as_str()][0])

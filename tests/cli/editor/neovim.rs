@@ -13,7 +13,13 @@ fn neovim_opens_breaks_completes_and_fixes() {
         return;
     }
     let manual = include_str!("../../../docs/editors.md");
-    let set_up = manual.split("```lua\n").nth(1).unwrap().split("```").next().unwrap();
+    let set_up = manual
+        .split("```lua\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     let folder = Scratch::new(&[
         ("init.lua", set_up),
         ("session.lua", include_str!("neovim.lua")),
@@ -23,11 +29,25 @@ fn neovim_opens_breaks_completes_and_fixes() {
     ]);
     let binary = Path::new(env!("CARGO_BIN_EXE_crdvet")).with_file_name("");
     let path = std::env::var_os("PATH").unwrap();
-    let path = std::env::join_paths([binary].into_iter().chain(std::env::split_paths(&path))).unwrap();
+    let path =
+        std::env::join_paths([binary].into_iter().chain(std::env::split_paths(&path))).unwrap();
     let mut neovim = Command::new("nvim");
-    neovim.args(["--headless", "-n", "-i", "NONE", "-u", "init.lua", "-l", "session.lua"]);
-    let output =
-        neovim.current_dir(folder.path()).env_clear().env("HOME", folder.path()).env("PATH", path).output();
+    neovim.args([
+        "--headless",
+        "-n",
+        "-i",
+        "NONE",
+        "-u",
+        "init.lua",
+        "-l",
+        "session.lua",
+    ]);
+    let output = neovim
+        .current_dir(folder.path())
+        .env_clear()
+        .env("HOME", folder.path())
+        .env("PATH", path)
+        .output();
     let said = String::from_utf8(output.unwrap().stderr).unwrap();
     assert!(said.trim_end().ends_with("all steps passed"), "{said}");
 }

@@ -8,7 +8,13 @@ use super::{CRD, Editor, lamp};
 #[test]
 fn a_bad_message_is_skipped() {
     let mut editor = Editor::new(&[]);
-    let framed = |body: &[u8]| [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat();
+    let framed = |body: &[u8]| {
+        [
+            format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(),
+            body,
+        ]
+        .concat()
+    };
     for bytes in [
         framed(b"{not json"),
         framed(b"\xff\xfe"),
@@ -22,9 +28,24 @@ fn a_bad_message_is_skipped() {
         editor.write(&bytes);
         assert_eq!(editor.check("a.yaml", &lamp("  mode: 1")).len(), 1);
     }
-    assert_eq!(editor.ask("textDocument/rename", json!({})).unwrap_err().code, -32601);
-    assert_eq!(editor.ask("textDocument/hover", json!({"position": "here"})).unwrap_err().code, -32602);
-    assert_eq!(editor.ask_at("hover", "never-opened.yaml", Position::default()), Value::Null);
+    assert_eq!(
+        editor
+            .ask("textDocument/rename", json!({}))
+            .unwrap_err()
+            .code,
+        -32601
+    );
+    assert_eq!(
+        editor
+            .ask("textDocument/hover", json!({"position": "here"}))
+            .unwrap_err()
+            .code,
+        -32602
+    );
+    assert_eq!(
+        editor.ask_at("hover", "never-opened.yaml", Position::default()),
+        Value::Null
+    );
     assert_eq!(editor.ask("shutdown", Value::Null).unwrap(), Value::Null);
     assert_eq!(editor.client.exit(), Some(0));
 }
@@ -39,7 +60,13 @@ fn every_question_is_answered_at_every_keystroke() {
     let mut editor = Editor::new(&[]);
     let typed = lamp("  label: \"é😀\" # a\r\n  bulbs: [{socket: &a E14}, *a]\n---\n- |\n  x");
     let prefixes = typed.char_indices().map(|(end, _)| typed[..end].to_owned());
-    let odd = ["\0".into(), "\u{feff}".into(), "[".repeat(10_000), CRD.replace("  ", "\t"), "\n---".into()];
+    let odd = [
+        "\0".into(),
+        "\u{feff}".into(),
+        "[".repeat(10_000),
+        CRD.replace("  ", "\t"),
+        "\n---".into(),
+    ];
     for text in prefixes.chain(odd) {
         editor.edit("a.yaml", &text);
         let last = text.matches('\n').count() as u32;

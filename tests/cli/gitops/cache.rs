@@ -24,7 +24,11 @@ fn set_up() -> (Site, Sandbox, String) {
 #[test]
 fn a_changed_file_is_noticed_on_the_next_run() {
     let (site, sandbox, lint) = set_up();
-    for headers in ["", &format!("Last-Modified: {OLD_DATE}"), "Cache-Control: max-age=3600, no-cache"] {
+    for headers in [
+        "",
+        &format!("Last-Modified: {OLD_DATE}"),
+        "Cache-Control: max-age=3600, no-cache",
+    ] {
         site.put("/crds", Answer::ok_with(headers, lenient_crd()));
         sandbox.crdvet(&lint).exits(0);
         site.put("/crds", Answer::ok(CRD));
@@ -35,7 +39,10 @@ fn a_changed_file_is_noticed_on_the_next_run() {
 #[test]
 fn a_server_can_confirm_the_copy() {
     let (site, sandbox, lint) = set_up();
-    site.put("/crds", Answer::ok_with(&format!("ETag: \"one\"\nLast-Modified: {OLD_DATE}"), CRD));
+    site.put(
+        "/crds",
+        Answer::ok_with(&format!("ETag: \"one\"\nLast-Modified: {OLD_DATE}"), CRD),
+    );
     sandbox.crdvet(&lint).exits(1);
     site.put("/crds", Answer::status(304, ""));
     for _ in 0..2 {
@@ -44,7 +51,10 @@ fn a_server_can_confirm_the_copy() {
         assert_eq!(site.last_request().if_modified_since.unwrap(), OLD_DATE);
     }
     // `--refresh` sends no condition, so a 304 is then no answer.
-    sandbox.crdvet(&format!("{lint} --refresh")).exits(2).says("answered 304");
+    sandbox
+        .crdvet(&format!("{lint} --refresh"))
+        .exits(2)
+        .says("answered 304");
     assert_eq!(site.last_request().if_none_match, None);
 
     site.put("/crds", Answer::status(304, "Cache-Control: max-age=86400"));
@@ -57,7 +67,10 @@ fn a_server_can_confirm_the_copy() {
 #[test]
 fn a_date_in_the_second_of_the_download_is_not_relied_on() {
     let (site, sandbox, lint) = set_up();
-    site.put("/crds", Answer::ok_with(&format!("Date: {OLD_DATE}\nLast-Modified: {OLD_DATE}"), CRD));
+    site.put(
+        "/crds",
+        Answer::ok_with(&format!("Date: {OLD_DATE}\nLast-Modified: {OLD_DATE}"), CRD),
+    );
     sandbox.crdvet(&lint).exits(1);
     sandbox.crdvet(&lint).exits(1);
     assert_eq!(site.last_request().if_modified_since, None);
@@ -66,9 +79,15 @@ fn a_date_in_the_second_of_the_download_is_not_relied_on() {
 #[test]
 fn max_age_saves_the_request_until_it_is_used_up() {
     let (site, sandbox, lint) = set_up();
-    site.put("/crds", Answer::ok_with("Cache-Control: max-age=86400", CRD));
+    site.put(
+        "/crds",
+        Answer::ok_with("Cache-Control: max-age=86400", CRD),
+    );
     sandbox.crdvet(&lint).exits(1);
-    site.put("/crds", Answer::ok_with("Cache-Control: max-age=86400\nAge: 86400", lenient_crd()));
+    site.put(
+        "/crds",
+        Answer::ok_with("Cache-Control: max-age=86400\nAge: 86400", lenient_crd()),
+    );
     sandbox.crdvet(&lint).exits(1).says("came from the cache");
     assert_eq!(site.requests().len(), 1);
     sandbox.crdvet(&format!("{lint} --refresh")).exits(0);
@@ -83,7 +102,10 @@ fn no_store_leaves_no_copy_unless_the_url_is_pinned() {
     sandbox.crdvet(&lint).exits(0);
     site.put("/crds", Answer::ok_with("Cache-Control: no-store", CRD));
     sandbox.crdvet(&lint).exits(1);
-    sandbox.crdvet(&format!("{lint} --offline")).exits(2).says("`no-store`");
+    sandbox
+        .crdvet(&format!("{lint} --offline"))
+        .exits(2)
+        .says("`no-store`");
     let pinned = format!("{lint}@{}", digest(CRD.as_bytes()));
     sandbox.crdvet(&pinned).exits(1);
     sandbox.crdvet(&format!("{pinned} --offline")).exits(1);
@@ -117,7 +139,10 @@ fn a_bad_answer_fails_and_never_replaces_the_copy() {
         gzip(b"no archive"),
         Vec::new(),
     ] {
-        site.put("/crds", Answer::ok_with("Cache-Control: max-age=86400", bad));
+        site.put(
+            "/crds",
+            Answer::ok_with("Cache-Control: max-age=86400", bad),
+        );
         sandbox.crdvet(&lint).exits(2);
         sandbox.crdvet(&format!("{lint} --offline")).exits(1);
     }
@@ -136,9 +161,16 @@ fn an_old_copy_stands_in_for_a_server_that_cannot_answer() {
         site.put(&path, answer);
         sandbox.crdvet(&lint).exits(1).says(STOOD_IN);
     }
-    sandbox.crdvet(&format!("{lint} --refresh")).exits(2).says("503");
+    sandbox
+        .crdvet(&format!("{lint} --refresh"))
+        .exits(2)
+        .says("503");
     site.put(&path, Answer::Stall(""));
-    sandbox.crdvet(&format!("{lint} --pull-timeout 1")).exits(1).says("timed out").says(STOOD_IN);
+    sandbox
+        .crdvet(&format!("{lint} --pull-timeout 1"))
+        .exits(1)
+        .says("timed out")
+        .says(STOOD_IN);
 }
 
 #[test]
@@ -148,7 +180,10 @@ fn no_copy_stands_in_for_a_refusal() {
     sandbox.crdvet(&lint).exits(0);
     for status in [400, 401, 403] {
         site.put("/crds", Answer::status(status, ""));
-        sandbox.crdvet(&lint).exits(2).says(&format!("answered {status}"));
+        sandbox
+            .crdvet(&lint)
+            .exits(2)
+            .says(&format!("answered {status}"));
     }
 }
 
@@ -162,7 +197,10 @@ fn a_deleted_file_does_not_come_back() {
         sandbox.crdvet(&lint).exits(2).says("has no such file");
         site.put("/crds", outage(503));
         sandbox.crdvet(&lint).exits(2);
-        sandbox.crdvet(&format!("{lint} --offline")).exits(2).says("has no such file");
+        sandbox
+            .crdvet(&format!("{lint} --offline"))
+            .exits(2)
+            .says("has no such file");
     }
 }
 

@@ -40,7 +40,11 @@ impl Registry {
     }
 
     fn blob_requests(&self) -> usize {
-        self.server.requests().iter().filter(|asked| asked.path.contains("/blobs/")).count()
+        self.server
+            .requests()
+            .iter()
+            .filter(|asked| asked.path.contains("/blobs/"))
+            .count()
     }
 }
 
@@ -71,7 +75,10 @@ fn an_old_copy_stands_in_only_for_an_outage() {
     registry.fail_with(Answer::status(401, "WWW-Authenticate: Basic realm=test"));
     sandbox.crdvet(&lint).exits(2).says("denied access");
     registry.fail_with(outage(503));
-    sandbox.crdvet(&lint).exits(1).says("the cache was used instead");
+    sandbox
+        .crdvet(&lint)
+        .exits(1)
+        .says("the cache was used instead");
 }
 
 #[test]
@@ -85,6 +92,9 @@ fn a_deleted_tag_does_not_come_back() {
         sandbox.crdvet(&lint).exits(2).says("has no tag `v1`");
         registry.fail_with(outage(503));
         sandbox.crdvet(&lint).exits(2);
-        sandbox.crdvet(&format!("{lint} --offline")).exits(2).says("had no such image");
+        sandbox
+            .crdvet(&format!("{lint} --offline"))
+            .exits(2)
+            .says("had no such image");
     }
 }

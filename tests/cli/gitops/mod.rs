@@ -56,7 +56,12 @@ fn with_lamps() -> Sandbox {
 fn findings(sandbox: &Sandbox, arguments: &str) -> Vec<String> {
     let run = sandbox.crdvet(&format!("lint --output json {arguments}"));
     let brief = |found: &Value| format!("{}:{}", found["rule"].as_str().unwrap(), found["line"]);
-    let found: Vec<_> = run.json()["diagnostics"].as_array().unwrap().iter().map(brief).collect();
+    let found: Vec<_> = run.json()["diagnostics"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(brief)
+        .collect();
     run.exits((!found.is_empty()).into());
     found
 }

@@ -10,7 +10,10 @@ pub const TEMPLATE: &str = "{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}
 
 pub fn schema() -> String {
     let spec = json!({"type": "object", "properties": {"watts": {"type": "integer"}}, "additionalProperties": false});
-    format!("{:#}", json!({"type": "object", "properties": {"spec": spec}}))
+    format!(
+        "{:#}",
+        json!({"type": "object", "properties": {"spec": spec}})
+    )
 }
 
 #[test]
@@ -18,14 +21,25 @@ fn a_folder_has_either_layout() {
     for (path, location) in [
         (PATH, "schemas".to_owned()),
         (PATH, format!("schemas/{TEMPLATE}")),
-        ("schemas/master-standalone-strict/lamp-example-v1.json", "schemas".to_owned()),
-        ("schemas/v1.30.0-standalone/lamp-example-v1.json", "schemas/ --kube-version 1.30".to_owned()),
+        (
+            "schemas/master-standalone-strict/lamp-example-v1.json",
+            "schemas".to_owned(),
+        ),
+        (
+            "schemas/v1.30.0-standalone/lamp-example-v1.json",
+            "schemas/ --kube-version 1.30".to_owned(),
+        ),
     ] {
         let sandbox = with_lamps();
         sandbox.write(path, schema());
-        assert_eq!(findings(&sandbox, &format!("good.yaml --schema-location {location}")), NONE);
+        assert_eq!(
+            findings(&sandbox, &format!("good.yaml --schema-location {location}")),
+            NONE
+        );
         let run = sandbox.crdvet(&format!("lint bad.yaml --schema-location {location}"));
-        run.exits(1).says("did you mean `watts`?").says(&format!("{path}:4"));
+        run.exits(1)
+            .says("did you mean `watts`?")
+            .says(&format!("{path}:4"));
     }
 }
 
@@ -33,11 +47,22 @@ fn a_folder_has_either_layout() {
 fn what_export_writes_gives_the_crds_verdict() {
     let sandbox = with_lamps();
     sandbox.write("crd.yaml", CRD);
-    sandbox.crdvet("export json-schema crd.yaml --out schemas").exits(0);
-    for spec in ["{wats: 1}", "{watts: a}", "{host: A}", "{rooms: [a, b]}", "{watts: 1}\nsepc: {}"] {
+    sandbox
+        .crdvet("export json-schema crd.yaml --out schemas")
+        .exits(0);
+    for spec in [
+        "{wats: 1}",
+        "{watts: a}",
+        "{host: A}",
+        "{rooms: [a, b]}",
+        "{watts: 1}\nsepc: {}",
+    ] {
         sandbox.write("a.yaml", lamp(spec));
         let found = findings(&sandbox, "a.yaml --schema-location schemas");
-        assert_eq!((found.len(), found), (1, findings(&sandbox, "a.yaml --crds crd.yaml")));
+        assert_eq!(
+            (found.len(), found),
+            (1, findings(&sandbox, "a.yaml --crds crd.yaml"))
+        );
     }
 }
 
@@ -47,20 +72,41 @@ fn only_what_has_no_crd_is_fetched_and_then_cached() {
         "/example.com/lamp_v1.json" => Answer::ok(schema()),
         _ => Answer::status(404, ""),
     });
-    let (sandbox, flag) = (with_lamps(), format!("--schema-location http://{}/{TEMPLATE}", server.host));
+    let (sandbox, flag) = (
+        with_lamps(),
+        format!("--schema-location http://{}/{TEMPLATE}", server.host),
+    );
     sandbox.write("crd.yaml", CRD.replace("watts", "wats"));
-    assert_eq!(findings(&sandbox, &format!("bad.yaml --crds crd.yaml {flag}")), NONE);
+    assert_eq!(
+        findings(&sandbox, &format!("bad.yaml --crds crd.yaml {flag}")),
+        NONE
+    );
     assert_eq!(server.requests().len(), 0);
 
     let other = |api_version| lamp("{}").replace("example.com/v1", api_version);
-    let all = [lamp("{wats: 1}"), other("example.com/v2"), other("apps/v1"), other("a.b/../v1")];
+    let all = [
+        lamp("{wats: 1}"),
+        other("example.com/v2"),
+        other("apps/v1"),
+        other("a.b/../v1"),
+    ];
     sandbox.write("all.yaml", all.join("---\n"));
     assert_eq!(findings(&sandbox, &format!("all.yaml {flag}")), TYPO);
-    let found = findings(&sandbox, &format!("all.yaml {flag} --offline --require-crds example.com"));
+    let found = findings(
+        &sandbox,
+        &format!("all.yaml {flag} --offline --require-crds example.com"),
+    );
     assert_eq!(found, [TYPO[0], "crd-not-found:7"]);
-    let mut paths: Vec<_> = server.requests().into_iter().map(|asked| asked.path).collect();
+    let mut paths: Vec<_> = server
+        .requests()
+        .into_iter()
+        .map(|asked| asked.path)
+        .collect();
     paths.sort();
-    assert_eq!(paths, ["/example.com/lamp_v1.json", "/example.com/lamp_v2.json"]);
+    assert_eq!(
+        paths,
+        ["/example.com/lamp_v1.json", "/example.com/lamp_v2.json"]
+    );
 }
 
 #[test]
@@ -70,7 +116,10 @@ fn a_reference_to_another_file_is_not_followed() {
         PATH,
         json!({"properties": {"spec": {"$ref": format!("http://{}/a", server.host)}}}).to_string(),
     );
-    sandbox.crdvet("lint bad.yaml --schema-location schemas").exits(0).says("with `$ref` was not checked");
+    sandbox
+        .crdvet("lint bad.yaml --schema-location schemas")
+        .exits(0)
+        .says("with `$ref` was not checked");
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -79,7 +128,10 @@ fn a_resource_that_does_not_parse_is_an_error() {
     let sandbox = Sandbox::new();
     sandbox.write(PATH, schema());
     sandbox.write("apps/a.yaml", lamp("\n  watts: 1\n     host: a"));
-    assert_eq!(findings(&sandbox, "apps --schema-location schemas"), ["syntax:6"]);
+    assert_eq!(
+        findings(&sandbox, "apps --schema-location schemas"),
+        ["syntax:6"]
+    );
 }
 
 #[test]
@@ -87,21 +139,37 @@ fn the_configuration_has_locations_in_order_and_default_means_builtin() {
     let sandbox = with_lamps();
     sandbox.write(&format!("ci/{PATH}"), schema());
     sandbox.write("ci/later/example.com/lamp_v1.json", "{}");
-    sandbox.write("ci/crdvet.toml", "schema-location = ['default', 'schemas', 'later']");
-    sandbox.write("map.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndate: {}");
+    sandbox.write(
+        "ci/crdvet.toml",
+        "schema-location = ['default', 'schemas', 'later']",
+    );
+    sandbox.write(
+        "map.yaml",
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndate: {}",
+    );
     let found = findings(&sandbox, "bad.yaml map.yaml --config ci/crdvet.toml");
     assert_eq!(found, [TYPO[0], "builtin-unknown-field:4"]);
     sandbox.write("crdvet.toml", "\nschema-location = ['{{.group}}.json']");
-    sandbox.crdvet("lint bad.yaml").exits(2).says("crdvet.toml:2:20").says("did you mean `.Group`?");
+    sandbox
+        .crdvet("lint bad.yaml")
+        .exits(2)
+        .says("crdvet.toml:2:20")
+        .says("did you mean `.Group`?");
 }
 
 #[test]
 fn a_location_that_fails_names_its_cause() {
     let sandbox = with_lamps();
     let line = "lint good.yaml --schema-location schemas";
-    sandbox.crdvet(line).exits(2).says("`schemas` does not exist");
+    sandbox
+        .crdvet(line)
+        .exits(2)
+        .says("`schemas` does not exist");
     sandbox.write("schemas/other.json", "{}");
-    sandbox.crdvet(line).exits(2).says("no CRD or schema location has `Lamp` in `example.com/v1`");
+    sandbox
+        .crdvet(line)
+        .exits(2)
+        .says("no CRD or schema location has `Lamp` in `example.com/v1`");
     let padded = |size: usize| format!("{{}}{}", " ".repeat(size - 2));
     for (text, cause) in [
         ("{\n\"a\": [", "cannot read the schema"),
@@ -116,7 +184,8 @@ fn a_location_that_fails_names_its_cause() {
     sandbox.crdvet(line).exits(0);
     sandbox.write(PATH, "{}");
     for (count, status) in [(1000, 0), (1001, 2)] {
-        let others = (1..count).map(|at| format!("---\n{}", lamp("{}").replace("Lamp", &format!("A{at}"))));
+        let others =
+            (1..count).map(|at| format!("---\n{}", lamp("{}").replace("Lamp", &format!("A{at}"))));
         sandbox.write("good.yaml", lamp("{}") + &others.collect::<String>());
         sandbox.crdvet(line).exits(status);
     }
@@ -129,8 +198,16 @@ fn keywords_mean_what_json_schema_says() {
     let rule = json!([{"rule": "self.a != 0"}]);
     let int_or_string = json!({"oneOf": [{"type": "string"}, {"type": "integer"}]});
     let cases: &[(Value, &str, &str)] = &[
-        (json!({"type": "object", "properties": {"a": {"type": "string"}}}), "{b: {c: 1}}", "{a: 1}"),
-        (json!({"type": "object", "additionalProperties": true}), "{b: {c: 1}}", "[]"),
+        (
+            json!({"type": "object", "properties": {"a": {"type": "string"}}}),
+            "{b: {c: 1}}",
+            "{a: 1}",
+        ),
+        (
+            json!({"type": "object", "additionalProperties": true}),
+            "{b: {c: 1}}",
+            "[]",
+        ),
         (closed("a"), "{a: [{b: 1}]}", "{b: 1}"),
         (
             json!({"type": "object", "additionalProperties": false, "x-kubernetes-preserve-unknown-fields": true}),
@@ -142,12 +219,32 @@ fn keywords_mean_what_json_schema_says() {
             "{properties: 1}",
             "{a: 1}",
         ),
-        (json!({"items": {"type": ["string", "null"]}}), "[a, null]", "[1]"),
+        (
+            json!({"items": {"type": ["string", "null"]}}),
+            "[a, null]",
+            "[1]",
+        ),
         (json!({"type": ["array", "boolean"]}), "[{a: 1}]", "a"),
-        (json!({"oneOf": [{"type": "null"}, {"type": "string"}]}), "a", "1"),
-        (json!({"oneOf": [closed("a"), closed("b")]}), "{a: 1}", "{c: 1}"),
-        (json!({"oneOf": [{"type": "array", "contains": false}, {"type": "array"}]}), "[1]", "a"),
-        (json!({"type": "array", "not": {"contains": {"const": 2}}}), "[1]", "a"),
+        (
+            json!({"oneOf": [{"type": "null"}, {"type": "string"}]}),
+            "a",
+            "1",
+        ),
+        (
+            json!({"oneOf": [closed("a"), closed("b")]}),
+            "{a: 1}",
+            "{c: 1}",
+        ),
+        (
+            json!({"oneOf": [{"type": "array", "contains": false}, {"type": "array"}]}),
+            "[1]",
+            "a",
+        ),
+        (
+            json!({"type": "array", "not": {"contains": {"const": 2}}}),
+            "[1]",
+            "a",
+        ),
         (
             json!({"type": "object", "patternProperties": {"^a": {}}, "additionalProperties": false}),
             "{a: 1}",
@@ -156,23 +253,39 @@ fn keywords_mean_what_json_schema_says() {
         (json!({"const": "a"}), "a", "b"),
         (json!({"exclusiveMinimum": 1}), "2", "1"),
         (json!({"maximum": 1, "exclusiveMaximum": true}), "0", "1"),
-        (json!({"type": "string", "format": "int-or-string"}), "1", "true"),
+        (
+            json!({"type": "string", "format": "int-or-string"}),
+            "1",
+            "true",
+        ),
         (
             json!({"type": "object", "properties": {"a": int_or_string}, "x-kubernetes-validations": rule}),
             "{a: 1}",
             "{a: 0}",
         ),
-        (json!({"required": ["a"], "properties": {"a": {"type": "integer", "default": 1}}}), "{}", "{a: b}"),
-        (json!({"$ref": "#/definitions/tree"}), "{next: {next: {}}}", "{other: 1}"),
+        (
+            json!({"required": ["a"], "properties": {"a": {"type": "integer", "default": 1}}}),
+            "{}",
+            "{a: b}",
+        ),
+        (
+            json!({"$ref": "#/definitions/tree"}),
+            "{next: {next: {}}}",
+            "{other: 1}",
+        ),
     ];
     let tree = json!({"properties": {"next": {"$ref": "#/definitions/tree"}}, "additionalProperties": false});
     let sandbox = Sandbox::new();
     for (spec, good, bad) in cases {
-        let root = json!({"type": "object", "properties": {"spec": spec}, "definitions": {"tree": tree}});
+        let root =
+            json!({"type": "object", "properties": {"spec": spec}, "definitions": {"tree": tree}});
         sandbox.write(PATH, root.to_string());
         sandbox.write("a.yaml", [lamp(good), lamp(bad)].join("---\n"));
         let found = findings(&sandbox, "a.yaml --schema-location schemas");
-        assert!(matches!(&found[..], [only] if only.ends_with(":9")), "{spec}: {found:?}");
+        assert!(
+            matches!(&found[..], [only] if only.ends_with(":9")),
+            "{spec}: {found:?}"
+        );
     }
 }
 
@@ -184,6 +297,12 @@ fn references_that_multiply_are_cut_short() {
     };
     let definitions: Vec<_> = (0..400).map(level).collect();
     let sandbox = with_lamps();
-    sandbox.write(PATH, json!({"$ref": "#/definitions/0", "definitions": definitions}).to_string());
-    sandbox.crdvet("lint good.yaml --schema-location schemas").exits(0).says("with `$ref` was not checked");
+    sandbox.write(
+        PATH,
+        json!({"$ref": "#/definitions/0", "definitions": definitions}).to_string(),
+    );
+    sandbox
+        .crdvet("lint good.yaml --schema-location schemas")
+        .exits(0)
+        .says("with `$ref` was not checked");
 }

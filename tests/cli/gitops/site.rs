@@ -18,7 +18,12 @@ impl Site {
         let pages = Arc::<Mutex<HashMap<String, Answer>>>::default();
         let served = pages.clone();
         let server = StandIn::start(move |asked| {
-            served.lock().unwrap().get(&asked.path).cloned().unwrap_or(Answer::status(404, ""))
+            served
+                .lock()
+                .unwrap()
+                .get(&asked.path)
+                .cloned()
+                .unwrap_or(Answer::status(404, ""))
         });
         Self { server, pages }
     }

@@ -15,7 +15,12 @@ fn serve(image: TestImage) -> StandIn {
 /// A registry with a fault in its answer for the first layer.
 fn with_layer(answer: impl Fn(usize) -> Option<Answer> + Send + Sync + 'static) -> StandIn {
     let layer = TestImage::greeting("hello").layer_digest(0);
-    StandIn::registry(move |asked| asked.path.ends_with(&layer).then(|| answer(asked.earlier))?)
+    StandIn::registry(move |asked| {
+        asked
+            .path
+            .ends_with(&layer)
+            .then(|| answer(asked.earlier))?
+    })
 }
 
 #[test]
@@ -24,14 +29,18 @@ fn a_dead_registry() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let connection = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
     let host = connection.local_addr().unwrap();
-    Sandbox::new()
-        .cannot_pull(&format!("{host}/a:v1"), &format!("cannot connect to {host}: connection refused"));
+    Sandbox::new().cannot_pull(
+        &format!("{host}/a:v1"),
+        &format!("cannot connect to {host}: connection refused"),
+    );
 }
 
 #[test]
 fn a_busy_registry_is_tried_again() {
     let registry = StandIn::registry(|asked| {
-        [429, 503, 500].get(asked.earlier).map(|status| Answer::status(*status, "Retry-After: 0"))
+        [429, 503, 500]
+            .get(asked.earlier)
+            .map(|status| Answer::status(*status, "Retry-After: 0"))
     });
     Sandbox::new().pulls(&registry.image(), "hello");
     let registry = with_layer(|earlier| {
@@ -62,21 +71,37 @@ fn retries_are_bounded() {
 #[test]
 fn silence_before_the_answer_times_out() {
     let registry = StandIn::start(|_| Answer::Stall(""));
-    Sandbox::new().cannot_pull(&format!("{} --pull-timeout 1", registry.image()), "sent nothing for 1 s");
+    Sandbox::new().cannot_pull(
+        &format!("{} --pull-timeout 1", registry.image()),
+        "sent nothing for 1 s",
+    );
 }
 
 #[test]
 fn silence_in_a_layer_times_out() {
-    let registry = with_layer(|_| Some(Answer::Stall("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n1")));
-    Sandbox::new().cannot_pull(&format!("{} --pull-timeout 1", registry.image()), "sent nothing for 1 s");
+    let registry = with_layer(|_| {
+        Some(Answer::Stall(
+            "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n1",
+        ))
+    });
+    Sandbox::new().cannot_pull(
+        &format!("{} --pull-timeout 1", registry.image()),
+        "sent nothing for 1 s",
+    );
 }
 
 #[test]
 fn an_endless_answer_is_cut_off() {
     let registry = StandIn::start(|_| Answer::Endless(1 << 20));
-    Sandbox::new().cannot_pull(&registry.image(), "the manifest is larger than the limit of 4 MiB");
+    Sandbox::new().cannot_pull(
+        &registry.image(),
+        "the manifest is larger than the limit of 4 MiB",
+    );
     let registry = with_layer(|_| Some(Answer::Endless(1 << 10)));
-    Sandbox::new().cannot_pull(&registry.image(), "layer 1 of 2 is corrupt: its size is not");
+    Sandbox::new().cannot_pull(
+        &registry.image(),
+        "layer 1 of 2 is corrupt: its size is not",
+    );
 }
 
 #[test]
@@ -84,7 +109,12 @@ fn manifest_size_on_both_sides() {
     let padded = |size: usize| {
         let mut manifest = TestImage::greeting("hello").manifest();
         manifest.resize(size, b' ');
-        StandIn::registry(move |asked| asked.path.ends_with("/v1").then(|| Answer::ok(manifest.clone())))
+        StandIn::registry(move |asked| {
+            asked
+                .path
+                .ends_with("/v1")
+                .then(|| Answer::ok(manifest.clone()))
+        })
     };
     Sandbox::new().pulls(&padded(4 << 20).image(), "hello");
     Sandbox::new().cannot_pull(&padded((4 << 20) + 1).image(), "limit of 4 MiB");
@@ -93,8 +123,16 @@ fn manifest_size_on_both_sides() {
 #[test]
 fn an_image_past_a_limit_is_not_downloaded() {
     for (pointer, size, cause) in [
-        ("/layers/0/size", 128 << 20, "its layers take 129 MiB, past the limit of 128 MiB"),
-        ("/config/size", (4 << 20) + 1, "configuration is larger than the limit of 4 MiB"),
+        (
+            "/layers/0/size",
+            128 << 20,
+            "its layers take 129 MiB, past the limit of 128 MiB",
+        ),
+        (
+            "/config/size",
+            (4 << 20) + 1,
+            "configuration is larger than the limit of 4 MiB",
+        ),
     ] {
         let mut image = TestImage::greeting("hello");
         *image.root.pointer_mut(pointer).unwrap() = json!(size);
@@ -107,7 +145,9 @@ fn an_image_past_a_limit_is_not_downloaded() {
 #[test]
 fn nested_indexes_on_both_sides() {
     let nested = |depth| {
-        (0..depth).fold(TestImage::greeting("hello"), |inner, _| TestImage::index(&[("linux/amd64", inner)]))
+        (0..depth).fold(TestImage::greeting("hello"), |inner, _| {
+            TestImage::index(&[("linux/amd64", inner)])
+        })
     };
     Sandbox::new().pulls(&serve(nested(32)).image(), "hello");
     Sandbox::new().cannot_pull(&serve(nested(33)).image(), "limit of 32 manifests");
@@ -120,10 +160,14 @@ fn every_digest_is_verified() {
         let mut contents = image.contents();
         let bytes = contents.get_mut(&target).unwrap();
         // In JSON this leaves the document well formed.
-        let at = bytes.windows(9).position(|word| word == b"mediaType").unwrap_or(4);
+        let at = bytes
+            .windows(9)
+            .position(|word| word == b"mediaType")
+            .unwrap_or(4);
         bytes[at] ^= 0x20;
-        let registry =
-            StandIn::start(move |asked| Answer::ok(contents[asked.path.rsplit('/').next().unwrap()].clone()));
+        let registry = StandIn::start(move |asked| {
+            Answer::ok(contents[asked.path.rsplit('/').next().unwrap()].clone())
+        });
         let name = format!("{}@{}", registry.image(), digest(&image.manifest()));
         Sandbox::new()
             .cannot_pull(&name, "is corrupt: its digest is")
@@ -141,7 +185,10 @@ fn what_is_no_image_is_named() {
     let mut image = TestImage::greeting("hello");
     image.root["layers"][1] = descriptor("text/plain", b"no tar");
     image.blobs.insert(digest(b"no tar"), b"no tar".to_vec());
-    Sandbox::new().cannot_pull(&serve(image).image(), "layer 2 of 2: it is corrupt, or not a tar archive");
+    Sandbox::new().cannot_pull(
+        &serve(image).image(),
+        "layer 2 of 2: it is corrupt, or not a tar archive",
+    );
 }
 
 #[test]
@@ -157,7 +204,9 @@ fn a_foreign_layer_is_not_fetched() {
     let layer = image.layer_digest(0);
     image.root["layers"][0]["urls"] = json!([format!("http://{}/{layer}", elsewhere.host)]);
     image.blobs.remove(&layer);
-    Sandbox::new().cannot_pull(&serve(image).image(), "lacks layer 1 of 2").says("not followed");
+    Sandbox::new()
+        .cannot_pull(&serve(image).image(), "lacks layer 1 of 2")
+        .says("not followed");
     assert!(elsewhere.requests().is_empty());
 }
 
@@ -170,7 +219,8 @@ fn layers_are_fetched_side_by_side() {
         let mut waiting = waiting.lock().unwrap();
         *waiting += 1;
         arrival.notify_all();
-        let wait = arrival.wait_timeout_while(waiting, Duration::from_secs(15), |waiting| *waiting < 3);
+        let wait =
+            arrival.wait_timeout_while(waiting, Duration::from_secs(15), |waiting| *waiting < 3);
         wait.unwrap().1.timed_out().then(|| Answer::status(409, ""))
     });
     Sandbox::new().pulls(&registry.image(), "hello");
@@ -178,7 +228,10 @@ fn layers_are_fetched_side_by_side() {
 
 #[test]
 fn loopback_needs_neither_system_roots_nor_the_proxy() {
-    let (registry, proxy) = (StandIn::registry(|_| None), StandIn::start(|_| Answer::status(403, "")));
+    let (registry, proxy) = (
+        StandIn::registry(|_| None),
+        StandIn::start(|_| Answer::status(403, "")),
+    );
     let mut sandbox = Sandbox::new();
     // Loading an empty set of roots is an error, so a pull that works has not loaded them.
     sandbox.set("SSL_CERT_DIR", "missing");
@@ -195,11 +248,20 @@ fn another_host_is_reached_through_the_proxy() {
     for flag in ["--use-http", "--skip-tls", "-s"] {
         sandbox.pulls(&format!("registry.invalid/widget:v1 {flag}"), "hello");
     }
-    assert_eq!(proxy.requests()[0].path, "http://registry.invalid/v2/widget/manifests/v1");
+    assert_eq!(
+        proxy.requests()[0].path,
+        "http://registry.invalid/v2/widget/manifests/v1"
+    );
 
     let proxy = StandIn::start(|_| Answer::status(407, ""));
-    sandbox.set("HTTPS_PROXY", format!("http://robot:{}@{}", super::support::PASSWORD, proxy.host));
-    sandbox.cannot_pull("registry.invalid/widget:v1 --skip-tls-verify", "the proxy in `HTTPS_PROXY`");
+    sandbox.set(
+        "HTTPS_PROXY",
+        format!("http://robot:{}@{}", super::support::PASSWORD, proxy.host),
+    );
+    sandbox.cannot_pull(
+        "registry.invalid/widget:v1 --skip-tls-verify",
+        "the proxy in `HTTPS_PROXY`",
+    );
     assert_eq!(proxy.requests()[0].path, "registry.invalid:443");
 }
 
@@ -209,17 +271,22 @@ fn a_host_without_tls_is_named() {
     let location = format!("Location: https://{}/", plain.host);
     let registry = StandIn::start(move |_| Answer::status(307, &location));
     Sandbox::new()
-        .cannot_pull(&format!("{} --skip-tls-verify", registry.image()), "does not speak TLS")
+        .cannot_pull(
+            &format!("{} --skip-tls-verify", registry.image()),
+            "does not speak TLS",
+        )
         .says("--use-http");
 }
 
 #[test]
 fn retry_after_may_be_a_date() {
     let busy_until = |time: &str| {
-        let headers =
-            format!("Date: Sun, 06 Nov 1994 08:49:37 GMT\r\nRetry-After: Sun, 06 Nov 1994 {time} GMT");
+        let headers = format!(
+            "Date: Sun, 06 Nov 1994 08:49:37 GMT\r\nRetry-After: Sun, 06 Nov 1994 {time} GMT"
+        );
         StandIn::registry(move |asked| {
-            (asked.earlier == 0 && asked.path.ends_with("v1")).then(|| Answer::status(429, &headers))
+            (asked.earlier == 0 && asked.path.ends_with("v1"))
+                .then(|| Answer::status(429, &headers))
         })
     };
     for time in ["08:49:38", "08:00:00"] {

@@ -7,8 +7,14 @@ const FAILS: &str = "echo Trying >&2; echo 'Error: manifest unknown' >&2; exit 1
 
 fn with_tool(program: &str, pull: &str, save: &str) -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("saved.tar", TestImage::greeting("hello").saved("localhost/widget:latest"));
-    sandbox.install(program, &format!("echo \"$@\" >>calls\ncase $1 in pull) {pull};; save) {save};; esac"));
+    sandbox.write(
+        "saved.tar",
+        TestImage::greeting("hello").saved("localhost/widget:latest"),
+    );
+    sandbox.install(
+        program,
+        &format!("echo \"$@\" >>calls\ncase $1 in pull) {pull};; save) {save};; esac"),
+    );
     sandbox
 }
 
@@ -16,7 +22,10 @@ fn with_tool(program: &str, pull: &str, save: &str) -> Sandbox {
 fn the_tool_pulls_and_saves() {
     for (program, flag) in [("docker", ""), ("podman", "--tls-verify=false ")] {
         let sandbox = with_tool(program, "echo Pulling", SAVES);
-        let run = sandbox.pulls(&format!("localhost/widget -b {program} --skip-tls-verify"), "hello");
+        let run = sandbox.pulls(
+            &format!("localhost/widget -b {program} --skip-tls-verify"),
+            "hello",
+        );
         assert!(!run.text.contains("local copy") && !run.text.contains("Pulling"));
         assert_eq!(
             sandbox.read("calls"),
@@ -35,19 +44,28 @@ fn a_failed_pull_falls_back_on_the_local_copy() {
 #[test]
 fn each_failure_is_named() {
     for (pull, save, cause) in [
-        (FAILS, FAILS, "`docker pull` failed (Error: manifest unknown), and no local copy"),
+        (
+            FAILS,
+            FAILS,
+            "`docker pull` failed (Error: manifest unknown), and no local copy",
+        ),
         (":", FAILS, "`docker save` failed"),
         (":", "exec yes", "the output of `docker save`"),
     ] {
         with_tool("docker", pull, save).cannot_pull("localhost/widget -b docker", cause);
     }
-    Sandbox::new().cannot_pull("localhost/widget -b docker", "cannot run `docker`").says("-b none");
+    Sandbox::new()
+        .cannot_pull("localhost/widget -b docker", "cannot run `docker`")
+        .says("-b none");
 }
 
 /// The registry has an older image under the name of the local build.
 fn before_a_push() -> Sandbox {
     let sandbox = with_tool("docker", "cp pushed.tar saved.tar", SAVES);
-    sandbox.write("pushed.tar", TestImage::greeting("old").saved("localhost/widget:latest"));
+    sandbox.write(
+        "pushed.tar",
+        TestImage::greeting("old").saved("localhost/widget:latest"),
+    );
     sandbox
 }
 
@@ -56,7 +74,10 @@ fn a_local_build_is_checked_and_not_replaced() {
     for when in ["never", "missing"] {
         let sandbox = before_a_push();
         sandbox
-            .pulls(&format!("localhost/widget -b docker --pull {when}"), "hello")
+            .pulls(
+                &format!("localhost/widget -b docker --pull {when}"),
+                "hello",
+            )
             .says("used docker's local copy")
             .says("has the digest sha256:");
         assert_eq!(sandbox.read("calls"), "save localhost/widget:latest\n");
@@ -71,9 +92,14 @@ fn a_local_build_is_checked_and_not_replaced() {
 fn a_missing_image_is_pulled_only_if_that_is_allowed() {
     let sandbox = before_a_push();
     std::fs::remove_file(sandbox.path("saved.tar")).unwrap();
-    sandbox.cannot_pull("localhost/widget -b docker --pull never", "`docker save` failed");
+    sandbox.cannot_pull(
+        "localhost/widget -b docker --pull never",
+        "`docker save` failed",
+    );
     sandbox.cannot_pull("localhost:1/widget --pull never", "needs a tool");
-    sandbox.pulls("localhost/widget -b docker --pull missing", "old").says("used the registry's");
+    sandbox
+        .pulls("localhost/widget -b docker --pull missing", "old")
+        .says("used the registry's");
 }
 
 #[test]

@@ -16,10 +16,14 @@ pub fn check_all(pod: &Pod<'_>) {
     for container in spec.items_of("containers") {
         probes::check(container, spec);
         if checks_restart {
-            container.get("restartPolicy").forbidden_given(&[], "except in an init container");
+            container
+                .get("restartPolicy")
+                .forbidden_given(&[], "except in an init container");
         }
         if spec.get("hostNetwork").is_true() {
-            container.items_of("ports").for_each(|port| on_host_network(port, spec));
+            container
+                .items_of("ports")
+                .for_each(|port| on_host_network(port, spec));
         }
     }
     host_ports(spec.items_of("containers"));
@@ -31,7 +35,12 @@ pub fn check_all(pod: &Pod<'_>) {
         if restart.text() == "Always" {
             probes::check(container, spec);
         } else {
-            for field in container.each(&["lifecycle", "livenessProbe", "readinessProbe", "startupProbe"]) {
+            for field in container.each(&[
+                "lifecycle",
+                "livenessProbe",
+                "readinessProbe",
+                "startupProbe",
+            ]) {
                 field.forbidden_given(
                     &[restart],
                     "in an init container, unless it is a sidecar with `restartPolicy: Always`",
@@ -45,8 +54,14 @@ pub fn check_all(pod: &Pod<'_>) {
 fn common<'a>(container: Field<'a>, pod: &Pod<'a>) {
     container.get("name").required().named(LABEL);
     container.requires(&["image"]);
-    container.get("imagePullPolicy").nonzero().one_of(&["Always", "IfNotPresent", "Never"]);
-    container.get("terminationMessagePolicy").nonzero().one_of(&["File", "FallbackToLogsOnError"]);
+    container
+        .get("imagePullPolicy")
+        .nonzero()
+        .one_of(&["Always", "IfNotPresent", "Never"]);
+    container
+        .get("terminationMessagePolicy")
+        .nonzero()
+        .one_of(&["File", "FallbackToLogsOnError"]);
     for port in container.items_of("ports") {
         port.get("name").nonzero().named(PORT_NAME);
         port.get("containerPort").required().port();
@@ -62,19 +77,36 @@ fn common<'a>(container: Field<'a>, pod: &Pod<'a>) {
 }
 
 fn host_ports<'a>(containers: impl Iterator<Item = Field<'a>>) {
-    let keyed = containers.flat_map(|container| container.items_of("ports")).filter_map(|port| {
-        let number = port.find("hostPort").filter(|number| !number.is_zero())?;
-        Some((number, (number.int(), port.get("protocol").text_or("TCP"), port.node.text_of("hostIP"))))
+    let keyed = containers
+        .flat_map(|container| container.items_of("ports"))
+        .filter_map(|port| {
+            let number = port.find("hostPort").filter(|number| !number.is_zero())?;
+            Some((
+                number,
+                (
+                    number.int(),
+                    port.get("protocol").text_or("TCP"),
+                    port.node.text_of("hostIP"),
+                ),
+            ))
+        });
+    unique_by(keyed, |number| {
+        format!("the number {} and the protocol", number.shown())
     });
-    unique_by(keyed, |number| format!("the number {} and the protocol", number.shown()));
 }
 
 fn on_host_network<'a>(port: Field<'a>, spec: Field<'a>) {
     let (host, inner) = (port.get("hostPort"), port.get("containerPort"));
     if !host.is_zero() && host.node != inner.node {
-        let predicate =
-            format!("is {}, but must equal `containerPort` when `hostNetwork` is true", host.shown());
-        host.reject_given(&[inner, spec.get("hostNetwork")], predicate, "remove `hostPort`");
+        let predicate = format!(
+            "is {}, but must equal `containerPort` when `hostNetwork` is true",
+            host.shown()
+        );
+        host.reject_given(
+            &[inner, spec.get("hostNetwork")],
+            predicate,
+            "remove `hostPort`",
+        );
     }
 }
 
@@ -87,7 +119,10 @@ fn mounts<'a>(container: Field<'a>, pod: &Pod<'a>) {
         if path.is_set() {
             expression.forbidden_given(&[path], "together with `subPath`");
         }
-        let propagation = mount.get("mountPropagation").one_of(&["None", "HostToContainer", "Bidirectional"]);
+        let propagation =
+            mount
+                .get("mountPropagation")
+                .one_of(&["None", "HostToContainer", "Bidirectional"]);
         if propagation.text() == "Bidirectional" {
             let privileged = container.at(&["securityContext", "privileged"]);
             if !privileged.is_true() {
@@ -99,7 +134,10 @@ fn mounts<'a>(container: Field<'a>, pod: &Pod<'a>) {
                 );
             }
         }
-        let recursive = mount.get("recursiveReadOnly").one_of(&["Disabled", "IfPossible", "Enabled"]);
+        let recursive =
+            mount
+                .get("recursiveReadOnly")
+                .one_of(&["Disabled", "IfPossible", "Enabled"]);
         if recursive.text_or("Disabled") != "Disabled" {
             let read_only = mount.get("readOnly");
             if !read_only.is_true() || propagation.text_or("None") != "None" {
@@ -110,34 +148,60 @@ fn mounts<'a>(container: Field<'a>, pod: &Pod<'a>) {
             }
         }
     }
-    let mounted = container.items_of("volumeMounts").map(|mount| mount.get("mountPath"));
-    unique(mounted.chain(container.items_of("volumeDevices").map(|device| device.get("devicePath"))));
+    let mounted = container
+        .items_of("volumeMounts")
+        .map(|mount| mount.get("mountPath"));
+    unique(
+        mounted.chain(
+            container
+                .items_of("volumeDevices")
+                .map(|device| device.get("devicePath")),
+        ),
+    );
 }
 
 fn devices<'a>(container: Field<'a>, pod: &Pod<'a>) {
-    let Some(devices) = container.find("volumeDevices") else { return };
-    let mounted: HashSet<_> =
-        container.node.items_of("volumeMounts").iter().map(|it| it.text_of("name")).collect();
+    let Some(devices) = container.find("volumeDevices") else {
+        return;
+    };
+    let mounted: HashSet<_> = container
+        .node
+        .items_of("volumeMounts")
+        .iter()
+        .map(|it| it.text_of("name"))
+        .collect();
     for device in devices.items() {
         let name = device.get("name");
         device.get("devicePath").required().named(NO_BACKSTEPS);
         // A StatefulSet's claim template has no `name` of its own.
         let is_claim = |volume: &Field<'_>| {
-            volume.each(&["persistentVolumeClaim", "ephemeral", "metadata"]).next().is_some()
+            volume
+                .each(&["persistentVolumeClaim", "ephemeral", "metadata"])
+                .next()
+                .is_some()
         };
-        if let Some(volume) = pod.volumes.resolve(name, pod.spec).filter(|volume| !is_claim(volume)) {
+        if let Some(volume) = pod
+            .volumes
+            .resolve(name, pod.spec)
+            .filter(|volume| !is_claim(volume))
+        {
             name.reject_given(
                 &[volume],
                 "names a volume that is no claim",
                 "name a `persistentVolumeClaim` or `ephemeral` volume",
             );
         } else if mounted.contains(name.text()) {
-            name.reject("names a volume that is also in `volumeMounts`", "use it as a device or as a mount");
+            name.reject(
+                "names a volume that is also in `volumeMounts`",
+                "use it as a device or as a mount",
+            );
         }
     }
     unique(devices.items().map(|device| device.get("name")));
     let host_users = pod.spec.get("hostUsers");
     if host_users.is_false() && devices.since(34) {
-        devices.nonzero().forbidden_given(&[host_users], "when `hostUsers` is false");
+        devices
+            .nonzero()
+            .forbidden_given(&[host_users], "when `hostUsers` is false");
     }
 }

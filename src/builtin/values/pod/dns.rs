@@ -4,13 +4,18 @@ use crate::builtin::values::field::Field;
 use crate::builtin::values::shapes::{IP, LABEL, Name, SUBDOMAIN, shape};
 use crate::names::dns_subdomain;
 
-const SEARCH: Name =
-    shape(|name| dns_subdomain(name.strip_suffix('.').unwrap_or(name)), "write it like `svc.example.com`");
+const SEARCH: Name = shape(
+    |name| dns_subdomain(name.strip_suffix('.').unwrap_or(name)),
+    "write it like `svc.example.com`",
+);
 /// Each part may start with one `_` and hold more, and a lone dot is the root.
 const RELAXED_SEARCH: Name = shape(
     |name| {
-        let parts =
-            name.split('.').map(|part| part.strip_prefix('_').filter(|it| !it.is_empty()).unwrap_or(part));
+        let parts = name.split('.').map(|part| {
+            part.strip_prefix('_')
+                .filter(|it| !it.is_empty())
+                .unwrap_or(part)
+        });
         if name == "." {
             Ok(())
         } else {
@@ -46,11 +51,25 @@ pub fn check(spec: Field<'_>) {
     }
     let (most, most_bytes) = if spec.since(26) { (32, 2048) } else { (6, 256) };
     let searches = config.get("searches").at_most_items(most);
-    if searches.items().map(|search| search.text().len() + 1).sum::<usize>() > most_bytes + 1 {
-        searches.reject(format!("is over {most_bytes} characters long in all"), "remove some of the domains");
+    if searches
+        .items()
+        .map(|search| search.text().len() + 1)
+        .sum::<usize>()
+        > most_bytes + 1
+    {
+        searches.reject(
+            format!("is over {most_bytes} characters long in all"),
+            "remove some of the domains",
+        );
     }
     for search in searches.items() {
-        search.named(if spec.since(33) { RELAXED_SEARCH } else { SEARCH });
+        search.named(if spec.since(33) {
+            RELAXED_SEARCH
+        } else {
+            SEARCH
+        });
     }
-    config.items_of("options").for_each(|option| option.requires(&["name"]));
+    config
+        .items_of("options")
+        .for_each(|option| option.requires(&["name"]));
 }

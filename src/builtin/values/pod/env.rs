@@ -8,7 +8,8 @@ const VARIABLE: Name = shape(names::variable, "write it like `MY_VARIABLE`");
 const RELAXED_VARIABLE: Name = shape(
     |name| {
         demand(
-            name.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'='),
+            name.bytes()
+                .all(|byte| matches!(byte, b' '..=b'~') && byte != b'='),
             "it may hold only printable ASCII, and no `=`",
         )
     },
@@ -47,11 +48,18 @@ const RESOURCES: &[&str] = &[
 ];
 
 pub fn check(container: Field<'_>) {
-    let shape = if container.since(32) { RELAXED_VARIABLE } else { VARIABLE };
+    let shape = if container.since(32) {
+        RELAXED_VARIABLE
+    } else {
+        VARIABLE
+    };
     for variable in container.items_of("env") {
         variable.get("name").required().named(shape);
         if let Some(source) = variable.find("valueFrom") {
-            variable.get("value").nonzero().forbidden_given(&[source], "together with `valueFrom`");
+            variable
+                .get("value")
+                .nonzero()
+                .forbidden_given(&[source], "together with `valueFrom`");
             value_source(source);
         }
     }
@@ -64,8 +72,13 @@ pub fn check(container: Field<'_>) {
 }
 
 fn value_source(source: Field<'_>) {
-    const SOURCES: [&str; 5] =
-        ["fileKeyRef", "fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"];
+    const SOURCES: [&str; 5] = [
+        "fileKeyRef",
+        "fieldRef",
+        "resourceFieldRef",
+        "configMapKeyRef",
+        "secretKeyRef",
+    ];
     let [_, older @ ..] = &SOURCES;
     match source.exactly_one_of(if source.since(35) { &SOURCES } else { older }) {
         // `spec.host` is an old name of `spec.nodeName`.
@@ -83,7 +96,11 @@ fn value_source(source: Field<'_>) {
 pub fn field_reference(reference: Field<'_>, whole_fields: &[&str]) {
     reference.get("apiVersion").nonzero().one_of(&["v1"]);
     let path = reference.get("fieldPath");
-    let verdict = match path.text().strip_suffix("']").and_then(|rest| rest.split_once("['")) {
+    let verdict = match path
+        .text()
+        .strip_suffix("']")
+        .and_then(|rest| rest.split_once("['"))
+    {
         Some(("metadata.labels", key)) => names::qualified_name(key),
         Some(("metadata.annotations", key)) => names::qualified_name(&key.to_lowercase()),
         _ => {
@@ -92,20 +109,29 @@ pub fn field_reference(reference: Field<'_>, whole_fields: &[&str]) {
         }
     };
     if let Err(why) = verdict {
-        path.reject(format!("is {}, whose key is not valid: {why}", path.shown()), QUALIFIED.help);
+        path.reject(
+            format!("is {}, whose key is not valid: {why}", path.shown()),
+            QUALIFIED.help,
+        );
     }
 }
 
 pub fn resource_reference(reference: Field<'_>) {
     let (resource, divisor) = (reference.get("resource"), reference.get("divisor"));
-    let name = resource.text().strip_prefix("limits.").or(resource.text().strip_prefix("requests."));
+    let name = resource
+        .text()
+        .strip_prefix("limits.")
+        .or(resource.text().strip_prefix("requests."));
     if !name.is_some_and(|name| name.starts_with("hugepages-")) {
         resource.required_one_of(RESOURCES);
     }
-    let Some(thousandths) = divisor.amount().filter(|amount| *amount != 0) else { return };
+    let Some(thousandths) = divisor.amount().filter(|amount| *amount != 0) else {
+        return;
+    };
     // The server compares the canonical spelling, which keeps the kind of suffix.
     let text = divisor.text().trim();
-    let has_exponent = text.contains(['e', 'E']) && text.ends_with(|last: char| last.is_ascii_digit());
+    let has_exponent =
+        text.contains(['e', 'E']) && text.ends_with(|last: char| last.is_ascii_digit());
     let base: i128 = if text.ends_with('i') { 1024 } else { 1000 };
     let (is_unit, units) = match name {
         Some("cpu") => (thousandths == 1, "`1m` or `1`"),

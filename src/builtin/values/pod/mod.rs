@@ -34,23 +34,33 @@ pub fn bare(root: Field<'_>) {
     pod(root, None);
     let spec = root.get("spec");
     for container in containers(spec) {
-        let trimmed = |image: &str| demand(image == image.trim(), "it starts or ends with white space");
-        container.get("image").named(shape(trimmed, "remove the white space"));
+        let trimmed =
+            |image: &str| demand(image == image.trim(), "it starts or ends with white space");
+        container
+            .get("image")
+            .named(shape(trimmed, "remove the white space"));
     }
     if root.is_created() && !spec.get("schedulingGates").is_zero() {
-        spec.get("nodeName").nonzero().forbidden_given(&[], "while there are `schedulingGates`");
+        spec.get("nodeName")
+            .nonzero()
+            .forbidden_given(&[], "while there are `schedulingGates`");
     }
 }
 
 /// The init containers, and then the others.
 pub fn containers(spec: Field<'_>) -> impl Iterator<Item = Field<'_>> + Clone {
-    spec.items_of("initContainers").chain(spec.items_of("containers"))
+    spec.items_of("initContainers")
+        .chain(spec.items_of("containers"))
 }
 
 fn pod<'a>(holder: Field<'a>, claim_templates: Option<Field<'a>>) {
     let spec = holder.get("spec");
     spec.get("containers").required();
-    let pod = Pod { spec, volumes: volumes::check(spec, claim_templates), claims: resource_claims(spec) };
+    let pod = Pod {
+        spec,
+        volumes: volumes::check(spec, claim_templates),
+        claims: resource_claims(spec),
+    };
     container::check_all(&pod);
     resources::pod_level(&pod);
     scheduling::check(spec);
@@ -58,12 +68,18 @@ fn pod<'a>(holder: Field<'a>, claim_templates: Option<Field<'a>>) {
     profiles::check_annotations(holder.at(&["metadata", "annotations"]), spec);
     dns::check(spec);
     labels::labels(spec.get("nodeSelector"));
-    spec.get("restartPolicy").nonzero().one_of(&["Always", "OnFailure", "Never"]);
+    spec.get("restartPolicy")
+        .nonzero()
+        .one_of(&["Always", "OnFailure", "Never"]);
     spec.get("preemptionPolicy").one_of(PREEMPTION_POLICIES);
-    spec.get("activeDeadlineSeconds").within(1..=i32::MAX.into());
+    spec.get("activeDeadlineSeconds")
+        .within(1..=i32::MAX.into());
     spec.get("runtimeClassName").named(SUBDOMAIN);
-    let account =
-        if spec.get("serviceAccountName").is_zero() { "serviceAccount" } else { "serviceAccountName" };
+    let account = if spec.get("serviceAccountName").is_zero() {
+        "serviceAccount"
+    } else {
+        "serviceAccountName"
+    };
     for name in spec.each(&[account, "nodeName", "priorityClassName"]) {
         name.nonzero().named(SUBDOMAIN);
     }
@@ -71,10 +87,13 @@ fn pod<'a>(holder: Field<'a>, claim_templates: Option<Field<'a>>) {
         gate.get("conditionType").required().named(QUALIFIED);
     }
     if spec.is_created() {
-        spec.get("ephemeralContainers").nonzero().forbidden_given(&[], "before the pod is running");
+        spec.get("ephemeralContainers")
+            .nonzero()
+            .forbidden_given(&[], "before the pod is running");
     }
-    if let Some(cost) =
-        holder.at(&["metadata", "annotations"]).find("controller.kubernetes.io/pod-deletion-cost")
+    if let Some(cost) = holder
+        .at(&["metadata", "annotations"])
+        .find("controller.kubernetes.io/pod-deletion-cost")
     {
         let is_plain = |text: &str| text == "0" || !text.starts_with(['+', '0']);
         if cost.since(22) && !(is_plain(cost.text()) && cost.text().parse::<i32>().is_ok()) {
@@ -90,10 +109,15 @@ fn resource_claims(spec: Field<'_>) -> Declared<'_> {
     let claims = spec.items_of("resourceClaims");
     for claim in claims.clone() {
         claim.get("name").required().named(LABEL);
-        if let Some((_, source)) = claim.exactly_one_of(&["resourceClaimName", "resourceClaimTemplateName"]) {
+        if let Some((_, source)) =
+            claim.exactly_one_of(&["resourceClaimName", "resourceClaimTemplateName"])
+        {
             source.named(SUBDOMAIN);
         }
     }
     unique(claims.clone().map(|claim| claim.get("name")));
-    Declared::new("resourceClaims", claims.map(|claim| (claim.get("name"), claim)))
+    Declared::new(
+        "resourceClaims",
+        claims.map(|claim| (claim.get("name"), claim)),
+    )
 }

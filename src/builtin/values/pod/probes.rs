@@ -6,7 +6,8 @@ use crate::builtin::values::shapes::{Name, demand, shape};
 const HEADER: Name = shape(
     |name| {
         demand(
-            name.chars().all(|next| next.is_ascii_alphanumeric() || next == '-'),
+            name.chars()
+                .all(|next| next.is_ascii_alphanumeric() || next == '-'),
             "it may hold only letters, digits and `-`",
         )
     },
@@ -15,8 +16,13 @@ const HEADER: Name = shape(
 
 pub fn check<'a>(container: Field<'a>, pod: Field<'a>) {
     for name in ["livenessProbe", "readinessProbe", "startupProbe"] {
-        let Some(probe) = container.find(name) else { continue };
-        probe.exactly_one_of(&["exec", "httpGet", "tcpSocket", "grpc"]).into_iter().for_each(action);
+        let Some(probe) = container.find(name) else {
+            continue;
+        };
+        probe
+            .exactly_one_of(&["exec", "httpGet", "tcpSocket", "grpc"])
+            .into_iter()
+            .for_each(action);
         let grace = probe.get("terminationGracePeriodSeconds");
         if name == "readinessProbe" {
             grace.forbidden_given(&[], "in a readiness probe, which stops nothing");
@@ -29,11 +35,16 @@ pub fn check<'a>(container: Field<'a>, pod: Field<'a>) {
     }
     // Where `sleep` is dropped, so is a hook that it leaves empty.
     let is_kept = |hook: &Field<'_>| !hook.is_zero() || hook.since(30) || !hook.since(29);
-    for hook in container.get("lifecycle").each(&["postStart", "preStop"]).filter(is_kept) {
+    for hook in container
+        .get("lifecycle")
+        .each(&["postStart", "preStop"])
+        .filter(is_kept)
+    {
         match hook.exactly_one_of(&["exec", "httpGet", "tcpSocket", "sleep"]) {
-            Some(("sleep", sleep)) => {
-                self::sleep(sleep.get("seconds"), pod.get("terminationGracePeriodSeconds"))
-            }
+            Some(("sleep", sleep)) => self::sleep(
+                sleep.get("seconds"),
+                pod.get("terminationGracePeriodSeconds"),
+            ),
             other => other.into_iter().for_each(action),
         }
     }
@@ -54,9 +65,17 @@ fn sleep<'a>(seconds: Field<'a>, grace: Field<'a>) {
     if !seconds.since(33) {
         seconds.required();
     }
-    let (length, most) = (seconds.at_least(0).int().unwrap_or(0), grace.int().unwrap_or(30));
+    let (length, most) = (
+        seconds.at_least(0).int().unwrap_or(0),
+        grace.int().unwrap_or(30),
+    );
     if length > most {
-        let predicate = format!("is {length}, longer than the pod's grace period of {most} seconds");
-        seconds.reject_given(&[grace], predicate, "shorten it, or raise `terminationGracePeriodSeconds`");
+        let predicate =
+            format!("is {length}, longer than the pod's grace period of {most} seconds");
+        seconds.reject_given(
+            &[grace],
+            predicate,
+            "shorten it, or raise `terminationGracePeriodSeconds`",
+        );
     }
 }

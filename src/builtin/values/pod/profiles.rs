@@ -10,9 +10,10 @@ const PROFILE_HELP: &str = "write `runtime/default`, `unconfined` or `localhost/
 const SECCOMP: Name = shape(
     |text| match text.strip_prefix("localhost/") {
         Some(path) => relative_path(path),
-        None => {
-            demand(matches!(text, "runtime/default" | "docker/default" | "unconfined"), "it names no profile")
-        }
+        None => demand(
+            matches!(text, "runtime/default" | "docker/default" | "unconfined"),
+            "it names no profile",
+        ),
     },
     PROFILE_HELP,
 );
@@ -36,9 +37,17 @@ const LOADED_PROFILE: Name = shape(
 );
 
 pub fn check_fields(context: Field<'_>) {
-    for (key, shape) in [("seccompProfile", RELATIVE_PATH), ("appArmorProfile", LOADED_PROFILE)] {
-        let Some(profile) = context.find(key) else { continue };
-        let kind = profile.get("type").required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]);
+    for (key, shape) in [
+        ("seccompProfile", RELATIVE_PATH),
+        ("appArmorProfile", LOADED_PROFILE),
+    ] {
+        let Some(profile) = context.find(key) else {
+            continue;
+        };
+        let kind =
+            profile
+                .get("type")
+                .required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]);
         let local = profile.get("localhostProfile");
         match kind.text() {
             "Localhost" if local.is_set() => _ = local.named(shape),
@@ -52,17 +61,22 @@ pub fn check_annotations<'a>(annotations: Field<'a>, spec: Field<'a>) {
     if annotations.is_zero() {
         return;
     }
-    let by_name: HashMap<_, _> =
-        containers(spec).map(|container| (container.node.text_of("name"), container)).collect();
+    let by_name: HashMap<_, _> = containers(spec)
+        .map(|container| (container.node.text_of("name"), container))
+        .collect();
     let profile = |holder: Option<&Field<'a>>, key| holder?.get("securityContext").find(key);
     for (key, value) in annotations.entries() {
         let field = if key == "seccomp.security.alpha.kubernetes.io/pod" {
             value.named(SECCOMP);
             profile(Some(&spec), "seccompProfile")
-        } else if let Some(name) = key.strip_prefix("container.seccomp.security.alpha.kubernetes.io/") {
+        } else if let Some(name) =
+            key.strip_prefix("container.seccomp.security.alpha.kubernetes.io/")
+        {
             value.named(SECCOMP);
             profile(by_name.get(name), "seccompProfile")
-        } else if let Some(name) = key.strip_prefix("container.apparmor.security.beta.kubernetes.io/") {
+        } else if let Some(name) =
+            key.strip_prefix("container.apparmor.security.beta.kubernetes.io/")
+        {
             if !by_name.contains_key(name) {
                 let help = "end the key with the name of one of the pod's containers";
                 value.reject_given(
@@ -73,8 +87,9 @@ pub fn check_annotations<'a>(annotations: Field<'a>, spec: Field<'a>) {
             }
             value.named(APP_ARMOR);
             // In a Pod, the server copies the annotation to a container that has no profile of its own.
-            let inherited =
-                || profile(Some(&spec), "appArmorProfile").filter(|_| spec.path().steps().len() > 1);
+            let inherited = || {
+                profile(Some(&spec), "appArmorProfile").filter(|_| spec.path().steps().len() > 1)
+            };
             profile(by_name.get(name), "appArmorProfile").or_else(inherited)
         } else {
             None
@@ -93,6 +108,8 @@ fn is_same_profile(annotation: &str, profile: Field<'_>) -> bool {
     match profile.node.text_of("type") {
         "Unconfined" => annotation == "unconfined",
         "RuntimeDefault" => matches!(annotation, "runtime/default" | "docker/default"),
-        _ => annotation.strip_prefix("localhost/") == Some(profile.node.text_of("localhostProfile")),
+        _ => {
+            annotation.strip_prefix("localhost/") == Some(profile.node.text_of("localhostProfile"))
+        }
     }
 }

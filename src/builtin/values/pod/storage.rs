@@ -6,14 +6,18 @@ use crate::builtin::values::shapes::{LABEL, Name, RELATIVE_PATH, demand, shape};
 const ISCSI_NAME: Name = shape(
     |name| {
         demand(
-            ["iqn", "eui", "naa"].iter().any(|form| name.starts_with(form)),
+            ["iqn", "eui", "naa"]
+                .iter()
+                .any(|form| name.starts_with(form)),
             "it starts with none of `iqn`, `eui` and `naa`",
         )
     },
     "write it like `iqn.2001-04.com.example:storage`",
 );
-const EXPORT: Name =
-    shape(|path| demand(path.starts_with('/'), "it is not an absolute path"), "start it with `/`");
+const EXPORT: Name = shape(
+    |path| demand(path.starts_with('/'), "it is not an absolute path"),
+    "start it with `/`",
+);
 
 pub fn check(kind: &str, source: Field<'_>) {
     source.requires(match kind {
@@ -38,7 +42,11 @@ pub fn check(kind: &str, source: Field<'_>) {
     match kind {
         "awsElasticBlockStore" | "gcePersistentDisk" => _ = source.get("partition").within(0..=255),
         "azureDisk" => azure_disk(source),
-        "cinder" => _ = source.find("secretRef").inspect(|secret| secret.requires(&["name"])),
+        "cinder" => {
+            _ = source
+                .find("secretRef")
+                .inspect(|secret| secret.requires(&["name"]))
+        }
         "fc" => {
             if let Some(names) = either(source, "targetWWNs", "wwids") {
                 let unit = source.get("lun").within(0..=255);
@@ -55,7 +63,9 @@ pub fn check(kind: &str, source: Field<'_>) {
             for name in source.each(&["volumeName", "volumeNamespace"]) {
                 name.nonzero().named(LABEL);
             }
-            source.find("secretRef").inspect(|secret| secret.requires(&["name"]));
+            source
+                .find("secretRef")
+                .inspect(|secret| secret.requires(&["name"]));
         }
         _ => {}
     }
@@ -77,7 +87,9 @@ fn iscsi(source: Field<'_>) {
         name.named(ISCSI_NAME);
     }
     source.get("lun").within(0..=255);
-    if let Some(chap) = source.each(&["chapAuthDiscovery", "chapAuthSession"]).find(|it| it.is_true())
+    if let Some(chap) = source
+        .each(&["chapAuthDiscovery", "chapAuthSession"])
+        .find(|it| it.is_true())
         && !source.get("secretRef").is_set()
     {
         source.get("secretRef").lack(&[chap], "for CHAP", "");
@@ -85,13 +97,26 @@ fn iscsi(source: Field<'_>) {
 }
 
 fn azure_disk(source: Field<'_>) {
-    source.get("cachingMode").one_of(&["None", "ReadOnly", "ReadWrite"]);
-    let (kind, address) =
-        (source.get("kind").one_of(&["Shared", "Dedicated", "Managed"]), source.get("diskURI"));
-    let start = if kind.text() == "Managed" { "/subscriptions/" } else { "https://" };
+    source
+        .get("cachingMode")
+        .one_of(&["None", "ReadOnly", "ReadWrite"]);
+    let (kind, address) = (
+        source
+            .get("kind")
+            .one_of(&["Shared", "Dedicated", "Managed"]),
+        source.get("diskURI"),
+    );
+    let start = if kind.text() == "Managed" {
+        "/subscriptions/"
+    } else {
+        "https://"
+    };
     if !address.text().starts_with(start) {
-        let help =
-            "set `kind: Managed` for a disk under `/subscriptions/`, and give any other its `https://` URL";
-        address.reject_given(&[kind], format!("must start with `{start}` for this `kind` of disk"), help);
+        let help = "set `kind: Managed` for a disk under `/subscriptions/`, and give any other its `https://` URL";
+        address.reject_given(
+            &[kind],
+            format!("must start with `{start}` for this `kind` of disk"),
+            help,
+        );
     }
 }

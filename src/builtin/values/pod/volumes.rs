@@ -8,29 +8,54 @@ use crate::builtin::values::field::Field;
 use crate::builtin::values::shapes::{FILE_PATH, LABEL, NO_BACKSTEPS, SUBDOMAIN, shape};
 use crate::builtin::values::{claims, metadata};
 
-const POD_FIELDS: &[&str] =
-    &["metadata.name", "metadata.namespace", "metadata.uid", "metadata.labels", "metadata.annotations"];
-const HOST_PATH_TYPES: &[&str] =
-    &["Directory", "DirectoryOrCreate", "File", "FileOrCreate", "Socket", "CharDevice", "BlockDevice"];
+const POD_FIELDS: &[&str] = &[
+    "metadata.name",
+    "metadata.namespace",
+    "metadata.uid",
+    "metadata.labels",
+    "metadata.annotations",
+];
+const HOST_PATH_TYPES: &[&str] = &[
+    "Directory",
+    "DirectoryOrCreate",
+    "File",
+    "FileOrCreate",
+    "Socket",
+    "CharDevice",
+    "BlockDevice",
+];
 
 pub fn check<'a>(spec: Field<'a>, claim_templates: Option<Field<'a>>) -> Declared<'a> {
     let templates = claim_templates.into_iter().flat_map(Field::items);
-    let claimed: Vec<_> =
-        templates.map(|it| (it.at(&["metadata", "name"]).required().named(LABEL), it)).collect();
+    let claimed: Vec<_> = templates
+        .map(|it| (it.at(&["metadata", "name"]).required().named(LABEL), it))
+        .collect();
     // A claim template replaces the volume of its name.
     let replaced: HashSet<_> = claimed.iter().map(|(name, _)| name.text()).collect();
-    let volumes = spec.items_of("volumes").filter(|volume| !replaced.contains(volume.node.text_of("name")));
+    let volumes = spec
+        .items_of("volumes")
+        .filter(|volume| !replaced.contains(volume.node.text_of("name")));
     for volume in volumes.clone() {
         volume.get("name").required().named(LABEL);
         // With no source it is an `emptyDir`.
-        let keys: Vec<_> =
-            volume.node.entries().iter().map(|it| &*it.key).filter(|key| *key != "name").collect();
+        let keys: Vec<_> = volume
+            .node
+            .entries()
+            .iter()
+            .map(|it| &*it.key)
+            .filter(|key| *key != "name")
+            .collect();
         if let Some((kind, found)) = volume.at_most_one_of(&keys) {
             source(kind, found);
         }
     }
     unique(volumes.clone().map(|volume| volume.get("name")));
-    Declared::new("volumes", claimed.into_iter().chain(volumes.map(|volume| (volume.get("name"), volume))))
+    Declared::new(
+        "volumes",
+        claimed
+            .into_iter()
+            .chain(volumes.map(|volume| (volume.get("name"), volume))),
+    )
 }
 
 fn source(kind: &str, source: Field<'_>) {
@@ -48,10 +73,18 @@ fn source(kind: &str, source: Field<'_>) {
         "persistentVolumeClaim" => source.requires(&["claimName"]),
         "ephemeral" => ephemeral(source.get("volumeClaimTemplate")),
         "csi" => {
-            let any_case =
-                shape(|name| (SUBDOMAIN.check)(&name.to_lowercase()), "write it like `csi.example.com`");
-            source.get("driver").required().named(any_case).at_most_bytes(63);
-            source.find("nodePublishSecretRef").map(|secret| secret.get("name").required().named(SUBDOMAIN));
+            let any_case = shape(
+                |name| (SUBDOMAIN.check)(&name.to_lowercase()),
+                "write it like `csi.example.com`",
+            );
+            source
+                .get("driver")
+                .required()
+                .named(any_case)
+                .at_most_bytes(63);
+            source
+                .find("nodePublishSecretRef")
+                .map(|secret| secret.get("name").required().named(SUBDOMAIN));
         }
         _ => storage::check(kind, source),
     }
@@ -60,7 +93,10 @@ fn source(kind: &str, source: Field<'_>) {
 fn file_mode(mode: Field<'_>) {
     if let Some(number) = mode.int().filter(|number| !(0..=0o777).contains(number)) {
         let help = "write it in octal with a leading zero, like `0644`, or in decimal, like `420`";
-        mode.reject(format!("is {number}, but must be from 0 to 511, which is 0777 in octal"), help);
+        mode.reject(
+            format!("is {number}, but must be from 0 to 511, which is 0777 in octal"),
+            help,
+        );
     }
 }
 
@@ -115,8 +151,13 @@ fn projected(volume: Field<'_>) {
 fn ephemeral(template: Field<'_>) {
     let metadata = template.get("metadata");
     metadata::check_template(metadata);
-    for (_, field) in metadata.entries().filter(|(key, _)| !matches!(*key, "labels" | "annotations")) {
-        field.nonzero().forbidden_given(&[], "in the template of an ephemeral volume");
+    for (_, field) in metadata
+        .entries()
+        .filter(|(key, _)| !matches!(*key, "labels" | "annotations"))
+    {
+        field
+            .nonzero()
+            .forbidden_given(&[], "in the template of an ephemeral volume");
     }
     claims::spec(template.get("spec"));
 }

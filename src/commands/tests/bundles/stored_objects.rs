@@ -9,13 +9,13 @@ use crate::finding::Diagnostic;
 /// Changes that give the CRD's `spec` this schema.
 fn with_spec(spec: &str) -> Value {
     let schema = json!({"type": "object", "properties": {"spec": node(spec).to_json()}});
-    let version =
-        json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
     json!({CRD_FILE: {"spec": {"versions": [version]}}})
 }
 
 fn with_conversion_webhook(mut changes: Value) -> Value {
-    let webhook = json!({"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://example.com"}});
+    let webhook =
+        json!({"conversionReviewVersions": ["v1"], "clientConfig": {"url": "https://example.com"}});
     changes[CRD_FILE]["spec"]["conversion"] = json!({"strategy": "Webhook", "webhook": webhook});
     changes
 }
@@ -40,7 +40,11 @@ fn only_what_the_openapi_schema_rejects_blocks_the_upgrade() {
     let blocks = ["OLM validates every stored object"];
     let cases: &[(&str, &str, &[&str])] = &[
         ("{type: integer}", "{type: integer, maximum: 5}", &blocks),
-        ("{type: integer, nullable: true}", "{type: integer}", &blocks),
+        (
+            "{type: integer, nullable: true}",
+            "{type: integer}",
+            &blocks,
+        ),
         (
             "{type: integer}",
             "{type: integer, x-kubernetes-validations: [{rule: self < 5}]}",
@@ -60,7 +64,13 @@ fn only_what_the_openapi_schema_rejects_blocks_the_upgrade() {
     for (old, new, starts) in cases {
         let notes = notes(&with_spec(old), &with_spec(new));
         assert_eq!(notes.len(), starts.len(), "{new}: {notes:?}");
-        assert!(notes.iter().zip(*starts).all(|(note, start)| note.starts_with(start)), "{new}: {notes:?}");
+        assert!(
+            notes
+                .iter()
+                .zip(*starts)
+                .all(|(note, start)| note.starts_with(start)),
+            "{new}: {notes:?}"
+        );
     }
 }
 
@@ -69,22 +79,41 @@ fn with_a_conversion_webhook_olm_only_warns() {
     let new = with_conversion_webhook(with_spec("{type: integer, maximum: 5}"));
     let notes = notes(&with_spec("{type: integer}"), &new);
     assert!(notes[0].starts_with("OLM only warns"), "{notes:?}");
-    assert!(notes[1].starts_with("from 1.30, ratcheting spares"), "{notes:?}");
+    assert!(
+        notes[1].starts_with("from 1.30, ratcheting spares"),
+        "{notes:?}"
+    );
 }
 
 #[test]
 fn a_new_default_does_not_satisfy_a_new_requirement() {
-    let is_reported =
-        |old: &str, new: &Value| changes(&with_spec(old), new).iter().any(|it| it.rule == "field-required");
-    let required = with_spec("{type: object, required: [a], properties: {a: {type: integer, default: 1}}}");
+    let is_reported = |old: &str, new: &Value| {
+        changes(&with_spec(old), new)
+            .iter()
+            .any(|it| it.rule == "field-required")
+    };
+    let required =
+        with_spec("{type: object, required: [a], properties: {a: {type: integer, default: 1}}}");
     assert!(is_reported("{type: object}", &required));
-    assert!(is_reported("{type: object, properties: {a: {type: integer}}}", &required));
+    assert!(is_reported(
+        "{type: object, properties: {a: {type: integer}}}",
+        &required
+    ));
 
     // Every stored object has the field already, or gets it as OLM reads it.
-    assert!(!is_reported("{type: object, required: [a], properties: {a: {type: integer}}}", &required));
-    assert!(!is_reported("{type: object, properties: {a: {type: integer, default: 1}}}", &required));
+    assert!(!is_reported(
+        "{type: object, required: [a], properties: {a: {type: integer}}}",
+        &required
+    ));
+    assert!(!is_reported(
+        "{type: object, properties: {a: {type: integer, default: 1}}}",
+        &required
+    ));
 
-    assert!(!is_reported("{type: object}", &with_conversion_webhook(required)));
+    assert!(!is_reported(
+        "{type: object}",
+        &with_conversion_webhook(required)
+    ));
     let optional = with_spec("{type: object, properties: {a: {type: integer, default: 1}}}");
     assert!(!is_reported("{type: object}", &optional));
 }

@@ -23,36 +23,63 @@ use crate::rules::members;
 use crate::workspace::bundles;
 
 fn with_spec(schema: Value) -> Value {
-    crd(json!([version(json!({"type": "object", "properties": {"spec": schema}}))]))
+    crd(json!([version(
+        json!({"type": "object", "properties": {"spec": schema}})
+    )]))
 }
 
 fn run(old: &Value, new: &Value, resource: Option<Value>, settings: &Settings) -> Vec<Diagnostic> {
     let resources = Vec::from_iter(resource.as_ref().map(|_| "resource.json".into()));
-    let files = [("old.json", old), ("new.json", new), ("resource.json", &resource.unwrap_or_default())];
-    let sides = Sides::Named { old: "old.json".as_ref(), new: "new.json".as_ref() };
-    let outcome = in_memory(files.map(|(name, value)| (name, format!("{value:#}"))), |source| {
-        diff(source, sides, &resources, &PullOptions::default(), &Engine::new(settings, SUBJECTS)).unwrap()
-    });
+    let files = [
+        ("old.json", old),
+        ("new.json", new),
+        ("resource.json", &resource.unwrap_or_default()),
+    ];
+    let sides = Sides::Named {
+        old: "old.json".as_ref(),
+        new: "new.json".as_ref(),
+    };
+    let outcome = in_memory(
+        files.map(|(name, value)| (name, format!("{value:#}"))),
+        |source| {
+            diff(
+                source,
+                sides,
+                &resources,
+                &PullOptions::default(),
+                &Engine::new(settings, SUBJECTS),
+            )
+            .unwrap()
+        },
+    );
     assert_eq!(outcome.failures, []);
     // These CRDs have only what the comparison needs, so a server would reject many of them.
     let is_about_change = |found: &Diagnostic| members(FAMILIES).any(|rule| rule.id == found.rule);
-    outcome.diagnostics.into_iter().filter(is_about_change).collect()
+    outcome
+        .diagnostics
+        .into_iter()
+        .filter(is_about_change)
+        .collect()
 }
 
 fn extra<'d>(diagnostic: &'d Diagnostic, key: &str) -> Option<&'d Value> {
-    diagnostic.extra.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
+    diagnostic
+        .extra
+        .iter()
+        .find(|(name, _)| *name == key)
+        .map(|(_, value)| value)
 }
 
 /// Compares, checks each failing example afresh, and gives the findings as `testdata/diff/changes.yaml` writes them.
 fn findings(old: &Value, new: &Value) -> String {
     let brief = |found: &Diagnostic| {
         let witness = extra(found, "witness").map(|witness| assert_holds(witness, old, new, false));
-        let witness =
-            witness.or(extra(found, "statusWitness").map(|witness| assert_holds(witness, old, new, true)));
-        let witness =
-            witness.or(extra(found, "updateWitness").map(|pair| assert_update_holds(pair, old, new)));
-        let witness =
-            witness.or(extra(found, "storedWitness").map(|stored| assert_is_stranded(stored, found, new)));
+        let witness = witness
+            .or(extra(found, "statusWitness").map(|witness| assert_holds(witness, old, new, true)));
+        let witness = witness
+            .or(extra(found, "updateWitness").map(|pair| assert_update_holds(pair, old, new)));
+        let witness = witness
+            .or(extra(found, "storedWitness").map(|stored| assert_is_stranded(stored, found, new)));
         assert!(
             found
                 .place
@@ -60,7 +87,11 @@ fn findings(old: &Value, new: &Value) -> String {
                 .chain(found.related.iter().map(|old| &old.place))
                 .all(|place| place.excerpt.is_some())
         );
-        assert_eq!(found.related.len(), usize::from(found.rule != "crd-removed"), "{found:#?}");
+        assert_eq!(
+            found.related.len(),
+            usize::from(found.rule != "crd-removed"),
+            "{found:#?}"
+        );
         let mark = match (found.severity, witness) {
             (Severity::Warning, _) => "?",
             (Severity::Error, None) => "!",
@@ -68,7 +99,10 @@ fn findings(old: &Value, new: &Value) -> String {
         };
         format!("{mark}{}", found.rule)
     };
-    let mut all: Vec<_> = run(old, new, None, &Settings::default()).iter().map(brief).collect();
+    let mut all: Vec<_> = run(old, new, None, &Settings::default())
+        .iter()
+        .map(brief)
+        .collect();
     all.sort();
     all.join(" ")
 }
@@ -84,30 +118,55 @@ fn is_accepted(crd: &Value, version: &str, resource: &Value, stored: Option<&Val
     let write = stored.as_ref().map_or(Write::Create, Write::Update);
     with_definition(crd, version, |definition| {
         let endpoint = Endpoint::new(definition, KubeVersion::DEFAULT);
-        endpoint.write(&node(&resource.to_string()), write).violations.is_empty()
+        endpoint
+            .write(&node(&resource.to_string()), write)
+            .violations
+            .is_empty()
     })
 }
 
 fn assert_update_holds(pair: &Value, old: &Value, new: &Value) {
     let (stored, updated) = (&pair["old"], &pair["new"]);
-    assert!(is_accepted(old, "v1", stored, None) && is_accepted(old, "v1", updated, Some(stored)), "{pair}");
+    assert!(
+        is_accepted(old, "v1", stored, None) && is_accepted(old, "v1", updated, Some(stored)),
+        "{pair}"
+    );
     assert!(!is_accepted(new, "v1", updated, Some(stored)), "{pair}");
 }
 
 fn assert_is_stranded(stored: &Value, found: &Diagnostic, new: &Value) {
-    let [from, to] = [&stored["apiVersion"], extra(found, "version").unwrap()].map(|it| it.as_str().unwrap());
-    assert!(is_accepted(new, from, stored, None) && !is_accepted(new, to, stored, None), "{stored}");
+    let [from, to] =
+        [&stored["apiVersion"], extra(found, "version").unwrap()].map(|it| it.as_str().unwrap());
+    assert!(
+        is_accepted(new, from, stored, None) && !is_accepted(new, to, stored, None),
+        "{stored}"
+    );
 }
 
 fn assert_holds(witness: &Value, old: &Value, new: &Value, writes_status: bool) {
     let [before, after] = [old, new].map(|side| {
-        with_definition(side, witness["apiVersion"].as_str().unwrap(), |definition| {
-            let subresources = definition.subresources.filter(|_| !writes_status);
-            let definition = Definition { subresources, ..definition };
-            admit::create(&node(&witness.to_string()), definition, KubeVersion::DEFAULT)
-        })
+        with_definition(
+            side,
+            witness["apiVersion"].as_str().unwrap(),
+            |definition| {
+                let subresources = definition.subresources.filter(|_| !writes_status);
+                let definition = Definition {
+                    subresources,
+                    ..definition
+                };
+                admit::create(
+                    &node(&witness.to_string()),
+                    definition,
+                    KubeVersion::DEFAULT,
+                )
+            },
+        )
     });
-    assert!(before.violations.is_empty(), "{witness} under {old}: {:#?}", before.violations);
+    assert!(
+        before.violations.is_empty(),
+        "{witness} under {old}: {:#?}",
+        before.violations
+    );
     let nulls = |stored: &crate::document::Node| stored.to_string().matches("null").count();
     assert!(
         !after.violations.is_empty() || nulls(&after.stored) < nulls(&before.stored),
@@ -118,7 +177,9 @@ fn assert_holds(witness: &Value, old: &Value, new: &Value, writes_status: bool) 
 #[test]
 fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
     for rule in crate::rules::members(crate::rules::diff::FAMILIES) {
-        let ExampleOf::Other(setting) = rule.examples else { panic!("{}", rule.id) };
+        let ExampleOf::Other(setting) = rule.examples else {
+            panic!("{}", rule.id)
+        };
         assert_examples_hold(rule, |example| {
             if setting.contains("CSV") {
                 return follow(example);
@@ -135,7 +196,12 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
                 }
             });
             let widget = |spec| json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"}, "spec": spec});
-            run(&old, &new, example.get("resource").map(widget), &Settings::default())
+            run(
+                &old,
+                &new,
+                example.get("resource").map(widget),
+                &Settings::default(),
+            )
         });
     }
 }
@@ -147,25 +213,50 @@ fn follow(fields: &str) -> Vec<Diagnostic> {
         (format!("{version}/manifests/csv.json"), patched(csv, fields))
     });
     in_memory(files, |source| {
-        let (bundle, settings) =
-            (bundles::from_folder(source, "1.1.0".as_ref(), None).unwrap(), Settings::default());
+        let (bundle, settings) = (
+            bundles::from_folder(source, "1.1.0".as_ref(), None).unwrap(),
+            Settings::default(),
+        );
         let engine = Engine::new(&settings, SUBJECTS);
-        check_previous(source, &bundle, "1.0.0".as_ref(), None, &PullOptions::default(), &engine)
-            .unwrap()
-            .diagnostics
+        check_previous(
+            source,
+            &bundle,
+            "1.0.0".as_ref(),
+            None,
+            &PullOptions::default(),
+            &engine,
+        )
+        .unwrap()
+        .diagnostics
     })
 }
 
 #[test]
 fn any_of_the_three_edges_reaches_the_previous_bundle() {
     for (fields, expected) in [
-        ("spec: {replaces: widget.v0.9.0, skips: [widget.v1.0.0]}", None),
-        ("metadata: {annotations: {olm.skipRange: '>=0.9.0 <1.1.0'}}", None),
-        ("{metadata: {name: widget.v1.0.0}, spec: {version: 1.0.0}}", Some(Severity::Warning)),
-        ("metadata: {annotations: {olm.skipRange: '>1.0.0 <1.1.0'}}", Some(Severity::Error)),
+        (
+            "spec: {replaces: widget.v0.9.0, skips: [widget.v1.0.0]}",
+            None,
+        ),
+        (
+            "metadata: {annotations: {olm.skipRange: '>=0.9.0 <1.1.0'}}",
+            None,
+        ),
+        (
+            "{metadata: {name: widget.v1.0.0}, spec: {version: 1.0.0}}",
+            Some(Severity::Warning),
+        ),
+        (
+            "metadata: {annotations: {olm.skipRange: '>1.0.0 <1.1.0'}}",
+            Some(Severity::Error),
+        ),
         ("spec: {skips: [widget.v0.9.0]}", Some(Severity::Error)),
         ("{}", Some(Severity::Warning)),
     ] {
-        assert_eq!(follow(fields).first().map(|found| found.severity), expected, "{fields}");
+        assert_eq!(
+            follow(fields).first().map(|found| found.severity),
+            expected,
+            "{fields}"
+        );
     }
 }

@@ -13,7 +13,10 @@ fn with_some(base: Value, keywords: &'static [&'static str]) -> impl Strategy<Va
     subsequence(keywords, 0..=keywords.len().min(3)).prop_map(move |chosen| {
         let mut schema = base.clone();
         chosen.iter().for_each(|keyword| {
-            schema.as_object_mut().unwrap().append(node(keyword).to_json().as_object_mut().unwrap())
+            schema
+                .as_object_mut()
+                .unwrap()
+                .append(node(keyword).to_json().as_object_mut().unwrap())
         });
         schema
     })
@@ -32,13 +35,28 @@ fn schemas() -> impl Strategy<Value = Value> {
                 "x-kubernetes-validations: [{rule: self != 'aa'}]"
             ]
         ),
-        with_some(json!({"type": "string"}), &["format: date", "format: uri", "maxLength: 40"]),
+        with_some(
+            json!({"type": "string"}),
+            &["format: date", "format: uri", "maxLength: 40"]
+        ),
         with_some(
             json!({"type": "integer"}),
-            &["minimum: 3", "maximum: 90", "multipleOf: 4", "enum: [4, 8]", "not: {enum: [12]}"]
+            &[
+                "minimum: 3",
+                "maximum: 90",
+                "multipleOf: 4",
+                "enum: [4, 8]",
+                "not: {enum: [12]}"
+            ]
         ),
-        with_some(json!({"type": "number"}), &["{minimum: 1, exclusiveMinimum: true}", "maximum: 2.5"]),
-        select(vec![json!({"type": "boolean"}), json!({"x-kubernetes-int-or-string": true})]),
+        with_some(
+            json!({"type": "number"}),
+            &["{minimum: 1, exclusiveMinimum: true}", "maximum: 2.5"]
+        ),
+        select(vec![
+            json!({"type": "boolean"}),
+            json!({"x-kubernetes-int-or-string": true})
+        ]),
     ];
     scalars.prop_recursive(3, 12, 3, |inner| {
         let object = (inner.clone(), inner.clone()).prop_flat_map(|(a, b)| {

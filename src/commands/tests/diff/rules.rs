@@ -40,14 +40,26 @@ fn a_looser_rule_is_silent_and_the_way_back_is_not() {
             "self.mode == 'a' ? self.level > 1 : true",
             "has(self.mode) && self.mode == 'a' ? self.level > 1 : true",
         ],
-        ["self.name.startsWith('a')", "!has(self.name) || self.name.startsWith('a')"],
+        [
+            "self.name.startsWith('a')",
+            "!has(self.name) || self.name.startsWith('a')",
+        ],
         ["self.level < 5", "self.?level.orValue(0) < 5"],
         ["self.level < 5", "self.level <= 7"],
         ["size(self.ports) == 1", "self.ports.size() > 0"],
         ["self.mode == 'a'", "self.mode in ['b', 'a']"],
-        ["self.level < size(self.name)", "size(self.name) >= self.level"],
-        ["self.ports.all(p, p.port > 0)", "self.ports.all(q, !has(q.port) || q.port > 0)"],
-        ["self.ports.exists(p, p.port == 80)", "self.ports.exists(p, p.port >= 80)"],
+        [
+            "self.level < size(self.name)",
+            "size(self.name) >= self.level",
+        ],
+        [
+            "self.ports.all(p, p.port > 0)",
+            "self.ports.all(q, !has(q.port) || q.port > 0)",
+        ],
+        [
+            "self.ports.exists(p, p.port == 80)",
+            "self.ports.exists(p, p.port >= 80)",
+        ],
         [
             "self.ports.all(a, self.ports.exists_one(b, a.port == b.port))",
             "self.ports.all(a, !has(a.port) || self.ports.exists_one(b, has(b.port) && a.port == b.port))",
@@ -56,20 +68,38 @@ fn a_looser_rule_is_silent_and_the_way_back_is_not() {
             "self.ports.filter(p, p.host == 'a').size() <= 1",
             "self.ports.filter(p, has(p.host) && p.host == 'a').size() <= 2",
         ],
-        ["self.level == oldSelf.level", "!has(oldSelf.level) || self.level >= oldSelf.level"],
+        [
+            "self.level == oldSelf.level",
+            "!has(oldSelf.level) || self.level >= oldSelf.level",
+        ],
     ];
-    assert_patches(with_rules, &looser.map(|[old, new]| [old, new, "", "rule-changed"]));
+    assert_patches(
+        with_rules,
+        &looser.map(|[old, new]| [old, new, "", "rule-changed"]),
+    );
 }
 
 #[test]
 fn another_spelling_is_silent() {
     let same = [
-        ["self.level > 1 && self.name != ''", "self.name != \"\";self.level >= 2 // why"],
-        ["!(has(self.mode) && has(self.name))", "has(self.mode) ? !has(self.name) : true"],
-        ["self.ports.all(p, p.port != 1)", "!self.ports.exists(p, p.port == 1)"],
+        [
+            "self.level > 1 && self.name != ''",
+            "self.name != \"\";self.level >= 2 // why",
+        ],
+        [
+            "!(has(self.mode) && has(self.name))",
+            "has(self.mode) ? !has(self.name) : true",
+        ],
+        [
+            "self.ports.all(p, p.port != 1)",
+            "!self.ports.exists(p, p.port == 1)",
+        ],
         ["", "!has(self.level) || self.level < 200"],
         ["", "self.?name.orValue('').size() <= 20"],
-        ["", "has(self.mode) == has(oldSelf.mode) || has(self.mode) || has(oldSelf.mode)"],
+        [
+            "",
+            "has(self.mode) == has(oldSelf.mode) || has(self.mode) || has(oldSelf.mode)",
+        ],
     ];
     assert_patches(with_rules, &same.map(|[old, new]| [old, new, "", ""]));
 }
@@ -81,13 +111,33 @@ fn a_transition_rule_is_shown_by_an_update() {
         with_rules,
         &[
             ["", immutable, "rule-changed", ""],
-            ["self.level >= oldSelf.level", "self.level <= oldSelf.level", "rule-changed", "rule-changed"],
-            ["", "?!oldSelf.hasValue() || has(oldSelf.value().name) == has(self.name)", "rule-changed", ""],
+            [
+                "self.level >= oldSelf.level",
+                "self.level <= oldSelf.level",
+                "rule-changed",
+                "rule-changed",
+            ],
+            [
+                "",
+                "?!oldSelf.hasValue() || has(oldSelf.value().name) == has(self.name)",
+                "rule-changed",
+                "",
+            ],
             // It held only on updates, and now holds on creates too.
-            ["self.level > 1 && self == oldSelf", "self.level > 1", "rule-changed", "?rule-changed"],
+            [
+                "self.level > 1 && self == oldSelf",
+                "self.level > 1",
+                "rule-changed",
+                "?rule-changed",
+            ],
         ],
     );
-    let found = run(&with_rules(""), &with_rules(immutable), None, &Settings::default());
+    let found = run(
+        &with_rules(""),
+        &with_rules(immutable),
+        None,
+        &Settings::default(),
+    );
     let pair = extra(&found[0], "updateWitness").unwrap();
     assert_ne!(pair["old"]["spec"]["mode"], pair["new"]["spec"]["mode"]);
 }
@@ -103,8 +153,8 @@ fn a_rule_about_a_new_field_is_silent() {
         "!has(self.ports) || size(self.ports.filter(p, has(p.added))) <= 1",
     ] {
         let mut new = with_rules(rule);
-        let fields =
-            &mut new["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]["properties"];
+        let fields = &mut new["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"]
+            ["properties"];
         fields["added"] = json!({"type": "array", "maxItems": 3, "items": {"type": "integer"}});
         fields["ports"]["items"]["properties"]["added"] = json!({"type": "integer"});
         assert_eq!(findings(&with_rules(""), &new), "", "{rule}");
@@ -118,7 +168,10 @@ fn a_changed_rule_is_shown_beside_the_one_it_came_from() {
     let found = run(&old, &new, None, &Settings::default());
     let from = |found: &crate::finding::Diagnostic| {
         let pointer = found.related[0].place.pointer.as_deref().unwrap();
-        old.pointer(pointer).and_then(Value::as_str).unwrap_or("none").to_owned()
+        old.pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or("none")
+            .to_owned()
     };
     assert_eq!(
         found.iter().map(from).collect::<Vec<_>>(),
@@ -127,15 +180,17 @@ fn a_changed_rule_is_shown_beside_the_one_it_came_from() {
 }
 
 fn conditions(atoms: &'static [&'static str]) -> impl Strategy<Value = String> {
-    prop::sample::select(atoms).prop_map(String::from).prop_recursive(2, 5, 2, |inner| {
-        (0..6, inner.clone(), inner.clone(), inner).prop_map(|(form, a, b, c)| match form {
-            0 => format!("({a} && {b})"),
-            1 | 2 => format!("({a} || {b})"),
-            3 => format!("!({a})"),
-            4 => format!("(({a}) == ({b}))"),
-            _ => format!("({a} ? {b} : {c})"),
+    prop::sample::select(atoms)
+        .prop_map(String::from)
+        .prop_recursive(2, 5, 2, |inner| {
+            (0..6, inner.clone(), inner.clone(), inner).prop_map(|(form, a, b, c)| match form {
+                0 => format!("({a} && {b})"),
+                1 | 2 => format!("({a} || {b})"),
+                3 => format!("!({a})"),
+                4 => format!("(({a}) == ({b}))"),
+                _ => format!("({a} ? {b} : {c})"),
+            })
         })
-    })
 }
 
 /// Two rules of one outline, so that one often follows from the other.
@@ -147,7 +202,13 @@ fn rule_pairs() -> impl Strategy<Value = [String; 2]> {
         "self.?mode.orValue('a') == 'a'",
         "self.mode != 'b'",
     ];
-    let of_port = &["has(p.port)", "p.port == 1", "p.port < 2", "p.port == self.level", "has(self.level)"];
+    let of_port = &[
+        "has(p.port)",
+        "p.port == 1",
+        "p.port < 2",
+        "p.port == self.level",
+        "has(self.level)",
+    ];
     let outlines = [
         "self.ports.all(p, _)",
         "!self.ports.exists(p, _)",
@@ -156,14 +217,28 @@ fn rule_pairs() -> impl Strategy<Value = [String; 2]> {
         "size(self.ports.filter(p, _)) < 2",
     ];
     let edited = |atoms| {
-        (conditions(atoms), conditions(atoms), prop::sample::select(&["", "||", "&&"][..]))
-            .prop_map(|(a, b, join)| [if join.is_empty() { b } else { format!("({b} {join} {a})") }, a])
+        (
+            conditions(atoms),
+            conditions(atoms),
+            prop::sample::select(&["", "||", "&&"][..]),
+        )
+            .prop_map(|(a, b, join)| {
+                [
+                    if join.is_empty() {
+                        b
+                    } else {
+                        format!("({b} {join} {a})")
+                    },
+                    a,
+                ]
+            })
     };
     let in_macro = (edited(of_port), prop::sample::select(outlines.to_vec()));
     prop_oneof![
         edited(of_spec),
-        in_macro
-            .prop_map(|(bodies, outline)| bodies.map(|body| outline.replace(", _", &format!(", {body}")))),
+        in_macro.prop_map(
+            |(bodies, outline)| bodies.map(|body| outline.replace(", _", &format!(", {body}")))
+        ),
     ]
 }
 
@@ -179,15 +254,21 @@ fn verdicts(crd: &Value) -> Vec<bool> {
         "ports: [{port: 2}, {port: 3}]",
     ];
     let levels = ["", "level: 1,", "level: 2,", "level: 3,"];
-    let scalars =
-        levels.iter().flat_map(|level| ["", "mode: a,", "mode: b,"].map(|mode| format!("{level}{mode}")));
+    let scalars = levels
+        .iter()
+        .flat_map(|level| ["", "mode: a,", "mode: b,"].map(|mode| format!("{level}{mode}")));
     let specs = scalars.flat_map(|fields| {
         ports.map(|ports| format!("{{metadata: {{name: a}}, spec: {{{fields}{ports}}}}}"))
     });
     with_definition(crd, "v1", |definition| {
         let rules = std::cell::OnceCell::new();
-        let endpoint = Endpoint { rules: Some(&rules), ..Endpoint::new(definition, KubeVersion::DEFAULT) };
-        specs.map(|spec| endpoint.write(&node(&spec), Create).violations.is_empty()).collect()
+        let endpoint = Endpoint {
+            rules: Some(&rules),
+            ..Endpoint::new(definition, KubeVersion::DEFAULT)
+        };
+        specs
+            .map(|spec| endpoint.write(&node(&spec), Create).violations.is_empty())
+            .collect()
     })
 }
 

@@ -34,7 +34,12 @@ const WHY: &str = "OpenShift 4.9 does not serve this";
 
 pub fn check(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
     let is_gone = |api, kind| removal(api, kind).is_some_and(|(gone, _)| gone.minor() == 22);
-    let Some(old) = bundle.objects().find(|it| is_gone(it.api_version(), it.kind())) else { return };
+    let Some(old) = bundle
+        .objects()
+        .find(|it| is_gone(it.api_version(), it.kind()))
+    else {
+        return;
+    };
     let mark = out.mark();
     check_property(bundle, csv, out);
     check_label(bundle, csv, environment, out);
@@ -52,12 +57,17 @@ fn max_version(properties: &Node) -> Option<&Node> {
 }
 
 fn check_property(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
-    let embedded = csv.annotation("olm.properties").and_then(|annotation| Embedded::parse(annotation).ok());
-    let annotated =
-        embedded.as_ref().and_then(|it| max_version(&it.root).map(|value| (value, it.outward(value))));
-    let filed = || max_version(bundle.metadata_with("properties")?.1).map(|value| (value, value.into()));
+    let embedded = csv
+        .annotation("olm.properties")
+        .and_then(|annotation| Embedded::parse(annotation).ok());
+    let annotated = embedded
+        .as_ref()
+        .and_then(|it| max_version(&it.root).map(|value| (value, it.outward(value))));
+    let filed =
+        || max_version(bundle.metadata_with("properties")?.1).map(|value| (value, value.into()));
     let Some((value, at)) = annotated.or_else(filed) else {
-        let message = format!("the bundle has no `{OPENSHIFT_CEILING}`, so a cluster could upgrade past it");
+        let message =
+            format!("the bundle has no `{OPENSHIFT_CEILING}`, so a cluster could upgrade past it");
         out.add(&MAX_OPENSHIFT_VERSION, place(csv.root, "metadata.annotations"), message)
             .help(format!("add `{{type: {OPENSHIFT_CEILING}, value: \"4.8\"}}` to `metadata/properties.yaml`, or move to newer APIs"));
         return;
@@ -73,7 +83,10 @@ fn check_property(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
     out.add(
         &MAX_OPENSHIFT_VERSION,
         at,
-        format!("`{OPENSHIFT_CEILING}` is {}, which {problem}", code(value.unquoted())),
+        format!(
+            "`{OPENSHIFT_CEILING}` is {}, which {problem}",
+            code(value.unquoted())
+        ),
     )
     .severity(severity)
     .help("write `\"4.8\"` or below, or move to newer APIs");
@@ -87,29 +100,48 @@ fn check_label(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &m
     let (label, severity, whole) = match &environment.dockerfile {
         Some(file) => (in_file(file), Severity::Error, At::file(&file.name)),
         None => {
-            let whole = bundle.metadata_with("annotations").map_or(csv.root.into(), |(_, all)| At::from(all));
-            let annotated = bundle.annotation(VERSIONS).map(|value| (value.unquoted(), value.into()));
+            let whole = bundle
+                .metadata_with("annotations")
+                .map_or(csv.root.into(), |(_, all)| At::from(all));
+            let annotated = bundle
+                .annotation(VERSIONS)
+                .map(|value| (value.unquoted(), value.into()));
             let labelled = bundle
                 .labels
                 .as_ref()
                 .and_then(|labels| labels.get(VERSIONS))
                 .map(|value| (value.clone(), whole.clone()));
             (
-                annotated.or(labelled).or_else(|| in_file(bundle.dockerfile.as_ref()?)),
+                annotated
+                    .or(labelled)
+                    .or_else(|| in_file(bundle.dockerfile.as_ref()?)),
                 Severity::Warning,
                 whole,
             )
         }
     };
     let (at, problem) = match label {
-        None => (whole, "is missing, so every catalog gets the bundle".to_owned()),
+        None => (
+            whole,
+            "is missing, so every catalog gets the bundle".to_owned(),
+        ),
         Some((value, at)) => match Releases::parse(&value).map(|releases| releases.newest) {
             Some(Some(newest)) if newest < Release::FIRST_WITHOUT_V1BETA1 => return,
-            Some(_) => (at, format!("is {}, which reaches OpenShift 4.9", code(value))),
-            None => (at, format!("is {}, which names no OpenShift releases", code(value))),
+            Some(_) => (
+                at,
+                format!("is {}, which reaches OpenShift 4.9", code(value)),
+            ),
+            None => (
+                at,
+                format!("is {}, which names no OpenShift releases", code(value)),
+            ),
         },
     };
-    out.add(&OPENSHIFT_VERSIONS_LABEL, at, format!("`{VERSIONS}` {problem}"))
-        .severity(severity)
-        .help("end it at 4.8, as in `v4.6-v4.8`, or move to newer APIs");
+    out.add(
+        &OPENSHIFT_VERSIONS_LABEL,
+        at,
+        format!("`{VERSIONS}` {problem}"),
+    )
+    .severity(severity)
+    .help("end it at 4.8, as in `v4.6-v4.8`, or move to newer APIs");
 }

@@ -10,8 +10,13 @@ use crate::rules::bundle::{CSV, place};
 use crate::semver::Version;
 use crate::wording::{Help, closest, code, one_of, suggest_or};
 
-const CAPABILITIES: [&str; 5] =
-    ["Basic Install", "Seamless Upgrades", "Full Lifecycle", "Deep Insights", "Auto Pilot"];
+const CAPABILITIES: [&str; 5] = [
+    "Basic Install",
+    "Seamless Upgrades",
+    "Full Lifecycle",
+    "Deep Insights",
+    "Auto Pilot",
+];
 const CATEGORIES: &str = "AI/Machine Learning,Application Runtime,Big Data,Cloud Provider,Database,Developer Tools,\
     Integration & Delivery,Logging & Tracing,Modernization & Migration,Monitoring,Networking,Observability,\
     OpenShift Optional,Security,Storage,Streaming & Messaging";
@@ -57,14 +62,24 @@ pub fn check(csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
             place(csv.root, "spec.minKubeVersion"),
             "the CSV has no `minKubeVersion`",
         )
-        .help("name the oldest Kubernetes that the operator works on, as in `minKubeVersion: 1.25.0`");
+        .help(
+            "name the oldest Kubernetes that the operator works on, as in `minKubeVersion: 1.25.0`",
+        );
     }
-    if let Some(level) = csv.annotation("capabilities").filter(|level| !CAPABILITIES.contains(&level.text()))
+    if let Some(level) = csv
+        .annotation("capabilities")
+        .filter(|level| !CAPABILITIES.contains(&level.text()))
     {
-        out.add(&HUB_CAPABILITY, level, format!("{} is no capability level", code(level.text())))
-            .help(advice(level.text(), &CAPABILITIES));
+        out.add(
+            &HUB_CAPABILITY,
+            level,
+            format!("{} is no capability level", code(level.text())),
+        )
+        .help(advice(level.text(), &CAPABILITIES));
     }
-    let Some(categories) = csv.annotation("categories") else { return };
+    let Some(categories) = csv.annotation("categories") else {
+        return;
+    };
     let known: Vec<_> = match &environment.categories {
         Some(custom) => custom.iter().map(String::as_str).collect(),
         None => CATEGORIES.split(',').collect(),
@@ -74,7 +89,10 @@ pub fn check(csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
         *start = span.end + 1;
         Some((part.trim(), span))
     });
-    for (name, span) in spans.filter(|(name, _)| !known.contains(name)).take(known.len() + 1) {
+    for (name, span) in spans
+        .filter(|(name, _)| !known.contains(name))
+        .take(known.len() + 1)
+    {
         out.add(
             &HUB_CATEGORY,
             At::inside(categories, span),
@@ -85,34 +103,71 @@ pub fn check(csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
 }
 
 fn advice(written: &str, known: &[&str]) -> Help {
-    suggest_or(written, closest(written, known.iter().copied()), format!("use {}", one_of(known)))
+    suggest_or(
+        written,
+        closest(written, known.iter().copied()),
+        format!("use {}", one_of(known)),
+    )
 }
 
 fn check_listing(csv: Csv<'_>, out: &mut Findings) {
     if text(csv.root, "spec.provider.name").trim().is_empty() {
-        out.add(&HUB_LISTING, place(csv.root, "spec.provider.name"), "the CSV names no provider")
-            .help("set `spec.provider.name`");
+        out.add(
+            &HUB_LISTING,
+            place(csv.root, "spec.provider.name"),
+            "the CSV names no provider",
+        )
+        .help("set `spec.provider.name`");
     }
     if at(csv.root, "spec.version").is_none()
-        || csv.version().is_some_and(|it| Version::parse("0.0.0") == Ok(it))
+        || csv
+            .version()
+            .is_some_and(|it| Version::parse("0.0.0") == Ok(it))
     {
-        out.add(&HUB_LISTING, place(csv.root, "spec.version"), "the CSV needs a version above 0.0.0")
-            .help("set `spec.version`, as in `0.0.1`");
+        out.add(
+            &HUB_LISTING,
+            place(csv.root, "spec.version"),
+            "the CSV needs a version above 0.0.0",
+        )
+        .help("set `spec.version`, as in `0.0.1`");
     }
     let is_url: fn(&str) -> bool = |text| url::parse_request_uri(text).is_ok();
     for (list, noun, key, is_valid, example) in [
-        ("spec.maintainers", "maintainer", "email", mail::is_address as fn(&str) -> bool, "team@example.com"),
-        ("spec.links", "link", "url", is_url, "https://example.com/docs"),
+        (
+            "spec.maintainers",
+            "maintainer",
+            "email",
+            mail::is_address as fn(&str) -> bool,
+            "team@example.com",
+        ),
+        (
+            "spec.links",
+            "link",
+            "url",
+            is_url,
+            "https://example.com/docs",
+        ),
     ] {
         for entry in items(csv.root, list) {
-            for key in ["name", key].into_iter().filter(|key| text(entry, key).is_empty()) {
-                out.add(&HUB_LISTING, place(entry, key), format!("the {noun} has no `{key}`"))
-                    .help(format!("set `{key}`"));
+            for key in ["name", key]
+                .into_iter()
+                .filter(|key| text(entry, key).is_empty())
+            {
+                out.add(
+                    &HUB_LISTING,
+                    place(entry, key),
+                    format!("the {noun} has no `{key}`"),
+                )
+                .help(format!("set `{key}`"));
             }
             let value = text(entry, key);
             if !value.is_empty() && !is_valid(value) {
-                out.add(&HUB_LISTING, place(entry, key), format!("{} is not a valid `{key}`", code(value)))
-                    .help(format!("write one like `{example}`"));
+                out.add(
+                    &HUB_LISTING,
+                    place(entry, key),
+                    format!("{} is not a valid `{key}`", code(value)),
+                )
+                .help(format!("write one like `{example}`"));
             }
         }
     }
@@ -123,17 +178,32 @@ fn check_icon(csv: Csv<'_>, out: &mut Findings) {
     let icon: &Node = match (at(csv.root, "spec.icon"), items(csv.root, "spec.icon")) {
         (_, [icon]) => icon,
         (list, icons) => {
-            let message =
-                if icons.is_empty() { "the CSV has no icon" } else { "the CSV has more than one icon" };
+            let message = if icons.is_empty() {
+                "the CSV has no icon"
+            } else {
+                "the CSV has more than one icon"
+            };
             out.add(&HUB_ICON, place(csv.root, "spec.icon"), message)
-                .severity(if list.is_some() { Severity::Error } else { Severity::Warning })
+                .severity(if list.is_some() {
+                    Severity::Error
+                } else {
+                    Severity::Warning
+                })
                 .help(HELP);
             return;
         }
     };
     let media_type = text(icon, "mediatype");
-    if let Some(key) = ["base64data", "mediatype"].into_iter().find(|key| text(icon, key).is_empty()) {
-        out.add(&HUB_ICON, place(icon, key), format!("the icon has no `{key}`")).help(HELP);
+    if let Some(key) = ["base64data", "mediatype"]
+        .into_iter()
+        .find(|key| text(icon, key).is_empty())
+    {
+        out.add(
+            &HUB_ICON,
+            place(icon, key),
+            format!("the icon has no `{key}`"),
+        )
+        .help(HELP);
     } else if !ICON_TYPES.contains(&media_type) {
         out.add(
             &HUB_ICON,

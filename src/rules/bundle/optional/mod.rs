@@ -43,7 +43,12 @@ const fn validator(
     summary: &'static str,
     rules: &'static str,
 ) -> Validator {
-    Validator { name, in_suite, summary, rules }
+    Validator {
+        name,
+        in_suite,
+        summary,
+        rules,
+    }
 }
 
 pub const SUITE: &str = "operatorframework";
@@ -55,8 +60,18 @@ pub static VALIDATORS: &[Validator] = &[
         "What OperatorHub.io shows: provider, maintainers, links and icon",
         "hub-listing hub-icon min-kube-version-missing removed-api",
     ),
-    validator("capabilities", true, "The capability level is a standard one", "hub-capability"),
-    validator("categories", true, "Each category is a standard one", "hub-category"),
+    validator(
+        "capabilities",
+        true,
+        "The capability level is a standard one",
+        "hub-capability",
+    ),
+    validator(
+        "categories",
+        true,
+        "Each category is a standard one",
+        "hub-category",
+    ),
     validator(
         "operatorhub",
         false,
@@ -69,7 +84,12 @@ pub static VALIDATORS: &[Validator] = &[
         "A bundle with APIs that 1.22 removed is kept from OpenShift 4.9",
         "max-openshift-version openshift-versions-label",
     ),
-    validator("alpha-deprecated-apis", true, "APIs that Kubernetes has removed", "removed-api"),
+    validator(
+        "alpha-deprecated-apis",
+        true,
+        "APIs that Kubernetes has removed",
+        "removed-api",
+    ),
     validator(
         "good-practices",
         true,
@@ -108,9 +128,15 @@ impl Validator {
 
 /// The ids of the optional rules that none of the named validators has.
 pub fn unchosen(names: &[String]) -> impl Iterator<Item = &'static str> {
-    let chosen: Vec<_> =
-        names.iter().filter_map(|name| Validator::named(name)).flat_map(Validator::rule_ids).collect();
-    VALIDATORS.iter().flat_map(Validator::rule_ids).filter(move |id| !chosen.contains(id))
+    let chosen: Vec<_> = names
+        .iter()
+        .filter_map(|name| Validator::named(name))
+        .flat_map(Validator::rule_ids)
+        .collect();
+    VALIDATORS
+        .iter()
+        .flat_map(Validator::rule_ids)
+        .filter(move |id| !chosen.contains(id))
 }
 
 /// What the optional rules know from outside any bundle.
@@ -130,21 +156,42 @@ pub type Platforms = BTreeMap<String, Result<Vec<Platform>, String>>;
 type OptionalCheck = fn(&Bundle, Csv<'_>, &Environment, &Platforms, &mut Findings);
 
 static CHECKS: &[Check<OptionalCheck>] = &[
-    (hub::RULES, |_, csv, environment, _, out| hub::check(csv, environment, out)),
-    (practices::RULES, |bundle, csv, _, _, out| practices::check(bundle, csv, out)),
-    (removed::RULES, |bundle, csv, environment, _, out| removed::check(bundle, csv, environment, out)),
-    (community::RULES, |bundle, csv, environment, _, out| community::check(bundle, csv, environment, out)),
-    (multiarch::RULES, |_, csv, _, platforms, out| multiarch::check(csv, platforms, out)),
-    (olmv1::RULES, |bundle, csv, _, _, out| olmv1::check(bundle, csv, out)),
-    (olmv1::documents::RULES, |bundle, _, _, _, out| olmv1::documents::check(bundle, out)),
+    (hub::RULES, |_, csv, environment, _, out| {
+        hub::check(csv, environment, out)
+    }),
+    (practices::RULES, |bundle, csv, _, _, out| {
+        practices::check(bundle, csv, out)
+    }),
+    (removed::RULES, |bundle, csv, environment, _, out| {
+        removed::check(bundle, csv, environment, out)
+    }),
+    (community::RULES, |bundle, csv, environment, _, out| {
+        community::check(bundle, csv, environment, out)
+    }),
+    (multiarch::RULES, |_, csv, _, platforms, out| {
+        multiarch::check(csv, platforms, out)
+    }),
+    (olmv1::RULES, |bundle, csv, _, _, out| {
+        olmv1::check(bundle, csv, out)
+    }),
+    (olmv1::documents::RULES, |bundle, _, _, _, out| {
+        olmv1::documents::check(bundle, out)
+    }),
 ];
 
 /// Runs those that were chosen.
-pub fn check(bundle: &Bundle, environment: &Environment, platforms: &Platforms, out: &mut Findings) {
+pub fn check(
+    bundle: &Bundle,
+    environment: &Environment,
+    platforms: &Platforms,
+    out: &mut Findings,
+) {
     if out.wants(objects::RULES) {
         objects::check(bundle, out);
     }
     if let Some(csv) = bundle.csv() {
-        out.plan(CHECKS).into_iter().for_each(|check| check(bundle, csv, environment, platforms, out));
+        out.plan(CHECKS)
+            .into_iter()
+            .for_each(|check| check(bundle, csv, environment, platforms, out));
     }
 }

@@ -39,14 +39,31 @@ struct Axis {
     of: fn(&Platform) -> &str,
 }
 
-const OS: Axis = Axis { label: "operatorframework.io/os.", default: "linux", of: |it| &it.os };
-const ARCH: Axis = Axis { label: "operatorframework.io/arch.", default: "amd64", of: |it| &it.architecture };
+const OS: Axis = Axis {
+    label: "operatorframework.io/os.",
+    default: "linux",
+    of: |it| &it.os,
+};
+const ARCH: Axis = Axis {
+    label: "operatorframework.io/arch.",
+    default: "amd64",
+    of: |it| &it.architecture,
+};
 
 /// Each image once, where it is first named.
 pub fn images(csv: Csv<'_>) -> BTreeMap<&str, &Node> {
-    let named: Vec<_> = csv.containers().chain(items(csv.root, "spec.relatedImages")).collect();
-    let images = named.into_iter().rev().filter_map(|entry| field(entry, "image"));
-    images.map(|image| (image.text(), image)).filter(|(name, _)| !name.is_empty()).collect()
+    let named: Vec<_> = csv
+        .containers()
+        .chain(items(csv.root, "spec.relatedImages"))
+        .collect();
+    let images = named
+        .into_iter()
+        .rev()
+        .filter_map(|entry| field(entry, "image"));
+    images
+        .map(|image| (image.text(), image))
+        .filter(|(name, _)| !name.is_empty())
+        .collect()
 }
 
 /// Those of the containers named `manager`, or failing that of all but the usual proxy.
@@ -54,17 +71,34 @@ fn operator_images(csv: Csv<'_>) -> BTreeSet<&str> {
     let of_deployment = |deployment| {
         let containers = items(deployment, "spec.template.spec.containers");
         let has_manager = containers.iter().any(|it| text(it, "name") == "manager");
-        let is_operator = move |name| if has_manager { name == "manager" } else { name != "kube-rbac-proxy" };
-        containers.iter().filter(move |it| is_operator(text(it, "name"))).map(|it| text(it, "image"))
+        let is_operator = move |name| {
+            if has_manager {
+                name == "manager"
+            } else {
+                name != "kube-rbac-proxy"
+            }
+        };
+        containers
+            .iter()
+            .filter(move |it| is_operator(text(it, "name")))
+            .map(|it| text(it, "image"))
     };
     csv.deployments().iter().flat_map(of_deployment).collect()
 }
 
 fn promised<'b>(csv: Csv<'b>, axis: &Axis) -> BTreeSet<&'b str> {
     let labels = at(csv.root, "metadata.labels").map_or(&[][..], Node::entries);
-    let supported = labels.iter().filter(|label| label.value.text() == "supported");
-    let names: BTreeSet<_> = supported.filter_map(|label| label.key.strip_prefix(axis.label)).collect();
-    if names.is_empty() { [axis.default].into() } else { names }
+    let supported = labels
+        .iter()
+        .filter(|label| label.value.text() == "supported");
+    let names: BTreeSet<_> = supported
+        .filter_map(|label| label.key.strip_prefix(axis.label))
+        .collect();
+    if names.is_empty() {
+        [axis.default].into()
+    } else {
+        names
+    }
 }
 
 pub fn check(csv: Csv<'_>, platforms: &Platforms, out: &mut Findings) {
@@ -76,16 +110,22 @@ pub fn check(csv: Csv<'_>, platforms: &Platforms, out: &mut Findings) {
         match platforms.get(name) {
             Some(Ok(built)) => known.push((name, node, built)),
             Some(Err(why)) => {
-                out.add(&IMAGE_NOT_INSPECTED, node, why).help("push the image, or log in to its registry");
+                out.add(&IMAGE_NOT_INSPECTED, node, why)
+                    .help("push the image, or log in to its registry");
             }
             None => {}
         }
     }
     for &(name, node, built) in &known {
-        let pairs = systems.iter().flat_map(|os| architectures.iter().map(move |arch| (*os, *arch)));
-        let lacking = pairs.filter(|&pair| !built.iter().any(|it| (&*it.os, &*it.architecture) == pair));
-        let lacking: Vec<_> =
-            lacking.take(SHOWN_PLATFORMS).map(|(os, arch)| format!("{os}/{arch}")).collect();
+        let pairs = systems
+            .iter()
+            .flat_map(|os| architectures.iter().map(move |arch| (*os, *arch)));
+        let lacking =
+            pairs.filter(|&pair| !built.iter().any(|it| (&*it.os, &*it.architecture) == pair));
+        let lacking: Vec<_> = lacking
+            .take(SHOWN_PLATFORMS)
+            .map(|(os, arch)| format!("{os}/{arch}"))
+            .collect();
         if !lacking.is_empty() {
             out.add(
                 &IMAGE_PLATFORM_MISSING,
@@ -98,13 +138,31 @@ pub fn check(csv: Csv<'_>, platforms: &Platforms, out: &mut Findings) {
     }
     let operators = operator_images(csv);
     for (axis, promised) in [(OS, systems), (ARCH, architectures)] {
-        let built = known.iter().filter(|(name, ..)| operators.contains(name)).flat_map(|(.., built)| *built);
-        for extra in built.map(axis.of).filter(|it| !promised.contains(it)).collect::<BTreeSet<_>>() {
-            let message = format!("the operator's image is built for {}, but no label says so", code(extra));
-            let finding = out.add(&IMAGE_PLATFORM_UNLABELLED, place(csv.root, "metadata.labels"), message);
-            finding.help(format!("if it is supported, add the label `{}{extra}: supported`", axis.label));
-            for (_, node, _) in
-                known.iter().filter(|(.., built)| !built.iter().any(|it| (axis.of)(it) == extra))
+        let built = known
+            .iter()
+            .filter(|(name, ..)| operators.contains(name))
+            .flat_map(|(.., built)| *built);
+        for extra in built
+            .map(axis.of)
+            .filter(|it| !promised.contains(it))
+            .collect::<BTreeSet<_>>()
+        {
+            let message = format!(
+                "the operator's image is built for {}, but no label says so",
+                code(extra)
+            );
+            let finding = out.add(
+                &IMAGE_PLATFORM_UNLABELLED,
+                place(csv.root, "metadata.labels"),
+                message,
+            );
+            finding.help(format!(
+                "if it is supported, add the label `{}{extra}: supported`",
+                axis.label
+            ));
+            for (_, node, _) in known
+                .iter()
+                .filter(|(.., built)| !built.iter().any(|it| (axis.of)(it) == extra))
             {
                 finding.related(*node, "this image is not built for it");
             }

@@ -40,7 +40,9 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
     for object in bundle.objects() {
         match object.kind() {
             "PodDisruptionBudget" => check_budget(object.root, out),
-            "PriorityClass" if at(object.root, "globalDefault").and_then(Node::as_bool) == Some(true) => {
+            "PriorityClass"
+                if at(object.root, "globalDefault").and_then(Node::as_bool) == Some(true) =>
+            {
                 out.add(
                     &GLOBAL_PRIORITY,
                     place(object.root, "globalDefault"),
@@ -48,17 +50,21 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
                 )
                 .help("remove `globalDefault`, and name the class in the pods that need it");
             }
-            "Role" | "ClusterRole" => {
-                items(object.root, "rules").iter().for_each(|rule| check_rule(rule, out))
-            }
+            "Role" | "ClusterRole" => items(object.root, "rules")
+                .iter()
+                .for_each(|rule| check_rule(rule, out)),
             _ => {}
         }
     }
 }
 
 fn check_budget(budget: &Node, out: &mut Findings) {
-    for (path, blocking) in [("spec.maxUnavailable", &["0", "0%"][..]), ("spec.minAvailable", &["100%"])] {
-        if let Some(value) = at(budget, path).filter(|value| blocking.contains(&&*value.unquoted())) {
+    for (path, blocking) in [
+        ("spec.maxUnavailable", &["0", "0%"][..]),
+        ("spec.minAvailable", &["100%"]),
+    ] {
+        if let Some(value) = at(budget, path).filter(|value| blocking.contains(&&*value.unquoted()))
+        {
             out.add(
                 &DISRUPTION_BUDGET,
                 value,
@@ -70,7 +76,12 @@ fn check_budget(budget: &Node, out: &mut Findings) {
 }
 
 fn check_rule(rule: &Node, out: &mut Findings) {
-    if grants(rule, "policy", &["poddisruptionbudgets"], &["create", "update", "patch"]) {
+    if grants(
+        rule,
+        "policy",
+        &["poddisruptionbudgets"],
+        &["create", "update", "patch"],
+    ) {
         out.add(
             &RISKY_ROLE,
             place(rule, "verbs"),
@@ -79,8 +90,12 @@ fn check_rule(rule: &Node, out: &mut Findings) {
         .severity(Severity::Warning)
         .help("ship the budget in the bundle, and keep only the verbs that read");
     }
-    if grants(rule, "security.openshift.io", &["securitycontextconstraints"], &["delete", "update", "patch"])
-        && lists(rule, "resourceNames", &DEFAULT_CONSTRAINTS)
+    if grants(
+        rule,
+        "security.openshift.io",
+        &["securitycontextconstraints"],
+        &["delete", "update", "patch"],
+    ) && lists(rule, "resourceNames", &DEFAULT_CONSTRAINTS)
     {
         out.add(
             &RISKY_ROLE,

@@ -33,7 +33,13 @@ declare_rules! {
 const TRIED_RULES: usize = 200;
 const TRIED_FIELDS: usize = 8;
 
-pub fn check(crd: &Crd<'_>, version: &str, root: &Schema<'_>, kube: KubeVersion, out: &mut Findings) {
+pub fn check(
+    crd: &Crd<'_>,
+    version: &str,
+    root: &Schema<'_>,
+    kube: KubeVersion,
+    out: &mut Findings,
+) {
     // The rules are compiled only once one of them has an unguarded read.
     let sites = OnceCell::new();
     let builder = Builder::new(kube);
@@ -48,8 +54,12 @@ pub fn check(crd: &Crd<'_>, version: &str, root: &Schema<'_>, kube: KubeVersion,
             if tried_rules == TRIED_RULES {
                 return;
             }
-            let Some(rule) = entry.field("rule") else { continue };
-            let Some(term) = Term::parse(rule.text()) else { continue };
+            let Some(rule) = entry.field("rule") else {
+                continue;
+            };
+            let Some(term) = Term::parse(rule.text()) else {
+                continue;
+            };
             let reads = Reads::of(&term);
             let unguarded = unguarded(&reads, site);
             if unguarded.is_empty() {
@@ -59,11 +69,21 @@ pub fn check(crd: &Crd<'_>, version: &str, root: &Schema<'_>, kube: KubeVersion,
             if out.doubts_within(site.schema.node) {
                 continue;
             }
-            let Some(compiled) = sites.get_or_init(|| Sites::find(root, true, kube)).at(site.schema) else {
+            let Some(compiled) = sites
+                .get_or_init(|| Sites::find(root, true, kube))
+                .at(site.schema)
+            else {
                 continue;
             };
-            let trial = Trial { site, rules: &compiled.rules, position, builder: &builder };
-            let Some(FailingValue { value, read }) = trial.find(&reads, &unguarded) else { continue };
+            let trial = Trial {
+                site,
+                rules: &compiled.rules,
+                position,
+                builder: &builder,
+            };
+            let Some(FailingValue { value, read }) = trial.find(&reads, &unguarded) else {
+                continue;
+            };
             if !is_tested_above(site, read.path) {
                 let resource = trial.resource(value, &format!("{}/{version}", crd.group), crd.kind);
                 report(rule, &term, read, resource, out);
@@ -73,21 +93,44 @@ pub fn check(crd: &Crd<'_>, version: &str, root: &Schema<'_>, kube: KubeVersion,
 }
 
 /// `rule` is the string that `term` was parsed from, and `resource` is one that it fails on.
-fn report(rule: &Node, term: &Term, read: UnguardedRead<'_>, resource: Option<Node>, out: &mut Findings) {
-    let Some(Step::Field(name)) = read.path.last() else { return };
-    let outcome = if term.uses("oldSelf") { "can never be updated" } else { "is rejected" };
+fn report(
+    rule: &Node,
+    term: &Term,
+    read: UnguardedRead<'_>,
+    resource: Option<Node>,
+    out: &mut Findings,
+) {
+    let Some(Step::Field(name)) = read.path.last() else {
+        return;
+    };
+    let outcome = if term.uses("oldSelf") {
+        "can never be updated"
+    } else {
+        "is rejected"
+    };
     let message = format!(
         "the rule reads the optional field {} with no guard, so a resource without it {outcome}",
         code(name)
     );
     let source = rule.text().get(read.term.span.range()).unwrap_or_default();
     let guard = code(format!("!has({source}) || …"));
-    let finding = out.add(&CEL_UNGUARDED_FIELD, At::inside(rule, read.term.span.range()), message);
+    let finding = out.add(
+        &CEL_UNGUARDED_FIELD,
+        At::inside(rule, read.term.span.range()),
+        message,
+    );
     finding
-        .help(format!("start the rule with {guard}, or make the field required or give it a default"))
-        .marker(format!("start the rule with {guard}, or give the field `// +required` or a default"));
+        .help(format!(
+            "start the rule with {guard}, or make the field required or give it a default"
+        ))
+        .marker(format!(
+            "start the rule with {guard}, or give the field `// +required` or a default"
+        ));
     if let Some(resource) = resource {
-        finding.note(format!("the rule fails on this resource\n{}", to_yaml(&resource)));
+        finding.note(format!(
+            "the rule fails on this resource\n{}",
+            to_yaml(&resource)
+        ));
     }
 }
 
@@ -107,19 +150,25 @@ fn unguarded<'r>(reads: &'r Reads<'_>, site: &Site<'_, '_>) -> Vec<UnguardedRead
 }
 
 fn is_optional(site: &Site<'_, '_>, path: &[Step]) -> bool {
-    let Some((Step::Field(name), way)) = path.split_last() else { return false };
-    let is_meta =
-        matches!(path.first(), Some(Step::Field(first)) if site.is_resource() && is_meta_field(first));
+    let Some((Step::Field(name), way)) = path.split_last() else {
+        return false;
+    };
+    let is_meta = matches!(path.first(), Some(Step::Field(first)) if site.is_resource() && is_meta_field(first));
     let holder = trial::schema_at(site.schema, way).filter(|_| !is_meta);
     holder.is_some_and(|it| {
-        it.property(name).is_some_and(|field| field.default.is_none()) && !it.requires(name)
+        it.property(name)
+            .is_some_and(|field| field.default.is_none())
+            && !it.requires(name)
     })
 }
 
 /// A rule further out that asks for the field may be what requires it.
 fn is_tested_above(site: &Site<'_, '_>, path: &[Step]) -> bool {
     let tests = |term: &Term| matches!((&term.form, path.last()), (Form::Select { name, access: Access::Test, .. }, Some(Step::Field(field))) if name == field);
-    let above = site.ancestry().skip(1).filter(|site| !matches!(site.role, Role::Branch(..)));
+    let above = site
+        .ancestry()
+        .skip(1)
+        .filter(|site| !matches!(site.role, Role::Branch(..)));
     let mut rules = above
         .flat_map(|site| site.schema.validations)
         .filter_map(|entry: &Node| Term::parse(entry.text_of("rule")));

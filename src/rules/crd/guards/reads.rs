@@ -39,26 +39,40 @@ impl<'t> Reads<'t> {
         match &term.form {
             Form::Name(_) => (term.is_name("self") || term.is_name("oldSelf")).then(Vec::new),
             Form::Variable(position) => self.variables.get(*position)?.clone(),
-            Form::Select { of, name, access: Access::Required } => {
-                Some(below(self.path(of)?, Step::Field(name.clone())))
-            }
+            Form::Select {
+                of,
+                name,
+                access: Access::Required,
+            } => Some(below(self.path(of)?, Step::Field(name.clone()))),
             Form::Macro { name, range, .. } if &**name == "filter" => self.path(range),
             _ => None,
         }
     }
 
     fn visit(&mut self, term: &'t Term) {
-        if let Form::Macro { range, variables, body, .. } = &term.form {
+        if let Form::Macro {
+            range,
+            variables,
+            body,
+            ..
+        } = &term.form
+        {
             self.visit(range);
-            let (outer, item) = (self.variables.len(), self.path(range).map(|list| below(list, Step::Item)));
+            let (outer, item) = (
+                self.variables.len(),
+                self.path(range).map(|list| below(list, Step::Item)),
+            );
             // Of two variables, the first is an index or a key.
-            self.variables.extend(std::iter::repeat_n(None, variables.saturating_sub(1)).chain([item]));
+            self.variables
+                .extend(std::iter::repeat_n(None, variables.saturating_sub(1)).chain([item]));
             body.iter().for_each(|term| self.visit(term));
             return self.variables.truncate(outer);
         }
         term.operands().for_each(|operand| self.visit(operand));
         if let Form::Select { of, name, access } = &term.form
-            && let Some(path) = self.path(of).map(|holder| below(holder, Step::Field(name.clone())))
+            && let Some(path) = self
+                .path(of)
+                .map(|holder| below(holder, Step::Field(name.clone())))
         {
             if *access == Access::Required {
                 self.required.push((path, term))
@@ -68,7 +82,8 @@ impl<'t> Reads<'t> {
         }
         if let Some([left, right]) = term.call_of("==").or(term.call_of("!=")) {
             let pair = |field, constant| self.path(field).zip(value_of(constant));
-            self.compared.extend(pair(left, right).or_else(|| pair(right, left)));
+            self.compared
+                .extend(pair(left, right).or_else(|| pair(right, left)));
         }
     }
 }

@@ -67,7 +67,10 @@ fn zero(schema: &Schema<'_>) -> Option<Node> {
 impl<'a> Trial<'_, 'a> {
     fn sample(&self, schema: &Schema<'_>) -> Option<Node> {
         self.builder.refuel();
-        self.builder.sample(Some(Fit { old: schema, new: None }))
+        self.builder.sample(Some(Fit {
+            old: schema,
+            new: None,
+        }))
     }
 
     /// The value with `leaf` at the path, or else whatever is there. `make` gives what is missing on the way.
@@ -82,11 +85,21 @@ impl<'a> Trial<'_, 'a> {
             return leaf.or(value).cloned().or_else(|| make(schema));
         };
         let value = value.cloned().or_else(|| make(schema))?;
-        let inner =
-            Self::with(get(&value, std::slice::from_ref(step)), child(schema, step)?, rest, leaf, make)?;
+        let inner = Self::with(
+            get(&value, std::slice::from_ref(step)),
+            child(schema, step)?,
+            rest,
+            leaf,
+            make,
+        )?;
         Some(match step {
             Step::Field(name) => with_field(&value, name, Some(inner)),
-            Step::Item => list([inner].into_iter().chain(value.items().iter().skip(1).cloned()).collect()),
+            Step::Item => list(
+                [inner]
+                    .into_iter()
+                    .chain(value.items().iter().skip(1).cloned())
+                    .collect(),
+            ),
         })
     }
 
@@ -95,14 +108,24 @@ impl<'a> Trial<'_, 'a> {
         let mut value = value.clone();
         apply_defaults(&mut value, self.site.schema);
         let value = convert(&value, self.site.schema, self.site.is_resource());
-        let old =
-            if rule.has_optional_old_self() { Cel::optional(Some(value.clone())) } else { value.clone() };
-        let result = rule.program()?.as_ref().ok()?.evaluate(&[value, old], COST).result;
+        let old = if rule.has_optional_old_self() {
+            Cel::optional(Some(value.clone()))
+        } else {
+            value.clone()
+        };
+        let result = rule
+            .program()?
+            .as_ref()
+            .ok()?
+            .evaluate(&[value, old], COST)
+            .result;
         Some(result.map(|result| matches!(result, Cel::Bool(true))))
     }
 
     fn add(&self, value: &Node, path: &[Step], leaf: Option<&Node>) -> Option<Node> {
-        Self::with(Some(value), self.site.schema, path, leaf, &|schema| self.sample(schema))
+        Self::with(Some(value), self.site.schema, path, leaf, &|schema| {
+            self.sample(schema)
+        })
     }
 
     /// The plainest value, and one that has every field which the rule tests with `has`.
@@ -123,17 +146,32 @@ impl<'a> Trial<'_, 'a> {
             let Some(field) = schema_at(self.site.schema, path) else {
                 continue;
             };
-            let mut scalars = self.builder.scalars(Fit { old: field, new: None }, kind_of(constant), 2);
+            let mut scalars = self.builder.scalars(
+                Fit {
+                    old: field,
+                    new: None,
+                },
+                kind_of(constant),
+                2,
+            );
             let other = scalars.find(|scalar| scalar != constant);
             for leaf in [Some(constant), other.as_ref()].into_iter().flatten() {
-                starts.extend(bases.iter().filter_map(|base| self.add(base, path, Some(leaf))));
+                starts.extend(
+                    bases
+                        .iter()
+                        .filter_map(|base| self.add(base, path, Some(leaf))),
+                );
             }
         }
         starts
     }
 
     /// A value that the rule fails on for a missing field, and would accept if that field were empty.
-    pub fn find<'r>(&self, reads: &Reads<'_>, unguarded: &[UnguardedRead<'r>]) -> Option<FailingValue<'r>> {
+    pub fn find<'r>(
+        &self,
+        reads: &Reads<'_>,
+        unguarded: &[UnguardedRead<'r>],
+    ) -> Option<FailingValue<'r>> {
         let bases = self.base_values(reads)?;
         let starts = self.starting_values(&bases, reads);
         let mut failing = Vec::new();
@@ -185,13 +223,20 @@ impl<'a> Trial<'_, 'a> {
     }
 
     /// Varies the rule's other fields until its verdict depends on the `omitted` one.
-    fn reveal_hidden_read(&self, bases: &[Node], omitted: &Path, reads: &Reads<'_>) -> Option<Node> {
+    fn reveal_hidden_read(
+        &self,
+        bases: &[Node],
+        omitted: &Path,
+        reads: &Reads<'_>,
+    ) -> Option<Node> {
         let fields = varied_fields(reads, omitted, self.site.schema, self.builder);
         for assignments in combinations(&fields) {
             for base in bases {
-                let varied = assignments.iter().try_fold(base.clone(), |value, assignment| {
-                    self.add(&value, assignment.path, Some(assignment.value))
-                });
+                let varied = assignments
+                    .iter()
+                    .try_fold(base.clone(), |value, assignment| {
+                        self.add(&value, assignment.path, Some(assignment.value))
+                    });
                 if let Some(varied) = varied
                     && let Some(value) = self.failing_without(&varied, omitted)
                     && self.holds_if_empty(&value, reads, &[omitted])
@@ -214,7 +259,9 @@ impl<'a> Trial<'_, 'a> {
         if !matches!(result, Err(Fault::Missing(_))) {
             return None;
         }
-        if !self.builder.accepts(self.site.schema, &value) || self.is_required_by_another(&value, path) {
+        if !self.builder.accepts(self.site.schema, &value)
+            || self.is_required_by_another(&value, path)
+        {
             return None;
         }
         Some(value)
@@ -227,20 +274,25 @@ impl<'a> Trial<'_, 'a> {
             if !fields.iter().any(|field| path.starts_with(field)) {
                 continue;
             }
-            let Some(with_empty) = Self::with(Some(&filled), self.site.schema, path, None, &zero) else {
+            let Some(with_empty) = Self::with(Some(&filled), self.site.schema, path, None, &zero)
+            else {
                 return false;
             };
             filled = with_empty;
         }
-        self.rules.get(self.position).is_some_and(|rule| self.run(rule, &filled) == Some(Ok(true)))
+        self.rules
+            .get(self.position)
+            .is_some_and(|rule| self.run(rule, &filled) == Some(Ok(true)))
     }
 
     /// Whether a rule beside this one that names the field rejects the value in plain terms.
     fn is_required_by_another(&self, value: &Node, path: &Path) -> bool {
-        let Some(Step::Field(name)) = path.last() else { return false };
-        self.rules
-            .iter()
-            .any(|rule| rule.text("rule").contains(&**name) && self.run(rule, value) == Some(Ok(false)))
+        let Some(Step::Field(name)) = path.last() else {
+            return false;
+        };
+        self.rules.iter().any(|rule| {
+            rule.text("rule").contains(&**name) && self.run(rule, value) == Some(Ok(false))
+        })
     }
 
     /// A whole resource that has the value at the site.
@@ -253,15 +305,28 @@ impl<'a> Trial<'_, 'a> {
         };
         let mut path: Vec<_> = self.site.ancestry().filter_map(step).collect();
         path.reverse();
-        let body = Self::with(None, self.site.ancestry().last()?.schema, &path, Some(&value), &|it| {
-            self.sample(it)
-        })?;
+        let body = Self::with(
+            None,
+            self.site.ancestry().last()?.schema,
+            &path,
+            Some(&value),
+            &|it| self.sample(it),
+        )?;
         let metadata = Value::Map(Map::from_iter([("name", "example".into())])).into();
-        let head = [("apiVersion", api_version.into()), ("kind", kind.into()), ("metadata", metadata)];
-        let rest = body.entries().iter().filter(|entry| !crate::schema::is_meta_field(&entry.key));
+        let head = [
+            ("apiVersion", api_version.into()),
+            ("kind", kind.into()),
+            ("metadata", metadata),
+        ];
+        let rest = body
+            .entries()
+            .iter()
+            .filter(|entry| !crate::schema::is_meta_field(&entry.key));
         Some(
             Value::Map(
-                head.into_iter().chain(rest.map(|entry| (&*entry.key, entry.value.clone()))).collect(),
+                head.into_iter()
+                    .chain(rest.map(|entry| (&*entry.key, entry.value.clone())))
+                    .collect(),
             )
             .into(),
         )

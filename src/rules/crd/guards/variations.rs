@@ -44,7 +44,12 @@ pub fn varied_fields<'r>(
     builder: &Builder,
 ) -> Vec<VariedField<'r>> {
     let mut fields: Vec<VariedField<'_>> = Vec::new();
-    for path in reads.required.iter().map(|(path, _)| path).chain(&reads.tested) {
+    for path in reads
+        .required
+        .iter()
+        .map(|(path, _)| path)
+        .chain(&reads.tested)
+    {
         if fields.len() == VARIED_FIELDS {
             break;
         }
@@ -53,7 +58,10 @@ pub fn varied_fields<'r>(
             continue;
         }
         if let Some(field_schema) = schema_at(schema, path) {
-            fields.push(VariedField { path, values: values_for(field_schema, &reads.constants, builder) });
+            fields.push(VariedField {
+                path,
+                values: values_for(field_schema, &reads.constants, builder),
+            });
         }
     }
     fields
@@ -71,7 +79,10 @@ pub fn combinations<'v>(fields: &'v [VariedField<'_>]) -> Vec<Vec<Assignment<'v>
                     return found;
                 }
                 let mut longer = shorter.clone();
-                longer.push(Assignment { path: field.path, value });
+                longer.push(Assignment {
+                    path: field.path,
+                    value,
+                });
                 found.push(longer.clone());
                 pending.push_back((longer, position + 1));
             }
@@ -83,16 +94,28 @@ pub fn combinations<'v>(fields: &'v [VariedField<'_>]) -> Vec<Vec<Assignment<'v>
 /// Values that the schema accepts: those at and around the rule's constants, and then a few plain ones.
 fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &Builder) -> Vec<Node> {
     builder.refuel();
-    let fit = Fit { old: schema, new: None };
+    let fit = Fit {
+        old: schema,
+        new: None,
+    };
     let numbers = numbers_around(constants);
-    let sizes = numbers.iter().filter_map(|number| usize::try_from(*number).ok());
+    let sizes = numbers
+        .iter()
+        .filter_map(|number| usize::try_from(*number).ok());
     let sizes = sizes.filter(|size| *size <= LONGEST).chain([0, 1]);
 
     let mut ideas: Vec<Node> = Vec::new();
     match schema.ty {
-        Type::Integer | Type::Number => ideas.extend(numbers.iter().map(|number| Node::from(*number))),
+        Type::Integer | Type::Number => {
+            ideas.extend(numbers.iter().map(|number| Node::from(*number)))
+        }
         Type::String => {
-            ideas.extend(constants.iter().filter(|constant| constant.as_str().is_some()).cloned());
+            ideas.extend(
+                constants
+                    .iter()
+                    .filter(|constant| constant.as_str().is_some())
+                    .cloned(),
+            );
             ideas.extend(sizes.map(|size| Node::from("a".repeat(size).as_str())));
         }
         Type::Array => ideas.extend(sizes.filter_map(|size| builder.list(fit, None, size))),
@@ -108,11 +131,17 @@ fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &Builder) -> Vec
 
     let mut values = Vec::new();
     for idea in ideas {
-        if values.len() < VALUES_PER_FIELD && !values.contains(&idea) && builder.accepts(schema, &idea) {
+        if values.len() < VALUES_PER_FIELD
+            && !values.contains(&idea)
+            && builder.accepts(schema, &idea)
+        {
             values.push(idea);
         }
     }
-    for plain in builder.scalars(fit, schema.ty, PLAIN_VALUES).chain(builder.sample(Some(fit))) {
+    for plain in builder
+        .scalars(fit, schema.ty, PLAIN_VALUES)
+        .chain(builder.sample(Some(fit)))
+    {
         if !values.contains(&plain) {
             values.push(plain);
         }
@@ -123,8 +152,16 @@ fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &Builder) -> Vec
 /// Whichever way a number is compared with a constant, one of these makes the comparison go the other way.
 fn numbers_around(constants: &[Node]) -> Vec<i64> {
     let mut numbers = Vec::new();
-    for constant in constants.iter().filter_map(Node::as_i64).take(VALUES_PER_FIELD) {
-        numbers.extend([constant, constant.saturating_add(1), constant.saturating_sub(1)]);
+    for constant in constants
+        .iter()
+        .filter_map(Node::as_i64)
+        .take(VALUES_PER_FIELD)
+    {
+        numbers.extend([
+            constant,
+            constant.saturating_add(1),
+            constant.saturating_sub(1),
+        ]);
     }
     numbers
 }

@@ -63,28 +63,44 @@ pub struct Guarantees<'t> {
 impl<'t> Guarantees<'t> {
     pub fn of(old: &'t [Entry<'_>]) -> Self {
         let all: Vec<_> = old.iter().flat_map(Entry::conditions).collect();
-        let compared = all.iter().take(COMPARED).map(|&(term, runs)| (term, runs, Words::of(term))).collect();
-        Self { all: all.into_iter().collect(), compared }
+        let compared = all
+            .iter()
+            .take(COMPARED)
+            .map(|&(term, runs)| (term, runs, Words::of(term)))
+            .collect();
+        Self {
+            all: all.into_iter().collect(),
+            compared,
+        }
     }
 
     /// Whether the rule is sure to accept all that the old CRD did.
     pub fn cover(&self, pair: &Pair<'_, '_>, rule: &Entry<'_>) -> bool {
         let is_old = |&(term, runs): &(&Term, Runs)| {
-            [Runs::Always, runs].into_iter().any(|runs| self.all.contains(&(term, runs)))
+            [Runs::Always, runs]
+                .into_iter()
+                .any(|runs| self.all.contains(&(term, runs)))
         };
         let mut added = rule.conditions();
         added.retain(|condition| !is_old(condition));
         rule.term.is_some()
             && added.len() <= COMPARED
-            && added.into_iter().all(|(goal, runs)| self.imply(pair, goal, runs))
+            && added
+                .into_iter()
+                .all(|(goal, runs)| self.imply(pair, goal, runs))
     }
 
     /// Each further condition multiplies the work, so the closest are tried first.
     fn imply(&self, pair: &Pair<'_, '_>, goal: &Term, runs: Runs) -> bool {
         const GIVEN_AT_ONCE: [usize; 4] = [0, 1, 3, 8];
         let words = Words::of(goal);
-        let in_force = self.compared.iter().filter(|(_, when, _)| [Runs::Always, runs].contains(when));
-        let mut given: Vec<_> = in_force.map(|(term, _, its)| (words.likeness(its), *term)).collect();
+        let in_force = self
+            .compared
+            .iter()
+            .filter(|(_, when, _)| [Runs::Always, runs].contains(when));
+        let mut given: Vec<_> = in_force
+            .map(|(term, _, its)| (words.likeness(its), *term))
+            .collect();
         given.sort_by(|left, right| right.0.total_cmp(&left.0));
         let given: Vec<_> = given.into_iter().map(|(_, term)| term).collect();
         let mut counts = GIVEN_AT_ONCE.map(|count| count.min(given.len())).to_vec();
@@ -95,10 +111,20 @@ impl<'t> Guarantees<'t> {
 
     /// Whether the old rules already rejected an object without that field.
     pub fn demand(&self, pair: &Pair<'_, '_>, name: &str) -> bool {
-        let term = |form| Term { form, span: Span::default() };
+        let term = |form| Term {
+            form,
+            span: Span::default(),
+        };
         let of = Box::new(term(Form::Name("self".into())));
-        let goal = term(Form::Select { of, name: name.into(), access: Access::Test });
-        pair.old.schema.property(name).is_some_and(|field| field.default.is_none())
+        let goal = term(Form::Select {
+            of,
+            name: name.into(),
+            access: Access::Test,
+        });
+        pair.old
+            .schema
+            .property(name)
+            .is_some_and(|field| field.default.is_none())
             && self.compared.iter().any(|(.., words)| words.has_name(name))
             && self.imply(pair, &goal, Runs::Always)
     }

@@ -77,7 +77,10 @@ impl<'t> Constant<'t> {
 
     pub fn of_node(node: &'t Node) -> Option<Self> {
         let number = || Self::number(node.as_number()?.as_f64());
-        node.as_bool().map(Self::Bool).or(node.as_str().map(Self::Text)).or_else(number)
+        node.as_bool()
+            .map(Self::Bool)
+            .or(node.as_str().map(Self::Text))
+            .or_else(number)
     }
 
     fn number(value: f64) -> Option<Self> {
@@ -118,13 +121,22 @@ pub fn has_value<'t>(facts: &[Fact<'t>], subject: &Operand<'t>, held: Held<'_, '
     let comparisons: Vec<_> = facts.iter().filter_map(comparison).collect();
     // None stands for a value that equals no constant.
     let fits = |value: Option<Constant<'_>>| {
-        comparisons.iter().all(|&(order, constant, is_swapped, answer)| match value {
-            Some(value) if is_swapped => order.holds(constant, value).is_none_or(|holds| holds == answer),
-            Some(value) => order.holds(value, constant).is_none_or(|holds| holds == answer),
-            None => order == Order::Less || !answer,
-        })
+        comparisons
+            .iter()
+            .all(|&(order, constant, is_swapped, answer)| match value {
+                Some(value) if is_swapped => order
+                    .holds(constant, value)
+                    .is_none_or(|holds| holds == answer),
+                Some(value) => order
+                    .holds(value, constant)
+                    .is_none_or(|holds| holds == answer),
+                None => order == Order::Less || !answer,
+            })
     };
-    let constants: Vec<_> = comparisons.iter().map(|&(_, constant, ..)| constant).collect();
+    let constants: Vec<_> = comparisons
+        .iter()
+        .map(|&(_, constant, ..)| constant)
+        .collect();
     candidates(subject, held, &constants).into_iter().any(fits)
 }
 
@@ -135,17 +147,28 @@ fn candidates<'t>(
     constants: &[Constant<'t>],
 ) -> Vec<Option<Constant<'t>>> {
     let (old, default) = match held {
-        Held::Value { fit, .. } => {
-            (Some(fit.old), fit.new.and_then(|new| new.default).filter(|&new| Some(new) != fit.old.default))
-        }
+        Held::Value { fit, .. } => (
+            Some(fit.old),
+            fit.new
+                .and_then(|new| new.default)
+                .filter(|&new| Some(new) != fit.old.default),
+        ),
         _ => (None, None),
     };
     let bound = |bound: Option<Number>, none| bound.map_or(none, Number::as_f64);
-    let is_numeric = constants.iter().all(|constant| matches!(constant, Constant::Number(_)));
+    let is_numeric = constants
+        .iter()
+        .all(|constant| matches!(constant, Constant::Number(_)));
     let mut values = match (subject, old) {
         (Operand::SizeOf(_), _) => {
-            let sizes = old.filter(|_| default.is_none()).map_or(0..=usize::MAX, sizes);
-            return numbers(constants, [*sizes.start() as f64, *sizes.end() as f64], true);
+            let sizes = old
+                .filter(|_| default.is_none())
+                .map_or(0..=usize::MAX, sizes);
+            return numbers(
+                constants,
+                [*sizes.start() as f64, *sizes.end() as f64],
+                true,
+            );
         }
         (_, Some(old)) if !old.enum_values.is_empty() => {
             old.enum_values.iter().map(Constant::of_node).collect()
@@ -164,9 +187,9 @@ fn candidates<'t>(
 fn sizes(schema: &Schema<'_>) -> std::ops::RangeInclusive<usize> {
     match schema.ty {
         Type::Array => size_range(schema, |schema| [schema.min_items, schema.max_items]),
-        Type::Object if schema.values().is_some() => {
-            size_range(schema, |schema| [schema.min_properties, schema.max_properties])
-        }
+        Type::Object if schema.values().is_some() => size_range(schema, |schema| {
+            [schema.min_properties, schema.max_properties]
+        }),
         // The size of base64 text is that of its bytes.
         Type::String if schema.format != "byte" => {
             size_range(schema, |schema| [schema.min_length, schema.max_length])
@@ -175,8 +198,16 @@ fn sizes(schema: &Schema<'_>) -> std::ops::RangeInclusive<usize> {
     }
 }
 
-fn numbers<'t>(constants: &[Constant<'_>], bounds: [f64; 2], is_whole: bool) -> Vec<Option<Constant<'t>>> {
-    let [least, most] = if is_whole { bounds.map(f64::trunc) } else { bounds };
+fn numbers<'t>(
+    constants: &[Constant<'_>],
+    bounds: [f64; 2],
+    is_whole: bool,
+) -> Vec<Option<Constant<'t>>> {
+    let [least, most] = if is_whole {
+        bounds.map(f64::trunc)
+    } else {
+        bounds
+    };
     let written = constants.iter().filter_map(|constant| match constant {
         Constant::Number(number) => Some(*number),
         _ => None,
@@ -185,6 +216,11 @@ fn numbers<'t>(constants: &[Constant<'_>], bounds: [f64; 2], is_whole: bool) -> 
         true => [number.ceil() - 1.0, number.floor(), number.floor() + 1.0],
         false => [number.next_down(), number, number.next_up()],
     };
-    let inside = written.flat_map(around).filter(|number| (least..=most).contains(number));
-    inside.chain([least, most]).map(|number| Some(Constant::Number(number))).collect()
+    let inside = written
+        .flat_map(around)
+        .filter(|number| (least..=most).contains(number));
+    inside
+        .chain([least, most])
+        .map(|number| Some(Constant::Number(number)))
+        .collect()
 }

@@ -26,19 +26,31 @@ pub enum Held<'p, 'a> {
 impl<'p, 'a> Held<'p, 'a> {
     pub fn of_self(pair: &Pair<'p, 'a>) -> Self {
         let (is_open, is_resource) = (pair.old.keeps_unknown(), pair.old.is_resource);
-        Self::Value { fit: pair.fit(), is_sure: true, is_open, is_resource }
+        Self::Value {
+            fit: pair.fit(),
+            is_sure: true,
+            is_open,
+            is_resource,
+        }
     }
 
     fn of(fit: Fit<'p, 'a>, is_sure: bool, is_in_open: bool) -> Self {
         let is_open = is_in_open || fit.old.preserve_unknown_fields;
-        Self::Value { fit, is_sure, is_open, is_resource: fit.old.embedded_resource }
+        Self::Value {
+            fit,
+            is_sure,
+            is_open,
+            is_resource: fit.old.embedded_resource,
+        }
     }
 
     /// `prunes` is false if the old CRD kept unknown fields everywhere.
     pub fn field(self, name: &str, prunes: bool) -> Self {
         let (fit, is_open) = match self {
             Self::Default(value) => return value.field(name).map_or(Self::Unknown, Self::Default),
-            Self::Value { is_resource: true, .. } if is_meta_field(name) => return Self::Unknown,
+            Self::Value {
+                is_resource: true, ..
+            } if is_meta_field(name) => return Self::Unknown,
             Self::Value { fit, is_open, .. } => (fit, is_open || fit.old.has_additional()),
             Self::Nothing | Self::Unknown => return Self::Unknown,
         };
@@ -60,10 +72,16 @@ impl<'p, 'a> Held<'p, 'a> {
             Self::Value { fit, is_open, .. } if fit.old.ty == Type::Array => {
                 fit.items().map(|item| Self::of(item, true, is_open))
             }
-            Self::Value { fit, .. } if variables == 2 => fit
-                .old
-                .values()
-                .map(|old| Self::of(Fit { old, new: fit.new.and_then(|new| new.values()) }, true, !prunes)),
+            Self::Value { fit, .. } if variables == 2 => fit.old.values().map(|old| {
+                Self::of(
+                    Fit {
+                        old,
+                        new: fit.new.and_then(|new| new.values()),
+                    },
+                    true,
+                    !prunes,
+                )
+            }),
             _ => None,
         };
         let mut bindings = vec![Self::Unknown; variables.saturating_sub(1)];

@@ -49,7 +49,11 @@ pub fn pair_up<'r, Rule>(
 ) -> Vec<Option<&'r Rule>> {
     let mut pairs = Vec::new();
     for (from, before) in old.iter().enumerate() {
-        pairs.extend(new.iter().enumerate().map(|(to, now)| (likeness(before, now), from, to)));
+        pairs.extend(
+            new.iter()
+                .enumerate()
+                .map(|(to, now)| (likeness(before, now), from, to)),
+        );
     }
     pairs.retain(|&(likeness, ..)| likeness >= LEAST_LIKENESS);
     pairs.sort_by(|left, right| right.0.total_cmp(&left.0));

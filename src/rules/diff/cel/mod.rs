@@ -40,8 +40,15 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
     let (old, new) = (pair.old.schema.validations, pair.new.schema.validations);
     let added: Vec<_> = only_in(new, old).map(Entry::read).collect();
     if added.is_empty()
-        || !pair.version_change.upgrade.kube.has(Feature::ValidationRules)
-        || !pair.old_kinds().into_iter().any(|kind| pair.new_accepts(kind))
+        || !pair
+            .version_change
+            .upgrade
+            .kube
+            .has(Feature::ValidationRules)
+        || !pair
+            .old_kinds()
+            .into_iter()
+            .any(|kind| pair.new_accepts(kind))
     {
         return;
     }
@@ -56,37 +63,65 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
 }
 
 /// Those of the fields that an old rule already rejected an object without.
-pub fn demanded_by_old_rules<'n>(pair: &Pair<'_, '_>, names: &HashSet<&'n str>) -> HashSet<&'n str> {
-    let rules = if names.is_empty() { &[] } else { pair.old.schema.validations };
+pub fn demanded_by_old_rules<'n>(
+    pair: &Pair<'_, '_>,
+    names: &HashSet<&'n str>,
+) -> HashSet<&'n str> {
+    let rules = if names.is_empty() {
+        &[]
+    } else {
+        pair.old.schema.validations
+    };
     let rules: Vec<_> = rules.iter().map(Entry::read).collect();
     let guarantees = Guarantees::of(&rules);
-    names.iter().copied().filter(|name| guarantees.demand(pair, name)).collect()
+    names
+        .iter()
+        .copied()
+        .filter(|name| guarantees.demand(pair, name))
+        .collect()
 }
 
 fn only_in<'a>(rules: &'a [Node], others: &'a [Node]) -> impl Iterator<Item = &'a Node> {
     let meaning = |rule: &'a Node| (rule.text_of("rule"), rule.flag_of("optionalOldSelf"));
     let others: HashSet<_> = others.iter().map(meaning).collect();
-    rules.iter().filter(move |rule| !others.contains(&meaning(rule)))
+    rules
+        .iter()
+        .filter(move |rule| !others.contains(&meaning(rule)))
 }
 
 /// For each added rule, the one of those that are gone which it replaces.
 fn origins<'e, 'a>(gone: &'e [Entry<'a>], added: &'e [Entry<'a>]) -> Vec<Option<&'a Node>> {
     let [gone, added] = [gone, added].map(|rules| {
-        let words = |rule: &'e Entry<'a>| (rule.node, rule.term.as_ref().map(Words::of).unwrap_or_default());
+        let words = |rule: &'e Entry<'a>| {
+            (
+                rule.node,
+                rule.term.as_ref().map(Words::of).unwrap_or_default(),
+            )
+        };
         rules.iter().map(words).collect::<Vec<_>>()
     });
     let origins = pair_up(&gone, &added, |(old, old_words), (new, new_words)| {
-        let keeps_message = old.field("message").is_some_and(|message| new.field("message") == Some(message));
+        let keeps_message = old
+            .field("message")
+            .is_some_and(|message| new.field("message") == Some(message));
         old_words.likeness(new_words) + if keeps_message { 0.5 } else { 0.0 }
     });
-    origins.into_iter().map(|origin| origin.map(|&(rule, _)| rule)).collect()
+    origins
+        .into_iter()
+        .map(|origin| origin.map(|&(rule, _)| rule))
+        .collect()
 }
 
 fn report(pair: &Pair<'_, '_>, rule: &Entry<'_>, replaced: Option<&Node>, out: &mut Findings) {
     let (text, builder) = (rule.node.text_of("rule"), pair.builder());
     let goal = |harm: &Violation| is_failure_of(harm, rule.node);
     let few = pair.old_values().or_else(|| {
-        by_presence(pair, rule.term.as_ref().filter(|_| pair.version_change.effort.allows_search())?)
+        by_presence(
+            pair,
+            rule.term
+                .as_ref()
+                .filter(|_| pair.version_change.effort.allows_search())?,
+        )
     });
     let is_spared = |few: &Vec<Node>| match rule.runs {
         Runs::Always => witness::spares_all(pair, few, &goal),
@@ -99,10 +134,16 @@ fn report(pair: &Pair<'_, '_>, rule: &Entry<'_>, replaced: Option<&Node>, out: &
         return;
     }
     let values = || {
-        let near = std::iter::once_with(|| builder.sample(Some(pair.fit()))).flatten().flat_map(|sample| {
-            Editor { builder, hints: Hints::of_terms(&rule.term), is_root: pair.parent.is_none() }
+        let near = std::iter::once_with(|| builder.sample(Some(pair.fit())))
+            .flatten()
+            .flat_map(|sample| {
+                Editor {
+                    builder,
+                    hints: Hints::of_terms(&rule.term),
+                    is_root: pair.parent.is_none(),
+                }
                 .around(sample, pair.fit())
-        });
+            });
         few.iter().flatten().cloned().chain(near)
     };
     let (at, change, was) = match replaced {
@@ -110,16 +151,29 @@ fn report(pair: &Pair<'_, '_>, rule: &Entry<'_>, replaced: Option<&Node>, out: &
         None => (pair.old.at(KEYWORD), "a new", "it had no such rule"),
     };
     let (scope, help) = match rule.runs {
-        Runs::Always => {
-            ("", "make sure that it holds for existing resources, for example with `--resources`")
-        }
+        Runs::Always => (
+            "",
+            "make sure that it holds for existing resources, for example with `--resources`",
+        ),
         Runs::OnUpdates | Runs::WithOptionalOld => (
             " on updates",
             "make sure that no client makes an update that it forbids; ratcheting never spares a rule with `oldSelf`",
         ),
     };
-    let message = format!("{} has {change} rule{scope}, {}", pair.name(), code(one_line(text)));
-    let change = pair.report(out, &RULE_CHANGED, [at, At::field(rule.node, "rule")], message, was).help(help);
+    let message = format!(
+        "{} has {change} rule{scope}, {}",
+        pair.name(),
+        code(one_line(text))
+    );
+    let change = pair
+        .report(
+            out,
+            &RULE_CHANGED,
+            [at, At::field(rule.node, "rule")],
+            message,
+            was,
+        )
+        .help(help);
     match rule.runs {
         Runs::Always => change.prove(values(), &goal),
         Runs::OnUpdates => change.prove_by_update([], values(), &goal),
@@ -132,7 +186,11 @@ fn by_presence(pair: &Pair<'_, '_>, rule: &Term) -> Option<Vec<Node>> {
     const TRIED_FIELDS: usize = 6;
     let is_object = |term: &Term| term.is_name("self") || term.is_name("oldSelf");
     let tested = rule.walk().filter_map(|term| match &term.form {
-        Form::Select { of, name, access: Access::Test } if is_object(of) => Some(&**name),
+        Form::Select {
+            of,
+            name,
+            access: Access::Test,
+        } if is_object(of) => Some(&**name),
         _ => None,
     });
     let mut names: Vec<_> = tested.collect();
@@ -145,9 +203,14 @@ fn by_presence(pair: &Pair<'_, '_>, rule: &Term) -> Option<Vec<Node>> {
     }
     let builder = pair.builder();
     let mut objects = vec![builder.object(pair.fit(), None, 0)?];
-    for name in names.into_iter().filter(|name| !pair.old.schema.requires(name)) {
+    for name in names
+        .into_iter()
+        .filter(|name| !pair.old.schema.requires(name))
+    {
         let value = builder.sample(pair.fit().field(name))?;
-        let both = |object: &Node| [None, Some(value.clone())].map(|value| with_field(object, name, value));
+        let both = |object: &Node| {
+            [None, Some(value.clone())].map(|value| with_field(object, name, value))
+        };
         objects = objects.iter().flat_map(both).collect();
     }
     Some(objects)

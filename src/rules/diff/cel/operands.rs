@@ -8,7 +8,10 @@ use crate::cel::{Access, Form, Term};
 impl<'t> Prover<'_, 't> {
     pub fn value(&mut self, term: &'t Term) -> Asking<'t, Operand<'t>> {
         self.step();
-        let start = |root| Path { root, names: Vec::new() };
+        let start = |root| Path {
+            root,
+            names: Vec::new(),
+        };
         let known = match &term.form {
             Form::Literal(literal) => Constant::of_literal(literal).map(Operand::Constant),
             Form::List(items) => items.is_empty().then_some(Operand::EmptyList),
@@ -20,9 +23,10 @@ impl<'t> Prover<'_, 't> {
             }
             _ if term.is_name("oldSelf") => Some(Operand::At(start(Root::Old))),
             Form::Select { of, name, access } if *access != Access::Test => match self.value(of)? {
-                Operand::At(path) if *access == Access::Required => {
-                    Some(self.field(path, name)?.map_or(Operand::Failure, Operand::At))
-                }
+                Operand::At(path) if *access == Access::Required => Some(
+                    self.field(path, name)?
+                        .map_or(Operand::Failure, Operand::At),
+                ),
                 Operand::At(path) | Operand::Optional(Some(path)) => {
                     Some(Operand::Optional(self.field(path, name)?))
                 }
@@ -40,20 +44,24 @@ impl<'t> Prover<'_, 't> {
     pub fn field(&self, mut path: Path<'t>, name: &'t str) -> Asking<'t, Option<Path<'t>>> {
         path.names.push(name);
         let known = self.held(&path).is_present();
-        Ok(known.map_or_else(|| self.ask(Question::IsPresent(path.clone())), Ok)?.then_some(path))
+        Ok(known
+            .map_or_else(|| self.ask(Question::IsPresent(path.clone())), Ok)?
+            .then_some(path))
     }
 
     fn function(&mut self, name: &str, args: &'t [Term]) -> Asking<'t, Option<Operand<'t>>> {
-        let ("value" | "orValue" | "size", [first, rest @ ..]) = (name, args) else { return Ok(None) };
+        let ("value" | "orValue" | "size", [first, rest @ ..]) = (name, args) else {
+            return Ok(None);
+        };
         Ok(match (name, self.value(first)?, rest) {
             ("value" | "orValue", Operand::Optional(Some(path)), _) => Some(Operand::At(path)),
             ("value", Operand::Optional(None), _) => Some(Operand::Failure),
             ("orValue", Operand::Optional(None), [fallback]) => Some(self.value(fallback)?),
             ("size", Operand::At(path), _) => Some(Operand::SizeOf(path)),
             ("size", Operand::EmptyList, _) => Some(Operand::Constant(Constant::Number(0.0))),
-            ("size", Operand::Constant(Constant::Text(text)), _) => {
-                Some(Operand::Constant(Constant::Number(text.chars().count() as f64)))
-            }
+            ("size", Operand::Constant(Constant::Text(text)), _) => Some(Operand::Constant(
+                Constant::Number(text.chars().count() as f64),
+            )),
             _ => None,
         })
     }
@@ -66,7 +74,11 @@ impl<'t> Prover<'_, 't> {
         let depth = self.variables.len();
         let question = match self.ask(Question::HasValue(term, depth)) {
             Ok(has_value) => {
-                return Ok(if has_value { Operand::Other(term, depth) } else { Operand::Failure });
+                return Ok(if has_value {
+                    Operand::Other(term, depth)
+                } else {
+                    Operand::Failure
+                });
             }
             Err(question) => question,
         };
@@ -106,7 +118,12 @@ impl<'t> Prover<'_, 't> {
         self.relate(value, Order::Equal, Operand::Constant(Constant::Bool(true)))
     }
 
-    pub fn compare(&mut self, left: &'t Term, operator: &str, right: &'t Term) -> Asking<'t, Option<bool>> {
+    pub fn compare(
+        &mut self,
+        left: &'t Term,
+        operator: &str,
+        right: &'t Term,
+    ) -> Asking<'t, Option<bool>> {
         let (left, right) = (self.value(left)?, self.value(right)?);
         let holds = match operator {
             "==" | "!=" => self.relate(left, Order::Equal, right)?,
@@ -116,22 +133,33 @@ impl<'t> Prover<'_, 't> {
         Ok(holds.map(|holds| holds != matches!(operator, "!=" | "<=" | ">=")))
     }
 
-    fn relate(&self, left: Operand<'t>, order: Order, right: Operand<'t>) -> Asking<'t, Option<bool>> {
+    fn relate(
+        &self,
+        left: Operand<'t>,
+        order: Order,
+        right: Operand<'t>,
+    ) -> Asking<'t, Option<bool>> {
         let [left, right] = [left, right].map(|operand| self.defaulted(operand));
         for operand in [&left, &right] {
             match operand {
                 Operand::Failure => return Ok(None),
-                Operand::At(path) if order == Order::Less && !self.is_ordered(path)? => return Ok(None),
+                Operand::At(path) if order == Order::Less && !self.is_ordered(path)? => {
+                    return Ok(None);
+                }
                 _ => {}
             }
         }
         let known = match (&left, &right) {
             (Operand::Constant(left), Operand::Constant(right)) => order.holds(*left, *right),
             _ if left == right => Some(order == Order::Equal),
-            _ if order == Order::Equal => self.ask(Question::Holds(right.clone(), order, left.clone())).ok(),
+            _ if order == Order::Equal => self
+                .ask(Question::Holds(right.clone(), order, left.clone()))
+                .ok(),
             _ => None,
         };
-        known.map_or_else(|| self.ask(Question::Holds(left, order, right)), Ok).map(Some)
+        known
+            .map_or_else(|| self.ask(Question::Holds(left, order, right)), Ok)
+            .map(Some)
     }
 
     fn defaulted(&self, operand: Operand<'t>) -> Operand<'t> {

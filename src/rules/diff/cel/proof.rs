@@ -61,7 +61,9 @@ impl<'p, 't> Prover<'p, 't> {
         let (term, wanted) = given.first().copied().unwrap_or(goal);
         match (self.truth(term), given.split_first()) {
             (Ok(truth), None) => truth == Some(wanted),
-            (Ok(truth), Some((_, rest))) => truth != Some(wanted) || self.has_no_exception(rest, goal),
+            (Ok(truth), Some((_, rest))) => {
+                truth != Some(wanted) || self.has_no_exception(rest, goal)
+            }
             (Err(question), _) => [false, true].into_iter().all(|answer| {
                 self.facts.push((question.clone(), answer));
                 let holds = !self.is_possible(&question) || self.has_no_exception(given, goal);
@@ -94,15 +96,25 @@ impl<'p, 't> Prover<'p, 't> {
     }
 
     pub fn ask(&self, question: Question<'t>) -> Asking<'t, bool> {
-        self.facts.iter().find(|(asked, _)| *asked == question).map(|&(_, answer)| answer).ok_or(question)
+        self.facts
+            .iter()
+            .find(|(asked, _)| *asked == question)
+            .map(|&(_, answer)| answer)
+            .ok_or(question)
     }
 
     pub fn held(&self, path: &Path<'_>) -> Held<'p, 't> {
         let root = match path.root {
             Root::New | Root::Old => self.of_self,
-            Root::Variable(position) => self.variables.get(position).copied().unwrap_or(Held::Unknown),
+            Root::Variable(position) => self
+                .variables
+                .get(position)
+                .copied()
+                .unwrap_or(Held::Unknown),
         };
-        path.names.iter().fold(root, |held, name| held.field(name, self.prunes))
+        path.names
+            .iter()
+            .fold(root, |held, name| held.field(name, self.prunes))
     }
 
     /// None if the condition fails.
@@ -111,14 +123,20 @@ impl<'p, 't> Prover<'p, 't> {
         match &term.form {
             Form::And(terms) => self.logic(terms, false),
             Form::Or(terms) => self.logic(terms, true),
-            Form::Select { of, name, access: Access::Test } => match self.value(of)? {
+            Form::Select {
+                of,
+                name,
+                access: Access::Test,
+            } => match self.value(of)? {
                 Operand::At(path) | Operand::Optional(Some(path)) => {
                     Ok(Some(self.field(path, name)?.is_some()))
                 }
                 Operand::Optional(None) => Ok(Some(false)),
                 _ => self.is_true(term),
             },
-            Form::Macro { .. } => self.quantify(term)?.map_or_else(|| self.is_true(term), |it| Ok(Some(it))),
+            Form::Macro { .. } => self
+                .quantify(term)?
+                .map_or_else(|| self.is_true(term), |it| Ok(Some(it))),
             Form::Call { name, args } => self.call(term, name, args),
             _ => self.is_true(term),
         }
@@ -149,12 +167,27 @@ impl<'p, 't> Prover<'p, 't> {
                 let sides = self.truth(left)?.zip(self.truth(right)?);
                 Ok(sides.map(|(left, right)| (left == right) == (name == "==")))
             }
-            ("==" | "!=" | "<" | "<=" | ">" | ">=", [left, right]) => self.compare(left, name, right),
-            ("in", [item, Term { form: Form::List(items), .. }])
-                if !items.is_empty() && items.iter().all(|item| matches!(item.form, Form::Literal(_))) =>
+            ("==" | "!=" | "<" | "<=" | ">" | ">=", [left, right]) => {
+                self.compare(left, name, right)
+            }
+            (
+                "in",
+                [
+                    item,
+                    Term {
+                        form: Form::List(items),
+                        ..
+                    },
+                ],
+            ) if !items.is_empty()
+                && items
+                    .iter()
+                    .all(|item| matches!(item.form, Form::Literal(_))) =>
             {
                 let mut results = items.iter().map(|listed| self.compare(item, "==", listed));
-                results.find(|result| *result != Ok(Some(false))).unwrap_or(Ok(Some(false)))
+                results
+                    .find(|result| *result != Ok(Some(false)))
+                    .unwrap_or(Ok(Some(false)))
             }
             ("hasValue", [optional]) => match self.value(optional)? {
                 Operand::Optional(path) => Ok(Some(path.is_some())),
@@ -172,9 +205,14 @@ pub fn is_condition(term: &Term) -> bool {
         Form::Select { access, .. } => *access == Access::Test,
         Form::Call { name, args } if &**name == "?:" => args.iter().skip(1).any(is_condition),
         Form::Call { name, .. } => {
-            matches!(&**name, "!" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "hasValue")
+            matches!(
+                &**name,
+                "!" | "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "hasValue"
+            )
         }
-        Form::Macro { name, .. } => matches!(&**name, "all" | "exists" | "exists_one" | "existsOne"),
+        Form::Macro { name, .. } => {
+            matches!(&**name, "all" | "exists" | "exists_one" | "existsOne")
+        }
         _ => false,
     }
 }

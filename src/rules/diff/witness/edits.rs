@@ -13,8 +13,18 @@ const EXPLORED_DEPTH: usize = 6;
 const TRIED_EDITS: usize = 120;
 const TRIED_LITERALS: usize = 8;
 /// Text in the forms that CEL's libraries parse, and in some that nothing does.
-const TEXTS: [&str; 10] =
-    ["", "A b", "1", "0s", "1h", "9999h", "-1s", "https://example.com/a", "192.0.2.1", "192.0.2.0/24"];
+const TEXTS: [&str; 10] = [
+    "",
+    "A b",
+    "1",
+    "0s",
+    "1h",
+    "9999h",
+    "-1s",
+    "https://example.com/a",
+    "192.0.2.1",
+    "192.0.2.0/24",
+];
 
 /// The names and constants that a rule or a combinator mentions: what is worth varying, and to what.
 #[derive(Default)]
@@ -35,7 +45,9 @@ impl Hints {
                 }
                 Form::Literal(Key::Int(whole)) => hints.constants.push((*whole).into()),
                 Form::Literal(Key::Uint(whole)) => hints.constants.extend(number(*whole as f64)),
-                Form::Literal(Key::Double(bits)) => hints.constants.extend(number(f64::from_bits(*bits))),
+                Form::Literal(Key::Double(bits)) => {
+                    hints.constants.extend(number(f64::from_bits(*bits)))
+                }
                 _ => {}
             }
         }
@@ -48,7 +60,9 @@ impl Hints {
             branch.walk(&mut |site| {
                 let part = site.schema;
                 hints.words.extend(
-                    part.property_names().chain(part.required.iter().map(Node::text)).map(Into::into),
+                    part.property_names()
+                        .chain(part.required.iter().map(Node::text))
+                        .map(Into::into),
                 );
                 let sizes = [
                     part.min_length,
@@ -79,17 +93,26 @@ impl Hints {
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {
-        self.constants.iter().filter_map(Node::as_str).take(TRIED_LITERALS)
+        self.constants
+            .iter()
+            .filter_map(Node::as_str)
+            .take(TRIED_LITERALS)
     }
 
     /// Each number, and those on either side of it.
     fn numbers(&self) -> impl Iterator<Item = f64> {
-        let written = self.constants.iter().filter_map(Node::as_number).take(TRIED_LITERALS);
+        let written = self
+            .constants
+            .iter()
+            .filter_map(Node::as_number)
+            .take(TRIED_LITERALS);
         written.flat_map(|written| [1.0, 0.0, -1.0].map(|offset| written.as_f64() + offset))
     }
 
     fn sizes(&self) -> impl Iterator<Item = usize> {
-        self.numbers().filter(|size| (2.0..=4096.0).contains(size)).map(|size| size as usize)
+        self.numbers()
+            .filter(|size| (2.0..=4096.0).contains(size))
+            .map(|size| size as usize)
     }
 }
 
@@ -123,21 +146,32 @@ impl Editor<'_> {
     }
 
     fn mentioned<'a>(&self, schema: &Schema<'a>) -> impl Iterator<Item = &'a str> {
-        schema.property_names().filter(|name| self.hints.mentions(name))
+        schema
+            .property_names()
+            .filter(|name| self.hints.mentions(name))
     }
 
     /// The value with every mentioned field present, and an item in every list.
     fn filled(&self, value: &Node, fit: Fit<'_, '_>, depth: usize) -> Node {
         let fill = |given: Option<&Node>, fit: Fit<'_, '_>| {
-            Some(self.filled(&given.cloned().or_else(|| self.builder.sample(Some(fit)))?, fit, depth + 1))
+            Some(self.filled(
+                &given.cloned().or_else(|| self.builder.sample(Some(fit)))?,
+                fit,
+                depth + 1,
+            ))
         };
         match &value.value {
             _ if depth > EXPLORED_DEPTH => value.clone(),
             Value::Map(map) => {
                 let mut map = map.clone();
-                let key = fit.free_keys().next().filter(|_| fit.old.values().is_some());
+                let key = fit
+                    .free_keys()
+                    .next()
+                    .filter(|_| fit.old.values().is_some());
                 for name in self.mentioned(fit.old).chain(key.as_deref()) {
-                    if let Some(field) = fit.field(name).and_then(|field| fill(map.get(name), field)) {
+                    if let Some(field) =
+                        fit.field(name).and_then(|field| fill(map.get(name), field))
+                    {
                         map.insert(name, field);
                     }
                 }
@@ -145,7 +179,12 @@ impl Editor<'_> {
             }
             Value::List(items) => {
                 let first = fit.items().and_then(|item| fill(items.first(), item));
-                list(first.into_iter().chain(items.iter().skip(1).cloned()).collect())
+                list(
+                    first
+                        .into_iter()
+                        .chain(items.iter().skip(1).cloned())
+                        .collect(),
+                )
             }
             _ => value.clone(),
         }
@@ -168,34 +207,62 @@ impl Editor<'_> {
         let is_resource = self.is_root && depth == 1;
         names.retain(|name| !is_resource || !is_meta_field(name));
         if is_map {
-            names.extend(fit.free_keys().take(2).chain(self.hints.texts().chain(["A b"]).map(Into::into)));
+            names.extend(
+                fit.free_keys()
+                    .take(2)
+                    .chain(self.hints.texts().chain(["A b"]).map(Into::into)),
+            );
         }
         let choices = |name: &String| -> Vec<Node> {
-            let Some(field) = fit.field(name) else { return Vec::new() };
-            let Some(present) = object.get(name).cloned().or_else(|| self.builder.sample(Some(field))) else {
+            let Some(field) = fit.field(name) else {
+                return Vec::new();
+            };
+            let Some(present) = object
+                .get(name)
+                .cloned()
+                .or_else(|| self.builder.sample(Some(field)))
+            else {
                 return Vec::new();
             };
             let edited = self.edits(&present, field, depth).into_iter().map(Some);
             let toggled = object.get(name).is_none().then_some(present);
-            [toggled].into_iter().chain(edited).map(|value| with_field(object, name, value)).collect()
+            [toggled]
+                .into_iter()
+                .chain(edited)
+                .map(|value| with_field(object, name, value))
+                .collect()
         };
-        let grown =
-            self.hints.sizes().filter(|_| is_map).filter_map(|size| self.builder.object(fit, None, size));
+        let grown = self
+            .hints
+            .sizes()
+            .filter(|_| is_map)
+            .filter_map(|size| self.builder.object(fit, None, size));
         interleave(
             names
                 .iter()
                 .take(TRIED_EDITS)
                 .map(choices)
-                .chain([grown.collect(), if is_resource { self.renamed(object) } else { Vec::new() }])
+                .chain([
+                    grown.collect(),
+                    if is_resource {
+                        self.renamed(object)
+                    } else {
+                        Vec::new()
+                    },
+                ])
                 .collect(),
         )
     }
 
     fn renamed(&self, resource: &Node) -> Vec<Node> {
         let sized = self.hints.sizes().map(|size| "a".repeat(size));
-        let written =
-            self.hints.texts().flat_map(|text| [text.to_owned(), format!("{text}a"), format!("a{text}")]);
-        let names = written.chain(sized).chain(["example", "1", "a.b"].map(Into::into));
+        let written = self
+            .hints
+            .texts()
+            .flat_map(|text| [text.to_owned(), format!("{text}a"), format!("a{text}")]);
+        let names = written
+            .chain(sized)
+            .chain(["example", "1", "a.b"].map(Into::into));
         let named = |name: String| {
             let metadata = [("name", Node::from(name.as_str()))].into_iter().collect();
             with_field(resource, "metadata", Some(Value::Map(metadata).into()))
@@ -208,28 +275,55 @@ impl Editor<'_> {
 
     fn edit_list(&self, items: &[Node], fit: Fit<'_, '_>, depth: usize) -> Vec<Node> {
         let sizes = [1, 2].into_iter().chain(self.hints.sizes());
-        let mut resized: Vec<_> =
-            sizes.filter_map(|size| self.builder.list(fit, items.first().cloned(), size)).collect();
-        let (Some((last, others)), Some(item)) = (items.split_last(), fit.items()) else { return resized };
-        resized.extend([list(others.to_vec()), list([items, std::slice::from_ref(last)].concat())]);
+        let mut resized: Vec<_> = sizes
+            .filter_map(|size| self.builder.list(fit, items.first().cloned(), size))
+            .collect();
+        let (Some((last, others)), Some(item)) = (items.split_last(), fit.items()) else {
+            return resized;
+        };
+        resized.extend([
+            list(others.to_vec()),
+            list([items, std::slice::from_ref(last)].concat()),
+        ]);
         let replace = |edited| list(others.iter().cloned().chain([edited]).collect());
-        interleave(vec![resized, self.edits(last, item, depth).into_iter().map(replace).collect()])
+        interleave(vec![
+            resized,
+            self.edits(last, item, depth)
+                .into_iter()
+                .map(replace)
+                .collect(),
+        ])
     }
 
     fn other_scalars(&self, fit: Fit<'_, '_>) -> Vec<Node> {
         let (schema, hints) = (fit.old, &self.hints);
         let mut ideas: Vec<Node> = hints.texts().map(Node::from).collect();
         for kind in kinds(schema) {
-            ideas.extend(self.builder.scalars(fit, kind, if schema.enum_values.is_empty() { 2 } else { 16 }));
+            ideas.extend(self.builder.scalars(
+                fit,
+                kind,
+                if schema.enum_values.is_empty() { 2 } else { 16 },
+            ));
             if kind == Type::Integer {
-                ideas.extend(hints.numbers().chain([0.0, -1.0, 100_000.0]).filter_map(number));
+                ideas.extend(
+                    hints
+                        .numbers()
+                        .chain([0.0, -1.0, 100_000.0])
+                        .filter_map(number),
+                );
             } else if kind == Type::String {
                 let most = *lengths(schema).end();
-                let sized =
-                    hints.sizes().filter_map(|size| self.builder.text(schema, None, size..=most).text());
-                let extended = hints.texts().flat_map(|text| [format!("{text}a"), format!("a{text}")]);
+                let sized = hints
+                    .sizes()
+                    .filter_map(|size| self.builder.text(schema, None, size..=most).text());
+                let extended = hints
+                    .texts()
+                    .flat_map(|text| [format!("{text}a"), format!("a{text}")]);
                 ideas.extend(
-                    sized.chain(extended).map(|text| text.as_str().into()).chain(TEXTS.map(Node::from)),
+                    sized
+                        .chain(extended)
+                        .map(|text| text.as_str().into())
+                        .chain(TEXTS.map(Node::from)),
                 );
             }
         }
@@ -240,7 +334,10 @@ impl Editor<'_> {
 
 /// The first of each list, then the second of each, so that no field's edits crowd out another's.
 fn interleave(lists: Vec<Vec<Node>>) -> Vec<Node> {
-    let mut ranked: Vec<_> = lists.into_iter().flat_map(|list| list.into_iter().enumerate()).collect();
+    let mut ranked: Vec<_> = lists
+        .into_iter()
+        .flat_map(|list| list.into_iter().enumerate())
+        .collect();
     ranked.sort_by_key(|&(rank, _)| rank);
     ranked.into_iter().map(|(_, node)| node).collect()
 }

@@ -66,16 +66,25 @@ impl Effort {
 }
 
 /// Puts each value in turn at the pair's place in a resource, until one shows the goal.
-pub fn find(pair: &Pair<'_, '_>, values: impl Iterator<Item = Node>, goal: Goal<'_>) -> Option<Witness> {
+pub fn find(
+    pair: &Pair<'_, '_>,
+    values: impl Iterator<Item = Node>,
+    goal: Goal<'_>,
+) -> Option<Witness> {
     with_search(pair, |search| {
-        let mut resources = values.take_while(|_| search.spend(1)).filter_map(|value| embed(pair, value));
+        let mut resources = values
+            .take_while(|_| search.spend(1))
+            .filter_map(|value| embed(pair, value));
         resources.find_map(|resource| search.prove(resource, goal))
     })
 }
 
 /// Whether some resource that the old CRD accepts has a value at the pair's place.
 pub fn is_reachable(pair: &Pair<'_, '_>) -> bool {
-    let sample = pair.builder().sample(Some(pair.fit())).and_then(|value| embed(pair, value));
+    let sample = pair
+        .builder()
+        .sample(Some(pair.fit()))
+        .and_then(|value| embed(pair, value));
     sample.is_some_and(|resource| with_search(pair, |search| search.storable(resource).is_some()))
 }
 
@@ -86,22 +95,39 @@ pub fn spares_all(pair: &Pair<'_, '_>, values: &[Node], goal: Goal<'_>) -> bool 
             let is_spared = |resource: Node| {
                 let before = search.before(&resource);
                 // The old rules of this very value may forbid it, and then it does not count.
-                before.violations.iter().any(|fault| is_own_failure(pair, fault))
+                before
+                    .violations
+                    .iter()
+                    .any(|fault| is_own_failure(pair, fault))
                     && pair.old_values().is_some()
-                    || search.harm(&resource, &before, &|harm| goal(harm) || harm.blocks_cel()).is_none()
+                    || search
+                        .harm(&resource, &before, &|harm| goal(harm) || harm.blocks_cel())
+                        .is_none()
             };
-            values.iter().all(|value| search.spend(1) && embed(pair, value.clone()).is_some_and(is_spared))
+            values
+                .iter()
+                .all(|value| search.spend(1) && embed(pair, value.clone()).is_some_and(is_spared))
         })
 }
 
 fn is_own_failure(pair: &Pair<'_, '_>, fault: &Violation) -> bool {
-    pair.old.schema.validations.iter().any(|rule| is_failure_of(fault, rule))
+    pair.old
+        .schema
+        .validations
+        .iter()
+        .any(|rule| is_failure_of(fault, rule))
 }
 
 fn with_search<T>(pair: &Pair<'_, '_>, run: impl FnOnce(&Search<'_, '_>) -> T) -> T {
-    let Effort { values, searches, bulk } = &pair.version_change.effort;
+    let Effort {
+        values,
+        searches,
+        bulk,
+    } = &pair.version_change.effort;
     searches.update(|count| count + 1);
-    let granted = EFFORT_PER_VERSION.saturating_sub(values.get()).clamp(LEAST_EFFORT, EFFORT_PER_FINDING);
+    let granted = EFFORT_PER_VERSION
+        .saturating_sub(values.get())
+        .clamp(LEAST_EFFORT, EFFORT_PER_FINDING);
     let root = pair.ancestry().last().unwrap_or(pair).fit();
     let search = Search {
         upgrade: pair.version_change.upgrade,
@@ -112,8 +138,10 @@ fn with_search<T>(pair: &Pair<'_, '_>, run: impl FnOnce(&Search<'_, '_>) -> T) -
     };
     let result = run(&search);
     values.update(|spent| spent + granted - search.effort.get());
-    let rules: usize =
-        pair.ancestry().map(|it| it.old.schema.validations.len() + it.new.schema.validations.len()).sum();
+    let rules: usize = pair
+        .ancestry()
+        .map(|it| it.old.schema.validations.len() + it.new.schema.validations.len())
+        .sum();
     bulk.update(|spent| spent + search.largest.get() + rules / 2);
     result
 }
@@ -129,7 +157,9 @@ struct Search<'s, 'a> {
 impl<'s, 'a> Search<'s, 'a> {
     /// False if nothing was left.
     fn spend(&self, amount: usize) -> bool {
-        self.effort.replace(self.effort.get().saturating_sub(amount)) > 0
+        self.effort
+            .replace(self.effort.get().saturating_sub(amount))
+            > 0
     }
 
     fn before(&self, resource: &Node) -> Admitted {
@@ -154,18 +184,29 @@ impl<'s, 'a> Search<'s, 'a> {
         let before = self.before(&resource);
         let mut harm = self.harm(&resource, &before, goal)?;
         if !before.violations.is_empty() {
-            let still_harms = |edited: &Node, before: &Admitted| self.harm(edited, before, goal).is_some();
+            let still_harms =
+                |edited: &Node, before: &Admitted| self.harm(edited, before, goal).is_some();
             resource = self.fix(resource, before.violations, &still_harms)?;
             harm = self.harm(&resource, &self.before(&resource), goal)?;
         }
         let Upgrade { old, new, kube, .. } = self.upgrade;
         let mut needs_status_write = false;
         if resource.get("status").is_some() {
-            admit::create(&resource, old, kube).violations.is_empty().then_some(())?;
+            admit::create(&resource, old, kube)
+                .violations
+                .is_empty()
+                .then_some(())?;
             needs_status_write = self.upgrade.writes_status_apart(&resource)
-                && !admit::create(&resource, new, kube).violations.iter().any(goal);
+                && !admit::create(&resource, new, kube)
+                    .violations
+                    .iter()
+                    .any(goal);
         }
-        Some(Witness { resource, harm, needs_status_write })
+        Some(Witness {
+            resource,
+            harm,
+            needs_status_write,
+        })
     }
 
     /// Edits the resource until the old CRD accepts it, by edits that leave `still_holds` true.
@@ -176,14 +217,28 @@ impl<'s, 'a> Search<'s, 'a> {
         still_holds: &dyn Fn(&Node, &Admitted) -> bool,
     ) -> Option<Node> {
         // While one fault keeps the CEL rules from running, fixing it may bring more to light.
-        let badness = |faults: &[Violation]| (faults.iter().any(Violation::blocks_cel), faults.len());
+        let badness =
+            |faults: &[Violation]| (faults.iter().any(Violation::blocks_cel), faults.len());
         while !faults.is_empty() {
             let (path, fit, hints) = self.owner(&faults)?;
             let value = resource.descend(&path);
-            let value = if value.1.is_empty() { value.0.clone() } else { self.builder.sample(Some(fit))? };
-            let edits = Editor { builder: self.builder, hints, is_root: path.is_root() }.around(value, fit);
+            let value = if value.1.is_empty() {
+                value.0.clone()
+            } else {
+                self.builder.sample(Some(fit))?
+            };
+            let edits = Editor {
+                builder: self.builder,
+                hints,
+                is_root: path.is_root(),
+            }
+            .around(value, fit);
             let mut best = None;
-            for (tries, value) in edits.take(TRIES_PER_FAULT).take_while(|_| self.spend(1)).enumerate() {
+            for (tries, value) in edits
+                .take(TRIES_PER_FAULT)
+                .take_while(|_| self.spend(1))
+                .enumerate()
+            {
                 let edited = replaced(&resource, path.steps(), value)?;
                 let before = self.before(&edited);
                 if badness(&before.violations) < badness(&faults) && still_holds(&edited, &before) {
@@ -205,13 +260,20 @@ impl<'s, 'a> Search<'s, 'a> {
         let (mut path, mut fit, mut branching) = (Pointer::default(), self.root, None);
         let mut steps = fault.path.steps().iter();
         loop {
-            if fit.old.validations.iter().any(|rule| is_failure_of(fault, rule)) {
+            if fit
+                .old
+                .validations
+                .iter()
+                .any(|rule| is_failure_of(fault, rule))
+            {
                 let failed = fit
                     .old
                     .validations
                     .iter()
                     .filter(|rule| faults.iter().any(|fault| is_failure_of(fault, rule)));
-                let terms: Vec<_> = failed.filter_map(|rule| Term::parse(rule.text_of("rule"))).collect();
+                let terms: Vec<_> = failed
+                    .filter_map(|rule| Term::parse(rule.text_of("rule")))
+                    .collect();
                 return Some((path, fit, Hints::of_terms(&terms)));
             }
             if fit.old.branches().next().is_some() {
@@ -231,7 +293,10 @@ impl<'s, 'a> Search<'s, 'a> {
 
 /// `rule` is an entry of `x-kubernetes-validations`.
 pub fn is_failure_of(violation: &Violation, rule: &Node) -> bool {
-    violation.kind == Kind::Cel && violation.keyword.is_some_and(|keyword| holds_node(rule, keyword))
+    violation.kind == Kind::Cel
+        && violation
+            .keyword
+            .is_some_and(|keyword| holds_node(rule, keyword))
 }
 
 pub fn holds_node(tree: &Node, id: NodeId) -> bool {
@@ -244,7 +309,11 @@ fn replaced(tree: &Node, steps: &[Step], value: Node) -> Option<Node> {
         [] => Some(value),
         [Step::Key(key), rest @ ..] => {
             let absent = Value::Map(Map::default()).into();
-            Some(with_field(tree, key, Some(replaced(tree.get(key).unwrap_or(&absent), rest, value)?)))
+            Some(with_field(
+                tree,
+                key,
+                Some(replaced(tree.get(key).unwrap_or(&absent), rest, value)?),
+            ))
         }
         [Step::Index(index), rest @ ..] => {
             let mut items = tree.items().to_vec();
@@ -258,7 +327,9 @@ fn replaced(tree: &Node, steps: &[Step], value: Node) -> Option<Node> {
 /// The smallest resource that has the value at the pair's place.
 fn embed(pair: &Pair<'_, '_>, value: Node) -> Option<Node> {
     let builder = pair.builder();
-    let Some(parent) = pair.parent else { return Some(with_identity(pair, &value)) };
+    let Some(parent) = pair.parent else {
+        return Some(with_identity(pair, &value));
+    };
     builder.refuel();
     let fit = parent.fit();
     let holder = match pair.site.role {
@@ -270,24 +341,44 @@ fn embed(pair: &Pair<'_, '_>, value: Node) -> Option<Node> {
 }
 
 fn with_identity(root: &Pair<'_, '_>, body: &Node) -> Node {
-    let mut metadata = body.get("metadata").and_then(Node::as_map).cloned().unwrap_or_default();
+    let mut metadata = body
+        .get("metadata")
+        .and_then(Node::as_map)
+        .cloned()
+        .unwrap_or_default();
     if metadata.get("name").is_none() {
         let builder = root.builder();
-        let fit = root.fit().field("metadata").and_then(|metadata| metadata.field("name"));
+        let fit = root
+            .fit()
+            .field("metadata")
+            .and_then(|metadata| metadata.field("name"));
         let plain = Node::from("example");
         let is_name = |name: &Node| names::dns_subdomain(name.text()).is_ok();
         let other = fit.filter(|fit| !builder.accepts(fit.old, &plain));
         metadata.insert(
             "name",
-            other.and_then(|fit| builder.scalars(fit, Type::String, 8).find(is_name)).unwrap_or(plain),
+            other
+                .and_then(|fit| builder.scalars(fit, Type::String, 8).find(is_name))
+                .unwrap_or(plain),
         );
     }
     let identity = [
-        ("apiVersion", root.version_change.api_version.as_str().into()),
+        (
+            "apiVersion",
+            root.version_change.api_version.as_str().into(),
+        ),
         ("kind", root.version_change.kind.into()),
         ("metadata", Value::Map(metadata).into()),
     ];
-    let rest = body.entries().iter().filter(|entry| !crate::schema::is_meta_field(&entry.key));
-    Value::Map(identity.into_iter().chain(rest.map(|entry| (&*entry.key, entry.value.clone()))).collect())
-        .into()
+    let rest = body
+        .entries()
+        .iter()
+        .filter(|entry| !crate::schema::is_meta_field(&entry.key));
+    Value::Map(
+        identity
+            .into_iter()
+            .chain(rest.map(|entry| (&*entry.key, entry.value.clone())))
+            .collect(),
+    )
+    .into()
 }

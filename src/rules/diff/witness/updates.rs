@@ -22,17 +22,29 @@ pub fn find_update(
     goal: Goal<'_>,
 ) -> Option<Update> {
     with_search(pair, |search| {
-        let resources = values.take_while(|_| search.spend(1)).filter_map(|value| embed(pair, value));
+        let resources = values
+            .take_while(|_| search.spend(1))
+            .filter_map(|value| embed(pair, value));
         let mut tried: Vec<Node> = Vec::new();
-        for resource in resources.filter_map(|resource| search.storable(resource)).take(TRIED_RESOURCES) {
-            let both_ways = tried.iter().flat_map(|earlier| [[earlier, &resource], [&resource, earlier]]);
-            let found = both_ways.chain([[&resource; 2]]).take_while(|_| search.spend(1)).find_map(
-                |[stored, updated]| {
+        for resource in resources
+            .filter_map(|resource| search.storable(resource))
+            .take(TRIED_RESOURCES)
+        {
+            let both_ways = tried
+                .iter()
+                .flat_map(|earlier| [[earlier, &resource], [&resource, earlier]]);
+            let found = both_ways
+                .chain([[&resource; 2]])
+                .take_while(|_| search.spend(1))
+                .find_map(|[stored, updated]| {
                     let [before, after] = search.update(stored, updated);
                     let harm = after.into_iter().find(goal).filter(|_| before.is_empty())?;
-                    Some(Update { stored: stored.clone(), updated: updated.clone(), harm })
-                },
-            );
+                    Some(Update {
+                        stored: stored.clone(),
+                        updated: updated.clone(),
+                        harm,
+                    })
+                });
             if found.is_some() {
                 return found;
             }
@@ -51,13 +63,22 @@ pub fn spares_all_updates(pair: &Pair<'_, '_>, values: &[Node], goal: Goal<'_>) 
             before.iter().any(|fault| is_own_failure(pair, fault)) && pair.old_values().is_some()
                 || !after.iter().any(|harm| goal(harm) || harm.blocks_cel())
         };
-        let mut updates = resources.iter().flat_map(|stored| resources.iter().map(move |it| (stored, it)));
+        let mut updates = resources
+            .iter()
+            .flat_map(|stored| resources.iter().map(move |it| (stored, it)));
         updates.all(|(stored, updated)| search.spend(1) && is_spared(stored, updated))
     };
-    let resources = || values.iter().map(|value| embed(pair, value.clone())).collect::<Option<_>>();
+    let resources = || {
+        values
+            .iter()
+            .map(|value| embed(pair, value.clone()))
+            .collect::<Option<_>>()
+    };
     values.len() <= TRIED_RESOURCES
         && pair.version_change.effort.allows_search()
-        && with_search(pair, |search| resources().is_some_and(|resources| spares(search, resources)))
+        && with_search(pair, |search| {
+            resources().is_some_and(|resources| spares(search, resources))
+        })
 }
 
 impl Search<'_, '_> {

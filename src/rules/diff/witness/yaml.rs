@@ -14,11 +14,19 @@ fn lines(value: &Node) -> Vec<String> {
     if total == 0 {
         return vec![value.as_str().map_or_else(|| value.to_string(), scalar)];
     }
-    let shown = if total > SHOWN_CHILDREN && value.weight() > 3 * SHOWN_CHILDREN { 3 } else { total };
+    let shown = if total > SHOWN_CHILDREN && value.weight() > 3 * SHOWN_CHILDREN {
+        3
+    } else {
+        total
+    };
     let mut all = Vec::new();
     for item in value.items().iter().take(shown) {
         let marks = ["- "].into_iter().chain(std::iter::repeat("  "));
-        all.extend(marks.zip(lines(item)).map(|(mark, line)| format!("{mark}{line}")));
+        all.extend(
+            marks
+                .zip(lines(item))
+                .map(|(mark, line)| format!("{mark}{line}")),
+        );
     }
     for entry in value.entries().iter().take(shown) {
         let (key, below) = (scalar(&entry.key), lines(&entry.value));
@@ -34,16 +42,32 @@ fn lines(value: &Node) -> Vec<String> {
 }
 
 fn scalar(text: &str) -> String {
-    if let Some((cut, _)) =
-        text.char_indices().nth(20).filter(|_| text.chars().nth(SHOWN_CHARACTERS).is_some())
+    if let Some((cut, _)) = text
+        .char_indices()
+        .nth(20)
+        .filter(|_| text.chars().nth(SHOWN_CHARACTERS).is_some())
     {
-        return format!("{} # and so on, {} characters in all", scalar(&text[..cut]), text.chars().count());
+        return format!(
+            "{} # and so on, {} characters in all",
+            scalar(&text[..cut]),
+            text.chars().count()
+        );
     }
-    let reads_back =
-        || document::parse(text).documents.first().is_some_and(|first| first.root.as_str() == Some(text));
+    let reads_back = || {
+        document::parse(text)
+            .documents
+            .first()
+            .is_some_and(|first| first.root.as_str() == Some(text))
+    };
     let is_plain = text.starts_with(|first: char| first.is_ascii_alphabetic())
-        && text.chars().all(|next| next.is_ascii_alphanumeric() || "-_./".contains(next));
-    if is_plain && reads_back() { text.to_owned() } else { Node::from(text).to_string() }
+        && text
+            .chars()
+            .all(|next| next.is_ascii_alphanumeric() || "-_./".contains(next));
+    if is_plain && reads_back() {
+        text.to_owned()
+    } else {
+        Node::from(text).to_string()
+    }
 }
 
 #[cfg(test)]
@@ -62,7 +86,10 @@ mod tests {
     #[test]
     fn cuts_what_is_long() {
         let long = Node::from("a".repeat(1000).as_str());
-        assert_eq!(to_yaml(&long), "aaaaaaaaaaaaaaaaaaaa # and so on, 1000 characters in all");
+        assert_eq!(
+            to_yaml(&long),
+            "aaaaaaaaaaaaaaaaaaaa # and so on, 1000 characters in all"
+        );
         let many = Value::List(vec![1.into(); 100]).into();
         assert_eq!(to_yaml(&many), "- 1\n- 1\n- 1\n# and so on, 100 in all");
     }

@@ -12,7 +12,11 @@ const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 
 pub fn digest(bytes: &[u8]) -> String {
-    Sha256::digest(bytes).iter().fold("sha256:".to_owned(), |text, byte| format!("{text}{byte:02x}"))
+    Sha256::digest(bytes)
+        .iter()
+        .fold("sha256:".to_owned(), |text, byte| {
+            format!("{text}{byte:02x}")
+        })
 }
 
 pub fn descriptor(media_type: &str, bytes: &[u8]) -> Value {
@@ -25,7 +29,9 @@ pub fn tar(files: &[(impl AsRef<str>, impl AsRef<[u8]>)]) -> Vec<u8> {
         let mut header = tar::Header::new_gnu();
         header.set_size(content.as_ref().len() as u64);
         header.set_mode(0o644);
-        builder.append_data(&mut header, path.as_ref(), content.as_ref()).unwrap();
+        builder
+            .append_data(&mut header, path.as_ref(), content.as_ref())
+            .unwrap();
     }
     builder.into_inner().unwrap()
 }
@@ -52,20 +58,28 @@ impl TestImage {
                             "rootfs": {"type": "layers", "diff_ids": diff_ids}});
         let config = config.to_string().into_bytes();
         let layers: Vec<_> = tars.iter().map(|tar| gzip(tar)).collect();
-        let layer = |bytes: &Vec<u8>| descriptor("application/vnd.oci.image.layer.v1.tar+gzip", bytes);
+        let layer =
+            |bytes: &Vec<u8>| descriptor("application/vnd.oci.image.layer.v1.tar+gzip", bytes);
         let root = json!({"schemaVersion": 2, "mediaType": MANIFEST,
                           "config": descriptor("application/vnd.oci.image.config.v1+json", &config),
                           "layers": layers.iter().map(layer).collect::<Vec<_>>()});
         Self {
             root,
-            blobs: layers.into_iter().chain([config]).map(|bytes| (digest(&bytes), bytes)).collect(),
+            blobs: layers
+                .into_iter()
+                .chain([config])
+                .map(|bytes| (digest(&bytes), bytes))
+                .collect(),
         }
     }
 
     /// Unpacks to `greeting` alone, if its two layers are applied in order.
     pub fn greeting(text: &str) -> Self {
         let lower = tar(&[("greeting", "old"), ("deleted", "old")]);
-        Self::new(&[lower, tar(&[("greeting", text), (".wh.deleted", "")])], &Value::Null)
+        Self::new(
+            &[lower, tar(&[("greeting", text), (".wh.deleted", "")])],
+            &Value::Null,
+        )
     }
 
     /// Each image comes with its platform. One for `unknown/unknown` is marked as an attestation.
@@ -81,7 +95,10 @@ impl TestImage {
             entries.push(entry);
             blobs.extend(image.contents());
         }
-        Self { root: json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": entries}), blobs }
+        Self {
+            root: json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": entries}),
+            blobs,
+        }
     }
 
     pub fn manifest(&self) -> Vec<u8> {
@@ -89,23 +106,39 @@ impl TestImage {
     }
 
     pub fn layer_digest(&self, index: usize) -> String {
-        self.root["layers"][index]["digest"].as_str().unwrap().to_owned()
+        self.root["layers"][index]["digest"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     /// The blobs and the manifest, by digest.
     pub fn contents(&self) -> BTreeMap<String, Vec<u8>> {
-        self.blobs.clone().into_iter().chain([(digest(&self.manifest()), self.manifest())]).collect()
+        self.blobs
+            .clone()
+            .into_iter()
+            .chain([(digest(&self.manifest()), self.manifest())])
+            .collect()
     }
 
     /// The files of an OCI layout that holds the images under the given names.
     pub fn layout(images: &[(&str, &Self)]) -> Vec<(String, Vec<u8>)> {
-        let mut files = vec![("oci-layout".to_owned(), br#"{"imageLayoutVersion":"1.0.0"}"#.to_vec())];
+        let mut files = vec![(
+            "oci-layout".to_owned(),
+            br#"{"imageLayoutVersion":"1.0.0"}"#.to_vec(),
+        )];
         let mut entries = Vec::new();
         for (name, image) in images {
-            let mut entry = descriptor(image.root["mediaType"].as_str().unwrap(), &image.manifest());
+            let mut entry =
+                descriptor(image.root["mediaType"].as_str().unwrap(), &image.manifest());
             entry["annotations"] = json!({"org.opencontainers.image.ref.name": name});
             entries.push(entry);
-            files.extend(image.contents().into_iter().map(|(digest, bytes)| (blob_path(&digest), bytes)));
+            files.extend(
+                image
+                    .contents()
+                    .into_iter()
+                    .map(|(digest, bytes)| (blob_path(&digest), bytes)),
+            );
         }
         let index = json!({"schemaVersion": 2, "manifests": entries});
         files.push(("index.json".to_owned(), index.to_string().into_bytes()));
@@ -124,10 +157,19 @@ impl TestImage {
     /// What `docker save` writes.
     pub fn saved(&self, name: &str) -> Vec<u8> {
         let path = |descriptor: &Value| blob_path(descriptor["digest"].as_str().unwrap());
-        let layers: Vec<_> = self.root["layers"].as_array().unwrap().iter().map(path).collect();
-        let manifest = json!([{"Config": path(&self.root["config"]), "RepoTags": [name], "Layers": layers}]);
+        let layers: Vec<_> = self.root["layers"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(path)
+            .collect();
+        let manifest =
+            json!([{"Config": path(&self.root["config"]), "RepoTags": [name], "Layers": layers}]);
         let mut files = Self::layout(&[(name, self)]);
-        files.push(("manifest.json".to_owned(), manifest.to_string().into_bytes()));
+        files.push((
+            "manifest.json".to_owned(),
+            manifest.to_string().into_bytes(),
+        ));
         tar(&files)
     }
 }

@@ -16,12 +16,21 @@ const HTPASSWD: &str = "robot:$2y$04$pg6LpnmaataXw7mNsBAbd.G.cRaPm53.zdK4YlV0U0M
 /// Whether a test that needs these programs can run. If not it says so, and in CI it fails.
 pub fn has_programs(programs: &[&str]) -> bool {
     let path = env::var_os("PATH").unwrap_or_default();
-    let is_missing = |program: &&&str| !env::split_paths(&path).any(|folder| folder.join(program).is_file());
-    let Some(missing) = programs.iter().find(is_missing) else { return true };
-    assert!(env::var("CI").as_deref() != Ok("true"), "`{missing}` is not installed");
+    let is_missing =
+        |program: &&&str| !env::split_paths(&path).any(|folder| folder.join(program).is_file());
+    let Some(missing) = programs.iter().find(is_missing) else {
+        return true;
+    };
+    assert!(
+        env::var("CI").as_deref() != Ok("true"),
+        "`{missing}` is not installed"
+    );
     // Not `eprintln!`, which the harness hides when a test passes.
     let test = thread::current();
-    let notice = format!("skipped {}: `{missing}` is not installed\n", test.name().unwrap_or("a test"));
+    let notice = format!(
+        "skipped {}: `{missing}` is not installed\n",
+        test.name().unwrap_or("a test")
+    );
     std::io::stderr().write_all(notice.as_bytes()).unwrap();
     false
 }
@@ -68,8 +77,15 @@ impl<'a> Registry<'a> {
         sandbox.write("registry.yaml", config.to_string());
         let log = File::create(sandbox.path("registry.log")).unwrap();
         let mut command = sandbox.command("docker-registry");
-        command.args(["serve", "registry.yaml"]).stdout(log.try_clone().unwrap()).stderr(log);
-        let mut registry = Self { sandbox, process: command.spawn().unwrap(), host: String::new() };
+        command
+            .args(["serve", "registry.yaml"])
+            .stdout(log.try_clone().unwrap())
+            .stderr(log);
+        let mut registry = Self {
+            sandbox,
+            process: command.spawn().unwrap(),
+            host: String::new(),
+        };
         registry.host = registry.wait_for_address();
         registry
     }
@@ -78,21 +94,30 @@ impl<'a> Registry<'a> {
         let deadline = Instant::now() + Duration::from_secs(60);
         loop {
             let log = self.sandbox.read("registry.log");
-            let address = log.split_once("listening on ").and_then(|(_, rest)| rest.split_once(['"', ',']));
+            let address = log
+                .split_once("listening on ")
+                .and_then(|(_, rest)| rest.split_once(['"', ',']));
             if let Some((address, _)) = address {
                 return address.to_owned();
             }
-            assert!(Instant::now() < deadline && self.process.try_wait().unwrap().is_none(), "{log}");
+            assert!(
+                Instant::now() < deadline && self.process.try_wait().unwrap().is_none(),
+                "{log}"
+            );
             thread::sleep(Duration::from_millis(10));
         }
     }
 
     /// Gives the full name. `flags` are for `skopeo copy`.
     pub fn push(&self, image: &TestImage, name: &str, flags: &str) -> String {
-        let (source, name) = (image.write_layout(self.sandbox), format!("{}/{name}", self.host));
+        let (source, name) = (
+            image.write_layout(self.sandbox),
+            format!("{}/{name}", self.host),
+        );
         let login = format!("--dest-tls-verify=false --dest-creds {USER}:{PASSWORD}");
-        self.sandbox
-            .tool(&format!("skopeo --insecure-policy copy --all {login} {flags} {source} docker://{name}"));
+        self.sandbox.tool(&format!(
+            "skopeo --insecure-policy copy --all {login} {flags} {source} docker://{name}"
+        ));
         name
     }
 }

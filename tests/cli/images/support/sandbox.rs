@@ -21,7 +21,10 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self { home: tempfile::tempdir().unwrap(), variables: Vec::new() }
+        Self {
+            home: tempfile::tempdir().unwrap(),
+            variables: Vec::new(),
+        }
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -42,13 +45,19 @@ impl Sandbox {
     }
 
     pub fn log_in(&self, file: &str, registry: &str) {
-        self.write(file, json!({"auths": {registry: {"auth": BASIC_LOGIN}}}).to_string());
+        self.write(
+            file,
+            json!({"auths": {registry: {"auth": BASIC_LOGIN}}}).to_string(),
+        );
     }
 
     /// Puts a shell script on crdvet's `PATH`, which holds nothing else.
     pub fn install(&self, program: &str, script: &str) {
         // Copied by another process. A file that this one has open cannot be run while other tests fork.
-        self.write("script", format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n"));
+        self.write(
+            "script",
+            format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n"),
+        );
         fs::set_permissions(self.path("script"), fs::Permissions::from_mode(0o755)).unwrap();
         fs::create_dir_all(self.path("bin")).unwrap();
         self.tool(&format!("cp script bin/{program}"));
@@ -56,31 +65,56 @@ impl Sandbox {
 
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.home.path()).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
-        command.env("HOME", self.home.path()).env("XDG_RUNTIME_DIR", self.path("run"));
+        command
+            .current_dir(self.home.path())
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap());
+        command
+            .env("HOME", self.home.path())
+            .env("XDG_RUNTIME_DIR", self.path("run"));
         command
     }
 
     /// Runs another program, which must succeed. Spaces part the arguments.
     pub fn tool(&self, line: &str) {
         let mut words = line.split_whitespace();
-        let output = self.command(words.next().unwrap()).args(words).output().unwrap();
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        let output = self
+            .command(words.next().unwrap())
+            .args(words)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     }
 
     pub fn crdvet(&self, line: &str) -> Run {
         let mut command = self.command(env!("CARGO_BIN_EXE_crdvet"));
-        command.env("PATH", self.path("bin")).envs(self.variables.clone());
+        command
+            .env("PATH", self.path("bin"))
+            .envs(self.variables.clone());
         let output = command.args(line.split_whitespace()).output().unwrap();
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         let text = format!("{stdout}{stderr}");
-        assert!(!text.contains(PASSWORD) && !text.contains(BASIC_LOGIN), "a secret was printed: {text}");
-        Run { code: output.status.code(), stdout, text }
+        assert!(
+            !text.contains(PASSWORD) && !text.contains(BASIC_LOGIN),
+            "a secret was printed: {text}"
+        );
+        Run {
+            code: output.status.code(),
+            stdout,
+            text,
+        }
     }
 
     fn unpack(&self, arguments: &str) -> Run {
         let _ = fs::remove_dir_all(self.path("out"));
-        self.crdvet(&format!("bundle unpack --skip-validation --out out {arguments}"))
+        self.crdvet(&format!(
+            "bundle unpack --skip-validation --out out {arguments}"
+        ))
     }
 
     /// Checks that a `TestImage::greeting` arrives whole.
@@ -120,7 +154,11 @@ impl Run {
 
     #[track_caller]
     pub fn says(self, words: &str) -> Self {
-        assert!(self.text.contains(words), "`{words}` is not in: {}", self.text);
+        assert!(
+            self.text.contains(words),
+            "`{words}` is not in: {}",
+            self.text
+        );
         self
     }
 }

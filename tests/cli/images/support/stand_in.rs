@@ -41,29 +41,48 @@ impl Answer {
 
     /// The header lines are parted by `\n`.
     pub fn ok_with(headers: &str, body: impl Into<Vec<u8>>) -> Self {
-        Self::Whole(200, headers.lines().map(|line| format!("{line}\r\n")).collect(), body.into())
+        Self::Whole(
+            200,
+            headers.lines().map(|line| format!("{line}\r\n")).collect(),
+            body.into(),
+        )
     }
 
     pub fn status(status: u16, header: &str) -> Self {
-        Self::Whole(status, format!("{header}\r\n").trim_start().to_owned(), Vec::new())
+        Self::Whole(
+            status,
+            format!("{header}\r\n").trim_start().to_owned(),
+            Vec::new(),
+        )
     }
 
     /// What an honest registry says, whose only image has the tag `v1`.
     pub fn from(image: &TestImage, asked: &Asked) -> Self {
-        let name = asked.path.split('?').next().unwrap().rsplit('/').next().unwrap();
+        let name = asked
+            .path
+            .split('?')
+            .next()
+            .unwrap()
+            .rsplit('/')
+            .next()
+            .unwrap();
         if name == "v1" {
             let header = format!("Docker-Content-Digest: {}\r\n", digest(&image.manifest()));
             return Self::Whole(200, header, image.manifest());
         }
-        image.contents().remove(name).map_or_else(|| Self::status(404, ""), Self::ok)
+        image
+            .contents()
+            .remove(name)
+            .map_or_else(|| Self::status(404, ""), Self::ok)
     }
 
     fn send(self, mut stream: &TcpStream) -> io::Result<()> {
         match self {
             Self::Whole(status, headers, body) => {
                 let length = body.len();
-                let head =
-                    format!("HTTP/1.1 {status} X\r\n{headers}Content-Length: {length}\r\nConnection: close");
+                let head = format!(
+                    "HTTP/1.1 {status} X\r\n{headers}Content-Length: {length}\r\nConnection: close"
+                );
                 stream.write_all(&[head.as_bytes(), b"\r\n\r\n", &body].concat())
             }
             Self::Cut(start) => stream.write_all(start.as_bytes()),
@@ -90,7 +109,10 @@ pub struct StandIn {
 impl StandIn {
     pub fn start(answer: impl Fn(&Asked) -> Answer + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self { host: listener.local_addr().unwrap().to_string(), requests: Arc::default() };
+        let server = Self {
+            host: listener.local_addr().unwrap().to_string(),
+            requests: Arc::default(),
+        };
         let (requests, answer) = (server.requests.clone(), Arc::new(answer));
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
@@ -98,7 +120,10 @@ impl StandIn {
                 thread::spawn(move || {
                     let mut asked = read_request(&stream)?;
                     let mut requests = requests.lock().unwrap();
-                    asked.earlier = requests.iter().filter(|earlier| earlier.path == asked.path).count();
+                    asked.earlier = requests
+                        .iter()
+                        .filter(|earlier| earlier.path == asked.path)
+                        .count();
                     requests.push(asked.clone());
                     drop(requests);
                     answer(&asked).send(&stream)
@@ -130,12 +155,21 @@ impl StandIn {
 
 fn read_request(stream: &TcpStream) -> io::Result<Asked> {
     let mut reader = BufReader::new(stream);
-    if !reader.fill_buf()?.first().is_some_and(u8::is_ascii_uppercase) {
+    if !reader
+        .fill_buf()?
+        .first()
+        .is_some_and(u8::is_ascii_uppercase)
+    {
         (&mut &*stream).write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")?;
         return Err(io::Error::other("a TLS handshake"));
     }
     let (mut asked, mut length) = (Asked::default(), 0);
-    for line in reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()) {
+    for line in reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+    {
         match line.split_once(": ") {
             Some(("authorization", value)) => asked.authorization = Some(value.to_owned()),
             Some(("if-none-match", value)) => asked.if_none_match = Some(value.to_owned()),

@@ -52,9 +52,12 @@ declare_rules! {
 pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
     let modes = csv.supported_modes();
     if !modes.is_empty() && !modes.contains(&"AllNamespaces") {
-        let entry =
-            items(csv.root, "spec.installModes").iter().find(|it| text(it, "type") == "AllNamespaces");
-        let at = entry.map_or(place(csv.root, "spec.installModes"), |entry| place(entry, "supported"));
+        let entry = items(csv.root, "spec.installModes")
+            .iter()
+            .find(|it| text(it, "type") == "AllNamespaces");
+        let at = entry.map_or(place(csv.root, "spec.installModes"), |entry| {
+            place(entry, "supported")
+        });
         out.add(&OLMV1_INSTALL_MODE, at, "OLM v1 installs only operators that support `AllNamespaces`").help(
             "make the operator watch all namespaces, and list `{type: AllNamespaces, supported: true}`",
         );
@@ -71,7 +74,11 @@ pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
     check_dependencies(bundle, csv, out);
     check_webhooks(csv, out);
     check_names("Deployment", csv.deployments(), "name", out);
-    let crds = bundle.crds().chain(bundle.later_objects().filter(|it| it.kind() == crate::crd::KIND));
+    let crds = bundle.crds().chain(
+        bundle
+            .later_objects()
+            .filter(|it| it.kind() == crate::crd::KIND),
+    );
     check_names("CRD", crds.map(|crd| crd.root), "metadata.name", out);
 }
 
@@ -84,24 +91,49 @@ fn check_dependencies(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
         )
         .help("remove it, and tell users what to install first");
     };
-    for path in ["spec.customresourcedefinitions.required", "spec.apiservicedefinitions.required"] {
+    for path in [
+        "spec.customresourcedefinitions.required",
+        "spec.apiservicedefinitions.required",
+    ] {
         for entry in items(csv.root, path) {
-            report(entry.into(), &format!("the required API {}", code(text(entry, "kind"))));
+            report(
+                entry.into(),
+                &format!("the required API {}", code(text(entry, "kind"))),
+            );
         }
     }
-    let listed = |key| bundle.metadata_with(key).map_or(&[][..], |(_, list)| list.items());
+    let listed = |key| {
+        bundle
+            .metadata_with(key)
+            .map_or(&[][..], |(_, list)| list.items())
+    };
     let is_one = |entry: &&Node| {
-        ["olm.package.required", "olm.gvk.required", "olm.constraint"].contains(&text(entry, "type"))
+        ["olm.package.required", "olm.gvk.required", "olm.constraint"]
+            .contains(&text(entry, "type"))
     };
     // Among dependencies, `opm` appends `.required` to these two.
     let is_renamed = |entry: &&Node| ["olm.package", "olm.gvk"].contains(&text(entry, "type"));
-    let dependencies = listed("dependencies").iter().filter(|entry| is_one(entry) || is_renamed(entry));
+    let dependencies = listed("dependencies")
+        .iter()
+        .filter(|entry| is_one(entry) || is_renamed(entry));
     for entry in dependencies.chain(listed("properties").iter().filter(is_one)) {
-        report(place(entry, "type"), &format!("this `{}`", text(entry, "type")));
+        report(
+            place(entry, "type"),
+            &format!("this `{}`", text(entry, "type")),
+        );
     }
     if let Some(Ok(embedded)) = csv.annotation("olm.properties").map(Embedded::parse) {
-        for entry in embedded.root.items().iter().filter(is_one).take(crate::limits::FINDINGS_IN_ANNOTATION) {
-            report(embedded.outward(place(entry, "type")), &format!("this `{}`", text(entry, "type")));
+        for entry in embedded
+            .root
+            .items()
+            .iter()
+            .filter(is_one)
+            .take(crate::limits::FINDINGS_IN_ANNOTATION)
+        {
+            report(
+                embedded.outward(place(entry, "type")),
+                &format!("this `{}`", text(entry, "type")),
+            );
         }
     }
 }
@@ -110,7 +142,9 @@ fn check_webhooks(csv: Csv<'_>, out: &mut Findings) {
     let mut converted = HashSet::new();
     for webhook in csv.webhooks() {
         if text(webhook, "type") != "ConversionWebhook" {
-            items(webhook, "rules").iter().for_each(|rule| check_rule(rule, out));
+            items(webhook, "rules")
+                .iter()
+                .for_each(|rule| check_rule(rule, out));
             continue;
         }
         let name = text(webhook, "generateName");
@@ -119,10 +153,16 @@ fn check_webhooks(csv: Csv<'_>, out: &mut Findings) {
             out.add(&OLMV1_WEBHOOK, place(webhook, "generateName"), message)
                 .help("write one like `cwidget.example.com`");
         }
-        for crd in items(webhook, "conversionCRDs").iter().filter(|crd| !converted.insert(crd.text())) {
-            let message =
-                format!("{} is listed for conversion twice, which OLM v1 rejects", code(crd.text()));
-            out.add(&OLMV1_WEBHOOK, crd, message).help("list it under one webhook, once");
+        for crd in items(webhook, "conversionCRDs")
+            .iter()
+            .filter(|crd| !converted.insert(crd.text()))
+        {
+            let message = format!(
+                "{} is listed for conversion twice, which OLM v1 rejects",
+                code(crd.text())
+            );
+            out.add(&OLMV1_WEBHOOK, crd, message)
+                .help("list it under one webhook, once");
         }
     }
 }
@@ -131,25 +171,47 @@ fn check_rule(rule: &Node, out: &mut Findings) {
     let is_configuration = |resource: &&Node| {
         let name = resource.text().to_lowercase();
         let name = name.strip_suffix('s').unwrap_or(&name);
-        ["mutatingwebhookconfiguration", "validatingwebhookconfiguration"].contains(&name)
+        [
+            "mutatingwebhookconfiguration",
+            "validatingwebhookconfiguration",
+        ]
+        .contains(&name)
     };
-    let own_group = items(rule, "apiGroups").iter().find(|group| group.text() == "olm.operatorframework.io");
+    let own_group = items(rule, "apiGroups")
+        .iter()
+        .find(|group| group.text() == "olm.operatorframework.io");
     let configuration = items(rule, "resources").iter().find(is_configuration);
-    let configuration =
-        configuration.filter(|_| strings(rule, "apiGroups").any(|it| it == "admissionregistration.k8s.io"));
+    let configuration = configuration
+        .filter(|_| strings(rule, "apiGroups").any(|it| it == "admissionregistration.k8s.io"));
     for target in own_group.into_iter().chain(configuration) {
-        let message = format!("OLM v1 rejects a webhook that intercepts {}", code(target.text()));
-        let finding = out.add(&OLMV1_WEBHOOK, target, message).help("remove it from the rule");
+        let message = format!(
+            "OLM v1 rejects a webhook that intercepts {}",
+            code(target.text())
+        );
+        let finding = out
+            .add(&OLMV1_WEBHOOK, target, message)
+            .help("remove it from the rule");
         field(rule, "apiGroups").map(|groups| finding.because(groups));
     }
 }
 
-fn check_names<'b>(noun: &str, objects: impl IntoIterator<Item = &'b Node>, path: &str, out: &mut Findings) {
+fn check_names<'b>(
+    noun: &str,
+    objects: impl IntoIterator<Item = &'b Node>,
+    path: &str,
+    out: &mut Findings,
+) {
     let mut seen = HashMap::new();
-    for object in objects.into_iter().filter(|object| !text(object, path).is_empty()) {
+    for object in objects
+        .into_iter()
+        .filter(|object| !text(object, path).is_empty())
+    {
         let name = text(object, path);
         if let Some(earlier) = seen.insert(name, object) {
-            let message = format!("a second {noun} is named {}, which OLM v1 rejects", code(name));
+            let message = format!(
+                "a second {noun} is named {}, which OLM v1 rejects",
+                code(name)
+            );
             out.add(&OLMV1_DUPLICATE_NAME, place(object, path), message)
                 .related(place(earlier, path), "the first")
                 .help("remove one of them");

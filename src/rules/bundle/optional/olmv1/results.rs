@@ -12,7 +12,15 @@ use crate::crd::Api;
 use crate::document::{Map, Node, Pointer, Value};
 
 /// Beside the bounds, the keywords that crdify has a check for. Its `checkUnhandled` covers all others at once.
-const HANDLED: [&str; 7] = ["default", "description", "enum", "nullable", "pattern", "required", "type"];
+const HANDLED: [&str; 7] = [
+    "default",
+    "description",
+    "enum",
+    "nullable",
+    "pattern",
+    "required",
+    "type",
+];
 
 /// A hash of a result's field, its check and the values that it quotes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,7 +51,12 @@ impl ResultId {
     }
 
     fn of_unhandled(path: &Pointer, old: &Node, new: &Node) -> Self {
-        let names: BTreeSet<&str> = old.entries().iter().chain(new.entries()).map(|it| &*it.key).collect();
+        let names: BTreeSet<&str> = old
+            .entries()
+            .iter()
+            .chain(new.entries())
+            .map(|it| &*it.key)
+            .collect();
         let mut changes = Vec::new();
         for name in names {
             let (was, is) = (keyword(old, name), keyword(new, name));
@@ -93,7 +106,9 @@ fn has_own_check(name: &str) -> bool {
 
 /// `properties` and `items` are not compared as keywords: each schema in them is a field of its own.
 fn is_unhandled(name: &str) -> bool {
-    !has_own_check(name) && !["properties", "items"].contains(&name) && Api::V1.is_schema_keyword(name)
+    !has_own_check(name)
+        && !["properties", "items"].contains(&name)
+        && Api::V1.is_schema_keyword(name)
 }
 
 /// As a set, since the order in which a schema lists them makes no difference.
@@ -102,5 +117,8 @@ fn items_only_in(list: Option<&Node>, other: Option<&Node>) -> BTreeSet<String> 
 }
 
 fn item_texts(list: Option<&Node>) -> BTreeSet<String> {
-    list.into_iter().flat_map(Node::items).map(Node::to_string).collect()
+    list.into_iter()
+        .flat_map(Node::items)
+        .map(Node::to_string)
+        .collect()
 }

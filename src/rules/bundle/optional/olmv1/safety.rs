@@ -15,8 +15,7 @@ use crate::wording::code;
 
 /// Each served version is compared with each other one.
 const MOST_SERVED: usize = 32;
-const WAY_OUT: &str =
-    "or have users set `spec.install.preflight.crdUpgradeSafety.enforcement: None` on their ClusterExtension";
+const WAY_OUT: &str = "or have users set `spec.install.preflight.crdUpgradeSafety.enforcement: None` on their ClusterExtension";
 
 declare_rules! {
     /// OLM v1 blocks the upgrade from `--previous`, since it does not know a CRD's change to be safe.
@@ -36,14 +35,20 @@ pub fn check(old: &Bundle, new: &Bundle, out: &mut Findings) {
     let before: HashMap<_, _> = crds(old).map(|crd| (crd.name, crd)).collect();
     let webhooks = new.csv().map_or(&[][..], |csv| csv.webhooks()).iter();
     let converters = webhooks.filter(|webhook| text(webhook, "type") == "ConversionWebhook");
-    let converted: HashSet<_> = converters.flat_map(|webhook| strings(webhook, "conversionCRDs")).collect();
+    let converted: HashSet<_> = converters
+        .flat_map(|webhook| strings(webhook, "conversionCRDs"))
+        .collect();
     let mut seen = HashSet::new();
     for crd in crds(new).filter(|crd| seen.insert(crd.name)) {
-        let Some(previous) = before.get(crd.name).filter(|previous| previous.root != crd.root) else {
+        let Some(previous) = before
+            .get(crd.name)
+            .filter(|previous| previous.root != crd.root)
+        else {
             continue;
         };
         let reported = check_same_versions(previous, &crd, out);
-        if !converted.contains(crd.name) && text(crd.root, "spec.conversion.strategy") != "Webhook" {
+        if !converted.contains(crd.name) && text(crd.root, "spec.conversion.strategy") != "Webhook"
+        {
             check_served_versions(previous, &crd, reported, out);
         }
     }
@@ -51,12 +56,19 @@ pub fn check(old: &Bundle, new: &Bundle, out: &mut Findings) {
 
 fn crds(bundle: &Bundle) -> impl Iterator<Item = Crd<'_>> {
     let objects = bundle.objects().chain(bundle.later_objects());
-    objects.filter_map(|object| Crd::read(object.root)).filter(|crd| crd.api == Api::V1)
+    objects
+        .filter_map(|object| Crd::read(object.root))
+        .filter(|crd| crd.api == Api::V1)
 }
 
-fn schemas<'c>(crd: &Crd<'c>, is_wanted: impl Fn(&Version<'_>) -> bool) -> Vec<(&'c str, &'c Node)> {
+fn schemas<'c>(
+    crd: &Crd<'c>,
+    is_wanted: impl Fn(&Version<'_>) -> bool,
+) -> Vec<(&'c str, &'c Node)> {
     let versions = crd.versions.iter().filter(|version| is_wanted(version));
-    versions.filter_map(|version| Some((version.name, version.own.schema.as_ref()?.node))).collect()
+    versions
+        .filter_map(|version| Some((version.name, version.own.schema.as_ref()?.node)))
+        .collect()
 }
 
 /// What tells one change from another, in whichever version it is.
@@ -70,7 +82,11 @@ fn check_same_versions(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) -> Hash
     let (mut before, mut reported): (HashMap<_, _>, _) =
         (schemas(old, |_| true).into_iter().collect(), HashSet::new());
     for (version, schema) in schemas(new, |_| true) {
-        for difference in before.remove(version).map(|was| differences(was, schema)).unwrap_or_default() {
+        for difference in before
+            .remove(version)
+            .map(|was| differences(was, schema))
+            .unwrap_or_default()
+        {
             let message = format!(
                 "OLM v1 blocks the upgrade of {}: in {}, {}",
                 code(new.name),
@@ -86,14 +102,24 @@ fn check_same_versions(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) -> Hash
     reported
 }
 
-fn check_served_versions(old: &Crd<'_>, new: &Crd<'_>, mut reported: HashSet<Change>, out: &mut Findings) {
+fn check_served_versions(
+    old: &Crd<'_>,
+    new: &Crd<'_>,
+    mut reported: HashSet<Change>,
+    out: &mut Findings,
+) {
     let before: HashMap<_, _> = schemas(old, |version| version.served).into_iter().collect();
     let mut served = schemas(new, |version| version.served);
     if served.len() > MOST_SERVED {
-        let message =
-            format!("the CRD serves more than the limit of {MOST_SERVED} versions that `olmv1` compares");
-        out.add(&INPUT_LIMIT, At::path(new.root, &["spec", "versions"]), message)
-            .help("serve fewer versions");
+        let message = format!(
+            "the CRD serves more than the limit of {MOST_SERVED} versions that `olmv1` compares"
+        );
+        out.add(
+            &INPUT_LIMIT,
+            At::path(new.root, &["spec", "versions"]),
+            message,
+        )
+        .help("serve fewer versions");
         return;
     }
     served.sort_by_key(|(name, _)| api_priority(name));
@@ -106,7 +132,10 @@ fn check_served_versions(old: &Crd<'_>, new: &Crd<'_>, mut reported: HashSet<Cha
             let known_results: HashSet<_> = previous.iter().flat_map(|it| &it.results).collect();
             let known_changes: HashSet<_> = previous.iter().map(change).collect();
             for difference in differences(older_schema, newer_schema) {
-                let is_known = difference.results.iter().all(|result| known_results.contains(result));
+                let is_known = difference
+                    .results
+                    .iter()
+                    .all(|result| known_results.contains(result));
                 if is_known || !reported.insert(change(&difference)) {
                     continue;
                 }
@@ -130,9 +159,13 @@ fn report_served_difference<'o>(
     out: &'o mut Findings,
 ) -> &'o mut Finding {
     let (crd, older, newer) = (code(crd), code(older), code(newer));
-    let message =
-        format!("OLM v1 blocks the upgrade of {crd}: from {older} to {newer}, {}", difference.sentence());
+    let message = format!(
+        "OLM v1 blocks the upgrade of {crd}: from {older} to {newer}, {}",
+        difference.sentence()
+    );
     out.add(&OLMV1_CRD_UPGRADE, difference.new, message)
         .related(difference.old, format!("in {older}"))
-        .help(format!("make the served versions alike, add a conversion webhook, {WAY_OUT}"))
+        .help(format!(
+            "make the served versions alike, add a conversion webhook, {WAY_OUT}"
+        ))
 }

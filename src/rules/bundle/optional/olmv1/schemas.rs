@@ -53,7 +53,10 @@ pub fn keyword<'n>(schema: &'n Node, name: &str) -> Option<&'n Node> {
 
 impl Comparison {
     fn compare(&mut self, old: &Node, new: &Node, frozen: Frozen<'_>) {
-        let dropped = old.entries().iter().filter(|entry| new.get(&entry.key).is_none());
+        let dropped = old
+            .entries()
+            .iter()
+            .filter(|entry| new.get(&entry.key).is_none());
         for entry in new.entries().iter().chain(dropped) {
             let name = &*entry.key;
             let frozen_below = frozen.or(Some(name));
@@ -87,7 +90,9 @@ impl Comparison {
         }
         let predicate = match (unsafe_change(name, was, is), frozen) {
             (Some(predicate), _) => predicate,
-            (None, Some(holder)) => format!("changes `{name}` inside `{holder}`, where nothing may change"),
+            (None, Some(holder)) => {
+                format!("changes `{name}` inside `{holder}`, where nothing may change")
+            }
             (None, None) => return,
         };
         let results = match (name, was) {
@@ -113,7 +118,12 @@ impl Comparison {
             }
             let path = self.path.join(&*field.key);
             let results = match frozen {
-                Some(_) => vec![ResultId::of_frozen(&path, "properties", Some(&field.value), None)],
+                Some(_) => vec![ResultId::of_frozen(
+                    &path,
+                    "properties",
+                    Some(&field.value),
+                    None,
+                )],
                 None => ResultId::of_missing_field(&path, &field.value),
             };
             self.add(Difference {
@@ -135,10 +145,17 @@ impl Comparison {
             self.add(Difference {
                 path: self.path.clone(),
                 keyword: Some("properties".to_owned()),
-                predicate: format!("gains the field {name} inside `{holder}`, where nothing may change"),
+                predicate: format!(
+                    "gains the field {name} inside `{holder}`, where nothing may change"
+                ),
                 old: old.into(),
                 new: (&field.value).into(),
-                results: vec![ResultId::of_frozen(&field_path, "properties", None, Some(&field.value))],
+                results: vec![ResultId::of_frozen(
+                    &field_path,
+                    "properties",
+                    None,
+                    Some(&field.value),
+                )],
             });
         }
     }
@@ -159,7 +176,11 @@ impl Comparison {
 pub fn unsafe_change(name: &str, was: Option<&Node>, is: Option<&Node>) -> Option<String> {
     let only_in = |one: Option<&Node>, other: Option<&Node>| {
         let other: HashSet<_> = other.map_or(&[][..], Node::items).iter().collect();
-        let own: Vec<_> = one.map_or(&[][..], Node::items).iter().filter(|it| !other.contains(it)).collect();
+        let own: Vec<_> = one
+            .map_or(&[][..], Node::items)
+            .iter()
+            .filter(|it| !other.contains(it))
+            .collect();
         (!own.is_empty()).then(|| series(own.iter().map(|it| code(it.unquoted())), "and"))
     };
     let (is_lower, is_upper) = (LOWER_BOUNDS.contains(&name), UPPER_BOUNDS.contains(&name));
@@ -175,7 +196,11 @@ pub fn unsafe_change(name: &str, was: Option<&Node>, is: Option<&Node>) -> Optio
         (_, Some(was), Some(is)) if is_lower && number(is) <= number(was) => None,
         (_, Some(was), Some(is)) if is_upper && number(is) >= number(was) => None,
         (_, Some(was), Some(is)) if was.children().chain(is.children()).next().is_none() => {
-            Some(format!("changes `{name}` from {} to {}", code(was.unquoted()), code(is.unquoted())))
+            Some(format!(
+                "changes `{name}` from {} to {}",
+                code(was.unquoted()),
+                code(is.unquoted())
+            ))
         }
         _ => Some(format!("changes `{name}`")),
     }
@@ -183,7 +208,13 @@ pub fn unsafe_change(name: &str, was: Option<&Node>, is: Option<&Node>) -> Optio
 
 impl Difference {
     pub fn sentence(&self) -> String {
-        let name = |step: &Step| if let Step::Key(key) = step { key.to_string() } else { String::new() };
+        let name = |step: &Step| {
+            if let Step::Key(key) = step {
+                key.to_string()
+            } else {
+                String::new()
+            }
+        };
         let names: Vec<_> = self.path.steps().iter().map(name).collect();
         let field = if names.is_empty() {
             "the root".to_owned()
