@@ -5,25 +5,26 @@ use std::sync::{Arc, LazyLock};
 
 use clap::ValueEnum;
 
-use crate::admit::cel::{Sites, convert};
 use crate::bundle::Range;
-use crate::cel::{self, Declaration, Dialect, Program, Type, Value};
 use crate::commands::{self, lint, test};
 use crate::config::{Baseline, Settings};
-use crate::crd::Crd;
-use crate::document::{self, File};
 use crate::engine::Engine;
-use crate::failure::Failure;
+use crate::export;
 use crate::finding::{Families, Outcome};
 use crate::gosource::{Focus, GoSource};
-use crate::kube::KubeVersion;
 use crate::report::graph::GraphFormat;
 use crate::report::{self, Format, Options};
 use crate::rules::diff;
-use crate::schema::Schema;
-use crate::semver::Version;
-use crate::source::Memory;
-use crate::{export, image};
+use crdvet_base::failure::Failure;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::semver::Version;
+use crdvet_base::source::Memory;
+use crdvet_cel::{self as cel, Declaration, Dialect, Program, Type, Value};
+use crdvet_io::image;
+use crdvet_kube::admit::cel::{Sites, convert};
+use crdvet_kube::crd::Crd;
+use crdvet_kube::schema::Schema;
+use crdvet_yaml::{self as document, File};
 
 /// The length chooses the release, so that a seed is an ordinary file.
 fn release_for(bytes: &[u8]) -> KubeVersion {

@@ -3,7 +3,7 @@
 
     kubectl get --raw /openapi/v2 > default/1.34.json   # a server with its default flags
     kubectl get --raw /openapi/v2 > all/1.34.json       # --runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true
-    tools/builtin_schemas.py default all src/builtin/tables
+    tools/builtin_schemas.py default all crates/kube/src/builtin/tables
 
 Give both documents for each release that has a server. The lines are sorted, so that crdvet finds one by
 binary search and loads nothing. Each ends in the first and the last minor release that has the kind or

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from meta_schema import Json, convert
 
-OBJECT_META = Path(__file__).resolve().parent.parent / "src/admit/metadata.schema.json"
+OBJECT_META = Path(__file__).resolve().parent.parent / "crates/kube/src/admit/metadata.schema.json"
 SUFFIX = "([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)"
 QUANTITY: Json = {
     "type": ["string", "number", "null"],

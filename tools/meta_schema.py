@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Write the meta-schema of a CRD, or of any object's metadata, from a real API server's OpenAPI.
 
-    kubectl get --raw /openapi/v2 | tools/meta_schema.py v1 > src/crd/v1.schema.json            # 1.34
-    kubectl get --raw /openapi/v2 | tools/meta_schema.py v1beta1 > src/crd/v1beta1.schema.json  # 1.21
-    kubectl get --raw /openapi/v2 | tools/meta_schema.py metadata > src/admit/metadata.schema.json  # 1.34
+    kubectl get --raw /openapi/v2 | tools/meta_schema.py v1 > crates/kube/src/crd/v1.schema.json            # 1.34
+    kubectl get --raw /openapi/v2 | tools/meta_schema.py v1beta1 > crates/kube/src/crd/v1beta1.schema.json  # 1.21
+    kubectl get --raw /openapi/v2 | tools/meta_schema.py metadata > crates/kube/src/admit/metadata.schema.json  # 1.34
 
 The result says what Go can decode, and no more: `null` is accepted anywhere and nothing is required.
 """

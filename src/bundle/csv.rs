@@ -1,9 +1,9 @@
 //! The ClusterServiceVersion, read as OLM decodes it.
 
 use super::fields::{at, field, items, strings, text};
-use super::{Object, Range};
-use crate::document::Node;
-use crate::semver::Version;
+use super::{BundleObject, Range};
+use crdvet_base::semver::Version;
+use crdvet_yaml::Node;
 
 pub const INSTALL_MODES: [&str; 4] = [
     "OwnNamespace",
@@ -15,12 +15,12 @@ pub const INSTALL_MODES: [&str; 4] = [
 /// It need not be a valid one.
 #[derive(Clone, Copy)]
 pub struct Csv<'b> {
-    pub object: Object<'b>,
+    pub object: BundleObject<'b>,
     pub root: &'b Node,
 }
 
 impl<'b> Csv<'b> {
-    pub fn new(object: Object<'b>) -> Self {
+    pub fn new(object: BundleObject<'b>) -> Self {
         Self {
             object,
             root: object.root,

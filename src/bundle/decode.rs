@@ -3,11 +3,11 @@
 use std::sync::LazyLock;
 
 use super::fields::{descend, field};
-use crate::admit::{self, Purpose, Violation};
-use crate::document::{Map, Node, Step, Value, parse};
-use crate::kube::KubeVersion;
-use crate::schema::Schema;
-use crate::schema::meta::{DecodeError, DecodeErrorKind, MetaSchema};
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::{self, Purpose, Violation};
+use crdvet_kube::schema::Schema;
+use crdvet_kube::schema::meta::{DecodeError, DecodeErrorKind, MetaSchema};
+use crdvet_yaml::{Map, Node, Step, Value, parse};
 
 static DECODER: MetaSchema = MetaSchema::new(include_str!("decoder.schema.json"));
 

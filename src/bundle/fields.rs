@@ -1,6 +1,6 @@
 //! Reads a tree as OLM's decoder does: keys match in any letter case, and null is the same as missing.
 
-use crate::document::{Node, Step};
+use crdvet_yaml::{Node, Step};
 
 pub fn field<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
     let in_any_case = || {

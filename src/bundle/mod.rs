@@ -14,7 +14,7 @@ pub use csv::{Csv, INSTALL_MODES};
 pub use fields::field;
 pub use range::{Range, Remark};
 
-use crate::document::{Document, File, Node};
+use crdvet_yaml::{Document, File, Node};
 
 pub const CSV_KIND: &str = "ClusterServiceVersion";
 pub const MANIFESTS: &str = "manifests";
@@ -48,13 +48,13 @@ pub struct Folder {
 
 /// The one document of a file that OLM reads.
 #[derive(Clone, Copy)]
-pub struct Object<'b> {
+pub struct BundleObject<'b> {
     pub file: &'b File,
     pub document: &'b Document,
     pub root: &'b Node,
 }
 
-impl<'b> Object<'b> {
+impl<'b> BundleObject<'b> {
     /// None if the file is empty, or its first document does not parse.
     pub fn first_of(file: &'b File) -> Option<Self> {
         let document = file.documents.first()?;
@@ -89,16 +89,19 @@ impl Bundle {
     }
 
     /// The objects under `manifests/`.
-    pub fn objects(&self) -> impl Iterator<Item = Object<'_>> {
-        self.manifests.files.iter().filter_map(Object::first_of)
+    pub fn objects(&self) -> impl Iterator<Item = BundleObject<'_>> {
+        self.manifests
+            .files
+            .iter()
+            .filter_map(BundleObject::first_of)
     }
 
     /// Those after the first of each file, which only OLM v1 reads.
-    pub fn later_objects(&self) -> impl Iterator<Item = Object<'_>> {
-        self.objects().flat_map(|Object { file, .. }| {
+    pub fn later_objects(&self) -> impl Iterator<Item = BundleObject<'_>> {
+        self.objects().flat_map(|BundleObject { file, .. }| {
             let documents = file.documents.iter().skip(1);
             documents.flat_map(move |document| {
-                document.objects().iter().map(move |root| Object {
+                document.objects().iter().map(move |root| BundleObject {
                     file,
                     document,
                     root,
@@ -108,9 +111,9 @@ impl Bundle {
     }
 
     /// The objects whose kind is a CRD's. They need not be valid.
-    pub fn crds(&self) -> impl Iterator<Item = Object<'_>> {
+    pub fn crds(&self) -> impl Iterator<Item = BundleObject<'_>> {
         self.objects()
-            .filter(|object| object.kind() == crate::crd::KIND)
+            .filter(|object| object.kind() == crdvet_kube::crd::KIND)
     }
 
     /// The first, should there be several.
@@ -121,8 +124,12 @@ impl Bundle {
     }
 
     /// The file under `metadata/` that has this key at its top. OLM goes by content, not by name.
-    pub fn metadata_with(&self, key: &str) -> Option<(Object<'_>, &Node)> {
-        let mut objects = self.metadata.files.iter().filter_map(Object::first_of);
+    pub fn metadata_with(&self, key: &str) -> Option<(BundleObject<'_>, &Node)> {
+        let mut objects = self
+            .metadata
+            .files
+            .iter()
+            .filter_map(BundleObject::first_of);
         objects.find_map(|object| Some((object, field(object.root, key)?)))
     }
 

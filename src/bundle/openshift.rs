@@ -1,7 +1,7 @@
 //! `com.redhat.openshift.versions`: the OpenShift releases whose catalogs get a bundle.
 
-use crate::kube::KubeVersion;
-use crate::semver::Version;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::semver::Version;
 
 pub const VERSIONS: &str = "com.redhat.openshift.versions";
 

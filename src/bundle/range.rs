@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::Range as Span;
 
-use crate::semver::Version;
-use crate::wording::code;
+use crdvet_base::semver::Version;
+use crdvet_base::wording::code;
 
 /// Alternatives joined by `||`, each a list of comparisons that must all hold.
 #[derive(Clone, Debug)]

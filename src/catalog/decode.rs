@@ -3,7 +3,7 @@
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use base64::{Engine, alphabet};
 
-use crate::document::{Node, Value};
+use crdvet_yaml::{Node, Value};
 
 /// Go lets the last character carry stray bits.
 const BASE64: GeneralPurpose = GeneralPurpose::new(

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{Channel, Entry, Package};
 use crate::bundle::Range;
-use crate::semver::Version;
+use crdvet_base::semver::Version;
 
 pub struct Graph<'c> {
     pub package: &'c Package,

@@ -14,8 +14,8 @@ pub use graph::Graph;
 pub use read::Blob;
 
 use crate::bundle::Range;
-use crate::document::{Batch, Text};
-use crate::semver::Version;
+use crdvet_base::semver::Version;
+use crdvet_yaml::{Batch, Text};
 
 pub const PACKAGE: &str = "olm.package";
 pub const CHANNEL: &str = "olm.channel";

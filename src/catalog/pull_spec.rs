@@ -1,6 +1,7 @@
 //! The image names that opm accepts in a catalog. It is stricter about hosts than a pull is.
 
-use crate::image::{is_path_component, is_tag};
+use crdvet_base::image::is_path_component;
+use crdvet_base::image::is_tag;
 
 const NAME_BYTES: usize = 255;
 

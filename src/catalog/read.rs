@@ -8,8 +8,8 @@ use super::{
     Listing, Need, OBJECT, PACKAGE, SCHEMAS,
 };
 use crate::bundle::Range;
-use crate::document::{Batch, Document, Node, Text};
-use crate::semver::Version;
+use crdvet_base::semver::Version;
+use crdvet_yaml::{Batch, Document, Node, Text};
 
 /// Each has the name of its package first.
 pub enum Blob {

@@ -15,13 +15,13 @@ use super::pull_flags::{GoSwitch, PullFlags};
 use super::stdin::StdinFlag;
 use super::unpack::Unpack;
 use crate::commands::bundle::{External, Options, engine, validate};
-use crate::failure::Failure;
 use crate::report::Format;
 use crate::rules::bundle::optional::{self, SUITE, VALIDATORS, Validator};
+use crdvet_base::failure::Failure;
 
-use crate::source::DISK;
-use crate::wording::one_of;
 use crate::workspace::bundles::Target;
+use crdvet_base::wording::one_of;
+use crdvet_io::DISK;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -93,7 +93,7 @@ struct OptionalFlags {
     alpha_select_external: Vec<OsString>,
     /// End one of those programs if it takes longer than this on a bundle
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
-    #[arg(default_value_t = crate::limits::VALIDATOR_SECONDS)]
+    #[arg(default_value_t = crdvet_base::limits::VALIDATOR_SECONDS)]
     external_timeout: u32,
 }
 
@@ -166,7 +166,12 @@ impl Validate {
             pull: self.pull.options(),
             external: programs
                 .filter(|program| !program.as_os_str().is_empty())
-                .map(|program| External::new(program, self.optional.external_timeout))
+                .map(|program| {
+                    std::sync::Arc::new(crdvet_io::ValidatorProgram::new(
+                        program,
+                        std::time::Duration::from_secs(self.optional.external_timeout.into()),
+                    )) as External
+                })
                 .collect(),
             previous: self.previous,
             catalog: self.catalog,

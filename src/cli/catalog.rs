@@ -12,7 +12,7 @@ use crate::engine::Engine;
 use crate::finding::Outcome;
 use crate::report::graph::GraphFormat;
 use crate::report::{self, Format};
-use crate::source::DISK;
+use crdvet_io::DISK;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,8 +7,8 @@ use super::flags::{CheckFlags, read_stdin_once};
 use super::pull_flags::PullFlags;
 use crate::commands::diff::{SUBJECTS, Sides, diff};
 use crate::engine::Engine;
-use crate::failure::Failure;
-use crate::source::DISK;
+use crdvet_base::failure::Failure;
+use crdvet_io::DISK;
 
 const USAGE: &str = "\
 crdvet diff [OPTIONS] <OLD> <NEW>

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::output;
-use crate::failure::Failure;
 use crate::finding::Rule;
 use crate::rules::{self, SUBJECTS, manual};
-use crate::wording::{closest, code};
+use crdvet_base::failure::Failure;
+use crdvet_base::wording::{closest, code};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Listing {

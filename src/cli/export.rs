@@ -7,7 +7,7 @@ use super::flags::CheckFlags;
 use crate::commands::export::{Request, SUBJECTS, export};
 use crate::engine::Engine;
 use crate::export::{Format, Layout};
-use crate::source::DISK;
+use crdvet_io::DISK;
 
 const JSON_SCHEMA_EXAMPLES: &str = "\
 Files are named {group}/{kind}_{version}.json by default.

@@ -10,11 +10,11 @@ use super::output;
 use super::pull_flags::GoSwitch;
 use crate::config::file::{self, Vocabulary};
 use crate::config::{Baseline, Patterns, Settings};
-use crate::failure::Failure;
 use crate::finding::Outcome;
-use crate::kube::KubeRange;
 use crate::report::Format;
 use crate::rules;
+use crdvet_base::failure::Failure;
+use crdvet_base::kube::KubeRange;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CheckFlags {

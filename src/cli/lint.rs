@@ -11,8 +11,8 @@ use super::flags::{CheckFlags, read_stdin_once};
 use super::stdin::StdinFlag;
 use crate::commands::lint::{Old, SUBJECTS, lint};
 use crate::engine::Engine;
-use crate::failure::Failure;
-use crate::source::DISK;
+use crdvet_base::failure::Failure;
+use crdvet_io::DISK;
 
 const EXAMPLES: &str = "\
 Examples:

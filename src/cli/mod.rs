@@ -23,7 +23,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::failure::Failure;
+use crdvet_base::failure::Failure;
 
 /// Tells you, with no cluster, whether CRDs and OLM bundles will install, and if not, at which line and why
 #[derive(Parser)]

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use clap::ArgMatches;
 
-use crate::document::{Cause, File, glance};
-use crate::failure::Failure;
-use crate::limits::DOCUMENT_BYTES;
-use crate::source::{self, DISK};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::DOCUMENT_BYTES;
+use crdvet_base::source::{self};
+use crdvet_io::DISK;
+use crdvet_yaml::{Cause, File, glance};
 
 const FLAG: &str = "output_file";
 

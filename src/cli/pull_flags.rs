@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, ValueEnum, value_parser};
 
-use crate::image::{ContainerTool, PullOptions, PullPolicy};
+use crdvet_io::image::{ContainerTool, PullOptions, PullPolicy};
 
 #[derive(Args, Clone, Debug)]
 #[command(next_help_heading = "Images")]

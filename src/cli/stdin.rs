@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::failure::Failure;
-use crate::limits::FILE_BYTES;
-use crate::source::{DISK, Unsaved};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_io::DISK;
+use crdvet_io::Unsaved;
 
 #[derive(clap::Args)]
 pub struct StdinFlag {

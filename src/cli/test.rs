@@ -8,7 +8,7 @@ use super::flags::{CheckFlags, read_stdin_once};
 use super::stdin::StdinFlag;
 use crate::commands::test::{Request, SUBJECTS, test};
 use crate::engine::Engine;
-use crate::source::DISK;
+use crdvet_io::DISK;
 
 const EXAMPLES: &str = "\
 Examples:

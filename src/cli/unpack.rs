@@ -8,13 +8,16 @@ use super::output;
 use super::pull_flags::{GoSwitch, PullFlags};
 use crate::commands::bundle::validate_image;
 use crate::config::Settings;
-use crate::failure::Failure;
 use crate::finding::Outcome;
-use crate::folder::{Written, write_files};
-use crate::image::{self, Image, Reference};
 use crate::report::Format;
-use crate::source::{self, DISK};
-use crate::wording::{code, count};
+use crdvet_base::failure::Failure;
+use crdvet_base::image::Image;
+use crdvet_base::image::Reference;
+use crdvet_base::source::{self};
+use crdvet_base::wording::{code, count};
+use crdvet_io::DISK;
+use crdvet_io::folder::{Written, write_files};
+use crdvet_io::image::{self};
 
 #[derive(clap::Args)]
 pub struct Unpack {

@@ -13,7 +13,7 @@ pub mod tests;
 
 use std::path::PathBuf;
 
-use crate::source::Source;
+use crdvet_base::source::Source;
 
 /// For messages: the one path in backticks, or words for several.
 fn describe_paths(source: &dyn Source, paths: &[PathBuf]) -> String {

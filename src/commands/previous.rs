@@ -6,13 +6,13 @@ use super::diff::compare_bundled;
 use super::diff::pairing::{self, Release};
 use crate::bundle::{Bundle, Csv};
 use crate::engine::Engine;
-use crate::failure::Failure;
 use crate::finding::Outcome;
-use crate::image::PullOptions;
 use crate::rules::diff;
-use crate::source::Source;
-use crate::wording::code;
 use crate::workspace::{Workspace, bundles, catalogs};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::Source;
+use crdvet_base::wording::code;
+use crdvet_io::image::PullOptions;
 
 /// What breaks on the way from that folder or image to this bundle. A catalog, if one is given, has the
 /// upgrade path.

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::shared_file::LockedFile;
-use crate::document::Content;
-use crate::failure::Failure;
-use crate::limits::FILE_BYTES;
-use crate::source::{self, DISK, STDIN};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_base::source::{self, STDIN};
+use crdvet_io::DISK;
+use crdvet_io::LockedFile;
+use crdvet_yaml::Content;
 
 const VERSION: u64 = 1;
 

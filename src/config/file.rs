@@ -10,12 +10,14 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::{Ignore, Level, Patterns, Settings};
-use crate::document::Lines;
-use crate::failure::Failure;
-use crate::fetch::{self, Template};
-use crate::limits::CONFIG_BYTES;
-use crate::source::{self, DISK};
-use crate::wording::{closest, code, one_of};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::CONFIG_BYTES;
+use crdvet_base::schema_location::Template;
+use crdvet_base::source::{self};
+use crdvet_base::wording::{closest, code, one_of};
+use crdvet_io::DISK;
+use crdvet_io::fetch::{self};
+use crdvet_yaml::Lines;
 
 pub const NAME: &str = "crdvet.toml";
 const KEYS: &[&str] = &[

@@ -5,7 +5,7 @@ use std::path::Path;
 use globset::{Glob, GlobBuilder, GlobSet};
 
 use super::Settings;
-use crate::source;
+use crdvet_base::source;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Level {

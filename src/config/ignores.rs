@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{Patterns, Settings};
 use crate::finding::Diagnostic;
-use crate::source;
+use crdvet_base::source;
 
 /// Covers a diagnostic if each part that is given does.
 #[derive(Clone, Debug)]

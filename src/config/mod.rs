@@ -4,7 +4,6 @@ mod baseline;
 pub mod file;
 mod filter;
 mod ignores;
-mod shared_file;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -15,8 +14,8 @@ pub use baseline::{Baseline, Identity, Recorded};
 pub use filter::{Level, Patterns};
 use ignores::{Ignore, Ignores};
 
-use crate::fetch;
-use crate::kube::KubeRange;
+use crdvet_base::kube::KubeRange;
+use crdvet_io::fetch;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

@@ -7,10 +7,10 @@ use super::Engine;
 use super::coverage::Coverage;
 use super::ledger::Ledger;
 use crate::config::{Baseline, Identity, Recorded};
-use crate::failure::Failure;
 use crate::finding::{Diagnostic, Outcome};
-use crate::source::DISK;
-use crate::wording::count;
+use crdvet_base::failure::Failure;
+use crdvet_base::wording::count;
+use crdvet_io::DISK;
 
 /// The findings that one entry of the baseline hides.
 #[derive(Default)]

@@ -6,16 +6,16 @@ use rayon::prelude::*;
 
 use super::verdict::Entry;
 use super::{Engine, Verdict};
-use crate::bundle::{Bundle, Object};
-use crate::crd::Crd;
-use crate::document::{File, NodeId};
+use crate::bundle::{Bundle, BundleObject};
 use crate::finding::{Finding, Findings, Severity};
-use crate::kube::KubeVersion;
 use crate::rules::bundle::examples::{self, Examples};
 use crate::rules::bundle::optional::{self, Environment, Platforms, olmv1, removed};
 use crate::rules::bundle::platform::{self, OldestServer};
 use crate::rules::bundle::{BundledCrd, Subject, served, upgrade};
 use crate::rules::{self, Context, resource};
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::{File, NodeId};
 
 /// The CRDs of a bundle that had no finding, by their roots. The next bundle may share their trees.
 /// Each file is kept so that its nodes keep their ids.
@@ -34,7 +34,7 @@ impl Engine<'_> {
         let reads_later = self.runs(olmv1::documents::OLMV1_DOCUMENT.id);
         let later = bundle
             .later_objects()
-            .filter(|it| reads_later && it.kind() == crate::crd::KIND);
+            .filter(|it| reads_later && it.kind() == crdvet_kube::crd::KIND);
         let objects: Vec<_> = bundle.crds().chain(later).collect();
         let mut findings = self.findings();
         // Packing a large bundle to weigh it takes as long as checking a large CRD.
@@ -104,7 +104,7 @@ impl Engine<'_> {
 
     fn assess_bundled_crd<'b>(
         &self,
-        object: Object<'b>,
+        object: BundleObject<'b>,
         faultless: &Faultless,
     ) -> (Option<BundledCrd<'b>>, Verdict) {
         let model = Crd::read(object.root);
@@ -180,7 +180,7 @@ impl Engine<'_> {
         let mut older = rejections(kube).peekable();
         older.peek()?;
         let known: Vec<_> = rejections(KubeVersion::DEFAULT)
-            .take(crate::capped::SHOWN)
+            .take(crdvet_base::capped::SHOWN)
             .collect();
         older.find(|it| {
             !known

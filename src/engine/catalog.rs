@@ -5,14 +5,14 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{Engine, Verdict};
-use crate::bundle::{Bundle, Object, fields};
+use crate::bundle::{Bundle, BundleObject, fields};
 use crate::catalog::Home;
-use crate::crd::Crd;
-use crate::document::File;
 use crate::finding::{At, Diagnostic, Finding, Findings, Severity};
 use crate::rules::catalog::{self, Locate, place_in};
 use crate::rules::{self, diff};
 use crate::workspace::catalogs::{Piece, Reader};
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::File;
 
 impl Engine<'_> {
     /// What can be said of each blob alone.
@@ -85,7 +85,7 @@ impl Engine<'_> {
             let now = by_name
                 .get(before.name())
                 .or_else(|| by_kind.get(&group_and_kind(before)));
-            let is_same = |now: &Object<'_>| {
+            let is_same = |now: &BundleObject<'_>| {
                 std::ptr::eq(now.root, before.root)
                     || now.root.get("spec") == before.root.get("spec")
             };
@@ -160,7 +160,7 @@ fn add(finding: Finding, out: &mut Findings) {
     *slot = finding;
 }
 
-fn group_and_kind(crd: Object<'_>) -> [&str; 2] {
+fn group_and_kind(crd: BundleObject<'_>) -> [&str; 2] {
     ["spec.group", "spec.names.kind"].map(|path| fields::text(crd.root, path))
 }
 

@@ -1,12 +1,12 @@
 //! Gathers the figures that `--explain-cost` shows.
 
 use super::place_of;
-use crate::admit::cel::Sites;
-use crate::crd::{Api, Crd};
 use crate::finding::{ExpressionCost, SchemaCost};
-use crate::kube::KubeVersion;
 use crate::rules::cel::{Limits, RULE_BUDGET, SCHEMA_BUDGET, charges};
 use crate::workspace::Object;
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::cel::Sites;
+use crdvet_kube::crd::{Api, Crd};
 
 /// One entry for each version of the CRD that has an expression that compiles.
 pub fn measure_costs(Object { node, file, .. }: Object<'_>, kube: KubeVersion) -> Vec<SchemaCost> {

@@ -14,9 +14,10 @@ use crate::bundle::{MANIFESTS, METADATA};
 use crate::config::{Baseline, Identity, Recorded};
 use crate::finding::{Outcome, Rule, Skip, Skipped};
 use crate::rules::together::NAME_CONFLICT;
-use crate::source::{self, DISK, STDIN};
 use crate::suite::Status;
 use crate::workspace::Object;
+use crdvet_base::source::{self, STDIN};
+use crdvet_io::DISK;
 
 /// What commands tell the engine as they go. It is filled only in a run that has a baseline.
 #[derive(Default)]

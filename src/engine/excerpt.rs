@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::document::Content;
 use crate::finding::Excerpt;
-use crate::masking::{MASK, merge_ranges, private_parts_of_urls};
+use crdvet_base::masking::{MASK, merge_ranges, private_parts_of_urls};
+use crdvet_yaml::Content;
 
 /// The bytes that are shown of a line. A JSON file may be one line of megabytes.
 const WIDTH: usize = 160;

@@ -9,8 +9,8 @@ use super::place::Located;
 use super::private::PrivateValues;
 use crate::bundle::CSV_KIND;
 use crate::config::Identity;
-use crate::document::{Link, Node, Value};
 use crate::finding::At;
+use crdvet_yaml::{Link, Node, Value};
 
 /// The identity that a baseline records, and from which nothing can be learned of a Secret.
 ///

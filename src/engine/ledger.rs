@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::baseline::Hidden;
 use super::coverage::CoverageLog;
 use super::{Engine, Verdict};
-use crate::capped::{self, SHOWN};
 use crate::config::Identity;
-use crate::document::{Comments, File, Ignored};
 use crate::finding::{Diagnostic, Outcome, Severity, Skip, bulk_bytes};
-use crate::limits::{FINDING_BYTES, FINDINGS};
 use crate::rules::document::INPUT_LIMIT;
+use crdvet_base::capped::{self, SHOWN};
+use crdvet_base::limits::{FINDING_BYTES, FINDINGS};
+use crdvet_yaml::{Comments, File, Ignored};
 
 #[derive(Default)]
 pub struct Ledger {

@@ -26,13 +26,13 @@ pub use place::place_of;
 pub use verdict::Verdict;
 
 use crate::config::{Level, Settings};
-use crate::crd::Crd;
-use crate::document::File;
 use crate::finding::{Families, Findings, Selection, Severity};
 use crate::gosource::GoSource;
-use crate::kube::{KubeRange, KubeVersion, describe_versions};
 use crate::rules::bundle::optional;
 use crate::rules::{self, Context};
+use crdvet_base::kube::{KubeRange, KubeVersion, describe_versions};
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::File;
 use ledger::Ledger;
 use verdict::Entry;
 

@@ -1,14 +1,14 @@
 //! Which rules run on a loose CRD, on a resource, and on what else a file holds.
 
 use super::{Engine, Verdict};
-use crate::admit::RulesNotRun;
-use crate::crd::Crd;
 use crate::finding::{Findings, Outcome};
 use crate::rules::apply::{server_side, size};
 use crate::rules::document::{check_duplicates, check_separator, mark_placeholders, report_syntax};
 use crate::rules::resource::{self, CompiledRules};
 use crate::rules::{self, Context};
 use crate::workspace::{Model, Object, Rest, group_and_version};
+use crdvet_kube::admit::RulesNotRun;
+use crdvet_kube::crd::Crd;
 
 /// OLM creates objects, where other tools apply them.
 fn is_applied(Object { surroundings, .. }: Object<'_>) -> bool {

@@ -6,11 +6,11 @@ use super::Engine;
 use super::excerpt::{Language, excerpt};
 use super::place::Located;
 use super::verdict::Entry;
-use crate::document::{File, NodeId};
 use crate::finding::{At, Place};
 use crate::gosource::{Focus, GoSource};
 use crate::rules::diff::CRD_REMOVED;
-use crate::source::Source;
+use crdvet_base::source::Source;
+use crdvet_yaml::{File, NodeId};
 
 impl<'s> Engine<'s> {
     /// Without it, no finding has a Go line.

@@ -1,14 +1,14 @@
 //! Gives a finding's place its file, pointer, line and excerpt.
 
 use super::excerpt::{Language, excerpt};
-use crate::document::{File, Ignored, Node, Span, Value, Way, source_range};
 use crate::finding::{At, Place};
+use crdvet_yaml::{File, Ignored, Node, NodePath, Span, Value, source_range};
 
 pub struct Located<'f> {
     pub at: &'f At,
     pub file: Option<&'f File>,
     /// Set if the place is in a tree.
-    pub way: Option<Way<'f>>,
+    pub way: Option<NodePath<'f>>,
 }
 
 impl<'f> Located<'f> {

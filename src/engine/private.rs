@@ -6,10 +6,10 @@
 use std::ops::Range;
 
 use super::place::Located;
-use crate::document::{Content, Entry, Node, Span, Value, source_range};
 use crate::finding::{At, Diagnostic};
-use crate::masking::{MASK, mask_ranges, mask_urls};
-use crate::wording::code;
+use crdvet_base::masking::{MASK, mask_ranges, mask_urls};
+use crdvet_base::wording::code;
+use crdvet_yaml::{Content, Entry, Node, Span, Value, source_range};
 
 /// A shorter string is masked only where a message puts it in backticks. Elsewhere, `a` is likely just a word.
 const SHORTEST_BARE_STRING: usize = 4;

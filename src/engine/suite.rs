@@ -1,14 +1,14 @@
 //! Which rules run on a suite, on a test and on a sample.
 
 use super::{Engine, Verdict};
-use crate::admit::Kind;
-use crate::document::{Document, File, NodeId};
 use crate::finding::{Outcome, Severity};
 use crate::rules::document::{check_duplicates, report_syntax};
 use crate::rules::resource::{self, CompiledRules};
 use crate::rules::suite::{self, Bench, Trial};
 use crate::suite::{Suite, Test, TestResult};
 use crate::workspace::{Model, Object};
+use crdvet_kube::admit::ViolationKind;
+use crdvet_yaml::{Document, File, NodeId};
 
 impl Engine<'_> {
     pub fn assess_syntax(&self, file: &File) -> Verdict {
@@ -74,11 +74,11 @@ impl Engine<'_> {
                 .any(|finding| finding.severity == Severity::Error)
                 && violations
                     .iter()
-                    .all(|violation| violation.kind != Kind::Limit);
+                    .all(|violation| violation.kind != ViolationKind::Limit);
             failed_rules.extend(
                 violations
                     .iter()
-                    .filter(|it| it.kind == Kind::Cel)
+                    .filter(|it| it.kind == ViolationKind::Cel)
                     .filter_map(|it| it.keyword),
             );
         });

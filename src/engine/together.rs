@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::Engine;
-use crate::failure::Failure;
 use crate::finding::Outcome;
 use crate::rules::together::{self, Claim, NAME_CONFLICT};
 use crate::workspace::Definition;
+use crdvet_base::failure::Failure;
 
 type Claimed<'d> = (&'d Definition<'d>, Claim);
 

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Engine;
 use super::ledger::Ledger;
-use crate::capped::SHOWN;
 use crate::finding::Outcome;
 use crate::rules;
-use crate::wording::{closest, code, count};
+use crdvet_base::capped::SHOWN;
+use crdvet_base::wording::{closest, code, count};
 
 impl Engine<'_> {
     pub(super) fn may_report(&self, rule: &str) -> bool {

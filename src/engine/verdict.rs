@@ -4,12 +4,12 @@ use super::Engine;
 use super::identity::{cause, identity, identity_with_secrets};
 use super::place::Located;
 use super::private::PrivateValues;
-use crate::capped::{self, SHOWN};
 use crate::config::Identity;
-use crate::document::{File, Ignored};
 use crate::finding::{At, Diagnostic, Finding, Findings, Related, Severity, Skipped};
-use crate::limits::FINDING_BYTES;
 use crate::rules::document::INPUT_LIMIT;
+use crdvet_base::capped::{self, SHOWN};
+use crdvet_base::limits::FINDING_BYTES;
+use crdvet_yaml::{File, Ignored};
 
 #[derive(Default)]
 pub struct Verdict {

@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::pattern::portable;
-use crate::crd::{Crd, Version};
-use crate::document::Node;
-use crate::schema::{Schema, Type};
+use crdvet_kube::crd::{Crd, Version};
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::Node;
 
 type Object = Map<String, Value>;
 
@@ -258,8 +258,8 @@ fn allow_null(object: &mut Object) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::document::node;
     use crate::export::{Format, render_schema};
+    use crdvet_yaml::testing::node;
 
     fn export(field: &str) -> Value {
         let root = format!("{{type: object, properties: {{spec: {field} }} }}");

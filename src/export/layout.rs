@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::{Format, pascal_case};
-use crate::crd::Crd;
-use crate::failure::Failure;
-use crate::wording::{code, one_of};
+use crdvet_base::failure::Failure;
+use crdvet_base::wording::{code, one_of};
+use crdvet_kube::crd::Crd;
 
 /// Gives a placeholder's text from a CRD and the name of a version.
 type Fill = fn(&Crd<'_>, &str) -> String;
@@ -138,7 +138,7 @@ impl Layout {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::document::node;
+    use crdvet_yaml::testing::node;
 
     fn path(format: Format, pattern: Option<&str>, group: &str) -> Result<String, String> {
         let root = node(&format!(

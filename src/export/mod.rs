@@ -7,7 +7,7 @@ mod typescript;
 
 pub use layout::Layout;
 
-use crate::crd::{Crd, Version};
+use crdvet_kube::crd::{Crd, Version};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -47,7 +47,7 @@ fn pascal_case(name: &str) -> String {
 /// The export of a CRD whose `openAPIV3Schema` is given.
 #[cfg(test)]
 fn render_schema(format: Format, schema: &str) -> String {
-    let root = crate::document::node(&format!(
+    let root = crdvet_yaml::testing::node(&format!(
         "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {{group: example.com, \
         names: {{kind: Widget}}, versions: [{{name: v1, schema: {{openAPIV3Schema: {schema} }} }}] }} }}"
     ));

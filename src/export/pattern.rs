@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use regex_syntax::hir::{Class, ClassUnicode, Hir, HirKind, Look};
 
-use crate::gostd::regexp;
-use crate::limits::PATTERN_BYTES;
+use crdvet_base::gostd::regexp;
+use crdvet_base::limits::PATTERN_BYTES;
 
 /// The general categories that both languages spell alike, each before those that it holds.
 const CATEGORIES: &str =

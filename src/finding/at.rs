@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Place;
-use crate::admit::{Kind, Violation};
-use crate::document::{Node, NodeId, Span, Step, Text};
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_yaml::{Node, NodeId, Span, Step, Text};
 
 /// A place. Nodes must be those of a parsed file, never of a copy.
 #[derive(Clone, Debug, PartialEq)]
@@ -58,8 +58,8 @@ impl At {
     /// Where a violation lies in the value as written, which lacks what defaults added.
     pub fn violation(value: &Node, violation: &Violation) -> Self {
         match (value.descend(&violation.path), &violation.kind) {
-            ((node, []), Kind::UnknownField | Kind::Denied) => Self::key(node),
-            ((node, []), Kind::Required(key)) | ((node, [Step::Key(key), ..]), _) => {
+            ((node, []), ViolationKind::UnknownField | ViolationKind::Denied) => Self::key(node),
+            ((node, []), ViolationKind::Required(key)) | ((node, [Step::Key(key), ..]), _) => {
                 Self::Missing(node.id(), key.clone())
             }
             ((node, _), _) => node.into(),

@@ -1,6 +1,6 @@
 //! A finding as the reports show it. It needs its source no more.
 
-use crate::wording::Fix;
+use crdvet_base::wording::Fix;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{At, Rule, Selection, Severity, Skipped};
-use crate::capped::Capped;
-use crate::document::{Node, NodeId, Text};
-use crate::wording::Help;
+use crdvet_base::capped::Capped;
+use crdvet_base::wording::Help;
+use crdvet_yaml::{Node, NodeId, Text};
 
 #[derive(Clone, Debug)]
 pub struct Finding {

@@ -1,11 +1,11 @@
 //! All that a run found, ready for any report.
 
 use super::{Diagnostic, Severity, Skip, Skipped};
-use crate::admit::RulesNotRun;
-use crate::failure::Failure;
-use crate::kube::KubeVersion;
-use crate::masking::mask_urls;
 use crate::suite::Tests;
+use crdvet_base::failure::Failure;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::masking::mask_urls;
+use crdvet_kube::admit::RulesNotRun;
 
 #[derive(Debug, Default)]
 pub struct Outcome {

@@ -1,6 +1,6 @@
 //! What a run did not check, and why.
 
-use crate::document::{File, Node, SyntaxError, Text};
+use crdvet_yaml::{File, Node, SyntaxError, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Skip {

@@ -6,7 +6,7 @@ use super::marker::{Marker, VALIDATION, narrow, of_repeat, says};
 use super::site::{SCHEMALESS, Site};
 use super::spot::Spot;
 use super::{Focus, key_of};
-use crate::document::{Link, Node};
+use crdvet_yaml::{Link, Node};
 
 const RULES: &str = "x-kubernetes-validations";
 const MAP_KEYS: &str = "x-kubernetes-list-map-keys";

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::marker::Marker;
 use super::repository::{Folder, Reader};
 use super::site::{Scope, Site};
-use crate::document::Node;
+use crdvet_yaml::Node;
 
 /// A CRD, and the repository around it.
 pub struct Generated<'r> {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Focus;
 use super::package::GoFile;
 use super::spot::{Spot, tokens, unquote};
-use crate::document::{Node, Value};
+use crdvet_yaml::{Node, Value};
 
 pub const VALIDATION: &str = "kubebuilder:validation:";
 

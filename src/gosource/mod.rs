@@ -20,9 +20,9 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::crd;
-use crate::document::{Content, Link, Way};
-use crate::source::{self, STDIN, Source};
+use crdvet_base::source::{self, STDIN, Source};
+use crdvet_kube::crd;
+use crdvet_yaml::{Content, Link, NodePath};
 use repository::{Repository, Root};
 
 /// The Go source around the CRDs of one run. It is read when it is first asked for.
@@ -66,7 +66,7 @@ impl<'s> GoSource<'s> {
     }
 
     /// `way` leads to a node of the file with that name.
-    pub fn origin(&self, file: &str, way: &Way<'_>, focus: Focus<'_>) -> Option<Origin> {
+    pub fn origin(&self, file: &str, way: &NodePath<'_>, focus: Focus<'_>) -> Option<Origin> {
         let (object, links) = way.object();
         crd::is_generated(object).then_some(())?;
         let repository = self.repository(file)?;

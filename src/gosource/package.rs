@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use super::marker::Marker;
 use super::syntax::{Declaration, Syntax};
-use crate::document::Content;
-use crate::limits::GO_FILE_BYTES;
-use crate::source::Source;
+use crdvet_base::limits::GO_FILE_BYTES;
+use crdvet_base::source::Source;
+use crdvet_yaml::Content;
 
 pub const GROUP_MARKER: &str = "+groupName";
 

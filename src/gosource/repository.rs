@@ -9,9 +9,9 @@ use memchr::memmem;
 
 use super::package::{GROUP_MARKER, Package};
 use super::spot::unquote;
-use crate::document::Content;
-use crate::limits::{GO_ENTRIES, GO_FILE_BYTES, GO_STEPS};
-use crate::source::{self, Kind, Source};
+use crdvet_base::limits::{GO_ENTRIES, GO_FILE_BYTES, GO_STEPS};
+use crdvet_base::source::{self, EntryKind, Source};
+use crdvet_yaml::Content;
 
 const MODULE_FILE: &str = "go.mod";
 
@@ -194,15 +194,15 @@ impl Scan<'_> {
             let is_entered =
                 !entry.is_link && !["vendor", "testdata", "node_modules"].contains(&name);
             match (entry.kind, &within) {
-                (Kind::File, _) if name.ends_with(".go") && !name.ends_with("_test.go") => {
+                (EntryKind::File, _) if name.ends_with(".go") && !name.ends_with("_test.go") => {
                     files.push(folder.join(name));
                 }
-                (Kind::Folder, Within::Nothing(levels)) if is_entered => {
+                (EntryKind::Folder, Within::Nothing(levels)) if is_entered => {
                     self.pending
                         .push((folder.join(name), Within::Nothing(levels + 1)));
                 }
                 (
-                    Kind::Folder,
+                    EntryKind::Folder,
                     Within::Module {
                         folder: module,
                         import,

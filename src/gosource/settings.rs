@@ -4,7 +4,7 @@ use super::kinds::{Generated, Kind};
 use super::marker::{narrow, of_repeat, says};
 use super::spot::Spot;
 use super::{Focus, key_of, keywords};
-use crate::document::{Link, Node};
+use crdvet_yaml::{Link, Node};
 
 const RESOURCE: &str = "kubebuilder:resource";
 const SCALE: &str = "kubebuilder:subresource:scale";

@@ -8,8 +8,8 @@ use super::package::GoFile;
 use super::repository::{Folder, Reader};
 use super::spot::Spot;
 use super::syntax::{Declaration, Field, Type};
-use crate::document::Node;
-use crate::limits::NESTING;
+use crdvet_base::limits::NESTING;
+use crdvet_yaml::Node;
 
 /// controller-gen ignores these on a type.
 const ONLY_ON_FIELDS: [&str; 5] = [

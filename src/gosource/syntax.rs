@@ -6,7 +6,7 @@ use std::ops::{ControlFlow, Range};
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
 use super::spot::{tokens, unquote};
-use crate::limits::NESTING;
+use crdvet_base::limits::NESTING;
 
 #[derive(Default)]
 pub struct Syntax {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Focus, GoSource};
-use crate::document::{File, Step};
-use crate::source::Memory;
+use crdvet_base::source::Memory;
+use crdvet_yaml::{File, Step};
 
 const SPEC: &str = "spec/versions/0/schema/openAPIV3Schema/properties/spec";
 

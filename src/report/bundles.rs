@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::describe_faults;
 use crate::finding::{Outcome, Section};
-use crate::wording::series;
+use crdvet_base::wording::series;
 
 const VERDICTS: [&str; 3] = ["passed", "failed", "incomplete"];
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::cel::{ENDLESS, one_line};
 use crate::finding::{ExpressionCost, SchemaCost, Section};
-use crate::wording::grouped;
+use crdvet_base::wording::grouped;
+use crdvet_cel::{ENDLESS, one_line};
 
 const BAR_CELLS: u64 = 10;
 const SHOWN_CHARACTERS: usize = 50;

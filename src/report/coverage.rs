@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::json::source;
-use crate::cel::one_line;
 use crate::finding::{Place, Section};
 use crate::suite::{Coverage, UntestedRule};
-use crate::wording::{code, count};
+use crdvet_base::wording::{code, count};
+use crdvet_cel::one_line;
 
 /// `sources` has the Go place of each untested rule.
 pub fn section(coverage: &Coverage, sources: &[Option<Place>]) -> Section {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::finding::Section;
-use crate::wording::count;
+use crdvet_base::wording::count;
 
 /// Of an export's file, before the run.
 #[derive(Clone, Copy, PartialEq, Eq)]

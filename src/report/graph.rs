@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use super::printable;
 use crate::catalog::{BUNDLE, CHANNEL, Graph, PACKAGE, Package};
 use crate::finding::Section;
-use crate::wording::count;
+use crdvet_base::wording::count;
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum GraphFormat {

@@ -23,7 +23,7 @@ use std::io::{self, Write};
 pub use text::{printable, write_asides};
 
 use crate::finding::{Diagnostic, Outcome, Severity};
-use crate::wording::{count, series};
+use crdvet_base::wording::{count, series};
 
 /// Of the place in the CRD, beside its Go line.
 const GENERATED_LABEL: &str = "in the generated CRD";

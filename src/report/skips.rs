@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::finding::{Skip, Skipped};
-use crate::wording::count;
+use crdvet_base::wording::count;
 
 pub struct Words {
     /// In JSON.

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use super::{GENERATED_LABEL, count_all, describe_faults, skips, snippet};
 use crate::finding::{Diagnostic, Outcome, Severity};
 use crate::suite::{Status, Tests};
-use crate::wording::{count, series};
+use crdvet_base::wording::{count, series};
 
 /// Further warnings of one rule are only counted, so that errors stay in sight.
 const SHOWN_WARNINGS: usize = 3;

@@ -1,9 +1,9 @@
 //! Faults of a file as such, whatever it describes.
 
-use crate::document::{Cause, Document, File, Node, Step, SyntaxError};
 use crate::finding::{At, Finding, Findings, Severity, Skip, Skipped, declare_rules};
-use crate::wording::code;
 use crate::workspace::Placeholders;
+use crdvet_base::wording::code;
+use crdvet_yaml::{Cause, Document, File, Node, Step, SyntaxError};
 
 declare_rules! {
     /// A file is not YAML or JSON as Kubernetes reads them.

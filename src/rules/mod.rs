@@ -17,7 +17,7 @@ pub mod together;
 pub mod typos;
 
 use crate::finding::{Families, Rule};
-use crate::kube::KubeVersion;
+use crdvet_base::kube::KubeVersion;
 
 /// What a rule knows beyond its input.
 #[derive(Clone, Copy, Debug)]

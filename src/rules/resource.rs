@@ -5,15 +5,17 @@ use std::collections::{HashMap, HashSet};
 
 use super::Context;
 use super::document::INPUT_LIMIT;
-use crate::admit::cel::Sites;
-use crate::admit::{Admitted, Endpoint, Kind, RulesNotRun, Unknowns, Violation, Write};
-use crate::crd::{Crd, Version};
-use crate::document::{Node, NodeId};
 use crate::finding::{At, Families, Findings, Rule, Severity, declare_rules};
-use crate::kube::KubeVersion;
-use crate::limits::OLD_OBJECTS;
-use crate::wording::{closest, code, one_of, suggest_or};
 use crate::workspace::group_and_version;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::limits::OLD_OBJECTS;
+use crdvet_base::wording::{closest, code, one_of, suggest_or};
+use crdvet_kube::admit::cel::Sites;
+use crdvet_kube::admit::{
+    Admitted, Endpoint, RulesNotRun, Unknowns, Violation, ViolationKind, Write,
+};
+use crdvet_kube::crd::{Crd, Version};
+use crdvet_yaml::{Node, NodeId};
 
 pub static FAMILIES: Families = &[RULES, super::typos::RULES];
 
@@ -205,9 +207,11 @@ fn report(
         .collect();
     for violation in violations {
         match &violation.kind {
-            Kind::Required(key) if misspelt.contains(&violation.path.join(&**key)) => continue,
+            ViolationKind::Required(key) if misspelt.contains(&violation.path.join(&**key)) => {
+                continue;
+            }
             // These look at a whole object or item, and what is filled in there may well satisfy them.
-            Kind::Combinator | Kind::Duplicate
+            ViolationKind::Combinator | ViolationKind::Duplicate
                 if out.doubts_within(resource.descend(&violation.path).0) =>
             {
                 continue;
@@ -230,10 +234,10 @@ fn report(
         if let Some(keyword) = violation.keyword {
             finding.related(At::Node(keyword), "in the schema");
         }
-        if violation.kind == Kind::UnknownField {
+        if violation.kind == ViolationKind::UnknownField {
             finding.about_key();
         }
-        if violation.kind == Kind::UnknownField && dropped_by.is_some() {
+        if violation.kind == ViolationKind::UnknownField && dropped_by.is_some() {
             finding.severity(Severity::Warning).message += ", so the server drops it";
         }
     }
@@ -243,7 +247,7 @@ fn report(
 pub fn describe(violation: &Violation, resource: &Node, kind: &str, keeps_status: bool) -> String {
     let is_in_status = violation.path.steps().first() == Some(&"status".into());
     let origin = match violation.kind {
-        Kind::UnknownField => "",
+        ViolationKind::UnknownField => "",
         _ if keeps_status && is_in_status => " (the update keeps the stored `status`)",
         _ if !resource.descend(&violation.path).1.is_empty() => " (it comes from a default)",
         _ => "",
@@ -292,14 +296,14 @@ pub fn report_ambiguous_old(
     }
 }
 
-fn rule_of(kind: &Kind) -> &'static Rule {
+fn rule_of(kind: &ViolationKind) -> &'static Rule {
     match kind {
-        Kind::UnknownField => &RESOURCE_UNKNOWN_FIELD,
-        Kind::Required(_) => &RESOURCE_MISSING_FIELD,
-        Kind::Duplicate => &RESOURCE_DUPLICATE_ITEM,
-        Kind::Metadata => &RESOURCE_METADATA,
-        Kind::Limit => &INPUT_LIMIT,
-        Kind::Cel => &RESOURCE_RULE,
+        ViolationKind::UnknownField => &RESOURCE_UNKNOWN_FIELD,
+        ViolationKind::Required(_) => &RESOURCE_MISSING_FIELD,
+        ViolationKind::Duplicate => &RESOURCE_DUPLICATE_ITEM,
+        ViolationKind::Metadata => &RESOURCE_METADATA,
+        ViolationKind::Limit => &INPUT_LIMIT,
+        ViolationKind::Cel => &RESOURCE_RULE,
         _ => &RESOURCE_VALUE,
     }
 }

@@ -1,10 +1,10 @@
 //! Fields that a Go type does not have, and values that it cannot hold.
 
 use super::document::INPUT_LIMIT;
-use crate::document::Node;
 use crate::finding::{At, Doubt, Finding, Findings, declare_rules};
-use crate::schema::meta::{DecodeError, DecodeErrorKind};
-use crate::wording::{Help, code};
+use crdvet_base::wording::{Help, code};
+use crdvet_kube::schema::meta::{DecodeError, DecodeErrorKind};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// An object has a field that its type does not.

@@ -1,9 +1,9 @@
 //! Objects that a slip in `apiVersion`, `kind` or `metadata` keeps from being checked.
 
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::wording::{Help, code, did_you_mean};
 use crate::workspace::{Typo, group_and_version};
+use crdvet_base::wording::{Help, code, did_you_mean};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A resource has no known CRD, and its kind or group is one typo away from one that has.

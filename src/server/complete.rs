@@ -10,10 +10,10 @@ use lsp_types::{
 use super::cursor::{Cursor, Token, Word};
 use super::fields::{Field, Kind};
 use super::text::Text;
-use crate::builtin::BuiltIn;
 use crate::commands::editor::Checker;
-use crate::document::{Node, Step, parse};
-use crate::schema::Type;
+use crdvet_kube::builtin::BuiltIn;
+use crdvet_kube::schema::Type;
+use crdvet_yaml::{Node, Step, parse};
 
 /// Offering an `apiVersion` takes parsing its CRD. Past so many, the editor asks again as the word grows.
 const PARSED_CRDS: usize = 100;

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crate::document::{Document, File, Node, Span, Step};
+use crdvet_yaml::{Document, File, Node, Span, Step};
 
 const STAND_IN: &str = "crdvet0cursor";
 /// What an unfinished line may lack.

@@ -8,12 +8,12 @@ use super::cursor::{Cursor, Token};
 use super::fields::{Field, Kind};
 use super::text::{Text, Texts};
 use crate::commands::editor::Checker;
-use crate::document::{Node, Pointer, Step};
 use crate::engine::{measure_costs, place_of};
 use crate::report;
-use crate::schema::Schema;
-use crate::wording::series;
 use crate::workspace::{Object, Surroundings};
+use crdvet_base::wording::series;
+use crdvet_kube::schema::Schema;
+use crdvet_yaml::{Node, Pointer, Step};
 
 pub fn hover(checker: &Checker<'_>, file: &Path, text: &Text, offset: usize) -> Option<Hover> {
     let cursor = Cursor::at(&text.content, offset)?;
@@ -100,7 +100,7 @@ fn constraints(schema: &Schema<'_>) -> Vec<String> {
         let said = entry.field("message").or(entry.field("rule"));
         format!(
             "rule: {}",
-            crate::cel::one_line(said.map_or("", Node::text))
+            crdvet_cel::one_line(said.map_or("", Node::text))
         )
     });
     keywords.chain(choices).chain(rules).collect()

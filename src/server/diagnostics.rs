@@ -12,10 +12,10 @@ use lsp_types::{
 use super::complete::as_scalar;
 use super::text::{Buffer, Found, Texts};
 use super::wire;
-use crate::failure::Failure;
 use crate::finding::{Diagnostic, Outcome, Severity, Skip, Skipped};
-use crate::limits::EDITOR_FINDINGS;
-use crate::wording::{Fix, code, grouped};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::EDITOR_FINDINGS;
+use crdvet_base::wording::{Fix, code, grouped};
 
 #[derive(Clone, PartialEq)]
 struct Shown {
@@ -96,7 +96,7 @@ impl Board {
         let uri = finding
             .place
             .as_ref()
-            .and_then(|place| texts.uri(&crate::source::absolute(place.file.as_ref())));
+            .and_then(|place| texts.uri(&crdvet_base::source::absolute(place.file.as_ref())));
         if uri
             .and_then(|uri| self.0.get(&uri))
             .is_some_and(|shown| shown.len() > EDITOR_FINDINGS)

@@ -1,11 +1,11 @@
 //! What a place in a resource may hold, by its CRD's schema or by a Go type of Kubernetes.
 
-use crate::builtin::{BuiltIn, Shape};
 use crate::commands::editor::Checker;
-use crate::document::{Node, Step, Value};
-use crate::kube::KubeVersion;
-use crate::schema::{Schema, Type};
 use crate::workspace::{Model, group_and_version};
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::builtin::{BuiltIn, Shape};
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::{Node, Step, Value};
 
 use std::path::Path;
 

@@ -23,8 +23,9 @@ use serde_json::{Value, from_value, json};
 
 use crate::commands::editor::Root;
 use crate::config::{self, Settings};
-use crate::failure::Failure;
-use crate::source::{self, DISK};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self};
+use crdvet_io::DISK;
 use project::{Event, Handle, Question};
 
 /// What the command line provides.

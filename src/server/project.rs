@@ -23,9 +23,10 @@ use super::watch::Watcher;
 use super::{Host, complete, describe, wire};
 use crate::commands::editor::{self, Checker, Root, Unit};
 use crate::config::{self, Settings};
-use crate::failure::Failure;
 use crate::finding::Outcome;
-use crate::source::{self, Unsaved};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self};
+use crdvet_io::Unsaved;
 
 #[derive(Clone, Copy)]
 pub enum Question {

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use lsp_types::{Location, Position, Url};
 
-use crate::document::Content;
 use crate::finding::{Excerpt, Place};
-use crate::limits::FILE_BYTES;
-use crate::source::{self, DISK};
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_base::source::{self};
+use crdvet_io::DISK;
+use crdvet_yaml::Content;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
 

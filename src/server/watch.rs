@@ -7,8 +7,9 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{fs, io, thread};
 
 use crate::commands::editor::{Root, is_go};
-use crate::source::{DISK, Kind};
 use crate::workspace::{is_manifest, is_never_walked};
+use crdvet_base::source::EntryKind;
+use crdvet_io::DISK;
 
 const LEAST_PAUSE: Duration = Duration::from_secs(1);
 /// A pause is so many times as long as a look, so that a large repository keeps no core busy.
@@ -77,7 +78,7 @@ fn stamps(root: &Root, others: &[PathBuf]) -> Stamps {
     {
         stamp(path);
         DISK.walk(path, |path, entry| {
-            if entry.kind == Kind::File && (is_manifest(path) || is_go(path)) {
+            if entry.kind == EntryKind::File && (is_manifest(path) || is_go(path)) {
                 stamp(path);
             }
             is_deep && !entry.is_link && !is_never_walked(&entry.name)

@@ -1,6 +1,6 @@
 //! How a stored object differs from the one that a test expects.
 
-use crate::document::{Node, Pointer, Step, Value};
+use crdvet_yaml::{Node, Pointer, Step, Value};
 
 /// A test cannot know these, or its harness supplies them.
 const GENERATED_METADATA: [&str; 11] = [

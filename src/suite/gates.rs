@@ -1,6 +1,6 @@
 //! Which variants of a CRD a suite with `featureGates` is for, as openshift/api generates them.
 
-use crate::document::Node;
+use crdvet_yaml::Node;
 
 const PROFILE_PREFIX: &str = "include.release.openshift.io/";
 const FEATURE_SETS: &str = "release.openshift.io/feature-set";

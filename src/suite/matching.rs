@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 
 use super::Status;
 use super::expectation::{Clause, ROOT, Reason, clauses, split_subject};
-use crate::admit::{FailedRule, Kind, Violation};
-use crate::document::{File, Link, Node, Pointer, Step};
+use crdvet_kube::admit::{FailedRule, Violation, ViolationKind};
+use crdvet_yaml::{File, Link, Node, Pointer, Step};
 
 /// The words that a server may use of any keyword, and of each. They are recognised, and never shown.
 const COMMON_WORDS: &str = "a at be have may must not of should than to";
@@ -88,7 +88,10 @@ impl<'r> Rejection<'r> {
         let skips_rules = is_bare || clause.detail.starts_with("some validation");
         skips_rules && self.violations.iter().any(Violation::blocks_cel)
             || clause.detail.contains("(allOf)")
-                && self.violations.iter().any(|it| it.kind != Kind::Cel)
+                && self
+                    .violations
+                    .iter()
+                    .any(|it| it.kind != ViolationKind::Cel)
     }
 
     fn explain(&self, clause: &Clause<'_>, violation: &Violation) -> Option<Evidence> {
@@ -100,7 +103,7 @@ impl<'r> Rejection<'r> {
         let keyword = links.iter().rev().find_map(|link| Link::entry(*link));
         let (name, demand) = keyword.map_or(("", self.crd), |entry| (&*entry.key, &entry.value));
         let is_known = name == "required" || KEYWORD_WORDS.iter().any(|(known, _)| *known == name);
-        if violation.rule.is_none() && violation.kind != Kind::Duplicate && !is_known {
+        if violation.rule.is_none() && violation.kind != ViolationKind::Duplicate && !is_known {
             return self.explain_loosely(clause, &field);
         }
         let names_field = match clause.path {
@@ -189,10 +192,12 @@ impl<'r> Rejection<'r> {
             .value
             .and_then(|value| value.strip_prefix('"')?.split_once('"'));
         let actual = self.resource.descend(&violation.path).0.as_str();
-        !matches!(violation.kind, Kind::Enum | Kind::Duplicate)
-            || quoted
-                .zip(actual)
-                .is_none_or(|((quoted, _), actual)| quoted == actual || quoted.contains('\\'))
+        !matches!(
+            violation.kind,
+            ViolationKind::Enum | ViolationKind::Duplicate
+        ) || quoted
+            .zip(actual)
+            .is_none_or(|((quoted, _), actual)| quoted == actual || quoted.contains('\\'))
     }
 }
 
@@ -216,13 +221,13 @@ fn quotes(text: &str, message: &str) -> bool {
 
 fn has_reason(clause: &Clause<'_>, violation: &Violation, keyword: &str) -> bool {
     clause.reason.is_none_or(|reason| match violation.kind {
-        Kind::Required(_) => reason == Reason::Required,
-        Kind::Enum => reason == Reason::Unsupported,
-        Kind::Duplicate => reason == Reason::Duplicate,
+        ViolationKind::Required(_) => reason == Reason::Required,
+        ViolationKind::Enum => reason == Reason::Unsupported,
+        ViolationKind::Duplicate => reason == Reason::Duplicate,
         // Old servers call these invalid.
-        Kind::TooMany if reason == Reason::Invalid => clause.detail.contains(" in body"),
-        Kind::TooMany if keyword == "maxLength" => reason == Reason::TooLong,
-        Kind::TooMany => reason == Reason::TooMany,
+        ViolationKind::TooMany if reason == Reason::Invalid => clause.detail.contains(" in body"),
+        ViolationKind::TooMany if keyword == "maxLength" => reason == Reason::TooLong,
+        ViolationKind::TooMany => reason == Reason::TooMany,
         _ => reason == Reason::Invalid,
     })
 }

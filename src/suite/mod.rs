@@ -14,8 +14,8 @@ use std::ops::Range;
 pub use results::{Coverage, Status, TestResult, Tests, UntestedRule};
 pub use written::Written;
 
-use crate::document::Node;
-use crate::wording::{Help, closest};
+use crdvet_base::wording::{Help, closest};
+use crdvet_yaml::Node;
 
 pub struct Suite<'a> {
     pub crd_name: Option<&'a Node>,

@@ -1,8 +1,8 @@
 //! `initialCRDPatches`: JSON Patch, in which a step `name=v1` also picks the item of a list that has that value.
 
-use crate::document::{Node, Value};
-use crate::limits::{NESTING, VALUES};
-use crate::wording::{code, grouped};
+use crdvet_base::limits::{NESTING, VALUES};
+use crdvet_base::wording::{code, grouped};
+use crdvet_yaml::{Node, Value};
 
 pub struct Patch<'a> {
     pub node: &'a Node,
@@ -141,8 +141,8 @@ fn remove(root: &mut Node, path: &[String]) -> Result<Node, String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::document::node;
     use crate::suite::Suite;
+    use crdvet_yaml::testing::node;
 
     fn patched(original: &str, patches: &str) -> Result<Node, String> {
         let root = node(&format!(

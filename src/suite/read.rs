@@ -3,8 +3,8 @@
 use super::patch::{Operation, Patch};
 use super::written::Objects;
 use super::{Fault, Part, Script, Suite, Test, Written};
-use crate::document::Node;
-use crate::wording::{closest, code, did_you_mean, one_of};
+use crdvet_base::wording::{closest, code, did_you_mean, one_of};
+use crdvet_yaml::Node;
 
 /// openshift/api's suites have an `apiVersion` only so that controller-gen can walk past them.
 const SUITE_KEYS: &[&str] = &[

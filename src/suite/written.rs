@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Fault, Part};
-use crate::document::{self, Node};
+use crdvet_yaml::{self as document, Node};
 
 const HELP: &str = "write one resource there, as YAML in place or in a string";
 

@@ -7,8 +7,8 @@ use ignore::gitignore::GitignoreBuilder;
 
 use super::Workspace;
 use super::bundles::read_plain;
-use crate::limits::DOCUMENT_BYTES;
-use crate::source::{self, Kind, Source};
+use crdvet_base::limits::DOCUMENT_BYTES;
+use crdvet_base::source::{self, EntryKind, Source};
 
 pub const CHART_FILE: &str = "Chart.yaml";
 
@@ -55,14 +55,17 @@ impl Chart {
         let (ignored, mut files, mut room) = (ignored.build().ok(), Vec::new(), DOCUMENT_BYTES);
         source.walk(folder, |path, entry| {
             let below = path.strip_prefix(folder).unwrap_or(path);
-            let is_ignored = ignored
-                .as_ref()
-                .is_some_and(|it| it.matched(below, entry.kind == Kind::Folder).is_ignore());
+            let is_ignored = ignored.as_ref().is_some_and(|it| {
+                it.matched(below, entry.kind == EntryKind::Folder)
+                    .is_ignore()
+            });
             // A published chart has no `.git`, though the root of a repository may be one.
             if is_ignored || room == 0 || below == Path::new("charts") || entry.name == ".git" {
                 return false;
             }
-            if let Some(Ok(bytes)) = (entry.kind == Kind::File).then(|| source.bytes(path, room)) {
+            if let Some(Ok(bytes)) =
+                (entry.kind == EntryKind::File).then(|| source.bytes(path, room))
+            {
                 room = room.saturating_sub(bytes.len());
                 files.push((source::display(below), bytes));
             }

@@ -1,12 +1,12 @@
 //! What each object in a file is to a run.
 
 use super::{Placeholders, Surroundings};
-use crate::builtin;
 use crate::bundle::CSV_KIND;
-use crate::crd::{self, Api};
-use crate::document::{Document, File, Node};
 use crate::finding::Skip;
-use crate::wording::closest;
+use crdvet_base::wording::closest;
+use crdvet_kube::builtin;
+use crdvet_kube::crd::{self, Api};
+use crdvet_yaml::{Document, File, Node};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {

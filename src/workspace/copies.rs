@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::{Definition, Model};
-use crate::crd::Api;
-use crate::document::Text;
-use crate::failure::Failure;
-use crate::source;
-use crate::wording::series;
+use crdvet_base::failure::Failure;
+use crdvet_base::source;
+use crdvet_base::wording::series;
+use crdvet_kube::crd::Api;
+use crdvet_yaml::Text;
 
 /// The copies that nothing ranks above, the last by name first, which in a folder of releases is the newest.
 ///

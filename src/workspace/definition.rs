@@ -4,10 +4,10 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{LazyLock, OnceLock};
 
 use super::{Manifest, Object};
-use crate::crd::{Api, Crd};
-use crate::document::{Batch, File, Node, Text, Value};
-use crate::failure::Failure;
-use crate::limits::BATCH_BYTES;
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::BATCH_BYTES;
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_yaml::{Batch, File, Node, Text, Value};
 
 /// Its keys are random, so no input can be made to collide.
 static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
@@ -83,7 +83,8 @@ impl<'w> Definition<'w> {
             name: text(&["metadata", "name"]),
             group: text(&["spec", "group"]),
             kind: text(&["spec", "names", "kind"]),
-            api: Api::of(object.node).filter(|_| object.node.text_of("kind") == crate::crd::KIND),
+            api: Api::of(object.node)
+                .filter(|_| object.node.text_of("kind") == crdvet_kube::crd::KIND),
             names: object
                 .node
                 .at(&["spec", "names"])

@@ -10,9 +10,9 @@ use super::classify::Class;
 use super::unparsed::{Unparsed, may_hold_crds, may_hold_objects};
 use super::{Definition, Manifest, Object, Origin, Workspace};
 use crate::bundle::{CSV_KIND, fields};
-use crate::document::{Batch, Content, File, Node, Text};
 use crate::finding::{Outcome, Severity, Skip};
-use crate::limits::BATCH_BYTES;
+use crdvet_base::limits::BATCH_BYTES;
+use crdvet_yaml::{Batch, Content, File, Node, Text};
 
 /// So many bytes of a workspace are kept as trees, and so many as text. The rest is read again if needed.
 const KEPT_AS_TREES: usize = 4 << 20;
@@ -221,7 +221,7 @@ fn converted_by(Object { node, .. }: Object<'_>) -> Vec<&Node> {
                 .flat_map(|webhook| fields::items(webhook, "conversionCRDs"))
                 .collect()
         }
-        crate::crd::KIND => Vec::from_iter(
+        crdvet_kube::crd::KIND => Vec::from_iter(
             node.at(&["spec", "conversion"])
                 .and(node.at(&["metadata", "name"])),
         ),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::is_never_walked;
-use crate::source::{Kind, Source, above};
+use crdvet_base::source::{EntryKind, Source, above};
 
 pub struct Harnesses<'s> {
     source: &'s dyn Source,
@@ -36,7 +36,7 @@ fn holds_tests(source: &dyn Source, folder: &Path) -> bool {
         let entries = source.entries(folder).unwrap_or_default();
         entries
             .iter()
-            .any(|entry| entry.kind == Kind::File && is_wanted(&entry.name.to_string_lossy()))
+            .any(|entry| entry.kind == EntryKind::File && is_wanted(&entry.name.to_string_lossy()))
     };
     let name = folder
         .file_name()
@@ -63,7 +63,7 @@ fn has_harness_below(source: &dyn Source, folder: &Path) -> bool {
         let is_code = is_test_code(&name)
             || name.ends_with("_test.yaml")
             || path.extension() == Some("go".as_ref());
-        found |= entry.kind == Kind::File && (is_suite || is_code || is_test_case(&name));
+        found |= entry.kind == EntryKind::File && (is_suite || is_code || is_test_case(&name));
         !found && !entry.is_link && !is_never_walked(&entry.name)
     });
     found

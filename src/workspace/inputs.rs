@@ -9,7 +9,7 @@ use super::surroundings::Surveyor;
 use super::{Manifest, Origin};
 use crate::config::Settings;
 use crate::finding::{Outcome, Skip};
-use crate::source::{self, Kind, Source};
+use crdvet_base::source::{self, EntryKind, Source};
 
 pub struct Finder<'s, 'f> {
     pub source: &'s dyn Source,
@@ -59,14 +59,14 @@ impl<'s> Finder<'s, '_> {
                     ))
                 };
                 match entry.kind {
-                    Kind::Folder if is_never_walked(&entry.name) => {}
-                    Kind::File | Kind::Other if !is_manifest(path) => {}
+                    EntryKind::Folder if is_never_walked(&entry.name) => {}
+                    EntryKind::File | EntryKind::Other if !is_manifest(path) => {}
                     _ if self.settings.excludes(path) => add(Some(Skip::Excluded)),
-                    Kind::File => add(None),
-                    Kind::Folder if !entry.is_link || self.enters_link(folder, path) => {
+                    EntryKind::File => add(None),
+                    EntryKind::Folder if !entry.is_link || self.enters_link(folder, path) => {
                         return true;
                     }
-                    Kind::Folder | Kind::Other => add(Some(Skip::NotFollowed)),
+                    EntryKind::Folder | EntryKind::Other => add(Some(Skip::NotFollowed)),
                 }
                 false
             }));

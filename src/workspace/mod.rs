@@ -41,11 +41,11 @@ pub use unparsed::may_hold_crds;
 
 use crate::bundle::Bundle;
 use crate::config::Settings;
-use crate::document::{Batch, Content, File};
-use crate::failure::Failure;
 use crate::finding::{Outcome, Skip};
-use crate::limits::FILE_BYTES;
-use crate::source::Source;
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_base::source::Source;
+use crdvet_yaml::{Batch, Content, File};
 use inputs::Finder;
 
 /// Loose files: all that is not checked as a bundle.
@@ -164,7 +164,7 @@ impl Manifest<'_> {
     fn parse_batch(&self, text: &Arc<Content>, batch: &Batch) -> File {
         let file = File::of_batch(&self.name, text, batch);
         if self.surroundings.bundle.is_some() {
-            file.edited(crate::crd::respell)
+            file.edited(crdvet_kube::crd::respell)
         } else {
             file
         }

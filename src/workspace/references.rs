@@ -7,12 +7,15 @@ use std::sync::{Arc, OnceLock};
 use super::inputs::Finder;
 use super::{Manifest, Origin, Workspace, unrendered};
 use crate::config::Settings;
-use crate::document::{Content, File};
-use crate::failure::Failure;
-use crate::fetch::{Fetched, Fetcher, Files, Payload};
 use crate::finding::Outcome;
-use crate::limits::FILE_BYTES;
-use crate::source::{Memory, Source};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_base::remote::Fetched;
+use crdvet_base::remote::Files;
+use crdvet_base::remote::Payload;
+use crdvet_base::source::{Memory, Source};
+use crdvet_io::fetch::Fetcher;
+use crdvet_yaml::{Content, File};
 
 /// The origin of a fetched file, whose text is always kept.
 static NOWHERE: Memory<'static> = Memory {
@@ -73,7 +76,7 @@ fn find<'s>(source: &'s dyn Source, paths: &[PathBuf], out: &mut Outcome) -> Vec
 }
 
 fn has_crd(text: &str) -> bool {
-    text.contains(crate::crd::KIND)
+    text.contains(crdvet_kube::crd::KIND)
 }
 
 /// Reads a download as the run will, so that the cache never keeps one whose CRDs cannot be read.

@@ -3,8 +3,8 @@
 //! By the standard, any JSON object is a schema, since unknown keywords are ignored. An error body such as
 //! `{"message": "try later"}` would then accept every resource. So a schema must say something of its own.
 
-use crate::document::{File, Node};
-use crate::limits::SCHEMA_BYTES;
+use crdvet_base::limits::SCHEMA_BYTES;
+use crdvet_yaml::{File, Node};
 
 const TYPES: [&str; 7] = [
     "array", "boolean", "integer", "null", "number", "object", "string",

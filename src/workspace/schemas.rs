@@ -9,18 +9,21 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use super::schema_file::{self, NotASchema};
 use super::{Kinds, Model, Object, Rest, Scan, Surroundings};
 use crate::config::Settings;
-use crate::crd::{Api, Crd, Version, VersionSpec};
-use crate::document::{File, Node, Text, Value};
-use crate::failure::Failure;
-use crate::fetch::{Address, Answer, Fetcher, Subject, Template};
-use crate::limits::{SCHEMA_BYTES, SCHEMA_KINDS};
-use crate::schema::{Schema, json_schema};
-use crate::source::Source;
-use crate::wording::{code, grouped, series};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::{SCHEMA_BYTES, SCHEMA_KINDS};
+use crdvet_base::remote::Answer;
+use crdvet_base::schema_location::SchemaKey;
+use crdvet_base::schema_location::Template;
+use crdvet_base::source::Source;
+use crdvet_base::wording::{code, grouped, series};
+use crdvet_io::fetch::{Address, Fetcher};
+use crdvet_kube::crd::{Api, Crd, Version, VersionSpec};
+use crdvet_kube::schema::{Schema, json_schema};
+use crdvet_yaml::{File, Node, Text, Value};
 
 #[derive(Default)]
 pub struct Schemas {
-    files: BTreeMap<Subject, File>,
+    files: BTreeMap<SchemaKey, File>,
     surroundings: Surroundings,
     pub notes: Vec<String>,
 }
@@ -34,7 +37,7 @@ struct Candidate {
 
 /// A place that gave something other than a schema.
 struct BadReply {
-    subject: Subject,
+    subject: SchemaKey,
     name: String,
     reason: String,
 }
@@ -122,7 +125,7 @@ impl Schemas {
         Ok(templates)
     }
 
-    fn add(&mut self, subject: Subject, file: File) {
+    fn add(&mut self, subject: SchemaKey, file: File) {
         let name = file.name.clone();
         if file
             .documents
@@ -194,7 +197,7 @@ impl Schemas {
             .map(|subject| (&*subject.group, &*subject.kind))
     }
 
-    pub fn models(&self) -> BTreeMap<&Subject, Model<'_>> {
+    pub fn models(&self) -> BTreeMap<&SchemaKey, Model<'_>> {
         let models = self.files.iter().filter_map(|(subject, file)| {
             let document = file.documents.first()?;
             let object = Object {
@@ -219,7 +222,7 @@ impl Schemas {
 fn download_candidates(
     fetcher: &mut Fetcher<'_>,
     template: &Template,
-    subjects: &[Subject],
+    subjects: &[SchemaKey],
     settings: &Settings,
 ) -> Result<Vec<Candidate>, Failure> {
     let mut addresses = Vec::new();
@@ -250,7 +253,7 @@ fn check_download(bytes: &[u8]) -> Result<(), String> {
 fn read_candidates(
     source: &dyn Source,
     template: &Template,
-    subjects: &[Subject],
+    subjects: &[SchemaKey],
 ) -> Result<Vec<Candidate>, Failure> {
     let mut candidates = Vec::new();
     for subject in subjects {
@@ -282,14 +285,14 @@ fn reason_to_go_on(name: &str, fault: NotASchema) -> Result<String, Failure> {
     )
 }
 
-fn unknown_kinds(scan: &Scan<'_>, known: Kinds<'_>) -> Result<Vec<Subject>, Failure> {
+fn unknown_kinds(scan: &Scan<'_>, known: Kinds<'_>) -> Result<Vec<SchemaKey>, Failure> {
     let (kinds, all) = (known.with_every_group(), Mutex::new(BTreeSet::new()));
     scan.read_rest(Some(&kinds), |(), rest, _| {
         let types: BTreeSet<_> = types_in(rest).collect();
         let subjects = types
             .into_iter()
-            .filter_map(|[api_version, kind]| Subject::new(api_version, kind));
-        let is_unknown = |it: &Subject| {
+            .filter_map(|[api_version, kind]| SchemaKey::new(api_version, kind));
+        let is_unknown = |it: &SchemaKey| {
             !kinds.has(&it.group, &it.kind) && !super::classify::is_built_in(&it.group)
         };
         all.lock()
@@ -330,11 +333,11 @@ fn types_in<'b>(rest: &Rest<'b>) -> impl Iterator<Item = [&'b str; 2]> {
 
 /// A schema does not say whether `status` is a subresource. It nearly always is, unless it is required.
 fn as_crd<'a>(
-    Subject {
+    SchemaKey {
         group,
         version,
         kind,
-    }: &'a Subject,
+    }: &'a SchemaKey,
     root: &'a Node,
 ) -> Crd<'a> {
     static STATUS: LazyLock<Node> = LazyLock::new(|| {

@@ -10,12 +10,12 @@ use super::first_pass::Pending;
 use super::typos::{self, Typo};
 use super::unparsed::Unparsed;
 use super::{Manifest, Object, Scan};
-use crate::builtin::BuiltIn;
 use crate::config::Settings;
-use crate::document::{File, SyntaxError};
-use crate::failure::Failure;
 use crate::finding::{Outcome, Severity, Skip, Skipped};
-use crate::source;
+use crdvet_base::failure::Failure;
+use crdvet_base::source;
+use crdvet_kube::builtin::BuiltIn;
+use crdvet_yaml::{File, SyntaxError};
 
 /// The kinds whose resources a run checks.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! Objects that sops encrypted. They are decrypted before they reach a cluster.
 
 use super::Object;
-use crate::document::Node;
+use crdvet_yaml::Node;
 
 fn is_encrypted(value: &Node) -> bool {
     value.text().starts_with("ENC[AES256_GCM,data:")

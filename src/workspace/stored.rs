@@ -5,8 +5,8 @@ use std::sync::{Mutex, PoisonError};
 
 use super::classify::objects;
 use super::{Kinds, Manifest, Object, Workspace};
-use crate::document::{File, Node};
-use crate::failure::Failure;
+use crdvet_base::failure::Failure;
+use crdvet_yaml::{File, Node};
 
 /// The batches that hold an object of a kind that the run checks.
 pub struct Stored<'w>(Vec<(&'w Manifest<'w>, File)>);

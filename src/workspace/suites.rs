@@ -11,11 +11,11 @@ use super::bundles::read_file;
 use super::classify::{Class, objects};
 use super::copies::{Candidate, Folders, best};
 use super::{Definition, Manifest, Model, Object, Workspace};
-use crate::document::{Batch, Content, Document, File, Node};
-use crate::failure::Failure;
 use crate::finding::{Outcome, Skip, Skipped};
-use crate::source::{self, Source, above};
 use crate::suite::{self, Suite, gates};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self, Source, above};
+use crdvet_yaml::{Batch, Content, Document, File, Node};
 
 /// Where openshift/api keeps the CRDs of `tests/NAME/SUITE.yaml`, beside `tests`, and its feature gates.
 const GENERATED: &str = "zz_generated.crd-manifests";

@@ -9,8 +9,8 @@ use super::fixtures::Harnesses;
 use super::inputs::Input;
 use crate::bundle::MANIFESTS;
 use crate::config::Settings;
-use crate::document::Node;
-use crate::source::{self, Source, above};
+use crdvet_base::source::{self, Source, above};
+use crdvet_yaml::Node;
 
 #[derive(Clone, Debug, Default)]
 pub struct Surroundings {

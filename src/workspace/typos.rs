@@ -2,8 +2,8 @@
 
 use super::classify::split_api_version;
 use super::{Kinds, Object};
-use crate::document::{Entry, Node};
-use crate::wording::{closest, is_one_typo_from};
+use crdvet_base::wording::{closest, is_one_typo_from};
+use crdvet_yaml::{Entry, Node};
 
 pub enum Typo<'a> {
     /// The object has no usable `apiVersion`, `kind` or `metadata`, or has it under a misspelt key.

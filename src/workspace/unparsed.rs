@@ -2,10 +2,11 @@
 
 use super::classify::{is_built_in, split_api_version};
 use super::{Kinds, Surroundings};
-use crate::document::glance::{contains, is_word_character, looks_like_object, values_of};
-use crate::document::{Cause, File, SyntaxError};
 use crate::finding::{Severity, Skip};
-use crate::{builtin, crd};
+use crdvet_kube::builtin;
+use crdvet_kube::crd;
+use crdvet_yaml::glance::{contains, first_word, looks_like_object, values_of};
+use crdvet_yaml::{Cause, File, SyntaxError};
 
 pub struct Unparsed<'f> {
     file: &'f File,
@@ -38,16 +39,17 @@ pub fn may_hold_objects(text: &str) -> bool {
     .any(|word| contains(text, word))
 }
 
-/// Whether the line has a word such as `@IMAGE@` or `%IMAGE%`, which a build script replaces.
+/// Whether the line has a word such as `@IMAGE@`, `%IMAGE%` or `{IMAGE}`, which a build script replaces.
 fn has_sed_placeholder(line: &str) -> bool {
-    for mark in ['@', '%'] {
-        let pieces: Vec<_> = line.split(mark).collect();
-        let enclosed = pieces.get(1..pieces.len() - 1).unwrap_or_default();
-        if enclosed
-            .iter()
-            .any(|word| !word.is_empty() && word.chars().all(is_word_character))
-        {
-            return true;
+    for (open, close) in [('@', '@'), ('%', '%'), ('{', '}')] {
+        for (start, _) in line.match_indices(open) {
+            let rest = &line[start + 1..];
+            let word = first_word(rest);
+            // In lower case, `{image}` is more likely a map with a mistake in it.
+            let is_name = !word.is_empty() && (open != '{' || !word.contains(char::is_lowercase));
+            if is_name && rest[word.len()..].starts_with(close) {
+                return true;
+            }
         }
     }
     false
@@ -97,7 +99,6 @@ impl<'f> Unparsed<'f> {
         kinds.is_some_and(Kinds::reports_any_unparsed_object)
             && !self.surroundings.is_fixture
             && looks_like_object(self.text)
-            && !has_sed_placeholder(self.failing_line())
     }
 
     fn failing_line(&self) -> &str {
@@ -149,10 +150,11 @@ impl<'f> Unparsed<'f> {
         };
         let fails_at_placeholder = || {
             let line = self.failing_line();
-            ["{{", "{%", "${", "<%"]
-                .iter()
-                .any(|opening| contains(line, opening))
-                && !self.names_a_crd()
+            let has_placeholder = has_sed_placeholder(line)
+                || ["{{", "{%", "${", "<%"]
+                    .iter()
+                    .any(|opening| contains(line, opening));
+            has_placeholder && !self.names_a_crd()
         };
         !around.is_never_rendered
             && (self.text.lines().any(starts_with_action) || fails_at_placeholder())

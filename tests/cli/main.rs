@@ -23,7 +23,6 @@ mod gitops;
 mod go_source;
 mod images;
 mod installs;
-mod layers;
 mod limits;
 mod lint;
 mod output_file;

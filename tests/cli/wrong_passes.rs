@@ -63,7 +63,13 @@ fn a_walked_object_that_does_not_parse_is_an_error_with_no_crd_at_hand() {
         lint(&[("a.yaml", &release("a: b"))], ".").findings(),
         ["error syntax a.yaml:5"]
     );
-    for placeholder in ["{{ .Chart }}: b", "${CHART}: b: c", "@CHART@", "%CHART%"] {
+    for placeholder in [
+        "{{ .Chart }}: b",
+        "${CHART}: b: c",
+        "@CHART@",
+        "%CHART%",
+        "{PREFIX}.16",
+    ] {
         assert_eq!(
             lint(&[("a.yaml", &release(placeholder))], ".").findings(),
             NONE,

@@ -9,11 +9,11 @@ use std::collections::HashMap;
 pub use strategy::deployments;
 pub use webhooks::ports;
 
-use super::{Csv, Object, decode};
-use crate::admit::{Kind, Violation};
-use crate::builtin;
-use crate::document::{Node, Pointer, Step, Value};
-use crate::kube::KubeVersion;
+use super::{BundleObject, Csv, decode};
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_kube::builtin;
+use crdvet_yaml::{Node, Pointer, Step, Value};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
@@ -62,7 +62,7 @@ pub fn typed_api_version(kind: &str) -> Option<&'static str> {
 }
 
 /// The one that OLM sends a manifest as. None unless it is of a built-in kind.
-pub fn api_version(manifest: Object<'_>) -> Option<&str> {
+pub fn api_version(manifest: BundleObject<'_>) -> Option<&str> {
     let sent = typed_api_version(manifest.kind()).unwrap_or(manifest.api_version());
     builtin::served(sent, manifest.kind()).map(|_| sent)
 }
@@ -89,7 +89,7 @@ impl<'b> Built<'b> {
     }
 
     /// None unless it is of a built-in kind.
-    pub fn from_manifest(manifest: Object<'b>) -> Option<Self> {
+    pub fn from_manifest(manifest: BundleObject<'b>) -> Option<Self> {
         let api_version = api_version(manifest)?;
         let mut built = Self::new(
             Source::Manifest,
@@ -133,7 +133,7 @@ impl<'b> Built<'b> {
 
     /// The field that OLM reads an unknown key as.
     pub fn meant_key<'v>(&self, violation: &'v Violation) -> Option<&'v str> {
-        let (Kind::UnknownField, Some(Step::Key(key))) =
+        let (ViolationKind::UnknownField, Some(Step::Key(key))) =
             (&violation.kind, violation.path.steps().last())
         else {
             return None;

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Built, Origin, RBAC, Source, child, list, map, ports, slot, steps};
 use crate::bundle::fields::{at, field, items, text};
 use crate::bundle::{Csv, decode};
-use crate::document::{Entry, Node, Value};
+use crdvet_yaml::{Entry, Node, Value};
 
 const POD_ANNOTATIONS: &str = "spec.template.metadata.annotations";
 /// The volumes that OLM adds to a Deployment that serves a webhook or an API, and where it mounts them.

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Built, Derivation, Source, list, map};
 use crate::bundle::fields::{field, items, text};
 use crate::bundle::{Csv, decode};
-use crate::document::Node;
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_yaml::Node;
 
 const API_VERSION: &str = "admissionregistration.k8s.io/v1";
 const SERVICE_NAME: Derivation = Derivation {

@@ -7,24 +7,26 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use super::previous::check_previous;
-use crate::bundle::{Bundle, Object, decode};
+use crate::bundle::{Bundle, BundleObject, decode};
 use crate::config::Settings;
-use crate::crd::Api;
-use crate::document::Value;
 use crate::engine::{Engine, Faultless};
-use crate::failure::Failure;
 use crate::finding::Outcome;
-use crate::image::{Image, PullOptions};
+use crate::report;
+use crate::rules;
 use crate::rules::bundle::optional::olmv1::safety::OLMV1_CRD_UPGRADE;
 use crate::rules::bundle::upgrade;
-use crate::source::Source;
 use crate::workspace::bundles::{self, Found, Target};
-use crate::{report, rules};
+use crdvet_base::failure::Failure;
+use crdvet_base::image::Image;
+use crdvet_base::source::Source;
+use crdvet_io::image::PullOptions;
+use crdvet_kube::crd::Api;
+use crdvet_yaml::Value;
 pub use external::External;
 use optional::Chosen;
 
 /// What only the command line can ask of a run.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     pub pull: PullOptions,
     /// Programs to run on each bundle.
@@ -247,7 +249,7 @@ impl Run<'_> {
             outcome.absorb(found.unwrap_or_else(Outcome::from));
         }
         if engine.settings.verbose {
-            let checked = |it: Object<'_>| {
+            let checked = |it: BundleObject<'_>| {
                 format!(
                     "checked `{}` as {} `{}`",
                     it.file.name,

@@ -6,14 +6,15 @@ use rayon::prelude::*;
 
 use crate::bundle::Bundle;
 use crate::engine::Engine;
-use crate::failure::Failure;
-use crate::image::{self, PullOptions, Reference};
 use crate::rules::bundle::optional::{
     Environment, Platforms, VALIDATORS, Validator, community, hub, multiarch,
 };
-use crate::source::DISK;
-use crate::wording::{closest, code, one_of, series};
 use crate::workspace::bundles::read_plain;
+use crdvet_base::failure::Failure;
+use crdvet_base::image::Reference;
+use crdvet_base::wording::{closest, code, one_of, series};
+use crdvet_io::DISK;
+use crdvet_io::image::{self, PullOptions};
 
 const CATEGORIES_VARIABLE: &str = "OPERATOR_BUNDLE_CATEGORIES";
 const KEYS: [&str; 3] = ["k8s-version", "index-path", "container-tools"];

@@ -12,8 +12,8 @@ use crate::catalog::{Graph, Listing};
 use crate::finding::{Findings, Outcome};
 use crate::rules::catalog::{Subject, contents, entry_place};
 use crate::rules::{self, diff};
-use crate::wording::{code, count};
 use crate::workspace::catalogs::Reader;
+use crdvet_base::wording::{code, count};
 
 /// An entry of a channel that opm accepts.
 #[derive(Clone, Copy)]

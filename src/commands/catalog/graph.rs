@@ -4,11 +4,11 @@ use std::path::Path;
 
 use crate::catalog::Package;
 use crate::config::Settings;
-use crate::failure::Failure;
 use crate::finding::Outcome;
-use crate::source::Source;
-use crate::wording::{closest, code, one_of};
 use crate::workspace::catalogs;
+use crdvet_base::failure::Failure;
+use crdvet_base::source::Source;
+use crdvet_base::wording::{closest, code, one_of};
 
 /// With no name, the only package. The note says that a part of the catalog could not be read.
 pub fn graph(

@@ -15,13 +15,15 @@ pub use graph::graph;
 
 use crate::catalog::{Graph, Package};
 use crate::engine::Engine;
-use crate::failure::Failure;
 use crate::finding::{Families, Outcome};
-use crate::image::{self, PullOptions, Reference};
+use crate::report;
+use crate::rules;
 use crate::rules::catalog::{Offers, Subject};
-use crate::source::{Memory, Source};
 use crate::workspace::catalogs::{self, BundleFolders, Loaded};
-use crate::{report, rules};
+use crdvet_base::failure::Failure;
+use crdvet_base::image::Reference;
+use crdvet_base::source::{Memory, Source};
+use crdvet_io::image::{self, PullOptions};
 
 pub static SUBJECTS: &[Families] = &[rules::catalog::FAMILIES, rules::diff::FAMILIES];
 

@@ -12,14 +12,14 @@ use rayon::prelude::*;
 pub use sides::Sides;
 
 use crate::engine::Engine;
-use crate::failure::Failure;
 use crate::finding::{Families, Outcome};
-use crate::image::PullOptions;
 use crate::report::diff::{Compared, Fate, section};
 use crate::rules::diff;
 use crate::rules::document::{DOCUMENT_DROPPED, DUPLICATE_KEY};
-use crate::source::Source;
 use crate::workspace::Model;
+use crdvet_base::failure::Failure;
+use crdvet_base::source::Source;
+use crdvet_io::image::PullOptions;
 use pairing::{Pairing, Release};
 
 pub static SUBJECTS: &[Families] = &[diff::FAMILIES];

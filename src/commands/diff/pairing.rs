@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::crd::{Api, Crd};
 use crate::engine::Engine;
 use crate::finding::Outcome;
 use crate::rules;
-use crate::wording::count;
 use crate::workspace::{Definition, Scan, Workspace, copies};
+use crdvet_base::wording::count;
+use crdvet_kube::crd::{Api, Crd};
 
 pub struct Release<'w> {
     pub name: &'w str,

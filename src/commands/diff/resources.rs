@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use super::pairing::Pairing;
 use crate::engine::Engine;
-use crate::failure::Failure;
 use crate::finding::{Outcome, Skip, Skipped};
 use crate::rules::diff;
-use crate::source::Source;
-use crate::wording::count;
 use crate::workspace::copies::Candidate;
 use crate::workspace::{Kinds, Rest, Workspace};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::Source;
+use crdvet_base::wording::count;
 
 /// The old and the new CRD of each old group and kind.
 type ByKind<'w> = HashMap<(&'w str, &'w str), (Candidate<'w>, Option<Candidate<'w>>)>;

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use crate::config::Settings;
-use crate::failure::Failure;
-use crate::image::PullOptions;
-use crate::source::{self, Revision, Source};
 use crate::workspace::{Workspace, bundles};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self, Source};
+use crdvet_io::Revision;
+use crdvet_io::image::PullOptions;
 
 #[derive(Clone, Copy)]
 pub enum Sides<'s> {

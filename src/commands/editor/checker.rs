@@ -10,16 +10,17 @@ use super::{Saved, is_go};
 use crate::bundle::{MANIFESTS, METADATA};
 use crate::commands::lint::Linter;
 use crate::commands::{bundle, catalog, test};
-use crate::document::Content;
 use crate::engine::Engine;
 use crate::finding::{Diagnostic, Outcome, Place};
-use crate::limits::FILE_BYTES;
-use crate::source::{self, DISK, Source, above};
 use crate::workspace::bundles::{Target, is_bundle};
 use crate::workspace::copies::{Index, best};
 use crate::workspace::{
     Definition, Kinds, Model, Scan, Workspace, catalogs, is_manifest, may_hold_crds,
 };
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_base::source::{self, Source, above};
+use crdvet_io::DISK;
+use crdvet_yaml::Content;
 
 /// Copies of one CRD that rank alike, such as a standard and an experimental one. More are old releases.
 const OFFERED_COPIES: usize = 4;

@@ -12,14 +12,15 @@ pub use checker::{Checker, Unit};
 
 use super::lint::SUBJECTS;
 use crate::config::Settings;
-use crate::document::Content;
 use crate::engine::Engine;
-use crate::failure::Failure;
 use crate::finding::Outcome;
-use crate::limits::FILE_BYTES;
-use crate::source::{self, DISK};
 use crate::workspace::copies::Index;
 use crate::workspace::{Definition, Kinds, Schemas, Workspace, is_manifest, may_hold_crds};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_base::source::{self};
+use crdvet_io::DISK;
+use crdvet_yaml::Content;
 
 /// Where CRDs are looked for.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

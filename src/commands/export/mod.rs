@@ -8,18 +8,18 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use super::describe_paths;
-use crate::crd::{Crd, Version};
-use crate::document::Node;
 use crate::engine::{Engine, place_of};
 use crate::export::{Format, Layout, asks_to_keep_unknown_fields};
-use crate::failure::Failure;
 use crate::finding::{Families, Outcome, Place, Skip};
-use crate::folder::is_in_git;
-use crate::limits::EXPORT_BYTES;
 use crate::rules;
-use crate::source::Source;
-use crate::wording::code;
 use crate::workspace::{Object, Workspace};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::EXPORT_BYTES;
+use crdvet_base::source::Source;
+use crdvet_base::wording::code;
+use crdvet_io::folder::is_in_git;
+use crdvet_kube::crd::{Crd, Version};
+use crdvet_yaml::Node;
 
 pub static SUBJECTS: &[Families] = &[
     rules::crd::FAMILIES,

@@ -7,14 +7,15 @@ use std::path::Path;
 use super::{Export, Request};
 use crate::engine::Engine;
 use crate::export::Layout;
-use crate::failure::Failure;
 use crate::finding::{At, Findings, Outcome, Severity};
-use crate::folder::write_files;
 use crate::report::export::{Exported, State, section};
 use crate::rules::export::{EXPORT_LEFTOVER, EXPORT_STALE};
-use crate::source::{self, DISK};
-use crate::wording::code;
 use crate::workspace::is_never_walked;
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self};
+use crdvet_base::wording::code;
+use crdvet_io::DISK;
+use crdvet_io::folder::write_files;
 
 /// Leftovers are looked for only if the plan has all versions: a rejected one's file would pass for one.
 pub fn reconcile(

@@ -6,12 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use super::Old;
 use super::objects::Objects;
 use crate::engine::Engine;
-use crate::fetch::Subject;
 use crate::finding::Outcome;
 use crate::rules::resource::CompiledRules;
-use crate::source::Source;
 use crate::workspace::copies::Index;
 use crate::workspace::{Kinds, Model, Scan, StoredIndex};
+use crdvet_base::schema_location::SchemaKey;
+use crdvet_base::source::Source;
 
 pub struct Linter<'d> {
     objects: Objects<'d>,
@@ -23,7 +23,7 @@ impl<'d> Linter<'d> {
         source: &'d dyn Source,
         engine: &'d Engine<'d>,
         index: &'d Index<'d>,
-        stand_ins: &'d BTreeMap<&'d Subject, Model<'d>>,
+        stand_ins: &'d BTreeMap<&'d SchemaKey, Model<'d>>,
         kinds: &'d Kinds<'d>,
     ) -> Self {
         let (old, stored) = (Old::None, StoredIndex::default());

@@ -15,14 +15,15 @@ pub use old::Old;
 
 use super::describe_paths;
 use crate::engine::{Engine, measure_costs};
-use crate::failure::Failure;
 use crate::finding::{Families, Outcome, Skip};
+use crate::report;
+use crate::rules;
 use crate::rules::apply::chart;
-use crate::source::{self, Source};
-use crate::wording::count;
 use crate::workspace::copies::Index;
 use crate::workspace::{Chart, Kinds, Schemas, Stored, Workspace};
-use crate::{report, rules};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self, Source};
+use crdvet_base::wording::count;
 use nothing::nothing_to_check;
 use objects::Objects;
 

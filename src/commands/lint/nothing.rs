@@ -1,10 +1,10 @@
 //! Says why a run checked nothing.
 
 use crate::config::Settings;
-use crate::failure::Failure;
 use crate::finding::{Outcome, Skip, Skipped};
-use crate::wording::code;
 use crate::workspace::Workspace;
+use crdvet_base::failure::Failure;
+use crdvet_base::wording::code;
 
 pub fn nothing_to_check(
     place: &str,

@@ -4,24 +4,24 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Old;
-use crate::admit::RulesNotRun;
 use crate::engine::{Engine, Verdict};
-use crate::failure::Failure;
-use crate::fetch::Subject;
 use crate::finding::{Outcome, Skip, Skipped};
-use crate::limits::OLD_OBJECTS;
 use crate::rules::builtin::BUILTIN_IMMUTABLE;
 use crate::rules::resource::{self, CompiledRules, RESOURCE_RULE};
-use crate::source::Source;
 use crate::workspace::copies::Index;
 use crate::workspace::{Kinds, Manifest, Model, Object, Rest, StoredIndex};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::OLD_OBJECTS;
+use crdvet_base::schema_location::SchemaKey;
+use crdvet_base::source::Source;
+use crdvet_kube::admit::RulesNotRun;
 
 pub struct Objects<'d> {
     pub source: &'d dyn Source,
     pub engine: &'d Engine<'d>,
     pub index: &'d Index<'d>,
     /// JSON Schemas, for kinds with no CRD.
-    pub stand_ins: &'d BTreeMap<&'d Subject, Model<'d>>,
+    pub stand_ins: &'d BTreeMap<&'d SchemaKey, Model<'d>>,
     pub kinds: &'d Kinds<'d>,
     pub old: Old<'d>,
     pub stored: StoredIndex<'d>,
@@ -122,7 +122,7 @@ impl<'d> Objects<'d> {
     }
 
     fn stand_in(&self, object: Object<'_>) -> Option<&'d Model<'d>> {
-        self.stand_ins.get(&Subject::new(
+        self.stand_ins.get(&SchemaKey::new(
             object.node.text_of("apiVersion"),
             object.node.text_of("kind"),
         )?)

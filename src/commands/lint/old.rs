@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::slice;
 
 use crate::config::Settings;
-use crate::failure::Failure;
-use crate::source::{Revision, Source};
-use crate::wording::count;
 use crate::workspace::Workspace;
+use crdvet_base::failure::Failure;
+use crdvet_base::source::Source;
+use crdvet_base::wording::count;
+use crdvet_io::Revision;
 
 #[derive(Clone, Copy)]
 pub enum Old<'o> {

@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::Run;
-use crate::admit::cel::Sites;
-use crate::document::{File, NodeId};
-use crate::failure::Failure;
 use crate::report;
 use crate::rules::suite::report_low_coverage;
 use crate::suite::{Coverage, UntestedRule};
 use crate::workspace::Model;
+use crdvet_base::failure::Failure;
+use crdvet_kube::admit::cel::Sites;
+use crdvet_yaml::{File, NodeId};
 
 impl Run<'_, '_> {
     pub(super) fn measure_coverage(&mut self) -> Result<(), Failure> {

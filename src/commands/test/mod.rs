@@ -10,15 +10,15 @@ use std::path::PathBuf;
 use rayon::prelude::*;
 
 use super::describe_paths;
-use crate::document::NodeId;
 use crate::engine::Engine;
-use crate::failure::Failure;
 use crate::finding::{Families, Outcome, Skip, Skipped};
 use crate::rules;
-use crate::source::Source;
-use crate::wording::code;
 use crate::workspace::suites::{Crds, SuiteFile};
 use crate::workspace::{Definition, Rest, Workspace};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::Source;
+use crdvet_base::wording::code;
+use crdvet_yaml::NodeId;
 
 pub static SUBJECTS: &[Families] = &[rules::suite::FAMILIES];
 

@@ -3,14 +3,14 @@
 use rayon::prelude::*;
 
 use super::Run;
-use crate::document::{File, NodeId};
 use crate::engine::Verdict;
-use crate::failure::Failure;
 use crate::finding::{Skip, Skipped};
 use crate::rules::resource::CompiledRules;
 use crate::rules::suite::{report_accepted, report_unknown_kind};
 use crate::suite::{Status, TestResult};
 use crate::workspace::{Manifest, Object, Workspace};
+use crdvet_base::failure::Failure;
+use crdvet_yaml::{File, NodeId};
 
 struct Sample<'f> {
     file: &'f File,

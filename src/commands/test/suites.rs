@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, HashSet};
 use rayon::prelude::*;
 
 use super::Run;
-use crate::document::Document;
 use crate::engine::Verdict;
-use crate::failure::Failure;
 use crate::finding::Skip;
 use crate::rules::resource::CompiledRules;
 use crate::rules::suite::{Bench, Trial, report_missing_crd};
 use crate::suite::{Status, Suite, TestResult};
-use crate::wording::code;
 use crate::workspace::suites::{Choice, SuiteFile, read_feature_gates};
+use crdvet_base::failure::Failure;
+use crdvet_base::wording::code;
+use crdvet_yaml::Document;
 
 struct Job<'f> {
     home: &'f SuiteFile,

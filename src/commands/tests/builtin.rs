@@ -7,15 +7,15 @@ use serde_json::{Value, json};
 use super::examples::{assert_examples_hold, lint_text, patched};
 use super::replay::assert_agrees;
 use super::{in_memory, lint_files};
-use crate::admit::Kind;
-use crate::builtin;
 use crate::commands::lint::{Old, SUBJECTS, lint};
 use crate::config::Settings;
-use crate::document::node;
 use crate::engine::Engine;
 use crate::finding::Diagnostic;
-use crate::kube::KubeVersion;
 use crate::rules;
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::ViolationKind;
+use crdvet_kube::builtin;
+use crdvet_yaml::testing::node;
 
 /// Objects that a real server accepts, which use most of the fields that have rules.
 const SEEDS: &str = include_str!("../../../tools/differential/seeds.yaml");
@@ -476,7 +476,13 @@ fn built_objects_get_the_same_verdicts() {
         .into_iter()
         .map(|violation| violation.kind)
         .collect();
-    assert_eq!(kinds, [Kind::UnknownField, Kind::Required("image".into())]);
+    assert_eq!(
+        kinds,
+        [
+            ViolationKind::UnknownField,
+            ViolationKind::Required("image".into())
+        ]
+    );
     assert_eq!(
         builtin::served("batch/v1beta1", "CronJob").unwrap().last,
         Some(KubeVersion::v1(24))
@@ -487,7 +493,7 @@ fn built_objects_get_the_same_verdicts() {
 fn large_objects_are_rejected() {
     let many = format!(
         "{{tolerations: [{}]}}",
-        "{}, ".repeat(crate::limits::FINDINGS + 1)
+        "{}, ".repeat(crdvet_base::limits::FINDINGS + 1)
     );
     assert!(create(&with_pod(&many), 34).contains("Error input-limit"));
     for size in [(1 << 20) + 1, 4 << 20] {

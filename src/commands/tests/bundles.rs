@@ -16,15 +16,15 @@ use super::replay::assert_agrees;
 use crate::bundle::{CHANNELS, PACKAGE};
 use crate::commands::bundle::{Options, engine, validate, validate_image};
 use crate::config::Settings;
-use crate::document::node;
 use crate::finding::{Diagnostic, ExampleOf};
-use crate::image::Image;
 use crate::rules;
 use crate::rules::bundle::optional::{VALIDATORS, unchosen};
 use crate::rules::bundle::upgrade::NEXT;
 use crate::rules::bundle::{ANNOTATIONS, CONTAINER, CSV, FAMILIES, FILES, MANIFEST};
-use crate::source::DISK;
 use crate::workspace::bundles::Target;
+use crdvet_base::image::Image;
+use crdvet_io::DISK;
+use crdvet_yaml::testing::node;
 
 const CSV_FILE: &str = "manifests/widget.clusterserviceversion.yaml";
 const CRD_FILE: &str = "manifests/widgets.crd.yaml";

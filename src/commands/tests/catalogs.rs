@@ -9,10 +9,10 @@ use super::examples::{assert_examples_hold, crd, patched, root, version};
 use super::{in_memory, replay};
 use crate::commands::catalog::{SUBJECTS, Target, validate};
 use crate::config::Settings;
-use crate::document::parse;
 use crate::engine::Engine;
 use crate::finding::{Diagnostic, ExampleOf, Outcome, Severity};
 use crate::rules;
+use crdvet_yaml::parse;
 
 fn run(files: &[(&str, &str)], paths: &[&str], bundles: &[&str], settings: &Settings) -> Outcome {
     let [paths, bundles] =

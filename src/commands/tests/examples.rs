@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use super::lint_files;
 use crate::config::Settings;
-use crate::document::node;
 use crate::finding::{Diagnostic, ExampleOf, Rule, Severity};
 use crate::rules;
+use crdvet_yaml::testing::node;
 
 /// Lays YAML over a value, as a JSON merge patch.
 pub fn patched(base: Value, patch: &str) -> Value {
@@ -142,7 +142,7 @@ fn ids_are_unique_and_summaries_are_sentences() {
     let mut ids = HashSet::new();
     for rule in rules::all() {
         assert!(
-            ids.insert(rule.id) && crate::names::dns_1035_label(rule.id).is_ok(),
+            ids.insert(rule.id) && crdvet_base::names::dns_1035_label(rule.id).is_ok(),
             "{}",
             rule.id
         );

@@ -17,7 +17,7 @@ use super::lint::{Old, SUBJECTS, lint};
 use crate::config::Settings;
 use crate::engine::Engine;
 use crate::finding::Outcome;
-use crate::source::{Memory, Source};
+use crdvet_base::source::{Memory, Source};
 
 fn in_memory<T>(
     files: impl IntoIterator<Item = (impl ToString, impl ToString)>,

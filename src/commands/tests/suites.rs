@@ -6,11 +6,11 @@ use super::examples::{assert_examples_hold, crd, patched, root, version};
 use super::in_memory;
 use crate::commands::test::{Request, SUBJECTS, test};
 use crate::config::Settings;
-use crate::document::node;
 use crate::engine::Engine;
 use crate::finding::{ExampleOf, Outcome};
 use crate::rules;
 use crate::suite::Status::{self, Failed, NotRun, Passed, RejectionOnly};
+use crdvet_yaml::testing::node;
 
 const REPLICAS: &str = "{type: object, properties: {replicas: {type: integer, minimum: 1}}}";
 

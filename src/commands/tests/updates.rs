@@ -9,9 +9,9 @@ use super::in_memory;
 use super::replay::assert_agrees;
 use crate::commands::lint::{Old, SUBJECTS, lint};
 use crate::config::Settings;
-use crate::document::node;
 use crate::engine::Engine;
 use crate::finding::Outcome;
+use crdvet_yaml::testing::node;
 
 fn lint_update([crd, old, new]: [&str; 3], kube: &str) -> Outcome {
     let settings = Settings {

@@ -1,6 +1,6 @@
 //! Users' text as TypeScript that means nothing more.
 
-use crate::document::Node;
+use crdvet_yaml::Node;
 
 /// Whether a character could end a line, steer a terminal, or make a reviewer read other code than the compiler does.
 fn is_hidden(character: char) -> bool {

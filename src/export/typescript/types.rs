@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::text::{Comment, indent, key, literal};
-use crate::crd::Crd;
-use crate::document::Node;
-use crate::schema::{Additional, Schema, Type, is_meta_field};
+use crdvet_kube::crd::Crd;
+use crdvet_kube::schema::{Additional, Schema, Type, is_meta_field};
+use crdvet_yaml::Node;
 
 const ANY_OBJECT: &str = "{ [key: string]: unknown }";
 

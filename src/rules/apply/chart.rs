@@ -9,8 +9,8 @@ use flate2::write::GzEncoder;
 use serde_json::json;
 
 use crate::finding::{At, Findings, declare_rules};
-use crate::wording::code;
 use crate::workspace::Chart;
+use crdvet_base::wording::code;
 
 declare_rules! {
     /// A Helm chart is too large for the Secret that holds its release.

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use crate::crd::{Api, Crd};
-use crate::document::{Node, Pointer};
 use crate::finding::{At, Findings, declare_rules};
-use crate::schema::{Role, Schema, Type, is_meta_field};
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_kube::schema::{Role, Schema, Type, is_meta_field};
+use crdvet_yaml::{Node, Pointer};
 
 declare_rules! {
     /// A field has the same CEL rule twice.

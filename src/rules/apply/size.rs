@@ -2,10 +2,10 @@
 
 use std::io::{self, Write};
 
-use crate::document::{Entry, Node};
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::kube::limits::{ANNOTATION_BYTES, ETCD_BYTES, REQUEST_BYTES};
-use crate::wording::grouped;
+use crdvet_base::kube::limits::{ANNOTATION_BYTES, ETCD_BYTES, REQUEST_BYTES};
+use crdvet_base::wording::grouped;
+use crdvet_yaml::{Entry, Node};
 
 declare_rules! {
     /// An object is too large for plain `kubectl apply`.

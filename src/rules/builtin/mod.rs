@@ -6,11 +6,11 @@ use std::collections::HashMap;
 
 use super::Context;
 use super::document::INPUT_LIMIT;
-use crate::admit::{Kind, Violation};
-use crate::builtin::{self, Fault};
-use crate::document::{Node, NodeId, Pointer};
 use crate::finding::{At, Families, Finding, Findings, Rule, Severity, declare_rules};
-use crate::kube::KubeVersion;
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_kube::builtin::{self, Fault};
+use crdvet_yaml::{Node, NodeId, Pointer};
 
 pub static FAMILIES: Families = &[served::RULES, RULES];
 
@@ -73,7 +73,7 @@ pub fn check(object: &Node, old: Option<&Node>, context: Context, out: &mut Find
         .retain(|fault| !fault.premises.iter().any(&mut rests_on_placeholder));
     for fault in &review.faults {
         let finding = report(object, fault, out);
-        if fault.violation.kind != Kind::UnknownField {
+        if fault.violation.kind != ViolationKind::UnknownField {
             continue;
         }
         finding.about_key();
@@ -117,13 +117,13 @@ fn report<'f>(
     out: &'f mut Findings,
 ) -> &'f mut Finding {
     let rule = match violation.kind {
-        Kind::UnknownField => &BUILTIN_UNKNOWN_FIELD,
-        Kind::Required(_) => &BUILTIN_MISSING_FIELD,
-        Kind::Limit => &INPUT_LIMIT,
+        ViolationKind::UnknownField => &BUILTIN_UNKNOWN_FIELD,
+        ViolationKind::Required(_) => &BUILTIN_MISSING_FIELD,
+        ViolationKind::Limit => &INPUT_LIMIT,
         _ => &BUILTIN_VALUE,
     };
     let finding = add(rule, object, violation, out);
-    let label = if violation.kind == Kind::Duplicate {
+    let label = if violation.kind == ViolationKind::Duplicate {
         "first used here"
     } else {
         "because of this"

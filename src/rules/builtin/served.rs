@@ -1,11 +1,11 @@
 //! Whether the target version serves a built-in object's `apiVersion` and kind.
 
-use crate::builtin::{BuiltIn, Life};
-use crate::document::{Node, Pointer};
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::kube::KubeVersion;
-use crate::wording::{closest, code, did_you_mean};
 use crate::workspace::group_and_version;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::wording::{closest, code, did_you_mean};
+use crdvet_kube::builtin::{BuiltIn, Life};
+use crdvet_yaml::{Node, Pointer};
 
 declare_rules! {
     /// The target version does not serve a built-in object's `apiVersion` and kind.

@@ -3,12 +3,13 @@
 use super::{ANNOTATIONS, FILES, layout};
 use crate::bundle::openshift::{self, Releases};
 use crate::bundle::{
-    Bundle, CHANNELS, DEFAULT_CHANNEL, MANIFESTS, METADATA, Object, PACKAGE, base_name, dockerfile,
+    Bundle, BundleObject, CHANNELS, DEFAULT_CHANNEL, MANIFESTS, METADATA, PACKAGE, base_name,
+    dockerfile,
 };
-use crate::document::{Entry, File, Node};
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
 use crate::rules::document::report_syntax;
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_yaml::{Entry, File, Node};
 
 const PREFIX: &str = "operators.operatorframework.io.bundle.";
 const MEDIA_TYPE: &str = "operators.operatorframework.io.bundle.mediatype.v1";
@@ -109,7 +110,7 @@ fn report_missing(bundle: &Bundle, out: &mut Findings) {
         }
         return;
     };
-    let at = match (Object::first_of(file), file.errors.first()) {
+    let at = match (BundleObject::first_of(file), file.errors.first()) {
         (None, Some(error)) => {
             report_syntax(file, error, out);
             return;
@@ -178,7 +179,7 @@ fn check_value(Entry { key, value, .. }: &Entry, out: &mut Findings) {
             "but the metadata must be in `metadata/`",
             "write `metadata/`",
         ),
-        PACKAGE if crate::names::dns_label(&text).is_err() => (
+        PACKAGE if crdvet_base::names::dns_label(&text).is_err() => (
             &BUNDLE_ANNOTATION_VALUE,
             "so no catalog can list the bundle",
             "name the package with at most 63 lower-case letters, digits and `-`",

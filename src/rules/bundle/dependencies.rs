@@ -4,13 +4,13 @@ use super::embedded::Embedded;
 use super::{CSV, FILES, layout, place};
 use crate::bundle::fields::{field, items, text};
 use crate::bundle::openshift::Release;
-use crate::bundle::{Bundle, Object, Range, base_name};
-use crate::cel::compile_olm_constraint;
-use crate::document::Node;
+use crate::bundle::{Bundle, BundleObject, Range, base_name};
 use crate::finding::{At, Doubt, Findings, Rule, Severity, declare_rules};
-use crate::limits::FINDINGS_IN_ANNOTATION;
 use crate::rules::cel;
-use crate::wording::{closest, code, one_of, suggest_or};
+use crdvet_base::limits::FINDINGS_IN_ANNOTATION;
+use crdvet_base::wording::{closest, code, one_of, suggest_or};
+use crdvet_cel::compile_olm_constraint;
+use crdvet_yaml::Node;
 
 const LISTS: [&str; 2] = ["dependencies", "properties"];
 const TYPES: [&str; 4] = ["olm.package", "olm.gvk", "olm.label", "olm.constraint"];
@@ -83,12 +83,12 @@ fn entries<'b>(bundle: &'b Bundle, key: &str, out: &mut Findings) -> &'b [Node] 
         else {
             return &[];
         };
-        return match (Object::first_of(file), file.errors.first()) {
+        return match (BundleObject::first_of(file), file.errors.first()) {
             (None, Some(error)) => ignore(
                 At::Text(file.name.clone(), error.span),
                 format!("the file does not parse: {}", error.message),
             ),
-            (Some(Object { root, .. }), _)
+            (Some(BundleObject { root, .. }), _)
                 if root.children().next().is_some()
                     && !LISTS.iter().any(|it| root.get(it).is_some()) =>
             {

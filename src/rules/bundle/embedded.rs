@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
-use crate::document::{Node, NodeId, Span, Value, parse};
 use crate::finding::At;
+use crdvet_yaml::{Node, NodeId, Span, Value, parse};
 
 pub struct Embedded<'b> {
     annotation: &'b Node,

@@ -7,13 +7,13 @@ use super::owned::Unsettled;
 use super::{CSV, Subject, place};
 use crate::bundle::Csv;
 use crate::bundle::fields::{items, text};
-use crate::crd::Crd;
-use crate::document::{Node, parse};
 use crate::finding::{At, Finding, Findings, Severity, declare_rules};
-use crate::limits::FINDINGS_IN_ANNOTATION;
 use crate::rules::resource;
-use crate::wording::{code, one_of, series};
 use crate::workspace::group_and_version;
+use crdvet_base::limits::FINDINGS_IN_ANNOTATION;
+use crdvet_base::wording::{code, one_of, series};
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::{Node, parse};
 
 const KEYS: [&str; 2] = ["alm-examples", "olm.examples"];
 

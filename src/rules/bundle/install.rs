@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::{CSV, place};
 use crate::bundle::fields::{at, field, items, text};
 use crate::bundle::{Csv, INSTALL_MODES as MODES};
-use crate::document::Node;
 use crate::finding::{Doubt, Findings, Severity, declare_rules};
-use crate::image::Reference;
-use crate::wording::{code, one_of};
+use crdvet_base::image::Reference;
+use crdvet_base::wording::{code, one_of};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// The CSV supports no install mode, or has conversion webhooks and supports more than `AllNamespaces`.

@@ -1,11 +1,11 @@
 //! The folders and files of a bundle.
 
 use super::{FILES, MANIFEST, objects};
-use crate::bundle::{Bundle, CSV_KIND, MANIFESTS, METADATA, Object, base_name};
-use crate::document::{File, Span};
+use crate::bundle::{Bundle, BundleObject, CSV_KIND, MANIFESTS, METADATA, base_name};
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::document::{check_duplicates, report_syntax};
-use crate::wording::{code, count};
+use crdvet_base::wording::{code, count};
+use crdvet_yaml::{File, Span};
 
 declare_rules! {
     /// A bundle lacks `manifests/` or `metadata/`, has a folder in either, or has a hidden manifest.
@@ -107,7 +107,7 @@ pub fn has_unusable(bundle: &Bundle, words: [&str; 2]) -> bool {
         words.iter().any(|word| text.contains(word))
     };
     let is_usable = |file: &File| {
-        Object::first_of(file).is_some_and(|object| objects::is_supported(object.kind()))
+        BundleObject::first_of(file).is_some_and(|object| objects::is_supported(object.kind()))
     };
     bundle
         .manifests
@@ -127,7 +127,7 @@ fn check_manifest(file: &File, out: &mut Findings) {
         .help("remove it, or give it a name that does not start with a dot");
         return;
     }
-    let Some(object) = Object::first_of(file) else {
+    let Some(object) = BundleObject::first_of(file) else {
         match file.errors.first() {
             Some(error) => {
                 report_syntax(file, error, out);
@@ -159,7 +159,7 @@ fn check_manifest(file: &File, out: &mut Findings) {
 }
 
 /// What OLM skips in a file whose first document parses. `if_unread` is for one that it never gets to.
-pub fn check_documents(object: Object<'_>, if_unread: Severity, out: &mut Findings) {
+pub fn check_documents(object: BundleObject<'_>, if_unread: Severity, out: &mut Findings) {
     let file = object.file;
     check_duplicates(object.document, object.root, Some("OLM"), out);
     if let Some(separator) = late_separator(object) {
@@ -190,7 +190,7 @@ pub fn check_documents(object: Object<'_>, if_unread: Severity, out: &mut Findin
 }
 
 /// A `---` before the first object that is not on the first line.
-fn late_separator(object: Object<'_>) -> Option<Span> {
+fn late_separator(object: BundleObject<'_>) -> Option<Span> {
     let start = object
         .file
         .text

@@ -24,9 +24,9 @@ pub use objects::built;
 use super::Context;
 use crate::bundle::built::Built;
 use crate::bundle::{Bundle, Csv, fields};
-use crate::crd::Crd;
-use crate::document::{File, Node, Step};
 use crate::finding::{ALWAYS, At, Check, Families, Findings};
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::{File, Node, Step};
 
 pub static FAMILIES: Families = &[
     layout::RULES,

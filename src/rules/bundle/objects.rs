@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use super::MANIFEST;
-use crate::admit::{Kind, Violation, metadata};
 use crate::bundle::built::{self, Built};
-use crate::bundle::{Bundle, CSV_KIND, Object, fields};
-use crate::crd;
-use crate::document::{Node, Pointer, Step};
+use crate::bundle::{Bundle, BundleObject, CSV_KIND, fields};
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
 use crate::rules::structure::DROPPED_FIELD;
-use crate::wording::{closest, code, suggest_or};
+use crdvet_base::wording::{closest, code, suggest_or};
+use crdvet_kube::admit::{Violation, ViolationKind, metadata};
+use crdvet_kube::crd;
+use crdvet_yaml::{Node, Pointer, Step};
 
 const KINDS: &str = "ClusterServiceVersion CustomResourceDefinition ClusterRole ClusterRoleBinding ConfigMap \
     ConsoleCLIDownload ConsoleLink ConsolePlugin ConsoleQuickStart ConsoleYAMLSample NetworkPolicy \
@@ -46,11 +46,11 @@ pub fn is_supported(kind: &str) -> bool {
 }
 
 /// The objects beside the CSV and the CRDs that OLM installs.
-pub fn installed(bundle: &Bundle) -> impl Iterator<Item = Object<'_>> {
+pub fn installed(bundle: &Bundle) -> impl Iterator<Item = BundleObject<'_>> {
     bundle.objects().filter(is_other)
 }
 
-fn is_other(object: &Object<'_>) -> bool {
+fn is_other(object: &BundleObject<'_>) -> bool {
     is_supported(object.kind()) && ![CSV_KIND, crd::KIND].contains(&object.kind())
 }
 
@@ -108,7 +108,7 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
 }
 
 /// `kubectl` clears it before a create, and OLM does not.
-fn check_resource_version(object: Object<'_>, out: &mut Findings) {
+fn check_resource_version(object: BundleObject<'_>, out: &mut Findings) {
     let version = fields::at(object.root, "metadata.resourceVersion");
     if let Some(version) =
         version.filter(|it| it.text().parse::<u64>().is_ok_and(|number| number > 0))
@@ -123,7 +123,7 @@ fn check_resource_version(object: Object<'_>, out: &mut Findings) {
     }
 }
 
-fn report_kind(object: Object<'_>, out: &mut Findings) {
+fn report_kind(object: BundleObject<'_>, out: &mut Findings) {
     let help = match (object.kind(), closest(object.kind(), KINDS.split(' '))) {
         ("Deployment", _) => "move it to `spec.install.spec.deployments` of the CSV".into(),
         ("MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration", _) => {
@@ -141,7 +141,7 @@ fn report_kind(object: Object<'_>, out: &mut Findings) {
         .help(help);
 }
 
-fn check_api_version(object: Object<'_>, out: &mut Findings) {
+fn check_api_version(object: BundleObject<'_>, out: &mut Findings) {
     let (severity, problem) = match object.root.field("apiVersion") {
         Some(value)
             if value
@@ -171,14 +171,14 @@ fn check_api_version(object: Object<'_>, out: &mut Findings) {
     );
 }
 
-fn check_metadata(object: Object<'_>, out: &mut Findings) {
+fn check_metadata(object: BundleObject<'_>, out: &mut Findings) {
     let path = Pointer::default().join("metadata");
     if let Some(meta) = object.root.field("metadata") {
         // Of a built-in kind, the server's verdict says which fields are unknown.
         let is_built_in = built::api_version(object).is_some();
         let shape = metadata::check_shape(meta, &path).into_iter();
         for violation in
-            shape.filter(|violation| !is_built_in || violation.kind != Kind::UnknownField)
+            shape.filter(|violation| !is_built_in || violation.kind != ViolationKind::UnknownField)
         {
             report(object.root, &violation, Doubt::Undecodable, out);
         }
@@ -210,7 +210,7 @@ fn check_metadata(object: Object<'_>, out: &mut Findings) {
 }
 
 fn report(root: &Node, violation: &Violation, doubt: Doubt, out: &mut Findings) {
-    let is_unknown = violation.kind == Kind::UnknownField;
+    let is_unknown = violation.kind == ViolationKind::UnknownField;
     let rule = if is_unknown {
         &DROPPED_FIELD
     } else {

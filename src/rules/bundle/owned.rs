@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use super::{CSV, FILES, Subject, layout, place};
 use crate::bundle::Csv;
 use crate::bundle::fields::{at, items, text};
-use crate::crd::{Crd, Version};
-use crate::document::{Entry, Node};
 use crate::finding::{At, Findings, declare_rules};
-use crate::wording::{closest, code, one_of, suggest_or};
+use crdvet_base::wording::{closest, code, one_of, suggest_or};
+use crdvet_kube::crd::{Crd, Version};
+use crdvet_yaml::{Entry, Node};
 
 declare_rules! {
     /// The CSV owns a CRD, or a version or kind of one, that the bundle does not hold, or lists it twice.

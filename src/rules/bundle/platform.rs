@@ -5,11 +5,11 @@ use super::{BundledCrd, CSV, FILES, Subject};
 use crate::bundle::fields::at;
 use crate::bundle::openshift;
 use crate::bundle::{Bundle, Csv};
-use crate::crd::Api;
 use crate::finding::{At, Finding, Findings, Severity, declare_rules};
-use crate::kube::{Feature, KubeVersion};
-use crate::semver::Version;
-use crate::wording::code;
+use crdvet_base::kube::{Feature, KubeVersion};
+use crdvet_base::semver::Version;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::Api;
 
 declare_rules! {
     /// `minKubeVersion` is not a whole version such as `1.25.0`, or is above the `--kube-version`.

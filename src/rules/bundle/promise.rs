@@ -3,9 +3,9 @@
 use crate::bundle::fields::at;
 use crate::bundle::openshift::{self, Releases};
 use crate::bundle::{Bundle, Csv, dockerfile};
-use crate::document::Node;
 use crate::finding::At;
-use crate::kube::KubeVersion;
+use crdvet_base::kube::KubeVersion;
+use crdvet_yaml::Node;
 
 pub const MIN_KUBE_VERSION_KEY: &str = "minKubeVersion";
 

@@ -3,11 +3,11 @@
 use super::{CSV, place};
 use crate::bundle::fields::{at, items};
 use crate::bundle::{Bundle, Csv, PACKAGE, Range, Remark};
-use crate::document::Node;
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
-use crate::names::{self, Verdict};
-use crate::semver::Version;
-use crate::wording::code;
+use crdvet_base::names::{self, NameCheck};
+use crdvet_base::semver::Version;
+use crdvet_base::wording::code;
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// The CSV's name, or the one in `replaces`, is missing or not valid.
@@ -111,7 +111,7 @@ pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
         .inspect(|it| check_skip_range(csv, it, out));
 }
 
-fn valid_name(name: &str) -> Verdict {
+fn valid_name(name: &str) -> NameCheck {
     names::dns_subdomain(name).and_then(|()| names::label_value(name))
 }
 

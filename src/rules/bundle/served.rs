@@ -3,12 +3,12 @@
 use super::platform::MIN_KUBE_VERSION;
 use super::promise::{self, min_kube_version};
 use super::{MANIFEST, objects, place};
-use crate::builtin;
 use crate::bundle::fields::{items, text};
-use crate::bundle::{Bundle, Object};
+use crate::bundle::{Bundle, BundleObject};
 use crate::finding::{At, Findings, Rule, Severity, declare_rules};
 use crate::rules::Context;
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::builtin;
 
 declare_rules! {
     /// An object under `manifests/`, or an entry of `nativeAPIs`, has an API version that Kubernetes does not serve.
@@ -64,7 +64,7 @@ struct UsedApi<'b> {
     at: At,
 }
 
-fn check_object(bundle: &Bundle, object: Object<'_>, context: Context, out: &mut Findings) {
+fn check_object(bundle: &Bundle, object: BundleObject<'_>, context: Context, out: &mut Findings) {
     let (api_version, kind) = (object.api_version(), object.kind());
     let Some((_, current)) = SENT_AS_WRITTEN.iter().find(|(known, _)| *known == kind) else {
         return;

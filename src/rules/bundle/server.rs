@@ -6,17 +6,17 @@ use super::install::INSTALL_STRATEGY;
 use super::objects::OBJECT_METADATA;
 use super::webhooks::WEBHOOK;
 use super::{MANIFEST, Subject, place_of_steps};
-use crate::admit::{Kind, Violation};
-use crate::builtin;
 use crate::bundle::built::{Built, Origin, Source};
 use crate::bundle::fields::{self, descend};
-use crate::document::{Pointer, Step};
 use crate::finding::{At, Finding, Findings, Rule, declare_rules};
-use crate::kube::KubeVersion;
 use crate::rules::Context;
 use crate::rules::document::INPUT_LIMIT;
 use crate::rules::structure::{DROPPED_FIELD, FIELD_CASE, FIELD_TYPE, report_case};
-use crate::wording::code;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::wording::code;
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_kube::builtin;
+use crdvet_yaml::{Pointer, Step};
 
 declare_rules! {
     /// The API server rejects an object under `manifests/`, so the install plan fails.
@@ -49,7 +49,10 @@ pub fn check(subject: &Subject<'_>, context: Context, out: &mut Findings) {
     };
     for built in subject.built.iter().filter(is_sound).collect::<Vec<_>>() {
         for violation in built.violations(serving(built, context.kube)) {
-            let is_about_decoding = matches!(violation.kind, Kind::UnknownField | Kind::Type);
+            let is_about_decoding = matches!(
+                violation.kind,
+                ViolationKind::UnknownField | ViolationKind::Type
+            );
             // The CSV's own schema has said what its parts cannot hold.
             if is_about_decoding && built.source != Source::Manifest {
                 continue;
@@ -104,7 +107,7 @@ pub fn serving(built: &Built<'_>, target: KubeVersion) -> KubeVersion {
 /// For a missing field, where it would be written.
 pub fn origin_of<'b>(built: &Built<'b>, violation: &Violation) -> Origin<'b> {
     match &violation.kind {
-        Kind::Required(key) => built.origin(&violation.path.join(&**key)),
+        ViolationKind::Required(key) => built.origin(&violation.path.join(&**key)),
         _ => built.origin(&violation.path),
     }
 }
@@ -112,11 +115,11 @@ pub fn origin_of<'b>(built: &Built<'b>, violation: &Violation) -> Origin<'b> {
 fn report(built: &Built<'_>, violation: &Violation, origin: &Origin<'_>, out: &mut Findings) {
     let at = place_of_steps(origin.holder, &origin.path);
     let rule = match (built.source, &violation.kind) {
-        (_, Kind::UnknownField) => return report_unknown(built, violation, out),
-        (_, Kind::Limit) => &INPUT_LIMIT,
+        (_, ViolationKind::UnknownField) => return report_unknown(built, violation, out),
+        (_, ViolationKind::Limit) => &INPUT_LIMIT,
         (Source::Strategy, _) => &INSTALL_STRATEGY,
         (Source::Webhook, _) => &WEBHOOK,
-        (Source::Manifest, Kind::Type) => &FIELD_TYPE,
+        (Source::Manifest, ViolationKind::Type) => &FIELD_TYPE,
         (Source::Manifest, _) if origin.path.first() == Some(&"metadata".into()) => {
             &OBJECT_METADATA
         }
@@ -133,7 +136,7 @@ fn report(built: &Built<'_>, violation: &Violation, origin: &Origin<'_>, out: &m
 fn advise(finding: &mut Finding, violation: &Violation, origin: &Origin<'_>) {
     let own = match (&violation.kind, origin.path.last()) {
         // The CSV may have another name for the field.
-        (Kind::Required(key), Some(Step::Key(written))) if key != written => {
+        (ViolationKind::Required(key), Some(Step::Key(written))) if key != written => {
             Some(format!("set `{written}`").into())
         }
         _ => origin.derivation.map(|derivation| derivation.help.into()),
@@ -150,7 +153,9 @@ pub fn sentence(violation: &Violation, origin: &Origin<'_>) -> String {
         .filter(|rest| rest.len() > 1)
         .unwrap_or(&origin.path);
     let mut predicate = violation.predicate.clone();
-    if let (Kind::Required(key), [above @ .., Step::Key(written)]) = (&violation.kind, path) {
+    if let (ViolationKind::Required(key), [above @ .., Step::Key(written)]) =
+        (&violation.kind, path)
+    {
         path = above;
         if key != written {
             predicate = format!("lacks the required field `{written}`");

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 
 use super::{CSV, place, place_of_steps};
-use crate::admit::{Kind, Violation, metadata};
 use crate::bundle::fields::{self, descend, text};
 use crate::bundle::{Csv, decode, openshift};
-use crate::document::{Node, Pointer, Step};
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
 use crate::rules::structure;
-use crate::schema::meta::{DecodeError, DecodeErrorKind};
-use crate::wording::{code, count};
+use crdvet_base::wording::{code, count};
+use crdvet_kube::admit::{Violation, ViolationKind, metadata};
+use crdvet_kube::schema::meta::{DecodeError, DecodeErrorKind};
+use crdvet_yaml::{Node, Pointer, Step};
 
 const API_VERSION: &str = "operators.coreos.com/v1alpha1";
 const CASE_SENSITIVE: [&str; 5] = [
@@ -183,10 +183,10 @@ fn misplaced_advice(fault: &DecodeError<'_>) -> Option<&'static str> {
 fn report_violation(root: &Node, violation: &Violation, out: &mut Findings) {
     let (node, unwritten) = descend(root, violation.path.steps());
     match &violation.kind {
-        Kind::Required(key) => report_missing(root, &violation.path.join(&**key), out),
+        ViolationKind::Required(key) => report_missing(root, &violation.path.join(&**key), out),
         _ if !unwritten.is_empty() => report_missing(root, &violation.path, out),
         // Its key may be the value of the wrong type.
-        Kind::Duplicate if out.doubts_within(node) => {}
+        ViolationKind::Duplicate if out.doubts_within(node) => {}
         _ => {
             let message = format!(
                 "{} {}",

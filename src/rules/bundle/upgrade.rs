@@ -8,8 +8,8 @@ use crate::bundle::built::{self, Built};
 use crate::bundle::fields::text;
 use crate::bundle::{Bundle, Csv};
 use crate::finding::{Findings, Severity, declare_rules};
-use crate::kube::KubeVersion;
-use crate::wording::{code, series};
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::wording::{code, series};
 
 /// Ends the sentence "The examples show …".
 pub const NEXT: &str =

@@ -6,9 +6,9 @@ use super::{CSV, Subject, objects, place};
 use crate::bundle::Csv;
 use crate::bundle::built::ports;
 use crate::bundle::fields::{at, field, items, strings, text};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::wording::{code, one_of};
+use crdvet_base::wording::{code, one_of};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// OLM cannot install one of the CSV's webhooks or APIServices.

@@ -6,8 +6,8 @@ use super::graph::report_cycle;
 use super::{BLOBS, Subject};
 use crate::catalog::{Entry, Graph, Listing, Package};
 use crate::finding::{Findings, declare_rules};
-use crate::semver::Version;
-use crate::wording::{code, did_you_mean, is_one_typo_from};
+use crdvet_base::semver::Version;
+use crdvet_base::wording::{code, did_you_mean, is_one_typo_from};
 
 declare_rules! {
     /// A cluster that runs this entry is never offered an upgrade to its channel's head.

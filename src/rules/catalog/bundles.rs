@@ -4,10 +4,10 @@ use super::fields::{CATALOG_MISSING_FIELD, require, require_package};
 use super::{BLOBS, place_in};
 use crate::catalog::decode::{field, items, properties, text};
 use crate::catalog::{OBJECT, PACKAGE, pull_spec};
-use crate::document::Node;
 use crate::finding::{Doubt, Findings, declare_rules};
-use crate::semver::Version;
-use crate::wording::{code, is_one_typo_from};
+use crdvet_base::semver::Version;
+use crdvet_base::wording::{code, is_one_typo_from};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A bundle in a catalog does not have exactly one `olm.package` property that names its package.

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::{BLOBS, Locate, entry_place};
 use crate::bundle::{self, Bundle, Csv, fields};
 use crate::catalog::{Api, Graph, Listing, Need, Package};
-use crate::document::Node;
 use crate::finding::{Findings, declare_rules};
-use crate::wording::{code, series};
+use crdvet_base::wording::{code, series};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A catalog's entry disagrees with its bundle.

@@ -4,9 +4,9 @@ use super::BLOBS;
 use crate::catalog::decode::{self, field, items, text};
 use crate::catalog::shape::{self, Fields, Shape};
 use crate::catalog::{BUNDLE, OBJECT};
-use crate::document::{self, Entry, Node};
 use crate::finding::{At, Doubt, Findings, declare_rules};
-use crate::wording::{closest, code, did_you_mean, is_one_typo_from};
+use crdvet_base::wording::{closest, code, did_you_mean, is_one_typo_from};
+use crdvet_yaml::{self as document, Entry, Node};
 
 declare_rules! {
     /// A value in a catalog has the wrong type.
@@ -141,7 +141,7 @@ fn check_value(node: &Node, shape: Shape, key: &str, out: &mut Findings) {
             let keys: Vec<_> = fields.iter().map(|(key, _)| code(key)).collect();
             format!(
                 "write an object; its keys are {}",
-                crate::wording::series(keys, "and")
+                crdvet_base::wording::series(keys, "and")
             )
         }
         _ => format!("write {expected}"),

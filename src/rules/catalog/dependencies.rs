@@ -6,8 +6,8 @@ use super::{BLOBS, Subject};
 use crate::bundle::Range;
 use crate::catalog::{Catalog, Listing, Need};
 use crate::finding::{Findings, declare_rules};
-use crate::semver::Version;
-use crate::wording::{code, one_of};
+use crdvet_base::semver::Version;
+use crdvet_base::wording::{code, one_of};
 
 declare_rules! {
     /// A bundle depends on a package or a kind that the catalog has, but in no version that will do.

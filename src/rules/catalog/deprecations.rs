@@ -7,9 +7,9 @@ use super::references::CATALOG_DUPLICATE;
 use super::{BLOBS, Subject};
 use crate::catalog::decode::{field, items, text};
 use crate::catalog::{BUNDLE, CHANNEL, PACKAGE};
-use crate::document::Node;
 use crate::finding::{Findings, declare_rules};
-use crate::wording::{closest, code, suggest_or};
+use crdvet_base::wording::{closest, code, suggest_or};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A deprecation refers to something that the package does not have.

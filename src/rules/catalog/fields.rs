@@ -6,10 +6,10 @@ use super::references::CATALOG_DUPLICATE;
 use super::{BLOBS, place_in};
 use crate::bundle::Range;
 use crate::catalog::decode::{field, items};
-use crate::document::Node;
 use crate::finding::{At, Doubt, Findings, declare_rules};
-use crate::names;
-use crate::wording::{closest, code};
+use crdvet_base::names;
+use crdvet_base::wording::{closest, code};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A blob lacks a field that opm requires, or leaves it empty.

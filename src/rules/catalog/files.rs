@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use super::{FILE, place_in};
 use crate::catalog::decode::text;
 use crate::catalog::stream::Fault;
-use crate::document::{File, Node, Span};
 use crate::finding::{At, Findings, declare_rules};
 use crate::rules::document::{SYNTAX, report_syntax};
-use crate::wording::code;
 use crate::workspace::catalogs::Flaw;
+use crdvet_base::wording::code;
+use crdvet_yaml::{File, Node, Span};
 
 declare_rules! {
     /// A file in a catalog's folder is not a stream of blobs, as opm reads one.

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::{BLOBS, Subject};
 use crate::catalog::Graph;
 use crate::finding::{Finding, Findings, Rule, declare_rules};
-use crate::wording::{code, count};
+use crdvet_base::wording::{code, count};
 
 declare_rules! {
     /// A channel has more than one entry that nothing replaces or skips.

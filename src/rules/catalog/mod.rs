@@ -17,8 +17,8 @@ use crate::catalog::decode::{field, text};
 use crate::catalog::{
     BUNDLE, CHANNEL, Catalog, Channel, DEPRECATIONS, Graph, Home, PACKAGE, Package,
 };
-use crate::document::{Document, Node};
 use crate::finding::{At, Check, Families, Findings};
+use crdvet_yaml::{Document, Node};
 
 pub static FAMILIES: Families = &[
     files::RULES,

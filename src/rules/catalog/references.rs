@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{BLOBS, Subject, entry_place};
 use crate::catalog::{Home, Listing};
 use crate::finding::{Findings, declare_rules};
-use crate::wording::{Help, closest, code, count, one_of, suggest_or};
+use crdvet_base::wording::{Help, closest, code, count, one_of, suggest_or};
 
 declare_rules! {
     /// A catalog has the same package, channel, bundle, entry or version twice.

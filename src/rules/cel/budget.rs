@@ -7,11 +7,11 @@ use serde_json::json;
 use super::charges::{Charge, Cost, Limits, RULE_BUDGET, SCHEMA_BUDGET, charges};
 use super::name;
 use super::proposal::{Change, propose};
-use crate::admit::cel::{Bound, Sites};
-use crate::cel::ENDLESS;
 use crate::finding::{At, Finding, Findings, declare_rules};
-use crate::schema::{Role, Schema};
-use crate::wording::{code, grouped, series};
+use crdvet_base::wording::{code, grouped, series};
+use crdvet_cel::ENDLESS;
+use crdvet_kube::admit::cel::{Bound, Sites};
+use crdvet_kube::schema::{Role, Schema};
 
 declare_rules! {
     /// The estimated cost of a CEL expression is over its budget of 10,000,000.

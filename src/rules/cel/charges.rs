@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::admit::cel::{Bound, RuleSite, Sites};
-use crate::cel::{Declaration, Estimate, Program};
-use crate::document::{Node, NodeId};
-use crate::schema::Schema;
+use crdvet_cel::{Declaration, Estimate, Program};
+use crdvet_kube::admit::cel::{Bound, RuleSite, Sites};
+use crdvet_kube::schema::Schema;
+use crdvet_yaml::{Node, NodeId};
 
 /// What one expression may cost, over all the values that it runs on.
 pub const RULE_BUDGET: u64 = 10_000_000;

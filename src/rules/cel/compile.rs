@@ -1,10 +1,10 @@
 //! A rule's expressions must compile, and may use `oldSelf` only where an old value can be found.
 
-use crate::admit::cel::{Rule, RuleSite};
-use crate::cel::{CompileError, Mistake};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
 use crate::rules::document::INPUT_LIMIT;
+use crdvet_cel::{CompileError, Mistake};
+use crdvet_kube::admit::cel::{Rule, RuleSite};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A CEL expression does not parse.

@@ -1,9 +1,9 @@
 //! The fields of one entry of `x-kubernetes-validations`, apart from what its expressions mean.
 
-use crate::admit::cel::{Rule, RuleSite};
 use crate::finding::{At, Findings, declare_rules};
-use crate::schema::PathError;
-use crate::wording::{Help, closest, code, did_you_mean, one_of};
+use crdvet_base::wording::{Help, closest, code, did_you_mean, one_of};
+use crdvet_kube::admit::cel::{Rule, RuleSite};
+use crdvet_kube::schema::PathError;
 
 declare_rules! {
     /// A CEL rule has no expression, or a blank `message` or `messageExpression`.

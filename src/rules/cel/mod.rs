@@ -10,10 +10,10 @@ pub use charges::{Limits, RULE_BUDGET, SCHEMA_BUDGET, charges};
 pub use compile::report_errors;
 
 use super::Context;
-use crate::admit::cel::Sites;
 use crate::finding::{Families, Findings};
+use crdvet_kube::admit::cel::Sites;
 
-use crate::schema::{Schema, Type};
+use crdvet_kube::schema::{Schema, Type};
 
 pub static FAMILIES: Families = &[compile::RULES, entry::RULES, budget::RULES];
 

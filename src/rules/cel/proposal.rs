@@ -3,10 +3,10 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::charges::{Charge, Limits, RULE_BUDGET, SCHEMA_BUDGET};
-use crate::admit::{self, cel::Bound};
-use crate::document::{Node, NodeId, Pointer};
-use crate::kube::KubeVersion;
-use crate::schema::{Role, Schema};
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::{self, cel::Bound};
+use crdvet_kube::schema::{Role, Schema};
+use crdvet_yaml::{Node, NodeId, Pointer};
 
 /// Counts of items and lengths of strings that people write, from generous to tight.
 const LADDER: [(u64, u64); 13] = [

@@ -1,11 +1,11 @@
 //! Limits that install, and then do not mean what they say.
 
 use super::Scope;
-use crate::admit::to_go_int;
-use crate::document::Number;
 use crate::finding::{At, Findings, declare_rules};
-use crate::schema::{Schema, Site, Type, is_meta_field};
-use crate::wording::{closest, code, suggest_or};
+use crdvet_base::wording::{closest, code, suggest_or};
+use crdvet_kube::admit::to_go_int;
+use crdvet_kube::schema::{Schema, Site, Type, is_meta_field};
+use crdvet_yaml::Number;
 
 declare_rules! {
     /// A numeric bound changes its value on the server.

@@ -1,9 +1,9 @@
 //! Printer columns.
 
-use crate::crd::Api;
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::wording::{code, one_of};
+use crdvet_base::wording::{code, one_of};
+use crdvet_kube::crd::Api;
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A printer column lacks a part, or has one that is not valid.

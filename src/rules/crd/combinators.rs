@@ -2,12 +2,12 @@
 
 use super::Scope;
 use super::keywords::{is_empty_collection, is_set};
-use crate::crd::Api;
-use crate::document::Entry;
 use crate::finding::{At, Findings, declare_rules};
-use crate::kube::Feature;
-use crate::schema::{Role, Schema, Site, Type};
-use crate::wording::code;
+use crdvet_base::kube::Feature;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::Api;
+use crdvet_kube::schema::{Role, Schema, Site, Type};
+use crdvet_yaml::Entry;
 
 declare_rules! {
     /// A branch of `allOf`, `anyOf`, `oneOf` or `not` does more than restrict values.

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use crate::crd::{Api, Crd};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::gostd::url;
-use crate::names;
-use crate::wording::code;
+use crdvet_base::gostd::url;
+use crdvet_base::names;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A CRD's conversion strategy is unknown, or does not match its webhook settings.

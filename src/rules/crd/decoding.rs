@@ -1,13 +1,13 @@
 //! Whether a document reaches the server's validation at all.
 
-use crate::crd::{self, Api, Crd};
-use crate::document::{Node, Pointer, Step};
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::kube::Feature;
-use crate::kube::limits::{ETCD_BYTES, REQUEST_BYTES};
 use crate::rules::{Context, structure};
-use crate::schema::meta::DecodeErrorKind;
-use crate::wording::code;
+use crdvet_base::kube::Feature;
+use crdvet_base::kube::limits::{ETCD_BYTES, REQUEST_BYTES};
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{self, Api, Crd};
+use crdvet_kube::schema::meta::DecodeErrorKind;
+use crdvet_yaml::{Node, Pointer, Step};
 
 declare_rules! {
     /// A CRD has an `apiVersion` or `kind` that no server knows.
@@ -222,7 +222,7 @@ fn check_newer_fields(crd: &Crd<'_>, context: Context, out: &mut Findings) {
             if site.schema.validations.is_empty() {
                 return;
             }
-            use crate::schema::Role::{Items, Values};
+            use crdvet_kube::schema::Role::{Items, Values};
             let is_unreported = site
                 .ancestry()
                 .any(|site| matches!(site.role, Items | Values));

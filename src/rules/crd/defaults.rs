@@ -2,12 +2,12 @@
 
 use super::Scope;
 use super::extensions::meta_field;
-use crate::admit::{self, Kind, Purpose, Violation, metadata};
-use crate::crd::Api;
-use crate::document::{Map, Node, Pointer, Value};
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::document::INPUT_LIMIT;
-use crate::schema::{Role, Site};
+use crdvet_kube::admit::{self, Purpose, Violation, ViolationKind, metadata};
+use crdvet_kube::crd::Api;
+use crdvet_kube::schema::{Role, Site};
+use crdvet_yaml::{Map, Node, Pointer, Value};
 
 declare_rules! {
     /// A `default` does not fit its own schema.
@@ -57,7 +57,7 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
             false => format!("`{}` in the default of {}", violation.path, site.name()),
         };
         let finding = out.add(
-            if violation.kind == Kind::Limit {
+            if violation.kind == ViolationKind::Limit {
                 &INPUT_LIMIT
             } else {
                 &INVALID_DEFAULT
@@ -73,18 +73,18 @@ pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
             })
             .help(violation.advice())
             .marker(match (&violation.kind, &default.value) {
-                (Kind::Type, Value::Bool(_) | Value::Number(_)) => {
+                (ViolationKind::Type, Value::Bool(_) | Value::Number(_)) => {
                     "match `// +kubebuilder:default=` to the field's type; a string needs quotes"
                 }
                 _ => "change `// +kubebuilder:default=`, or the validation marker that rejects it",
             });
         if let Some(keyword) = violation
             .keyword
-            .filter(|_| violation.kind != Kind::UnknownField)
+            .filter(|_| violation.kind != ViolationKind::UnknownField)
         {
             finding.related(At::Node(keyword), "rejected by this");
         }
-        if violation.kind == Kind::Enum {
+        if violation.kind == ViolationKind::Enum {
             // A templated entry may be the one that matches.
             for allowed in site.schema.enum_values {
                 finding.because(allowed);
@@ -142,14 +142,14 @@ fn violations(
             found.extend(
                 embedded
                     .into_iter()
-                    .filter(|violation| violation.kind != Kind::UnknownField),
+                    .filter(|violation| violation.kind != ViolationKind::UnknownField),
             );
             found
         }
     };
     if found
         .iter()
-        .all(|violation| violation.kind == Kind::UnknownField)
+        .all(|violation| violation.kind == ViolationKind::UnknownField)
     {
         found.extend(admit::validate(
             default,
@@ -193,7 +193,7 @@ fn check_as_metadata(site: &Site<'_, '_>, meta: &Site<'_, '_>, default: &Node) -
         ..violation
     };
     found
-        .filter(|violation| violation.kind != Kind::UnknownField)
+        .filter(|violation| violation.kind != ViolationKind::UnknownField)
         .map(within_default)
         .collect()
 }

@@ -1,9 +1,9 @@
 //! The `x-kubernetes-*` extensions of objects and scalars.
 
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::schema::{Role, Site, Type, is_meta_field};
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::schema::{Role, Site, Type, is_meta_field};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// `x-kubernetes-preserve-unknown-fields` is false, or clashes with int-or-string.

@@ -1,12 +1,12 @@
 //! A CRD's own metadata, group, names and scope.
 
-use crate::admit::metadata;
-use crate::crd::{Api, Crd};
-use crate::document::{Node, Pointer};
 use crate::finding::{At, Findings, declare_rules};
-use crate::gostd::url;
-use crate::names::{self, Verdict};
-use crate::wording::code;
+use crdvet_base::gostd::url;
+use crdvet_base::names::{self, NameCheck};
+use crdvet_base::wording::code;
+use crdvet_kube::admit::metadata;
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_yaml::{Node, Pointer};
 
 declare_rules! {
     /// A CRD is not named `<plural>.<group>`.
@@ -159,7 +159,7 @@ fn check_names(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
         )
         .help(format!("add, for example, `{key}: {example}`"));
     }
-    let mut check = |name: &Node, what: &str, rule: fn(&str) -> Verdict, marker: &str| {
+    let mut check = |name: &Node, what: &str, rule: fn(&str) -> NameCheck, marker: &str| {
         if let Err(why) = rule(name.text()) {
             let finding = out.add(
                 &CRD_NAMES,
@@ -174,7 +174,7 @@ fn check_names(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
             }
         }
     };
-    let lower: fn(&str) -> Verdict = names::dns_1035_label;
+    let lower: fn(&str) -> NameCheck = names::dns_1035_label;
     for (key, what, rule, marker) in [
         ("plural", "plural", lower, "path"),
         ("singular", "singular", lower, "singular"),

@@ -1,9 +1,9 @@
 //! JSON Schema keywords that the server decodes and then rejects.
 
 use super::Scope;
-use crate::document::{Node, Value};
 use crate::finding::{At, Doubt, Findings, declare_rules};
-use crate::schema::{Additional, Site};
+use crdvet_kube::schema::{Additional, Site};
+use crdvet_yaml::{Node, Value};
 
 declare_rules! {
     /// A schema uses a keyword that CRDs do not support.

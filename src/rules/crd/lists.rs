@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::schema::{Schema, Site, Type};
-use crate::wording::{closest, code, suggest_or};
+use crdvet_base::wording::{closest, code, suggest_or};
+use crdvet_kube::schema::{Schema, Site, Type};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// `x-kubernetes-list-type` is not `atomic`, `set` or `map`, or is not on an array.

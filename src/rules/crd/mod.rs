@@ -27,11 +27,11 @@ pub use guards::CEL_UNGUARDED_FIELD;
 pub use v1beta1::V1BETA1_REMOVED;
 
 use super::Context;
-use crate::crd::{Api, Crd, VersionSpec};
-use crate::document::{Node, NodeId};
 use crate::finding::{ALWAYS, At, Check, Families, Findings};
-use crate::kube::KubeVersion;
-use crate::schema::Site;
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::crd::{Api, Crd, VersionSpec};
+use crdvet_kube::schema::Site;
+use crdvet_yaml::{Node, NodeId};
 
 pub static FAMILIES: Families = &[
     decoding::RULES,

@@ -1,10 +1,10 @@
 //! Printer columns and scale paths, against the schema that they point into.
 
-use crate::crd::{Api, Crd};
-use crate::document::Node;
 use crate::finding::{At, Findings, Rule, declare_rules};
-use crate::schema::{Schema, Type, is_meta_field};
-use crate::wording::{Help, closest, code, suggest_or};
+use crdvet_base::wording::{Help, closest, code, suggest_or};
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_kube::schema::{Schema, Type, is_meta_field};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A printer column names no field of the schema, or one of another type, so it is always blank.

@@ -2,11 +2,11 @@
 
 use super::Scope;
 use super::keywords::{is_empty_collection, is_set};
-use crate::crd::Api;
-use crate::document::Entry;
 use crate::finding::{At, Doubt, Findings, declare_rules};
-use crate::schema::{Schema, Site, Type};
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::Api;
+use crdvet_kube::schema::{Schema, Site, Type};
+use crdvet_yaml::Entry;
 
 declare_rules! {
     /// The root of a schema is not a plain object.

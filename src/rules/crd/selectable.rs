@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use crate::crd::{Crd, Version};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::kube::limits::SELECTABLE_FIELDS;
-use crate::kube::{Feature, KubeVersion};
-use crate::schema::{PathError, Schema, Type};
-use crate::wording::{Help, code, did_you_mean};
+use crdvet_base::kube::limits::SELECTABLE_FIELDS;
+use crdvet_base::kube::{Feature, KubeVersion};
+use crdvet_base::wording::{Help, code, did_you_mean};
+use crdvet_kube::crd::{Crd, Version};
+use crdvet_kube::schema::{PathError, Schema, Type};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A selectable field is not one that the server can select by.

@@ -3,11 +3,11 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::crd::{Api, Crd};
-use crate::document::Node;
 use crate::finding::{Findings, declare_rules};
 use crate::rules::Context;
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A short name repeats the CRD's own singular or plural.

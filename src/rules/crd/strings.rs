@@ -2,10 +2,10 @@
 
 use super::Scope;
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::gostd::regexp::{self, Fault};
-use crate::schema::format::{self, FORMATS};
-use crate::schema::{Site, Type};
-use crate::wording::{closest, code, did_you_mean};
+use crdvet_base::format::{self, FORMATS};
+use crdvet_base::gostd::regexp::{self, Fault};
+use crdvet_base::wording::{closest, code, did_you_mean};
+use crdvet_kube::schema::{Site, Type};
 
 declare_rules! {
     /// A `pattern` is not a regular expression as Go reads them.

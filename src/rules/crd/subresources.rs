@@ -1,8 +1,8 @@
 //! The scale subresource.
 
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::wording::{code, one_of};
+use crdvet_base::wording::{code, one_of};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A path of the scale subresource is missing or leads to the wrong part of the resource.

@@ -1,11 +1,11 @@
 //! Every field needs a type that Kubernetes has.
 
 use super::Scope;
-use crate::crd::Api;
-use crate::document::Node;
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
-use crate::schema::{Role, Schema, Site, Type};
-use crate::wording::{closest, code, one_of, suggest_or};
+use crdvet_base::wording::{closest, code, one_of, suggest_or};
+use crdvet_kube::crd::Api;
+use crdvet_kube::schema::{Role, Schema, Site, Type};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A schema has no `type`.

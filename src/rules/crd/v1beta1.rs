@@ -2,13 +2,13 @@
 
 use std::cell::Cell;
 
-use crate::crd::{Api, Crd};
-use crate::document::Node;
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::kube::KubeVersion;
 use crate::rules::Context;
-use crate::schema::Schema;
-use crate::wording::code;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_kube::schema::Schema;
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A CRD uses `apiextensions.k8s.io/v1beta1`, which Kubernetes 1.22 removed.

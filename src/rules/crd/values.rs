@@ -1,10 +1,10 @@
 //! Keywords that contradict the type of their field.
 
 use super::Scope;
-use crate::document::{Node, Number, Value};
 use crate::finding::{At, Findings, declare_rules};
-use crate::schema::{Site, Type};
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::schema::{Site, Type};
+use crdvet_yaml::{Node, Number, Value};
 
 declare_rules! {
     /// No value of an `enum` has the type of its field, so every value is rejected.

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
-use crate::crd::{Api, Crd, Version};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::gostd::regexp;
-use crate::kube::limits::DEPRECATION_WARNING_BYTES;
-use crate::names;
-use crate::wording::code;
+use crdvet_base::gostd::regexp;
+use crdvet_base::kube::limits::DEPRECATION_WARNING_BYTES;
+use crdvet_base::names;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{Api, Crd, Version};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A CRD has no version, or a version's name is not valid or not unique.

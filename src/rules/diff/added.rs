@@ -6,12 +6,12 @@ use super::required::{newly_required, without};
 use super::upgrade::Upgrade;
 use super::versions::{storage, webhook};
 use super::witness::{self, Witness, to_yaml};
-use crate::admit::{Kind, Violation};
-use crate::crd::{Crd, Version};
-use crate::document::Node;
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::kube::{KubeVersion, api_priority};
-use crate::schema::Type;
+use crdvet_base::kube::{KubeVersion, api_priority};
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_kube::crd::{Crd, Version};
+use crdvet_kube::schema::Type;
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A newly served version rejects objects that are stored already, and no webhook converts them.
@@ -105,7 +105,8 @@ fn rejections(pair: &Pair<'_, '_>) -> impl Iterator<Item = Witness> {
         values.extend(pair.rejected_by("enum", pair.old_values().unwrap_or_else(unlisted)));
     }
     let is_wrong = |harm: &Violation| {
-        matches!(harm.kind, Kind::Type | Kind::Enum) && harm.path.steps().len() == pair.depth()
+        matches!(harm.kind, ViolationKind::Type | ViolationKind::Enum)
+            && harm.path.steps().len() == pair.depth()
     };
     let wrong = (!values.is_empty())
         .then(|| witness::find(pair, values.into_iter(), &is_wrong))

@@ -4,7 +4,7 @@ use super::SPEC;
 use super::pair::Pair;
 use super::shape::size_range;
 use crate::finding::{Findings, declare_rules};
-use crate::schema::{Schema, Type};
+use crdvet_kube::schema::{Schema, Type};
 
 declare_rules! {
     /// A list, map or object became atomic.

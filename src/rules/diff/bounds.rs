@@ -6,12 +6,13 @@ use super::SPEC;
 use super::pair::Pair;
 use super::shape::{demanded, lengths, overlap, size_range};
 use super::witness::{Fit, Found, number};
-use crate::document::{Node, Number};
 use crate::finding::{Findings, Rule, declare_rules};
-use crate::kube::Feature;
-use crate::kube::limits::REQUEST_BYTES;
-use crate::schema::{Schema, Type, format};
-use crate::wording::count;
+use crdvet_base::format;
+use crdvet_base::kube::Feature;
+use crdvet_base::kube::limits::REQUEST_BYTES;
+use crdvet_base::wording::count;
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::{Node, Number};
 
 declare_rules! {
     /// A number's `minimum`, `maximum` or `multipleOf` now rejects a value that it accepted.

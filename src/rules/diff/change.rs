@@ -5,9 +5,9 @@ use serde_json::json;
 use super::pair::Pair;
 use super::stored;
 use super::witness::{self, Goal, Update, Witness, to_yaml};
-use crate::admit::{Kind, Violation};
-use crate::document::Node;
 use crate::finding::{At, Finding, Findings, Rule, Severity};
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_yaml::Node;
 
 pub struct Change<'c, 'p, 'a> {
     pair: &'c Pair<'p, 'a>,
@@ -189,7 +189,7 @@ impl Change<'_, '_, '_> {
             false => ("witness", "this resource"),
         };
         let verdict = match harm.kind {
-            Kind::UnknownField => format!("drops `{}`", harm.path),
+            ViolationKind::UnknownField => format!("drops `{}`", harm.path),
             _ => format!("rejects it: {}", harm.sentence("it")),
         };
         self.finding.note(format!(

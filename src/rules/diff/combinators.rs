@@ -6,10 +6,10 @@ use super::SPEC;
 use super::pair::Pair;
 use super::shape::{constraints_of, facets, kinds};
 use super::witness::{Editor, Hints, holds_node, with_field};
-use crate::admit::Violation;
-use crate::document::Node;
 use crate::finding::{Findings, declare_rules};
-use crate::schema::{Role, Schema, Type};
+use crdvet_kube::admit::Violation;
+use crdvet_kube::schema::{Role, Schema, Type};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// An `allOf`, `anyOf`, `oneOf` or `not` was added or changed.

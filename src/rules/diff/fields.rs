@@ -7,11 +7,11 @@ use super::required::{newly_required, required_with_new_default, without};
 use super::stored::StoredObjectCheck;
 use super::witness::{Fit, with_field};
 use super::{SPEC, rename_hint};
-use crate::admit::{Kind, Violation};
-use crate::document::{Node, Step, Value};
 use crate::finding::{At, Findings, declare_rules};
-use crate::schema::{Additional, Role, Type, is_meta_field};
-use crate::wording::{code, series};
+use crdvet_base::wording::{code, series};
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_kube::schema::{Additional, Role, Type, is_meta_field};
+use crdvet_yaml::{Node, Step, Value};
 
 declare_rules! {
     /// A field was removed.
@@ -72,8 +72,10 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
 fn losing(pair: &Pair<'_, '_>, name: &str) -> impl Fn(&Violation) -> bool + use<> {
     let (depth, last) = (pair.depth(), [Step::from(name)]);
     move |harm| {
-        matches!(harm.kind, Kind::UnknownField | Kind::Denied)
-            && harm.path.steps().get(depth..) == Some(&last)
+        matches!(
+            harm.kind,
+            ViolationKind::UnknownField | ViolationKind::Denied
+        ) && harm.path.steps().get(depth..) == Some(&last)
     }
 }
 
@@ -147,8 +149,10 @@ fn check_required(pair: &Pair<'_, '_>, out: &mut Findings) {
         )
         .help("leave it a plain object, or make the change in a new version")
         .show(objects, &|harm| {
-            matches!(harm.kind, Kind::Metadata | Kind::Required(_))
-                && harm.path.steps().len() >= pair.depth()
+            matches!(
+                harm.kind,
+                ViolationKind::Metadata | ViolationKind::Required(_)
+            ) && harm.path.steps().len() >= pair.depth()
         });
     }
     let was_listed: HashSet<_> = old.required.iter().map(Node::text).collect();
@@ -276,7 +280,7 @@ fn check_unknown(pair: &Pair<'_, '_>, out: &mut Findings) {
     if accepts {
         let nested = with_field(&Value::Null.into(), "inner", Some("a".into()));
         change.show(holding(nested), &|harm| {
-            harm.kind == Kind::UnknownField && harm.path.steps().len() == pair.depth() + 2
+            harm.kind == ViolationKind::UnknownField && harm.path.steps().len() == pair.depth() + 2
         });
     } else {
         change.show(
@@ -325,7 +329,8 @@ fn check_typed(pair: &Pair<'_, '_>, out: &mut Findings) {
         pair.builder()
             .object(pair.fit(), Some((name, wrong_type)), 0),
         &|harm| {
-            harm.kind == Kind::Type && harm.path.steps().get(pair.depth()..) == Some(&[name.into()])
+            harm.kind == ViolationKind::Type
+                && harm.path.steps().get(pair.depth()..) == Some(&[name.into()])
         },
     );
 }

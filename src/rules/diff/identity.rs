@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::CRD;
-use crate::crd::Crd;
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A CRD was removed.

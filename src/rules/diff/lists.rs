@@ -6,10 +6,10 @@ use super::SPEC;
 use super::pair::Pair;
 use super::shape::size_range;
 use super::witness::{list, with_field};
-use crate::document::Node;
 use crate::finding::{Findings, declare_rules};
-use crate::schema::{Schema, Type};
-use crate::wording::{code, series};
+use crdvet_base::wording::{code, series};
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A list's type or map keys now forbid items that could appear together.

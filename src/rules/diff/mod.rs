@@ -29,10 +29,10 @@ pub use preserved::check as check_applied;
 pub use resources::check as check_resource;
 pub use succession::check as check_succession;
 
-use crate::crd::Crd;
 use crate::finding::{Check, Families, Findings};
 use crate::rules::Context;
-use crate::wording::{closest, code};
+use crdvet_base::wording::{closest, code};
+use crdvet_kube::crd::Crd;
 use pair::{Pair, VersionChange};
 use stored::StoredObjectCheck;
 use upgrade::{Compiled, Upgrade};

@@ -7,10 +7,10 @@ use super::shape::kinds;
 use super::stored::StoredObjectCheck;
 use super::upgrade::Upgrade;
 use super::witness::{Builder, Effort, Fit};
-use crate::crd::Crd;
-use crate::document::{self, Node, Number, Value};
 use crate::finding::At;
-use crate::schema::{Additional, Role, Schema, Site, Type, is_meta_field};
+use crdvet_kube::crd::Crd;
+use crdvet_kube::schema::{Additional, Role, Schema, Site, Type, is_meta_field};
+use crdvet_yaml::{self as document, Node, Number, Value};
 
 /// What holds where a CRD says nothing.
 static IMPLIED: LazyLock<Vec<document::Document>> = LazyLock::new(|| {

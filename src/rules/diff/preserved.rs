@@ -2,9 +2,9 @@
 
 use super::CRD;
 use super::versions::webhook;
-use crate::crd::{Api, Crd};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A v1 CRD with a default or a conversion webhook follows a v1beta1 CRD that kept unknown fields.

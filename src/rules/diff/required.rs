@@ -6,8 +6,8 @@ use super::cel::demanded_by_old_rules;
 use super::pair::Pair;
 use super::shape::demanded;
 use super::witness::{Fit, with_field};
-use crate::document::Node;
-use crate::schema::Schema;
+use crdvet_kube::schema::Schema;
+use crdvet_yaml::Node;
 
 /// Entries of the new schema's `required`.
 pub fn newly_required<'a>(pair: &Pair<'_, 'a>) -> Vec<&'a Node> {

@@ -1,13 +1,13 @@
 //! Existing resources against the old and the new CRD.
 
 use super::upgrade::Upgrade;
-use crate::admit::{Kind, Violation};
-use crate::crd::Crd;
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::kube::KubeVersion;
-use crate::wording::code;
 use crate::workspace::group_and_version;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::wording::code;
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A resource given with `--resources` is accepted by the old CRD, and rejected or pruned by the new one.
@@ -44,7 +44,7 @@ pub fn check(
     if admitted
         .violations
         .iter()
-        .any(|violation| violation.kind != Kind::UnknownField)
+        .any(|violation| violation.kind != ViolationKind::UnknownField)
     {
         return false;
     }
@@ -82,7 +82,7 @@ pub fn check(
         )
     } else {
         let mut harms = upgrade.harms(resource, &admitted);
-        harms.sort_by_key(|harm| harm.kind == Kind::UnknownField);
+        harms.sort_by_key(|harm| harm.kind == ViolationKind::UnknownField);
         let Some((first, others)) = harms.split_first() else {
             return true;
         };
@@ -118,7 +118,7 @@ pub fn check(
 
 fn fate(harm: &Violation) -> String {
     match harm.kind {
-        Kind::UnknownField => format!("will lose `{}`", harm.path),
+        ViolationKind::UnknownField => format!("will lose `{}`", harm.path),
         _ => format!("will be rejected: {}", harm.sentence("it")),
     }
 }

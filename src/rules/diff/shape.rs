@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use crate::document::{Node, Value};
-use crate::schema::{Schema, Type};
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::{Node, Value};
 
 /// The schema and the branches of its `allOf`, each of which a value must meet.
 pub fn facets<'s, 'a>(schema: &'s Schema<'a>) -> Vec<&'s Schema<'a>> {
@@ -83,7 +83,7 @@ pub fn overlap(
 
 /// How many characters a string may have, by its bounds and its format.
 pub fn lengths(schema: &Schema<'_>) -> RangeInclusive<usize> {
-    let of_format = match crate::schema::format::named(schema.format).map(|format| format.name) {
+    let of_format = match crdvet_base::format::named(schema.format).map(|format| format.name) {
         Some("bsonobjectid") => 24..=24,
         Some("date") => 10..=10,
         Some("date-time") => 20..=usize::MAX,

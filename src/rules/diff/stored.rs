@@ -2,12 +2,12 @@
 
 use super::pair::Pair;
 use super::versions::webhook;
-use crate::admit::{Kind, Violation};
-use crate::crd::{Api, Crd};
-use crate::document::Node;
-use crate::kube::Feature;
 use crate::rules::Context;
-use crate::schema::Role;
+use crdvet_base::kube::Feature;
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_kube::schema::Role;
+use crdvet_yaml::Node;
 
 const OLM_BLOCKS: &str = "OLM validates every stored object against the new schema, with no ratcheting and \
     none of the new defaults, so one object like it blocks the upgrade";
@@ -52,7 +52,7 @@ pub fn notes(pair: &Pair<'_, '_>, resource: &Node, harm: &Violation) -> Vec<Stri
             let note =
                 "OLM only warns of a stored object like it, since the CRD has a conversion webhook";
             notes.push(note.to_owned());
-        } else if matches!(harm.kind, Kind::Cel | Kind::Duplicate) {
+        } else if matches!(harm.kind, ViolationKind::Cel | ViolationKind::Duplicate) {
             let note = "OLM checks neither CEL rules nor list types on stored objects, so the upgrade goes on";
             notes.push(note.to_owned());
         }
@@ -74,15 +74,15 @@ fn fails_olm_validation(pair: &Pair<'_, '_>, resource: &Node) -> bool {
 /// What the API server does with the stored object once the new CRD is in place.
 fn ratcheting_note(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
     match harm.kind {
-        Kind::UnknownField => {
+        ViolationKind::UnknownField => {
             return Some(
                 "stored objects lose the value too, and ratcheting does not spare them".to_owned(),
             );
         }
-        Kind::Duplicate => {
+        ViolationKind::Duplicate => {
             return Some("a stored object that has such items can still be updated".to_owned());
         }
-        Kind::Metadata | Kind::Scale => return None,
+        ViolationKind::Metadata | ViolationKind::Scale => return None,
         _ => {}
     }
     let kube = pair.version_change.upgrade.kube;
@@ -97,7 +97,7 @@ fn ratcheting_note(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
         let note = "ratcheting does not spare a stored object like it, since any update changes the object";
         return Some(note.to_owned());
     }
-    let caveat = if harm.kind == Kind::Type {
+    let caveat = if harm.kind == ViolationKind::Type {
         ", but server-side apply may fail on it"
     } else {
         ""

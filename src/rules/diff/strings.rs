@@ -4,10 +4,11 @@ use super::SPEC;
 use super::pair::Pair;
 use super::shape::{facets, lengths, overlap, patterns, size_range};
 use super::witness::{Fit, Found};
-use crate::document::Node;
 use crate::finding::{Findings, declare_rules};
-use crate::schema::{Schema, Type, format};
-use crate::wording::code;
+use crdvet_base::format;
+use crdvet_base::wording::code;
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A string must now have a format that the server checks.

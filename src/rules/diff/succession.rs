@@ -4,7 +4,7 @@ use crate::bundle::{Csv, field};
 use crate::catalog::{Graph, Package};
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::catalog::{Locate, entry_place};
-use crate::wording::code;
+use crdvet_base::wording::code;
 
 declare_rules! {
     /// None of `replaces`, `skips` and `olm.skipRange` reaches the bundle given with `--previous`.

@@ -6,11 +6,11 @@ use super::SPEC;
 use super::pair::Pair;
 use super::shape::{facets, kinds, lengths};
 use super::witness::{Editor, Found, Hints, kind_of};
-use crate::admit::{Kind, Violation};
-use crate::document::{Node, Value};
 use crate::finding::{Findings, declare_rules};
-use crate::schema::{Schema, Type};
-use crate::wording::{code, one_of, series};
+use crdvet_base::wording::{code, one_of, series};
+use crdvet_kube::admit::{Violation, ViolationKind};
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::{Node, Value};
 
 declare_rules! {
     /// A field's type changed so that an old value is rejected.
@@ -95,7 +95,7 @@ fn check_type(pair: &Pair<'_, '_>, out: &mut Findings) {
     )
     .help("keep the type and add a field of the new one, or make the change in a new version")
     .show(values, &|harm| {
-        harm.kind == Kind::Type && harm.path.steps().len() == pair.depth()
+        harm.kind == ViolationKind::Type && harm.path.steps().len() == pair.depth()
     });
 }
 
@@ -110,18 +110,18 @@ fn check_null(pair: &Pair<'_, '_>, out: &mut Findings) {
         return;
     }
     // With no type, null passes validation, and only an object that is pruned or a default takes it away.
-    let is_dropped =
-        pair.new.prunes && (pair.site.role != crate::schema::Role::Items || new.default.is_some());
+    let is_dropped = pair.new.prunes
+        && (pair.site.role != crdvet_kube::schema::Role::Items || new.default.is_some());
     if !is_dropped && pair.builder().accepts(new, &null) {
         return;
     }
     let goal = |harm: &Violation| match &harm.kind {
-        Kind::Required(name) => {
-            pair.site.role == crate::schema::Role::Property(name)
+        ViolationKind::Required(name) => {
+            pair.site.role == crdvet_kube::schema::Role::Property(name)
                 && harm.path.steps().len() + 1 == pair.depth()
         }
         kind => {
-            matches!(kind, Kind::Type | Kind::UnknownField)
+            matches!(kind, ViolationKind::Type | ViolationKind::UnknownField)
                 && harm.path.steps().len() == pair.depth()
         }
     };

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use crate::admit::cel::Sites;
-use crate::admit::{Admitted, Definition, Endpoint, Kind, Violation, Write};
-use crate::document::{Node, Pointer, Step};
-use crate::kube::KubeVersion;
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::cel::Sites;
+use crdvet_kube::admit::{Admitted, Definition, Endpoint, Violation, ViolationKind, Write};
+use crdvet_yaml::{Node, Pointer, Step};
 
 #[derive(Clone, Copy)]
 pub struct Upgrade<'s, 'a> {
@@ -74,7 +74,7 @@ impl Upgrade<'_, '_> {
         let pruned = before
             .violations
             .iter()
-            .filter(|violation| violation.kind == Kind::UnknownField);
+            .filter(|violation| violation.kind == ViolationKind::UnknownField);
         let pruned: HashSet<_> = pruned.map(|violation| violation.path.steps()).collect();
         let was_lost = |steps: &[Step]| {
             (1..=steps.len())
@@ -82,7 +82,9 @@ impl Upgrade<'_, '_> {
                 .any(|prefix| pruned.contains(prefix))
         };
         let mut harms = after.violations;
-        harms.retain(|harm| harm.kind != Kind::UnknownField || !was_lost(harm.path.steps()));
+        harms.retain(|harm| {
+            harm.kind != ViolationKind::UnknownField || !was_lost(harm.path.steps())
+        });
         let unknown: HashSet<_> = harms.iter().map(|harm| harm.path.clone()).collect();
         lost_nulls(
             &before.stored,
@@ -91,7 +93,7 @@ impl Upgrade<'_, '_> {
             &mut |path| {
                 if !unknown.contains(path) {
                     harms.push(Violation::new(
-                        Kind::UnknownField,
+                        ViolationKind::UnknownField,
                         path,
                         "is null, which the schema does not allow",
                     ));

@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 
 use super::shape::constraints_of;
 use super::{CRD, VERSION};
-use crate::crd::{Crd, Version};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{Crd, Version};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A version that was served or stored was removed, or is no longer served.
@@ -219,7 +219,7 @@ pub fn check_conversion(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
             .get_mut("properties")
             .and_then(Node::as_map_mut)
         {
-            fields.retain(|name, _| !crate::schema::is_meta_field(name));
+            fields.retain(|name, _| !crdvet_kube::schema::is_meta_field(name));
         }
         Some(root)
     };

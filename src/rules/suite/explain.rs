@@ -1,13 +1,13 @@
 //! Says why a test failed.
 
 use super::TEST_FAILED;
-use crate::admit::{Endpoint, Kind, Violation, Write};
-use crate::document::{Node, Pointer, Step};
 use crate::finding::{At, Finding, Findings};
 use crate::rules::resource::describe;
 use crate::suite::difference::{Difference, differences, drop_generated_metadata};
 use crate::suite::{Status, Test, Written};
-use crate::wording::{code, count};
+use crdvet_base::wording::{code, count};
+use crdvet_kube::admit::{Endpoint, Violation, ViolationKind, Write};
+use crdvet_yaml::{Node, Pointer, Step};
 
 /// So many errors or differences are listed for one test.
 pub const LISTED: usize = 20;
@@ -40,7 +40,7 @@ impl<'w> Attempt<'w> {
         let (pruned, violations): (Vec<_>, Vec<_>) = admitted
             .violations
             .into_iter()
-            .partition(|violation| violation.kind == Kind::UnknownField);
+            .partition(|violation| violation.kind == ViolationKind::UnknownField);
         let is_of_status = matches!(write, Write::Status(_));
         let is_apart = endpoint.definition.has_status() && !is_of_status;
         let keeps_status = is_apart && matches!(write, Write::Update(_));

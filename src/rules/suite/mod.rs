@@ -6,11 +6,11 @@ mod run;
 
 pub use run::{Bench, Trial};
 
-use crate::document::{Node, NodeId};
 use crate::finding::{At, Families, Findings, Severity, declare_rules};
 use crate::suite::{Coverage, Part, Suite};
-use crate::wording::{Help, closest, code, count, suggest_or};
 use crate::workspace::group_and_version;
+use crdvet_base::wording::{Help, closest, code, count, suggest_or};
+use crdvet_yaml::{Node, NodeId};
 
 pub static FAMILIES: Families = &[RULES];
 

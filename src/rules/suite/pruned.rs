@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use super::TEST_UNKNOWN_FIELD;
 use super::explain::{LISTED, place_of_key};
-use crate::admit::Violation;
-use crate::document::{Node, Pointer};
 use crate::finding::Findings;
 use crate::suite::{Script, Written};
+use crdvet_kube::admit::Violation;
+use crdvet_yaml::{Node, Pointer};
 
 /// The unknown fields that a test's writes had. An input with a `status` is written twice, so they may repeat.
 #[derive(Default)]

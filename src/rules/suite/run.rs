@@ -2,17 +2,17 @@
 
 use super::explain::{Attempt, Failing};
 use super::pruned::{self, PrunedFields};
-use crate::admit::{Endpoint, Kind, Violation, Write};
-use crate::crd::{Crd, Version};
-use crate::document::{File, Map, Node, NodeId, Value};
 use crate::finding::{At, Findings};
-use crate::kube::KubeVersion;
 use crate::rules::document::INPUT_LIMIT;
 use crate::rules::resource::{CompiledRules, needs_webhook};
 use crate::suite::matching::Rejection;
 use crate::suite::{Script, Status, Suite, Test, Written, patch};
-use crate::wording::{code, one_of};
 use crate::workspace::group_and_version;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::wording::{code, one_of};
+use crdvet_kube::admit::{Endpoint, Violation, ViolationKind, Write};
+use crdvet_kube::crd::{Crd, Version};
+use crdvet_yaml::{File, Map, Node, NodeId, Value};
 
 /// What a suite's tests run against.
 pub struct Bench<'b, 's, 'a> {
@@ -279,7 +279,7 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         let of_rules = attempt
             .violations
             .iter()
-            .filter(|violation| violation.kind == Kind::Cel);
+            .filter(|violation| violation.kind == ViolationKind::Cel);
         self.failed_rules
             .extend(of_rules.filter_map(|violation| violation.keyword));
         attempt
@@ -294,7 +294,7 @@ impl<'s, 'a> Run<'_, '_, 's, 'a> {
         if let Some(limit) = attempt
             .violations
             .iter()
-            .find(|violation| violation.kind == Kind::Limit)
+            .find(|violation| violation.kind == ViolationKind::Limit)
         {
             let at = At::from(attempt.written.holder);
             self.failing

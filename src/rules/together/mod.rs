@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::crd::Crd;
-use crate::document::Node;
 use crate::finding::{At, Families, Findings, Severity, declare_rules};
-use crate::wording::code;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::Node;
 
 pub static FAMILIES: Families = &[RULES];
 

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::{as_image, is_bundle};
 use crate::bundle::{MANIFESTS, METADATA};
 use crate::config::Settings;
-use crate::failure::Failure;
 use crate::finding::{Outcome, Skip};
-use crate::source::{self, Source};
 use crate::workspace::is_never_walked;
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self, Source};
 
 #[derive(Clone, Debug)]
 pub enum Target {

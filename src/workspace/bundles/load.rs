@@ -8,12 +8,14 @@ use rayon::prelude::*;
 
 use super::as_image;
 use crate::bundle::{Bundle, Folder, MANIFESTS, METADATA, base_name};
-use crate::document::File;
-use crate::failure::Failure;
-use crate::image::{self, Image, PullOptions, Reference};
-use crate::limits::{BUNDLE_VALUES, DOCUMENT_BYTES};
-use crate::source::{self, Entry, Kind, Memory, Source};
-use crate::wording::grouped;
+use crdvet_base::failure::Failure;
+use crdvet_base::image::Image;
+use crdvet_base::image::Reference;
+use crdvet_base::limits::{BUNDLE_VALUES, DOCUMENT_BYTES};
+use crdvet_base::source::{self, EntryKind, FolderEntry, Memory, Source};
+use crdvet_base::wording::grouped;
+use crdvet_io::image::{self, PullOptions};
+use crdvet_yaml::File;
 
 const DOCKERFILE: &str = "bundle.Dockerfile";
 
@@ -170,17 +172,17 @@ fn read_folder(
     let (folders, files): (Vec<_>, Vec<_>) = source
         .list(folder)?
         .into_iter()
-        .partition(|entry| entry.kind == Kind::Folder);
+        .partition(|entry| entry.kind == EntryKind::Folder);
     // By name, since two files of one bundle must not share their nodes.
     let known: HashMap<_, _> = similar
         .iter()
         .flat_map(|it| &it.files)
         .map(|it| (base_name(it), it))
         .collect();
-    let read = |entry: &Entry| {
+    let read = |entry: &FolderEntry| {
         let path = folder.join(&entry.name);
         // Opening a pipe would wait for ever.
-        if entry.kind == Kind::Other && source.kind(&path).is_ok() {
+        if entry.kind == EntryKind::Other && source.kind(&path).is_ok() {
             return Err(Failure::new(format!(
                 "`{}` is not a regular file",
                 source.name(&path)
@@ -191,7 +193,7 @@ fn read_folder(
             Some(same) if same.text.as_bytes() == bytes && same.text.refusal.is_none() => {
                 same.renamed(name)
             }
-            _ => File::parse(name, bytes).edited(crate::crd::respell),
+            _ => File::parse(name, bytes).edited(crdvet_kube::crd::respell),
         })
     };
     Ok(Folder {

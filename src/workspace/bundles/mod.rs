@@ -9,7 +9,7 @@ pub use find::{Found, Target, find};
 pub use load::{from_folder, from_image, open, prefix_of, pull, read_file, read_plain};
 
 use crate::bundle::{MANIFESTS, METADATA};
-use crate::source::Source;
+use crdvet_base::source::Source;
 
 /// A bundle may lack a part. Many a `manifests/` is no bundle's, though, so that alone needs a CSV in it.
 pub fn is_bundle(source: &dyn Source, folder: &Path) -> bool {
@@ -35,7 +35,8 @@ fn holds(source: &dyn Source, folder: &Path, is_wanted: fn(&str) -> bool) -> boo
 
 /// The name, if no path has it and it reads as an image's.
 pub fn as_image<'p>(source: &dyn Source, path: &'p Path) -> Option<&'p str> {
-    let is_image = |name: &&str| crate::image::looks_like_image(name) && !super::is_manifest(path);
+    let is_image =
+        |name: &&str| crdvet_base::image::looks_like_image(name) && !super::is_manifest(path);
     path.to_str()
         .filter(|name| !source.exists(path) && is_image(name))
 }

@@ -9,12 +9,12 @@ use super::Reader;
 use crate::bundle::{self, Bundle, CSV_KIND, Folder, MANIFESTS, METADATA};
 use crate::catalog::{Encoded, Listing, Package, decode};
 use crate::config::Settings;
-use crate::document::File;
-use crate::failure::Failure;
 use crate::finding::Outcome;
-use crate::limits::{BUNDLE_VALUES, DOCUMENT_BYTES};
-use crate::source::{Kind, Source};
 use crate::workspace::bundles::{self, Found, Target};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::{BUNDLE_VALUES, DOCUMENT_BYTES};
+use crdvet_base::source::{EntryKind, Source};
+use crdvet_yaml::File;
 
 /// The bundle in a blob's `olm.bundle.object` properties, if it has any and they are within the limit.
 /// Most objects are those of the neighbouring version, so the trees of `known` are used again.
@@ -151,7 +151,7 @@ fn parse_files(source: &dyn Source, folder: &Path, word: &str) -> impl Iterator<
         .list(folder)
         .unwrap_or_default()
         .into_iter()
-        .filter(|entry| entry.kind == Kind::File);
+        .filter(|entry| entry.kind == EntryKind::File);
     let contents = entries
         .filter_map(move |entry| source.bytes(&folder.join(entry.name), DOCUMENT_BYTES).ok());
     // UTF-16 hides the word.

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::config::Settings;
-use crate::failure::Failure;
 use crate::finding::{Outcome, Skip};
-use crate::limits::CONFIG_BYTES;
-use crate::source::{Kind, Source};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::CONFIG_BYTES;
+use crdvet_base::source::{EntryKind, Source};
 
 pub const IGNORE_FILE: &str = ".indexignore";
 
@@ -34,7 +34,7 @@ pub fn list(
     }
     let mut found = Vec::new();
     out.failures.extend(source.walk(root, |path, entry| {
-        let is_folder = entry.kind == Kind::Folder && !entry.is_link;
+        let is_folder = entry.kind == EntryKind::Folder && !entry.is_link;
         found.extend((!is_folder).then(|| (path.to_owned(), entry.kind)));
         is_folder
     }));
@@ -49,7 +49,7 @@ pub fn list(
     for (path, kind) in found {
         if is_ignored(&patterns, &path) || settings.excludes(&path) {
             out.skip_file(Skip::Excluded, &source.name(&path));
-        } else if kind == Kind::Other && source.kind(&path).is_ok() {
+        } else if kind == EntryKind::Other && source.kind(&path).is_ok() {
             // Opening a pipe would wait for ever.
             out.failures.push(Failure::new(format!(
                 "`{}` is not a regular file",
@@ -58,7 +58,7 @@ pub fn list(
         } else {
             files.push(Listed {
                 path,
-                is_readable: kind == Kind::File,
+                is_readable: kind == EntryKind::File,
             });
         }
     }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::files::IGNORE_FILE;
 use crate::catalog::stream;
 use crate::config::Settings;
-use crate::failure::Failure;
 use crate::finding::{Outcome, Skip};
-use crate::source::{self, Kind, Source};
 use crate::workspace::{is_manifest, is_never_walked};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self, EntryKind, Source};
 
 /// A file's first blob names its schema within so many bytes.
 const SNIFFED_BYTES: usize = 8 << 20;
@@ -60,13 +60,15 @@ pub fn roots_in(
     out: &mut Outcome,
 ) -> Result<Vec<PathBuf>, Failure> {
     let kind = source.kind(path).map_err(|error| {
-        let is_image = path.to_str().is_some_and(crate::image::looks_like_image);
+        let is_image = path
+            .to_str()
+            .is_some_and(crdvet_base::image::looks_like_image);
         Failure {
             help: is_image.then(|| "name an image with `--tag`".to_owned()),
             ..source.unreadable(path, &error)
         }
     })?;
-    let entries = if kind == Kind::Folder {
+    let entries = if kind == EntryKind::Folder {
         source.list(path)?
     } else {
         Vec::new()

@@ -10,11 +10,11 @@ use super::files::{self, Listed};
 use crate::catalog::stream::{self, Fault};
 use crate::catalog::{Blob, Catalog};
 use crate::config::Settings;
-use crate::document::{Batch, Cause, Content, Document, File, Span, SyntaxError};
-use crate::failure::Failure;
 use crate::finding::{Outcome, Skip, Skipped};
-use crate::limits::FILE_BYTES;
-use crate::source::Source;
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_base::source::Source;
+use crdvet_yaml::{Batch, Cause, Content, Document, File, Span, SyntaxError};
 
 pub struct Loaded<'s> {
     pub catalog: Catalog,

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use super::Loaded;
 use super::load::decode;
 use crate::catalog::Home;
-use crate::document::{Content, File};
-use crate::failure::Failure;
-use crate::limits::FILE_BYTES;
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_yaml::{Content, File};
 
 /// It keeps each text that it has read, so there is one for each package.
 pub struct Reader<'l> {

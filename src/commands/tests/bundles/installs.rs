@@ -9,7 +9,7 @@ use super::{
     example_files, good_file, run, run_example, run_upgrade, run_with, summary,
 };
 use crate::config::Settings;
-use crate::document::node;
+use crdvet_yaml::testing::node;
 
 const ADMISSION: &str =
     "type: ValidatingAdmissionWebhook, generateName: a.example.com, sideEffects: None";

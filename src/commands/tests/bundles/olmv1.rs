@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::installs::{deployment, with_deployments, with_webhooks};
 use super::{CRD_FILE, CSV, FILES, MANIFEST, assert_findings, good_file, run_upgrade};
-use crate::document::node;
+use crdvet_yaml::testing::node;
 
 #[test]
 fn each_change_gives_exactly_these_findings() {

@@ -6,7 +6,7 @@ use super::{ANNOTATIONS_FILE, CRD_FILE, CSV_FILE, FILES, example_files, run, run
 use crate::bundle::openshift::VERSIONS;
 use crate::commands::tests::examples::patched;
 use crate::config::Settings;
-use crate::kube::KubeVersion;
+use crdvet_base::kube::KubeVersion;
 
 const BUDGET: &str = "manifests/extra.yaml: {apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}";
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{CRD_FILE, run_upgrade};
-use crate::document::node;
 use crate::finding::Diagnostic;
+use crdvet_yaml::testing::node;
 
 /// Changes that give the CRD's `spec` this schema.
 fn with_spec(spec: &str) -> Value {

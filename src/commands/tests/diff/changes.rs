@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{findings, run, with_spec};
 use crate::commands::tests::examples::{crd, patched, version};
 use crate::config::Settings;
-use crate::document::node;
+use crdvet_yaml::testing::node;
 
 /// Fails with every case that is wrong.
 fn assert_both_ways(cases: Vec<([Value; 2], [String; 2], String)>) {

@@ -7,20 +7,20 @@ mod rules;
 use serde_json::{Value, json};
 
 use super::in_memory;
-use crate::admit::{self, Definition, Endpoint, Write};
 use crate::commands::diff::{SUBJECTS, Sides, diff};
 use crate::commands::previous::check_previous;
 use crate::commands::tests::examples::{assert_examples_hold, crd, patched, version};
 use crate::config::Settings;
-use crate::crd::Crd;
-use crate::document::node;
 use crate::engine::Engine;
 use crate::finding::{Diagnostic, ExampleOf, Severity};
-use crate::image::PullOptions;
-use crate::kube::KubeVersion;
 use crate::rules::diff::FAMILIES;
 use crate::rules::members;
 use crate::workspace::bundles;
+use crdvet_base::kube::KubeVersion;
+use crdvet_io::image::PullOptions;
+use crdvet_kube::admit::{self, Definition, Endpoint, Write};
+use crdvet_kube::crd::Crd;
+use crdvet_yaml::testing::node;
 
 fn with_spec(schema: Value) -> Value {
     crd(json!([version(
@@ -167,7 +167,7 @@ fn assert_holds(witness: &Value, old: &Value, new: &Value, writes_status: bool) 
         "{witness} under {old}: {:#?}",
         before.violations
     );
-    let nulls = |stored: &crate::document::Node| stored.to_string().matches("null").count();
+    let nulls = |stored: &crdvet_yaml::Node| stored.to_string().matches("null").count();
     assert!(
         !after.violations.is_empty() || nulls(&after.stored) < nulls(&before.stored),
         "{witness} under {new}"

@@ -6,7 +6,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use super::{findings, with_spec};
-use crate::document::node;
+use crdvet_yaml::testing::node;
 
 /// A type with some of these keywords. Each choice of them can be met.
 fn with_some(base: Value, keywords: &'static [&'static str]) -> impl Strategy<Value = Value> {

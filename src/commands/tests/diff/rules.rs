@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use super::changes::assert_patches;
 use super::{extra, findings, run, with_definition, with_spec};
-use crate::admit::Endpoint;
-use crate::admit::Write::Create;
 use crate::config::Settings;
-use crate::document::node;
-use crate::kube::KubeVersion;
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::Endpoint;
+use crdvet_kube::admit::Write::Create;
+use crdvet_yaml::testing::node;
 
 const FIELDS: &str = "
 mode: {type: string, enum: [a, b, c]}

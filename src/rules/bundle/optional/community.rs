@@ -5,13 +5,13 @@ use super::removed::removal;
 use crate::bundle::fields::{field, text};
 use crate::bundle::openshift::{Release, Releases, VERSIONS};
 use crate::bundle::{Bundle, Csv, dockerfile};
-use crate::document::{File, Node};
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::bundle::dependencies::OPENSHIFT_CEILING;
 use crate::rules::bundle::embedded::Embedded;
 use crate::rules::bundle::{FILES, place};
-use crate::semver::Version;
-use crate::wording::code;
+use crdvet_base::semver::Version;
+use crdvet_base::wording::code;
+use crdvet_yaml::{File, Node};
 
 declare_rules! {
     /// A bundle with APIs that 1.22 removed does not stop its cluster from upgrading to OpenShift 4.9.

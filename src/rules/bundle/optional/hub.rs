@@ -3,12 +3,12 @@
 use super::Environment;
 use crate::bundle::Csv;
 use crate::bundle::fields::{at, items, text};
-use crate::document::Node;
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::gostd::{mail, url};
 use crate::rules::bundle::{CSV, place};
-use crate::semver::Version;
-use crate::wording::{Help, closest, code, one_of, suggest_or};
+use crdvet_base::gostd::{mail, url};
+use crdvet_base::semver::Version;
+use crdvet_base::wording::{Help, closest, code, one_of, suggest_or};
+use crdvet_yaml::Node;
 
 const CAPABILITIES: [&str; 5] = [
     "Basic Install",

@@ -14,10 +14,10 @@ use std::collections::BTreeMap;
 pub use selector::select;
 
 use crate::bundle::{Bundle, Csv};
-use crate::document::File;
 use crate::finding::{Check, Findings, declare_rules};
-use crate::image::Platform;
-use crate::kube::KubeVersion;
+use crdvet_base::image::Platform;
+use crdvet_base::kube::KubeVersion;
+use crdvet_yaml::File;
 
 declare_rules! {
     /// A program named by `--alpha-select-external` found a fault.

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Platforms;
 use crate::bundle::Csv;
 use crate::bundle::fields::{at, field, items, text};
-use crate::document::Node;
 use crate::finding::{Findings, declare_rules};
-use crate::image::Platform;
 use crate::rules::bundle::place;
-use crate::wording::{code, series};
+use crdvet_base::image::Platform;
+use crdvet_base::wording::{code, series};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// An image is not built for a platform that the CSV's labels promise.

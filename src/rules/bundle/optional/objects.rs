@@ -2,9 +2,9 @@
 
 use crate::bundle::Bundle;
 use crate::bundle::fields::{at, items, strings};
-use crate::document::Node;
 use crate::finding::{Findings, Severity, declare_rules};
 use crate::rules::bundle::{MANIFEST, place};
+use crdvet_yaml::Node;
 
 const DEFAULT_CONSTRAINTS: [&str; 8] = [
     "anyuid",

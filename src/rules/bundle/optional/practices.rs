@@ -5,8 +5,8 @@ use crate::bundle::fields::{at, text};
 use crate::bundle::{Bundle, CHANNELS, Csv, DEFAULT_CHANNEL};
 use crate::finding::{At, Findings, declare_rules};
 use crate::rules::bundle::{ANNOTATIONS, CONTAINER, CSV, place};
-use crate::semver::Version;
-use crate::wording::{code, series};
+use crdvet_base::semver::Version;
+use crdvet_base::wording::{code, series};
 
 declare_rules! {
     /// The CSV is not named `NAME.vVERSION`.

@@ -5,9 +5,9 @@ use super::objects::lists;
 use crate::bundle::fields::{items, text};
 use crate::bundle::{Bundle, Csv};
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::kube::KubeVersion;
 use crate::rules::bundle::promise::min_kube_version;
 use crate::rules::bundle::{MANIFEST, place};
+use crdvet_base::kube::KubeVersion;
 
 declare_rules! {
     /// The bundle uses an API that Kubernetes has removed.

@@ -1,8 +1,8 @@
 //! `--select-optional`: a Kubernetes label selector over each validator's `name` and `suite`.
 
 use super::{SUITE, VALIDATORS, Validator};
-use crate::names;
-use crate::wording::code;
+use crdvet_base::names;
+use crdvet_base::wording::code;
 
 struct Requirement<'a> {
     key: &'a str,

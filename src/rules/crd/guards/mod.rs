@@ -6,15 +6,15 @@ mod variations;
 
 use std::cell::OnceCell;
 
-use crate::admit::cel::Sites;
-use crate::cel::{Access, Form, Term};
-use crate::crd::Crd;
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::kube::KubeVersion;
 use crate::rules::diff::witness::{Builder, to_yaml};
-use crate::schema::{Role, Schema, Site, is_meta_field};
-use crate::wording::code;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::wording::code;
+use crdvet_cel::{Access, Form, Term};
+use crdvet_kube::admit::cel::Sites;
+use crdvet_kube::crd::Crd;
+use crdvet_kube::schema::{Role, Schema, Site, is_meta_field};
+use crdvet_yaml::Node;
 use reads::{Reads, Step};
 use trial::{FailingValue, Trial, UnguardedRead};
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::cel::{Access, Form, Key, Term};
-use crate::document::{Node, Value};
+use crdvet_cel::{Access, Form, Key, Term};
+use crdvet_yaml::{Node, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {

@@ -2,12 +2,12 @@
 
 use super::reads::{Path, Reads, Step};
 use super::variations::{combinations, varied_fields};
-use crate::admit::apply_defaults;
-use crate::admit::cel::{Rule, convert};
-use crate::cel::{Fault, Term, Value as Cel};
-use crate::document::{Map, Node, Value};
 use crate::rules::diff::witness::{Builder, Fit, kind_of, list, with_field};
-use crate::schema::{Role, Schema, Site, Type};
+use crdvet_cel::{EvalError, Term, Value as Cel};
+use crdvet_kube::admit::apply_defaults;
+use crdvet_kube::admit::cel::{Rule, convert};
+use crdvet_kube::schema::{Role, Schema, Site, Type};
+use crdvet_yaml::{Map, Node, Value};
 
 /// The values are tiny, so this is far above what a rule costs on them.
 const COST: u64 = 10_000;
@@ -104,7 +104,7 @@ impl<'a> Trial<'_, 'a> {
     }
 
     /// As on an update that changes nothing. None if the rule does not compile.
-    fn run(&self, rule: &Rule<'_>, value: &Node) -> Option<Result<bool, Fault>> {
+    fn run(&self, rule: &Rule<'_>, value: &Node) -> Option<Result<bool, EvalError>> {
         let mut value = value.clone();
         apply_defaults(&mut value, self.site.schema);
         let value = convert(&value, self.site.schema, self.site.is_resource());
@@ -256,7 +256,7 @@ impl<'a> Trial<'_, 'a> {
             return None;
         }
         let result = self.run(self.rules.get(self.position)?, &value)?;
-        if !matches!(result, Err(Fault::Missing(_))) {
+        if !matches!(result, Err(EvalError::Missing(_))) {
             return None;
         }
         if !self.builder.accepts(self.site.schema, &value)
@@ -321,7 +321,7 @@ impl<'a> Trial<'_, 'a> {
         let rest = body
             .entries()
             .iter()
-            .filter(|entry| !crate::schema::is_meta_field(&entry.key));
+            .filter(|entry| !crdvet_kube::schema::is_meta_field(&entry.key));
         Some(
             Value::Map(
                 head.into_iter()

@@ -8,9 +8,9 @@ use std::collections::VecDeque;
 
 use super::reads::{Path, Reads};
 use super::trial::schema_at;
-use crate::document::{Map, Node, Value};
 use crate::rules::diff::witness::{Builder, Fit};
-use crate::schema::{Schema, Type};
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::{Map, Node, Value};
 
 /// The search is bounded by these, since the combinations grow exponentially with the fields.
 const VARIED_FIELDS: usize = 8;

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::likeness::Words;
 use super::proof::follows;
-use crate::cel::{Access, Form, Span, Term};
-use crate::document::Node;
 use crate::rules::diff::pair::Pair;
+use crdvet_cel::{Access, Form, Span, Term};
+use crdvet_yaml::Node;
 
 /// Past so many on one schema, rules and their conditions are only compared for equality.
 pub const COMPARED: usize = 100;

@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 
 use super::held::Held;
-use crate::cel::{Key, Term};
-use crate::document::{Node, Number};
 use crate::rules::diff::shape::size_range;
-use crate::schema::{Schema, Type};
+use crdvet_cel::{Key, Term};
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::{Node, Number};
 
 /// Up to here, a float holds each integer and its neighbours.
 const LARGEST_EXACT: f64 = (1_u64 << 52) as f64;

@@ -1,9 +1,9 @@
 //! What the old schema tells of the values that a rule reads.
 
-use crate::document::Node;
 use crate::rules::diff::pair::Pair;
 use crate::rules::diff::witness::Fit;
-use crate::schema::{Type, is_meta_field};
+use crdvet_kube::schema::{Type, is_meta_field};
+use crdvet_yaml::Node;
 
 /// What resources of the old CRD have at one place, once the new CRD has read them.
 #[derive(Clone, Copy)]

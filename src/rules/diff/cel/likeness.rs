@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::cel::{Form, Key, Term};
+use crdvet_cel::{Form, Key, Term};
 
 /// Rules that share less of their words are different rules.
 const LEAST_LIKENESS: f64 = 0.3;

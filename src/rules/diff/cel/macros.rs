@@ -3,7 +3,7 @@
 use super::facts::{Constant, Operand, Question};
 use super::held::Held;
 use super::proof::{Asking, Claim, Prover, is_condition};
-use crate::cel::{Form, Term};
+use crdvet_cel::{Form, Term};
 
 /// `all` or `exists`.
 struct Quantifier<'t> {

@@ -13,12 +13,12 @@ use std::collections::HashSet;
 use super::SPEC;
 use super::pair::Pair;
 use super::witness::{self, Editor, Hints, is_failure_of, with_field};
-use crate::admit::Violation;
-use crate::cel::{Access, Form, Term, one_line};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::kube::Feature;
-use crate::wording::code;
+use crdvet_base::kube::Feature;
+use crdvet_base::wording::code;
+use crdvet_cel::{Access, Form, Term, one_line};
+use crdvet_kube::admit::Violation;
+use crdvet_yaml::Node;
 use entries::{COMPARED, Entry, Guarantees, Runs};
 use likeness::{Words, pair_up};
 

@@ -3,7 +3,7 @@
 use super::facts::{Constant, Operand, Order, Path, Question, Root};
 use super::held::Held;
 use super::proof::{Asking, Prover};
-use crate::cel::{Access, Form, Term};
+use crdvet_cel::{Access, Form, Term};
 
 impl<'t> Prover<'_, 't> {
     pub fn value(&mut self, term: &'t Term) -> Asking<'t, Operand<'t>> {

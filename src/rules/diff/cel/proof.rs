@@ -5,8 +5,8 @@
 
 use super::facts::{self, Fact, Operand, Path, Question, Root};
 use super::held::Held;
-use crate::cel::{Access, Form, Key, Term};
 use crate::rules::diff::pair::Pair;
+use crdvet_cel::{Access, Form, Key, Term};
 
 /// Of one proof, in terms evaluated.
 const STEPS: usize = 20_000;

@@ -3,11 +3,11 @@
 use std::collections::{HashSet, VecDeque};
 
 use super::values::{Builder, Fit, list, number, with_field};
-use crate::cel::{Form, Key, Term};
-use crate::document::{Node, Value};
-use crate::names::dns_subdomain;
 use crate::rules::diff::shape::{kinds, lengths};
-use crate::schema::{Schema, Type, is_meta_field};
+use crdvet_base::names::dns_subdomain;
+use crdvet_cel::{Form, Key, Term};
+use crdvet_kube::schema::{Schema, Type, is_meta_field};
+use crdvet_yaml::{Node, Value};
 
 const EXPLORED_DEPTH: usize = 6;
 const TRIED_EDITS: usize = 120;

@@ -16,11 +16,11 @@ pub use yaml::to_yaml;
 
 use super::pair::Pair;
 use super::upgrade::Upgrade;
-use crate::admit::{self, Admitted, Kind, Violation};
-use crate::cel::Term;
-use crate::document::{Map, Node, NodeId, Pointer, Step, Value};
-use crate::names;
-use crate::schema::{Role, Type};
+use crdvet_base::names;
+use crdvet_cel::Term;
+use crdvet_kube::admit::{self, Admitted, Violation, ViolationKind};
+use crdvet_kube::schema::{Role, Type};
+use crdvet_yaml::{Map, Node, NodeId, Pointer, Step, Value};
 
 /// How much admitting may be done for one finding, in values admitted.
 const EFFORT_PER_FINDING: usize = 15_000;
@@ -293,7 +293,7 @@ impl<'s, 'a> Search<'s, 'a> {
 
 /// `rule` is an entry of `x-kubernetes-validations`.
 pub fn is_failure_of(violation: &Violation, rule: &Node) -> bool {
-    violation.kind == Kind::Cel
+    violation.kind == ViolationKind::Cel
         && violation
             .keyword
             .is_some_and(|keyword| holds_node(rule, keyword))
@@ -373,7 +373,7 @@ fn with_identity(root: &Pair<'_, '_>, body: &Node) -> Node {
     let rest = body
         .entries()
         .iter()
-        .filter(|entry| !crate::schema::is_meta_field(&entry.key));
+        .filter(|entry| !crdvet_kube::schema::is_meta_field(&entry.key));
     Value::Map(
         identity
             .into_iter()

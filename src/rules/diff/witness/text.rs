@@ -12,8 +12,8 @@ use regex_automata::hybrid::LazyStateID;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::util::start;
 
-use crate::gostd::regexp::alphabet::{Ranges, edges, holds};
-use crate::gostd::regexp::{self, Pattern};
+use crdvet_base::gostd::regexp::alphabet::{Ranges, edges, holds};
+use crdvet_base::gostd::regexp::{self, Pattern};
 
 /// Of one search.
 const STEP_BUDGET: usize = 400_000;

@@ -1,9 +1,9 @@
 //! Failing examples for rules that read `oldSelf`: a stored resource, and an update of it.
 
 use super::{Goal, OVERHEAD, Search, embed, is_own_failure, with_search};
-use crate::admit::Violation;
-use crate::document::Node;
 use crate::rules::diff::pair::Pair;
+use crdvet_kube::admit::Violation;
+use crdvet_yaml::Node;
 
 /// Each of so many resources is tried as an update of each other.
 const TRIED_RESOURCES: usize = 24;

@@ -5,11 +5,12 @@ use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use super::text::{self, Found};
-use crate::admit::{Purpose, Violation, validate};
-use crate::document::{Map, Node, Number, Value};
-use crate::kube::KubeVersion;
 use crate::rules::diff::shape::{facets, kinds, lengths, patterns, size_range};
-use crate::schema::{Schema, Type, format};
+use crdvet_base::format;
+use crdvet_base::kube::KubeVersion;
+use crdvet_kube::admit::{Purpose, Violation, validate};
+use crdvet_kube::schema::{Schema, Type};
+use crdvet_yaml::{Map, Node, Number, Value};
 
 /// How many values one attempt may build. Nested `minItems` multiply.
 const VALUE_BUDGET: usize = 50_000;

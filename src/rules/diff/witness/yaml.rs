@@ -1,6 +1,6 @@
 //! A failing example as people read it. What is long is cut, and the JSON report has the whole.
 
-use crate::document::{self, Node};
+use crdvet_yaml::{self as document, Node};
 
 const SHOWN_CHARACTERS: usize = 300;
 const SHOWN_CHILDREN: usize = 20;
@@ -73,7 +73,8 @@ fn scalar(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::document::{Value, node};
+    use crdvet_yaml::Value;
+    use crdvet_yaml::testing::node;
 
     #[test]
     fn reads_back_as_the_same_value() {

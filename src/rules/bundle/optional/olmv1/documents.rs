@@ -2,15 +2,15 @@
 
 use serde::de::IgnoredAny;
 
-use crate::builtin;
 use crate::bundle::built::typed_api_version;
-use crate::bundle::{Bundle, CSV_KIND, METADATA, Object, base_name};
-use crate::crd::{self, Api};
+use crate::bundle::{Bundle, BundleObject, CSV_KIND, METADATA, base_name};
 use crate::finding::{At, Findings, declare_rules};
-use crate::kube::KubeVersion;
 use crate::rules::bundle::{MANIFEST, objects};
-use crate::schema::meta::DecodeErrorKind;
-use crate::wording::code;
+use crdvet_base::kube::KubeVersion;
+use crdvet_base::wording::code;
+use crdvet_kube::builtin;
+use crdvet_kube::crd::{self, Api};
+use crdvet_kube::schema::meta::DecodeErrorKind;
 
 declare_rules! {
     /// OLM v1 cannot read or apply a document that OLM v0 skips or converts.
@@ -28,7 +28,7 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
         .manifests
         .files
         .iter()
-        .filter(|file| Object::first_of(file).is_some())
+        .filter(|file| BundleObject::first_of(file).is_some())
     {
         for error in &file.errors {
             let message = format!(
@@ -53,7 +53,7 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
     check_metadata(bundle, out);
 }
 
-fn check_later(object: Object<'_>, out: &mut Findings) {
+fn check_later(object: BundleObject<'_>, out: &mut Findings) {
     let (key, problem) = match object.kind() {
         "" => ("kind", "it has no `kind`".to_owned()),
         CSV_KIND => ("kind", "it is a second ClusterServiceVersion".to_owned()),
@@ -77,7 +77,7 @@ fn check_later(object: Object<'_>, out: &mut Findings) {
     });
 }
 
-fn check_api_version(object: Object<'_>, out: &mut Findings) {
+fn check_api_version(object: BundleObject<'_>, out: &mut Findings) {
     let (api, kind) = (object.api_version(), object.kind());
     let current = match typed_api_version(kind) {
         _ if kind == crd::KIND && Api::of(object.root) == Some(Api::V1beta1) => {
@@ -103,7 +103,7 @@ fn check_api_version(object: Object<'_>, out: &mut Findings) {
     }
 }
 
-fn check_key_case(object: Object<'_>, out: &mut Findings) {
+fn check_key_case(object: BundleObject<'_>, out: &mut Findings) {
     const REQUIRED: [&str; 7] = [
         "jsonPath",
         "name",
@@ -150,14 +150,16 @@ fn check_metadata(bundle: &Bundle, out: &mut Findings) {
     }
     const HELP: &str = "write a list, with a `type` and a `value` in each entry";
     if let Some(file) = named("properties.yaml") {
-        let is_list = |list: &crate::document::Node| {
+        let is_list = |list: &crdvet_yaml::Node| {
             list.as_list()
                 .is_some_and(|all| all.iter().all(|it| it.is_null() || it.as_map().is_some()))
         };
-        let decodes =
-            Object::first_of(file).map_or(file.errors.is_empty(), |Object { root, .. }| {
+        let decodes = BundleObject::first_of(file).map_or(
+            file.errors.is_empty(),
+            |BundleObject { root, .. }| {
                 root.as_map().is_some() && root.field("properties").is_none_or(is_list)
-            });
+            },
+        );
         if !decodes {
             let message = "OLM v1 rejects a bundle whose `properties.yaml` it cannot decode";
             out.add(&OLMV1_DOCUMENT, At::file(&file.name), message)

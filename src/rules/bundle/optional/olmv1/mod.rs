@@ -9,12 +9,12 @@ use std::collections::{HashMap, HashSet};
 
 use crate::bundle::fields::{field, items, strings, text};
 use crate::bundle::{Bundle, Csv};
-use crate::document::Node;
 use crate::finding::{At, Findings, declare_rules};
-use crate::names;
 use crate::rules::bundle::embedded::Embedded;
 use crate::rules::bundle::{CSV, place};
-use crate::wording::code;
+use crdvet_base::names;
+use crdvet_base::wording::code;
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// The CSV does not support `AllNamespaces`, the only install mode of OLM v1.
@@ -77,7 +77,7 @@ pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
     let crds = bundle.crds().chain(
         bundle
             .later_objects()
-            .filter(|it| it.kind() == crate::crd::KIND),
+            .filter(|it| it.kind() == crdvet_kube::crd::KIND),
     );
     check_names("CRD", crds.map(|crd| crd.root), "metadata.name", out);
 }
@@ -128,7 +128,7 @@ fn check_dependencies(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
             .items()
             .iter()
             .filter(is_one)
-            .take(crate::limits::FINDINGS_IN_ANNOTATION)
+            .take(crdvet_base::limits::FINDINGS_IN_ANNOTATION)
         {
             report(
                 embedded.outward(place(entry, "type")),

@@ -8,8 +8,8 @@ use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::schemas::{LOWER_BOUNDS, UPPER_BOUNDS, keyword, unsafe_change};
-use crate::crd::Api;
-use crate::document::{Map, Node, Pointer, Value};
+use crdvet_kube::crd::Api;
+use crdvet_yaml::{Map, Node, Pointer, Value};
 
 /// Beside the bounds, the keywords that crdify has a check for. Its `checkUnhandled` covers all others at once.
 const HANDLED: [&str; 7] = [

@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use super::schemas::{Difference, differences};
 use crate::bundle::Bundle;
 use crate::bundle::fields::{strings, text};
-use crate::crd::{Api, Crd, Version};
-use crate::document::Node;
 use crate::finding::{At, Finding, Findings, declare_rules};
-use crate::kube::api_priority;
 use crate::rules::bundle::upgrade::NEXT;
 use crate::rules::document::INPUT_LIMIT;
-use crate::wording::code;
+use crdvet_base::kube::api_priority;
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{Api, Crd, Version};
+use crdvet_yaml::Node;
 
 /// Each served version is compared with each other one.
 const MOST_SERVED: usize = 32;
@@ -72,7 +72,7 @@ fn schemas<'c>(
 }
 
 /// What tells one change from another, in whichever version it is.
-type Change = (crate::document::Pointer, Option<String>);
+type Change = (crdvet_yaml::Pointer, Option<String>);
 
 fn change(difference: &Difference) -> Change {
     (difference.path.clone(), difference.keyword.clone())

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::results::ResultId;
-use crate::capped::Capped;
-use crate::crd::Api;
-use crate::document::{Node, Pointer, Step, Value};
 use crate::finding::At;
-use crate::wording::{code, series};
+use crdvet_base::capped::Capped;
+use crdvet_base::wording::{code, series};
+use crdvet_kube::crd::Api;
+use crdvet_yaml::{Node, Pointer, Step, Value};
 
 pub const LOWER_BOUNDS: [&str; 4] = ["minimum", "minItems", "minLength", "minProperties"];
 pub const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxItems", "maxLength", "maxProperties"];

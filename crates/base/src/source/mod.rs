@@ -1,0 +1,132 @@
+//! One interface to named bytes: the disk and standard input, a git revision, an editor's buffers, and files in memory.
+
+mod memory;
+mod paths;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use memory::Memory;
+pub use paths::{STDIN, above, absolute, display, relative};
+
+use crate::failure::Failure;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    File,
+    Folder,
+    /// A pipe, a device, or a link that leads nowhere.
+    Other,
+}
+
+/// What a folder holds under one name.
+#[derive(Clone, Debug)]
+pub struct FolderEntry {
+    pub name: OsString,
+    /// For a link, that of its target.
+    pub kind: EntryKind,
+    pub is_link: bool,
+}
+
+/// A tree of files. Paths are as the user wrote them, and links in them are followed.
+pub trait Source: Send + Sync {
+    fn kind(&self, path: &Path) -> io::Result<EntryKind>;
+
+    /// In any order.
+    fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>>;
+
+    /// At most one byte past the limit, so that the caller can tell and an endless stream ends.
+    fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>>;
+
+    /// What the link holds, if the path is one.
+    fn link(&self, _path: &Path) -> Option<PathBuf> {
+        None
+    }
+
+    /// The path as reports show it.
+    fn name(&self, path: &Path) -> String {
+        display(path)
+    }
+}
+
+impl dyn Source + '_ {
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.kind(path).is_ok_and(|kind| kind == EntryKind::File)
+    }
+
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.kind(path).is_ok_and(|kind| kind == EntryKind::Folder)
+    }
+
+    pub fn exists(&self, path: &Path) -> bool {
+        !self
+            .kind(path)
+            .is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
+    }
+
+    pub fn read(&self, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
+        self.bytes(path, limit)
+            .map_err(|error| self.unreadable(path, &error))
+    }
+
+    /// By name.
+    pub fn list(&self, folder: &Path) -> Result<Vec<FolderEntry>, Failure> {
+        let mut entries = self
+            .entries(folder)
+            .map_err(|error| self.unreadable(folder, &error))?;
+        entries.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    /// Visits what is under a folder, by name and each folder before its content. `visit` says whether to
+    /// enter a folder. Gives the folders that could not be listed.
+    pub fn walk(
+        &self,
+        root: &Path,
+        mut visit: impl FnMut(&Path, &FolderEntry) -> bool,
+    ) -> Vec<Failure> {
+        let mut failures = Vec::new();
+        let mut inside = |folder: &Path| {
+            let entries = self
+                .list(folder)
+                .map_err(|failure| failures.push(failure))
+                .unwrap_or_default();
+            entries
+                .into_iter()
+                .rev()
+                .map(|entry| (folder.join(&entry.name), entry))
+                .collect::<Vec<_>>()
+        };
+        let mut pending = inside(root);
+        while let Some((path, entry)) = pending.pop() {
+            if visit(&path, &entry) && entry.kind == EntryKind::Folder {
+                pending.extend(inside(&path));
+            }
+        }
+        failures
+    }
+
+    pub fn unreadable(&self, path: &Path, error: &io::Error) -> Failure {
+        let name = self.name(path);
+        let written = path.to_string_lossy();
+        match error.kind() {
+            io::ErrorKind::NotFound
+                if written.starts_with("http://") || written.starts_with("https://") =>
+            {
+                Failure::new(format!(
+                    "`{written}` is a URL, where a file or a folder is needed"
+                ))
+                .help("download it first; only `--crds` and `--schema-location` take a URL")
+            }
+            io::ErrorKind::NotFound => Failure::new(format!("`{name}` does not exist")),
+            io::ErrorKind::UnexpectedEof
+                if self.kind(path).is_ok_and(|kind| kind == EntryKind::Other) =>
+            {
+                Failure::new(format!("`{name}` is empty"))
+                    .help("check whether the command before the pipe failed")
+            }
+            _ => Failure::new(format!("cannot read `{name}`: {error}")),
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Files on disk, and standard input.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use crdvet_base::source::{EntryKind, FolderEntry, STDIN, Source, display};
+
+/// The path `-` is standard input.
+pub struct Disk;
+
+pub const DISK: &dyn Source = &Disk;
+
+fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+fn kind_of(found: fs::FileType) -> EntryKind {
+    match found {
+        _ if found.is_file() => EntryKind::File,
+        _ if found.is_dir() => EntryKind::Folder,
+        _ => EntryKind::Other,
+    }
+}
+
+impl Source for Disk {
+    fn kind(&self, path: &Path) -> io::Result<EntryKind> {
+        if is_stdin(path) {
+            Ok(EntryKind::Other)
+        } else {
+            Ok(kind_of(fs::metadata(path)?.file_type()))
+        }
+    }
+
+    fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
+        let describe = |entry: fs::DirEntry| {
+            let own = entry.file_type()?;
+            let is_link = own.is_symlink();
+            let kind = if is_link {
+                self.kind(&entry.path()).unwrap_or(EntryKind::Other)
+            } else {
+                kind_of(own)
+            };
+            Ok(FolderEntry {
+                name: entry.file_name(),
+                kind,
+                is_link,
+            })
+        };
+        fs::read_dir(folder)?
+            .map(|entry| describe(entry?))
+            .collect()
+    }
+
+    fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+        if is_stdin(path) {
+            return refuse_blank(read(&mut io::stdin().lock(), 0, limit)?);
+        }
+        let about = fs::metadata(path)?;
+        let mut file = if about.is_file() {
+            fs::File::open(path)?
+        } else {
+            open_pipe(path)?
+        };
+        let bytes = read(
+            &mut file,
+            usize::try_from(about.len()).unwrap_or(limit),
+            limit,
+        )?;
+        if is_pipe(&about) {
+            refuse_blank(bytes)
+        } else {
+            Ok(bytes)
+        }
+    }
+
+    fn link(&self, path: &Path) -> Option<PathBuf> {
+        fs::read_link(path).ok()
+    }
+
+    fn name(&self, path: &Path) -> String {
+        if is_stdin(path) {
+            STDIN.to_owned()
+        } else {
+            display(path)
+        }
+    }
+}
+
+fn read(stream: &mut dyn Read, expected: usize, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(expected.min(limit) + 1)?;
+    stream.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A command that fails before a pipe prints nothing, and a shell hides its exit status.
+fn refuse_blank(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
+    // A byte order mark and UTF-16's zero bytes are all that PowerShell sends for no output.
+    let is_blank =
+        |byte: &u8| byte.is_ascii_whitespace() || b"\0\xef\xbb\xbf\xfe\xff".contains(byte);
+    if bytes.iter().all(is_blank) {
+        Err(io::ErrorKind::UnexpectedEof.into())
+    } else {
+        Ok(bytes)
+    }
+}
+
+/// A shell's `<(command)` is one.
+#[cfg(unix)]
+fn is_pipe(about: &fs::Metadata) -> bool {
+    std::os::unix::fs::FileTypeExt::is_fifo(&about.file_type())
+}
+
+#[cfg(not(unix))]
+fn is_pipe(_: &fs::Metadata) -> bool {
+    false
+}
+
+/// A named pipe that nothing writes to would make opening it wait for ever.
+fn open_pipe(path: &Path) -> io::Result<fs::File> {
+    let (sender, opened) = mpsc::channel();
+    let path = path.to_owned();
+    thread::Builder::new().spawn(move || sender.send(fs::File::open(path)))?;
+    opened
+        .recv_timeout(Duration::from_secs(1))
+        .unwrap_or_else(|_| {
+            Err(io::Error::other(
+                "it is a pipe that nothing opened for writing within 1 s",
+            ))
+        })
+}

@@ -1,0 +1,84 @@
+//! The disk, with files laid over it that an editor has not saved.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::DISK;
+use crdvet_base::source::{EntryKind, FolderEntry, Source, absolute};
+
+/// A clone shares the bytes.
+#[derive(Clone, Default)]
+pub struct Unsaved(BTreeMap<PathBuf, Arc<Vec<u8>>>);
+
+impl Unsaved {
+    /// Neither the file nor its folder need exist.
+    pub fn insert(&mut self, path: &Path, bytes: Vec<u8>) {
+        self.0.insert(absolute(path), bytes.into());
+    }
+
+    pub fn remove(&mut self, path: &Path) {
+        self.0.remove(&absolute(path));
+    }
+
+    /// What the unsaved files add to the folder.
+    fn added(&self, folder: &Path) -> impl Iterator<Item = FolderEntry> {
+        let folder = absolute(folder);
+        self.0.keys().filter_map(move |path| {
+            let mut below = path.strip_prefix(&folder).ok()?.iter();
+            let name = below.next()?.to_owned();
+            let kind = if below.next().is_some() {
+                EntryKind::Folder
+            } else {
+                EntryKind::File
+            };
+            Some(FolderEntry {
+                name,
+                kind,
+                is_link: false,
+            })
+        })
+    }
+}
+
+impl Source for Unsaved {
+    fn kind(&self, path: &Path) -> io::Result<EntryKind> {
+        if self.0.contains_key(&absolute(path)) {
+            return Ok(EntryKind::File);
+        }
+        DISK.kind(path).or_else(|error| {
+            self.added(path)
+                .next()
+                .map(|_| EntryKind::Folder)
+                .ok_or(error)
+        })
+    }
+
+    fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
+        let saved = DISK.entries(folder);
+        let mut entries =
+            saved.or_else(|error| self.added(folder).next().map(|_| Vec::new()).ok_or(error))?;
+        for entry in self.added(folder) {
+            if entries.iter().all(|known| known.name != entry.name) {
+                entries.push(entry);
+            }
+        }
+        Ok(entries)
+    }
+
+    fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+        match self.0.get(&absolute(path)) {
+            Some(bytes) => Ok(bytes.get(..=limit).unwrap_or(bytes).to_vec()),
+            None => DISK.bytes(path, limit),
+        }
+    }
+
+    fn link(&self, path: &Path) -> Option<PathBuf> {
+        DISK.link(path)
+    }
+
+    fn name(&self, path: &Path) -> String {
+        DISK.name(path)
+    }
+}

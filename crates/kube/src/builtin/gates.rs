@@ -1,0 +1,68 @@
+//! Fields that a server decodes and then drops, until their feature gate is on by default.
+
+use super::tables::Struct;
+use crdvet_base::kube::KubeVersion;
+
+/// For a gate that was off in the newest server that was asked.
+const NOT_YET: u16 = u16::MAX;
+
+pub fn is_dropped(holder: Struct, field: &str, kube: KubeVersion) -> bool {
+    let first_kept = match (holder.title(), field) {
+        ("Container", "startupProbe") | ("PodSpec", "overhead" | "topologySpreadConstraints") => 18,
+        ("PodSpec" | "PriorityClass", "preemptionPolicy")
+        | ("ConfigMap" | "Secret", "immutable")
+        | ("ServicePort", "appProtocol") => 19,
+        ("PodSecurityContext", "fsGroupChangePolicy") => 20,
+        ("Volume", "ephemeral")
+        | ("JobSpec", "ttlSecondsAfterFinished")
+        | ("ServiceSpec", "ipFamilies" | "ipFamilyPolicy") => 21,
+        ("JobSpec", "completionMode" | "suspend")
+        | ("NetworkPolicyPort", "endPort")
+        | ("PodAffinityTerm", "namespaceSelector")
+        | ("RollingUpdateDaemonSet", "maxSurge")
+        | (
+            "ServiceSpec",
+            "allocateLoadBalancerNodePorts" | "internalTrafficPolicy" | "loadBalancerClass",
+        ) => 22,
+        ("PodSpec", "ephemeralContainers")
+        | ("StatefulSetSpec", "minReadySeconds")
+        | ("WindowsSecurityContextOptions", "hostProcess") => 23,
+        ("PersistentVolumeClaimSpec", "dataSourceRef") | ("PodSpec", "os") | ("Probe", "grpc") => {
+            24
+        }
+        ("CronJobSpec", "timeZone") | ("Probe", "terminationGracePeriodSeconds") => 25,
+        ("JobSpec", "podFailurePolicy")
+        | ("TopologySpreadConstraint", "nodeAffinityPolicy" | "nodeTaintsPolicy") => 26,
+        ("PodDisruptionBudgetSpec", "unhealthyPodEvictionPolicy")
+        | ("PodSpec", "schedulingGates")
+        | ("StatefulSetSpec", "ordinals" | "persistentVolumeClaimRetentionPolicy")
+        | ("TopologySpreadConstraint", "matchLabelKeys" | "minDomains") => 27,
+        ("MutatingWebhook" | "ValidatingWebhook", "matchConditions") => 28,
+        ("Container", "restartPolicy")
+        | ("JobSpec", "backoffLimitPerIndex" | "maxFailedIndexes" | "podReplacementPolicy") => 29,
+        ("LifecycleHandler", "sleep") => 30,
+        ("JobSpec", "successPolicy")
+        | ("PodAffinityTerm", "matchLabelKeys" | "mismatchLabelKeys")
+        | ("ServiceSpec", "trafficDistribution")
+        | ("VolumeMount", "recursiveReadOnly") => 31,
+        ("JobSpec", "managedBy") => 32,
+        ("Container", "resizePolicy")
+        | ("PodSecurityContext", "seLinuxChangePolicy" | "supplementalGroupsPolicy")
+        | ("PodSpec", "hostUsers")
+        | ("SecurityContext", "procMount") => 33,
+        ("PersistentVolumeClaimSpec", "volumeAttributesClassName")
+        | ("PodSpec", "resourceClaims" | "resources")
+        | ("ResourceRequirements", "claims") => 34,
+        // Dropping it makes an error, which must not be claimed of a release that no server has shown.
+        ("EnvVarSource", "fileKeyRef") => 35,
+        ("Container", "restartPolicyRules")
+        | ("Lifecycle", "stopSignal")
+        | ("PodSpec", "hostnameOverride")
+        | ("RollingUpdateStatefulSetStrategy", "maxUnavailable")
+        | ("TypedObjectReference", "namespace")
+        | ("Volume", "image")
+        | ("VolumeProjection", "clusterTrustBundle" | "podCertificate") => NOT_YET,
+        _ => 0,
+    };
+    kube.minor() < first_kept
+}
