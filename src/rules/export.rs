@@ -1,4 +1,4 @@
-//! What can be wrong with an export's files.
+//! Declares the rules about exported files. The `export` command finds and reports the problems.
 
 use crate::finding::{Families, declare_rules};
 

@@ -1,47 +1,53 @@
-//! The rules' documentation as Markdown, which also reads well in a terminal.
+//! Renders the rules' documentation as Markdown, which also reads well in a terminal.
 
 use super::{SUBJECTS, members};
 use crate::finding::{ExampleOf, Rule};
 
-/// The whole rule reference.
+const INTRODUCTION: &str = "# Rules\n\nWritten by `crdvet rules --output markdown`. \
+    `crdvet explain RULE` prints one of them.\n";
+
+/// Returns the reference of all rules, with a section for each subject.
 pub fn reference() -> String {
-    let mut text =
-        "# Rules\n\nWritten by `crdvet rules --output markdown`. `crdvet explain RULE` prints one of them.\n"
-            .to_owned();
+    let mut text = INTRODUCTION.to_owned();
     for (title, families) in SUBJECTS {
         text += &format!("\n## {title}\n");
-        text.extend(members(families).map(|rule| format!("\n### {}\n\n{}", rule.id, page(rule))));
+        for rule in members(families) {
+            text += &format!("\n### {}\n\n{}", rule.id, page(rule));
+        }
     }
     text
 }
 
-/// All of a rule's documentation but its heading.
+/// Returns one rule's documentation. The caller adds the heading, at the level that it needs.
 pub fn page(rule: &Rule) -> String {
-    let mut text = format!(
-        "{} Default level: {}.\n",
-        rule.summary(),
-        rule.severity.name()
-    );
+    let level = rule.severity.name();
+    let mut text = format!("{} Default level: {level}.\n", rule.summary());
     let explanation = rule.explanation();
     if !explanation.is_empty() {
         text += &format!("\n{explanation}\n");
     }
+    text + &examples(rule)
+}
+
+fn examples(rule: &Rule) -> String {
     let Rule { bad, good, .. } = rule;
-    let shown = match rule.examples {
-        ExampleOf::Described => return format!("{text}\n- Bad: {bad}\n- Good: {good}\n"),
-        ExampleOf::Resource(schema) => {
-            text += &format!("\nGiven this schema of `spec`:\n\n```yaml\n{schema}\n```\n");
-            "fields of a resource"
-        }
+    let subject = match rule.examples {
+        ExampleOf::Described => return format!("\n- Bad: {bad}\n- Good: {good}\n"),
+        ExampleOf::Resource(_) => "fields of a resource",
         ExampleOf::File => "a file",
         ExampleOf::Crd => "fields of a CRD",
         ExampleOf::V1beta1 => "fields of a v1beta1 CRD",
         ExampleOf::Version => "fields of an entry of `spec.versions`",
         ExampleOf::Root => "an `openAPIV3Schema`",
         ExampleOf::Field => "the schema of a field",
-        ExampleOf::Other(shown) => shown,
+        ExampleOf::Other(subject) => subject,
     };
-    format!(
-        "{text}\nThe examples show {shown}.\n\n```yaml\n# Bad\n{bad}\n```\n\n```yaml\n# Good\n{good}\n```\n"
-    )
+    let mut text = String::new();
+    if let ExampleOf::Resource(schema) = rule.examples {
+        text += &format!("\nGiven this schema of `spec`:\n\n```yaml\n{schema}\n```\n");
+    }
+    text += &format!("\nThe examples show {subject}.\n");
+    text += &format!("\n```yaml\n# Bad\n{bad}\n```\n");
+    text += &format!("\n```yaml\n# Good\n{good}\n```\n");
+    text
 }

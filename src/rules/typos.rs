@@ -1,4 +1,4 @@
-//! Objects that a slip in `apiVersion`, `kind` or `metadata` keeps from being checked.
+//! Reports objects that go unchecked because of a typo in `apiVersion`, `kind` or `metadata`.
 
 use crate::finding::{At, Findings, declare_rules};
 use crate::workspace::{Typo, group_and_version};
@@ -23,47 +23,38 @@ declare_rules! {
 }
 
 pub fn report(object: &Node, typo: &Typo<'_>, out: &mut Findings) {
-    const FATE: &str = "so it was not checked";
-    let (group, version) = group_and_version(object);
-    let unknown = || {
-        format!(
-            "no CRD defines {} in {}, {FATE}",
-            code(object.text_of("kind")),
-            code(group)
-        )
-    };
     match *typo {
-        Typo::Kind { meant } => {
-            out.add(&MISSPELT_KIND, At::field(object, "kind"), unknown())
-                .help(did_you_mean(object.text_of("kind"), meant));
-        }
+        Typo::Kind { meant } => report_misspelt(object, "kind", meant, out),
         Typo::Group { meant } => {
-            out.add(&MISSPELT_KIND, At::field(object, "apiVersion"), unknown())
-                .help(did_you_mean(
-                    object.text_of("apiVersion"),
-                    &format!("{meant}/{version}"),
-                ));
+            let (_, version) = group_and_version(object);
+            report_misspelt(object, "apiVersion", &format!("{meant}/{version}"), out);
         }
         Typo::Incomplete { key, written, kind } => {
             let subject = kind.unwrap_or("object");
-            let (at, has, help) = match written {
-                Some(it) => (
-                    At::key(&it.value),
-                    format!("{} in place of", code(&it.key)),
-                    Help::from(format!("write `{key}`")).replacing(&it.key, key),
-                ),
-                None => (
-                    At::field(object, key),
-                    "no".to_owned(),
-                    format!("add `{key}`").into(),
-                ),
-            };
-            out.add(
-                &INCOMPLETE_RESOURCE,
-                at,
-                format!("the {subject} has {has} `{key}`, {FATE}"),
-            )
-            .help(help);
+            if let Some(entry) = written {
+                let message = format!(
+                    "the {subject} has {} in place of `{key}`, so it was not checked",
+                    code(&entry.key)
+                );
+                out.add(&INCOMPLETE_RESOURCE, At::key(&entry.value), message)
+                    .help(Help::from(format!("write `{key}`")).replacing(&entry.key, key));
+            } else {
+                let message = format!("the {subject} has no `{key}`, so it was not checked");
+                out.add(&INCOMPLETE_RESOURCE, At::field(object, key), message)
+                    .help(format!("add `{key}`"));
+            }
         }
     }
+}
+
+/// Reports that the value of `key` is probably a typo for `meant`.
+fn report_misspelt(object: &Node, key: &str, meant: &str, out: &mut Findings) {
+    let (group, _) = group_and_version(object);
+    let message = format!(
+        "no CRD defines {} in {}, so it was not checked",
+        code(object.text_of("kind")),
+        code(group)
+    );
+    out.add(&MISSPELT_KIND, At::field(object, key), message)
+        .help(did_you_mean(object.text_of(key), meant));
 }

@@ -1,8 +1,8 @@
-//! How a stored object differs from the one that a test expects.
+//! Finds how a stored object differs from the one that a test expects.
 
-use crdvet_yaml::{Node, Pointer, Step, Value};
+use crdvet_yaml::{Map, Node, Pointer, Value};
 
-/// A test cannot know these, or its harness supplies them.
+/// The fields of `metadata` that are not compared, because the server or the harness sets them.
 const GENERATED_METADATA: [&str; 11] = [
     "name",
     "generateName",
@@ -17,86 +17,91 @@ const GENERATED_METADATA: [&str; 11] = [
     "selfLink",
 ];
 
+/// Drops the generated fields of `metadata`, and the empty ones, which the server does not store.
+pub fn drop_generated_metadata(resource: &mut Node) {
+    if let Some(fields) = resource.as_map_mut()
+        && let Some(metadata) = fields.get_mut("metadata").and_then(Node::as_map_mut)
+    {
+        metadata.retain(|key, value| {
+            !GENERATED_METADATA.contains(&key) && value.children().next().is_some()
+        });
+    }
+}
+
+/// One value that differs. A side that lacks the value has `None`.
 pub struct Difference<'n> {
     pub path: Pointer,
     pub stored: Option<&'n Node>,
     pub expected: Option<&'n Node>,
 }
 
-/// Leaves a resource with the `metadata` that counts in a comparison. The server stores no empty field there.
-pub fn drop_generated_metadata(resource: &mut Node) {
-    let Some(fields) = resource.as_map_mut() else {
-        return;
-    };
-    fields.retain(|key, value| {
-        let Some(metadata) = value.as_map_mut().filter(|_| key == "metadata") else {
-            return true;
+pub struct Differences<'n> {
+    /// The first `max_listed` differences.
+    pub listed: Vec<Difference<'n>>,
+    /// The number of differences, listed or not.
+    pub total: usize,
+    max_listed: usize,
+}
+
+impl<'n> Differences<'n> {
+    pub fn between(stored: &'n Node, expected: &'n Node, max_listed: usize) -> Self {
+        let mut differences = Self {
+            listed: Vec::new(),
+            total: 0,
+            max_listed,
         };
-        metadata.retain(|key, value| {
-            !GENERATED_METADATA.contains(&key) && value.children().next().is_some()
-        });
-        true
-    });
-}
+        differences.compare(Some(stored), Some(expected), &mut Pointer::default());
+        differences
+    }
 
-/// The first `most` of them, and how many there are.
-pub fn differences<'n>(
-    stored: &'n Node,
-    expected: &'n Node,
-    most: usize,
-) -> (Vec<Difference<'n>>, usize) {
-    let (mut found, mut total) = (Vec::new(), 0);
-    compare(
-        Some(stored),
-        Some(expected),
-        &mut Pointer::default(),
-        &mut |path, stored, expected| {
-            total += 1;
-            if found.len() < most {
-                found.push(Difference {
-                    path: path.clone(),
-                    stored,
-                    expected,
-                });
+    fn compare(
+        &mut self,
+        stored: Option<&'n Node>,
+        expected: Option<&'n Node>,
+        path: &mut Pointer,
+    ) {
+        let stored_value = stored.map(|node| &node.value);
+        let expected_value = expected.map(|node| &node.value);
+        match (stored_value, expected_value) {
+            (Some(Value::Map(stored)), Some(Value::Map(expected))) => {
+                self.compare_maps(stored, expected, path);
             }
-        },
-    );
-    (found, total)
-}
+            (Some(Value::List(stored)), Some(Value::List(expected))) => {
+                for index in 0..stored.len().max(expected.len()) {
+                    path.push(index);
+                    self.compare(stored.get(index), expected.get(index), path);
+                    path.pop();
+                }
+            }
+            _ if stored == expected => {}
+            _ => self.record(stored, expected, path),
+        }
+    }
 
-fn compare<'n>(
-    stored: Option<&'n Node>,
-    expected: Option<&'n Node>,
-    path: &mut Pointer,
-    report: &mut impl FnMut(&Pointer, Option<&'n Node>, Option<&'n Node>),
-) {
-    let parts: Vec<(Step, _, _)> = match (stored.map(|it| &it.value), expected.map(|it| &it.value))
-    {
-        (Some(Value::Map(stored)), Some(Value::Map(expected))) => {
-            let unexpected = stored
-                .entries()
-                .iter()
-                .filter(|entry| expected.get(&entry.key).is_none());
-            let keys = expected
-                .entries()
-                .iter()
-                .chain(unexpected)
-                .map(|entry| &*entry.key);
-            keys.map(|key| (key.into(), stored.get(key), expected.get(key)))
-                .collect()
+    /// Compares the expected fields in the order of the test, and then lists the unexpected ones.
+    fn compare_maps(&mut self, stored: &'n Map, expected: &'n Map, path: &mut Pointer) {
+        for entry in expected.entries() {
+            path.push(&*entry.key);
+            self.compare(stored.get(&entry.key), Some(&entry.value), path);
+            path.pop();
         }
-        (Some(Value::List(stored)), Some(Value::List(expected))) => {
-            let indexes = 0..stored.len().max(expected.len());
-            indexes
-                .map(|index| (index.into(), stored.get(index), expected.get(index)))
-                .collect()
+        for entry in stored.entries() {
+            if expected.get(&entry.key).is_none() {
+                path.push(&*entry.key);
+                self.record(Some(&entry.value), None, path);
+                path.pop();
+            }
         }
-        _ if stored == expected => return,
-        _ => return report(path, stored, expected),
-    };
-    for (step, stored, expected) in parts {
-        path.push(step);
-        compare(stored, expected, path, report);
-        path.pop();
+    }
+
+    fn record(&mut self, stored: Option<&'n Node>, expected: Option<&'n Node>, path: &Pointer) {
+        self.total += 1;
+        if self.listed.len() < self.max_listed {
+            self.listed.push(Difference {
+                path: path.clone(),
+                stored,
+                expected,
+            });
+        }
     }
 }

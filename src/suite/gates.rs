@@ -1,51 +1,79 @@
-//! Which variants of a CRD a suite with `featureGates` is for, as openshift/api generates them.
+//! Decides which variants of a CRD a suite with `featureGates` is for.
+//!
+//! openshift/api generates a variant of a CRD for each cluster profile and feature set, and names
+//! both in annotations. A `FeatureGate` manifest with the same annotations lists the gates that are
+//! on and off there.
 
 use crdvet_yaml::Node;
 
 const PROFILE_PREFIX: &str = "include.release.openshift.io/";
 const FEATURE_SETS: &str = "release.openshift.io/feature-set";
-const VERSIONS: &str = "release.openshift.io/major-version";
+const MAJOR_VERSIONS: &str = "release.openshift.io/major-version";
 
-/// Whether each gate is on in the CRD's variant, or with a leading `-`, off. `manifests` are the `FeatureGate`
-/// objects that say so for each cluster profile and feature set. None if they do not tell.
+/// Whether each gate is on in the CRD's variant, or off if it has a leading `-`. Returns `None` if
+/// the `FeatureGate` objects in `manifests` do not tell.
 pub fn hold_in(crd: &Node, gates: &[&str], manifests: &[&Node]) -> Option<bool> {
-    let mut sets: Vec<_> = listed(crd, FEATURE_SETS).collect();
-    // That variant has every gated field.
-    if sets.contains(&"CustomNoUpgrade") {
+    // The `CustomNoUpgrade` variant has every gated field, as if all gates were on.
+    if annotation_items(crd, FEATURE_SETS).any(|set| set == "CustomNoUpgrade") {
         return Some(gates.iter().all(|gate| !gate.starts_with('-')));
     }
-    sets.extend(sets.is_empty().then_some("Default"));
-    let annotations = crd
-        .at(&["metadata", "annotations"])
-        .map_or(&[][..], Node::entries);
-    let profiles = annotations
-        .iter()
-        .filter(|it| it.key.starts_with(PROFILE_PREFIX) && it.value.text() == "true");
-    let profile = profiles.map(|entry| &entry.key).min()?;
-    let versions: Vec<_> = listed(crd, VERSIONS).collect();
-    let manifest = manifests.iter().find(|manifest| {
+    let manifest = manifest_for(crd, manifests)?;
+    let lists = manifest.at(&["status", "featureGates"])?.items().first()?;
+    let mut all_hold = true;
+    for gate in gates {
+        let (name, must_be_on) = match gate.strip_prefix('-') {
+            Some(name) => (name, false),
+            None => (*gate, true),
+        };
+        let is_on = has_gate(lists.items_of("enabled"), name);
+        if !is_on && !has_gate(lists.items_of("disabled"), name) {
+            return None;
+        }
+        if is_on != must_be_on {
+            all_hold = false;
+        }
+    }
+    Some(all_hold)
+}
+
+/// Finds the `FeatureGate` manifest for the CRD's cluster profile, feature set and major version.
+fn manifest_for<'m>(crd: &Node, manifests: &[&'m Node]) -> Option<&'m Node> {
+    let profile = first_profile(crd)?;
+    let versions: Vec<_> = annotation_items(crd, MAJOR_VERSIONS).collect();
+    let mut feature_sets: Vec<_> = annotation_items(crd, FEATURE_SETS).collect();
+    if feature_sets.is_empty() {
+        feature_sets.push("Default");
+    }
+    manifests.iter().copied().find(|manifest| {
         manifest.at(&["metadata", "annotations", profile]).is_some()
-            && listed(manifest, FEATURE_SETS).any(|set| sets.contains(&set))
-            && (versions.is_empty()
-                || listed(manifest, VERSIONS).any(|version| versions.contains(&version)))
-    })?;
-    let state = manifest.at(&["status", "featureGates"])?.items().first()?;
-    gates.iter().try_fold(true, |all_hold, gate| {
-        let (name, must_be_on) = gate
-            .strip_prefix('-')
-            .map_or((*gate, true), |name| (name, false));
-        let [is_on, is_off] = ["enabled", "disabled"].map(|list| {
-            state
-                .items_of(list)
-                .iter()
-                .any(|it| it.text_of("name") == name)
-        });
-        (is_on || is_off).then_some(all_hold && is_on == must_be_on)
+            && lists_any(manifest, FEATURE_SETS, &feature_sets)
+            && (versions.is_empty() || lists_any(manifest, MAJOR_VERSIONS, &versions))
     })
 }
 
-/// The items of an annotation that is a list with commas.
-fn listed<'n>(object: &'n Node, annotation: &str) -> impl Iterator<Item = &'n str> + use<'n> {
+/// Returns the annotation key of the CRD's first cluster profile in alphabetical order.
+fn first_profile(crd: &Node) -> Option<&str> {
+    let annotations = crd.at(&["metadata", "annotations"])?.entries();
+    annotations
+        .iter()
+        .filter(|entry| entry.key.starts_with(PROFILE_PREFIX) && entry.value.text() == "true")
+        .map(|entry| &*entry.key)
+        .min()
+}
+
+fn has_gate(gates: &[Node], name: &str) -> bool {
+    gates.iter().any(|gate| gate.text_of("name") == name)
+}
+
+fn lists_any(object: &Node, annotation: &str, wanted: &[&str]) -> bool {
+    annotation_items(object, annotation).any(|item| wanted.contains(&item))
+}
+
+/// Returns the items of an annotation that is a comma-separated list.
+fn annotation_items<'n>(
+    object: &'n Node,
+    annotation: &str,
+) -> impl Iterator<Item = &'n str> + use<'n> {
     let text = object
         .at(&["metadata", "annotations", annotation])
         .map_or("", Node::text);

@@ -1,43 +1,34 @@
-//! Whether a rejection is the one that an `expectedError` of a real server describes.
+//! Decides whether a rejection is the one that an `expectedError` describes.
+//!
+//! Most suites were written for a real API server, whose messages differ from ours. So the expected
+//! text is parsed, and its paths, reasons and details are compared with our violations.
 
 use std::cell::OnceCell;
 
 use super::Status;
-use super::expectation::{Clause, ROOT, Reason, clauses, split_subject};
+use super::expectation::{KeywordDetail, QuotedError, ROOT_PATH, Reason, quoted_errors};
+use super::field_path::FieldPath;
+use super::keyword_errors::Keyword;
 use crdvet_kube::admit::{FailedRule, Violation, ViolationKind};
-use crdvet_yaml::{File, Link, Node, Pointer, Step};
+use crdvet_yaml::{File, Link, Node};
 
-/// The words that a server may use of any keyword, and of each. They are recognised, and never shown.
-const COMMON_WORDS: &str = "a at be have may must not of should than to";
-const KEYWORD_WORDS: [(&str, &str); 13] = [
-    ("enum", "supported values"),
-    ("format", "type"),
-    ("maxItems", "items most"),
-    ("maxLength", "byte bytes chars long longer more most"),
-    ("maxProperties", "item items most properties"),
-    ("maximum", "equal less or"),
-    ("minItems", "items least"),
-    ("minLength", "chars least long"),
-    ("minProperties", "least properties"),
-    ("minimum", "equal greater or"),
-    ("multipleOf", "multiple"),
-    ("pattern", "match"),
-    ("type", "type"),
-];
-
+/// A write that was rejected.
 pub struct Rejection<'r> {
-    pub violations: &'r [Violation],
+    violations: &'r [Violation],
     /// The resource as it was validated.
-    pub resource: &'r Node,
-    pub crd: &'r Node,
-    pub crd_file: &'r File,
-    messages: OnceCell<Vec<&'r str>>,
+    resource: &'r Node,
+    crd: &'r Node,
+    crd_file: &'r File,
+    /// The messages of all the CRD's CEL rules. Few comparisons need them.
+    rule_messages: OnceCell<Vec<&'r str>>,
 }
 
-/// What an error of ours confirms of a clause.
+/// How much of a quoted error a violation confirms, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Evidence {
+    /// The quoted error fits the violation, but could fit many others too.
     Rejection,
+    /// The quoted error names the violation's field, or quotes its rule.
     FieldOrRule,
 }
 
@@ -53,259 +44,262 @@ impl<'r> Rejection<'r> {
             resource,
             crd,
             crd_file,
-            messages: OnceCell::new(),
+            rule_messages: OnceCell::new(),
         }
     }
 
-    /// Each error that the text quotes must be one of ours.
+    /// Returns the status of a test that expects this text. Each error in it must fit a violation.
     pub fn compare(&self, expected: &str) -> Status {
-        let best = clauses(expected).and_then(|clauses| {
-            clauses
-                .iter()
-                .try_fold(Evidence::Rejection, |best, clause| {
-                    Some(best.max(self.evidence_of(clause)?))
-                })
-        });
-        match best {
-            Some(Evidence::FieldOrRule) => Status::Passed,
-            Some(Evidence::Rejection) => Status::RejectionOnly,
-            None => Status::Failed,
+        let Some(quoted_errors) = quoted_errors(expected) else {
+            return Status::Failed;
+        };
+        let mut status = Status::RejectionOnly;
+        for quoted in &quoted_errors {
+            match self.best_evidence(quoted) {
+                None => return Status::Failed,
+                Some(Evidence::FieldOrRule) => status = Status::Passed,
+                Some(Evidence::Rejection) => {}
+            }
         }
+        status
     }
 
-    fn evidence_of(&self, clause: &Clause<'_>) -> Option<Evidence> {
-        let found = self
+    fn best_evidence(&self, quoted: &QuotedError<'_>) -> Option<Evidence> {
+        let best = self
             .violations
             .iter()
-            .filter_map(|violation| self.explain(clause, violation))
+            .filter_map(|violation| self.match_violation(quoted, violation))
             .max();
-        found.or_else(|| self.is_aside(clause).then_some(Evidence::Rejection))
-    }
-
-    /// A server adds an error of its own where it skips the CEL rules, and one that sums up an `allOf`.
-    fn is_aside(&self, clause: &Clause<'_>) -> bool {
-        let is_bare = clause.path == Some(ROOT) && clause.detail.is_empty();
-        let skips_rules = is_bare || clause.detail.starts_with("some validation");
-        skips_rules && self.violations.iter().any(Violation::blocks_cel)
-            || clause.detail.contains("(allOf)")
-                && self
-                    .violations
-                    .iter()
-                    .any(|it| it.kind != ViolationKind::Cel)
-    }
-
-    fn explain(&self, clause: &Clause<'_>, violation: &Violation) -> Option<Evidence> {
-        let field = dotted(&violation.field());
-        let way = violation
-            .keyword
-            .and_then(|keyword| self.crd_file.locate(keyword));
-        let links = way.as_ref().map_or(&[][..], |way| &way.links);
-        let keyword = links.iter().rev().find_map(|link| Link::entry(*link));
-        let (name, demand) = keyword.map_or(("", self.crd), |entry| (&*entry.key, &entry.value));
-        let is_known = name == "required" || KEYWORD_WORDS.iter().any(|(known, _)| *known == name);
-        if violation.rule.is_none() && violation.kind != ViolationKind::Duplicate && !is_known {
-            return self.explain_loosely(clause, &field);
+        if best.is_none() && self.is_added_by_server(quoted) {
+            return Some(Evidence::Rejection);
         }
-        let names_field = match clause.path {
-            Some(path) => is_path_of(path, clause, &field).then_some(true)?,
-            None => false,
+        best
+    }
+
+    /// Whether the quoted error is one that the server adds to ours. It adds one to say that it
+    /// skipped the CEL rules, and one to sum up the errors of an `allOf`.
+    fn is_added_by_server(&self, quoted: &QuotedError<'_>) -> bool {
+        let is_bare_root = quoted.path == Some(ROOT_PATH) && quoted.detail.is_empty();
+        let says_rules_were_skipped = is_bare_root || quoted.detail.starts_with("some validation");
+        if says_rules_were_skipped && self.violations.iter().any(Violation::blocks_cel) {
+            return true;
+        }
+        quoted.detail.contains("(allOf)")
+            && self
+                .violations
+                .iter()
+                .any(|violation| violation.kind != ViolationKind::Cel)
+    }
+
+    /// Returns `None` if the quoted error cannot be about this violation.
+    fn match_violation(&self, quoted: &QuotedError<'_>, violation: &Violation) -> Option<Evidence> {
+        let field = FieldPath::from_pointer(&violation.field());
+        let keyword = self.keyword_of(violation).unwrap_or(Keyword {
+            name: "",
+            value: self.crd,
+        });
+        let has_known_wording = violation.rule.is_some()
+            || violation.kind == ViolationKind::Duplicate
+            || keyword.has_known_wording();
+        if !has_known_wording {
+            return self.match_loosely(quoted, &field);
+        }
+        if quoted.path.is_some() && !names_field(quoted, &field) {
+            return None;
+        }
+        let evidence = match &violation.rule {
+            Some(rule) => self.match_rule(quoted, rule, keyword.value.text())?,
+            None => self.match_keyword(quoted, violation, &keyword, &field)?,
         };
-        let says_more = match &violation.rule {
-            Some(rule) => self.fits_rule(clause, rule, demand.text())?,
-            None => {
-                let (subject, predicate) = split_subject(clause.detail);
-                let fits = has_reason(clause, violation, name)
-                    && subject.is_none_or(|subject| ends_with(&field, &normal(subject)))
-                    && (names_field || self.has_value(clause, violation))
-                    && describes(predicate, name, demand);
-                fits.then_some(subject.is_some())?
-            }
-        };
-        Some(if names_field || says_more {
-            Evidence::FieldOrRule
-        } else {
-            Evidence::Rejection
+        if quoted.path.is_some() {
+            return Some(Evidence::FieldOrRule);
+        }
+        Some(evidence)
+    }
+
+    /// Finds the keyword of the CRD that the violation breaks. For a CEL rule, it is `rule`.
+    fn keyword_of(&self, violation: &Violation) -> Option<Keyword<'r>> {
+        let path = self.crd_file.locate(violation.keyword?)?;
+        let mut links_upwards = path.links.iter().rev();
+        let entry = links_upwards.find_map(|link| Link::entry(*link))?;
+        Some(Keyword {
+            name: &entry.key,
+            value: &entry.value,
         })
     }
 
-    /// If it fits, says whether the clause quotes the rule.
-    fn fits_rule(&self, clause: &Clause<'_>, rule: &FailedRule, source: &str) -> Option<bool> {
-        let reason = match &*rule.reason {
-            _ if rule.has_crashed => Reason::Invalid,
-            "FieldValueForbidden" => Reason::Forbidden,
-            "FieldValueRequired" => Reason::Required,
-            "FieldValueDuplicate" => Reason::Duplicate,
-            _ => Reason::Invalid,
-        };
-        clause
-            .reason
-            .is_none_or(|quoted| quoted == reason)
-            .then_some(())?;
-        let message = rule.message.as_deref().unwrap_or(source.trim());
-        // The server names a rule after these words, if it has no message or ends in an error.
-        let named = clause
-            .detail
-            .split_once("rule: ")
-            .filter(|_| rule.has_crashed || rule.message.is_none());
-        let candidates = [clause.detail, clause.remainder]
-            .into_iter()
-            .chain(named.map(|(_, name)| name));
-        if candidates.into_iter().any(|text| quotes(text, message)) {
-            return Some(true);
+    fn match_keyword(
+        &self,
+        quoted: &QuotedError<'_>,
+        violation: &Violation,
+        keyword: &Keyword<'_>,
+        field: &FieldPath,
+    ) -> Option<Evidence> {
+        let detail = KeywordDetail::parse(quoted.detail);
+        if !keyword.fits_reason(quoted, violation) || !keyword.fits_predicate(detail.predicate) {
+            return None;
         }
-        let is_silent = clause.detail.is_empty()
-            || rule.message.is_none() && "failed rule:".contains(clause.detail);
-        (is_silent || rule.has_crashed && named.is_none() && !self.is_of_a_rule(clause))
-            .then_some(false)
-    }
-
-    /// For metadata and for alternatives, where the server has many wordings, and may name a field above or below.
-    fn explain_loosely(&self, clause: &Clause<'_>, field: &str) -> Option<Evidence> {
-        (!self.is_of_a_rule(clause)).then_some(())?;
-        let Some(path) = clause.path.filter(|path| *path != ROOT) else {
+        // Without a path, the value is what tells two violations of one kind apart.
+        if quoted.path.is_none() && self.quotes_another_value(quoted, violation) {
+            return None;
+        }
+        let Some(subject) = detail.subject else {
             return Some(Evidence::Rejection);
         };
-        let named = normal(path);
-        let is_near = is_path_of(path, clause, field)
-            || named.starts_with(field)
-            || field.starts_with(&named);
-        is_near.then_some(Evidence::FieldOrRule)
+        if !field.ends_with(&FieldPath::parse(subject)) {
+            return None;
+        }
+        Some(Evidence::FieldOrRule)
     }
 
-    /// Whether the detail is the message of some rule. With a path, a part of one may be a coincidence.
-    fn is_of_a_rule(&self, clause: &Clause<'_>) -> bool {
-        let messages = self.messages.get_or_init(|| {
+    fn match_rule(
+        &self,
+        quoted: &QuotedError<'_>,
+        rule: &FailedRule,
+        expression: &str,
+    ) -> Option<Evidence> {
+        if let Some(reason) = quoted.reason
+            && reason != reason_of(rule)
+        {
+            return None;
+        }
+        let message = rule.message.as_deref().unwrap_or(expression.trim());
+        if quotes(quoted.detail, message) || quotes(quoted.value_and_detail, message) {
+            return Some(Evidence::FieldOrRule);
+        }
+        // If a rule has no message or ends in an error, the server names it after `rule: `.
+        if (rule.has_crashed || rule.message.is_none())
+            && let Some((_, named_rule)) = quoted.detail.split_once("rule: ")
+        {
+            if quotes(named_rule, message) {
+                return Some(Evidence::FieldOrRule);
+            }
+            return None;
+        }
+        let stops_before_message = quoted.detail.is_empty()
+            || (rule.message.is_none() && "failed rule:".contains(quoted.detail));
+        if stops_before_message {
+            return Some(Evidence::Rejection);
+        }
+        // The server words an error in a rule differently, so any text fits but a rule's message.
+        if rule.has_crashed && !self.quotes_any_rule(quoted) {
+            return Some(Evidence::Rejection);
+        }
+        None
+    }
+
+    /// Matches a violation in `metadata` or in a combinator. The server has many wordings for
+    /// those, and may name a field above or below ours.
+    fn match_loosely(&self, quoted: &QuotedError<'_>, field: &FieldPath) -> Option<Evidence> {
+        if self.quotes_any_rule(quoted) {
+            return None;
+        }
+        let quoted_field = match quoted.path {
+            None | Some(ROOT_PATH) => return Some(Evidence::Rejection),
+            Some(path) => FieldPath::parse(path),
+        };
+        if names_field(quoted, field)
+            || quoted_field.starts_with(field)
+            || field.starts_with(&quoted_field)
+        {
+            return Some(Evidence::FieldOrRule);
+        }
+        None
+    }
+
+    /// Whether the detail comes from the message of any CEL rule of the CRD.
+    fn quotes_any_rule(&self, quoted: &QuotedError<'_>) -> bool {
+        if quoted.detail.is_empty() {
+            return false;
+        }
+        let messages = self.rule_messages.get_or_init(|| {
             let mut messages = Vec::new();
-            collect_messages(self.crd, &mut messages);
+            collect_rule_messages(self.crd, &mut messages);
             messages
         });
-        let is_it = |message: &&str| match clause.path {
-            Some(_) => message.starts_with(clause.detail),
-            None => quotes(clause.detail, message),
-        };
-        !clause.detail.is_empty() && messages.iter().any(is_it)
+        messages.iter().any(|message| {
+            // After a path the detail is quoted from its start, so a later match is a coincidence.
+            if quoted.path.is_some() {
+                message.starts_with(quoted.detail)
+            } else {
+                quotes(quoted.detail, message)
+            }
+        })
     }
 
-    /// Servers print values in several ways, so only a plain string is compared.
-    fn has_value(&self, clause: &Clause<'_>, violation: &Violation) -> bool {
-        let quoted = clause
-            .value
-            .and_then(|value| value.strip_prefix('"')?.split_once('"'));
-        let actual = self.resource.descend(&violation.path).0.as_str();
-        !matches!(
+    /// Whether the quoted value is not the unsupported or duplicate one in the resource. Servers
+    /// print values in several ways, so only a string without escapes is compared.
+    fn quotes_another_value(&self, quoted: &QuotedError<'_>, violation: &Violation) -> bool {
+        if !matches!(
             violation.kind,
             ViolationKind::Enum | ViolationKind::Duplicate
-        ) || quoted
-            .zip(actual)
-            .is_none_or(|((quoted, _), actual)| quoted == actual || quoted.contains('\\'))
+        ) {
+            return false;
+        }
+        let Some(quoted_value) = quoted.value.and_then(text_in_quotes) else {
+            return false;
+        };
+        let (value, _) = self.resource.descend(&violation.path);
+        let Some(actual_value) = value.as_str() else {
+            return false;
+        };
+        quoted_value != actual_value && !quoted_value.contains('\\')
     }
 }
 
-fn collect_messages<'n>(node: &'n Node, messages: &mut Vec<&'n str>) {
+/// Whether the quoted error has the field's path, or its end if the start may be cut off.
+fn names_field(quoted: &QuotedError<'_>, field: &FieldPath) -> bool {
+    let Some(path) = quoted.path else {
+        return false;
+    };
+    let quoted_field = FieldPath::parse(path);
+    if quoted.is_whole_path || quoted_field.is_root() {
+        *field == quoted_field
+    } else {
+        field.ends_with(&quoted_field)
+    }
+}
+
+/// Returns the reason that the server gives for a failed rule.
+fn reason_of(rule: &FailedRule) -> Reason {
+    if rule.has_crashed {
+        return Reason::Invalid;
+    }
+    match &*rule.reason {
+        "FieldValueForbidden" => Reason::Forbidden,
+        "FieldValueRequired" => Reason::Required,
+        "FieldValueDuplicate" => Reason::Duplicate,
+        _ => Reason::Invalid,
+    }
+}
+
+fn collect_rule_messages<'n>(node: &'n Node, messages: &mut Vec<&'n str>) {
     for rule in node.items_of("x-kubernetes-validations") {
-        messages.extend(["message", "messageExpression"].map(|key| rule.text_of(key).trim()));
+        messages.push(rule.text_of("message").trim());
+        messages.push(rule.text_of("messageExpression").trim());
     }
-    node.children()
-        .for_each(|child| collect_messages(child, messages));
+    for child in node.children() {
+        collect_rule_messages(child, messages);
+    }
 }
 
-/// The text may run on into the end of the server's list, or the start of its next path.
+/// Whether the text is a part of the message. It may run on into the end of the server's list of
+/// errors, or into the path of the next error.
 fn quotes(text: &str, message: &str) -> bool {
     let text = text.trim_end_matches([']', ',', ' ']);
+    if text.is_empty() {
+        return false;
+    }
+    if message.contains(text) {
+        return true;
+    }
     let next_path = text
         .strip_prefix(message)
         .and_then(|rest| rest.strip_prefix(", "));
-    !text.is_empty()
-        && (message.contains(text) || next_path.is_some_and(|path| !path.contains(' ')))
+    next_path.is_some_and(|path| !path.contains(' '))
 }
 
-fn has_reason(clause: &Clause<'_>, violation: &Violation, keyword: &str) -> bool {
-    clause.reason.is_none_or(|reason| match violation.kind {
-        ViolationKind::Required(_) => reason == Reason::Required,
-        ViolationKind::Enum => reason == Reason::Unsupported,
-        ViolationKind::Duplicate => reason == Reason::Duplicate,
-        // Old servers call these invalid.
-        ViolationKind::TooMany if reason == Reason::Invalid => clause.detail.contains(" in body"),
-        ViolationKind::TooMany if keyword == "maxLength" => reason == Reason::TooLong,
-        ViolationKind::TooMany => reason == Reason::TooMany,
-        _ => reason == Reason::Invalid,
-    })
-}
-
-/// Whether a server could say this of a value that breaks the keyword, whose own value is `demand`.
-fn describes(predicate: &str, keyword: &str, demand: &Node) -> bool {
-    let (words, argument) =
-        predicate.split_at(predicate.find([':', '\'']).unwrap_or(predicate.len()));
-    let own = KEYWORD_WORDS
-        .iter()
-        .find(|(known, _)| *known == keyword)
-        .map_or("", |(_, words)| words);
-    let is_expected = |word: &str| {
-        let is_listed = |list: &str| {
-            list.split(' ')
-                .any(|known| known == word || known.strip_suffix('s') == Some(word))
-        };
-        match word.parse::<f64>() {
-            Ok(number) => demand
-                .as_number()
-                .is_some_and(|demand| demand.as_f64() == number),
-            Err(_) => {
-                !own.is_empty()
-                    && (is_listed(COMMON_WORDS) || is_listed(own) || word == demand.text())
-            }
-        }
-    };
-    let has_argument = match keyword {
-        "pattern" => demand.text().starts_with(
-            argument
-                .trim_start_matches('\'')
-                .trim_end_matches([',', ']', '\'']),
-        ),
-        "enum" if !argument.contains('\\') => {
-            let mut quoted = argument.split('"').skip(1).step_by(2);
-            quoted.all(|value| {
-                demand
-                    .items()
-                    .iter()
-                    .any(|allowed| allowed.unquoted().starts_with(value))
-            })
-        }
-        _ => true,
-    };
-    has_argument
-        && words
-            .split([' ', ',', ']'])
-            .filter(|word| !word.is_empty())
-            .all(is_expected)
-}
-
-/// A path with a dot after each step, since the server writes the key of a map in two ways.
-fn dotted(path: &Pointer) -> String {
-    let step = |step: &Step| match step {
-        Step::Key(key) => normal(key),
-        Step::Index(index) => format!("{index}."),
-    };
-    path.steps().iter().map(step).collect()
-}
-
-fn normal(path: &str) -> String {
-    path.split(['.', '[', ']'])
-        .filter(|step| !step.is_empty() && *step != ROOT)
-        .flat_map(|step| [step, "."])
-        .collect()
-}
-
-fn ends_with(field: &str, end: &str) -> bool {
-    field
-        .strip_suffix(end)
-        .is_some_and(|start| start.is_empty() || start.ends_with('.'))
-}
-
-fn is_path_of(path: &str, clause: &Clause<'_>, field: &str) -> bool {
-    let named = normal(path);
-    if clause.is_whole_path || named.is_empty() {
-        field == named
-    } else {
-        ends_with(field, &named)
-    }
+fn text_in_quotes(value: &str) -> Option<&str> {
+    let (text, _) = value.strip_prefix('"')?.split_once('"')?;
+    Some(text)
 }

@@ -1,8 +1,14 @@
-//! Test suites in the format of openshift/api, and what it takes to compare a write with a test's expectations.
+//! The model of a test suite in the format of openshift/api.
+//!
+//! [`Suite::read`] reads a suite from a document. [`matching`] and [`difference`] compare the result
+//! of a write with what a test expects. Running a test is the job of `rules::suite`.
 
+mod detect;
 pub mod difference;
 mod expectation;
+mod field_path;
 pub mod gates;
+mod keyword_errors;
 pub mod matching;
 pub mod patch;
 mod read;
@@ -11,94 +17,70 @@ mod written;
 
 use std::ops::Range;
 
+pub use detect::{is_suite, looks_like_suite, may_hold_suites};
 pub use results::{Coverage, Status, TestResult, Tests, UntestedRule};
 pub use written::Written;
 
-use crdvet_base::wording::{Help, closest};
+use crdvet_base::wording::Help;
 use crdvet_yaml::Node;
 
 pub struct Suite<'a> {
     pub crd_name: Option<&'a Node>,
     pub version: Option<&'a Node>,
-    /// Those that must be on, or with a leading `-`, off.
+    /// The feature gates that must be on. A gate with a leading `-` must be off.
     pub feature_gates: Vec<&'a str>,
     pub tests: Vec<Test<'a>>,
-    pub faults: Vec<Fault<'a>>,
+    pub problems: Vec<FormatProblem<'a>>,
 }
 
 pub struct Test<'a> {
-    /// Its name, or the whole test if it has none.
+    /// The node that findings point at: the test's name, or the whole test if it has none.
     pub anchor: &'a Node,
     pub name: String,
-    /// None if the test has a fault, and cannot run.
+    /// This is `None` if the test has a format problem, and so cannot run.
     pub script: Option<Script<'a>>,
 }
 
+/// What a test writes, and what it expects to happen.
 pub struct Script<'a> {
     pub initial: Written<'a>,
-    /// None in a test of a create.
+    /// This is `None` in an `onCreate` test.
     pub updated: Option<Written<'a>>,
     pub expected: Option<Written<'a>>,
+    /// The value of `expectedError`.
     pub error: Option<&'a Node>,
+    /// The value of `expectedStatusError`.
     pub status_error: Option<&'a Node>,
-    /// They make the CRD under which `initial` is stored.
+    /// The `initialCRDPatches`, which change the CRD only while `initial` is stored.
     pub patches: Vec<patch::Patch<'a>>,
 }
 
-/// Where a suite departs from the format.
-pub struct Fault<'a> {
+/// A place where a suite does not follow the format.
+pub struct FormatProblem<'a> {
     pub node: &'a Node,
-    pub part: Part,
+    pub part: NodePart,
     pub message: String,
     pub help: Help,
-    /// Whether every test runs as it is meant to all the same.
+    /// Whether every test still runs as its author meant it to.
     pub is_harmless: bool,
 }
 
-pub enum Part {
+/// The part of a node that a problem is about.
+pub enum NodePart {
     Value,
     Key,
-    /// Of a string's value.
-    Inside(Range<usize>),
+    /// A range of bytes in the value of a string.
+    InsideString(Range<usize>),
 }
 
-impl<'a> Fault<'a> {
+impl<'a> FormatProblem<'a> {
     fn new(node: &'a Node, message: impl Into<String>, help: impl Into<Help>) -> Self {
         Self {
             node,
-            part: Part::Value,
+            part: NodePart::Value,
             message: message.into(),
             help: help.into(),
             is_harmless: false,
         }
     }
-}
-
-/// Whether a document is meant as a suite, even if one of its keys is misspelt or misplaced.
-pub fn is_suite(root: &Node) -> bool {
-    let has = |object: &Node, keys: &[&str]| {
-        object
-            .entries()
-            .iter()
-            .any(|entry| closest(&entry.key, keys.iter().copied()).is_some())
-    };
-    let has_tests = |object: &Node| has(object, &["onCreate", "onUpdate"]);
-    let has_name = has(root, &["crdName"]);
-    root.get("spec").is_none()
-        && (root
-            .get("tests")
-            .is_some_and(|tests| has_tests(tests) || root.get("crdName").is_some())
-            || has_name && (has_tests(root) || root.children().any(has_tests)))
-}
-
-/// Whether a text is worth parsing for suites.
-pub fn may_hold_suites(text: &str) -> bool {
-    ["crdName", "onCreate", "onUpdate"]
-        .iter()
-        .any(|key| memchr::memmem::find(text.as_bytes(), key.as_bytes()).is_some())
-}
-
-/// For a text that does not parse.
-pub fn looks_like_suite(text: &str) -> bool {
-    text.contains("crdName") && (text.contains("onCreate") || text.contains("onUpdate"))
 }

@@ -1,4 +1,7 @@
-//! `initialCRDPatches`: JSON Patch, in which a step `name=v1` also picks the item of a list that has that value.
+//! Applies a test's `initialCRDPatches`.
+//!
+//! They are JSON Patch with one extension: a step such as `name=v1` picks the item of a list whose
+//! `name` is `v1`.
 
 use crdvet_base::limits::{NESTING, VALUES};
 use crdvet_base::wording::{code, grouped};
@@ -14,53 +17,66 @@ pub(super) enum Operation<'a> {
     Add(&'a Node),
     Remove,
     Replace(&'a Node),
-    Move(&'a str),
-    Copy(&'a str),
+    Move { from: &'a str },
+    Copy { from: &'a str },
     Test(&'a Node),
 }
 
-/// An error has the patch that does not apply, and why.
+/// Returns a patched copy of `original`. The error has the patch that does not apply, and the reason.
 pub fn apply<'a>(original: &Node, patches: &[Patch<'a>]) -> Result<Node, (&'a Node, String)> {
-    let (mut patched, mut budget) = (original.clone(), VALUES);
+    let mut patched = original.clone();
+    let mut values_left = VALUES;
     for patch in patches {
-        patch
-            .apply(&mut patched, &mut budget)
-            .map_err(|why| (patch.node, why))?;
+        if let Err(reason) = patch.apply(&mut patched, &mut values_left) {
+            return Err((patch.node, reason));
+        }
     }
     Ok(patched)
 }
 
 impl Patch<'_> {
-    fn apply(&self, root: &mut Node, budget: &mut usize) -> Result<(), String> {
-        let path = steps(self.path)?;
+    fn apply(&self, root: &mut Node, values_left: &mut usize) -> Result<(), String> {
+        let path = parse_pointer(self.path)?;
         let value = match self.operation {
-            Operation::Remove => return remove(root, &path).map(drop),
-            Operation::Test(value) if find(root, &path)? == value => return Ok(()),
-            Operation::Test(value) => {
-                return Err(format!("the value there is not {}", code(value)));
+            Operation::Remove => {
+                remove(root, &path)?;
+                return Ok(());
+            }
+            Operation::Test(expected) => {
+                if find(root, &path)? != expected {
+                    return Err(format!("the value there is not {}", code(expected)));
+                }
+                return Ok(());
             }
             Operation::Add(value) | Operation::Replace(value) => value.clone(),
-            Operation::Move(from) => remove(root, &steps(from)?)?,
-            Operation::Copy(from) => find(root, &steps(from)?)?.clone(),
+            Operation::Move { from } => remove(root, &parse_pointer(from)?)?,
+            Operation::Copy { from } => find(root, &parse_pointer(from)?)?.clone(),
         };
-        // Each copy of a value into itself can double the tree's size and depth.
-        let too_large = || {
-            format!(
-                "the patches add more than the limit of {} values",
-                grouped(VALUES as u64)
-            )
-        };
-        *budget = budget.checked_sub(value.weight()).ok_or_else(too_large)?;
-        if path.len() + depth(&value) > NESTING {
-            return Err(format!(
-                "the result nests deeper than the limit of {NESTING} levels"
-            ));
+        check_limits(&value, &path, values_left)?;
+        if let Operation::Replace(_) = self.operation {
+            *find(root, &path)? = value;
+            return Ok(());
         }
-        match self.operation {
-            Operation::Replace(_) => find(root, &path).map(|old| *old = value),
-            _ => add(root, &path, value),
-        }
+        add(root, &path, value)
     }
+}
+
+/// Counts a new value against the limits. They are needed because each patch that copies a value
+/// into itself can double the size and the depth of the tree.
+fn check_limits(value: &Node, path: &[String], values_left: &mut usize) -> Result<(), String> {
+    let Some(left) = values_left.checked_sub(value.weight()) else {
+        let limit = grouped(VALUES as u64);
+        return Err(format!(
+            "the patches add more than the limit of {limit} values"
+        ));
+    };
+    *values_left = left;
+    if path.len() + depth(value) > NESTING {
+        return Err(format!(
+            "the result nests deeper than the limit of {NESTING} levels"
+        ));
+    }
+    Ok(())
 }
 
 fn depth(value: &Node) -> usize {
@@ -71,51 +87,56 @@ fn depth(value: &Node) -> usize {
         .unwrap_or_default()
 }
 
-fn steps(pointer: &str) -> Result<Vec<String>, String> {
-    let steps = pointer
-        .strip_prefix('/')
-        .ok_or_else(|| format!("{} does not start with `/`", code(pointer)))?;
+/// Splits a JSON Pointer into its unescaped steps.
+fn parse_pointer(pointer: &str) -> Result<Vec<String>, String> {
+    let Some(steps) = pointer.strip_prefix('/') else {
+        return Err(format!("{} does not start with `/`", code(pointer)));
+    };
     Ok(steps
         .split('/')
         .map(|step| step.replace("~1", "/").replace("~0", "~"))
         .collect())
 }
 
-fn missing(step: &str) -> String {
+fn not_found(step: &str) -> String {
     format!("the CRD has no {} there", code(step))
 }
 
-fn position(items: &[Node], step: &str) -> Option<usize> {
-    match step.split_once('=') {
-        Some((key, value)) => items
-            .iter()
-            .position(|item| item.get(key).is_some_and(|it| it.unquoted() == value)),
-        None => step.parse().ok(),
-    }
-}
-
-fn find<'n>(root: &'n mut Node, path: &[String]) -> Result<&'n mut Node, String> {
-    path.iter().try_fold(root, |node, step| {
-        let child = match &mut node.value {
-            Value::Map(map) => map.get_mut(step),
-            Value::List(items) => position(items, step).and_then(|index| items.get_mut(index)),
-            _ => None,
-        };
-        child.ok_or_else(|| missing(step))
+/// Returns the index that a step such as `2` or `name=v1` stands for. A number may be out of range.
+fn index_of(items: &[Node], step: &str) -> Option<usize> {
+    let Some((key, wanted)) = step.split_once('=') else {
+        return step.parse().ok();
+    };
+    items.iter().position(|item| {
+        item.get(key)
+            .is_some_and(|value| value.unquoted() == wanted)
     })
 }
 
+fn find<'n>(root: &'n mut Node, path: &[String]) -> Result<&'n mut Node, String> {
+    let mut node = root;
+    for step in path {
+        let child = match &mut node.value {
+            Value::Map(map) => map.get_mut(step),
+            Value::List(items) => index_of(items, step).and_then(|index| items.get_mut(index)),
+            _ => None,
+        };
+        node = child.ok_or_else(|| not_found(step))?;
+    }
+    Ok(node)
+}
+
 fn add(root: &mut Node, path: &[String], value: Node) -> Result<(), String> {
-    let Some((last, above)) = path.split_last() else {
+    let Some((last, parent_path)) = path.split_last() else {
         return Ok(());
     };
-    match &mut find(root, above)?.value {
+    match &mut find(root, parent_path)?.value {
         Value::Map(map) => map.insert(last, value),
         Value::List(items) if last == "-" => items.push(value),
-        Value::List(items) => {
-            let index = position(items, last).filter(|index| *index <= items.len());
-            items.insert(index.ok_or_else(|| missing(last))?, value);
-        }
+        Value::List(items) => match index_of(items, last) {
+            Some(index) if index <= items.len() => items.insert(index, value),
+            _ => return Err(not_found(last)),
+        },
         _ => {
             return Err(format!(
                 "{} would go into what is neither an object nor a list",
@@ -126,14 +147,21 @@ fn add(root: &mut Node, path: &[String], value: Node) -> Result<(), String> {
     Ok(())
 }
 
+/// Removes the value at `path` and returns it.
 fn remove(root: &mut Node, path: &[String]) -> Result<Node, String> {
     let removed = find(root, path)?.clone();
-    if let Some((last, above)) = path.split_last() {
-        match &mut find(root, above)?.value {
-            Value::Map(map) => map.retain(|key, _| key != last),
-            Value::List(items) => drop(position(items, last).map(|index| items.remove(index))),
-            _ => {}
+    let Some((last, parent_path)) = path.split_last() else {
+        return Ok(removed);
+    };
+    match &mut find(root, parent_path)?.value {
+        Value::Map(map) => map.retain(|key, _| key != last),
+        Value::List(items) => {
+            // The index is in range, because the value was found above.
+            if let Some(index) = index_of(items, last) {
+                items.remove(index);
+            }
         }
+        _ => {}
     }
     Ok(removed)
 }

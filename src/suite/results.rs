@@ -1,10 +1,10 @@
-//! What came of a run's tests, for the reports.
+//! The results of a run's tests and their coverage, as the reports need them.
 
 #[derive(Debug, Default)]
 pub struct Tests {
-    /// By file and line.
+    /// The results are sorted by file and line.
     pub results: Vec<TestResult>,
-    /// How many `--filter` left out.
+    /// The number of tests that `--filter` left out.
     pub filtered_out: usize,
 }
 
@@ -16,12 +16,12 @@ pub struct TestResult {
     pub status: Status,
 }
 
-/// From best to worst.
+/// The variants are ordered from best to worst, so `max` picks the worse of two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
     #[default]
     Passed,
-    /// It passed, but its expected error names no field and quotes no rule.
+    /// The test passed, but its expected error names no field and quotes no rule.
     RejectionOnly,
     Failed,
     /// The test is malformed, or its CRD is missing or broken.
@@ -46,16 +46,18 @@ impl Tests {
 }
 
 impl TestResult {
-    /// What its diagnostics have under the key `test`.
+    /// Returns the value that links a diagnostic to this test, under the diagnostic's key `test`.
     pub fn tag(&self) -> serde_json::Value {
         serde_json::json!({"name": self.name, "file": self.file, "line": self.line})
     }
 }
 
+/// How many CEL rules the tests made fail.
 #[derive(Debug, Default)]
 pub struct Coverage {
+    /// The number of CEL rules, tested or not.
     pub rules: usize,
-    /// By file and line.
+    /// The rules that no test made fail, sorted by file and line.
     pub untested: Vec<UntestedRule>,
 }
 
@@ -65,7 +67,7 @@ pub struct UntestedRule {
     pub line: usize,
     pub crd: String,
     pub version: String,
-    /// The path of the field that has the rule. Empty at the root.
+    /// The path of the field that has the rule. It is empty for a rule at the root.
     pub field: String,
     pub rule: String,
 }
@@ -75,11 +77,13 @@ impl Coverage {
         self.rules - self.untested.len()
     }
 
-    /// Rounded down to a tenth, so that only all rules make 100.
+    /// Returns the coverage rounded down to a tenth, so that it is 100 only if no rule is untested.
     pub fn percent(&self) -> f64 {
-        (self.covered() * 1000)
-            .checked_div(self.rules)
-            .map_or(100.0, |permille| permille as f64 / 10.0)
+        if self.rules == 0 {
+            return 100.0;
+        }
+        let permille = self.covered() * 1000 / self.rules;
+        permille as f64 / 10.0
     }
 
     pub fn is_below(&self, percent: f64) -> bool {

@@ -1,79 +1,72 @@
-//! An object in a test: YAML in place, or inside a string.
+//! Reads an object of a test, which is written either as YAML in place or inside a string.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Fault, Part};
-use crdvet_yaml::{self as document, Node};
+use super::{FormatProblem, NodePart};
+use crdvet_yaml::Node;
 
 const HELP: &str = "write one resource there, as YAML in place or in a string";
 
+/// An object as a test has written it.
 pub struct Written<'a> {
     /// The value of `initial`, `updated` or `expected`.
     pub holder: &'a Node,
-    /// Set if that is a string. Its spans are offsets into the string.
-    pub parsed: Option<Arc<Node>>,
+    /// The object inside `holder`, if that is a string. Its spans are offsets into the string.
+    parsed: Option<Arc<Node>>,
 }
 
 impl Written<'_> {
     pub fn object(&self) -> &Node {
         self.parsed.as_deref().unwrap_or(self.holder)
     }
+
+    pub fn is_in_string(&self) -> bool {
+        self.parsed.is_some()
+    }
 }
 
-/// The strings that have been parsed. A suite tends to repeat them.
+/// Parses each distinct string once, because the tests of a suite often repeat an object.
 #[derive(Default)]
-pub(super) struct Objects<'a>(HashMap<&'a str, Arc<Node>>);
+pub(super) struct ObjectCache<'a> {
+    by_text: HashMap<&'a str, Arc<Node>>,
+}
 
-impl<'a> Objects<'a> {
-    pub fn read(&mut self, key: &str, holder: &'a Node) -> Result<Written<'a>, Fault<'a>> {
-        let parsed = holder
-            .as_str()
-            .map(|text| self.parse(key, text, holder))
-            .transpose()?;
+impl<'a> ObjectCache<'a> {
+    /// Reads `holder`, which is the value of a test's field `key`.
+    pub fn read(&mut self, key: &str, holder: &'a Node) -> Result<Written<'a>, FormatProblem<'a>> {
+        let parsed = match holder.as_str() {
+            Some(_) => Some(self.parse(key, holder)?),
+            None => None,
+        };
         let written = Written { holder, parsed };
         if written.object().as_map().is_none() {
-            let message = format!(
-                "`{key}` is {}, but must be an object",
-                written.object().describe()
-            );
-            return Err(Fault::new(holder, message, HELP));
+            let found = written.object().describe();
+            let message = format!("`{key}` is {found}, but must be an object");
+            return Err(FormatProblem::new(holder, message, HELP));
         }
         Ok(written)
     }
 
-    fn parse(
-        &mut self,
-        key: &str,
-        text: &'a str,
-        holder: &'a Node,
-    ) -> Result<Arc<Node>, Fault<'a>> {
-        if let Some(known) = self.0.get(text) {
-            return Ok(known.clone());
+    fn parse(&mut self, key: &str, string: &'a Node) -> Result<Arc<Node>, FormatProblem<'a>> {
+        let text = string.text();
+        if let Some(object) = self.by_text.get(text) {
+            return Ok(Arc::clone(object));
         }
-        let parsed = document::parse(text);
+        let parsed = crdvet_yaml::parse(text);
         if let Some(error) = parsed.errors.first() {
-            let fault = Fault::new(
-                holder,
-                format!("`{key}` is not YAML: {}", error.message),
-                error.help.unwrap_or(HELP),
-            );
-            return Err(Fault {
-                part: Part::Inside(error.span.range()),
-                ..fault
-            });
+            let message = format!("`{key}` is not YAML: {}", error.message);
+            let mut problem = FormatProblem::new(string, message, error.help.unwrap_or(HELP));
+            problem.part = NodePart::InsideString(error.span.range());
+            return Err(problem);
         }
-        match <[_; 1]>::try_from(parsed.documents) {
-            Ok([document]) => Ok(self
-                .0
-                .entry(text)
-                .or_insert(Arc::new(document.root))
-                .clone()),
-            Err(all) => Err(Fault::new(
-                holder,
-                format!("`{key}` holds {} documents", all.len()),
-                HELP,
-            )),
-        }
+        let document_count = parsed.documents.len();
+        let Ok([document]) = <[_; 1]>::try_from(parsed.documents) else {
+            let message = format!("`{key}` holds {document_count} documents");
+            return Err(FormatProblem::new(string, message, HELP));
+        };
+        let object = Arc::new(document.root);
+        self.by_text.insert(text, Arc::clone(&object));
+        Ok(object)
     }
 }

@@ -1,4 +1,5 @@
-//! What the server accepts on create, and a usual way of installing it still fails at. OLM is none of those.
+//! Rules about input that the API server accepts on create, but that `kubectl apply`, server-side
+//! apply or Helm fails to install. They do not apply to bundles, because OLM uses none of these.
 
 pub mod chart;
 pub mod server_side;

@@ -1,4 +1,4 @@
-//! What create accepts and server-side apply rejects.
+//! Finds CRDs and resources that a create accepts and server-side apply rejects.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::wording::code;
 use crdvet_kube::crd::{Api, Crd};
 use crdvet_kube::schema::{Role, Schema, Type, is_meta_field};
-use crdvet_yaml::{Node, Pointer};
+use crdvet_yaml::{Entry, Node, Pointer};
 
 declare_rules! {
     /// A field has the same CEL rule twice.
@@ -28,119 +28,119 @@ declare_rules! {
 }
 
 pub fn check_crd(crd: &Crd<'_>, out: &mut Findings) {
-    fn visit(schema: &Schema<'_>, out: &mut Findings) {
-        let mut seen = HashMap::new();
-        for rule in schema
-            .validations
-            .iter()
-            .filter_map(|entry| entry.field("rule"))
-        {
-            let first = *seen.entry(rule.text()).or_insert(rule);
-            if first.id() != rule.id() {
-                out.add(
-                    &CEL_RULE_REPEATED,
-                    rule,
-                    "this rule is listed twice, so server-side apply rejects the CRD",
-                )
-                .related(first, "first listed here")
-                .help("remove one of them")
-                .marker(
-                    "keep `// +kubebuilder:validation:XValidation` on either the field or its type",
-                );
-            }
-        }
-        let reached = schema
-            .subschemas()
-            .filter(|(role, _)| !matches!(role, Role::Items | Role::Values));
-        reached.for_each(|(_, child)| visit(child, out));
+    if crd.api != Api::V1 || !out.wants(&[&CEL_RULE_REPEATED]) {
+        return;
     }
-    if crd.api == Api::V1 && out.wants(&[&CEL_RULE_REPEATED]) {
-        let mark = out.mark();
-        crd.version_specs()
-            .filter_map(|spec| spec.schema.as_ref())
-            .for_each(|schema| visit(schema, out));
-        out.prefer_markers(mark, crd.is_generated());
+    let mark = out.mark();
+    for spec in crd.version_specs() {
+        if let Some(schema) = &spec.schema {
+            check_repeated_rules(schema, out);
+        }
+    }
+    out.prefer_markers(mark, crd.is_generated());
+}
+
+fn check_repeated_rules(schema: &Schema<'_>, out: &mut Findings) {
+    let mut first_by_text = HashMap::new();
+    for validation in schema.validations.iter() {
+        let Some(rule) = validation.field("rule") else {
+            continue;
+        };
+        let first = *first_by_text.entry(rule.text()).or_insert(rule);
+        if first.id() == rule.id() {
+            continue;
+        }
+        let message = "this rule is listed twice, so server-side apply rejects the CRD";
+        out.add(&CEL_RULE_REPEATED, rule, message)
+            .related(first, "first listed here")
+            .help("remove one of them")
+            .marker(
+                "keep `// +kubebuilder:validation:XValidation` on either the field or its type",
+            );
+    }
+    for (role, child) in schema.subschemas() {
+        // Server-side apply does not look under `items` and `additionalProperties`.
+        if !matches!(role, Role::Items | Role::Values) {
+            check_repeated_rules(child, out);
+        }
     }
 }
 
 pub fn check_resource(resource: &Node, crd: &Crd<'_>, version: &str, out: &mut Findings) {
-    let Some(version) = crd
-        .version(version)
-        .filter(|_| out.wants(&[&NULL_NOT_APPLIED]))
-    else {
+    if !out.wants(&[&NULL_NOT_APPLIED]) || crd.preserves_unknown_fields {
+        return;
+    }
+    let Some(version) = crd.version(version) else {
         return;
     };
-    let Some(schema) = crd
-        .schema(version)
-        .filter(|_| !crd.preserves_unknown_fields)
-    else {
+    let Some(schema) = crd.schema(version) else {
         return;
     };
-    let has_status = crd
+    let has_status_subresource = crd
         .subresources(version)
-        .is_some_and(|it| it.field("status").is_some());
-    let is_dropped = |key: &str| is_meta_field(key) || has_status && key == "status";
-    check_fields(resource, schema, &is_dropped, &mut Pointer::default(), out);
+        .is_some_and(|subresources| subresources.field("status").is_some());
+    let mut path = Pointer::default();
+    for entry in resource.entries() {
+        let is_ignored_status = has_status_subresource && entry.key == "status";
+        if !is_meta_field(&entry.key) && !is_ignored_status {
+            check_nulls_in_field(entry, schema, &mut path, out);
+        }
+    }
 }
 
-fn check_fields(
-    object: &Node,
-    schema: &Schema<'_>,
-    is_dropped: &dyn Fn(&str) -> bool,
+/// Checks one field, and all below it. `parent` is the schema of the object that has the field.
+fn check_nulls_in_field(
+    entry: &Entry,
+    parent: &Schema<'_>,
     path: &mut Pointer,
     out: &mut Findings,
 ) {
-    for entry in object
-        .entries()
-        .iter()
-        .filter(|entry| !is_dropped(&entry.key))
-    {
-        let is_leaf = !entry.value.is_null() && entry.value.children().next().is_none();
-        let Some(field) = schema.child(&entry.key).filter(|_| !is_leaf) else {
+    let value = &entry.value;
+    // Most fields are scalars that are not null, and need no look-up in the schema.
+    if !value.is_null() && value.children().next().is_none() {
+        return;
+    }
+    let Some(schema) = parent.child(&entry.key) else {
+        return;
+    };
+    path.push(&*entry.key);
+    // Another rule reports a required field that is null, as missing.
+    if value.is_null() && rejects_null(schema) && !parent.requires(&entry.key) {
+        report_null(entry, schema, path, out);
+    }
+    check_nulls_below(value, schema, path, out);
+    path.pop();
+}
+
+fn check_nulls_below(value: &Node, schema: &Schema<'_>, path: &mut Pointer, out: &mut Findings) {
+    for entry in value.entries() {
+        if schema.embedded_resource && is_meta_field(&entry.key) {
             continue;
-        };
-        path.push(&*entry.key);
-        let is_typed = field.ty != Type::Unset || field.int_or_string;
-        // A required one is reported as missing.
-        if entry.value.is_null()
-            && is_typed
-            && !field.nullable
-            && field.default.is_none()
-            && !schema.requires(&entry.key)
-        {
-            let empty = match field.ty {
-                Type::Object => ", or write `{}`",
-                Type::Array => ", or write `[]`",
-                _ => ", or give it a value",
-            };
-            out.add(
-                &NULL_NOT_APPLIED,
-                At::key(&entry.value),
-                format!("`{path}` is null, which server-side apply rejects"),
-            )
-            .help(format!("remove {}{empty}", code(&entry.key)));
         }
-        check_below(&entry.value, field, path, out);
+        check_nulls_in_field(entry, schema, path, out);
+    }
+    let Some(item_schema) = &schema.items else {
+        return;
+    };
+    for (index, item) in value.items().iter().enumerate() {
+        path.push(index);
+        check_nulls_below(item, item_schema, path, out);
         path.pop();
     }
 }
 
-fn check_below(value: &Node, schema: &Schema<'_>, path: &mut Pointer, out: &mut Findings) {
-    check_fields(
-        value,
-        schema,
-        &|key| schema.embedded_resource && is_meta_field(key),
-        path,
-        out,
-    );
-    for ((index, item), items) in value
-        .items()
-        .iter()
-        .enumerate()
-        .zip(schema.items.iter().cycle())
-    {
-        path.push(index);
-        check_below(item, items, path, out);
-        path.pop();
-    }
+fn rejects_null(schema: &Schema<'_>) -> bool {
+    let has_type = schema.ty != Type::Unset || schema.int_or_string;
+    has_type && !schema.nullable && schema.default.is_none()
+}
+
+fn report_null(entry: &Entry, schema: &Schema<'_>, path: &Pointer, out: &mut Findings) {
+    let alternative = match schema.ty {
+        Type::Object => "write `{}`",
+        Type::Array => "write `[]`",
+        _ => "give it a value",
+    };
+    let message = format!("`{path}` is null, which server-side apply rejects");
+    out.add(&NULL_NOT_APPLIED, At::key(&entry.value), message)
+        .help(format!("remove {}, or {alternative}", code(&entry.key)));
 }

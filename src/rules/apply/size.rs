@@ -1,11 +1,11 @@
-//! Objects that are too large for `kubectl apply`, or for the server.
+//! Finds objects that are too large for `kubectl apply`, or for the API server to store.
 
 use std::io::{self, Write};
 
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crdvet_base::kube::limits::{ANNOTATION_BYTES, ETCD_BYTES, REQUEST_BYTES};
 use crdvet_base::wording::grouped;
-use crdvet_yaml::{Entry, Node};
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// An object is too large for plain `kubectl apply`.
@@ -27,171 +27,188 @@ declare_rules! {
 }
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+const USE_SERVER_SIDE: &str =
+    "install it with `kubectl apply --server-side`, or in Argo CD with `ServerSideApply=true`";
 
-/// Counts JSON as Go writes it, which escapes what is special in HTML and JavaScript.
-struct GoJsonSize(usize);
+/// Checks that `kubectl apply` can install a CRD.
+pub fn check_crd(crd: &Node, out: &mut Findings) {
+    let is_namespaced = false;
+    let Some(size) = oversized_annotations(crd, is_namespaced, out) else {
+        return;
+    };
+    let descriptions = description_size(crd);
+    let without_descriptions = size.saturating_sub(descriptions);
+    let (effect, help) = if without_descriptions <= ANNOTATION_BYTES {
+        let help = format!(
+            "{USE_SERVER_SIDE}; or drop the descriptions, with controller-gen's `crd:maxDescLen=0`"
+        );
+        ("it fits", help)
+    } else {
+        ("it is still too large", USE_SERVER_SIDE.to_owned())
+    };
+    let note = format!(
+        "descriptions are {}% of that, and at {} bytes without them {effect}",
+        descriptions * 100 / size,
+        grouped(without_descriptions as u64)
+    );
+    out.add(&TOO_LARGE_TO_APPLY, at_name(crd), apply_fails("CRD", size))
+        .note(note)
+        .help(help);
+}
 
-impl Write for GoJsonSize {
+/// Checks that `kubectl apply` can install an object other than a CRD.
+pub fn check_object(object: &Node, is_namespaced: bool, out: &mut Findings) {
+    let Some(size) = oversized_annotations(object, is_namespaced, out) else {
+        return;
+    };
+    let message = apply_fails(object.text_of("kind"), size);
+    out.add(&TOO_LARGE_TO_APPLY, at_name(object), message)
+        .help(USE_SERVER_SIDE);
+}
+
+/// Checks that the server can store a custom resource, which it keeps as JSON.
+pub fn check_stored(resource: &Node, out: &mut Findings) {
+    if !out.wants(&[&RESOURCE_TOO_LARGE]) || json_size_upper_bound(resource) < ETCD_BYTES {
+        return;
+    }
+    let size = go_json_size(resource);
+    // Other clients escape less than Go does, so only the plain size makes a rejection certain.
+    let (severity, limit) = if resource.to_string().len() > REQUEST_BYTES {
+        (Severity::Error, "the 3 MiB that the server accepts")
+    } else if size > ETCD_BYTES {
+        (Severity::Warning, "the 1.5 MiB that etcd stores by default")
+    } else {
+        return;
+    };
+    let message = format!("the resource is {} KiB as JSON, over {limit}", size / 1024);
+    out.add(&RESOURCE_TOO_LARGE, at_name(resource), message)
+        .severity(severity)
+        .help("split it, or keep its largest value outside the cluster and refer to that");
+}
+
+fn at_name(object: &Node) -> At {
+    At::path(object, &["metadata", "name"])
+}
+
+fn apply_fails(kind: &str, size: usize) -> String {
+    format!(
+        "`kubectl apply` fails on this {kind}: its copy in an annotation takes {} bytes, and the limit is {}",
+        grouped(size as u64),
+        grouped(ANNOTATION_BYTES as u64)
+    )
+}
+
+/// Returns the size of the object's annotations after `kubectl apply`, if that is to be reported.
+fn oversized_annotations(object: &Node, is_namespaced: bool, out: &Findings) -> Option<usize> {
+    if !out.wants(&[&TOO_LARGE_TO_APPLY]) || opts_out_of_client_side_apply(object) {
+        return None;
+    }
+    // The object's own annotations count twice: as themselves, and inside the copy.
+    if json_size_upper_bound(object) < ANNOTATION_BYTES / 2 {
+        return None;
+    }
+    let size = annotation_size_after_apply(object, is_namespaced);
+    // Server-side apply would not help an object that is too large for etcd.
+    if size <= ANNOTATION_BYTES || size > ETCD_BYTES {
+        return None;
+    }
+    Some(size)
+}
+
+/// Whether the object tells Argo CD to install it in a way that keeps no copy in an annotation.
+fn opts_out_of_client_side_apply(object: &Node) -> bool {
+    let path = ["metadata", "annotations", "argocd.argoproj.io/sync-options"];
+    let options = object.at(&path).map_or("", Node::text);
+    options
+        .split(',')
+        .any(|option| matches!(option.trim(), "ServerSideApply=true" | "Replace=true"))
+}
+
+/// Returns the size of all annotations once `kubectl apply` has added its copy of the object.
+fn annotation_size_after_apply(object: &Node, is_namespaced: bool) -> usize {
+    let annotations = object.at(&["metadata", "annotations"]);
+    let (earlier_copies, own_annotations): (Vec<_>, Vec<_>) = annotations
+        .map_or(&[][..], Node::entries)
+        .iter()
+        .partition(|entry| entry.key == LAST_APPLIED);
+
+    // The copy always has `annotations`, and the namespace that the object goes to.
+    let mut copy_size = go_json_size(object) + "\n".len();
+    if annotations.is_none() {
+        copy_size += r#""annotations":{},"#.len();
+    }
+    if is_namespaced && object.at(&["metadata", "namespace"]).is_none() {
+        copy_size += r#""namespace":"default","#.len();
+    }
+    // The copy leaves out an earlier copy, with the quotes, colon and comma around its key.
+    for earlier in earlier_copies {
+        copy_size -= LAST_APPLIED.len() + r#""":"#.len() + go_json_size(&earlier.value);
+        if !own_annotations.is_empty() {
+            copy_size -= ",".len();
+        }
+    }
+
+    let own_size: usize = own_annotations
+        .iter()
+        .map(|entry| entry.key.len() + entry.value.text().len())
+        .sum();
+    LAST_APPLIED.len() + copy_size + own_size
+}
+
+/// Returns how many bytes of the node's JSON belong to `description` fields.
+fn description_size(node: &Node) -> usize {
+    let mut size = 0;
+    for entry in node.entries() {
+        if entry.key == "description" && entry.value.as_str().is_some() {
+            size += r#""description":,"#.len() + go_json_size(&entry.value);
+        } else {
+            size += description_size(&entry.value);
+        }
+    }
+    for item in node.items() {
+        size += description_size(item);
+    }
+    size
+}
+
+/// Estimates the size of the node's JSON from above, which is far cheaper than writing it.
+fn json_size_upper_bound(node: &Node) -> usize {
+    /// An escape such as `\u003c` turns one byte into six.
+    const LONGEST_ESCAPE: usize = 6;
+    /// This covers a number, or the punctuation around a value.
+    const BYTES_PER_VALUE: usize = 24;
+    let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
+    let children: usize = node.children().map(json_size_upper_bound).sum();
+    LONGEST_ESCAPE * (keys + node.text().len()) + BYTES_PER_VALUE + children
+}
+
+/// Returns the size of the value's JSON as Go writes it.
+fn go_json_size(value: &Node) -> usize {
+    let mut counter = GoJsonCounter { size: 0 };
+    match serde_json::to_writer(&mut counter, value) {
+        Ok(()) => counter.size,
+        Err(_) => 0,
+    }
+}
+
+/// Counts the JSON that is written to it. Unlike `serde_json`, Go writes `<`, `>`, `&`, U+2028 and
+/// U+2029 as escapes of six bytes, because they are special in HTML or JavaScript.
+struct GoJsonCounter {
+    size: usize,
+}
+
+impl Write for GoJsonCounter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let in_html = memchr::memchr3_iter(b'<', b'>', b'&', bytes).count();
-        let line_ends = bytes
+        let html_characters = memchr::memchr3_iter(b'<', b'>', b'&', bytes).count();
+        let line_separators = bytes
             .array_windows()
-            .filter(|it| matches!(it, [0xe2, 0x80, 0xa8 | 0xa9]))
+            .filter(|window| matches!(window, [0xe2, 0x80, 0xa8 | 0xa9]))
             .count();
-        self.0 += bytes.len() + 5 * in_html + 3 * line_ends;
+        self.size += bytes.len() + 5 * html_characters + 3 * line_separators;
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-fn json_size(value: &Node) -> usize {
-    let mut size = GoJsonSize(0);
-    serde_json::to_writer(&mut size, value).map_or(0, |()| size.0)
-}
-
-/// Far cheaper than writing the JSON, in which no byte takes more than six.
-fn may_reach(object: &Node, bytes: usize) -> bool {
-    fn rough(node: &Node) -> usize {
-        let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
-        6 * (keys + node.text().len()) + 24 + node.children().map(rough).sum::<usize>()
-    }
-    rough(object) >= bytes
-}
-
-/// The bytes of its annotations once `kubectl apply` has added its own.
-fn applied_size(object: &Node, is_namespaced: bool) -> usize {
-    let meta = |key| object.at(&["metadata", key]);
-    let annotations = meta("annotations").map_or(&[][..], Node::entries);
-    let (earlier, others): (Vec<_>, Vec<_>) = annotations
-        .iter()
-        .partition(|entry| entry.key == LAST_APPLIED);
-    // The copy always has `annotations`, less an earlier copy, and the namespace that it goes to.
-    let dropped: usize = earlier
-        .iter()
-        .map(|it| LAST_APPLIED.len() + json_size(&it.value) + 3 + others.len().min(1))
-        .sum();
-    let added = [
-        (meta("annotations").is_none(), r#""annotations":{},"#),
-        (
-            is_namespaced && meta("namespace").is_none(),
-            r#""namespace":"default","#,
-        ),
-    ];
-    let added: usize = added
-        .iter()
-        .filter(|(is_added, _)| *is_added)
-        .map(|(_, text)| text.len())
-        .sum();
-    let copy = json_size(object) + added + "\n".len() - dropped;
-    LAST_APPLIED.len()
-        + copy
-        + others
-            .iter()
-            .map(|it| it.key.len() + it.value.text().len())
-            .sum::<usize>()
-}
-
-fn description_size(node: &Node) -> usize {
-    let of_entry = |entry: &Entry| match entry.value.as_str() {
-        Some(_) if entry.key == "description" => {
-            r#""description":,"#.len() + json_size(&entry.value)
-        }
-        _ => description_size(&entry.value),
-    };
-    node.entries()
-        .iter()
-        .map(of_entry)
-        .chain(node.items().iter().map(description_size))
-        .sum()
-}
-
-/// The size of its annotations, if `kubectl apply` fails for that and for nothing graver.
-fn too_large_to_apply(object: &Node, is_namespaced: bool, out: &Findings) -> Option<usize> {
-    let options = object
-        .at(&["metadata", "annotations", "argocd.argoproj.io/sync-options"])
-        .map_or("", Node::text);
-    let is_exempt = options
-        .split(',')
-        .any(|option| matches!(option.trim(), "ServerSideApply=true" | "Replace=true"));
-    let is_at_risk =
-        out.wants(&[&TOO_LARGE_TO_APPLY]) && !is_exempt && may_reach(object, ANNOTATION_BYTES / 2);
-    is_at_risk
-        .then(|| applied_size(object, is_namespaced))
-        .filter(|size| (ANNOTATION_BYTES + 1..=ETCD_BYTES).contains(size))
-}
-
-fn message(subject: &str, size: usize) -> String {
-    let [size, limit] = [size, ANNOTATION_BYTES].map(|bytes| grouped(bytes as u64));
-    format!(
-        "`kubectl apply` fails on this {subject}: its copy in an annotation takes {size} bytes, and the limit is {limit}"
-    )
-}
-
-const SERVER_SIDE: &str =
-    "install it with `kubectl apply --server-side`, or in Argo CD with `ServerSideApply=true`";
-
-fn name_of(object: &Node) -> At {
-    At::path(object, &["metadata", "name"])
-}
-
-pub fn check_crd(crd: &Node, out: &mut Findings) {
-    let Some(size) = too_large_to_apply(crd, false, out) else {
-        return;
-    };
-    let descriptions = description_size(crd);
-    let rest = size.saturating_sub(descriptions);
-    let (effect, help) = match rest <= ANNOTATION_BYTES {
-        true => (
-            "it fits",
-            format!(
-                "{SERVER_SIDE}; or drop the descriptions, with controller-gen's `crd:maxDescLen=0`"
-            ),
-        ),
-        false => ("it is still too large", SERVER_SIDE.to_owned()),
-    };
-    let share = descriptions * 100 / size;
-    out.add(&TOO_LARGE_TO_APPLY, name_of(crd), message("CRD", size))
-        .note(format!(
-            "descriptions are {share}% of that, and at {} bytes without them {effect}",
-            grouped(rest as u64)
-        ))
-        .help(help);
-}
-
-/// For any object but a CRD.
-pub fn check_object(object: &Node, is_namespaced: bool, out: &mut Findings) {
-    if let Some(size) = too_large_to_apply(object, is_namespaced, out) {
-        out.add(
-            &TOO_LARGE_TO_APPLY,
-            name_of(object),
-            message(object.text_of("kind"), size),
-        )
-        .help(SERVER_SIDE);
-    }
-}
-
-/// A custom resource is stored as JSON.
-pub fn check_stored(resource: &Node, out: &mut Findings) {
-    if !out.wants(&[&RESOURCE_TOO_LARGE]) || !may_reach(resource, ETCD_BYTES) {
-        return;
-    }
-    let size = json_size(resource);
-    let (severity, limit) = match size {
-        // A client other than Go's need not escape as much.
-        _ if resource.to_string().len() > REQUEST_BYTES => {
-            (Severity::Error, "the 3 MiB that the server accepts")
-        }
-        _ if size > ETCD_BYTES => (Severity::Warning, "the 1.5 MiB that etcd stores by default"),
-        _ => return,
-    };
-    out.add(
-        &RESOURCE_TOO_LARGE,
-        name_of(resource),
-        format!("the resource is {} KiB as JSON, over {limit}", size >> 10),
-    )
-    .severity(severity)
-    .help("split it, or keep its largest value outside the cluster and refer to that");
 }

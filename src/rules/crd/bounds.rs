@@ -1,6 +1,7 @@
-//! Limits that install, and then do not mean what they say.
+//! Limits that the server accepts, but that do not mean what they say or that no value can meet.
 
-use super::Scope;
+use super::SchemaContext;
+use super::extensions::enclosing_meta_field;
 use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::wording::{closest, code, suggest_or};
 use crdvet_kube::admit::to_go_int;
@@ -25,142 +26,197 @@ declare_rules! {
     good "type: object\nrequired: [replicas]\nproperties:\n  replicas: {type: integer}";
 }
 
-pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
-    let schema = site.schema;
+pub fn check(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings) {
     if site.combinator.is_some() {
         return;
     }
-    let whole = |limit: Option<i64>| limit.map(Number::Int);
-    let (keywords, least, most) = match schema.ty {
-        Type::Integer | Type::Number => {
-            check_precision(site, out);
-            (["minimum", "maximum"], schema.minimum, schema.maximum)
-        }
-        Type::String => (
-            ["minLength", "maxLength"],
-            whole(schema.min_length),
-            whole(schema.max_length),
-        ),
-        Type::Array => (
-            ["minItems", "maxItems"],
-            whole(schema.min_items),
-            whole(schema.max_items),
-        ),
-        Type::Object => (
-            ["minProperties", "maxProperties"],
-            whole(schema.min_properties),
-            whole(schema.max_properties),
-        ),
-        _ => return,
-    };
-    if let (Some(least), Some(most), [low, high]) = (least, most, keywords)
-        && least.as_f64() > most.as_f64()
-    {
-        out.add(
-            &UNSATISFIABLE_SCHEMA,
-            At::field(schema.node, low),
-            format!(
-                "no value fits {}: `{low}` is {least}, and `{high}` is {most}",
-                site.name()
-            ),
-        )
-        .help("swap or fix the two limits");
+    let schema = site.schema;
+    if matches!(schema.ty, Type::Integer | Type::Number) {
+        check_numeric_bound(site, "minimum", "Minimum", schema.minimum, out);
+        check_numeric_bound(site, "maximum", "Maximum", schema.maximum, out);
+        check_numeric_bound(site, "multipleOf", "MultipleOf", schema.multiple_of, out);
     }
-    if scope.prunes && schema.ty == Type::Object && !schema.required.is_empty() {
+    if let Some(limits) = Limits::of(schema) {
+        check_order(site, &limits, out);
+    }
+    if context.prunes && schema.ty == Type::Object && !schema.required.is_empty() {
         check_required(site, out);
     }
 }
 
-fn check_precision(site: &Site<'_, '_>, out: &mut Findings) {
-    let schema = site.schema;
-    for (keyword, marker, bound) in [
-        ("minimum", "Minimum", schema.minimum),
-        ("maximum", "Maximum", schema.maximum),
-        ("multipleOf", "MultipleOf", schema.multiple_of),
-    ] {
-        let Some(bound) = bound else { continue };
-        let at = || At::field(schema.node, keyword);
-        if keyword == "multipleOf" && bound.as_f64() <= 0.0 {
-            out.add(
-                &UNSATISFIABLE_SCHEMA,
-                at(),
-                format!("no value fits {}: `multipleOf` is {bound}", site.name()),
-            )
-            .help("write a positive number");
-            continue;
-        }
-        let held = to_go_int(bound.as_f64());
-        let overflows = held == i64::MIN && bound.as_f64() > 0.0;
-        let (effect, help) = match (keyword, bound) {
-            ("minimum", _) if overflows => (
-                "overflows on the server, and limits no whole number".to_owned(),
-                "lower it",
-            ),
-            _ if overflows => (
-                "overflows on the server, which then rejects every whole number".to_owned(),
-                "remove it; an integer cannot pass the range of int64 anyway",
-            ),
-            (_, Number::Int(exact)) if exact != held => (
-                format!("is rounded to {held} on the server"),
-                "write a bound that a float holds exactly, or compare in a CEL rule",
-            ),
-            ("multipleOf", _) if held == 0 => (
-                "is cut to 0 against a whole number, so the server rejects every one".to_owned(),
-                "remove it, or check the step in a CEL rule",
-            ),
-            (_, Number::Float(float)) if is_cut_wrongly(schema, keyword, float) => (
-                format!("is cut to {held} against a whole number"),
-                "write a whole number, or compare in a CEL rule",
-            ),
-            _ => continue,
+/// The lower and the upper limit that apply to a schema's type.
+struct Limits {
+    min_keyword: &'static str,
+    min: Number,
+    max_keyword: &'static str,
+    max: Number,
+}
+
+impl Limits {
+    /// Returns the schema's limits if it has both.
+    fn of(schema: &Schema<'_>) -> Option<Self> {
+        let limits = match schema.ty {
+            Type::Integer | Type::Number => Self {
+                min_keyword: "minimum",
+                min: schema.minimum?,
+                max_keyword: "maximum",
+                max: schema.maximum?,
+            },
+            Type::String => Self {
+                min_keyword: "minLength",
+                min: Number::Int(schema.min_length?),
+                max_keyword: "maxLength",
+                max: Number::Int(schema.max_length?),
+            },
+            Type::Array => Self {
+                min_keyword: "minItems",
+                min: Number::Int(schema.min_items?),
+                max_keyword: "maxItems",
+                max: Number::Int(schema.max_items?),
+            },
+            Type::Object => Self {
+                min_keyword: "minProperties",
+                min: Number::Int(schema.min_properties?),
+                max_keyword: "maxProperties",
+                max: Number::Int(schema.max_properties?),
+            },
+            _ => return None,
         };
-        out.add(
-            &BOUND_PRECISION,
-            at(),
-            format!("`{keyword}: {bound}` of {} {effect}", site.name()),
-        )
-        .help(help)
-        .marker(format!(
-            "change `// +kubebuilder:validation:{marker}`: {help}"
-        ));
+        Some(limits)
     }
 }
 
-/// Whether cutting the fraction off changes which whole numbers pass.
-fn is_cut_wrongly(schema: &Schema<'_>, keyword: &str, bound: f64) -> bool {
-    bound.fract() != 0.0
-        && match keyword {
-            "minimum" => (bound > 0.0) != schema.exclusive_minimum,
-            "maximum" => (bound < 0.0) != schema.exclusive_maximum,
-            _ => true,
-        }
+fn check_order(site: &Site<'_, '_>, limits: &Limits, out: &mut Findings) {
+    let Limits {
+        min_keyword,
+        min,
+        max_keyword,
+        max,
+    } = limits;
+    if min.as_f64() > max.as_f64() {
+        let message = format!(
+            "no value fits {}: `{min_keyword}` is {min}, and `{max_keyword}` is {max}",
+            site.name()
+        );
+        out.add(
+            &UNSATISFIABLE_SCHEMA,
+            At::field(site.schema.node, min_keyword),
+            message,
+        )
+        .help("swap or fix the two limits");
+    }
 }
 
-fn check_required(site: &Site<'_, '_>, out: &mut Findings) {
+/// Checks `minimum`, `maximum` or `multipleOf`. `marker` is the keyword's name in a kubebuilder marker.
+fn check_numeric_bound(
+    site: &Site<'_, '_>,
+    keyword: &str,
+    marker: &str,
+    bound: Option<Number>,
+    out: &mut Findings,
+) {
+    let Some(bound) = bound else { return };
     let schema = site.schema;
-    let in_preserving_list = site
-        .parent
-        .is_some_and(|list| list.schema.ty == Type::Array && list.schema.preserve_unknown_fields);
-    if schema.preserve_unknown_fields
-        || schema.has_additional()
-        || in_preserving_list
-        || super::extensions::meta_field(site).is_some()
-    {
+    if keyword == "multipleOf" && bound.as_f64() <= 0.0 {
+        let message = format!("no value fits {}: `multipleOf` is {bound}", site.name());
+        out.add(
+            &UNSATISFIABLE_SCHEMA,
+            At::field(schema.node, keyword),
+            message,
+        )
+        .help("write a positive number");
         return;
     }
+    if let Some(PrecisionLoss { effect, help }) = precision_loss(schema, keyword, bound) {
+        let message = format!("`{keyword}: {bound}` of {} {effect}", site.name());
+        out.add(&BOUND_PRECISION, At::field(schema.node, keyword), message)
+            .help(help)
+            .marker(format!(
+                "change `// +kubebuilder:validation:{marker}`: {help}"
+            ));
+    }
+}
+
+struct PrecisionLoss {
+    /// What happens to the bound, as the end of a sentence.
+    effect: String,
+    help: &'static str,
+}
+
+/// Describes how the bound changes when the server stores it as a `float64`, and then converts it to an `int64`
+/// to compare it with a whole number. Returns `None` if it keeps its meaning.
+fn precision_loss(schema: &Schema<'_>, keyword: &str, bound: Number) -> Option<PrecisionLoss> {
+    let converted = to_go_int(bound.as_f64());
+    let overflows = converted == i64::MIN && bound.as_f64() > 0.0;
+    if overflows && keyword == "minimum" {
+        return Some(PrecisionLoss {
+            effect: "overflows on the server, and limits no whole number".to_owned(),
+            help: "lower it",
+        });
+    }
+    if overflows {
+        return Some(PrecisionLoss {
+            effect: "overflows on the server, which then rejects every whole number".to_owned(),
+            help: "remove it; an integer cannot pass the range of int64 anyway",
+        });
+    }
+    if let Number::Int(exact) = bound
+        && exact != converted
+    {
+        return Some(PrecisionLoss {
+            effect: format!("is rounded to {converted} on the server"),
+            help: "write a bound that a float holds exactly, or compare in a CEL rule",
+        });
+    }
+    if keyword == "multipleOf" && converted == 0 {
+        return Some(PrecisionLoss {
+            effect: "is cut to 0 against a whole number, so the server rejects every one"
+                .to_owned(),
+            help: "remove it, or check the step in a CEL rule",
+        });
+    }
+    if let Number::Float(float) = bound
+        && truncation_matters(schema, keyword, float)
+    {
+        return Some(PrecisionLoss {
+            effect: format!("is cut to {converted} against a whole number"),
+            help: "write a whole number, or compare in a CEL rule",
+        });
+    }
+    None
+}
+
+/// Whether cutting off the bound's fraction changes which whole numbers pass. For example, `minimum: 0.5`
+/// becomes 0 and lets 0 pass, but with `exclusiveMinimum` it still starts at 1.
+fn truncation_matters(schema: &Schema<'_>, keyword: &str, bound: f64) -> bool {
+    if bound.fract() == 0.0 {
+        return false;
+    }
+    match keyword {
+        "minimum" => (bound > 0.0) != schema.exclusive_minimum,
+        "maximum" => (bound < 0.0) != schema.exclusive_maximum,
+        _ => true,
+    }
+}
+
+/// Reports a required field that is not a property. The server prunes it, and then finds it missing.
+fn check_required(site: &Site<'_, '_>, out: &mut Findings) {
+    if keeps_unknown_fields(site) {
+        return;
+    }
+    let schema = site.schema;
     for required in schema.required {
         let name = required.text();
-        if schema.property(name).is_none() && !(site.is_resource() && is_meta_field(name)) {
-            let meant = closest(name, schema.property_names());
-            out.add(
-                &UNSATISFIABLE_SCHEMA,
-                required,
-                format!(
-                    "no value fits {}: it requires {}, which is not among its properties",
-                    site.name(),
-                    code(name)
-                ),
-            )
+        if schema.property(name).is_some() || (site.is_resource() && is_meta_field(name)) {
+            continue;
+        }
+        let message = format!(
+            "no value fits {}: it requires {}, which is not among its properties",
+            site.name(),
+            code(name)
+        );
+        let meant = closest(name, schema.property_names());
+        out.add(&UNSATISFIABLE_SCHEMA, required, message)
             .help(suggest_or(
                 name,
                 meant,
@@ -171,6 +227,16 @@ fn check_required(site: &Site<'_, '_>, out: &mut Findings) {
                 schema.node,
                 "x-kubernetes-preserve-unknown-fields",
             ));
-        }
     }
+}
+
+/// Whether pruning leaves the fields of this object that are not among its properties.
+fn keeps_unknown_fields(site: &Site<'_, '_>) -> bool {
+    let is_in_preserving_list = site.parent.is_some_and(|parent| {
+        parent.schema.ty == Type::Array && parent.schema.preserve_unknown_fields
+    });
+    site.schema.preserve_unknown_fields
+        || site.schema.has_additional()
+        || is_in_preserving_list
+        || enclosing_meta_field(site).is_some()
 }

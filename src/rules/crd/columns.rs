@@ -1,8 +1,8 @@
-//! Printer columns.
+//! The entries of `additionalPrinterColumns`. Mirrors `ValidateCustomResourceColumnDefinition`.
 
 use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::wording::{code, one_of};
-use crdvet_kube::crd::Api;
+use crdvet_kube::crd::{Api, Crd};
 use crdvet_yaml::Node;
 
 declare_rules! {
@@ -27,53 +27,65 @@ const FORMATS: &[&str] = &[
     "password",
 ];
 
-pub fn check(columns: &[Node], api: Api, out: &mut Findings) {
-    let path_key = if api == Api::V1 {
-        "jsonPath"
-    } else {
-        "JSONPath"
-    };
-    for column in columns {
-        let mut report = |key: &str, message: String, wanted: &str| {
-            let argument = if key == path_key { "JSONPath" } else { key };
-            out.add(&PRINTER_COLUMN, At::field(column, key), message)
-                .help(format!("set `{key}` to {wanted}"))
-                .marker(format!(
-                    "set `{argument}` in `// +kubebuilder:printcolumn` to {wanted}"
-                ));
-        };
-        let missing = |key| format!("a printer column has no `{key}`");
-        if column.text_of("name").is_empty() {
-            report("name", missing("name"), "the column's heading");
-        }
-        for (key, allowed) in [("type", TYPES), ("format", FORMATS)] {
-            match column.text_of(key) {
-                "" if key == "type" => report(key, missing(key), &one_of(allowed)),
-                written if written.is_empty() || allowed.contains(&written) => {}
-                written => report(
-                    key,
-                    format!("{} is not a {key} of printer columns", code(written)),
-                    &one_of(allowed),
-                ),
-            }
-        }
-        match column.text_of(path_key) {
-            "" => report(
-                path_key,
-                missing(path_key),
-                "a path such as `.status.phase`",
-            ),
-            path if !path.starts_with('.') => {
-                let bare = path
-                    .trim_start_matches(['{', '$', '.'])
-                    .trim_end_matches('}');
-                report(
-                    path_key,
-                    format!("the column's path {} does not start with a dot", code(path)),
-                    &code(format!(".{bare}")),
-                );
-            }
-            _ => {}
+/// Returns the key of a column's path, which the two APIs spell differently.
+pub fn path_key(api: Api) -> &'static str {
+    match api {
+        Api::V1 => "jsonPath",
+        Api::V1beta1 => "JSONPath",
+    }
+}
+
+pub fn check(crd: &Crd<'_>, out: &mut Findings) {
+    for spec in crd.version_specs() {
+        for column in spec.printer_columns {
+            check_column(column, crd.api, out);
         }
     }
+}
+
+fn check_column(column: &Node, api: Api, out: &mut Findings) {
+    if column.text_of("name").is_empty() {
+        report_missing(column, "name", "the column's heading", out);
+    }
+    if column.text_of("type").is_empty() {
+        report_missing(column, "type", &one_of(TYPES), out);
+    }
+    check_allowed(column, "type", TYPES, out);
+    check_allowed(column, "format", FORMATS, out);
+
+    let key = path_key(api);
+    let path = column.text_of(key);
+    if path.is_empty() {
+        report_missing(column, key, "a path such as `.status.phase`", out);
+    } else if !path.starts_with('.') {
+        // The author has likely written it as kubectl takes it: `{.a.b}` or `$.a.b`.
+        let bare = path
+            .trim_start_matches(['{', '$', '.'])
+            .trim_end_matches('}');
+        let message = format!("the column's path {} does not start with a dot", code(path));
+        report(column, key, message, &code(format!(".{bare}")), out);
+    }
+}
+
+fn check_allowed(column: &Node, key: &str, allowed: &[&str], out: &mut Findings) {
+    let written = column.text_of(key);
+    if !written.is_empty() && !allowed.contains(&written) {
+        let message = format!("{} is not a {key} of printer columns", code(written));
+        report(column, key, message, &one_of(allowed), out);
+    }
+}
+
+fn report_missing(column: &Node, key: &str, wanted: &str, out: &mut Findings) {
+    let message = format!("a printer column has no `{key}`");
+    report(column, key, message, wanted, out);
+}
+
+/// Reports one key of a column. `wanted` describes the value that the help asks for.
+fn report(column: &Node, key: &str, message: String, wanted: &str, out: &mut Findings) {
+    let marker_argument = if key == "jsonPath" { "JSONPath" } else { key };
+    out.add(&PRINTER_COLUMN, At::field(column, key), message)
+        .help(format!("set `{key}` to {wanted}"))
+        .marker(format!(
+            "set `{marker_argument}` in `// +kubebuilder:printcolumn` to {wanted}"
+        ));
 }

@@ -1,9 +1,11 @@
-//! A `default` must be a value that its own schema accepts unchanged.
+//! A `default` must be a value that its own schema accepts unchanged. Mirrors `ValidateDefaults` in
+//! `pkg/apiserver/schema/defaulting`.
 
-use super::Scope;
-use super::extensions::meta_field;
+use super::SchemaContext;
+use super::extensions::enclosing_meta_field;
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::document::INPUT_LIMIT;
+use crdvet_base::kube::KubeVersion;
 use crdvet_kube::admit::{self, Purpose, Violation, ViolationKind, metadata};
 use crdvet_kube::crd::Api;
 use crdvet_kube::schema::{Role, Site};
@@ -28,172 +30,202 @@ declare_rules! {
     good "type: object\nproperties:\n  kind: {type: string}";
 }
 
-pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
-    let Some(default) = site
-        .schema
-        .default
-        .filter(|_| site.combinator.is_none() || !scope.structural)
-    else {
+pub fn check(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings) {
+    let Some(default) = site.schema.default else {
         return;
     };
-    let meta = meta_field(site);
-    if let Some((place, help)) = forbidden_place(site, meta, scope) {
-        out.add(
-            &DEFAULT_NOT_ALLOWED,
-            At::key(default),
-            format!(
-                "{} has a `default`, which is not allowed {place}",
-                site.name()
-            ),
-        )
-        .help(help)
-        .marker("remove `// +kubebuilder:default`");
+    if context.is_in_structural_branch(site) {
         return;
     }
-    let is_checked = site.ancestry().all(|site| site.role != Role::Values);
-    for violation in violations(site, default, meta, scope) {
-        let subject = match violation.path.is_root() {
-            true => format!("the default of {}", site.name()),
-            false => format!("`{}` in the default of {}", violation.path, site.name()),
-        };
-        let finding = out.add(
-            if violation.kind == ViolationKind::Limit {
-                &INPUT_LIMIT
-            } else {
-                &INVALID_DEFAULT
-            },
-            At::violation(default, &violation),
-            format!("{subject} {}", violation.predicate),
+    let meta_field = enclosing_meta_field(site);
+    if let Some(ForbiddenPlace { description, help }) =
+        forbidden_place(site, meta_field, context.api)
+    {
+        let message = format!(
+            "{} has a `default`, which is not allowed {description}",
+            site.name()
         );
-        finding
-            .severity(if is_checked {
-                Severity::Error
-            } else {
-                Severity::Warning
-            })
-            .help(violation.advice())
-            .marker(match (&violation.kind, &default.value) {
-                (ViolationKind::Type, Value::Bool(_) | Value::Number(_)) => {
-                    "match `// +kubebuilder:default=` to the field's type; a string needs quotes"
-                }
-                _ => "change `// +kubebuilder:default=`, or the validation marker that rejects it",
-            });
-        if let Some(keyword) = violation
-            .keyword
-            .filter(|_| violation.kind != ViolationKind::UnknownField)
-        {
-            finding.related(At::Node(keyword), "rejected by this");
-        }
-        if violation.kind == ViolationKind::Enum {
-            // A templated entry may be the one that matches.
-            for allowed in site.schema.enum_values {
-                finding.because(allowed);
-            }
-        }
+        out.add(&DEFAULT_NOT_ALLOWED, At::key(default), message)
+            .help(help)
+            .marker("remove `// +kubebuilder:default`");
+        return;
+    }
+    for violation in validate_default(site, default, meta_field, context.kube) {
+        report_violation(site, default, &violation, out);
     }
 }
 
-fn forbidden_place(
-    site: &Site<'_, '_>,
-    meta: Option<&Site<'_, '_>>,
-    scope: Scope,
-) -> Option<(&'static str, &'static str)> {
-    if scope.api == Api::V1beta1 {
-        return Some((
-            "in v1beta1",
-            "remove it, or move the CRD to `apiextensions.k8s.io/v1`",
-        ));
-    }
-    let meta = meta?;
-    if meta.parent.is_some_and(Site::is_root) {
-        return Some((
-            "in a resource's own `apiVersion`, `kind` or `metadata`",
-            "remove it",
-        ));
-    }
-    let mut inside = site
-        .ancestry()
-        .take_while(|above| !std::ptr::eq(above.schema, meta.schema));
-    inside.any(|site| site.role == Role::Values).then_some((
-        "in a map inside `metadata`",
-        "remove it, or default the whole map",
-    ))
-}
-
-fn violations(
+fn report_violation(
     site: &Site<'_, '_>,
     default: &Node,
-    meta: Option<&Site<'_, '_>>,
-    scope: Scope,
-) -> Vec<Violation> {
-    let schema = site.schema;
-    let mut found = match meta {
-        Some(meta) => check_as_metadata(site, meta, default),
-        None => {
-            let mut found = admit::prune(&mut default.clone(), schema, site.is_resource());
-            let mut embedded = metadata::check_embedded(default, schema);
-            if site.is_root() && !schema.embedded_resource && default.as_map().is_some() {
-                embedded.extend(metadata::check_embedded_object(
-                    default,
-                    &Pointer::default(),
-                ));
-            }
-            // The server drops the unknown fields of embedded metadata from a default, and says nothing.
-            found.extend(
-                embedded
-                    .into_iter()
-                    .filter(|violation| violation.kind != ViolationKind::UnknownField),
-            );
-            found
-        }
+    violation: &Violation,
+    out: &mut Findings,
+) {
+    let rule = if violation.kind == ViolationKind::Limit {
+        &INPUT_LIMIT
+    } else {
+        &INVALID_DEFAULT
     };
-    if found
-        .iter()
-        .all(|violation| violation.kind == ViolationKind::UnknownField)
+    // The server does not validate the defaults under `additionalProperties`, so it accepts such a CRD.
+    let is_in_map = site
+        .ancestry()
+        .any(|ancestor| ancestor.role == Role::Values);
+    let severity = if is_in_map {
+        Severity::Warning
+    } else {
+        Severity::Error
+    };
+    let subject = if violation.path.is_root() {
+        format!("the default of {}", site.name())
+    } else {
+        format!("`{}` in the default of {}", violation.path, site.name())
+    };
+    let may_lack_quotes = violation.kind == ViolationKind::Type
+        && matches!(default.value, Value::Bool(_) | Value::Number(_));
+    let marker = if may_lack_quotes {
+        "match `// +kubebuilder:default=` to the field's type; a string needs quotes"
+    } else {
+        "change `// +kubebuilder:default=`, or the validation marker that rejects it"
+    };
+
+    let message = format!("{subject} {}", violation.predicate);
+    let finding = out.add(rule, At::violation(default, violation), message);
+    finding
+        .severity(severity)
+        .help(violation.advice())
+        .marker(marker);
+    if let Some(keyword) = violation.keyword
+        && !is_unknown_field(violation)
     {
-        found.extend(admit::validate(
-            default,
-            schema,
-            Purpose::Default,
-            scope.kube,
-        ));
+        finding.related(At::Node(keyword), "rejected by this");
     }
-    if found.is_empty() {
-        found = admit::cel::check_default(default, schema, site.is_root(), scope.kube);
+    if violation.kind == ViolationKind::Enum {
+        // If a template fills in one of the allowed values, that one may match the default.
+        for allowed in site.schema.enum_values {
+            finding.because(allowed);
+        }
     }
-    found
 }
 
-/// Sets the default into an otherwise empty resource, and checks that.
-fn check_as_metadata(site: &Site<'_, '_>, meta: &Site<'_, '_>, default: &Node) -> Vec<Violation> {
-    let mut object = default.clone();
-    let mut depth = 0;
-    for inner in site.ancestry() {
-        depth += 1;
-        object = Node::from(match inner.role {
-            Role::Property(name) => Value::Map([(name, object)].into_iter().collect()),
-            _ => Value::List(vec![object]),
+/// A place in a CRD where the server allows no `default`.
+struct ForbiddenPlace {
+    /// Follows the words "not allowed".
+    description: &'static str,
+    help: &'static str,
+}
+
+/// Says why the site may have no `default`, or returns `None` if it may have one.
+fn forbidden_place(
+    site: &Site<'_, '_>,
+    meta_field: Option<&Site<'_, '_>>,
+    api: Api,
+) -> Option<ForbiddenPlace> {
+    if api == Api::V1beta1 {
+        return Some(ForbiddenPlace {
+            description: "in v1beta1",
+            help: "remove it, or move the CRD to `apiextensions.k8s.io/v1`",
         });
-        if std::ptr::eq(inner.schema, meta.schema) {
+    }
+    let meta_field = meta_field?;
+    if meta_field.parent.is_some_and(Site::is_root) {
+        return Some(ForbiddenPlace {
+            description: "in a resource's own `apiVersion`, `kind` or `metadata`",
+            help: "remove it",
+        });
+    }
+    let mut below_meta_field = site
+        .ancestry()
+        .take_while(|ancestor| !is_same_site(ancestor, meta_field));
+    if below_meta_field.any(|ancestor| ancestor.role == Role::Values) {
+        return Some(ForbiddenPlace {
+            description: "in a map inside `metadata`",
+            help: "remove it, or default the whole map",
+        });
+    }
+    None
+}
+
+fn is_same_site(one: &Site<'_, '_>, other: &Site<'_, '_>) -> bool {
+    std::ptr::eq(one.schema, other.schema)
+}
+
+fn is_unknown_field(violation: &Violation) -> bool {
+    violation.kind == ViolationKind::UnknownField
+}
+
+/// Validates a default in the server's stages: pruning and metadata, then the schema, then the CEL rules.
+fn validate_default(
+    site: &Site<'_, '_>,
+    default: &Node,
+    meta_field: Option<&Site<'_, '_>>,
+    kube: KubeVersion,
+) -> Vec<Violation> {
+    let schema = site.schema;
+    let mut violations = match meta_field {
+        Some(meta_field) => validate_as_metadata(site, meta_field, default),
+        None => {
+            let mut violations = admit::prune(&mut default.clone(), schema, site.is_resource());
+            violations.extend(validate_embedded_resources(site, default));
+            violations
+        }
+    };
+    if violations.iter().all(is_unknown_field) {
+        violations.extend(admit::validate(default, schema, Purpose::Default, kube));
+    }
+    if violations.is_empty() {
+        violations = admit::cel::check_default(default, schema, site.is_root(), kube);
+    }
+    violations
+}
+
+/// Validates the `apiVersion`, `kind` and `metadata` of each resource inside a default.
+fn validate_embedded_resources(site: &Site<'_, '_>, default: &Node) -> Vec<Violation> {
+    let mut violations = metadata::check_embedded(default, site.schema);
+    // The default of the root schema is a whole resource too.
+    if site.is_root() && !site.schema.embedded_resource && default.as_map().is_some() {
+        violations.extend(metadata::check_embedded_object(
+            default,
+            &Pointer::default(),
+        ));
+    }
+    // The server silently drops the unknown fields of embedded metadata from a default.
+    violations.retain(|violation| !is_unknown_field(violation));
+    violations
+}
+
+/// Validates a default in or below an embedded resource's `apiVersion`, `kind` or `metadata`, by putting it into
+/// an otherwise empty resource and validating that.
+fn validate_as_metadata(
+    site: &Site<'_, '_>,
+    meta_field: &Site<'_, '_>,
+    default: &Node,
+) -> Vec<Violation> {
+    // Wrap the default in one object or list for each level up to the resource.
+    let mut wrapped = default.clone();
+    let mut depth = 0;
+    for ancestor in site.ancestry() {
+        depth += 1;
+        wrapped = match ancestor.role {
+            Role::Property(name) => Value::Map(Map::from_iter([(name, wrapped)])).into(),
+            _ => Value::List(vec![wrapped]).into(),
+        };
+        if is_same_site(ancestor, meta_field) {
             break;
         }
     }
-    let given = object
-        .entries()
-        .iter()
-        .map(|entry| (&*entry.key, entry.value.clone()));
-    let resource: Map = [("apiVersion", "v1".into()), ("kind", "Any".into())]
-        .into_iter()
-        .chain(given)
-        .collect();
-    let found = metadata::check_embedded_object(&Value::Map(resource).into(), &Pointer::default())
-        .into_iter();
-    let within_default = |violation: Violation| Violation {
-        path: violation.path.steps().iter().skip(depth).cloned().collect(),
-        ..violation
-    };
-    found
-        .filter(|violation| violation.kind != ViolationKind::UnknownField)
-        .map(within_default)
-        .collect()
+    let mut resource = Map::default();
+    resource.insert("apiVersion", "v1".into());
+    resource.insert("kind", "Any".into());
+    for entry in wrapped.entries() {
+        resource.insert(&entry.key, entry.value.clone());
+    }
+
+    let resource = Node::from(Value::Map(resource));
+    let mut violations = metadata::check_embedded_object(&resource, &Pointer::default());
+    violations.retain(|violation| !is_unknown_field(violation));
+    // Make each path relative to the default again.
+    for violation in &mut violations {
+        violation.path = violation.path.steps().iter().skip(depth).cloned().collect();
+    }
+    violations
 }

@@ -1,8 +1,9 @@
 //! A CRD's own metadata, group, names and scope.
 
-use crate::finding::{At, Findings, declare_rules};
+use super::object_field;
+use crate::finding::{At, Finding, Findings, declare_rules};
 use crdvet_base::gostd::url;
-use crdvet_base::names::{self, NameCheck};
+use crdvet_base::names;
 use crdvet_base::wording::code;
 use crdvet_kube::admit::metadata;
 use crdvet_kube::crd::{Api, Crd};
@@ -50,17 +51,10 @@ declare_rules! {
 }
 
 pub fn check(crd: &Crd<'_>, out: &mut Findings) {
-    if let Some(object) = crd.root.get("metadata") {
-        for violation in metadata::check_contents(object, &Pointer::default()) {
-            out.add(
-                &INVALID_METADATA,
-                At::violation(object, &violation),
-                violation.sentence("`metadata`"),
-            )
-            .help(violation.advice());
-        }
+    if let Some(metadata) = crd.root.get("metadata") {
+        check_metadata(metadata, out);
     }
-    let Some(spec) = crd.root.get("spec").filter(|spec| spec.as_map().is_some()) else {
+    let Some(spec) = object_field(crd.root, "spec") else {
         out.add(
             &CRD_GROUP,
             At::field(crd.root, "spec"),
@@ -69,24 +63,27 @@ pub fn check(crd: &Crd<'_>, out: &mut Findings) {
         .help("add `spec` with `group`, `names`, `scope` and `versions`");
         return;
     };
-    let parts_hold = check_group(crd, spec, out) & check_names(crd, spec, out);
-    check_name(crd, parts_hold, out);
-    if !matches!(crd.scope, "Namespaced" | "Cluster") {
-        let message = if crd.scope.is_empty() {
-            "the CRD has no `scope`".to_owned()
-        } else {
-            format!("{} is not a scope", code(crd.scope))
-        };
-        out.add(&CRD_SCOPE, At::field(spec, "scope"), message)
-            .help("write `scope: Namespaced` or `scope: Cluster`")
-            .marker("write `// +kubebuilder:resource:scope=Namespaced` or `scope=Cluster`");
-    }
+    let group_is_valid = check_group(crd, spec, out);
+    check_spec_names(crd, spec, out);
+    let plural_is_valid = names::dns_1035_label(crd.plural).is_ok();
+    check_crd_name(crd, group_is_valid && plural_is_valid, out);
+    check_scope(crd, spec, out);
     check_approval(crd, out);
 }
 
-fn check_name(crd: &Crd<'_>, parts_hold: bool, out: &mut Findings) {
+fn check_metadata(metadata: &Node, out: &mut Findings) {
+    for violation in metadata::check_contents(metadata, &Pointer::default()) {
+        let at = At::violation(metadata, &violation);
+        out.add(&INVALID_METADATA, at, violation.sentence("`metadata`"))
+            .help(violation.advice());
+    }
+}
+
+/// Checks that `metadata.name` is `<plural>.<group>`. If one of those two is invalid, that has been reported, and
+/// the name is not compared with them.
+fn check_crd_name(crd: &Crd<'_>, parts_are_valid: bool, out: &mut Findings) {
     let expected = format!("{}.{}", crd.plural, crd.group);
-    let help = if parts_hold {
+    let help = if parts_are_valid {
         format!("write {}", code(format!("name: {expected}")))
     } else {
         "name it `<plural>.<group>`".to_owned()
@@ -95,41 +92,40 @@ fn check_name(crd: &Crd<'_>, parts_hold: bool, out: &mut Findings) {
     if crd.name.is_empty() {
         out.add(&CRD_NAME, at, "the CRD has no `metadata.name`")
             .help(help);
-    } else if parts_hold && crd.name != expected {
-        out.add(
-            &CRD_NAME,
-            at,
-            format!(
-                "the CRD is named {}, but its plural and group make {}",
-                code(crd.name),
-                code(&expected)
-            ),
-        )
-        .help(help)
-        .because(At::path(crd.root, &["spec", "group"]))
-        .because(At::path(crd.root, &["spec", "names", "plural"]));
-    } else if let (true, Err(why)) = (parts_hold, names::dns_subdomain(crd.name)) {
+    } else if parts_are_valid && crd.name != expected {
+        let message = format!(
+            "the CRD is named {}, but its plural and group make {}",
+            code(crd.name),
+            code(&expected)
+        );
+        out.add(&CRD_NAME, at, message)
+            .help(help)
+            .because(At::path(crd.root, &["spec", "group"]))
+            .because(At::path(crd.root, &["spec", "names", "plural"]));
+    } else if parts_are_valid && let Err(why) = names::dns_subdomain(crd.name) {
         out.add(&CRD_NAME, at, format!("the CRD's name is not valid: {why}"))
             .help("shorten the plural or the group");
     }
-    if let Some(prefix) = crd
-        .root
-        .at(&["metadata", "generateName"])
-        .filter(|prefix| !["", &expected].contains(&prefix.text()))
+    // The server validates `generateName` like the name, so only the expected name itself passes.
+    if let Some(prefix) = crd.root.at(&["metadata", "generateName"])
+        && !prefix.text().is_empty()
+        && prefix.text() != expected
     {
         out.add(&CRD_NAME, prefix, "a CRD's name cannot be generated")
             .help("remove `generateName`");
     }
 }
 
+/// Checks `spec.group`, and returns whether it is valid.
 fn check_group(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
-    let message = match names::dns_subdomain(crd.group) {
-        _ if crd.group.is_empty() => "the CRD has no `group`".to_owned(),
-        Err(why) => format!("the group {} is not valid: {why}", code(crd.group)),
-        Ok(()) if !crd.group.contains('.') => {
-            format!("the group {} has no dot in it", code(crd.group))
-        }
-        Ok(()) => return true,
+    let message = if crd.group.is_empty() {
+        "the CRD has no `group`".to_owned()
+    } else if let Err(why) = names::dns_subdomain(crd.group) {
+        format!("the group {} is not valid: {why}", code(crd.group))
+    } else if !crd.group.contains('.') {
+        format!("the group {} has no dot in it", code(crd.group))
+    } else {
+        return true;
     };
     out.add(&CRD_GROUP, At::field(spec, "group"), message)
         .help("write a domain that you own, such as `group: apps.example.com`")
@@ -137,93 +133,109 @@ fn check_group(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
     false
 }
 
-/// Returns whether the plural is good.
-fn check_names(crd: &Crd<'_>, spec: &Node, out: &mut Findings) -> bool {
-    let Some(all) = spec.get("names").filter(|all| all.as_map().is_some()) else {
+/// Checks `spec.names`. Mirrors `ValidateCustomResourceDefinitionNames`.
+fn check_spec_names(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
+    let Some(spec_names) = object_field(spec, "names") else {
         out.add(
             &CRD_NAMES,
             At::field(spec, "names"),
             "the CRD has no `names`",
         )
         .help("add, for example, `names: {kind: Widget, plural: widgets}`");
-        return false;
+        return;
     };
-    for (key, example) in [("kind", "Widget"), ("plural", "widgets")]
-        .into_iter()
-        .filter(|(key, _)| all.text_of(key).is_empty())
-    {
-        out.add(
-            &CRD_NAMES,
-            At::field(all, key),
-            format!("`names` has no `{key}`"),
-        )
-        .help(format!("add, for example, `{key}: {example}`"));
-    }
-    let mut check = |name: &Node, what: &str, rule: fn(&str) -> NameCheck, marker: &str| {
-        if let Err(why) = rule(name.text()) {
-            let finding = out.add(
-                &CRD_NAMES,
-                name,
-                format!("the {what} {} is not valid: {why}", code(name.text())),
-            );
-            finding.help("start with a letter, and use at most 63 letters, digits and dashes");
-            if !marker.is_empty() {
-                finding.marker(format!(
-                    "write a lower-case name in `// +kubebuilder:resource:{marker}=`"
-                ));
-            }
+    for (key, example) in [("kind", "Widget"), ("plural", "widgets")] {
+        if spec_names.text_of(key).is_empty() {
+            let message = format!("`names` has no `{key}`");
+            out.add(&CRD_NAMES, At::field(spec_names, key), message)
+                .help(format!("add, for example, `{key}: {example}`"));
         }
-    };
-    let lower: fn(&str) -> NameCheck = names::dns_1035_label;
-    for (key, what, rule, marker) in [
-        ("plural", "plural", lower, "path"),
-        ("singular", "singular", lower, "singular"),
-        ("kind", "kind", names::kind, ""),
-        ("listKind", "list kind", names::kind, ""),
-    ] {
-        all.get(key)
-            .filter(|name| !name.text().is_empty())
-            .inspect(|name| check(name, what, rule, marker));
     }
-    all.items_of("shortNames")
-        .iter()
-        .for_each(|name| check(name, "short name", lower, "shortName"));
-    all.items_of("categories")
-        .iter()
-        .for_each(|name| check(name, "category", lower, "categories"));
-    let list_kind = all.text_of("listKind");
-    if !list_kind.is_empty() && list_kind == crd.kind {
-        out.add(
-            &CRD_NAMES,
-            At::field(all, "listKind"),
-            "`listKind` is the same as `kind`",
-        )
-        .help(format!(
-            "write {}, or leave it out",
-            code(format!("{list_kind}List"))
-        ));
-    } else if list_kind.is_empty()
-        && names::kind(crd.kind).is_ok()
-        && names::kind(&format!("{}List", crd.kind)).is_err()
-    {
-        out.add(
-            &CRD_NAMES,
-            At::field(all, "kind"),
-            "with `List` added for its list kind, the kind is over 63 characters",
-        )
-        .help("shorten it to 59 characters, or set a shorter `listKind`");
+    if let Some(plural) = non_empty_string(spec_names, "plural") {
+        check_resource_name(plural, "plural", "path", out);
     }
-    lower(crd.plural).is_ok()
+    if let Some(singular) = non_empty_string(spec_names, "singular") {
+        check_resource_name(singular, "singular", "singular", out);
+    }
+    if let Some(kind) = non_empty_string(spec_names, "kind") {
+        check_kind_name(kind, "kind", out);
+    }
+    if let Some(list_kind) = non_empty_string(spec_names, "listKind") {
+        check_kind_name(list_kind, "list kind", out);
+    }
+    for short_name in spec_names.items_of("shortNames") {
+        check_resource_name(short_name, "short name", "shortName", out);
+    }
+    for category in spec_names.items_of("categories") {
+        check_resource_name(category, "category", "categories", out);
+    }
+    check_list_kind(crd.kind, spec_names, out);
 }
 
+fn non_empty_string<'a>(parent: &'a Node, key: &str) -> Option<&'a Node> {
+    parent.get(key).filter(|value| !value.text().is_empty())
+}
+
+/// Checks a name that must be in lower case. `marker_argument` sets it in `// +kubebuilder:resource`.
+fn check_resource_name(name: &Node, noun: &str, marker_argument: &str, out: &mut Findings) {
+    if let Err(why) = names::dns_1035_label(name.text()) {
+        let marker =
+            format!("write a lower-case name in `// +kubebuilder:resource:{marker_argument}=`");
+        report_invalid_name(name, noun, &why, out).marker(marker);
+    }
+}
+
+fn check_kind_name(name: &Node, noun: &str, out: &mut Findings) {
+    if let Err(why) = names::kind(name.text()) {
+        report_invalid_name(name, noun, &why, out);
+    }
+}
+
+fn report_invalid_name<'f>(
+    name: &Node,
+    noun: &str,
+    why: &str,
+    out: &'f mut Findings,
+) -> &'f mut Finding {
+    let message = format!("the {noun} {} is not valid: {why}", code(name.text()));
+    out.add(&CRD_NAMES, name, message)
+        .help("start with a letter, and use at most 63 letters, digits and dashes")
+}
+
+/// Checks `listKind` against the kind. If it is absent, the server defaults it to the kind with `List` added.
+fn check_list_kind(kind: &str, spec_names: &Node, out: &mut Findings) {
+    let list_kind = spec_names.text_of("listKind");
+    if list_kind.is_empty() {
+        if names::kind(kind).is_ok() && names::kind(&format!("{kind}List")).is_err() {
+            let message = "with `List` added for its list kind, the kind is over 63 characters";
+            out.add(&CRD_NAMES, At::field(spec_names, "kind"), message)
+                .help("shorten it to 59 characters, or set a shorter `listKind`");
+        }
+    } else if list_kind == kind {
+        let message = "`listKind` is the same as `kind`";
+        let help = format!("write {}, or leave it out", code(format!("{kind}List")));
+        out.add(&CRD_NAMES, At::field(spec_names, "listKind"), message)
+            .help(help);
+    }
+}
+
+fn check_scope(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
+    let message = match crd.scope {
+        "Namespaced" | "Cluster" => return,
+        "" => "the CRD has no `scope`".to_owned(),
+        other => format!("{} is not a scope", code(other)),
+    };
+    out.add(&CRD_SCOPE, At::field(spec, "scope"), message)
+        .help("write `scope: Namespaced` or `scope: Cluster`")
+        .marker("write `// +kubebuilder:resource:scope=Namespaced` or `scope=Cluster`");
+}
+
+/// Checks the annotation that a v1 CRD needs in a group of the Kubernetes project. Mirrors `validateAPIApproval`.
 fn check_approval(crd: &Crd<'_>, out: &mut Findings) {
     const KEY: &str = "api-approved.kubernetes.io";
-    let is_under = |domain| {
-        crd.group
-            .strip_suffix(domain)
-            .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-    };
-    if crd.api != Api::V1 || !(is_under("k8s.io") || is_under("kubernetes.io")) {
+    let is_protected =
+        is_in_domain(crd.group, "k8s.io") || is_in_domain(crd.group, "kubernetes.io");
+    if crd.api != Api::V1 || !is_protected {
         return;
     }
     let keys = ["metadata", "annotations", KEY];
@@ -233,17 +245,28 @@ fn check_approval(crd: &Crd<'_>, out: &mut Findings) {
     if is_url || approval.starts_with("unapproved") {
         return;
     }
-    let message = match approval {
-        "" => format!(
+    let message = if approval.is_empty() {
+        format!(
             "the group {} belongs to the Kubernetes project, and needs the annotation `{KEY}`",
             code(crd.group)
-        ),
-        _ => format!("`{KEY}` is neither a URL nor a reason that starts with `unapproved`"),
+        )
+    } else {
+        format!("`{KEY}` is neither a URL nor a reason that starts with `unapproved`")
     };
+    let help =
+        "use a group under your own domain, or set the annotation to the URL of the API review";
+    let marker = format!(
+        "use a group under your own domain, or add `// +kubebuilder:metadata:annotations=\"{KEY}=URL\"`"
+    );
     out.add(&API_APPROVAL, At::path(crd.root, &keys), message)
-        .help("use a group under your own domain, or set the annotation to the URL of the API review")
-        .marker(format!(
-            "use a group under your own domain, or add `// +kubebuilder:metadata:annotations=\"{KEY}=URL\"`"
-        ))
+        .help(help)
+        .marker(marker)
         .because(At::path(crd.root, &["spec", "group"]));
+}
+
+/// Whether the group is the domain, or a subdomain of it.
+fn is_in_domain(group: &str, domain: &str) -> bool {
+    group
+        .strip_suffix(domain)
+        .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('.'))
 }

@@ -1,6 +1,7 @@
-//! JSON Schema keywords that the server decodes and then rejects.
+//! JSON Schema keywords that the server decodes and then rejects. Mirrors `specStandardValidatorV3.validate`,
+//! `validateUnsupportedFields` and a part of `ValidateCustomResourceDefinitionOpenAPISchema`.
 
-use super::Scope;
+use super::SchemaContext;
 use crate::finding::{At, Doubt, Findings, declare_rules};
 use crdvet_kube::schema::{Additional, Site};
 use crdvet_yaml::{Node, Value};
@@ -31,100 +32,132 @@ declare_rules! {
     good "type: object\nproperties:\n  size: {type: integer}";
 }
 
-/// Whether a keyword's value differs from Go's zero value, once it is decoded. An empty list or map does.
+/// Whether the server sees a keyword as set, which means that it decodes to something other than Go's zero
+/// value. An empty list or map counts as set, because it is not `nil`.
 pub fn is_set(keyword: &str, value: &Node) -> bool {
-    let is_pointer = || {
-        matches!(
-            keyword,
-            "$ref"
-                | "default"
-                | "example"
-                | "items"
-                | "additionalItems"
-                | "additionalProperties"
-                | "x-kubernetes-preserve-unknown-fields"
-                | "x-kubernetes-list-type"
-                | "x-kubernetes-map-type"
-        )
-    };
     match &value.value {
         Value::Null => false,
-        Value::Bool(false) => is_pointer(),
-        Value::String(text) if text.is_empty() => is_pointer(),
+        Value::Bool(false) => is_pointer_in_go(keyword),
+        Value::String(text) if text.is_empty() => is_pointer_in_go(keyword),
         _ => true,
     }
 }
 
+/// Whether the keyword's field in `JSONSchemaProps` is a pointer, so that `false` and `""` differ from no value.
+fn is_pointer_in_go(keyword: &str) -> bool {
+    matches!(
+        keyword,
+        "$ref"
+            | "default"
+            | "example"
+            | "items"
+            | "additionalItems"
+            | "additionalProperties"
+            | "x-kubernetes-preserve-unknown-fields"
+            | "x-kubernetes-list-type"
+            | "x-kubernetes-map-type"
+    )
+}
+
+/// Whether the value is `[]` or `{}`.
 pub fn is_empty_collection(value: &Node) -> bool {
     matches!(value.value, Value::List(_) | Value::Map(_)) && value.children().next().is_none()
 }
 
-pub fn check(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
-    let schema = site.schema;
-    for entry in schema.node.entries() {
-        let (keyword, value) = (&*entry.key, &entry.value);
-        let help = match keyword {
-            "uniqueItems" if value.as_bool() == Some(true) => {
-                out.add(&UNIQUE_ITEMS, value, format!("{} sets `uniqueItems: true`, which CRDs do not allow", site.name()))
-                    .help("write `x-kubernetes-list-type: set` instead; for objects, `map` with `x-kubernetes-list-map-keys`")
-                    .marker("replace `// +kubebuilder:validation:UniqueItems=true` with `// +listType=set`");
-                out.doubt(value, Doubt::Invalid);
-                continue;
-            }
-            "items" if !value.items().is_empty() => {
-                "give one schema for all items: remove the dash or the brackets"
-            }
-            "$ref" => "write the schema that it refers to in its place",
-            "id" | "additionalItems" => "remove it",
-            "$schema" if scope.structural => "remove it",
-            "dependencies" => "write the dependency as a CEL rule in `x-kubernetes-validations`",
-            "definitions" if !is_empty_collection(value) => {
-                "write each definition where it is used"
-            }
-            "patternProperties" if !is_empty_collection(value) => {
-                "use `additionalProperties`, and a CEL rule for the keys"
-            }
-            _ => continue,
-        };
-        if is_set(keyword, value) {
-            let what = if keyword == "items" {
-                "a list under `items`".to_owned()
-            } else {
-                format!("`{keyword}`")
-            };
-            out.add(
-                &UNSUPPORTED_KEYWORD,
-                At::key(value),
-                format!("{} uses {what}, which CRDs do not support", site.name()),
-            )
-            .help(help);
-            out.doubt(value, Doubt::Invalid);
+pub fn check(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings) {
+    for entry in site.schema.node.entries() {
+        let keyword = entry.key.as_str();
+        let value = &entry.value;
+        if keyword == "uniqueItems" && value.as_bool() == Some(true) {
+            report_unique_items(site, value, out);
+        } else if let Some(help) = help_if_unsupported(keyword, value, context)
+            && is_set(keyword, value)
+        {
+            report_unsupported(site, keyword, value, help, out);
         }
     }
-    if !schema.properties.is_empty()
-        && matches!(
-            schema.additional,
-            Additional::Denied | Additional::Schema(_)
-        )
-        && let Some(additional) = schema.keyword("additionalProperties")
-    {
-        out.add(
-            &PROPERTIES_AND_ADDITIONAL,
-            At::key(additional),
-            format!(
-                "{} has both `properties` and `additionalProperties`",
-                site.name()
-            ),
-        )
-        .help(match schema.additional {
-            Additional::Denied => {
-                "remove `additionalProperties: false`; unknown fields are pruned without it"
-            }
-            _ => "keep one of them, or move the map into a field of its own",
-        })
-        .marker("give the inlined map a field name of its own");
-        if schema.values().is_none() {
-            out.doubt(additional, Doubt::Invalid);
+    check_additional_properties(site, out);
+}
+
+/// Returns what to write instead, if CRDs do not support the keyword with this value.
+fn help_if_unsupported(
+    keyword: &str,
+    value: &Node,
+    context: SchemaContext,
+) -> Option<&'static str> {
+    let help = match keyword {
+        "items" if !value.items().is_empty() => {
+            "give one schema for all items: remove the dash or the brackets"
         }
+        "$ref" => "write the schema that it refers to in its place",
+        "id" | "additionalItems" => "remove it",
+        "$schema" if context.must_be_structural => "remove it",
+        "dependencies" => "write the dependency as a CEL rule in `x-kubernetes-validations`",
+        "definitions" if !is_empty_collection(value) => "write each definition where it is used",
+        "patternProperties" if !is_empty_collection(value) => {
+            "use `additionalProperties`, and a CEL rule for the keys"
+        }
+        _ => return None,
+    };
+    Some(help)
+}
+
+fn report_unique_items(site: &Site<'_, '_>, value: &Node, out: &mut Findings) {
+    let message = format!(
+        "{} sets `uniqueItems: true`, which CRDs do not allow",
+        site.name()
+    );
+    let help = "write `x-kubernetes-list-type: set` instead; \
+        for objects, `map` with `x-kubernetes-list-map-keys`";
+    out.add(&UNIQUE_ITEMS, value, message)
+        .help(help)
+        .marker("replace `// +kubebuilder:validation:UniqueItems=true` with `// +listType=set`");
+    out.doubt(value, Doubt::Invalid);
+}
+
+fn report_unsupported(
+    site: &Site<'_, '_>,
+    keyword: &str,
+    value: &Node,
+    help: &str,
+    out: &mut Findings,
+) {
+    let usage = if keyword == "items" {
+        "a list under `items`".to_owned()
+    } else {
+        format!("`{keyword}`")
+    };
+    let message = format!("{} uses {usage}, which CRDs do not support", site.name());
+    out.add(&UNSUPPORTED_KEYWORD, At::key(value), message)
+        .help(help);
+    out.doubt(value, Doubt::Invalid);
+}
+
+/// Beside `properties`, the server allows only `additionalProperties: true`.
+fn check_additional_properties(site: &Site<'_, '_>, out: &mut Findings) {
+    let schema = site.schema;
+    if schema.properties.is_empty() {
+        return;
+    }
+    let help = match schema.additional {
+        Additional::Unset | Additional::Allowed => return,
+        Additional::Denied => {
+            "remove `additionalProperties: false`; unknown fields are pruned without it"
+        }
+        Additional::Schema(_) => "keep one of them, or move the map into a field of its own",
+    };
+    let Some(additional) = schema.keyword("additionalProperties") else {
+        return;
+    };
+    let message = format!(
+        "{} has both `properties` and `additionalProperties`",
+        site.name()
+    );
+    out.add(&PROPERTIES_AND_ADDITIONAL, At::key(additional), message)
+        .help(help)
+        .marker("give the inlined map a field name of its own");
+    // A `false` is to be removed, so nothing more needs saying about it. A schema may have faults of its own.
+    if schema.values().is_none() {
+        out.doubt(additional, Doubt::Invalid);
     }
 }

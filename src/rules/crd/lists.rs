@@ -1,8 +1,10 @@
-//! List types: `atomic`, `set` and `map`.
+//! The list types `atomic`, `set` and `map`. Mirrors their part of
+//! `ValidateCustomResourceDefinitionOpenAPISchema`, and `validateMapListKeysMapSet`.
 
 use std::collections::HashSet;
 
-use crate::finding::{At, Findings, declare_rules};
+use super::SchemaContext;
+use crate::finding::{At, Finding, Findings, declare_rules};
 use crdvet_base::wording::{closest, code, suggest_or};
 use crdvet_kube::schema::{Schema, Site, Type};
 use crdvet_yaml::Node;
@@ -33,107 +35,102 @@ declare_rules! {
 const TYPE: &str = "x-kubernetes-list-type";
 const KEYS: &str = "x-kubernetes-list-map-keys";
 
-pub fn check(site: &Site<'_, '_>, out: &mut Findings) {
-    let list = site.schema;
-    let field = |keyword| At::field(list.node, keyword);
-    match list.list_type {
-        Some(_) if list.ty != Type::Array => {
-            out.add(
-                &LIST_TYPE,
-                field(TYPE),
-                format!("{} has `{TYPE}`, but is not an array", site.name()),
-            )
-            .help("remove it, or write `type: array`; an object has `x-kubernetes-map-type`")
-            .marker("remove `// +listType`; a map takes `// +mapType`")
-            .because(field("type"));
-        }
-        Some(other) if !matches!(other, "atomic" | "set" | "map") => {
-            out.add(
-                &LIST_TYPE,
-                field(TYPE),
-                format!("{} is not a list type", code(other)),
-            )
-            .help("write `atomic`, `set` or `map`")
-            .marker("write `// +listType=atomic`, `set` or `map`");
-        }
-        Some("map") if list.list_map_keys.is_empty() => {
-            out.add(
-                &LIST_MAP_KEYS,
-                field(KEYS),
-                format!("{} is a list of type `map` with no keys", site.name()),
-            )
-            .help(format!(
-                "name the fields that identify an item, as in `{KEYS}: [name]`"
-            ))
-            .marker("add, for example, `// +listMapKey=name`");
-        }
-        other if other != Some("map") && !list.list_map_keys.is_empty() => {
-            out.add(
-                &LIST_MAP_KEYS,
-                field(KEYS),
-                format!(
-                    "{} has map keys, but its list type is not `map`",
-                    site.name()
-                ),
-            )
-            .help(format!("write `{TYPE}: map`, or remove the keys"))
-            .marker("write `// +listType=map`, or remove `// +listMapKey`")
-            .because(field(TYPE));
-        }
-        _ => {}
+pub fn check(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings) {
+    if context.is_in_structural_branch(site) {
+        return;
     }
-    if let (Some(list_type @ ("set" | "map")), Some(items), Type::Array) =
-        (list.list_type, &list.items, list.ty)
+    check_list_type(site, out);
+    let list = site.schema;
+    if list.ty == Type::Array
+        && let Some(list_type @ ("set" | "map")) = list.list_type
+        && let Some(items) = &list.items
     {
         check_items(site, list_type, items, out);
     }
 }
 
-fn check_items(site: &Site<'_, '_>, list_type: &str, items: &Schema<'_>, out: &mut Findings) {
-    let mut report = |keyword, fault: &str, help: &str, marker: &str| {
-        out.add(
-            &LIST_ITEMS,
-            At::field(items.node, keyword),
-            format!(
-                "{} is a list of type `{list_type}`, but its items {fault}",
-                site.name()
-            ),
-        )
-        .help(help)
-        .marker(marker);
-    };
-    if items.nullable {
-        report(
-            "nullable",
-            "are nullable",
-            "remove `nullable`",
-            "remove `// +nullable` from the item's type",
+fn check_list_type(site: &Site<'_, '_>, out: &mut Findings) {
+    let list = site.schema;
+    let is_map = list.list_type == Some("map");
+    let has_keys = !list.list_map_keys.is_empty();
+    if list.list_type.is_some() && list.ty != Type::Array {
+        let message = format!("{} has `{TYPE}`, but is not an array", site.name());
+        out.add(&LIST_TYPE, At::field(list.node, TYPE), message)
+            .help("remove it, or write `type: array`; an object has `x-kubernetes-map-type`")
+            .marker("remove `// +listType`; a map takes `// +mapType`")
+            .because(At::field(list.node, "type"));
+    } else if let Some(list_type) = list.list_type
+        && !matches!(list_type, "atomic" | "set" | "map")
+    {
+        let message = format!("{} is not a list type", code(list_type));
+        out.add(&LIST_TYPE, At::field(list.node, TYPE), message)
+            .help("write `atomic`, `set` or `map`")
+            .marker("write `// +listType=atomic`, `set` or `map`");
+    } else if is_map && !has_keys {
+        let message = format!("{} is a list of type `map` with no keys", site.name());
+        let help = format!("name the fields that identify an item, as in `{KEYS}: [name]`");
+        out.add(&LIST_MAP_KEYS, At::field(list.node, KEYS), message)
+            .help(help)
+            .marker("add, for example, `// +listMapKey=name`");
+    } else if has_keys && !is_map {
+        let message = format!(
+            "{} has map keys, but its list type is not `map`",
+            site.name()
         );
+        out.add(&LIST_MAP_KEYS, At::field(list.node, KEYS), message)
+            .help(format!("write `{TYPE}: map`, or remove the keys"))
+            .marker("write `// +listType=map`, or remove `// +listMapKey`")
+            .because(At::field(list.node, TYPE));
+    }
+}
+
+/// Checks the items of a list of type `set` or `map`.
+fn check_items(site: &Site<'_, '_>, list_type: &str, items: &Schema<'_>, out: &mut Findings) {
+    if items.nullable {
+        report_items(site, items, "nullable", "are nullable", out)
+            .help("remove `nullable`")
+            .marker("remove `// +nullable` from the item's type");
     }
     match (list_type, items.ty) {
-        ("set", Type::Object) if items.map_type != Some("atomic") => report(
-            "x-kubernetes-map-type",
-            "are objects that are not atomic",
-            "add `x-kubernetes-map-type: atomic` to the items, or use the list type `map`",
-            "add `// +structType=atomic` to the item's type, or use `// +listType=map`",
-        ),
+        ("set", Type::Object) if items.map_type != Some("atomic") => {
+            let problem = "are objects that are not atomic";
+            report_items(site, items, "x-kubernetes-map-type", problem, out)
+                .help(
+                    "add `x-kubernetes-map-type: atomic` to the items, or use the list type `map`",
+                )
+                .marker(
+                    "add `// +structType=atomic` to the item's type, or use `// +listType=map`",
+                );
+        }
         ("set", Type::Array) if items.list_type.is_some_and(|inner| inner != "atomic") => {
-            report(
-                TYPE,
-                "are lists that are not atomic",
-                "make the inner list `atomic`",
-                "give the inner slice `// +listType=atomic`",
-            );
+            report_items(site, items, TYPE, "are lists that are not atomic", out)
+                .help("make the inner list `atomic`")
+                .marker("give the inner slice `// +listType=atomic`");
         }
         ("map", Type::Object) => check_keys(site, items, out),
-        ("map", _) => report(
-            "type",
-            "are not objects",
-            "use the list type `set` for scalars",
-            "write `// +listType=set` for scalars",
-        ),
+        ("map", _) => {
+            report_items(site, items, "type", "are not objects", out)
+                .help("use the list type `set` for scalars")
+                .marker("write `// +listType=set` for scalars");
+        }
         _ => {}
     }
+}
+
+/// Reports `keyword` of the items. `problem` ends the sentence "its items …".
+fn report_items<'f>(
+    list: &Site<'_, '_>,
+    items: &Schema<'_>,
+    keyword: &str,
+    problem: &str,
+    out: &'f mut Findings,
+) -> &'f mut Finding {
+    let list_type = list.schema.list_type.unwrap_or_default();
+    let message = format!(
+        "{} is a list of type `{list_type}`, but its items {problem}",
+        list.name()
+    );
+    out.add(&LIST_ITEMS, At::field(items.node, keyword), message)
 }
 
 fn check_keys(site: &Site<'_, '_>, items: &Schema<'_>, out: &mut Findings) {
@@ -141,57 +138,53 @@ fn check_keys(site: &Site<'_, '_>, items: &Schema<'_>, out: &mut Findings) {
     let mut seen = HashSet::new();
     for key in site.schema.list_map_keys {
         let name = key.text();
-        let message =
-            |fault: &str| format!("the map key {} of {} {fault}", code(name), site.name());
         if !seen.insert(name) {
-            out.add(&LIST_MAP_KEYS, key, message("is listed twice"))
+            let message = key_message(site, name, "is listed twice");
+            out.add(&LIST_MAP_KEYS, key, message)
                 .help("remove one")
                 .marker("remove one `// +listMapKey`");
             continue;
         }
         let Some(property) = items.property(name) else {
+            let message = key_message(site, name, "is not a property of its items");
             let meant = closest(name, items.property_names());
-            out.add(
-                &LIST_MAP_KEYS,
-                key,
-                message("is not a property of its items"),
-            )
-            .help(suggest_or(name, meant, "name a property of the items"))
-            .marker(format!(
+            let marker = format!(
                 "give `// +listMapKey={}` the field's JSON name",
                 meant.unwrap_or("…")
-            ))
-            .because(At::field(items.node, "properties"));
+            );
+            out.add(&LIST_MAP_KEYS, key, message)
+                .help(suggest_or(name, meant, "name a property of the items"))
+                .marker(marker)
+                .because(At::field(items.node, "properties"));
             continue;
         };
         if matches!(property.ty, Type::Array | Type::Object) {
-            out.add(
-                &LIST_MAP_KEYS,
-                At::field(property.node, "type"),
-                message(&format!("is {}", property.ty.described())),
-            )
-            .related(key, "made a key here")
-            .help("choose a string, number or boolean as the key");
+            let message = key_message(site, name, &format!("is {}", property.ty.described()));
+            out.add(&LIST_MAP_KEYS, At::field(property.node, "type"), message)
+                .related(key, "made a key here")
+                .help("choose a string, number or boolean as the key");
         } else if property.nullable {
+            let message = key_message(site, name, "is nullable");
             out.add(
                 &LIST_MAP_KEYS,
                 At::field(property.node, "nullable"),
-                message("is nullable"),
+                message,
             )
             .related(key, "made a key here")
             .help("remove `nullable`")
             .marker("remove `// +nullable` from the field");
         }
         if !required.contains(name) && property.default.is_none() {
-            out.add(
-                &LIST_MAP_KEYS,
-                At::field(property.node, "default"),
-                message("is neither required nor defaulted"),
-            )
-            .related(key, "made a key here")
-            .help("add it to the items' `required`, or give it a `default`")
-            .marker("add `// +required` or `// +kubebuilder:default=…` to the field")
-            .because(At::field(items.node, "required"));
+            let message = key_message(site, name, "is neither required nor defaulted");
+            out.add(&LIST_MAP_KEYS, At::field(property.node, "default"), message)
+                .related(key, "made a key here")
+                .help("add it to the items' `required`, or give it a `default`")
+                .marker("add `// +required` or `// +kubebuilder:default=…` to the field")
+                .because(At::field(items.node, "required"));
         }
     }
+}
+
+fn key_message(list: &Site<'_, '_>, key: &str, problem: &str) -> String {
+    format!("the map key {} of {} {problem}", code(key), list.name())
 }

@@ -1,4 +1,8 @@
-//! What the server demands of a CustomResourceDefinition on create, and what it accepts but hurts.
+//! The rules about a CustomResourceDefinition: what the API server demands of one on create, and what it
+//! accepts but will hurt later.
+//!
+//! [`check`] runs them all. The errors mirror `ValidateCustomResourceDefinition` in apiextensions-apiserver's
+//! `pkg/apis/apiextensions/validation`, and the upstream functions that these files name are in that repository.
 
 mod bounds;
 mod columns;
@@ -15,6 +19,7 @@ mod paths;
 mod root;
 mod selectable;
 mod serving;
+mod simple_path;
 mod strings;
 mod subresources;
 mod types;
@@ -29,8 +34,8 @@ pub use v1beta1::V1BETA1_REMOVED;
 use super::Context;
 use crate::finding::{ALWAYS, At, Check, Families, Findings};
 use crdvet_base::kube::KubeVersion;
-use crdvet_kube::crd::{Api, Crd, VersionSpec};
-use crdvet_kube::schema::Site;
+use crdvet_kube::crd::{Api, Crd, Version, VersionSpec};
+use crdvet_kube::schema::{Schema, Site};
 use crdvet_yaml::{Node, NodeId};
 
 pub static FAMILIES: Families = &[
@@ -57,26 +62,32 @@ pub static FAMILIES: Families = &[
     serving::RULES,
 ];
 
-/// What the rules about one schema need to know of its CRD.
+/// What the rules about one schema need to know about the CRD that holds it.
 #[derive(Clone, Copy)]
-struct Scope {
+struct SchemaContext {
     api: Api,
     kube: KubeVersion,
-    /// Always in v1. In v1beta1 only with pruning or an `x-kubernetes-*` extension.
-    structural: bool,
-    structural_because: Option<NodeId>,
+    /// Whether the server demands a structural schema. It always does in v1. In v1beta1 it does only if the CRD
+    /// turns pruning on or uses an `x-kubernetes-*` extension.
+    must_be_structural: bool,
+    /// The field of a v1beta1 CRD that makes the server demand a structural schema.
+    structural_cause: Option<NodeId>,
+    /// Whether the server prunes unknown fields from resources.
     prunes: bool,
+    /// Whether the status subresource is enabled for this schema.
     has_status: bool,
 }
 
-impl Scope {
-    /// Whether the keywords that shape a value count here. In a structural schema's branches they are errors.
-    fn shapes(self, site: &Site<'_, '_>) -> bool {
-        site.combinator.is_none() || !self.structural
+impl SchemaContext {
+    /// Whether the site is inside `allOf`, `anyOf`, `oneOf` or `not` of a structural schema. `type`, `default`
+    /// and the extensions are forbidden there, which `combinators` reports, so the other rules ignore them.
+    fn is_in_structural_branch(self, site: &Site<'_, '_>) -> bool {
+        self.must_be_structural && site.combinator.is_some()
     }
 }
 
-/// The context in which a CRD is checked: a v1beta1 one by the last server that accepted it.
+/// Returns the context in which a CRD is checked. A v1beta1 CRD is checked against the last release that
+/// accepted it, whatever the target is.
 pub fn checked_in(crd: &Crd<'_>, context: Context) -> Context {
     match crd.api {
         Api::V1 => context,
@@ -89,8 +100,9 @@ pub fn checked_in(crd: &Crd<'_>, context: Context) -> Context {
 
 type CrdCheck = fn(&Crd<'_>, Context, &mut Findings);
 type SpecCheck = fn(&Crd<'_>, &Node, KubeVersion, &mut Findings);
-type SiteCheck = fn(&Site<'_, '_>, Scope, &mut Findings);
+type SiteCheck = fn(&Site<'_, '_>, SchemaContext, &mut Findings);
 
+/// The checks that run once on every CRD. They get the user's target, and not the result of [`checked_in`].
 static CRD_CHECKS: &[Check<CrdCheck>] = &[
     (ALWAYS, |crd, target, out| {
         decoding::check(crd, checked_in(crd, target), out)
@@ -102,17 +114,13 @@ static CRD_CHECKS: &[Check<CrdCheck>] = &[
     (serving::RULES, serving::check),
     (paths::RULES, |crd, _, out| paths::check(crd, out)),
     (identity::RULES, |crd, _, out| identity::check(crd, out)),
-    (columns::RULES, |crd, _, out| {
-        crd.version_specs()
-            .for_each(|it| columns::check(it.printer_columns, crd.api, out))
-    }),
+    (columns::RULES, |crd, _, out| columns::check(crd, out)),
     (subresources::RULES, |crd, _, out| {
-        crd.version_specs()
-            .for_each(|it| subresources::check(it.subresources, out))
+        subresources::check(crd, out)
     }),
 ];
 
-/// For a CRD that has a `spec`.
+/// The checks that run once on a CRD that has a `spec`, which is their second argument.
 static SPEC_CHECKS: &[Check<SpecCheck>] = &[
     (versions::RULES, |crd, spec, _, out| {
         versions::check(crd, spec, out)
@@ -128,33 +136,21 @@ static SPEC_CHECKS: &[Check<SpecCheck>] = &[
     }),
 ];
 
-/// For each place in a schema.
+/// The checks that run on every schema in a version's tree of schemas.
 static SITE_CHECKS: &[Check<SiteCheck>] = &[
     (ALWAYS, keywords::check),
-    (ALWAYS, types::check_name),
+    (ALWAYS, types::check_names),
     (ALWAYS, check_structure),
-    (root::RULES, |site, scope, out| {
-        if site.is_root() {
-            root::check_keywords(site.schema, scope, out);
-        }
-    }),
-    (extensions::RULES, |site, scope, out| {
-        if scope.shapes(site) {
-            extensions::check_values(site, out);
-        }
-    }),
-    (lists::RULES, |site, scope, out| {
-        if scope.shapes(site) {
-            lists::check(site, out);
-        }
-    }),
+    (root::RULES, root::check_keywords),
+    (extensions::RULES, extensions::check_values),
+    (lists::RULES, lists::check),
     (strings::RULES, strings::check),
     (bounds::RULES, bounds::check),
     (values::RULES, values::check),
     (defaults::RULES, defaults::check),
 ];
 
-/// For an object that is meant as a CRD. It has no model if its `apiVersion` or `kind` is wrong.
+/// Checks an object that is meant as a CRD. `model` is `None` if its `apiVersion` or `kind` is wrong.
 pub fn check_object(root: &Node, model: Option<&Crd<'_>>, target: Context, out: &mut Findings) {
     match model {
         Some(crd) => check(crd, target, out),
@@ -162,77 +158,126 @@ pub fn check_object(root: &Node, model: Option<&Crd<'_>>, target: Context, out: 
     }
 }
 
+/// Runs every CRD rule that is turned on, the CEL rules included.
 pub fn check(crd: &Crd<'_>, target: Context, out: &mut Findings) {
-    let (context, mark) = (checked_in(crd, target), out.mark());
-    out.plan(CRD_CHECKS)
-        .into_iter()
-        .for_each(|check| check(crd, target, out));
-    if let Some(spec) = crd.root.get("spec").filter(|spec| spec.as_map().is_some()) {
-        out.plan(SPEC_CHECKS)
-            .into_iter()
-            .for_each(|check| check(crd, spec, context.kube, out));
+    let context = checked_in(crd, target);
+    let start = out.mark();
+    for check in out.plan(CRD_CHECKS) {
+        check(crd, target, out);
+    }
+    if let Some(spec) = object_field(crd.root, "spec") {
+        for check in out.plan(SPEC_CHECKS) {
+            check(crd, spec, context.kube, out);
+        }
     }
     check_schemas(crd, context, out);
-    out.prefer_markers(mark, crd.is_generated());
+    out.prefer_markers(start, crd.is_generated());
 }
 
-fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
-    let structural_because = v1beta1::structural_because(crd).map(Node::id);
-    let any_status = crd.version_specs().any(VersionSpec::has_status);
-    let per_version = crd
+/// Returns the value under `key` if it is an object.
+fn object_field<'a>(parent: &'a Node, key: &str) -> Option<&'a Node> {
+    parent.get(key).filter(|value| value.as_map().is_some())
+}
+
+/// One `openAPIV3Schema` of a CRD.
+struct RootSchema<'s, 'a> {
+    schema: &'s Schema<'a>,
+    /// `None` for the schema that all versions of a v1beta1 CRD share.
+    version: Option<&'s Version<'a>>,
+    has_status: bool,
+}
+
+/// Lists the shared schema of a v1beta1 CRD, and then each version's own.
+fn root_schemas<'s, 'a>(crd: &'s Crd<'a>) -> Vec<RootSchema<'s, 'a>> {
+    let any_has_status = crd.version_specs().any(VersionSpec::has_status);
+    let has_subresources_per_version = crd
         .versions
         .iter()
         .any(|version| version.own.subresources.is_some());
-    let checks = out.plan(SITE_CHECKS);
+    let mut roots = Vec::new();
+    if let Some(schema) = &crd.shared.schema {
+        roots.push(RootSchema {
+            schema,
+            version: None,
+            has_status: any_has_status,
+        });
+    }
+    for version in &crd.versions {
+        let Some(schema) = &version.own.schema else {
+            continue;
+        };
+        let has_status = if has_subresources_per_version {
+            version.own.has_status()
+        } else {
+            any_has_status
+        };
+        roots.push(RootSchema {
+            schema,
+            version: Some(version),
+            has_status,
+        });
+    }
+    roots
+}
+
+fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
+    let structural_cause = v1beta1::structural_cause(crd).map(Node::id);
+    let site_checks = out.plan(SITE_CHECKS);
+    // Versions often repeat a schema, and a copy of a schema with no findings has none either. Skipping the
+    // copy saves compiling and trying its CEL rules again, which is the slowest part of checking a CRD.
     let mut last_clean = None;
-    for (index, spec) in crd.version_specs().enumerate() {
-        let Some(schema) = &spec.schema else { continue };
-        let scope = Scope {
+    for root in root_schemas(crd) {
+        let inputs = (root.has_status, root.schema.node);
+        if last_clean == Some(inputs) {
+            continue;
+        }
+        let schema_context = SchemaContext {
             api: crd.api,
             kube: context.kube,
-            structural: crd.api == Api::V1 || structural_because.is_some(),
-            structural_because,
+            must_be_structural: crd.api == Api::V1 || structural_cause.is_some(),
+            structural_cause,
             prunes: !crd.preserves_unknown_fields,
-            has_status: if index == 0 || !per_version {
-                any_status
-            } else {
-                spec.has_status()
-            },
+            has_status: root.has_status,
         };
-        // Versions often repeat a schema, and a copy of a clean one is clean.
-        let (subject, before) = (Some((scope.has_status, schema.node)), out.mark());
-        if subject != last_clean {
-            schema.walk(&mut |site| checks.iter().for_each(|check| check(site, scope, out)));
-            // A stage of its own, as on the server: rules are compiled only where the schema is sound.
-            super::cel::check(schema, context, out);
-            let version = index
-                .checked_sub(1)
-                .and_then(|position| crd.versions.get(position));
-            if let Some(version) = version.filter(|it| it.served && out.wants(guards::RULES)) {
-                guards::check(crd, version.name, schema, context.kube, out);
+        let start = out.mark();
+        root.schema.walk(&mut |site| {
+            for check in &site_checks {
+                check(site, schema_context, out);
             }
-            last_clean = subject.filter(|_| out.mark() == before);
+        });
+        // CEL comes after the other checks because, like the server, it compiles rules only where the schema
+        // is valid.
+        super::cel::check(root.schema, context, out);
+        if let Some(version) = root.version
+            && version.served
+            && out.wants(guards::RULES)
+        {
+            guards::check(crd, version.name, root.schema, context.kube, out);
         }
+        let is_clean = out.mark() == start;
+        last_clean = if is_clean { Some(inputs) } else { None };
     }
 }
 
-/// A structural schema gives each field a type, and keeps what shapes it out of the combinators.
-fn check_structure(site: &Site<'_, '_>, scope: Scope, out: &mut Findings) {
-    let mark = out.mark();
-    match site.combinator {
-        _ if !scope.structural => return,
-        Some(_) => combinators::check_branch(site, scope, out),
-        None => {
-            types::check_structure(site, out);
-            extensions::check_structure(site, out);
-            root::check_meta_fields(site, scope.api, out);
-            if site.is_root() {
-                combinators::check_completeness(site.schema, out);
-            }
+/// Checks that a schema is structural: each field has a type, and the combinators only restrict values.
+/// Mirrors `ValidateStructural` in `pkg/apiserver/schema`.
+fn check_structure(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings) {
+    if !context.must_be_structural {
+        return;
+    }
+    let start = out.mark();
+    if let Some(combinator) = site.combinator {
+        combinators::check_branch(site, combinator, context, out);
+    } else {
+        types::check_structure(site, out);
+        extensions::check_structure(site, out);
+        root::check_meta_fields(site, context.api, out);
+        if site.is_root() {
+            combinators::check_completeness(site.schema, out);
         }
     }
-    if let Some(cause) = scope.structural_because {
-        for finding in out.since(mark) {
+    if let Some(cause) = context.structural_cause {
+        for finding in out.since(start) {
             finding.related(
                 At::Node(cause),
                 "v1beta1 demands a structural schema because of this",

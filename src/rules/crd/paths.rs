@@ -1,9 +1,12 @@
-//! Printer columns and scale paths, against the schema that they point into.
+//! Printer columns and scale paths that lead to no field, or to one of the wrong type. The server accepts these,
+//! since it never compares the paths with the schema.
 
+use super::columns;
+use super::simple_path::{DeadEnd, PathTarget, follow};
 use crate::finding::{At, Findings, Rule, declare_rules};
-use crdvet_base::wording::{Help, closest, code, suggest_or};
-use crdvet_kube::crd::{Api, Crd};
-use crdvet_kube::schema::{Schema, Type, is_meta_field};
+use crdvet_base::wording::code;
+use crdvet_kube::crd::{Crd, VersionSpec};
+use crdvet_kube::schema::{Schema, Type};
 use crdvet_yaml::Node;
 
 declare_rules! {
@@ -20,299 +23,170 @@ declare_rules! {
     good "subresources:\n  scale: {specReplicasPath: .spec.replicas, statusReplicasPath: .status.replicas}\nschema:\n  openAPIV3Schema: {x-kubernetes-preserve-unknown-fields: true}";
 }
 
-const METADATA_FIELDS: [&str; 14] = [
-    "annotations",
-    "creationTimestamp",
-    "deletionGracePeriodSeconds",
-    "deletionTimestamp",
-    "finalizers",
-    "generateName",
-    "generation",
-    "labels",
-    "managedFields",
-    "name",
-    "namespace",
-    "ownerReferences",
-    "resourceVersion",
-    "uid",
-];
-
-#[derive(Debug, PartialEq)]
-enum Step {
-    Field(String),
-    /// An index, a wildcard or a filter.
-    Item,
-}
-
-/// What a path leads to.
-enum Target<'s, 'a> {
-    Field(&'s Schema<'a>),
-    /// The schema does not say.
-    Unknown,
-    /// Why there is nothing, the help, and the schema at which the path fails.
-    Nothing(String, Help, &'s Schema<'a>),
-}
-
-/// The plain steps at the start of a JSONPath, and whether they are all of it.
-fn steps(mut path: &str) -> (Vec<Step>, bool) {
-    let mut steps = Vec::new();
-    let is_name = |it: char| it.is_alphanumeric() || "_-/".contains(it);
-    while !path.is_empty() {
-        let field = path
-            .strip_prefix('.')
-            .map(|rest| rest.split_at(rest.find(|it| !is_name(it)).unwrap_or(rest.len())));
-        let item = path.strip_prefix('[').and_then(|rest| rest.split_once(']'));
-        let is_item = |inside: &str| {
-            inside.starts_with(|it: char| it.is_ascii_digit() || "?*-:".contains(it))
-                && !inside.contains('[')
-        };
-        let (step, rest) = match (field, item) {
-            (Some((name, rest)), _) if !name.is_empty() && !rest.starts_with('\\') => {
-                (Step::Field(name.to_owned()), rest)
-            }
-            (_, Some((inside, rest))) if is_item(inside) => (Step::Item, rest),
-            _ => return (steps, false),
-        };
-        steps.push(step);
-        path = rest;
-    }
-    (steps, true)
-}
-
-fn follow<'s, 'a>(root: &'s Schema<'a>, path: &str, prunes: bool) -> Target<'s, 'a> {
-    let (steps, is_whole) = steps(path);
-    let (mut schema, mut way, mut steps) = (root, String::new(), steps.iter());
-    let lacks = |holder: &str, name: &str, meant: Option<&str>, schema| {
-        let holder = if holder.is_empty() {
-            "the resource".to_owned()
-        } else {
-            code(holder.trim_start_matches('.'))
-        };
-        let help = suggest_or(
-            name,
-            meant,
-            "name a field of the schema, or add this one to it",
-        );
-        Target::Nothing(
-            format!("{holder} has no field {}", code(name)),
-            help,
-            schema,
-        )
-    };
-    while let Some(step) = steps.next() {
-        let is_resource = way.is_empty() || schema.embedded_resource;
-        schema = match (step, schema.ty) {
-            (Step::Field(name), _) if is_resource && is_meta_field(name) => {
-                return match steps.next() {
-                    Some(Step::Field(field))
-                        if name == "metadata" && !METADATA_FIELDS.contains(&&**field) =>
-                    {
-                        lacks("metadata", field, closest(field, METADATA_FIELDS), schema)
-                    }
-                    _ => Target::Unknown,
-                };
-            }
-            (Step::Field(name), Type::Array) => {
-                let help =
-                    format!("pick an item, as in {}", code(format!("{way}[0].{name}"))).into();
-                return Target::Nothing(
-                    format!("{} is a list", code(way.trim_start_matches('.'))),
-                    help,
-                    schema,
-                );
-            }
-            (Step::Field(name), ty) => match schema.child(name) {
-                Some(field) => field,
-                None if ty == Type::Unset
-                    || schema.has_additional()
-                    || schema.preserve_unknown_fields =>
-                {
-                    return Target::Unknown;
-                }
-                None if ty == Type::Object && !prunes => return Target::Unknown,
-                None => return lacks(&way, name, closest(name, schema.property_names()), schema),
-            },
-            (Step::Item, _) => match schema
-                .items
-                .as_deref()
-                .filter(|_| !schema.preserve_unknown_fields)
-            {
-                Some(items) => items,
-                None => return Target::Unknown,
-            },
-        };
-        way += &if let Step::Field(name) = step {
-            format!(".{name}")
-        } else {
-            "[*]".to_owned()
-        };
-    }
-    if is_whole {
-        Target::Field(schema)
-    } else {
-        Target::Unknown
-    }
-}
-
 pub fn check(crd: &Crd<'_>, out: &mut Findings) {
-    let prunes = !crd.preserves_unknown_fields;
-    // What a v1beta1 CRD sets for all versions is checked once, against the stored one.
-    for version in crd.versions.iter().filter(|version| version.served) {
+    for version in &crd.versions {
+        if !version.served {
+            continue;
+        }
         let Some(schema) = crd.schema(version) else {
             continue;
         };
-        for spec in [
-            Some(&version.own),
-            Some(&crd.shared).filter(|_| version.storage),
-        ]
-        .into_iter()
-        .flatten()
-        {
-            spec.printer_columns
-                .iter()
-                .for_each(|column| check_column(column, crd.api, schema, prunes, out));
-            if let Some(scale) = spec
-                .subresources
-                .and_then(|subresources| subresources.field("scale"))
-            {
-                check_scale(scale, schema, prunes, out);
-            }
+        check_version_spec(crd, &version.own, schema, out);
+        // What a v1beta1 CRD sets for all versions is checked once, against the storage version.
+        if version.storage {
+            check_version_spec(crd, &crd.shared, schema, out);
         }
     }
 }
 
-fn report_nothing(
-    rule: &'static Rule,
-    path: &Node,
-    effect: &str,
-    target: Target<'_, '_>,
+fn check_version_spec(
+    crd: &Crd<'_>,
+    spec: &VersionSpec<'_>,
+    schema: &Schema<'_>,
     out: &mut Findings,
 ) {
-    let Target::Nothing(why, help, schema) = target else {
-        return;
-    };
-    let finding = out.add(rule, path, format!("{effect}: {why}")).help(help);
-    for keyword in ["type", "properties", "x-kubernetes-preserve-unknown-fields"] {
-        finding.because(At::field(schema.node, keyword));
+    let prunes = !crd.preserves_unknown_fields;
+    for column in spec.printer_columns {
+        // `columns` reports a path that does not start with a dot.
+        if let Some(path) = column.field(columns::path_key(crd.api))
+            && path.text().starts_with('.')
+        {
+            check_column(column, path, schema, prunes, out);
+        }
+    }
+    if let Some(subresources) = spec.subresources
+        && let Some(scale) = subresources.field("scale")
+    {
+        check_scale(scale, schema, prunes, out);
     }
 }
 
-fn check_column(column: &Node, api: Api, schema: &Schema<'_>, prunes: bool, out: &mut Findings) {
-    let key = if api == Api::V1 {
-        "jsonPath"
-    } else {
-        "JSONPath"
-    };
-    let Some(path) = column
-        .field(key)
-        .filter(|path| path.text().starts_with('.'))
-    else {
-        return;
-    };
+fn check_column(column: &Node, path: &Node, schema: &Schema<'_>, prunes: bool, out: &mut Findings) {
     let effect = format!(
         "the column {} is always blank",
         code(column.text_of("name"))
     );
-    let field = match follow(schema, path.text(), prunes) {
-        Target::Field(field) => field,
-        other => return report_nothing(&COLUMN_PATH, path, &effect, other, out),
-    };
-    // A column of strings prints anything.
-    let fitting: &[Type] = match column.text_of("type") {
-        "integer" | "number" => &[Type::Integer, Type::Number],
-        "boolean" => &[Type::Boolean],
-        "date" => &[Type::String],
-        _ => return,
-    };
-    if let Some(written) = column
-        .field("type")
-        .filter(|_| is_other_type(field, fitting))
-    {
-        let right = match field.ty {
-            Type::Integer | Type::Number | Type::Boolean => field.node.text_of("type"),
-            _ => "string",
-        };
-        let message = format!(
-            "{effect}: it has the type {}, and {} is {}",
-            code(written.text()),
-            code(path.text()),
-            field.ty.described()
-        );
-        out.add(&COLUMN_PATH, written, message)
-            .help(format!("write `type: {right}`"))
-            .marker(format!(
-                "write `type={right}` in `// +kubebuilder:printcolumn`"
-            ));
+    match follow(schema, path.text(), prunes) {
+        PathTarget::Field(field) => check_column_type(column, path, field, &effect, out),
+        PathTarget::Nothing(dead_end) => {
+            report_dead_end(&COLUMN_PATH, path, &effect, dead_end, out)
+        }
+        PathTarget::Unknown => {}
     }
 }
 
-fn is_other_type(field: &Schema<'_>, fitting: &[Type]) -> bool {
-    !matches!(field.ty, Type::Unset | Type::Invalid) && !fitting.contains(&field.ty)
+/// Reports a column that cannot show a value of the field's type. Mirrors `cellForJSONValue`.
+fn check_column_type(
+    column: &Node,
+    path: &Node,
+    field: &Schema<'_>,
+    effect: &str,
+    out: &mut Findings,
+) {
+    let Some(column_type) = column.field("type") else {
+        return;
+    };
+    let shown_types: &[Type] = match column_type.text() {
+        "integer" | "number" => &[Type::Integer, Type::Number],
+        "boolean" => &[Type::Boolean],
+        "date" => &[Type::String],
+        // A column of strings shows a value of any type.
+        _ => return,
+    };
+    if may_have_type(field, shown_types) {
+        return;
+    }
+    let right_type = match field.ty {
+        Type::Integer | Type::Number | Type::Boolean => field.node.text_of("type"),
+        _ => "string",
+    };
+    let message = format!(
+        "{effect}: it has the type {}, and {} is {}",
+        code(column_type.text()),
+        code(path.text()),
+        field.ty.described()
+    );
+    out.add(&COLUMN_PATH, column_type, message)
+        .help(format!("write `type: {right_type}`"))
+        .marker(format!(
+            "write `type={right_type}` in `// +kubebuilder:printcolumn`"
+        ));
 }
 
+/// Whether the field has one of the types, or has no known type.
+fn may_have_type(field: &Schema<'_>, types: &[Type]) -> bool {
+    matches!(field.ty, Type::Unset | Type::Invalid) || types.contains(&field.ty)
+}
+
+/// One of the paths of the scale subresource, and the field that it must lead to.
+struct ScaleTarget {
+    key: &'static str,
+    accepted_types: &'static [Type],
+    suggested_type: Type,
+    /// What goes wrong if the path leads elsewhere.
+    effect: &'static str,
+}
+
+const SCALE_TARGETS: [ScaleTarget; 3] = [
+    ScaleTarget {
+        key: "specReplicasPath",
+        accepted_types: &[Type::Integer, Type::Number],
+        suggested_type: Type::Integer,
+        effect: "the resource cannot be scaled",
+    },
+    ScaleTarget {
+        key: "statusReplicasPath",
+        accepted_types: &[Type::Integer, Type::Number],
+        suggested_type: Type::Integer,
+        effect: "the scale subresource cannot report its replicas",
+    },
+    ScaleTarget {
+        key: "labelSelectorPath",
+        accepted_types: &[Type::String],
+        suggested_type: Type::String,
+        effect: "an autoscaler cannot find the pods",
+    },
+];
+
 fn check_scale(scale: &Node, schema: &Schema<'_>, prunes: bool, out: &mut Findings) {
-    for (key, fitting, effect) in [
-        (
-            "specReplicasPath",
-            [Type::Integer, Type::Number],
-            "the resource cannot be scaled",
-        ),
-        (
-            "statusReplicasPath",
-            [Type::Integer, Type::Number],
-            "the scale subresource cannot report its replicas",
-        ),
-        (
-            "labelSelectorPath",
-            [Type::String; 2],
-            "an autoscaler cannot find the pods",
-        ),
-    ] {
-        let is_allowed = |path: &&Node| {
-            [".spec.", ".status."]
-                .iter()
-                .any(|start| path.text().starts_with(start))
-        };
-        let Some(path) = scale.field(key).filter(is_allowed) else {
+    for target in SCALE_TARGETS {
+        let Some(path) = scale.field(target.key) else {
             continue;
         };
-        match follow(schema, path.text(), prunes) {
-            Target::Field(field) if is_other_type(field, &fitting) => {
-                let [wanted, _] = fitting.map(Type::described);
-                out.add(
-                    &SCALE_PATH,
-                    path,
-                    format!(
-                        "{effect}: {} is {}",
-                        code(path.text()),
-                        field.ty.described()
-                    ),
-                )
-                .help(format!("name a field that is {wanted}"));
+        let text = path.text();
+        // `subresources` reports a path that starts anywhere else.
+        if !text.starts_with(".spec.") && !text.starts_with(".status.") {
+            continue;
+        }
+        match follow(schema, text, prunes) {
+            PathTarget::Field(field) if !may_have_type(field, target.accepted_types) => {
+                let message = format!(
+                    "{}: {} is {}",
+                    target.effect,
+                    code(text),
+                    field.ty.described()
+                );
+                let help = format!("name a field that is {}", target.suggested_type.described());
+                out.add(&SCALE_PATH, path, message).help(help);
             }
-            other => report_nothing(&SCALE_PATH, path, effect, other, out),
+            PathTarget::Nothing(dead_end) => {
+                report_dead_end(&SCALE_PATH, path, target.effect, dead_end, out)
+            }
+            PathTarget::Field(_) | PathTarget::Unknown => {}
         }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_is_read_as_far_as_it_is_plain() {
-        let read = |path| {
-            let (steps, is_whole) = steps(path);
-            (steps.len(), is_whole)
-        };
-        assert_eq!(
-            read(r#".status.conditions[?(@.type=="Ready")].status"#),
-            (4, true)
-        );
-        assert_eq!(read(r".metadata.labels.example\.com/tier"), (2, false));
-        assert_eq!(
-            [read(".spec..name"), read(".spec['a']"), read(".spec.*")],
-            [(1, false); 3]
-        );
+fn report_dead_end(
+    rule: &'static Rule,
+    path: &Node,
+    effect: &str,
+    dead_end: DeadEnd<'_, '_>,
+    out: &mut Findings,
+) {
+    let message = format!("{effect}: {}", dead_end.reason);
+    let finding = out.add(rule, path, message).help(dead_end.help);
+    for keyword in ["type", "properties", "x-kubernetes-preserve-unknown-fields"] {
+        finding.because(At::field(dead_end.schema.node, keyword));
     }
 }

@@ -1,6 +1,6 @@
-//! Fields that field selectors may use.
+//! `selectableFields`: the fields that a field selector may use.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::kube::limits::SELECTABLE_FIELDS;
@@ -8,7 +8,7 @@ use crdvet_base::kube::{Feature, KubeVersion};
 use crdvet_base::wording::{Help, code, did_you_mean};
 use crdvet_kube::crd::{Crd, Version};
 use crdvet_kube::schema::{PathError, Schema, Type};
-use crdvet_yaml::Node;
+use crdvet_yaml::{Node, Pointer};
 
 declare_rules! {
     /// A selectable field is not one that the server can select by.
@@ -22,28 +22,28 @@ declare_rules! {
 }
 
 pub fn check(crd: &Crd<'_>, kube: KubeVersion, out: &mut Findings) {
-    let mut selecting = crd
+    if !kube.has(Feature::SelectableFields) {
+        return;
+    }
+    let Some(first) = crd
         .versions
         .iter()
-        .filter(|version| !version.own.selectable_fields.is_empty())
-        .peekable();
-    let Some(first) = selecting
-        .peek()
-        .filter(|_| kube.has(Feature::SelectableFields))
+        .find(|version| !version.own.selectable_fields.is_empty())
     else {
         return;
     };
     check_sharing(crd, first, out);
-    for version in selecting {
-        version
-            .own
-            .schema
-            .as_ref()
-            .inspect(|schema| check_version(version, schema, out));
+    for version in &crd.versions {
+        if let Some(schema) = &version.own.schema {
+            check_version(version, schema, out);
+        }
     }
 }
 
-/// The server lifts what all versions share out of them, and then needs the schema and the fields at one level.
+/// Reports versions that share their schema or their selectable fields, but not both.
+///
+/// When the server converts a v1 CRD to its internal type, it moves a setting that all versions share up into
+/// `spec`. Validation then needs the schema and the selectable fields at the same level.
 fn check_sharing(crd: &Crd<'_>, first: &Version<'_>, out: &mut Findings) {
     let same_schema = crd
         .versions
@@ -53,72 +53,29 @@ fn check_sharing(crd: &Crd<'_>, first: &Version<'_>, out: &mut Findings) {
         .versions
         .iter()
         .all(|version| version.own.selectable_fields == first.own.selectable_fields);
-    let (message, help) = match (same_schema, same_fields) {
-        (true, false) => (
+    if same_schema == same_fields {
+        return;
+    }
+    let (message, help) = if same_schema {
+        (
             "the versions have the same schema but different `selectableFields`, which the server rejects",
             "list the same fields in every version, or make the schemas differ, if only in a description",
-        ),
-        (false, true) => (
+        )
+    } else {
+        (
             "the versions have the same `selectableFields` but different schemas, which the server rejects",
             "make the lists differ, if only in their order, or leave them out of an old version",
-        ),
-        _ => return,
+        )
     };
-    out.add(
-        &SELECTABLE_FIELD,
-        At::field(first.node, "selectableFields"),
-        message,
-    )
-    .help(help);
+    let at = At::field(first.node, "selectableFields");
+    out.add(&SELECTABLE_FIELD, at, message).help(help);
 }
 
+/// Mirrors `ValidateCustomResourceSelectableFields`.
 fn check_version(version: &Version<'_>, schema: &Schema<'_>, out: &mut Findings) {
-    let mut seen: HashMap<_, &Node> = HashMap::new();
+    let mut seen = HashSet::new();
     for field in version.own.selectable_fields {
-        let path = field.text_of("jsonPath");
-        let mut report = |fault: &str, help: Help| {
-            out.add(
-                &SELECTABLE_FIELD,
-                At::field(field, "jsonPath"),
-                format!("the selectable field {} {fault}", code(path)),
-            )
-            .marker(format!(
-                "fix `// +kubebuilder:selectablefield:JSONPath`: {}",
-                help.text
-            ))
-            .help(help);
-        };
-        const EXAMPLE: &str = "write the path of a field in the schema, such as `.spec.colour`";
-        match schema.resolve(path, false) {
-            _ if path.is_empty() => report("has no `jsonPath`", EXAMPLE.into()),
-            _ if path.split('.').nth(1) == Some("metadata") => report(
-                "is in `metadata`",
-                "remove it; the name and namespace are always selectable".into(),
-            ),
-            Err(error) => match &error {
-                PathError::NoSuchField {
-                    name,
-                    suggestion: Some(meant),
-                } => report(&format!("is not valid: {error}"), did_you_mean(name, meant)),
-                _ => report(&format!("is not valid: {error}"), EXAMPLE.into()),
-            },
-            Ok((keys, target)) => {
-                if !target.is_some_and(|target| {
-                    matches!(
-                        target.ty,
-                        Type::String | Type::Integer | Type::Boolean | Type::Invalid
-                    )
-                }) {
-                    report(
-                        "is not a string, an integer or a boolean",
-                        "choose a field of one of those types".into(),
-                    );
-                } else if seen.contains_key(&keys) {
-                    report("is listed twice", "remove one".into());
-                }
-                seen.insert(keys, field);
-            }
-        }
+        check_field(field, schema, &mut seen, out);
     }
     if seen.len() > SELECTABLE_FIELDS {
         let message = format!(
@@ -126,11 +83,66 @@ fn check_version(version: &Version<'_>, schema: &Schema<'_>, out: &mut Findings)
             code(version.name),
             seen.len()
         );
-        out.add(
-            &SELECTABLE_FIELD,
-            At::field(version.node, "selectableFields"),
-            message,
-        )
-        .help("select by labels for the rest");
+        let at = At::field(version.node, "selectableFields");
+        out.add(&SELECTABLE_FIELD, at, message)
+            .help("select by labels for the rest");
     }
+}
+
+/// Checks one entry of `selectableFields`, and adds its path to `seen` if the schema has that field.
+fn check_field(field: &Node, schema: &Schema<'_>, seen: &mut HashSet<Pointer>, out: &mut Findings) {
+    const GENERAL_HELP: &str = "write the path of a field in the schema, such as `.spec.colour`";
+    let path = field.text_of("jsonPath");
+    if path.is_empty() {
+        report(field, "has no `jsonPath`", GENERAL_HELP.into(), out);
+        return;
+    }
+    if path.split('.').nth(1) == Some("metadata") {
+        let help = "remove it; the name and namespace are always selectable";
+        report(field, "is in `metadata`", help.into(), out);
+        return;
+    }
+    let allow_brackets = false;
+    let (keys, target) = match schema.resolve(path, allow_brackets) {
+        Ok(resolved) => resolved,
+        Err(error) => {
+            let help = match &error {
+                PathError::NoSuchField {
+                    name,
+                    suggestion: Some(meant),
+                } => did_you_mean(name, meant),
+                _ => GENERAL_HELP.into(),
+            };
+            report(field, &format!("is not valid: {error}"), help, out);
+            return;
+        }
+    };
+    let is_duplicate = !seen.insert(keys);
+    if !target.is_some_and(is_selectable) {
+        let problem = "is not a string, an integer or a boolean";
+        let help = "choose a field of one of those types";
+        report(field, problem, help.into(), out);
+    } else if is_duplicate {
+        report(field, "is listed twice", "remove one".into(), out);
+    }
+}
+
+/// Mirrors `allowedSelectableFieldSchema`. An invalid type passes here, because `unknown-type` reports it.
+fn is_selectable(schema: &Schema<'_>) -> bool {
+    matches!(
+        schema.ty,
+        Type::String | Type::Integer | Type::Boolean | Type::Invalid
+    )
+}
+
+fn report(field: &Node, problem: &str, help: Help, out: &mut Findings) {
+    let path = field.text_of("jsonPath");
+    let message = format!("the selectable field {} {problem}", code(path));
+    let marker = format!(
+        "fix `// +kubebuilder:selectablefield:JSONPath`: {}",
+        help.text
+    );
+    out.add(&SELECTABLE_FIELD, At::field(field, "jsonPath"), message)
+        .marker(marker)
+        .help(help);
 }

@@ -1,4 +1,4 @@
-//! A CRD that the server accepts, and then does not serve.
+//! Mistakes in a CRD that the server accepts, but that keep it from being served.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -31,51 +31,62 @@ pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     let Some(spec) = crd.root.get("spec") else {
         return;
     };
-    if let Some(names) = spec.get("names").filter(|_| !context.in_bundle) {
+    if !context.in_bundle
+        && let Some(names) = spec.get("names")
+    {
         check_short_names(crd, names, out);
     }
-    // No server that minds has v1beta1.
-    let bundle = spec
-        .at(&["conversion", "webhook", "clientConfig", "caBundle"])
-        .filter(|_| crd.api == Api::V1);
-    if let Some(bundle) = bundle.filter(|bundle| is_placeholder(bundle.text())) {
-        out.add(
-            &CA_BUNDLE_PLACEHOLDER,
-            bundle,
-            "`caBundle` holds no certificate, so from Kubernetes 1.31 the CRD is not served",
-        )
-        .help("remove `caBundle`; cert-manager and OLM add it without a placeholder");
+    // The releases that look into `caBundle` no longer accept a v1beta1 CRD at all.
+    if crd.api == Api::V1 {
+        check_ca_bundle(spec, out);
     }
 }
 
 fn check_short_names(crd: &Crd<'_>, names: &Node, out: &mut Findings) {
-    let singular = Some(names.text_of("singular"))
-        .filter(|it| !it.is_empty())
-        .map_or(crd.kind.to_lowercase(), str::to_owned);
-    for short in names
-        .items_of("shortNames")
-        .iter()
-        .filter(|short| !short.text().is_empty())
-    {
-        let which = match short.text() {
-            name if name == singular => "singular",
-            name if name == crd.plural => "plural",
-            _ => continue,
+    let singular = match names.text_of("singular") {
+        // The server defaults the singular to the kind in lower case.
+        "" => crd.kind.to_lowercase(),
+        written => written.to_owned(),
+    };
+    for short_name in names.items_of("shortNames") {
+        let name = short_name.text();
+        if name.is_empty() {
+            continue;
+        }
+        let repeated = if name == singular {
+            "singular"
+        } else if name == crd.plural {
+            "plural"
+        } else {
+            continue;
         };
         let message = format!(
-            "the short name {} is also the {which}, so a cluster that has the CRD cannot gain it",
-            code(short.text())
+            "the short name {} is also the {repeated}, so a cluster that has the CRD cannot gain it",
+            code(name)
         );
-        out.add(&SHORT_NAME_REPEATED, short, message)
-            .help(format!("remove it; `kubectl` knows the {which} anyway"))
+        out.add(&SHORT_NAME_REPEATED, short_name, message)
+            .help(format!("remove it; `kubectl` knows the {repeated} anyway"))
             .marker("remove it from `// +kubebuilder:resource:shortName=`");
     }
 }
 
+fn check_ca_bundle(spec: &Node, out: &mut Findings) {
+    let Some(ca_bundle) = spec.at(&["conversion", "webhook", "clientConfig", "caBundle"]) else {
+        return;
+    };
+    if is_placeholder(ca_bundle.text()) {
+        let message =
+            "`caBundle` holds no certificate, so from Kubernetes 1.31 the CRD is not served";
+        out.add(&CA_BUNDLE_PLACEHOLDER, ca_bundle, message)
+            .help("remove `caBundle`; cert-manager and OLM add it without a placeholder");
+    }
+}
+
+/// Whether the text is valid base64 of something that is not empty, but holds no certificate.
 fn is_placeholder(base64: &str) -> bool {
-    let has_certificate =
-        |pem: &[u8]| memchr::memmem::find(pem, b"-----BEGIN CERTIFICATE-----").is_some();
-    STANDARD
-        .decode(base64.replace(['\r', '\n'], ""))
-        .is_ok_and(|pem| !pem.is_empty() && !has_certificate(&pem))
+    let Ok(pem) = STANDARD.decode(base64.replace(['\r', '\n'], "")) else {
+        return false;
+    };
+    let has_certificate = memchr::memmem::find(&pem, b"-----BEGIN CERTIFICATE-----").is_some();
+    !pem.is_empty() && !has_certificate
 }

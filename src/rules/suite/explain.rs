@@ -1,33 +1,38 @@
-//! Says why a test failed.
+//! Builds the finding that says why a test failed.
 
 use super::TEST_FAILED;
+use super::place::place_of_value;
 use crate::finding::{At, Finding, Findings};
 use crate::rules::resource::describe;
-use crate::suite::difference::{Difference, differences, drop_generated_metadata};
+use crate::suite::difference::{Difference, Differences, drop_generated_metadata};
 use crate::suite::{Status, Test, Written};
 use crdvet_base::wording::{code, count};
 use crdvet_kube::admit::{Endpoint, Violation, ViolationKind, Write};
-use crdvet_yaml::{Node, Pointer, Step};
+use crdvet_yaml::Node;
 
-/// So many errors or differences are listed for one test.
-pub const LISTED: usize = 20;
+/// The most errors, differences or pruned fields that are listed for one test.
+pub const MAX_LISTED: usize = 20;
 
-/// One write of a test, and what came of it.
+/// One write of a test, and its result.
 pub struct Attempt<'w> {
-    /// As in "the create".
+    /// The name of the write in messages, such as "the create".
     action: &'static str,
     pub written: &'w Written<'w>,
     pub stored: Node,
-    /// Those that reject it, and each as `lint` words it.
+    /// The violations that reject the write.
     pub violations: Vec<Violation>,
+    /// The message of each violation, as `lint` words it.
     pub errors: Vec<String>,
-    /// The harness does not ask for strict field validation, so unknown fields reject nothing.
+    /// The unknown fields. They reject nothing, because openshift/api's harness does not ask for
+    /// strict field validation.
     pub pruned: Vec<Violation>,
-    is_of_status: bool,
-    ignores_status: bool,
+    is_status_write: bool,
+    /// Whether the object has a `status` that only the status subresource could write.
+    has_ignored_status: bool,
 }
 
 impl<'w> Attempt<'w> {
+    /// Sends the write to the endpoint.
     pub fn new(
         action: &'static str,
         written: &'w Written<'w>,
@@ -41,187 +46,113 @@ impl<'w> Attempt<'w> {
             .violations
             .into_iter()
             .partition(|violation| violation.kind == ViolationKind::UnknownField);
-        let is_of_status = matches!(write, Write::Status(_));
-        let is_apart = endpoint.definition.has_status() && !is_of_status;
-        let keeps_status = is_apart && matches!(write, Write::Update(_));
+        let is_status_write = matches!(write, Write::Status(_));
+        let ignores_status = endpoint.definition.has_status() && !is_status_write;
+        let keeps_old_status = ignores_status && matches!(write, Write::Update(_));
+        let errors = violations
+            .iter()
+            .map(|violation| describe(violation, object, kind, keeps_old_status))
+            .collect();
         Self {
             action,
             written,
             stored: admitted.stored,
-            errors: violations
-                .iter()
-                .map(|violation| describe(violation, object, kind, keeps_status))
-                .collect(),
             violations,
+            errors,
             pruned,
-            is_of_status,
-            ignores_status: is_apart && object.field("status").is_some(),
+            is_status_write,
+            has_ignored_status: ignores_status && object.field("status").is_some(),
         }
     }
 
-    /// Points at the first error in the test's object, and at what it breaks in the CRD.
-    fn show_errors(&self, finding: &mut Finding, listed_from: usize) {
-        if let Some(first) = self.violations.first() {
-            finding.related(place_in(self.written, &first.path), "rejected here");
-            finding.related.extend(
-                first
-                    .keyword
-                    .map(|keyword| (At::Node(keyword), "in the schema".to_owned())),
-            );
+    /// Points at the first error in the test's object, and at the keyword of the CRD that it breaks.
+    fn point_at_first_error(&self, finding: &mut Finding) {
+        let Some(first) = self.violations.first() else {
+            return;
+        };
+        finding.related(place_of_value(self.written, &first.path), "rejected here");
+        if let Some(keyword) = first.keyword {
+            finding.related(At::Node(keyword), "in the schema");
         }
-        let label = if listed_from == 0 { "got" } else { "also" };
-        finding.notes.extend(
-            self.errors
-                .iter()
-                .take(LISTED)
-                .skip(listed_from)
-                .map(|error| format!("{label}: {error}")),
-        );
-        finding
-            .notes
-            .extend(unlisted(self.errors.len(), "more error"));
-        self.show_pruned(finding);
     }
 
-    fn show_pruned(&self, finding: &mut Finding) {
-        for field in self.pruned.iter().take(LISTED) {
-            finding.note(format!(
-                "`{}` is not in the schema, so it is pruned",
-                field.path
-            ));
+    /// Adds a note for each error, apart from the first `already_shown`.
+    fn list_errors(&self, finding: &mut Finding, label: &str, already_shown: usize) {
+        for error in self.errors.iter().take(MAX_LISTED).skip(already_shown) {
+            finding.note(format!("{label}: {error}"));
+        }
+        note_unlisted(finding, self.errors.len(), "more error");
+    }
+
+    fn list_pruned_fields(&self, finding: &mut Finding) {
+        for field in self.pruned.iter().take(MAX_LISTED) {
+            let path = &field.path;
+            finding.note(format!("`{path}` is not in the schema, so it is pruned"));
         }
     }
 }
 
-fn unlisted(total: usize, noun: &str) -> Option<String> {
-    (total > LISTED).then(|| format!("and {}", count(total - LISTED, noun)))
-}
-
-/// The nearest place to the path that the test wrote.
-fn place_in(written: &Written<'_>, path: &Pointer) -> At {
-    let (node, unreached) = written.object().descend(path);
-    if written.parsed.is_none() {
-        return node.into();
-    }
-    let reached = path
-        .steps()
-        .get(..path.steps().len() - unreached.len())
-        .unwrap_or_default();
-    let key_span = match reached {
-        [above @ .., Step::Key(key)] if node.as_map().is_some() || node.as_list().is_some() => {
-            let parent = written.object().descend(&above.iter().cloned().collect()).0;
-            parent
-                .entries()
-                .iter()
-                .find(|entry| entry.key == *key)
-                .and_then(|entry| entry.key_span)
-        }
-        _ => None,
-    };
-    key_span
-        .or(node.span)
-        .map_or(written.holder.into(), |span| {
-            At::inside(written.holder, span.range())
-        })
-}
-
-/// The key of the field at the path.
-pub fn place_of_key(written: &Written<'_>, path: &Pointer) -> At {
-    let mut holder_path = path.clone();
-    holder_path.pop();
-    let (holder, _) = written.object().descend(&holder_path);
-    let Some(Step::Key(key)) = path.steps().last() else {
-        return place_in(written, path);
-    };
-    let Some(entry) = holder.entries().iter().find(|entry| entry.key == *key) else {
-        return place_in(written, path);
-    };
-    if written.parsed.is_none() {
-        return At::key(&entry.value);
-    }
-    match entry.key_span {
-        Some(span) => At::inside(written.holder, span.range()),
-        None => written.holder.into(),
-    }
-}
-
-/// Each method reports the one finding of a test that fails.
+/// Reports the failure of a test. Each public method stands for one way to fail, and adds the only
+/// finding that the test gets.
 pub struct Failing<'f> {
     pub test: &'f Test<'f>,
     pub out: &'f mut Findings,
 }
 
 impl Failing<'_> {
-    fn report(&mut self, why: &str) -> &mut Finding {
-        self.out.add(
-            &TEST_FAILED,
-            self.test.anchor,
-            format!("test `{}` failed: {why}", self.test.name),
-        )
-    }
-
-    fn report_rejection(&mut self, attempt: &Attempt<'_>, help: &str) -> Status {
-        let first = attempt.errors.first().map_or("", String::as_str);
-        attempt.show_errors(
-            self.report(&format!("{} is rejected: {first}", attempt.action))
-                .help(help),
-            1,
-        );
+    /// Reports a test that asks for something that cannot be done with this CRD.
+    pub fn cannot_run(&mut self, cause: &Node, reason: &str, help: &str) -> Status {
+        self.report(reason).related(cause, "here").help(help);
         Status::Failed
     }
 
-    pub fn cannot_run(&mut self, cause: &Node, why: &str, help: &str) -> Status {
-        self.report(why).related(cause, "here").help(help);
-        Status::Failed
-    }
-
+    /// Reports a test of an update whose `initial` cannot be stored.
     pub fn setup_is_rejected(&mut self, attempt: &Attempt<'_>) -> Status {
-        self.report_rejection(
-            attempt,
-            "make `initial` valid, or loosen the CRD for it with `initialCRDPatches`",
-        )
+        let help = "make `initial` valid, or loosen the CRD for it with `initialCRDPatches`";
+        self.report_rejection(attempt, help);
+        Status::Failed
     }
 
+    /// Reports a write that is rejected though the test expects no error.
     pub fn is_rejected(&mut self, attempt: &Attempt<'_>) -> Status {
-        let key = if attempt.is_of_status {
+        let key = if attempt.is_status_write {
             "expectedStatusError"
         } else {
             "expectedError"
         };
-        self.report_rejection(
-            attempt,
-            &format!("fix the resource or the CRD, or add `{key}` with a part of this error"),
-        )
+        let help = format!("fix the resource or the CRD, or add `{key}` with a part of this error");
+        self.report_rejection(attempt, &help);
+        Status::Failed
     }
 
-    pub fn is_accepted(&mut self, attempt: &Attempt<'_>, error: &Node) -> Status {
-        let finding = self.report(&format!(
-            "{} is accepted, but an error is expected",
-            attempt.action
-        ));
-        finding
-            .related(error, "expected here")
+    /// Reports a write that is accepted though the test expects an error.
+    pub fn is_accepted(&mut self, attempt: &Attempt<'_>, expected_error: &Node) -> Status {
+        let reason = format!("{} is accepted, but an error is expected", attempt.action);
+        let finding = self
+            .report(&reason)
+            .related(expected_error, "expected here")
             .help("make the resource break the rule, or add the rule to the CRD");
-        attempt.show_pruned(finding);
-        if attempt.ignores_status {
-            finding
-                .note("this write ignores `status`; test that with `expectedStatusError` under `onUpdate`");
+        attempt.list_pruned_fields(finding);
+        if attempt.has_ignored_status {
+            finding.note(
+                "this write ignores `status`; test that with `expectedStatusError` under `onUpdate`",
+            );
         }
         Status::Failed
     }
 
-    pub fn has_another_error(&mut self, attempt: &Attempt<'_>, error: &Node) -> Status {
-        let finding = self.report(&format!(
-            "{} is rejected, but not with the expected error",
-            attempt.action
-        ));
-        finding
-            .related(error, "expected here")
-            .note(format!("expected: {}", error.text().trim()));
-        attempt.show_errors(
-            finding.help("fix the resource or the CRD, or expect a part of an error that it got"),
-            0,
-        );
+    /// Reports a write that is rejected, but not with the error that the test expects.
+    pub fn has_another_error(&mut self, attempt: &Attempt<'_>, expected_error: &Node) -> Status {
+        let action = attempt.action;
+        let reason = format!("{action} is rejected, but not with the expected error");
+        let finding = self
+            .report(&reason)
+            .related(expected_error, "expected here")
+            .note(format!("expected: {}", expected_error.text().trim()))
+            .help("fix the resource or the CRD, or expect a part of an error that it got");
+        attempt.point_at_first_error(finding);
+        attempt.list_errors(finding, "got", 0);
+        attempt.list_pruned_fields(finding);
         if attempt.violations.iter().any(Violation::blocks_cel) {
             finding.note(
                 "as on a server, no CEL rule runs while a type, enum, required field or upper limit is wrong",
@@ -230,50 +161,69 @@ impl Failing<'_> {
         Status::Failed
     }
 
+    /// Compares the stored object with `expected`, and reports a failure if they differ.
     pub fn compare(
         &mut self,
         attempt: &Attempt<'_>,
         mut stored: Node,
-        written: &Written<'_>,
+        expected_as_written: &Written<'_>,
         mut expected: Node,
     ) -> Result<(), Status> {
         drop_generated_metadata(&mut stored);
         drop_generated_metadata(&mut expected);
-        let (listed, total) = differences(&stored, &expected, LISTED);
-        let Some(first) = listed.first() else {
+        let differences = Differences::between(&stored, &expected, MAX_LISTED);
+        let Some(first) = differences.listed.first() else {
             return Ok(());
         };
-        let finding = self.report(&format!(
-            "the stored object differs from `expected` in {}",
-            count(total, "field")
-        ));
-        finding.related(place_in(written, &first.path), "expected here");
-        finding.notes.extend(
-            listed
-                .iter()
-                .map(sentence)
-                .chain(unlisted(total, "more field")),
-        );
-        attempt.show_pruned(
-            finding.help(
-                "write the object as it is after pruning and defaults, or leave `expected` out",
-            ),
-        );
+        let fields = count(differences.total, "field");
+        let reason = format!("the stored object differs from `expected` in {fields}");
+        let place = place_of_value(expected_as_written, &first.path);
+        let finding = self
+            .report(&reason)
+            .related(place, "expected here")
+            .help("write the object as it is after pruning and defaults, or leave `expected` out");
+        for difference in &differences.listed {
+            finding.note(describe_difference(difference));
+        }
+        note_unlisted(finding, differences.total, "more field");
+        attempt.list_pruned_fields(finding);
         Err(Status::Failed)
+    }
+
+    fn report_rejection(&mut self, attempt: &Attempt<'_>, help: &str) {
+        let first_error = attempt.errors.first().map_or("", String::as_str);
+        let reason = format!("{} is rejected: {first_error}", attempt.action);
+        let finding = self.report(&reason).help(help);
+        attempt.point_at_first_error(finding);
+        attempt.list_errors(finding, "also", 1);
+        attempt.list_pruned_fields(finding);
+    }
+
+    fn report(&mut self, reason: &str) -> &mut Finding {
+        let message = format!("test `{}` failed: {reason}", self.test.name);
+        self.out.add(&TEST_FAILED, self.test.anchor, message)
     }
 }
 
-fn sentence(
-    Difference {
-        path,
-        stored,
-        expected,
-    }: &Difference<'_>,
-) -> String {
-    let show = |value: &Option<&Node>| value.map_or("absent".to_owned(), code);
+/// Adds a note such as "and 3 more errors" if a list was cut short.
+fn note_unlisted(finding: &mut Finding, total: usize, noun: &str) {
+    if total > MAX_LISTED {
+        finding.note(format!("and {}", count(total - MAX_LISTED, noun)));
+    }
+}
+
+fn describe_difference(difference: &Difference<'_>) -> String {
     format!(
-        "`{path}` is {}, but should be {}",
-        show(stored),
-        show(expected)
+        "`{}` is {}, but should be {}",
+        difference.path,
+        describe_value(difference.stored),
+        describe_value(difference.expected)
     )
+}
+
+fn describe_value(value: Option<&Node>) -> String {
+    match value {
+        Some(value) => code(value),
+        None => "absent".to_owned(),
+    }
 }

@@ -1,13 +1,17 @@
-//! The rules about test suites.
+//! The rules of `crdvet test`, about test suites, samples and coverage.
+//!
+//! `run` sends the writes of one test, `explain` says why a test failed, and `pruned` warns of
+//! unknown fields in a test that passed.
 
 mod explain;
+mod place;
 mod pruned;
 mod run;
 
 pub use run::{Bench, Trial};
 
 use crate::finding::{At, Families, Findings, Severity, declare_rules};
-use crate::suite::{Coverage, Part, Suite};
+use crate::suite::{Coverage, NodePart, Suite};
 use crate::workspace::group_and_version;
 use crdvet_base::wording::{Help, closest, code, count, suggest_or};
 use crdvet_yaml::{Node, NodeId};
@@ -62,100 +66,110 @@ declare_rules! {
     good "`--fail-under 100`, with two rules and a test for each.";
 }
 
+const PASS_THE_CRD: &str = "name the file or folder that has it with `--crds PATH`";
+
+/// Reports the problems that were found while the suite was read.
 pub fn check_format(suite: &Suite<'_>, out: &mut Findings) {
-    for fault in &suite.faults {
-        let at = match &fault.part {
-            Part::Value => fault.node.into(),
-            Part::Key => At::key(fault.node),
-            Part::Inside(part) => At::inside(fault.node, part.clone()),
+    for problem in &suite.problems {
+        let at = match &problem.part {
+            NodePart::Value => problem.node.into(),
+            NodePart::Key => At::key(problem.node),
+            NodePart::InsideString(range) => At::inside(problem.node, range.clone()),
         };
-        let severity = if fault.is_harmless {
+        let severity = if problem.is_harmless {
             Severity::Warning
         } else {
             Severity::Error
         };
-        out.add(&SUITE_FORMAT, at, &fault.message)
-            .help(fault.help.clone())
+        out.add(&SUITE_FORMAT, at, &problem.message)
+            .help(problem.help.clone())
             .severity(severity);
     }
 }
 
-const NAME_THE_CRD: &str = "name the file or folder that has it with `--crds PATH`";
-
-/// `known` has the names of the CRDs.
+/// Reports a suite whose `crdName` is not among the names of the known CRDs.
 pub fn report_missing_crd<'k>(
-    name: &Node,
-    known: impl Iterator<Item = &'k str>,
+    crd_name: &Node,
+    known_names: impl Iterator<Item = &'k str>,
     out: &mut Findings,
 ) {
-    out.add(
-        &TEST_CRD_NOT_FOUND,
-        name,
-        format!("there is no CRD named {}", code(name.text())),
-    )
-    .help(suggest_or(
-        name.text(),
-        closest(name.text(), known),
-        NAME_THE_CRD,
-    ));
+    let name = crd_name.text();
+    let message = format!("there is no CRD named {}", code(name));
+    out.add(&TEST_CRD_NOT_FOUND, crd_name, message)
+        .help(suggest_or(name, closest(name, known_names), PASS_THE_CRD));
 }
 
-/// For a sample. `known` has the group and kind of each CRD.
+/// Reports a sample that no CRD defines. `known_kinds` has the group and the kind of each CRD.
 pub fn report_unknown_kind<'k>(
     resource: &Node,
-    known: impl Iterator<Item = (&'k str, &'k str)>,
+    known_kinds: impl Iterator<Item = (&'k str, &'k str)>,
     out: &mut Findings,
 ) {
-    let (group, kind) = (group_and_version(resource).0, resource.text_of("kind"));
-    let mut near = known
-        .filter(|known| known.1 == kind || known.0 == group && closest(kind, [known.1]).is_some());
-    let meant = near.next().map(|(home, meant)| {
-        let help = Help::from(format!("did you mean {} in {}?", code(meant), code(home)));
-        if home == group {
-            help.replacing(kind, meant)
-        } else {
-            help
-        }
-    });
+    let (group, _) = group_and_version(resource);
+    let kind = resource.text_of("kind");
     let message = format!("there is no CRD of {} in {}", code(kind), code(group));
     out.add(&TEST_CRD_NOT_FOUND, At::field(resource, "kind"), message)
-        .help(meant.unwrap_or(NAME_THE_CRD.into()));
+        .help(unknown_kind_help(group, kind, known_kinds));
 }
 
-/// For a resource under `--invalid`. `is_alone` says that no other in its file is rejected either.
-pub fn report_accepted(resource: &Node, is_alone: bool, out: &mut Findings) {
-    let (at, kind) = (At::field(resource, "kind"), resource.text_of("kind"));
-    if is_alone {
-        out.add(
-            &TEST_FAILED,
-            at,
-            format!("this {kind} is under `--invalid`, but is accepted"),
-        )
-        .help(
+/// Suggests the same kind in another group, or a similar kind in the same group.
+fn unknown_kind_help<'k>(
+    group: &str,
+    kind: &str,
+    known_kinds: impl Iterator<Item = (&'k str, &'k str)>,
+) -> Help {
+    for (known_group, known_kind) in known_kinds {
+        let is_same_group = known_group == group;
+        let is_likely_meant =
+            known_kind == kind || (is_same_group && closest(kind, [known_kind]).is_some());
+        if !is_likely_meant {
+            continue;
+        }
+        let question = format!(
+            "did you mean {} in {}?",
+            code(known_kind),
+            code(known_group)
+        );
+        if is_same_group {
+            return Help::from(question).replacing(kind, known_kind);
+        }
+        return question.into();
+    }
+    PASS_THE_CRD.into()
+}
+
+/// Reports a resource under `--invalid` that is accepted. Its file fails as a test only if no
+/// other resource in it is rejected, which `is_whole_file_accepted` says.
+pub fn report_accepted(resource: &Node, is_whole_file_accepted: bool, out: &mut Findings) {
+    let at = At::field(resource, "kind");
+    let kind = resource.text_of("kind");
+    if is_whole_file_accepted {
+        let message = format!("this {kind} is under `--invalid`, but is accepted");
+        out.add(&TEST_FAILED, at, message).help(
             "add the validation that should reject it to the CRD, or move it to the valid samples",
         );
     } else {
-        out.add(
-            &SAMPLE_PARTLY_VALID,
-            at,
-            format!(
-                "this {kind} is accepted; its file passes because another resource is rejected"
-            ),
-        )
-        .help("if it should be rejected too, give it a file of its own");
+        let message = format!(
+            "this {kind} is accepted; its file passes because another resource is rejected"
+        );
+        out.add(&SAMPLE_PARTLY_VALID, at, message)
+            .help("if it should be rejected too, give it a file of its own");
     }
 }
 
-/// `first` is the first of the untested rules.
-pub fn report_low_coverage(coverage: &Coverage, least: f64, first: NodeId, out: &mut Findings) {
+/// Reports coverage below the percentage of `--fail-under`, at the first untested rule.
+pub fn report_low_coverage(
+    coverage: &Coverage,
+    fail_under: f64,
+    first_untested: NodeId,
+    out: &mut Findings,
+) {
     let message = format!(
-        "the tests cover {}% of the CEL rules, and `--fail-under` asks for {least}%",
+        "the tests cover {}% of the CEL rules, and `--fail-under` asks for {fail_under}%",
         coverage.percent()
     );
-    out.add(&COVERAGE_TOO_LOW, At::Node(first), message)
-        .note(format!(
-            "{} never failed, starting with this one",
-            count(coverage.untested.len(), "rule")
-        ))
+    let untested = count(coverage.untested.len(), "rule");
+    out.add(&COVERAGE_TOO_LOW, At::Node(first_untested), message)
+        .note(format!("{untested} never failed, starting with this one"))
         .help("add a test that this rule rejects");
 }

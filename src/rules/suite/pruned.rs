@@ -1,9 +1,10 @@
-//! A test that passes, though the server prunes a field of its input.
+//! Warns of a test that passes, though the server prunes a field of its input.
 
 use std::collections::HashSet;
 
 use super::TEST_UNKNOWN_FIELD;
-use super::explain::{LISTED, place_of_key};
+use super::explain::MAX_LISTED;
+use super::place::place_of_key;
 use crate::finding::Findings;
 use crate::suite::{Script, Written};
 use crdvet_kube::admit::Violation;
@@ -32,7 +33,7 @@ fn check_input(
 ) {
     let mut reported = HashSet::new();
     for field in pruned {
-        if reported.len() == LISTED {
+        if reported.len() == MAX_LISTED {
             return;
         }
         if is_pruning_expected(script, field) || !reported.insert(&field.path) {
