@@ -1,18 +1,15 @@
-//! The ClusterServiceVersion, read as OLM decodes it.
+//! The ClusterServiceVersion (CSV), read as OLM decodes it.
 
-use super::fields::{at, field, items, strings, text};
+use super::fields::{at, is_true, items, strings, text};
 use super::{BundleObject, Range};
 use crdvet_base::semver::Version;
 use crdvet_yaml::Node;
 
-pub const INSTALL_MODES: [&str; 4] = [
-    "OwnNamespace",
-    "SingleNamespace",
-    "MultiNamespace",
-    "AllNamespaces",
-];
+/// The install modes that OLM knows.
+pub const INSTALL_MODES: [&str; 4] = ["OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces"];
 
-/// It need not be a valid one.
+/// A view of a CSV, which need not be valid. A string or a list that is missing or has the wrong type
+/// reads as empty.
 #[derive(Clone, Copy)]
 pub struct Csv<'b> {
     pub object: BundleObject<'b>,
@@ -21,89 +18,100 @@ pub struct Csv<'b> {
 
 impl<'b> Csv<'b> {
     pub fn new(object: BundleObject<'b>) -> Self {
-        Self {
-            object,
-            root: object.root,
-        }
+        Self { object, root: object.root }
     }
 
     pub fn name(&self) -> &'b str {
         text(self.root, "metadata.name")
     }
 
-    /// None if it is missing or OLM cannot read it.
+    /// Returns `spec.version`, or `None` if it is missing or OLM cannot parse it.
     pub fn version(&self) -> Option<Version> {
         Version::parse_tolerant(text(self.root, "spec.version").trim()).ok()
     }
 
-    /// Empty if it replaces nothing.
+    /// Returns the name of the CSV that this one replaces, which is empty if there is none.
     pub fn replaces(&self) -> &'b str {
         text(self.root, "spec.replaces")
     }
 
+    /// The names of the CSVs that this one skips.
     pub fn skips(&self) -> impl Iterator<Item = &'b str> {
         strings(self.root, "spec.skips")
     }
 
-    /// None if it is missing or OLM cannot read it.
+    /// Returns the range in `olm.skipRange`, or `None` if it is missing or OLM cannot parse it.
     pub fn skip_range(&self) -> Option<Range> {
         Range::parse(self.annotation("olm.skipRange")?.text()).ok()
     }
 
-    /// Unlike a field, an annotation's key must match exactly.
+    /// Returns the value of an annotation. Unlike a field's name, its key must match in letter case.
     pub fn annotation(&self, key: &str) -> Option<&'b Node> {
         at(self.root, "metadata.annotations")?.field(key)
+    }
+
+    /// Returns the value of an annotation if it is a string that is not empty.
+    pub fn non_empty_annotation(&self, key: &str) -> Option<&'b Node> {
+        self.annotation(key).filter(|value| !value.text().is_empty())
     }
 
     pub fn owned_crds(&self) -> &'b [Node] {
         items(self.root, "spec.customresourcedefinitions.owned")
     }
 
-    /// The owned CRDs' entries, then the required ones'.
+    pub fn required_crds(&self) -> &'b [Node] {
+        items(self.root, "spec.customresourcedefinitions.required")
+    }
+
+    /// The entries of the owned CRDs, then those of the required ones.
     pub fn described_crds(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
-        self.owned_crds()
-            .iter()
-            .chain(items(self.root, "spec.customresourcedefinitions.required"))
+        self.owned_crds().iter().chain(self.required_crds())
     }
 
     pub fn owned_api_services(&self) -> &'b [Node] {
         items(self.root, "spec.apiservicedefinitions.owned")
     }
 
+    pub fn required_api_services(&self) -> &'b [Node] {
+        items(self.root, "spec.apiservicedefinitions.required")
+    }
+
     pub fn webhooks(&self) -> &'b [Node] {
         items(self.root, "spec.webhookdefinitions")
     }
 
-    /// Those that OLM knows.
+    /// The entries of `installModes`, whether or not they are supported.
+    pub fn install_modes(&self) -> &'b [Node] {
+        items(self.root, "spec.installModes")
+    }
+
+    /// Returns the names of the supported install modes, without those that OLM does not know.
     pub fn supported_modes(&self) -> Vec<&'static str> {
-        let is_on = |mode: &&Node| field(mode, "supported").and_then(Node::as_bool) == Some(true);
-        let supported = || items(self.root, "spec.installModes").iter().filter(is_on);
-        INSTALL_MODES
-            .into_iter()
-            .filter(|name| supported().any(|mode| text(mode, "type") == *name))
-            .collect()
+        INSTALL_MODES.into_iter().filter(|name| self.supports(name)).collect()
+    }
+
+    fn supports(&self, mode: &str) -> bool {
+        self.install_modes().iter().any(|entry| supports_mode(entry) && text(entry, "type") == mode)
     }
 
     pub fn deployments(&self) -> &'b [Node] {
         items(self.root, "spec.install.spec.deployments")
     }
 
+    /// The containers of all deployments, without their init containers.
     pub fn containers(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
-        self.deployments()
-            .iter()
-            .flat_map(|deployment| items(deployment, "spec.template.spec.containers"))
+        self.deployments().iter().flat_map(|deployment| items(deployment, "spec.template.spec.containers"))
     }
 
-    /// The entries of `permissions`, then those of `clusterPermissions`.
-    pub fn permissions(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
-        let cluster_wide = items(self.root, "spec.install.spec.clusterPermissions");
-        items(self.root, "spec.install.spec.permissions")
-            .iter()
-            .chain(cluster_wide)
-    }
-
+    /// The RBAC rules under `permissions`, then those under `clusterPermissions`.
     pub fn rbac_rules(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
-        self.permissions()
-            .flat_map(|permission| items(permission, "rules"))
+        let namespaced = items(self.root, "spec.install.spec.permissions");
+        let cluster_wide = items(self.root, "spec.install.spec.clusterPermissions");
+        namespaced.iter().chain(cluster_wide).flat_map(|permission| items(permission, "rules"))
     }
+}
+
+/// Whether an entry of `installModes` has `supported: true`.
+pub fn supports_mode(entry: &Node) -> bool {
+    is_true(entry, "supported")
 }

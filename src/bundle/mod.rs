@@ -1,4 +1,8 @@
 //! An OLM bundle: its files, and models of what they hold.
+//!
+//! [`Bundle`] holds the parsed files of `manifests/` and `metadata/`, and [`Csv`] reads the
+//! ClusterServiceVersion among them. [`built`] makes the objects that OLM would send to the API server.
+//! Nothing here reports a finding: the rules are in `rules::bundle`.
 
 pub mod built;
 mod csv;
@@ -7,22 +11,28 @@ pub mod dockerfile;
 pub mod fields;
 pub mod openshift;
 mod range;
+mod size;
 
 use std::collections::BTreeMap;
 
-pub use csv::{Csv, INSTALL_MODES};
+pub use csv::{Csv, INSTALL_MODES, supports_mode};
 pub use fields::field;
 pub use range::{Range, Remark};
 
 use crdvet_yaml::{Document, File, Node};
 
 pub const CSV_KIND: &str = "ClusterServiceVersion";
+
+// The two folders of a bundle.
 pub const MANIFESTS: &str = "manifests";
 pub const METADATA: &str = "metadata";
+
+// Keys of `metadata/annotations.yaml`.
 pub const PACKAGE: &str = "operators.operatorframework.io.bundle.package.v1";
 pub const CHANNELS: &str = "operators.operatorframework.io.bundle.channels.v1";
 pub const DEFAULT_CHANNEL: &str = "operators.operatorframework.io.bundle.channel.default.v1";
 
+/// The files of one bundle, which need not be a valid one.
 #[derive(Debug, Default)]
 pub struct Bundle {
     /// The folder or image, as reports show it.
@@ -31,22 +41,24 @@ pub struct Bundle {
     pub prefix: String,
     pub manifests: Folder,
     pub metadata: Folder,
-    /// Those of the image, if it came from one.
+    /// The image's labels, if the bundle came from an image.
     pub labels: Option<BTreeMap<String, String>>,
-    /// The `bundle.Dockerfile` that builds it, if it came from a folder. It has text and no trees.
+    /// The `bundle.Dockerfile` that builds the bundle, if it came from a folder. The file has its text
+    /// and no documents.
     pub dockerfile: Option<File>,
 }
 
+/// A bundle's `manifests/` or `metadata/`.
 #[derive(Debug, Default)]
 pub struct Folder {
     pub exists: bool,
-    /// By name, whatever their extension.
+    /// Every file, whatever its extension, sorted by name.
     pub files: Vec<File>,
-    /// The names of the folders in it, which nothing reads.
+    /// The names of the subfolders, which nothing reads.
     pub folders: Vec<String>,
 }
 
-/// The one document of a file that OLM reads.
+/// An object in a file of a bundle. OLM v0 reads only the first document of each file.
 #[derive(Clone, Copy)]
 pub struct BundleObject<'b> {
     pub file: &'b File,
@@ -54,16 +66,26 @@ pub struct BundleObject<'b> {
     pub root: &'b Node,
 }
 
+/// A top-level key of a file under `metadata/`, such as `annotations` or `dependencies`.
+#[derive(Clone, Copy)]
+pub struct MetadataSection<'b> {
+    /// The document that has the key.
+    pub object: BundleObject<'b>,
+    pub value: &'b Node,
+}
+
 impl<'b> BundleObject<'b> {
-    /// None if the file is empty, or its first document does not parse.
+    /// Returns the file's first document, or `None` if the file is empty or that document does not parse.
     pub fn first_of(file: &'b File) -> Option<Self> {
         let document = file.documents.first()?;
+        // `documents` holds only those that parse, so a broken one may come before this one.
         let start = document.root.span.map_or(0, |span| span.start);
-        let follows_broken = file
-            .errors
-            .first()
-            .is_some_and(|error| error.lost.end <= start);
-        (!follows_broken).then_some(Self {
+        if let Some(error) = file.errors.first()
+            && error.lost.end <= start
+        {
+            return None;
+        }
+        Some(Self {
             file,
             document,
             root: &document.root,
@@ -84,99 +106,73 @@ impl<'b> BundleObject<'b> {
 }
 
 impl Bundle {
+    /// The files under `metadata/`, then those under `manifests/`.
     pub fn files(&self) -> impl Iterator<Item = &File> {
         self.metadata.files.iter().chain(&self.manifests.files)
     }
 
-    /// The objects under `manifests/`.
+    /// The first object of each file under `manifests/`.
     pub fn objects(&self) -> impl Iterator<Item = BundleObject<'_>> {
-        self.manifests
-            .files
-            .iter()
-            .filter_map(BundleObject::first_of)
+        self.manifests.files.iter().filter_map(BundleObject::first_of)
     }
 
-    /// Those after the first of each file, which only OLM v1 reads.
+    /// The objects after the first document of each file under `manifests/`. Only OLM v1 reads them.
     pub fn later_objects(&self) -> impl Iterator<Item = BundleObject<'_>> {
-        self.objects().flat_map(|BundleObject { file, .. }| {
-            let documents = file.documents.iter().skip(1);
-            documents.flat_map(move |document| {
-                document.objects().iter().map(move |root| BundleObject {
-                    file,
-                    document,
-                    root,
-                })
-            })
-        })
+        self.objects().flat_map(|first| later_objects_of(first.file))
     }
 
-    /// The objects whose kind is a CRD's. They need not be valid.
+    /// Every object that OLM v1 reads: [`Self::objects`], then [`Self::later_objects`].
+    pub fn all_objects(&self) -> impl Iterator<Item = BundleObject<'_>> {
+        self.objects().chain(self.later_objects())
+    }
+
+    /// The objects of the kind CustomResourceDefinition. They need not be valid.
     pub fn crds(&self) -> impl Iterator<Item = BundleObject<'_>> {
-        self.objects()
-            .filter(|object| object.kind() == crdvet_kube::crd::KIND)
+        self.objects().filter(|object| object.kind() == crdvet_kube::crd::KIND)
     }
 
-    /// The first, should there be several.
+    /// Returns the ClusterServiceVersion, or the first one if there are several.
     pub fn csv(&self) -> Option<Csv<'_>> {
-        self.objects()
-            .find(|object| object.kind() == CSV_KIND)
-            .map(Csv::new)
+        self.objects().find(|object| object.kind() == CSV_KIND).map(Csv::new)
     }
 
-    /// The file under `metadata/` that has this key at its top. OLM goes by content, not by name.
-    pub fn metadata_with(&self, key: &str) -> Option<(BundleObject<'_>, &Node)> {
-        let mut objects = self
-            .metadata
-            .files
-            .iter()
-            .filter_map(BundleObject::first_of);
-        objects.find_map(|object| Some((object, field(object.root, key)?)))
-    }
-
-    /// The value of a key of `annotations.yaml`.
-    pub fn annotation(&self, key: &str) -> Option<&Node> {
-        self.metadata_with("annotations")?.1.field(key)
-    }
-
-    /// As reports show a path inside the bundle.
-    pub fn path(&self, below: &str) -> String {
-        format!("{}{below}", self.prefix)
-    }
-}
-
-/// A file's name without its folders.
-pub fn base_name(file: &File) -> &str {
-    file.name.rsplit('/').next().unwrap_or_default()
-}
-
-/// How many bytes OLM stores for a file: gzip, then base64.
-fn stored_size(file: &File, is_rough: bool) -> usize {
-    file.text.gzip_size(is_rough).div_ceil(3) * 4
-}
-
-impl Bundle {
-    /// All that OLM unpacks into one ConfigMap. It keeps the annotations apart.
-    pub fn stored_files(&self) -> impl Iterator<Item = &File> {
-        self.files()
-            .filter(|file| base_name(file) != "annotations.yaml")
-    }
-
-    /// How many bytes OLM stores for the files, if that is over `floor`.
-    pub fn stored_size_over(&self, floor: usize) -> Option<usize> {
-        // Most bundles are far below, which shows without packing, or with quick packing of a few files.
-        const OVERHEAD: usize = 64;
-        let most = |file: &File| (file.text.len() + file.text.len() / 1000 + OVERHEAD) / 3 * 4;
-        let mut bound: usize = self.stored_files().map(most).sum();
-        for file in self.stored_files() {
-            if bound > floor {
-                bound -= most(file).saturating_sub(stored_size(file, true));
+    /// Finds the first file under `metadata/` that has this top-level key. OLM tells these files apart by
+    /// their content, not by their names (`addMetadata` in operator-registry).
+    pub fn metadata_section(&self, key: &str) -> Option<MetadataSection<'_>> {
+        for file in &self.metadata.files {
+            if let Some(object) = BundleObject::first_of(file)
+                && let Some(value) = field(object.root, key)
+            {
+                return Some(MetadataSection { object, value });
             }
         }
-        let exact = || {
-            self.stored_files()
-                .map(|file| stored_size(file, false))
-                .sum()
-        };
-        (bound > floor).then(exact).filter(|&size| size > floor)
+        None
     }
+
+    /// Returns the value of an entry of `annotations.yaml`.
+    pub fn annotation(&self, key: &str) -> Option<&Node> {
+        self.metadata_section("annotations")?.value.field(key)
+    }
+
+    /// Returns the value of a label of the image, if the bundle came from one.
+    pub fn image_label(&self, key: &str) -> Option<&str> {
+        self.labels.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// Turns a path inside the bundle into the one that reports show.
+    pub fn path(&self, relative: &str) -> String {
+        format!("{}{relative}", self.prefix)
+    }
+}
+
+fn later_objects_of(file: &File) -> impl Iterator<Item = BundleObject<'_>> {
+    file.documents.iter().skip(1).flat_map(move |document| {
+        let roots = document.objects().iter();
+        roots.map(move |root| BundleObject { file, document, root })
+    })
+}
+
+/// Returns a file's name without its folders.
+pub fn base_name(file: &File) -> &str {
+    file.name.rsplit('/').next().unwrap_or_default()
 }

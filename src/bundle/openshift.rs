@@ -1,59 +1,77 @@
-//! `com.redhat.openshift.versions`: the OpenShift releases whose catalogs get a bundle.
+//! Reads `com.redhat.openshift.versions`, which names the OpenShift releases whose catalogs get a bundle.
 
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::semver::Version;
 
+/// The key of the annotation, and of the image label that repeats it.
 pub const VERSIONS: &str = "com.redhat.openshift.versions";
 
-/// A major and a minor number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Release(pub u64, pub u64);
+/// OpenShift 4.3 is built on Kubernetes 1.16, and each later release takes the next Kubernetes.
+const KUBERNETES_MINOR_OFFSET: u16 = 13;
 
+/// An OpenShift release, such as 4.12.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release {
+    pub major: u64,
+    pub minor: u64,
+}
+
+/// The OpenShift releases from `oldest` to `newest`, both included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Releases {
+pub struct ReleaseRange {
     pub oldest: Release,
-    /// None if every later one is meant.
+    /// `None` if the range has no end.
     pub newest: Option<Release>,
 }
 
 impl Release {
-    /// The first that is built on Kubernetes 1.22, and so serves none of the old beta APIs.
-    pub const FIRST_WITHOUT_V1BETA1: Self = Self(4, 9);
+    /// The first release that is built on Kubernetes 1.22, and so serves none of the old beta APIs.
+    pub const FIRST_WITHOUT_V1BETA1: Self = Self { major: 4, minor: 9 };
 
+    /// Parses a version such as `v4.12`, and ignores its patch number.
     pub fn parse(text: &str) -> Option<Self> {
-        Version::parse_tolerant(text.trim())
-            .ok()
-            .map(|version| Self(version.major, version.minor))
+        let version = Version::parse_tolerant(text.trim()).ok()?;
+        Some(Self::of(&version))
     }
 
-    /// The Kubernetes that it is built on. From 4.3 on, each release takes the next one.
+    /// Returns the release that a version belongs to.
+    pub fn of(version: &Version) -> Self {
+        Self { major: version.major, minor: version.minor }
+    }
+
+    /// Returns the release of OpenShift 4 that is built on this Kubernetes.
+    pub fn built_on(kube: KubeVersion) -> Self {
+        let minor = kube.minor().saturating_sub(KUBERNETES_MINOR_OFFSET);
+        Self { major: 4, minor: minor.into() }
+    }
+
+    /// Returns the Kubernetes that the release is built on. That is known only for OpenShift 4.
     pub fn kubernetes(self) -> Option<KubeVersion> {
-        let minor = u16::try_from(self.1).ok()?.checked_add(13)?;
-        (self.0 == 4).then_some(KubeVersion::v1(minor))
+        if self.major != 4 {
+            return None;
+        }
+        let minor = u16::try_from(self.minor).ok()?;
+        Some(KubeVersion::v1(minor.checked_add(KUBERNETES_MINOR_OFFSET)?))
     }
 }
 
-impl Releases {
-    /// Reads `v4.12`, `=v4.12`, `v4.12-v4.16`, and the old `v4.5,v4.6`, which has no end.
+impl ReleaseRange {
+    /// Parses `=v4.12`, `v4.12-v4.16`, and the two forms that have no end: `v4.12` and the old `v4.5,v4.6`.
     pub fn parse(text: &str) -> Option<Self> {
         if let Some(only) = text.trim().strip_prefix('=') {
-            return Release::parse(only).map(|only| Self {
-                oldest: only,
-                newest: Some(only),
-            });
+            let only = Release::parse(only)?;
+            return Some(Self { oldest: only, newest: Some(only) });
         }
         if let Some((oldest, newest)) = text.split_once('-') {
-            let (oldest, newest) = (Release::parse(oldest)?, Release::parse(newest)?);
-            return (oldest <= newest).then_some(Self {
-                oldest,
-                newest: Some(newest),
-            });
+            let oldest = Release::parse(oldest)?;
+            let newest = Release::parse(newest)?;
+            if oldest > newest {
+                return None;
+            }
+            return Some(Self { oldest, newest: Some(newest) });
         }
         let listed: Vec<_> = text.split(',').map(Release::parse).collect::<Option<_>>()?;
-        Some(Self {
-            oldest: listed.into_iter().min()?,
-            newest: None,
-        })
+        Some(Self { oldest: listed.into_iter().min()?, newest: None })
     }
 }
 
@@ -61,18 +79,27 @@ impl Releases {
 mod tests {
     use super::*;
 
+    /// The minor numbers of the oldest and the newest release.
+    fn minors(text: &str) -> Option<(u64, Option<u64>)> {
+        let range = ReleaseRange::parse(text)?;
+        Some((range.oldest.minor, range.newest.map(|newest| newest.minor)))
+    }
+
     #[test]
     fn reads_each_form() {
-        let minors =
-            |text| Releases::parse(text).map(|it| (it.oldest.1, it.newest.map(|newest| newest.1)));
         assert_eq!(minors("v4.12"), Some((12, None)));
         assert_eq!(minors("=v4.12"), Some((12, Some(12))));
         assert_eq!(minors("4.6-v4.10"), Some((6, Some(10))));
         assert_eq!(minors("v4.6,v4.5"), Some((5, None)));
-        assert_eq!(["", ">=4.6", "v4.9-v4.6"].map(minors), [None; 3]);
-        assert_eq!(
-            Release::FIRST_WITHOUT_V1BETA1.kubernetes(),
-            Some(KubeVersion::v1(22))
-        );
+        assert_eq!(minors(""), None);
+        assert_eq!(minors(">=4.6"), None);
+        assert_eq!(minors("v4.9-v4.6"), None);
+    }
+
+    #[test]
+    fn maps_releases_to_kubernetes_and_back() {
+        let kube = KubeVersion::v1(22);
+        assert_eq!(Release::FIRST_WITHOUT_V1BETA1.kubernetes(), Some(kube));
+        assert_eq!(Release::built_on(kube), Release::FIRST_WITHOUT_V1BETA1);
     }
 }

@@ -1,25 +1,42 @@
-//! Version ranges as `blang/semver` reads them, slips included, since that is how OLM does.
+//! Version ranges such as `>=1.0.0 <1.2.0 || 2.x`.
+//!
+//! OLM parses them with `blang/semver`, which accepts some texts without doing what they seem to say.
+//! This parser has the same quirks, and records the first one that it meets as the range's `surprise`.
 
 use std::fmt;
+use std::mem;
 use std::ops::Range as Span;
 
 use crdvet_base::semver::Version;
 use crdvet_base::wording::code;
 
-/// Alternatives joined by `||`, each a list of comparisons that must all hold.
+/// A range of versions: alternatives that are joined by `||`.
 #[derive(Clone, Debug)]
 pub struct Range {
-    alternatives: Vec<Vec<Comparison>>,
-    /// The first part that is accepted, but not as it reads.
+    alternatives: Vec<Alternative>,
+    /// The first part of the text that is accepted, but does not mean what it seems to.
     pub surprise: Option<Remark>,
 }
 
-/// What there is to say about a part of a range's text.
+/// Why a part of a range's text does not parse, or is surprising.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Remark {
+    /// The bytes of the text that the remark is about.
     pub span: Span<usize>,
     pub why: String,
     pub help: &'static str,
+}
+
+/// A [`Remark`] that has no span yet.
+struct Problem {
+    why: String,
+    help: &'static str,
+}
+
+/// Comparisons that are joined by spaces, and must all hold.
+#[derive(Clone, Debug, Default)]
+struct Alternative {
+    comparisons: Vec<Comparison>,
 }
 
 #[derive(Clone, Debug)]
@@ -42,216 +59,223 @@ const HOW_TO_WRITE: &str = "write comparisons with spaces between them, as in `>
 
 impl Range {
     pub fn parse(text: &str) -> Result<Self, Remark> {
-        let mut range = Self {
-            alternatives: Vec::new(),
-            surprise: None,
-        };
-        let mut current = Vec::new();
-        for span in words(text) {
+        let mut alternatives = Vec::new();
+        let mut current = Alternative::default();
+        let mut surprise = None;
+        for span in word_spans(text) {
             let word = text[span.clone()].replace(' ', "");
-            let remark = |(why, help)| Remark {
-                span: span.clone(),
-                why,
-                help,
-            };
-            if span.len() == 1 {
-                range
-                    .surprise
-                    .get_or_insert(remark((format!("{} is skipped", code(word)), HOW_TO_WRITE)));
-            } else if word != "||" {
-                let surprise = read_word(&word, &mut current).map_err(remark)?;
-                range.surprise = range.surprise.or(surprise.map(remark));
-            } else if current.is_empty() {
-                return Err(remark((
-                    "`||` has no comparison before it".to_owned(),
-                    HOW_TO_WRITE,
-                )));
+            if word == "||" {
+                if current.comparisons.is_empty() {
+                    return Err(Problem::new("`||` has no comparison before it", HOW_TO_WRITE).at(span));
+                }
+                alternatives.push(mem::take(&mut current));
+                continue;
+            }
+            let result = if span.len() == 1 {
+                // `blang/semver` drops a word of one byte, such as the dash of `1.0.0 - 1.1.0`.
+                Ok(Some(Problem::new(format!("{} is skipped", code(word)), HOW_TO_WRITE)))
             } else {
-                range.alternatives.push(std::mem::take(&mut current));
+                current.add_word(&word)
+            };
+            match result {
+                Err(problem) => return Err(problem.at(span)),
+                Ok(Some(problem)) if surprise.is_none() => surprise = Some(problem.at(span)),
+                Ok(_) => {}
             }
         }
-        if current.is_empty() {
-            let why = if range.alternatives.is_empty() {
-                "it has no comparison"
-            } else {
-                "it ends in `||`"
-            };
-            return Err(Remark {
-                span: 0..text.len(),
-                why: why.to_owned(),
-                help: HOW_TO_WRITE,
-            });
+
+        if current.comparisons.is_empty() {
+            let why = if alternatives.is_empty() { "it has no comparison" } else { "it ends in `||`" };
+            return Err(Problem::new(why, HOW_TO_WRITE).at(0..text.len()));
         }
-        range.alternatives.push(current);
-        if range.surprise.is_none() && range.alternatives.iter().any(|all| is_contradictory(all)) {
-            let why = "no version meets all the comparisons that are joined by spaces".to_owned();
-            let help = "put `||` between alternatives, and the lower bound after `>=`";
-            range.surprise = Some(Remark {
-                span: 0..text.len(),
-                why,
-                help,
-            });
+        alternatives.push(current);
+
+        if surprise.is_none() && alternatives.iter().any(Alternative::is_contradictory) {
+            let problem = Problem::new(
+                "no version meets all the comparisons that are joined by spaces",
+                "put `||` between alternatives, and the lower bound after `>=`",
+            );
+            surprise = Some(problem.at(0..text.len()));
         }
-        Ok(range)
+        Ok(Self { alternatives, surprise })
     }
 
     pub fn contains(&self, version: &Version) -> bool {
-        self.alternatives
-            .iter()
-            .any(|all| all.iter().all(|comparison| comparison.holds(version)))
+        self.alternatives.iter().any(|alternative| alternative.contains(version))
     }
 
-    /// For each alternative, the versions below and above which it holds nothing.
+    /// Returns the lower and the upper bound of each alternative, which contains no version outside
+    /// them. It need not contain the bounds themselves, or every version between them.
     pub fn bounds(&self) -> impl Iterator<Item = (Option<&Version>, Option<&Version>)> {
-        self.alternatives.iter().map(|all| bounds(all))
+        self.alternatives.iter().map(|alternative| (alternative.lower_bound(), alternative.upper_bound()))
     }
 }
 
-/// Cuts at spaces, except those after `<`, `>` or `=`.
-fn words(text: &str) -> Vec<Span<usize>> {
-    let (mut words, mut start, mut last) = (Vec::new(), 0, b' ');
-    for (at, byte) in text.bytes().enumerate() {
+/// Splits the text at spaces, except those after `<`, `>` or `=`, so that `>= 1.0.0` is one word.
+fn word_spans(text: &str) -> Vec<Span<usize>> {
+    let mut spans = Vec::new();
+    let mut word_start = 0;
+    let mut follows_operator = false;
+    for (offset, byte) in text.bytes().enumerate() {
         if byte != b' ' {
-            last = byte;
-        } else if !b"<>=".contains(&last) {
-            words.push(start..at);
-            start = at + 1;
+            follows_operator = matches!(byte, b'<' | b'>' | b'=');
+        } else if !follows_operator {
+            spans.push(word_start..offset);
+            word_start = offset + 1;
         }
     }
-    words.push(start..text.len());
-    words.retain(|word| !word.is_empty());
-    words
+    spans.push(word_start..text.len());
+    spans.retain(|span| !span.is_empty());
+    spans
 }
 
-/// Why, and what to write instead.
-type Reason = (String, &'static str);
-
-/// Adds the word's comparisons, and says so if they are not what it seems to mean.
-fn read_word(word: &str, all: &mut Vec<Comparison>) -> Result<Option<Reason>, Reason> {
-    let Some(digit) = word.find(|next: char| next.is_ascii_digit()) else {
-        return Err((format!("{} has no version", code(word)), HOW_TO_WRITE));
-    };
-    let (sign, version) = (word[..digit].trim(), &word[digit..]);
-    let operator = Operator::named(sign);
-    if word.contains('x') {
-        return read_wildcard(sign, operator, version, all);
+impl Problem {
+    fn new(why: impl Into<String>, help: &'static str) -> Self {
+        Self { why: why.into(), help }
     }
-    let operator = operator.ok_or_else(|| bad_operator(sign))?;
-    all.push(Comparison {
-        operator,
-        version: read_version(version)?,
-    });
-    Ok(None)
+
+    fn at(self, span: Span<usize>) -> Remark {
+        Remark { span, why: self.why, help: self.help }
+    }
 }
 
-/// Any `x` makes a word a wildcard, even one in a pre-release's name.
-fn read_wildcard(
-    sign: &str,
-    operator: Option<Operator>,
-    written: &str,
-    all: &mut Vec<Comparison>,
-) -> Result<Option<Reason>, Reason> {
-    let mut flat = written.replacen(".x.x", ".x", 1).replacen(".x", ".0", 1);
-    if flat.matches('.').count() == 1 {
-        flat += ".0";
+impl Alternative {
+    /// Adds the comparisons that a word such as `>=1.0.0` stands for. Returns the surprise, if they are
+    /// not what the word seems to mean.
+    fn add_word(&mut self, word: &str) -> Result<Option<Problem>, Problem> {
+        let Some(first_digit) = word.find(|character: char| character.is_ascii_digit()) else {
+            return Err(Problem::new(format!("{} has no version", code(word)), HOW_TO_WRITE));
+        };
+        let (sign, version) = word.split_at(first_digit);
+        let sign = sign.trim();
+        // Any `x` makes the word a wildcard, even one in the name of a pre-release.
+        if word.contains('x') {
+            return self.add_wildcard(sign, version);
+        }
+        let Some(operator) = Operator::from_sign(sign) else {
+            return Err(unknown_operator(sign));
+        };
+        self.add(operator, parse_version(version)?);
+        Ok(None)
     }
-    let first = read_version(&flat)?;
-    let dots = written
-        .ends_with(".x")
-        .then(|| written.matches('.').count());
-    let after = || {
-        let mut after = first.clone();
-        match dots {
-            Some(1) => after.major = after.major.saturating_add(1),
-            Some(2) => after.minor = after.minor.saturating_add(1),
-            _ => {
-                let why = format!("the `x` in {} is read as a wildcard", code(written));
-                return Err((why, "compare with `>=` or `<`, which accept such a version"));
+
+    /// Does what [`Self::add_word`] does, for a `pattern` such as `1.2.x`.
+    fn add_wildcard(&mut self, sign: &str, pattern: &str) -> Result<Option<Problem>, Problem> {
+        let start = wildcard_start(pattern)?;
+        let Some(operator) = Operator::from_sign(sign) else {
+            self.add(Operator::Equal, start);
+            let why = format!("{} is skipped", code(sign));
+            return Ok(Some(Problem::new(why, unknown_operator(sign).help)));
+        };
+        match operator {
+            Operator::AtLeast | Operator::Below => {
+                // These two need only the start, which is right for any pattern.
+                self.add(operator, start);
+                return Ok(None);
+            }
+            Operator::Above => self.add(Operator::AtLeast, wildcard_end(pattern, &start)?),
+            Operator::AtMost => self.add(Operator::Below, wildcard_end(pattern, &start)?),
+            Operator::Equal => {
+                let end = wildcard_end(pattern, &start)?;
+                self.add(Operator::AtLeast, start);
+                self.add(Operator::Below, end);
+            }
+            Operator::NotEqual => {
+                let end = wildcard_end(pattern, &start)?;
+                self.add(Operator::Below, start);
+                self.add(Operator::AtLeast, end);
             }
         }
-        Ok(after)
-    };
-    let mut add = |operator, version| all.push(Comparison { operator, version });
-    match operator {
-        Some(operator @ (Operator::AtLeast | Operator::Below)) => {
-            add(operator, first);
-            return Ok(None);
+        if pattern.ends_with(".x.x") {
+            let why = format!("the first `x` of {} is read as 0", code(pattern));
+            return Ok(Some(Problem::new(why, "write one `x`, as in `1.x`")));
         }
-        Some(Operator::Above) => add(Operator::AtLeast, after()?),
-        Some(Operator::AtMost) => add(Operator::Below, after()?),
-        Some(Operator::Equal) => {
-            add(Operator::AtLeast, first.clone());
-            add(Operator::Below, after()?);
-        }
-        Some(Operator::NotEqual) => {
-            add(Operator::Below, first.clone());
-            add(Operator::AtLeast, after()?);
-        }
-        None => {
-            add(Operator::Equal, first);
-            return Ok(Some((
-                format!("{} is skipped", code(sign)),
-                bad_operator(sign).1,
-            )));
-        }
+        Ok(None)
     }
-    let why = || format!("the first `x` of {} is read as 0", code(written));
-    Ok(written
-        .ends_with(".x.x")
-        .then(|| (why(), "write one `x`, as in `1.x`")))
-}
 
-fn read_version(text: &str) -> Result<Version, Reason> {
-    Version::parse(text).map_err(|why| {
-        if text.contains([',', '<', '>', '|']) {
-            (
-                format!("{} runs into what follows it", code(text)),
-                HOW_TO_WRITE,
-            )
-        } else {
-            (
-                format!("{} is no version: {why}", code(text)),
-                "write a whole version, as in `>=1.2.0`",
-            )
-        }
-    })
-}
+    fn add(&mut self, operator: Operator, version: Version) {
+        self.comparisons.push(Comparison { operator, version });
+    }
 
-fn bad_operator(sign: &str) -> Reason {
-    match sign.strip_suffix(['v', 'V']).and_then(Operator::named) {
-        Some(_) => (
-            "a version in it starts with `v`".to_owned(),
-            "leave out the `v`, as in `>=1.0.0 <1.2.0`",
-        ),
-        None => (
-            format!("{} is no operator", code(sign)),
-            "use `<`, `<=`, `>`, `>=`, `=` or `!=`",
-        ),
+    fn contains(&self, version: &Version) -> bool {
+        self.comparisons.iter().all(|comparison| comparison.holds_for(version))
+    }
+
+    fn lower_bound(&self) -> Option<&Version> {
+        self.versions_compared_by([Operator::Above, Operator::AtLeast, Operator::Equal]).max()
+    }
+
+    fn upper_bound(&self) -> Option<&Version> {
+        self.versions_compared_by([Operator::Below, Operator::AtMost, Operator::Equal]).min()
+    }
+
+    fn versions_compared_by(&self, operators: [Operator; 3]) -> impl Iterator<Item = &Version> {
+        self.comparisons
+            .iter()
+            .filter(move |comparison| operators.contains(&comparison.operator))
+            .map(|comparison| &comparison.version)
+    }
+
+    /// Whether the bounds leave room for no version.
+    fn is_contradictory(&self) -> bool {
+        let (Some(lower), Some(upper)) = (self.lower_bound(), self.upper_bound()) else {
+            return false;
+        };
+        lower > upper || (lower == upper && !self.contains(lower))
     }
 }
 
-fn bounds(all: &[Comparison]) -> (Option<&Version>, Option<&Version>) {
-    use Operator::{Above, AtLeast, AtMost, Below, Equal};
-    let bounds = |wanted: [Operator; 3]| {
-        all.iter()
-            .filter(move |it| wanted.contains(&it.operator))
-            .map(|it| &it.version)
-    };
-    (
-        bounds([Above, AtLeast, Equal]).max(),
-        bounds([Below, AtMost, Equal]).min(),
-    )
+/// Returns the first version that a wildcard covers: 1.2.0 for `1.2.x`.
+fn wildcard_start(pattern: &str) -> Result<Version, Problem> {
+    let mut text = pattern.replacen(".x.x", ".x", 1).replacen(".x", ".0", 1);
+    if text.matches('.').count() == 1 {
+        text += ".0";
+    }
+    parse_version(&text)
 }
 
-fn is_contradictory(all: &[Comparison]) -> bool {
-    match bounds(all) {
-        (Some(low), Some(high)) => low > high || low == high && !all.iter().all(|it| it.holds(low)),
-        _ => false,
+/// Returns the first version after those that a wildcard covers: 1.3.0 for `1.2.x`.
+fn wildcard_end(pattern: &str, start: &Version) -> Result<Version, Problem> {
+    let dots = pattern.matches('.').count();
+    let mut end = start.clone();
+    if pattern.ends_with(".x") && dots == 1 {
+        end.major = end.major.saturating_add(1);
+    } else if pattern.ends_with(".x") && dots == 2 {
+        end.minor = end.minor.saturating_add(1);
+    } else {
+        return Err(Problem::new(
+            format!("the `x` in {} is read as a wildcard", code(pattern)),
+            "compare with `>=` or `<`, which accept such a version",
+        ));
     }
+    Ok(end)
+}
+
+fn parse_version(text: &str) -> Result<Version, Problem> {
+    match Version::parse(text) {
+        Ok(version) => Ok(version),
+        Err(_) if text.contains([',', '<', '>', '|']) => {
+            Err(Problem::new(format!("{} runs into what follows it", code(text)), HOW_TO_WRITE))
+        }
+        Err(why) => Err(Problem::new(
+            format!("{} is no version: {why}", code(text)),
+            "write a whole version, as in `>=1.2.0`",
+        )),
+    }
+}
+
+/// Explains what is wrong with `sign`, which is all that comes before a word's first digit.
+fn unknown_operator(sign: &str) -> Problem {
+    if let Some(before_v) = sign.strip_suffix(['v', 'V'])
+        && Operator::from_sign(before_v).is_some()
+    {
+        return Problem::new("a version in it starts with `v`", "leave out the `v`, as in `>=1.0.0 <1.2.0`");
+    }
+    Problem::new(format!("{} is no operator", code(sign)), "use `<`, `<=`, `>`, `>=`, `=` or `!=`")
 }
 
 impl Comparison {
-    fn holds(&self, version: &Version) -> bool {
+    fn holds_for(&self, version: &Version) -> bool {
         let order = version.cmp(&self.version);
         match self.operator {
             Operator::Equal => order.is_eq(),
@@ -265,46 +289,46 @@ impl Comparison {
 }
 
 impl Operator {
-    const SIGNS: [(&str, Self); 9] = [
-        ("=", Self::Equal),
-        ("", Self::Equal),
-        ("==", Self::Equal),
-        ("!=", Self::NotEqual),
-        ("!", Self::NotEqual),
-        ("<", Self::Below),
-        ("<=", Self::AtMost),
-        (">", Self::Above),
-        (">=", Self::AtLeast),
-    ];
-
-    fn named(sign: &str) -> Option<Self> {
-        Self::SIGNS
-            .iter()
-            .find(|known| known.0 == sign)
-            .map(|known| known.1)
+    fn from_sign(sign: &str) -> Option<Self> {
+        match sign {
+            "" | "=" | "==" => Some(Self::Equal),
+            "!" | "!=" => Some(Self::NotEqual),
+            "<" => Some(Self::Below),
+            "<=" => Some(Self::AtMost),
+            ">" => Some(Self::Above),
+            ">=" => Some(Self::AtLeast),
+            _ => None,
+        }
     }
 
     fn sign(self) -> &'static str {
-        Self::SIGNS
-            .iter()
-            .find(|known| known.1 == self)
-            .map_or("", |known| known.0)
+        match self {
+            Self::Equal => "=",
+            Self::NotEqual => "!=",
+            Self::Below => "<",
+            Self::AtMost => "<=",
+            Self::Above => ">",
+            Self::AtLeast => ">=",
+        }
     }
 }
 
-/// What the range means, with wildcards written out.
+/// Shows what the range means, with its wildcards written out.
 impl fmt::Display for Range {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let one = |it: &Comparison| format!("{}{}", it.operator.sign(), it.version);
-        let all = |all: &Vec<Comparison>| all.iter().map(one).collect::<Vec<_>>().join(" ");
-        out.write_str(
-            &self
-                .alternatives
-                .iter()
-                .map(all)
-                .collect::<Vec<_>>()
-                .join(" || "),
-        )
+        let alternatives: Vec<_> = self.alternatives.iter().map(Alternative::to_string).collect();
+        out.write_str(&alternatives.join(" || "))
+    }
+}
+
+impl fmt::Display for Alternative {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let comparisons: Vec<_> = self
+            .comparisons
+            .iter()
+            .map(|comparison| format!("{}{}", comparison.operator.sign(), comparison.version))
+            .collect();
+        out.write_str(&comparisons.join(" "))
     }
 }
 
@@ -375,3 +399,4 @@ mod tests {
         }
     }
 }
+

@@ -1,162 +1,172 @@
-//! The Deployments, ServiceAccounts and roles of the CSV's install strategy.
+//! Builds the Deployments, ServiceAccounts and roles of the CSV's install strategy.
 
 use std::collections::HashSet;
 
-use super::{Built, Origin, RBAC, Source, child, list, map, ports, slot, steps};
-use crate::bundle::fields::{at, field, items, text};
+use super::tree::{self, map};
+use super::{Built, Origin, RBAC_API_VERSION, Source, service_ports};
+use crate::bundle::fields::{entries, field, items, text};
 use crate::bundle::{Csv, decode};
-use crdvet_yaml::{Entry, Node, Value};
+use crdvet_yaml::{Entry, Node};
 
 const POD_ANNOTATIONS: &str = "spec.template.metadata.annotations";
-/// The volumes that OLM adds to a Deployment that serves a webhook or an API, and where it mounts them.
-const CERTIFICATES: [(&str, &str); 2] = [
-    ("apiservice-cert", "/apiserver.local.config/certificates"),
-    ("webhook-cert", "/tmp/k8s-webhook-server/serving-certs"),
-];
 
-pub fn deployments(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
-    // OLM copies all of the CSV's annotations to each pod, and the server reads only a few of Kubernetes' own.
-    const MOST_INHERITED: usize = 100;
-    let annotations = at(csv.root, "metadata.annotations")
-        .map_or(&[][..], Node::entries)
-        .iter();
-    let inherited: Vec<_> = annotations
-        .filter(|it| it.key.contains("kubernetes.io/"))
-        .take(MOST_INHERITED)
-        .collect();
-    let serving: HashSet<_> = ports(csv).map(|port| port.deployment).collect();
-    csv.deployments().iter().map(move |entry| {
-        let mut built = Built::new(Source::Strategy, entry, "apps/v1", "Deployment");
-        let mut sent = decode::respelled(entry, "spec.install.spec.deployments");
-        for (to, from) in [
-            ("metadata.name", "name"),
-            ("metadata.labels", "label"),
-            ("spec", "spec"),
-        ] {
-            if let Some(value) = child(&mut sent, from) {
-                built.set(to, std::mem::replace(value, Value::Null.into()));
-            }
-            built.trace(to, entry, from, None);
-        }
-        built.set("spec.revisionHistoryLimit", 1.into());
-        inherited
-            .iter()
-            .for_each(|annotation| inherit(annotation, &mut built));
-        if let Some(pod) = slot(&mut built.object, "spec.template.spec") {
-            members(pod, "containers")
-                .iter_mut()
-                .for_each(name_condition);
-            if serving.contains(text(entry, "name")) {
-                CERTIFICATES
-                    .iter()
-                    .for_each(|(name, path)| add_certificate(pod, name, path));
-            }
-        }
-        built
-    })
+/// Each inherited annotation is copied into each Deployment, so their number is limited.
+const MAX_INHERITED_ANNOTATIONS: usize = 100;
+
+struct CertificateVolume {
+    name: &'static str,
+    mount_path: &'static str,
 }
 
-fn inherit<'b>(Entry { key, value, .. }: &'b Entry, built: &mut Built<'b>) {
-    let Some(annotations) = slot(&mut built.object, POD_ANNOTATIONS) else {
+/// The volumes that OLM adds to a Deployment that serves a webhook or an API
+/// (`AddDefaultCertVolumeAndVolumeMounts`).
+const CERTIFICATE_VOLUMES: [CertificateVolume; 2] = [
+    CertificateVolume { name: "apiservice-cert", mount_path: "/apiserver.local.config/certificates" },
+    CertificateVolume { name: "webhook-cert", mount_path: "/tmp/k8s-webhook-server/serving-certs" },
+];
+
+/// Builds a Deployment for each entry of `deployments`, as OLM's `deploymentForSpec` does.
+pub fn deployments(csv: Csv<'_>) -> Vec<Built<'_>> {
+    // OLM copies all of the CSV's annotations to each pod. Only Kubernetes' own are copied here, since
+    // the server reads no others.
+    let inherited_annotations: Vec<_> = entries(csv.root, "metadata.annotations")
+        .iter()
+        .filter(|annotation| annotation.key.contains("kubernetes.io/"))
+        .take(MAX_INHERITED_ANNOTATIONS)
+        .collect();
+    let serving_deployments: HashSet<_> = service_ports(csv).iter().map(|port| port.deployment).collect();
+
+    let mut deployments = Vec::new();
+    for entry in csv.deployments() {
+        let mut deployment = deployment_as_written(entry);
+        deployment.set("spec.revisionHistoryLimit", 1.into());
+        for annotation in &inherited_annotations {
+            add_pod_annotation(&mut deployment, annotation);
+        }
+        if let Some(pod) = tree::get_or_insert(&mut deployment.object, "spec.template.spec") {
+            for container in tree::items_mut(pod, "containers") {
+                override_condition_variable(container);
+            }
+            if serving_deployments.contains(text(entry, "name")) {
+                for volume in &CERTIFICATE_VOLUMES {
+                    add_certificate_volume(pod, volume);
+                }
+            }
+        }
+        deployments.push(deployment);
+    }
+    deployments
+}
+
+/// Builds a Deployment that has the fields of the CSV's entry, and nothing that OLM adds.
+fn deployment_as_written(entry: &Node) -> Built<'_> {
+    let mut deployment = Built::new(Source::Strategy, entry, "apps/v1", "Deployment");
+    let mut decoded = decode::respelled(entry, "spec.install.spec.deployments");
+    for (path, entry_key) in [("metadata.name", "name"), ("metadata.labels", "label"), ("spec", "spec")] {
+        if let Some(value) = tree::take_child(&mut decoded, entry_key) {
+            deployment.set(path, value);
+        }
+        deployment.set_origin(path, Origin::copied(entry, entry_key));
+    }
+    deployment
+}
+
+/// Copies an annotation of the CSV to the Deployment's pod template.
+fn add_pod_annotation<'b>(deployment: &mut Built<'b>, annotation: &'b Entry) {
+    let Some(annotations) = tree::get_or_insert(&mut deployment.object, POD_ANNOTATIONS) else {
         return;
     };
     if annotations.is_null() {
         *annotations = map([]);
     }
     if let Some(annotations) = annotations.as_map_mut() {
-        annotations.insert(key, value.text().into());
+        annotations.insert(&annotation.key, annotation.value.text().into());
     }
-    let path = steps(POD_ANNOTATIONS)
-        .into_iter()
-        .chain([(**key).into()])
-        .collect();
-    built.origins.insert(
-        path,
-        Origin {
-            holder: value,
-            path: Vec::new(),
-            derivation: None,
-        },
-    );
+    // The key has dots of its own, so it cannot be part of a path for `set_origin`.
+    let mut path = tree::steps(POD_ANNOTATIONS);
+    path.push((*annotation.key).into());
+    deployment.origins.insert(path, Origin::copied(&annotation.value, ""));
 }
 
-fn members<'n>(object: &'n mut Node, key: &str) -> &'n mut [Node] {
-    match child(object, key).map(|node| &mut node.value) {
-        Some(Value::List(items)) => items,
-        _ => &mut [],
-    }
-}
-
-fn append(object: &mut Node, key: &str, item: Node) {
-    match slot(object, key) {
-        Some(Node {
-            value: Value::List(items),
-            ..
-        }) => items.push(item),
-        Some(other) => *other = list([item]),
-        None => {}
-    }
-}
-
-/// OLM sets this variable, in place of any that the container has.
-fn name_condition(container: &mut Node) {
+/// OLM sets `OPERATOR_CONDITION_NAME` itself, so the server never sees what the container has for it.
+fn override_condition_variable(container: &mut Node) {
     const NAME: &str = "OPERATOR_CONDITION_NAME";
-    for variable in members(container, "env")
-        .iter_mut()
-        .filter(|it| it.text_of("name") == NAME)
-    {
-        *variable = map([("name", NAME.into())]);
-    }
-}
-
-/// It replaces a volume of the same name, and a mount at the same path. Init containers get no mount.
-fn add_certificate(pod: &mut Node, name: &str, path: &str) {
-    let volume = map([
-        ("name", name.into()),
-        ("secret", map([("secretName", "certificate".into())])),
-    ]);
-    match members(pod, "volumes")
-        .iter_mut()
-        .find(|it| it.text_of("name") == name)
-    {
-        Some(own) => *own = volume,
-        None => append(pod, "volumes", volume),
-    }
-    for container in members(pod, "containers") {
-        let mount = map([("name", name.into()), ("mountPath", path.into())]);
-        let is_taken =
-            |it: &&mut Node| it.text_of("name") == name || it.text_of("mountPath") == path;
-        match members(container, "volumeMounts").iter_mut().find(is_taken) {
-            Some(own) if own.text_of("name") == name => {}
-            Some(own) => *own = mount,
-            None => append(container, "volumeMounts", mount),
+    for variable in tree::items_mut(container, "env") {
+        if variable.text_of("name") == NAME {
+            *variable = map([("name", NAME.into())]);
         }
     }
 }
 
-/// The bindings are left out, since they hold only the names of the other two.
+/// Adds the volume to a pod, in place of one with the same name, and mounts it in each container. Init
+/// containers get no mount. This mirrors OLM's `addCertVolumeAndVolumeMount`.
+fn add_certificate_volume(pod: &mut Node, certificate: &CertificateVolume) {
+    let volume = map([
+        ("name", certificate.name.into()),
+        ("secret", map([("secretName", "certificate".into())])),
+    ]);
+    let existing = tree::items_mut(pod, "volumes")
+        .iter_mut()
+        .find(|existing| existing.text_of("name") == certificate.name);
+    match existing {
+        Some(existing) => *existing = volume,
+        None => tree::append(pod, "volumes", volume),
+    }
+    for container in tree::items_mut(pod, "containers") {
+        mount_certificate(container, certificate);
+    }
+}
+
+/// Mounts the volume in a container. A mount that has its name stays, and one at its path is replaced.
+fn mount_certificate(container: &mut Node, certificate: &CertificateVolume) {
+    let mount = map([("name", certificate.name.into()), ("mountPath", certificate.mount_path.into())]);
+    for existing in tree::items_mut(container, "volumeMounts") {
+        if existing.text_of("name") == certificate.name {
+            return;
+        }
+        if existing.text_of("mountPath") == certificate.mount_path {
+            *existing = mount;
+            return;
+        }
+    }
+    tree::append(container, "volumeMounts", mount);
+}
+
+/// Builds the ServiceAccounts, Roles and ClusterRoles of OLM's `RBACForClusterServiceVersion`. The bindings
+/// are left out, since they hold only the names of an account and a role.
 pub fn accounts_and_roles(csv: Csv<'_>) -> Vec<Built<'_>> {
-    let (mut built, mut accounts) = (Vec::new(), HashSet::new());
-    for (kind, path) in [
+    let mut objects = Vec::new();
+    let mut account_names = HashSet::new();
+    for (role_kind, list_path) in [
         ("Role", "spec.install.spec.permissions"),
         ("ClusterRole", "spec.install.spec.clusterPermissions"),
     ] {
-        for entry in items(csv.root, path) {
-            let name = text(entry, "serviceAccountName");
-            if accounts.insert(name) {
-                let account =
-                    built.push_mut(Built::new(Source::Strategy, entry, "v1", "ServiceAccount"));
-                account.set("metadata.name", name.into());
-                account.trace("metadata.name", entry, "serviceAccountName", None);
+        for permission in items(csv.root, list_path) {
+            if account_names.insert(text(permission, "serviceAccountName")) {
+                objects.push(service_account(permission));
             }
-            if field(entry, "rules").is_some() {
-                let role = built.push_mut(Built::new(Source::Strategy, entry, RBAC, kind));
-                role.set("metadata.name", "generated".into());
-                if let Some(rules) = child(&mut decode::respelled(entry, path), "rules") {
-                    role.set("rules", std::mem::replace(rules, Value::Null.into()));
-                }
+            if field(permission, "rules").is_some() {
+                objects.push(role(permission, role_kind, list_path));
             }
         }
     }
-    built
+    objects
+}
+
+fn service_account(permission: &Node) -> Built<'_> {
+    let mut account = Built::new(Source::Strategy, permission, "v1", "ServiceAccount");
+    account.set("metadata.name", text(permission, "serviceAccountName").into());
+    account.set_origin("metadata.name", Origin::copied(permission, "serviceAccountName"));
+    account
+}
+
+/// Builds the role for an entry of the CSV's list at `list_path`.
+fn role<'b>(permission: &'b Node, kind: &str, list_path: &str) -> Built<'b> {
+    let mut role = Built::new(Source::Strategy, permission, RBAC_API_VERSION, kind);
+    role.set("metadata.name", "generated".into());
+    let mut decoded = decode::respelled(permission, list_path);
+    if let Some(rules) = tree::take_child(&mut decoded, "rules") {
+        role.set("rules", rules);
+    }
+    role
 }

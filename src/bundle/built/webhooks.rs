@@ -1,14 +1,17 @@
-//! The webhook configurations of the CSV, and the Services in front of its webhooks and APIs.
+//! Builds the CSV's webhook configurations, and the Services in front of its webhooks and APIServices.
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Built, Derivation, Source, list, map};
+use super::tree::{list, map};
+use super::{Built, Derivation, Origin, Source};
 use crate::bundle::fields::{field, items, text};
 use crate::bundle::{Csv, decode};
 use crdvet_base::wording::code;
 use crdvet_yaml::Node;
 
-const API_VERSION: &str = "admissionregistration.k8s.io/v1";
+const ADMISSION_API_VERSION: &str = "admissionregistration.k8s.io/v1";
+const DEFAULT_PORT: i64 = 443;
+
 const SERVICE_NAME: Derivation = Derivation {
     subject: "its name, which is the Deployment's with `-service` appended,",
     help: "give the Deployment a name of at most 55 characters that starts with a letter and has no dot",
@@ -18,169 +21,156 @@ const NAME_LABEL: Derivation = Derivation {
     help: "write a name of at most 63 characters, like `vwidget.example.com`",
 };
 
-/// Where a webhook or an owned APIService is reached.
-pub struct Port<'b> {
+/// The fields that OLM copies from the CSV's entry to an admission webhook. A validating webhook has no
+/// `reinvocationPolicy`, but copying it does no harm: the server drops it, as OLM does.
+const COPIED_FIELDS: [&str; 8] = [
+    "admissionReviewVersions",
+    "failurePolicy",
+    "matchPolicy",
+    "objectSelector",
+    "reinvocationPolicy",
+    "rules",
+    "sideEffects",
+    "timeoutSeconds",
+];
+
+/// The port of a Service through which a webhook or an owned APIService is reached.
+pub struct ServicePort<'b> {
+    /// The CSV's entry for the webhook or the APIService.
     pub entry: &'b Node,
+    /// The name of the Deployment that serves it.
     pub deployment: &'b str,
     pub number: i64,
+    /// The pod's port, as a number or a name.
     pub target: Node,
 }
 
-pub fn ports(csv: Csv<'_>) -> impl Iterator<Item = Port<'_>> {
-    let apis = csv.owned_api_services().iter().map(|api| (api, None));
-    let webhooks = csv
-        .webhooks()
-        .iter()
-        .map(|webhook| (webhook, field(webhook, "targetPort")));
-    apis.chain(webhooks).map(|(entry, target)| {
-        let number = field(entry, "containerPort")
-            .and_then(Node::as_i64)
-            .filter(|&it| it > 0)
-            .unwrap_or(443);
-        let target = target.cloned().unwrap_or(number.into());
-        Port {
+impl<'b> ServicePort<'b> {
+    /// Fills in the defaults of OLM's `getServicePort`.
+    fn new(entry: &'b Node, target: Option<&Node>) -> Self {
+        let number = match field(entry, "containerPort").and_then(Node::as_i64) {
+            Some(number) if number > 0 => number,
+            _ => DEFAULT_PORT,
+        };
+        Self {
             entry,
             deployment: text(entry, "deploymentName"),
             number,
-            target,
+            target: target.cloned().unwrap_or(number.into()),
         }
-    })
-}
-
-/// One for each Deployment that serves anything. Its selector is left out, since it is the Deployment's.
-pub fn services(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
-    let mut served: HashMap<_, BTreeMap<_, _>> = HashMap::new();
-    for port in ports(csv) {
-        served
-            .entry(port.deployment)
-            .or_default()
-            .entry(port.number)
-            .or_insert(port);
     }
-    csv.deployments().iter().filter_map(move |deployment| {
-        let name = text(deployment, "name");
-        let ports = served.remove(name)?;
-        let mut built = Built::new(Source::Webhook, deployment, "v1", "Service");
-        built.set("metadata.name", format!("{name}-service").as_str().into());
-        built.trace("metadata.name", deployment, "name", Some(SERVICE_NAME));
-        for (index, port) in ports.values().enumerate() {
-            built.trace(&format!("spec.ports.{index}"), port.entry, "", None);
-            built.trace(
-                &format!("spec.ports.{index}.port"),
-                port.entry,
-                "containerPort",
-                None,
-            );
-            if field(port.entry, "targetPort").is_none() {
-                built.trace(
-                    &format!("spec.ports.{index}.targetPort"),
-                    port.entry,
-                    "containerPort",
-                    None,
-                );
-            }
+}
+
+/// Returns the port of each owned APIService, then that of each webhook.
+pub fn service_ports(csv: Csv<'_>) -> Vec<ServicePort<'_>> {
+    let mut ports = Vec::new();
+    for api_service in csv.owned_api_services() {
+        ports.push(ServicePort::new(api_service, None));
+    }
+    for webhook in csv.webhooks() {
+        ports.push(ServicePort::new(webhook, field(webhook, "targetPort")));
+    }
+    ports
+}
+
+/// Builds a Service for each Deployment that serves a webhook or an APIService.
+pub fn services(csv: Csv<'_>) -> Vec<Built<'_>> {
+    let mut ports_by_deployment: HashMap<&str, BTreeMap<i64, ServicePort<'_>>> = HashMap::new();
+    for port in service_ports(csv) {
+        let ports = ports_by_deployment.entry(port.deployment).or_default();
+        ports.entry(port.number).or_insert(port);
+    }
+
+    let mut services = Vec::new();
+    for deployment in csv.deployments() {
+        if let Some(ports) = ports_by_deployment.remove(text(deployment, "name")) {
+            services.push(service(deployment, ports));
         }
-        let written = |Port { number, target, .. }| {
-            map([
-                ("name", number.to_string().as_str().into()),
-                ("port", number.into()),
-                ("targetPort", target),
-            ])
-        };
-        built.set("spec.ports", list(ports.into_values().map(written)));
-        Some(built)
+    }
+    services
+}
+
+/// Builds one Deployment's Service. The selector is left out, since it is the Deployment's own.
+fn service<'b>(deployment: &'b Node, ports: BTreeMap<i64, ServicePort<'b>>) -> Built<'b> {
+    let mut service = Built::new(Source::Webhook, deployment, "v1", "Service");
+    let name = format!("{}-service", text(deployment, "name"));
+    service.set("metadata.name", name.as_str().into());
+    service.set_origin("metadata.name", Origin::derived(deployment, "name", SERVICE_NAME));
+
+    let mut port_nodes = Vec::new();
+    for (index, port) in ports.into_values().enumerate() {
+        let path = format!("spec.ports.{index}");
+        let container_port = Origin::copied(port.entry, "containerPort");
+        service.set_origin(&path, Origin::copied(port.entry, ""));
+        service.set_origin(&format!("{path}.port"), container_port.clone());
+        if field(port.entry, "targetPort").is_none() {
+            service.set_origin(&format!("{path}.targetPort"), container_port);
+        }
+        port_nodes.push(map([
+            ("name", port.number.to_string().as_str().into()),
+            ("port", port.number.into()),
+            ("targetPort", port.target),
+        ]));
+    }
+    service.set("spec.ports", list(port_nodes));
+    service
+}
+
+/// Builds a configuration for each webhook of a known type, after OLM's `createOrUpdateWebhook`.
+pub fn configurations(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
+    csv.webhooks().iter().filter_map(|entry| match text(entry, "type") {
+        "ValidatingAdmissionWebhook" => Some(admission_webhook(entry, "ValidatingWebhookConfiguration")),
+        "MutatingAdmissionWebhook" => Some(admission_webhook(entry, "MutatingWebhookConfiguration")),
+        "ConversionWebhook" => conversion_webhook(entry),
+        _ => None,
     })
 }
 
-pub fn configurations(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
-    csv.webhooks()
-        .iter()
-        .filter_map(|entry| match text(entry, "type") {
-            "ValidatingAdmissionWebhook" => {
-                Some(admission(entry, "ValidatingWebhookConfiguration"))
-            }
-            "MutatingAdmissionWebhook" => Some(admission(entry, "MutatingWebhookConfiguration")),
-            "ConversionWebhook" => conversion(entry),
-            _ => None,
-        })
-}
+fn admission_webhook<'b>(entry: &'b Node, kind: &str) -> Built<'b> {
+    let name = text(entry, "generateName");
+    let decoded = decode::respelled(entry, "spec.webhookdefinitions");
+    let mut fields = Vec::new();
+    for key in COPIED_FIELDS {
+        if let Some(value) = decoded.field(key) {
+            fields.push((key, value.clone()));
+        }
+    }
+    fields.push(("name", name.into()));
 
-fn admission<'b>(entry: &'b Node, kind: &str) -> Built<'b> {
-    const COPIED: [&str; 8] = [
-        "admissionReviewVersions",
-        "failurePolicy",
-        "matchPolicy",
-        "objectSelector",
-        "reinvocationPolicy",
-        "rules",
-        "sideEffects",
-        "timeoutSeconds",
-    ];
-    let (name, sent) = (
-        text(entry, "generateName"),
-        decode::respelled(entry, "spec.webhookdefinitions"),
-    );
-    // A validating webhook has no `reinvocationPolicy`, and the server drops it as OLM does.
-    let copied = COPIED
-        .into_iter()
-        .filter_map(|key| Some((key, sent.field(key)?.clone())));
-    let mut built = configuration(entry, kind, copied.chain([("name", name.into())]));
+    let mut built = configuration(entry, kind, fields);
     built.set("metadata.labels", map([("name", name.into())]));
-    built.trace(
-        "metadata.labels.name",
-        entry,
-        "generateName",
-        Some(NAME_LABEL),
-    );
-    built.trace("webhooks.0.name", entry, "generateName", None);
+    built.set_origin("metadata.labels.name", Origin::derived(entry, "generateName", NAME_LABEL));
+    built.set_origin("webhooks.0.name", Origin::copied(entry, "generateName"));
     built
 }
 
-/// OLM writes it into each CRD. There the server demands of its path and its review versions what it
-/// demands of an admission webhook's, so one of those stands in.
-fn conversion(entry: &Node) -> Option<Built<'_>> {
-    let crd = items(entry, "conversionCRDs").first()?.text();
-    let fields = [
+/// Builds a validating webhook that stands in for a conversion webhook. OLM writes the real one into each
+/// CRD, where the server demands the same of its path and review versions as of an admission webhook's.
+fn conversion_webhook(entry: &Node) -> Option<Built<'_>> {
+    let first_crd = items(entry, "conversionCRDs").first()?.text();
+    let review_versions = field(entry, "admissionReviewVersions")?;
+    let fields = vec![
         ("name", "conversion.example.com".into()),
         ("sideEffects", "None".into()),
-        (
-            "admissionReviewVersions",
-            field(entry, "admissionReviewVersions")?.clone(),
-        ),
+        ("admissionReviewVersions", review_versions.clone()),
     ];
-    let built = configuration(entry, "ValidatingWebhookConfiguration", fields.into_iter());
-    Some(Built {
-        title: format!("the conversion webhook of {}", code(crd)),
-        ..built
-    })
+    let mut built = configuration(entry, "ValidatingWebhookConfiguration", fields);
+    built.title = format!("the conversion webhook of {}", code(first_crd));
+    Some(built)
 }
 
-fn configuration<'b>(
-    entry: &'b Node,
-    kind: &str,
-    fields: impl Iterator<Item = (&'b str, Node)>,
-) -> Built<'b> {
-    let path = field(entry, "webhookPath").map(|path| ("path", path.clone()));
-    let service = map([
-        ("name", "service".into()),
-        ("namespace", "operators".into()),
-    ]
-    .into_iter()
-    .chain(path));
-    let mut built = Built::new(Source::Webhook, entry, API_VERSION, kind);
+/// Builds a configuration with one webhook, which has `webhook_fields` and a `clientConfig`.
+fn configuration<'b>(entry: &'b Node, kind: &str, mut webhook_fields: Vec<(&str, Node)>) -> Built<'b> {
+    let mut service_fields = vec![("name", "service".into()), ("namespace", "operators".into())];
+    if let Some(path) = field(entry, "webhookPath") {
+        service_fields.push(("path", path.clone()));
+    }
+    webhook_fields.push(("clientConfig", map([("service", map(service_fields))])));
+
+    let mut built = Built::new(Source::Webhook, entry, ADMISSION_API_VERSION, kind);
     built.set("metadata.name", "generated".into());
-    built.set(
-        "webhooks",
-        list([map(
-            fields.chain([("clientConfig", map([("service", service)]))])
-        )]),
-    );
-    built.trace("webhooks.0", entry, "", None);
-    built.trace(
-        "webhooks.0.clientConfig.service.path",
-        entry,
-        "webhookPath",
-        None,
-    );
+    built.set("webhooks", list([map(webhook_fields)]));
+    built.set_origin("webhooks.0", Origin::copied(entry, ""));
+    built.set_origin("webhooks.0.clientConfig.service.path", Origin::copied(entry, "webhookPath"));
     built
 }

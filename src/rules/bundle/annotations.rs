@@ -1,20 +1,35 @@
-//! `metadata/annotations.yaml`, and the labels that should repeat it.
+//! Checks `metadata/annotations.yaml`, and the image labels that should repeat it.
+//!
+//! The validator of `opm` checks this file in `validateAnnotations`.
+
+use std::collections::BTreeSet;
 
 use super::{ANNOTATIONS, FILES, layout};
-use crate::bundle::openshift::{self, Releases};
+use crate::bundle::fields::is_collection;
+use crate::bundle::openshift::{self, ReleaseRange};
 use crate::bundle::{
     Bundle, BundleObject, CHANNELS, DEFAULT_CHANNEL, MANIFESTS, METADATA, PACKAGE, base_name,
     dockerfile,
 };
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
 use crate::rules::document::report_syntax;
+use crdvet_base::names;
 use crdvet_base::wording::code;
 use crdvet_yaml::{Entry, File, Node};
 
-const PREFIX: &str = "operators.operatorframework.io.bundle.";
+const KEY_PREFIX: &str = "operators.operatorframework.io.bundle.";
 const MEDIA_TYPE: &str = "operators.operatorframework.io.bundle.mediatype.v1";
 const MANIFESTS_FOLDER: &str = "operators.operatorframework.io.bundle.manifests.v1";
 const METADATA_FOLDER: &str = "operators.operatorframework.io.bundle.metadata.v1";
+
+/// The keys that every bundle needs, each with a value for the help to suggest.
+const REQUIRED_KEYS: [(&str, &str); 5] = [
+    (MEDIA_TYPE, "registry+v1"),
+    (MANIFESTS_FOLDER, "manifests/"),
+    (METADATA_FOLDER, "metadata/"),
+    (PACKAGE, "my-operator"),
+    (CHANNELS, "stable"),
+];
 
 declare_rules! {
     /// `annotations.yaml` is missing, lacks an entry, or has a value that is rejected.
@@ -50,250 +65,185 @@ declare_rules! {
 }
 
 pub fn check(bundle: &Bundle, out: &mut Findings) {
-    let Some((object, annotations)) = bundle.metadata_with("annotations") else {
-        return report_missing(bundle, out);
+    let Some(section) = bundle.metadata_section("annotations") else {
+        report_no_annotations(bundle, out);
+        return;
     };
-    layout::check_documents(object, Severity::Error, out);
+    layout::check_documents(section.object, Severity::Error, out);
+
+    let annotations = section.value;
     if annotations.as_map().is_none() {
-        let message = format!(
-            "`annotations` is {}, but must be an object",
-            annotations.describe()
-        );
+        let message = format!("`annotations` is {}, but must be an object", annotations.describe());
         out.add(&BUNDLE_ANNOTATION, annotations, message)
             .help("write each entry as `key: value`, with no dash");
         return;
     }
-    annotations
-        .entries()
-        .iter()
-        .for_each(|entry| check_scalar(object.file, entry, out));
-    for (key, example) in [
-        (MEDIA_TYPE, "registry+v1"),
-        (MANIFESTS_FOLDER, "manifests/"),
-        (METADATA_FOLDER, "metadata/"),
-        (PACKAGE, "my-operator"),
-        (CHANNELS, "stable"),
-    ] {
+    for annotation in annotations.entries() {
+        check_value_type(section.object.file, annotation, out);
+    }
+    for (key, example) in REQUIRED_KEYS {
         if annotations.get(key).is_none() {
-            out.add(
-                &BUNDLE_ANNOTATION,
-                At::field(annotations, key),
-                format!("`{key}` is missing"),
-            )
-            .help(format!("add `{key}: {example}`"));
+            let message = format!("`{key}` is missing");
+            out.add(&BUNDLE_ANNOTATION, At::field(annotations, key), message)
+                .help(format!("add `{key}: {example}`"));
         }
     }
-    annotations
-        .entries()
-        .iter()
-        .for_each(|entry| check_value(entry, out));
-    check_labels(bundle, annotations, out);
+    for annotation in annotations.entries() {
+        check_value(annotation, out);
+    }
+    check_package_label(bundle, annotations, out);
+    check_labels_match(bundle, annotations, out);
 }
 
-fn report_missing(bundle: &Bundle, out: &mut Findings) {
+/// Reports why no file under `metadata/` has the key `annotations`.
+fn report_no_annotations(bundle: &Bundle, out: &mut Findings) {
     const HELP: &str =
         "list the bundle's annotations under `annotations`, as `operator-sdk generate bundle` does";
-    let Some(file) = bundle
-        .metadata
-        .files
-        .iter()
-        .find(|file| base_name(file).starts_with("annotations."))
-    else {
+    let files = &bundle.metadata.files;
+    let Some(file) = files.iter().find(|file| base_name(file).starts_with("annotations.")) else {
+        // `bundle-layout` reports a missing folder.
         if bundle.metadata.exists {
-            let at = At::file(bundle.path(METADATA));
-            out.add(
-                &BUNDLE_ANNOTATION,
-                at,
-                "the bundle has no `metadata/annotations.yaml`",
-            )
-            .help(HELP);
+            let message = "the bundle has no `metadata/annotations.yaml`";
+            out.add(&BUNDLE_ANNOTATION, At::file(bundle.path(METADATA)), message).help(HELP);
         }
         return;
     };
-    let at = match (BundleObject::first_of(file), file.errors.first()) {
-        (None, Some(error)) => {
-            report_syntax(file, error, out);
-            return;
-        }
-        (None, None) => At::file(&file.name),
-        (Some(object), _) => At::field(object.root, "annotations"),
+    let at = if let Some(object) = BundleObject::first_of(file) {
+        At::field(object.root, "annotations")
+    } else if let Some(error) = file.errors.first() {
+        report_syntax(file, error, out);
+        return;
+    } else {
+        At::file(&file.name)
     };
-    out.add(&BUNDLE_ANNOTATION, at, "the file has no annotations")
-        .help(HELP);
+    out.add(&BUNDLE_ANNOTATION, at, "the file has no annotations").help(HELP);
 }
 
-/// The decoder turns any scalar into a string.
-fn text_of(value: &Node) -> String {
-    if value.is_null() {
-        String::new()
-    } else {
-        value.unquoted()
-    }
+/// Returns an annotation's value as the decoder reads it. The decoder turns any scalar into a string.
+fn decoded_text(value: &Node) -> String {
+    if value.is_null() { String::new() } else { value.unquoted() }
 }
 
-fn check_scalar(file: &File, Entry { key, value, .. }: &Entry, out: &mut Findings) {
-    let written = value
-        .span
-        .and_then(|span| file.text.get(span.range()))
-        .unwrap_or_default();
-    if value.as_list().is_some() || value.as_map().is_some() {
-        out.add(
-            &BUNDLE_ANNOTATION,
-            value,
-            format!(
-                "{} is {}, but must be a string",
-                code(key),
-                value.describe()
-            ),
-        )
-        .help("write one string, with commas between several values");
-    } else if value.as_number().is_some() && written != text_of(value) {
-        out.add(
-            &BUNDLE_ANNOTATION_VALUE,
-            value,
-            format!("{} is read as {}", code(written), code(value)),
-        )
-        .help("put it in quotes");
-    } else {
+/// Reports a value that cannot become a string, or that changes on the way, as `4.10` does.
+fn check_value_type(file: &File, annotation: &Entry, out: &mut Findings) {
+    let value = &annotation.value;
+    if is_collection(value) {
+        let message = format!("{} is {}, but must be a string", code(&annotation.key), value.describe());
+        out.add(&BUNDLE_ANNOTATION, value, message)
+            .help("write one string, with commas between several values");
+        out.doubt(value, Doubt::Invalid);
         return;
     }
-    out.doubt(value, Doubt::Invalid);
+    let written = value.span.and_then(|span| file.text.get(span.range())).unwrap_or_default();
+    if value.as_number().is_some() && written != decoded_text(value) {
+        let message = format!("{} is read as {}", code(written), code(value));
+        out.add(&BUNDLE_ANNOTATION_VALUE, value, message).help("put it in quotes");
+        out.doubt(value, Doubt::Invalid);
+    }
 }
 
-fn check_value(Entry { key, value, .. }: &Entry, out: &mut Findings) {
-    let text = text_of(value);
+/// Checks the value of an annotation that `opm` or a catalog's pipeline reads.
+fn check_value(annotation: &Entry, out: &mut Findings) {
+    let Entry { key, value, .. } = annotation;
+    let text = decoded_text(value);
     let folder = text.trim_start_matches("./").trim_matches('/');
-    let (rule, problem, help) = match &**key {
-        MEDIA_TYPE if text != "registry+v1" => (
-            &BUNDLE_ANNOTATION,
-            "but a bundle with a CSV is `registry+v1`",
-            "write `registry+v1`",
-        ),
-        MANIFESTS_FOLDER if ![MANIFESTS, "", "."].contains(&folder) => (
-            &BUNDLE_ANNOTATION,
-            "but the manifests must be in `manifests/`",
-            "write `manifests/`",
-        ),
-        METADATA_FOLDER if folder != METADATA => (
-            &BUNDLE_ANNOTATION_VALUE,
-            "but the metadata must be in `metadata/`",
-            "write `metadata/`",
-        ),
-        PACKAGE if crdvet_base::names::dns_label(&text).is_err() => (
-            &BUNDLE_ANNOTATION_VALUE,
-            "so no catalog can list the bundle",
-            "name the package with at most 63 lower-case letters, digits and `-`",
-        ),
-        CHANNELS if text.is_empty() => (
-            &BUNDLE_ANNOTATION,
-            "but must name a channel",
-            "name one, such as `stable`",
-        ),
-        CHANNELS
-            if text
-                .split(',')
-                .any(|name| name.is_empty() || name.trim() != name) =>
-        {
-            (
-                &BUNDLE_ANNOTATION_VALUE,
-                "which names a channel that is empty, or starts or ends in a space",
-                "put one comma and no space between channels",
-            )
+    let shown = if text.is_empty() { "empty".to_owned() } else { code(&text) };
+    let stated = format!("`{key}` is {shown}");
+    match &**key {
+        MEDIA_TYPE if text != "registry+v1" => {
+            let message = format!("{stated}, but a bundle with a CSV is `registry+v1`");
+            out.add(&BUNDLE_ANNOTATION, value, message).help("write `registry+v1`");
         }
-        DEFAULT_CHANNEL if text.is_empty() => (
-            &BUNDLE_ANNOTATION,
-            "but must name a channel",
-            "name one, or remove the entry",
-        ),
-        openshift::VERSIONS if Releases::parse(&text).is_none() => (
-            &BUNDLE_ANNOTATION_VALUE,
-            "which names no OpenShift releases",
-            "write `v4.12` for it and later ones, `v4.12-v4.16`, or `=v4.12` for it alone",
-        ),
-        _ => return,
-    };
-    let shown = if text.is_empty() {
-        "empty".to_owned()
-    } else {
-        code(&text)
-    };
-    let severity = if key == PACKAGE {
-        Severity::Error
-    } else {
-        rule.severity
-    };
-    out.add(rule, value, format!("`{key}` is {shown}, {problem}"))
-        .severity(severity)
-        .help(help);
+        MANIFESTS_FOLDER if ![MANIFESTS, "", "."].contains(&folder) => {
+            let message = format!("{stated}, but the manifests must be in `manifests/`");
+            out.add(&BUNDLE_ANNOTATION, value, message).help("write `manifests/`");
+        }
+        METADATA_FOLDER if folder != METADATA => {
+            let message = format!("{stated}, but the metadata must be in `metadata/`");
+            out.add(&BUNDLE_ANNOTATION_VALUE, value, message).help("write `metadata/`");
+        }
+        PACKAGE if names::dns_label(&text).is_err() => {
+            let message = format!("{stated}, so no catalog can list the bundle");
+            out.add(&BUNDLE_ANNOTATION_VALUE, value, message)
+                .severity(Severity::Error)
+                .help("name the package with at most 63 lower-case letters, digits and `-`");
+        }
+        CHANNELS if text.is_empty() => {
+            let message = format!("{stated}, but must name a channel");
+            out.add(&BUNDLE_ANNOTATION, value, message).help("name one, such as `stable`");
+        }
+        CHANNELS if text.split(',').any(is_empty_or_padded) => {
+            let message = format!("{stated}, which names a channel that is empty, or starts or ends in a space");
+            out.add(&BUNDLE_ANNOTATION_VALUE, value, message)
+                .help("put one comma and no space between channels");
+        }
+        DEFAULT_CHANNEL if text.is_empty() => {
+            let message = format!("{stated}, but must name a channel");
+            out.add(&BUNDLE_ANNOTATION, value, message).help("name one, or remove the entry");
+        }
+        openshift::VERSIONS if ReleaseRange::parse(&text).is_none() => {
+            let message = format!("{stated}, which names no OpenShift releases");
+            out.add(&BUNDLE_ANNOTATION_VALUE, value, message)
+                .help("write `v4.12` for it and later ones, `v4.12-v4.16`, or `=v4.12` for it alone");
+        }
+        _ => {}
+    }
 }
 
-fn check_labels(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
-    if let Some(labels) = bundle
-        .labels
-        .as_ref()
-        .filter(|labels| !labels.contains_key(PACKAGE))
-        && let Some(package) = annotations.get(PACKAGE)
-    {
-        let lack = if labels.is_empty() {
-            "no labels".to_owned()
-        } else {
-            format!("no label `{PACKAGE}`")
-        };
-        out.add(
-            &IMAGE_LABELS,
-            At::key(package),
-            format!("the image has {lack}, so `opm render` rejects it"),
-        )
-        .help("repeat each entry of `annotations.yaml` as a `LABEL` in the Dockerfile");
+fn is_empty_or_padded(channel: &str) -> bool {
+    channel.is_empty() || channel.trim() != channel
+}
+
+/// Reports an image that lacks the label by which `opm render` recognises a bundle.
+fn check_package_label(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
+    let Some(labels) = &bundle.labels else {
+        return;
+    };
+    if labels.contains_key(PACKAGE) {
+        return;
     }
-    let built = bundle
-        .dockerfile
-        .as_ref()
-        .map(|file| (file, dockerfile::labels(&file.text)));
-    let is_shared =
-        |entry: &&Entry| entry.key.starts_with(PREFIX) || entry.key == openshift::VERSIONS;
-    for Entry { key, value, .. } in annotations.entries().iter().filter(is_shared) {
-        let text = text_of(value);
-        let differs = |label: &str| meaning(label) != meaning(&text);
-        if let Some(label) = bundle
-            .labels
-            .as_ref()
-            .and_then(|all| all.get(&**key))
-            .filter(|label| differs(label))
-        {
-            let message = format!(
-                "{} is {}, but the image's label says {}",
-                code(key),
-                code(&text),
-                code(label)
-            );
-            out.add(&LABEL_MISMATCH, value, message)
-                .help("give `LABEL` in the Dockerfile the same value");
+    let Some(package) = annotations.get(PACKAGE) else {
+        return;
+    };
+    let lack = if labels.is_empty() { "no labels".to_owned() } else { format!("no label `{PACKAGE}`") };
+    let message = format!("the image has {lack}, so `opm render` rejects it");
+    out.add(&IMAGE_LABELS, At::key(package), message)
+        .help("repeat each entry of `annotations.yaml` as a `LABEL` in the Dockerfile");
+}
+
+/// Reports each label of the image or the Dockerfile that contradicts the annotation with its key.
+fn check_labels_match(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
+    let dockerfile_labels = bundle.dockerfile.as_ref().map(|file| (file, dockerfile::labels(&file.text)));
+    for Entry { key, value, .. } in annotations.entries() {
+        if !key.starts_with(KEY_PREFIX) && key != openshift::VERSIONS {
+            continue;
         }
-        if let Some((file, labels)) = &built
-            && let Some(label) = labels.get(&**key).filter(|label| differs(&label.value))
+        let text = decoded_text(value);
+        if let Some(label) = bundle.image_label(key)
+            && normalized(label) != normalized(&text)
         {
+            let message = format!("{} is {}, but the image's label says {}", code(key), code(&text), code(label));
+            out.add(&LABEL_MISMATCH, value, message).help("give `LABEL` in the Dockerfile the same value");
+        }
+        if let Some((file, labels)) = &dockerfile_labels
+            && let Some(label) = labels.get(&**key)
+            && normalized(&label.value) != normalized(&text)
+        {
+            let at = At::Text(file.name.clone(), label.span.clone().into());
             let message = format!(
                 "the label {} is {}, but the annotation is {}",
                 code(key),
                 code(&label.value),
                 code(&text)
             );
-            out.add(
-                &LABEL_MISMATCH,
-                At::Text(file.name.clone(), label.span.clone().into()),
-                message,
-            )
-            .related(value, "the annotation")
-            .help("give both the same value");
+            out.add(&LABEL_MISMATCH, at, message)
+                .related(value, "the annotation")
+                .help("give both the same value");
         }
     }
 }
 
-/// Neither the order of channels nor the slashes around a folder matter.
-fn meaning(value: &str) -> std::collections::BTreeSet<&str> {
-    value
-        .split(',')
-        .map(|part| part.trim_matches('/'))
-        .collect()
+/// Returns a value in a form in which neither the order of channels nor the slashes around a folder matter.
+fn normalized(value: &str) -> BTreeSet<&str> {
+    value.split(',').map(|part| part.trim_matches('/')).collect()
 }

@@ -1,21 +1,26 @@
-//! The sample resources in the CSV's `alm-examples`, which consoles offer to users.
+//! Checks the sample resources in the CSV's `alm-examples`, which consoles offer to users.
+//!
+//! `operator-sdk` checks them in `validateExamplesAnnotations`, but not against their CRDs.
 
 use std::collections::{HashMap, HashSet};
 
-use super::embedded::Embedded;
-use super::owned::Unsettled;
+use super::embedded::{EmbeddedJson, JsonError};
+use super::owned::MisdeclaredKinds;
 use super::{CSV, Subject, place};
 use crate::bundle::Csv;
-use crate::bundle::fields::{items, text};
+use crate::bundle::fields::text;
 use crate::finding::{At, Finding, Findings, Severity, declare_rules};
 use crate::rules::resource;
 use crate::workspace::group_and_version;
 use crdvet_base::limits::FINDINGS_IN_ANNOTATION;
 use crdvet_base::wording::{code, one_of, series};
 use crdvet_kube::crd::Crd;
-use crdvet_yaml::{Node, parse};
+use crdvet_yaml::{Node, NodeId, parse};
 
-const KEYS: [&str; 2] = ["alm-examples", "olm.examples"];
+const ALM_EXAMPLES: &str = "alm-examples";
+/// The annotation that is read if there is no `alm-examples`.
+const OLM_EXAMPLES: &str = "olm.examples";
+const INTERNAL_OBJECTS: &str = "operators.operatorframework.io/internal-objects";
 
 declare_rules! {
     /// `alm-examples` is not a JSON list of objects that each have a `kind`.
@@ -46,248 +51,267 @@ declare_rules! {
     good "metadata:\n  annotations:\n    alm-examples: '[]'\n    operators.operatorframework.io/internal-objects: '[\"widgets.example.com\"]'";
 }
 
+/// The CSV's annotation of examples.
 pub struct Examples<'b> {
+    /// Which of the two annotations was read.
     key: &'static str,
-    parsed: Result<Embedded<'b>, (At, String)>,
+    parsed: Result<EmbeddedJson<'b>, JsonError>,
 }
 
 impl<'b> Examples<'b> {
-    /// None if the annotation is missing or empty.
+    /// Parses the CSV's examples. Returns `None` if the annotation is missing or empty.
     pub fn of(csv: Csv<'b>) -> Option<Self> {
-        let (key, annotation) = KEYS
-            .into_iter()
-            .find_map(|key| Some((key, csv.annotation(key)?)))?;
-        (!annotation.text().is_empty()).then(|| Self {
-            key,
-            parsed: Embedded::parse(annotation),
-        })
+        let key = if csv.annotation(ALM_EXAMPLES).is_some() { ALM_EXAMPLES } else { OLM_EXAMPLES };
+        let annotation = csv.non_empty_annotation(key)?;
+        Some(Self { key, parsed: EmbeddedJson::parse(annotation) })
     }
 }
 
-/// A group, a version and a kind.
-type Api<'a> = (&'a str, &'a str, &'a str);
-
-fn api_of(example: &Node) -> Api<'_> {
-    let (group, version) = group_and_version(example);
-    (group, version, example.text_of("kind"))
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct GroupVersionKind<'a> {
+    group: &'a str,
+    version: &'a str,
+    kind: &'a str,
 }
 
-/// Each with its entry in the CSV.
-fn provided(csv: Csv<'_>) -> impl Iterator<Item = (Api<'_>, &Node)> {
-    let crds = csv
-        .owned_crds()
-        .iter()
-        .map(|it| (text(it, "name").split_once('.').unwrap_or_default().1, it));
-    let services = items(csv.root, "spec.apiservicedefinitions.owned")
-        .iter()
-        .map(|it| (text(it, "group"), it));
-    crds.chain(services)
-        .map(|(group, entry)| ((group, text(entry, "version"), text(entry, "kind")), entry))
-}
-
-pub fn check(
-    subject: &Subject<'_>,
-    csv: Csv<'_>,
-    unsettled: Option<&Unsettled>,
-    out: &mut Findings,
-) {
-    if let [Some(_), Some(unread)] = KEYS.map(|key| csv.annotation(key)) {
-        out.add(
-            &EXAMPLES_SYNTAX,
-            At::key(unread),
-            "`olm.examples` is not read, since there is `alm-examples`",
-        )
-        .severity(Severity::Warning)
-        .help("move its entries to `alm-examples`");
+impl<'a> GroupVersionKind<'a> {
+    fn of_resource(resource: &'a Node) -> Self {
+        let (group, version) = group_and_version(resource);
+        Self { group, version, kind: resource.text_of("kind") }
     }
+}
+
+/// An API that the CSV owns, as a CRD or as an APIService.
+struct OwnedApi<'b> {
+    gvk: GroupVersionKind<'b>,
+    /// The CSV's entry for it.
+    entry: &'b Node,
+}
+
+impl<'b> OwnedApi<'b> {
+    fn new(group: &'b str, entry: &'b Node) -> Self {
+        let gvk = GroupVersionKind { group, version: text(entry, "version"), kind: text(entry, "kind") };
+        Self { gvk, entry }
+    }
+}
+
+fn owned_apis(csv: Csv<'_>) -> Vec<OwnedApi<'_>> {
+    let mut apis = Vec::new();
+    for entry in csv.owned_crds() {
+        let (_plural, group) = text(entry, "name").split_once('.').unwrap_or_default();
+        apis.push(OwnedApi::new(group, entry));
+    }
+    for entry in csv.owned_api_services() {
+        apis.push(OwnedApi::new(text(entry, "group"), entry));
+    }
+    apis
+}
+
+/// Checks that the examples parse, and that they match the APIs that the CSV owns. Each step runs only if
+/// the one before it found nothing. `misdeclared` is `None` if what the CSV owns is unknown.
+pub fn check(subject: &Subject<'_>, csv: Csv<'_>, misdeclared: Option<&MisdeclaredKinds>, out: &mut Findings) {
+    if csv.annotation(ALM_EXAMPLES).is_some()
+        && let Some(unread) = csv.annotation(OLM_EXAMPLES)
+    {
+        let message = "`olm.examples` is not read, since there is `alm-examples`";
+        out.add(&EXAMPLES_SYNTAX, At::key(unread), message)
+            .severity(Severity::Warning)
+            .help("move its entries to `alm-examples`");
+    }
+
     let mark = out.mark();
-    let embedded = subject
-        .examples
-        .as_ref()
-        .and_then(|examples| check_syntax(examples, out));
-    let Some(unsettled) = unsettled.filter(|_| out.mark() == mark) else {
+    if let Some(examples) = &subject.examples {
+        check_syntax(examples, out);
+    }
+    if out.mark() > mark {
+        return;
+    }
+    let Some(misdeclared) = misdeclared else {
         return;
     };
-    let is_settled = |kind: &str| !unsettled.contains(&kind.to_lowercase());
-    let examples = embedded.map_or(&[][..], |embedded| embedded.root.items());
-    let apis: HashSet<_> = provided(csv).map(|(api, _)| api).collect();
-    let strangers = examples
-        .iter()
-        .filter(|it| !apis.contains(&api_of(it)) && is_settled(it.text_of("kind")));
-    for (example, embedded) in strangers
-        .take(FINDINGS_IN_ANNOTATION)
-        .filter_map(|example| Some((example, embedded?)))
-    {
-        let kind = example.text_of("kind");
-        let same_kind: Vec<_> = provided(csv)
-            .filter(|(api, _)| api.2 == kind)
-            .map(|(api, _)| format!("{}/{}", api.0, api.1))
-            .collect();
-        let (key, help) = match same_kind.is_empty() {
-            true => (
-                "kind",
-                "remove the example, or add its kind to `customresourcedefinitions.owned`"
-                    .to_owned(),
-            ),
-            false => ("apiVersion", format!("use {}", one_of(same_kind))),
-        };
-        let message = format!(
-            "the CSV does not own {} of {}",
-            code(kind),
-            code(example.text_of("apiVersion"))
-        );
-        out.add(
-            &EXAMPLE_NOT_PROVIDED,
-            embedded.outward(At::field(example, key)),
-            message,
-        )
-        .help(help);
+
+    let apis = owned_apis(csv);
+    let mut examples: &[Node] = &[];
+    if let Some(json) = parsed_examples(subject) {
+        check_examples_are_owned(json, &apis, misdeclared, out);
+        examples = json.root.items();
     }
-    if out.mark() == mark && unsettled.is_empty() {
-        check_coverage(csv, examples, out);
+    if out.mark() == mark && misdeclared.is_empty() {
+        check_kinds_have_examples(csv, &apis, examples, out);
     }
 }
 
-fn check_syntax<'e>(examples: &'e Examples<'_>, out: &mut Findings) -> Option<&'e Embedded<'e>> {
+/// Returns the examples' JSON, if the CSV has any and it parses.
+fn parsed_examples<'s, 'b>(subject: &'s Subject<'b>) -> Option<&'s EmbeddedJson<'b>> {
+    subject.examples.as_ref()?.parsed.as_ref().ok()
+}
+
+fn check_syntax(examples: &Examples<'_>, out: &mut Findings) {
     const HELP: &str = "write a JSON list of resources, each with `apiVersion` and `kind`";
     let key = examples.key;
-    let mut report = |at: At, message: String| {
-        out.add(&EXAMPLES_SYNTAX, at, message).help(HELP);
+    let json = match &examples.parsed {
+        Ok(json) => json,
+        Err(error) => {
+            let message = format!("`{key}` is not JSON: {}", error.why);
+            out.add(&EXAMPLES_SYNTAX, error.at.clone(), message).help(HELP);
+            return;
+        }
     };
-    let embedded = examples.parsed.as_ref();
-    let embedded = embedded
-        .map_err(|(at, why)| report(at.clone(), format!("`{key}` is not JSON: {why}")))
-        .ok()?;
-    let root = &*embedded.root;
+    let root = &*json.root;
     if root.as_list().is_none() && !root.is_null() {
-        report(
-            embedded.outward(root),
-            format!("`{key}` holds {}, but must hold a list", root.describe()),
-        );
+        let message = format!("`{key}` holds {}, but must hold a list", root.describe());
+        out.add(&EXAMPLES_SYNTAX, json.place_in_annotation(root), message).help(HELP);
     }
-    for example in root
-        .items()
-        .iter()
-        .filter(|example| example.text_of("kind").is_empty())
-        .take(FINDINGS_IN_ANNOTATION)
-    {
-        report(
-            embedded.outward(example),
-            "the example has no `kind`".to_owned(),
-        );
+    let without_kind = root.items().iter().filter(|example| example.text_of("kind").is_empty());
+    for example in without_kind.take(FINDINGS_IN_ANNOTATION) {
+        let at = json.place_in_annotation(example);
+        out.add(&EXAMPLES_SYNTAX, at, "the example has no `kind`").help(HELP);
     }
-    Some(embedded)
 }
 
-fn check_coverage(csv: Csv<'_>, examples: &[Node], out: &mut Findings) {
-    let internal = csv.annotation("operators.operatorframework.io/internal-objects");
-    let internal = parse(internal.map_or("", Node::text)).documents;
-    let internal: HashSet<_> = internal
+fn check_examples_are_owned(
+    json: &EmbeddedJson<'_>,
+    apis: &[OwnedApi<'_>],
+    misdeclared: &MisdeclaredKinds,
+    out: &mut Findings,
+) {
+    let owned: HashSet<_> = apis.iter().map(|api| api.gvk).collect();
+    let not_owned = json.root.items().iter().filter(|example| {
+        let gvk = GroupVersionKind::of_resource(example);
+        !owned.contains(&gvk) && !misdeclared.contains(gvk.kind)
+    });
+    for example in not_owned.take(FINDINGS_IN_ANNOTATION) {
+        let kind = example.text_of("kind");
+        let message = format!("the CSV does not own {} of {}", code(kind), code(example.text_of("apiVersion")));
+        let owned_api_versions: Vec<_> = apis
+            .iter()
+            .filter(|api| api.gvk.kind == kind)
+            .map(|api| format!("{}/{}", api.gvk.group, api.gvk.version))
+            .collect();
+        if owned_api_versions.is_empty() {
+            let at = json.place_in_annotation(At::field(example, "kind"));
+            out.add(&EXAMPLE_NOT_PROVIDED, at, message)
+                .help("remove the example, or add its kind to `customresourcedefinitions.owned`");
+        } else {
+            let at = json.place_in_annotation(At::field(example, "apiVersion"));
+            out.add(&EXAMPLE_NOT_PROVIDED, at, message).help(format!("use {}", one_of(owned_api_versions)));
+        }
+    }
+}
+
+/// Reports, in one finding, the owned kinds that have no example in any version.
+fn check_kinds_have_examples(csv: Csv<'_>, apis: &[OwnedApi<'_>], examples: &[Node], out: &mut Findings) {
+    let internal_objects = parse(csv.annotation(INTERNAL_OBJECTS).map_or("", Node::text));
+    let internal_names: HashSet<_> = internal_objects
+        .documents
         .iter()
         .flat_map(|list| list.root.items())
         .map(Node::text)
         .collect();
-    let mut covered: HashSet<_> = examples
-        .iter()
-        .map(api_of)
-        .map(|(group, _, kind)| (group, kind))
-        .collect();
-    let lacking: Vec<_> = provided(csv)
-        .filter(|((group, _, kind), entry)| {
-            !internal.contains(text(entry, "name")) && covered.insert((group, kind))
-        })
-        .collect();
-    if let Some((_, first)) = lacking.first() {
-        let kinds = series(lacking.iter().map(|(api, _)| code(api.2)), "or");
-        out.add(&EXAMPLE_MISSING, place(first, "kind"), format!("`alm-examples` has no example of {kinds}"))
-            .because(place(csv.root, "metadata.annotations.alm-examples"))
-            .help("add one, or list a CRD that users never create in `operators.operatorframework.io/internal-objects`");
+
+    let mut seen_kinds: HashSet<_> =
+        examples.iter().map(GroupVersionKind::of_resource).map(|gvk| (gvk.group, gvk.kind)).collect();
+    let mut without_example = Vec::new();
+    for api in apis {
+        if internal_names.contains(text(api.entry, "name")) {
+            continue;
+        }
+        if seen_kinds.insert((api.gvk.group, api.gvk.kind)) {
+            without_example.push(api);
+        }
     }
+
+    let Some(first) = without_example.first() else {
+        return;
+    };
+    let kinds = series(without_example.iter().map(|api| code(api.gvk.kind)), "or");
+    let message = format!("`alm-examples` has no example of {kinds}");
+    let help = format!("add one, or list a CRD that users never create in `{INTERNAL_OBJECTS}`");
+    out.add(&EXAMPLE_MISSING, place(first.entry, "kind"), message)
+        .because(place(csv.root, "metadata.annotations.alm-examples"))
+        .help(help);
 }
 
-/// An example whose CRD is in the bundle and is not broken.
+/// An example, and the bundle's CRD that defines its kind and version.
 pub struct Example<'s, 'b> {
     pub node: &'s Node,
     pub crd: &'s Crd<'b>,
-    embedded: &'s Embedded<'b>,
+    json: &'s EmbeddedJson<'b>,
 }
 
+/// Returns the examples that can be validated: those whose CRD is in the bundle and is not broken.
 pub fn with_crds<'s, 'b>(subject: &'s Subject<'b>) -> Vec<Example<'s, 'b>> {
-    let Some(Ok(embedded)) = subject.examples.as_ref().map(|examples| &examples.parsed) else {
+    let Some(json) = parsed_examples(subject) else {
         return Vec::new();
     };
-    let usable = subject
-        .crds
-        .iter()
-        .filter(|crd| !crd.is_broken)
-        .map(|crd| &crd.model);
-    let crds: HashMap<_, _> = usable
-        .flat_map(|crd| {
-            crd.versions
-                .iter()
-                .map(move |it| ((crd.group, it.name, crd.kind), crd))
-        })
-        .collect();
-    let example = |node| {
-        Some(Example {
-            node,
-            crd: crds.get(&api_of(node))?,
-            embedded,
-        })
-    };
-    embedded.root.items().iter().filter_map(example).collect()
+    let mut crds = HashMap::new();
+    for bundled in subject.crds.iter().filter(|crd| !crd.is_broken) {
+        let crd = &bundled.model;
+        for version in &crd.versions {
+            let gvk = GroupVersionKind { group: crd.group, version: version.name, kind: crd.kind };
+            crds.insert(gvk, crd);
+        }
+    }
+
+    let mut examples = Vec::new();
+    for node in json.root.items() {
+        if let Some(crd) = crds.get(&GroupVersionKind::of_resource(node)) {
+            examples.push(Example { node, crd, json });
+        }
+    }
+    examples
 }
 
 impl Example<'_, '_> {
-    /// `found` is what is wrong with it as a resource.
-    pub fn report(&self, found: Findings, out: &mut Findings) {
-        let mut found = found.into_certain();
-        // Each version that a CSV owns is expected to have an example.
-        found.retain(|finding| finding.rule.id != resource::VERSION_DEPRECATED.id);
-        let outward = |at| self.embedded.outward(at);
-        for (finding, alike) in fold_missing(found)
-            .into_iter()
-            .take(FINDINGS_IN_ANNOTATION.saturating_sub(out.mark()))
-        {
-            let more = if alike > 0 {
-                format!(", and {alike} more")
-            } else {
-                String::new()
-            };
-            let message = format!(
-                "in the example of {}, {}{more}",
-                code(self.crd.kind),
-                finding.message
-            );
-            let added = out.add(&EXAMPLE_INVALID, outward(finding.at), message);
-            (added.help, added.notes) = (finding.help, finding.notes);
-            added.related = finding
-                .related
-                .into_iter()
-                .map(|(at, label)| (outward(at), label))
-                .collect();
+    /// Takes what the resource rules found in the example, and reports it as `example-invalid` at its
+    /// place in the annotation.
+    pub fn report(&self, resource_findings: Findings, out: &mut Findings) {
+        let mut findings = resource_findings.into_certain();
+        // Each version that a CSV owns is expected to have an example, even a deprecated one.
+        findings.retain(|finding| finding.rule.id != resource::VERSION_DEPRECATED.id);
+
+        let room = FINDINGS_IN_ANNOTATION.saturating_sub(out.mark());
+        for MergedFinding { finding, others } in merge_missing_fields(findings).into_iter().take(room) {
+            let mut message = format!("in the example of {}, {}", code(self.crd.kind), finding.message);
+            if others > 0 {
+                message += &format!(", and {others} more");
+            }
+            let added = out.add(&EXAMPLE_INVALID, self.json.place_in_annotation(finding.at), message);
+            added.help = finding.help;
+            added.notes = finding.notes;
+            for (at, label) in finding.related {
+                added.related(self.json.place_in_annotation(at), label);
+            }
         }
     }
 }
 
-/// A stub such as `"spec": {}` is one mistake, however many fields it lacks. Each comes with how many others it stands for.
-fn fold_missing(found: Vec<Finding>) -> Vec<(Finding, usize)> {
-    let (mut folded, mut positions) = (Vec::<(Finding, usize)>::new(), HashMap::new());
-    for finding in found {
-        let next = folded.len();
-        if let At::Missing(object, key) = &finding.at
-            && finding.rule.id == resource::RESOURCE_MISSING_FIELD.id
-            && let Some((first, alike)) = folded.get_mut(*positions.entry(*object).or_insert(next))
+struct MergedFinding {
+    finding: Finding,
+    /// How many more findings this one stands for.
+    others: usize,
+}
+
+/// Merges the findings about the fields that one object lacks into the first of them, whose help then
+/// names them all. A stub such as `"spec": {}` is one mistake, however many fields it lacks.
+fn merge_missing_fields(findings: Vec<Finding>) -> Vec<MergedFinding> {
+    let mut merged: Vec<MergedFinding> = Vec::new();
+    let mut position_by_object: HashMap<NodeId, usize> = HashMap::new();
+    for finding in findings {
+        if finding.rule.id == resource::RESOURCE_MISSING_FIELD.id
+            && let At::Missing(object, key) = &finding.at
         {
-            *alike += 1;
-            first
-                .help
-                .get_or_insert_default()
-                .text
-                .push_str(&format!(", {}", code(key)));
-        } else {
-            folded.push((finding, 0));
+            if let Some(&position) = position_by_object.get(object)
+                && let Some(first) = merged.get_mut(position)
+            {
+                first.others += 1;
+                let help = first.finding.help.get_or_insert_default();
+                help.text += &format!(", {}", code(key));
+                continue;
+            }
+            position_by_object.insert(*object, merged.len());
         }
+        merged.push(MergedFinding { finding, others: 0 });
     }
-    folded
+    merged
 }

@@ -1,4 +1,4 @@
-//! The folders and files of a bundle.
+//! Checks the folders and files of a bundle, and their total size.
 
 use super::{FILES, MANIFEST, objects};
 use crate::bundle::{Bundle, BundleObject, CSV_KIND, MANIFESTS, METADATA, base_name};
@@ -6,6 +6,10 @@ use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::document::{check_duplicates, report_syntax};
 use crdvet_base::wording::{code, count};
 use crdvet_yaml::{File, Span};
+
+/// The most bytes that a ConfigMap can hold.
+const SIZE_LIMIT: usize = 1 << 20;
+const SIZE_WARNING_THRESHOLD: usize = SIZE_LIMIT * 85 / 100;
 
 declare_rules! {
     /// A bundle lacks `manifests/` or `metadata/`, has a folder in either, or has a hidden manifest.
@@ -41,185 +45,166 @@ declare_rules! {
 }
 
 pub fn check(bundle: &Bundle, out: &mut Findings) {
-    for (name, folder, content) in [
-        (MANIFESTS, &bundle.manifests, "the CSV and the CRDs"),
-        (METADATA, &bundle.metadata, "`annotations.yaml`"),
-    ] {
-        if !folder.exists {
-            out.add(
-                &BUNDLE_LAYOUT,
-                At::file(bundle.path(name)),
-                format!("the bundle has no `{name}` folder"),
-            )
-            .help(format!("add it, with {content} in it"));
-        }
+    check_folders(bundle, out);
+    for file in &bundle.manifests.files {
+        check_manifest(file, out);
     }
-    for folder in &bundle.manifests.folders {
-        out.add(
-            &BUNDLE_LAYOUT,
-            At::file(folder),
-            "there is a folder among the manifests",
-        )
-        .help("move its files up into `manifests/`, or out of the bundle");
+    check_csv_count(bundle, out);
+}
+
+fn check_folders(bundle: &Bundle, out: &mut Findings) {
+    if !bundle.manifests.exists {
+        report_missing_folder(bundle, MANIFESTS, "the CSV and the CRDs", out);
     }
-    for folder in &bundle.metadata.folders {
-        out.add(
-            &BUNDLE_LAYOUT,
-            At::file(folder),
-            "OLM cannot unpack a bundle that has a folder in `metadata/`",
-        )
-        .help("move the folder out of `metadata/`");
+    if !bundle.metadata.exists {
+        report_missing_folder(bundle, METADATA, "`annotations.yaml`", out);
     }
-    bundle
-        .manifests
-        .files
-        .iter()
-        .for_each(|file| check_manifest(file, out));
-    if bundle.csv().is_none()
-        && bundle.manifests.exists
-        && !has_unusable(bundle, ["clusterserviceversion", "installmodes"])
-    {
-        out.add(
-            &CSV_COUNT,
-            At::file(bundle.path(MANIFESTS)),
-            "the bundle has no ClusterServiceVersion",
-        )
-        .help("add one as the first document of a file, as `operator-sdk generate bundle` does");
+    for subfolder in &bundle.manifests.folders {
+        let message = "there is a folder among the manifests";
+        out.add(&BUNDLE_LAYOUT, At::file(subfolder), message)
+            .help("move its files up into `manifests/`, or out of the bundle");
     }
-    let mut csvs = bundle.objects().filter(|object| object.kind() == CSV_KIND);
-    if let Some(first) = csvs.next() {
-        for other in csvs {
-            out.add(
-                &CSV_COUNT,
-                At::field(other.root, "kind"),
-                "the bundle has a second ClusterServiceVersion",
-            )
-            .related(At::field(first.root, "kind"), "the first")
-            .help("keep one; each release is a bundle of its own");
-        }
+    for subfolder in &bundle.metadata.folders {
+        let message = "OLM cannot unpack a bundle that has a folder in `metadata/`";
+        out.add(&BUNDLE_LAYOUT, At::file(subfolder), message).help("move the folder out of `metadata/`");
     }
 }
 
-/// Whether a manifest that holds no object for a bundle has one of the words, which shows what it was meant as.
-pub fn has_unusable(bundle: &Bundle, words: [&str; 2]) -> bool {
-    let holds = |text: &str| {
-        let text = text.to_lowercase();
-        words.iter().any(|word| text.contains(word))
+fn report_missing_folder(bundle: &Bundle, name: &str, contents: &str, out: &mut Findings) {
+    let message = format!("the bundle has no `{name}` folder");
+    out.add(&BUNDLE_LAYOUT, At::file(bundle.path(name)), message)
+        .help(format!("add it, with {contents} in it"));
+}
+
+fn check_csv_count(bundle: &Bundle, out: &mut Findings) {
+    let mut csvs = bundle.objects().filter(|object| object.kind() == CSV_KIND);
+    let Some(first) = csvs.next() else {
+        // A missing folder, or a broken file that was meant as the CSV, has been reported.
+        if bundle.manifests.exists && !unusable_manifest_mentions(bundle, &["clusterserviceversion", "installmodes"]) {
+            let message = "the bundle has no ClusterServiceVersion";
+            out.add(&CSV_COUNT, At::file(bundle.path(MANIFESTS)), message)
+                .help("add one as the first document of a file, as `operator-sdk generate bundle` does");
+        }
+        return;
     };
-    let is_usable = |file: &File| {
-        BundleObject::first_of(file).is_some_and(|object| objects::is_supported(object.kind()))
-    };
+    for other in csvs {
+        let message = "the bundle has a second ClusterServiceVersion";
+        out.add(&CSV_COUNT, At::field(other.root, "kind"), message)
+            .related(At::field(first.root, "kind"), "the first")
+            .help("keep one; each release is a bundle of its own");
+    }
+}
+
+/// Whether a manifest that OLM cannot use has one of the lower-case words in its name or its text. That
+/// shows what the file was meant to hold.
+pub fn unusable_manifest_mentions(bundle: &Bundle, words: &[&str]) -> bool {
     bundle
         .manifests
         .files
         .iter()
-        .any(|file| !is_usable(file) && (holds(base_name(file)) || holds(&file.text)))
+        .filter(|file| !starts_with_supported_object(file))
+        .any(|file| mentions(base_name(file), words) || mentions(&file.text, words))
+}
+
+fn starts_with_supported_object(file: &File) -> bool {
+    BundleObject::first_of(file).is_some_and(|object| objects::is_supported(object.kind()))
+}
+
+fn mentions(text: &str, words: &[&str]) -> bool {
+    let text = text.to_lowercase();
+    words.iter().any(|word| text.contains(word))
 }
 
 fn check_manifest(file: &File, out: &mut Findings) {
-    let start = || At::Text(file.name.clone(), (0..0).into());
+    let start_of_file = At::Text(file.name.clone(), (0..0).into());
     if base_name(file).starts_with('.') {
-        out.add(
-            &BUNDLE_LAYOUT,
-            start(),
-            "there is a hidden file among the manifests",
-        )
-        .help("remove it, or give it a name that does not start with a dot");
+        let message = "there is a hidden file among the manifests";
+        out.add(&BUNDLE_LAYOUT, start_of_file, message)
+            .help("remove it, or give it a name that does not start with a dot");
         return;
     }
     let Some(object) = BundleObject::first_of(file) else {
-        match file.errors.first() {
-            Some(error) => {
-                report_syntax(file, error, out);
-            }
-            None => {
-                out.add(&MANIFEST_NOT_OBJECT, start(), "the manifest is empty")
-                    .help("remove it");
-            }
+        if let Some(error) = file.errors.first() {
+            report_syntax(file, error, out);
+        } else {
+            out.add(&MANIFEST_NOT_OBJECT, start_of_file, "the manifest is empty").help("remove it");
         }
         return;
     };
     check_documents(object, Severity::Error, out);
     if object.kind().is_empty() {
-        let message = match (object.root.as_map(), object.root.field("kind")) {
-            (None, _) => format!(
-                "the manifest is {}, not a Kubernetes object",
-                object.root.describe()
-            ),
-            (_, Some(kind)) => format!("`kind` is {}, but must name a kind", kind.describe()),
-            (_, None) => "the manifest has no `kind`".to_owned(),
-        };
-        out.add(
-            &MANIFEST_NOT_OBJECT,
-            At::field(object.root, "kind"),
-            message,
-        )
-        .help("give it `apiVersion` and `kind`, or move the file out of `manifests/`");
+        report_no_kind(object, out);
     }
 }
 
-/// What OLM skips in a file whose first document parses. `if_unread` is for one that it never gets to.
-pub fn check_documents(object: BundleObject<'_>, if_unread: Severity, out: &mut Findings) {
-    let file = object.file;
-    check_duplicates(object.document, object.root, Some("OLM"), out);
-    if let Some(separator) = late_separator(object) {
-        let message = "what is above this `---` is an empty first document, and OLM reads no other";
-        out.add(
-            &MANIFEST_NOT_OBJECT,
-            At::Text(file.name.clone(), separator),
-            message,
-        )
-        .severity(if_unread)
-        .help("remove this `---`, or make it the first line");
-    }
-    let at = match (file.documents.get(1), file.errors.first()) {
-        (Some(second), _) => At::field(&second.root, "kind"),
-        (None, Some(error)) => At::Text(file.name.clone(), error.span),
-        (None, None) => return,
+fn report_no_kind(object: BundleObject<'_>, out: &mut Findings) {
+    let root = object.root;
+    let message = if root.as_map().is_none() {
+        format!("the manifest is {}, not a Kubernetes object", root.describe())
+    } else if let Some(kind) = root.field("kind") {
+        format!("`kind` is {}, but must name a kind", kind.describe())
+    } else {
+        "the manifest has no `kind`".to_owned()
     };
-    let more = count(
-        file.documents.len() + file.errors.len() - 1,
-        "more document",
-    );
-    out.add(
-        &EXTRA_DOCUMENT,
-        at,
-        format!("the file has {more}, and OLM reads only the first"),
-    )
-    .help("give each object a file of its own");
+    out.add(&MANIFEST_NOT_OBJECT, At::field(root, "kind"), message)
+        .help("give it `apiVersion` and `kind`, or move the file out of `manifests/`");
 }
 
-/// A `---` before the first object that is not on the first line.
-fn late_separator(object: BundleObject<'_>) -> Option<Span> {
-    let start = object
-        .file
-        .text
-        .get(..object.root.span?.start as usize)?
-        .find("\n---")?
-        + 1;
-    Some((start..start + 3).into())
+/// Reports what OLM skips in the file that starts with `first`: duplicate keys, and further documents.
+/// If OLM never gets to `first` itself, that is reported with `severity_if_unread`.
+pub fn check_documents(first: BundleObject<'_>, severity_if_unread: Severity, out: &mut Findings) {
+    let file = first.file;
+    check_duplicates(first.document, first.root, Some("OLM"), out);
+
+    if let Some(separator) = separator_after_empty_document(first) {
+        let message = "what is above this `---` is an empty first document, and OLM reads no other";
+        out.add(&MANIFEST_NOT_OBJECT, At::Text(file.name.clone(), separator), message)
+            .severity(severity_if_unread)
+            .help("remove this `---`, or make it the first line");
+    }
+
+    // A further document counts whether or not it parses.
+    let at = if let Some(second) = file.documents.get(1) {
+        At::field(&second.root, "kind")
+    } else if let Some(error) = file.errors.first() {
+        At::Text(file.name.clone(), error.span)
+    } else {
+        return;
+    };
+    let more = count(file.documents.len() + file.errors.len() - 1, "more document");
+    let message = format!("the file has {more}, and OLM reads only the first");
+    out.add(&EXTRA_DOCUMENT, at, message).help("give each object a file of its own");
 }
 
+/// Finds a `---` that is above the file's first object, but not on its first line.
+fn separator_after_empty_document(first: BundleObject<'_>) -> Option<Span> {
+    let object_start = first.root.span?.start as usize;
+    let text_above = first.file.text.get(..object_start)?;
+    let start = text_above.find("\n---")? + 1;
+    Some((start..start + "---".len()).into())
+}
+
+/// Runs `bundle-size`. It is apart from the other rules because compressing a large bundle is slow.
 pub fn check_size(bundle: &Bundle, out: &mut Findings) {
-    const LIMIT: usize = 1 << 20;
-    let size = out
-        .wants(&[&BUNDLE_SIZE])
-        .then(|| bundle.stored_size_over(LIMIT * 85 / 100));
-    let Some(size) = size.flatten() else { return };
-    let (severity, standing) = match size > LIMIT {
-        true => (Severity::Error, "over".to_owned()),
-        false => (Severity::Warning, format!("{}% of", size * 100 / LIMIT)),
+    if !out.wants(&[&BUNDLE_SIZE]) {
+        return;
+    }
+    let Some(size) = bundle.stored_size_over(SIZE_WARNING_THRESHOLD) else {
+        return;
+    };
+    let (severity, relation) = if size > SIZE_LIMIT {
+        (Severity::Error, "over".to_owned())
+    } else {
+        (Severity::Warning, format!("{}% of", size * 100 / SIZE_LIMIT))
     };
     let message = format!(
-        "the bundle's files take {} KiB as OLM stores them, {standing} the limit of 1024 KiB",
+        "the bundle's files take {} KiB as OLM stores them, {relation} the limit of 1024 KiB",
         size.div_ceil(1024)
     );
-    let largest = bundle
-        .stored_files()
-        .max_by_key(|file| file.text.len())
-        .map_or("", base_name);
-    out.add(&BUNDLE_SIZE, At::file(bundle.path(MANIFESTS)), message).severity(severity).help(format!(
+    let largest_file = bundle.stored_files().max_by_key(|file| file.text.len());
+    let help = format!(
         "shorten descriptions (controller-gen has `crd:maxDescLen`) or the icon; the largest file is {}",
-        code(largest)
-    ));
+        code(largest_file.map_or("", base_name))
+    );
+    out.add(&BUNDLE_SIZE, At::file(bundle.path(MANIFESTS)), message).severity(severity).help(help);
 }

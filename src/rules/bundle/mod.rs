@@ -1,4 +1,8 @@
 //! The rules about OLM bundles. Those about a CRD on its own are in `crd`.
+//!
+//! [`check`] runs the default rules on one bundle, in three stages. A later stage stays quiet about
+//! values that an earlier one has put in doubt. The rules that are off by default are in [`optional`],
+//! and those that compare two bundles are in [`upgrade`].
 
 mod annotations;
 mod dependencies;
@@ -55,28 +59,31 @@ pub static FAMILIES: Families = &[
     optional::olmv1::safety::RULES,
 ];
 
-// Where the examples go. Each ends the sentence "The examples show …".
+// The part of a bundle that a rule's `bad` and `good` examples stand for. In the manual, each of these
+// ends the sentence "The examples show …".
 pub const CSV: &str = "fields of the CSV of a bundle that owns `widgets.example.com`";
 pub const CONTAINER: &str = "fields of a container in a deployment of the CSV";
 pub const ANNOTATIONS: &str = "entries of `metadata/annotations.yaml`";
 pub const MANIFEST: &str = "one more file under `manifests/`";
 pub const FILES: &str = "changes to the files of a good bundle, in which `null` removes one";
 
-/// A bundle, and what has been worked out about it.
+/// The bundle under check, and the models of it that the rules share.
 pub struct Subject<'b> {
     pub bundle: &'b Bundle,
+    /// The CRDs that could be read.
     pub crds: Vec<BundledCrd<'b>>,
-    /// What OLM sends to the server, other than the CSV and the CRDs.
+    /// The objects that OLM sends to the server, other than the CSV and the CRDs.
     pub built: Vec<Built<'b>>,
     pub examples: Option<examples::Examples<'b>>,
     /// Set if a server as old as the bundle promises rejects one of its CRDs.
     pub oldest_server: Option<platform::OldestServer<'b>>,
 }
 
+/// A CRD under `manifests/`.
 pub struct BundledCrd<'b> {
     pub file: &'b File,
     pub model: Crd<'b>,
-    /// The engine's verdict.
+    /// Whether the CRD's own rules found it broken.
     pub is_broken: bool,
 }
 
@@ -84,66 +91,71 @@ type BundleCheck = fn(&Subject<'_>, &mut Findings);
 type CsvCheck = fn(&Subject<'_>, Csv<'_>, &mut Findings);
 type TargetCheck = fn(&Subject<'_>, Context, &mut Findings);
 
-/// The first stage: whether each part can be read at all.
+/// The first stage checks whether each part of the bundle can be read at all.
 static DECODING_CHECKS: &[Check<BundleCheck>] = &[
-    (ALWAYS, |it, out| layout::check(it.bundle, out)),
-    (ALWAYS, |it, out| annotations::check(it.bundle, out)),
-    (ALWAYS, |it, out| dependencies::check(it.bundle, out)),
-    (ALWAYS, |it, out| objects::check(it.bundle, out)),
-    (ALWAYS, |it, out| {
-        it.bundle
-            .csv()
-            .into_iter()
-            .for_each(|csv| structure::check(csv, out))
-    }),
+    (ALWAYS, |subject, out| layout::check(subject.bundle, out)),
+    (ALWAYS, |subject, out| annotations::check(subject.bundle, out)),
+    (ALWAYS, |subject, out| dependencies::check(subject.bundle, out)),
+    (ALWAYS, |subject, out| objects::check(subject.bundle, out)),
+    (ALWAYS, check_csv_structure),
 ];
 
-/// The second stage: what the CSV says.
+/// The second stage checks what the CSV says.
 static CSV_CHECKS: &[Check<CsvCheck>] = &[
-    (ALWAYS, |it, csv, out| release::check(it.bundle, csv, out)),
+    (ALWAYS, |subject, csv, out| release::check(subject.bundle, csv, out)),
     (ALWAYS, |_, csv, out| install::check(csv, out)),
     (webhooks::RULES, webhooks::check),
-    (ALWAYS, |it, csv, out| {
-        // An example of a kind whose entry is wrong is no second mistake.
-        let unsettled = owned::check(it, csv, out);
-        if out.wants(examples::RULES) {
-            examples::check(it, csv, unsettled.as_ref(), out);
-        }
-    }),
+    (ALWAYS, check_owned_crds_and_examples),
     (platform::RULES, platform::check),
 ];
 
-/// The third stage: what the target makes of it.
+/// The third stage checks what the target Kubernetes makes of the bundle.
 static TARGET_CHECKS: &[Check<TargetCheck>] = &[
     (server::REPORTED, server::check),
-    (served::REPORTED, |it, context, out| {
-        served::check(it.bundle, context, out)
-    }),
+    (served::REPORTED, |subject, context, out| served::check(subject.bundle, context, out)),
 ];
 
-/// Every default rule but that of the size.
+/// Runs the default rules, except `bundle-size`, which is left to [`check_size`].
 pub fn check(subject: &Subject<'_>, context: Context, out: &mut Findings) {
-    out.plan(DECODING_CHECKS)
-        .into_iter()
-        .for_each(|check| check(subject, out));
-    if let Some(csv) = subject.bundle.csv() {
-        out.plan(CSV_CHECKS)
-            .into_iter()
-            .for_each(|check| check(subject, csv, out));
+    for check in out.plan(DECODING_CHECKS) {
+        check(subject, out);
     }
-    out.plan(TARGET_CHECKS)
-        .into_iter()
-        .for_each(|check| check(subject, context, out));
+    if let Some(csv) = subject.bundle.csv() {
+        for check in out.plan(CSV_CHECKS) {
+            check(subject, csv, out);
+        }
+    }
+    for check in out.plan(TARGET_CHECKS) {
+        check(subject, context, out);
+    }
 }
 
-/// The value under a chain of keys joined by dots, or the last object on the way.
+fn check_csv_structure(subject: &Subject<'_>, out: &mut Findings) {
+    if let Some(csv) = subject.bundle.csv() {
+        structure::check(csv, out);
+    }
+}
+
+/// Runs the two as one check, because a wrong entry under `owned` explains why an example does not match.
+fn check_owned_crds_and_examples(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
+    let misdeclared = owned::check(subject, csv, out);
+    if out.wants(examples::RULES) {
+        examples::check(subject, csv, misdeclared.as_ref(), out);
+    }
+}
+
+/// Returns the place of the value at `path`, whose keys are joined by dots and match in any letter case.
+/// If the value is missing, the place is the last object on the way to it.
 fn place(object: &Node, path: &str) -> At {
-    place_of_steps(object, &path.split('.').map(Step::from).collect::<Vec<_>>())
+    let steps: Vec<_> = path.split('.').map(Step::from).collect();
+    place_of_steps(object, &steps)
 }
 
+/// Does what [`place`] does, for a path that may also have indexes.
 fn place_of_steps(object: &Node, steps: &[Step]) -> At {
-    match fields::descend(object, steps) {
-        (node, [Step::Key(key), ..]) => At::Missing(node.id(), key.clone()),
-        (node, _) => node.into(),
+    let (node, missing_steps) = fields::descend(object, steps);
+    match missing_steps.first() {
+        Some(Step::Key(key)) => At::Missing(node.id(), key.clone()),
+        _ => node.into(),
     }
 }

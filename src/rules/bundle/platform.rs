@@ -1,9 +1,9 @@
-//! The oldest cluster that a bundle promises to work on, against what its CRDs need.
+//! Compares the oldest cluster that a bundle promises to work on with what its CRDs need.
 
 use super::promise::{self, Promise};
 use super::{BundledCrd, CSV, FILES, Subject};
 use crate::bundle::fields::at;
-use crate::bundle::openshift;
+use crate::bundle::openshift::{self, Release};
 use crate::bundle::{Bundle, Csv};
 use crate::finding::{At, Finding, Findings, Severity, declare_rules};
 use crdvet_base::kube::{Feature, KubeVersion};
@@ -34,18 +34,39 @@ declare_rules! {
     good "manifests/widget.clusterserviceversion.yaml:\n  spec: {minKubeVersion: 1.16.0}\nmanifests/widgets.crd.yaml:\n  apiVersion: apiextensions.k8s.io/v1beta1\n  spec: {version: v1, versions: null}";
 }
 
+/// The oldest Kubernetes that accepts all CRDs of a bundle.
+pub struct OldestServer<'b> {
+    pub kube: KubeVersion,
+    /// The name of a CRD that the release before `kube` rejects.
+    pub crd: &'b str,
+    /// Why that release rejects the CRD.
+    pub rejection: Finding,
+}
+
+/// Returns the release at which the search for the [`OldestServer`] starts, or `None` if the bundle
+/// promises none. Releases from before CEL rules are not tried, since they drop a rule and reject none.
+pub fn first_to_try(bundle: &Bundle) -> Option<KubeVersion> {
+    let promise = promise::strictest(bundle)?;
+    Some(promise.oldest.max(Feature::ValidationRules.since()))
+}
+
+/// Whether the CRD is worth trying on older releases: the target accepts it, and it may have CEL rules.
+pub fn may_need_newer(crd: &BundledCrd<'_>) -> bool {
+    !crd.is_broken && crd.model.api == Api::V1 && crd.file.text.contains("x-kubernetes-validations")
+}
+
 pub fn check(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
-    check_min_kube_version(csv, out);
+    check_min_kube_version_syntax(csv, out);
     let Some(promise) = promise::strictest(subject.bundle) else {
         return;
     };
     check_v1beta1_crds(subject, &promise, out);
     if let Some(server) = &subject.oldest_server {
-        report_age(server, promise, out);
+        report_promise_too_old(server, promise, out);
     }
 }
 
-fn check_min_kube_version(csv: Csv<'_>, out: &mut Findings) {
+fn check_min_kube_version_syntax(csv: Csv<'_>, out: &mut Findings) {
     let Some(node) = at(csv.root, "spec.minKubeVersion") else {
         return;
     };
@@ -56,14 +77,12 @@ fn check_min_kube_version(csv: Csv<'_>, out: &mut Findings) {
     let Err(why) = Version::parse(text) else {
         return;
     };
-    let fixed =
-        Version::parse_tolerant(text.trim()).map_or("1.25.0".to_owned(), |it| it.to_string());
-    out.add(
-        &MIN_KUBE_VERSION,
-        node,
-        format!("{} is no semantic version: {why}", code(text)),
-    )
-    .help(format!("write {}", code(fixed)));
+    let suggestion = match Version::parse_tolerant(text.trim()) {
+        Ok(version) => version.to_string(),
+        Err(_) => "1.25.0".to_owned(),
+    };
+    let message = format!("{} is no semantic version: {why}", code(text));
+    out.add(&MIN_KUBE_VERSION, node, message).help(format!("write {}", code(suggestion)));
 }
 
 fn check_v1beta1_crds(subject: &Subject<'_>, promise: &Promise, out: &mut Findings) {
@@ -71,11 +90,7 @@ fn check_v1beta1_crds(subject: &Subject<'_>, promise: &Promise, out: &mut Findin
     if *oldest <= KubeVersion::LAST_WITH_V1BETA1 {
         return;
     }
-    let Some(crd) = subject
-        .crds
-        .iter()
-        .find(|crd| crd.model.api == Api::V1beta1)
-    else {
+    let Some(crd) = subject.crds.iter().find(|crd| crd.model.api == Api::V1beta1) else {
         return;
     };
     let message = format!(
@@ -85,56 +100,30 @@ fn check_v1beta1_crds(subject: &Subject<'_>, promise: &Promise, out: &mut Findin
     finding
         .related(At::field(crd.model.root, "apiVersion"), "a v1beta1 CRD")
         .help("move the CRDs to `apiextensions.k8s.io/v1`");
-    if promise::excluding(subject.bundle, KubeVersion::LAST_WITH_V1BETA1).is_some() {
+    if promise::starting_after(subject.bundle, KubeVersion::LAST_WITH_V1BETA1).is_some() {
         finding.severity(Severity::Error);
     }
 }
 
-/// The oldest Kubernetes that accepts all CRDs of a bundle.
-pub struct OldestServer<'b> {
-    pub kube: KubeVersion,
-    /// A CRD that the release before it rejects, and why.
-    pub crd: &'b str,
-    pub rejection: Finding,
-}
-
-/// The oldest Kubernetes that the bundle promises, and that could reject a CEL rule: older ones drop them.
-pub fn first_to_try(bundle: &Bundle) -> Option<KubeVersion> {
-    Some(
-        promise::strictest(bundle)?
-            .oldest
-            .max(Feature::ValidationRules.since()),
-    )
-}
-
-pub fn may_need_newer(crd: &BundledCrd<'_>) -> bool {
-    !crd.is_broken && crd.model.api == Api::V1 && crd.file.text.contains("x-kubernetes-validations")
-}
-
-/// One warning for the bundle, about the CRD that needs the newest version.
-fn report_age(server: &OldestServer<'_>, promise: Promise, out: &mut Findings) {
+/// Reports one warning for the whole bundle, about the CRD that needs the newest release.
+fn report_promise_too_old(server: &OldestServer<'_>, promise: Promise, out: &mut Findings) {
     let Promise { oldest, key, at } = promise;
-    let OldestServer {
-        kube: needed,
-        crd,
-        rejection,
-    } = server;
-    let advice = match key {
-        openshift::VERSIONS => format!("start it at `v4.{}`", needed.minor() - 13),
-        _ => format!("write `{needed}.0`"),
+    let needed = server.kube;
+    let rejecting = KubeVersion::v1(needed.minor() - 1);
+
+    let message = format!("`{key}` allows Kubernetes {oldest}, but {} needs {needed}", code(server.crd));
+    let fix = if key == openshift::VERSIONS {
+        let Release { major, minor } = Release::built_on(needed);
+        format!("start it at `v{major}.{minor}`")
+    } else {
+        format!("write `{needed}.0`")
     };
-    let message = format!(
-        "`{key}` allows Kubernetes {oldest}, but {} needs {needed}",
-        code(crd)
+    let help = format!(
+        "{fix}, or see all that older servers reject with `--kube-version {}..`",
+        oldest.max(KubeVersion::OLDEST)
     );
     out.add(&CRD_NEEDS_NEWER_KUBERNETES, at, message)
-        .related(
-            rejection.at.clone(),
-            format!("rejected by {}", KubeVersion::v1(needed.minor() - 1)),
-        )
-        .note(&rejection.message)
-        .help(format!(
-            "{advice}, or see all that older servers reject with `--kube-version {}..`",
-            oldest.max(KubeVersion::OLDEST)
-        ));
+        .related(server.rejection.at.clone(), format!("rejected by {rejecting}"))
+        .note(&server.rejection.message)
+        .help(help);
 }

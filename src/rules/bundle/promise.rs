@@ -1,63 +1,49 @@
-//! The Kubernetes releases that a bundle promises to work on.
+//! Finds the oldest Kubernetes release that a bundle promises to work on.
+//!
+//! A bundle can say that in two places: the CSV's `minKubeVersion`, and `com.redhat.openshift.versions`.
 
 use crate::bundle::fields::at;
-use crate::bundle::openshift::{self, Releases};
+use crate::bundle::openshift::{self, ReleaseRange};
 use crate::bundle::{Bundle, Csv, dockerfile};
 use crate::finding::At;
 use crdvet_base::kube::KubeVersion;
-use crdvet_yaml::Node;
-
-pub const MIN_KUBE_VERSION_KEY: &str = "minKubeVersion";
 
 /// One statement of the oldest release that a bundle is for.
 pub struct Promise {
     pub oldest: KubeVersion,
     /// `minKubeVersion` or `com.redhat.openshift.versions`.
     pub key: &'static str,
-    /// Where it is written.
+    /// Where the statement is written.
     pub at: At,
 }
 
-/// The promise that starts latest, since a cluster has to meet them all.
+/// Returns the promise that starts latest, since a cluster has to meet them all.
 pub fn strictest(bundle: &Bundle) -> Option<Promise> {
-    let promises = by_openshift_versions(bundle)
-        .into_iter()
-        .chain(by_min_kube_version(bundle));
-    promises.max_by_key(|promise| promise.oldest)
+    let promises = [from_openshift_versions(bundle), bundle.csv().and_then(from_min_kube_version)];
+    promises.into_iter().flatten().max_by_key(|promise| promise.oldest)
 }
 
-/// The promise that leaves no cluster for an API whose last release is `last_served`.
+/// Returns the promise, if any, that leaves no cluster for an API whose last release is `last_served`.
 ///
 /// `minKubeVersion` is not looked at here. It makes a removed API an error only through the optional rule
 /// `removed-api`, as it does in `operator-sdk`.
-pub fn excluding(bundle: &Bundle, last_served: KubeVersion) -> Option<Promise> {
-    by_openshift_versions(bundle).filter(|promise| promise.oldest > last_served)
+pub fn starting_after(bundle: &Bundle, last_served: KubeVersion) -> Option<Promise> {
+    from_openshift_versions(bundle).filter(|promise| promise.oldest > last_served)
 }
 
-pub fn min_kube_version(csv: Csv<'_>) -> Option<(KubeVersion, &Node)> {
+/// Reads the CSV's `minKubeVersion`. Returns `None` if it is missing or does not parse.
+pub fn from_min_kube_version(csv: Csv<'_>) -> Option<Promise> {
     let node = at(csv.root, "spec.minKubeVersion")?;
-    Some((node.text().parse().ok()?, node))
+    Some(Promise { oldest: node.text().parse().ok()?, key: "minKubeVersion", at: node.into() })
 }
 
-fn by_min_kube_version(bundle: &Bundle) -> Option<Promise> {
-    let (oldest, node) = min_kube_version(bundle.csv()?)?;
-    Some(Promise {
-        oldest,
-        key: MIN_KUBE_VERSION_KEY,
-        at: node.into(),
-    })
-}
-
-/// The annotation counts if there is one, and `label-mismatch` reports a label that differs from it.
-fn by_openshift_versions(bundle: &Bundle) -> Option<Promise> {
+/// Reads `com.redhat.openshift.versions` from the annotations, or else from the label of the image or the
+/// Dockerfile. `label-mismatch` reports a label that differs from the annotation.
+fn from_openshift_versions(bundle: &Bundle) -> Option<Promise> {
     if let Some(annotation) = bundle.annotation(openshift::VERSIONS) {
         return from_openshift_range(&annotation.unquoted(), annotation.into());
     }
-    if let Some(label) = bundle
-        .labels
-        .as_ref()
-        .and_then(|labels| labels.get(openshift::VERSIONS))
-    {
+    if let Some(label) = bundle.image_label(openshift::VERSIONS) {
         // An image's label is in no file, so a finding about it is shown at the CSV.
         return from_openshift_range(label, At::field(bundle.csv()?.root, "kind"));
     }
@@ -67,10 +53,6 @@ fn by_openshift_versions(bundle: &Bundle) -> Option<Promise> {
 }
 
 fn from_openshift_range(range: &str, at: At) -> Option<Promise> {
-    let oldest = Releases::parse(range)?.oldest.kubernetes()?;
-    Some(Promise {
-        oldest,
-        key: openshift::VERSIONS,
-        at,
-    })
+    let oldest = ReleaseRange::parse(range)?.oldest.kubernetes()?;
+    Some(Promise { oldest, key: openshift::VERSIONS, at })
 }

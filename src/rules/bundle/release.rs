@@ -1,8 +1,8 @@
-//! The CSV's name and version, and the releases that it upgrades from.
+//! Checks the CSV's name and version, and the releases that it upgrades from.
 
 use super::{CSV, place};
 use crate::bundle::fields::{at, items};
-use crate::bundle::{Bundle, Csv, PACKAGE, Range, Remark};
+use crate::bundle::{Bundle, Csv, PACKAGE, Range};
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
 use crdvet_base::names::{self, NameCheck};
 use crdvet_base::semver::Version;
@@ -61,169 +61,151 @@ declare_rules! {
 }
 
 pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
-    if csv.name().is_empty() {
-        out.add(
-            &CSV_NAME,
-            place(csv.root, "metadata.name"),
-            "the CSV has no name",
-        )
-        .help("set `metadata.name`, as in `my-operator.v1.2.3`");
-    }
-    let named = |path| at(csv.root, path).map(|node| (node, Severity::Error));
-    let skipped = items(csv.root, "spec.skips")
-        .iter()
-        .map(|node| (node, Severity::Warning));
-    for (node, severity) in named("metadata.name")
-        .into_iter()
-        .chain(named("spec.replaces"))
-        .chain(skipped)
-    {
-        if let Some(why) = valid_name(node.text())
-            .err()
-            .filter(|_| !node.text().is_empty())
-        {
-            out.add(
-                &CSV_NAME,
-                node,
-                format!("{} is no name for a CSV: {why}", code(node.text())),
-            )
-            .severity(severity)
-            .help("write one like `my-operator.v1.2.3`");
-        }
-    }
-    let edges = at(csv.root, "spec.replaces")
-        .into_iter()
-        .map(|node| (node, "replaces"));
-    for (node, verb) in edges.chain(
-        items(csv.root, "spec.skips")
-            .iter()
-            .map(|node| (node, "skips")),
-    ) {
-        if node.text() == csv.name() && !csv.name().is_empty() {
-            out.add(&REPLACES_ITSELF, node, format!("the CSV {verb} itself"))
-                .help("name an earlier release here");
-        }
-    }
+    check_names(csv, out);
+    check_edges_to_itself(csv, out);
     check_version(csv, out);
-    at(csv.root, "spec.release").inspect(|release| check_release(bundle, csv, release, out));
-    csv.annotation("olm.skipRange")
-        .filter(|it| !it.text().is_empty())
-        .inspect(|it| check_skip_range(csv, it, out));
+    if let Some(release) = at(csv.root, "spec.release") {
+        check_release(bundle, csv, release, out);
+    }
+    if let Some(skip_range) = csv.non_empty_annotation("olm.skipRange") {
+        check_skip_range(csv, skip_range, out);
+    }
 }
 
-fn valid_name(name: &str) -> NameCheck {
-    names::dns_subdomain(name).and_then(|()| names::label_value(name))
+/// Checks the CSV's own name, and the names that it replaces and skips.
+fn check_names(csv: Csv<'_>, out: &mut Findings) {
+    if csv.name().is_empty() {
+        out.add(&CSV_NAME, place(csv.root, "metadata.name"), "the CSV has no name")
+            .help("set `metadata.name`, as in `my-operator.v1.2.3`");
+    }
+    for path in ["metadata.name", "spec.replaces"] {
+        if let Some(name) = at(csv.root, path) {
+            check_name(name, Severity::Error, out);
+        }
+    }
+    for name in items(csv.root, "spec.skips") {
+        check_name(name, Severity::Warning, out);
+    }
+}
+
+fn check_name(node: &Node, severity: Severity, out: &mut Findings) {
+    let name = node.text();
+    if name.is_empty() {
+        return;
+    }
+    if let Err(why) = validate_csv_name(name) {
+        let message = format!("{} is no name for a CSV: {why}", code(name));
+        out.add(&CSV_NAME, node, message).severity(severity).help("write one like `my-operator.v1.2.3`");
+    }
+}
+
+/// Mirrors `parseCSVNameFormat` in `operator-sdk`.
+fn validate_csv_name(name: &str) -> NameCheck {
+    names::dns_subdomain(name)?;
+    names::label_value(name)
+}
+
+fn check_edges_to_itself(csv: Csv<'_>, out: &mut Findings) {
+    const HELP: &str = "name an earlier release here";
+    if csv.name().is_empty() {
+        return;
+    }
+    if let Some(replaced) = at(csv.root, "spec.replaces")
+        && replaced.text() == csv.name()
+    {
+        out.add(&REPLACES_ITSELF, replaced, "the CSV replaces itself").help(HELP);
+    }
+    for skipped in items(csv.root, "spec.skips") {
+        if skipped.text() == csv.name() {
+            out.add(&REPLACES_ITSELF, skipped, "the CSV skips itself").help(HELP);
+        }
+    }
 }
 
 fn check_version(csv: Csv<'_>, out: &mut Findings) {
     let Some(node) = at(csv.root, "spec.version") else {
-        out.add(
-            &CSV_VERSION_FORM,
-            place(csv.root, "spec.version"),
-            "the CSV has no version, so no catalog can list it",
-        )
-        .help("set `spec.version`, as in `1.2.3`");
+        let message = "the CSV has no version, so no catalog can list it";
+        out.add(&CSV_VERSION_FORM, place(csv.root, "spec.version"), message)
+            .help("set `spec.version`, as in `1.2.3`");
         return;
     };
-    let shown = code(node.text());
-    match (
-        Version::parse(node.text()),
-        Version::parse_tolerant(node.text().trim()),
-    ) {
-        (Ok(_), _) => {}
-        (_, Ok(fixed)) => {
-            let message =
-                format!("{shown} is no semantic version, so no catalog can list the bundle");
-            out.add(&CSV_VERSION_FORM, node, message)
-                .help(format!("write {}", code(fixed)));
+    let text = node.text();
+    if Version::parse(text).is_ok() {
+        return;
+    }
+    // A catalog needs the strict form, but OLM alone would accept what the tolerant parser does.
+    match Version::parse_tolerant(text.trim()) {
+        Ok(version) => {
+            let message = format!("{} is no semantic version, so no catalog can list the bundle", code(text));
+            out.add(&CSV_VERSION_FORM, node, message).help(format!("write {}", code(version)));
         }
-        (_, Err(why)) => {
-            out.add(
-                &CSV_VERSION,
-                node,
-                format!("{shown} is no semantic version: {why}"),
-            )
-            .help("write one like `1.2.3` or `1.2.3-rc.1`");
+        Err(why) => {
+            let message = format!("{} is no semantic version: {why}", code(text));
+            out.add(&CSV_VERSION, node, message).help("write one like `1.2.3` or `1.2.3-rc.1`");
             out.doubt(node, Doubt::Invalid);
         }
     }
 }
 
-fn check_release(bundle: &Bundle, csv: Csv<'_>, node: &Node, out: &mut Findings) {
-    let release = node.text();
-    if release.contains('+') || Version::parse(&format!("0.0.0-{release}")).is_err() {
-        out.add(&CSV_RELEASE, node, format!("{} is not a valid release", code(release))).help(
+/// Checks `spec.release`, and what it demands of the CSV's other fields.
+fn check_release(bundle: &Bundle, csv: Csv<'_>, release: &Node, out: &mut Findings) {
+    let text = release.text();
+    // A release has the form of a version's pre-release part.
+    if text.contains('+') || Version::parse(&format!("0.0.0-{text}")).is_err() {
+        let message = format!("{} is not a valid release", code(text));
+        out.add(&CSV_RELEASE, release, message).help(
             "write letters, digits and hyphens, with dots between parts and no leading zero in a number",
         );
         return;
     }
-    if let Some(substitute) = csv
-        .annotation("olm.substitutesFor")
-        .filter(|it| !it.text().is_empty())
-    {
-        out.add(
-            &CSV_RELEASE,
-            node,
-            "a CSV cannot have both `release` and `olm.substitutesFor`",
-        )
-        .related(At::key(substitute), "set here")
-        .help("remove the annotation, which `release` supersedes");
+    if let Some(substitutes_for) = csv.non_empty_annotation("olm.substitutesFor") {
+        let message = "a CSV cannot have both `release` and `olm.substitutesFor`";
+        out.add(&CSV_RELEASE, release, message)
+            .related(At::key(substitutes_for), "set here")
+            .help("remove the annotation, which `release` supersedes");
     }
-    if let Some(version) =
-        at(csv.root, "spec.version").filter(|version| version.text().contains('+'))
+    if let Some(version) = at(csv.root, "spec.version")
+        && version.text().contains('+')
     {
-        out.add(
-            &CSV_RELEASE,
-            node,
-            "a CSV cannot have both `release` and a version with build metadata",
-        )
-        .related(version, "the version")
-        .help("remove the `+` and what follows it from the version");
+        let message = "a CSV cannot have both `release` and a version with build metadata";
+        out.add(&CSV_RELEASE, release, message)
+            .related(version, "the version")
+            .help("remove the `+` and what follows it from the version");
         return;
     }
+
     let (Some(package), Some(version)) = (bundle.annotation(PACKAGE), csv.version()) else {
         return;
     };
-    let expected = format!("{}-v{version}-{release}", package.unquoted());
-    if csv.name() != expected && !csv.name().is_empty() {
-        out.add(
-            &CSV_RELEASE,
-            place(csv.root, "metadata.name"),
-            "the name is not that of the CSV's release",
-        )
-        .related(node, "the release")
-        .help(format!("name it {}", code(expected)));
+    let expected_name = format!("{}-v{version}-{text}", package.unquoted());
+    if !csv.name().is_empty() && csv.name() != expected_name {
+        let message = "the name is not that of the CSV's release";
+        out.add(&CSV_RELEASE, place(csv.root, "metadata.name"), message)
+            .related(release, "the release")
+            .help(format!("name it {}", code(expected_name)));
     }
 }
 
 fn check_skip_range(csv: Csv<'_>, node: &Node, out: &mut Findings) {
-    let mut report = |rule, verdict: &str, remark: Remark| {
-        out.add(
-            rule,
-            At::inside(node, remark.span),
-            format!("`olm.skipRange` {verdict}: {}", remark.why),
-        )
-        .help(remark.help);
-    };
     let range = match Range::parse(node.text()) {
         Ok(range) => range,
-        Err(remark) => return report(&SKIP_RANGE, "does not parse", remark),
+        Err(error) => {
+            let message = format!("`olm.skipRange` does not parse: {}", error.why);
+            out.add(&SKIP_RANGE, At::inside(node, error.span), message).help(error.help);
+            return;
+        }
     };
-    if let Some(remark) = range.surprise.clone() {
-        report(
-            &SKIP_RANGE_MEANING,
-            &format!("means {}", code(&range)),
-            remark,
-        );
-    } else if let Some(version) = csv.version().filter(|version| range.contains(version)) {
-        out.add(
-            &SKIP_RANGE_MEANING,
-            node,
-            format!(
-                "`olm.skipRange` holds the CSV's own version, {}",
-                code(&version)
-            ),
-        )
-        .help(format!("end it with {}", code(format!("<{version}"))));
+    if let Some(surprise) = &range.surprise {
+        let at = At::inside(node, surprise.span.clone());
+        let message = format!("`olm.skipRange` means {}: {}", code(&range), surprise.why);
+        out.add(&SKIP_RANGE_MEANING, at, message).help(surprise.help);
+        return;
+    }
+    if let Some(version) = csv.version()
+        && range.contains(&version)
+    {
+        let message = format!("`olm.skipRange` holds the CSV's own version, {}", code(&version));
+        out.add(&SKIP_RANGE_MEANING, node, message)
+            .help(format!("end it with {}", code(format!("<{version}"))));
     }
 }

@@ -1,9 +1,9 @@
-//! What keeps OLM from replacing one bundle with the next.
+//! Finds what keeps OLM from replacing one bundle with the next. Changes to CRDs are left to `diff`.
 
 use std::collections::HashMap;
 
 use super::server::{origin_of, sentence, serving};
-use super::{place, place_of_steps};
+use super::{objects, place, place_of_steps};
 use crate::bundle::built::{self, Built};
 use crate::bundle::fields::text;
 use crate::bundle::{Bundle, Csv};
@@ -11,7 +11,7 @@ use crate::finding::{Findings, Severity, declare_rules};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{code, series};
 
-/// Ends the sentence "The examples show …".
+/// What the examples of these rules stand for. In the manual, it ends the sentence "The examples show …".
 pub const NEXT: &str =
     "changes to the files of a bundle since `widget.v1.0.0`, which is given with `--previous`";
 
@@ -41,124 +41,108 @@ declare_rules! {
 }
 
 pub fn check(old: &Bundle, new: &Bundle, kube: KubeVersion, out: &mut Findings) {
-    if let Some((old, new)) = old.csv().zip(new.csv()) {
-        check_version(old, new, out);
-        check_modes(old, new, out);
+    if let Some(old_csv) = old.csv()
+        && let Some(new_csv) = new.csv()
+    {
+        check_version_and_name(old_csv, new_csv, out);
+        check_install_modes(old_csv, new_csv, out);
     }
-    if !out.wants(&[&UPGRADE_IMMUTABLE]) {
+    if out.wants(&[&UPGRADE_IMMUTABLE]) {
+        check_updated_objects(old, new, kube, out);
+    }
+}
+
+fn check_version_and_name(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
+    let version = version_in_catalog(new);
+    let has_same_version = !version.is_empty() && version == version_in_catalog(old);
+    let has_same_name = !new.name().is_empty() && new.name() == old.name();
+
+    if has_same_version {
+        // With the same name too, the new bundle is read as a later draft of the same release.
+        let severity = if has_same_name { Severity::Warning } else { Severity::Error };
+        let message = format!("the previous bundle has the version {} too, so no catalog can hold both", code(version));
+        out.add(&UPGRADE_SAME_VERSION, place(new.root, "spec.version"), message)
+            .severity(severity)
+            .related(place(old.root, "spec.version"), "in the previous bundle")
+            .help("raise `spec.version`, and name the CSV for it");
+    } else if has_same_name {
+        let message = format!("the previous bundle has the name {} too, so no catalog can hold both", code(new.name()));
+        out.add(&UPGRADE_SAME_VERSION, place(new.root, "metadata.name"), message)
+            .related(place(old.root, "metadata.name"), "in the previous bundle")
+            .help("put the new version in the CSV's name");
+    }
+}
+
+/// Returns the text by which a catalog tells versions apart (`validateUniqueBundleVersions` in `opm`).
+/// Build metadata and `release` are part of it.
+fn version_in_catalog(csv: Csv<'_>) -> String {
+    let version = text(csv.root, "spec.version");
+    let release = text(csv.root, "spec.release");
+    if release.is_empty() { version.to_owned() } else { format!("{version}-{release}") }
+}
+
+fn check_install_modes(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
+    let old_modes = old.supported_modes();
+    let new_modes = new.supported_modes();
+    let dropped: Vec<_> = old_modes.iter().filter(|mode| !new_modes.contains(mode)).collect();
+    // `install-modes` reports a CSV with no mode at all.
+    if dropped.is_empty() || new_modes.is_empty() {
         return;
     }
-    let (before, after) = (updated(old), updated(new));
-    let before: HashMap<_, _> = before
-        .iter()
-        .map(|it| ((it.kind(), it.name()), it))
-        .collect();
-    for new in after.iter().filter(|it| !it.name().is_empty()) {
-        if let Some(old) = before.get(&(new.kind(), new.name())) {
-            check_update(old, new, kube, out);
+    let severity = if dropped.len() == old_modes.len() { Severity::Error } else { Severity::Warning };
+    let modes = series(dropped.iter().map(code), "or");
+    let message = format!("an operator that was installed for {modes} cannot upgrade, since the CSV drops that");
+    out.add(&UPGRADE_INSTALL_MODE, place(new.root, "spec.installModes"), message)
+        .severity(severity)
+        .related(place(old.root, "spec.installModes"), "in the previous bundle")
+        .help("keep supporting it, or tell users to change their OperatorGroup when they upgrade");
+}
+
+/// Checks each object that has the same kind and name in both bundles, since OLM updates it in place.
+fn check_updated_objects(old: &Bundle, new: &Bundle, kube: KubeVersion, out: &mut Findings) {
+    let old_objects = objects_with_fixed_names(old);
+    let old_by_name: HashMap<_, _> =
+        old_objects.iter().map(|object| ((object.kind(), object.name()), object)).collect();
+    for new_object in &objects_with_fixed_names(new) {
+        if new_object.name().is_empty() {
+            continue;
+        }
+        if let Some(old_object) = old_by_name.get(&(new_object.kind(), new_object.name())) {
+            check_update(old_object, new_object, kube, out);
         }
     }
 }
 
-/// OLM gives its roles and webhook configurations new names in each release.
-fn updated(bundle: &Bundle) -> Vec<Built<'_>> {
-    let deployments = bundle.csv().into_iter().flat_map(built::deployments);
-    deployments
-        .chain(super::objects::installed(bundle).filter_map(Built::from_manifest))
-        .collect()
+/// Builds the CSV's Deployments and the manifests. The CSV's roles and webhook configurations are left
+/// out, since OLM gives them new names in each release.
+fn objects_with_fixed_names(bundle: &Bundle) -> Vec<Built<'_>> {
+    let mut built = bundle.csv().map(built::deployments).unwrap_or_default();
+    built.extend(objects::extra_objects(bundle).filter_map(Built::from_manifest));
+    built
 }
 
 fn check_update(old: &Built<'_>, new: &Built<'_>, kube: KubeVersion, out: &mut Findings) {
-    let help = match new.kind() {
-        "Deployment" => {
-            "restore it, or rename the Deployment, so that OLM creates it anew and removes the old one".into()
-        }
-        kind => {
-            format!("restore it, or rename the {kind} and what refers to it, so that OLM creates it anew")
-        }
-    };
     for violation in new.immutable_changes(old, serving(new, kube)) {
-        let [before, after] = [old, new].map(|built| origin_of(built, &violation));
+        let old_origin = origin_of(old, &violation);
+        let new_origin = origin_of(new, &violation);
+        let at = place_of_steps(new_origin.holder, &new_origin.path);
+        let old_at = place_of_steps(old_origin.holder, &old_origin.path);
         let message = format!(
             "OLM cannot update {} {}: {}",
             new.title,
             code(new.name()),
-            sentence(&violation, &after)
+            sentence(&violation, &new_origin)
         );
-        out.add(
-            &UPGRADE_IMMUTABLE,
-            place_of_steps(after.holder, &after.path),
-            message,
-        )
-        .related(
-            place_of_steps(before.holder, &before.path),
-            "in the previous bundle",
-        )
-        .help(&help);
+        out.add(&UPGRADE_IMMUTABLE, at, message)
+            .related(old_at, "in the previous bundle")
+            .help(immutable_field_help(new.kind()));
     }
 }
 
-fn check_version(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
-    // A catalog compares the text, so build metadata and `release` tell two versions apart.
-    let version = |csv: Csv<'_>| match text(csv.root, "spec.release") {
-        "" => text(csv.root, "spec.version").to_owned(),
-        release => format!("{}-{release}", text(csv.root, "spec.version")),
-    };
-    let has_same_version = version(old) == version(new) && !version(new).is_empty();
-    let has_same_name = old.name() == new.name() && !new.name().is_empty();
-    let (path, noun, value, help) = match (has_same_version, has_same_name) {
-        (true, _) => (
-            "spec.version",
-            "version",
-            version(new),
-            "raise `spec.version`, and name the CSV for it",
-        ),
-        (_, true) => (
-            "metadata.name",
-            "name",
-            new.name().to_owned(),
-            "put the new version in the CSV's name",
-        ),
-        _ => return,
-    };
-    let message = format!(
-        "the previous bundle has the {noun} {} too, so no catalog can hold both",
-        code(value)
-    );
-    out.add(&UPGRADE_SAME_VERSION, place(new.root, path), message)
-        .severity(if has_same_version && has_same_name {
-            Severity::Warning
-        } else {
-            Severity::Error
-        })
-        .related(place(old.root, path), "in the previous bundle")
-        .help(help);
-}
-
-fn check_modes(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
-    let (before, after) = (old.supported_modes(), new.supported_modes());
-    let lost: Vec<_> = before.iter().filter(|mode| !after.contains(mode)).collect();
-    // A CSV with no mode at all is reported on its own.
-    if lost.is_empty() || after.is_empty() {
-        return;
-    }
-    let modes = series(lost.iter().map(code), "or");
-    let message = format!(
-        "an operator that was installed for {modes} cannot upgrade, since the CSV drops that"
-    );
-    out.add(
-        &UPGRADE_INSTALL_MODE,
-        place(new.root, "spec.installModes"),
-        message,
-    )
-    .severity(if lost.len() == before.len() {
-        Severity::Error
+fn immutable_field_help(kind: &str) -> String {
+    if kind == "Deployment" {
+        "restore it, or rename the Deployment, so that OLM creates it anew and removes the old one".to_owned()
     } else {
-        Severity::Warning
-    })
-    .related(
-        place(old.root, "spec.installModes"),
-        "in the previous bundle",
-    )
-    .help("keep supporting it, or tell users to change their OperatorGroup when they upgrade");
+        format!("restore it, or rename the {kind} and what refers to it, so that OLM creates it anew")
+    }
 }

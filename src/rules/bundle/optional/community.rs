@@ -1,14 +1,18 @@
-//! A bundle with APIs that Kubernetes 1.22 removed must be kept from OpenShift 4.9.
+//! Checks that a bundle with APIs that Kubernetes 1.22 removed is kept from OpenShift 4.9.
+//!
+//! That takes two settings. A property keeps a cluster that runs the operator from upgrading to 4.9, and
+//! `com.redhat.openshift.versions` keeps the bundle out of the catalogs of 4.9 and later.
 
 use super::Environment;
-use super::removed::removal;
+use super::removed::is_removed_in;
 use crate::bundle::fields::{field, text};
-use crate::bundle::openshift::{Release, Releases, VERSIONS};
+use crate::bundle::openshift::{Release, ReleaseRange, VERSIONS};
 use crate::bundle::{Bundle, Csv, dockerfile};
 use crate::finding::{At, Findings, Severity, declare_rules};
-use crate::rules::bundle::dependencies::OPENSHIFT_CEILING;
-use crate::rules::bundle::embedded::Embedded;
+use crate::rules::bundle::dependencies::MAX_OPENSHIFT_PROPERTY;
+use crate::rules::bundle::embedded::EmbeddedJson;
 use crate::rules::bundle::{FILES, place};
+use crdvet_base::kube::KubeVersion;
 use crdvet_base::semver::Version;
 use crdvet_base::wording::code;
 use crdvet_yaml::{File, Node};
@@ -30,118 +34,122 @@ declare_rules! {
     good "manifests/role.yaml: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a}}\nmetadata/annotations.yaml:\n  annotations: {com.redhat.openshift.versions: v4.6}";
 }
 
-const WHY: &str = "OpenShift 4.9 does not serve this";
+/// The value of a property, an annotation or a label, and where it is written.
+struct Setting {
+    value: String,
+    at: At,
+}
 
-pub fn check(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
-    let is_gone = |api, kind| removal(api, kind).is_some_and(|(gone, _)| gone.minor() == 22);
-    let Some(old) = bundle
-        .objects()
-        .find(|it| is_gone(it.api_version(), it.kind()))
-    else {
-        return;
-    };
-    let mark = out.mark();
-    check_property(bundle, csv, out);
-    check_label(bundle, csv, environment, out);
-    for finding in out.since(mark) {
-        finding.related(At::field(old.root, "apiVersion"), WHY);
+impl Setting {
+    fn of(node: &Node) -> Self {
+        Self { value: node.unquoted(), at: node.into() }
     }
 }
 
-fn max_version(properties: &Node) -> Option<&Node> {
-    properties
-        .items()
-        .iter()
-        .find(|it| text(it, "type") == OPENSHIFT_CEILING)
-        .and_then(|it| field(it, "value"))
-}
-
-fn check_property(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
-    let embedded = csv
-        .annotation("olm.properties")
-        .and_then(|annotation| Embedded::parse(annotation).ok());
-    let annotated = embedded
-        .as_ref()
-        .and_then(|it| max_version(&it.root).map(|value| (value, it.outward(value))));
-    let filed =
-        || max_version(bundle.metadata_with("properties")?.1).map(|value| (value, value.into()));
-    let Some((value, at)) = annotated.or_else(filed) else {
-        let message =
-            format!("the bundle has no `{OPENSHIFT_CEILING}`, so a cluster could upgrade past it");
-        out.add(&MAX_OPENSHIFT_VERSION, place(csv.root, "metadata.annotations"), message)
-            .help(format!("add `{{type: {OPENSHIFT_CEILING}, value: \"4.8\"}}` to `metadata/properties.yaml`, or move to newer APIs"));
+pub fn check(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
+    let outdated_object =
+        bundle.objects().find(|object| is_removed_in(KubeVersion::v1(22), object.api_version(), object.kind()));
+    let Some(outdated_object) = outdated_object else {
         return;
     };
-    let (severity, problem) = match Version::parse_tolerant(value.unquoted().trim()) {
-        Err(_) => (Severity::Error, "is no version"),
-        Ok(it) if Release(it.major, it.minor) >= Release::FIRST_WITHOUT_V1BETA1 => {
-            (Severity::Error, "allows OpenShift 4.9")
-        }
-        Ok(it) if it.patch > 0 => (Severity::Warning, "has a patch number that is ignored"),
-        Ok(_) => return,
-    };
-    out.add(
-        &MAX_OPENSHIFT_VERSION,
-        at,
-        format!(
-            "`{OPENSHIFT_CEILING}` is {}, which {problem}",
-            code(value.unquoted())
-        ),
-    )
-    .severity(severity)
-    .help("write `\"4.8\"` or below, or move to newer APIs");
+    let mark = out.mark();
+    check_max_version(bundle, csv, out);
+    check_versions_label(bundle, csv, environment, out);
+    for finding in out.since(mark) {
+        let at = At::field(outdated_object.root, "apiVersion");
+        finding.related(at, "OpenShift 4.9 does not serve this");
+    }
 }
 
-fn check_label(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
-    let in_file = |file: &File| {
-        let label = dockerfile::labels(&file.text).remove(VERSIONS)?;
-        Some((label.value, At::Text(file.name.clone(), label.span.into())))
+fn check_max_version(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
+    let Some(setting) = max_version_in_csv(csv).or_else(|| max_version_in_metadata(bundle)) else {
+        let message = format!("the bundle has no `{MAX_OPENSHIFT_PROPERTY}`, so a cluster could upgrade past it");
+        let help = format!(
+            "add `{{type: {MAX_OPENSHIFT_PROPERTY}, value: \"4.8\"}}` to `metadata/properties.yaml`, \
+             or move to newer APIs"
+        );
+        out.add(&MAX_OPENSHIFT_VERSION, place(csv.root, "metadata.annotations"), message).help(help);
+        return;
     };
-    let (label, severity, whole) = match &environment.dockerfile {
-        Some(file) => (in_file(file), Severity::Error, At::file(&file.name)),
-        None => {
-            let whole = bundle
-                .metadata_with("annotations")
-                .map_or(csv.root.into(), |(_, all)| At::from(all));
-            let annotated = bundle
-                .annotation(VERSIONS)
-                .map(|value| (value.unquoted(), value.into()));
-            let labelled = bundle
-                .labels
-                .as_ref()
-                .and_then(|labels| labels.get(VERSIONS))
-                .map(|value| (value.clone(), whole.clone()));
-            (
-                annotated
-                    .or(labelled)
-                    .or_else(|| in_file(bundle.dockerfile.as_ref()?)),
-                Severity::Warning,
-                whole,
-            )
+    let (severity, problem) = match Version::parse_tolerant(setting.value.trim()) {
+        Err(_) => (Severity::Error, "is no version"),
+        Ok(version) if Release::of(&version) >= Release::FIRST_WITHOUT_V1BETA1 => {
+            (Severity::Error, "allows OpenShift 4.9")
         }
+        Ok(version) if version.patch > 0 => (Severity::Warning, "has a patch number that is ignored"),
+        Ok(_) => return,
     };
-    let (at, problem) = match label {
-        None => (
-            whole,
-            "is missing, so every catalog gets the bundle".to_owned(),
-        ),
-        Some((value, at)) => match Releases::parse(&value).map(|releases| releases.newest) {
-            Some(Some(newest)) if newest < Release::FIRST_WITHOUT_V1BETA1 => return,
-            Some(_) => (
-                at,
-                format!("is {}, which reaches OpenShift 4.9", code(value)),
-            ),
-            None => (
-                at,
-                format!("is {}, which names no OpenShift releases", code(value)),
-            ),
-        },
+    let message = format!("`{MAX_OPENSHIFT_PROPERTY}` is {}, which {problem}", code(setting.value));
+    out.add(&MAX_OPENSHIFT_VERSION, setting.at, message)
+        .severity(severity)
+        .help("write `\"4.8\"` or below, or move to newer APIs");
+}
+
+fn max_version_in_csv(csv: Csv<'_>) -> Option<Setting> {
+    let json = EmbeddedJson::parse(csv.annotation("olm.properties")?).ok()?;
+    let value = max_version_among(&json.root)?;
+    Some(Setting { value: value.unquoted(), at: json.place_in_annotation(value) })
+}
+
+fn max_version_in_metadata(bundle: &Bundle) -> Option<Setting> {
+    let properties = bundle.metadata_section("properties")?.value;
+    max_version_among(properties).map(Setting::of)
+}
+
+/// Returns the value of the first `olm.maxOpenShiftVersion` in a list of properties.
+fn max_version_among(properties: &Node) -> Option<&Node> {
+    let property = properties.items().iter().find(|property| text(property, "type") == MAX_OPENSHIFT_PROPERTY)?;
+    field(property, "value")
+}
+
+fn check_versions_label(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
+    if let Some(file) = &environment.dockerfile {
+        let setting = versions_in_dockerfile(file);
+        check_versions(setting, At::file(&file.name), Severity::Error, out);
+        return;
+    }
+    let annotations = match bundle.metadata_section("annotations") {
+        Some(section) => At::from(section.value),
+        None => At::from(csv.root),
     };
-    out.add(
-        &OPENSHIFT_VERSIONS_LABEL,
-        at,
-        format!("`{VERSIONS}` {problem}"),
-    )
-    .severity(severity)
-    .help("end it at 4.8, as in `v4.6-v4.8`, or move to newer APIs");
+    let setting = versions_in_bundle(bundle, &annotations);
+    check_versions(setting, annotations, Severity::Warning, out);
+}
+
+/// Reads `com.redhat.openshift.versions` from the annotations, or else from the label of the image or of
+/// the bundle's own Dockerfile. An image's label is in no file, so `label_at` stands in for its place.
+fn versions_in_bundle(bundle: &Bundle, label_at: &At) -> Option<Setting> {
+    if let Some(annotation) = bundle.annotation(VERSIONS) {
+        return Some(Setting::of(annotation));
+    }
+    if let Some(label) = bundle.image_label(VERSIONS) {
+        return Some(Setting { value: label.to_owned(), at: label_at.clone() });
+    }
+    versions_in_dockerfile(bundle.dockerfile.as_ref()?)
+}
+
+fn versions_in_dockerfile(file: &File) -> Option<Setting> {
+    let label = dockerfile::labels(&file.text).remove(VERSIONS)?;
+    Some(Setting { value: label.value, at: At::Text(file.name.clone(), label.span.into()) })
+}
+
+/// Reports `com.redhat.openshift.versions` unless it is set and ends before OpenShift 4.9.
+fn check_versions(setting: Option<Setting>, missing_at: At, severity: Severity, out: &mut Findings) {
+    const HELP: &str = "end it at 4.8, as in `v4.6-v4.8`, or move to newer APIs";
+    let Some(setting) = setting else {
+        let message = format!("`{VERSIONS}` is missing, so every catalog gets the bundle");
+        out.add(&OPENSHIFT_VERSIONS_LABEL, missing_at, message).severity(severity).help(HELP);
+        return;
+    };
+    let problem = match ReleaseRange::parse(&setting.value) {
+        Some(range) if ends_before_4_9(range) => return,
+        Some(_) => "reaches OpenShift 4.9",
+        None => "names no OpenShift releases",
+    };
+    let message = format!("`{VERSIONS}` is {}, which {problem}", code(setting.value));
+    out.add(&OPENSHIFT_VERSIONS_LABEL, setting.at, message).severity(severity).help(HELP);
+}
+
+fn ends_before_4_9(range: ReleaseRange) -> bool {
+    range.newest.is_some_and(|newest| newest < Release::FIRST_WITHOUT_V1BETA1)
 }

@@ -1,4 +1,7 @@
-//! The optional validators of `operator-sdk` and `opm`, and `olmv1`: named sets of rules that are off by default.
+//! The bundle rules that are off by default.
+//!
+//! A user turns them on by choosing a [`Validator`], which is a named set of rules. The validators are the
+//! optional ones of `operator-sdk` and `opm`, and `olmv1`. [`check`] runs the rules that are turned on.
 
 pub mod community;
 pub mod hub;
@@ -6,12 +9,15 @@ pub mod multiarch;
 pub mod objects;
 pub mod olmv1;
 pub mod practices;
+mod rbac;
 pub mod removed;
 mod selector;
+mod validators;
 
 use std::collections::BTreeMap;
 
 pub use selector::select;
+pub use validators::{SUITE, VALIDATORS, Validator, unchosen};
 
 use crate::bundle::{Bundle, Csv};
 use crate::finding::{Check, Findings, declare_rules};
@@ -28,170 +34,50 @@ declare_rules! {
     good "The program prints `{}`.";
 }
 
-#[derive(Debug)]
-pub struct Validator {
-    pub name: &'static str,
-    /// Whether `suite=operatorframework` selects it.
-    pub in_suite: bool,
-    pub summary: &'static str,
-    rules: &'static str,
-}
-
-const fn validator(
-    name: &'static str,
-    in_suite: bool,
-    summary: &'static str,
-    rules: &'static str,
-) -> Validator {
-    Validator {
-        name,
-        in_suite,
-        summary,
-        rules,
-    }
-}
-
-pub const SUITE: &str = "operatorframework";
-
-pub static VALIDATORS: &[Validator] = &[
-    validator(
-        "operatorhubv2",
-        true,
-        "What OperatorHub.io shows: provider, maintainers, links and icon",
-        "hub-listing hub-icon min-kube-version-missing removed-api",
-    ),
-    validator(
-        "capabilities",
-        true,
-        "The capability level is a standard one",
-        "hub-capability",
-    ),
-    validator(
-        "categories",
-        true,
-        "Each category is a standard one",
-        "hub-category",
-    ),
-    validator(
-        "operatorhub",
-        false,
-        "`operatorhubv2`, `capabilities` and `categories` together",
-        "hub-listing hub-icon min-kube-version-missing removed-api hub-capability hub-category",
-    ),
-    validator(
-        "community",
-        false,
-        "A bundle with APIs that 1.22 removed is kept from OpenShift 4.9",
-        "max-openshift-version openshift-versions-label",
-    ),
-    validator(
-        "alpha-deprecated-apis",
-        true,
-        "APIs that Kubernetes has removed",
-        "removed-api",
-    ),
-    validator(
-        "good-practices",
-        true,
-        "Names, descriptions, resource requests and permissions",
-        "csv-name-convention csv-name-version channel-name crd-description resource-requests creates-crds properties-annotation",
-    ),
-    validator(
-        "multiarch",
-        false,
-        "The images are built for the platforms that the CSV's labels name",
-        "image-platform-missing image-platform-unlabelled image-not-inspected",
-    ),
-    validator(
-        "bundle-objects",
-        false,
-        "Disruption budgets, priority classes and roles that could harm a cluster",
-        "disruption-budget global-priority risky-role",
-    ),
-    validator(
-        "olmv1",
-        false,
-        "OLM v1 can install the bundle, and upgrade to it from `--previous`",
-        "olmv1-install-mode olmv1-dependency olmv1-api-service olmv1-webhook olmv1-duplicate-name olmv1-document olmv1-crd-upgrade",
-    ),
-];
-
-impl Validator {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        VALIDATORS.iter().find(|validator| validator.name == name)
-    }
-
-    pub fn rule_ids(&self) -> impl Iterator<Item = &'static str> {
-        self.rules.split(' ')
-    }
-}
-
-/// The ids of the optional rules that none of the named validators has.
-pub fn unchosen(names: &[String]) -> impl Iterator<Item = &'static str> {
-    let chosen: Vec<_> = names
-        .iter()
-        .filter_map(|name| Validator::named(name))
-        .flat_map(Validator::rule_ids)
-        .collect();
-    VALIDATORS
-        .iter()
-        .flat_map(Validator::rule_ids)
-        .filter(move |id| !chosen.contains(id))
-}
-
-/// What the optional rules know from outside any bundle.
+/// What the user tells the optional rules, beside the bundle itself.
 #[derive(Debug, Default)]
 pub struct Environment {
     /// The Kubernetes that the bundle is meant for.
     pub kube: Option<KubeVersion>,
-    /// In place of the standard ones.
+    /// The categories to accept in place of OperatorHub's standard ones.
     pub categories: Option<Vec<String>>,
-    /// The Dockerfile that `index-path` names.
+    /// The Dockerfile that the optional value `index-path` names.
     pub dockerfile: Option<File>,
 }
 
-/// By image: what it is built for, or why that is not known.
+/// Maps an image's name to the platforms that it is built for, or to why it could not be inspected.
 pub type Platforms = BTreeMap<String, Result<Vec<Platform>, String>>;
 
-type OptionalCheck = fn(&Bundle, Csv<'_>, &Environment, &Platforms, &mut Findings);
+/// Everything that a check of a bundle with a CSV may read.
+struct CheckInput<'a> {
+    bundle: &'a Bundle,
+    csv: Csv<'a>,
+    environment: &'a Environment,
+    platforms: &'a Platforms,
+}
 
-static CHECKS: &[Check<OptionalCheck>] = &[
-    (hub::RULES, |_, csv, environment, _, out| {
-        hub::check(csv, environment, out)
-    }),
-    (practices::RULES, |bundle, csv, _, _, out| {
-        practices::check(bundle, csv, out)
-    }),
-    (removed::RULES, |bundle, csv, environment, _, out| {
-        removed::check(bundle, csv, environment, out)
-    }),
-    (community::RULES, |bundle, csv, environment, _, out| {
-        community::check(bundle, csv, environment, out)
-    }),
-    (multiarch::RULES, |_, csv, _, platforms, out| {
-        multiarch::check(csv, platforms, out)
-    }),
-    (olmv1::RULES, |bundle, csv, _, _, out| {
-        olmv1::check(bundle, csv, out)
-    }),
-    (olmv1::documents::RULES, |bundle, _, _, _, out| {
-        olmv1::documents::check(bundle, out)
-    }),
+type CsvCheck = fn(&CheckInput<'_>, &mut Findings);
+
+static CSV_CHECKS: &[Check<CsvCheck>] = &[
+    (hub::RULES, |input, out| hub::check(input.csv, input.environment, out)),
+    (practices::RULES, |input, out| practices::check(input.bundle, input.csv, out)),
+    (removed::RULES, |input, out| removed::check(input.bundle, input.csv, input.environment, out)),
+    (community::RULES, |input, out| community::check(input.bundle, input.csv, input.environment, out)),
+    (multiarch::RULES, |input, out| multiarch::check(input.csv, input.platforms, out)),
+    (olmv1::RULES, |input, out| olmv1::check(input.bundle, input.csv, out)),
+    (olmv1::documents::RULES, |input, out| olmv1::documents::check(input.bundle, out)),
 ];
 
-/// Runs those that were chosen.
-pub fn check(
-    bundle: &Bundle,
-    environment: &Environment,
-    platforms: &Platforms,
-    out: &mut Findings,
-) {
+/// Runs the optional rules that are turned on, except `olmv1-crd-upgrade`, which needs two bundles.
+pub fn check(bundle: &Bundle, environment: &Environment, platforms: &Platforms, out: &mut Findings) {
     if out.wants(objects::RULES) {
         objects::check(bundle, out);
     }
-    if let Some(csv) = bundle.csv() {
-        out.plan(CHECKS)
-            .into_iter()
-            .for_each(|check| check(bundle, csv, environment, platforms, out));
+    let Some(csv) = bundle.csv() else {
+        return;
+    };
+    let input = CheckInput { bundle, csv, environment, platforms };
+    for check in out.plan(CSV_CHECKS) {
+        check(&input, out);
     }
 }

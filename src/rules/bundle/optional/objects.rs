@@ -1,21 +1,15 @@
-//! Objects in a bundle that could harm the cluster.
+//! Finds objects in a bundle that could harm the cluster.
 
+use super::rbac;
 use crate::bundle::Bundle;
-use crate::bundle::fields::{at, items, strings};
+use crate::bundle::fields::{at, is_true, items};
 use crate::finding::{Findings, Severity, declare_rules};
 use crate::rules::bundle::{MANIFEST, place};
 use crdvet_yaml::Node;
 
-const DEFAULT_CONSTRAINTS: [&str; 8] = [
-    "anyuid",
-    "hostaccess",
-    "hostmount-anyuid",
-    "hostnetwork",
-    "node-exporter",
-    "nonroot",
-    "privileged",
-    "restricted",
-];
+/// The security context constraints that OpenShift comes with.
+const DEFAULT_CONSTRAINTS: [&str; 8] =
+    ["anyuid", "hostaccess", "hostmount-anyuid", "hostnetwork", "node-exporter", "nonroot", "privileged", "restricted"];
 
 declare_rules! {
     /// A PodDisruptionBudget allows no disruption, so a node with such a pod can never be drained.
@@ -39,81 +33,52 @@ declare_rules! {
 pub fn check(bundle: &Bundle, out: &mut Findings) {
     for object in bundle.objects() {
         match object.kind() {
-            "PodDisruptionBudget" => check_budget(object.root, out),
-            "PriorityClass"
-                if at(object.root, "globalDefault").and_then(Node::as_bool) == Some(true) =>
-            {
-                out.add(
-                    &GLOBAL_PRIORITY,
-                    place(object.root, "globalDefault"),
-                    "the class is the default of every pod",
-                )
-                .help("remove `globalDefault`, and name the class in the pods that need it");
+            "PodDisruptionBudget" => check_disruption_budget(object.root, out),
+            "PriorityClass" => check_priority_class(object.root, out),
+            "Role" | "ClusterRole" => {
+                for rule in items(object.root, "rules") {
+                    check_rbac_rule(rule, out);
+                }
             }
-            "Role" | "ClusterRole" => items(object.root, "rules")
-                .iter()
-                .for_each(|rule| check_rule(rule, out)),
             _ => {}
         }
     }
 }
 
-fn check_budget(budget: &Node, out: &mut Findings) {
-    for (path, blocking) in [
-        ("spec.maxUnavailable", &["0", "0%"][..]),
-        ("spec.minAvailable", &["100%"]),
-    ] {
-        if let Some(value) = at(budget, path).filter(|value| blocking.contains(&&*value.unquoted()))
-        {
-            out.add(
-                &DISRUPTION_BUDGET,
-                value,
-                "the budget lets no pod be evicted, so nodes cannot be drained",
-            )
-            .help("allow one, as with `maxUnavailable: 1`");
-        }
-    }
+fn check_disruption_budget(budget: &Node, out: &mut Findings) {
+    check_budget_limit(budget, "spec.maxUnavailable", &["0", "0%"], out);
+    check_budget_limit(budget, "spec.minAvailable", &["100%"], out);
 }
 
-fn check_rule(rule: &Node, out: &mut Findings) {
-    if grants(
-        rule,
-        "policy",
-        &["poddisruptionbudgets"],
-        &["create", "update", "patch"],
-    ) {
-        out.add(
-            &RISKY_ROLE,
-            place(rule, "verbs"),
-            "the role may write disruption budgets, which can block upgrades",
-        )
-        .severity(Severity::Warning)
-        .help("ship the budget in the bundle, and keep only the verbs that read");
-    }
-    if grants(
-        rule,
-        "security.openshift.io",
-        &["securitycontextconstraints"],
-        &["delete", "update", "patch"],
-    ) && lists(rule, "resourceNames", &DEFAULT_CONSTRAINTS)
+fn check_budget_limit(budget: &Node, path: &str, blocking_values: &[&str], out: &mut Findings) {
+    if let Some(limit) = at(budget, path)
+        && blocking_values.contains(&&*limit.unquoted())
     {
-        out.add(
-            &RISKY_ROLE,
-            place(rule, "verbs"),
-            "the role may change a default security context constraint",
-        )
-        .help("grant only `use`");
+        let message = "the budget lets no pod be evicted, so nodes cannot be drained";
+        out.add(&DISRUPTION_BUDGET, limit, message).help("allow one, as with `maxUnavailable: 1`");
     }
 }
 
-/// Whether the list under the key has any of these.
-pub fn lists(rule: &Node, key: &str, wanted: &[&str]) -> bool {
-    strings(rule, key).any(|found| wanted.contains(&found))
+fn check_priority_class(class: &Node, out: &mut Findings) {
+    if is_true(class, "globalDefault") {
+        let message = "the class is the default of every pod";
+        out.add(&GLOBAL_PRIORITY, place(class, "globalDefault"), message)
+            .help("remove `globalDefault`, and name the class in the pods that need it");
+    }
 }
 
-/// Whether an RBAC rule names the group and one of the resources, and allows one of the verbs.
-pub fn grants(rule: &Node, group: &str, resources: &[&str], verbs: &[&str]) -> bool {
-    lists(rule, "apiGroups", &[group])
-        && lists(rule, "resources", resources)
-        && (lists(rule, "verbs", verbs) || lists(rule, "verbs", &["*"]))
+fn check_rbac_rule(rule: &Node, out: &mut Findings) {
+    if rbac::is_about(rule, "policy", &["poddisruptionbudgets"]) && rbac::allows_any(rule, &["create", "update", "patch"]) {
+        let message = "the role may write disruption budgets, which can block upgrades";
+        out.add(&RISKY_ROLE, place(rule, "verbs"), message)
+            .severity(Severity::Warning)
+            .help("ship the budget in the bundle, and keep only the verbs that read");
+    }
+    if rbac::is_about(rule, "security.openshift.io", &["securitycontextconstraints"])
+        && rbac::allows_any(rule, &["delete", "update", "patch"])
+        && rbac::lists_any(rule, "resourceNames", &DEFAULT_CONSTRAINTS)
+    {
+        let message = "the role may change a default security context constraint";
+        out.add(&RISKY_ROLE, place(rule, "verbs"), message).help("grant only `use`");
+    }
 }

@@ -1,6 +1,8 @@
-//! The Operator Framework's conventions.
+//! Checks a bundle against the Operator Framework's conventions.
 
-use super::objects::grants;
+use std::collections::HashSet;
+
+use super::rbac;
 use crate::bundle::fields::{at, text};
 use crate::bundle::{Bundle, CHANNELS, Csv, DEFAULT_CHANNEL};
 use crate::finding::{At, Findings, declare_rules};
@@ -47,144 +49,135 @@ declare_rules! {
     good "metadata:\n  annotations:\n    olm.properties: null";
 }
 
+const CHANNEL_PREFIXES: [&str; 3] = ["candidate", "fast", "stable"];
+
 pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
-    let is_conventional = csv
-        .name()
-        .rsplit_once(".v")
-        .is_some_and(|(_, version)| Version::parse(version).is_ok());
-    // A release demands another form of name.
-    if !is_conventional && !csv.name().is_empty() && at(csv.root, "spec.release").is_none() {
-        let message = format!(
-            "{} does not end in `.v` and a whole version",
-            code(csv.name())
-        );
-        out.add(
-            &CSV_NAME_CONVENTION,
-            place(csv.root, "metadata.name"),
-            message,
-        )
-        .help("write a name like `my-operator.v1.2.3`");
+    // A CSV with a `release` must have another form of name, which the default rules check.
+    if at(csv.root, "spec.release").is_none() {
+        check_name_convention(csv, out);
+        check_version_in_name(csv, out);
     }
-    check_named_version(csv, out);
-    check_channels(bundle, out);
-    for entry in csv
-        .described_crds()
-        .filter(|entry| text(entry, "description").is_empty())
-    {
-        out.add(
-            &CRD_DESCRIPTION,
-            place(entry, "description"),
-            format!("{} has no description", code(text(entry, "name"))),
-        )
-        .help("add `description`; `operator-sdk` takes it from the Go type's comment");
-    }
-    for container in csv
-        .containers()
-        .filter(|container| at(container, "resources.requests").is_none())
-    {
-        let message = format!(
-            "the container {} requests no resources",
-            code(text(container, "name"))
-        );
-        out.add(
-            &RESOURCE_REQUESTS,
-            place(container, "resources.requests"),
-            message,
-        )
-        .help("set `cpu` and `memory` under `resources.requests`");
-    }
-    let creates = |rule| {
-        grants(
-            rule,
-            "apiextensions.k8s.io",
-            &["customresourcedefinitions", "*"],
-            &["create", "patch"],
-        )
-    };
-    for rule in csv.rbac_rules().filter(|rule| creates(rule)) {
-        out.add(
-            &CREATES_CRDS,
-            place(rule, "verbs"),
-            "the operator may create CRDs",
-        )
-        .help("ship its CRDs in the bundle, and name those of other operators as dependencies");
-    }
-    if let Some(properties) = csv.annotation("olm.properties") {
-        out.add(
-            &PROPERTIES_ANNOTATION,
-            At::key(properties),
-            "properties are set in an annotation",
-        )
-        .help("list them under `properties` in `metadata/properties.yaml`");
-    }
+    check_channel_names(bundle, out);
+    check_crd_descriptions(csv, out);
+    check_resource_requests(csv, out);
+    check_crd_permissions(csv, out);
+    check_properties_annotation(csv, out);
 }
 
-fn check_named_version(csv: Csv<'_>, out: &mut Findings) {
-    // The version starts at the first digit after a dot or a dash from which the rest parses.
+fn check_name_convention(csv: Csv<'_>, out: &mut Findings) {
     let name = csv.name();
-    let rests = name
-        .match_indices(['.', '-'])
-        .take(63)
-        .filter_map(|(at, _)| name.get(at + 1..));
-    let named = rests
-        .map(|rest| rest.trim_start_matches('v'))
-        .find(|rest| Version::parse(rest).is_ok());
-    let (Some(named), Some(node), None) = (
-        named,
-        at(csv.root, "spec.version"),
-        at(csv.root, "spec.release"),
-    ) else {
+    let ends_in_version = name.rsplit_once(".v").is_some_and(|(_, version)| Version::parse(version).is_ok());
+    if name.is_empty() || ends_in_version {
+        return;
+    }
+    let message = format!("{} does not end in `.v` and a whole version", code(name));
+    out.add(&CSV_NAME_CONVENTION, place(csv.root, "metadata.name"), message)
+        .help("write a name like `my-operator.v1.2.3`");
+}
+
+fn check_version_in_name(csv: Csv<'_>, out: &mut Findings) {
+    let name = csv.name();
+    let Some(named_version) = version_in_name(name) else {
         return;
     };
-    // A name cannot hold a `+` or a capital, so build metadata is left out, or follows a dash or a dot.
-    let version = node.text().to_lowercase();
-    let core = version.split('+').next().unwrap_or_default();
-    let spellings = [
-        core.to_owned(),
-        version.replace('+', "-"),
-        version.replace('+', "."),
-    ];
-    if Version::parse(&version).is_ok()
-        && !spellings
-            .iter()
-            .any(|it| name.ends_with(it) && named.len() <= it.len())
-    {
-        let message = format!(
-            "the CSV is named for version {}, but its version is {}",
-            code(named),
-            code(node.text())
-        );
-        out.add(&CSV_NAME_VERSION, place(csv.root, "metadata.name"), message)
-            .related(node, "the version")
-            .help("give both the version of this release");
+    let Some(version_node) = at(csv.root, "spec.version") else {
+        return;
+    };
+    // A name cannot have capitals.
+    let version = version_node.text().to_lowercase();
+    if Version::parse(&version).is_err() {
+        return;
+    }
+    // The comparison of lengths keeps `11.0.0` in a name from matching the version `1.0.0`.
+    let name_matches = spellings_in_name(&version)
+        .iter()
+        .any(|spelling| name.ends_with(spelling) && named_version.len() <= spelling.len());
+    if name_matches {
+        return;
+    }
+    let message =
+        format!("the CSV is named for version {}, but its version is {}", code(named_version), code(version_node.text()));
+    out.add(&CSV_NAME_VERSION, place(csv.root, "metadata.name"), message)
+        .related(version_node, "the version")
+        .help("give both the version of this release");
+}
+
+/// Returns the longest end of the name that is a version and follows a dot or a dash, without its `v`.
+fn version_in_name(name: &str) -> Option<&str> {
+    // Each try parses the rest of the name, so without a limit a long name would take quadratic time.
+    const MAX_TRIES: usize = 63;
+    name.match_indices(['.', '-'])
+        .take(MAX_TRIES)
+        .filter_map(|(separator, _)| name.get(separator + 1..))
+        .map(|rest| rest.trim_start_matches('v'))
+        .find(|rest| Version::parse(rest).is_ok())
+}
+
+/// Returns the ways to write a version in a name. A name cannot have a `+`, so the build metadata is left
+/// out, or follows a dash or a dot.
+fn spellings_in_name(version: &str) -> [String; 3] {
+    let without_build = version.split('+').next().unwrap_or_default();
+    [without_build.to_owned(), version.replace('+', "-"), version.replace('+', ".")]
+}
+
+fn check_channel_names(bundle: &Bundle, out: &mut Findings) {
+    // The default channel is one of the channels too, and is reported only once.
+    let mut reported = HashSet::new();
+    for key in [CHANNELS, DEFAULT_CHANNEL] {
+        let Some(annotation) = bundle.annotation(key) else {
+            continue;
+        };
+        let mut unusual = Vec::new();
+        for name in annotation.unquoted().split(',').map(str::trim) {
+            let is_usual = CHANNEL_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+            if !name.is_empty() && !is_usual && reported.insert(name.to_owned()) {
+                unusual.push(code(name));
+            }
+        }
+        if !unusual.is_empty() {
+            let message = format!("channels are not usually named like {}", series(unusual, "or"));
+            out.add(&CHANNEL_NAME, annotation, message).help("start each name with `candidate`, `fast` or `stable`");
+        }
     }
 }
 
-fn check_channels(bundle: &Bundle, out: &mut Findings) {
-    let mut seen = std::collections::HashSet::new();
-    for node in [CHANNELS, DEFAULT_CHANNEL]
-        .into_iter()
-        .filter_map(|key| bundle.annotation(key))
-    {
-        let is_usual = |name: &str| {
-            name.is_empty()
-                || ["candidate", "fast", "stable"]
-                    .iter()
-                    .any(|it| name.starts_with(it))
-        };
-        let listed = node.unquoted();
-        let unusual: Vec<_> = listed
-            .split(',')
-            .map(str::trim)
-            .filter(|name| !is_usual(name) && seen.insert(name.to_string()))
-            .collect();
-        if !unusual.is_empty() {
-            let message = format!(
-                "channels are not usually named like {}",
-                series(unusual.iter().map(code), "or")
-            );
-            out.add(&CHANNEL_NAME, node, message)
-                .help("start each name with `candidate`, `fast` or `stable`");
+fn check_crd_descriptions(csv: Csv<'_>, out: &mut Findings) {
+    for entry in csv.described_crds() {
+        if text(entry, "description").is_empty() {
+            let message = format!("{} has no description", code(text(entry, "name")));
+            out.add(&CRD_DESCRIPTION, place(entry, "description"), message)
+                .help("add `description`; `operator-sdk` takes it from the Go type's comment");
         }
+    }
+}
+
+fn check_resource_requests(csv: Csv<'_>, out: &mut Findings) {
+    for container in csv.containers() {
+        if at(container, "resources.requests").is_none() {
+            let name = text(container, "name");
+            let message = format!("the container {} requests no resources", code(name));
+            out.add(&RESOURCE_REQUESTS, place(container, "resources.requests"), message)
+                .help("set `cpu` and `memory` under `resources.requests`");
+        }
+    }
+}
+
+fn check_crd_permissions(csv: Csv<'_>, out: &mut Findings) {
+    for rule in csv.rbac_rules() {
+        if rbac::is_about(rule, "apiextensions.k8s.io", &["customresourcedefinitions", "*"])
+            && rbac::allows_any(rule, &["create", "patch"])
+        {
+            let message = "the operator may create CRDs";
+            out.add(&CREATES_CRDS, place(rule, "verbs"), message)
+                .help("ship its CRDs in the bundle, and name those of other operators as dependencies");
+        }
+    }
+}
+
+fn check_properties_annotation(csv: Csv<'_>, out: &mut Findings) {
+    if let Some(annotation) = csv.annotation("olm.properties") {
+        let message = "properties are set in an annotation";
+        out.add(&PROPERTIES_ANNOTATION, At::key(annotation), message)
+            .help("list them under `properties` in `metadata/properties.yaml`");
     }
 }

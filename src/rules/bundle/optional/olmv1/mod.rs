@@ -1,6 +1,10 @@
-//! What OLM v1 (operator-controller, with its default feature gates) rejects beyond what OLM v0 does.
+//! Finds what OLM v1 rejects in a bundle that OLM v0 accepts.
+//!
+//! OLM v1 is operator-controller, with its default feature gates. This file checks what the bundle asks
+//! OLM to do. [`documents`] checks that OLM v1 can read the files, and [`safety`] that it allows an upgrade.
 
 pub mod documents;
+mod keywords;
 mod results;
 pub mod safety;
 mod schemas;
@@ -10,10 +14,12 @@ use std::collections::{HashMap, HashSet};
 use crate::bundle::fields::{field, items, strings, text};
 use crate::bundle::{Bundle, Csv};
 use crate::finding::{At, Findings, declare_rules};
-use crate::rules::bundle::embedded::Embedded;
+use crate::rules::bundle::embedded::EmbeddedJson;
 use crate::rules::bundle::{CSV, place};
+use crdvet_base::limits::FINDINGS_IN_ANNOTATION;
 use crdvet_base::names;
 use crdvet_base::wording::code;
+use crdvet_kube::crd;
 use crdvet_yaml::Node;
 
 declare_rules! {
@@ -50,170 +56,162 @@ declare_rules! {
 }
 
 pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
-    let modes = csv.supported_modes();
-    if !modes.is_empty() && !modes.contains(&"AllNamespaces") {
-        let entry = items(csv.root, "spec.installModes")
-            .iter()
-            .find(|it| text(it, "type") == "AllNamespaces");
-        let at = entry.map_or(place(csv.root, "spec.installModes"), |entry| {
-            place(entry, "supported")
-        });
-        out.add(&OLMV1_INSTALL_MODE, at, "OLM v1 installs only operators that support `AllNamespaces`").help(
-            "make the operator watch all namespaces, and list `{type: AllNamespaces, supported: true}`",
-        );
-    }
-    for api in csv.owned_api_services() {
-        let name = code(format!("{}.{}", text(api, "version"), text(api, "group")));
-        out.add(
-            &OLMV1_API_SERVICE,
-            api,
-            format!("the CSV owns the APIService {name}, and OLM v1 installs none"),
-        )
-        .help("remove the entry, and have the operator create the APIService");
-    }
-    check_dependencies(bundle, csv, out);
+    check_install_mode(csv, out);
+    check_api_services(csv, out);
+    check_required_apis(csv, out);
+    check_dependencies_in_metadata(bundle, out);
+    check_dependencies_in_annotation(csv, out);
     check_webhooks(csv, out);
-    check_names("Deployment", csv.deployments(), "name", out);
-    let crds = bundle.crds().chain(
-        bundle
-            .later_objects()
-            .filter(|it| it.kind() == crdvet_kube::crd::KIND),
-    );
-    check_names("CRD", crds.map(|crd| crd.root), "metadata.name", out);
+    check_unique_names("Deployment", csv.deployments(), "name", out);
+    let crds = bundle.all_objects().filter(|object| object.kind() == crd::KIND);
+    check_unique_names("CRD", crds.map(|crd| crd.root), "metadata.name", out);
 }
 
-fn check_dependencies(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
-    let mut report = |at: At, what: &str| {
-        out.add(
-            &OLMV1_DEPENDENCY,
-            at,
-            format!("{what} is a dependency, and OLM v1 rejects a bundle that has any"),
-        )
-        .help("remove it, and tell users what to install first");
+fn check_install_mode(csv: Csv<'_>, out: &mut Findings) {
+    let supported = csv.supported_modes();
+    // The default rules report a CSV that supports no mode at all.
+    if supported.is_empty() || supported.contains(&"AllNamespaces") {
+        return;
+    }
+    let entry = csv.install_modes().iter().find(|mode| text(mode, "type") == "AllNamespaces");
+    let at = match entry {
+        Some(entry) => place(entry, "supported"),
+        None => place(csv.root, "spec.installModes"),
     };
-    for path in [
-        "spec.customresourcedefinitions.required",
-        "spec.apiservicedefinitions.required",
-    ] {
-        for entry in items(csv.root, path) {
-            report(
-                entry.into(),
-                &format!("the required API {}", code(text(entry, "kind"))),
-            );
+    let message = "OLM v1 installs only operators that support `AllNamespaces`";
+    out.add(&OLMV1_INSTALL_MODE, at, message)
+        .help("make the operator watch all namespaces, and list `{type: AllNamespaces, supported: true}`");
+}
+
+fn check_api_services(csv: Csv<'_>, out: &mut Findings) {
+    for service in csv.owned_api_services() {
+        let name = format!("{}.{}", text(service, "version"), text(service, "group"));
+        let message = format!("the CSV owns the APIService {}, and OLM v1 installs none", code(name));
+        out.add(&OLMV1_API_SERVICE, service, message)
+            .help("remove the entry, and have the operator create the APIService");
+    }
+}
+
+fn check_required_apis(csv: Csv<'_>, out: &mut Findings) {
+    for api in csv.required_crds().iter().chain(csv.required_api_services()) {
+        let subject = format!("the required API {}", code(text(api, "kind")));
+        report_dependency(api.into(), &subject, out);
+    }
+}
+
+fn check_dependencies_in_metadata(bundle: &Bundle, out: &mut Findings) {
+    for entry in metadata_items(bundle, "dependencies") {
+        // In this list, `opm` reads these two types as if they ended in `.required`.
+        let becomes_dependency = matches!(text(entry, "type"), "olm.package" | "olm.gvk");
+        if becomes_dependency || is_dependency(entry) {
+            report_dependency_entry(entry, place(entry, "type"), out);
         }
     }
-    let listed = |key| {
-        bundle
-            .metadata_with(key)
-            .map_or(&[][..], |(_, list)| list.items())
-    };
-    let is_one = |entry: &&Node| {
-        ["olm.package.required", "olm.gvk.required", "olm.constraint"]
-            .contains(&text(entry, "type"))
-    };
-    // Among dependencies, `opm` appends `.required` to these two.
-    let is_renamed = |entry: &&Node| ["olm.package", "olm.gvk"].contains(&text(entry, "type"));
-    let dependencies = listed("dependencies")
-        .iter()
-        .filter(|entry| is_one(entry) || is_renamed(entry));
-    for entry in dependencies.chain(listed("properties").iter().filter(is_one)) {
-        report(
-            place(entry, "type"),
-            &format!("this `{}`", text(entry, "type")),
-        );
-    }
-    if let Some(Ok(embedded)) = csv.annotation("olm.properties").map(Embedded::parse) {
-        for entry in embedded
-            .root
-            .items()
-            .iter()
-            .filter(is_one)
-            .take(crdvet_base::limits::FINDINGS_IN_ANNOTATION)
-        {
-            report(
-                embedded.outward(place(entry, "type")),
-                &format!("this `{}`", text(entry, "type")),
-            );
+    for property in metadata_items(bundle, "properties") {
+        if is_dependency(property) {
+            report_dependency_entry(property, place(property, "type"), out);
         }
     }
+}
+
+/// Returns the items of the list under a top-level key of a file in `metadata/`.
+fn metadata_items<'b>(bundle: &'b Bundle, key: &str) -> &'b [Node] {
+    bundle.metadata_section(key).map_or(&[], |section| section.value.items())
+}
+
+fn check_dependencies_in_annotation(csv: Csv<'_>, out: &mut Findings) {
+    let Some(Ok(json)) = csv.annotation("olm.properties").map(EmbeddedJson::parse) else {
+        return;
+    };
+    let dependencies = json.root.items().iter().filter(|property| is_dependency(property));
+    for property in dependencies.take(FINDINGS_IN_ANNOTATION) {
+        let at = json.place_in_annotation(place(property, "type"));
+        report_dependency_entry(property, at, out);
+    }
+}
+
+fn is_dependency(property: &Node) -> bool {
+    matches!(text(property, "type"), "olm.package.required" | "olm.gvk.required" | "olm.constraint")
+}
+
+/// Reports an entry of a list of dependencies or properties by its `type`.
+fn report_dependency_entry(entry: &Node, at: At, out: &mut Findings) {
+    report_dependency(at, &format!("this `{}`", text(entry, "type")), out);
+}
+
+fn report_dependency(at: At, subject: &str, out: &mut Findings) {
+    let message = format!("{subject} is a dependency, and OLM v1 rejects a bundle that has any");
+    out.add(&OLMV1_DEPENDENCY, at, message).help("remove it, and tell users what to install first");
 }
 
 fn check_webhooks(csv: Csv<'_>, out: &mut Findings) {
-    let mut converted = HashSet::new();
+    let mut converted_crds = HashSet::new();
     for webhook in csv.webhooks() {
-        if text(webhook, "type") != "ConversionWebhook" {
-            items(webhook, "rules")
-                .iter()
-                .for_each(|rule| check_rule(rule, out));
+        if text(webhook, "type") == "ConversionWebhook" {
+            check_conversion_webhook(webhook, &mut converted_crds, out);
+        } else {
+            for rule in items(webhook, "rules") {
+                check_admission_rule(rule, out);
+            }
+        }
+    }
+}
+
+/// `converted_crds` has the CRDs that earlier webhooks list, and gets those of this one.
+fn check_conversion_webhook<'b>(webhook: &'b Node, converted_crds: &mut HashSet<&'b str>, out: &mut Findings) {
+    let name = text(webhook, "generateName");
+    if let Err(why) = names::dns_subdomain(name) {
+        let message = format!("OLM v1 rejects the webhook's name {}: {why}", code(name));
+        out.add(&OLMV1_WEBHOOK, place(webhook, "generateName"), message).help("write one like `cwidget.example.com`");
+    }
+    for crd in items(webhook, "conversionCRDs") {
+        if !converted_crds.insert(crd.text()) {
+            let message = format!("{} is listed for conversion twice, which OLM v1 rejects", code(crd.text()));
+            out.add(&OLMV1_WEBHOOK, crd, message).help("list it under one webhook, once");
+        }
+    }
+}
+
+fn check_admission_rule(rule: &Node, out: &mut Findings) {
+    let olm_group = items(rule, "apiGroups").iter().find(|group| group.text() == "olm.operatorframework.io");
+    if let Some(group) = olm_group {
+        report_intercepted(rule, group, out);
+    }
+    if strings(rule, "apiGroups").any(|group| group == "admissionregistration.k8s.io")
+        && let Some(resource) = items(rule, "resources").iter().find(|resource| is_webhook_configuration(resource.text()))
+    {
+        report_intercepted(rule, resource, out);
+    }
+}
+
+/// Whether the resource is a webhook configuration, in the singular or the plural and in any letter case.
+fn is_webhook_configuration(resource: &str) -> bool {
+    let resource = resource.to_lowercase();
+    let singular = resource.strip_suffix('s').unwrap_or(&resource);
+    matches!(singular, "mutatingwebhookconfiguration" | "validatingwebhookconfiguration")
+}
+
+/// `target` is the group or the resource in the rule that no webhook may intercept.
+fn report_intercepted(rule: &Node, target: &Node, out: &mut Findings) {
+    let message = format!("OLM v1 rejects a webhook that intercepts {}", code(target.text()));
+    let finding = out.add(&OLMV1_WEBHOOK, target, message).help("remove it from the rule");
+    if let Some(groups) = field(rule, "apiGroups") {
+        finding.because(groups);
+    }
+}
+
+/// Reports each object that has the name of an earlier one. `noun` is what the message calls an object.
+fn check_unique_names<'b>(noun: &str, objects: impl IntoIterator<Item = &'b Node>, name_path: &str, out: &mut Findings) {
+    let mut seen = HashMap::new();
+    for object in objects {
+        let name = text(object, name_path);
+        if name.is_empty() {
             continue;
         }
-        let name = text(webhook, "generateName");
-        if let Err(why) = names::dns_subdomain(name) {
-            let message = format!("OLM v1 rejects the webhook's name {}: {why}", code(name));
-            out.add(&OLMV1_WEBHOOK, place(webhook, "generateName"), message)
-                .help("write one like `cwidget.example.com`");
-        }
-        for crd in items(webhook, "conversionCRDs")
-            .iter()
-            .filter(|crd| !converted.insert(crd.text()))
-        {
-            let message = format!(
-                "{} is listed for conversion twice, which OLM v1 rejects",
-                code(crd.text())
-            );
-            out.add(&OLMV1_WEBHOOK, crd, message)
-                .help("list it under one webhook, once");
-        }
-    }
-}
-
-fn check_rule(rule: &Node, out: &mut Findings) {
-    let is_configuration = |resource: &&Node| {
-        let name = resource.text().to_lowercase();
-        let name = name.strip_suffix('s').unwrap_or(&name);
-        [
-            "mutatingwebhookconfiguration",
-            "validatingwebhookconfiguration",
-        ]
-        .contains(&name)
-    };
-    let own_group = items(rule, "apiGroups")
-        .iter()
-        .find(|group| group.text() == "olm.operatorframework.io");
-    let configuration = items(rule, "resources").iter().find(is_configuration);
-    let configuration = configuration
-        .filter(|_| strings(rule, "apiGroups").any(|it| it == "admissionregistration.k8s.io"));
-    for target in own_group.into_iter().chain(configuration) {
-        let message = format!(
-            "OLM v1 rejects a webhook that intercepts {}",
-            code(target.text())
-        );
-        let finding = out
-            .add(&OLMV1_WEBHOOK, target, message)
-            .help("remove it from the rule");
-        field(rule, "apiGroups").map(|groups| finding.because(groups));
-    }
-}
-
-fn check_names<'b>(
-    noun: &str,
-    objects: impl IntoIterator<Item = &'b Node>,
-    path: &str,
-    out: &mut Findings,
-) {
-    let mut seen = HashMap::new();
-    for object in objects
-        .into_iter()
-        .filter(|object| !text(object, path).is_empty())
-    {
-        let name = text(object, path);
         if let Some(earlier) = seen.insert(name, object) {
-            let message = format!(
-                "a second {noun} is named {}, which OLM v1 rejects",
-                code(name)
-            );
-            out.add(&OLMV1_DUPLICATE_NAME, place(object, path), message)
-                .related(place(earlier, path), "the first")
+            let message = format!("a second {noun} is named {}, which OLM v1 rejects", code(name));
+            out.add(&OLMV1_DUPLICATE_NAME, place(object, name_path), message)
+                .related(place(earlier, name_path), "the first")
                 .help("remove one of them");
         }
     }

@@ -1,4 +1,7 @@
-//! OLM v1's CRD upgrade safety check. A changed scope and a dropped storage version are left to `diff`'s rules.
+//! Predicts OLM v1's CRD upgrade safety check.
+//!
+//! OLM v1 compares each version of a CRD with the same version in the previous bundle, and the served
+//! versions with each other. A changed scope and a dropped storage version are left to `diff`'s rules.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,12 +13,14 @@ use crate::rules::bundle::upgrade::NEXT;
 use crate::rules::document::INPUT_LIMIT;
 use crdvet_base::kube::api_priority;
 use crdvet_base::wording::code;
-use crdvet_kube::crd::{Api, Crd, Version};
-use crdvet_yaml::Node;
+use crdvet_kube::crd::{Api, Crd};
+use crdvet_yaml::{Node, Pointer};
 
-/// Each served version is compared with each other one.
-const MOST_SERVED: usize = 32;
-const WAY_OUT: &str = "or have users set `spec.install.preflight.crdUpgradeSafety.enforcement: None` on their ClusterExtension";
+/// Each served version is compared with each other one, so their number needs a limit.
+const MAX_SERVED_VERSIONS: usize = 32;
+
+const DISABLE_CHECK_HELP: &str =
+    "or have users set `spec.install.preflight.crdUpgradeSafety.enforcement: None` on their ClusterExtension";
 
 declare_rules! {
     /// OLM v1 blocks the upgrade from `--previous`, since it does not know a CRD's change to be safe.
@@ -31,141 +36,165 @@ declare_rules! {
     good "manifests/widgets.crd.yaml:\n  spec:\n    names: {shortNames: [wd]}";
 }
 
+/// A version of a CRD that has a schema.
+#[derive(Clone, Copy)]
+struct VersionSchema<'c> {
+    name: &'c str,
+    is_served: bool,
+    schema: &'c Node,
+}
+
+/// The field and the keyword that a difference is about, whichever versions and values it has.
+#[derive(PartialEq, Eq, Hash)]
+struct ChangedKeyword {
+    path: Pointer,
+    keyword: Option<String>,
+}
+
+impl ChangedKeyword {
+    fn of(difference: &Difference) -> Self {
+        Self { path: difference.path.clone(), keyword: difference.keyword.clone() }
+    }
+}
+
 pub fn check(old: &Bundle, new: &Bundle, out: &mut Findings) {
-    let before: HashMap<_, _> = crds(old).map(|crd| (crd.name, crd)).collect();
-    let webhooks = new.csv().map_or(&[][..], |csv| csv.webhooks()).iter();
-    let converters = webhooks.filter(|webhook| text(webhook, "type") == "ConversionWebhook");
-    let converted: HashSet<_> = converters
-        .flat_map(|webhook| strings(webhook, "conversionCRDs"))
-        .collect();
+    let old_crds: HashMap<_, _> = v1_crds(old).map(|crd| (crd.name, crd)).collect();
+    let converted_by_csv = crds_converted_by_csv(new);
     let mut seen = HashSet::new();
-    for crd in crds(new).filter(|crd| seen.insert(crd.name)) {
-        let Some(previous) = before
-            .get(crd.name)
-            .filter(|previous| previous.root != crd.root)
-        else {
+    for crd in v1_crds(new) {
+        // `olmv1-duplicate-name` reports a second CRD of one name.
+        if !seen.insert(crd.name) {
+            continue;
+        }
+        let Some(old_crd) = old_crds.get(crd.name) else {
             continue;
         };
-        let reported = check_same_versions(previous, &crd, out);
-        if !converted.contains(crd.name) && text(crd.root, "spec.conversion.strategy") != "Webhook"
-        {
-            check_served_versions(previous, &crd, reported, out);
+        if old_crd.root == crd.root {
+            continue;
+        }
+        let mut reported = HashSet::new();
+        check_same_versions(old_crd, &crd, &mut reported, out);
+        let has_conversion_webhook =
+            converted_by_csv.contains(crd.name) || text(crd.root, "spec.conversion.strategy") == "Webhook";
+        if !has_conversion_webhook {
+            check_served_versions(old_crd, &crd, &mut reported, out);
         }
     }
 }
 
-fn crds(bundle: &Bundle) -> impl Iterator<Item = Crd<'_>> {
-    let objects = bundle.objects().chain(bundle.later_objects());
-    objects
-        .filter_map(|object| Crd::read(object.root))
-        .filter(|crd| crd.api == Api::V1)
+fn v1_crds(bundle: &Bundle) -> impl Iterator<Item = Crd<'_>> {
+    bundle.all_objects().filter_map(|object| Crd::read(object.root)).filter(|crd| crd.api == Api::V1)
 }
 
-fn schemas<'c>(
-    crd: &Crd<'c>,
-    is_wanted: impl Fn(&Version<'_>) -> bool,
-) -> Vec<(&'c str, &'c Node)> {
-    let versions = crd.versions.iter().filter(|version| is_wanted(version));
-    versions
-        .filter_map(|version| Some((version.name, version.own.schema.as_ref()?.node)))
+/// Returns the names of the CRDs that the CSV's conversion webhooks list.
+fn crds_converted_by_csv(bundle: &Bundle) -> HashSet<&str> {
+    let Some(csv) = bundle.csv() else {
+        return HashSet::new();
+    };
+    csv.webhooks()
+        .iter()
+        .filter(|webhook| text(webhook, "type") == "ConversionWebhook")
+        .flat_map(|webhook| strings(webhook, "conversionCRDs"))
         .collect()
 }
 
-/// What tells one change from another, in whichever version it is.
-type Change = (crdvet_yaml::Pointer, Option<String>);
-
-fn change(difference: &Difference) -> Change {
-    (difference.path.clone(), difference.keyword.clone())
+fn version_schemas<'c>(crd: &Crd<'c>) -> impl Iterator<Item = VersionSchema<'c>> {
+    crd.versions.iter().filter_map(|version| {
+        Some(VersionSchema { name: version.name, is_served: version.served, schema: version.own.schema.as_ref()?.node })
+    })
 }
 
-fn check_same_versions(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) -> HashSet<Change> {
-    let (mut before, mut reported): (HashMap<_, _>, _) =
-        (schemas(old, |_| true).into_iter().collect(), HashSet::new());
-    for (version, schema) in schemas(new, |_| true) {
-        for difference in before
-            .remove(version)
-            .map(|was| differences(was, schema))
-            .unwrap_or_default()
-        {
+/// Compares each version with the one of the same name in the old CRD.
+fn check_same_versions(old: &Crd<'_>, new: &Crd<'_>, reported: &mut HashSet<ChangedKeyword>, out: &mut Findings) {
+    let mut old_schemas: HashMap<_, _> = version_schemas(old).map(|version| (version.name, version.schema)).collect();
+    for version in version_schemas(new) {
+        // The old schema is taken out so that a version that is listed twice is compared only once.
+        let Some(old_schema) = old_schemas.remove(version.name) else {
+            continue;
+        };
+        for difference in differences(old_schema, version.schema) {
+            reported.insert(ChangedKeyword::of(&difference));
             let message = format!(
                 "OLM v1 blocks the upgrade of {}: in {}, {}",
                 code(new.name),
-                code(version),
+                code(version.name),
                 difference.sentence()
             );
-            reported.insert(change(&difference));
             out.add(&OLMV1_CRD_UPGRADE, difference.new, message)
                 .related(difference.old, "in the previous bundle")
-                .help(format!("undo the change, {WAY_OUT}"));
+                .help(format!("undo the change, {DISABLE_CHECK_HELP}"));
         }
     }
-    reported
 }
 
-fn check_served_versions(
-    old: &Crd<'_>,
-    new: &Crd<'_>,
-    mut reported: HashSet<Change>,
-    out: &mut Findings,
-) {
-    let before: HashMap<_, _> = schemas(old, |version| version.served).into_iter().collect();
-    let mut served = schemas(new, |version| version.served);
-    if served.len() > MOST_SERVED {
-        let message = format!(
-            "the CRD serves more than the limit of {MOST_SERVED} versions that `olmv1` compares"
-        );
-        out.add(
-            &INPUT_LIMIT,
-            At::path(new.root, &["spec", "versions"]),
-            message,
-        )
-        .help("serve fewer versions");
+/// Compares each served version of the new CRD with each newer one.
+fn check_served_versions(old: &Crd<'_>, new: &Crd<'_>, reported: &mut HashSet<ChangedKeyword>, out: &mut Findings) {
+    let mut served: Vec<_> = version_schemas(new).filter(|version| version.is_served).collect();
+    if served.len() > MAX_SERVED_VERSIONS {
+        let at = At::path(new.root, &["spec", "versions"]);
+        let message = format!("the CRD serves more than the limit of {MAX_SERVED_VERSIONS} versions that `olmv1` compares");
+        out.add(&INPUT_LIMIT, at, message).help("serve fewer versions");
         return;
     }
-    served.sort_by_key(|(name, _)| api_priority(name));
-    for (position, &(older, older_schema)) in served.iter().enumerate() {
-        for &(newer, newer_schema) in served.iter().skip(position + 1) {
-            let previous = match (before.get(older), before.get(newer)) {
+    served.sort_by_key(|version| api_priority(version.name));
+    let old_schemas: HashMap<_, _> =
+        version_schemas(old).filter(|version| version.is_served).map(|version| (version.name, version.schema)).collect();
+    for (position, &older) in served.iter().enumerate() {
+        for &newer in served.iter().skip(position + 1) {
+            let old_differences = match (old_schemas.get(older.name), old_schemas.get(newer.name)) {
                 (Some(older_schema), Some(newer_schema)) => differences(older_schema, newer_schema),
                 _ => Vec::new(),
             };
-            let known_results: HashSet<_> = previous.iter().flat_map(|it| &it.results).collect();
-            let known_changes: HashSet<_> = previous.iter().map(change).collect();
-            for difference in differences(older_schema, newer_schema) {
-                let is_known = difference
-                    .results
-                    .iter()
-                    .all(|result| known_results.contains(result));
-                if is_known || !reported.insert(change(&difference)) {
-                    continue;
-                }
-                let had_other_values = known_changes.contains(&change(&difference));
-                let finding = report_served_difference(new.name, older, newer, difference, out);
-                if had_other_values {
-                    finding.note(
-                        "the versions differed here before too, but OLM v1 allows that only while the difference stays exactly the same",
-                    );
-                }
-            }
+            check_version_pair(new.name, older, newer, &old_differences, reported, out);
+        }
+    }
+}
+
+/// Reports the differences between two served versions, except those that the old CRD had too and those
+/// about a keyword that is reported already.
+fn check_version_pair(
+    crd_name: &str,
+    older: VersionSchema<'_>,
+    newer: VersionSchema<'_>,
+    old_differences: &[Difference],
+    reported: &mut HashSet<ChangedKeyword>,
+    out: &mut Findings,
+) {
+    let old_results: HashSet<_> = old_differences.iter().flat_map(|difference| &difference.results).collect();
+    let old_keywords: HashSet<_> = old_differences.iter().map(ChangedKeyword::of).collect();
+    for difference in differences(older.schema, newer.schema) {
+        if difference.results.iter().all(|result| old_results.contains(result)) {
+            continue;
+        }
+        let keyword = ChangedKeyword::of(&difference);
+        let differed_with_other_values = old_keywords.contains(&keyword);
+        if !reported.insert(keyword) {
+            continue;
+        }
+        let finding = report_served_difference(crd_name, older.name, newer.name, difference, out);
+        if differed_with_other_values {
+            finding.note(
+                "the versions differed here before too, but OLM v1 allows that only while the difference \
+                 stays exactly the same",
+            );
         }
     }
 }
 
 fn report_served_difference<'o>(
-    crd: &str,
+    crd_name: &str,
     older: &str,
     newer: &str,
     difference: Difference,
     out: &'o mut Findings,
 ) -> &'o mut Finding {
-    let (crd, older, newer) = (code(crd), code(older), code(newer));
     let message = format!(
-        "OLM v1 blocks the upgrade of {crd}: from {older} to {newer}, {}",
+        "OLM v1 blocks the upgrade of {}: from {} to {}, {}",
+        code(crd_name),
+        code(older),
+        code(newer),
         difference.sentence()
     );
-    out.add(&OLMV1_CRD_UPGRADE, difference.new, message)
-        .related(difference.old, format!("in {older}"))
-        .help(format!(
-            "make the served versions alike, add a conversion webhook, {WAY_OUT}"
-        ))
+    let help = format!("make the served versions alike, add a conversion webhook, {DISABLE_CHECK_HELP}");
+    out.add(&OLMV1_CRD_UPGRADE, difference.new, message).related(difference.old, format!("in {}", code(older))).help(help)
 }

@@ -1,226 +1,190 @@
-//! The differences between two schemas that OLM v1 does not know to be safe.
+//! Finds the differences between two schemas that OLM v1 does not know to be safe.
+//!
+//! OLM v1 looks into `properties` and `items`, and compares each field there on its own. It compares any
+//! other keyword that holds schemas as a whole, and so allows no change in it. Such a keyword is called
+//! *frozen* here. This module looks into those too, so that a finding can point at what changed.
 
-use std::collections::HashSet;
-
+use super::keywords::{describe_unsafe_change, value_of};
 use super::results::ResultId;
 use crate::finding::At;
 use crdvet_base::capped::Capped;
-use crdvet_base::wording::{code, series};
+use crdvet_base::wording::code;
 use crdvet_kube::crd::Api;
-use crdvet_yaml::{Node, Pointer, Step, Value};
+use crdvet_yaml::{Entry, Node, Pointer, Step};
 
-pub const LOWER_BOUNDS: [&str; 4] = ["minimum", "minItems", "minLength", "minProperties"];
-pub const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxItems", "maxLength", "maxProperties"];
-
+/// One difference between two schemas that blocks an upgrade.
 pub struct Difference {
-    /// Of the field.
+    /// The path of the field that differs.
     pub path: Pointer,
-    /// None if the field itself is gone.
+    /// The keyword that differs, or `None` if the field itself is gone.
     pub keyword: Option<String>,
-    /// Ends a sentence that starts with the field's name.
-    pub predicate: String,
+    /// Ends a sentence that starts with the field's name, as "gains `pattern`" does.
+    description: String,
     pub old: At,
     pub new: At,
-    /// The results that OLM v1 has for it. A field that is gone has some for each schema in it.
+    /// The results that OLM v1 has for the difference. A field that is gone has some for each schema in it.
     pub results: Vec<ResultId>,
 }
 
-/// In a keyword that holds schemas, other than `properties` and `items`, OLM v1 allows no change at all.
-type Frozen<'k> = Option<&'k str>;
+impl Difference {
+    /// Names the field and says how it differs.
+    pub fn sentence(&self) -> String {
+        format!("{} {}", field_name(&self.path), self.description)
+    }
+}
 
-#[derive(Default)]
-struct Comparison {
-    path: Pointer,
-    found: Capped<Difference>,
+fn field_name(path: &Pointer) -> String {
+    let mut names: Vec<&str> = Vec::new();
+    for step in path.steps() {
+        // A path here has only keys, since `[*]` stands for the items of a list.
+        if let Step::Key(key) = step {
+            names.push(key);
+        }
+    }
+    if names.is_empty() {
+        return "the root".to_owned();
+    }
+    code(names.join(".").replace(".[*]", "[*]"))
 }
 
 pub fn differences(old: &Node, new: &Node) -> Vec<Difference> {
     let mut comparison = Comparison::default();
-    comparison.compare(old, new, None);
-    comparison.found.into_items()
+    comparison.compare_schemas(old, new, None);
+    comparison.differences.into_items()
 }
 
-/// As Go decodes it, to which a zero value is the same as none.
-pub fn keyword<'n>(schema: &'n Node, name: &str) -> Option<&'n Node> {
-    schema.field(name).filter(|value| match &value.value {
-        _ if ["default", "example", "additionalProperties", "not"].contains(&name) => true,
-        Value::Bool(flag) => *flag,
-        Value::String(text) => !text.is_empty(),
-        Value::List(_) | Value::Map(_) => value.children().next().is_some(),
-        Value::Null | Value::Number(_) => true,
-    })
+/// A walk over two schemas. In its methods, `frozen_by` is the outermost frozen keyword on the way to the
+/// current field, if there is one.
+#[derive(Default)]
+struct Comparison {
+    /// The path of the current field.
+    path: Pointer,
+    differences: Capped<Difference>,
 }
 
 impl Comparison {
-    fn compare(&mut self, old: &Node, new: &Node, frozen: Frozen<'_>) {
-        let dropped = old
-            .entries()
-            .iter()
-            .filter(|entry| new.get(&entry.key).is_none());
-        for entry in new.entries().iter().chain(dropped) {
-            let name = &*entry.key;
-            let frozen_below = frozen.or(Some(name));
-            match (name, keyword(old, name), keyword(new, name)) {
-                ("properties", ..) => self.compare_fields(old, new, frozen),
-                ("items", Some(was), Some(is)) => self.below("[*]", was, is, frozen),
-                ("items", None, _) if frozen.is_none() => {}
-                ("additionalProperties", Some(was), Some(is))
-                    if was.as_map().is_some() && is.as_map().is_some() =>
-                {
-                    self.below("*", was, is, frozen_below);
-                }
-                ("not", Some(was), Some(is)) => self.compare(was, is, frozen_below),
-                ("allOf" | "anyOf" | "oneOf", Some(was), Some(is))
-                    if was.items().len() == is.items().len() =>
-                {
-                    for (old_branch, new_branch) in was.items().iter().zip(is.items()) {
-                        self.compare(old_branch, new_branch, frozen_below);
-                    }
-                }
-                _ => self.compare_keyword(name, old, new, frozen),
+    fn compare_schemas(&mut self, old: &Node, new: &Node, frozen_by: Option<&str>) {
+        for entry in new.entries() {
+            self.compare_keyword(&entry.key, old, new, frozen_by);
+        }
+        for entry in old.entries() {
+            if new.get(&entry.key).is_none() {
+                self.compare_keyword(&entry.key, old, new, frozen_by);
             }
         }
     }
 
-    /// Compares the values of one keyword as a whole.
-    fn compare_keyword(&mut self, name: &str, old: &Node, new: &Node, frozen: Frozen<'_>) {
-        let (was, is) = (keyword(old, name), keyword(new, name));
-        if was == is || !Api::V1.is_schema_keyword(name) {
+    /// Compares the schemas of the field one step below the current one.
+    fn compare_child(&mut self, step: &str, old: &Node, new: &Node, frozen_by: Option<&str>) {
+        self.path.push(step);
+        self.compare_schemas(old, new, frozen_by);
+        self.path.pop();
+    }
+
+    /// Looks into a keyword if it holds schemas that can be paired, and compares it as a whole otherwise.
+    fn compare_keyword(&mut self, keyword: &str, old_schema: &Node, new_schema: &Node, frozen_by: Option<&str>) {
+        let frozen_inside = frozen_by.or(Some(keyword));
+        match (keyword, value_of(old_schema, keyword), value_of(new_schema, keyword)) {
+            ("properties", _, _) => self.compare_properties(old_schema, new_schema, frozen_by),
+            ("items", Some(old), Some(new)) => self.compare_child("[*]", old, new, frozen_by),
+            // New `items` are like a new field, which is safe.
+            ("items", None, _) if frozen_by.is_none() => {}
+            ("additionalProperties", Some(old), Some(new)) if old.as_map().is_some() && new.as_map().is_some() => {
+                self.compare_child("*", old, new, frozen_inside);
+            }
+            ("not", Some(old), Some(new)) => self.compare_schemas(old, new, frozen_inside),
+            ("allOf" | "anyOf" | "oneOf", Some(old), Some(new)) if old.items().len() == new.items().len() => {
+                for (old_branch, new_branch) in old.items().iter().zip(new.items()) {
+                    self.compare_schemas(old_branch, new_branch, frozen_inside);
+                }
+            }
+            _ => self.compare_as_whole(keyword, old_schema, new_schema, frozen_by),
+        }
+    }
+
+    fn compare_as_whole(&mut self, keyword: &str, old_schema: &Node, new_schema: &Node, frozen_by: Option<&str>) {
+        let old = value_of(old_schema, keyword);
+        let new = value_of(new_schema, keyword);
+        if old == new || !Api::V1.is_schema_keyword(keyword) {
             return;
         }
-        let predicate = match (unsafe_change(name, was, is), frozen) {
-            (Some(predicate), _) => predicate,
-            (None, Some(holder)) => {
-                format!("changes `{name}` inside `{holder}`, where nothing may change")
-            }
-            (None, None) => return,
+        let description = if let Some(description) = describe_unsafe_change(keyword, old, new) {
+            description
+        } else if let Some(frozen) = frozen_by {
+            format!("changes `{keyword}` inside `{frozen}`, where nothing may change")
+        } else {
+            return;
         };
-        let results = match (name, was) {
-            _ if frozen.is_some() => vec![ResultId::of_frozen(&self.path, name, was, is)],
-            ("items", Some(items)) => ResultId::of_missing_field(&self.path.join("[*]"), items),
-            _ => vec![ResultId::of_keyword(&self.path, name, old, new)],
+        let results = if frozen_by.is_some() {
+            vec![ResultId::of_frozen(&self.path, keyword, old, new)]
+        } else if keyword == "items"
+            && let Some(lost_items) = old
+        {
+            ResultId::of_missing_field(&self.path.join("[*]"), lost_items)
+        } else {
+            vec![ResultId::of_keyword(&self.path, keyword, old_schema, new_schema)]
         };
         self.add(Difference {
             path: self.path.clone(),
-            keyword: Some(name.to_owned()),
-            predicate,
-            old: At::field(old, name),
-            new: At::field(new, name),
+            keyword: Some(keyword.to_owned()),
+            description,
+            old: At::field(old_schema, keyword),
+            new: At::field(new_schema, keyword),
             results,
         });
     }
 
-    fn compare_fields(&mut self, old: &Node, new: &Node, frozen: Frozen<'_>) {
-        for field in old.entries_of("properties") {
-            if let Some(new_field) = new.at(&["properties", &field.key]) {
-                self.below(&field.key, &field.value, new_field, frozen);
-                continue;
+    fn compare_properties(&mut self, old_schema: &Node, new_schema: &Node, frozen_by: Option<&str>) {
+        for field in old_schema.entries_of("properties") {
+            match new_schema.at(&["properties", &field.key]) {
+                Some(new_field) => self.compare_child(&field.key, &field.value, new_field, frozen_by),
+                None => self.add_removed_field(field, new_schema, frozen_by),
             }
-            let path = self.path.join(&*field.key);
-            let results = match frozen {
-                Some(_) => vec![ResultId::of_frozen(
-                    &path,
-                    "properties",
-                    Some(&field.value),
-                    None,
-                )],
-                None => ResultId::of_missing_field(&path, &field.value),
-            };
-            self.add(Difference {
-                path,
-                keyword: None,
-                predicate: "is gone".to_owned(),
-                old: (&field.value).into(),
-                new: At::field(new, "properties"),
-                results,
-            });
         }
-        let Some(holder) = frozen else { return };
-        for field in new.entries_of("properties") {
-            if old.at(&["properties", &field.key]).is_some() {
-                continue;
+        // A new field is safe, except inside a frozen keyword.
+        let Some(frozen) = frozen_by else {
+            return;
+        };
+        for field in new_schema.entries_of("properties") {
+            if old_schema.at(&["properties", &field.key]).is_none() {
+                self.add_new_field(field, old_schema, frozen);
             }
-            let name = code(&field.key);
-            let field_path = self.path.join(&*field.key);
-            self.add(Difference {
-                path: self.path.clone(),
-                keyword: Some("properties".to_owned()),
-                predicate: format!(
-                    "gains the field {name} inside `{holder}`, where nothing may change"
-                ),
-                old: old.into(),
-                new: (&field.value).into(),
-                results: vec![ResultId::of_frozen(
-                    &field_path,
-                    "properties",
-                    None,
-                    Some(&field.value),
-                )],
-            });
         }
     }
 
-    fn below(&mut self, step: &str, old: &Node, new: &Node, frozen: Frozen<'_>) {
-        self.path.push(step);
-        self.compare(old, new, frozen);
-        self.path.pop();
+    fn add_removed_field(&mut self, field: &Entry, new_schema: &Node, frozen_by: Option<&str>) {
+        let path = self.path.join(&*field.key);
+        let results = if frozen_by.is_some() {
+            vec![ResultId::of_frozen(&path, "properties", Some(&field.value), None)]
+        } else {
+            ResultId::of_missing_field(&path, &field.value)
+        };
+        self.add(Difference {
+            path,
+            keyword: None,
+            description: "is gone".to_owned(),
+            old: At::from(&field.value),
+            new: At::field(new_schema, "properties"),
+            results,
+        });
+    }
+
+    fn add_new_field(&mut self, field: &Entry, old_schema: &Node, frozen: &str) {
+        let name = code(&field.key);
+        let field_path = self.path.join(&*field.key);
+        let result = ResultId::of_frozen(&field_path, "properties", None, Some(&field.value));
+        self.add(Difference {
+            path: self.path.clone(),
+            keyword: Some("properties".to_owned()),
+            description: format!("gains the field {name} inside `{frozen}`, where nothing may change"),
+            old: At::from(old_schema),
+            new: At::from(&field.value),
+            results: vec![result],
+        });
     }
 
     fn add(&mut self, difference: Difference) {
-        let bytes = difference.predicate.len() + size_of_val(difference.path.steps());
-        self.found.push(difference, bytes);
-    }
-}
-
-/// None for the few changes that OLM v1 recognises as safe. The values differ.
-pub fn unsafe_change(name: &str, was: Option<&Node>, is: Option<&Node>) -> Option<String> {
-    let only_in = |one: Option<&Node>, other: Option<&Node>| {
-        let other: HashSet<_> = other.map_or(&[][..], Node::items).iter().collect();
-        let own: Vec<_> = one
-            .map_or(&[][..], Node::items)
-            .iter()
-            .filter(|it| !other.contains(it))
-            .collect();
-        (!own.is_empty()).then(|| series(own.iter().map(|it| code(it.unquoted())), "and"))
-    };
-    let (is_lower, is_upper) = (LOWER_BOUNDS.contains(&name), UPPER_BOUNDS.contains(&name));
-    let number = |value: &Node| value.as_number().map(|number| number.as_f64());
-    match (name, was, is) {
-        ("description", ..) => None,
-        ("required", ..) => only_in(is, was).map(|names| format!("newly requires {names}")),
-        ("enum", Some(_), Some(_)) => {
-            only_in(was, is).map(|values| format!("drops {values} from its `enum`"))
-        }
-        (_, None, _) => Some(format!("gains `{name}`")),
-        (_, _, None) => (!is_lower && !is_upper).then(|| format!("loses `{name}`")),
-        (_, Some(was), Some(is)) if is_lower && number(is) <= number(was) => None,
-        (_, Some(was), Some(is)) if is_upper && number(is) >= number(was) => None,
-        (_, Some(was), Some(is)) if was.children().chain(is.children()).next().is_none() => {
-            Some(format!(
-                "changes `{name}` from {} to {}",
-                code(was.unquoted()),
-                code(is.unquoted())
-            ))
-        }
-        _ => Some(format!("changes `{name}`")),
-    }
-}
-
-impl Difference {
-    pub fn sentence(&self) -> String {
-        let name = |step: &Step| {
-            if let Step::Key(key) = step {
-                key.to_string()
-            } else {
-                String::new()
-            }
-        };
-        let names: Vec<_> = self.path.steps().iter().map(name).collect();
-        let field = if names.is_empty() {
-            "the root".to_owned()
-        } else {
-            code(names.join(".").replace(".[*]", "[*]"))
-        };
-        format!("{field} {}", self.predicate)
+        let bytes = difference.description.len() + size_of_val(difference.path.steps());
+        self.differences.push(difference, bytes);
     }
 }
