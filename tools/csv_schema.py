@@ -1,33 +1,96 @@
 #!/usr/bin/env python3
-"""Write the schemas of a ClusterServiceVersion from its CRD, as of operator-framework/api 0.45.
+"""Write what crdvet knows of a ClusterServiceVersion from its CRD, as of operator-framework/api 0.45.
 
     kubectl get crd clusterserviceversions.operators.coreos.com -o json > crd.json
-    tools/csv_schema.py decoder < crd.json > src/bundle/decoder.schema.json
+    tools/csv_schema.py fields < crd.json > crates/kube/src/builtin/tables/csv_fields.txt
     tools/csv_schema.py server < crd.json > src/bundle/server.schema.json
 
-`decoder` is a meta-schema of what OLM can decode. `server` is an OpenAPI schema of what the server
-demands once OLM has encoded that again, in which a `default` also stands for Go's zero value.
+`fields` is the table of the Go types that OLM decodes a CSV into, in the format of `builtin_schemas.py`. It refers
+to a type of the built-in kinds wherever OLM's has the same fields as the newest release's, so write it again
+whenever that tool has run.
+
+`server` is an OpenAPI schema of what the API server demands once OLM has encoded the CSV again. In it, a `default`
+also stands for Go's zero value.
 """
 
 from __future__ import annotations
 
 import json
 import sys
-from collections import Counter
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
-from meta_schema import Json, convert
+Json = dict[str, Any]
+# The shape of each field, by the name of its struct and then by its own.
+Structs = dict[str, dict[str, str]]
 
-OBJECT_META = Path(__file__).resolve().parent.parent / "crates/kube/src/admit/metadata.schema.json"
-SUFFIX = "([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)"
-QUANTITY: Json = {
-    "type": ["string", "number", "null"],
-    "pattern": rf"^ *[+-]?(([0-9]+\.?[0-9]*|\.[0-9]*){SUFFIX}?|{SUFFIX}) *$",
+BUILT_IN_FIELDS = Path(__file__).resolve().parent.parent / "crates/kube/src/builtin/tables/fields.txt"
+OBJECT_META = "meta.v1.ObjectMeta"
+SCALAR_SHAPES = {
+    "boolean": "bool",
+    "byte": "any",  # A descriptor's `value`, which Go keeps as raw JSON.
+    "date-time": "time",
+    "int32": "int32",
+    "int64": "int64",
+    "string": "string",
 }
-INT_OR_STRING: Json = convert({"type": "integer", "format": "int32"}, {}) | {"type": ["integer", "string", "null"]}
+# A CRD does not name its Go types. These are the structs that each of OLM's structs holds, by field.
+STRUCT_NAMES = {
+    "ClusterServiceVersion": {"spec": "ClusterServiceVersionSpec", "status": "ClusterServiceVersionStatus"},
+    "ClusterServiceVersionSpec": {
+        "apiservicedefinitions": "APIServiceDefinitions",
+        "cleanup": "CleanupSpec",
+        "customresourcedefinitions": "CustomResourceDefinitions",
+        "icon": "Icon",
+        "install": "NamedInstallStrategy",
+        "installModes": "InstallMode",
+        "links": "AppLink",
+        "maintainers": "Maintainer",
+        "nativeAPIs": "meta.v1.GroupVersionKind",
+        "provider": "AppLink",
+        "relatedImages": "RelatedImage",
+        "selector": "meta.v1.LabelSelector",
+        "webhookdefinitions": "WebhookDescription",
+    },
+    "APIServiceDefinitions": {"owned": "APIServiceDescription", "required": "APIServiceDescription"},
+    "APIServiceDescription": {
+        "actionDescriptors": "ActionDescriptor",
+        "resources": "APIResourceReference",
+        "specDescriptors": "SpecDescriptor",
+        "statusDescriptors": "StatusDescriptor",
+    },
+    "CustomResourceDefinitions": {"owned": "CRDDescription", "required": "CRDDescription"},
+    "CRDDescription": {
+        "actionDescriptors": "ActionDescriptor",
+        "resources": "APIResourceReference",
+        "specDescriptors": "SpecDescriptor",
+        "statusDescriptors": "StatusDescriptor",
+    },
+    "NamedInstallStrategy": {"spec": "StrategyDetailsDeployment"},
+    "StrategyDetailsDeployment": {
+        "clusterPermissions": "StrategyDeploymentPermissions",
+        "deployments": "StrategyDeploymentSpec",
+        "permissions": "StrategyDeploymentPermissions",
+    },
+    "StrategyDeploymentPermissions": {"rules": "rbac.v1.PolicyRule"},
+    "StrategyDeploymentSpec": {"spec": "apps.v1.DeploymentSpec"},
+    "WebhookDescription": {
+        "objectSelector": "meta.v1.LabelSelector",
+        "rules": "admissionregistration.v1.RuleWithOperations",
+    },
+    "ClusterServiceVersionStatus": {
+        "cleanup": "CleanupStatus",
+        "conditions": "ClusterServiceVersionCondition",
+        "requirementStatus": "RequirementStatus",
+    },
+    "CleanupStatus": {"pendingDeletion": "ResourceList"},
+    "ResourceList": {"instances": "ResourceInstance"},
+    "RequirementStatus": {"dependents": "DependentStatus"},
+}
 
-# The CRD does not say how Go holds a field, so these are by the names of the parent and the field.
-# Required, yet not written when missing: pointers, and scalars with `omitempty`.
+# The CRD does not say how Go holds a field, so the next two sets name fields as `parent.field`.
+# These are required, yet Go leaves them out when they are missing: pointers, and scalars with `omitempty`.
 LEFT_OUT = {
     "spec.selector",
     "webhookdefinitions.sideEffects",
@@ -37,100 +100,113 @@ LEFT_OUT = {
     "podCertificate.keyType",
     "podCertificate.signerName",
 }
-# Optional, yet always written: structs that are no pointers, and have a required field.
+# These are optional, yet Go always writes them: structs that are no pointers, and have a required field.
 ALWAYS_WRITTEN = {"install.spec", "template.spec"}
-ZEROS: Json = {"string": "", "integer": 0, "boolean": False, "object": {}}
-DEMANDS = ("enum", "minimum", "maximum", "maxLength")
+ZERO_VALUES: Json = {"string": "", "integer": 0, "boolean": False, "object": {}}
+VALUE_KEYWORDS = ("enum", "minimum", "maximum", "maxLength")
 
 
-def decoder(schema: Json, name: str) -> Json:
-    if name == "metadata":
-        object_meta: Json = json.loads(OBJECT_META.read_text(encoding="utf-8"))
-        return object_meta
-    if schema.get("x-kubernetes-int-or-string"):
-        return QUANTITY if "pattern" in schema else INT_OR_STRING
-    if schema.get("format") == "byte":  # A descriptor's `value`, which Go keeps as raw JSON.
-        return {}
-    result = convert({key: schema[key] for key in ("type", "format") if key in schema}, {})
-    if "items" in schema:
-        result["items"] = decoder(schema["items"], "")
-    if "additionalProperties" in schema:
-        del result["properties"]
-        result["additionalProperties"] = decoder(schema["additionalProperties"], "")
-    elif "properties" in schema:
-        result["properties"] = {key: decoder(field, key) for key, field in schema["properties"].items()}
-    return result
+def read_built_in_structs() -> Structs:
+    """The structs of the built-in kinds, with the fields that they have in the newest release."""
+    structs: Structs = defaultdict(dict)
+    for line in BUILT_IN_FIELDS.read_text(encoding="utf-8").splitlines():
+        struct, field, shape, _first_release, last_release = line.split()
+        if last_release == "-":
+            structs[struct][field] = shape
+    return dict(structs)
 
 
-def share(root: Json) -> Json:
-    """Move each type that occurs twice to `definitions`, since every keyword takes time to compile."""
-    uses: Counter[str] = Counter()
-    names: dict[str, str] = {}
-    definitions: Json = {}
+class FieldTable:
+    """Collects the structs of a CSV that the table of built-in kinds lacks, or has with other fields."""
 
-    def children(schema: Json) -> list[tuple[Json, str]]:
-        direct = [(schema, key) for key in ("items", "additionalProperties") if isinstance(schema.get(key), dict)]
-        return direct + [(schema["properties"], key) for key in schema.get("properties", {})]
+    def __init__(self) -> None:
+        self.built_in = read_built_in_structs()
+        self.own: Structs = {}
 
-    def count(schema: Json) -> None:
-        uses[json.dumps(schema)] += 1
-        if uses[json.dumps(schema)] == 1:
-            for holder, key in children(schema):
-                count(holder[key])
+    def add(self, schema: Json, struct: str) -> str:
+        """Return the schema's shape. `struct` is the name of the struct that it holds, if it holds one."""
+        if schema.get("x-kubernetes-int-or-string"):
+            return "quantity" if "pattern" in schema else "int-or-string"
+        if "items" in schema:
+            return "[]" + self.add(schema["items"], struct)
+        if "additionalProperties" in schema:
+            return "{}" + self.add(schema["additionalProperties"], struct)
+        if schema["type"] == "object":
+            return self.add_struct(schema, struct)
+        return SCALAR_SHAPES[schema.get("format") or schema["type"]]
 
-    def replace(schema: Json) -> None:
-        for holder, key in children(schema):
-            child, text = holder[key], json.dumps(holder[key])
-            is_shared = uses[text] > 1 and ("properties" in child or "pattern" in child)
-            if text not in names:
-                replace(child)
-            if is_shared:
-                definitions.setdefault(names.setdefault(text, f"{key}{len(names)}"), child)
-                holder[key] = {"$ref": f"#/definitions/{names[text]}"}
+    def add_struct(self, schema: Json, struct: str) -> str:
+        fields = {}
+        for field, field_schema in schema.get("properties", {}).items():
+            if field == "metadata":  # A CRD leaves out the fields of `metadata`.
+                fields[field] = OBJECT_META
+            else:
+                fields[field] = self.add(field_schema, self.struct_of_field(struct, field))
+        if fields == self.built_in.get(struct):
+            return struct
+        name = f"olm.{struct}"
+        if self.own.setdefault(name, fields) != fields:
+            sys.exit(f"two different structs are named {struct}: correct STRUCT_NAMES")
+        return name
 
-    # Not `deepcopy`, which would keep one object for the parts that are one object now.
-    copy: Json = json.loads(json.dumps(root))
-    count(copy)
-    replace(copy)
-    return copy | {"definitions": definitions}
+    def struct_of_field(self, holder: str, field: str) -> str:
+        """The name of the struct in a field. A struct whose Go name is not known is named after the field."""
+        if field in self.built_in.get(holder, {}):
+            return self.built_in[holder][field].lstrip("[]{}")
+        return STRUCT_NAMES.get(holder, {}).get(field, holder + field[0].upper() + field[1:])
+
+    def lines(self) -> list[str]:
+        """OLM's types do not depend on the Kubernetes release, so no line has a first or a last one."""
+        return sorted(
+            f"{struct} {field} {shape} - -" for struct, fields in self.own.items() for field, shape in fields.items()
+        )
 
 
-def server(schema: Json, name: str) -> Json:
-    """Only what decoding does not already ensure. Empty if that is nothing."""
-    result = {key: schema[key] for key in DEMANDS if key in schema}
+def default_or_zero(schema: Json) -> Any:
+    return schema.get("default", ZERO_VALUES[schema["type"]])
+
+
+def server_schema(schema: Json, name: str) -> Json:
+    """The part of the schema of the field `name` that decoding does not already ensure. It may be empty."""
+    result = {keyword: schema[keyword] for keyword in VALUE_KEYWORDS if keyword in schema}
     if schema.get("format") == "byte":
         result |= {"type": "string", "format": "byte"}
     if schema.get("x-kubernetes-list-type", "atomic") != "atomic":
-        result |= {key: value for key, value in schema.items() if key.startswith("x-kubernetes-list-")}
+        result |= {keyword: value for keyword, value in schema.items() if keyword.startswith("x-kubernetes-list-")}
+
     if "items" in schema:
-        items = server(schema["items"], name)
+        items = server_schema(schema["items"], name)
         for key in result.get("x-kubernetes-list-map-keys", []):
-            field = schema["items"]["properties"][key]
-            items.setdefault("properties", {})[key] = {"default": field.get("default", ZEROS[field["type"]])}
+            items.setdefault("properties", {})[key] = {"default": default_or_zero(schema["items"]["properties"][key])}
         if items:
-            result["items"] = items | {"default": ZEROS[schema["items"]["type"]]}
+            result["items"] = items | {"default": ZERO_VALUES[schema["items"]["type"]]}
+
     for key, field in schema.get("properties", {}).items():
-        own, is_required = server(field, key), key in schema.get("required", [])
+        demands = server_schema(field, key)
+        is_required = key in schema.get("required", [])
         if is_required and (field.get("type") == "array" or f"{name}.{key}" in LEFT_OUT):
             result.setdefault("required", []).append(key)
-        elif not own:
+        elif not demands:
             continue
         elif is_required or f"{name}.{key}" in ALWAYS_WRITTEN or "default" in field:
-            own["default"] = field.get("default", ZEROS[field["type"]])
-        result.setdefault("properties", {})[key] = own
+            demands["default"] = default_or_zero(field)
+        result.setdefault("properties", {})[key] = demands
     return result
 
 
 def main(target: str) -> None:
     root = json.load(sys.stdin)["spec"]["versions"][0]["schema"]["openAPIV3Schema"]
-    if target == "decoder":
-        schema = share(decoder(root, ""))
-    else:  # On create, the server drops `status`.
-        schema = server({"properties": {"spec": root["properties"]["spec"]}}, "")
-    print(json.dumps(schema, separators=(",", ":")))
+    if target == "fields":
+        table = FieldTable()
+        table.add(root, "ClusterServiceVersion")
+        print("\n".join(table.lines()))
+    else:
+        # Only `spec` counts, since the server drops `status` on create.
+        schema = server_schema({"properties": {"spec": root["properties"]["spec"]}}, "")
+        print(json.dumps(schema, separators=(",", ":")))
 
 
 if __name__ == "__main__":
-    if sys.argv[1:] not in (["decoder"], ["server"]):
+    if sys.argv[1:] not in (["fields"], ["server"]):
         sys.exit(__doc__)
     main(sys.argv[1])

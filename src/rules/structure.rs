@@ -1,4 +1,4 @@
-//! Fields that a Go type does not have, and values that it cannot hold.
+//! Reports fields that a Go type does not have, and values that it cannot hold.
 
 use super::document::INPUT_LIMIT;
 use crate::finding::{At, Doubt, Finding, Findings, declare_rules};
@@ -39,76 +39,62 @@ declare_rules! {
     good "type: integer\nminimum: 1";
 }
 
-/// For a key that OLM reads as the field `meant`.
+/// Reports the key of `value`, which OLM reads as the field `meant` despite its letter case.
 pub fn report_case<'f>(
     value: &Node,
     key: &str,
     meant: &str,
     out: &'f mut Findings,
 ) -> &'f mut Finding {
-    out.add(
-        &FIELD_CASE,
-        At::key(value),
-        format!("{} is in the wrong letter case", code(key)),
-    )
-    .about_key()
-    .help(Help::from(format!("write `{meant}`")).replacing(key, meant))
+    let message = format!("{} is in the wrong letter case", code(key));
+    let help = Help::from(format!("write `{meant}`")).replacing(key, meant);
+    out.add(&FIELD_CASE, At::key(value), message)
+        .about_key()
+        .help(help)
 }
 
-/// `dropped_by` names who drops an unknown field here, if nobody rejects it.
+/// Reports a decode error, and returns its finding if that was kept.
+///
+/// If nothing rejects an unknown field at this place, `dropped_by` names who drops it.
 pub fn report<'f>(
-    fault: &DecodeError<'_>,
+    error: &DecodeError<'_>,
     dropped_by: Option<&str>,
     out: &'f mut Findings,
 ) -> Option<&'f mut Finding> {
     let mark = out.mark();
-    match (&fault.kind, dropped_by) {
-        (DecodeErrorKind::UnknownKey { key, .. }, Some(who)) => {
-            out.add(
-                &DROPPED_FIELD,
-                At::key(fault.node),
-                format!("{} is an unknown field, which {who} drops", code(key)),
-            );
+    match &error.kind {
+        DecodeErrorKind::UnknownKey {
+            key,
+            parent,
+            suggestion,
+        } => {
+            if let Some(who) = dropped_by {
+                let message = format!("{} is an unknown field, which {who} drops", code(key));
+                out.add(&DROPPED_FIELD, At::key(error.node), message);
+            } else {
+                let message = format!("{} is an unknown field", code(key));
+                out.add(&UNKNOWN_FIELD, At::key(error.node), message);
+                // The misspelt field is not reported a second time as missing.
+                if let Some(meant) = suggestion {
+                    out.doubt_absence(parent, meant, Doubt::Undecodable);
+                }
+            }
         }
-        (
-            DecodeErrorKind::UnknownKey {
-                key,
-                parent,
-                suggestion,
-            },
-            None,
-        ) => {
-            out.add(
-                &UNKNOWN_FIELD,
-                At::key(fault.node),
-                format!("{} is an unknown field", code(key)),
-            );
-            suggestion.inspect(|meant| out.doubt_absence(parent, meant, Doubt::Undecodable));
+        DecodeErrorKind::BadValue(_) => {
+            out.add(&FIELD_TYPE, error.node, sentence(error));
+            out.doubt(error.node, Doubt::Undecodable);
         }
-        (DecodeErrorKind::BadValue(_), _) => {
-            out.add(
-                &FIELD_TYPE,
-                fault.node,
-                format!("{} {}", fault.subject(), fault.predicate()),
-            );
-            out.doubt(fault.node, Doubt::Undecodable);
+        DecodeErrorKind::MissingKey { key } => {
+            out.add(&FIELD_TYPE, At::field(error.node, key), sentence(error));
         }
-        (DecodeErrorKind::TooLarge, _) => {
-            out.add(
-                &INPUT_LIMIT,
-                fault.node,
-                format!("{} {}", fault.subject(), fault.predicate()),
-            );
-        }
-        (DecodeErrorKind::MissingKey { key }, _) => {
-            out.add(
-                &FIELD_TYPE,
-                At::field(fault.node, key),
-                format!("{} {}", fault.subject(), fault.predicate()),
-            );
+        DecodeErrorKind::TooLarge => {
+            out.add(&INPUT_LIMIT, error.node, sentence(error));
         }
     }
-    out.since(mark)
-        .first_mut()
-        .map(|finding| finding.help(fault.help()))
+    let finding = out.since(mark).first_mut()?;
+    Some(finding.help(error.help()))
+}
+
+fn sentence(error: &DecodeError<'_>) -> String {
+    format!("{} {}", error.subject(), error.predicate())
 }

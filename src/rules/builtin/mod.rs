@@ -1,4 +1,4 @@
-//! Objects of built-in kinds.
+//! Reports what the API server has against an object of a built-in kind, such as a Deployment.
 
 mod served;
 
@@ -7,10 +7,9 @@ use std::collections::HashMap;
 use super::Context;
 use super::document::INPUT_LIMIT;
 use crate::finding::{At, Families, Finding, Findings, Rule, Severity, declare_rules};
-use crdvet_base::kube::KubeVersion;
 use crdvet_kube::admit::{Violation, ViolationKind};
-use crdvet_kube::builtin::{self, Fault};
-use crdvet_yaml::{Node, NodeId, Pointer};
+use crdvet_kube::builtin::{self, ObjectFault};
+use crdvet_yaml::{Node, NodeId};
 
 pub static FAMILIES: Families = &[served::RULES, RULES];
 
@@ -48,55 +47,63 @@ declare_rules! {
 
 /// Checks the object as the server does on create, or on an update of `old`.
 pub fn check(object: &Node, old: Option<&Node>, context: Context, out: &mut Findings) {
-    if !served::check(object, context.kube, out) {
+    let has_schema = served::check(object, context.kube, out);
+    if !has_schema {
         return;
     }
-    // A release after the newest server that was asked may have the field.
-    let is_unconfirmed = context.kube > KubeVersion::DEFAULT;
-    let dropped_by = context.dropped_by();
-    let mut review = builtin::review(
-        object,
-        old,
-        context.kube,
-        dropped_by.is_none() && !is_unconfirmed,
-    );
-    // What a template fills in may well make a fault right.
-    let mut is_unknown = HashMap::<NodeId, bool>::new();
-    let mut rests_on_placeholder = |premise: &Pointer| match object.descend(premise) {
-        (node, []) => *is_unknown
-            .entry(node.id())
-            .or_insert_with(|| out.doubts_within(node)),
-        _ => false,
-    };
-    review
-        .faults
-        .retain(|fault| !fault.premises.iter().any(&mut rests_on_placeholder));
+    let is_strict = context.dropped_by().is_none() && !served::is_beyond_schemas(context.kube);
+    let mut review = builtin::review(object, old, context.kube, is_strict);
+    remove_faults_of_placeholders(&mut review.faults, object, out);
+
     for fault in &review.faults {
-        let finding = report(object, fault, out);
-        if fault.violation.kind != ViolationKind::UnknownField {
-            continue;
-        }
-        finding.about_key();
-        if let Some(who) = dropped_by {
-            finding.severity(Severity::Warning).message += &format!(", so {who} drops it");
-        } else if is_unconfirmed && fault.violation.suggestion.is_none() {
-            finding
-                .severity(Severity::Warning)
-                .note(served::beyond_newest(context.kube));
+        let finding = report_fault(object, fault, out);
+        if fault.violation.kind == ViolationKind::UnknownField {
+            adjust_unknown_field(finding, &fault.violation, context);
         }
     }
-    for (path, life) in &review.unconfirmed {
-        served::report_unconfirmed(object, path, *life, context.kube, out);
+    for field in &review.unconfirmed {
+        served::report_unconfirmed(object, field, context.kube, out);
     }
     if let Some(old) = old {
-        review
-            .changes
-            .iter()
-            .for_each(|change| report_change(object, old, change, out));
+        for change in &review.immutable_changes {
+            report_immutable_change(object, old, change, out);
+        }
     }
 }
 
-fn add<'f>(
+/// Removes each fault with a cause that is in doubt. The value that a template puts in place of a
+/// placeholder may well make the object right.
+fn remove_faults_of_placeholders(faults: &mut Vec<ObjectFault>, object: &Node, out: &Findings) {
+    // Many faults can have one large value as their cause, which is then searched only once.
+    let mut is_in_doubt = HashMap::<NodeId, bool>::new();
+    faults.retain(|fault| {
+        for cause in &fault.causes {
+            if let (node, []) = object.descend(cause)
+                && *is_in_doubt
+                    .entry(node.id())
+                    .or_insert_with(|| out.doubts_within(node))
+            {
+                return false;
+            }
+        }
+        true
+    });
+}
+
+/// Makes an unknown field a warning if nothing rejects it, or if the target release may have it.
+fn adjust_unknown_field(finding: &mut Finding, violation: &Violation, context: Context) {
+    finding.about_key();
+    if let Some(who) = context.dropped_by() {
+        finding.severity(Severity::Warning);
+        finding.message += &format!(", so {who} drops it");
+    } else if served::is_beyond_schemas(context.kube) && violation.suggestion.is_none() {
+        finding
+            .severity(Severity::Warning)
+            .note(served::beyond_schemas_note(context.kube));
+    }
+}
+
+fn report_violation<'f>(
     rule: &'static Rule,
     object: &Node,
     violation: &Violation,
@@ -108,31 +115,25 @@ fn add<'f>(
     finding
 }
 
-fn report<'f>(
-    object: &Node,
-    Fault {
-        violation,
-        premises,
-    }: &Fault,
-    out: &'f mut Findings,
-) -> &'f mut Finding {
+fn report_fault<'f>(object: &Node, fault: &ObjectFault, out: &'f mut Findings) -> &'f mut Finding {
+    let violation = &fault.violation;
     let rule = match violation.kind {
         ViolationKind::UnknownField => &BUILTIN_UNKNOWN_FIELD,
         ViolationKind::Required(_) => &BUILTIN_MISSING_FIELD,
         ViolationKind::Limit => &INPUT_LIMIT,
         _ => &BUILTIN_VALUE,
     };
-    let finding = add(rule, object, violation, out);
+    let finding = report_violation(rule, object, violation, out);
+
     let label = if violation.kind == ViolationKind::Duplicate {
         "first used here"
     } else {
         "because of this"
     };
-    for premise in premises
-        .iter()
-        .filter(|premise| !violation.path.steps().starts_with(premise.steps()))
-    {
-        if let (node, []) = object.descend(premise)
+    // A cause gets a label only if it is a single value elsewhere in the object.
+    for cause in &fault.causes {
+        if !violation.path.steps().starts_with(cause.steps())
+            && let (node, []) = object.descend(cause)
             && node.children().next().is_none()
         {
             finding.related(node, label);
@@ -141,12 +142,12 @@ fn report<'f>(
     finding
 }
 
-fn report_change(object: &Node, old: &Node, change: &Violation, out: &mut Findings) {
-    let (before, missing) = old.descend(&change.path);
-    let label = if missing.is_empty() {
+fn report_immutable_change(object: &Node, old: &Node, change: &Violation, out: &mut Findings) {
+    let (old_value, missing_steps) = old.descend(&change.path);
+    let label = if missing_steps.is_empty() {
         "the old value"
     } else {
         "not set in the old object"
     };
-    add(&BUILTIN_IMMUTABLE, object, change, out).related(before, label);
+    report_violation(&BUILTIN_IMMUTABLE, object, change, out).related(old_value, label);
 }

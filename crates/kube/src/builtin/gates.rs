@@ -3,11 +3,12 @@
 use super::tables::Struct;
 use crdvet_base::kube::KubeVersion;
 
-/// For a gate that was off in the newest server that was asked.
+/// Stands for the release of a gate that is still off in the newest server behind the tables.
 const NOT_YET: u16 = u16::MAX;
 
+/// Whether a server of that release, with its default feature gates, drops the struct's field.
 pub fn is_dropped(holder: Struct, field: &str, kube: KubeVersion) -> bool {
-    let first_kept = match (holder.title(), field) {
+    let first_minor_to_keep_it = match (holder.title(), field) {
         ("Container", "startupProbe") | ("PodSpec", "overhead" | "topologySpreadConstraints") => 18,
         ("PodSpec" | "PriorityClass", "preemptionPolicy")
         | ("ConfigMap" | "Secret", "immutable")
@@ -53,7 +54,8 @@ pub fn is_dropped(holder: Struct, field: &str, kube: KubeVersion) -> bool {
         ("PersistentVolumeClaimSpec", "volumeAttributesClassName")
         | ("PodSpec", "resourceClaims" | "resources")
         | ("ResourceRequirements", "claims") => 34,
-        // Dropping it makes an error, which must not be claimed of a release that no server has shown.
+        // This is not `NOT_YET`: dropping the field leads to an error, and we claim no error of a
+        // release for which we have asked no server.
         ("EnvVarSource", "fileKeyRef") => 35,
         ("Container", "restartPolicyRules")
         | ("Lifecycle", "stopSignal")
@@ -64,5 +66,5 @@ pub fn is_dropped(holder: Struct, field: &str, kube: KubeVersion) -> bool {
         | ("VolumeProjection", "clusterTrustBundle" | "podCertificate") => NOT_YET,
         _ => 0,
     };
-    kube.minor() < first_kept
+    kube.minor() < first_minor_to_keep_it
 }

@@ -1,4 +1,5 @@
-//! Lets the `jsonschema` crate validate our own tree, with no copy.
+//! Implements the `jsonschema` crate's traits for our YAML tree, so that it validates a document
+//! without a copy as `serde_json::Value`.
 
 use std::borrow::Cow;
 
@@ -7,9 +8,10 @@ use jsonschema::json::{self, NodeIdentity};
 
 use crdvet_yaml::{Entry, Map, Node, Number, Value};
 
-pub struct Tree;
+/// Tells `jsonschema` that the documents are [`Node`]s.
+pub struct YamlTree;
 
-impl json::Json for Tree {
+impl json::Json for YamlTree {
     type Node<'a> = &'a Node;
     type PreparedKey = String;
     type StringBuffer = ();
@@ -24,7 +26,7 @@ impl json::Json for Tree {
     }
 }
 
-impl<'a> json::Node<'a, Tree> for &'a Node {
+impl<'a> json::Node<'a, YamlTree> for &'a Node {
     type Object = &'a Map;
     type Array = Items<'a>;
     type Number = serde_json::Number;
@@ -68,8 +70,9 @@ impl<'a> json::Node<'a, Tree> for &'a Node {
         }
     }
 
-    /// Asked for by `enum`, which our meta-schemas use on scalars alone, and by each error, which we
-    /// find by its path. So a subtree is never copied.
+    /// Returns a scalar as it is, and a list or an object as an empty one, so that no subtree is
+    /// ever copied. `jsonschema` calls this for `enum`, which our meta-schemas use only on scalars,
+    /// and for each error, whose value we look up by its path.
     fn to_value(&self) -> Cow<'a, serde_json::Value> {
         Cow::Owned(match self.value {
             Value::List(_) => serde_json::json!([]),
@@ -83,7 +86,7 @@ impl<'a> json::Node<'a, Tree> for &'a Node {
     }
 }
 
-impl<'a> json::Object<'a, Tree> for &'a Map {
+impl<'a> json::Object<'a, YamlTree> for &'a Map {
     type Node = &'a Node;
     type MemberName = &'a str;
     type MembersIter = Members<'a>;
@@ -113,7 +116,7 @@ impl<'a> Iterator for Members<'a> {
 
 pub struct Items<'a>(&'a [Node]);
 
-impl<'a> json::Array<'a, Tree> for Items<'a> {
+impl<'a> json::Array<'a, YamlTree> for Items<'a> {
     type Node = &'a Node;
     type ElementsIter = std::slice::Iter<'a, Node>;
 

@@ -1,11 +1,57 @@
-//! The Go types of built-in kinds.
+//! The Go types of built-in kinds and of OLM's ClusterServiceVersion.
 
-use super::{Life, rows};
+use std::collections::HashMap;
+use std::sync::{LazyLock, OnceLock};
+
+use super::Life;
 use crdvet_base::kube::KubeVersion;
 
-pub(super) static TABLE: &str = include_str!("fields.txt");
+/// A row has a struct, one of its fields, the field's shape, and its first and last release. A
+/// field whose type has changed has a row for each type.
+static TABLES: [&str; 2] = [include_str!("fields.txt"), include_str!("csv_fields.txt")];
 
-/// What a value decodes into.
+/// The rows of each struct, by its name.
+static STRUCTS: LazyLock<HashMap<&'static str, StructRows>> = LazyLock::new(index_structs);
+
+/// The rows of one struct. They are parsed on first use, since a run needs few of the structs.
+struct StructRows {
+    text: &'static str,
+    parsed: OnceLock<Vec<GoField>>,
+}
+
+fn index_structs() -> HashMap<&'static str, StructRows> {
+    let mut structs = HashMap::new();
+    for mut rest in TABLES {
+        while let Some((name, _)) = rest.split_once(' ') {
+            let prefix = format!("{name} ");
+            let own_rows = rest
+                .split_inclusive('\n')
+                .take_while(|row| row.starts_with(&prefix));
+            let length = own_rows.map(str::len).sum();
+            let (text, later_rows) = rest.split_at(length);
+            structs.insert(
+                name,
+                StructRows {
+                    text,
+                    parsed: OnceLock::new(),
+                },
+            );
+            rest = later_rows;
+        }
+    }
+    structs
+}
+
+fn parse_row(row: &'static str) -> Option<GoField> {
+    let mut columns = row.split(' ').skip(1);
+    Some(GoField {
+        name: columns.next()?,
+        shape: Shape::named(columns.next()?),
+        life: Life::parse(&mut columns)?,
+    })
+}
+
+/// The Go type that a value is decoded into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     Any,
@@ -18,18 +64,22 @@ pub enum Shape {
     IntOrString,
     Time,
     MicroTime,
-    /// With the name of its items' shape.
+    /// A slice. [`Shape::named`] gives the shape of its items.
     List(&'static str),
+    /// A map with string keys. [`Shape::named`] gives the shape of its values.
     Map(&'static str),
     Struct(Struct),
 }
 
-/// Named by its package, as in `apps.v1.Deployment`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Struct(pub &'static str);
-
 impl Shape {
+    /// Parses a shape as the tables write it, such as `int32` or `[]core.v1.Container`.
     pub fn named(name: &'static str) -> Self {
+        if let Some(item) = name.strip_prefix("[]") {
+            return Self::List(item);
+        }
+        if let Some(value) = name.strip_prefix("{}") {
+            return Self::Map(value);
+        }
         match name {
             "any" => Self::Any,
             "bool" => Self::Bool,
@@ -41,58 +91,164 @@ impl Shape {
             "int-or-string" => Self::IntOrString,
             "time" => Self::Time,
             "micro-time" => Self::MicroTime,
-            _ => match name.split_at_checked(2) {
-                Some(("[]", item)) => Self::List(item),
-                Some(("{}", value)) => Self::Map(value),
-                _ => Self::Struct(Struct(name)),
-            },
+            _ => Self::Struct(Struct(name)),
+        }
+    }
+
+    pub(crate) fn as_struct(self) -> Option<Struct> {
+        match self {
+            Self::Struct(go_struct) => Some(go_struct),
+            _ => None,
         }
     }
 }
 
+/// A Go struct, named with its package: `apps.v1.Deployment`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Struct(pub &'static str);
+
 impl Struct {
-    /// Its name without the package.
+    /// Returns the struct's name without its package.
     pub fn title(self) -> &'static str {
         self.0.rsplit('.').next().unwrap_or_default()
     }
 
-    /// The field as the release has it, or else as another one does.
+    /// Returns the shape and the releases of a field, even if `kube` is not one of those releases.
     pub fn field(self, name: &str, kube: KubeVersion) -> Option<(Shape, Life)> {
-        let (words, mut found) = ([self.0, name], None);
-        // A field has a line for each type that it has had. In a gap the older one is the safer guess.
-        for (shape, life) in rows(TABLE, &words).filter_map(read) {
-            if life.surely_includes(kube) {
-                return Some((shape, life));
-            }
-            found = match found {
-                Some((_, other)) if Life::may_include(other, kube) && life.may_include(kube) => {
-                    let (since, until) = (life.since.min(other.since), life.until.max(other.until));
-                    let older = if life.since < other.since {
-                        Some(shape)
-                    } else {
-                        found.map(|it| it.0)
-                    };
-                    older.map(|shape| (shape, Life { since, until }))
-                }
-                Some((_, other)) if other.may_include(kube) => found,
-                _ => Some((shape, life)),
-            };
-        }
-        found
+        let field = self.in_release(kube).find_in_any_release(name)?;
+        Some((field.shape, field.life))
     }
 
+    /// Returns the name and the shape of each field that the release may have.
     pub fn fields(self, kube: KubeVersion) -> Vec<(&'static str, Shape)> {
-        let offered = |row: &'static str| {
-            let (name, rest) = row.split_once(' ')?;
-            read(rest)
-                .filter(|(_, life)| life.may_include(kube))
-                .map(|(shape, _)| (name, shape))
+        self.in_release(kube)
+            .iter()
+            .map(|field| (field.name, field.shape))
+            .collect()
+    }
+
+    /// Looks the struct up in the tables, to search it for fields of the release.
+    pub(crate) fn in_release(self, kube: KubeVersion) -> StructFields {
+        let rows: &[GoField] = match STRUCTS.get(self.0) {
+            Some(rows) => rows
+                .parsed
+                .get_or_init(|| rows.text.lines().filter_map(parse_row).collect()),
+            // A struct without fields has no rows.
+            None => &[],
         };
-        rows(TABLE, &[self.0]).filter_map(offered).collect()
+        StructFields { rows, kube }
     }
 }
 
-fn read(row: &'static str) -> Option<(Shape, Life)> {
-    let mut words = row.split(' ');
-    Some((Shape::named(words.next()?), Life::read(&mut words)?))
+/// A field of a Go struct.
+#[derive(Clone, Copy)]
+pub struct GoField {
+    /// The field's key in JSON.
+    pub name: &'static str,
+    pub shape: Shape,
+    pub life: Life,
+}
+
+impl GoField {
+    /// Joins two rows of a field whose type changed in a gap between servers. For a release in the
+    /// gap, the older type is the safer guess.
+    fn join(self, other: Self) -> Self {
+        let older = if other.life.first < self.life.first {
+            other
+        } else {
+            self
+        };
+        let life = Life {
+            first: older.life.first,
+            last: self.life.last.max(other.life.last),
+        };
+        Self { life, ..older }
+    }
+}
+
+/// The fields of one struct in one release.
+#[derive(Clone, Copy)]
+pub struct StructFields {
+    /// The struct's fields in all releases, sorted by name.
+    rows: &'static [GoField],
+    pub kube: KubeVersion,
+}
+
+impl StructFields {
+    /// Iterates over the fields that the release may have.
+    pub fn iter(self) -> impl Iterator<Item = GoField> {
+        self.rows
+            .iter()
+            .copied()
+            .filter(move |field| field.life.may_include(self.kube))
+    }
+
+    /// Finds a field that the release may have.
+    pub fn find(self, name: &str) -> Option<GoField> {
+        self.find_in_any_release(name)
+            .filter(|field| field.life.may_include(self.kube))
+    }
+
+    pub fn find_in_any_case(self, key: &str) -> Option<GoField> {
+        self.iter()
+            .find(|field| field.name.eq_ignore_ascii_case(key))
+    }
+
+    /// Finds a field as the release has it, or else as another release does.
+    pub fn find_in_any_release(self, name: &str) -> Option<GoField> {
+        let start = self.rows.partition_point(|row| row.name < name);
+        let mut best: Option<GoField> = None;
+        for &row in self
+            .rows
+            .iter()
+            .skip(start)
+            .take_while(|row| row.name == name)
+        {
+            if row.life.surely_includes(self.kube) {
+                return Some(row);
+            }
+            let Some(candidate) = best.filter(|best| best.life.may_include(self.kube)) else {
+                best = Some(row);
+                continue;
+            };
+            if row.life.may_include(self.kube) {
+                best = Some(candidate.join(row));
+            }
+        }
+        best
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_is_parsed_and_found() {
+        for row in TABLES.into_iter().flat_map(str::lines) {
+            let (name, _) = row.split_once(' ').unwrap();
+            let field = parse_row(row).unwrap();
+            assert!(
+                Struct(name)
+                    .field(field.name, KubeVersion::DEFAULT)
+                    .is_some(),
+                "{row}"
+            );
+        }
+        assert!(Struct("apps").fields(KubeVersion::DEFAULT).is_empty());
+    }
+
+    #[test]
+    fn the_csv_refers_only_to_known_structs() {
+        let [_, csv_table] = TABLES;
+        for row in csv_table.lines() {
+            let mut shape = parse_row(row).unwrap().shape;
+            while let Shape::List(member) | Shape::Map(member) = shape {
+                shape = Shape::named(member);
+            }
+            if let Shape::Struct(go_struct) = shape {
+                assert!(STRUCTS.contains_key(go_struct.0), "{row}");
+            }
+        }
+    }
 }

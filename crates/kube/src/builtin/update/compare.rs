@@ -1,7 +1,7 @@
 //! Compares two decoded values as the server does: after its defaults, and by what they mean.
 
 use super::defaults::default_of;
-use crate::builtin::decode::{bytes, quantity};
+use crate::builtin::decode::scalars::{decode_bytes, quantity_in_thousandths};
 use crate::builtin::tables::{Shape, Struct};
 use crate::builtin::values::is_zero;
 use crdvet_base::kube::KubeVersion;
@@ -112,10 +112,12 @@ fn value(
             };
         }
         Shape::Quantity => {
-            old.and_then(quantity).unwrap_or(0) == new.and_then(quantity).unwrap_or(0)
+            old.and_then(quantity_in_thousandths).unwrap_or(0)
+                == new.and_then(quantity_in_thousandths).unwrap_or(0)
         }
         Shape::Bytes => {
-            old.and_then(bytes).unwrap_or_default() == new.and_then(bytes).unwrap_or_default()
+            old.and_then(decode_bytes).unwrap_or_default()
+                == new.and_then(decode_bytes).unwrap_or_default()
         }
         _ => old.is_none_or(is_zero) && new.is_none_or(is_zero),
     };

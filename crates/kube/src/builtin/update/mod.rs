@@ -11,7 +11,7 @@ mod service_type;
 
 pub use service_type::drop_type_dependent_fields;
 
-use super::decode::quantity;
+use super::decode::scalars::quantity_in_thousandths;
 use super::tables::{BuiltIn, Shape};
 use super::values::{is_zero, secret_data};
 use crate::admit::{Violation, ViolationKind};
@@ -208,12 +208,14 @@ impl Update<'_> {
             .collect();
         let mut changes = self.fixed(&fields);
         const SIZE: &str = "spec.resources.requests.storage";
-        let [old, new] = self.values(SIZE).map(|size| size.and_then(quantity));
+        let [old, new] = self
+            .values(SIZE)
+            .map(|size| size.and_then(quantity_in_thousandths));
         // A request may be taken back while the volume has not grown to it.
         let capacity = self
             .old
             .at(&["status", "capacity", "storage"])
-            .and_then(quantity);
+            .and_then(quantity_in_thousandths);
         if new.is_some() && new < old && (self.kube.minor() < 32 || new <= capacity.or(old)) {
             let help = "keep the old size, or copy the data to a claim with a new name";
             changes.push(

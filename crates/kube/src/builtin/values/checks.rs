@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use super::field::Field;
 use super::shapes::{self, Name};
 use crate::admit::{Violation, ViolationKind};
-use crate::builtin::decode::quantity;
+use crate::builtin::decode::scalars::quantity_in_thousandths;
 use crdvet_base::wording::{self, closest, code, suggest_or};
 
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
@@ -186,7 +186,7 @@ impl<'a> Field<'a> {
 
     /// A quantity, in thousandths.
     pub fn amount(self) -> Option<i128> {
-        quantity(self.node)
+        quantity_in_thousandths(self.node)
     }
 
     pub fn not_negative_amount(self) {

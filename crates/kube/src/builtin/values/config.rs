@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::field::Field;
 use super::shapes::CONFIG_KEY;
-use crate::builtin::decode::bytes;
+use crate::builtin::decode::scalars::decode_bytes;
 use crdvet_base::wording::grouped;
 use crdvet_yaml::Node;
 
@@ -25,7 +25,13 @@ pub fn config_map(root: Field<'_>) {
     check_size(
         root,
         sizes
-            .chain(binary.node.children().filter_map(bytes).map(|it| it.len()))
+            .chain(
+                binary
+                    .node
+                    .children()
+                    .filter_map(decode_bytes)
+                    .map(|it| it.len()),
+            )
             .sum(),
     );
 }
@@ -35,7 +41,7 @@ pub fn secret_data(secret: &Node) -> BTreeMap<&str, Vec<u8>> {
     let encoded = secret
         .entries_of("data")
         .iter()
-        .map(|it| (&*it.key, bytes(&it.value).unwrap_or_default()));
+        .map(|it| (&*it.key, decode_bytes(&it.value).unwrap_or_default()));
     let plain = secret
         .entries_of("stringData")
         .iter()

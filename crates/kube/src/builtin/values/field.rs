@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use crate::admit::{Violation, ViolationKind};
-use crate::builtin::fault::{Fault, Faults};
+use crate::builtin::fault::{FaultList, ObjectFault};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{Help, code};
 use crdvet_yaml::{Node, Pointer, Step, Value};
@@ -11,7 +11,7 @@ use crdvet_yaml::{Node, Pointer, Step, Value};
 use crdvet_yaml::ABSENT;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Write {
+pub enum Operation {
     Create,
     Update,
 }
@@ -19,10 +19,10 @@ pub enum Write {
 /// One run of the rules over one object.
 pub struct Checker {
     kube: KubeVersion,
-    write: Write,
+    write: Operation,
     /// How each field was reached. Only a fault needs its whole path.
     trail: RefCell<Vec<Link>>,
-    faults: RefCell<Faults>,
+    faults: RefCell<FaultList>,
 }
 
 struct Link {
@@ -42,9 +42,9 @@ impl Checker {
     pub fn run(
         object: &Node,
         kube: KubeVersion,
-        write: Write,
+        write: Operation,
         rules: impl FnOnce(Field<'_>),
-    ) -> Vec<Fault> {
+    ) -> Vec<ObjectFault> {
         let checker = Self {
             kube,
             write,
@@ -190,7 +190,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_created(self) -> bool {
-        self.checker.write == Write::Create
+        self.checker.write == Operation::Create
     }
 
     /// The steps from the root, each with whether it leads to a value.
@@ -220,7 +220,10 @@ impl<'a> Field<'a> {
 
     pub fn report(self, violation: Violation, premises: &[Self]) {
         let premises = premises.iter().map(|premise| premise.path()).collect();
-        self.checker.faults.borrow_mut().add(violation, premises);
+        self.checker.faults.borrow_mut().add(ObjectFault {
+            violation,
+            causes: premises,
+        });
     }
 
     /// `predicate` ends a sentence that starts with the field's name.

@@ -18,16 +18,21 @@ mod webhooks;
 mod workloads;
 
 pub use config::secret_data;
-pub use field::{Write, is_zero};
+pub use field::{Operation, is_zero};
 pub use jobs::GENERATED_LABELS;
 
-use super::fault::Fault;
+use super::fault::ObjectFault;
 use super::tables::BuiltIn;
 use crdvet_base::kube::KubeVersion;
 use crdvet_yaml::Node;
 use field::{Checker, Field};
 
-pub fn check(kind: &BuiltIn<'_>, object: &Node, kube: KubeVersion, write: Write) -> Vec<Fault> {
+pub fn check(
+    kind: &BuiltIn<'_>,
+    object: &Node,
+    kube: KubeVersion,
+    write: Operation,
+) -> Vec<ObjectFault> {
     Checker::run(object, kube, write, |root| {
         metadata::check(root, kind);
         if let Some(rules) = rules_of(kind) {
