@@ -6,7 +6,12 @@ use crdvet_base::semver::Version;
 use crdvet_yaml::Node;
 
 /// The install modes that OLM knows.
-pub const INSTALL_MODES: [&str; 4] = ["OwnNamespace", "SingleNamespace", "MultiNamespace", "AllNamespaces"];
+pub const INSTALL_MODES: [&str; 4] = [
+    "OwnNamespace",
+    "SingleNamespace",
+    "MultiNamespace",
+    "AllNamespaces",
+];
 
 /// A view of a CSV, which need not be valid. A string or a list that is missing or has the wrong type
 /// reads as empty.
@@ -18,7 +23,10 @@ pub struct Csv<'b> {
 
 impl<'b> Csv<'b> {
     pub fn new(object: BundleObject<'b>) -> Self {
-        Self { object, root: object.root }
+        Self {
+            object,
+            root: object.root,
+        }
     }
 
     pub fn name(&self) -> &'b str {
@@ -52,7 +60,8 @@ impl<'b> Csv<'b> {
 
     /// Returns the value of an annotation if it is a string that is not empty.
     pub fn non_empty_annotation(&self, key: &str) -> Option<&'b Node> {
-        self.annotation(key).filter(|value| !value.text().is_empty())
+        self.annotation(key)
+            .filter(|value| !value.text().is_empty())
     }
 
     pub fn owned_crds(&self) -> &'b [Node] {
@@ -87,11 +96,16 @@ impl<'b> Csv<'b> {
 
     /// Returns the names of the supported install modes, without those that OLM does not know.
     pub fn supported_modes(&self) -> Vec<&'static str> {
-        INSTALL_MODES.into_iter().filter(|name| self.supports(name)).collect()
+        INSTALL_MODES
+            .into_iter()
+            .filter(|name| self.supports(name))
+            .collect()
     }
 
     fn supports(&self, mode: &str) -> bool {
-        self.install_modes().iter().any(|entry| supports_mode(entry) && text(entry, "type") == mode)
+        self.install_modes()
+            .iter()
+            .any(|entry| supports_mode(entry) && text(entry, "type") == mode)
     }
 
     pub fn deployments(&self) -> &'b [Node] {
@@ -100,14 +114,19 @@ impl<'b> Csv<'b> {
 
     /// The containers of all deployments, without their init containers.
     pub fn containers(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
-        self.deployments().iter().flat_map(|deployment| items(deployment, "spec.template.spec.containers"))
+        self.deployments()
+            .iter()
+            .flat_map(|deployment| items(deployment, "spec.template.spec.containers"))
     }
 
     /// The RBAC rules under `permissions`, then those under `clusterPermissions`.
     pub fn rbac_rules(&self) -> impl Iterator<Item = &'b Node> + use<'b> {
         let namespaced = items(self.root, "spec.install.spec.permissions");
         let cluster_wide = items(self.root, "spec.install.spec.clusterPermissions");
-        namespaced.iter().chain(cluster_wide).flat_map(|permission| items(permission, "rules"))
+        namespaced
+            .iter()
+            .chain(cluster_wide)
+            .flat_map(|permission| items(permission, "rules"))
     }
 }
 

@@ -30,7 +30,10 @@ pub fn labels(text: &str) -> BTreeMap<String, Label> {
                 labels.remove(key);
                 continue;
             }
-            let label = Label { value: value.to_owned(), span: argument.span.clone() };
+            let label = Label {
+                value: value.to_owned(),
+                span: argument.span.clone(),
+            };
             labels.insert(key.to_owned(), label);
         }
     }
@@ -86,7 +89,10 @@ impl WordSplitter {
             if !self.is_in_word {
                 self.is_in_word = true;
                 let start = line_start + offset;
-                self.words.push(Word { text: String::new(), span: start..start });
+                self.words.push(Word {
+                    text: String::new(),
+                    span: start..start,
+                });
             }
             let Some(word) = self.words.last_mut() else {
                 continue;
@@ -115,8 +121,17 @@ mod tests {
         let labels = super::labels(text);
         let found: Vec<_> = labels
             .iter()
-            .map(|(key, label)| (key.as_str(), label.value.as_str(), &text[label.span.clone()]))
+            .map(|(key, label)| {
+                (
+                    key.as_str(),
+                    label.value.as_str(),
+                    &text[label.span.clone()],
+                )
+            })
             .collect();
-        assert_eq!(found, [("a", "b c", "a=\"b c\""), ("d", "=v4.6", "'d'==v4.6")]);
+        assert_eq!(
+            found,
+            [("a", "b c", "a=\"b c\""), ("d", "=v4.6", "'d'==v4.6")]
+        );
     }
 }

@@ -11,7 +11,10 @@ pub fn field<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
 }
 
 fn get_in_any_case<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
-    let entry = object.entries().iter().find(|entry| entry.key.eq_ignore_ascii_case(key))?;
+    let entry = object
+        .entries()
+        .iter()
+        .find(|entry| entry.key.eq_ignore_ascii_case(key))?;
     Some(&entry.value)
 }
 

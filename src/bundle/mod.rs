@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 
 pub use csv::{Csv, INSTALL_MODES, supports_mode};
 pub use fields::field;
-pub use range::{Range, Remark};
+pub use range::Range;
 
 use crdvet_yaml::{Document, File, Node};
 
@@ -113,12 +113,16 @@ impl Bundle {
 
     /// The first object of each file under `manifests/`.
     pub fn objects(&self) -> impl Iterator<Item = BundleObject<'_>> {
-        self.manifests.files.iter().filter_map(BundleObject::first_of)
+        self.manifests
+            .files
+            .iter()
+            .filter_map(BundleObject::first_of)
     }
 
     /// The objects after the first document of each file under `manifests/`. Only OLM v1 reads them.
     pub fn later_objects(&self) -> impl Iterator<Item = BundleObject<'_>> {
-        self.objects().flat_map(|first| later_objects_of(first.file))
+        self.objects()
+            .flat_map(|first| later_objects_of(first.file))
     }
 
     /// Every object that OLM v1 reads: [`Self::objects`], then [`Self::later_objects`].
@@ -128,12 +132,15 @@ impl Bundle {
 
     /// The objects of the kind CustomResourceDefinition. They need not be valid.
     pub fn crds(&self) -> impl Iterator<Item = BundleObject<'_>> {
-        self.objects().filter(|object| object.kind() == crdvet_kube::crd::KIND)
+        self.objects()
+            .filter(|object| object.kind() == crdvet_kube::crd::KIND)
     }
 
     /// Returns the ClusterServiceVersion, or the first one if there are several.
     pub fn csv(&self) -> Option<Csv<'_>> {
-        self.objects().find(|object| object.kind() == CSV_KIND).map(Csv::new)
+        self.objects()
+            .find(|object| object.kind() == CSV_KIND)
+            .map(Csv::new)
     }
 
     /// Finds the first file under `metadata/` that has this top-level key. OLM tells these files apart by
@@ -168,7 +175,11 @@ impl Bundle {
 fn later_objects_of(file: &File) -> impl Iterator<Item = BundleObject<'_>> {
     file.documents.iter().skip(1).flat_map(move |document| {
         let roots = document.objects().iter();
-        roots.map(move |root| BundleObject { file, document, root })
+        roots.map(move |root| BundleObject {
+            file,
+            document,
+            root,
+        })
     })
 }
 

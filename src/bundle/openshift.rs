@@ -36,13 +36,19 @@ impl Release {
 
     /// Returns the release that a version belongs to.
     pub fn of(version: &Version) -> Self {
-        Self { major: version.major, minor: version.minor }
+        Self {
+            major: version.major,
+            minor: version.minor,
+        }
     }
 
     /// Returns the release of OpenShift 4 that is built on this Kubernetes.
     pub fn built_on(kube: KubeVersion) -> Self {
         let minor = kube.minor().saturating_sub(KUBERNETES_MINOR_OFFSET);
-        Self { major: 4, minor: minor.into() }
+        Self {
+            major: 4,
+            minor: minor.into(),
+        }
     }
 
     /// Returns the Kubernetes that the release is built on. That is known only for OpenShift 4.
@@ -60,7 +66,10 @@ impl ReleaseRange {
     pub fn parse(text: &str) -> Option<Self> {
         if let Some(only) = text.trim().strip_prefix('=') {
             let only = Release::parse(only)?;
-            return Some(Self { oldest: only, newest: Some(only) });
+            return Some(Self {
+                oldest: only,
+                newest: Some(only),
+            });
         }
         if let Some((oldest, newest)) = text.split_once('-') {
             let oldest = Release::parse(oldest)?;
@@ -68,10 +77,16 @@ impl ReleaseRange {
             if oldest > newest {
                 return None;
             }
-            return Some(Self { oldest, newest: Some(newest) });
+            return Some(Self {
+                oldest,
+                newest: Some(newest),
+            });
         }
         let listed: Vec<_> = text.split(',').map(Release::parse).collect::<Option<_>>()?;
-        Some(Self { oldest: listed.into_iter().min()?, newest: None })
+        Some(Self {
+            oldest: listed.into_iter().min()?,
+            newest: None,
+        })
     }
 }
 

@@ -66,14 +66,19 @@ impl Range {
             let word = text[span.clone()].replace(' ', "");
             if word == "||" {
                 if current.comparisons.is_empty() {
-                    return Err(Problem::new("`||` has no comparison before it", HOW_TO_WRITE).at(span));
+                    return Err(
+                        Problem::new("`||` has no comparison before it", HOW_TO_WRITE).at(span),
+                    );
                 }
                 alternatives.push(mem::take(&mut current));
                 continue;
             }
             let result = if span.len() == 1 {
                 // `blang/semver` drops a word of one byte, such as the dash of `1.0.0 - 1.1.0`.
-                Ok(Some(Problem::new(format!("{} is skipped", code(word)), HOW_TO_WRITE)))
+                Ok(Some(Problem::new(
+                    format!("{} is skipped", code(word)),
+                    HOW_TO_WRITE,
+                )))
             } else {
                 current.add_word(&word)
             };
@@ -85,7 +90,11 @@ impl Range {
         }
 
         if current.comparisons.is_empty() {
-            let why = if alternatives.is_empty() { "it has no comparison" } else { "it ends in `||`" };
+            let why = if alternatives.is_empty() {
+                "it has no comparison"
+            } else {
+                "it ends in `||`"
+            };
             return Err(Problem::new(why, HOW_TO_WRITE).at(0..text.len()));
         }
         alternatives.push(current);
@@ -97,17 +106,24 @@ impl Range {
             );
             surprise = Some(problem.at(0..text.len()));
         }
-        Ok(Self { alternatives, surprise })
+        Ok(Self {
+            alternatives,
+            surprise,
+        })
     }
 
     pub fn contains(&self, version: &Version) -> bool {
-        self.alternatives.iter().any(|alternative| alternative.contains(version))
+        self.alternatives
+            .iter()
+            .any(|alternative| alternative.contains(version))
     }
 
     /// Returns the lower and the upper bound of each alternative, which contains no version outside
     /// them. It need not contain the bounds themselves, or every version between them.
     pub fn bounds(&self) -> impl Iterator<Item = (Option<&Version>, Option<&Version>)> {
-        self.alternatives.iter().map(|alternative| (alternative.lower_bound(), alternative.upper_bound()))
+        self.alternatives
+            .iter()
+            .map(|alternative| (alternative.lower_bound(), alternative.upper_bound()))
     }
 }
 
@@ -131,11 +147,18 @@ fn word_spans(text: &str) -> Vec<Span<usize>> {
 
 impl Problem {
     fn new(why: impl Into<String>, help: &'static str) -> Self {
-        Self { why: why.into(), help }
+        Self {
+            why: why.into(),
+            help,
+        }
     }
 
     fn at(self, span: Span<usize>) -> Remark {
-        Remark { span, why: self.why, help: self.help }
+        Remark {
+            span,
+            why: self.why,
+            help: self.help,
+        }
     }
 }
 
@@ -144,7 +167,10 @@ impl Alternative {
     /// not what the word seems to mean.
     fn add_word(&mut self, word: &str) -> Result<Option<Problem>, Problem> {
         let Some(first_digit) = word.find(|character: char| character.is_ascii_digit()) else {
-            return Err(Problem::new(format!("{} has no version", code(word)), HOW_TO_WRITE));
+            return Err(Problem::new(
+                format!("{} has no version", code(word)),
+                HOW_TO_WRITE,
+            ));
         };
         let (sign, version) = word.split_at(first_digit);
         let sign = sign.trim();
@@ -198,15 +224,19 @@ impl Alternative {
     }
 
     fn contains(&self, version: &Version) -> bool {
-        self.comparisons.iter().all(|comparison| comparison.holds_for(version))
+        self.comparisons
+            .iter()
+            .all(|comparison| comparison.holds_for(version))
     }
 
     fn lower_bound(&self) -> Option<&Version> {
-        self.versions_compared_by([Operator::Above, Operator::AtLeast, Operator::Equal]).max()
+        self.versions_compared_by([Operator::Above, Operator::AtLeast, Operator::Equal])
+            .max()
     }
 
     fn upper_bound(&self) -> Option<&Version> {
-        self.versions_compared_by([Operator::Below, Operator::AtMost, Operator::Equal]).min()
+        self.versions_compared_by([Operator::Below, Operator::AtMost, Operator::Equal])
+            .min()
     }
 
     fn versions_compared_by(&self, operators: [Operator; 3]) -> impl Iterator<Item = &Version> {
@@ -254,9 +284,10 @@ fn wildcard_end(pattern: &str, start: &Version) -> Result<Version, Problem> {
 fn parse_version(text: &str) -> Result<Version, Problem> {
     match Version::parse(text) {
         Ok(version) => Ok(version),
-        Err(_) if text.contains([',', '<', '>', '|']) => {
-            Err(Problem::new(format!("{} runs into what follows it", code(text)), HOW_TO_WRITE))
-        }
+        Err(_) if text.contains([',', '<', '>', '|']) => Err(Problem::new(
+            format!("{} runs into what follows it", code(text)),
+            HOW_TO_WRITE,
+        )),
         Err(why) => Err(Problem::new(
             format!("{} is no version: {why}", code(text)),
             "write a whole version, as in `>=1.2.0`",
@@ -269,9 +300,15 @@ fn unknown_operator(sign: &str) -> Problem {
     if let Some(before_v) = sign.strip_suffix(['v', 'V'])
         && Operator::from_sign(before_v).is_some()
     {
-        return Problem::new("a version in it starts with `v`", "leave out the `v`, as in `>=1.0.0 <1.2.0`");
+        return Problem::new(
+            "a version in it starts with `v`",
+            "leave out the `v`, as in `>=1.0.0 <1.2.0`",
+        );
     }
-    Problem::new(format!("{} is no operator", code(sign)), "use `<`, `<=`, `>`, `>=`, `=` or `!=`")
+    Problem::new(
+        format!("{} is no operator", code(sign)),
+        "use `<`, `<=`, `>`, `>=`, `=` or `!=`",
+    )
 }
 
 impl Comparison {
@@ -316,7 +353,11 @@ impl Operator {
 /// Shows what the range means, with its wildcards written out.
 impl fmt::Display for Range {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let alternatives: Vec<_> = self.alternatives.iter().map(Alternative::to_string).collect();
+        let alternatives: Vec<_> = self
+            .alternatives
+            .iter()
+            .map(Alternative::to_string)
+            .collect();
         out.write_str(&alternatives.join(" || "))
     }
 }
@@ -399,4 +440,3 @@ mod tests {
         }
     }
 }
-

@@ -8,7 +8,8 @@ use crdvet_yaml::File;
 impl Bundle {
     /// The files that OLM stores as the ConfigMap's data. It keeps the annotations apart.
     pub fn stored_files(&self) -> impl Iterator<Item = &File> {
-        self.files().filter(|file| base_name(file) != "annotations.yaml")
+        self.files()
+            .filter(|file| base_name(file) != "annotations.yaml")
     }
 
     /// Returns how many bytes OLM stores for the files, or `None` if that is at most `threshold`.

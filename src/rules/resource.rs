@@ -1,7 +1,7 @@
 //! A custom resource against its CRD.
 
-use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use super::Context;
 use super::document::INPUT_LIMIT;
@@ -87,7 +87,7 @@ declare_rules! {
 
 /// The CEL rules of each version of a CRD that has been used, for each release of Kubernetes.
 #[derive(Default)]
-pub struct CompiledRules<'s, 'a>(HashMap<(NodeId, KubeVersion), OnceCell<Sites<'s, 'a>>>);
+pub struct CompiledRules<'s, 'a>(HashMap<(NodeId, KubeVersion), OnceLock<Sites<'s, 'a>>>);
 
 impl<'s, 'a> CompiledRules<'s, 'a> {
     /// One whose writes share the work of compiling the version's rules.

@@ -99,12 +99,20 @@ pub fn from_csv(csv: Csv<'_>) -> Vec<Built<'_>> {
 impl<'b> Origin<'b> {
     /// The origin of a value that OLM copies as it is from `path`, whose keys are joined by dots.
     fn copied(holder: &'b Node, path: &str) -> Self {
-        Self { holder, path: tree::steps(path), derivation: None }
+        Self {
+            holder,
+            path: tree::steps(path),
+            derivation: None,
+        }
     }
 
     /// The origin of a value that OLM computes from the one at `path`.
     fn derived(holder: &'b Node, path: &str, derivation: Derivation) -> Self {
-        Self { holder, path: tree::steps(path), derivation: Some(derivation) }
+        Self {
+            holder,
+            path: tree::steps(path),
+            derivation: Some(derivation),
+        }
     }
 }
 
@@ -123,11 +131,18 @@ impl<'b> Built<'b> {
     /// Builds what OLM sends for a manifest, or returns `None` if its kind is not built in.
     pub fn from_manifest(manifest: BundleObject<'b>) -> Option<Self> {
         let api_version = built_in_api_version(manifest)?;
-        let mut built = Self::new(Source::Manifest, manifest.root, api_version, manifest.kind());
+        let mut built = Self::new(
+            Source::Manifest,
+            manifest.root,
+            api_version,
+            manifest.kind(),
+        );
         built.object = manifest.root.clone();
         built.set("apiVersion", api_version.into());
         // OLM creates the object in the operator's namespace, whichever one the manifest names.
-        if let Some(metadata) = tree::child_mut(&mut built.object, "metadata").and_then(Node::as_map_mut) {
+        if let Some(metadata) =
+            tree::child_mut(&mut built.object, "metadata").and_then(Node::as_map_mut)
+        {
             metadata.retain(|key, _| key != "namespace");
         }
         Some(built)
@@ -162,7 +177,8 @@ impl<'b> Built<'b> {
     /// If the violation is about a key in the wrong letter case, returns the field that OLM reads it as.
     pub fn meant_key<'v>(&self, violation: &'v Violation) -> Option<&'v str> {
         // Letter case is ignored only where OLM decodes the object into a Go type.
-        if violation.kind != ViolationKind::UnknownField || typed_api_version(self.kind()).is_none() {
+        if violation.kind != ViolationKind::UnknownField || typed_api_version(self.kind()).is_none()
+        {
             return None;
         }
         let Some(Step::Key(key)) = violation.path.steps().last() else {
@@ -222,7 +238,11 @@ impl<'b> Built<'b> {
                 return origin;
             }
         }
-        Origin { holder: self.entry, path: steps.to_vec(), derivation: None }
+        Origin {
+            holder: self.entry,
+            path: steps.to_vec(),
+            derivation: None,
+        }
     }
 
     /// Sets the field at `path`, whose keys are joined by dots, and adds the objects on the way to it.

@@ -21,8 +21,14 @@ struct CertificateVolume {
 /// The volumes that OLM adds to a Deployment that serves a webhook or an API
 /// (`AddDefaultCertVolumeAndVolumeMounts`).
 const CERTIFICATE_VOLUMES: [CertificateVolume; 2] = [
-    CertificateVolume { name: "apiservice-cert", mount_path: "/apiserver.local.config/certificates" },
-    CertificateVolume { name: "webhook-cert", mount_path: "/tmp/k8s-webhook-server/serving-certs" },
+    CertificateVolume {
+        name: "apiservice-cert",
+        mount_path: "/apiserver.local.config/certificates",
+    },
+    CertificateVolume {
+        name: "webhook-cert",
+        mount_path: "/tmp/k8s-webhook-server/serving-certs",
+    },
 ];
 
 /// Builds a Deployment for each entry of `deployments`, as OLM's `deploymentForSpec` does.
@@ -34,7 +40,10 @@ pub fn deployments(csv: Csv<'_>) -> Vec<Built<'_>> {
         .filter(|annotation| annotation.key.contains("kubernetes.io/"))
         .take(MAX_INHERITED_ANNOTATIONS)
         .collect();
-    let serving_deployments: HashSet<_> = service_ports(csv).iter().map(|port| port.deployment).collect();
+    let serving_deployments: HashSet<_> = service_ports(csv)
+        .iter()
+        .map(|port| port.deployment)
+        .collect();
 
     let mut deployments = Vec::new();
     for entry in csv.deployments() {
@@ -62,7 +71,11 @@ pub fn deployments(csv: Csv<'_>) -> Vec<Built<'_>> {
 fn deployment_as_written(entry: &Node) -> Built<'_> {
     let mut deployment = Built::new(Source::Strategy, entry, "apps/v1", "Deployment");
     let mut decoded = decode::respelled(entry, "spec.install.spec.deployments");
-    for (path, entry_key) in [("metadata.name", "name"), ("metadata.labels", "label"), ("spec", "spec")] {
+    for (path, entry_key) in [
+        ("metadata.name", "name"),
+        ("metadata.labels", "label"),
+        ("spec", "spec"),
+    ] {
         if let Some(value) = tree::take_child(&mut decoded, entry_key) {
             deployment.set(path, value);
         }
@@ -85,7 +98,9 @@ fn add_pod_annotation<'b>(deployment: &mut Built<'b>, annotation: &'b Entry) {
     // The key has dots of its own, so it cannot be part of a path for `set_origin`.
     let mut path = tree::steps(POD_ANNOTATIONS);
     path.push((*annotation.key).into());
-    deployment.origins.insert(path, Origin::copied(&annotation.value, ""));
+    deployment
+        .origins
+        .insert(path, Origin::copied(&annotation.value, ""));
 }
 
 /// OLM sets `OPERATOR_CONDITION_NAME` itself, so the server never sees what the container has for it.
@@ -119,7 +134,10 @@ fn add_certificate_volume(pod: &mut Node, certificate: &CertificateVolume) {
 
 /// Mounts the volume in a container. A mount that has its name stays, and one at its path is replaced.
 fn mount_certificate(container: &mut Node, certificate: &CertificateVolume) {
-    let mount = map([("name", certificate.name.into()), ("mountPath", certificate.mount_path.into())]);
+    let mount = map([
+        ("name", certificate.name.into()),
+        ("mountPath", certificate.mount_path.into()),
+    ]);
     for existing in tree::items_mut(container, "volumeMounts") {
         if existing.text_of("name") == certificate.name {
             return;
@@ -155,8 +173,14 @@ pub fn accounts_and_roles(csv: Csv<'_>) -> Vec<Built<'_>> {
 
 fn service_account(permission: &Node) -> Built<'_> {
     let mut account = Built::new(Source::Strategy, permission, "v1", "ServiceAccount");
-    account.set("metadata.name", text(permission, "serviceAccountName").into());
-    account.set_origin("metadata.name", Origin::copied(permission, "serviceAccountName"));
+    account.set(
+        "metadata.name",
+        text(permission, "serviceAccountName").into(),
+    );
+    account.set_origin(
+        "metadata.name",
+        Origin::copied(permission, "serviceAccountName"),
+    );
     account
 }
 

@@ -95,7 +95,10 @@ fn service<'b>(deployment: &'b Node, ports: BTreeMap<i64, ServicePort<'b>>) -> B
     let mut service = Built::new(Source::Webhook, deployment, "v1", "Service");
     let name = format!("{}-service", text(deployment, "name"));
     service.set("metadata.name", name.as_str().into());
-    service.set_origin("metadata.name", Origin::derived(deployment, "name", SERVICE_NAME));
+    service.set_origin(
+        "metadata.name",
+        Origin::derived(deployment, "name", SERVICE_NAME),
+    );
 
     let mut port_nodes = Vec::new();
     for (index, port) in ports.into_values().enumerate() {
@@ -118,12 +121,18 @@ fn service<'b>(deployment: &'b Node, ports: BTreeMap<i64, ServicePort<'b>>) -> B
 
 /// Builds a configuration for each webhook of a known type, after OLM's `createOrUpdateWebhook`.
 pub fn configurations(csv: Csv<'_>) -> impl Iterator<Item = Built<'_>> {
-    csv.webhooks().iter().filter_map(|entry| match text(entry, "type") {
-        "ValidatingAdmissionWebhook" => Some(admission_webhook(entry, "ValidatingWebhookConfiguration")),
-        "MutatingAdmissionWebhook" => Some(admission_webhook(entry, "MutatingWebhookConfiguration")),
-        "ConversionWebhook" => conversion_webhook(entry),
-        _ => None,
-    })
+    csv.webhooks()
+        .iter()
+        .filter_map(|entry| match text(entry, "type") {
+            "ValidatingAdmissionWebhook" => {
+                Some(admission_webhook(entry, "ValidatingWebhookConfiguration"))
+            }
+            "MutatingAdmissionWebhook" => {
+                Some(admission_webhook(entry, "MutatingWebhookConfiguration"))
+            }
+            "ConversionWebhook" => conversion_webhook(entry),
+            _ => None,
+        })
 }
 
 fn admission_webhook<'b>(entry: &'b Node, kind: &str) -> Built<'b> {
@@ -139,7 +148,10 @@ fn admission_webhook<'b>(entry: &'b Node, kind: &str) -> Built<'b> {
 
     let mut built = configuration(entry, kind, fields);
     built.set("metadata.labels", map([("name", name.into())]));
-    built.set_origin("metadata.labels.name", Origin::derived(entry, "generateName", NAME_LABEL));
+    built.set_origin(
+        "metadata.labels.name",
+        Origin::derived(entry, "generateName", NAME_LABEL),
+    );
     built.set_origin("webhooks.0.name", Origin::copied(entry, "generateName"));
     built
 }
@@ -160,8 +172,15 @@ fn conversion_webhook(entry: &Node) -> Option<Built<'_>> {
 }
 
 /// Builds a configuration with one webhook, which has `webhook_fields` and a `clientConfig`.
-fn configuration<'b>(entry: &'b Node, kind: &str, mut webhook_fields: Vec<(&str, Node)>) -> Built<'b> {
-    let mut service_fields = vec![("name", "service".into()), ("namespace", "operators".into())];
+fn configuration<'b>(
+    entry: &'b Node,
+    kind: &str,
+    mut webhook_fields: Vec<(&str, Node)>,
+) -> Built<'b> {
+    let mut service_fields = vec![
+        ("name", "service".into()),
+        ("namespace", "operators".into()),
+    ];
     if let Some(path) = field(entry, "webhookPath") {
         service_fields.push(("path", path.clone()));
     }
@@ -171,6 +190,9 @@ fn configuration<'b>(entry: &'b Node, kind: &str, mut webhook_fields: Vec<(&str,
     built.set("metadata.name", "generated".into());
     built.set("webhooks", list([map(webhook_fields)]));
     built.set_origin("webhooks.0", Origin::copied(entry, ""));
-    built.set_origin("webhooks.0.clientConfig.service.path", Origin::copied(entry, "webhookPath"));
+    built.set_origin(
+        "webhooks.0.clientConfig.service.path",
+        Origin::copied(entry, "webhookPath"),
+    );
     built
 }

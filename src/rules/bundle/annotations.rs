@@ -73,7 +73,10 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
 
     let annotations = section.value;
     if annotations.as_map().is_none() {
-        let message = format!("`annotations` is {}, but must be an object", annotations.describe());
+        let message = format!(
+            "`annotations` is {}, but must be an object",
+            annotations.describe()
+        );
         out.add(&BUNDLE_ANNOTATION, annotations, message)
             .help("write each entry as `key: value`, with no dash");
         return;
@@ -100,11 +103,15 @@ fn report_no_annotations(bundle: &Bundle, out: &mut Findings) {
     const HELP: &str =
         "list the bundle's annotations under `annotations`, as `operator-sdk generate bundle` does";
     let files = &bundle.metadata.files;
-    let Some(file) = files.iter().find(|file| base_name(file).starts_with("annotations.")) else {
+    let Some(file) = files
+        .iter()
+        .find(|file| base_name(file).starts_with("annotations."))
+    else {
         // `bundle-layout` reports a missing folder.
         if bundle.metadata.exists {
             let message = "the bundle has no `metadata/annotations.yaml`";
-            out.add(&BUNDLE_ANNOTATION, At::file(bundle.path(METADATA)), message).help(HELP);
+            out.add(&BUNDLE_ANNOTATION, At::file(bundle.path(METADATA)), message)
+                .help(HELP);
         }
         return;
     };
@@ -116,28 +123,41 @@ fn report_no_annotations(bundle: &Bundle, out: &mut Findings) {
     } else {
         At::file(&file.name)
     };
-    out.add(&BUNDLE_ANNOTATION, at, "the file has no annotations").help(HELP);
+    out.add(&BUNDLE_ANNOTATION, at, "the file has no annotations")
+        .help(HELP);
 }
 
 /// Returns an annotation's value as the decoder reads it. The decoder turns any scalar into a string.
 fn decoded_text(value: &Node) -> String {
-    if value.is_null() { String::new() } else { value.unquoted() }
+    if value.is_null() {
+        String::new()
+    } else {
+        value.unquoted()
+    }
 }
 
 /// Reports a value that cannot become a string, or that changes on the way, as `4.10` does.
 fn check_value_type(file: &File, annotation: &Entry, out: &mut Findings) {
     let value = &annotation.value;
     if is_collection(value) {
-        let message = format!("{} is {}, but must be a string", code(&annotation.key), value.describe());
+        let message = format!(
+            "{} is {}, but must be a string",
+            code(&annotation.key),
+            value.describe()
+        );
         out.add(&BUNDLE_ANNOTATION, value, message)
             .help("write one string, with commas between several values");
         out.doubt(value, Doubt::Invalid);
         return;
     }
-    let written = value.span.and_then(|span| file.text.get(span.range())).unwrap_or_default();
+    let written = value
+        .span
+        .and_then(|span| file.text.get(span.range()))
+        .unwrap_or_default();
     if value.as_number().is_some() && written != decoded_text(value) {
         let message = format!("{} is read as {}", code(written), code(value));
-        out.add(&BUNDLE_ANNOTATION_VALUE, value, message).help("put it in quotes");
+        out.add(&BUNDLE_ANNOTATION_VALUE, value, message)
+            .help("put it in quotes");
         out.doubt(value, Doubt::Invalid);
     }
 }
@@ -147,20 +167,27 @@ fn check_value(annotation: &Entry, out: &mut Findings) {
     let Entry { key, value, .. } = annotation;
     let text = decoded_text(value);
     let folder = text.trim_start_matches("./").trim_matches('/');
-    let shown = if text.is_empty() { "empty".to_owned() } else { code(&text) };
+    let shown = if text.is_empty() {
+        "empty".to_owned()
+    } else {
+        code(&text)
+    };
     let stated = format!("`{key}` is {shown}");
     match &**key {
         MEDIA_TYPE if text != "registry+v1" => {
             let message = format!("{stated}, but a bundle with a CSV is `registry+v1`");
-            out.add(&BUNDLE_ANNOTATION, value, message).help("write `registry+v1`");
+            out.add(&BUNDLE_ANNOTATION, value, message)
+                .help("write `registry+v1`");
         }
         MANIFESTS_FOLDER if ![MANIFESTS, "", "."].contains(&folder) => {
             let message = format!("{stated}, but the manifests must be in `manifests/`");
-            out.add(&BUNDLE_ANNOTATION, value, message).help("write `manifests/`");
+            out.add(&BUNDLE_ANNOTATION, value, message)
+                .help("write `manifests/`");
         }
         METADATA_FOLDER if folder != METADATA => {
             let message = format!("{stated}, but the metadata must be in `metadata/`");
-            out.add(&BUNDLE_ANNOTATION_VALUE, value, message).help("write `metadata/`");
+            out.add(&BUNDLE_ANNOTATION_VALUE, value, message)
+                .help("write `metadata/`");
         }
         PACKAGE if names::dns_label(&text).is_err() => {
             let message = format!("{stated}, so no catalog can list the bundle");
@@ -170,21 +197,26 @@ fn check_value(annotation: &Entry, out: &mut Findings) {
         }
         CHANNELS if text.is_empty() => {
             let message = format!("{stated}, but must name a channel");
-            out.add(&BUNDLE_ANNOTATION, value, message).help("name one, such as `stable`");
+            out.add(&BUNDLE_ANNOTATION, value, message)
+                .help("name one, such as `stable`");
         }
         CHANNELS if text.split(',').any(is_empty_or_padded) => {
-            let message = format!("{stated}, which names a channel that is empty, or starts or ends in a space");
+            let message = format!(
+                "{stated}, which names a channel that is empty, or starts or ends in a space"
+            );
             out.add(&BUNDLE_ANNOTATION_VALUE, value, message)
                 .help("put one comma and no space between channels");
         }
         DEFAULT_CHANNEL if text.is_empty() => {
             let message = format!("{stated}, but must name a channel");
-            out.add(&BUNDLE_ANNOTATION, value, message).help("name one, or remove the entry");
+            out.add(&BUNDLE_ANNOTATION, value, message)
+                .help("name one, or remove the entry");
         }
         openshift::VERSIONS if ReleaseRange::parse(&text).is_none() => {
             let message = format!("{stated}, which names no OpenShift releases");
-            out.add(&BUNDLE_ANNOTATION_VALUE, value, message)
-                .help("write `v4.12` for it and later ones, `v4.12-v4.16`, or `=v4.12` for it alone");
+            out.add(&BUNDLE_ANNOTATION_VALUE, value, message).help(
+                "write `v4.12` for it and later ones, `v4.12-v4.16`, or `=v4.12` for it alone",
+            );
         }
         _ => {}
     }
@@ -205,7 +237,11 @@ fn check_package_label(bundle: &Bundle, annotations: &Node, out: &mut Findings) 
     let Some(package) = annotations.get(PACKAGE) else {
         return;
     };
-    let lack = if labels.is_empty() { "no labels".to_owned() } else { format!("no label `{PACKAGE}`") };
+    let lack = if labels.is_empty() {
+        "no labels".to_owned()
+    } else {
+        format!("no label `{PACKAGE}`")
+    };
     let message = format!("the image has {lack}, so `opm render` rejects it");
     out.add(&IMAGE_LABELS, At::key(package), message)
         .help("repeat each entry of `annotations.yaml` as a `LABEL` in the Dockerfile");
@@ -213,7 +249,10 @@ fn check_package_label(bundle: &Bundle, annotations: &Node, out: &mut Findings) 
 
 /// Reports each label of the image or the Dockerfile that contradicts the annotation with its key.
 fn check_labels_match(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
-    let dockerfile_labels = bundle.dockerfile.as_ref().map(|file| (file, dockerfile::labels(&file.text)));
+    let dockerfile_labels = bundle
+        .dockerfile
+        .as_ref()
+        .map(|file| (file, dockerfile::labels(&file.text)));
     for Entry { key, value, .. } in annotations.entries() {
         if !key.starts_with(KEY_PREFIX) && key != openshift::VERSIONS {
             continue;
@@ -222,8 +261,14 @@ fn check_labels_match(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
         if let Some(label) = bundle.image_label(key)
             && normalized(label) != normalized(&text)
         {
-            let message = format!("{} is {}, but the image's label says {}", code(key), code(&text), code(label));
-            out.add(&LABEL_MISMATCH, value, message).help("give `LABEL` in the Dockerfile the same value");
+            let message = format!(
+                "{} is {}, but the image's label says {}",
+                code(key),
+                code(&text),
+                code(label)
+            );
+            out.add(&LABEL_MISMATCH, value, message)
+                .help("give `LABEL` in the Dockerfile the same value");
         }
         if let Some((file, labels)) = &dockerfile_labels
             && let Some(label) = labels.get(&**key)
@@ -245,5 +290,8 @@ fn check_labels_match(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
 
 /// Returns a value in a form in which neither the order of channels nor the slashes around a folder matter.
 fn normalized(value: &str) -> BTreeSet<&str> {
-    value.split(',').map(|part| part.trim_matches('/')).collect()
+    value
+        .split(',')
+        .map(|part| part.trim_matches('/'))
+        .collect()
 }

@@ -69,7 +69,10 @@ fn read_list<'b>(bundle: &'b Bundle, key: &str, out: &mut Findings) -> &'b [Node
     let Some(section) = bundle.metadata_section(key) else {
         // No file has the key, but a file's name may show that it was meant to.
         let files = &bundle.metadata.files;
-        if let Some(file) = files.iter().find(|file| base_name(file).split('.').next() == Some(key)) {
+        if let Some(file) = files
+            .iter()
+            .find(|file| base_name(file).split('.').next() == Some(key))
+        {
             check_file_without_list(file, key, out);
         }
         return &[];
@@ -81,7 +84,12 @@ fn read_list<'b>(bundle: &'b Bundle, key: &str, out: &mut Findings) -> &'b [Node
         return &[];
     }
     if let Some(entry) = list.items().iter().find(|entry| !is_decodable_entry(entry)) {
-        report_ignored(key, entry, "this entry is not an object with a string as its `type`", out);
+        report_ignored(
+            key,
+            entry,
+            "this entry is not an object with a string as its `type`",
+            out,
+        );
         return &[];
     }
     // A file that also holds the annotations is checked along with them.
@@ -96,14 +104,24 @@ fn check_file_without_list(file: &File, key: &str, out: &mut Findings) {
     let Some(BundleObject { root, .. }) = BundleObject::first_of(file) else {
         if let Some(error) = file.errors.first() {
             let at = At::Text(file.name.clone(), error.span);
-            report_ignored(key, at, &format!("the file does not parse: {}", error.message), out);
+            report_ignored(
+                key,
+                at,
+                &format!("the file does not parse: {}", error.message),
+                out,
+            );
         }
         return;
     };
     let has_content = root.children().next().is_some();
     let has_either_key = root.get("dependencies").is_some() || root.get("properties").is_some();
     if has_content && !has_either_key {
-        report_ignored(key, root, &format!("the file has no `{key}` at its top"), out);
+        report_ignored(
+            key,
+            root,
+            &format!("the file has no `{key}` at its top"),
+            out,
+        );
     }
 }
 
@@ -126,8 +144,13 @@ fn check_dependency(dependency: &Node, out: &mut Findings) {
     if !DEPENDENCY_TYPES.contains(&type_name) {
         let message = format!("{} is no type of dependency", code(type_name));
         let meant = closest(type_name, DEPENDENCY_TYPES);
-        let help = suggest_or(type_name, meant, format!("use {}", one_of(DEPENDENCY_TYPES)));
-        out.add(&DEPENDENCY, place(dependency, "type"), message).help(help);
+        let help = suggest_or(
+            type_name,
+            meant,
+            format!("use {}", one_of(DEPENDENCY_TYPES)),
+        );
+        out.add(&DEPENDENCY, place(dependency, "type"), message)
+            .help(help);
         return;
     }
     let Some(value) = require_object(&DEPENDENCY, dependency, "value", out) else {

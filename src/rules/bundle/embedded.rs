@@ -35,7 +35,10 @@ impl<'b> EmbeddedJson<'b> {
         check_is_json(annotation)?;
         let mut parsed = parse(annotation.text());
         if let Some(error) = parsed.errors.pop() {
-            return Err(JsonError { at: At::inside(annotation, error.span.range()), why: error.message });
+            return Err(JsonError {
+                at: At::inside(annotation, error.span.range()),
+                why: error.message,
+            });
         }
         let root = match parsed.documents.pop() {
             Some(document) => Box::new(document.root),
@@ -43,7 +46,11 @@ impl<'b> EmbeddedJson<'b> {
         };
         let mut spans = HashMap::new();
         collect_spans(&root, None, &mut spans);
-        Ok(Self { annotation, root, spans })
+        Ok(Self {
+            annotation,
+            root,
+            spans,
+        })
     }
 
     /// Turns a place in the JSON tree into one in the annotation. Any other place is returned as it is.
@@ -66,7 +73,9 @@ fn check_is_json(annotation: &Node) -> Result<(), JsonError> {
         return Ok(());
     };
     // serde_json counts lines and columns from 1.
-    let lines_before = text.split_inclusive('\n').take(error.line().saturating_sub(1));
+    let lines_before = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1));
     let line_start: usize = lines_before.map(str::len).sum();
     let offset = (line_start + error.column()).saturating_sub(1);
 
@@ -77,14 +86,20 @@ fn check_is_json(annotation: &Node) -> Result<(), JsonError> {
         // The message ends in a line number, which is not that of the file.
         message.split(" at line ").next().unwrap_or_default()
     };
-    Err(JsonError { at: At::inside(annotation, offset..offset + 1), why: why.to_owned() })
+    Err(JsonError {
+        at: At::inside(annotation, offset..offset + 1),
+        why: why.to_owned(),
+    })
 }
 
 /// Records the spans of a node and of all nodes below it. `key` is the span of the key that holds the node.
 fn collect_spans(node: &Node, key: Option<Span>, spans: &mut HashMap<NodeId, NodeSpans>) {
     // As in a file, a list or an object is shown by its key, or else by its opening bracket.
     let value = if is_collection(node) {
-        let opening_bracket = node.span.map(|span| Span { end: span.start + 1, ..span });
+        let opening_bracket = node.span.map(|span| Span {
+            end: span.start + 1,
+            ..span
+        });
         key.or(opening_bracket)
     } else {
         node.span

@@ -61,9 +61,16 @@ pub struct Examples<'b> {
 impl<'b> Examples<'b> {
     /// Parses the CSV's examples. Returns `None` if the annotation is missing or empty.
     pub fn of(csv: Csv<'b>) -> Option<Self> {
-        let key = if csv.annotation(ALM_EXAMPLES).is_some() { ALM_EXAMPLES } else { OLM_EXAMPLES };
+        let key = if csv.annotation(ALM_EXAMPLES).is_some() {
+            ALM_EXAMPLES
+        } else {
+            OLM_EXAMPLES
+        };
         let annotation = csv.non_empty_annotation(key)?;
-        Some(Self { key, parsed: EmbeddedJson::parse(annotation) })
+        Some(Self {
+            key,
+            parsed: EmbeddedJson::parse(annotation),
+        })
     }
 }
 
@@ -77,7 +84,11 @@ struct GroupVersionKind<'a> {
 impl<'a> GroupVersionKind<'a> {
     fn of_resource(resource: &'a Node) -> Self {
         let (group, version) = group_and_version(resource);
-        Self { group, version, kind: resource.text_of("kind") }
+        Self {
+            group,
+            version,
+            kind: resource.text_of("kind"),
+        }
     }
 }
 
@@ -90,7 +101,11 @@ struct OwnedApi<'b> {
 
 impl<'b> OwnedApi<'b> {
     fn new(group: &'b str, entry: &'b Node) -> Self {
-        let gvk = GroupVersionKind { group, version: text(entry, "version"), kind: text(entry, "kind") };
+        let gvk = GroupVersionKind {
+            group,
+            version: text(entry, "version"),
+            kind: text(entry, "kind"),
+        };
         Self { gvk, entry }
     }
 }
@@ -109,7 +124,12 @@ fn owned_apis(csv: Csv<'_>) -> Vec<OwnedApi<'_>> {
 
 /// Checks that the examples parse, and that they match the APIs that the CSV owns. Each step runs only if
 /// the one before it found nothing. `misdeclared` is `None` if what the CSV owns is unknown.
-pub fn check(subject: &Subject<'_>, csv: Csv<'_>, misdeclared: Option<&MisdeclaredKinds>, out: &mut Findings) {
+pub fn check(
+    subject: &Subject<'_>,
+    csv: Csv<'_>,
+    misdeclared: Option<&MisdeclaredKinds>,
+    out: &mut Findings,
+) {
     if csv.annotation(ALM_EXAMPLES).is_some()
         && let Some(unread) = csv.annotation(OLM_EXAMPLES)
     {
@@ -153,19 +173,25 @@ fn check_syntax(examples: &Examples<'_>, out: &mut Findings) {
         Ok(json) => json,
         Err(error) => {
             let message = format!("`{key}` is not JSON: {}", error.why);
-            out.add(&EXAMPLES_SYNTAX, error.at.clone(), message).help(HELP);
+            out.add(&EXAMPLES_SYNTAX, error.at.clone(), message)
+                .help(HELP);
             return;
         }
     };
     let root = &*json.root;
     if root.as_list().is_none() && !root.is_null() {
         let message = format!("`{key}` holds {}, but must hold a list", root.describe());
-        out.add(&EXAMPLES_SYNTAX, json.place_in_annotation(root), message).help(HELP);
+        out.add(&EXAMPLES_SYNTAX, json.place_in_annotation(root), message)
+            .help(HELP);
     }
-    let without_kind = root.items().iter().filter(|example| example.text_of("kind").is_empty());
+    let without_kind = root
+        .items()
+        .iter()
+        .filter(|example| example.text_of("kind").is_empty());
     for example in without_kind.take(FINDINGS_IN_ANNOTATION) {
         let at = json.place_in_annotation(example);
-        out.add(&EXAMPLES_SYNTAX, at, "the example has no `kind`").help(HELP);
+        out.add(&EXAMPLES_SYNTAX, at, "the example has no `kind`")
+            .help(HELP);
     }
 }
 
@@ -182,7 +208,11 @@ fn check_examples_are_owned(
     });
     for example in not_owned.take(FINDINGS_IN_ANNOTATION) {
         let kind = example.text_of("kind");
-        let message = format!("the CSV does not own {} of {}", code(kind), code(example.text_of("apiVersion")));
+        let message = format!(
+            "the CSV does not own {} of {}",
+            code(kind),
+            code(example.text_of("apiVersion"))
+        );
         let owned_api_versions: Vec<_> = apis
             .iter()
             .filter(|api| api.gvk.kind == kind)
@@ -194,13 +224,19 @@ fn check_examples_are_owned(
                 .help("remove the example, or add its kind to `customresourcedefinitions.owned`");
         } else {
             let at = json.place_in_annotation(At::field(example, "apiVersion"));
-            out.add(&EXAMPLE_NOT_PROVIDED, at, message).help(format!("use {}", one_of(owned_api_versions)));
+            out.add(&EXAMPLE_NOT_PROVIDED, at, message)
+                .help(format!("use {}", one_of(owned_api_versions)));
         }
     }
 }
 
 /// Reports, in one finding, the owned kinds that have no example in any version.
-fn check_kinds_have_examples(csv: Csv<'_>, apis: &[OwnedApi<'_>], examples: &[Node], out: &mut Findings) {
+fn check_kinds_have_examples(
+    csv: Csv<'_>,
+    apis: &[OwnedApi<'_>],
+    examples: &[Node],
+    out: &mut Findings,
+) {
     let internal_objects = parse(csv.annotation(INTERNAL_OBJECTS).map_or("", Node::text));
     let internal_names: HashSet<_> = internal_objects
         .documents
@@ -209,8 +245,11 @@ fn check_kinds_have_examples(csv: Csv<'_>, apis: &[OwnedApi<'_>], examples: &[No
         .map(Node::text)
         .collect();
 
-    let mut seen_kinds: HashSet<_> =
-        examples.iter().map(GroupVersionKind::of_resource).map(|gvk| (gvk.group, gvk.kind)).collect();
+    let mut seen_kinds: HashSet<_> = examples
+        .iter()
+        .map(GroupVersionKind::of_resource)
+        .map(|gvk| (gvk.group, gvk.kind))
+        .collect();
     let mut without_example = Vec::new();
     for api in apis {
         if internal_names.contains(text(api.entry, "name")) {
@@ -248,7 +287,11 @@ pub fn with_crds<'s, 'b>(subject: &'s Subject<'b>) -> Vec<Example<'s, 'b>> {
     for bundled in subject.crds.iter().filter(|crd| !crd.is_broken) {
         let crd = &bundled.model;
         for version in &crd.versions {
-            let gvk = GroupVersionKind { group: crd.group, version: version.name, kind: crd.kind };
+            let gvk = GroupVersionKind {
+                group: crd.group,
+                version: version.name,
+                kind: crd.kind,
+            };
             crds.insert(gvk, crd);
         }
     }
@@ -271,12 +314,22 @@ impl Example<'_, '_> {
         findings.retain(|finding| finding.rule.id != resource::VERSION_DEPRECATED.id);
 
         let room = FINDINGS_IN_ANNOTATION.saturating_sub(out.mark());
-        for MergedFinding { finding, others } in merge_missing_fields(findings).into_iter().take(room) {
-            let mut message = format!("in the example of {}, {}", code(self.crd.kind), finding.message);
+        for MergedFinding { finding, others } in
+            merge_missing_fields(findings).into_iter().take(room)
+        {
+            let mut message = format!(
+                "in the example of {}, {}",
+                code(self.crd.kind),
+                finding.message
+            );
             if others > 0 {
                 message += &format!(", and {others} more");
             }
-            let added = out.add(&EXAMPLE_INVALID, self.json.place_in_annotation(finding.at), message);
+            let added = out.add(
+                &EXAMPLE_INVALID,
+                self.json.place_in_annotation(finding.at),
+                message,
+            );
             added.help = finding.help;
             added.notes = finding.notes;
             for (at, label) in finding.related {

@@ -60,7 +60,9 @@ fn check_install_modes(csv: Csv<'_>, out: &mut Findings) {
     if !modes.iter().any(supports_mode) {
         let at = place(csv.root, "spec.installModes");
         out.add(&INSTALL_MODES, at, "the CSV supports no install mode")
-            .help("list one under `installModes`, such as `{type: AllNamespaces, supported: true}`");
+            .help(
+                "list one under `installModes`, such as `{type: AllNamespaces, supported: true}`",
+            );
         return;
     }
     check_mode_names(csv, out);
@@ -104,7 +106,8 @@ fn check_modes_allow_conversion(csv: Csv<'_>, out: &mut Findings) {
     for mode in csv.install_modes() {
         let must_be_supported = text(mode, "type") == "AllNamespaces";
         if supports_mode(mode) != must_be_supported {
-            let message = "a CSV with a conversion webhook must support `AllNamespaces` and no other mode";
+            let message =
+                "a CSV with a conversion webhook must support `AllNamespaces` and no other mode";
             out.add(&INSTALL_MODES, place(mode, "supported"), message)
                 .related(converted_crds, "the webhook converts these")
                 .help("set `supported: true` for `AllNamespaces` alone");
@@ -120,8 +123,12 @@ fn check_strategy_name(csv: Csv<'_>, out: &mut Findings) {
         return;
     }
     let message = format!("OLM has no install strategy {}", code(strategy));
-    out.add(&INSTALL_STRATEGY, place(csv.root, "spec.install.strategy"), message)
-        .help("write `deployment`");
+    out.add(
+        &INSTALL_STRATEGY,
+        place(csv.root, "spec.install.strategy"),
+        message,
+    )
+    .help("write `deployment`");
 }
 
 /// Reports two entries of `deployments` that have one name and differ. OLM makes one Deployment of them,
@@ -130,7 +137,11 @@ fn check_duplicate_deployments(csv: Csv<'_>, out: &mut Findings) {
     // When OLM has certificates to add, it looks the entries up by name, and so waits only for the last
     // one. Then they conflict only in the selector, which cannot be updated.
     let needs_certificates = !csv.webhooks().is_empty() || !csv.owned_api_services().is_empty();
-    let compared_path = if needs_certificates { "spec.selector" } else { "spec" };
+    let compared_path = if needs_certificates {
+        "spec.selector"
+    } else {
+        "spec"
+    };
 
     let mut seen = HashMap::new();
     for deployment in csv.deployments() {

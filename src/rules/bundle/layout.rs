@@ -66,7 +66,8 @@ fn check_folders(bundle: &Bundle, out: &mut Findings) {
     }
     for subfolder in &bundle.metadata.folders {
         let message = "OLM cannot unpack a bundle that has a folder in `metadata/`";
-        out.add(&BUNDLE_LAYOUT, At::file(subfolder), message).help("move the folder out of `metadata/`");
+        out.add(&BUNDLE_LAYOUT, At::file(subfolder), message)
+            .help("move the folder out of `metadata/`");
     }
 }
 
@@ -80,7 +81,9 @@ fn check_csv_count(bundle: &Bundle, out: &mut Findings) {
     let mut csvs = bundle.objects().filter(|object| object.kind() == CSV_KIND);
     let Some(first) = csvs.next() else {
         // A missing folder, or a broken file that was meant as the CSV, has been reported.
-        if bundle.manifests.exists && !unusable_manifest_mentions(bundle, &["clusterserviceversion", "installmodes"]) {
+        if bundle.manifests.exists
+            && !unusable_manifest_mentions(bundle, &["clusterserviceversion", "installmodes"])
+        {
             let message = "the bundle has no ClusterServiceVersion";
             out.add(&CSV_COUNT, At::file(bundle.path(MANIFESTS)), message)
                 .help("add one as the first document of a file, as `operator-sdk generate bundle` does");
@@ -127,7 +130,8 @@ fn check_manifest(file: &File, out: &mut Findings) {
         if let Some(error) = file.errors.first() {
             report_syntax(file, error, out);
         } else {
-            out.add(&MANIFEST_NOT_OBJECT, start_of_file, "the manifest is empty").help("remove it");
+            out.add(&MANIFEST_NOT_OBJECT, start_of_file, "the manifest is empty")
+                .help("remove it");
         }
         return;
     };
@@ -140,7 +144,10 @@ fn check_manifest(file: &File, out: &mut Findings) {
 fn report_no_kind(object: BundleObject<'_>, out: &mut Findings) {
     let root = object.root;
     let message = if root.as_map().is_none() {
-        format!("the manifest is {}, not a Kubernetes object", root.describe())
+        format!(
+            "the manifest is {}, not a Kubernetes object",
+            root.describe()
+        )
     } else if let Some(kind) = root.field("kind") {
         format!("`kind` is {}, but must name a kind", kind.describe())
     } else {
@@ -158,9 +165,13 @@ pub fn check_documents(first: BundleObject<'_>, severity_if_unread: Severity, ou
 
     if let Some(separator) = separator_after_empty_document(first) {
         let message = "what is above this `---` is an empty first document, and OLM reads no other";
-        out.add(&MANIFEST_NOT_OBJECT, At::Text(file.name.clone(), separator), message)
-            .severity(severity_if_unread)
-            .help("remove this `---`, or make it the first line");
+        out.add(
+            &MANIFEST_NOT_OBJECT,
+            At::Text(file.name.clone(), separator),
+            message,
+        )
+        .severity(severity_if_unread)
+        .help("remove this `---`, or make it the first line");
     }
 
     // A further document counts whether or not it parses.
@@ -171,9 +182,13 @@ pub fn check_documents(first: BundleObject<'_>, severity_if_unread: Severity, ou
     } else {
         return;
     };
-    let more = count(file.documents.len() + file.errors.len() - 1, "more document");
+    let more = count(
+        file.documents.len() + file.errors.len() - 1,
+        "more document",
+    );
     let message = format!("the file has {more}, and OLM reads only the first");
-    out.add(&EXTRA_DOCUMENT, at, message).help("give each object a file of its own");
+    out.add(&EXTRA_DOCUMENT, at, message)
+        .help("give each object a file of its own");
 }
 
 /// Finds a `---` that is above the file's first object, but not on its first line.
@@ -195,7 +210,10 @@ pub fn check_size(bundle: &Bundle, out: &mut Findings) {
     let (severity, relation) = if size > SIZE_LIMIT {
         (Severity::Error, "over".to_owned())
     } else {
-        (Severity::Warning, format!("{}% of", size * 100 / SIZE_LIMIT))
+        (
+            Severity::Warning,
+            format!("{}% of", size * 100 / SIZE_LIMIT),
+        )
     };
     let message = format!(
         "the bundle's files take {} KiB as OLM stores them, {relation} the limit of 1024 KiB",
@@ -206,5 +224,7 @@ pub fn check_size(bundle: &Bundle, out: &mut Findings) {
         "shorten descriptions (controller-gen has `crd:maxDescLen`) or the icon; the largest file is {}",
         code(largest_file.map_or("", base_name))
     );
-    out.add(&BUNDLE_SIZE, At::file(bundle.path(MANIFESTS)), message).severity(severity).help(help);
+    out.add(&BUNDLE_SIZE, At::file(bundle.path(MANIFESTS)), message)
+        .severity(severity)
+        .help(help);
 }

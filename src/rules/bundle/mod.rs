@@ -94,15 +94,21 @@ type TargetCheck = fn(&Subject<'_>, Context, &mut Findings);
 /// The first stage checks whether each part of the bundle can be read at all.
 static DECODING_CHECKS: &[Check<BundleCheck>] = &[
     (ALWAYS, |subject, out| layout::check(subject.bundle, out)),
-    (ALWAYS, |subject, out| annotations::check(subject.bundle, out)),
-    (ALWAYS, |subject, out| dependencies::check(subject.bundle, out)),
+    (ALWAYS, |subject, out| {
+        annotations::check(subject.bundle, out)
+    }),
+    (ALWAYS, |subject, out| {
+        dependencies::check(subject.bundle, out)
+    }),
     (ALWAYS, |subject, out| objects::check(subject.bundle, out)),
     (ALWAYS, check_csv_structure),
 ];
 
 /// The second stage checks what the CSV says.
 static CSV_CHECKS: &[Check<CsvCheck>] = &[
-    (ALWAYS, |subject, csv, out| release::check(subject.bundle, csv, out)),
+    (ALWAYS, |subject, csv, out| {
+        release::check(subject.bundle, csv, out)
+    }),
     (ALWAYS, |_, csv, out| install::check(csv, out)),
     (webhooks::RULES, webhooks::check),
     (ALWAYS, check_owned_crds_and_examples),
@@ -112,7 +118,9 @@ static CSV_CHECKS: &[Check<CsvCheck>] = &[
 /// The third stage checks what the target Kubernetes makes of the bundle.
 static TARGET_CHECKS: &[Check<TargetCheck>] = &[
     (server::REPORTED, server::check),
-    (served::REPORTED, |subject, context, out| served::check(subject.bundle, context, out)),
+    (served::REPORTED, |subject, context, out| {
+        served::check(subject.bundle, context, out)
+    }),
 ];
 
 /// Runs the default rules, except `bundle-size`, which is left to [`check_size`].

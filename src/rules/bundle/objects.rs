@@ -16,10 +16,27 @@ use crdvet_yaml::{Node, Pointer, Step};
 
 /// The kinds that OLM installs. The list of `opm` is `IsSupported` in operator-registry.
 const SUPPORTED_KINDS: &[&str] = &[
-    "ClusterServiceVersion", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding", "ConfigMap",
-    "ConsoleCLIDownload", "ConsoleLink", "ConsolePlugin", "ConsoleQuickStart", "ConsoleYAMLSample", "NetworkPolicy",
-    "PodDisruptionBudget", "PriorityClass", "PrometheusRule", "Role", "RoleBinding", "Secret", "Service", "ServiceAccount",
-    "ServiceMonitor", "VerticalPodAutoscaler",
+    "ClusterServiceVersion",
+    "CustomResourceDefinition",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "ConfigMap",
+    "ConsoleCLIDownload",
+    "ConsoleLink",
+    "ConsolePlugin",
+    "ConsoleQuickStart",
+    "ConsoleYAMLSample",
+    "NetworkPolicy",
+    "PodDisruptionBudget",
+    "PriorityClass",
+    "PrometheusRule",
+    "Role",
+    "RoleBinding",
+    "Secret",
+    "Service",
+    "ServiceAccount",
+    "ServiceMonitor",
+    "VerticalPodAutoscaler",
 ];
 
 declare_rules! {
@@ -53,7 +70,9 @@ pub fn is_supported(kind: &str) -> bool {
 
 /// The objects that OLM installs beside the CSV and the CRDs.
 pub fn extra_objects(bundle: &Bundle) -> impl Iterator<Item = BundleObject<'_>> {
-    bundle.objects().filter(|object| is_extra_kind(object.kind()))
+    bundle
+        .objects()
+        .filter(|object| is_extra_kind(object.kind()))
 }
 
 fn is_extra_kind(kind: &str) -> bool {
@@ -103,7 +122,9 @@ fn service_accounts_of_csv(bundle: &Bundle) -> HashMap<&str, &Node> {
         return accounts;
     };
     for deployment in csv.deployments() {
-        if let Some(name) = fields::non_empty_string(deployment, "spec.template.spec.serviceAccountName") {
+        if let Some(name) =
+            fields::non_empty_string(deployment, "spec.template.spec.serviceAccountName")
+        {
             accounts.entry(name.text()).or_insert(name);
         }
     }
@@ -111,7 +132,11 @@ fn service_accounts_of_csv(bundle: &Bundle) -> HashMap<&str, &Node> {
 }
 
 /// Reports what `validateServiceAccounts` in `operator-sdk` does.
-fn check_service_account_conflict(object: BundleObject<'_>, csv_accounts: &HashMap<&str, &Node>, out: &mut Findings) {
+fn check_service_account_conflict(
+    object: BundleObject<'_>,
+    csv_accounts: &HashMap<&str, &Node>,
+    out: &mut Findings,
+) {
     if object.api_version() != "v1" || object.kind() != "ServiceAccount" {
         return;
     }
@@ -119,7 +144,10 @@ fn check_service_account_conflict(object: BundleObject<'_>, csv_accounts: &HashM
         return;
     };
     let at = At::path(object.root, &["metadata", "name"]);
-    let message = format!("OLM creates the ServiceAccount {} from the CSV", code(object.name()));
+    let message = format!(
+        "OLM creates the ServiceAccount {} from the CSV",
+        code(object.name())
+    );
     out.add(&SERVICE_ACCOUNT_CONFLICT, at, message)
         .related(name_in_csv, "the deployment runs as it")
         .help("remove this file, or give the account another name");
@@ -154,7 +182,8 @@ fn report_unsupported_kind(object: BundleObject<'_>, out: &mut Findings) {
         }
     };
     let message = format!("OLM does not install objects of the kind {}", code(kind));
-    out.add(&UNSUPPORTED_KIND, At::field(object.root, "kind"), message).help(help);
+    out.add(&UNSUPPORTED_KIND, At::field(object.root, "kind"), message)
+        .help(help);
 }
 
 fn check_api_version(object: BundleObject<'_>, out: &mut Findings) {
@@ -162,12 +191,21 @@ fn check_api_version(object: BundleObject<'_>, out: &mut Findings) {
     let finding = if let Some(value) = object.root.field("apiVersion")
         && is_malformed_api_version(value)
     {
-        out.add(&OBJECT_METADATA, at, format!("`apiVersion` is {}", value.describe()))
+        out.add(
+            &OBJECT_METADATA,
+            at,
+            format!("`apiVersion` is {}", value.describe()),
+        )
     } else if object.api_version().is_empty() {
         // OLM fills in the version of a kind that it has a Go type for.
         let is_filled_in = built::typed_api_version(object.kind()).is_some();
-        let severity = if is_filled_in { Severity::Warning } else { Severity::Error };
-        out.add(&OBJECT_METADATA, at, "`apiVersion` is missing").severity(severity)
+        let severity = if is_filled_in {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        out.add(&OBJECT_METADATA, at, "`apiVersion` is missing")
+            .severity(severity)
     } else {
         return;
     };
@@ -198,8 +236,12 @@ fn check_metadata(object: BundleObject<'_>, out: &mut Findings) {
     }
     if !object_metadata.text_of("namespace").is_empty() {
         let message = format!("the {} names a namespace", object.kind());
-        out.add(&OBJECT_METADATA, At::field(object_metadata, "namespace"), message)
-            .help("remove `namespace`; OLM creates the object where the operator is installed");
+        out.add(
+            &OBJECT_METADATA,
+            At::field(object_metadata, "namespace"),
+            message,
+        )
+        .help("remove `namespace`; OLM creates the object where the operator is installed");
     }
 }
 
@@ -215,7 +257,8 @@ fn check_name(object: BundleObject<'_>, out: &mut Findings) {
     }
     let at = At::path(object.root, &["metadata", "name"]);
     let message = format!("the {} has no name", object.kind());
-    out.add(&OBJECT_METADATA, at, message).help("set `metadata.name`");
+    out.add(&OBJECT_METADATA, at, message)
+        .help("set `metadata.name`");
     let path = Pointer::default().join("metadata").join("name");
     doubt_field(object.root, &path, Doubt::Missing, out);
 }

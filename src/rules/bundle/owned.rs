@@ -63,7 +63,12 @@ struct OwnedEntry<'b> {
 
 impl<'b> OwnedEntry<'b> {
     fn read(node: &'b Node) -> Self {
-        Self { node, name: text(node, "name"), version: text(node, "version"), kind: text(node, "kind") }
+        Self {
+            node,
+            name: text(node, "name"),
+            version: text(node, "version"),
+            kind: text(node, "kind"),
+        }
     }
 }
 
@@ -93,7 +98,9 @@ impl<'a> CrdLookup<'a> {
             lookup.by_name.insert(crd.name, crd);
             lookup.by_kind.insert(crd.kind, crd);
             for version in &crd.versions {
-                lookup.by_name_and_version.insert((crd.name, version.name), (crd, version));
+                lookup
+                    .by_name_and_version
+                    .insert((crd.name, version.name), (crd, version));
             }
         }
         let has_unreadable_crd = subject.bundle.crds().count() > subject.crds.len();
@@ -114,7 +121,8 @@ impl<'a> CrdLookup<'a> {
 
     /// Returns the CRD that has the entry's name, or else the one that has its kind.
     fn meant_by(&self, entry: &OwnedEntry<'a>) -> Option<&'a Crd<'a>> {
-        self.named_by(entry).or(self.by_kind.get(entry.kind).copied())
+        self.named_by(entry)
+            .or(self.by_kind.get(entry.kind).copied())
     }
 
     /// Returns the version of a CRD that the entry names.
@@ -159,7 +167,9 @@ fn check_duplicate_crds(crds: &[&Crd<'_>], out: &mut Findings) {
     for (position, crd) in crds.iter().enumerate() {
         let mut earliest = position;
         for version in &crd.versions {
-            let first = first_positions.entry((crd.group, crd.kind, version.name)).or_insert(position);
+            let first = first_positions
+                .entry((crd.group, crd.kind, version.name))
+                .or_insert(position);
             earliest = earliest.min(*first);
         }
         if earliest < position
@@ -188,7 +198,11 @@ fn check_entries<'a>(
     for entry in entries {
         let mark = out.mark();
         if let Some(earlier) = seen.insert((entry.name, entry.version, entry.kind), entry.node) {
-            let message = format!("version {} of {} is listed twice", code(entry.version), code(entry.name));
+            let message = format!(
+                "version {} of {} is listed twice",
+                code(entry.version),
+                code(entry.name)
+            );
             out.add(&OWNED_CRD, place(entry.node, "name"), message)
                 .related(place(earlier, "name"), "also here")
                 .help("remove one of the entries");
@@ -213,9 +227,17 @@ fn report_no_such_crd<'a>(entry: &OwnedEntry<'a>, crds: &CrdLookup<'a>, out: &mu
         Some(crd) => Some(crd.name),
         None => closest(entry.name, crds.all.iter().map(|crd| crd.name)),
     };
-    let message = format!("the CSV owns {}, but the bundle has no such CRD", code(entry.name));
-    let help = suggest_or(entry.name, meant_name, "add the CRD to `manifests/`, or move the entry to `required`");
-    out.add(&OWNED_CRD, place(entry.node, "name"), message).help(help);
+    let message = format!(
+        "the CSV owns {}, but the bundle has no such CRD",
+        code(entry.name)
+    );
+    let help = suggest_or(
+        entry.name,
+        meant_name,
+        "add the CRD to `manifests/`, or move the entry to `required`",
+    );
+    out.add(&OWNED_CRD, place(entry.node, "name"), message)
+        .help(help);
 }
 
 fn check_entry_kind(entry: &OwnedEntry<'_>, crd: &Crd<'_>, out: &mut Findings) {
@@ -224,22 +246,42 @@ fn check_entry_kind(entry: &OwnedEntry<'_>, crd: &Crd<'_>, out: &mut Findings) {
     }
     let message = format!("the kind of {} is not {}", code(crd.name), code(entry.kind));
     out.add(&OWNED_CRD, place(entry.node, "kind"), message)
-        .related(At::path(crd.root, &["spec", "names", "kind"]), "the CRD's kind")
+        .related(
+            At::path(crd.root, &["spec", "names", "kind"]),
+            "the CRD's kind",
+        )
         .help(format!("write {}", code(crd.kind)));
 }
 
 /// Checks that `opm` finds the entry's version in the CRD. `version` is the one with that name, if any.
-fn check_entry_version(entry: &OwnedEntry<'_>, crd: &Crd<'_>, version: Option<&Version<'_>>, out: &mut Findings) {
+fn check_entry_version(
+    entry: &OwnedEntry<'_>,
+    crd: &Crd<'_>,
+    version: Option<&Version<'_>>,
+    out: &mut Findings,
+) {
     let Some(version) = version else {
         let message = format!("{} has no version {}", code(crd.name), code(entry.version));
         let names = crd.versions.iter().map(|version| version.name);
         out.add(&OWNED_CRD, place(entry.node, "version"), message)
-            .related(At::path(crd.root, &["spec", "versions"]), "the CRD's versions")
+            .related(
+                At::path(crd.root, &["spec", "versions"]),
+                "the CRD's versions",
+            )
             .help(format!("write {}", one_of(names)));
         return;
     };
-    if let Some(miscased) = version.node.entries().iter().find(|field| is_miscased_name(field)) {
-        let message = format!("`opm` finds no version {} in {}", code(entry.version), code(crd.name));
+    if let Some(miscased) = version
+        .node
+        .entries()
+        .iter()
+        .find(|field| is_miscased_name(field))
+    {
+        let message = format!(
+            "`opm` finds no version {} in {}",
+            code(entry.version),
+            code(crd.name)
+        );
         out.add(&OWNED_CRD, place(entry.node, "version"), message)
             .related(At::key(&miscased.value), "it does not read this key")
             .help("write the key as `name` in the CRD");
@@ -252,7 +294,11 @@ fn is_miscased_name(field: &Entry) -> bool {
 }
 
 /// Checks the last entry for each CRD, since OLM waits until the version of that one is served.
-fn check_awaited_versions_are_served<'a>(entries: &[OwnedEntry<'a>], crds: &CrdLookup<'a>, out: &mut Findings) {
+fn check_awaited_versions_are_served<'a>(
+    entries: &[OwnedEntry<'a>],
+    crds: &CrdLookup<'a>,
+    out: &mut Findings,
+) {
     let mut seen_names = HashSet::new();
     for entry in entries.iter().rev() {
         if !seen_names.insert(entry.name) {
@@ -277,7 +323,10 @@ fn check_required_names(csv: Csv<'_>, out: &mut Findings) {
     for entry in csv.required_crds() {
         let name = text(entry, "name");
         if !name.contains('.') {
-            let message = format!("{} is no CRD's name, so `opm` rejects the bundle", code(name));
+            let message = format!(
+                "{} is no CRD's name, so `opm` rejects the bundle",
+                code(name)
+            );
             out.add(&OWNED_CRD, place(entry, "name"), message)
                 .help("write the plural and the group, as in `gadgets.example.com`");
         }
@@ -292,19 +341,28 @@ fn check_crds_are_owned<'a>(
     misdeclared: &mut MisdeclaredKinds,
     out: &mut Findings,
 ) {
-    let mut seen_kinds: HashSet<_> =
-        entries.iter().filter_map(|entry| crds.meant_by(entry)).map(|crd| (crd.group, crd.kind)).collect();
+    let mut seen_kinds: HashSet<_> = entries
+        .iter()
+        .filter_map(|entry| crds.meant_by(entry))
+        .map(|crd| (crd.group, crd.kind))
+        .collect();
     for crd in &crds.all {
         if !seen_kinds.insert((crd.group, crd.kind)) {
             continue;
         }
         let storage_version = crd.versions.iter().find(|version| version.storage);
         let version = storage_version.map_or("v1", |version| version.name);
-        let entry = format!("{{name: {}, version: {version}, kind: {}}}", crd.name, crd.kind);
+        let entry = format!(
+            "{{name: {}, version: {version}, kind: {}}}",
+            crd.name, crd.kind
+        );
         let help = format!("add `{entry}` to `customresourcedefinitions.owned`, or remove the CRD");
         let message = format!("the CSV does not own {}", code(crd.name));
         out.add(&CRD_NOT_OWNED, name_place(crd), message)
-            .related(place(csv_spec, "customresourcedefinitions.owned"), "it is not listed here")
+            .related(
+                place(csv_spec, "customresourcedefinitions.owned"),
+                "it is not listed here",
+            )
             .help(help);
         misdeclared.insert(crd.kind);
     }

@@ -82,7 +82,8 @@ fn check_min_kube_version_syntax(csv: Csv<'_>, out: &mut Findings) {
         Err(_) => "1.25.0".to_owned(),
     };
     let message = format!("{} is no semantic version: {why}", code(text));
-    out.add(&MIN_KUBE_VERSION, node, message).help(format!("write {}", code(suggestion)));
+    out.add(&MIN_KUBE_VERSION, node, message)
+        .help(format!("write {}", code(suggestion)));
 }
 
 fn check_v1beta1_crds(subject: &Subject<'_>, promise: &Promise, out: &mut Findings) {
@@ -90,7 +91,11 @@ fn check_v1beta1_crds(subject: &Subject<'_>, promise: &Promise, out: &mut Findin
     if *oldest <= KubeVersion::LAST_WITH_V1BETA1 {
         return;
     }
-    let Some(crd) = subject.crds.iter().find(|crd| crd.model.api == Api::V1beta1) else {
+    let Some(crd) = subject
+        .crds
+        .iter()
+        .find(|crd| crd.model.api == Api::V1beta1)
+    else {
         return;
     };
     let message = format!(
@@ -111,7 +116,10 @@ fn report_promise_too_old(server: &OldestServer<'_>, promise: Promise, out: &mut
     let needed = server.kube;
     let rejecting = KubeVersion::v1(needed.minor() - 1);
 
-    let message = format!("`{key}` allows Kubernetes {oldest}, but {} needs {needed}", code(server.crd));
+    let message = format!(
+        "`{key}` allows Kubernetes {oldest}, but {} needs {needed}",
+        code(server.crd)
+    );
     let fix = if key == openshift::VERSIONS {
         let Release { major, minor } = Release::built_on(needed);
         format!("start it at `v{major}.{minor}`")
@@ -123,7 +131,10 @@ fn report_promise_too_old(server: &OldestServer<'_>, promise: Promise, out: &mut
         oldest.max(KubeVersion::OLDEST)
     );
     out.add(&CRD_NEEDS_NEWER_KUBERNETES, at, message)
-        .related(server.rejection.at.clone(), format!("rejected by {rejecting}"))
+        .related(
+            server.rejection.at.clone(),
+            format!("rejected by {rejecting}"),
+        )
         .note(&server.rejection.message)
         .help(help);
 }

@@ -19,8 +19,14 @@ pub struct Promise {
 
 /// Returns the promise that starts latest, since a cluster has to meet them all.
 pub fn strictest(bundle: &Bundle) -> Option<Promise> {
-    let promises = [from_openshift_versions(bundle), bundle.csv().and_then(from_min_kube_version)];
-    promises.into_iter().flatten().max_by_key(|promise| promise.oldest)
+    let promises = [
+        from_openshift_versions(bundle),
+        bundle.csv().and_then(from_min_kube_version),
+    ];
+    promises
+        .into_iter()
+        .flatten()
+        .max_by_key(|promise| promise.oldest)
 }
 
 /// Returns the promise, if any, that leaves no cluster for an API whose last release is `last_served`.
@@ -34,7 +40,11 @@ pub fn starting_after(bundle: &Bundle, last_served: KubeVersion) -> Option<Promi
 /// Reads the CSV's `minKubeVersion`. Returns `None` if it is missing or does not parse.
 pub fn from_min_kube_version(csv: Csv<'_>) -> Option<Promise> {
     let node = at(csv.root, "spec.minKubeVersion")?;
-    Some(Promise { oldest: node.text().parse().ok()?, key: "minKubeVersion", at: node.into() })
+    Some(Promise {
+        oldest: node.text().parse().ok()?,
+        key: "minKubeVersion",
+        at: node.into(),
+    })
 }
 
 /// Reads `com.redhat.openshift.versions` from the annotations, or else from the label of the image or the
@@ -54,5 +64,9 @@ fn from_openshift_versions(bundle: &Bundle) -> Option<Promise> {
 
 fn from_openshift_range(range: &str, at: At) -> Option<Promise> {
     let oldest = ReleaseRange::parse(range)?.oldest.kubernetes()?;
-    Some(Promise { oldest, key: openshift::VERSIONS, at })
+    Some(Promise {
+        oldest,
+        key: openshift::VERSIONS,
+        at,
+    })
 }

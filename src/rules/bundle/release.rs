@@ -75,8 +75,12 @@ pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
 /// Checks the CSV's own name, and the names that it replaces and skips.
 fn check_names(csv: Csv<'_>, out: &mut Findings) {
     if csv.name().is_empty() {
-        out.add(&CSV_NAME, place(csv.root, "metadata.name"), "the CSV has no name")
-            .help("set `metadata.name`, as in `my-operator.v1.2.3`");
+        out.add(
+            &CSV_NAME,
+            place(csv.root, "metadata.name"),
+            "the CSV has no name",
+        )
+        .help("set `metadata.name`, as in `my-operator.v1.2.3`");
     }
     for path in ["metadata.name", "spec.replaces"] {
         if let Some(name) = at(csv.root, path) {
@@ -95,7 +99,9 @@ fn check_name(node: &Node, severity: Severity, out: &mut Findings) {
     }
     if let Err(why) = validate_csv_name(name) {
         let message = format!("{} is no name for a CSV: {why}", code(name));
-        out.add(&CSV_NAME, node, message).severity(severity).help("write one like `my-operator.v1.2.3`");
+        out.add(&CSV_NAME, node, message)
+            .severity(severity)
+            .help("write one like `my-operator.v1.2.3`");
     }
 }
 
@@ -113,11 +119,13 @@ fn check_edges_to_itself(csv: Csv<'_>, out: &mut Findings) {
     if let Some(replaced) = at(csv.root, "spec.replaces")
         && replaced.text() == csv.name()
     {
-        out.add(&REPLACES_ITSELF, replaced, "the CSV replaces itself").help(HELP);
+        out.add(&REPLACES_ITSELF, replaced, "the CSV replaces itself")
+            .help(HELP);
     }
     for skipped in items(csv.root, "spec.skips") {
         if skipped.text() == csv.name() {
-            out.add(&REPLACES_ITSELF, skipped, "the CSV skips itself").help(HELP);
+            out.add(&REPLACES_ITSELF, skipped, "the CSV skips itself")
+                .help(HELP);
         }
     }
 }
@@ -136,12 +144,17 @@ fn check_version(csv: Csv<'_>, out: &mut Findings) {
     // A catalog needs the strict form, but OLM alone would accept what the tolerant parser does.
     match Version::parse_tolerant(text.trim()) {
         Ok(version) => {
-            let message = format!("{} is no semantic version, so no catalog can list the bundle", code(text));
-            out.add(&CSV_VERSION_FORM, node, message).help(format!("write {}", code(version)));
+            let message = format!(
+                "{} is no semantic version, so no catalog can list the bundle",
+                code(text)
+            );
+            out.add(&CSV_VERSION_FORM, node, message)
+                .help(format!("write {}", code(version)));
         }
         Err(why) => {
             let message = format!("{} is no semantic version: {why}", code(text));
-            out.add(&CSV_VERSION, node, message).help("write one like `1.2.3` or `1.2.3-rc.1`");
+            out.add(&CSV_VERSION, node, message)
+                .help("write one like `1.2.3` or `1.2.3-rc.1`");
             out.doubt(node, Doubt::Invalid);
         }
     }
@@ -191,20 +204,25 @@ fn check_skip_range(csv: Csv<'_>, node: &Node, out: &mut Findings) {
         Ok(range) => range,
         Err(error) => {
             let message = format!("`olm.skipRange` does not parse: {}", error.why);
-            out.add(&SKIP_RANGE, At::inside(node, error.span), message).help(error.help);
+            out.add(&SKIP_RANGE, At::inside(node, error.span), message)
+                .help(error.help);
             return;
         }
     };
     if let Some(surprise) = &range.surprise {
         let at = At::inside(node, surprise.span.clone());
         let message = format!("`olm.skipRange` means {}: {}", code(&range), surprise.why);
-        out.add(&SKIP_RANGE_MEANING, at, message).help(surprise.help);
+        out.add(&SKIP_RANGE_MEANING, at, message)
+            .help(surprise.help);
         return;
     }
     if let Some(version) = csv.version()
         && range.contains(&version)
     {
-        let message = format!("`olm.skipRange` holds the CSV's own version, {}", code(&version));
+        let message = format!(
+            "`olm.skipRange` holds the CSV's own version, {}",
+            code(&version)
+        );
         out.add(&SKIP_RANGE_MEANING, node, message)
             .help(format!("end it with {}", code(format!("<{version}"))));
     }

@@ -63,11 +63,19 @@ fn check_object(bundle: &Bundle, object: BundleObject<'_>, context: Context, out
     let group = api_version.split_once('/').map_or("", |(group, _)| group);
     // Calico and others define a NetworkPolicy of their own, so only Kubernetes' groups are judged.
     if builtin::served(api_version, kind).is_none() && builtin::is_group(group) {
-        let message = format!("no Kubernetes release serves {kind} as {}", code(api_version));
-        out.add(&OBJECT_API, at, message).help(format!("write `{current}`"));
+        let message = format!(
+            "no Kubernetes release serves {kind} as {}",
+            code(api_version)
+        );
+        out.add(&OBJECT_API, at, message)
+            .help(format!("write `{current}`"));
         return;
     }
-    let api = UsedApi { api_version, kind, at };
+    let api = UsedApi {
+        api_version,
+        kind,
+        at,
+    };
     check_served(bundle, api, context, out);
 }
 
@@ -84,23 +92,37 @@ fn check_native_api(bundle: &Bundle, entry: &Node, context: Context, out: &mut F
 
 /// Reports a built-in API that the target serves no longer, or not yet.
 fn check_served(bundle: &Bundle, api: UsedApi<'_>, context: Context, out: &mut Findings) {
-    let UsedApi { api_version, kind, at } = api;
+    let UsedApi {
+        api_version,
+        kind,
+        at,
+    } = api;
     let Some(served) = builtin::served(api_version, kind) else {
         return;
     };
-    let severity = if context.kube_is_given { Severity::Error } else { Severity::Warning };
+    let severity = if context.kube_is_given {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
 
     if let Some(last) = served.last {
         let message = format!("{kind} of `{api_version}` is not served after Kubernetes {last}");
-        let help = format!("move to the API's current version, or support only Kubernetes {last} and earlier");
+        let help = format!(
+            "move to the API's current version, or support only Kubernetes {last} and earlier"
+        );
         // The target makes no difference if the bundle is offered to no cluster that serves the API.
         if let Some(Promise { key, oldest, .. }) = promise::starting_after(bundle, last) {
-            let note = format!("no cluster can install this bundle: `{key}` asks for Kubernetes {oldest} or later");
+            let note = format!(
+                "no cluster can install this bundle: `{key}` asks for Kubernetes {oldest} or later"
+            );
             out.add(&OBJECT_API, at, message).help(help).note(note);
             return;
         }
         if context.kube > last {
-            out.add(&OBJECT_API, at, message).severity(severity).help(help);
+            out.add(&OBJECT_API, at, message)
+                .severity(severity)
+                .help(help);
             return;
         }
     }
@@ -108,8 +130,11 @@ fn check_served(bundle: &Bundle, api: UsedApi<'_>, context: Context, out: &mut F
     let first = served.first;
     if context.kube < first {
         let message = format!("{kind} of `{api_version}` is not served before Kubernetes {first}");
-        let help = format!("set `minKubeVersion: {first}.0`, and check only that release and later ones");
-        out.add(&OBJECT_API, at, message).severity(severity).help(help);
+        let help =
+            format!("set `minKubeVersion: {first}.0`, and check only that release and later ones");
+        out.add(&OBJECT_API, at, message)
+            .severity(severity)
+            .help(help);
     }
 }
 

@@ -59,17 +59,35 @@ fn check_version_and_name(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
 
     if has_same_version {
         // With the same name too, the new bundle is read as a later draft of the same release.
-        let severity = if has_same_name { Severity::Warning } else { Severity::Error };
-        let message = format!("the previous bundle has the version {} too, so no catalog can hold both", code(version));
-        out.add(&UPGRADE_SAME_VERSION, place(new.root, "spec.version"), message)
-            .severity(severity)
-            .related(place(old.root, "spec.version"), "in the previous bundle")
-            .help("raise `spec.version`, and name the CSV for it");
+        let severity = if has_same_name {
+            Severity::Warning
+        } else {
+            Severity::Error
+        };
+        let message = format!(
+            "the previous bundle has the version {} too, so no catalog can hold both",
+            code(version)
+        );
+        out.add(
+            &UPGRADE_SAME_VERSION,
+            place(new.root, "spec.version"),
+            message,
+        )
+        .severity(severity)
+        .related(place(old.root, "spec.version"), "in the previous bundle")
+        .help("raise `spec.version`, and name the CSV for it");
     } else if has_same_name {
-        let message = format!("the previous bundle has the name {} too, so no catalog can hold both", code(new.name()));
-        out.add(&UPGRADE_SAME_VERSION, place(new.root, "metadata.name"), message)
-            .related(place(old.root, "metadata.name"), "in the previous bundle")
-            .help("put the new version in the CSV's name");
+        let message = format!(
+            "the previous bundle has the name {} too, so no catalog can hold both",
+            code(new.name())
+        );
+        out.add(
+            &UPGRADE_SAME_VERSION,
+            place(new.root, "metadata.name"),
+            message,
+        )
+        .related(place(old.root, "metadata.name"), "in the previous bundle")
+        .help("put the new version in the CSV's name");
     }
 }
 
@@ -78,31 +96,53 @@ fn check_version_and_name(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
 fn version_in_catalog(csv: Csv<'_>) -> String {
     let version = text(csv.root, "spec.version");
     let release = text(csv.root, "spec.release");
-    if release.is_empty() { version.to_owned() } else { format!("{version}-{release}") }
+    if release.is_empty() {
+        version.to_owned()
+    } else {
+        format!("{version}-{release}")
+    }
 }
 
 fn check_install_modes(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
     let old_modes = old.supported_modes();
     let new_modes = new.supported_modes();
-    let dropped: Vec<_> = old_modes.iter().filter(|mode| !new_modes.contains(mode)).collect();
+    let dropped: Vec<_> = old_modes
+        .iter()
+        .filter(|mode| !new_modes.contains(mode))
+        .collect();
     // `install-modes` reports a CSV with no mode at all.
     if dropped.is_empty() || new_modes.is_empty() {
         return;
     }
-    let severity = if dropped.len() == old_modes.len() { Severity::Error } else { Severity::Warning };
+    let severity = if dropped.len() == old_modes.len() {
+        Severity::Error
+    } else {
+        Severity::Warning
+    };
     let modes = series(dropped.iter().map(code), "or");
-    let message = format!("an operator that was installed for {modes} cannot upgrade, since the CSV drops that");
-    out.add(&UPGRADE_INSTALL_MODE, place(new.root, "spec.installModes"), message)
-        .severity(severity)
-        .related(place(old.root, "spec.installModes"), "in the previous bundle")
-        .help("keep supporting it, or tell users to change their OperatorGroup when they upgrade");
+    let message = format!(
+        "an operator that was installed for {modes} cannot upgrade, since the CSV drops that"
+    );
+    out.add(
+        &UPGRADE_INSTALL_MODE,
+        place(new.root, "spec.installModes"),
+        message,
+    )
+    .severity(severity)
+    .related(
+        place(old.root, "spec.installModes"),
+        "in the previous bundle",
+    )
+    .help("keep supporting it, or tell users to change their OperatorGroup when they upgrade");
 }
 
 /// Checks each object that has the same kind and name in both bundles, since OLM updates it in place.
 fn check_updated_objects(old: &Bundle, new: &Bundle, kube: KubeVersion, out: &mut Findings) {
     let old_objects = objects_with_fixed_names(old);
-    let old_by_name: HashMap<_, _> =
-        old_objects.iter().map(|object| ((object.kind(), object.name()), object)).collect();
+    let old_by_name: HashMap<_, _> = old_objects
+        .iter()
+        .map(|object| ((object.kind(), object.name()), object))
+        .collect();
     for new_object in &objects_with_fixed_names(new) {
         if new_object.name().is_empty() {
             continue;
@@ -141,8 +181,11 @@ fn check_update(old: &Built<'_>, new: &Built<'_>, kube: KubeVersion, out: &mut F
 
 fn immutable_field_help(kind: &str) -> String {
     if kind == "Deployment" {
-        "restore it, or rename the Deployment, so that OLM creates it anew and removes the old one".to_owned()
+        "restore it, or rename the Deployment, so that OLM creates it anew and removes the old one"
+            .to_owned()
     } else {
-        format!("restore it, or rename the {kind} and what refers to it, so that OLM creates it anew")
+        format!(
+            "restore it, or rename the {kind} and what refers to it, so that OLM creates it anew"
+        )
     }
 }

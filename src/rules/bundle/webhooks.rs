@@ -36,7 +36,11 @@ pub fn check(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
 
 /// Checks that each webhook and APIService names a Deployment of the CSV.
 fn check_deployments_exist(csv: Csv<'_>, ports: &[ServicePort<'_>], out: &mut Findings) {
-    let names: Vec<_> = csv.deployments().iter().map(|deployment| text(deployment, "name")).collect();
+    let names: Vec<_> = csv
+        .deployments()
+        .iter()
+        .map(|deployment| text(deployment, "name"))
+        .collect();
     let known_names: HashSet<_> = names.iter().copied().collect();
     // A missing list or a Deployment with no name is reported elsewhere, and may be what an entry means.
     if known_names.contains("") || at(csv.root, "spec.install.spec.deployments").is_none() {
@@ -49,14 +53,18 @@ fn check_deployments_exist(csv: Csv<'_>, ports: &[ServicePort<'_>], out: &mut Fi
         let message = if port.deployment.is_empty() {
             "the entry has no `deploymentName`, so nothing serves it".to_owned()
         } else {
-            format!("the CSV has no Deployment {} to serve this entry", code(port.deployment))
+            format!(
+                "the CSV has no Deployment {} to serve this entry",
+                code(port.deployment)
+            )
         };
         let help = if names.is_empty() {
             "add the Deployment to `spec.install.spec.deployments`".to_owned()
         } else {
             format!("set `deploymentName` to {}", one_of(&names))
         };
-        out.add(&WEBHOOK, place(port.entry, "deploymentName"), message).help(help);
+        out.add(&WEBHOOK, place(port.entry, "deploymentName"), message)
+            .help(help);
     }
 }
 
@@ -88,7 +96,11 @@ fn check_ports(subject: &Subject<'_>, ports: &[ServicePort<'_>], out: &mut Findi
 
 /// Checks a Service under `manifests/` that has the name of one that OLM creates. OLM merges their ports,
 /// and a Service with several ports must name each.
-fn check_merged_service(service: BundleObject<'_>, ports_by_deployment: &PortsByDeployment<'_>, out: &mut Findings) {
+fn check_merged_service(
+    service: BundleObject<'_>,
+    ports_by_deployment: &PortsByDeployment<'_>,
+    out: &mut Findings,
+) {
     let Some(deployment) = service.name().strip_suffix("-service") else {
         return;
     };
@@ -106,13 +118,18 @@ fn check_merged_service(service: BundleObject<'_>, ports_by_deployment: &PortsBy
             "OLM adds a webhook's port to the Service {}, so this port needs a name",
             code(service.name())
         );
-        out.add(&WEBHOOK, place(only_port, "name"), message).help("name the port, or rename the Service");
+        out.add(&WEBHOOK, place(only_port, "name"), message)
+            .help("name the port, or rename the Service");
     }
 }
 
 /// Checks each webhook's name, what it intercepts, and what it converts.
 fn check_webhooks(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
-    let owned_crds: HashSet<_> = csv.owned_crds().iter().map(|entry| text(entry, "name")).collect();
+    let owned_crds: HashSet<_> = csv
+        .owned_crds()
+        .iter()
+        .map(|entry| text(entry, "name"))
+        .collect();
     let unpruned_crds: HashMap<_, _> = subject
         .crds
         .iter()
@@ -144,12 +161,18 @@ fn check_webhooks(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
 
 /// Describes the first thing that a webhook's rule may not intercept, after OLM's `ValidWebhookRules`.
 fn forbidden_target(rule: &Node) -> Option<&'static str> {
-    let intercepts_configurations = strings(rule, "resources")
-        .any(|resource| matches!(resource, "*" | "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration"));
+    let intercepts_configurations = strings(rule, "resources").any(|resource| {
+        matches!(
+            resource,
+            "*" | "MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration"
+        )
+    });
     strings(rule, "apiGroups").find_map(|group| match group {
         "*" => Some("every group"),
         "operators.coreos.com" => Some("its own group"),
-        "admissionregistration.k8s.io" if intercepts_configurations => Some("webhook configurations"),
+        "admissionregistration.k8s.io" if intercepts_configurations => {
+            Some("webhook configurations")
+        }
         _ => None,
     })
 }
@@ -162,19 +185,27 @@ fn check_converted_crds(
     unpruned_crds: &HashMap<&str, &Node>,
     out: &mut Findings,
 ) {
-    const HELP: &str = "name a CRD of `spec.customresourcedefinitions.owned` under `conversionCRDs`";
+    const HELP: &str =
+        "name a CRD of `spec.customresourcedefinitions.owned` under `conversionCRDs`";
     let converted = items(webhook, "conversionCRDs");
     if converted.is_empty() {
         let message = "the conversion webhook converts no CRD";
-        out.add(&WEBHOOK, place(webhook, "conversionCRDs"), message).help(HELP);
+        out.add(&WEBHOOK, place(webhook, "conversionCRDs"), message)
+            .help(HELP);
     }
     for node in converted {
         let name = node.text();
         if !owned_crds.contains(name) {
-            let message = format!("the webhook converts {}, which the CSV does not own", code(name));
+            let message = format!(
+                "the webhook converts {}, which the CSV does not own",
+                code(name)
+            );
             out.add(&WEBHOOK, node, message).help(HELP);
         } else if let Some(crd) = unpruned_crds.get(name) {
-            let message = format!("the webhook converts {}, which preserves unknown fields", code(name));
+            let message = format!(
+                "the webhook converts {}, which preserves unknown fields",
+                code(name)
+            );
             out.add(&WEBHOOK, node, message)
                 .related(At::path(crd, &["spec", "preserveUnknownFields"]), "the CRD")
                 .help("set `spec.preserveUnknownFields: false` in the CRD");

@@ -1,7 +1,7 @@
 //! What becomes of one resource when one version's definition is replaced.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
 use crdvet_base::kube::KubeVersion;
 use crdvet_kube::admit::cel::Sites;
@@ -26,7 +26,7 @@ pub trait Store {
 pub struct Compiled<'s, 'a> {
     definition: Definition<'s, 'a>,
     kube: KubeVersion,
-    rules: Option<OnceCell<Sites<'s, 'a>>>,
+    rules: Option<OnceLock<Sites<'s, 'a>>>,
 }
 
 impl<'s, 'a> Compiled<'s, 'a> {
@@ -34,7 +34,7 @@ impl<'s, 'a> Compiled<'s, 'a> {
         Self {
             definition,
             kube,
-            rules: Some(OnceCell::new()),
+            rules: Some(OnceLock::new()),
         }
     }
 }

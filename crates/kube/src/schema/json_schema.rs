@@ -1,272 +1,447 @@
-//! Rewrites a JSON Schema in Kubernetes' dialect, so that one validator serves both. Values keep their spans.
+//! Rewrites a JSON Schema in Kubernetes' OpenAPI dialect, so that one validator serves both.
 //!
-//! Most such schemas were made from a CRD, with objects closed by `additionalProperties: false`. What the
-//! dialect cannot say is left out in a way that only ever accepts more.
+//! Most such schemas were made from a CRD by a converter, which closes each object with
+//! `additionalProperties: false`. Where the dialect cannot say what the JSON Schema says, the constraint is
+//! dropped, so the result may accept more than the original but never less. Values keep their spans, so that a
+//! finding can point into the original file.
 
 use std::collections::BTreeSet;
 
 use crdvet_base::limits::{NESTING, VALUES};
 use crdvet_yaml::{Entry, Map, Node, Text, Value};
 
-const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
-/// They mean the same in both.
-const KEPT: &str = "default description enum format maxItems maxLength maxProperties maximum minItems minLength \
-    minProperties minimum multipleOf nullable pattern required";
-const UNCHECKED: &str = "$dynamicRef $recursiveRef contains dependencies dependentRequired dependentSchemas if \
-    patternProperties prefixItems propertyNames unevaluatedItems unevaluatedProperties uniqueItems";
+const PRESERVE_UNKNOWN_FIELDS: &str = "x-kubernetes-preserve-unknown-fields";
 
-/// Also gives the keywords that will not be checked.
+/// The keywords that mean the same in both dialects, and are copied as they are.
+const SHARED_KEYWORDS: [&str; 16] = [
+    "default",
+    "description",
+    "enum",
+    "format",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "nullable",
+    "pattern",
+    "required",
+];
+
+/// The keywords that restrict values in JSON Schema and have no counterpart in Kubernetes.
+const UNSUPPORTED_KEYWORDS: [&str; 13] = [
+    "$dynamicRef",
+    "$recursiveRef",
+    "contains",
+    "dependencies",
+    "dependentRequired",
+    "dependentSchemas",
+    "if",
+    "patternProperties",
+    "prefixItems",
+    "propertyNames",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "uniqueItems",
+];
+
+// A `$ref` is replaced by a copy of its target, and copies are charged in values, as by `Node::weight`. A schema
+// needs far more memory than a plain value, so these parts cost more than one.
+const SCHEMA_COST: usize = 8;
+const PROPERTY_COST: usize = 4;
+const BRANCH_COST: usize = 4;
+
+/// Returns the schema in Kubernetes' dialect, and the keywords that will not be checked in full.
 pub fn adapt(root: &Node) -> (Node, BTreeSet<Text>) {
     let mut adapter = Adapter {
         root,
-        references: Vec::new(),
+        open_references: Vec::new(),
         depth: 0,
-        budget: VALUES,
-        unchecked: BTreeSet::new(),
-        losses: 0,
+        values_left: VALUES,
+        unchecked_keywords: BTreeSet::new(),
+        dropped_constraints: 0,
     };
-    let mut adapted = adapter.convert(root, false);
-    // Converters leave the root open, where the server rejects unknown fields too.
-    let is_strict = root
+    let mut schema = adapter.convert(root, Position::Structural);
+    if should_close_root(root)
+        && let Some(keywords) = schema.as_map_mut()
+    {
+        keywords.retain(|key, _| key != PRESERVE_UNKNOWN_FIELDS);
+    }
+    (schema, adapter.unchecked_keywords)
+}
+
+/// Whether the root should reject unknown fields, although the JSON Schema does not say so.
+///
+/// Converters leave the root open, but the server rejects unknown fields there too. A closed field shows that the
+/// schema is meant to be strict. A root that says anything about further fields is taken at its word.
+fn should_close_root(root: &Node) -> bool {
+    let has_closed_field = root
         .entries_of("properties")
         .iter()
         .any(|field| is_closed(&field.value));
-    let says_more = ["additionalProperties", "patternProperties", PRESERVE]
-        .iter()
-        .any(|key| root.get(key).is_some());
-    if let Some(keywords) = adapted.as_map_mut().filter(|_| is_strict && !says_more) {
-        keywords.retain(|key, _| key != PRESERVE);
-    }
-    (adapted, adapter.unchecked)
+    let describes_further_fields = [
+        "additionalProperties",
+        "patternProperties",
+        PRESERVE_UNKNOWN_FIELDS,
+    ]
+    .iter()
+    .any(|keyword| root.get(keyword).is_some());
+    has_closed_field && !describes_further_fields
 }
 
-/// A converter closes even an object that keeps unknown fields, and there the server wins.
+/// Whether a JSON Schema accepts no field beyond its `properties`.
+///
+/// A converter closes even an object that preserves unknown fields. The server accepts them there, so such an
+/// object counts as open.
 fn is_closed(schema: &Node) -> bool {
     schema.get("additionalProperties").and_then(Node::as_bool) == Some(false)
-        && !schema.flag_of(PRESERVE)
+        && !schema.flag_of(PRESERVE_UNKNOWN_FIELDS)
         && schema.get("patternProperties").is_none()
 }
 
-fn yes() -> Node {
+fn is_int_or_string(schema: &Node) -> bool {
+    if schema.flag_of("x-kubernetes-int-or-string") || schema.text_of("format") == "int-or-string" {
+        return true;
+    }
+    // A converter turns `format: int-or-string` into `oneOf: [{type: string}, {type: integer}]`.
+    match schema.items_of("oneOf") {
+        [first, second] => has_only_type(first, "string") && has_only_type(second, "integer"),
+        _ => false,
+    }
+}
+
+fn has_only_type(schema: &Node, type_name: &str) -> bool {
+    schema.entries().len() == 1 && schema.text_of("type") == type_name
+}
+
+/// Whether a converted schema needs `x-kubernetes-preserve-unknown-fields` to accept what the original does.
+///
+/// JSON Schema accepts an unknown field unless it is told not to, and pruning rejects one unless it is told not to.
+/// A closed object is left to pruning, whose message is the better one.
+fn must_preserve_unknown_fields(original: &Node, converted: &Map) -> bool {
+    let describes_elements =
+        converted.get("items").is_some() || converted.get("additionalProperties").is_some();
+    let is_scalar = matches!(
+        converted.get("type").map(Node::text),
+        Some("string" | "integer" | "number" | "boolean")
+    );
+    !is_closed(original) && !describes_elements && !is_scalar
+}
+
+/// Returns the node that a `$ref` such as `#/definitions/name` points at. Other files are not read.
+fn find_target<'r>(root: &'r Node, reference: &str) -> Option<&'r Node> {
+    let mut node = root;
+    for segment in reference.strip_prefix("#/")?.split('/') {
+        let key = segment.replace("~1", "/").replace("~0", "~");
+        node = match &node.value {
+            Value::List(items) => items.get(key.parse::<usize>().ok()?)?,
+            _ => node.get(&key)?,
+        };
+    }
+    Some(node)
+}
+
+fn true_node() -> Node {
     Value::Bool(true).into()
 }
 
-fn object<const N: usize>(keywords: [(&str, Node); N]) -> Node {
+fn schema_of<const N: usize>(keywords: [(&str, Node); N]) -> Node {
     Value::Map(keywords.into_iter().collect()).into()
 }
 
-fn anything() -> Node {
-    object([(PRESERVE, yes()), ("nullable", yes())])
+fn accept_everything() -> Node {
+    schema_of([
+        (PRESERVE_UNKNOWN_FIELDS, true_node()),
+        ("nullable", true_node()),
+    ])
 }
 
+fn reject_everything() -> Node {
+    schema_of([
+        ("not", accept_everything()),
+        (PRESERVE_UNKNOWN_FIELDS, true_node()),
+    ])
+}
+
+/// Where in the tree a schema is, which decides how it rejects unknown fields.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    /// Pruning applies here.
+    Structural,
+    /// Below `allOf`, `anyOf`, `oneOf` or `not` nothing is pruned, so `additionalProperties: false` must stay.
+    InBranch,
+}
+
+/// A keyword of the converted schema. Its name may differ from the one that it was made from.
+struct Keyword<'r> {
+    name: &'r str,
+    value: Value,
+}
+
+/// The state of converting one JSON Schema.
 struct Adapter<'r> {
     root: &'r Node,
-    /// Those that are being followed.
-    references: Vec<&'r str>,
+    /// The references that are being expanded, outermost first.
+    open_references: Vec<&'r str>,
     depth: usize,
-    /// What references may still copy, in values.
-    budget: usize,
-    unchecked: BTreeSet<Text>,
-    /// How often something was left out.
-    losses: usize,
+    /// How many more values the references may copy.
+    values_left: usize,
+    unchecked_keywords: BTreeSet<Text>,
+    /// How many constraints have been dropped so far. `not` and `oneOf` compare it before and after they convert
+    /// their branches, to learn whether those are still exact.
+    dropped_constraints: usize,
 }
 
 impl<'r> Adapter<'r> {
-    fn lose(&mut self, keyword: &str) {
-        self.losses += 1;
-        self.unchecked.insert(keyword.into());
+    /// Records that what the keyword demands will not be checked in full.
+    fn mark_unchecked(&mut self, keyword: &str) {
+        self.dropped_constraints += 1;
+        self.unchecked_keywords.insert(keyword.into());
     }
 
-    /// Nothing is pruned in a branch of `allOf`, `anyOf`, `oneOf` or `not`.
-    fn convert(&mut self, schema: &'r Node, is_branch: bool) -> Node {
-        if !self.references.is_empty() && (self.budget == 0 || self.depth >= NESTING / 2) {
-            self.lose("$ref");
-            return anything();
+    fn is_copying(&self) -> bool {
+        !self.open_references.is_empty()
+    }
+
+    /// Charges for values that a reference copies. The rest is free, since the file's size already limits it.
+    fn charge(&mut self, values: usize) {
+        if self.is_copying() {
+            self.values_left = self.values_left.saturating_sub(values);
+        }
+    }
+
+    /// Converts one schema and all that is below it.
+    fn convert(&mut self, schema: &'r Node, position: Position) -> Node {
+        // One level of schemas can be two levels of objects: `properties`, and the property in it.
+        let is_too_deep = self.depth >= NESTING / 2;
+        if self.is_copying() && (self.values_left == 0 || is_too_deep) {
+            self.mark_unchecked("$ref");
+            return accept_everything();
         }
         self.depth += 1;
-        let converted = match (schema.get("$ref").and_then(Node::as_str), &schema.value) {
-            (Some(reference), _) => self.follow(reference, is_branch),
-            (None, Value::Map(_)) => {
-                Node::new(Value::Map(self.keywords(schema, is_branch)), schema.span)
+        let converted = if let Some(reference) = schema.get("$ref").and_then(Node::as_str) {
+            self.expand_reference(reference, position)
+        } else {
+            match schema.value {
+                Value::Map(_) => self.convert_keywords(schema, position),
+                Value::Bool(false) => reject_everything(),
+                _ => accept_everything(),
             }
-            (None, Value::Bool(false)) => object([("not", anything()), (PRESERVE, yes())]),
-            _ => anything(),
         };
         self.depth -= 1;
         converted
     }
 
-    /// Only within the file, and not in a circle.
-    fn follow(&mut self, reference: &'r str, is_branch: bool) -> Node {
-        let step = |node: &'r Node, name: &str| {
-            let key = name.replace("~1", "/").replace("~0", "~");
-            node.get(&key)
-                .or_else(|| node.items().get(key.parse::<usize>().ok()?))
-        };
-        self.spend(1 + reference.len() / 16);
-        let target = reference
-            .strip_prefix("#/")
-            .and_then(|path| path.split('/').try_fold(self.root, step));
-        let Some(target) = target.filter(|_| !self.references.contains(&reference)) else {
-            self.lose("$ref");
-            return anything();
-        };
-        self.references.push(reference);
-        let converted = self.convert(target, is_branch);
-        self.references.pop();
-        converted
-    }
-
-    fn spend(&mut self, values: usize) {
-        if !self.references.is_empty() {
-            self.budget = self.budget.saturating_sub(values);
+    /// Converts the target of a `$ref`. A reference that leaves the file or runs in a circle accepts everything.
+    fn expand_reference(&mut self, reference: &'r str, position: Position) -> Node {
+        self.charge(1 + reference.len() / 16);
+        if let Some(target) = find_target(self.root, reference)
+            && !self.open_references.contains(&reference)
+        {
+            self.open_references.push(reference);
+            let converted = self.convert(target, position);
+            self.open_references.pop();
+            return converted;
         }
+        self.mark_unchecked("$ref");
+        accept_everything()
     }
 
-    fn keywords(&mut self, schema: &'r Node, is_branch: bool) -> Map {
-        let mut map = Map::default();
-        // An object costs far more than another value.
-        self.spend(8 + schema.entries().len());
+    /// Converts a schema that is an object without a `$ref`.
+    fn convert_keywords(&mut self, schema: &'r Node, position: Position) -> Node {
+        self.charge(SCHEMA_COST + schema.entries().len());
+        let mut converted = Map::default();
         for entry in schema.entries() {
-            if let Some((key, value)) = self.keyword(entry, schema, is_branch) {
-                let value = Node::new(value, entry.value.span);
-                map.insert_entry(Entry {
-                    key: key.into(),
+            if let Some(keyword) = self.convert_keyword(entry, schema, position) {
+                converted.insert_entry(Entry {
+                    key: keyword.name.into(),
                     key_span: entry.key_span,
-                    value,
+                    value: Node::new(keyword.value, entry.value.span),
                 });
             }
         }
-        self.add_types(schema, &mut map);
-        for (exclusive, bound) in [
-            ("exclusiveMinimum", "minimum"),
-            ("exclusiveMaximum", "maximum"),
-        ] {
-            if let Some(number) = schema.get(exclusive).filter(|it| it.as_number().is_some()) {
-                self.losses += usize::from(schema.get(bound).is_some());
-                map.insert(bound, number.clone());
-                map.insert(exclusive, yes());
-            }
+        self.add_type(schema, &mut converted);
+        self.add_exclusive_bound(schema, "exclusiveMinimum", "minimum", &mut converted);
+        self.add_exclusive_bound(schema, "exclusiveMaximum", "maximum", &mut converted);
+        if must_preserve_unknown_fields(schema, &converted) {
+            converted.insert(PRESERVE_UNKNOWN_FIELDS, true_node());
         }
-        // Pruning rejects an unknown field, with a better message, unless it is told not to.
-        let is_described = ["items", "additionalProperties"]
-            .iter()
-            .any(|key| map.get(key).is_some());
-        let is_scalar = matches!(
-            map.get("type").map(Node::text),
-            Some("string" | "integer" | "number" | "boolean")
-        );
-        if !is_closed(schema) && !is_described && !is_scalar {
-            map.insert(PRESERVE, yes());
-        }
-        map
+        Node::new(Value::Map(converted), schema.span)
     }
 
-    fn keyword(
+    /// Converts one keyword of `schema`. Returns `None` if it is dropped, or if `convert_keywords` adds it later.
+    fn convert_keyword(
         &mut self,
         entry: &'r Entry,
         schema: &'r Node,
-        is_branch: bool,
-    ) -> Option<(&'r str, Value)> {
-        let (key, value, losses) = (&*entry.key, &entry.value, self.losses);
-        let has = |other| schema.get(other).is_some();
-        let converted = match (key, &value.value) {
-            ("properties", Value::Map(fields)) => {
-                let mut map = Map::default();
-                // A converter takes the fields for a schema if one is named `properties`, and closes them.
-                let is_real =
-                    |it: &&Entry| it.key != "additionalProperties" || it.value.as_bool().is_none();
-                for Entry {
-                    key,
-                    key_span,
-                    value,
-                } in fields.entries().iter().filter(is_real)
-                {
-                    self.spend(4 + key.len() / 64);
-                    let value = self.convert(value, is_branch);
-                    map.insert_entry(Entry {
-                        key: key.clone(),
-                        key_span: *key_span,
-                        value,
-                    });
-                }
-                Value::Map(map)
-            }
-            ("additionalProperties", Value::Bool(false)) if is_branch && is_closed(schema) => {
+        position: Position,
+    ) -> Option<Keyword<'r>> {
+        let name = &*entry.key;
+        let written = &entry.value;
+        let value = match (name, &written.value) {
+            ("properties", Value::Map(properties)) => self.convert_properties(properties, position),
+            ("additionalProperties", Value::Bool(false))
+                if position == Position::InBranch && is_closed(schema) =>
+            {
                 Value::Bool(false)
             }
-            ("additionalProperties", Value::Map(_)) if !has("patternProperties") => {
-                self.convert(value, is_branch).value
+            ("additionalProperties", Value::Map(_))
+                if schema.get("patternProperties").is_none() =>
+            {
+                self.convert(written, position).value
             }
-            ("items", Value::Map(_)) if !has("prefixItems") => self.convert(value, is_branch).value,
-            ("allOf" | "anyOf" | "oneOf", Value::List(branches)) => {
-                self.spend(4 * branches.len());
-                let branches =
-                    Value::List(branches.iter().map(|it| self.convert(it, true)).collect());
-                // A branch that accepts more than was written may be a second match.
-                if key == "oneOf" && self.losses > losses {
-                    return (!has("anyOf")).then_some(("anyOf", branches));
-                }
-                branches
+            ("items", Value::Map(_)) if schema.get("prefixItems").is_none() => {
+                self.convert(written, position).value
             }
-            ("not", _) => {
-                Some(self.convert(value, true).value).filter(|_| self.losses == losses)?
-            }
+            ("items", Value::Bool(true)) | ("uniqueItems", Value::Bool(false)) => return None,
+            ("allOf" | "anyOf", Value::List(branches)) => self.convert_branches(branches),
+            ("oneOf", Value::List(branches)) => return self.convert_one_of(branches, schema),
+            ("not", _) => self.convert_not(written)?,
             ("const", _) => {
-                self.spend(value.weight());
-                return Some(("enum", Value::List(vec![value.clone()])));
+                self.charge(written.weight());
+                return Some(Keyword {
+                    name: "enum",
+                    value: Value::List(vec![written.clone()]),
+                });
             }
-            ("uniqueItems", Value::Bool(false)) => return None,
-            ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(_)) => value.value.clone(),
-            _ if key.starts_with("x-kubernetes-") || KEPT.split(' ').any(|kept| kept == key) => {
-                self.spend(value.weight());
-                value.value.clone()
+            ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(_)) => written.value.clone(),
+            _ if name.starts_with("x-kubernetes-") || SHARED_KEYWORDS.contains(&name) => {
+                self.charge(written.weight());
+                written.value.clone()
             }
-            _ => {
-                if key == "items" && value.as_bool() != Some(true)
-                    || UNCHECKED.split(' ').any(|it| it == key)
-                {
-                    self.lose(key);
-                }
+            _ if name == "items" || UNSUPPORTED_KEYWORDS.contains(&name) => {
+                self.mark_unchecked(name);
                 return None;
             }
+            _ => return None,
         };
-        Some((key, converted))
+        Some(Keyword { name, value })
     }
 
-    fn add_types(&mut self, schema: &Node, map: &mut Map) {
-        let written = schema.get("type");
-        let all = written.map_or(&[][..], |it| {
-            it.as_list().unwrap_or(std::slice::from_ref(it))
-        });
-        self.spend(all.len());
-        let types: Vec<_> = all.iter().filter(|name| name.text() != "null").collect();
-        // That is what a converter makes of `format: int-or-string`.
-        let alternatives = schema
-            .items_of("oneOf")
+    fn convert_properties(&mut self, properties: &'r Map, position: Position) -> Value {
+        let mut converted = Map::default();
+        for property in properties.entries() {
+            // If a field is named `properties`, a converter mistakes the map of fields for a schema and closes it.
+            // The `additionalProperties` that it adds there is not a field.
+            if property.key == "additionalProperties" && property.value.as_bool().is_some() {
+                continue;
+            }
+            self.charge(PROPERTY_COST + property.key.len() / 64);
+            converted.insert_entry(Entry {
+                key: property.key.clone(),
+                key_span: property.key_span,
+                value: self.convert(&property.value, position),
+            });
+        }
+        Value::Map(converted)
+    }
+
+    fn convert_branches(&mut self, branches: &'r [Node]) -> Value {
+        self.charge(BRANCH_COST * branches.len());
+        let converted = branches
             .iter()
-            .map(|it| (it.entries().len(), it.text_of("type")));
-        let is_int_or_string = schema.flag_of("x-kubernetes-int-or-string")
-            || schema.text_of("format") == "int-or-string"
-            || alternatives.eq([(1, "string"), (1, "integer")]);
-        if types.len() < all.len() || types.is_empty() && !is_int_or_string {
-            map.insert("nullable", yes());
+            .map(|branch| self.convert(branch, Position::InBranch));
+        Value::List(converted.collect())
+    }
+
+    /// Converts `oneOf`, which becomes `anyOf` if a branch lost a constraint. Such a branch accepts more than was
+    /// written, so it could be a second match for a valid value.
+    fn convert_one_of(&mut self, branches: &'r [Node], schema: &Node) -> Option<Keyword<'r>> {
+        let dropped_before = self.dropped_constraints;
+        let value = self.convert_branches(branches);
+        if self.dropped_constraints == dropped_before {
+            return Some(Keyword {
+                name: "oneOf",
+                value,
+            });
+        }
+        if schema.get("anyOf").is_some() {
+            return None;
+        }
+        Some(Keyword {
+            name: "anyOf",
+            value,
+        })
+    }
+
+    /// Converts the schema under `not`. Returns `None` if it lost a constraint, since `not` would then reject more
+    /// than was written.
+    fn convert_not(&mut self, forbidden: &'r Node) -> Option<Value> {
+        let dropped_before = self.dropped_constraints;
+        let converted = self.convert(forbidden, Position::InBranch);
+        if self.dropped_constraints > dropped_before {
+            return None;
+        }
+        Some(converted.value)
+    }
+
+    /// Turns `exclusiveMinimum: 5` into `minimum: 5, exclusiveMinimum: true`, and the same for the maximum.
+    fn add_exclusive_bound(
+        &mut self,
+        schema: &Node,
+        exclusive_keyword: &str,
+        bound_keyword: &str,
+        converted: &mut Map,
+    ) {
+        let Some(bound) = schema.get(exclusive_keyword) else {
+            return;
+        };
+        if bound.as_number().is_none() {
+            return;
+        }
+        // The dialect has one bound on each side, so the exclusive one replaces an inclusive one.
+        if schema.get(bound_keyword).is_some() {
+            self.dropped_constraints += 1;
+        }
+        converted.insert(bound_keyword, bound.clone());
+        converted.insert(exclusive_keyword, true_node());
+    }
+
+    /// Converts `type`. JSON Schema allows a list of types and the type `null`, where Kubernetes has one type and
+    /// `nullable`.
+    fn add_type(&mut self, schema: &Node, converted: &mut Map) {
+        const TYPES_BESIDES_NULL: usize = 6;
+        let type_node = schema.get("type");
+        let written_types = match type_node {
+            Some(node) => node.as_list().unwrap_or(std::slice::from_ref(node)),
+            None => &[],
+        };
+        self.charge(written_types.len());
+        let types: Vec<&Node> = written_types
+            .iter()
+            .filter(|name| name.text() != "null")
+            .collect();
+        let lists_null = types.len() < written_types.len();
+        let int_or_string = is_int_or_string(schema);
+
+        if lists_null || (types.is_empty() && !int_or_string) {
+            converted.insert("nullable", true_node());
+        }
+        if int_or_string {
+            converted.insert("x-kubernetes-int-or-string", true_node());
+            return;
         }
         match types[..] {
-            _ if is_int_or_string => map.insert("x-kubernetes-int-or-string", yes()),
-            [] if all.is_empty() => {}
-            [] => map.insert("enum", Value::List(vec![Value::Null.into()]).into()),
-            [only] => map.insert("type", only.clone()),
-            _ if map.get("anyOf").is_some() || types.len() > 6 => self.lose("type"),
+            [] if lists_null => {
+                converted.insert("enum", Value::List(vec![Value::Null.into()]).into())
+            }
+            [] => {}
+            [only] => converted.insert("type", only.clone()),
+            // Several types become the branches of an `anyOf`, and a schema has room for only one of those.
+            _ if converted.get("anyOf").is_some() || types.len() > TYPES_BESIDES_NULL => {
+                self.mark_unchecked("type")
+            }
             _ => {
                 let branches = types
                     .iter()
-                    .map(|&name| object([("type", name.clone())]))
+                    .map(|&name| schema_of([("type", name.clone())]))
                     .collect();
-                map.insert(
-                    "anyOf",
-                    Node::new(Value::List(branches), written.and_then(|it| it.span)),
-                );
+                let span = type_node.and_then(|node| node.span);
+                converted.insert("anyOf", Node::new(Value::List(branches), span));
             }
         }
     }

@@ -1,4 +1,8 @@
-//! Kubernetes' OpenAPI dialect: a typed view of a schema in a document.
+//! The OpenAPI schemas of CRDs, as typed views of the documents that hold them.
+//!
+//! [`Schema::read`] builds the view, [`Schema::walk`] visits its subschemas, and [`Schema::resolve`] follows a
+//! field path through it. [`json_schema`] turns other people's JSON Schemas into this dialect, and [`meta`] checks
+//! that a document decodes into the server's Go types.
 
 pub mod json_schema;
 pub mod meta;
@@ -13,6 +17,7 @@ pub use walk::{Role, Site};
 
 use crdvet_yaml::{Map, Node, Number};
 
+/// The value of a schema's `type` keyword.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Type {
     #[default]
@@ -23,13 +28,15 @@ pub enum Type {
     Number,
     Object,
     String,
-    /// A name that is none of the above, or no string at all.
+    /// `type` names none of the types above, or is not a string.
     Invalid,
 }
 
 impl Type {
+    /// The names that `type` may have.
     pub const NAMES: [&str; 6] = ["array", "boolean", "integer", "number", "object", "string"];
 
+    /// Returns the type that has this name in a schema.
     pub fn named(name: &str) -> Self {
         match name {
             "" => Self::Unset,
@@ -43,7 +50,7 @@ impl Type {
         }
     }
 
-    /// For messages: "an array".
+    /// Returns the type as a message words it, such as "an array".
     pub fn described(self) -> &'static str {
         match self {
             Self::Array => "an array",
@@ -57,21 +64,28 @@ impl Type {
     }
 }
 
+/// The value of a schema's `additionalProperties` keyword.
 #[derive(Debug, Default)]
 pub enum Additional<'a> {
     #[default]
     Unset,
+    /// `additionalProperties: true`.
     Allowed,
+    /// `additionalProperties: false`.
     Denied,
+    /// The object is a map, and this is the schema of its values.
     Schema(Box<Schema<'a>>),
 }
 
-/// As the server decodes it: a keyword that is missing, null or of the wrong type has its zero value.
-/// `keyword` gives the node of any keyword, to point at it or to read those that have no field here.
+/// One schema, as the server decodes it into `JSONSchemaProps`.
+///
+/// The field for a keyword that is missing, null or of the wrong type has its zero value. Use [`Schema::keyword`]
+/// to point a finding at a keyword, or to read one that has no field here.
 #[derive(Debug)]
 pub struct Schema<'a> {
+    /// The object in the document that this schema was read from.
     pub node: &'a Node,
-    case: KeyCase,
+    key_case: KeyCase,
     pub ty: Type,
     pub format: &'a str,
     pub description: &'a str,
@@ -91,12 +105,13 @@ pub struct Schema<'a> {
     pub items: Option<Box<Schema<'a>>>,
     pub min_properties: Option<i64>,
     pub max_properties: Option<i64>,
-    /// Strings.
+    /// The names of the required fields, as string nodes.
     pub required: &'a [Node],
-    /// In the order written.
+    /// The name and schema of each property, in the order in which they are written.
     pub properties: Vec<(&'a str, Schema<'a>)>,
-    /// The properties that have a default, with it.
+    /// The name and default of each property that has one, so that defaulting need not scan all properties.
     pub property_defaults: Vec<(&'a str, &'a Node)>,
+    /// The `properties` object in the document. Its index finds a name's position in `properties`.
     property_map: Option<&'a Map>,
     pub additional: Additional<'a>,
     pub all_of: Vec<Schema<'a>>,
@@ -107,57 +122,60 @@ pub struct Schema<'a> {
     pub embedded_resource: bool,
     pub int_or_string: bool,
     pub list_type: Option<&'a str>,
-    /// Strings.
+    /// The names in `x-kubernetes-list-map-keys`, as string nodes.
     pub list_map_keys: &'a [Node],
     pub map_type: Option<&'a str>,
     /// The entries of `x-kubernetes-validations`.
     pub validations: &'a [Node],
-    pub holds: Holds,
+    pub subtree: SubtreeSummary,
 }
 
-/// What a schema has, itself or in a field or an item at any depth. It spares walks that would find nothing.
+/// What a schema has, either itself or in a field, an item or a map's value at any depth.
+///
+/// Each write of a resource uses it to skip the walks that would find nothing.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Holds {
-    pub embedded_resource: bool,
-    pub rule: bool,
+pub struct SubtreeSummary {
+    pub has_embedded_resource: bool,
+    pub has_cel_rule: bool,
 }
 
 impl<'a> Schema<'a> {
-    /// The keyword's value, unless it is null.
+    /// Returns the node of a keyword's value, or `None` if the keyword is missing or null.
     pub fn keyword(&self, name: &str) -> Option<&'a Node> {
-        self.node.field(name).or_else(|| {
-            let entries = if self.case == KeyCase::Any {
-                self.node.entries()
-            } else {
-                &[]
-            };
-            entries
-                .iter()
-                .find(|entry| entry.key.eq_ignore_ascii_case(name) && !entry.value.is_null())
-                .map(|entry| &entry.value)
-        })
+        if let Some(value) = self.node.field(name) {
+            return Some(value);
+        }
+        if self.key_case != KeyCase::Any {
+            return None;
+        }
+        self.node
+            .entries()
+            .iter()
+            .find(|entry| entry.key.eq_ignore_ascii_case(name) && !entry.value.is_null())
+            .map(|entry| &entry.value)
     }
 
+    /// Returns the schema that `properties` has for the name.
     pub fn property(&self, name: &str) -> Option<&Schema<'a>> {
-        self.properties
-            .get(self.property_map?.position(name)?)
-            .map(|(_, schema)| schema)
+        let position = self.property_map?.position(name)?;
+        let (_, schema) = self.properties.get(position)?;
+        Some(schema)
     }
 
-    /// The schema of a map's values.
+    /// Returns the schema of a map's values, which `additionalProperties` gives.
     pub fn values(&self) -> Option<&Schema<'a>> {
-        if let Additional::Schema(values) = &self.additional {
-            Some(values)
-        } else {
-            None
+        match &self.additional {
+            Additional::Schema(values) => Some(values),
+            _ => None,
         }
     }
 
-    /// The schema of what an object holds under that key.
+    /// Returns the schema of what an object holds under the key: a property, or else a map's value.
     pub fn child(&self, key: &str) -> Option<&Schema<'a>> {
         self.property(key).or_else(|| self.values())
     }
 
+    /// Whether `additionalProperties` is set to anything, even `false`.
     pub fn has_additional(&self) -> bool {
         !matches!(self.additional, Additional::Unset)
     }
@@ -166,13 +184,16 @@ impl<'a> Schema<'a> {
         self.properties.iter().map(|&(name, _)| name)
     }
 
-    /// Scans `required`: build a set to ask for many names.
+    /// Whether `required` lists the name. This scans the list, so build a set to ask about many names.
     pub fn requires(&self, name: &str) -> bool {
         self.required.iter().any(|required| required.text() == name)
     }
 }
 
 /// The fields that every Kubernetes object has, whatever its schema says.
+pub(crate) const META_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
+
+/// Whether the name is `apiVersion`, `kind` or `metadata`.
 pub fn is_meta_field(name: &str) -> bool {
-    matches!(name, "apiVersion" | "kind" | "metadata")
+    META_FIELDS.contains(&name)
 }

@@ -1,4 +1,7 @@
-//! The simple JSON paths of selectable fields and of a CEL rule's `fieldPath`: `.spec.a`, `.spec['a.b']`.
+//! Follows the simple JSON paths of selectable fields and of a CEL rule's `fieldPath` through a schema.
+//!
+//! A path is a series of names, each written as `.name` or as `['name']`. This mirrors `ValidFieldPath` in
+//! apiextensions-apiserver.
 
 use std::fmt;
 
@@ -6,11 +9,14 @@ use super::Schema;
 use crdvet_base::wording::{closest, code};
 use crdvet_yaml::Pointer;
 
+/// Why a path names no field of the schema.
 #[derive(Debug, PartialEq, Eq)]
 pub enum PathError {
+    /// The path is not well formed, for this reason.
     Malformed(&'static str),
     NoSuchField {
         name: String,
+        /// The property that `name` is likely a misspelling of.
         suggestion: Option<String>,
     },
 }
@@ -27,86 +33,112 @@ impl fmt::Display for PathError {
 }
 
 impl<'a> Schema<'a> {
-    /// The keys that a path names, and the schema at its end, unless a map there has none for its values.
+    /// Returns the keys that the path names, and the schema of the field at its end.
+    ///
+    /// That schema is `None` if the path ends in a map whose `additionalProperties` is only `true` or `false`.
     pub fn resolve(
         &self,
         path: &str,
         allow_brackets: bool,
     ) -> Result<(Pointer, Option<&Schema<'a>>), PathError> {
-        let (mut keys, mut current, mut rest) = (Pointer::default(), Some(self), path);
+        let mut keys = Pointer::default();
+        let mut current = Some(self);
+        let mut rest = path;
         while !rest.is_empty() {
-            let name;
-            (name, rest) = next_name(rest, allow_brackets).map_err(PathError::Malformed)?;
-            current = match current {
-                Some(map) if map.properties.is_empty() && map.has_additional() => map.values(),
-                _ => Some(
-                    current
-                        .and_then(|object| object.property(&name))
-                        .ok_or_else(|| PathError::NoSuchField {
-                            suggestion: current
-                                .and_then(|object| closest(&name, object.property_names()))
-                                .map(str::to_owned),
-                            name: name.clone(),
-                        })?,
-                ),
-            };
+            let name = take_name(&mut rest, allow_brackets).map_err(PathError::Malformed)?;
             keys.push(&*name);
+            let Some(parent) = current else {
+                return Err(PathError::NoSuchField {
+                    name,
+                    suggestion: None,
+                });
+            };
+            current = parent.resolve_name(name)?;
         }
         Ok((keys, current))
     }
+
+    /// Takes one step of a path. A map has every key, and any other object only its properties.
+    fn resolve_name(&self, name: String) -> Result<Option<&Schema<'a>>, PathError> {
+        let is_map = self.properties.is_empty() && self.has_additional();
+        if is_map {
+            return Ok(self.values());
+        }
+        if let Some(property) = self.property(&name) {
+            return Ok(Some(property));
+        }
+        let suggestion = closest(&name, self.property_names()).map(str::to_owned);
+        Err(PathError::NoSuchField { name, suggestion })
+    }
 }
 
-fn next_name(path: &str, allow_brackets: bool) -> Result<(String, &str), &'static str> {
-    if let Some(rest) = path.strip_prefix('.') {
-        let (name, rest) = token(rest).ok_or("it ends in a dot")?;
-        return Ok((name.to_owned(), rest));
+/// Removes `.name` or `['name']` from the start of the path, and returns the name.
+fn take_name(path: &mut &str, allow_brackets: bool) -> Result<String, &'static str> {
+    if let Some(after_dot) = path.strip_prefix('.') {
+        if after_dot.is_empty() {
+            return Err("it ends in a dot");
+        }
+        let (name, rest) = after_dot.split_at(token_length(after_dot));
+        *path = rest;
+        return Ok(name.to_owned());
     }
-    let rest = path
-        .strip_prefix('[')
-        .ok_or("each name needs a `.` before it")?;
+    let Some(after_bracket) = path.strip_prefix('[') else {
+        return Err("each name needs a `.` before it");
+    };
     if !allow_brackets {
         return Err("brackets are not allowed here");
     }
-    let quoted = token(rest).and_then(|(quoted, rest)| {
-        Some((
-            quoted.strip_prefix('\'')?.strip_suffix('\'')?,
-            rest.strip_prefix(']')?,
-        ))
-    });
-    let (quoted, rest) =
-        quoted.ok_or("brackets may hold only a name in single quotes, and no index")?;
+    let (token, rest) = after_bracket.split_at(token_length(after_bracket));
+    let (Some(quoted), Some(rest)) = (strip_quotes(token), rest.strip_prefix(']')) else {
+        return Err("brackets may hold only a name in single quotes, and no index");
+    };
+    *path = rest;
+    unescape(quoted).ok_or("it holds an unknown escape")
+}
+
+/// Returns the length of the first token: a quoted string, a lone delimiter, or all up to the next delimiter.
+fn token_length(text: &str) -> usize {
+    if text.starts_with('\'') {
+        for (position, _) in text.match_indices('\'').skip(1) {
+            let is_escaped = text[..position].ends_with('\\');
+            if !is_escaped {
+                return position + 1;
+            }
+        }
+        return text.len();
+    }
+    match text.find(['.', '[', ']']) {
+        Some(0) => 1,
+        Some(delimiter) => delimiter,
+        None => text.len(),
+    }
+}
+
+fn strip_quotes(token: &str) -> Option<&str> {
+    token.strip_prefix('\'')?.strip_suffix('\'')
+}
+
+/// Replaces each backslash escape with its character. Returns `None` if the server knows no such escape.
+fn unescape(quoted: &str) -> Option<String> {
     let mut name = String::new();
     let mut characters = quoted.chars();
     while let Some(character) = characters.next() {
-        let escaped = |letter| {
-            "abfnrtv'\\"
-                .chars()
-                .zip("\x07\x08\x0c\n\r\t\x0b'\\".chars())
-                .find(|&(known, _)| known == letter)
-        };
-        name.push(match character {
-            '\\' => {
-                characters
-                    .next()
-                    .and_then(escaped)
-                    .ok_or("it holds an unknown escape")?
-                    .1
-            }
-            plain => plain,
+        if character != '\\' {
+            name.push(character);
+            continue;
+        }
+        name.push(match characters.next()? {
+            'a' => '\x07',
+            'b' => '\x08',
+            'f' => '\x0c',
+            'n' => '\n',
+            'r' => '\r',
+            't' => '\t',
+            'v' => '\x0b',
+            '\'' => '\'',
+            '\\' => '\\',
+            _ => return None,
         });
     }
-    Ok((name, rest))
-}
-
-/// A quoted string, a lone delimiter, or all up to the next delimiter.
-fn token(text: &str) -> Option<(&str, &str)> {
-    let end = if text.starts_with('\'') {
-        text.match_indices('\'')
-            .skip(1)
-            .find(|&(at, _)| !text[..at].ends_with('\\'))
-            .map(|(at, _)| at + 1)
-    } else {
-        text.find(['.', '[', ']']).map(|at| at.max(1))
-    };
-    (!text.is_empty()).then(|| text.split_at(end.unwrap_or(text.len())))
+    Some(name)
 }

@@ -1,19 +1,20 @@
-//! Builds a `Schema` over a node.
+//! Builds a [`Schema`] from the node that it is written in.
 
-use super::{Additional, Holds, Schema, Type};
+use super::{Additional, Schema, SubtreeSummary, Type};
 use crdvet_yaml::{Node, Value};
 
-/// How keywords are matched.
+/// Whether a keyword must be written in its exact letter case to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyCase {
     Exact,
-    /// The 1.21 server hands `items` and `additionalProperties` to a decoder that ignores letter case.
+    /// Case counts here, but not below `items` or `additionalProperties`. This is how a v1beta1 CRD is read,
+    /// because the 1.21 server hands those two keywords to a decoder that ignores letter case.
     AnyInsideCollections,
     Any,
 }
 
-/// Those whose spelling has capitals. The rest are found by lowering the key.
-const MIXED_CASE: [&str; 13] = [
+/// The keywords that have capital letters. Every other keyword is found by turning the key to lower case.
+const MIXED_CASE_KEYWORDS: [&str; 13] = [
     "additionalProperties",
     "allOf",
     "anyOf",
@@ -30,86 +31,57 @@ const MIXED_CASE: [&str; 13] = [
 ];
 
 impl<'a> Schema<'a> {
+    /// Reads a schema and all schemas below it. This never fails: what cannot be decoded is left unset.
     pub fn read(node: &'a Node) -> Self {
         Self::read_as(node, KeyCase::Exact)
     }
 
-    pub fn read_as(node: &'a Node, case: KeyCase) -> Self {
-        let mut schema = Self::empty(node, case);
-        for entry in node.entries().iter().filter(|entry| !entry.value.is_null()) {
-            if case == KeyCase::Any {
-                let mixed = MIXED_CASE
-                    .iter()
-                    .find(|keyword| keyword.eq_ignore_ascii_case(&entry.key));
-                schema.set(
-                    mixed.unwrap_or(&&*entry.key.to_ascii_lowercase()),
-                    &entry.value,
-                );
-            } else {
-                schema.set(&entry.key, &entry.value);
+    /// Reads a schema whose keywords may be written in another letter case.
+    pub fn read_as(node: &'a Node, key_case: KeyCase) -> Self {
+        let mut schema = Self::empty(node, key_case);
+        for entry in node.entries() {
+            if !entry.value.is_null() {
+                schema.set_entry(&entry.key, &entry.value);
             }
         }
-        schema.holds = schema.find_holds();
+        schema.subtree = schema.summarize_subtree();
         schema
     }
 
-    fn find_holds(&self) -> Holds {
-        let own = Holds {
-            embedded_resource: self.embedded_resource,
-            rule: !self.validations.is_empty(),
+    fn summarize_subtree(&self) -> SubtreeSummary {
+        let mut summary = SubtreeSummary {
+            has_embedded_resource: self.embedded_resource,
+            has_cel_rule: !self.validations.is_empty(),
         };
-        let properties = self.properties.iter().map(|(_, property)| property);
-        properties
-            .chain(self.items.as_deref())
-            .chain(self.values())
-            .fold(own, |all, part| Holds {
-                embedded_resource: all.embedded_resource || part.holds.embedded_resource,
-                rule: all.rule || part.holds.rule,
-            })
+        for (_, child) in self.structural_children() {
+            summary.has_embedded_resource |= child.subtree.has_embedded_resource;
+            summary.has_cel_rule |= child.subtree.has_cel_rule;
+        }
+        summary
     }
 
-    fn set(&mut self, keyword: &str, value: &'a Node) {
-        let case = self.case;
+    /// Sets the keyword that a key stands for, which may differ from the key in letter case.
+    fn set_entry(&mut self, key: &str, value: &'a Node) {
+        if self.key_case != KeyCase::Any {
+            self.set_keyword(key, value);
+        } else if let Some(keyword) = MIXED_CASE_KEYWORDS
+            .iter()
+            .find(|keyword| keyword.eq_ignore_ascii_case(key))
+        {
+            self.set_keyword(keyword, value);
+        } else {
+            self.set_keyword(&key.to_ascii_lowercase(), value);
+        }
+    }
+
+    fn set_keyword(&mut self, keyword: &str, value: &'a Node) {
         let flag = value.as_bool().unwrap_or_default();
-        let branches = || {
-            value
-                .items()
-                .iter()
-                .map(|branch| Self::read_as(branch, case))
-                .collect()
-        };
-        let boxed = |case| value.as_map().map(|_| Box::new(Self::read_as(value, case)));
-        let collection = || {
-            boxed(if case == KeyCase::Exact {
-                case
-            } else {
-                KeyCase::Any
-            })
-        };
         match keyword {
             "type" => self.ty = value.as_str().map_or(Type::Invalid, Type::named),
             "description" => self.description = value.text(),
-            "properties" => {
-                self.property_map = value.as_map();
-                self.properties = value
-                    .entries()
-                    .iter()
-                    .map(|entry| (&*entry.key, Self::read_as(&entry.value, case)))
-                    .collect();
-                self.property_defaults = self
-                    .properties
-                    .iter()
-                    .filter_map(|(name, property)| Some((*name, property.default?)))
-                    .collect();
-            }
-            "items" => self.items = collection(),
-            "additionalProperties" => {
-                self.additional = match value.value {
-                    Value::Bool(true) => Additional::Allowed,
-                    Value::Bool(false) => Additional::Denied,
-                    _ => collection().map_or(Additional::Unset, Additional::Schema),
-                }
-            }
+            "properties" => self.set_properties(value),
+            "items" => self.items = self.read_element(value),
+            "additionalProperties" => self.additional = self.read_additional(value),
             "required" => self.required = value.items(),
             "format" => self.format = value.text(),
             "nullable" => self.nullable = flag,
@@ -127,28 +99,77 @@ impl<'a> Schema<'a> {
             "maxItems" => self.max_items = value.as_i64(),
             "minProperties" => self.min_properties = value.as_i64(),
             "maxProperties" => self.max_properties = value.as_i64(),
-            "allOf" => self.all_of = branches(),
-            "anyOf" => self.any_of = branches(),
-            "oneOf" => self.one_of = branches(),
-            "not" => self.not = boxed(case),
+            "allOf" => self.all_of = self.read_branches(value),
+            "anyOf" => self.any_of = self.read_branches(value),
+            "oneOf" => self.one_of = self.read_branches(value),
+            "not" => self.not = Self::read_object(value, self.key_case),
             "x-kubernetes-preserve-unknown-fields" => self.preserve_unknown_fields = flag,
             "x-kubernetes-embedded-resource" => self.embedded_resource = flag,
             "x-kubernetes-int-or-string" => self.int_or_string = flag,
             "x-kubernetes-list-type" => self.list_type = value.as_str(),
             "x-kubernetes-list-map-keys" => self.list_map_keys = value.items(),
             "x-kubernetes-map-type" => self.map_type = value.as_str(),
-            // Only v1beta1 is read in any case, and it never had CEL.
-            "x-kubernetes-validations" if case == KeyCase::Exact => {
+            // Only a v1beta1 CRD is read without regard to case, and v1beta1 never had CEL rules.
+            "x-kubernetes-validations" if self.key_case == KeyCase::Exact => {
                 self.validations = value.items()
             }
             _ => {}
         }
     }
 
-    fn empty(node: &'a Node, case: KeyCase) -> Self {
+    fn set_properties(&mut self, properties: &'a Node) {
+        self.property_map = properties.as_map();
+        self.properties = properties
+            .entries()
+            .iter()
+            .map(|entry| (&*entry.key, Self::read_as(&entry.value, self.key_case)))
+            .collect();
+        self.property_defaults = self
+            .properties
+            .iter()
+            .filter_map(|(name, property)| Some((*name, property.default?)))
+            .collect();
+    }
+
+    fn read_additional(&self, value: &'a Node) -> Additional<'a> {
+        match value.value {
+            Value::Bool(true) => Additional::Allowed,
+            Value::Bool(false) => Additional::Denied,
+            _ => self
+                .read_element(value)
+                .map_or(Additional::Unset, Additional::Schema),
+        }
+    }
+
+    /// Reads the schema of a list's items or of a map's values.
+    fn read_element(&self, value: &'a Node) -> Option<Box<Self>> {
+        let key_case = match self.key_case {
+            KeyCase::Exact => KeyCase::Exact,
+            KeyCase::AnyInsideCollections | KeyCase::Any => KeyCase::Any,
+        };
+        Self::read_object(value, key_case)
+    }
+
+    /// Reads the list under `allOf`, `anyOf` or `oneOf`.
+    fn read_branches(&self, list: &'a Node) -> Vec<Self> {
+        list.items()
+            .iter()
+            .map(|branch| Self::read_as(branch, self.key_case))
+            .collect()
+    }
+
+    /// Reads the value as a schema if it is an object, and returns `None` for any other value.
+    fn read_object(value: &'a Node, key_case: KeyCase) -> Option<Box<Self>> {
+        match value.value {
+            Value::Map(_) => Some(Box::new(Self::read_as(value, key_case))),
+            _ => None,
+        }
+    }
+
+    fn empty(node: &'a Node, key_case: KeyCase) -> Self {
         Self {
             node,
-            case,
+            key_case,
             ty: Type::Unset,
             format: "",
             description: "",
@@ -184,7 +205,7 @@ impl<'a> Schema<'a> {
             list_map_keys: &[],
             map_type: None,
             validations: &[],
-            holds: Holds::default(),
+            subtree: SubtreeSummary::default(),
         }
     }
 }

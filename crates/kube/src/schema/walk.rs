@@ -1,108 +1,128 @@
-//! Visits every schema of a tree, with the way that leads to it.
+//! Visits every schema in a tree of schemas, and says where in the tree each one is.
 
 use super::Schema;
+
+/// A message shows about so many characters of a field's path.
+const SHOWN_PATH_CHARACTERS: usize = 100;
 
 /// What a schema is to its parent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role<'a> {
     Root,
+    /// The entry of `properties` with this name.
     Property(&'a str),
+    /// The schema of a list's items.
     Items,
-    /// The values of a map: `additionalProperties`.
+    /// The schema of a map's values, under `additionalProperties`.
     Values,
-    /// A branch of `allOf`, `anyOf`, `oneOf` or `not`, and its index.
+    /// A branch of `allOf`, `anyOf`, `oneOf` or `not`, given by that keyword and the branch's index.
     Branch(&'static str, usize),
 }
 
+/// A schema together with its place in the tree.
 #[derive(Clone, Copy)]
 pub struct Site<'s, 'a> {
     pub schema: &'s Schema<'a>,
     pub role: Role<'a>,
     pub parent: Option<&'s Site<'s, 'a>>,
-    /// The nearest `allOf`, `anyOf`, `oneOf` or `not` above. Schemas there only restrict values.
+    /// The nearest `allOf`, `anyOf`, `oneOf` or `not` above. A schema below one of those only restricts values.
     pub combinator: Option<&'static str>,
 }
 
 impl<'a> Schema<'a> {
-    /// Visits parents before their children.
+    /// Calls `visit` on this schema and on every schema below it, parents before their children.
     pub fn walk(&self, visit: &mut impl FnMut(&Site<'_, 'a>)) {
-        Site {
-            schema: self,
-            role: Role::Root,
-            parent: None,
-            combinator: None,
-        }
-        .walk(visit);
+        Site::at_root(self).walk(visit);
     }
 
-    /// Whether this schema or one below it passes the test.
+    /// Whether this schema or any schema below it passes the test.
     pub fn any(&self, test: &impl Fn(&Schema<'a>) -> bool) -> bool {
         test(self) || self.subschemas().any(|(_, schema)| schema.any(test))
     }
 
+    /// Returns every schema directly below this one, with its role.
     pub fn subschemas(&self) -> impl Iterator<Item = (Role<'a>, &Schema<'a>)> {
+        self.structural_children().chain(self.branches())
+    }
+
+    /// Returns the schemas that describe a part of the value: the properties, the items and a map's values.
+    pub(crate) fn structural_children(&self) -> impl Iterator<Item = (Role<'a>, &Schema<'a>)> {
         let properties = self
             .properties
             .iter()
             .map(|(name, schema)| (Role::Property(name), schema));
-        properties
-            .chain(self.items.as_deref().map(|items| (Role::Items, items)))
-            .chain(self.values().map(|values| (Role::Values, values)))
-            .chain(self.branches())
+        let items = self.items.as_deref().map(|items| (Role::Items, items));
+        let values = self.values().map(|values| (Role::Values, values));
+        properties.chain(items).chain(values)
     }
 
+    /// Returns the branches of `allOf`, `anyOf`, `oneOf` and `not`, in that order.
     pub fn branches(&self) -> impl Iterator<Item = (Role<'a>, &Schema<'a>)> {
-        let not = self.not.as_deref().map_or(&[][..], std::slice::from_ref);
-        [
-            ("allOf", &self.all_of[..]),
-            ("anyOf", &self.any_of),
-            ("oneOf", &self.one_of),
-            ("not", not),
-        ]
-        .into_iter()
-        .flat_map(|(combinator, branches)| {
-            branches
-                .iter()
-                .enumerate()
-                .map(move |(index, branch)| (Role::Branch(combinator, index), branch))
-        })
+        let not = self.not.as_deref().map(|not| (Role::Branch("not", 0), not));
+        with_branch_roles("allOf", &self.all_of)
+            .chain(with_branch_roles("anyOf", &self.any_of))
+            .chain(with_branch_roles("oneOf", &self.one_of))
+            .chain(not)
     }
 }
 
+fn with_branch_roles<'s, 'a>(
+    combinator: &'static str,
+    branches: &'s [Schema<'a>],
+) -> impl Iterator<Item = (Role<'a>, &'s Schema<'a>)> {
+    branches
+        .iter()
+        .enumerate()
+        .map(move |(index, branch)| (Role::Branch(combinator, index), branch))
+}
+
 impl<'s, 'a> Site<'s, 'a> {
+    pub(crate) fn at_root(schema: &'s Schema<'a>) -> Self {
+        Self {
+            schema,
+            role: Role::Root,
+            parent: None,
+            combinator: None,
+        }
+    }
+
+    /// Returns the site of a schema directly below this one.
+    pub(crate) fn below(&'s self, role: Role<'a>, schema: &'s Schema<'a>) -> Self {
+        let combinator = match role {
+            Role::Branch(combinator, _) => Some(combinator),
+            _ => self.combinator,
+        };
+        Self {
+            schema,
+            role,
+            parent: Some(self),
+            combinator,
+        }
+    }
+
     fn walk(&self, visit: &mut impl FnMut(&Site<'_, 'a>)) {
         visit(self);
-        self.schema.subschemas().for_each(|(role, schema)| {
-            let combinator = if let Role::Branch(combinator, _) = role {
-                Some(combinator)
-            } else {
-                self.combinator
-            };
-            Site {
-                schema,
-                role,
-                parent: Some(self),
-                combinator,
-            }
-            .walk(visit);
-        });
+        for (role, schema) in self.schema.subschemas() {
+            self.below(role, schema).walk(visit);
+        }
     }
 
     pub fn is_root(&self) -> bool {
         self.parent.is_none()
     }
 
-    /// Whether it describes a whole Kubernetes object: the root, or an embedded resource.
+    /// Whether the schema describes a whole Kubernetes object: the root, or an embedded resource.
     pub fn is_resource(&self) -> bool {
         self.is_root() || self.schema.embedded_resource
     }
 
-    /// This site, then its parent, and so on.
+    /// Returns this site, then its parent, and so on up to the root.
     pub fn ancestry(&self) -> impl Iterator<Item = &Site<'s, 'a>> {
         std::iter::successors(Some(self), |site| site.parent)
     }
 
-    /// The field as a resource's author knows it: `spec.ports[*].name`, `spec.labels.*`. Empty at the root.
+    /// Returns the field's path as the author of a resource knows it, such as `spec.ports[*].name` or
+    /// `spec.labels.*`. The root's path is empty.
     pub fn path(&self) -> String {
         let mut path = self.parent.map(Site::path).unwrap_or_default();
         let dot = if path.is_empty() { "" } else { "." };
@@ -115,13 +135,15 @@ impl<'s, 'a> Site<'s, 'a> {
         path
     }
 
-    /// For messages: the path in backticks, or "the root schema".
+    /// Returns what a message calls the schema: its path in backticks, or "the root schema".
     pub fn name(&self) -> String {
         let path = self.path();
-        // Of a long path, the end says most.
-        match path.char_indices().nth_back(100) {
+        if path.is_empty() {
+            return "the root schema".to_owned();
+        }
+        // A long path loses its start, because its end says most about the field.
+        match path.char_indices().nth_back(SHOWN_PATH_CHARACTERS) {
             Some((cut, _)) => format!("`…{}`", &path[cut..]),
-            None if path.is_empty() => "the root schema".to_owned(),
             None => format!("`{path}`"),
         }
     }

@@ -261,7 +261,7 @@ fn verdicts(crd: &Value) -> Vec<bool> {
         ports.map(|ports| format!("{{metadata: {{name: a}}, spec: {{{fields}{ports}}}}}"))
     });
     with_definition(crd, "v1", |definition| {
-        let rules = std::cell::OnceCell::new();
+        let rules = std::sync::OnceLock::new();
         let endpoint = Endpoint {
             rules: Some(&rules),
             ..Endpoint::new(definition, KubeVersion::DEFAULT)

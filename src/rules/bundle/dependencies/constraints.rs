@@ -38,8 +38,12 @@ pub fn check(constraint: &Node, out: &mut Findings) {
     if let Some(value) = field(constraint, "failureMessage")
         && value.as_str().is_none()
     {
-        let message = format!("`failureMessage` is {}, but must be a string", value.describe());
-        out.add(&CONSTRAINT, value, message).help("put it in quotes");
+        let message = format!(
+            "`failureMessage` is {}, but must be a string",
+            value.describe()
+        );
+        out.add(&CONSTRAINT, value, message)
+            .help("put it in quotes");
     }
 
     for key in DEMAND_KEYS {
@@ -52,7 +56,9 @@ pub fn check(constraint: &Node, out: &mut Findings) {
 }
 
 fn has_demand(constraint: &Node) -> bool {
-    DEMAND_KEYS.iter().any(|key| field(constraint, key).is_some())
+    DEMAND_KEYS
+        .iter()
+        .any(|key| field(constraint, key).is_some())
 }
 
 /// Checks the object under one of the [`DEMAND_KEYS`].
@@ -84,13 +90,24 @@ fn check_demand(key: &str, demand: &Node, out: &mut Findings) {
 /// stops it for the whole catalog.
 fn check_unknown_keys(object: &Node, known_keys: &[&str], out: &mut Findings) {
     for entry in object.entries() {
-        if known_keys.iter().any(|key| key.eq_ignore_ascii_case(&entry.key)) {
+        if known_keys
+            .iter()
+            .any(|key| key.eq_ignore_ascii_case(&entry.key))
+        {
             continue;
         }
         let meant = meant_key(&entry.key, object, known_keys);
-        let message = format!("OLM rejects a constraint with the unknown key {}", code(&entry.key));
-        let help = suggest_or(&entry.key, meant, format!("use only {}", one_of(known_keys)));
-        out.add(&CONSTRAINT, At::key(&entry.value), message).help(help);
+        let message = format!(
+            "OLM rejects a constraint with the unknown key {}",
+            code(&entry.key)
+        );
+        let help = suggest_or(
+            &entry.key,
+            meant,
+            format!("use only {}", one_of(known_keys)),
+        );
+        out.add(&CONSTRAINT, At::key(&entry.value), message)
+            .help(help);
         if let Some(meant) = meant {
             out.doubt_absence(object, meant, Doubt::Undecodable);
         }
@@ -99,7 +116,10 @@ fn check_unknown_keys(object: &Node, known_keys: &[&str], out: &mut Findings) {
 
 /// Among the known keys that the object lacks, returns the one that `written` misspells or is the start of.
 fn meant_key<'k>(written: &str, object: &Node, known_keys: &[&'k str]) -> Option<&'k str> {
-    let mut absent_keys = known_keys.iter().copied().filter(|key| field(object, key).is_none());
+    let mut absent_keys = known_keys
+        .iter()
+        .copied()
+        .filter(|key| field(object, key).is_none());
     if let Some(misspelt) = closest(written, absent_keys.clone()) {
         return Some(misspelt);
     }

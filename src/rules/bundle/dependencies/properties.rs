@@ -47,7 +47,12 @@ pub fn check_annotation(annotation: &Node, out: &mut Findings) {
 pub fn check(property: &Node, out: &mut Findings) {
     require_strings(&PROPERTY, property, &["type"], out);
     let Some(value) = field(property, "value") else {
-        out.add(&PROPERTY, place(property, "value"), "the property has no `value`").help("add `value`");
+        out.add(
+            &PROPERTY,
+            place(property, "value"),
+            "the property has no `value`",
+        )
+        .help("add `value`");
         return;
     };
     let type_name = text(property, "type");
@@ -76,8 +81,12 @@ pub fn check(property: &Node, out: &mut Findings) {
 
 fn check_max_openshift_version(value: &Node, out: &mut Findings) {
     if Release::parse(&value.unquoted()).is_none() {
-        let message = format!("`{MAX_OPENSHIFT_PROPERTY}` is {}, which is no version", value.describe());
-        out.add(&PROPERTY, value, message).help("write one like `\"4.16\"`");
+        let message = format!(
+            "`{MAX_OPENSHIFT_PROPERTY}` is {}, which is no version",
+            value.describe()
+        );
+        out.add(&PROPERTY, value, message)
+            .help("write one like `\"4.16\"`");
     }
 }
 
@@ -106,5 +115,8 @@ fn fails_to_decode(type_name: &str, value: &Node, string_fields: &[&str]) -> boo
     if type_name == "olm.package.required" && Range::parse(text(value, "versionRange")).is_err() {
         return true;
     }
-    string_fields.iter().filter_map(|key| field(value, key)).any(|written| written.as_str().is_none())
+    string_fields
+        .iter()
+        .filter_map(|key| field(value, key))
+        .any(|written| written.as_str().is_none())
 }

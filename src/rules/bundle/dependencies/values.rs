@@ -9,7 +9,12 @@ use crdvet_base::wording::code;
 use crdvet_yaml::Node;
 
 /// Checks a requirement for a package: its `packageName`, and the version range under `range_key`.
-pub fn check_required_package(rule: &'static Rule, requirement: &Node, range_key: &str, out: &mut Findings) {
+pub fn check_required_package(
+    rule: &'static Rule,
+    requirement: &Node,
+    range_key: &str,
+    out: &mut Findings,
+) {
     require_strings(rule, requirement, &["packageName", range_key], out);
     let Some(node) = non_empty_string(requirement, range_key) else {
         return;
@@ -17,7 +22,8 @@ pub fn check_required_package(rule: &'static Rule, requirement: &Node, range_key
     match Range::parse(node.text()) {
         Err(error) => {
             let message = format!("the range does not parse: {}", error.why);
-            out.add(rule, At::inside(node, error.span), message).help(error.help);
+            out.add(rule, At::inside(node, error.span), message)
+                .help(error.help);
         }
         Ok(range) => {
             if let Some(surprise) = &range.surprise {
@@ -31,14 +37,20 @@ pub fn check_required_package(rule: &'static Rule, requirement: &Node, range_key
 }
 
 /// Returns the object under the key. If there is none, this reports it and returns `None`.
-pub fn require_object<'a>(rule: &'static Rule, holder: &'a Node, key: &str, out: &mut Findings) -> Option<&'a Node> {
+pub fn require_object<'a>(
+    rule: &'static Rule,
+    holder: &'a Node,
+    key: &str,
+    out: &mut Findings,
+) -> Option<&'a Node> {
     let found = match field(holder, key) {
         Some(value) if value.as_map().is_some() => return Some(value),
         Some(value) => value.describe(),
         None => "missing".to_owned(),
     };
     let message = format!("`{key}` is {found}, but must be an object");
-    out.add(rule, place(holder, key), message).help(format!("write its fields under `{key}`"));
+    out.add(rule, place(holder, key), message)
+        .help(format!("write its fields under `{key}`"));
     None
 }
 
@@ -53,7 +65,8 @@ pub fn require_strings(rule: &'static Rule, object: &Node, keys: &[&str], out: &
             }
             _ => {
                 let message = format!("`{key}` is missing or empty");
-                out.add(rule, place(object, key), message).help(format!("set `{key}`"));
+                out.add(rule, place(object, key), message)
+                    .help(format!("set `{key}`"));
             }
         }
     }

@@ -42,13 +42,17 @@ struct Setting {
 
 impl Setting {
     fn of(node: &Node) -> Self {
-        Self { value: node.unquoted(), at: node.into() }
+        Self {
+            value: node.unquoted(),
+            at: node.into(),
+        }
     }
 }
 
 pub fn check(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
-    let outdated_object =
-        bundle.objects().find(|object| is_removed_in(KubeVersion::v1(22), object.api_version(), object.kind()));
+    let outdated_object = bundle
+        .objects()
+        .find(|object| is_removed_in(KubeVersion::v1(22), object.api_version(), object.kind()));
     let Some(outdated_object) = outdated_object else {
         return;
     };
@@ -63,12 +67,19 @@ pub fn check(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut
 
 fn check_max_version(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
     let Some(setting) = max_version_in_csv(csv).or_else(|| max_version_in_metadata(bundle)) else {
-        let message = format!("the bundle has no `{MAX_OPENSHIFT_PROPERTY}`, so a cluster could upgrade past it");
+        let message = format!(
+            "the bundle has no `{MAX_OPENSHIFT_PROPERTY}`, so a cluster could upgrade past it"
+        );
         let help = format!(
             "add `{{type: {MAX_OPENSHIFT_PROPERTY}, value: \"4.8\"}}` to `metadata/properties.yaml`, \
              or move to newer APIs"
         );
-        out.add(&MAX_OPENSHIFT_VERSION, place(csv.root, "metadata.annotations"), message).help(help);
+        out.add(
+            &MAX_OPENSHIFT_VERSION,
+            place(csv.root, "metadata.annotations"),
+            message,
+        )
+        .help(help);
         return;
     };
     let (severity, problem) = match Version::parse_tolerant(setting.value.trim()) {
@@ -76,10 +87,15 @@ fn check_max_version(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
         Ok(version) if Release::of(&version) >= Release::FIRST_WITHOUT_V1BETA1 => {
             (Severity::Error, "allows OpenShift 4.9")
         }
-        Ok(version) if version.patch > 0 => (Severity::Warning, "has a patch number that is ignored"),
+        Ok(version) if version.patch > 0 => {
+            (Severity::Warning, "has a patch number that is ignored")
+        }
         Ok(_) => return,
     };
-    let message = format!("`{MAX_OPENSHIFT_PROPERTY}` is {}, which {problem}", code(setting.value));
+    let message = format!(
+        "`{MAX_OPENSHIFT_PROPERTY}` is {}, which {problem}",
+        code(setting.value)
+    );
     out.add(&MAX_OPENSHIFT_VERSION, setting.at, message)
         .severity(severity)
         .help("write `\"4.8\"` or below, or move to newer APIs");
@@ -88,7 +104,10 @@ fn check_max_version(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
 fn max_version_in_csv(csv: Csv<'_>) -> Option<Setting> {
     let json = EmbeddedJson::parse(csv.annotation("olm.properties")?).ok()?;
     let value = max_version_among(&json.root)?;
-    Some(Setting { value: value.unquoted(), at: json.place_in_annotation(value) })
+    Some(Setting {
+        value: value.unquoted(),
+        at: json.place_in_annotation(value),
+    })
 }
 
 fn max_version_in_metadata(bundle: &Bundle) -> Option<Setting> {
@@ -98,11 +117,19 @@ fn max_version_in_metadata(bundle: &Bundle) -> Option<Setting> {
 
 /// Returns the value of the first `olm.maxOpenShiftVersion` in a list of properties.
 fn max_version_among(properties: &Node) -> Option<&Node> {
-    let property = properties.items().iter().find(|property| text(property, "type") == MAX_OPENSHIFT_PROPERTY)?;
+    let property = properties
+        .items()
+        .iter()
+        .find(|property| text(property, "type") == MAX_OPENSHIFT_PROPERTY)?;
     field(property, "value")
 }
 
-fn check_versions_label(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
+fn check_versions_label(
+    bundle: &Bundle,
+    csv: Csv<'_>,
+    environment: &Environment,
+    out: &mut Findings,
+) {
     if let Some(file) = &environment.dockerfile {
         let setting = versions_in_dockerfile(file);
         check_versions(setting, At::file(&file.name), Severity::Error, out);
@@ -123,22 +150,35 @@ fn versions_in_bundle(bundle: &Bundle, label_at: &At) -> Option<Setting> {
         return Some(Setting::of(annotation));
     }
     if let Some(label) = bundle.image_label(VERSIONS) {
-        return Some(Setting { value: label.to_owned(), at: label_at.clone() });
+        return Some(Setting {
+            value: label.to_owned(),
+            at: label_at.clone(),
+        });
     }
     versions_in_dockerfile(bundle.dockerfile.as_ref()?)
 }
 
 fn versions_in_dockerfile(file: &File) -> Option<Setting> {
     let label = dockerfile::labels(&file.text).remove(VERSIONS)?;
-    Some(Setting { value: label.value, at: At::Text(file.name.clone(), label.span.into()) })
+    Some(Setting {
+        value: label.value,
+        at: At::Text(file.name.clone(), label.span.into()),
+    })
 }
 
 /// Reports `com.redhat.openshift.versions` unless it is set and ends before OpenShift 4.9.
-fn check_versions(setting: Option<Setting>, missing_at: At, severity: Severity, out: &mut Findings) {
+fn check_versions(
+    setting: Option<Setting>,
+    missing_at: At,
+    severity: Severity,
+    out: &mut Findings,
+) {
     const HELP: &str = "end it at 4.8, as in `v4.6-v4.8`, or move to newer APIs";
     let Some(setting) = setting else {
         let message = format!("`{VERSIONS}` is missing, so every catalog gets the bundle");
-        out.add(&OPENSHIFT_VERSIONS_LABEL, missing_at, message).severity(severity).help(HELP);
+        out.add(&OPENSHIFT_VERSIONS_LABEL, missing_at, message)
+            .severity(severity)
+            .help(HELP);
         return;
     };
     let problem = match ReleaseRange::parse(&setting.value) {
@@ -147,9 +187,13 @@ fn check_versions(setting: Option<Setting>, missing_at: At, severity: Severity, 
         None => "names no OpenShift releases",
     };
     let message = format!("`{VERSIONS}` is {}, which {problem}", code(setting.value));
-    out.add(&OPENSHIFT_VERSIONS_LABEL, setting.at, message).severity(severity).help(HELP);
+    out.add(&OPENSHIFT_VERSIONS_LABEL, setting.at, message)
+        .severity(severity)
+        .help(HELP);
 }
 
 fn ends_before_4_9(range: ReleaseRange) -> bool {
-    range.newest.is_some_and(|newest| newest < Release::FIRST_WITHOUT_V1BETA1)
+    range
+        .newest
+        .is_some_and(|newest| newest < Release::FIRST_WITHOUT_V1BETA1)
 }

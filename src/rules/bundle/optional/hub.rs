@@ -10,8 +10,13 @@ use crdvet_base::semver::Version;
 use crdvet_base::wording::{Help, closest, code, one_of, suggest_or};
 use crdvet_yaml::Node;
 
-const CAPABILITY_LEVELS: [&str; 5] =
-    ["Basic Install", "Seamless Upgrades", "Full Lifecycle", "Deep Insights", "Auto Pilot"];
+const CAPABILITY_LEVELS: [&str; 5] = [
+    "Basic Install",
+    "Seamless Upgrades",
+    "Full Lifecycle",
+    "Deep Insights",
+    "Auto Pilot",
+];
 
 const STANDARD_CATEGORIES: [&str; 16] = [
     "AI/Machine Learning",
@@ -84,16 +89,20 @@ pub fn check(csv: Csv<'_>, environment: &Environment, out: &mut Findings) {
 fn check_provider(csv: Csv<'_>, out: &mut Findings) {
     if text(csv.root, "spec.provider.name").trim().is_empty() {
         let at = place(csv.root, "spec.provider.name");
-        out.add(&HUB_LISTING, at, "the CSV names no provider").help("set `spec.provider.name`");
+        out.add(&HUB_LISTING, at, "the CSV names no provider")
+            .help("set `spec.provider.name`");
     }
 }
 
 fn check_version(csv: Csv<'_>, out: &mut Findings) {
     let is_missing = at(csv.root, "spec.version").is_none();
-    let is_zero = csv.version().is_some_and(|version| Version::parse("0.0.0") == Ok(version));
+    let is_zero = csv
+        .version()
+        .is_some_and(|version| Version::parse("0.0.0") == Ok(version));
     if is_missing || is_zero {
         let at = place(csv.root, "spec.version");
-        out.add(&HUB_LISTING, at, "the CSV needs a version above 0.0.0").help("set `spec.version`, as in `0.0.1`");
+        out.add(&HUB_LISTING, at, "the CSV needs a version above 0.0.0")
+            .help("set `spec.version`, as in `0.0.1`");
     }
 }
 
@@ -102,7 +111,8 @@ fn check_maintainer(maintainer: &Node, out: &mut Findings) {
     let email = text(maintainer, "email");
     if !email.is_empty() && !mail::is_address(email) {
         let message = format!("{} is not a valid `email`", code(email));
-        out.add(&HUB_LISTING, place(maintainer, "email"), message).help("write one like `team@example.com`");
+        out.add(&HUB_LISTING, place(maintainer, "email"), message)
+            .help("write one like `team@example.com`");
     }
 }
 
@@ -111,7 +121,8 @@ fn check_link(link: &Node, out: &mut Findings) {
     let address = text(link, "url");
     if !address.is_empty() && url::parse_request_uri(address).is_err() {
         let message = format!("{} is not a valid `url`", code(address));
-        out.add(&HUB_LISTING, place(link, "url"), message).help("write one like `https://example.com/docs`");
+        out.add(&HUB_LISTING, place(link, "url"), message)
+            .help("write one like `https://example.com/docs`");
     }
 }
 
@@ -120,7 +131,8 @@ fn require_strings(entry: &Node, noun: &str, keys: &[&str], out: &mut Findings) 
     for key in keys {
         if text(entry, key).is_empty() {
             let message = format!("the {noun} has no `{key}`");
-            out.add(&HUB_LISTING, place(entry, key), message).help(format!("set `{key}`"));
+            out.add(&HUB_LISTING, place(entry, key), message)
+                .help(format!("set `{key}`"));
         }
     }
 }
@@ -132,29 +144,39 @@ fn check_icon_list(csv: Csv<'_>, out: &mut Findings) {
         Some([]) => (Severity::Error, "the CSV has no icon"),
         Some(_) => (Severity::Error, "the CSV has more than one icon"),
     };
-    out.add(&HUB_ICON, place(csv.root, "spec.icon"), message).severity(severity).help(ICON_HELP);
+    out.add(&HUB_ICON, place(csv.root, "spec.icon"), message)
+        .severity(severity)
+        .help(ICON_HELP);
 }
 
 fn check_icon(icon: &Node, out: &mut Findings) {
     for key in ["base64data", "mediatype"] {
         if text(icon, key).is_empty() {
             let message = format!("the icon has no `{key}`");
-            out.add(&HUB_ICON, place(icon, key), message).help(ICON_HELP);
+            out.add(&HUB_ICON, place(icon, key), message)
+                .help(ICON_HELP);
             return;
         }
     }
     let media_type = text(icon, "mediatype");
     if !ICON_TYPES.contains(&media_type) {
         let message = format!("an icon cannot be of the type {}", code(media_type));
-        out.add(&HUB_ICON, place(icon, "mediatype"), message).help(suggest_one_of(media_type, &ICON_TYPES));
+        out.add(&HUB_ICON, place(icon, "mediatype"), message)
+            .help(suggest_one_of(media_type, &ICON_TYPES));
     }
 }
 
 fn check_min_kube_version(csv: Csv<'_>, out: &mut Findings) {
     if text(csv.root, "spec.minKubeVersion").trim().is_empty() {
         let at = place(csv.root, "spec.minKubeVersion");
-        out.add(&MIN_KUBE_VERSION_MISSING, at, "the CSV has no `minKubeVersion`")
-            .help("name the oldest Kubernetes that the operator works on, as in `minKubeVersion: 1.25.0`");
+        out.add(
+            &MIN_KUBE_VERSION_MISSING,
+            at,
+            "the CSV has no `minKubeVersion`",
+        )
+        .help(
+            "name the oldest Kubernetes that the operator works on, as in `minKubeVersion: 1.25.0`",
+        );
     }
 }
 
@@ -163,7 +185,8 @@ fn check_capability_level(csv: Csv<'_>, out: &mut Findings) {
         && !CAPABILITY_LEVELS.contains(&level.text())
     {
         let message = format!("{} is no capability level", code(level.text()));
-        out.add(&HUB_CAPABILITY, level, message).help(suggest_one_of(level.text(), &CAPABILITY_LEVELS));
+        out.add(&HUB_CAPABILITY, level, message)
+            .help(suggest_one_of(level.text(), &CAPABILITY_LEVELS));
     }
 }
 
@@ -185,7 +208,8 @@ fn check_categories(csv: Csv<'_>, environment: &Environment, out: &mut Findings)
             continue;
         }
         let message = format!("{} is no category of the catalog", code(category));
-        out.add(&HUB_CATEGORY, At::inside(annotation, span), message).help(suggest_one_of(category, &known));
+        out.add(&HUB_CATEGORY, At::inside(annotation, span), message)
+            .help(suggest_one_of(category, &known));
         // With more wrong names than there are categories, the annotation is no list of categories.
         reported += 1;
         if reported > known.len() {

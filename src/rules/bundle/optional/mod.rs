@@ -59,24 +59,48 @@ struct CheckInput<'a> {
 type CsvCheck = fn(&CheckInput<'_>, &mut Findings);
 
 static CSV_CHECKS: &[Check<CsvCheck>] = &[
-    (hub::RULES, |input, out| hub::check(input.csv, input.environment, out)),
-    (practices::RULES, |input, out| practices::check(input.bundle, input.csv, out)),
-    (removed::RULES, |input, out| removed::check(input.bundle, input.csv, input.environment, out)),
-    (community::RULES, |input, out| community::check(input.bundle, input.csv, input.environment, out)),
-    (multiarch::RULES, |input, out| multiarch::check(input.csv, input.platforms, out)),
-    (olmv1::RULES, |input, out| olmv1::check(input.bundle, input.csv, out)),
-    (olmv1::documents::RULES, |input, out| olmv1::documents::check(input.bundle, out)),
+    (hub::RULES, |input, out| {
+        hub::check(input.csv, input.environment, out)
+    }),
+    (practices::RULES, |input, out| {
+        practices::check(input.bundle, input.csv, out)
+    }),
+    (removed::RULES, |input, out| {
+        removed::check(input.bundle, input.csv, input.environment, out)
+    }),
+    (community::RULES, |input, out| {
+        community::check(input.bundle, input.csv, input.environment, out)
+    }),
+    (multiarch::RULES, |input, out| {
+        multiarch::check(input.csv, input.platforms, out)
+    }),
+    (olmv1::RULES, |input, out| {
+        olmv1::check(input.bundle, input.csv, out)
+    }),
+    (olmv1::documents::RULES, |input, out| {
+        olmv1::documents::check(input.bundle, out)
+    }),
 ];
 
 /// Runs the optional rules that are turned on, except `olmv1-crd-upgrade`, which needs two bundles.
-pub fn check(bundle: &Bundle, environment: &Environment, platforms: &Platforms, out: &mut Findings) {
+pub fn check(
+    bundle: &Bundle,
+    environment: &Environment,
+    platforms: &Platforms,
+    out: &mut Findings,
+) {
     if out.wants(objects::RULES) {
         objects::check(bundle, out);
     }
     let Some(csv) = bundle.csv() else {
         return;
     };
-    let input = CheckInput { bundle, csv, environment, platforms };
+    let input = CheckInput {
+        bundle,
+        csv,
+        environment,
+        platforms,
+    };
     for check in out.plan(CSV_CHECKS) {
         check(&input, out);
     }

@@ -77,19 +77,26 @@ struct InspectedImage<'a> {
 
 impl InspectedImage<'_> {
     fn is_built_for(&self, os: &str, architecture: &str) -> bool {
-        self.platforms.iter().any(|platform| platform.os == os && platform.architecture == architecture)
+        self.platforms
+            .iter()
+            .any(|platform| platform.os == os && platform.architecture == architecture)
     }
 
     /// The operating systems, or the architectures, that the image is built for.
     fn values_of(&self, part: PlatformPart) -> impl Iterator<Item = &str> {
-        self.platforms.iter().map(move |platform| part.value_in(platform))
+        self.platforms
+            .iter()
+            .map(move |platform| part.value_in(platform))
     }
 }
 
 /// Maps the name of each image of the CSV to the node that first names it.
 pub fn images(csv: Csv<'_>) -> BTreeMap<&str, &Node> {
     let mut images = BTreeMap::new();
-    for holder in csv.containers().chain(items(csv.root, "spec.relatedImages")) {
+    for holder in csv
+        .containers()
+        .chain(items(csv.root, "spec.relatedImages"))
+    {
         if let Some(image) = non_empty_string(holder, "image") {
             images.entry(image.text()).or_insert(image);
         }
@@ -101,9 +108,14 @@ pub fn check(csv: Csv<'_>, platforms: &Platforms, out: &mut Findings) {
     let mut inspected = Vec::new();
     for (name, node) in images(csv) {
         match platforms.get(name) {
-            Some(Ok(platforms)) => inspected.push(InspectedImage { name, node, platforms }),
+            Some(Ok(platforms)) => inspected.push(InspectedImage {
+                name,
+                node,
+                platforms,
+            }),
             Some(Err(why)) => {
-                out.add(&IMAGE_NOT_INSPECTED, node, why).help("push the image, or log in to its registry");
+                out.add(&IMAGE_NOT_INSPECTED, node, why)
+                    .help("push the image, or log in to its registry");
             }
             None => {}
         }
@@ -122,14 +134,22 @@ fn check_promised_platforms(csv: Csv<'_>, images: &[InspectedImage<'_>], out: &m
         if missing.is_empty() {
             continue;
         }
-        let message = format!("{} is not built for {}", code(image.name), series(missing, "or"));
+        let message = format!(
+            "{} is not built for {}",
+            code(image.name),
+            series(missing, "or")
+        );
         out.add(&IMAGE_PLATFORM_MISSING, image.node, message)
             .related(place(csv.root, "metadata.labels"), "the labels here say what is promised")
             .help("build the image for each, or change the `operatorframework.io/arch.*` and `os.*` labels");
     }
 }
 
-fn missing_platforms(image: &InspectedImage<'_>, systems: &BTreeSet<&str>, architectures: &BTreeSet<&str>) -> Vec<String> {
+fn missing_platforms(
+    image: &InspectedImage<'_>,
+    systems: &BTreeSet<&str>,
+    architectures: &BTreeSet<&str>,
+) -> Vec<String> {
     let mut missing = Vec::new();
     for os in systems {
         for architecture in architectures {
@@ -145,7 +165,12 @@ fn missing_platforms(image: &InspectedImage<'_>, systems: &BTreeSet<&str>, archi
 }
 
 /// Reports each operating system, or each architecture, that the operator is built for and no label names.
-fn check_unlabelled(csv: Csv<'_>, part: PlatformPart, images: &[InspectedImage<'_>], out: &mut Findings) {
+fn check_unlabelled(
+    csv: Csv<'_>,
+    part: PlatformPart,
+    images: &[InspectedImage<'_>],
+    out: &mut Findings,
+) {
     let operator_images = operator_images(csv);
     let built: BTreeSet<_> = images
         .iter()
@@ -153,11 +178,20 @@ fn check_unlabelled(csv: Csv<'_>, part: PlatformPart, images: &[InspectedImage<'
         .flat_map(|image| image.values_of(part))
         .collect();
     for &unlabelled in built.difference(&promised_values(csv, part)) {
-        let message = format!("the operator's image is built for {}, but no label says so", code(unlabelled));
+        let message = format!(
+            "the operator's image is built for {}, but no label says so",
+            code(unlabelled)
+        );
         let label = format!("{}{unlabelled}", part.label_prefix());
         let finding = out
-            .add(&IMAGE_PLATFORM_UNLABELLED, place(csv.root, "metadata.labels"), message)
-            .help(format!("if it is supported, add the label `{label}: supported`"));
+            .add(
+                &IMAGE_PLATFORM_UNLABELLED,
+                place(csv.root, "metadata.labels"),
+                message,
+            )
+            .help(format!(
+                "if it is supported, add the label `{label}: supported`"
+            ));
         for image in images {
             if !image.values_of(part).any(|value| value == unlabelled) {
                 finding.related(image.node, "this image is not built for it");
@@ -185,10 +219,16 @@ fn operator_images(csv: Csv<'_>) -> BTreeSet<&str> {
     let mut images = BTreeSet::new();
     for deployment in csv.deployments() {
         let containers = items(deployment, "spec.template.spec.containers");
-        let has_manager = containers.iter().any(|container| text(container, "name") == "manager");
+        let has_manager = containers
+            .iter()
+            .any(|container| text(container, "name") == "manager");
         for container in containers {
             let name = text(container, "name");
-            let is_operator = if has_manager { name == "manager" } else { name != "kube-rbac-proxy" };
+            let is_operator = if has_manager {
+                name == "manager"
+            } else {
+                name != "kube-rbac-proxy"
+            };
             if is_operator {
                 images.insert(text(container, "image"));
             }

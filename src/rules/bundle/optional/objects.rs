@@ -8,8 +8,16 @@ use crate::rules::bundle::{MANIFEST, place};
 use crdvet_yaml::Node;
 
 /// The security context constraints that OpenShift comes with.
-const DEFAULT_CONSTRAINTS: [&str; 8] =
-    ["anyuid", "hostaccess", "hostmount-anyuid", "hostnetwork", "node-exporter", "nonroot", "privileged", "restricted"];
+const DEFAULT_CONSTRAINTS: [&str; 8] = [
+    "anyuid",
+    "hostaccess",
+    "hostmount-anyuid",
+    "hostnetwork",
+    "node-exporter",
+    "nonroot",
+    "privileged",
+    "restricted",
+];
 
 declare_rules! {
     /// A PodDisruptionBudget allows no disruption, so a node with such a pod can never be drained.
@@ -55,7 +63,8 @@ fn check_budget_limit(budget: &Node, path: &str, blocking_values: &[&str], out: 
         && blocking_values.contains(&&*limit.unquoted())
     {
         let message = "the budget lets no pod be evicted, so nodes cannot be drained";
-        out.add(&DISRUPTION_BUDGET, limit, message).help("allow one, as with `maxUnavailable: 1`");
+        out.add(&DISRUPTION_BUDGET, limit, message)
+            .help("allow one, as with `maxUnavailable: 1`");
     }
 }
 
@@ -68,17 +77,23 @@ fn check_priority_class(class: &Node, out: &mut Findings) {
 }
 
 fn check_rbac_rule(rule: &Node, out: &mut Findings) {
-    if rbac::is_about(rule, "policy", &["poddisruptionbudgets"]) && rbac::allows_any(rule, &["create", "update", "patch"]) {
+    if rbac::is_about(rule, "policy", &["poddisruptionbudgets"])
+        && rbac::allows_any(rule, &["create", "update", "patch"])
+    {
         let message = "the role may write disruption budgets, which can block upgrades";
         out.add(&RISKY_ROLE, place(rule, "verbs"), message)
             .severity(Severity::Warning)
             .help("ship the budget in the bundle, and keep only the verbs that read");
     }
-    if rbac::is_about(rule, "security.openshift.io", &["securitycontextconstraints"])
-        && rbac::allows_any(rule, &["delete", "update", "patch"])
+    if rbac::is_about(
+        rule,
+        "security.openshift.io",
+        &["securitycontextconstraints"],
+    ) && rbac::allows_any(rule, &["delete", "update", "patch"])
         && rbac::lists_any(rule, "resourceNames", &DEFAULT_CONSTRAINTS)
     {
         let message = "the role may change a default security context constraint";
-        out.add(&RISKY_ROLE, place(rule, "verbs"), message).help("grant only `use`");
+        out.add(&RISKY_ROLE, place(rule, "verbs"), message)
+            .help("grant only `use`");
     }
 }

@@ -66,13 +66,19 @@ pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
 
 fn check_name_convention(csv: Csv<'_>, out: &mut Findings) {
     let name = csv.name();
-    let ends_in_version = name.rsplit_once(".v").is_some_and(|(_, version)| Version::parse(version).is_ok());
+    let ends_in_version = name
+        .rsplit_once(".v")
+        .is_some_and(|(_, version)| Version::parse(version).is_ok());
     if name.is_empty() || ends_in_version {
         return;
     }
     let message = format!("{} does not end in `.v` and a whole version", code(name));
-    out.add(&CSV_NAME_CONVENTION, place(csv.root, "metadata.name"), message)
-        .help("write a name like `my-operator.v1.2.3`");
+    out.add(
+        &CSV_NAME_CONVENTION,
+        place(csv.root, "metadata.name"),
+        message,
+    )
+    .help("write a name like `my-operator.v1.2.3`");
 }
 
 fn check_version_in_name(csv: Csv<'_>, out: &mut Findings) {
@@ -95,8 +101,11 @@ fn check_version_in_name(csv: Csv<'_>, out: &mut Findings) {
     if name_matches {
         return;
     }
-    let message =
-        format!("the CSV is named for version {}, but its version is {}", code(named_version), code(version_node.text()));
+    let message = format!(
+        "the CSV is named for version {}, but its version is {}",
+        code(named_version),
+        code(version_node.text())
+    );
     out.add(&CSV_NAME_VERSION, place(csv.root, "metadata.name"), message)
         .related(version_node, "the version")
         .help("give both the version of this release");
@@ -117,7 +126,11 @@ fn version_in_name(name: &str) -> Option<&str> {
 /// out, or follows a dash or a dot.
 fn spellings_in_name(version: &str) -> [String; 3] {
     let without_build = version.split('+').next().unwrap_or_default();
-    [without_build.to_owned(), version.replace('+', "-"), version.replace('+', ".")]
+    [
+        without_build.to_owned(),
+        version.replace('+', "-"),
+        version.replace('+', "."),
+    ]
 }
 
 fn check_channel_names(bundle: &Bundle, out: &mut Findings) {
@@ -129,14 +142,20 @@ fn check_channel_names(bundle: &Bundle, out: &mut Findings) {
         };
         let mut unusual = Vec::new();
         for name in annotation.unquoted().split(',').map(str::trim) {
-            let is_usual = CHANNEL_PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+            let is_usual = CHANNEL_PREFIXES
+                .iter()
+                .any(|prefix| name.starts_with(prefix));
             if !name.is_empty() && !is_usual && reported.insert(name.to_owned()) {
                 unusual.push(code(name));
             }
         }
         if !unusual.is_empty() {
-            let message = format!("channels are not usually named like {}", series(unusual, "or"));
-            out.add(&CHANNEL_NAME, annotation, message).help("start each name with `candidate`, `fast` or `stable`");
+            let message = format!(
+                "channels are not usually named like {}",
+                series(unusual, "or")
+            );
+            out.add(&CHANNEL_NAME, annotation, message)
+                .help("start each name with `candidate`, `fast` or `stable`");
         }
     }
 }
@@ -156,20 +175,28 @@ fn check_resource_requests(csv: Csv<'_>, out: &mut Findings) {
         if at(container, "resources.requests").is_none() {
             let name = text(container, "name");
             let message = format!("the container {} requests no resources", code(name));
-            out.add(&RESOURCE_REQUESTS, place(container, "resources.requests"), message)
-                .help("set `cpu` and `memory` under `resources.requests`");
+            out.add(
+                &RESOURCE_REQUESTS,
+                place(container, "resources.requests"),
+                message,
+            )
+            .help("set `cpu` and `memory` under `resources.requests`");
         }
     }
 }
 
 fn check_crd_permissions(csv: Csv<'_>, out: &mut Findings) {
     for rule in csv.rbac_rules() {
-        if rbac::is_about(rule, "apiextensions.k8s.io", &["customresourcedefinitions", "*"])
-            && rbac::allows_any(rule, &["create", "patch"])
+        if rbac::is_about(
+            rule,
+            "apiextensions.k8s.io",
+            &["customresourcedefinitions", "*"],
+        ) && rbac::allows_any(rule, &["create", "patch"])
         {
             let message = "the operator may create CRDs";
-            out.add(&CREATES_CRDS, place(rule, "verbs"), message)
-                .help("ship its CRDs in the bundle, and name those of other operators as dependencies");
+            out.add(&CREATES_CRDS, place(rule, "verbs"), message).help(
+                "ship its CRDs in the bundle, and name those of other operators as dependencies",
+            );
         }
     }
 }

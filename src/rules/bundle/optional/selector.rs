@@ -23,7 +23,11 @@ pub fn select(selector: &str) -> Result<Vec<&'static Validator>, String> {
     };
     let selected: Vec<_> = VALIDATORS
         .iter()
-        .filter(|validator| requirements.iter().all(|requirement| requirement.is_met_by(validator)))
+        .filter(|validator| {
+            requirements
+                .iter()
+                .all(|requirement| requirement.is_met_by(validator))
+        })
         .collect();
     if selected.is_empty() {
         return Err(format!("no optional validator matches {}", code(selector)));
@@ -68,20 +72,32 @@ impl<'a> Requirement<'a> {
             _ => return None,
         };
         let values = after.strip_suffix(')')?.split(',').map(str::trim).collect();
-        Some(Self { key: key.trim(), values: Some(values), is_negated })
+        Some(Self {
+            key: key.trim(),
+            values: Some(values),
+            is_negated,
+        })
     }
 
     /// Parses `key=a`, `key==a` or `key!=a`, from the text before and after the first `=`.
     fn parse_equality(before: &'a str, after: &'a str) -> Self {
         let key = before.strip_suffix('!').unwrap_or(before);
         let value = after.strip_prefix('=').unwrap_or(after);
-        Self { key: key.trim(), values: Some(vec![value.trim()]), is_negated: before.ends_with('!') }
+        Self {
+            key: key.trim(),
+            values: Some(vec![value.trim()]),
+            is_negated: before.ends_with('!'),
+        }
     }
 
     /// Parses `key` or `!key`.
     fn parse_existence(text: &'a str) -> Self {
         let key = text.strip_prefix('!').unwrap_or(text);
-        Self { key: key.trim(), values: None, is_negated: text.starts_with('!') }
+        Self {
+            key: key.trim(),
+            values: None,
+            is_negated: text.starts_with('!'),
+        }
     }
 
     fn is_met_by(&self, validator: &Validator) -> bool {
@@ -114,7 +130,10 @@ mod tests {
     #[test]
     fn selects_as_kubernetes_does() {
         assert_eq!(selected_names("name == community"), ["community"]);
-        assert_eq!(selected_names("name in (categories, multiarch),!suite"), ["multiarch"]);
+        assert_eq!(
+            selected_names("name in (categories, multiarch),!suite"),
+            ["multiarch"]
+        );
         assert_eq!(
             selected_names("suite,name!=capabilities,name notin (categories,operatorhubv2)"),
             ["alpha-deprecated-apis", "good-practices"]

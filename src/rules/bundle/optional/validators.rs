@@ -21,7 +21,12 @@ pub static VALIDATORS: &[Validator] = &[
         name: "operatorhubv2",
         in_suite: true,
         summary: "What OperatorHub.io shows: provider, maintainers, links and icon",
-        rules: &[&hub::HUB_LISTING, &hub::HUB_ICON, &hub::MIN_KUBE_VERSION_MISSING, &removed::REMOVED_API],
+        rules: &[
+            &hub::HUB_LISTING,
+            &hub::HUB_ICON,
+            &hub::MIN_KUBE_VERSION_MISSING,
+            &removed::REMOVED_API,
+        ],
     },
     Validator {
         name: "capabilities",
@@ -106,7 +111,13 @@ impl Validator {
 
 /// Returns the ids of the optional rules that stay off when the named validators are chosen.
 pub fn unchosen(names: &[String]) -> impl Iterator<Item = &'static str> {
-    let chosen_ids: Vec<_> =
-        names.iter().filter_map(|name| Validator::named(name)).flat_map(Validator::rule_ids).collect();
-    VALIDATORS.iter().flat_map(Validator::rule_ids).filter(move |id| !chosen_ids.contains(id))
+    let chosen_ids: Vec<_> = names
+        .iter()
+        .filter_map(|name| Validator::named(name))
+        .flat_map(Validator::rule_ids)
+        .collect();
+    VALIDATORS
+        .iter()
+        .flat_map(Validator::rule_ids)
+        .filter(move |id| !chosen_ids.contains(id))
 }

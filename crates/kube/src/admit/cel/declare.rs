@@ -1,4 +1,6 @@
-//! The CEL type of a schema, with the sizes that the server assumes for its values.
+//! Gives a schema its CEL type, with the sizes that the server assumes for its values when it estimates cost.
+//!
+//! This mirrors `SchemaDeclType` in k8s.io/apiserver/pkg/cel/common.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ptr;
@@ -9,13 +11,13 @@ use crdvet_base::kube::{Feature, KubeVersion};
 use crdvet_cel::{self as cel, Declaration, escape};
 use crdvet_yaml::Node;
 
-/// What has no bound is assumed to fill a whole request.
+/// The size of the largest request. The server assumes that a value without a bound fills it.
 const REQUEST_BYTES: u64 = 3 << 20;
-/// Less its quotes or brackets.
+/// The room that such a value has inside its quotes or brackets.
 const CONTENT_BYTES: u64 = REQUEST_BYTES - 2;
 const BYTES_PER_CHARACTER: u64 = 4;
 const NAME_CHARACTERS: u64 = 253;
-/// The JSON of `""`, `[]` and `{}`.
+/// The length of `""`, `[]` and `{}` in JSON.
 const EMPTY_BYTES: u64 = 2;
 
 /// A keyword that limits a value's size, as the cost estimate sees it.
@@ -29,10 +31,12 @@ pub enum Bound {
 impl Bound {
     /// The keyword that bounds this schema's values, if the estimate heeds one.
     pub fn of(schema: &Schema<'_>, kube: KubeVersion) -> Option<Self> {
-        match schema.ty {
-            _ if schema.int_or_string => kube
+        if schema.int_or_string {
+            return kube
                 .has(Feature::CostIntOrStringLength)
-                .then_some(Self::Length),
+                .then_some(Self::Length);
+        }
+        match schema.ty {
             Type::Array => Some(Self::Items),
             Type::Object if schema.has_additional() => Some(Self::Properties),
             Type::String if !matches!(schema.format, "duration" | "date" | "date-time") => {
@@ -71,202 +75,268 @@ impl Bound {
     }
 }
 
-/// Makes declarations, and knows where each came from.
+/// Makes CEL declarations from schemas, and remembers which schema each came from.
 pub struct Declarations<'s, 'a> {
     kube: KubeVersion,
-    /// By the declaration's address.
-    origins: HashMap<usize, Origin<'s, 'a>>,
+    /// The CEL package knows nothing of schemas, so a declaration is looked up here by its address.
+    sources: HashMap<usize, DeclarationSource<'s, 'a>>,
 }
 
-struct Origin<'s, 'a> {
-    /// None for the fields that the server adds to a resource.
+struct DeclarationSource<'s, 'a> {
+    /// This is `None` for the fields that the server adds to every resource, such as `apiVersion`.
     schema: Option<&'s Schema<'a>>,
-    /// Of the shortest JSON for a value.
+    /// The length of the shortest JSON that a value of the declaration can have.
     least_bytes: u64,
-    /// Keeps the address from being used again.
+    /// Holding the declaration keeps its address from being used for another one.
     _declaration: Arc<Declaration>,
+}
+
+/// A declaration, with the length of the shortest JSON that one of its values can have.
+struct SizedDeclaration {
+    declaration: Declaration,
+    least_bytes: u64,
+}
+
+impl SizedDeclaration {
+    fn scalar(ty: cel::Type, most_bytes: u64, least_bytes: u64) -> Self {
+        Self {
+            declaration: Declaration::scalar(ty, most_bytes),
+            least_bytes,
+        }
+    }
 }
 
 fn address(declaration: &Declaration) -> usize {
     ptr::from_ref(declaration).addr()
 }
 
-/// Whether the server puts its own `apiVersion`, `kind` and `metadata` in place of a resource's.
+/// Whether rules see the server's own `apiVersion`, `kind` and `metadata` in place of those in a resource's schema.
+///
+/// The server keeps the schema's only if it describes all that a rule may read (`WithTypeAndObjectMeta`).
 pub(super) fn replaces_meta_fields(resource: &Schema<'_>) -> bool {
-    let has_strings = |holder: &Schema<'_>, names: [&str; 2]| {
-        names.iter().all(|name| {
-            holder
-                .property(name)
-                .is_some_and(|field| field.ty == Type::String)
-        })
+    let Some(metadata) = resource.property("metadata") else {
+        return true;
     };
-    let metadata = resource
-        .property("metadata")
-        .filter(|metadata| metadata.ty == Type::Object);
-    !has_strings(resource, ["apiVersion", "kind"])
-        || !metadata.is_some_and(|it| has_strings(it, ["name", "generateName"]))
+    let is_complete = has_string_property(resource, "apiVersion")
+        && has_string_property(resource, "kind")
+        && metadata.ty == Type::Object
+        && has_string_property(metadata, "name")
+        && has_string_property(metadata, "generateName");
+    !is_complete
+}
+
+fn has_string_property(object: &Schema<'_>, name: &str) -> bool {
+    object
+        .property(name)
+        .is_some_and(|property| property.ty == Type::String)
 }
 
 impl<'s, 'a> Declarations<'s, 'a> {
     pub(super) fn new(kube: KubeVersion) -> Self {
         Self {
             kube,
-            origins: HashMap::new(),
+            sources: HashMap::new(),
         }
     }
 
+    /// Returns the schema that the declaration was made from.
     pub fn schema(&self, declaration: &Declaration) -> Option<&'s Schema<'a>> {
-        self.origins.get(&address(declaration))?.schema
+        self.sources.get(&address(declaration))?.schema
     }
 
-    /// How many such values fit in one request.
+    /// Returns how many values of the declaration fit in one request, with a comma after each.
     pub fn most_in_a_request(&self, declaration: &Declaration) -> u64 {
         REQUEST_BYTES / (self.least_bytes(declaration) + 1)
     }
 
     fn least_bytes(&self, declaration: &Declaration) -> u64 {
-        self.origins
+        self.sources
             .get(&address(declaration))
-            .map_or(0, |origin| origin.least_bytes)
+            .map_or(0, |source| source.least_bytes)
     }
 
-    fn note(
+    fn register(
         &mut self,
-        declaration: Declaration,
+        sized: SizedDeclaration,
         schema: Option<&'s Schema<'a>>,
-        least_bytes: u64,
     ) -> Arc<Declaration> {
-        let declaration = Arc::new(declaration);
-        self.origins.insert(
-            address(&declaration),
-            Origin {
-                schema,
-                least_bytes,
-                _declaration: declaration.clone(),
-            },
-        );
+        let declaration = Arc::new(sized.declaration);
+        let source = DeclarationSource {
+            schema,
+            least_bytes: sized.least_bytes,
+            _declaration: declaration.clone(),
+        };
+        self.sources.insert(address(&declaration), source);
         declaration
     }
 
-    /// None for a schema with no type, and for a list or a map of such.
+    /// Returns `None` for a schema with no type, and for a list or a map of such values.
     pub(super) fn declare(
         &mut self,
         schema: &'s Schema<'a>,
         is_root: bool,
     ) -> Option<Arc<Declaration>> {
-        let written = Bound::of(schema, self.kube)
-            .and_then(|bound| Some(bound.size(schema, bound.written(schema)?)));
-        let scalar = Declaration::scalar;
-        let (declaration, least_bytes) = match (schema.ty, schema.values()) {
-            _ if schema.int_or_string => {
-                (scalar(cel::Type::Dyn, written.unwrap_or(CONTENT_BYTES)), 1)
+        let sized = if schema.int_or_string {
+            let most = self.written_size(schema).unwrap_or(CONTENT_BYTES);
+            SizedDeclaration::scalar(cel::Type::Dyn, most, 1)
+        } else {
+            match schema.ty {
+                Type::Boolean => SizedDeclaration::scalar(cel::Type::Bool, 0, 4),
+                Type::Integer => SizedDeclaration::scalar(cel::Type::Int, 0, 1),
+                Type::Number => SizedDeclaration::scalar(cel::Type::Double, 0, 1),
+                Type::String => self.declare_string(schema),
+                Type::Array => self.declare_list(schema)?,
+                Type::Object => match schema.values() {
+                    Some(values) => self.declare_map(schema, values)?,
+                    None => self.declare_object(schema, is_root || schema.embedded_resource),
+                },
+                Type::Unset | Type::Invalid => return None,
             }
-            (Type::Boolean, _) => (scalar(cel::Type::Bool, 0), 4),
-            (Type::Integer, _) => (scalar(cel::Type::Int, 0), 1),
-            (Type::Number, _) => (scalar(cel::Type::Double, 0), 1),
-            (Type::String, _) => match schema.format {
-                "duration" => (scalar(cel::Type::Duration, 32), 3),
-                "date" => (scalar(cel::Type::Timestamp, 12), 12),
-                "date-time" => (scalar(cel::Type::Timestamp, 32), 21),
-                "byte" => (
-                    scalar(cel::Type::Bytes, written.unwrap_or(CONTENT_BYTES)),
-                    EMPTY_BYTES,
-                ),
-                _ => {
-                    let listed = schema
+        };
+        Some(self.register(sized, Some(schema)))
+    }
+
+    /// Returns the size that `maxItems`, `maxProperties` or `maxLength` gives the schema's values.
+    fn written_size(&self, schema: &Schema<'_>) -> Option<u64> {
+        let bound = Bound::of(schema, self.kube)?;
+        Some(bound.size(schema, bound.written(schema)?))
+    }
+
+    fn declare_string(&self, schema: &Schema<'_>) -> SizedDeclaration {
+        let mut most = self.written_size(schema);
+        // These numbers are the server's constants for the longest and the shortest JSON of each format.
+        match schema.format {
+            "duration" => SizedDeclaration::scalar(cel::Type::Duration, 32, 3),
+            "date" => SizedDeclaration::scalar(cel::Type::Timestamp, 12, 12),
+            "date-time" => SizedDeclaration::scalar(cel::Type::Timestamp, 32, 21),
+            "byte" => SizedDeclaration::scalar(
+                cel::Type::Bytes,
+                most.unwrap_or(CONTENT_BYTES),
+                EMPTY_BYTES,
+            ),
+            _ => {
+                if most.is_none() && self.kube.has(Feature::CostEnumLength) {
+                    most = schema
                         .enum_values
                         .iter()
                         .map(|value| value.text().len() as u64)
                         .max();
-                    let size =
-                        written.or(listed.filter(|_| self.kube.has(Feature::CostEnumLength)));
-                    (
-                        scalar(cel::Type::String, size.unwrap_or(CONTENT_BYTES)),
-                        EMPTY_BYTES,
-                    )
                 }
-            },
-            (Type::Array, _) => {
-                let items = self.declare(schema.items.as_deref()?, false)?;
-                let most = written.unwrap_or(CONTENT_BYTES / (self.least_bytes(&items) + 1));
-                (Declaration::list(items, most), EMPTY_BYTES)
-            }
-            (Type::Object, Some(values)) => {
-                let values = self.declare(values, false)?;
-                let most = written.unwrap_or(CONTENT_BYTES / (self.least_bytes(&values) + 6));
-                (Declaration::map(values, most), EMPTY_BYTES)
-            }
-            (Type::Object, None) => self.object(schema, is_root || schema.embedded_resource),
-            (Type::Unset | Type::Invalid, _) => return None,
-        };
-        Some(self.note(declaration, Some(schema), least_bytes))
-    }
-
-    fn object(&mut self, schema: &'s Schema<'a>, is_resource: bool) -> (Declaration, u64) {
-        let replaces = is_resource && replaces_meta_fields(schema);
-        let mut fields = if replaces {
-            self.meta_fields(schema)
-        } else {
-            Vec::new()
-        };
-        let mut untyped = Vec::new();
-        for (name, property) in schema
-            .properties
-            .iter()
-            .filter(|(name, _)| !(replaces && is_meta_field(name)))
-        {
-            match self.declare(property, false) {
-                Some(field) => fields.push((name, field)),
-                None => untyped.extend(escape(name).map(String::from)),
+                SizedDeclaration::scalar(
+                    cel::Type::String,
+                    most.unwrap_or(CONTENT_BYTES),
+                    EMPTY_BYTES,
+                )
             }
         }
+    }
+
+    fn declare_list(&mut self, schema: &'s Schema<'a>) -> Option<SizedDeclaration> {
+        let items = self.declare(schema.items.as_deref()?, false)?;
+        // Each item also takes a comma.
+        let most_that_fit = CONTENT_BYTES / (self.least_bytes(&items) + 1);
+        let most = self.written_size(schema).unwrap_or(most_that_fit);
+        Some(SizedDeclaration {
+            declaration: Declaration::list(items, most),
+            least_bytes: EMPTY_BYTES,
+        })
+    }
+
+    fn declare_map(
+        &mut self,
+        schema: &Schema<'_>,
+        values: &'s Schema<'a>,
+    ) -> Option<SizedDeclaration> {
+        let values = self.declare(values, false)?;
+        // Each entry also takes a key of two characters in quotes, a colon and a comma.
+        let most_that_fit = CONTENT_BYTES / (self.least_bytes(&values) + 6);
+        let most = self.written_size(schema).unwrap_or(most_that_fit);
+        Some(SizedDeclaration {
+            declaration: Declaration::map(values, most),
+            least_bytes: EMPTY_BYTES,
+        })
+    }
+
+    fn declare_object(&mut self, schema: &'s Schema<'a>, is_resource: bool) -> SizedDeclaration {
+        let has_server_fields = is_resource && replaces_meta_fields(schema);
+        let mut fields = Vec::new();
+        if has_server_fields {
+            fields = self.declare_meta_fields(schema);
+        }
+        let mut untyped = Vec::new();
+        for (name, property) in &schema.properties {
+            if has_server_fields && is_meta_field(name) {
+                continue;
+            }
+            if let Some(field) = self.declare(property, false) {
+                fields.push((name, field));
+            } else if let Some(escaped) = escape(name) {
+                untyped.push(escaped.into_owned());
+            }
+        }
+
         let required: HashSet<&str> = schema.required.iter().map(Node::text).collect();
         let mut least_bytes = EMPTY_BYTES;
-        for (name, field) in fields.iter().filter(|(name, _)| required.contains(name)) {
-            if self
-                .schema(field)
-                .is_none_or(|field| field.default.is_none())
-            {
-                // With two quotes, a colon and a comma.
-                least_bytes += name.len() as u64 + self.least_bytes(field) + 4;
+        let mut typed = BTreeMap::new();
+        for (name, field) in fields {
+            let has_default = self
+                .schema(&field)
+                .is_some_and(|schema| schema.default.is_some());
+            if required.contains(name) && !has_default {
+                // The field also takes two quotes, a colon and a comma.
+                least_bytes += name.len() as u64 + self.least_bytes(&field) + 4;
+            }
+            if let Some(escaped) = escape(name) {
+                typed.insert(escaped.into_owned(), field);
             }
         }
-        let typed = fields
-            .into_iter()
-            .filter_map(|(name, field)| Some((escape(name)?.into_owned(), field)));
-        (Declaration::object(typed.collect(), untyped), least_bytes)
+        SizedDeclaration {
+            declaration: Declaration::object(typed, untyped),
+            least_bytes,
+        }
     }
 
-    fn meta_fields(&mut self, resource: &Schema<'_>) -> Vec<(&'a str, Arc<Declaration>)> {
-        let is_capped = self.kube.has(Feature::CostNameLength);
-        let mut text = |size| {
-            self.note(
-                Declaration::scalar(cel::Type::String, size),
-                None,
-                EMPTY_BYTES,
-            )
-        };
-        // At least one character is added to a `generateName`.
-        let names = [
+    /// Declares the server's own `apiVersion`, `kind` and `metadata`.
+    fn declare_meta_fields(&mut self, resource: &Schema<'_>) -> Vec<(&'a str, Arc<Declaration>)> {
+        let mut names = BTreeMap::new();
+        // The server adds at least one character to a `generateName`.
+        for (field, most_characters) in [
             ("name", NAME_CHARACTERS),
             ("generateName", NAME_CHARACTERS - 1),
-        ]
-        .map(|(name, most)| {
-            let written = resource
-                .property("metadata")
-                .and_then(|it| Bound::Length.written(it.property(name)?));
-            let capped = written.unwrap_or(most).min(most) * BYTES_PER_CHARACTER;
-            (
-                name.to_owned(),
-                text(if is_capped { capped } else { CONTENT_BYTES }),
-            )
-        });
-        let (names, text) = (BTreeMap::from(names), text(CONTENT_BYTES));
-        let metadata = self.note(Declaration::object(names, Vec::new()), None, EMPTY_BYTES);
+        ] {
+            let most_bytes = self.name_bytes(resource, field, most_characters);
+            names.insert(field.to_owned(), self.declare_server_string(most_bytes));
+        }
+        let metadata = SizedDeclaration {
+            declaration: Declaration::object(names, Vec::new()),
+            least_bytes: EMPTY_BYTES,
+        };
+        let text = self.declare_server_string(CONTENT_BYTES);
         vec![
             ("apiVersion", text.clone()),
             ("kind", text),
-            ("metadata", metadata),
+            ("metadata", self.register(metadata, None)),
         ]
+    }
+
+    /// Returns the size that the estimate takes for `metadata.name` or `metadata.generateName`.
+    fn name_bytes(&self, resource: &Schema<'_>, field: &str, mut most_characters: u64) -> u64 {
+        if !self.kube.has(Feature::CostNameLength) {
+            return CONTENT_BYTES;
+        }
+        if let Some(metadata) = resource.property("metadata")
+            && let Some(name) = metadata.property(field)
+            && let Some(max_length) = Bound::Length.written(name)
+        {
+            most_characters = most_characters.min(max_length);
+        }
+        most_characters * BYTES_PER_CHARACTER
+    }
+
+    fn declare_server_string(&mut self, most_bytes: u64) -> Arc<Declaration> {
+        self.register(
+            SizedDeclaration::scalar(cel::Type::String, most_bytes, EMPTY_BYTES),
+            None,
+        )
     }
 }

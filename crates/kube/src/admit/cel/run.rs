@@ -1,6 +1,11 @@
-//! Runs a schema's rules on a value. A rule that does not compile is the CRD's fault, and is skipped.
+//! Runs a schema's CEL rules on a value, as `Validator.Validate` does on the server.
+//!
+//! A rule that does not compile is skipped here, because that is the CRD's fault and not the value's.
 
-use super::sites::{Rule, Sites};
+use std::ops::ControlFlow;
+
+use super::rule::Rule;
+use super::sites::Sites;
 use super::values::convert_with_unknowns;
 use crate::admit::pairs::{Pair, Pairs};
 use crate::admit::{FailedRule, RulesNotRun, Unknowns, Violation, ViolationKind, Violations};
@@ -11,30 +16,34 @@ use crdvet_base::wording::code;
 use crdvet_cel::{EvalError, Program, Value, one_line};
 use crdvet_yaml::{Node, Pointer, Step};
 
-/// What one evaluation may cost, and all of them for one resource.
-const RULE_LIMIT: u64 = 1_000_000;
-const RESOURCE_LIMIT: u64 = 10_000_000;
+/// What one evaluation may cost (`PerCallLimit`).
+const RULE_COST_LIMIT: u64 = 1_000_000;
+/// What all evaluations for one resource may cost together (`RuntimeCELCostBudget`).
+const RESOURCE_COST_LIMIT: u64 = 10_000_000;
 
-pub struct Run {
+pub struct RuleResults {
     pub violations: Vec<Violation>,
     pub not_run: RulesNotRun,
 }
 
 /// Where `oldSelf` comes from.
 #[derive(Clone, Copy)]
-enum Old<'r> {
+enum OldValues<'r> {
+    /// There is no old value, as in a create.
     Nothing,
-    Itself,
+    /// Each value is its own old value, as in an update that changes nothing.
+    Unchanged,
     Paired(&'r Pairs<'r>),
 }
 
-/// A value's place in the run.
+/// What the walk hands down from a value to one of its parts.
 #[derive(Clone, Copy, Default)]
-struct Context<'v> {
-    /// The value and its old self as CEL, if a rule above has needed that.
+struct Inherited<'v> {
+    /// The part as a CEL value, if a rule above has already needed the whole converted.
     value: Option<&'v Value>,
+    /// The same for the part's old value.
     old: Option<&'v Value>,
-    /// That of the value or, if it has no old self, of the nearest value above that has one.
+    /// How the update treats the nearest value above that has an old value.
     change: Change,
 }
 
@@ -44,11 +53,12 @@ enum Change {
     #[default]
     Changed,
     Unchanged,
-    /// It differs from its old self only in values that are filled in later.
+    /// The value differs from the old one only in parts that are filled in later, such as `${VAR}`.
     Unknown,
 }
 
-/// Without `pairs`, as on create. If the server `ratchets`, an unchanged value may go on failing a plain rule.
+/// Runs the rules on a resource. Without `pairs` the write is a create. If the server `ratchets`, an unchanged value
+/// may go on failing a rule that does not use `oldSelf`.
 pub fn check_resource(
     resource: &Node,
     schema: &Schema<'_>,
@@ -56,16 +66,16 @@ pub fn check_resource(
     pairs: Option<&Pairs<'_>>,
     ratchets: bool,
     unknowns: &Unknowns,
-) -> Run {
-    Runner {
-        ratchets,
-        unknowns,
-        ..Runner::new(sites, true, pairs.map_or(Old::Nothing, Old::Paired))
-    }
-    .run(resource, schema)
+) -> RuleResults {
+    let old_values = pairs.map_or(OldValues::Nothing, OldValues::Paired);
+    let mut runner = Runner::new(sites, true, old_values);
+    runner.ratchets = ratchets;
+    runner.unknowns = unknowns;
+    runner.run(resource, schema)
 }
 
-/// A default must pass both as an update that changes nothing and as a new value.
+/// Runs the rules on a `default`. It must pass as an update that changes nothing, and also as a new value if some
+/// rule can tell the two apart through `optionalOldSelf`.
 pub fn check_default(
     default: &Node,
     schema: &Schema<'_>,
@@ -73,30 +83,27 @@ pub fn check_default(
     kube: KubeVersion,
 ) -> Vec<Violation> {
     let sites = Sites::reached_by(default, schema, is_root, kube);
-    let run = |old| {
-        Runner::new(&sites, is_root, old)
-            .run(default, schema)
-            .violations
-    };
-    let violations = run(Old::Itself);
-    let has_optional = sites
+    let as_update = Runner::new(&sites, is_root, OldValues::Unchanged).run(default, schema);
+    let has_optional_old_self = sites
         .list
         .iter()
         .flat_map(|site| &site.rules)
         .any(Rule::has_optional_old_self);
-    if violations.is_empty() && has_optional {
-        run(Old::Nothing)
-    } else {
-        violations
+    if !as_update.violations.is_empty() || !has_optional_old_self {
+        return as_update.violations;
     }
+    Runner::new(&sites, is_root, OldValues::Nothing)
+        .run(default, schema)
+        .violations
 }
 
 struct Runner<'r, 's, 'a> {
     sites: &'r Sites<'s, 'a>,
     is_root: bool,
-    old: Old<'r>,
+    old_values: OldValues<'r>,
     ratchets: bool,
     unknowns: &'r Unknowns,
+    /// What is left of [`RESOURCE_COST_LIMIT`].
     budget: u64,
     path: Pointer,
     violations: Violations,
@@ -104,117 +111,159 @@ struct Runner<'r, 's, 'a> {
 }
 
 impl<'r, 's, 'a> Runner<'r, 's, 'a> {
-    fn new(sites: &'r Sites<'s, 'a>, is_root: bool, old: Old<'r>) -> Self {
+    fn new(sites: &'r Sites<'s, 'a>, is_root: bool, old_values: OldValues<'r>) -> Self {
         Self {
             sites,
             is_root,
-            old,
+            old_values,
             ratchets: false,
             unknowns: Unknowns::NONE,
-            budget: RESOURCE_LIMIT,
+            budget: RESOURCE_COST_LIMIT,
             path: Pointer::default(),
             violations: Violations::default(),
             not_run: RulesNotRun::default(),
         }
     }
 
-    fn run(mut self, node: &Node, schema: &Schema<'_>) -> Run {
+    fn run(mut self, node: &Node, schema: &Schema<'_>) -> RuleResults {
         if !self.sites.list.is_empty() {
-            self.visit(node, schema, Context::default());
+            // A walk that ends early has recorded the reason as a violation.
+            let _ = self.visit(node, schema, Inherited::default());
         }
         let violations = match self.sites.refusal() {
             Some(error) => {
                 let predicate = format!("cannot be checked: {}", error.message);
-                vec![Violation {
-                    help: error.help,
-                    ..Violation::new(ViolationKind::Limit, &Pointer::default(), predicate)
-                }]
+                let mut violation =
+                    Violation::new(ViolationKind::Limit, &Pointer::default(), predicate);
+                violation.help = error.help;
+                vec![violation]
             }
             None => self.violations.finish(),
         };
-        Run {
+        RuleResults {
             violations,
             not_run: self.not_run,
         }
     }
 
     fn pair(&self, node: &Node) -> Option<Pair<'r>> {
-        if let Old::Paired(pairs) = self.old {
-            pairs.get(node)
-        } else {
-            None
+        match self.old_values {
+            OldValues::Paired(pairs) => pairs.get(node),
+            OldValues::Nothing | OldValues::Unchanged => None,
         }
     }
 
     fn change(&self, node: &Node, pair: Pair<'_>) -> Change {
         if pair.is_unchanged {
-            Change::Unchanged
-        } else if !self.unknowns.is_empty()
+            return Change::Unchanged;
+        }
+        // A whole resource never counts as unchanged, whatever its unknown values turn out to be.
+        if !self.unknowns.is_empty()
             && !self.path.is_root()
             && self.unknowns.may_be_equal(node, pair.old)
         {
-            Change::Unknown
-        } else {
-            Change::Changed
+            return Change::Unknown;
         }
+        Change::Changed
     }
 
-    /// None is returned once cost ends the run.
-    fn visit(&mut self, node: &Node, schema: &Schema<'_>, context: Context<'_>) -> Option<()> {
-        if node.is_null() || !is_typed(schema) {
-            return Some(());
+    fn convert(&self, node: &Node, schema: &Schema<'_>) -> Value {
+        convert_with_unknowns(
+            node,
+            schema,
+            self.is_root && self.path.is_root(),
+            self.unknowns,
+        )
+    }
+
+    /// Runs the rules at and below a value. It breaks when the cost limit or the number of violations ends the run.
+    fn visit(
+        &mut self,
+        node: &Node,
+        schema: &Schema<'_>,
+        inherited: Inherited<'_>,
+    ) -> ControlFlow<()> {
+        if node.is_null() || !has_cel_type(schema) {
+            return ControlFlow::Continue(());
         }
-        let (site, pair) = (self.sites.at(schema), self.pair(node));
-        let is_root = self.is_root && self.path.is_root();
-        let change = pair.map_or(context.change, |pair| self.change(node, pair));
-        let convert = |node| convert_with_unknowns(node, schema, is_root, self.unknowns);
-        let value = context
-            .value
-            .cloned()
-            .or_else(|| site.map(|_| convert(node)));
-        let needs_old =
-            || site.is_some_and(|site| site.rules.iter().any(|rule| rule.old_self().is_some()));
-        let old = match pair.filter(|pair| !pair.old.is_null()) {
-            Some(pair) => context
-                .old
-                .cloned()
-                .or_else(|| needs_old().then(|| convert(pair.old))),
-            None => value.clone().filter(|_| matches!(self.old, Old::Itself)),
-        };
-        if let (Some(site), Some(value)) = (site, &value) {
+        let rules = self.sites.at(schema).map_or(&[][..], |site| &site.rules);
+        let has_transition_rule = rules.iter().any(|rule| rule.old_self().is_some());
+        let pair = self.pair(node);
+        let change = pair.map_or(inherited.change, |pair| self.change(node, pair));
+
+        // Converting is costly, so it waits for the first rule that needs the value.
+        let mut value = inherited.value.cloned();
+        if value.is_none() && !rules.is_empty() {
+            value = Some(self.convert(node, schema));
+        }
+        let mut old = None;
+        if let Some(pair) = pair
+            && !pair.old.is_null()
+        {
+            old = inherited.old.cloned();
+            if old.is_none() && has_transition_rule {
+                old = Some(self.convert(pair.old, schema));
+            }
+        } else if matches!(self.old_values, OldValues::Unchanged) {
+            old = value.clone();
+        }
+
+        if let Some(value) = &value {
             // Even a `messageExpression` sees `oldSelf` only beside a transition rule.
-            let old = old.as_ref().filter(|_| needs_old());
-            site.rules
-                .iter()
-                .try_for_each(|rule| self.apply(rule, schema, value, old, change))?;
-        }
-        for entry in node.entries() {
-            let Some(child) = schema.child(&entry.key).filter(|it| it.holds.rule) else {
-                continue;
+            let old_self = if has_transition_rule {
+                old.as_ref()
+            } else {
+                None
             };
-            let [value, old] = [&value, &old].map(|whole| field(whole.as_ref()?, &entry.key));
-            self.descend(
-                Step::from(&*entry.key),
-                &entry.value,
-                child,
-                Context { value, old, change },
-            )?;
+            for rule in rules {
+                self.run_rule(rule, schema, value, old_self, change)?;
+            }
         }
-        let Some(item_schema) = schema.items.as_deref().filter(|it| it.holds.rule) else {
-            return Some(());
-        };
-        for (index, node) in node.items().iter().enumerate() {
-            let old = old
-                .as_ref()
-                .and_then(|old| item(old, self.pair(node)?.position));
-            let context = Context {
-                value: value.as_ref().and_then(|it| item(it, index)),
-                old,
+        self.visit_parts(
+            node,
+            schema,
+            Inherited {
+                value: value.as_ref(),
+                old: old.as_ref(),
                 change,
-            };
-            self.descend(Step::Index(index), node, item_schema, context)?;
+            },
+        )
+    }
+
+    /// Visits the fields and the items of a value that have a rule at or below them.
+    fn visit_parts(
+        &mut self,
+        node: &Node,
+        schema: &Schema<'_>,
+        whole: Inherited<'_>,
+    ) -> ControlFlow<()> {
+        for entry in node.entries() {
+            if let Some(field_schema) = schema.child(&entry.key)
+                && field_schema.subtree.has_cel_rule
+            {
+                let part = Inherited {
+                    value: field_of(whole.value, &entry.key),
+                    old: field_of(whole.old, &entry.key),
+                    change: whole.change,
+                };
+                self.descend(Step::from(&*entry.key), &entry.value, field_schema, part)?;
+            }
         }
-        Some(())
+        if let Some(item_schema) = schema.items.as_deref()
+            && item_schema.subtree.has_cel_rule
+        {
+            for (index, item) in node.items().iter().enumerate() {
+                let part = Inherited {
+                    value: item_of(whole.value, index),
+                    old: self
+                        .pair(item)
+                        .and_then(|pair| item_of(whole.old, pair.old_index)),
+                    change: whole.change,
+                };
+                self.descend(Step::Index(index), item, item_schema, part)?;
+            }
+        }
+        ControlFlow::Continue(())
     }
 
     fn descend(
@@ -222,160 +271,195 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
         step: Step,
         node: &Node,
         schema: &Schema<'_>,
-        context: Context<'_>,
-    ) -> Option<()> {
+        inherited: Inherited<'_>,
+    ) -> ControlFlow<()> {
         self.path.push(step);
-        let outcome = self.visit(node, schema, context);
+        let flow = self.visit(node, schema, inherited);
         self.path.pop();
-        outcome
+        flow
     }
 
-    fn apply(
+    fn run_rule(
         &mut self,
         rule: &Rule<'_>,
         schema: &Schema<'_>,
         value: &Value,
         old: Option<&Value>,
         change: Change,
-    ) -> Option<()> {
+    ) -> ControlFlow<()> {
         let Some(Ok(program)) = rule.program() else {
-            return Some(());
+            return ControlFlow::Continue(());
         };
         let is_transition = rule.old_self().is_some();
-        let plain_old = || {
-            old.cloned()
-                .unwrap_or_else(|| Value::Unreadable("there is no old value".into()))
-        };
-        let old_self = match old {
-            _ if rule.has_optional_old_self() => Value::optional(old.cloned()),
-            None if is_transition => {
-                if matches!(self.old, Old::Nothing) {
-                    self.not_run.for_lack_of_old.insert(rule.node.id());
-                }
-                return Some(());
+        let lacks_old = is_transition && old.is_none();
+        if lacks_old && !rule.has_optional_old_self() {
+            if matches!(self.old_values, OldValues::Nothing) {
+                self.not_run.for_lack_of_old.insert(rule.node.id());
             }
-            _ => plain_old(),
-        };
-        let is_last_budget = self.budget < RULE_LIMIT;
-        let result = self.evaluate(program, &[value.clone(), old_self]);
-        if matches!(result, Ok(Value::Bool(true))) {
-            return Some(());
+            return ControlFlow::Continue(());
         }
-        let has_crashed = result.is_err();
-        let can_be_ratcheted = self.ratchets && !is_transition && !has_crashed;
-        // An item whose key is unknown may have an old self after all.
-        let depends_on_change = can_be_ratcheted || is_transition && old.is_none();
-        if matches!(result, Err(EvalError::Unknown))
-            || change == Change::Unknown && depends_on_change
-        {
-            self.not_run.for_unknown_value.insert(rule.node.id());
-            return Some(());
-        }
-        // The server gives a `messageExpression` the plain old value, even under `optionalOldSelf`.
-        let computed = if has_crashed {
-            None
+
+        let old_self = if rule.has_optional_old_self() {
+            Value::optional(old.cloned())
         } else {
-            self.computed_message(rule, &[value.clone(), plain_old()])
+            plain_old_self(old)
         };
-        if can_be_ratcheted && change == Change::Unchanged {
-            return Some(());
+        let budget_before = self.budget;
+        let error = match self.evaluate(program, &[value.clone(), old_self]) {
+            Ok(Value::Bool(true)) => return ControlFlow::Continue(()),
+            Ok(_) => None,
+            Err(error) => Some(error),
+        };
+
+        let can_be_ratcheted = self.ratchets && !is_transition && error.is_none();
+        // An item whose key is unknown may have an old value after all.
+        let depends_on_unknown_change =
+            change == Change::Unknown && (can_be_ratcheted || lacks_old);
+        if depends_on_unknown_change || matches!(error, Some(EvalError::Unknown)) {
+            self.not_run.for_unknown_value.insert(rule.node.id());
+            return ControlFlow::Continue(());
         }
-        let message = computed
-            .or_else(|| Some(rule.text("message").trim().to_owned()).filter(|it| !it.is_empty()));
-        let (mut path, source) = (self.path.clone(), code(one_line(rule.text("rule"))));
-        let (predicate, help) = match &result {
-            Ok(_) => {
-                if let Ok((below, _)) = schema.resolve(rule.text("fieldPath"), true) {
-                    below
-                        .steps()
-                        .iter()
-                        .for_each(|step| path.push(step.clone()));
-                }
-                match &message {
-                    Some(message) => (
-                        format!("fails a rule: {message}"),
-                        Some(format!("make {source} true")),
-                    ),
-                    None => (format!("fails the rule {source}"), None),
-                }
-            }
-            Err(EvalError::TooCostly) => {
-                let (whose, limit) = if is_last_budget {
-                    ("all rules", RESOURCE_LIMIT)
-                } else {
-                    ("one rule", RULE_LIMIT)
-                };
-                let predicate = format!(
-                    "makes the rule {source} run past the cost limit of {limit} for {whose}"
-                );
-                (
-                    predicate,
-                    Some("use fewer items or shorter strings, or make the rule cheaper".into()),
-                )
-            }
-            Err(fault) => {
-                let help = matches!(fault, EvalError::Missing(_))
-                    .then(|| "set it, or guard the rule with `has(…)`".into());
-                (
-                    format!("cannot be checked by the rule {source}: {fault}"),
-                    help,
-                )
-            }
+        // The message is computed even for a failure that ratcheting excuses, because its cost counts.
+        let mut message = None;
+        if error.is_none() {
+            message = self.computed_message(rule, value, old);
+        }
+        if can_be_ratcheted && change == Change::Unchanged {
+            return ControlFlow::Continue(());
+        }
+        if message.is_none() && !rule.text("message").trim().is_empty() {
+            message = Some(rule.text("message").trim().to_owned());
+        }
+
+        let mut violation = match &error {
+            None => rule_is_false(rule, schema, &self.path, message.as_deref()),
+            Some(error) => rule_has_no_result(rule, &self.path, error, budget_before),
         };
-        let keyword = rule.field("rule").map(Node::id);
-        let rule = Some(Box::new(FailedRule {
+        violation.keyword = rule.field("rule").map(Node::id);
+        violation.rule = Some(Box::new(FailedRule {
             message,
             reason: rule.text("reason").into(),
             is_transition,
-            has_crashed,
+            has_crashed: error.is_some(),
         }));
-        self.violations.add(Violation {
-            keyword,
-            help: help.map(Into::into),
-            rule,
-            ..Violation::new(ViolationKind::Cel, &path, predicate)
-        });
-        (!matches!(result, Err(EvalError::TooCostly)) && !self.violations.has_overflowed())
-            .then_some(())
+        self.violations.add(violation);
+        if matches!(error, Some(EvalError::TooCostly)) || self.violations.has_overflowed() {
+            return ControlFlow::Break(());
+        }
+        ControlFlow::Continue(())
     }
 
     fn evaluate(&mut self, program: &Program, variables: &[Value]) -> Result<Value, EvalError> {
-        let evaluation = program.evaluate(variables, self.budget.min(RULE_LIMIT));
+        let evaluation = program.evaluate(variables, self.budget.min(RULE_COST_LIMIT));
         self.budget = self.budget.saturating_sub(evaluation.cost);
         evaluation.result
     }
 
-    /// What `messageExpression` gives, if that is fit to show.
-    fn computed_message(&mut self, rule: &Rule<'_>, variables: &[Value]) -> Option<String> {
-        if let Some(Ok(program)) = rule.message_program()
-            && let Ok(Value::String(text)) = self.evaluate(program, variables)
-            && (1..=CEL_MESSAGE_BYTES).contains(&text.trim().len())
-            && !text.trim().contains('\n')
-        {
-            return Some(text.trim().into());
+    /// Returns what `messageExpression` gives, if the server would show that.
+    fn computed_message(
+        &mut self,
+        rule: &Rule<'_>,
+        value: &Value,
+        old: Option<&Value>,
+    ) -> Option<String> {
+        let program = rule.message_program()?.as_ref().ok()?;
+        // The server gives a `messageExpression` the plain old value, even under `optionalOldSelf`.
+        let Ok(Value::String(text)) = self.evaluate(program, &[value.clone(), plain_old_self(old)])
+        else {
+            return None;
+        };
+        let text = text.trim();
+        if text.is_empty() || text.len() > CEL_MESSAGE_BYTES || text.contains('\n') {
+            return None;
         }
-        None
+        Some(text.into())
     }
 }
 
-fn field<'v>(whole: &'v Value, name: &str) -> Option<&'v Value> {
-    if let Value::Map(map) = whole {
-        map.entry(name)
-    } else {
-        None
+fn plain_old_self(old: Option<&Value>) -> Value {
+    match old {
+        Some(old) => old.clone(),
+        None => Value::Unreadable("there is no old value".into()),
     }
 }
 
-fn item(whole: &Value, index: usize) -> Option<&Value> {
-    if let Value::List(list) = whole {
-        list.items().get(index)
-    } else {
-        None
+/// Words the violation of a rule that gave `false`, at the field that its `fieldPath` names.
+fn rule_is_false(
+    rule: &Rule<'_>,
+    schema: &Schema<'_>,
+    path: &Pointer,
+    message: Option<&str>,
+) -> Violation {
+    let mut path = path.clone();
+    if let Ok((below, _)) = schema.resolve(rule.text("fieldPath"), true) {
+        for step in below.steps() {
+            path.push(step.clone());
+        }
+    }
+    let source = code(one_line(rule.text("rule")));
+    let Some(message) = message else {
+        return Violation::new(
+            ViolationKind::Cel,
+            &path,
+            format!("fails the rule {source}"),
+        );
+    };
+    let mut violation = Violation::new(
+        ViolationKind::Cel,
+        &path,
+        format!("fails a rule: {message}"),
+    );
+    violation.help = Some(format!("make {source} true").into());
+    violation
+}
+
+/// Words the violation of a rule whose evaluation failed. `budget` is what the resource had left before it.
+fn rule_has_no_result(
+    rule: &Rule<'_>,
+    path: &Pointer,
+    error: &EvalError,
+    budget: u64,
+) -> Violation {
+    let source = code(one_line(rule.text("rule")));
+    if matches!(error, EvalError::TooCostly) {
+        let limit = if budget < RULE_COST_LIMIT {
+            format!("{RESOURCE_COST_LIMIT} for all rules")
+        } else {
+            format!("{RULE_COST_LIMIT} for one rule")
+        };
+        let predicate = format!("makes the rule {source} run past the cost limit of {limit}");
+        let mut violation = Violation::new(ViolationKind::Cel, path, predicate);
+        violation.help =
+            Some("use fewer items or shorter strings, or make the rule cheaper".into());
+        return violation;
+    }
+    let predicate = format!("cannot be checked by the rule {source}: {error}");
+    let mut violation = Violation::new(ViolationKind::Cel, path, predicate);
+    if matches!(error, EvalError::Missing(_)) {
+        violation.help = Some("set it, or guard the rule with `has(…)`".into());
+    }
+    violation
+}
+
+fn field_of<'v>(whole: Option<&'v Value>, name: &str) -> Option<&'v Value> {
+    match whole? {
+        Value::Map(map) => map.entry(name),
+        _ => None,
     }
 }
 
-/// The server runs no rule at or below a schema that has no CEL type.
-fn is_typed(schema: &Schema<'_>) -> bool {
+fn item_of(whole: Option<&Value>, index: usize) -> Option<&Value> {
+    match whole? {
+        Value::List(list) => list.items().get(index),
+        _ => None,
+    }
+}
+
+/// Whether the schema has a CEL type. The server runs no rule at or below a schema that has none.
+fn has_cel_type(schema: &Schema<'_>) -> bool {
+    if schema.int_or_string {
+        return true;
+    }
     let element = schema.items.as_deref().or(schema.values());
-    schema.int_or_string || (schema.ty != Type::Unset && element.is_none_or(is_typed))
+    schema.ty != Type::Unset && element.is_none_or(has_cel_type)
 }

@@ -1,142 +1,55 @@
-//! The places in a schema that have rules, each with the type of its `self`.
+//! Finds the places in a schema that have CEL rules, and the type of `self` at each.
 
-use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::declare::Declarations;
+use super::rule::{Rule, TermCount};
 use crate::schema::{Role, Schema, Site};
 use crdvet_base::kube::{Feature, KubeVersion};
-use crdvet_base::limits::CEL_TERMS;
-use crdvet_base::wording::grouped;
-use crdvet_cel::{CompileError, Declaration, Dialect, Mistake, Program, Span, Type, escape};
+use crdvet_cel::{CompileError, Declaration, Type, escape};
 use crdvet_yaml::{Node, NodeId};
 
-pub type Compiled = Result<Program, Vec<CompileError>>;
-
+/// The places in one schema that have rules.
 pub struct Sites<'s, 'a> {
     pub kube: KubeVersion,
     pub declarations: Declarations<'s, 'a>,
-    /// Parents first.
+    /// A site comes before the sites below it.
     pub list: Vec<RuleSite<'s, 'a>>,
+    /// The position of each site in `list`, by the node of its schema.
     positions: HashMap<NodeId, usize>,
-    terms: Arc<AtomicUsize>,
+    terms: TermCount,
 }
 
+/// The type of a schema's values. The error is the schema, here or above, to which the server can give no type.
+type Typing<'s, 'a> = Result<Arc<Declaration>, &'s Schema<'a>>;
+
+/// A schema that has `x-kubernetes-validations`.
 pub struct RuleSite<'s, 'a> {
     pub schema: &'s Schema<'a>,
-    /// As in `spec.ports[*]`. Empty at the root.
+    /// The field's path, as in `spec.ports[*]`. It is empty at the root.
     pub path: String,
-    /// Or else the schema, here or above, to which the server can give no type.
-    pub declaration: Result<Arc<Declaration>, &'s Schema<'a>>,
-    /// The lists and maps that this lies in, outermost first.
+    pub declaration: Typing<'s, 'a>,
+    /// The lists and maps that this field lies in, outermost first.
     pub containers: Vec<&'s Schema<'a>>,
     pub rules: Vec<Rule<'a>>,
 }
 
-/// An entry of `x-kubernetes-validations`. It is compiled when first asked for.
-pub struct Rule<'a> {
-    pub node: &'a Node,
-    kube: KubeVersion,
-    self_type: Type,
-    program: OnceCell<Compiled>,
-    message_program: OnceCell<Compiled>,
-    /// Of all that has been compiled in the schema.
-    terms: Arc<AtomicUsize>,
+/// A schema just below another, with the parts of a value that it describes.
+struct Child<'s, 'a, 'v> {
+    role: Role<'a>,
+    schema: &'s Schema<'a>,
+    /// This is `None` in a search of the whole schema.
+    values: Option<Vec<&'v Node>>,
 }
-
-impl<'a> Rule<'a> {
-    /// A field of the entry, unless the target version drops it.
-    pub fn field(&self, key: &str) -> Option<&'a Node> {
-        let needs = match key {
-            "messageExpression" => Feature::MessageExpression,
-            "reason" | "fieldPath" => Feature::RuleReasonAndFieldPath,
-            "optionalOldSelf" => Feature::OptionalOldSelf,
-            _ => Feature::ValidationRules,
-        };
-        self.node.field(key).filter(|_| self.kube.has(needs))
-    }
-
-    pub fn text(&self, key: &str) -> &'a str {
-        self.field(key).map_or("", Node::text)
-    }
-
-    pub fn has_optional_old_self(&self) -> bool {
-        self.field("optionalOldSelf").and_then(Node::as_bool) == Some(true)
-    }
-
-    /// None if the text is blank, or if an earlier expression was past the limit on terms.
-    pub fn program(&self) -> Option<&Compiled> {
-        self.compiled("rule", &self.program, &Type::Bool)
-    }
-
-    pub fn message_program(&self) -> Option<&Compiled> {
-        self.compiled("messageExpression", &self.message_program, &Type::String)
-    }
-
-    /// Where the rule first uses `oldSelf`, which makes it a transition rule.
-    pub fn old_self(&self) -> Option<Span> {
-        self.program()?.as_ref().ok()?.first_use(1)
-    }
-
-    fn compiled<'c>(
-        &self,
-        key: &str,
-        cell: &'c OnceCell<Compiled>,
-        result: &Type,
-    ) -> Option<&'c Compiled> {
-        if let Some(compiled) = cell.get() {
-            return Some(compiled);
-        }
-        let source = Some(self.text(key)).filter(|source| !source.trim().is_empty())?;
-        if self.terms.load(Relaxed) > CEL_TERMS {
-            return None;
-        }
-        Some(cell.get_or_init(|| {
-            let current = self.self_type.clone();
-            let old = if self.has_optional_old_self() {
-                Type::optional(current.clone())
-            } else {
-                current.clone()
-            };
-            let program = Program::compile(
-                source,
-                Dialect::Kubernetes(self.kube),
-                &[("self", current), ("oldSelf", old)],
-                result,
-            )?;
-            self.terms.fetch_add(program.terms(), Relaxed);
-            if self.terms.load(Relaxed) > CEL_TERMS {
-                return Err(vec![too_many_terms()]);
-            }
-            Ok(program)
-        }))
-    }
-}
-
-fn too_many_terms() -> CompileError {
-    let limit = grouped(CEL_TERMS as u64);
-    CompileError {
-        mistake: Mistake::Limit,
-        span: Span::default(),
-        message: format!(
-            "the expressions of this schema have more than the limit of {limit} terms"
-        ),
-        help: Some("use fewer or shorter rules".into()),
-    }
-}
-
-/// Below a schema with rules, types are taken from it. None means that no such schema lies above.
-type Inherited<'s, 'a> = Option<Result<Arc<Declaration>, &'s Schema<'a>>>;
 
 impl<'s, 'a> Sites<'s, 'a> {
-    /// `is_root` says whether the schema is that of a whole resource.
+    /// Finds every site. `is_root` says whether the schema is that of a whole resource.
     pub fn find(schema: &'s Schema<'a>, is_root: bool, kube: KubeVersion) -> Self {
         Self::search(schema, None, is_root, kube)
     }
 
-    /// Only the sites that a value has a part for, which spares a walk of the whole schema.
+    /// Finds only the sites that the value has a part for, which spares a walk of the whole schema.
     pub fn reached_by(
         value: &Node,
         schema: &'s Schema<'a>,
@@ -157,7 +70,7 @@ impl<'s, 'a> Sites<'s, 'a> {
             declarations: Declarations::new(kube),
             list: Vec::new(),
             positions: HashMap::new(),
-            terms: Arc::default(),
+            terms: TermCount::default(),
         };
         if kube.has(Feature::ValidationRules) {
             let root = Site {
@@ -166,27 +79,26 @@ impl<'s, 'a> Sites<'s, 'a> {
                 parent: None,
                 combinator: None,
             };
-            sites.visit(schema, values, &root, is_root, &None, &mut Vec::new());
+            sites.visit(schema, values, &root, is_root, None, &mut Vec::new());
         }
         sites
     }
 
-    /// Keeps some of the sites.
+    /// Keeps only the sites that `keep` accepts.
     pub fn retain(&mut self, keep: impl FnMut(&RuleSite<'s, 'a>) -> bool) {
         self.list.retain(keep);
-        self.positions = self
-            .list
-            .iter()
-            .map(|site| site.schema.node.id())
-            .zip(0..)
-            .collect();
+        self.positions.clear();
+        for (position, site) in self.list.iter().enumerate() {
+            self.positions.insert(site.schema.node.id(), position);
+        }
     }
 
-    /// Whether some rules were left out, for the limit on terms.
+    /// Returns the error to report, if the limit on terms kept some rules from being compiled.
     pub fn refusal(&self) -> Option<CompileError> {
-        (self.terms.load(Relaxed) > CEL_TERMS).then(too_many_terms)
+        self.terms.refusal()
     }
 
+    /// Returns the site of a schema that has rules.
     pub fn at(&self, schema: &Schema<'_>) -> Option<&RuleSite<'s, 'a>> {
         if schema.validations.is_empty() {
             return None;
@@ -194,121 +106,176 @@ impl<'s, 'a> Sites<'s, 'a> {
         self.list.get(*self.positions.get(&schema.node.id())?)
     }
 
+    /// Adds the sites at and below a schema. `parent_typing` is `None` until the walk has passed a schema with rules.
     fn visit(
         &mut self,
         schema: &'s Schema<'a>,
         values: Option<&[&Node]>,
         site: &Site<'_, 'a>,
         is_root: bool,
-        parent: &Inherited<'s, 'a>,
+        parent_typing: Option<&Typing<'s, 'a>>,
         containers: &mut Vec<&'s Schema<'a>>,
     ) {
-        if !schema.holds.rule {
+        if !schema.subtree.has_cel_rule {
             return;
         }
-        let declaration = match parent {
-            None if schema.validations.is_empty() => None,
-            Some(Err(untyped)) => Some(Err(*untyped)),
-            _ => {
-                let inherited = parent
-                    .iter()
-                    .flatten()
-                    .find_map(|parent| part(parent, site.role));
-                Some(
-                    inherited
-                        .or_else(|| self.declarations.declare(schema, is_root))
-                        .ok_or(schema),
-                )
-            }
-        };
-        if let Some(declaration) = declaration
-            .clone()
-            .filter(|_| !schema.validations.is_empty())
+        let typing = self.typing(schema, site.role, is_root, parent_typing);
+        if let Some(typing) = &typing
+            && !schema.validations.is_empty()
         {
-            let self_type = declaration
-                .as_ref()
-                .map_or(Type::Dyn, |declaration| declaration.ty.clone());
-            let rules = schema.validations.iter().map(|node| {
-                let (program, message_program) = Default::default();
-                Rule {
-                    node,
-                    kube: self.kube,
-                    self_type: self_type.clone(),
-                    program,
-                    message_program,
-                    terms: self.terms.clone(),
-                }
-            });
-            let (path, containers, rules) = (site.path(), containers.clone(), rules.collect());
-            self.positions.insert(schema.node.id(), self.list.len());
-            self.list.push(RuleSite {
-                schema,
-                path,
-                declaration,
-                containers,
-                rules,
-            });
+            self.add_site(schema, site.path(), typing.clone(), containers.clone());
         }
-        let outer = containers.len();
-        containers.extend((schema.items.is_some() || schema.has_additional()).then_some(schema));
-        let mut descend = |role, child, values: Option<&[&Node]>| {
+
+        let outer_containers = containers.len();
+        if schema.items.is_some() || schema.has_additional() {
+            containers.push(schema);
+        }
+        let children = match values {
+            Some(values) => children_reached_by(values, schema),
+            None => all_children(schema),
+        };
+        for child in children {
             let below = Site {
-                schema: child,
-                role,
+                schema: child.schema,
+                role: child.role,
                 parent: Some(site),
                 combinator: None,
             };
-            self.visit(child, values, &below, false, &declaration, containers);
+            self.visit(
+                child.schema,
+                child.values.as_deref(),
+                &below,
+                false,
+                typing.as_ref(),
+                containers,
+            );
+        }
+        containers.truncate(outer_containers);
+    }
+
+    /// Types a schema. As on the server, the first schema with rules is declared whole, and those below it take
+    /// their types from that declaration. Above it no type is needed, and the result is `None`.
+    fn typing(
+        &mut self,
+        schema: &'s Schema<'a>,
+        role: Role<'_>,
+        is_root: bool,
+        parent_typing: Option<&Typing<'s, 'a>>,
+    ) -> Option<Typing<'s, 'a>> {
+        match parent_typing {
+            None if schema.validations.is_empty() => return None,
+            None => {}
+            Some(Err(untyped)) => return Some(Err(untyped)),
+            Some(Ok(parent)) => {
+                if let Some(inherited) = declaration_of_part(parent, role) {
+                    return Some(Ok(inherited));
+                }
+            }
+        }
+        Some(self.declarations.declare(schema, is_root).ok_or(schema))
+    }
+
+    fn add_site(
+        &mut self,
+        schema: &'s Schema<'a>,
+        path: String,
+        declaration: Typing<'s, 'a>,
+        containers: Vec<&'s Schema<'a>>,
+    ) {
+        let self_type = match &declaration {
+            Ok(declaration) => declaration.ty.clone(),
+            Err(_) => Type::Dyn,
         };
-        match values {
-            Some(values) => {
-                for (role, child, parts) in reached(schema, values) {
-                    descend(role, child, Some(&parts));
-                }
-            }
-            None => {
-                for (role, child) in schema
-                    .subschemas()
-                    .filter(|(role, _)| !matches!(role, Role::Branch(..)))
-                {
-                    descend(role, child, None);
-                }
-            }
+        let mut rules = Vec::new();
+        for node in schema.validations {
+            rules.push(Rule::new(
+                node,
+                self.kube,
+                self_type.clone(),
+                self.terms.clone(),
+            ));
         }
-        containers.truncate(outer);
+        self.positions.insert(schema.node.id(), self.list.len());
+        self.list.push(RuleSite {
+            schema,
+            path,
+            declaration,
+            containers,
+            rules,
+        });
     }
 }
 
-/// The schemas just below this one that describe a part of the values, each with those parts.
-fn reached<'s, 'a, 'v>(
-    schema: &'s Schema<'a>,
+/// Returns the schemas of a schema's fields, items and map values. The server runs no rule in `allOf` and its like.
+fn all_children<'s, 'a, 'v>(schema: &'s Schema<'a>) -> Vec<Child<'s, 'a, 'v>> {
+    let mut children = Vec::new();
+    for (role, schema) in schema.subschemas() {
+        if !matches!(role, Role::Branch(..)) {
+            children.push(Child {
+                role,
+                schema,
+                values: None,
+            });
+        }
+    }
+    children
+}
+
+/// Returns the schemas just below this one that describe a part of one of the values, in the schema's order.
+fn children_reached_by<'s, 'a, 'v>(
     values: &[&'v Node],
-) -> impl Iterator<Item = (Role<'a>, &'s Schema<'a>, Vec<&'v Node>)> {
-    let mut fields: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    let mut others = Vec::new();
-    let names = schema.keyword("properties").and_then(Node::as_map);
-    for entry in values.iter().flat_map(|value| value.entries()) {
-        match names.and_then(|names| names.position(&entry.key)) {
-            Some(position) => fields.entry(position).or_default().push(&entry.value),
-            None => others.push(&entry.value),
+    schema: &'s Schema<'a>,
+) -> Vec<Child<'s, 'a, 'v>> {
+    let properties = schema.keyword("properties").and_then(Node::as_map);
+    let mut fields_by_position: BTreeMap<usize, Vec<&Node>> = BTreeMap::new();
+    let mut map_values = Vec::new();
+    let mut items = Vec::new();
+    for value in values {
+        items.extend(value.items());
+        for entry in value.entries() {
+            match properties.and_then(|properties| properties.position(&entry.key)) {
+                Some(position) => fields_by_position
+                    .entry(position)
+                    .or_default()
+                    .push(&entry.value),
+                None => map_values.push(&entry.value),
+            }
         }
     }
-    let fields = fields.into_iter().filter_map(|(position, parts)| {
-        let (name, property) = schema.properties.get(position)?;
-        Some((Role::Property(name), property, parts))
-    });
-    let items = values.iter().flat_map(|value| value.items()).collect();
-    let elements = [
-        (Role::Items, schema.items.as_deref(), items),
-        (Role::Values, schema.values(), others),
-    ];
-    let elements = elements
-        .into_iter()
-        .filter(|(_, _, parts)| !parts.is_empty());
-    fields.chain(elements.filter_map(|(role, child, parts)| Some((role, child?, parts))))
+
+    let mut children = Vec::new();
+    for (position, fields) in fields_by_position {
+        if let Some((name, schema)) = schema.properties.get(position) {
+            children.push(Child {
+                role: Role::Property(name),
+                schema,
+                values: Some(fields),
+            });
+        }
+    }
+    if let Some(schema) = schema.items.as_deref()
+        && !items.is_empty()
+    {
+        children.push(Child {
+            role: Role::Items,
+            schema,
+            values: Some(items),
+        });
+    }
+    if let Some(schema) = schema.values()
+        && !map_values.is_empty()
+    {
+        children.push(Child {
+            role: Role::Values,
+            schema,
+            values: Some(map_values),
+        });
+    }
+    children
 }
 
-fn part(whole: &Declaration, role: Role<'_>) -> Option<Arc<Declaration>> {
+/// Returns the declaration of a field, an item or a map value.
+fn declaration_of_part(whole: &Declaration, role: Role<'_>) -> Option<Arc<Declaration>> {
     match (role, &whole.ty) {
         (Role::Property(name), Type::Object(object)) => object.field(&escape(name)?).cloned(),
         (Role::Items | Role::Values, _) => whole.element.clone(),
@@ -327,7 +294,7 @@ mod tests {
         );
         let schema = Schema::read(&node);
         let sites = Sites::find(&schema, false, KubeVersion::DEFAULT);
-        sites.terms.store(CEL_TERMS - 3, Relaxed);
+        sites.terms.add(crdvet_base::limits::CEL_TERMS - 3);
         let outcomes = sites.list[0]
             .rules
             .iter()

@@ -1,4 +1,4 @@
-//! A document's value as a rule sees it under a schema.
+//! Converts a document's value to the CEL value that a rule sees, as `UnstructuredToVal` does on the server.
 
 use std::collections::BTreeMap;
 
@@ -21,10 +21,12 @@ fn key(name: &str) -> Key {
     Key::String(name.into())
 }
 
+/// Converts a value under its schema. `is_root` says whether the value is a whole resource.
 pub fn convert(node: &Node, schema: &Schema<'_>, is_root: bool) -> Value {
     convert_with_unknowns(node, schema, is_root, Unknowns::NONE)
 }
 
+/// As [`convert`], but the values in `unknowns` become [`Value::Unknown`].
 pub fn convert_with_unknowns(
     node: &Node,
     schema: &Schema<'_>,
@@ -102,29 +104,30 @@ fn object(node: &Node, schema: &Schema<'_>, is_root: bool, unknowns: &Unknowns) 
         }
         return Map::new(entries);
     }
-    let replaces = (is_root || schema.embedded_resource) && replaces_meta_fields(schema);
-    fields(node, unknowns, |name, value| match name {
-        "metadata" if replaces => Some(metadata(value, unknowns).into()),
-        _ if replaces && is_meta_field(name) => Some(untyped(value, unknowns)),
-        _ => Some(convert_with_unknowns(
-            value,
-            schema.property(name)?,
-            false,
-            unknowns,
-        )),
+    let has_server_fields = (is_root || schema.embedded_resource) && replaces_meta_fields(schema);
+    fields(node, unknowns, |name, value| {
+        if has_server_fields && name == "metadata" {
+            return Some(metadata(value, unknowns).into());
+        }
+        if has_server_fields && is_meta_field(name) {
+            return Some(untyped(value, unknowns));
+        }
+        let property = schema.property(name)?;
+        Some(convert_with_unknowns(value, property, false, unknowns))
     })
 }
 
-/// A rule sees only a resource's names.
+/// Converts `metadata`, of which a rule sees only `name` and `generateName`.
 fn metadata(node: &Node, unknowns: &Unknowns) -> Map {
     fields(node, unknowns, |name, value| {
         matches!(name, "name" | "generateName").then(|| untyped(value, unknowns))
     })
 }
 
-/// An object in which a rule sees the fields that `known` converts.
+/// Converts an object. A rule can name only the fields that `known` converts, but the others count in `==`.
 fn fields(node: &Node, unknowns: &Unknowns, known: impl Fn(&str, &Node) -> Option<Value>) -> Map {
-    let (mut seen, mut hidden) = (BTreeMap::new(), BTreeMap::new());
+    let mut seen = BTreeMap::new();
+    let mut hidden = BTreeMap::new();
     for entry in node.entries() {
         match known(&entry.key, &entry.value) {
             Some(value) => seen.insert(key(&entry.key), value),

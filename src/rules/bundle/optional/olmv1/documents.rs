@@ -28,7 +28,15 @@ declare_rules! {
 }
 
 /// The keys of a CRD that the server cannot do without.
-const REQUIRED_CRD_KEYS: [&str; 7] = ["jsonPath", "name", "openAPIV3Schema", "schema", "scope", "storage", "type"];
+const REQUIRED_CRD_KEYS: [&str; 7] = [
+    "jsonPath",
+    "name",
+    "openAPIV3Schema",
+    "schema",
+    "scope",
+    "storage",
+    "type",
+];
 
 const PROPERTIES_HELP: &str = "write a list, with a `type` and a `value` in each entry";
 
@@ -56,8 +64,12 @@ fn check_later_syntax(file: &File, out: &mut Findings) {
     }
     for error in &file.errors {
         let at = At::Text(file.name.clone(), error.span);
-        let message = format!("OLM v1 reads this document too, and it does not parse: {}", error.message);
-        out.add(&OLMV1_DOCUMENT, at, message).help(error.help.unwrap_or("fix the document, or remove it"));
+        let message = format!(
+            "OLM v1 reads this document too, and it does not parse: {}",
+            error.message
+        );
+        out.add(&OLMV1_DOCUMENT, at, message)
+            .help(error.help.unwrap_or("fix the document, or remove it"));
     }
 }
 
@@ -69,7 +81,10 @@ fn check_later_object(object: BundleObject<'_>, out: &mut Findings) {
     } else if kind == CSV_KIND {
         ("kind", "it is a second ClusterServiceVersion".to_owned())
     } else if !objects::is_supported(kind) && kind != "PodMonitor" {
-        ("kind", format!("it does not install the kind {}", code(kind)))
+        (
+            "kind",
+            format!("it does not install the kind {}", code(kind)),
+        )
     } else if object.api_version().is_empty() {
         ("apiVersion", "it has no `apiVersion`".to_owned())
     } else if object.name().is_empty() {
@@ -78,8 +93,13 @@ fn check_later_object(object: BundleObject<'_>, out: &mut Findings) {
         return;
     };
     let message = format!("OLM v1 reads this document too, and {problem}");
-    let help = if key == "kind" { "remove the document".to_owned() } else { format!("fill in `{key}`") };
-    out.add(&OLMV1_DOCUMENT, At::field(object.root, key), message).help(help);
+    let help = if key == "kind" {
+        "remove the document".to_owned()
+    } else {
+        format!("fill in `{key}`")
+    };
+    out.add(&OLMV1_DOCUMENT, At::field(object.root, key), message)
+        .help(help);
 }
 
 /// Reports an `apiVersion` that works only because OLM v0 replaces it.
@@ -89,13 +109,22 @@ fn check_api_version(object: BundleObject<'_>, out: &mut Findings) {
     };
     let written = object.api_version();
     let kind = object.kind();
-    let is_served = builtin::served(written, kind).is_some_and(|served| served.includes(KubeVersion::DEFAULT));
+    let is_served =
+        builtin::served(written, kind).is_some_and(|served| served.includes(KubeVersion::DEFAULT));
     // OpenShift serves the RBAC kinds under a group of its own too.
     if is_served || written == "authorization.openshift.io/v1" {
         return;
     }
-    let message = format!("OLM v1 sends this {kind} as {}, which its clusters do not serve", code(written));
-    out.add(&OLMV1_DOCUMENT, At::field(object.root, "apiVersion"), message).help(format!("move to `{replacement}`"));
+    let message = format!(
+        "OLM v1 sends this {kind} as {}, which its clusters do not serve",
+        code(written)
+    );
+    out.add(
+        &OLMV1_DOCUMENT,
+        At::field(object.root, "apiVersion"),
+        message,
+    )
+    .help(format!("move to `{replacement}`"));
 }
 
 /// Returns the current `apiVersion` of the object's kind, if the object is written with another.
@@ -121,8 +150,12 @@ fn check_crd_key_case(object: BundleObject<'_>, out: &mut Findings) {
             && let Some(meant) = error.read_as()
             && is_required_key(meant, parent)
         {
-            let message = format!("OLM v1 drops {}, and the server rejects the CRD without `{meant}`", code(key));
-            out.add(&OLMV1_DOCUMENT, At::key(error.node), message).help(format!("write `{meant}`"));
+            let message = format!(
+                "OLM v1 drops {}, and the server rejects the CRD without `{meant}`",
+                code(key)
+            );
+            out.add(&OLMV1_DOCUMENT, At::key(error.node), message)
+                .help(format!("write `{meant}`"));
         }
     }
 }
@@ -142,7 +175,8 @@ fn check_annotations_file_name(bundle: &Bundle, out: &mut Findings) {
     {
         let at = At::file(&annotations.object.file.name);
         let message = format!("OLM v1 reads annotations only from `{METADATA}/annotations.yaml`");
-        out.add(&OLMV1_DOCUMENT, at, message).help("rename the file");
+        out.add(&OLMV1_DOCUMENT, at, message)
+            .help("rename the file");
     }
 }
 
@@ -152,12 +186,17 @@ fn check_properties_file(bundle: &Bundle, out: &mut Findings) {
         && !decodes_as_properties(file)
     {
         let message = "OLM v1 rejects a bundle whose `properties.yaml` it cannot decode";
-        out.add(&OLMV1_DOCUMENT, At::file(&file.name), message).help(format!("under `properties`, {PROPERTIES_HELP}"));
+        out.add(&OLMV1_DOCUMENT, At::file(&file.name), message)
+            .help(format!("under `properties`, {PROPERTIES_HELP}"));
     }
 }
 
 fn metadata_file<'b>(bundle: &'b Bundle, name: &str) -> Option<&'b File> {
-    bundle.metadata.files.iter().find(|file| base_name(file) == name)
+    bundle
+        .metadata
+        .files
+        .iter()
+        .find(|file| base_name(file) == name)
 }
 
 fn decodes_as_properties(file: &File) -> bool {
@@ -165,7 +204,11 @@ fn decodes_as_properties(file: &File) -> bool {
         // An empty file decodes, and a broken one does not.
         return file.errors.is_empty();
     };
-    object.root.as_map().is_some() && object.root.field("properties").is_none_or(is_list_of_objects)
+    object.root.as_map().is_some()
+        && object
+            .root
+            .field("properties")
+            .is_none_or(is_list_of_objects)
 }
 
 /// Go decodes a null item as an empty object, so that counts as one.
@@ -173,7 +216,9 @@ fn is_list_of_objects(value: &Node) -> bool {
     let Some(items) = value.as_list() else {
         return false;
     };
-    items.iter().all(|item| item.is_null() || item.as_map().is_some())
+    items
+        .iter()
+        .all(|item| item.is_null() || item.as_map().is_some())
 }
 
 fn check_properties_annotation(bundle: &Bundle, out: &mut Findings) {
@@ -182,6 +227,7 @@ fn check_properties_annotation(bundle: &Bundle, out: &mut Findings) {
         && serde_json::from_str::<Option<Vec<IgnoredAny>>>(annotation.text()).is_err()
     {
         let message = "OLM v1 rejects a CSV whose `olm.properties` is no JSON list";
-        out.add(&OLMV1_DOCUMENT, annotation, message).help(PROPERTIES_HELP);
+        out.add(&OLMV1_DOCUMENT, annotation, message)
+            .help(PROPERTIES_HELP);
     }
 }

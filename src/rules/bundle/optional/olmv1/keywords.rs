@@ -40,7 +40,11 @@ pub fn is_bound(keyword: &str) -> bool {
 
 /// Describes the change from one value of a keyword to a different one, in words such as "gains `pattern`".
 /// Returns `None` for the few changes that OLM v1 knows to be safe.
-pub fn describe_unsafe_change(keyword: &str, old: Option<&Node>, new: Option<&Node>) -> Option<String> {
+pub fn describe_unsafe_change(
+    keyword: &str,
+    old: Option<&Node>,
+    new: Option<&Node>,
+) -> Option<String> {
     match (keyword, old, new) {
         ("description", _, _) => None,
         ("required", _, _) => {
@@ -69,7 +73,11 @@ fn describe_unsafe_new_value(keyword: &str, old: &Node, new: &Node) -> Option<St
     if has_children(old) || has_children(new) {
         return Some(format!("changes `{keyword}`"));
     }
-    Some(format!("changes `{keyword}` from {} to {}", code(old.unquoted()), code(new.unquoted())))
+    Some(format!(
+        "changes `{keyword}` from {} to {}",
+        code(old.unquoted()),
+        code(new.unquoted())
+    ))
 }
 
 fn as_f64(value: &Node) -> Option<f64> {
@@ -79,7 +87,10 @@ fn as_f64(value: &Node) -> Option<f64> {
 /// Names the items of `list` that `other` lacks, as in "`a` and `b`". Returns `None` if there are none.
 fn name_items_only_in(list: Option<&Node>, other: Option<&Node>) -> Option<String> {
     let other_items: HashSet<_> = items_of(other).iter().collect();
-    let own_items: Vec<_> = items_of(list).iter().filter(|item| !other_items.contains(item)).collect();
+    let own_items: Vec<_> = items_of(list)
+        .iter()
+        .filter(|item| !other_items.contains(item))
+        .collect();
     if own_items.is_empty() {
         return None;
     }

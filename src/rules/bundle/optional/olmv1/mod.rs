@@ -63,7 +63,9 @@ pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
     check_dependencies_in_annotation(csv, out);
     check_webhooks(csv, out);
     check_unique_names("Deployment", csv.deployments(), "name", out);
-    let crds = bundle.all_objects().filter(|object| object.kind() == crd::KIND);
+    let crds = bundle
+        .all_objects()
+        .filter(|object| object.kind() == crd::KIND);
     check_unique_names("CRD", crds.map(|crd| crd.root), "metadata.name", out);
 }
 
@@ -73,27 +75,38 @@ fn check_install_mode(csv: Csv<'_>, out: &mut Findings) {
     if supported.is_empty() || supported.contains(&"AllNamespaces") {
         return;
     }
-    let entry = csv.install_modes().iter().find(|mode| text(mode, "type") == "AllNamespaces");
+    let entry = csv
+        .install_modes()
+        .iter()
+        .find(|mode| text(mode, "type") == "AllNamespaces");
     let at = match entry {
         Some(entry) => place(entry, "supported"),
         None => place(csv.root, "spec.installModes"),
     };
     let message = "OLM v1 installs only operators that support `AllNamespaces`";
-    out.add(&OLMV1_INSTALL_MODE, at, message)
-        .help("make the operator watch all namespaces, and list `{type: AllNamespaces, supported: true}`");
+    out.add(&OLMV1_INSTALL_MODE, at, message).help(
+        "make the operator watch all namespaces, and list `{type: AllNamespaces, supported: true}`",
+    );
 }
 
 fn check_api_services(csv: Csv<'_>, out: &mut Findings) {
     for service in csv.owned_api_services() {
         let name = format!("{}.{}", text(service, "version"), text(service, "group"));
-        let message = format!("the CSV owns the APIService {}, and OLM v1 installs none", code(name));
+        let message = format!(
+            "the CSV owns the APIService {}, and OLM v1 installs none",
+            code(name)
+        );
         out.add(&OLMV1_API_SERVICE, service, message)
             .help("remove the entry, and have the operator create the APIService");
     }
 }
 
 fn check_required_apis(csv: Csv<'_>, out: &mut Findings) {
-    for api in csv.required_crds().iter().chain(csv.required_api_services()) {
+    for api in csv
+        .required_crds()
+        .iter()
+        .chain(csv.required_api_services())
+    {
         let subject = format!("the required API {}", code(text(api, "kind")));
         report_dependency(api.into(), &subject, out);
     }
@@ -116,14 +129,20 @@ fn check_dependencies_in_metadata(bundle: &Bundle, out: &mut Findings) {
 
 /// Returns the items of the list under a top-level key of a file in `metadata/`.
 fn metadata_items<'b>(bundle: &'b Bundle, key: &str) -> &'b [Node] {
-    bundle.metadata_section(key).map_or(&[], |section| section.value.items())
+    bundle
+        .metadata_section(key)
+        .map_or(&[], |section| section.value.items())
 }
 
 fn check_dependencies_in_annotation(csv: Csv<'_>, out: &mut Findings) {
     let Some(Ok(json)) = csv.annotation("olm.properties").map(EmbeddedJson::parse) else {
         return;
     };
-    let dependencies = json.root.items().iter().filter(|property| is_dependency(property));
+    let dependencies = json
+        .root
+        .items()
+        .iter()
+        .filter(|property| is_dependency(property));
     for property in dependencies.take(FINDINGS_IN_ANNOTATION) {
         let at = json.place_in_annotation(place(property, "type"));
         report_dependency_entry(property, at, out);
@@ -131,7 +150,10 @@ fn check_dependencies_in_annotation(csv: Csv<'_>, out: &mut Findings) {
 }
 
 fn is_dependency(property: &Node) -> bool {
-    matches!(text(property, "type"), "olm.package.required" | "olm.gvk.required" | "olm.constraint")
+    matches!(
+        text(property, "type"),
+        "olm.package.required" | "olm.gvk.required" | "olm.constraint"
+    )
 }
 
 /// Reports an entry of a list of dependencies or properties by its `type`.
@@ -141,7 +163,8 @@ fn report_dependency_entry(entry: &Node, at: At, out: &mut Findings) {
 
 fn report_dependency(at: At, subject: &str, out: &mut Findings) {
     let message = format!("{subject} is a dependency, and OLM v1 rejects a bundle that has any");
-    out.add(&OLMV1_DEPENDENCY, at, message).help("remove it, and tell users what to install first");
+    out.add(&OLMV1_DEPENDENCY, at, message)
+        .help("remove it, and tell users what to install first");
 }
 
 fn check_webhooks(csv: Csv<'_>, out: &mut Findings) {
@@ -158,27 +181,40 @@ fn check_webhooks(csv: Csv<'_>, out: &mut Findings) {
 }
 
 /// `converted_crds` has the CRDs that earlier webhooks list, and gets those of this one.
-fn check_conversion_webhook<'b>(webhook: &'b Node, converted_crds: &mut HashSet<&'b str>, out: &mut Findings) {
+fn check_conversion_webhook<'b>(
+    webhook: &'b Node,
+    converted_crds: &mut HashSet<&'b str>,
+    out: &mut Findings,
+) {
     let name = text(webhook, "generateName");
     if let Err(why) = names::dns_subdomain(name) {
         let message = format!("OLM v1 rejects the webhook's name {}: {why}", code(name));
-        out.add(&OLMV1_WEBHOOK, place(webhook, "generateName"), message).help("write one like `cwidget.example.com`");
+        out.add(&OLMV1_WEBHOOK, place(webhook, "generateName"), message)
+            .help("write one like `cwidget.example.com`");
     }
     for crd in items(webhook, "conversionCRDs") {
         if !converted_crds.insert(crd.text()) {
-            let message = format!("{} is listed for conversion twice, which OLM v1 rejects", code(crd.text()));
-            out.add(&OLMV1_WEBHOOK, crd, message).help("list it under one webhook, once");
+            let message = format!(
+                "{} is listed for conversion twice, which OLM v1 rejects",
+                code(crd.text())
+            );
+            out.add(&OLMV1_WEBHOOK, crd, message)
+                .help("list it under one webhook, once");
         }
     }
 }
 
 fn check_admission_rule(rule: &Node, out: &mut Findings) {
-    let olm_group = items(rule, "apiGroups").iter().find(|group| group.text() == "olm.operatorframework.io");
+    let olm_group = items(rule, "apiGroups")
+        .iter()
+        .find(|group| group.text() == "olm.operatorframework.io");
     if let Some(group) = olm_group {
         report_intercepted(rule, group, out);
     }
     if strings(rule, "apiGroups").any(|group| group == "admissionregistration.k8s.io")
-        && let Some(resource) = items(rule, "resources").iter().find(|resource| is_webhook_configuration(resource.text()))
+        && let Some(resource) = items(rule, "resources")
+            .iter()
+            .find(|resource| is_webhook_configuration(resource.text()))
     {
         report_intercepted(rule, resource, out);
     }
@@ -188,20 +224,33 @@ fn check_admission_rule(rule: &Node, out: &mut Findings) {
 fn is_webhook_configuration(resource: &str) -> bool {
     let resource = resource.to_lowercase();
     let singular = resource.strip_suffix('s').unwrap_or(&resource);
-    matches!(singular, "mutatingwebhookconfiguration" | "validatingwebhookconfiguration")
+    matches!(
+        singular,
+        "mutatingwebhookconfiguration" | "validatingwebhookconfiguration"
+    )
 }
 
 /// `target` is the group or the resource in the rule that no webhook may intercept.
 fn report_intercepted(rule: &Node, target: &Node, out: &mut Findings) {
-    let message = format!("OLM v1 rejects a webhook that intercepts {}", code(target.text()));
-    let finding = out.add(&OLMV1_WEBHOOK, target, message).help("remove it from the rule");
+    let message = format!(
+        "OLM v1 rejects a webhook that intercepts {}",
+        code(target.text())
+    );
+    let finding = out
+        .add(&OLMV1_WEBHOOK, target, message)
+        .help("remove it from the rule");
     if let Some(groups) = field(rule, "apiGroups") {
         finding.because(groups);
     }
 }
 
 /// Reports each object that has the name of an earlier one. `noun` is what the message calls an object.
-fn check_unique_names<'b>(noun: &str, objects: impl IntoIterator<Item = &'b Node>, name_path: &str, out: &mut Findings) {
+fn check_unique_names<'b>(
+    noun: &str,
+    objects: impl IntoIterator<Item = &'b Node>,
+    name_path: &str,
+    out: &mut Findings,
+) {
     let mut seen = HashMap::new();
     for object in objects {
         let name = text(object, name_path);
@@ -209,7 +258,10 @@ fn check_unique_names<'b>(noun: &str, objects: impl IntoIterator<Item = &'b Node
             continue;
         }
         if let Some(earlier) = seen.insert(name, object) {
-            let message = format!("a second {noun} is named {}, which OLM v1 rejects", code(name));
+            let message = format!(
+                "a second {noun} is named {}, which OLM v1 rejects",
+                code(name)
+            );
             out.add(&OLMV1_DUPLICATE_NAME, place(object, name_path), message)
                 .related(place(earlier, name_path), "the first")
                 .help("remove one of them");

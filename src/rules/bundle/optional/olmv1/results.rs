@@ -12,7 +12,15 @@ use crdvet_kube::crd::Api;
 use crdvet_yaml::{Map, Node, Pointer, Value};
 
 /// The keywords, beside the bounds, that crdify has a check for. Its `checkUnhandled` covers all others at once.
-const HANDLED_KEYWORDS: [&str; 7] = ["default", "description", "enum", "nullable", "pattern", "required", "type"];
+const HANDLED_KEYWORDS: [&str; 7] = [
+    "default",
+    "description",
+    "enum",
+    "nullable",
+    "pattern",
+    "required",
+    "type",
+];
 
 /// Identifies a result. It is a hash of the result's field, its check and the values that it quotes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -40,7 +48,12 @@ impl ResultId {
 
     /// Identifies the result for a difference inside a keyword in which nothing may change, such as
     /// `additionalProperties`.
-    pub fn of_frozen(path: &Pointer, keyword: &str, old: Option<&Node>, new: Option<&Node>) -> Self {
+    pub fn of_frozen(
+        path: &Pointer,
+        keyword: &str,
+        old: Option<&Node>,
+        new: Option<&Node>,
+    ) -> Self {
         Self::new(path, "frozen", (keyword, old, new))
     }
 
@@ -68,7 +81,11 @@ impl ResultId {
     }
 }
 
-fn collect_results_of_missing_field(path: &mut Pointer, schema: &Node, results: &mut Vec<ResultId>) {
+fn collect_results_of_missing_field(
+    path: &mut Pointer,
+    schema: &Node,
+    results: &mut Vec<ResultId>,
+) {
     let empty_schema = Node::from(Value::Map(Map::default()));
     for entry in schema.entries() {
         let keyword = &*entry.key;
@@ -99,7 +116,9 @@ fn has_own_check(keyword: &str) -> bool {
 /// Whether the keyword is left to `checkUnhandled`. `properties` and `items` are not, because each schema
 /// in them is compared as a field of its own.
 fn is_unhandled(keyword: &str) -> bool {
-    !has_own_check(keyword) && !matches!(keyword, "properties" | "items") && Api::V1.is_schema_keyword(keyword)
+    !has_own_check(keyword)
+        && !matches!(keyword, "properties" | "items")
+        && Api::V1.is_schema_keyword(keyword)
 }
 
 /// Returns the items of `list` that `other` lacks.

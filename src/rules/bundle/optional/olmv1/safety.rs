@@ -19,8 +19,7 @@ use crdvet_yaml::{Node, Pointer};
 /// Each served version is compared with each other one, so their number needs a limit.
 const MAX_SERVED_VERSIONS: usize = 32;
 
-const DISABLE_CHECK_HELP: &str =
-    "or have users set `spec.install.preflight.crdUpgradeSafety.enforcement: None` on their ClusterExtension";
+const DISABLE_CHECK_HELP: &str = "or have users set `spec.install.preflight.crdUpgradeSafety.enforcement: None` on their ClusterExtension";
 
 declare_rules! {
     /// OLM v1 blocks the upgrade from `--previous`, since it does not know a CRD's change to be safe.
@@ -53,7 +52,10 @@ struct ChangedKeyword {
 
 impl ChangedKeyword {
     fn of(difference: &Difference) -> Self {
-        Self { path: difference.path.clone(), keyword: difference.keyword.clone() }
+        Self {
+            path: difference.path.clone(),
+            keyword: difference.keyword.clone(),
+        }
     }
 }
 
@@ -74,8 +76,8 @@ pub fn check(old: &Bundle, new: &Bundle, out: &mut Findings) {
         }
         let mut reported = HashSet::new();
         check_same_versions(old_crd, &crd, &mut reported, out);
-        let has_conversion_webhook =
-            converted_by_csv.contains(crd.name) || text(crd.root, "spec.conversion.strategy") == "Webhook";
+        let has_conversion_webhook = converted_by_csv.contains(crd.name)
+            || text(crd.root, "spec.conversion.strategy") == "Webhook";
         if !has_conversion_webhook {
             check_served_versions(old_crd, &crd, &mut reported, out);
         }
@@ -83,7 +85,10 @@ pub fn check(old: &Bundle, new: &Bundle, out: &mut Findings) {
 }
 
 fn v1_crds(bundle: &Bundle) -> impl Iterator<Item = Crd<'_>> {
-    bundle.all_objects().filter_map(|object| Crd::read(object.root)).filter(|crd| crd.api == Api::V1)
+    bundle
+        .all_objects()
+        .filter_map(|object| Crd::read(object.root))
+        .filter(|crd| crd.api == Api::V1)
 }
 
 /// Returns the names of the CRDs that the CSV's conversion webhooks list.
@@ -100,13 +105,24 @@ fn crds_converted_by_csv(bundle: &Bundle) -> HashSet<&str> {
 
 fn version_schemas<'c>(crd: &Crd<'c>) -> impl Iterator<Item = VersionSchema<'c>> {
     crd.versions.iter().filter_map(|version| {
-        Some(VersionSchema { name: version.name, is_served: version.served, schema: version.own.schema.as_ref()?.node })
+        Some(VersionSchema {
+            name: version.name,
+            is_served: version.served,
+            schema: version.own.schema.as_ref()?.node,
+        })
     })
 }
 
 /// Compares each version with the one of the same name in the old CRD.
-fn check_same_versions(old: &Crd<'_>, new: &Crd<'_>, reported: &mut HashSet<ChangedKeyword>, out: &mut Findings) {
-    let mut old_schemas: HashMap<_, _> = version_schemas(old).map(|version| (version.name, version.schema)).collect();
+fn check_same_versions(
+    old: &Crd<'_>,
+    new: &Crd<'_>,
+    reported: &mut HashSet<ChangedKeyword>,
+    out: &mut Findings,
+) {
+    let mut old_schemas: HashMap<_, _> = version_schemas(old)
+        .map(|version| (version.name, version.schema))
+        .collect();
     for version in version_schemas(new) {
         // The old schema is taken out so that a version that is listed twice is compared only once.
         let Some(old_schema) = old_schemas.remove(version.name) else {
@@ -128,17 +144,29 @@ fn check_same_versions(old: &Crd<'_>, new: &Crd<'_>, reported: &mut HashSet<Chan
 }
 
 /// Compares each served version of the new CRD with each newer one.
-fn check_served_versions(old: &Crd<'_>, new: &Crd<'_>, reported: &mut HashSet<ChangedKeyword>, out: &mut Findings) {
-    let mut served: Vec<_> = version_schemas(new).filter(|version| version.is_served).collect();
+fn check_served_versions(
+    old: &Crd<'_>,
+    new: &Crd<'_>,
+    reported: &mut HashSet<ChangedKeyword>,
+    out: &mut Findings,
+) {
+    let mut served: Vec<_> = version_schemas(new)
+        .filter(|version| version.is_served)
+        .collect();
     if served.len() > MAX_SERVED_VERSIONS {
         let at = At::path(new.root, &["spec", "versions"]);
-        let message = format!("the CRD serves more than the limit of {MAX_SERVED_VERSIONS} versions that `olmv1` compares");
-        out.add(&INPUT_LIMIT, at, message).help("serve fewer versions");
+        let message = format!(
+            "the CRD serves more than the limit of {MAX_SERVED_VERSIONS} versions that `olmv1` compares"
+        );
+        out.add(&INPUT_LIMIT, at, message)
+            .help("serve fewer versions");
         return;
     }
     served.sort_by_key(|version| api_priority(version.name));
-    let old_schemas: HashMap<_, _> =
-        version_schemas(old).filter(|version| version.is_served).map(|version| (version.name, version.schema)).collect();
+    let old_schemas: HashMap<_, _> = version_schemas(old)
+        .filter(|version| version.is_served)
+        .map(|version| (version.name, version.schema))
+        .collect();
     for (position, &older) in served.iter().enumerate() {
         for &newer in served.iter().skip(position + 1) {
             let old_differences = match (old_schemas.get(older.name), old_schemas.get(newer.name)) {
@@ -160,10 +188,17 @@ fn check_version_pair(
     reported: &mut HashSet<ChangedKeyword>,
     out: &mut Findings,
 ) {
-    let old_results: HashSet<_> = old_differences.iter().flat_map(|difference| &difference.results).collect();
+    let old_results: HashSet<_> = old_differences
+        .iter()
+        .flat_map(|difference| &difference.results)
+        .collect();
     let old_keywords: HashSet<_> = old_differences.iter().map(ChangedKeyword::of).collect();
     for difference in differences(older.schema, newer.schema) {
-        if difference.results.iter().all(|result| old_results.contains(result)) {
+        if difference
+            .results
+            .iter()
+            .all(|result| old_results.contains(result))
+        {
             continue;
         }
         let keyword = ChangedKeyword::of(&difference);
@@ -195,6 +230,9 @@ fn report_served_difference<'o>(
         code(newer),
         difference.sentence()
     );
-    let help = format!("make the served versions alike, add a conversion webhook, {DISABLE_CHECK_HELP}");
-    out.add(&OLMV1_CRD_UPGRADE, difference.new, message).related(difference.old, format!("in {}", code(older))).help(help)
+    let help =
+        format!("make the served versions alike, add a conversion webhook, {DISABLE_CHECK_HELP}");
+    out.add(&OLMV1_CRD_UPGRADE, difference.new, message)
+        .related(difference.old, format!("in {}", code(older)))
+        .help(help)
 }

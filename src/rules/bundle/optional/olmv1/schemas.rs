@@ -82,18 +82,32 @@ impl Comparison {
     }
 
     /// Looks into a keyword if it holds schemas that can be paired, and compares it as a whole otherwise.
-    fn compare_keyword(&mut self, keyword: &str, old_schema: &Node, new_schema: &Node, frozen_by: Option<&str>) {
+    fn compare_keyword(
+        &mut self,
+        keyword: &str,
+        old_schema: &Node,
+        new_schema: &Node,
+        frozen_by: Option<&str>,
+    ) {
         let frozen_inside = frozen_by.or(Some(keyword));
-        match (keyword, value_of(old_schema, keyword), value_of(new_schema, keyword)) {
+        match (
+            keyword,
+            value_of(old_schema, keyword),
+            value_of(new_schema, keyword),
+        ) {
             ("properties", _, _) => self.compare_properties(old_schema, new_schema, frozen_by),
             ("items", Some(old), Some(new)) => self.compare_child("[*]", old, new, frozen_by),
             // New `items` are like a new field, which is safe.
             ("items", None, _) if frozen_by.is_none() => {}
-            ("additionalProperties", Some(old), Some(new)) if old.as_map().is_some() && new.as_map().is_some() => {
+            ("additionalProperties", Some(old), Some(new))
+                if old.as_map().is_some() && new.as_map().is_some() =>
+            {
                 self.compare_child("*", old, new, frozen_inside);
             }
             ("not", Some(old), Some(new)) => self.compare_schemas(old, new, frozen_inside),
-            ("allOf" | "anyOf" | "oneOf", Some(old), Some(new)) if old.items().len() == new.items().len() => {
+            ("allOf" | "anyOf" | "oneOf", Some(old), Some(new))
+                if old.items().len() == new.items().len() =>
+            {
                 for (old_branch, new_branch) in old.items().iter().zip(new.items()) {
                     self.compare_schemas(old_branch, new_branch, frozen_inside);
                 }
@@ -102,7 +116,13 @@ impl Comparison {
         }
     }
 
-    fn compare_as_whole(&mut self, keyword: &str, old_schema: &Node, new_schema: &Node, frozen_by: Option<&str>) {
+    fn compare_as_whole(
+        &mut self,
+        keyword: &str,
+        old_schema: &Node,
+        new_schema: &Node,
+        frozen_by: Option<&str>,
+    ) {
         let old = value_of(old_schema, keyword);
         let new = value_of(new_schema, keyword);
         if old == new || !Api::V1.is_schema_keyword(keyword) {
@@ -122,7 +142,9 @@ impl Comparison {
         {
             ResultId::of_missing_field(&self.path.join("[*]"), lost_items)
         } else {
-            vec![ResultId::of_keyword(&self.path, keyword, old_schema, new_schema)]
+            vec![ResultId::of_keyword(
+                &self.path, keyword, old_schema, new_schema,
+            )]
         };
         self.add(Difference {
             path: self.path.clone(),
@@ -134,10 +156,17 @@ impl Comparison {
         });
     }
 
-    fn compare_properties(&mut self, old_schema: &Node, new_schema: &Node, frozen_by: Option<&str>) {
+    fn compare_properties(
+        &mut self,
+        old_schema: &Node,
+        new_schema: &Node,
+        frozen_by: Option<&str>,
+    ) {
         for field in old_schema.entries_of("properties") {
             match new_schema.at(&["properties", &field.key]) {
-                Some(new_field) => self.compare_child(&field.key, &field.value, new_field, frozen_by),
+                Some(new_field) => {
+                    self.compare_child(&field.key, &field.value, new_field, frozen_by)
+                }
                 None => self.add_removed_field(field, new_schema, frozen_by),
             }
         }
@@ -155,7 +184,12 @@ impl Comparison {
     fn add_removed_field(&mut self, field: &Entry, new_schema: &Node, frozen_by: Option<&str>) {
         let path = self.path.join(&*field.key);
         let results = if frozen_by.is_some() {
-            vec![ResultId::of_frozen(&path, "properties", Some(&field.value), None)]
+            vec![ResultId::of_frozen(
+                &path,
+                "properties",
+                Some(&field.value),
+                None,
+            )]
         } else {
             ResultId::of_missing_field(&path, &field.value)
         };
@@ -176,7 +210,9 @@ impl Comparison {
         self.add(Difference {
             path: self.path.clone(),
             keyword: Some("properties".to_owned()),
-            description: format!("gains the field {name} inside `{frozen}`, where nothing may change"),
+            description: format!(
+                "gains the field {name} inside `{frozen}`, where nothing may change"
+            ),
             old: At::from(old_schema),
             new: At::from(&field.value),
             results: vec![result],
