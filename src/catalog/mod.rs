@@ -36,6 +36,8 @@ pub struct Catalog {
 pub struct Home {
     /// Among the catalog's files.
     pub file: usize,
+    /// The position of the piece of that file, to whose text `batch` refers. It is 0 unless the file is very large.
+    pub piece: usize,
     pub batch: Batch,
 }
 

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::bundle::Range;
 use crdvet_base::semver::Version;
-use crdvet_yaml::{Batch, Document, Node, Text};
+use crdvet_yaml::{Node, Text};
 
 /// Each has the name of its package first.
 pub enum Blob {
@@ -24,9 +24,8 @@ pub enum Blob {
 }
 
 impl Blob {
-    /// `source` is the text of the file at that position.
-    pub fn read(document: &Document, source: &str, file: usize) -> Self {
-        let root = &document.root;
+    /// `source` is the text that `root` was parsed from.
+    pub fn read(root: &Node, source: &str, home: Home) -> Self {
         let [schema, name, package] = ["schema", "name", "package"].map(|key| text(root, key));
         let package = if schema == PACKAGE { name } else { package };
         if !schema.is_empty() && !SCHEMAS.contains(&schema) {
@@ -37,10 +36,6 @@ impl Blob {
         let claimed = claimed
             .filter(|claimed| schema == BUNDLE && !claimed.is_empty())
             .unwrap_or(package);
-        let home = Home {
-            file,
-            batch: Batch::of_document(document),
-        };
         let is_filed = !package.is_empty() && claimed == package;
         match schema {
             PACKAGE if is_filed => {

@@ -39,7 +39,7 @@ impl Engine<'_> {
         let locate = |home: &Home, path: &str| {
             let mut parsed = parsed.borrow_mut();
             let file = parsed
-                .entry((home.file, home.batch.range()))
+                .entry((home.file, home.piece, home.batch.range()))
                 .or_insert_with(|| reader.parse(home));
             let Some((file, blob)) = file
                 .as_ref()

@@ -28,7 +28,7 @@ pub fn excerpt(source: &Content, range: Range<usize>, language: Language) -> Exc
             .map_or(0, |part| part.trim_end().len());
     let (line, column) = lines.position(source, start);
     let (end_line, end_column) = lines.position(source, end);
-    let first_line = line.saturating_sub(1).max(1);
+    let first_line = line.saturating_sub(1).max(lines.first());
     let mut text = String::new();
     let mut underline = 0..0;
     for number in first_line..=line + 1 {

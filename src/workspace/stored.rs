@@ -45,7 +45,7 @@ impl<'w> Stored<'w> {
         files.sort_by_cached_key(|file| {
             (
                 file.name.clone(),
-                file.documents.first().map(|first| first.index),
+                file.documents.first().map(|first| first.extent.start),
             )
         });
         let homes: HashMap<_, _> = workspace

@@ -84,6 +84,52 @@ fn the_size_of_a_document() {
 }
 
 #[test]
+fn a_list_past_the_size_of_a_document_is_read_item_by_item() {
+    let padding = "x".repeat(100_000);
+    let item = |size: &str| {
+        format!(
+            "- apiVersion: example.com/v1\n  kind: Widget\n  metadata: {{name: a}}\n  spec: {size}\n  # {padding}\n"
+        )
+    };
+    let list = format!(
+        "apiVersion: v1\nitems:\n{}{}kind: List\n",
+        item("1").repeat(340),
+        item("one")
+    );
+    let scratch = Scratch::new(&[("crd.yaml", &widget("{type: integer}", "1"))]);
+    let report = scratch.pipe(&list, "lint crd.yaml - -o json").json();
+    let found = report["diagnostics"].as_array().unwrap();
+    let in_list: Vec<_> = found.iter().filter(|it| it["file"] == "<stdin>").collect();
+    assert_eq!(in_list.len(), 1, "{found:?}");
+    assert_eq!(in_list[0]["pointer"], "/items/340/spec");
+    assert_eq!(in_list[0]["line"], 2 + 340 * 5 + 4);
+}
+
+#[test]
+fn a_catalog_past_the_size_of_a_file_is_read_in_pieces() {
+    // Each note fills a piece, so the last blob is the first line of a piece of its own.
+    let note = format!(
+        "{{\"schema\": \"example.com/note\", \"text\": \"{}\"}}\n",
+        "x".repeat(4 << 20)
+    );
+    let catalog = note.repeat(64)
+        + r#"{"schema": "olm.channel", "package": "lamp", "name": "stable", "entries": [{"name": "a"}]}"#;
+    let scratch = Scratch::new(&[("index.json", &catalog)]);
+    let report = scratch.run("catalog validate index.json -o json").json();
+    let found = &report["diagnostics"][0];
+    assert_eq!(
+        (&found["line"], &found["document"]),
+        (&65.into(), &64.into()),
+        "{found}"
+    );
+    assert_says(
+        &scratch.pipe(&catalog, "catalog validate -"),
+        1,
+        r#""package": "lamp""#,
+    );
+}
+
+#[test]
 fn findings_of_a_whole_run() {
     // No file is past the limit on its own.
     let field = "k".repeat(8000);

@@ -2,6 +2,10 @@
 
 /// Of a file or of standard input, whose text is in memory while its documents are checked.
 pub const FILE_BYTES: usize = 256 << 20;
+/// Of a catalog's file, or of a catalog on standard input. Past `FILE_BYTES` it is read in pieces.
+pub const CATALOG_FILE_BYTES: u64 = 4 << 30;
+/// Such a piece ends with the first blob that takes it past this size.
+pub const PIECE_BYTES: usize = 4 << 20;
 /// Small documents are parsed so many bytes at a time, and share the limit on what aliases copy.
 pub const BATCH_BYTES: usize = 256 << 10;
 /// Of one document, or of a file that is read as a whole, as a bundle's are. A server accepts 3 MiB.

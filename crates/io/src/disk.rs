@@ -1,7 +1,7 @@
 //! Files on disk, and standard input.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::thread;
@@ -77,6 +77,23 @@ impl Source for Disk {
         }
     }
 
+    fn open(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        if is_stdin(path) {
+            return refuse_blank_stream(io::stdin());
+        }
+        let metadata = fs::metadata(path)?;
+        if metadata.is_file() {
+            let mut file = fs::File::open(path)?;
+            file.seek(SeekFrom::Start(offset))?;
+            return Ok(Box::new(file));
+        }
+        let file = open_pipe(path)?;
+        if is_pipe(&metadata) {
+            return refuse_blank_stream(file);
+        }
+        Ok(Box::new(file))
+    }
+
     fn link(&self, path: &Path) -> Option<PathBuf> {
         fs::read_link(path).ok()
     }
@@ -107,6 +124,16 @@ fn refuse_blank(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     } else {
         Ok(bytes)
     }
+}
+
+/// As `refuse_blank`, but looks only at the start. What has printed more than that has not failed silently.
+fn refuse_blank_stream(mut stream: impl Read + 'static) -> io::Result<Box<dyn Read>> {
+    const START_BYTES: usize = 1 << 20;
+    let start = read(&mut stream, 0, START_BYTES)?;
+    if start.len() <= START_BYTES {
+        return Ok(Box::new(io::Cursor::new(refuse_blank(start)?)));
+    }
+    Ok(Box::new(io::Cursor::new(start).chain(stream)))
 }
 
 /// A shell's `<(command)` is one.

@@ -1,12 +1,13 @@
 //! The disk, with files laid over it that an editor has not saved.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::DISK;
-use crdvet_base::source::{EntryKind, FolderEntry, Source, absolute};
+use crdvet_base::limits::FILE_BYTES;
+use crdvet_base::source::{EntryKind, FolderEntry, Source, absolute, stream_from};
 
 /// A clone shares the bytes.
 #[derive(Clone, Default)]
@@ -71,6 +72,18 @@ impl Source for Unsaved {
         match self.0.get(&absolute(path)) {
             Some(bytes) => Ok(bytes.get(..=limit).unwrap_or(bytes).to_vec()),
             None => DISK.bytes(path, limit),
+        }
+    }
+
+    fn open(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        match self.0.get(&absolute(path)) {
+            // `--stdin-filename` stops reading at the limit, and the start of a file must not pass for all of it.
+            Some(bytes) if bytes.len() > FILE_BYTES => Err(io::Error::other(format!(
+                "an unsaved file may have at most {} MiB",
+                FILE_BYTES >> 20
+            ))),
+            Some(bytes) => Ok(stream_from(bytes.as_slice(), offset)),
+            None => DISK.open(path, offset),
         }
     }
 

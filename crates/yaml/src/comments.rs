@@ -23,7 +23,7 @@ impl Comments {
             return comments;
         }
         let mut pending = Vec::new();
-        let lines = (1..)
+        let lines = (text.line_table().first()..)
             .map_while(|line| Some((line, text.get(text.line_table().range(text, line)?)?.trim())));
         for (line, written) in lines {
             let lists = written.split('#').skip(1).filter_map(|comment| {

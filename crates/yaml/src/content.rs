@@ -9,12 +9,13 @@ use flate2::Compression;
 use flate2::bufread::GzEncoder;
 
 use super::secrets::Secrets;
-use super::{Cause, Comments, Lines, SyntaxError};
+use super::{Cause, Comments, Lines, PieceStart, SyntaxError};
 
 /// It has no byte order mark. Spans are offsets into it.
 #[derive(Debug)]
 pub struct Content {
     text: String,
+    start: PieceStart,
     /// Why none of it can be parsed.
     pub refusal: Option<SyntaxError>,
     lines: OnceLock<Lines>,
@@ -25,7 +26,12 @@ pub struct Content {
 }
 
 impl Content {
-    pub fn decode(mut bytes: Vec<u8>, limit: usize) -> Arc<Self> {
+    pub fn decode(bytes: Vec<u8>, limit: usize) -> Arc<Self> {
+        Self::decode_piece(bytes, limit, PieceStart::default())
+    }
+
+    /// Decodes a piece of a file. Its spans count from the piece's start, and its lines and documents from the file's.
+    pub fn decode_piece(mut bytes: Vec<u8>, limit: usize, start: PieceStart) -> Arc<Self> {
         let is_too_large = bytes.len() > limit;
         bytes.truncate(limit);
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
@@ -57,6 +63,7 @@ impl Content {
         });
         Arc::new(Self {
             text,
+            start,
             refusal,
             lines: OnceLock::new(),
             comments: OnceLock::new(),
@@ -65,9 +72,14 @@ impl Content {
         })
     }
 
+    pub(crate) fn start(&self) -> PieceStart {
+        self.start
+    }
+
     /// Built on first use, since most files have no finding.
     pub fn line_table(&self) -> &Lines {
-        self.lines.get_or_init(|| Lines::of(&self.text))
+        self.lines
+            .get_or_init(|| Lines::starting_at(self.start.lines_before + 1, &self.text))
     }
 
     /// The line of an offset, from 1.

@@ -24,6 +24,7 @@ pub fn document(text: &str, offset: usize, usage: &mut Usage) -> Option<Document
         extent,
         lacks_separator: false,
         is_json: true,
+        list_slice: None,
     })
 }
 

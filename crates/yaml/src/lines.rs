@@ -1,77 +1,95 @@
-//! Offsets to lines and columns.
+//! Converts offsets in a text to lines and columns.
 
 use std::ops::Range;
 
-/// Characters are counted from the nearest multiple of this, so that one long line stays cheap.
+/// Characters are counted from the nearest multiple of this, so that a column in one long line is cheap to find.
 const STRIDE: usize = 1024;
 
+/// The line table of a text. Each method must be given the text that the table was built from.
 #[derive(Debug)]
 pub struct Lines {
+    /// The number of the text's first line. It is 1 unless the text is a later piece of a file.
+    first: usize,
     starts: Vec<u32>,
     characters_before_stride: Vec<usize>,
 }
 
+/// The offset after each line ending, which is LF, CRLF or a lone CR.
+pub(crate) fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memchr2_iter(b'\n', b'\r', bytes)
+        .filter(|&at| bytes.get(at..at + 2) != Some(b"\r\n"))
+        .map(|at| at + 1)
+}
+
 fn count_characters(bytes: &[u8]) -> usize {
     if bytes.is_ascii() {
-        bytes.len()
-    } else {
-        bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
+        return bytes.len();
     }
+    // In UTF-8, each byte of a character but the first starts with the bits 10.
+    bytes.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
 }
 
 impl Lines {
-    /// A line ends at LF, CRLF or a lone CR.
     pub fn of(text: &str) -> Self {
-        let bytes = text.as_bytes();
-        let ends = memchr::memchr2_iter(b'\n', b'\r', bytes)
-            .filter(|&at| bytes.get(at..at + 2) != Some(b"\r\n"));
-        let starts = [0]
-            .into_iter()
-            .chain(ends.map(|at| at as u32 + 1))
-            .collect();
-        let totals = bytes.chunks(STRIDE).scan(0, |total, chunk| {
-            *total += count_characters(chunk);
-            Some(*total)
-        });
+        Self::starting_at(1, text)
+    }
+
+    pub(crate) fn starting_at(first: usize, text: &str) -> Self {
+        let mut starts = vec![0];
+        starts.extend(line_ends(text.as_bytes()).map(|end| end as u32));
+        let mut characters_before_stride = vec![0];
+        let mut characters = 0;
+        for stride in text.as_bytes().chunks(STRIDE) {
+            characters += count_characters(stride);
+            characters_before_stride.push(characters);
+        }
         Self {
+            first,
             starts,
-            characters_before_stride: [0].into_iter().chain(totals).collect(),
+            characters_before_stride,
         }
     }
 
-    /// From 1.
-    pub fn line(&self, offset: usize) -> usize {
-        self.starts
-            .partition_point(|&start| start as usize <= offset)
+    /// The lowest line number that `range` knows.
+    pub fn first(&self) -> usize {
+        self.first
     }
 
-    /// Line and column, both from 1. Columns count characters.
+    /// The line of an offset, counted from 1 at the start of the file.
+    pub fn line(&self, offset: usize) -> usize {
+        let lines_started = self
+            .starts
+            .partition_point(|&start| start as usize <= offset);
+        self.first + lines_started - 1
+    }
+
+    /// The line and the column of an offset, both from 1. Columns count characters.
     pub fn position(&self, text: &str, offset: usize) -> (usize, usize) {
         let offset = offset.min(text.len());
-        let before = |offset: usize| {
-            let stride = offset / STRIDE;
-            self.characters_before_stride
-                .get(stride)
-                .copied()
-                .unwrap_or_default()
-                + count_characters(
-                    text.as_bytes()
-                        .get(stride * STRIDE..offset)
-                        .unwrap_or_default(),
-                )
-        };
         let line = self.line(offset);
-        let start = self.starts.get(line - 1).map_or(0, |&start| start as usize);
-        (line, before(offset) - before(start) + 1)
+        let line_start = self.start_of(line).unwrap_or_default();
+        let column =
+            self.characters_before(text, offset) - self.characters_before(text, line_start) + 1;
+        (line, column)
     }
 
-    /// The line's offsets, without its ending.
+    /// The offsets of a line, without its ending.
     pub fn range(&self, text: &str, line: usize) -> Option<Range<usize>> {
-        let start = *self.starts.get(line.checked_sub(1)?)? as usize;
-        let end = self
-            .starts
-            .get(line)
-            .map_or(text.len(), |&next| next as usize);
-        Some(start..start + text.get(start..end)?.trim_end_matches(['\r', '\n']).len())
+        let start = self.start_of(line)?;
+        let end = self.start_of(line + 1).unwrap_or(text.len());
+        let content = text.get(start..end)?.trim_end_matches(['\r', '\n']);
+        Some(start..start + content.len())
+    }
+
+    fn start_of(&self, line: usize) -> Option<usize> {
+        let start = self.starts.get(line.checked_sub(self.first)?)?;
+        Some(*start as usize)
+    }
+
+    fn characters_before(&self, text: &str, offset: usize) -> usize {
+        let stride = offset / STRIDE;
+        let before_stride = self.characters_before_stride.get(stride).unwrap_or(&0);
+        let in_stride = text.as_bytes().get(stride * STRIDE..offset);
+        before_stride + count_characters(in_stride.unwrap_or_default())
     }
 }

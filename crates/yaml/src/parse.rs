@@ -1,50 +1,57 @@
-//! Reads the documents of a batch.
+//! Parses the documents of a batch, with the JSON reader where it can and with the YAML parser otherwise.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::usage::Usage;
-use super::{Batch, Cause, Node, Pointer, Span, SyntaxError, json, yaml};
+use crate::glance::contains;
+use crate::list::ListSlice;
+use crate::usage::Usage;
+use crate::{Batch, Cause, Node, Pointer, Span, SyntaxError, json, yaml};
 use crdvet_base::limits::DOCUMENT_BYTES;
 
 #[derive(Debug, Default)]
 pub struct Parsed {
     /// Empty documents are left out.
     pub documents: Vec<Document>,
-    /// At most one for each document.
+    /// A document has at most one error.
     pub errors: Vec<SyntaxError>,
-    /// What was built, by `Usage::size`.
+    /// The size of all trees, as `Usage::size` counts it.
     pub size: usize,
 }
 
 #[derive(Debug)]
 pub struct Document {
-    /// Its place among the file's documents that are not empty, from 0.
+    /// The position of the document in its file, from 0. Empty documents do not count.
     pub index: usize,
     pub root: Node,
     pub duplicates: Vec<Duplicate>,
-    /// The text between the `---` lines around it.
+    /// The text between the `---` lines around the document. For a slice of a List, the text of its items.
     pub extent: Span,
-    /// Whether only a `...` line parts it from the document before it.
+    /// Whether only a `...` line separates this document from the one before it.
     pub lacks_separator: bool,
-    pub(super) is_json: bool,
+    pub(crate) is_json: bool,
+    /// This is set if the document is a large List, and the tree has only some of its items.
+    pub(crate) list_slice: Option<Arc<ListSlice>>,
 }
 
-/// A key written twice. The tree holds the later value.
+/// A key that is written twice. The tree holds the later value.
 #[derive(Debug)]
 pub struct Duplicate {
+    /// The path to the value in the document's tree.
     pub pointer: Pointer,
     pub earlier: Span,
     pub later: Span,
-    /// Where the later value ends. A document's duplicates are in this order.
+    /// Where the later value ends. A document's duplicates are sorted by this.
     pub found_at: u32,
 }
 
 impl Document {
-    /// The objects in it, if it is a `List`, as `kubectl get` prints.
+    /// The objects in the document, if it is a `List` such as `kubectl get` prints.
     pub fn list_items(&self) -> Option<&[Node]> {
-        let is_list =
-            self.root.text_of("kind").ends_with("List") && self.root.get("spec").is_none();
-        self.root.get("items")?.as_list().filter(|_| is_list)
+        if !self.root.text_of("kind").ends_with("List") || self.root.get("spec").is_some() {
+            return None;
+        }
+        self.root.get("items")?.as_list()
     }
 
     /// The items of a `List`, or else the root.
@@ -52,92 +59,106 @@ impl Document {
         self.list_items()
             .unwrap_or(std::slice::from_ref(&self.root))
     }
+
+    /// How many items the file has before those in `list_items`. It is 0 unless a large List was cut into slices.
+    pub fn items_before(&self) -> usize {
+        self.list_slice.as_ref().map_or(0, |slice| slice.first_item)
+    }
 }
 
+/// Parses all documents of a string at once.
 pub fn parse(text: &str) -> Parsed {
     parse_batch(text, &Batch::of_text(text))
 }
 
-/// A broken document does not hide those after it: `kubectl` cuts a file at its `---` lines first.
-pub(super) fn parse_batch(text: &str, batch: &Batch) -> Parsed {
+/// A broken document does not hide those after it, because `kubectl` cuts a file at its `---` lines first.
+pub(crate) fn parse_batch(text: &str, batch: &Batch) -> Parsed {
     let mut parsed = Parsed::default();
     let mut usage = Usage::default();
-    for range in &batch.parts {
-        match parse_part(text, range, batch.is_json, &mut usage) {
+    for part in &batch.parts {
+        let documents = match &batch.list_slice {
+            Some(slice) => slice.parse(text, &mut usage).map(|list| vec![list]),
+            None => parse_part(text, part, batch.is_json, &mut usage),
+        };
+        match documents {
             Ok(documents) => {
-                let indexes = batch.first_index + parsed.documents.len() + parsed.errors.len()..;
-                let numbered = documents.into_iter().zip(indexes);
-                parsed
-                    .documents
-                    .extend(numbered.map(|(document, index)| Document { index, ..document }));
+                for document in documents {
+                    let index = batch.first_index + parsed.documents.len() + parsed.errors.len();
+                    parsed.documents.push(Document { index, ..document });
+                }
             }
             Err(error) if usage.is_spent() => {
-                let end = batch.parts.last().map_or(range.end, |last| last.end);
-                parsed.errors.push(SyntaxError {
-                    lost: (range.start..end).into(),
-                    ..error
-                });
+                let batch_end = batch.parts.last().map_or(part.end, |last| last.end);
+                parsed.errors.push(error.losing(part.start..batch_end));
                 break;
             }
-            Err(error) => parsed.errors.push(SyntaxError {
-                lost: range.clone().into(),
-                ..error
-            }),
+            Err(error) => parsed.errors.push(error.losing(part.clone())),
         }
     }
     parsed.errors.extend(batch.refusal.clone());
-    Parsed {
-        size: usage.size(),
-        ..parsed
-    }
+    parsed.size = usage.size();
+    parsed
 }
 
-pub(super) fn parse_part(
+/// Parses the text between two `---` lines.
+pub(crate) fn parse_part(
     text: &str,
-    range: &Range<usize>,
+    part: &Range<usize>,
     is_json: bool,
     usage: &mut Usage,
 ) -> Result<Vec<Document>, SyntaxError> {
-    let (written, offset) = (text.get(range.clone()).unwrap_or_default(), range.start);
-    if written.len() > DOCUMENT_BYTES {
-        let message = format!(
-            "the document is larger than the limit of {} MiB",
-            DOCUMENT_BYTES >> 20
-        );
-        return Err(SyntaxError::new(Cause::Limit, offset..offset, message).help(Usage::HELP));
-    }
-    if is_json && let Some(document) = json::document(written, offset, usage) {
+    check_size(part)?;
+    let written = text.get(part.clone()).unwrap_or_default();
+    if is_json && let Some(document) = json::document(written, part.start, usage) {
         return Ok(vec![document]);
     }
-    yaml::documents(text, range.clone(), is_json, usage).map_err(|error| *error)
+    yaml::documents(text, part.clone(), is_json, usage).map_err(|error| *error)
 }
 
-/// How many documents parsing the batch would number. Nearly always that shows without parsing.
-pub(super) fn count_documents(text: &str, batch: &Batch, usage: &mut Usage) -> usize {
-    let count = |range: &Range<usize>| {
-        let written = text.get(range.clone()).unwrap_or_default();
-        let has =
-            |marker: &&str| memchr::memmem::find(written.as_bytes(), marker.as_bytes()).is_some();
-        let mut lines = written
-            .strip_prefix("---")
-            .unwrap_or(written)
-            .split(['\n', '\r'])
-            .map(str::trim_start);
-        let opens_collection = |line: &str| {
-            line.starts_with(['{', '[', '-'])
-                || line.split('#').next().is_some_and(|it| it.contains(':'))
+pub(crate) fn check_size(document: &Range<usize>) -> Result<(), SyntaxError> {
+    if document.len() <= DOCUMENT_BYTES {
+        return Ok(());
+    }
+    let message = format!(
+        "the document is larger than the limit of {} MiB",
+        DOCUMENT_BYTES >> 20
+    );
+    let start = document.start;
+    Err(SyntaxError::new(Cause::Limit, start..start, message).help(Usage::HELP))
+}
+
+/// How many documents `parse_batch` would number, broken ones included.
+pub(crate) fn count_documents(text: &str, batch: &Batch, usage: &mut Usage) -> usize {
+    let mut count = 0;
+    for part in &batch.parts {
+        let written = text.get(part.clone()).unwrap_or_default();
+        count += match count_without_parsing(written) {
+            Some(count) => count,
+            None => parse_part(text, part, batch.is_json, usage).map_or(1, |all| all.len()),
         };
-        match lines.find(|line| !line.is_empty() && !line.starts_with('#')) {
-            None => 0,
-            Some(line)
-                if opens_collection(line) && !["\n...", "\r...", "\r---"].iter().any(has) =>
-            {
-                1
-            }
-            Some(_) => {
-                parse_part(text, range, batch.is_json, usage).map_or(1, |documents| documents.len())
-            }
-        }
+    }
+    count
+}
+
+/// Returns `None` in the rare case that a part may be a null, or may hold several documents.
+fn count_without_parsing(part: &str) -> Option<usize> {
+    let first_line = part
+        .strip_prefix("---")
+        .unwrap_or(part)
+        .split(['\n', '\r'])
+        .map(str::trim_start)
+        .find(|line| !line.is_empty() && !line.starts_with('#'));
+    let Some(first_line) = first_line else {
+        return Some(0);
     };
-    batch.parts.iter().map(count).sum()
+    let before_comment = first_line.split('#').next().unwrap_or_default();
+    let opens_collection = first_line.starts_with(['{', '[', '-']) || before_comment.contains(':');
+    let has_inner_marker = ["\n...", "\r...", "\r---"]
+        .iter()
+        .any(|marker| contains(part, marker));
+    if opens_collection && !has_inner_marker {
+        Some(1)
+    } else {
+        None
+    }
 }

@@ -103,12 +103,20 @@ impl<'d> NodePath<'d> {
         self.links.last()?.entry()?.key_span
     }
 
+    /// The path to the node in the document as it is written, even if the tree has only a slice of a List.
     pub fn pointer(&self) -> Pointer {
-        let step = |link: &Link<'_>| match link {
-            Link::Field(entry) => Step::Key(entry.key.clone()),
-            Link::Item(index, _) => Step::Index(*index),
-        };
-        self.links.iter().map(step).collect()
+        let mut pointer = Pointer::default();
+        for link in &self.links {
+            match *link {
+                Link::Field(entry) => pointer.push(Step::Key(entry.key.clone())),
+                Link::Item(index, _) if matches!(pointer.steps(), [Step::Key(key)] if key == "items") =>
+                {
+                    pointer.push(self.document.items_before() + index);
+                }
+                Link::Item(index, _) => pointer.push(index),
+            }
+        }
+        pointer
     }
 
     /// The Kubernetes object that the node is in, and the steps from there.

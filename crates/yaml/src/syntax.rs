@@ -43,6 +43,14 @@ impl SyntaxError {
         }
     }
 
+    /// Says which part of the file gives no tree because of this error.
+    pub(super) fn losing(self, lost: Range<usize>) -> Self {
+        Self {
+            lost: lost.into(),
+            ..self
+        }
+    }
+
     pub(super) fn too_deep(at: usize) -> Self {
         Self::new(
             Cause::Limit,

@@ -1,11 +1,11 @@
 //! Files in memory: an image's, or a test's.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::io::{self, Read};
 use std::ops::Bound;
 use std::path::Path;
 
-use super::{EntryKind, FolderEntry, Source, absolute, display};
+use super::{EntryKind, FolderEntry, Source, absolute, display, stream_from};
 
 /// The tree lies in the working folder.
 pub struct Memory<'f> {
@@ -20,6 +20,13 @@ fn key_of(path: &Path) -> String {
 }
 
 impl Memory<'_> {
+    fn file(&self, path: &Path) -> io::Result<&[u8]> {
+        match self.files.get(&key_of(path)) {
+            Some(bytes) => Ok(bytes),
+            None => Err(io::ErrorKind::NotFound.into()),
+        }
+    }
+
     /// The rest of each path that leads through the folder.
     fn below(&self, folder: &Path) -> impl Iterator<Item = &str> {
         let key = key_of(folder);
@@ -61,11 +68,12 @@ impl Source for Memory<'_> {
     }
 
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-        let bytes = self
-            .files
-            .get(&key_of(path))
-            .ok_or(io::ErrorKind::NotFound)?;
+        let bytes = self.file(path)?;
         Ok(bytes.get(..=limit).unwrap_or(bytes).to_vec())
+    }
+
+    fn open(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        Ok(stream_from(self.file(path)?, offset))
     }
 
     fn name(&self, path: &Path) -> String {

@@ -4,13 +4,14 @@ mod memory;
 mod paths;
 
 use std::ffi::OsString;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use memory::Memory;
 pub use paths::{STDIN, above, absolute, display, relative};
 
 use crate::failure::Failure;
+use crate::limits::CATALOG_FILE_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntryKind {
@@ -39,6 +40,14 @@ pub trait Source: Send + Sync {
     /// At most one byte past the limit, so that the caller can tell and an endless stream ends.
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>>;
 
+    /// Opens a file to read it from `offset` on, without holding all of it. A pipe can be opened only once, at 0.
+    ///
+    /// The default is for a source that has no streams, and does hold the file.
+    fn open(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + '_>> {
+        let limit = usize::try_from(CATALOG_FILE_BYTES).unwrap_or(usize::MAX - 1);
+        Ok(stream_from(self.bytes(path, limit)?, offset))
+    }
+
     /// What the link holds, if the path is one.
     fn link(&self, _path: &Path) -> Option<PathBuf> {
         None
@@ -48,6 +57,13 @@ pub trait Source: Send + Sync {
     fn name(&self, path: &Path) -> String {
         display(path)
     }
+}
+
+/// A stream of bytes that are in memory, from `offset` on.
+pub fn stream_from<'b>(bytes: impl AsRef<[u8]> + 'b, offset: u64) -> Box<dyn Read + 'b> {
+    let mut stream = io::Cursor::new(bytes);
+    stream.set_position(offset);
+    Box::new(stream)
 }
 
 impl dyn Source + '_ {

@@ -10,9 +10,10 @@ mod unparsed;
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use super::list::{self, Plan};
 use super::parse::parse_part;
 use super::usage::Usage;
-use super::{Batch, glance};
+use super::{Batch, Document, glance};
 use crdvet_base::masking::merge_ranges;
 use crdvet_base::wording::closest;
 
@@ -95,14 +96,47 @@ fn search(text: &str, extent: &Range<usize>, is_json: bool, nesting: usize) -> V
     let written = text.get(extent.clone()).unwrap_or_default();
     let mut private = encoded_secrets(written, extent.start);
     if may_hold_secret(written) {
-        match parse_part(text, extent, is_json, &mut Usage::default()) {
-            Ok(documents) if !documents.iter().any(parsed::has_two_kinds) => {
-                private.extend(parsed::private_ranges(text, &documents, nesting));
-            }
-            _ => private.extend(unparsed::private_ranges(text, extent)),
+        match search_trees(text, extent, is_json, nesting) {
+            Some(ranges) => private.extend(ranges),
+            None => private.extend(unparsed::private_ranges(text, extent)),
         }
     }
     merge_ranges(private)
+}
+
+/// Returns `None` if the document does not parse, or if its tree has lost a part of the text.
+fn search_trees(
+    text: &str,
+    extent: &Range<usize>,
+    is_json: bool,
+    nesting: usize,
+) -> Option<Vec<Range<usize>>> {
+    match list::plan(text, extent, is_json) {
+        Plan::Whole => {
+            let documents = parse_part(text, extent, is_json, &mut Usage::default()).ok()?;
+            search_documents(text, &documents, nesting)
+        }
+        Plan::Slices(slices) => {
+            let mut private = Vec::new();
+            for slice in slices {
+                let list = slice.parse(text, &mut Usage::default()).ok()?;
+                private.extend(search_documents(text, &[list], nesting)?);
+            }
+            Some(private)
+        }
+        Plan::Broken(_) => None,
+    }
+}
+
+fn search_documents(
+    text: &str,
+    documents: &[Document],
+    nesting: usize,
+) -> Option<Vec<Range<usize>>> {
+    if documents.iter().any(parsed::has_two_kinds) {
+        return None;
+    }
+    Some(parsed::private_ranges(text, documents, nesting))
 }
 
 /// A quick test that spares nearly all documents a second parse.

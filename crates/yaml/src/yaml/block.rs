@@ -4,7 +4,7 @@
 
 use super::build::{Form, Leaf, Object};
 use super::labels::Labels;
-use super::{Builder, Cursor, Fault, Read};
+use super::{Builder, Cursor, Fault, ItemStyle, Read};
 use crate::{Node, SyntaxError, Value};
 
 /// From the start of a key to its colon.
@@ -144,7 +144,7 @@ impl<'a> Builder<'a> {
         self.open(labels, start, false)?;
         loop {
             self.cursor.take_indicator(1, true);
-            items.push(self.below(items.len(), |builder| builder.block_node(column + 1, false))?);
+            items.push(self.item(items.len(), ItemStyle::Block { floor: column + 1 })?);
             if !self.cursor.is_in_line_with(column)? || !self.cursor.is_at_indicator(b'-') {
                 return self.close(labels, Value::List(items), start..self.cursor.read_to);
             }

@@ -2,7 +2,7 @@
 
 use super::build::{Key, Leaf, Object};
 use super::labels::Labels;
-use super::{Builder, Cursor, Fault, Read};
+use super::{Builder, Cursor, Fault, ItemStyle, Read};
 use crate::{Node, Value};
 
 impl Cursor<'_> {
@@ -38,7 +38,7 @@ impl<'a> Builder<'a> {
         } else {
             let mut items = Vec::new();
             self.separated(*b"[]", |builder| {
-                items.push(builder.below(items.len(), |builder| builder.bracketed_item(floor))?);
+                items.push(builder.item(items.len(), ItemStyle::Bracketed { floor })?);
                 Ok(())
             })?;
             Value::List(items)
@@ -108,7 +108,7 @@ impl<'a> Builder<'a> {
     }
 
     /// In a list, `key: value` is an object with that one entry.
-    fn bracketed_item(&mut self, floor: usize) -> Read<Node> {
+    pub fn bracketed_item(&mut self, floor: usize) -> Read<Node> {
         let (start, mut object) = (self.cursor.at, Object::default());
         if self.cursor.byte() == Some(b'?') {
             self.open(Labels::default(), start, true)?;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::labels::{Labels, Tag};
+use super::skim::Skim;
 use super::{Cursor, Fault, Read};
 use crate::parse::Duplicate;
 use crate::usage::Usage;
@@ -58,12 +59,14 @@ pub struct Builder<'a> {
     pub cursor: Cursor<'a>,
     /// None while the value is being read.
     anchors: HashMap<&'a str, Option<Anchored>>,
-    usage: &'a mut Usage,
+    pub usage: &'a mut Usage,
     /// The way to the node being built.
-    path: Vec<Step>,
+    pub path: Vec<Step>,
     /// The length of the keys in `path`.
     path_bytes: usize,
-    duplicates: Vec<Duplicate>,
+    pub duplicates: Vec<Duplicate>,
+    /// This is set while the items of a List are only located, and not kept.
+    pub skim: Option<&'a mut Skim>,
 }
 
 impl<'a> Builder<'a> {
@@ -75,6 +78,7 @@ impl<'a> Builder<'a> {
             path: Vec::new(),
             path_bytes: 0,
             duplicates: Vec::new(),
+            skim: None,
         }
     }
 

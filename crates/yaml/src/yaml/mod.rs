@@ -9,6 +9,7 @@ mod build;
 mod cursor;
 mod fault;
 mod labels;
+mod skim;
 mod strings;
 
 use std::ops::Range;
@@ -18,6 +19,8 @@ use super::{Document, SyntaxError};
 use build::Builder;
 use cursor::Cursor;
 use fault::Fault;
+use skim::ItemStyle;
+pub use skim::{ItemPlace, list_item, skim_list};
 
 /// The error is boxed, since every value is handed up through many frames.
 type Read<T> = Result<T, Box<SyntaxError>>;
@@ -29,28 +32,34 @@ pub fn documents(
     is_json: bool,
     usage: &mut Usage,
 ) -> Read<Vec<Document>> {
-    let mut builder = Builder::new(Cursor::new(text, part.clone(), is_json)?, usage);
-    let mut documents = Vec::new();
-    let mut is_first = true;
-    loop {
-        let has_start_marker = builder.cursor.start_document()?;
-        if builder.cursor.byte().is_none() {
-            return Ok(documents);
+    Builder::new(Cursor::new(text, part.clone(), is_json)?, usage).documents(part)
+}
+
+impl Builder<'_> {
+    fn documents(&mut self, part: Range<usize>) -> Read<Vec<Document>> {
+        let mut documents = Vec::new();
+        let mut is_first = true;
+        loop {
+            let has_start_marker = self.cursor.start_document()?;
+            if self.cursor.byte().is_none() {
+                return Ok(documents);
+            }
+            let root = self.block_node(0, false)?;
+            self.cursor.end_document()?;
+            let duplicates = self.finish_document();
+            if !root.is_null() {
+                documents.push(Document {
+                    index: 0,
+                    root,
+                    duplicates,
+                    extent: part.clone().into(),
+                    lacks_separator: !is_first && !has_start_marker,
+                    is_json: self.cursor.is_json,
+                    list_slice: None,
+                });
+            }
+            is_first = false;
         }
-        let root = builder.block_node(0, false)?;
-        builder.cursor.end_document()?;
-        let duplicates = builder.finish_document();
-        if !root.is_null() {
-            documents.push(Document {
-                index: 0,
-                root,
-                duplicates,
-                extent: part.clone().into(),
-                lacks_separator: !is_first && !has_start_marker,
-                is_json,
-            });
-        }
-        is_first = false;
     }
 }
 
