@@ -28,7 +28,7 @@ runs:
       # hashFiles() sees only the workspace, and a branch's name does not tell what is on it.
       run: |
         cd "$GITHUB_ACTION_PATH"
-        hash=$(find Cargo.toml Cargo.lock src -type f | LC_ALL=C sort |
+        hash=$(find Cargo.toml Cargo.lock src crates -type f | LC_ALL=C sort |
           while IFS= read -r file; do echo "$file"; cat "$file"; done | git hash-object --stdin)
         echo "key=crdvet-${ImageOS:-$RUNNER_OS}-$RUNNER_ARCH-$hash" >>"$GITHUB_OUTPUT"
         echo "root=$RUNNER_TEMP/crdvet-$hash" >>"$GITHUB_OUTPUT"

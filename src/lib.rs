@@ -1,22 +1,19 @@
 //! Tells you, with no cluster, whether Kubernetes CRDs and OLM bundles will install.
 //!
-//! The library's whole public surface is [`run`].
+//! This package is the program around the checks, which are in `crdvet-check`. [`run`] is its entry point.
+//!
+//! - `cli` reads the flags, and [`config`] reads `crdvet.toml` and the baseline.
+//! - [`commands`] has a file for each command, which selects the units to check.
+//! - [`report`] writes the outcome in each format, and [`export`] turns CRDs into schemas and types.
+//! - `server` is the language server.
+//!
+//! The public modules are public for the fuzz targets. They are not an interface that stays the same.
 
-mod bundle;
-mod catalog;
 mod cli;
-mod commands;
-mod config;
-mod engine;
-mod export;
-mod finding;
-#[doc(hidden)]
-pub mod fuzz;
-mod gosource;
-mod report;
-mod rules;
+pub mod commands;
+pub mod config;
+pub mod export;
+pub mod report;
 mod server;
-mod suite;
-mod workspace;
 
 pub use cli::run;

@@ -1,3 +1,3 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| crdvet::fuzz::range(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| crdvet_fuzz::parsers::range(bytes));

@@ -4,24 +4,26 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::OnceLock;
+use std::sync::Arc;
+use std::time::Duration;
 
 use clap::ValueEnum;
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::flags::CheckFlags;
 use super::output;
+use super::progress::BundleProgress;
 use super::pull_flags::{GoSwitch, PullFlags};
 use super::stdin::StdinFlag;
 use super::unpack::Unpack;
-use crate::commands::bundle::{External, Options, engine, validate};
+use crate::commands::bundle::{BundleRequest, validate};
 use crate::report::Format;
-use crate::rules::bundle::optional::{self, SUITE, VALIDATORS, Validator};
 use crdvet_base::failure::Failure;
-
-use crate::workspace::bundles::Target;
+use crdvet_base::remote::ExternalValidator;
 use crdvet_base::wording::one_of;
-use crdvet_io::DISK;
+use crdvet_check::project::bundles::BundleTarget;
+use crdvet_check::rules::bundle::optional::{self, SUITE, VALIDATORS, Validator};
+use crdvet_check::settings::Settings;
+use crdvet_io::ValidatorProgram;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -97,6 +99,7 @@ struct OptionalFlags {
     external_timeout: u32,
 }
 
+/// The value of `-o`, which the two programs that this command replaces use for different things.
 #[derive(Clone)]
 enum FormatOrNames {
     Format(Format),
@@ -105,27 +108,26 @@ enum FormatOrNames {
 
 impl FormatOrNames {
     fn parse(text: &str) -> Result<Self, String> {
-        let names = || {
-            text.split(',')
-                .map(str::trim)
-                .filter(|name| !name.is_empty())
-        };
-        match Format::from_str(text, false) {
-            Ok(format) => Ok(Self::Format(format)),
-            Err(_) if names().all(|name| Validator::named(name).is_some()) => {
-                Ok(Self::Names(names().map(str::to_owned).collect()))
-            }
-            Err(_) => {
-                let formats: Vec<_> = Format::value_variants()
-                    .iter()
-                    .filter_map(Format::to_possible_value)
-                    .collect();
-                let formats = one_of(formats.iter().map(|format| format.get_name()));
-                Err(format!(
-                    "give a format ({formats}), or validators that `--list-optional` lists"
-                ))
-            }
+        if let Ok(format) = Format::from_str(text, false) {
+            return Ok(Self::Format(format));
         }
+        let names: Vec<_> = text
+            .split(',')
+            .map(str::trim)
+            .filter(|name| !name.is_empty())
+            .map(str::to_owned)
+            .collect();
+        if names.iter().all(|name| Validator::named(name).is_some()) {
+            return Ok(Self::Names(names));
+        }
+        let formats: Vec<_> = Format::value_variants()
+            .iter()
+            .filter_map(Format::to_possible_value)
+            .collect();
+        let formats = one_of(formats.iter().map(|format| format.get_name()));
+        Err(format!(
+            "give a format ({formats}), or validators that `--list-optional` lists"
+        ))
     }
 }
 
@@ -157,64 +159,43 @@ impl Validate {
             return output::print(0, list_optional);
         }
 
-        let programs = self
-            .optional
-            .alpha_select_external
-            .iter()
-            .flat_map(std::env::split_paths);
-        let options = Options {
-            pull: self.pull.options(),
-            external: programs
-                .filter(|program| !program.as_os_str().is_empty())
-                .map(|program| {
-                    std::sync::Arc::new(crdvet_io::ValidatorProgram::new(
-                        program,
-                        std::time::Duration::from_secs(self.optional.external_timeout.into()),
-                    )) as External
-                })
-                .collect(),
-            previous: self.previous,
-            catalog: self.catalog,
-            source_dir: self.source_dir,
-        };
-        self.flags.run(|mut settings| {
+        self.flags.run(|mut config| {
             let source = self.stdin.source(&mut self.bundles)?;
-            let arguments = self.bundles.into_iter().map(Target::Argument);
-            let targets: Vec<_> = self
-                .tag
-                .map(Target::Image)
-                .into_iter()
-                .chain(arguments)
-                .collect();
+            let mut targets = Vec::from_iter(self.tag.map(BundleTarget::Image));
+            targets.extend(self.bundles.into_iter().map(BundleTarget::Argument));
             if targets.is_empty() && !self.skip_unrelated {
                 return Err(Failure::new("there is nothing to check")
                     .help("name a bundle's folder or image"));
             }
+            config.downloads.pull = self.pull.options();
+            let settings = &mut config.settings;
             settings.skip_unrelated = self.skip_unrelated;
-            settings
-                .optional_values
-                .extend(self.optional.optional_values.iter().cloned());
-            if options.catalog.is_some() {
+            settings.source_dir = self.source_dir;
+            if self.catalog.is_some() {
                 settings.note_flag_in_baseline("--catalog");
             }
-            for (key, value) in &self.optional.optional_values {
-                settings.note_flag_in_baseline(format!("--optional-values {key}={value}"));
-            }
-            if let Some(names) = self.optional.names()? {
-                settings.optional_validators = names;
-            }
-            let bar = OnceLock::new();
-            let progress = |total| bar.get_or_init(|| progress_bar(total)).inc(1);
-            let engine =
-                engine(&options, &settings).reading_go_for_image(DISK, options.source_dir.clone());
-            validate(&source, &targets, &options, &engine, &progress)
+            self.optional.apply(settings)?;
+
+            let request = BundleRequest {
+                targets,
+                external: self.optional.external_validators(),
+                previous: self.previous,
+                catalog: self.catalog,
+            };
+            let progress = BundleProgress::default();
+            validate(config.into_project(source), &request, &|total| {
+                progress.advance(total)
+            })
         })
     }
 }
 
 impl OptionalFlags {
-    /// None if no flag chooses any.
-    fn names(&self) -> Result<Option<Vec<String>>, Failure> {
+    fn apply(&self, settings: &mut Settings) -> Result<(), Failure> {
+        for (key, value) in &self.optional_values {
+            settings.optional_values.insert(key.clone(), value.clone());
+            settings.note_flag_in_baseline(format!("--optional-values {key}={value}"));
+        }
         let mut names: Vec<_> = self
             .optional_validators
             .iter()
@@ -222,25 +203,34 @@ impl OptionalFlags {
             .collect();
         for selector in &self.select_optional {
             let selected = optional::select(selector).map_err(|why| {
-                Failure::new(why)
-                    .help("write `name=NAME`, `name in (A,B)` or `suite=SUITE`; `--list-optional` lists them")
+                Failure::new(why).help("write `name=NAME`, `name in (A,B)` or `suite=SUITE`; `--list-optional` lists them")
             })?;
             names.extend(selected.iter().map(|validator| validator.name));
         }
         names.retain(|name| !name.is_empty());
         names.sort_unstable();
         names.dedup();
-        Ok((!names.is_empty()).then(|| names.into_iter().map(str::to_owned).collect()))
+        // If no flag chooses any, those of `crdvet.toml` stay.
+        if !names.is_empty() {
+            settings.optional_validators = names.into_iter().map(str::to_owned).collect();
+        }
+        Ok(())
     }
-}
 
-/// It is drawn only on a terminal, and is cleared when it is dropped.
-fn progress_bar(bundles: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} bundles")
-        .unwrap_or(ProgressStyle::default_bar());
-    ProgressBar::new(bundles as u64)
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear)
+    fn external_validators(&self) -> Vec<Arc<dyn ExternalValidator>> {
+        let timeout = Duration::from_secs(self.external_timeout.into());
+        let mut validators: Vec<Arc<dyn ExternalValidator>> = Vec::new();
+        for program in self
+            .alpha_select_external
+            .iter()
+            .flat_map(std::env::split_paths)
+        {
+            if !program.as_os_str().is_empty() {
+                validators.push(Arc::new(ValidatorProgram::new(program, timeout)));
+            }
+        }
+        validators
+    }
 }
 
 fn list_optional(out: &mut dyn Write) -> io::Result<()> {

@@ -7,11 +7,10 @@ use super::flags::{CheckFlags, read_stdin_once};
 use super::output;
 use super::pull_flags::PullFlags;
 use super::stdin::StdinFlag;
-use crate::commands::catalog::{SUBJECTS, Target, graph, validate};
-use crate::engine::Engine;
-use crate::finding::Outcome;
+use crate::commands::catalog::{CatalogTarget, find_package, validate};
 use crate::report::graph::GraphFormat;
 use crate::report::{self, Format};
+use crdvet_check::finding::Outcome;
 use crdvet_io::DISK;
 
 const EXAMPLES: &str = "\
@@ -79,38 +78,32 @@ impl Catalog {
 impl Validate {
     pub fn run(mut self) -> ExitCode {
         self.flags.output = self.format.unwrap_or(self.flags.output);
-        let pull = self.pull.options();
-
-        self.flags.run(|mut settings| {
+        self.flags.run(|mut config| {
             read_stdin_once(self.catalogs.iter())?;
             let source = self.stdin.source(&mut self.catalogs)?;
-            let target = self
-                .tag
-                .as_deref()
-                .map_or(Target::Paths(&self.catalogs), |tag| {
-                    Target::Image(tag, &pull)
-                });
-            settings.skip_unrelated = self.skip_unrelated;
-            validate(
-                &source,
-                target,
-                &self.bundles,
-                &Engine::new(&settings, SUBJECTS),
-            )
+            let target = match &self.tag {
+                Some(tag) => CatalogTarget::Image(tag),
+                None => CatalogTarget::Paths(&self.catalogs),
+            };
+            config.downloads.pull = self.pull.options();
+            config.settings.skip_unrelated = self.skip_unrelated;
+            validate(config.into_project(source), target, &self.bundles)
         })
     }
 }
 
 impl Graph {
     fn run(self) -> ExitCode {
-        let (package, note) = match graph(DISK, &self.catalog, self.package.as_deref()) {
+        let found = match find_package(DISK, &self.catalog, self.package.as_deref()) {
             Ok(found) => found,
             Err(failure) => return output::fail(failure),
         };
         output::report_asides(Outcome {
-            notes: Vec::from_iter(note),
+            notes: Vec::from_iter(found.note),
             ..Outcome::default()
         });
-        output::print(0, |out| report::graph::write(&package, self.format, out))
+        output::print(0, |out| {
+            report::graph::write(&found.package, self.format, out)
+        })
     }
 }

@@ -5,10 +5,9 @@ use std::process::ExitCode;
 
 use super::flags::{CheckFlags, read_stdin_once};
 use super::pull_flags::PullFlags;
-use crate::commands::diff::{SUBJECTS, Sides, diff};
-use crate::engine::Engine;
+use crate::commands::diff::{Sides, diff};
 use crdvet_base::failure::Failure;
-use crdvet_io::DISK;
+use crdvet_io::Disk;
 
 const USAGE: &str = "\
 crdvet diff [OPTIONS] <OLD> <NEW>
@@ -41,7 +40,7 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self) -> ExitCode {
-        self.flags.run(|settings| {
+        self.flags.run(|mut config| {
             read_stdin_once(self.paths.iter().chain(&self.resources))?;
             let sides = match (&self.against, &self.paths[..]) {
                 (Some(revision), paths) => Sides::Against { revision, paths },
@@ -53,13 +52,8 @@ impl Diff {
                     );
                 }
             };
-            diff(
-                DISK,
-                sides,
-                &self.resources,
-                &self.pull.options(),
-                &Engine::new(&settings, SUBJECTS).reading_go(DISK),
-            )
+            config.downloads.pull = self.pull.options();
+            diff(config.into_project(Disk), sides, &self.resources)
         })
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::BoolishValueParser;
 
 use super::pull_flags::PullFlags;
-use crate::config::Settings;
+use crdvet_io::fetch;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Downloads")]
@@ -25,8 +25,7 @@ pub struct DownloadFlags {
 }
 
 impl DownloadFlags {
-    pub fn apply(self, settings: &mut Settings) {
-        let downloads = &mut settings.downloads;
+    pub fn apply(self, downloads: &mut fetch::Options) {
         downloads.pull = self.pull.options();
         downloads.refresh = self.refresh;
         downloads.offline = self.offline.unwrap_or(downloads.offline && !self.refresh);

@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::output;
-use crate::finding::Rule;
-use crate::rules::{self, SUBJECTS, manual};
 use crdvet_base::failure::Failure;
 use crdvet_base::wording::{closest, code};
+use crdvet_check::finding::Rule;
+use crdvet_check::rules::{self, SUBJECTS, manual};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Listing {

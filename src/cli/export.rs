@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::flags::CheckFlags;
-use crate::commands::export::{Request, SUBJECTS, export};
-use crate::engine::Engine;
+use crate::commands::export::{ExportRequest, export};
 use crate::export::{Format, Layout};
-use crdvet_io::DISK;
+use crdvet_io::Disk;
 
 const JSON_SCHEMA_EXAMPLES: &str = "\
 Files are named {group}/{kind}_{version}.json by default.
@@ -60,39 +59,31 @@ pub struct Arguments {
 
 impl Export {
     pub fn run(self) -> ExitCode {
-        let (
-            format,
-            Arguments {
-                paths,
-                out,
-                filename_format,
-                check,
-                flags,
-            },
-        ) = match self {
-            Self::JsonSchema(arguments) => (Format::JsonSchema, arguments),
+        match self {
+            Self::JsonSchema(arguments) => arguments.run(Format::JsonSchema),
             Self::Typescript {
                 arguments,
-                declarations: false,
-            } => (Format::TypeScript, arguments),
-            Self::Typescript {
-                arguments,
-                declarations: true,
-            } => (Format::Declarations, arguments),
-        };
-        flags.run(|settings| {
-            let layout = Layout::new(format, filename_format.as_deref())?;
-            Ok(export(
-                DISK,
-                &paths,
-                &Request {
-                    format,
-                    layout,
-                    out,
-                    check,
-                },
-                &Engine::new(&settings, SUBJECTS),
-            ))
+                declarations,
+            } => arguments.run(if declarations {
+                Format::Declarations
+            } else {
+                Format::TypeScript
+            }),
+        }
+    }
+}
+
+impl Arguments {
+    fn run(self, format: Format) -> ExitCode {
+        self.flags.run(|config| {
+            let layout = Layout::new(format, self.filename_format.as_deref())?;
+            let request = ExportRequest {
+                format,
+                layout,
+                out: self.out,
+                check: self.check,
+            };
+            Ok(export(config.into_project(Disk), &self.paths, &request))
         })
     }
 }

@@ -8,13 +8,12 @@ use globset::{Glob, GlobSet};
 
 use super::output;
 use super::pull_flags::GoSwitch;
-use crate::config::file::{self, Vocabulary};
-use crate::config::{Baseline, Patterns, Settings};
-use crate::finding::Outcome;
+use crate::config::{Config, baseline, file};
 use crate::report::Format;
-use crate::rules;
 use crdvet_base::failure::Failure;
 use crdvet_base::kube::KubeRange;
+use crdvet_check::finding::Outcome;
+use crdvet_check::settings::Patterns;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CheckFlags {
@@ -49,65 +48,54 @@ pub struct CheckFlags {
     /// Read no crdvet.toml
     #[arg(long, conflicts_with = "config")]
     pub no_config: bool,
+    /// Whether the command checks built-in kinds unless it is told not to.
+    #[arg(skip)]
+    pub checks_built_in_kinds: bool,
 }
 
 impl CheckFlags {
-    /// Runs a check with the settings of the file and of these flags, reports its outcome and gives the exit status.
-    pub fn run(&self, check: impl FnOnce(Settings) -> Result<Outcome, Failure>) -> ExitCode {
+    /// Runs a check with the configuration of the file and of these flags, reports its outcome, and returns the exit
+    /// status.
+    pub fn run(&self, check: impl FnOnce(Config) -> Result<Outcome, Failure>) -> ExitCode {
         let outcome = self
-            .settings()
+            .load_config()
             .and_then(check)
             .unwrap_or_else(Outcome::from);
         output::report(self.output, self.output_file.as_deref(), outcome)
     }
 
-    pub fn settings(&self) -> Result<Settings, Failure> {
-        let vocabulary = || Vocabulary {
-            rules: rules::all()
-                .map(|rule| rule.id)
-                .chain(rules::RETIRED.iter().copied())
-                .collect(),
-            optional_validators: rules::bundle::optional::VALIDATORS
-                .iter()
-                .map(|it| it.name)
-                .collect(),
-        };
-        let path = if self.no_config {
-            None
-        } else {
-            self.config.clone().or_else(file::find)
-        };
-        let stored = path
-            .map(|path| file::load(&path, &vocabulary()))
-            .transpose()?
-            .unwrap_or_default();
-        let baseline = self
-            .write_baseline
-            .as_ref()
-            .or(self.baseline.as_ref())
-            .or(stored.baseline_path.as_ref());
+    pub fn load_config(&self) -> Result<Config, Failure> {
+        let mut config = Config::default();
+        config.settings.builtin = self.checks_built_in_kinds;
+        if !self.no_config
+            && let Some(path) = self.config.clone().or_else(file::find)
+        {
+            config = file::load(&path, self.checks_built_in_kinds)?;
+        }
+
+        let settings = &mut config.settings;
+        if let Some(path) = &self.write_baseline {
+            settings.baseline = Some(baseline::load_for_writing(path)?);
+        } else if let Some(path) = self.baseline.as_ref().or(config.baseline_path.as_ref()) {
+            settings.baseline = Some(baseline::load(path)?);
+        }
         let excluded = GlobSet::new(&self.exclude)
             .map_err(|error| Failure::new(format!("`--exclude`: {error}")))?;
-        let mut settings = Settings {
-            baseline: baseline
-                .map(|path| Baseline::load(path.clone(), self.write_baseline.is_some()))
-                .transpose()?,
-            excluded_by_flag: Patterns::new(excluded),
-            verbose: self.verbose,
-            kube: self.kube_version.or(stored.kube),
-            strict: self.strict.unwrap_or(stored.strict),
-            ..stored
-        };
+        settings.excluded_by_flag = Patterns::new(excluded);
+        settings.verbose = self.verbose;
+        settings.strict = self.strict.unwrap_or(settings.strict);
         if let Some(kube) = self.kube_version {
+            settings.kube = Some(kube);
             settings.note_flag_in_baseline(format!("--kube-version {kube}"));
         }
-        Ok(settings)
+        Ok(config)
     }
 }
 
+/// Fails if more than one of the paths is `-`.
 pub fn read_stdin_once<'p>(paths: impl Iterator<Item = &'p PathBuf>) -> Result<(), Failure> {
-    match paths.filter(|path| path.as_os_str() == "-").count() {
-        0 | 1 => Ok(()),
-        _ => Err(Failure::new("standard input can be read only once")),
+    if paths.filter(|path| path.as_os_str() == "-").count() > 1 {
+        return Err(Failure::new("standard input can be read only once"));
     }
+    Ok(())
 }

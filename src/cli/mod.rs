@@ -1,7 +1,8 @@
-//! The command line: one file a command.
+//! The command line. Each command has a file that turns its flags into a call of [`crate::commands`].
 
 mod bundle;
 mod catalog;
+mod check;
 mod diff;
 mod download_flags;
 mod explain;
@@ -10,7 +11,9 @@ mod flags;
 mod lint;
 mod output;
 mod output_file;
+mod progress;
 mod pull_flags;
+mod resource_flags;
 mod server;
 mod shell;
 mod stdin;
@@ -39,6 +42,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check all that a repository holds: CRDs, resources, tests, bundles and catalogs
+    Check(check::Check),
     /// Check CRDs and custom resources in files, folders or standard input
     Lint(lint::Lint),
     /// Test what a CRD accepts and rejects, on create and on update
@@ -102,6 +107,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
 impl Command {
     fn run(self) -> ExitCode {
         match self {
+            Self::Check(command) => command.run(),
             Self::Lint(command) => command.run(),
             Self::Bundle(command) | Self::Alpha(Alpha::Bundle(command)) => command.run(),
             Self::Test(command) => command.run(),

@@ -8,11 +8,11 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
-use crate::finding::Outcome;
 use crate::report::{self, Format, Options, RuleHelp};
-use crate::rules;
 use crdvet_base::failure::Failure;
 use crdvet_base::masking::mask_urls;
+use crdvet_check::finding::Outcome;
+use crdvet_check::rules;
 
 fn is_coloured(stream: &impl IsTerminal) -> bool {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());

@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use super::flags::CheckFlags;
 use super::threads;
+use crate::config::Config;
 use crate::server::{Host, serve};
+use crdvet_base::failure::Failure;
 
 #[derive(clap::Args)]
 #[command(
@@ -19,17 +21,19 @@ pub struct Server {
 
 impl Server {
     pub fn run(self) -> ExitCode {
-        let settings = |config: Option<PathBuf>| {
-            CheckFlags {
-                no_config: config.is_none(),
-                config,
-                ..CheckFlags::default()
-            }
-            .settings()
-        };
         serve(Host {
-            settings,
+            load_config,
             pool: threads::pool,
         })
     }
+}
+
+/// Loads the given `crdvet.toml`, and never looks for another from the working folder.
+fn load_config(file: Option<PathBuf>) -> Result<Config, Failure> {
+    let flags = CheckFlags {
+        no_config: file.is_none(),
+        config: file,
+        ..CheckFlags::default()
+    };
+    flags.load_config()
 }

@@ -15,9 +15,10 @@ pub struct StdinFlag {
 }
 
 impl StdinFlag {
-    /// The files to read. Puts the file's name in place of `-`.
+    /// Returns the files to read, and puts the file's name in place of `-` among the paths.
     pub fn source(&self, paths: &mut Vec<PathBuf>) -> Result<Unsaved, Failure> {
-        let (mut source, stdin) = (Unsaved::default(), Path::new("-"));
+        let stdin = Path::new("-");
+        let mut source = Unsaved::default();
         let Some(name) = &self.stdin_filename else {
             return Ok(source);
         };
@@ -26,11 +27,14 @@ impl StdinFlag {
                 .help("give `--stdin-filename` the path of the file that is being edited"));
         }
         source.insert(name, DISK.read(stdin, FILE_BYTES)?);
-        paths.extend(paths.is_empty().then(|| name.clone()));
-        paths
-            .iter_mut()
-            .filter(|path| *path == stdin)
-            .for_each(|path| path.clone_from(name));
+        if paths.is_empty() {
+            paths.push(name.clone());
+        }
+        for path in paths {
+            if path == stdin {
+                path.clone_from(name);
+            }
+        }
         Ok(source)
     }
 }

@@ -6,9 +6,7 @@ use std::process::ExitCode;
 use super::download_flags::DownloadFlags;
 use super::flags::{CheckFlags, read_stdin_once};
 use super::stdin::StdinFlag;
-use crate::commands::test::{Request, SUBJECTS, test};
-use crate::engine::Engine;
-use crdvet_io::DISK;
+use crate::commands::test::{TestRequest, test};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -57,45 +55,29 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Test {
-    pub fn run(self) -> ExitCode {
-        let Self {
-            mut paths,
-            crds,
-            valid,
-            invalid,
-            filter,
-            coverage,
-            fail_under,
-            stdin,
-            flags,
-            downloads,
-        } = self;
-        flags.run(|mut settings| {
-            if !crds.is_empty() {
-                settings.crds = crds;
+    pub fn run(mut self) -> ExitCode {
+        self.flags.run(|mut config| {
+            if !self.crds.is_empty() {
+                config.settings.crds = self.crds;
             }
-            downloads.apply(&mut settings);
+            self.downloads.apply(&mut config.downloads);
             read_stdin_once(
-                paths
+                self.paths
                     .iter()
-                    .chain(&valid)
-                    .chain(&invalid)
-                    .chain(&settings.crds),
+                    .chain(&self.valid)
+                    .chain(&self.invalid)
+                    .chain(&config.settings.crds),
             )?;
-            let source = stdin.source(&mut paths)?;
-            let request = Request {
-                paths,
-                valid,
-                invalid,
-                filter,
-                coverage,
-                fail_under,
+            let source = self.stdin.source(&mut self.paths)?;
+            let request = TestRequest {
+                paths: self.paths,
+                valid: self.valid,
+                invalid: self.invalid,
+                filter: self.filter,
+                coverage: self.coverage,
+                fail_under: self.fail_under,
             };
-            test(
-                &source,
-                &request,
-                &Engine::new(&settings, SUBJECTS).reading_go(DISK),
-            )
+            test(config.into_project(source), &request)
         })
     }
 }

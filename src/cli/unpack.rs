@@ -7,17 +7,15 @@ use super::flags::CheckFlags;
 use super::output;
 use super::pull_flags::{GoSwitch, PullFlags};
 use crate::commands::bundle::validate_image;
-use crate::config::Settings;
-use crate::finding::Outcome;
+use crate::config::Config;
 use crate::report::Format;
 use crdvet_base::failure::Failure;
 use crdvet_base::image::Image;
-use crdvet_base::image::Reference;
-use crdvet_base::source::{self};
+use crdvet_base::source;
 use crdvet_base::wording::{code, count};
-use crdvet_io::DISK;
+use crdvet_check::finding::Outcome;
+use crdvet_io::Disk;
 use crdvet_io::folder::{Written, write_files};
-use crdvet_io::image::{self};
 
 #[derive(clap::Args)]
 pub struct Unpack {
@@ -41,24 +39,23 @@ pub struct Unpack {
 impl Unpack {
     pub fn run(self) -> ExitCode {
         if !self.skip_validation || self.flags.output != Format::Text {
-            return self.flags.run(|settings| self.unpack(&settings));
+            return self.flags.run(|config| self.unpack(config));
         }
         // Nothing is checked, so there is no verdict to print.
-        output::report_asides(
-            self.unpack(&Settings::default())
-                .unwrap_or_else(Outcome::from),
-        )
+        output::report_asides(self.unpack(Config::default()).unwrap_or_else(Outcome::from))
     }
 
-    fn unpack(&self, settings: &Settings) -> Result<Outcome, Failure> {
-        let image = image::pull(&Reference::parse(&self.image)?, &self.pull.options())?;
+    fn unpack(&self, mut config: Config) -> Result<Outcome, Failure> {
+        config.downloads.pull = self.pull.options();
+        let project = config.into_project(Disk);
+        let image = project.remote().pull_bundle(&self.image, true)?;
         let mut outcome = if self.skip_validation {
             Outcome {
                 notes: image.notes.clone(),
                 ..Outcome::default()
             }
         } else {
-            validate_image(DISK, &image, self.pull.options(), settings)
+            validate_image(&project, &image)
         };
         if outcome.passed() {
             match write_files(&image.files, &self.out) {
@@ -77,13 +74,13 @@ impl Unpack {
     fn describe(&self, image: &Image, Written { replaced, in_git }: &Written<'_>) -> Vec<String> {
         let name = |path| format!("replaced `{}`", source::display(&self.out.join(path)));
         let mut notes: Vec<_> = replaced.iter().map(name).collect();
-        notes.extend(in_git.first().map(|first| {
-            format!(
+        if let Some(first) = in_git.first() {
+            notes.push(format!(
                 "skipped {} in the image's `.git`, such as {}",
                 count(in_git.len(), "file"),
                 code(first)
-            )
-        }));
+            ));
+        }
         let files = count(image.files.len() - in_git.len(), "file");
         notes.push(format!(
             "wrote {files} of {} to `{}`",

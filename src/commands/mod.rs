@@ -1,24 +1,28 @@
-//! A short file for each command: it asks the workspace for what to check, and hands that to the engine.
+//! A file for each command. It loads a project, selects units from it, and adds its own sections to the outcome.
 
 pub mod bundle;
 pub mod catalog;
+pub mod check;
 pub mod diff;
 pub mod editor;
 pub mod export;
 pub mod lint;
-mod previous;
+mod nothing_checked;
+mod old_side;
 pub mod test;
 #[cfg(test)]
-pub mod tests;
+mod tests;
 
 use std::path::PathBuf;
 
-use crdvet_base::source::Source;
+pub use old_side::Old;
 
-/// For messages: the one path in backticks, or words for several.
-fn describe_paths(source: &dyn Source, paths: &[PathBuf]) -> String {
+use crdvet_check::Project;
+
+/// Names some paths in a message: one in backticks, and several in words.
+fn describe_paths(project: &Project, paths: &[PathBuf]) -> String {
     match paths {
-        [path] => format!("`{}`", source.name(path)),
+        [path] => format!("`{}`", project.source().name(path)),
         _ => "the given paths".to_owned(),
     }
 }

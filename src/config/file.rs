@@ -9,14 +9,16 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Ignore, Level, Patterns, Settings};
+use super::Config;
 use crdvet_base::failure::Failure;
 use crdvet_base::limits::CONFIG_BYTES;
 use crdvet_base::schema_location::Template;
-use crdvet_base::source::{self};
+use crdvet_base::source;
 use crdvet_base::wording::{closest, code, one_of};
-use crdvet_io::DISK;
-use crdvet_io::fetch::{self};
+use crdvet_check::rules;
+use crdvet_check::rules::bundle::optional::VALIDATORS;
+use crdvet_check::settings::{Ignore, Ignores, Level, Patterns, Settings};
+use crdvet_io::{DISK, fetch};
 use crdvet_yaml::Lines;
 
 pub const NAME: &str = "crdvet.toml";
@@ -40,14 +42,15 @@ const KEYS: &[&str] = &[
 ];
 const IGNORE_KEYS: &[&str] = &["rule", "path", "pointer", "reason"];
 
+/// A string with its place in the file, for messages.
 type Word = Spanned<String>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
-struct Stored {
+struct StoredConfig {
     kube_version: Option<Word>,
     strict: bool,
-    builtin: bool,
+    builtin: Option<bool>,
     exclude: Vec<Word>,
     fixtures: Vec<Word>,
     baseline: Option<PathBuf>,
@@ -70,14 +73,7 @@ struct StoredIgnore {
     pointer: Option<Word>,
 }
 
-/// The names that a file may use.
-pub struct Vocabulary {
-    /// Retired ones too.
-    pub rules: Vec<&'static str>,
-    pub optional_validators: Vec<&'static str>,
-}
-
-/// The nearest one, from the working folder upward.
+/// Returns the nearest file, from the working folder upward.
 pub fn find() -> Option<PathBuf> {
     let levels = source::absolute(Path::new(".")).ancestors().count();
     (0..levels)
@@ -85,35 +81,129 @@ pub fn find() -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-pub fn load(path: &Path, vocabulary: &Vocabulary) -> Result<Settings, Failure> {
-    let (name, bytes) = (DISK.name(path), DISK.read(path, CONFIG_BYTES)?);
+/// `checks_built_in_kinds` is what holds if the file does not set `builtin`, since that differs between commands.
+pub fn load(path: &Path, checks_built_in_kinds: bool) -> Result<Config, Failure> {
+    let name = DISK.name(path);
+    let bytes = DISK.read(path, CONFIG_BYTES)?;
     if bytes.len() > CONFIG_BYTES {
         return Err(Failure::new(format!(
-            "`{}` is larger than the limit of {} MiB",
-            name,
+            "`{name}` is larger than the limit of {} MiB",
             CONFIG_BYTES >> 20
         )));
     }
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-    let reader = Reader {
+    let reader = ConfigReader {
         name: &name,
         text: &text,
         lines: Lines::of(&text),
         folder: path.parent().unwrap_or(path),
     };
-    reader.read(vocabulary)
+    reader.read(checks_built_in_kinds)
 }
 
-struct Reader<'a> {
+struct ConfigReader<'a> {
     name: &'a str,
     text: &'a str,
     lines: Lines,
-    /// Paths in the file start here.
+    /// The paths in the file start at this folder.
     folder: &'a Path,
 }
 
-impl Reader<'_> {
-    fn fault(&self, span: Range<usize>, message: impl AsRef<str>) -> Failure {
+impl ConfigReader<'_> {
+    fn read(&self, checks_built_in_kinds: bool) -> Result<Config, Failure> {
+        self.check_keys()?;
+        let stored: StoredConfig =
+            toml::from_str(self.text).map_err(|error| self.malformed(&error))?;
+        let (not_fixtures, fixtures): (Vec<_>, Vec<_>) = stored
+            .fixtures
+            .into_iter()
+            .partition(|word| word.get_ref().starts_with('!'));
+        let mut settings = Settings {
+            root: source::absolute(&self.folder.join(".")),
+            strict: stored.strict,
+            builtin: stored.builtin.unwrap_or(checks_built_in_kinds),
+            allow_variables: stored.allow_variables,
+            fixtures: self.patterns(&fixtures)?,
+            not_fixtures: Patterns::new(self.globs(&not_fixtures, |text| {
+                Patterns::glob(text.trim_start_matches('!'))
+            })?),
+            exclude: self.patterns(&stored.exclude)?,
+            crds: stored
+                .crds
+                .iter()
+                .map(|location| fetch::rebase(location, self.folder))
+                .collect(),
+            require_crds: self.globs(&stored.require_crds, Glob::new)?,
+            optional_values: stored.optional_values,
+            ..Settings::default()
+        };
+        if let Some(word) = &stored.kube_version {
+            settings.kube = Some(
+                word.get_ref()
+                    .parse()
+                    .map_err(|why: String| self.failure_at(word.span(), why))?,
+            );
+        }
+        let validators: Vec<_> = VALIDATORS.iter().map(|validator| validator.name).collect();
+        for name in &stored.optional_validators {
+            let known = self.one_of(
+                name.get_ref(),
+                name.span(),
+                "an optional validator",
+                &validators,
+            )?;
+            settings.optional_validators.push(known.to_owned());
+        }
+        for (id, level) in &stored.levels {
+            settings.levels.insert(self.rule(id)?, self.level(level)?);
+        }
+        let ignores: Result<_, _> = stored
+            .ignore
+            .iter()
+            .map(|ignore| self.ignore(ignore))
+            .collect();
+        settings.ignores = Ignores::new(ignores?);
+        let locations: Result<_, _> = stored
+            .schema_location
+            .iter()
+            .map(|word| self.schema_location(word))
+            .collect();
+        settings.set_schema_locations(locations?);
+
+        Ok(Config {
+            settings,
+            downloads: fetch::Options {
+                offline: stored.offline,
+                cache_dir: stored.cache_dir.map(|path| self.folder.join(path)),
+                ..fetch::Options::default()
+            },
+            baseline_path: stored.baseline.map(|path| self.folder.join(path)),
+        })
+    }
+
+    /// serde could reject an unknown key too, but would not say which one was meant.
+    fn check_keys(&self) -> Result<(), Failure> {
+        let table = DeTable::parse(self.text)
+            .map_err(|error| self.malformed(&error))?
+            .into_inner();
+        for key in table.keys() {
+            self.one_of(key.get_ref(), key.span(), "a setting", KEYS)?;
+        }
+        let ignores = table
+            .get("ignore")
+            .and_then(|list| list.get_ref().as_array());
+        for ignore in ignores.into_iter().flatten() {
+            for key in DeValue::as_table(ignore.get_ref())
+                .into_iter()
+                .flat_map(|ignore| ignore.keys())
+            {
+                self.one_of(key.get_ref(), key.span(), "a setting", IGNORE_KEYS)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn failure_at(&self, span: Range<usize>, message: impl AsRef<str>) -> Failure {
         let (line, column) = self.lines.position(self.text, span.start);
         Failure::new(format!(
             "{}:{line}:{column}: {}",
@@ -122,197 +212,112 @@ impl Reader<'_> {
         ))
     }
 
-    fn known(
+    fn malformed(&self, error: &toml::de::Error) -> Failure {
+        let span = error.span().unwrap_or_default();
+        let line = self.lines.range(self.text, self.lines.line(span.start));
+        let line = line
+            .and_then(|line| self.text.get(line))
+            .unwrap_or_default();
+        let failure = self.failure_at(span, error.message());
+        if line.contains('\u{a0}') {
+            failure.help("this line holds a no-break space: replace it with an ordinary one")
+        } else if error.message().ends_with("expected a string") {
+            failure.help("put it in quotes")
+        } else {
+            failure
+        }
+    }
+
+    /// Returns the name that equals the word. `what` says in a message what the word should be, as in "a level".
+    fn one_of(
         &self,
         word: &str,
         span: Range<usize>,
         what: &str,
         names: &[&'static str],
     ) -> Result<&'static str, Failure> {
-        names
-            .iter()
-            .copied()
-            .find(|&name| name == word)
-            .ok_or_else(|| {
-                self.fault(span, format!("{} is not {what}", code(word)))
-                    .help(match closest(word, names.iter().copied()) {
-                        Some(meant) => format!("did you mean `{meant}`?"),
-                        None if what == "a rule" => "`crdvet rules` lists them".to_owned(),
-                        None => format!("write {}", one_of(names)),
-                    })
-            })
+        if let Some(name) = names.iter().find(|name| **name == word) {
+            return Ok(name);
+        }
+        let help = match closest(word, names.iter().copied()) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None if what == "a rule" => "`crdvet rules` lists them".to_owned(),
+            None => format!("write {}", one_of(names)),
+        };
+        Err(self
+            .failure_at(span, format!("{} is not {what}", code(word)))
+            .help(help))
     }
 
-    fn check_keys(&self, table: &DeTable<'_>, names: &[&'static str]) -> Result<(), Failure> {
-        table.keys().try_for_each(|key| {
-            self.known(key.get_ref(), key.span(), "a setting", names)
-                .map(drop)
-        })
+    /// The id of a retired rule is accepted too, so that no file stops working.
+    fn rule(&self, id: &Word) -> Result<&'static str, Failure> {
+        let mut ids: Vec<_> = rules::all().map(|rule| rule.id).collect();
+        ids.extend(rules::RETIRED);
+        self.one_of(id.get_ref(), id.span(), "a rule", &ids)
     }
 
-    fn read(&self, vocabulary: &Vocabulary) -> Result<Settings, Failure> {
-        let malformed = |error: toml::de::Error| {
-            let (before, after) = self.text.split_at(
-                self.text
-                    .floor_char_boundary(error.span().unwrap_or_default().start),
-            );
-            let line = [before.rsplit('\n').next(), after.lines().next()];
-            let help = if line
-                .into_iter()
-                .flatten()
-                .any(|part| part.contains('\u{a0}'))
-            {
-                Some("this line holds a no-break space: replace it with an ordinary one".to_owned())
-            } else {
-                error
-                    .message()
-                    .ends_with("expected a string")
-                    .then(|| "put it in quotes".to_owned())
-            };
-            Failure {
-                help,
-                ..self.fault(error.span().unwrap_or_default(), error.message())
+    fn level(&self, word: &Word) -> Result<Level, Failure> {
+        match self.one_of(
+            word.get_ref(),
+            word.span(),
+            "a level",
+            &["error", "warning", "off"],
+        )? {
+            "error" => Ok(Level::Error),
+            "warning" => Ok(Level::Warning),
+            _ => Ok(Level::Off),
+        }
+    }
+
+    fn ignore(&self, stored: &Spanned<StoredIgnore>) -> Result<Ignore, Failure> {
+        let StoredIgnore {
+            rule,
+            path,
+            pointer,
+        } = stored.get_ref();
+        if rule.is_none() && path.is_none() && pointer.is_none() {
+            return Err(self
+                .failure_at(stored.span(), "this would ignore everything")
+                .help("add `rule`, `path` or `pointer`"));
+        }
+        let mut ignore = Ignore {
+            rule: None,
+            path: None,
+            pointer: None,
+            path_glob: String::new(),
+            pointer_glob: String::new(),
+            origin: format!("{}:{}", self.name, self.lines.line(stored.span().start)),
+        };
+        if let Some(pointer) = pointer {
+            if !pointer.get_ref().starts_with(['/', '*']) {
+                return Err(self
+                    .failure_at(pointer.span(), "a pointer starts with `/`")
+                    .help("copy `pointer` from the report of `--output json`"));
             }
-        };
-        let table = DeTable::parse(self.text).map_err(malformed)?.into_inner();
-        self.check_keys(&table, KEYS)?;
-        let ignores = table
-            .get("ignore")
-            .and_then(|list| list.get_ref().as_array())
-            .into_iter()
-            .flatten();
-        ignores
-            .filter_map(|ignore| DeValue::as_table(ignore.get_ref()))
-            .try_for_each(|ignore| self.check_keys(ignore, IGNORE_KEYS))?;
+            ignore.pointer = Some(self.patterns(std::slice::from_ref(pointer))?);
+            ignore.pointer_glob.clone_from(pointer.get_ref());
+        }
+        if let Some(rule) = rule {
+            ignore.rule = Some(self.rule(rule)?);
+        }
+        if let Some(path) = path {
+            ignore.path = Some(self.patterns(std::slice::from_ref(path))?);
+            ignore.path_glob.clone_from(path.get_ref());
+        }
+        Ok(ignore)
+    }
 
-        let stored: Stored = toml::from_str(self.text).map_err(malformed)?;
-        let rule = |id: &Word| self.known(id.get_ref(), id.span(), "a rule", &vocabulary.rules);
-        let level = |word: &Word| -> Result<Level, Failure> {
-            Ok(
-                match self.known(
-                    word.get_ref(),
-                    word.span(),
-                    "a level",
-                    &["error", "warning", "off"],
-                )? {
-                    "error" => Level::Error,
-                    "warning" => Level::Warning,
-                    _ => Level::Off,
-                },
-            )
-        };
-        let validator = |name: &Word| {
-            self.known(
-                name.get_ref(),
-                name.span(),
-                "an optional validator",
-                &vocabulary.optional_validators,
-            )
-            .map(str::to_owned)
-        };
-        let ignore = |ignore: &Spanned<StoredIgnore>| match ignore.get_ref() {
-            StoredIgnore {
-                rule: None,
-                path: None,
-                pointer: None,
-            } => Err(self
-                .fault(ignore.span(), "this would ignore everything")
-                .help("add `rule`, `path` or `pointer`")),
-            StoredIgnore {
-                pointer: Some(pointer),
-                ..
-            } if !pointer.get_ref().starts_with(['/', '*']) => Err(self
-                .fault(pointer.span(), "a pointer starts with `/`")
-                .help("copy `pointer` from the report of `--output json`")),
-            StoredIgnore {
-                rule: id,
-                path,
-                pointer,
-            } => Ok(Ignore {
-                origin: format!("{}:{}", self.name, self.lines.line(ignore.span().start)),
-                globs: [path, pointer].map(|glob| {
-                    glob.as_ref()
-                        .map(|it| it.get_ref().clone())
-                        .unwrap_or_default()
-                }),
-                rule: id.as_ref().map(rule).transpose()?,
-                path: path
-                    .as_ref()
-                    .map(|path| self.patterns(std::slice::from_ref(path)))
-                    .transpose()?,
-                pointer: pointer
-                    .as_ref()
-                    .map(|pointer| self.patterns(std::slice::from_ref(pointer)))
-                    .transpose()?,
-            }),
-        };
-        let kube = stored.kube_version.map(|word| {
-            word.get_ref()
-                .parse()
-                .map_err(|why: String| self.fault(word.span(), why))
-        });
-        let (not_fixtures, fixtures): (Vec<_>, Vec<_>) = stored
-            .fixtures
-            .into_iter()
-            .partition(|word| word.get_ref().starts_with('!'));
-        let location = |word: &Word| match Template::expand(word.get_ref(), None) {
-            Ok(_) => Ok(Template::rebase(word.get_ref(), self.folder)),
-            Err(Failure { message, help }) => Err(Failure {
-                help,
-                ..self.fault(word.span(), message)
-            }),
-        };
-        let mut settings = Settings {
-            fixtures: self.patterns(&fixtures)?,
-            not_fixtures: self
-                .globs(&not_fixtures, |text| {
-                    Patterns::glob(text.trim_start_matches('!'))
-                })
-                .map(Patterns::new)?,
-            baseline_path: stored.baseline.map(|path| self.folder.join(path)),
-            root: source::absolute(&self.folder.join(".")),
-            kube: kube.transpose()?,
-            strict: stored.strict,
-            builtin: stored.builtin,
-            exclude: self.patterns(&stored.exclude)?,
-            crds: stored
-                .crds
-                .iter()
-                .map(|location| fetch::rebase(location, self.folder))
-                .collect(),
-            downloads: fetch::Options {
-                offline: stored.offline,
-                cache_dir: stored.cache_dir.map(|path| self.folder.join(path)),
-                ..fetch::Options::default()
-            },
-            allow_variables: stored.allow_variables,
-            require_crds: self.globs(&stored.require_crds, Glob::new)?,
-            optional_validators: stored
-                .optional_validators
-                .iter()
-                .map(validator)
-                .collect::<Result<_, _>>()?,
-            optional_values: stored.optional_values,
-            levels: stored
-                .levels
-                .iter()
-                .map(|(id, word)| Ok::<_, Failure>((rule(id)?, level(word)?)))
-                .collect::<Result<_, _>>()?,
-            ignores: stored.ignore.iter().map(ignore).collect::<Result<_, _>>()?,
-            ..Settings::default()
-        };
-        settings.set_schema_locations(
-            stored
-                .schema_location
-                .iter()
-                .map(location)
-                .collect::<Result<_, _>>()?,
-        );
-        Ok(settings)
+    fn schema_location(&self, word: &Word) -> Result<String, Failure> {
+        if let Err(invalid) = Template::expand(word.get_ref(), None) {
+            let mut failure = self.failure_at(word.span(), invalid.message);
+            failure.help = invalid.help;
+            return Err(failure);
+        }
+        Ok(Template::rebase(word.get_ref(), self.folder))
     }
 
     fn patterns(&self, words: &[Word]) -> Result<Patterns, Failure> {
-        self.globs(words, Patterns::glob).map(Patterns::new)
+        Ok(Patterns::new(self.globs(words, Patterns::glob)?))
     }
 
     fn globs(
@@ -320,10 +325,13 @@ impl Reader<'_> {
         words: &[Word],
         read: fn(&str) -> Result<Glob, globset::Error>,
     ) -> Result<GlobSet, Failure> {
-        let globs = words.iter().map(|word| {
-            read(word.get_ref()).map_err(|error| self.fault(word.span(), error.to_string()))
-        });
-        GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
-            .map_err(|error| self.fault(0..0, error.to_string()))
+        let mut globs = Vec::new();
+        for word in words {
+            globs.push(
+                read(word.get_ref())
+                    .map_err(|error| self.failure_at(word.span(), error.to_string()))?,
+            );
+        }
+        GlobSet::new(globs).map_err(|error| self.failure_at(0..0, error.to_string()))
     }
 }

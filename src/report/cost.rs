@@ -1,10 +1,12 @@
 //! `--explain-cost`: each CEL expression's estimated cost, and its share of the budget.
 
+use std::cmp::Reverse;
+
 use serde_json::{Value, json};
 
-use crate::finding::{ExpressionCost, SchemaCost, Section};
 use crdvet_base::wording::grouped;
 use crdvet_cel::{ENDLESS, one_line};
+use crdvet_check::finding::{ExpressionCost, SchemaCost, Section};
 
 const BAR_CELLS: u64 = 10;
 const SHOWN_CHARACTERS: usize = 50;
@@ -24,96 +26,128 @@ pub fn section(schemas: &[SchemaCost]) -> Section {
 }
 
 fn schema_json(schema: &SchemaCost) -> Value {
-    let expressions = schema.expressions.iter().map(|it| {
-        json!({
-            "field": it.field, "kind": it.key, "expression": it.source, "line": it.line, "pointer": it.pointer,
-            "cost": it.cost, "runs": it.runs, "total": it.total(), "budget": it.budget,
-        })
-    });
     json!({
-        "file": schema.file, "crd": schema.crd, "version": schema.version, "kubeVersion": schema.kube.to_string(),
-        "total": schema.total(), "budget": schema.budget, "expressions": expressions.collect::<Vec<_>>(),
+        "file": schema.file,
+        "crd": schema.crd,
+        "version": schema.version,
+        "kubeVersion": schema.kube.to_string(),
+        "total": schema.total(),
+        "budget": schema.budget,
+        "expressions": schema.expressions.iter().map(expression_json).collect::<Value>(),
     })
 }
 
-/// The dearest expression first.
+fn expression_json(expression: &ExpressionCost) -> Value {
+    json!({
+        "field": expression.field,
+        "kind": expression.key,
+        "expression": expression.source,
+        "line": expression.line,
+        "pointer": expression.pointer,
+        "cost": expression.cost,
+        "runs": expression.runs,
+        "total": expression.total(),
+        "budget": expression.budget,
+    })
+}
+
+struct Row {
+    /// These are aligned to the right.
+    figures: [String; 6],
+    label: String,
+}
+
+/// The most expensive expression comes first.
 fn table(schema: &SchemaCost) -> String {
     let mut expressions: Vec<&ExpressionCost> = schema.expressions.iter().collect();
-    expressions.sort_by_key(|expression| std::cmp::Reverse(expression.total()));
-    let mut rows = vec![
-        [
-            "line",
-            "one run",
-            "runs",
-            "total",
-            "budget",
-            "",
-            "expression",
-        ]
-        .map(String::from),
-    ];
-    rows.extend(expressions.into_iter().map(|it| {
-        let line = it.line.map(|line| line.to_string()).unwrap_or_default();
-        let (share, bar) = share(it.total(), it.budget);
-        [
-            line,
-            figure(it.cost),
-            figure(it.runs),
-            figure(it.total()),
-            share,
-            bar,
-            label(it),
-        ]
-    }));
-    let (share, bar) = share(schema.total(), schema.budget);
-    let all = format!("all together, of {}", grouped(schema.budget));
-    rows.push([
-        String::new(),
-        String::new(),
-        String::new(),
-        figure(schema.total()),
-        share,
-        bar,
-        all,
-    ]);
+    expressions.sort_by_key(|expression| Reverse(expression.total()));
 
-    let widths: Vec<usize> = (0..6)
-        .map(|column| {
-            rows.iter()
-                .filter_map(|row| row.get(column))
-                .map(|cell| cell.chars().count())
-                .fold(0, usize::max)
-        })
-        .collect();
-    let mut text = format!(
-        "{} {} in {}, on Kubernetes {}\n",
+    let headings = ["line", "one run", "runs", "total", "budget", ""];
+    let mut rows = vec![Row {
+        figures: headings.map(String::from),
+        label: "expression".into(),
+    }];
+    for expression in expressions {
+        let total = expression.total();
+        let figures = [
+            expression
+                .line
+                .map(|line| line.to_string())
+                .unwrap_or_default(),
+            figure(expression.cost),
+            figure(expression.runs),
+            figure(total),
+            share(total, expression.budget),
+            bar(total, expression.budget),
+        ];
+        rows.push(Row {
+            figures,
+            label: label(expression),
+        });
+    }
+    let total = schema.total();
+    rows.push(Row {
+        figures: [
+            String::new(),
+            String::new(),
+            String::new(),
+            figure(total),
+            share(total, schema.budget),
+            bar(total, schema.budget),
+        ],
+        label: format!("all together, of {}", grouped(schema.budget)),
+    });
+
+    let title = format!(
+        "{} {} in {}, on Kubernetes {}",
         schema.crd, schema.version, schema.file, schema.kube
     );
-    for row in &rows {
-        text.extend(
-            row.iter()
-                .zip(&widths)
-                .map(|(cell, width)| format!("  {cell:>width$}")),
-        );
-        text += &format!("  {}\n", row[6]);
+    format!("{title}\n{}", align(&rows))
+}
+
+fn align(rows: &[Row]) -> String {
+    let mut widths = [0; 6];
+    for row in rows {
+        for (width, figure) in widths.iter_mut().zip(&row.figures) {
+            *width = figure.chars().count().max(*width);
+        }
+    }
+    let mut text = String::new();
+    for row in rows {
+        for (figure, width) in row.figures.iter().zip(widths) {
+            text += &format!("  {figure:>width$}");
+        }
+        text += &format!("  {}\n", row.label);
     }
     text
 }
 
-/// For an editor to show beside the expression.
+/// Describes the cost of one expression, for an editor to show beside it.
 pub fn of_one(expression: &ExpressionCost, schema: &SchemaCost) -> String {
-    let against = |cost, budget| {
-        let (share, bar) = share(cost, budget);
-        format!("{} of {} ({share}) {bar}", figure(cost), grouped(budget))
-    };
+    [
+        format!(
+            "Estimated cost on Kubernetes {}: {}",
+            schema.kube,
+            against_budget(expression.total(), expression.budget)
+        ),
+        format!("one run: {}", figure(expression.cost)),
+        format!("runs: {}", figure(expression.runs)),
+        format!(
+            "all rules of {}: {}",
+            schema.version,
+            against_budget(schema.total(), schema.budget)
+        ),
+    ]
+    .join("\n")
+}
+
+fn against_budget(cost: u64, budget: u64) -> String {
     format!(
-        "Estimated cost on Kubernetes {}: {}\none run: {}\nruns: {}\nall rules of {}: {}",
-        schema.kube,
-        against(expression.total(), expression.budget),
-        figure(expression.cost),
-        figure(expression.runs),
-        schema.version,
-        against(schema.total(), schema.budget)
+        "{} of {} ({}) {}",
+        figure(cost),
+        grouped(budget),
+        share(cost, budget),
+        bar(cost, budget)
     )
 }
 
@@ -125,20 +159,27 @@ fn figure(number: u64) -> String {
     }
 }
 
-fn share(cost: u64, budget: u64) -> (String, String) {
-    let filled = cost.div_ceil(budget / BAR_CELLS).min(BAR_CELLS) as usize;
-    let share = match cost {
-        ENDLESS.. => "over".into(),
-        _ if cost / budget >= 10 => format!("{}x", grouped(cost / budget)),
-        0 => "0%".into(),
-        _ if cost < budget / 100 => "<1%".into(),
-        _ => format!("{}%", (cost * 100).div_ceil(budget)),
+fn share(cost: u64, budget: u64) -> String {
+    if cost >= ENDLESS {
+        "over".into()
+    } else if cost / budget >= 10 {
+        format!("{}x", grouped(cost / budget))
+    } else if cost == 0 {
+        "0%".into()
+    } else if cost < budget / 100 {
+        "<1%".into()
+    } else {
+        format!("{}%", (cost * 100).div_ceil(budget))
+    }
+}
+
+fn bar(cost: u64, budget: u64) -> String {
+    let filled = if cost < budget / 100 {
+        0
+    } else {
+        cost.div_ceil(budget / BAR_CELLS).min(BAR_CELLS)
     };
-    let filled = if cost < budget / 100 { 0 } else { filled };
-    (
-        share,
-        "█".repeat(filled) + &"░".repeat(BAR_CELLS as usize - filled),
-    )
+    "█".repeat(filled as usize) + &"░".repeat((BAR_CELLS - filled) as usize)
 }
 
 fn label(expression: &ExpressionCost) -> String {
@@ -151,12 +192,9 @@ fn label(expression: &ExpressionCost) -> String {
     } else {
         &expression.field
     };
-    format!(
-        "{field}{}: {source}",
-        if expression.key == "rule" {
-            ""
-        } else {
-            " (message)"
-        }
-    )
+    if expression.key == "rule" {
+        format!("{field}: {source}")
+    } else {
+        format!("{field} (message): {source}")
+    }
 }

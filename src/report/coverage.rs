@@ -1,65 +1,66 @@
-//! `test --coverage`: the CEL rules that no test made fail.
+//! `test --coverage`: lists the CEL rules that no test made fail.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::json::source;
-use crate::finding::{Place, Section};
-use crate::suite::{Coverage, UntestedRule};
+use super::json::source_json;
 use crdvet_base::wording::{code, count};
 use crdvet_cel::one_line;
+use crdvet_check::finding::Section;
+use crdvet_check::suite::{Coverage, UntestedRule};
 
-/// `sources` has the Go place of each untested rule.
-pub fn section(coverage: &Coverage, sources: &[Option<Place>]) -> Section {
-    let (covered, percent) = (coverage.covered(), coverage.percent());
-    let untested = coverage.untested.iter().zip(sources).map(|(it, place)| {
-        let mut entry = json!({"file": it.file, "line": it.line, "crd": it.crd, "version": it.version, "field": it.field, "rule": it.rule});
-        if let Some((entry, (key, value))) = entry.as_object_mut().zip(place.as_ref().map(source)) {
-            entry.insert(key.to_owned(), value);
-        }
-        entry
-    });
-    let json = json!({"rules": coverage.rules, "covered": covered, "percent": percent, "untested": Vec::from_iter(untested)});
-    let total = match coverage.rules {
-        0 => "coverage: 100%, since there is no CEL rule".to_owned(),
-        rules => {
-            format!(
-                "coverage: {percent}%; the tests made {covered} of {} fail",
-                count(rules, "CEL rule")
-            )
-        }
-    };
-    let lines = coverage
-        .untested
-        .iter()
-        .zip(sources)
-        .map(|(rule, source)| line(rule, source.as_ref()));
+pub fn section(coverage: &Coverage) -> Section {
+    let covered = coverage.covered();
+    let percent = coverage.percent();
+    let untested: Vec<_> = coverage.untested.iter().map(rule_json).collect();
+    let mut text: String = coverage.untested.iter().map(rule_line).collect();
+    if coverage.rules == 0 {
+        text += "coverage: 100%, since there is no CEL rule";
+    } else {
+        text += &format!(
+            "coverage: {percent}%; the tests made {covered} of {} fail",
+            count(coverage.rules, "CEL rule")
+        );
+    }
+    let json = json!({"rules": coverage.rules, "covered": covered, "percent": percent, "untested": untested});
     Section {
         key: "coverage",
         json,
-        text: lines.chain([total]).collect(),
+        text,
     }
 }
 
-fn line(
-    UntestedRule {
-        file,
-        line,
-        version,
-        field,
-        rule,
-        ..
-    }: &UntestedRule,
-    source: Option<&Place>,
-) -> String {
-    let in_go = source.and_then(|place| Some((&place.file, &place.excerpt.as_ref()?.line)));
-    let (file, line) = in_go.unwrap_or((file, line));
-    let field = if field.is_empty() {
+fn rule_json(rule: &UntestedRule) -> Value {
+    let mut entry = json!({
+        "file": rule.file,
+        "line": rule.line,
+        "crd": rule.crd,
+        "version": rule.version,
+        "field": rule.field,
+        "rule": rule.rule,
+    });
+    if let Some(source) = &rule.source
+        && let Some(fields) = entry.as_object_mut()
+    {
+        fields.insert("source".to_owned(), source_json(source));
+    }
+    entry
+}
+
+fn rule_line(rule: &UntestedRule) -> String {
+    let mut location = format!("{}:{}", rule.file, rule.line);
+    if let Some(source) = &rule.source
+        && let Some(excerpt) = &source.excerpt
+    {
+        location = format!("{}:{}", source.file, excerpt.line);
+    }
+    let field = if rule.field.is_empty() {
         "the root".to_owned()
     } else {
-        format!("`{field}`")
+        format!("`{}`", rule.field)
     };
     format!(
-        "{file}:{line}: no test fails {} on {field} of {version}\n",
-        code(one_line(rule))
+        "{location}: no test fails {} on {field} of {}\n",
+        code(one_line(&rule.rule)),
+        rule.version
     )
 }

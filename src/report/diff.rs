@@ -1,84 +1,109 @@
-//! The part of a `diff` report that counts the findings of each CRD.
+//! The part of a report that says what became of each CRD between two releases.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde_json::json;
 
-use crate::finding::{Diagnostic, Section, Severity};
+use super::{describe_faults, printable};
+use crdvet_check::finding::{CrdChange, CrdFate, Diagnostic, Section, Severity};
 
-/// What became of a CRD. Of the fates of its copies, the greatest counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fate {
-    Added,
-    Unchanged,
-    Removed,
-    ChangedSafely,
-    /// Ignores and the baseline may hide those findings.
-    ChangedWithFindings,
-    /// One side is not valid, so that the comparison may have missed anything.
-    ChangedAndInvalid,
+/// A longer name does not widen the column for all the others.
+const NAME_WIDTH: usize = 80;
+
+/// One CRD, however many copies it has.
+struct Row<'r> {
+    name: &'r str,
+    fate: CrdFate,
+    errors: usize,
+    warnings: usize,
 }
 
-pub struct Compared<'c> {
-    pub name: &'c str,
-    pub fate: Fate,
-}
-
-impl Fate {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Added => "added",
-            Self::Removed => "removed",
-            Self::ChangedSafely | Self::ChangedWithFindings | Self::ChangedAndInvalid => "changed",
-            Self::Unchanged => "unchanged",
-        }
-    }
-}
-
-/// A diagnostic belongs to the CRD that its `crd` key names.
-pub fn section(crds: &[Compared<'_>], diagnostics: &[Diagnostic]) -> Section {
-    let mut counts: HashMap<_, usize> = HashMap::new();
-    for diagnostic in diagnostics {
-        let name = diagnostic
-            .extra
-            .iter()
-            .find(|(key, _)| *key == "crd")
-            .and_then(|(_, name)| name.as_str());
-        *counts.entry((name, diagnostic.severity)).or_default() += 1;
-    }
-    let width = crds
-        .iter()
-        .map(|crd| crd.name.chars().count())
-        .max()
-        .unwrap_or_default()
-        .min(80);
-    let (mut rows, mut lines) = (Vec::new(), Vec::new());
-    for &Compared { name, fate } in crds {
-        let [errors, warnings] = [Severity::Error, Severity::Warning].map(|severity| {
-            counts
-                .get(&(Some(name), severity))
-                .copied()
-                .unwrap_or_default()
-        });
-        rows.push(json!({"name": name, "change": fate.name(), "compared": fate != Fate::ChangedAndInvalid, "errors": errors, "warnings": warnings}));
-        let found = super::describe_faults(errors, warnings);
-        let verdict = match fate {
-            Fate::ChangedSafely if found.is_empty() => "changed safely".to_owned(),
-            Fate::ChangedWithFindings if found.is_empty() => {
-                "changed, with ignored or baselined findings".to_owned()
-            }
-            Fate::ChangedAndInvalid if found.is_empty() => {
-                "changed, and not compared in full".to_owned()
-            }
-            Fate::ChangedAndInvalid => format!("changed, and not compared in full: {found}"),
-            _ if found.is_empty() => fate.name().to_owned(),
-            _ => format!("{}: {found}", fate.name()),
-        };
-        lines.push(format!("{:width$}  {verdict}", super::printable(name)));
+pub fn section(changes: &[CrdChange], diagnostics: &[Diagnostic]) -> Section {
+    let rows = rows(changes, diagnostics);
+    let mut entries = Vec::new();
+    for row in &rows {
+        entries.push(json!({
+            "name": row.name,
+            "change": word_for(row.fate),
+            "compared": row.fate != CrdFate::ChangedAndInvalid,
+            "errors": row.errors,
+            "warnings": row.warnings,
+        }));
     }
     Section {
         key: "crds",
-        json: rows.into(),
-        text: lines.join("\n"),
+        json: entries.into(),
+        text: table(&rows),
+    }
+}
+
+/// Returns the section's text without the CRDs that are unchanged.
+pub fn changes_only(changes: &[CrdChange], diagnostics: &[Diagnostic]) -> String {
+    let mut rows = rows(changes, diagnostics);
+    rows.retain(|row| row.fate != CrdFate::Unchanged);
+    table(&rows)
+}
+
+/// A diagnostic belongs to the CRD that its `crd` key names.
+fn rows<'r>(changes: &'r [CrdChange], diagnostics: &[Diagnostic]) -> Vec<Row<'r>> {
+    let mut counts: HashMap<(&str, Severity), usize> = HashMap::new();
+    for diagnostic in diagnostics {
+        if let Some(name) = diagnostic.extra("crd").and_then(|name| name.as_str()) {
+            *counts.entry((name, diagnostic.severity)).or_default() += 1;
+        }
+    }
+    let mut fates = BTreeMap::new();
+    for change in changes {
+        let greatest = fates.entry(change.name.as_str()).or_insert(change.fate);
+        *greatest = change.fate.max(*greatest);
+    }
+    let mut rows = Vec::new();
+    for (name, fate) in fates {
+        let count = |severity| counts.get(&(name, severity)).copied().unwrap_or_default();
+        rows.push(Row {
+            name,
+            fate,
+            errors: count(Severity::Error),
+            warnings: count(Severity::Warning),
+        });
+    }
+    rows
+}
+
+fn word_for(fate: CrdFate) -> &'static str {
+    match fate {
+        CrdFate::Added => "added",
+        CrdFate::Removed => "removed",
+        CrdFate::ChangedSafely | CrdFate::ChangedWithFindings | CrdFate::ChangedAndInvalid => {
+            "changed"
+        }
+        CrdFate::Unchanged => "unchanged",
+    }
+}
+
+fn table(rows: &[Row<'_>]) -> String {
+    let longest_name = rows.iter().map(|row| row.name.chars().count()).max();
+    let width = longest_name.unwrap_or_default().min(NAME_WIDTH);
+    let lines: Vec<_> = rows
+        .iter()
+        .map(|row| format!("{:width$}  {}", printable(row.name), describe(row)))
+        .collect();
+    lines.join("\n")
+}
+
+fn describe(row: &Row<'_>) -> String {
+    let faults = describe_faults(row.errors, row.warnings);
+    let fate = match row.fate {
+        CrdFate::ChangedAndInvalid => "changed, and not compared in full",
+        CrdFate::ChangedSafely if faults.is_empty() => "changed safely",
+        CrdFate::ChangedWithFindings if faults.is_empty() => {
+            "changed, with ignored or baselined findings"
+        }
+        fate => word_for(fate),
+    };
+    if faults.is_empty() {
+        fate.to_owned()
+    } else {
+        format!("{fate}: {faults}")
     }
 }

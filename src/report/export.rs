@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use crate::finding::Section;
 use crdvet_base::wording::count;
+use crdvet_check::finding::Section;
 
-/// Of an export's file, before the run.
+/// How an exported file was on disk before the run.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum State {
     Current,
@@ -16,38 +16,38 @@ pub enum State {
 pub struct Exported<'e> {
     pub file: String,
     pub state: State,
-    /// The file of its CRD.
+    /// The file that holds its CRD.
     pub source: Option<&'e str>,
 }
 
 pub fn section(files: &[Exported<'_>], out: &str, only_checks: bool) -> Section {
-    let describe = |Exported {
-                        file,
-                        state,
-                        source,
-                    }: &Exported<'_>| {
-        let status = match state {
+    let mut entries = Vec::new();
+    for exported in files {
+        let status = match exported.state {
             State::Current => "current",
             _ if !only_checks => "written",
             State::Stale => "stale",
             State::Missing => "missing",
         };
-        json!({"file": file, "status": status, "source": source})
-    };
+        entries.push(json!({"file": exported.file, "status": status, "source": exported.source}));
+    }
     let current = files
         .iter()
         .filter(|file| file.state == State::Current)
         .count();
     let total = count(files.len(), "file");
-    let text = match (only_checks, current) {
-        _ if files.is_empty() => String::new(),
-        (true, _) => format!("{current} of {total} up to date in `{out}`"),
-        (false, 0) => format!("exported {total} to `{out}`"),
-        (false, _) => format!("exported {total} to `{out}` ({current} unchanged)"),
+    let text = if files.is_empty() {
+        String::new()
+    } else if only_checks {
+        format!("{current} of {total} up to date in `{out}`")
+    } else if current == 0 {
+        format!("exported {total} to `{out}`")
+    } else {
+        format!("exported {total} to `{out}` ({current} unchanged)")
     };
     Section {
         key: "exports",
-        json: files.iter().map(describe).collect(),
+        json: entries.into(),
         text,
     }
 }

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 use serde::ser::{SerializeMap, Serializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{json_text, skips};
-use crate::finding::{Diagnostic, Outcome, Place, Skipped};
-use crate::suite::{Status, TestResult, Tests};
+use crdvet_check::finding::{Diagnostic, Outcome, Place, Related, Skipped};
+use crdvet_check::suite::{Status, TestResult, Tests};
 
 pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     json_text::write(&Report(outcome), out)
@@ -41,8 +41,8 @@ impl Serialize for Report<'_> {
     }
 }
 
-/// Written one at a time, so that a long report is never in memory twice.
-struct Each<'a, T>(&'a [T], fn(&T) -> Map<String, Value>);
+/// A list whose items become JSON one at a time, so that a long report is never in memory twice.
+struct Each<'a, T>(&'a [T], fn(&T) -> Value);
 
 impl<T> Serialize for Each<'_, T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -50,123 +50,112 @@ impl<T> Serialize for Each<'_, T> {
     }
 }
 
-fn diagnostic(diagnostic: &Diagnostic) -> Map<String, Value> {
-    let related = diagnostic.related.iter().map(|related| {
-        let own = [("message", json!(related.label))]
-            .into_iter()
-            .chain(place(Some(&related.place)));
-        object(own.chain(related.source.iter().map(source)))
+/// Adds the fields of one object to another.
+fn extend(object: &mut Value, more: Value) {
+    if let (Value::Object(fields), Value::Object(more)) = (object, more) {
+        fields.extend(more);
+    }
+}
+
+fn diagnostic(diagnostic: &Diagnostic) -> Value {
+    let mut entry = json!({
+        "rule": diagnostic.rule,
+        "severity": diagnostic.severity.name(),
+        "message": diagnostic.message,
+        "help": diagnostic.help,
     });
-    let head = [
-        ("rule", json!(diagnostic.rule)),
-        ("severity", json!(diagnostic.severity.name())),
-        ("message", json!(diagnostic.message)),
-        ("help", json!(diagnostic.help)),
-    ];
-    let tail = [
-        ("related", related.collect()),
-        ("notes", json!(diagnostic.notes)),
-    ];
-    object(
-        head.into_iter()
-            .chain(place(diagnostic.place.as_ref()))
-            .chain(diagnostic.source.iter().map(source))
-            .chain(tail)
-            .chain(diagnostic.extra.iter().cloned()),
-    )
+    add_place(&mut entry, diagnostic.place.as_ref(), diagnostic.source());
+    let related: Vec<_> = diagnostic.related.iter().map(related).collect();
+    extend(
+        &mut entry,
+        json!({"related": related, "notes": diagnostic.notes}),
+    );
+    extend(&mut entry, diagnostic.extra.iter().cloned().collect());
+    entry
 }
 
-fn skipped(
-    Skipped {
-        why,
-        file,
-        line,
-        api_version,
-        kind,
-        name,
-    }: &Skipped,
-) -> Map<String, Value> {
-    let text = |text: &str| json!(Some(text).filter(|text| !text.is_empty()));
-    let words = skips::words(*why);
-    let head = [
-        ("reason", words.key),
-        ("message", words.reason),
-        ("file", file),
-    ]
-    .map(|(key, it)| (key, text(it)));
-    let tail = [("apiVersion", api_version), ("kind", kind), ("name", name)]
-        .map(|(key, it)| (key, text(it)));
-    object(head.into_iter().chain([("line", json!(line))]).chain(tail))
+fn related(related: &Related) -> Value {
+    let mut entry = json!({"message": related.label});
+    add_place(&mut entry, Some(&related.place), related.source());
+    entry
 }
 
-fn test(
-    TestResult {
-        file,
-        line,
-        name,
-        status,
-    }: &TestResult,
-) -> Map<String, Value> {
-    let word = match status {
+/// The keys of a place are always there, with null for what it lacks. `source` is there only if it is known.
+fn add_place(entry: &mut Value, place: Option<&Place>, source: Option<&Place>) {
+    let excerpt = place.and_then(|place| place.excerpt.as_ref());
+    let fields = json!({
+        "file": place.map(|place| &place.file),
+        "line": excerpt.map(|excerpt| excerpt.line),
+        "column": excerpt.map(|excerpt| excerpt.column),
+        "endLine": excerpt.map(|excerpt| excerpt.end_line),
+        "endColumn": excerpt.map(|excerpt| excerpt.end_column),
+        "document": place.and_then(|place| place.document),
+        "pointer": place.and_then(|place| place.pointer.as_ref()),
+    });
+    extend(entry, fields);
+    if let Some(source) = source {
+        extend(entry, json!({"source": source_json(source)}));
+    }
+}
+
+pub(super) fn source_json(place: &Place) -> Value {
+    let excerpt = place.excerpt.as_ref();
+    json!({"file": place.file, "line": excerpt.map(|excerpt| excerpt.line), "column": excerpt.map(|excerpt| excerpt.column)})
+}
+
+fn null_if_empty(text: &str) -> Value {
+    if text.is_empty() {
+        Value::Null
+    } else {
+        text.into()
+    }
+}
+
+fn skipped(skipped: &Skipped) -> Value {
+    let words = skips::words(skipped.why);
+    json!({
+        "reason": words.key,
+        "message": words.reason,
+        "file": null_if_empty(&skipped.file),
+        "line": skipped.line,
+        "apiVersion": null_if_empty(&skipped.api_version),
+        "kind": null_if_empty(&skipped.kind),
+        "name": null_if_empty(&skipped.name),
+    })
+}
+
+fn test(result: &TestResult) -> Value {
+    let status = match result.status {
         Status::Passed | Status::RejectionOnly => "passed",
         Status::Failed => "failed",
         Status::NotRun => "notRun",
     };
-    let own = [
-        ("name", json!(name)),
-        ("file", json!(file)),
-        ("line", json!(line)),
-        ("status", json!(word)),
-    ];
-    object(
-        own.into_iter()
-            .chain([("rejectionOnly", json!(*status == Status::RejectionOnly))]),
-    )
+    json!({
+        "name": result.name,
+        "file": result.file,
+        "line": result.line,
+        "status": status,
+        "rejectionOnly": result.status == Status::RejectionOnly,
+    })
 }
 
-fn test_counts(tests: &Tests) -> Map<String, Value> {
-    let counts = [
-        ("tests", tests.results.len()),
-        ("testsPassed", tests.passed()),
-        ("testsFailed", tests.count(&[Status::Failed])),
-        ("testsNotRun", tests.count(&[Status::NotRun])),
-        ("testsRejectionOnly", tests.count(&[Status::RejectionOnly])),
-        ("testsFilteredOut", tests.filtered_out),
-    ];
-    object(counts.into_iter().map(|(key, count)| (key, json!(count))))
-}
-
-fn place(place: Option<&Place>) -> [(&'static str, Value); 7] {
-    let excerpt = place.and_then(|place| place.excerpt.as_ref());
-    [
-        ("file", json!(place.map(|place| &place.file))),
-        ("line", json!(excerpt.map(|at| at.line))),
-        ("column", json!(excerpt.map(|at| at.column))),
-        ("endLine", json!(excerpt.map(|at| at.end_line))),
-        ("endColumn", json!(excerpt.map(|at| at.end_column))),
-        ("document", json!(place.and_then(|place| place.document))),
-        (
-            "pointer",
-            json!(place.and_then(|place| place.pointer.as_ref())),
-        ),
-    ]
-}
-
-pub(super) fn source(place: &Place) -> (&'static str, Value) {
-    let (line, column) = place
-        .excerpt
-        .as_ref()
-        .map(|at| (at.line, at.column))
-        .unzip();
-    (
-        "source",
-        json!({"file": place.file, "line": line, "column": column}),
-    )
+fn test_counts(tests: &Tests) -> Value {
+    json!({
+        "tests": tests.results.len(),
+        "testsPassed": tests.passed(),
+        "testsFailed": tests.count(&[Status::Failed]),
+        "testsNotRun": tests.count(&[Status::NotRun]),
+        "testsRejectionOnly": tests.count(&[Status::RejectionOnly]),
+        "testsFilteredOut": tests.filtered_out,
+    })
 }
 
 fn summary(outcome: &Outcome) -> Value {
     let counts = &outcome.counts;
     let totals = skips::totals(&outcome.skipped).into_iter();
+    let skipped: Value = totals
+        .map(|(why, number)| (skips::words(why).key, number))
+        .collect();
     let mut summary = json!({
         "files": counts.files,
         "errors": counts.errors,
@@ -174,19 +163,16 @@ fn summary(outcome: &Outcome) -> Value {
         "crds": counts.crds,
         "resources": counts.resources,
         "bundles": counts.bundles,
-        "skipped": object(totals.map(|(why, count)| (skips::words(why).key, json!(count)))),
+        "skipped": skipped,
         "kindsWithoutCrd": skips::kinds_without_crd(&outcome.skipped),
         "transitionRulesNotRun": outcome.rules_not_run.for_lack_of_old.len(),
         "rulesReadingUnknownValues": outcome.rules_not_run.for_unknown_value.len(),
+        "notChecked": super::summary::gaps(outcome),
         "ignored": counts.ignored,
         "baselined": counts.baselined,
     });
-    if let Some((summary, tests)) = summary.as_object_mut().zip(outcome.tests.as_ref()) {
-        summary.extend(test_counts(tests));
+    if let Some(tests) = &outcome.tests {
+        extend(&mut summary, test_counts(tests));
     }
     summary
-}
-
-fn object(pairs: impl Iterator<Item = (&'static str, Value)>) -> Map<String, Value> {
-    pairs.map(|(key, value)| (key.to_owned(), value)).collect()
 }

@@ -5,42 +5,40 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::json_text;
-use crate::finding::{Diagnostic, Outcome, Severity};
+use crdvet_check::finding::{Diagnostic, Outcome, Severity};
 
 pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
-    let failures = outcome
-        .failures
-        .iter()
-        .map(|failure| output(Severity::Error, &failure.message));
-    let found = outcome
-        .diagnostics
-        .iter()
-        .map(|diagnostic| output(diagnostic.severity, &line(diagnostic)));
-    let outputs: Vec<_> = found.chain(failures).collect();
+    let mut outputs = Vec::new();
+    for diagnostic in &outcome.diagnostics {
+        outputs.push(output(diagnostic.severity, &one_line(diagnostic)));
+    }
+    for failure in &outcome.failures {
+        outputs.push(output(Severity::Error, &failure.message));
+    }
     // Go writes an empty list as null.
-    let report =
-        json!({"passed": outcome.passed(), "outputs": (!outputs.is_empty()).then_some(outputs)});
-    json_text::write(&report, out)
+    let outputs = if outputs.is_empty() {
+        Value::Null
+    } else {
+        Value::Array(outputs)
+    };
+    json_text::write(
+        &json!({"passed": outcome.passed(), "outputs": outputs}),
+        out,
+    )
 }
 
 fn output(severity: Severity, message: &str) -> Value {
-    let prefix = if severity == Severity::Error {
-        "Error"
-    } else {
-        "Warning"
+    let prefix = match severity {
+        Severity::Error => "Error",
+        Severity::Warning => "Warning",
     };
     json!({"type": severity.name(), "message": format!("{prefix}: {message}")})
 }
 
-fn line(diagnostic: &Diagnostic) -> String {
-    let place = diagnostic
-        .place
-        .as_ref()
-        .map(|place| place.location() + ": ");
-    format!(
-        "{}{} [{}]",
-        place.unwrap_or_default(),
-        diagnostic.message,
-        diagnostic.rule
-    )
+fn one_line(diagnostic: &Diagnostic) -> String {
+    let Diagnostic { message, rule, .. } = diagnostic;
+    match &diagnostic.place {
+        Some(place) => format!("{}: {message} [{rule}]", place.location()),
+        None => format!("{message} [{rule}]"),
+    }
 }

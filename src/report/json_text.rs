@@ -13,11 +13,12 @@ pub fn write(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-/// `serde_json` writes each run of a string that it does not escape itself in one call.
+/// This can look at one write at a time, because `serde_json` splits a string only at the characters that it escapes.
 struct Escaping<'w>(&'w mut dyn Write);
 
 impl Write for Escaping<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        // Every command of a CI log has a `#`.
         if bytes.iter().all(|&byte| byte < 0x7f && byte != b'#') {
             return self.0.write(bytes);
         }
@@ -29,10 +30,11 @@ impl Write for Escaping<'_> {
                 safe.push(character);
             }
         }
-        let safe = LOG_COMMANDS.iter().fold(safe, |safe, it| {
-            safe.replace(it, &it.replace('[', "\\u005b"))
-        });
-        self.0.write_all(safe.as_bytes()).map(|()| bytes.len())
+        for command in LOG_COMMANDS {
+            safe = safe.replace(command, &command.replace('[', "\\u005b"));
+        }
+        self.0.write_all(safe.as_bytes())?;
+        Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

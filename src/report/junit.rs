@@ -1,4 +1,4 @@
-//! JUnit XML: a suite for each file with findings, and a case for each finding. With `test`, one for each test too.
+//! JUnit XML. Each file with findings is a suite, and each finding a case. Under `crdvet test`, each test is a case.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
@@ -6,167 +6,172 @@ use std::io::{self, Write};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::text::printable;
-use crate::finding::{Diagnostic, Outcome, Severity};
-use crate::suite::{Status, TestResult};
+use crdvet_check::finding::{Diagnostic, Outcome, Severity};
+use crdvet_check::suite::{Status, TestResult};
 
 pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
-    let mut report = Report::new("crdvet");
-    let mut names = Names::default();
-    let (mut of_tests, mut others) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+    let mut findings_by_test = HashMap::<_, Vec<_>>::new();
+    let mut other_findings = Vec::new();
     for diagnostic in &outcome.diagnostics {
         match diagnostic.extra.iter().find(|(key, _)| *key == "test") {
-            Some((_, tag)) => of_tests.entry(tag).or_default().push(diagnostic),
-            None => others.push(diagnostic),
+            Some((_, tag)) => findings_by_test.entry(tag).or_default().push(diagnostic),
+            None => other_findings.push(diagnostic),
         }
     }
-    for results in outcome
+
+    let mut report = Report::new("crdvet");
+    let mut names = CaseNames::default();
+    let results = outcome
         .tests
-        .iter()
-        .flat_map(|tests| tests.results.chunk_by(|a, b| a.file == b.file))
-    {
-        let mut suite =
-            TestSuite::new(printable(results.first().map_or("", |result| &result.file)));
-        for result in results {
-            let found = of_tests.get(&result.tag()).map_or(&[][..], Vec::as_slice);
-            suite.add_test_case(names.distinct(test_case(result, found, outcome.strict)));
+        .as_ref()
+        .map_or(&[][..], |tests| &tests.results);
+    for of_file in results.chunk_by(|one, next| one.file == next.file) {
+        let mut suite = TestSuite::new(printable(of_file.first().map_or("", |first| &first.file)));
+        for result in of_file {
+            let findings = findings_by_test
+                .get(&result.tag())
+                .map_or(&[][..], Vec::as_slice);
+            suite.add_test_case(names.make_unique(case_of_test(result, findings, outcome.strict)));
         }
         report.add_test_suite(suite);
     }
-    for diagnostics in others.chunk_by(|a, b| file(a) == file(b)) {
+    for of_file in other_findings.chunk_by(|one, next| file_of(one) == file_of(next)) {
         let mut suite = TestSuite::new(printable(
-            diagnostics.first().map_or("", |first| file(first)),
+            of_file.first().map_or("", |first| file_of(first)),
         ));
-        suite.add_test_cases(
-            diagnostics
-                .iter()
-                .map(|it| names.distinct(case(it, outcome.strict))),
-        );
+        for finding in of_file {
+            suite.add_test_case(names.make_unique(case_of_finding(finding, outcome.strict)));
+        }
         report.add_test_suite(suite);
     }
-    // CI systems take a report with no case for a broken one, so the run itself is always there.
+    report.add_test_suite(suite_of_run(outcome));
+
+    let xml = report.to_string().map_err(io::Error::other)?;
+    for line in xml.split_inclusive('\n') {
+        // GitHub's runner obeys a line that starts with `::`. To an XML reader, `&#58;` is still a colon.
+        if line.trim_start().starts_with("::") {
+            out.write_all(line.replacen(':', "&#58;", 1).as_bytes())?;
+        } else {
+            out.write_all(line.as_bytes())?;
+        }
+    }
+    Ok(())
+}
+
+/// CI systems take a report with no case for a broken one, so the run itself is always a case.
+fn suite_of_run(outcome: &Outcome) -> TestSuite {
     let mut status = TestCaseStatus::success();
     if !outcome.failures.is_empty() {
+        let messages: Vec<_> = outcome
+            .failures
+            .iter()
+            .map(|failure| printable(&failure.message))
+            .collect();
         status = TestCaseStatus::non_success(NonSuccessKind::Error);
-        status.set_message(
-            outcome
-                .failures
-                .iter()
-                .map(|failure| printable(&failure.message))
-                .collect::<Vec<_>>()
-                .join("; "),
-        );
+        status.set_message(messages.join("; "));
     }
-    let mut run = TestSuite::new("crdvet");
-    run.add_test_case(TestCase::new("the check ran", status));
-    let xml = report
-        .add_test_suite(run)
-        .to_string()
-        .map_err(io::Error::other)?;
-    // GitHub's runner obeys a line that starts with `::`. To an XML reader, the reference is a colon.
-    xml.split_inclusive('\n')
-        .try_for_each(|line| match line.trim_start().starts_with("::") {
-            true => out.write_all(line.replacen(':', "&#58;", 1).as_bytes()),
-            false => out.write_all(line.as_bytes()),
-        })
+    let mut suite = TestSuite::new("crdvet");
+    suite.add_test_case(TestCase::new("the check ran", status));
+    suite
 }
 
-/// CI systems keep one of the cases that share a class and a name, and may so lose a failure.
+/// CI systems keep only one of the cases that share a class and a name, and could so lose a failure.
 #[derive(Default)]
-struct Names {
+struct CaseNames {
     taken: HashSet<(Option<String>, String)>,
-    repeats: HashMap<(Option<String>, String), usize>,
+    /// The last number that was added to each name. Counting from 2 each time would be quadratic.
+    last_numbers: HashMap<(Option<String>, String), usize>,
 }
 
-impl Names {
-    fn distinct(&mut self, mut case: TestCase) -> TestCase {
-        let (class, written) = (
-            case.classname.as_deref().map(str::to_owned),
-            case.name.as_str().to_owned(),
-        );
+impl CaseNames {
+    fn make_unique(&mut self, mut case: TestCase) -> TestCase {
+        let class = case.classname.as_deref().map(str::to_owned);
+        let name = case.name.as_str().to_owned();
         let number = self
-            .repeats
-            .entry((class.clone(), written.clone()))
+            .last_numbers
+            .entry((class.clone(), name.clone()))
             .or_insert(1);
         while !self
             .taken
             .insert((class.clone(), case.name.as_str().to_owned()))
         {
             *number += 1;
-            case.name = format!("{written} ({number})").into();
+            case.name = format!("{name} ({number})").into();
         }
         case
     }
 }
 
-fn details(diagnostic: &Diagnostic) -> String {
-    let source = diagnostic
-        .source
-        .iter()
-        .map(|it| format!("\nin the Go source: {}", printable(&it.location())));
-    super::details(diagnostic) + &String::from_iter(source)
+fn details(finding: &Diagnostic) -> String {
+    let mut text = super::details(finding);
+    if let Some(source) = finding.source() {
+        text += &format!("\nin the Go source: {}", printable(&source.location()));
+    }
+    text
 }
 
-fn file(diagnostic: &Diagnostic) -> &str {
-    diagnostic
-        .place
-        .as_ref()
-        .map_or("crdvet", |place| &place.file)
+fn file_of(finding: &Diagnostic) -> &str {
+    finding.place.as_ref().map_or("crdvet", |place| &place.file)
 }
 
-fn test_case(result: &TestResult, found: &[&Diagnostic], strict: bool) -> TestCase {
-    let details: Vec<_> = found
-        .iter()
-        .map(|it| format!("{}: {}", printable(&it.location()), details(it)))
-        .collect();
+fn fails(finding: &Diagnostic, is_strict: bool) -> bool {
+    is_strict || finding.severity == Severity::Error
+}
+
+fn failed_status(finding: &Diagnostic, description: String) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+    status
+        .set_type(finding.rule)
+        .set_message(printable(&finding.message))
+        .set_description(description);
+    status
+}
+
+fn case_of_test(result: &TestResult, findings: &[&Diagnostic], is_strict: bool) -> TestCase {
+    let mut paragraphs = Vec::new();
+    for finding in findings {
+        paragraphs.push(format!(
+            "{}: {}",
+            printable(&finding.location()),
+            details(finding)
+        ));
+    }
     let mut case = TestCase::new(printable(&result.name), TestCaseStatus::success());
     case.set_classname(printable(&result.file));
-    let error = found
-        .iter()
-        .find(|diagnostic| strict || diagnostic.severity == Severity::Error);
-    match (error, result.status) {
-        (Some(error), _) => {
-            case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-            case.status
-                .set_type(error.rule)
-                .set_message(printable(&error.message))
-                .set_description(details.join("\n"));
-            return case;
-        }
-        (None, Status::NotRun) => {
+    if let Some(failing) = findings.iter().find(|finding| fails(finding, is_strict)) {
+        case.status = failed_status(failing, paragraphs.join("\n"));
+        return case;
+    }
+    match result.status {
+        Status::NotRun => {
             case.status = TestCaseStatus::non_success(NonSuccessKind::Error);
             case.status
                 .set_message("the test could not run, for a fault in it or in its CRD");
         }
-        (None, Status::Failed) => {
+        Status::Failed => {
             case.status = TestCaseStatus::skipped();
             case.status
                 .set_message("the test failed, but its finding is hidden or lowered");
         }
-        (None, Status::RejectionOnly) => {
-            _ = case.set_system_out("only the rejection could be confirmed")
+        Status::RejectionOnly => {
+            case.set_system_out("only the rejection could be confirmed");
         }
-        (None, Status::Passed) => {}
+        Status::Passed => {}
     }
-    if !details.is_empty() {
-        case.set_system_out(details.join("\n"));
+    if !paragraphs.is_empty() {
+        case.set_system_out(paragraphs.join("\n"));
     }
     case
 }
 
-fn case(diagnostic: &Diagnostic, strict: bool) -> TestCase {
-    let mut case = TestCase::new(
-        printable(&format!("{} at {}", diagnostic.rule, diagnostic.location())),
-        TestCaseStatus::success(),
-    );
-    case.set_classname(printable(file(diagnostic)));
-    if strict || diagnostic.severity == Severity::Error {
-        case.status = TestCaseStatus::non_success(NonSuccessKind::Failure);
-        case.status
-            .set_type(diagnostic.rule)
-            .set_message(printable(&diagnostic.message))
-            .set_description(details(diagnostic));
+fn case_of_finding(finding: &Diagnostic, is_strict: bool) -> TestCase {
+    let name = format!("{} at {}", finding.rule, finding.location());
+    let mut case = TestCase::new(printable(&name), TestCaseStatus::success());
+    case.set_classname(printable(file_of(finding)));
+    if fails(finding, is_strict) {
+        case.status = failed_status(finding, details(finding));
     } else {
-        case.set_system_out(format!("warning: {}", details(diagnostic)));
+        case.set_system_out(format!("warning: {}", details(finding)));
     }
     case
 }

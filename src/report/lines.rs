@@ -3,66 +3,78 @@
 use std::io::{self, Write};
 
 use super::text::{defused, printable};
-use crate::finding::{Diagnostic, Outcome, Place};
+use crdvet_check::finding::{Diagnostic, Outcome, Place};
 
 pub fn write_short(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
-    outcome.diagnostics.iter().try_for_each(|diagnostic| {
+    for diagnostic in &outcome.diagnostics {
         let Diagnostic {
             severity,
             rule,
             message,
             ..
         } = diagnostic;
-        writeln!(
-            out,
-            "{}",
-            defused(&printable(&format!(
-                "{}: {}[{rule}]: {message}",
-                diagnostic.location(),
-                severity.name()
-            )))
-        )
-    })
+        let line = format!(
+            "{}: {}[{rule}]: {message}",
+            diagnostic.location(),
+            severity.name()
+        );
+        writeln!(out, "{}", defused(&printable(&line)))?;
+    }
+    Ok(())
 }
 
-/// The log shows only an annotation's message, so that starts with the place.
 pub fn write_github(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     for diagnostic in &outcome.diagnostics {
-        let mut properties = format!("title=crdvet {}", diagnostic.rule);
-        let place = diagnostic.place_to_edit();
-        if let Some(place) = place {
-            properties += &format!(
-                ",file={}",
-                escape(&printable(&place.file))
-                    .replace(':', "%3A")
-                    .replace(',', "%2C")
-            );
-        }
-        if let Some(at) = place.and_then(|place| place.excerpt.as_ref()) {
-            properties += &format!(",line={}", at.line);
-            if at.end_line == at.line {
-                properties += &format!(",col={},endColumn={}", at.column, at.end_column);
-            }
-        }
-        let location = place.map_or_else(|| diagnostic.location(), Place::location);
-        let mut text = format!("{}: {}", printable(&location), super::details(diagnostic));
-        text.extend(super::generated_note(diagnostic).map(|note| format!("\n{note}")));
+        let level = diagnostic.severity.name();
         writeln!(
             out,
-            "::{} {properties}::{}",
-            diagnostic.severity.name(),
-            escape(&text)
+            "::{level} {}::{}",
+            annotation_properties(diagnostic),
+            escape_message(&annotation_text(diagnostic))
         )?;
     }
-    outcome.failures.iter().try_for_each(|failure| {
+    for failure in &outcome.failures {
         writeln!(
             out,
             "::error title=crdvet::{}",
-            escape(&printable(&failure.message))
-        )
-    })
+            escape_message(&printable(&failure.message))
+        )?;
+    }
+    Ok(())
 }
 
-fn escape(text: &str) -> String {
+fn annotation_properties(diagnostic: &Diagnostic) -> String {
+    let mut properties = format!("title=crdvet {}", diagnostic.rule);
+    let Some(place) = diagnostic.place_to_edit() else {
+        return properties;
+    };
+    properties += &format!(",file={}", escape_property(&printable(&place.file)));
+    if let Some(excerpt) = &place.excerpt {
+        properties += &format!(",line={}", excerpt.line);
+        // GitHub accepts columns only for an annotation on one line.
+        if excerpt.end_line == excerpt.line {
+            properties += &format!(",col={},endColumn={}", excerpt.column, excerpt.end_column);
+        }
+    }
+    properties
+}
+
+/// The job's log shows only an annotation's text, so that starts with the place.
+fn annotation_text(diagnostic: &Diagnostic) -> String {
+    let location = diagnostic
+        .place_to_edit()
+        .map_or_else(|| diagnostic.location(), Place::location);
+    let mut text = format!("{}: {}", printable(&location), super::details(diagnostic));
+    if let Some(note) = super::generated_note(diagnostic) {
+        text += &format!("\n{note}");
+    }
+    text
+}
+
+fn escape_message(text: &str) -> String {
     text.replace('%', "%25").replace('\n', "%0A")
+}
+
+fn escape_property(text: &str) -> String {
+    escape_message(text).replace(':', "%3A").replace(',', "%2C")
 }

@@ -1,6 +1,5 @@
-//! A file for each output format.
+//! Writes an outcome in each of the output formats. [`write`] is the entry point, and each format has its own file.
 
-pub mod bundles;
 pub mod cost;
 pub mod coverage;
 pub mod diff;
@@ -16,16 +15,18 @@ mod lines;
 mod sarif;
 mod skips;
 mod snippet;
+mod summary;
 mod text;
+pub mod verdicts;
 
 use std::io::{self, Write};
 
 pub use text::{printable, write_asides};
 
-use crate::finding::{Diagnostic, Outcome, Severity};
 use crdvet_base::wording::{count, series};
+use crdvet_check::finding::{Diagnostic, Outcome, Severity};
 
-/// Of the place in the CRD, beside its Go line.
+/// The label of a place in a CRD, when the finding is shown at the Go line that the place was generated from.
 const GENERATED_LABEL: &str = "in the generated CRD";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -59,43 +60,51 @@ pub struct RuleHelp {
 pub struct Options {
     pub format: Format,
     pub coloured: bool,
-    /// The documentation of the rule with that id.
+    /// Looks up the documentation of a rule by its id.
     pub rule_help: fn(&str) -> Option<RuleHelp>,
 }
 
-/// The message, notes and help, a line each, for formats that have one text for all.
+/// Returns the message, the notes and the help, a line each, for formats that have one text for a finding.
 fn details(diagnostic: &Diagnostic) -> String {
-    let notes = diagnostic.notes.iter().map(|note| format!("note: {note}"));
-    let more: Vec<_> = notes
-        .chain(diagnostic.help.iter().map(|help| format!("help: {help}")))
+    let mut paragraphs: Vec<_> = diagnostic
+        .notes
+        .iter()
+        .map(|note| format!("note: {note}"))
         .collect();
-    let lines =
-        std::iter::once(&*diagnostic.message).chain(more.iter().flat_map(|text| text.lines()));
-    lines.map(printable).collect::<Vec<_>>().join("\n")
+    if let Some(help) = &diagnostic.help {
+        paragraphs.push(format!("help: {help}"));
+    }
+    let mut text = printable(&diagnostic.message).to_string();
+    for line in paragraphs.iter().flat_map(|paragraph| paragraph.lines()) {
+        text.push('\n');
+        text.push_str(&printable(line));
+    }
+    text
 }
 
-/// For formats that attach a finding to its Go line, and so must name the CRD in their text.
+/// Some formats attach a finding to its Go line alone, and so must name the place in the CRD in their text.
 fn generated_note(diagnostic: &Diagnostic) -> Option<String> {
-    diagnostic
-        .source
-        .as_ref()
-        .map(|_| format!("{GENERATED_LABEL}: {}", printable(&diagnostic.location())))
+    diagnostic.source()?;
+    Some(format!(
+        "{GENERATED_LABEL}: {}",
+        printable(&diagnostic.location())
+    ))
 }
 
-/// "2 errors and 1 warning", or nothing.
+/// Returns a text such as "2 errors and 1 warning", which is empty if there are none.
 fn describe_faults(errors: usize, warnings: usize) -> String {
     count_all(&[(errors, "error"), (warnings, "warning")])
 }
 
-/// The counts that are not zero, in a row.
+/// Lists the counts that are not zero.
 fn count_all(counts: &[(usize, &str)]) -> String {
-    let counts = counts.iter().filter(|(number, _)| *number > 0);
-    series(
-        counts
-            .map(|&(number, noun)| count(number, noun))
-            .collect::<Vec<_>>(),
-        "and",
-    )
+    let mut parts = Vec::new();
+    for &(number, noun) in counts {
+        if number > 0 {
+            parts.push(count(number, noun));
+        }
+    }
+    series(parts, "and")
 }
 
 pub fn write(outcome: &Outcome, options: Options, out: &mut dyn Write) -> io::Result<()> {

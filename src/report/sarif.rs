@@ -9,52 +9,7 @@ use serde_json::{Value, json};
 
 use super::fingerprint::fingerprints;
 use super::{GENERATED_LABEL, RuleHelp, details, json_text};
-use crate::finding::{Diagnostic, Outcome, Place};
-
-pub fn write(
-    outcome: &Outcome,
-    help: fn(&str) -> Option<RuleHelp>,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let ids: BTreeSet<_> = outcome
-        .diagnostics
-        .iter()
-        .map(|diagnostic| diagnostic.rule)
-        .collect();
-    let rules = ids.into_iter().filter_map(|id| {
-        let RuleHelp {
-            summary,
-            markdown,
-            severity,
-        } = help(id)?;
-        Some(json!({
-            "id": id,
-            "shortDescription": {"text": summary},
-            "fullDescription": {"text": summary},
-            "help": {"text": markdown, "markdown": markdown},
-            "defaultConfiguration": {"level": severity.name()},
-        }))
-    });
-    let failures = outcome
-        .failures
-        .iter()
-        .map(|failure| json!({"level": "error", "message": message(&failure.message)}));
-    let head = json!({
-        "tool": {"driver": {"name": "crdvet", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Value>()}},
-        "invocations": [{"executionSuccessful": outcome.failures.is_empty(), "toolExecutionNotifications": failures.collect::<Value>()}],
-        "columnKind": "unicodeCodePoints",
-    });
-    let runs = [Run {
-        head,
-        results: &outcome.diagnostics,
-    }];
-    let log = Log {
-        schema: "https://json.schemastore.org/sarif-2.1.0.json",
-        version: "2.1.0",
-        runs,
-    };
-    json_text::write(&log, out)
-}
+use crdvet_check::finding::{Diagnostic, Outcome, Place};
 
 #[derive(Serialize)]
 struct Log<'a> {
@@ -65,74 +20,134 @@ struct Log<'a> {
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Run<'a> {
-    #[serde(flatten)]
-    head: Value,
-    #[serde(serialize_with = "results")]
+    tool: Value,
+    invocations: [Value; 1],
+    column_kind: &'a str,
+    #[serde(serialize_with = "serialize_results")]
     results: &'a [Diagnostic],
 }
 
-/// Written one at a time, so that a long report is never in memory twice.
-fn results<S: Serializer>(diagnostics: &[Diagnostic], serializer: S) -> Result<S::Ok, S::Error> {
+pub fn write(
+    outcome: &Outcome,
+    rule_help: fn(&str) -> Option<RuleHelp>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let ids: BTreeSet<_> = outcome
+        .diagnostics
+        .iter()
+        .map(|diagnostic| diagnostic.rule)
+        .collect();
+    let mut rules = Vec::new();
+    for id in ids {
+        if let Some(help) = rule_help(id) {
+            rules.push(rule(id, &help));
+        }
+    }
+    let mut notifications = Vec::new();
+    for failure in &outcome.failures {
+        notifications.push(json!({"level": "error", "message": message(&failure.message)}));
+    }
+    let run = Run {
+        tool: json!({"driver": {"name": "crdvet", "version": env!("CARGO_PKG_VERSION"), "rules": rules}}),
+        invocations: [json!({
+            "executionSuccessful": outcome.failures.is_empty(),
+            "toolExecutionNotifications": notifications,
+        })],
+        column_kind: "unicodeCodePoints",
+        results: &outcome.diagnostics,
+    };
+    let log = Log {
+        schema: "https://json.schemastore.org/sarif-2.1.0.json",
+        version: "2.1.0",
+        runs: [run],
+    };
+    json_text::write(&log, out)
+}
+
+fn rule(id: &str, help: &RuleHelp) -> Value {
+    json!({
+        "id": id,
+        "shortDescription": {"text": help.summary},
+        "fullDescription": {"text": help.summary},
+        "help": {"text": help.markdown, "markdown": help.markdown},
+        "defaultConfiguration": {"level": help.severity.name()},
+    })
+}
+
+/// The results are written one at a time, so that a long report is never in memory twice.
+fn serialize_results<S: Serializer>(
+    diagnostics: &[Diagnostic],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let with_fingerprints = diagnostics.iter().zip(fingerprints(diagnostics));
     serializer.collect_seq(
-        diagnostics
-            .iter()
-            .zip(fingerprints(diagnostics))
-            .map(result),
+        with_fingerprints.map(|(diagnostic, fingerprint)| result(diagnostic, &fingerprint)),
     )
 }
 
-fn result((diagnostic, fingerprint): (&Diagnostic, String)) -> Value {
-    let related = diagnostic
-        .related
-        .iter()
-        .map(|it| (&*it.label, it.source.as_ref().unwrap_or(&it.place)));
-    let generated = diagnostic
-        .source
-        .as_ref()
-        .and(diagnostic.place.as_ref())
-        .map(|it| (GENERATED_LABEL, it));
-    let related = related.chain(generated).enumerate().map(|(id, (label, place))| {
-        json!({"id": id, "message": message(label), "physicalLocation": location(place)})
-    });
-    // GitHub rejects a whole log in which one result has no location.
-    let place = diagnostic
-        .place_to_edit()
-        .map_or_else(|| location(&Place::whole(".")), location);
+fn result(diagnostic: &Diagnostic, fingerprint: &str) -> Value {
+    let mut related = Vec::new();
+    for other in &diagnostic.related {
+        related.push(related_location(
+            related.len(),
+            &other.label,
+            other.source().unwrap_or(&other.place),
+        ));
+    }
+    if diagnostic.source().is_some()
+        && let Some(in_crd) = &diagnostic.place
+    {
+        related.push(related_location(related.len(), GENERATED_LABEL, in_crd));
+    }
+    let location = match diagnostic.place_to_edit() {
+        Some(place) => physical_location(place),
+        // GitHub rejects a whole log in which one result has no location.
+        None => physical_location(&Place::whole(".")),
+    };
     json!({
         "ruleId": diagnostic.rule,
         "level": diagnostic.severity.name(),
         "message": message(&details(diagnostic)),
-        "locations": [{"physicalLocation": place}],
-        "relatedLocations": related.collect::<Value>(),
+        "locations": [{"physicalLocation": location}],
+        "relatedLocations": related,
         "partialFingerprints": {"crdvet/v1": fingerprint},
     })
 }
 
-/// In SARIF's plain text, `[text](target)` is a link.
+fn related_location(id: usize, label: &str, place: &Place) -> Value {
+    json!({"id": id, "message": message(label), "physicalLocation": physical_location(place)})
+}
+
+/// In SARIF's plain text, `[text](target)` is a link, so it is escaped.
 fn message(text: &str) -> Value {
     json!({"text": text.replace("](", "\\](")})
 }
 
-fn location(place: &Place) -> Value {
-    let encode = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte) => {
-            char::from(byte).to_string()
-        }
-        _ => format!("%{byte:02X}"),
-    };
-    let path: String = place.file.bytes().map(encode).collect();
-    let uri = if Path::new(&place.file).is_absolute() {
-        format!("file:///{}", path.trim_start_matches('/'))
-    } else {
-        path
-    };
+fn physical_location(place: &Place) -> Value {
     let region = match &place.excerpt {
         Some(at) => {
             json!({"startLine": at.line, "startColumn": at.column, "endLine": at.end_line, "endColumn": at.end_column})
         }
-        // Code scanning wants a region, so a whole file or folder has its first line.
+        // Code scanning wants a region, so a whole file or folder gets its first line.
         None => json!({"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1}),
     };
-    json!({"artifactLocation": {"uri": uri}, "region": region})
+    json!({"artifactLocation": {"uri": uri_of(&place.file)}, "region": region})
+}
+
+fn uri_of(file: &str) -> String {
+    let mut path = String::new();
+    for byte in file.bytes() {
+        if byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte) {
+            path.push(char::from(byte));
+        } else {
+            path += &format!("%{byte:02X}");
+        }
+    }
+    if Path::new(file).is_absolute() {
+        format!("file:///{}", path.trim_start_matches('/'))
+    } else {
+        path
+    }
 }

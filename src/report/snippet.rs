@@ -8,7 +8,7 @@ use miette::{
 };
 
 use super::text::{is_unsafe, printable, without_log_commands};
-use crate::finding::{Excerpt, Place, Severity};
+use crdvet_check::finding::{Excerpt, Place, Severity};
 
 /// `severity` picks the colour of the underline. A related place has none.
 pub fn render(
@@ -17,12 +17,13 @@ pub fn render(
     severity: Option<Severity>,
     coloured: bool,
 ) -> String {
-    let (name, label) = (printable(&place.file), label.map(printable));
+    let name = printable(&place.file);
+    let label = label.map(printable);
     let Some(excerpt) = &place.excerpt else {
-        return format!(
-            "  ──▶ {name}{}\n",
-            label.map(|label| format!(": {label}")).unwrap_or_default()
-        );
+        return match label {
+            Some(label) => format!("  ──▶ {name}: {label}\n"),
+            None => format!("  ──▶ {name}\n"),
+        };
     };
     let mut theme = if coloured {
         GraphicalTheme::unicode()
@@ -55,10 +56,13 @@ pub fn render(
         .collect()
 }
 
-/// A stand-in of the same length in bytes, so that the underline stays in place.
+/// Replaces a character that a terminal would obey with one of the same length in bytes, so that the underline
+/// stays in place.
 fn harmless(character: char) -> char {
+    if !is_unsafe(character) || matches!(character, '\n' | '\t') {
+        return character;
+    }
     match character.len_utf8() {
-        _ if !is_unsafe(character) || matches!(character, '\n' | '\t') => character,
         1 => '?',
         2 => '¿',
         _ => char::REPLACEMENT_CHARACTER,
@@ -87,22 +91,19 @@ impl miette::Diagnostic for Snippet<'_> {
     }
 
     fn labels(&self) -> Option<Box<dyn Iterator<Item = LabeledSpan> + '_>> {
-        Some(Box::new(
-            [LabeledSpan::new_primary_with_span(
-                self.label.clone(),
-                self.excerpt.underline.clone(),
-            )]
-            .into_iter(),
-        ))
+        let label =
+            LabeledSpan::new_primary_with_span(self.label.clone(), self.excerpt.underline.clone());
+        Some(Box::new(std::iter::once(label)))
     }
 }
 
 impl SourceCode for Snippet<'_> {
-    /// miette asks with context for the lines to draw, and without for the position in the heading.
+    /// miette calls this twice: with lines of context to get the text to draw, and with none to get the position
+    /// for the heading.
     fn read_span<'a>(
         &'a self,
         _: &SourceSpan,
-        before: usize,
+        context_lines: usize,
         _: usize,
     ) -> Result<Box<dyn SpanContents<'a> + 'a>, MietteError> {
         let Excerpt {
@@ -111,12 +112,13 @@ impl SourceCode for Snippet<'_> {
             first_line,
             ..
         } = *self.excerpt;
-        let (line, column) = if before == 0 {
+        let (line, column) = if context_lines == 0 {
             (line - 1, column - 1)
         } else {
             (first_line - 1, 0)
         };
-        let (bytes, lines) = (self.text.as_bytes(), self.text.lines().count());
+        let bytes = self.text.as_bytes();
+        let lines = self.text.lines().count();
         Ok(Box::new(MietteSpanContents::new_named(
             self.name.clone(),
             bytes,

@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use super::{GENERATED_LABEL, count_all, describe_faults, skips, snippet};
-use crate::finding::{Diagnostic, Outcome, Severity};
-use crate::suite::{Status, Tests};
+use super::{GENERATED_LABEL, skips, snippet, summary, verdicts};
 use crdvet_base::wording::{count, series};
+use crdvet_check::finding::{Diagnostic, Outcome, Severity};
 
 /// Further warnings of one rule are only counted, so that errors stay in sight.
 const SHOWN_WARNINGS: usize = 3;
@@ -36,7 +35,7 @@ pub(super) fn is_unsafe(character: char) -> bool {
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// The text on one line, with such characters written as escapes.
+/// Returns the text on one line, with unsafe characters written as escapes.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
@@ -53,15 +52,16 @@ pub fn printable(text: &str) -> String {
 pub(super) const LOG_COMMANDS: [&str; 2] = ["##[", "##vso["];
 
 pub(super) fn without_log_commands(text: &str) -> String {
-    let present = LOG_COMMANDS
-        .iter()
-        .filter(|command| text.contains(**command));
-    present.fold(text.to_owned(), |text, command| {
-        text.replace(command, &command.replace("##", "#_"))
-    })
+    let mut text = text.to_owned();
+    for command in LOG_COMMANDS {
+        if text.contains(command) {
+            text = text.replace(command, &command.replace("##", "#_"));
+        }
+    }
+    text
 }
 
-/// For a line that starts with users' text: GitHub's runner obeys one that starts with `::`.
+/// Makes a line that starts with users' text safe to print. GitHub's runner obeys one that starts with `::`.
 pub(super) fn defused(line: &str) -> String {
     if line.trim_start().starts_with("::") {
         format!("./{line}")
@@ -71,76 +71,113 @@ pub(super) fn defused(line: &str) -> String {
 }
 
 pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
-    // For each rule: the entries of its warnings so far, and the warnings that were left out.
-    let mut warnings: BTreeMap<_, (usize, usize)> = BTreeMap::new();
-    for (diagnostic, repeats) in by_cause(&outcome.diagnostics) {
-        let (entries, left_out) = warnings.entry(diagnostic.rule).or_default();
-        *entries += usize::from(diagnostic.severity == Severity::Warning);
-        if diagnostic.severity == Severity::Error || *entries <= SHOWN_WARNINGS {
-            write_diagnostic(diagnostic, &repeats, coloured, out)?;
-        } else {
-            *left_out += 1 + repeats.len();
+    write_diagnostics(&outcome.diagnostics, coloured, out)?;
+    for section in &outcome.sections {
+        if section.text.is_empty() {
+            continue;
         }
-    }
-    for (rule, (_, left_out)) in warnings
-        .into_iter()
-        .filter(|&(_, (_, left_out))| left_out > 0)
-    {
-        let more = count(left_out, "more warning");
-        writeln!(
-            out,
-            "{} {more} of `{rule}`; `--output short` lists all\n",
-            paint("…", YELLOW, coloured)
-        )?;
-    }
-    for section in outcome
-        .sections
-        .iter()
-        .filter(|section| !section.text.is_empty())
-    {
-        section
-            .text
-            .lines()
-            .try_for_each(|line| writeln!(out, "{}", defused(&printable(line))))?;
+        for line in section.text.lines() {
+            writeln!(out, "{}", defused(&printable(line)))?;
+        }
         writeln!(out)?;
     }
-    if outcome.failures.is_empty() || outcome.counts.files > 0 {
-        for gap in gaps(outcome) {
-            writeln!(out, "not checked: {gap}")?;
+    // A run that failed before it checked anything has nothing to sum up.
+    if !outcome.failures.is_empty() && outcome.counts.files == 0 {
+        return Ok(());
+    }
+    for gap in summary::gaps(outcome) {
+        writeln!(out, "not checked: {gap}")?;
+    }
+    let style = if outcome.passed() { GREEN } else { RED };
+    let verdict = paint(verdicts::word_for(outcome.exit_status()), style, coloured);
+    writeln!(out, "{verdict}{}", summary::after_verdict(outcome))
+}
+
+/// The warnings of one rule so far.
+#[derive(Default)]
+struct WarningCount {
+    shown: usize,
+    left_out: usize,
+}
+
+fn write_diagnostics(
+    diagnostics: &[Diagnostic],
+    coloured: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut warnings_by_rule: BTreeMap<&str, WarningCount> = BTreeMap::new();
+    for Mistake { first, repeats } in group_by_cause(diagnostics) {
+        if first.severity == Severity::Warning {
+            let warnings = warnings_by_rule.entry(first.rule).or_default();
+            if warnings.shown == SHOWN_WARNINGS {
+                warnings.left_out += 1 + repeats.len();
+                continue;
+            }
+            warnings.shown += 1;
         }
-        writeln!(out, "{}", summary(outcome, coloured))?;
+        write_diagnostic(first, &repeats, coloured, out)?;
+    }
+    for (rule, warnings) in warnings_by_rule {
+        if warnings.left_out > 0 {
+            let more = count(warnings.left_out, "more warning");
+            writeln!(
+                out,
+                "{} {more} of `{rule}`; `--output short` lists all\n",
+                paint("…", YELLOW, coloured)
+            )?;
+        }
     }
     Ok(())
 }
 
-/// Each diagnostic with the later ones of its file that have the same cause. One with notes has more to say,
-/// and one from another Go line needs a fix of its own.
-fn by_cause(diagnostics: &[Diagnostic]) -> Vec<(&Diagnostic, Vec<&Diagnostic>)> {
-    let (mut entries, mut positions) = (Vec::<(_, Vec<_>)>::new(), HashMap::new());
-    for it in diagnostics {
-        let file = it.place.as_ref().map(|place| &place.file);
-        let cause = it
-            .cause
-            .filter(|_| it.notes.is_empty())
-            .map(|cause| (cause, it.rule, it.severity, file, &it.help, &it.source));
-        let position = cause.map(|cause| *positions.entry(cause).or_insert(entries.len()));
-        match position.and_then(|position| entries.get_mut(position)) {
-            Some((_, repeats)) => repeats.push(it),
-            None => entries.push((it, Vec::new())),
-        }
-    }
-    entries
+/// A diagnostic, with the later ones of its file that have the same cause.
+struct Mistake<'d> {
+    first: &'d Diagnostic,
+    repeats: Vec<&'d Diagnostic>,
 }
 
-/// Notes and failures, which go to standard error in every format.
+fn group_by_cause(diagnostics: &[Diagnostic]) -> Vec<Mistake<'_>> {
+    let mut mistakes: Vec<Mistake<'_>> = Vec::new();
+    let mut positions = HashMap::new();
+    for diagnostic in diagnostics {
+        let mut position = mistakes.len();
+        // A diagnostic with notes has more to say, and one from another Go line needs a fix of its own.
+        if let Some(cause) = diagnostic.cause
+            && diagnostic.notes.is_empty()
+        {
+            let file = diagnostic.place.as_ref().map(|place| &place.file);
+            let key = (
+                cause,
+                diagnostic.rule,
+                diagnostic.severity,
+                file,
+                &diagnostic.help,
+                &diagnostic.origins,
+            );
+            position = *positions.entry(key).or_insert(position);
+        }
+        match mistakes.get_mut(position) {
+            Some(earlier) => earlier.repeats.push(diagnostic),
+            None => mistakes.push(Mistake {
+                first: diagnostic,
+                repeats: Vec::new(),
+            }),
+        }
+    }
+    mistakes
+}
+
+/// Writes the notes and the failures, which go to standard error in every format.
 pub fn write_asides(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
-    for skipped in outcome.skipped.iter().filter(|_| outcome.verbose) {
-        writeln!(
-            out,
-            "{} {}",
-            paint("skipped:", CYAN, coloured),
-            printable(&skips::line(skipped))
-        )?;
+    if outcome.verbose {
+        for skipped in &outcome.skipped {
+            writeln!(
+                out,
+                "{} {}",
+                paint("skipped:", CYAN, coloured),
+                printable(&skips::line(skipped))
+            )?;
+        }
     }
     for note in &outcome.notes {
         writeln!(
@@ -157,10 +194,9 @@ pub fn write_asides(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> i
             paint("error:", RED, coloured),
             printable(&failure.message)
         )?;
-        failure
-            .help
-            .iter()
-            .try_for_each(|help| write_labelled("help:", help, coloured, out))?;
+        if let Some(help) = &failure.help {
+            write_labelled("help:", help, coloured, out)?;
+        }
     }
     Ok(())
 }
@@ -187,52 +223,57 @@ fn write_diagnostic(
         paint(&printable(&diagnostic.message), BOLD, coloured)
     )?;
     if let Some(place) = diagnostic.place_to_edit() {
-        out.write_all(
-            snippet::render(place, None, Some(diagnostic.severity), coloured).as_bytes(),
+        write!(
+            out,
+            "{}",
+            snippet::render(place, None, Some(diagnostic.severity), coloured)
         )?;
     }
     for related in &diagnostic.related {
-        // Two places in another module's type have the same Go line, and only the CRD tells them apart.
-        let source = related
-            .source
-            .as_ref()
-            .filter(|source| Some(*source) != diagnostic.source.as_ref());
-        let drawn = snippet::render(
-            source.unwrap_or(&related.place),
-            Some(&related.label),
-            None,
-            coloured,
-        );
-        out.write_all(drawn.as_bytes())?;
+        let place = match related.source() {
+            // Two places in another module's type have the same Go line, and only the CRD tells them apart.
+            Some(source) if Some(source) != diagnostic.source() => source,
+            _ => &related.place,
+        };
+        write!(
+            out,
+            "{}",
+            snippet::render(place, Some(&related.label), None, coloured)
+        )?;
     }
-    if let Some(place) = diagnostic.source.as_ref().and(diagnostic.place.as_ref()) {
-        out.write_all(snippet::render(place, Some(GENERATED_LABEL), None, coloured).as_bytes())?;
+    if diagnostic.source().is_some()
+        && let Some(generated) = &diagnostic.place
+    {
+        write!(
+            out,
+            "{}",
+            snippet::render(generated, Some(GENERATED_LABEL), None, coloured)
+        )?;
     }
     if !repeats.is_empty() {
-        let mut lines: Vec<_> = repeats
-            .iter()
-            .filter_map(|it| Some(it.excerpt()?.line))
-            .collect();
-        lines.dedup();
-        let (places, noun) = (
-            repeats.len() + 1,
-            if lines.len() == 1 { "line" } else { "lines" },
-        );
-        let note = format!(
-            "this is in {places} places; see also {noun} {}",
-            series(lines, "and")
-        );
-        write_labelled("note:", &note, coloured, out)?;
+        write_labelled("note:", &describe_repeats(repeats), coloured, out)?;
     }
-    diagnostic
-        .notes
-        .iter()
-        .try_for_each(|note| write_labelled("note:", note, coloured, out))?;
-    diagnostic
-        .help
-        .iter()
-        .try_for_each(|help| write_labelled("help:", help, coloured, out))?;
+    for note in &diagnostic.notes {
+        write_labelled("note:", note, coloured, out)?;
+    }
+    if let Some(help) = &diagnostic.help {
+        write_labelled("help:", help, coloured, out)?;
+    }
     writeln!(out)
+}
+
+fn describe_repeats(repeats: &[&Diagnostic]) -> String {
+    let mut lines: Vec<_> = repeats
+        .iter()
+        .filter_map(|repeat| Some(repeat.excerpt()?.line))
+        .collect();
+    lines.dedup();
+    let noun = if lines.len() == 1 { "line" } else { "lines" };
+    format!(
+        "this is in {} places; see also {noun} {}",
+        repeats.len() + 1,
+        series(lines, "and")
+    )
 }
 
 /// Further lines come behind a bar, so that none can pass for a line of another tool's.
@@ -244,111 +285,4 @@ fn write_labelled(label: &str, text: &str, coloured: bool, out: &mut dyn Write) 
         paint(label, CYAN, coloured),
         lines.join("\n      │ ")
     )
-}
-
-fn summary(outcome: &Outcome, coloured: bool) -> String {
-    let counts = &outcome.counts;
-    let verdict = match outcome.exit_status() {
-        0 => paint("passed", GREEN, coloured),
-        1 => paint("failed", RED, coloured),
-        _ => paint("incomplete", RED, coloured),
-    };
-    let between = |before: &str, text: String, after: &str| {
-        if text.is_empty() {
-            text
-        } else {
-            format!("{before}{text}{after}")
-        }
-    };
-    let faults = between(
-        " with ",
-        describe_faults(counts.errors, counts.warnings),
-        "",
-    );
-    let subjects = count_all(&[
-        (counts.catalogs, "catalog"),
-        (counts.bundles, "bundle"),
-        (counts.crds, "CRD"),
-        (counts.resources, "resource"),
-    ]);
-    let checked = match &outcome.tests {
-        Some(tests) => describe_tests(tests, counts.files),
-        None => format!(
-            "checked {}{}",
-            between("", subjects, " in "),
-            count(counts.files, "file")
-        ),
-    };
-    let skipped = skips::totals(&outcome.skipped)
-        .into_iter()
-        .map(|(why, number)| skips::describe(why, number));
-    let skipped = between("; skipped ", series(skipped, "and"), "");
-    let hidden = count_all(&[
-        (counts.ignored, "ignored finding"),
-        (counts.baselined, "baselined finding"),
-    ]);
-    format!(
-        "{verdict}{faults}: {checked}{skipped}{}",
-        between("; hid ", hidden, "")
-    )
-}
-
-fn describe_tests(tests: &Tests, files: usize) -> String {
-    let [failed, not_run, loose] =
-        [Status::Failed, Status::NotRun, Status::RejectionOnly].map(|it| tests.count(&[it]));
-    let details = [
-        (failed, format!("{failed} failed")),
-        (
-            loose,
-            format!("for {loose}, only the rejection could be confirmed"),
-        ),
-        (
-            not_run,
-            format!("{} could not run", count(not_run, "other test")),
-        ),
-        (
-            tests.filtered_out,
-            format!("filtered out {}", tests.filtered_out),
-        ),
-    ];
-    let details = details
-        .into_iter()
-        .filter(|(number, _)| *number > 0)
-        .map(|(_, detail)| format!("; {detail}"));
-    format!(
-        "ran {} in {}{}",
-        count(tests.ran(), "test"),
-        count(files, "file"),
-        String::from_iter(details)
-    )
-}
-
-/// What was not checked, each with the flag that would check it.
-fn gaps(outcome: &Outcome) -> Vec<String> {
-    let mut gaps = Vec::new();
-    let kinds = skips::kinds_without_crd(&outcome.skipped);
-    if !kinds.is_empty() {
-        gaps.push(format!(
-            "{}, for lack of a CRD (`--crds PATH`)",
-            printable(&series(&kinds, "and"))
-        ));
-    }
-    if outcome.counts.unchecked_builtins > 0 {
-        gaps.push(format!(
-            "{} (`--builtin`)",
-            count(outcome.counts.unchecked_builtins, "built-in object")
-        ));
-    }
-    let not_run = &outcome.rules_not_run;
-    if !not_run.for_lack_of_old.is_empty() {
-        let rules = count(not_run.for_lack_of_old.len(), "transition rule");
-        gaps.push(format!("{rules}, for lack of an old object (`--old PATH`)"));
-    }
-    if !not_run.for_unknown_value.is_empty() {
-        let rules = count(not_run.for_unknown_value.len(), "CEL rule");
-        gaps.push(format!(
-            "{rules} on values that are filled in or decrypted later"
-        ));
-    }
-    gaps
 }

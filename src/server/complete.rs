@@ -7,92 +7,91 @@ use lsp_types::{
     CompletionItem, CompletionItemKind, CompletionList, CompletionTextEdit, Documentation, TextEdit,
 };
 
-use super::cursor::{Cursor, Token, Word};
-use super::fields::{Field, Kind};
+use super::cursor::{Cursor, Word};
+use super::fields::{Field, ObjectType};
 use super::text::Text;
 use crate::commands::editor::Checker;
 use crdvet_kube::builtin::BuiltIn;
 use crdvet_kube::schema::Type;
 use crdvet_yaml::{Node, Step, parse};
 
-/// Offering an `apiVersion` takes parsing its CRD. Past so many, the editor asks again as the word grows.
+/// To offer an `apiVersion`, its CRD must be parsed. Past this many, the editor asks again as the word grows.
 const PARSED_CRDS: usize = 100;
 
-/// In quotes if Kubernetes would not read it as this string, as with `On` and `1.0`.
+/// Puts the text in quotes if Kubernetes would not read it as this string, as with `On` and `1.0`.
 pub fn as_scalar(text: &str) -> String {
     let parsed = parse(&format!("[{text}]"));
-    let is_itself = parsed
+    let reads_as_itself = parsed
         .documents
         .first()
         .is_some_and(|document| document.root.items() == [text.into()]);
-    if is_itself {
+    if reads_as_itself {
         text.to_owned()
     } else {
         Node::from(text).to_string()
     }
 }
 
-struct Offers<'w> {
-    word: &'w Word,
-    range: lsp_types::Range,
-    list: CompletionList,
-}
-
 pub fn complete(
-    checker: &Checker<'_>,
-    file: &Path,
+    checker: &Checker,
+    path: &Path,
     text: &Text,
     offset: usize,
 ) -> Option<CompletionList> {
     let (cursor, word) = Cursor::typing(&text.content, offset)?;
     let token = cursor.token()?;
-    let mut offers = Offers {
+    let mut completions = Completions {
         word: &word,
         range: text.range(word.offsets.clone()),
         list: CompletionList::default(),
     };
-    let kind = Kind::of(token.object, file, checker);
-    match (&token.path[..], token.is_key) {
-        ([Step::Key(key)], false) if key == "kind" => offers.kinds(checker, token.object),
-        ([Step::Key(key)], false) if key == "apiVersion" => {
-            offers.api_versions(
-                checker,
-                token.object,
-                text.content.get(word.offsets.start..offset)?,
-            );
+    let object_type = ObjectType::of(token.object, path, checker);
+    if token.is_key {
+        let (_, above) = token.path.split_last()?;
+        for parent in object_type.fields_at(above) {
+            completions.add_contents_of(parent, token.parent);
         }
-        (path, false) => kind.at(path).for_each(|(field, _)| offers.values(field)),
-        ([above @ .., _], true) => kind
-            .at(above)
-            .for_each(|(holder, _)| offers.inside(holder, &token)),
-        ([], true) => {}
+    } else if token.path == [Step::from("kind")] {
+        completions.add_kinds(checker, token.object);
+    } else if token.path == [Step::from("apiVersion")] {
+        let typed = text.content.get(word.offsets.start..offset)?;
+        completions.add_api_versions(checker, token.object, typed);
+    } else {
+        for field in object_type.fields_at(&token.path) {
+            completions.add_values_of(field);
+        }
     }
-    let mut seen = HashSet::new();
-    offers
-        .list
-        .items
-        .retain(|item| seen.insert(item.label.clone()));
-    Some(offers.list)
+    let mut list = completions.list;
+    let mut labels = HashSet::new();
+    list.items.retain(|item| labels.insert(item.label.clone()));
+    Some(list)
 }
 
-impl Offers<'_> {
+/// What may replace the word that is being typed.
+struct Completions<'w> {
+    word: &'w Word,
+    range: lsp_types::Range,
+    list: CompletionList,
+}
+
+impl Completions<'_> {
     fn add(
         &mut self,
         label: String,
         new_text: String,
         kind: CompletionItemKind,
     ) -> &mut CompletionItem {
-        let text_edit = Some(CompletionTextEdit::Edit(TextEdit::new(
-            self.range, new_text,
-        )));
         self.list.items.push_mut(CompletionItem {
             label,
             kind: Some(kind),
-            text_edit,
+            text_edit: Some(CompletionTextEdit::Edit(TextEdit::new(
+                self.range, new_text,
+            ))),
             ..CompletionItem::default()
         })
     }
 
+    /// Returns the value as it must be written in the word's place.
     fn spell(&self, value: &Node) -> String {
         match value.as_str() {
             Some(text) if self.word.is_quoted => text.to_owned(),
@@ -101,7 +100,7 @@ impl Offers<'_> {
         }
     }
 
-    fn value(&mut self, value: &Node) -> &mut CompletionItem {
+    fn add_value(&mut self, value: &Node) -> &mut CompletionItem {
         self.add(
             value.unquoted(),
             self.spell(value),
@@ -109,35 +108,39 @@ impl Offers<'_> {
         )
     }
 
-    fn values(&mut self, field: Field<'_>) {
-        for value in field.values() {
-            let is_default = field.schema().and_then(|schema| schema.default) == Some(&value);
-            self.value(&value).detail = is_default.then(|| "default".to_owned());
-        }
-    }
-
-    /// A word that is alone under its key, or after a dash, may also become a value or the first item of a list.
-    fn inside(&mut self, holder: Field<'_>, token: &Token<'_>) {
-        self.fields(holder, token.holder, "");
-        if token.holder.entries().len() == 1 && !self.word.has_colon {
-            self.values(holder);
-            if let Some(item) = holder
-                .child(&Step::Index(0))
-                .filter(|_| !self.word.is_json && !self.word.is_quoted)
-            {
-                self.fields(item, token.holder, "- ");
+    fn add_values_of(&mut self, field: Field<'_>) {
+        let default = field.schema().and_then(|schema| schema.default);
+        for value in field.likely_values() {
+            let item = self.add_value(&value);
+            if default == Some(&value) {
+                item.detail = Some("default".to_owned());
             }
         }
     }
 
-    /// Those that are not yet written, the required ones first.
-    fn fields(&mut self, holder: Field<'_>, written: &Node, dash: &str) {
-        for name in holder
-            .names()
-            .into_iter()
-            .filter(|name| written.get(name).is_none())
+    /// Offers what may stand where the word was taken for a key of `written`, the object that `parent` describes.
+    fn add_contents_of(&mut self, parent: Field<'_>, written: &Node) {
+        self.add_properties_of(parent, written, "");
+        // A word that is alone under its key, or after a dash, may also become a value or the first item of a list.
+        if written.entries().len() != 1 || self.word.has_colon {
+            return;
+        }
+        self.add_values_of(parent);
+        if !self.word.is_json
+            && !self.word.is_quoted
+            && let Some(item) = parent.list_item()
         {
-            let Some(field) = holder.child(&name.into()) else {
+            self.add_properties_of(item, written, "- ");
+        }
+    }
+
+    /// Offers the properties that are not yet written, the required ones first.
+    fn add_properties_of(&mut self, parent: Field<'_>, written: &Node, prefix: &str) {
+        for name in parent.property_names() {
+            if written.get(name).is_some() {
+                continue;
+            }
+            let Some(field) = parent.property(name) else {
                 continue;
             };
             let colon = match field.ty() {
@@ -145,69 +148,71 @@ impl Offers<'_> {
                 Type::Object | Type::Array if !self.word.is_json => ":",
                 _ => ": ",
             };
-            let (new_text, is_required) = (
-                format!("{dash}{}{colon}", self.spell(&name.into())),
-                holder.requires(name),
-            );
+            let new_text = format!("{prefix}{}{colon}", self.spell(&name.into()));
+            let is_required = parent.requires(name);
             let item = self.add(name.to_owned(), new_text, CompletionItemKind::FIELD);
-            item.detail = Some(field.type_name() + if is_required { ", required" } else { "" });
-            item.sort_text = Some(format!("{}{name}", u8::from(!is_required)));
-            let description = field
-                .schema()
-                .map(|schema| schema.description)
-                .filter(|it| !it.is_empty());
-            item.documentation = description.map(|text| Documentation::String(text.to_owned()));
-        }
-    }
-
-    fn built_in(checker: &Checker<'_>) -> impl Iterator<Item = BuiltIn<'static>> + use<> {
-        let (is_on, kube) = (
-            checker.engine.settings.builtin,
-            checker.engine.targets().newest(),
-        );
-        BuiltIn::all().filter(move |it| is_on && it.is_served_in(kube))
-    }
-
-    fn kinds(&mut self, checker: &Checker<'_>, object: &Node) {
-        let written = object.text_of("apiVersion");
-        let fits = |group: &str| written.is_empty() || written.split('/').next() == Some(group);
-        let custom = checker
-            .definitions
-            .iter()
-            .filter(|it| fits(&it.group))
-            .map(|it| &*it.kind);
-        let built_in =
-            Self::built_in(checker).filter(|it| written.is_empty() || it.api_version == written);
-        for kind in custom.chain(built_in.map(|it| it.kind)) {
-            self.value(&kind.into());
-        }
-    }
-
-    fn api_versions(&mut self, checker: &Checker<'_>, object: &Node, typed: &str) {
-        let fits = |kind: &str| object.text_of("kind").is_empty() || object.text_of("kind") == kind;
-        let (group, mut seen) = (typed.split('/').next().unwrap_or_default(), HashSet::new());
-        let all = checker
-            .definitions
-            .iter()
-            .filter(|it| fits(&it.kind) && it.group.contains(group));
-        let mut distinct = all.filter(|it| seen.insert((&it.group, &it.kind)));
-        for loaded in distinct
-            .by_ref()
-            .take(PARSED_CRDS)
-            .filter_map(|definition| definition.load().ok())
-        {
-            let Ok(model) = loaded.model() else { continue };
-            for version in model.crd.versions.iter().filter(|version| version.served) {
-                self.value(
-                    &format!("{}/{}", model.crd.group, version.name)
-                        .as_str()
-                        .into(),
-                );
+            item.detail = Some(field.summary(is_required));
+            item.sort_text = Some(format!("{}{name}", if is_required { 0 } else { 1 }));
+            if let Some(schema) = field.schema()
+                && !schema.description.is_empty()
+            {
+                item.documentation = Some(Documentation::String(schema.description.to_owned()));
             }
         }
-        self.list.is_incomplete = distinct.next().is_some();
-        for built_in in Self::built_in(checker).filter(|it| fits(it.kind)) {
-            self.value(&built_in.api_version.into());
+    }
+
+    fn add_kinds(&mut self, checker: &Checker, object: &Node) {
+        let api_version = object.text_of("apiVersion");
+        let group = api_version.split('/').next().unwrap_or_default();
+        for crd in checker.project.crds().readable() {
+            if api_version.is_empty() || crd.group == group {
+                self.add_value(&Node::from(&*crd.kind));
+            }
+        }
+        for built_in in built_in_kinds(checker) {
+            if api_version.is_empty() || built_in.api_version == api_version {
+                self.add_value(&built_in.kind.into());
+            }
         }
     }
+
+    fn add_api_versions(&mut self, checker: &Checker, object: &Node, typed: &str) {
+        let kind = object.text_of("kind");
+        let typed_group = typed.split('/').next().unwrap_or_default();
+        let mut seen = HashSet::new();
+        for copy in checker.project.crds().readable() {
+            let fits = (kind.is_empty() || copy.kind == kind) && copy.group.contains(typed_group);
+            if !fits || !seen.insert((&copy.group, &copy.kind)) {
+                continue;
+            }
+            if seen.len() > PARSED_CRDS {
+                self.list.is_incomplete = true;
+                break;
+            }
+            let Ok(model) = copy.load_model() else {
+                continue;
+            };
+            for version in &model.crd().versions {
+                if version.served {
+                    self.add_value(&format!("{}/{}", copy.group, version.name).as_str().into());
+                }
+            }
+        }
+        for built_in in built_in_kinds(checker) {
+            if kind.is_empty() || built_in.kind == kind {
+                self.add_value(&built_in.api_version.into());
+            }
+        }
+    }
+}
+
+/// Returns the kinds that the target version serves, if the settings ask for built-in kinds to be checked.
+fn built_in_kinds(checker: &Checker) -> Vec<BuiltIn<'static>> {
+    if !checker.project.settings().builtin {
+        return Vec::new();
+    }
+    let kube = checker.project.targets().newest();
+    BuiltIn::all()
+        .filter(|kind| kind.is_served_in(kube))
+        .collect()
 }

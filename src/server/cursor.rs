@@ -1,34 +1,36 @@
-//! What the cursor is on. A line that is unfinished is first completed with a stand-in, so that the one
-//! parser can say where it belongs.
+//! Finds the key or value that the cursor is on.
+//!
+//! A line that is being typed seldom parses. Its word is first replaced with a placeholder and the line is completed,
+//! so that the ordinary parser can say where in the object the word belongs.
 
 use std::ops::Range;
 
 use crdvet_yaml::{Document, File, Node, Span, Step};
 
-const STAND_IN: &str = "crdvet0cursor";
-/// What an unfinished line may lack.
-const ENDINGS: [&str; 6] = ["", ",", "]", "}", "}]", "]}"];
+const PLACEHOLDER: &str = "crdvet0cursor";
+/// What an unfinished line of flow style or JSON may lack.
+const LINE_ENDINGS: [&str; 6] = ["", ",", "]", "}", "}]", "]}"];
 
-/// The document that the cursor is in.
+/// A position in a document that parses.
 pub struct Cursor {
+    /// The document alone, without the rest of its file.
     pub file: File,
-    /// Of the document in the file.
-    start: usize,
-    /// In the document.
-    offset: usize,
+    /// The offset of the document in the whole text.
+    document_start: usize,
+    offset_in_document: usize,
 }
 
 /// A key or a scalar.
 pub struct Token<'f> {
     pub document: &'f Document,
     pub object: &'f Node,
-    /// From the object to `node`.
+    /// The steps from the object to `node`.
     pub path: Vec<Step>,
     /// The scalar, or the key's value.
     pub node: &'f Node,
-    pub holder: &'f Node,
+    pub parent: &'f Node,
     pub is_key: bool,
-    /// In the file.
+    /// The offsets in the whole text.
     pub offsets: Range<usize>,
 }
 
@@ -40,129 +42,155 @@ pub struct Word {
     pub is_json: bool,
 }
 
-/// The offsets of the document around the offset.
 fn document_around(text: &str, offset: usize) -> Range<usize> {
-    let start = text[..offset].rfind("\n---").map_or(0, |at| at + 1);
-    start
-        ..text[offset..]
-            .find("\n---")
-            .map_or(text.len(), |at| offset + at + 1)
+    let start = text[..offset]
+        .rfind("\n---")
+        .map_or(0, |newline| newline + 1);
+    let end = text[offset..]
+        .find("\n---")
+        .map_or(text.len(), |newline| offset + newline + 1);
+    start..end
 }
 
-fn rest_of_line(text: &str) -> &str {
+fn first_line(text: &str) -> &str {
     text.split(['\n', '\r']).next().unwrap_or_default()
 }
 
+fn is_word_character(character: char) -> bool {
+    !character.is_whitespace() && !":,[]{}\"'#".contains(character)
+}
+
 impl Cursor {
-    /// If what follows the cursor's line does not parse, it is left out.
+    /// If the text after the cursor's line does not parse, it is left out.
     pub fn at(text: &str, offset: usize) -> Option<Self> {
         let Range { start, end } = document_around(text, offset);
-        let ends = [end, offset + rest_of_line(&text[offset..]).len()];
-        ends.into_iter()
-            .find_map(|end| Self::parse(text[start..end].to_owned(), start, offset))
+        let line_end = offset + first_line(&text[offset..]).len();
+        Self::parse(text[start..end].to_owned(), start, offset)
+            .or_else(|| Self::parse(text[start..line_end].to_owned(), start, offset))
     }
 
-    /// With a stand-in for the word at the offset.
+    /// Returns the word at the offset, and a cursor on the placeholder that stands for it.
     pub fn typing(text: &str, offset: usize) -> Option<(Self, Word)> {
         let Range { start, end } = document_around(text, offset);
-        let is_word = |it: char| !it.is_whitespace() && !":,[]{}\"'#".contains(it);
-        let before = text[start..offset].trim_end_matches(is_word);
-        let after = text[offset..end].trim_start_matches(is_word);
-        let quote = before.chars().next_back().filter(|it| "\"'".contains(*it));
-        let (closing, after_word) = (String::from_iter(quote), after);
-        let after = after.strip_prefix(&closing).unwrap_or(after);
+        let before = text[start..offset].trim_end_matches(is_word_character);
+        let after_word = text[offset..end].trim_start_matches(is_word_character);
+        let quote = match before.chars().next_back() {
+            Some('"') => "\"",
+            Some('\'') => "'",
+            _ => "",
+        };
+        let after = after_word.strip_prefix(quote).unwrap_or(after_word);
         let word = Word {
             offsets: start + before.len()..end - after_word.len(),
-            is_quoted: quote.is_some(),
+            is_quoted: !quote.is_empty(),
             has_colon: after.trim_start_matches(' ').starts_with(':'),
             is_json: before.trim_start().starts_with('{'),
         };
+
+        // A word at the start of its line is most likely a key whose colon is yet to come.
         let line_so_far = before.rsplit(['\n', '\r']).next().unwrap_or_default();
         let starts_line = line_so_far.trim_matches([' ', '-', '"', '\'']).is_empty();
-        let colons: &[_] = if starts_line && !word.has_colon {
+        let colons: &[&str] = if starts_line && !word.has_colon {
             &[": ", ""]
         } else {
             &[""]
         };
-        for rest in [after, rest_of_line(after)] {
-            for (colon, ending) in colons
-                .iter()
-                .flat_map(|colon| ENDINGS.map(|ending| (colon, ending)))
-            {
-                let whole = [before, STAND_IN, &closing, colon, ending, rest].concat();
-                if let Some(cursor) = Self::parse(whole, start, word.offsets.start) {
-                    return cursor.is_on_stand_in().then_some((cursor, word));
+        for rest in [after, first_line(after)] {
+            for colon in colons {
+                for ending in LINE_ENDINGS {
+                    let completed = [before, PLACEHOLDER, quote, colon, ending, rest].concat();
+                    if let Some(cursor) = Self::parse(completed, start, word.offsets.start) {
+                        return cursor.is_on_placeholder().then_some((cursor, word));
+                    }
                 }
             }
         }
         None
     }
 
-    fn parse(document: String, start: usize, offset: usize) -> Option<Self> {
+    fn parse(document: String, document_start: usize, offset: usize) -> Option<Self> {
         let file = File::parse("", document);
-        file.errors.is_empty().then(|| Self {
+        if !file.errors.is_empty() {
+            return None;
+        }
+        Some(Self {
             file,
-            start,
-            offset: offset - start,
+            document_start,
+            offset_in_document: offset - document_start,
         })
     }
 
-    /// It is not, in a comment or inside a longer string.
-    fn is_on_stand_in(&self) -> bool {
-        self.token().is_some_and(|token| match token.is_key {
-            true => token.path.last() == Some(&STAND_IN.into()),
-            false => token.node.text() == STAND_IN,
-        })
+    /// This is false if the word is in a comment, or inside a longer string.
+    fn is_on_placeholder(&self) -> bool {
+        let Some(token) = self.token() else {
+            return false;
+        };
+        if token.is_key {
+            token.path.last() == Some(&PLACEHOLDER.into())
+        } else {
+            token.node.text() == PLACEHOLDER
+        }
     }
 
     pub fn token(&self) -> Option<Token<'_>> {
-        let mut objects = self
-            .file
-            .documents
-            .iter()
-            .flat_map(|it| it.objects().iter().map(move |object| (it, object)));
-        objects.find_map(|(document, object)| self.search(document, object, object))
+        for document in self.file.documents.iter() {
+            for object in document.objects() {
+                if let Some(token) = self.find_below(object, object, document) {
+                    return Some(token);
+                }
+            }
+        }
+        None
     }
 
-    fn search<'f>(
+    /// The path of the token that this returns starts at `parent`.
+    fn find_below<'f>(
         &self,
-        document: &'f Document,
+        parent: &'f Node,
         object: &'f Node,
-        holder: &'f Node,
+        document: &'f Document,
     ) -> Option<Token<'f>> {
-        let covers = |span: &Span| (span.start as usize..=span.end as usize).contains(&self.offset);
-        let entries = holder
+        let entries = parent
             .entries()
             .iter()
-            .map(|it| (Step::Key(it.key.clone()), it.key_span, &it.value));
-        let items = holder
+            .map(|entry| (Step::Key(entry.key.clone()), entry.key_span, &entry.value));
+        let items = parent
             .items()
             .iter()
             .enumerate()
             .map(|(index, item)| (Step::Index(index), None, item));
-        entries.chain(items).find_map(|(step, key, node)| {
+        for (step, key_span, node) in entries.chain(items) {
+            let is_key = self.is_in(key_span);
             let is_scalar = node.as_map().is_none() && node.as_list().is_none();
-            let key = key.filter(covers);
-            let mut token = match key
-                .or(node.span.filter(|span| is_scalar && covers(span)))
-                .map(Span::range)
-            {
-                Some(Range { start, end }) => {
-                    let offsets = self.start + start..self.start + end;
-                    Token {
-                        document,
-                        object,
-                        path: Vec::new(),
-                        node,
-                        holder,
-                        is_key: key.is_some(),
-                        offsets,
-                    }
-                }
-                None => self.search(document, object, node)?,
-            };
-            token.path.insert(0, step);
-            Some(token)
+            if is_key || (is_scalar && self.is_in(node.span)) {
+                let range = if is_key {
+                    key_span?.range()
+                } else {
+                    node.span?.range()
+                };
+                let offsets = self.document_start + range.start..self.document_start + range.end;
+                return Some(Token {
+                    document,
+                    object,
+                    path: vec![step],
+                    node,
+                    parent,
+                    is_key,
+                    offsets,
+                });
+            }
+            if let Some(mut token) = self.find_below(node, object, document) {
+                token.path.insert(0, step);
+                return Some(token);
+            }
+        }
+        None
+    }
+
+    /// A cursor just after a word counts as on it.
+    fn is_in(&self, span: Option<Span>) -> bool {
+        span.is_some_and(|span| {
+            (span.start as usize..=span.end as usize).contains(&self.offset_in_document)
         })
     }
 }

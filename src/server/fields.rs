@@ -1,185 +1,268 @@
-//! What a place in a resource may hold, by its CRD's schema or by a Go type of Kubernetes.
+//! What a place in a resource may hold, according to its CRD's schema or to a Go type of Kubernetes.
+
+use std::path::Path;
+use std::sync::Arc;
 
 use crate::commands::editor::Checker;
-use crate::workspace::{Model, group_and_version};
 use crdvet_base::kube::KubeVersion;
+use crdvet_check::project::{CrdCopy, CrdModel, group_and_version};
 use crdvet_kube::builtin::{BuiltIn, Shape};
 use crdvet_kube::schema::{Schema, Type};
 use crdvet_yaml::{Node, Step, Value};
 
-use std::path::Path;
-
 const OBJECT_META: &str = "meta.v1.ObjectMeta";
 
-#[derive(Clone, Copy)]
-pub enum Field<'m> {
-    /// With whether it describes a whole Kubernetes object.
-    Schema(&'m Schema<'m>, bool, KubeVersion),
-    Go(Shape, KubeVersion),
-}
-
 /// What an object is checked against.
-pub struct Kind<'d> {
+pub struct ObjectType {
     /// The copies of its CRD, the best first.
-    models: Vec<Model<'d>>,
+    crds: Vec<Arc<CrdCopy>>,
     version: String,
     built_in: Option<Shape>,
     kube: KubeVersion,
 }
 
-impl<'d> Kind<'d> {
-    pub fn of(object: &Node, file: &Path, checker: &Checker<'d>) -> Self {
+#[derive(Clone, Copy)]
+pub struct Field<'m> {
+    description: Description<'m>,
+    /// The CRD that the field's object is checked against, unless it is of a built-in kind.
+    pub crd: Option<&'m CrdModel>,
+    kube: KubeVersion,
+}
+
+#[derive(Clone, Copy)]
+enum Description<'m> {
+    Schema {
+        schema: &'m Schema<'m>,
+        /// Whether this is a whole Kubernetes object, which has `apiVersion`, `kind` and `metadata` too.
+        is_resource: bool,
+    },
+    Go(Shape),
+}
+
+impl ObjectType {
+    pub fn of(object: &Node, file: &Path, checker: &Checker) -> Self {
         let (group, version) = group_and_version(object);
+        let mut built_in = None;
+        if checker.project.settings().builtin {
+            built_in = BuiltIn::of(object).map(|kind| kind.shape);
+        }
         Self {
-            models: checker.models(group, object.text_of("kind"), file),
+            crds: checker.crds_for(group, object.text_of("kind"), file),
             version: version.to_owned(),
-            built_in: BuiltIn::of(object)
-                .filter(|_| checker.engine.settings.builtin)
-                .map(|it| it.shape),
-            kube: checker.engine.targets().newest(),
+            built_in,
+            kube: checker.project.targets().newest(),
         }
     }
 
-    /// The field by each copy of the CRD that has it.
-    pub fn at(&self, path: &[Step]) -> impl Iterator<Item = (Field<'_>, Option<&Model<'_>>)> {
-        let roots = self.models.iter().filter_map(|model| {
-            let schema = model.crd.schema(model.crd.version(&self.version)?)?;
-            Some((Field::Schema(schema, true, self.kube), Some(model)))
-        });
-        let roots = roots.chain(
-            self.built_in
-                .map(|shape| (Field::Go(shape, self.kube), None)),
-        );
-        roots.filter_map(|(root, model)| Some((path.iter().try_fold(root, Field::child)?, model)))
+    /// Returns the field at the path, once for each copy of the CRD that has it.
+    pub fn fields_at(&self, path: &[Step]) -> Vec<Field<'_>> {
+        let mut roots = Vec::new();
+        for copy in &self.crds {
+            if let Ok(model) = copy.model()
+                && let Some(version) = model.crd().version(&self.version)
+                && let Some(schema) = model.crd().schema(version)
+            {
+                let description = Description::Schema {
+                    schema,
+                    is_resource: true,
+                };
+                roots.push(Field {
+                    description,
+                    crd: Some(model),
+                    kube: self.kube,
+                });
+            }
+        }
+        if let Some(shape) = self.built_in {
+            roots.push(Field {
+                description: Description::Go(shape),
+                crd: None,
+                kube: self.kube,
+            });
+        }
+        roots
+            .into_iter()
+            .filter_map(|root| path.iter().try_fold(root, Field::child))
+            .collect()
     }
 }
 
 impl<'m> Field<'m> {
     pub fn schema(self) -> Option<&'m Schema<'m>> {
-        if let Self::Schema(schema, ..) = self {
-            Some(schema)
-        } else {
-            None
+        match self.description {
+            Description::Schema { schema, .. } => Some(schema),
+            Description::Go(_) => None,
+        }
+    }
+
+    fn with_schema(self, schema: &'m Schema<'m>) -> Self {
+        Self {
+            description: Description::Schema {
+                schema,
+                is_resource: schema.embedded_resource,
+            },
+            ..self
+        }
+    }
+
+    fn with_shape(self, shape: Shape) -> Self {
+        Self {
+            description: Description::Go(shape),
+            ..self
         }
     }
 
     pub fn child(self, step: &Step) -> Option<Self> {
-        let below =
-            |schema: &'m Schema<'m>, kube| Self::Schema(schema, schema.embedded_resource, kube);
-        match (self, step) {
-            (Self::Schema(_, true, kube), Step::Key(key)) if key == "metadata" => {
-                Some(Self::Go(Shape::named(OBJECT_META), kube))
-            }
-            (Self::Schema(schema, is_resource, kube), Step::Key(key)) => {
-                let is_implied = is_resource && (key == "apiVersion" || key == "kind");
-                schema
-                    .child(key)
-                    .map(|it| below(it, kube))
-                    .or(is_implied.then_some(Self::Go(Shape::String, kube)))
-            }
-            (Self::Schema(schema, _, kube), Step::Index(_)) => {
-                Some(below(schema.items.as_deref()?, kube))
-            }
-            (Self::Go(Shape::Struct(holder), kube), Step::Key(key)) => {
-                Some(Self::Go(holder.field(key, kube)?.0, kube))
-            }
-            (Self::Go(Shape::Map(inner), kube), Step::Key(_))
-            | (Self::Go(Shape::List(inner), kube), Step::Index(_)) => {
-                Some(Self::Go(Shape::named(inner), kube))
-            }
-            (Self::Go(..), _) => None,
+        match step {
+            Step::Key(key) => self.property(key),
+            Step::Index(_) => self.list_item(),
         }
     }
 
-    /// Its own fields. A name may come twice.
-    pub fn names(self) -> Vec<&'m str> {
-        match self {
-            Self::Schema(schema, is_resource, _) => {
-                let implied = ["apiVersion", "kind", "metadata"]
-                    .into_iter()
-                    .filter(|_| is_resource);
-                implied.chain(schema.property_names()).collect()
+    pub fn property(self, name: &str) -> Option<Self> {
+        match self.description {
+            Description::Schema {
+                is_resource: true, ..
+            } if name == "metadata" => Some(self.with_shape(Shape::named(OBJECT_META))),
+            Description::Schema {
+                schema,
+                is_resource,
+            } => match schema.child(name) {
+                Some(child) => Some(self.with_schema(child)),
+                None if is_resource && (name == "apiVersion" || name == "kind") => {
+                    Some(self.with_shape(Shape::String))
+                }
+                None => None,
+            },
+            Description::Go(Shape::Struct(go_struct)) => {
+                let (shape, _) = go_struct.field(name, self.kube)?;
+                Some(self.with_shape(shape))
             }
-            Self::Go(Shape::Struct(holder), kube) => holder
-                .fields(kube)
-                .into_iter()
-                .map(|(name, _)| name)
-                .collect(),
-            Self::Go(..) => Vec::new(),
+            Description::Go(_) => self.map_value(),
         }
+    }
+
+    pub fn list_item(self) -> Option<Self> {
+        match self.description {
+            Description::Schema { schema, .. } => Some(self.with_schema(schema.items.as_deref()?)),
+            Description::Go(Shape::List(item)) => Some(self.with_shape(Shape::named(item))),
+            Description::Go(_) => None,
+        }
+    }
+
+    fn map_value(self) -> Option<Self> {
+        match self.description {
+            Description::Schema { schema, .. } => Some(self.with_schema(schema.values()?)),
+            Description::Go(Shape::Map(value)) => Some(self.with_shape(Shape::named(value))),
+            Description::Go(_) => None,
+        }
+    }
+
+    /// A name may come twice.
+    pub fn property_names(self) -> Vec<&'m str> {
+        let mut names = Vec::new();
+        match self.description {
+            Description::Schema {
+                schema,
+                is_resource,
+            } => {
+                if is_resource {
+                    names.extend(["apiVersion", "kind", "metadata"]);
+                }
+                names.extend(schema.property_names());
+            }
+            Description::Go(Shape::Struct(go_struct)) => {
+                names.extend(
+                    go_struct
+                        .fields(self.kube)
+                        .into_iter()
+                        .map(|(name, _)| name),
+                );
+            }
+            Description::Go(_) => {}
+        }
+        names
     }
 
     pub fn requires(self, name: &str) -> bool {
         self.schema().is_some_and(|schema| schema.requires(name))
     }
 
-    /// The values that are worth offering. One may come twice.
-    pub fn values(self) -> Vec<Node> {
-        let flags = [true, false].map(|flag| Node::from(Value::Bool(flag)));
-        let Some(schema) = self.schema() else {
-            return if matches!(self, Self::Go(Shape::Bool, _)) {
-                flags.into()
-            } else {
-                Vec::new()
-            };
-        };
-        let branches = [&schema.all_of, &schema.any_of, &schema.one_of]
-            .into_iter()
-            .flatten();
-        let listed: Vec<_> = match schema.enum_values {
-            [] => branches
-                .flat_map(|branch| branch.enum_values)
-                .cloned()
-                .collect(),
-            own => own.to_vec(),
-        };
-        match schema.ty {
-            _ if !listed.is_empty() => listed,
-            Type::Boolean => flags.into(),
+    /// Returns the values that are worth offering. One may come twice.
+    pub fn likely_values(self) -> Vec<Node> {
+        let listed = self.schema().map(enum_values).unwrap_or_default();
+        if !listed.is_empty() {
+            return listed;
+        }
+        match self.ty() {
+            Type::Boolean => vec![Value::Bool(true).into(), Value::Bool(false).into()],
             Type::Array | Type::Object => Vec::new(),
-            _ => Vec::from_iter(schema.default.cloned()),
+            _ => Vec::from_iter(self.schema().and_then(|schema| schema.default).cloned()),
         }
     }
 
     pub fn ty(self) -> Type {
-        match self {
-            Self::Schema(schema, ..) => schema.ty,
-            Self::Go(Shape::Bool, _) => Type::Boolean,
-            Self::Go(Shape::Int32 | Shape::Int64, _) => Type::Integer,
-            Self::Go(Shape::String | Shape::Bytes | Shape::Time | Shape::MicroTime, _) => {
-                Type::String
-            }
-            Self::Go(Shape::List(_), _) => Type::Array,
-            Self::Go(Shape::Map(_) | Shape::Struct(_), _) => Type::Object,
-            Self::Go(Shape::Any | Shape::Quantity | Shape::IntOrString, _) => Type::Unset,
+        match self.description {
+            Description::Schema { schema, .. } => schema.ty,
+            Description::Go(shape) => match shape {
+                Shape::Bool => Type::Boolean,
+                Shape::Int32 | Shape::Int64 => Type::Integer,
+                Shape::String | Shape::Bytes | Shape::Time | Shape::MicroTime => Type::String,
+                Shape::List(_) => Type::Array,
+                Shape::Map(_) | Shape::Struct(_) => Type::Object,
+                Shape::Any | Shape::Quantity | Shape::IntOrString => Type::Unset,
+            },
         }
     }
 
-    /// As in "array of string" and "integer (int32)".
+    /// Returns a name such as "array of string" or "integer (int32)".
     pub fn type_name(self) -> String {
-        let inner = match self {
-            Self::Schema(schema, ..) if schema.int_or_string => return "integer or string".into(),
-            Self::Go(Shape::IntOrString, _) => return "integer or string".into(),
-            Self::Go(Shape::Quantity, _) => return "quantity".into(),
-            Self::Schema(schema, _, kube) => schema
-                .values()
-                .map(|values| Self::Schema(values, false, kube)),
-            Self::Go(Shape::Map(values), kube) => Some(Self::Go(Shape::named(values), kube)),
-            Self::Go(..) => None,
-        };
-        let own = Type::NAMES
+        match self.description {
+            Description::Schema { schema, .. } if schema.int_or_string => {
+                return "integer or string".into();
+            }
+            Description::Go(Shape::IntOrString) => return "integer or string".into(),
+            Description::Go(Shape::Quantity) => return "quantity".into(),
+            _ => {}
+        }
+        if let Some(value) = self.map_value() {
+            return format!("map of {}", value.type_name());
+        }
+        if let Some(item) = self.list_item() {
+            return format!("array of {}", item.type_name());
+        }
+        let name = Type::NAMES
             .into_iter()
             .find(|name| Type::named(name) == self.ty())
             .unwrap_or("any");
-        match (
-            inner,
-            self.child(&Step::Index(0)),
-            self.schema().map_or("", |schema| schema.format),
-        ) {
-            (Some(values), ..) => format!("map of {}", values.type_name()),
-            (_, Some(items), _) => format!("array of {}", items.type_name()),
-            (.., "") => own.to_owned(),
-            (.., format) => format!("{own} ({format})"),
+        match self.schema() {
+            Some(schema) if !schema.format.is_empty() => format!("{name} ({})", schema.format),
+            _ => name.to_owned(),
         }
     }
+
+    /// Returns the type's name, and whether the field is required.
+    pub fn summary(self, is_required: bool) -> String {
+        if is_required {
+            format!("{}, required", self.type_name())
+        } else {
+            self.type_name()
+        }
+    }
+}
+
+/// Returns the schema's own `enum`, or else those of its branches.
+fn enum_values(schema: &Schema<'_>) -> Vec<Node> {
+    let mut values = schema.enum_values.to_vec();
+    if values.is_empty() {
+        for branch in schema
+            .all_of
+            .iter()
+            .chain(&schema.any_of)
+            .chain(&schema.one_of)
+        {
+            values.extend_from_slice(branch.enum_values);
+        }
+    }
+    values
 }

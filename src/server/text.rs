@@ -1,17 +1,12 @@
-//! The texts of files, and the editor's positions in them, whose columns count UTF-16 units.
+//! A file's text, and the editor's positions in it. The editor counts lines from 0, and columns in UTF-16 units.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use lsp_types::{Location, Position, Url};
+use lsp_types::Position;
 
-use crate::finding::{Excerpt, Place};
 use crdvet_base::limits::FILE_BYTES;
-use crdvet_base::source::{self};
-use crdvet_io::DISK;
+use crdvet_check::finding::Excerpt;
 use crdvet_yaml::Content;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -19,205 +14,146 @@ const BYTE_ORDER_MARK: char = '\u{feff}';
 #[derive(Clone)]
 pub struct Text {
     pub content: Arc<Content>,
-    /// The content has none, but an editor that sends one counts it.
-    has_mark: bool,
+    /// The content has no byte order mark, but an editor that sends one counts it as a column.
+    editor_sent_mark: bool,
+}
+
+struct Line<'t> {
+    start: usize,
+    text: &'t str,
 }
 
 impl Text {
+    /// Makes the text that an editor sent.
     pub fn new(text: &str) -> Self {
         Self {
             content: Content::decode(text.into(), FILE_BYTES),
-            has_mark: text.starts_with(BYTE_ORDER_MARK),
+            editor_sent_mark: text.starts_with(BYTE_ORDER_MARK),
         }
     }
 
-    /// From 0. Past the last line, it is the end of the text.
-    fn line(&self, line: usize) -> (usize, &str) {
-        let text = &self.content;
-        let range = text
+    /// Makes the text of a file on disk.
+    pub fn decode(bytes: Vec<u8>) -> Self {
+        Self {
+            content: Content::decode(bytes, FILE_BYTES),
+            editor_sent_mark: false,
+        }
+    }
+
+    /// `index` counts from 0. Past the last line, this returns an empty line at the end of the text.
+    fn line(&self, index: usize) -> Line<'_> {
+        let content = &self.content;
+        let range = content
             .line_table()
-            .range(text, line + 1)
-            .unwrap_or(text.len()..text.len());
-        (range.start, text.get(range).unwrap_or_default())
+            .range(content, index + 1)
+            .unwrap_or(content.len()..content.len());
+        Line {
+            start: range.start,
+            text: content.get(range).unwrap_or_default(),
+        }
     }
 
-    fn hidden_units(&self, line: usize) -> usize {
-        usize::from(self.has_mark && line == 0)
+    fn line_index(&self, offset: usize) -> usize {
+        self.content.line_table().line(offset) - 1
     }
 
-    /// Past the end of a line, it is that end.
+    fn units_of_mark(&self, line_index: usize) -> usize {
+        usize::from(self.editor_sent_mark && line_index == 0)
+    }
+
+    /// A position past the end of its line counts as that end.
     pub fn offset(&self, position: Position) -> usize {
-        let (start, line) = self.line(position.line as usize);
-        let mut units = self.hidden_units(position.line as usize);
-        let passes = |(_, character): &(usize, char)| {
+        let line = self.line(position.line as usize);
+        let mut units = self.units_of_mark(position.line as usize);
+        for (offset, character) in line.text.char_indices() {
             units += character.len_utf16();
-            units > position.character as usize
-        };
-        start
-            + line
-                .char_indices()
-                .find(passes)
-                .map_or(line.len(), |(at, _)| at)
+            if units > position.character as usize {
+                return line.start + offset;
+            }
+        }
+        line.start + line.text.len()
     }
 
     pub fn position(&self, offset: usize) -> Position {
-        let line = self.content.line_table().line(offset) - 1;
+        let index = self.line_index(offset);
         let before = self
             .content
-            .get(self.line(line).0..offset)
+            .get(self.line(index).start..offset)
             .unwrap_or_default();
+        // A whole JSON file may be one line, and the test for ASCII is much faster than counting units.
         let units = if before.is_ascii() {
             before.len()
         } else {
             before.encode_utf16().count()
         };
-        Position::new(line as u32, (units + self.hidden_units(line)) as u32)
+        Position::new(index as u32, (units + self.units_of_mark(index)) as u32)
     }
 
     pub fn range(&self, offsets: Range<usize>) -> lsp_types::Range {
         lsp_types::Range::new(self.position(offsets.start), self.position(offsets.end))
     }
 
-    pub fn offsets(&self, at: &Excerpt) -> Range<usize> {
-        let offset = |line: usize, column: usize| {
-            let (start, line) = self.line(line.saturating_sub(1));
-            start
-                + line
-                    .char_indices()
-                    .nth(column.saturating_sub(1))
-                    .map_or(line.len(), |(at, _)| at)
-        };
-        offset(at.line, at.column)..offset(at.end_line, at.end_column)
+    /// Returns the part of the text that a finding underlines.
+    pub fn offsets(&self, excerpt: &Excerpt) -> Range<usize> {
+        self.offset_in_report(excerpt.line, excerpt.column)
+            ..self.offset_in_report(excerpt.end_line, excerpt.end_column)
     }
 
-    /// Where a part of an earlier state of this text is now. None if its line has changed, or is in doubt.
-    fn follow(&self, earlier: &Self, part: Range<usize>) -> Option<Range<usize>> {
-        let (old, new) = (&**earlier.content, &**self.content);
-        let number = earlier.content.line_table().line(part.start) - 1;
-        let (old_start, line) = earlier.line(number);
-        let (old_lines, new_lines): (Vec<_>, Vec<_>) =
-            (old.lines().collect(), new.lines().collect());
-        let same_before = old_lines
-            .iter()
-            .zip(&new_lines)
-            .take_while(|(a, b)| a == b)
-            .count();
-        let same_after = old_lines
-            .iter()
-            .rev()
-            .zip(new_lines.iter().rev())
-            .take_while(|(a, b)| a == b)
-            .count();
-        let twins = |lines: &[&str]| -> Vec<_> {
-            (0..lines.len())
-                .filter(|&at| lines.get(at) == Some(&line))
-                .collect()
-        };
-        let now = if number < same_before {
-            number
-        } else if number + same_after >= old_lines.len() {
-            (number + new_lines.len()).checked_sub(old_lines.len())?
-        } else {
-            let (before, after) = (twins(&old_lines), twins(&new_lines));
-            *after
-                .get(before.binary_search(&number).ok()?)
-                .filter(|_| before.len() == after.len())?
-        };
-        let start = self.line(now).0 + part.start - old_start;
-        Some(start..new.floor_char_boundary(start + part.len()))
+    /// A report counts lines and characters from 1.
+    fn offset_in_report(&self, line: usize, column: usize) -> usize {
+        let line = self.line(line.saturating_sub(1));
+        match line.text.char_indices().nth(column.saturating_sub(1)) {
+            Some((offset, _)) => line.start + offset,
+            None => line.start + line.text.len(),
+        }
+    }
+
+    /// Returns where a part of an earlier state of this text is now, unless its line has changed or is in doubt.
+    pub fn follow(&self, earlier: &Self, part: Range<usize>) -> Option<Range<usize>> {
+        let old_index = earlier.line_index(part.start);
+        let old_line = earlier.line(old_index);
+        let old_lines: Vec<_> = earlier.content.lines().collect();
+        let new_lines: Vec<_> = self.content.lines().collect();
+        let new_index = follow_line(&old_lines, &new_lines, old_index, old_line.text)?;
+        let start = self.line(new_index).start + part.start - old_line.start;
+        Some(start..self.content.floor_char_boundary(start + part.len()))
     }
 }
 
-pub struct Buffer {
-    pub uri: Url,
-    pub version: i32,
-    pub text: Text,
+/// Returns the index among the new lines of the old line at `index`, whose text is `line`.
+fn follow_line(old: &[&str], new: &[&str], index: usize, line: &str) -> Option<usize> {
+    let same_at_start = old
+        .iter()
+        .zip(new)
+        .take_while(|(old, new)| old == new)
+        .count();
+    if index < same_at_start {
+        return Some(index);
+    }
+    let same_at_end = old
+        .iter()
+        .rev()
+        .zip(new.iter().rev())
+        .take_while(|(old, new)| old == new)
+        .count();
+    if index + same_at_end >= old.len() {
+        return (index + new.len()).checked_sub(old.len());
+    }
+    // The line lies between two edits. If as many lines as before have its text, it keeps its turn among them.
+    let old_indexes = indexes_of(old, line);
+    let new_indexes = indexes_of(new, line);
+    if old_indexes.len() != new_indexes.len() {
+        return None;
+    }
+    new_indexes
+        .get(old_indexes.binary_search(&index).ok()?)
+        .copied()
 }
 
-/// By whole path.
-#[derive(Default)]
-pub struct Texts {
-    pub open: BTreeMap<PathBuf, Buffer>,
-    saved: RefCell<HashMap<PathBuf, Option<Text>>>,
-}
-
-impl Texts {
-    pub fn forget_saved(&mut self) {
-        self.saved.get_mut().clear();
-    }
-
-    fn saved(&self, path: &Path) -> Option<Text> {
-        let read = |path: &PathBuf| {
-            let bytes = DISK
-                .is_file(path)
-                .then(|| DISK.read(path, FILE_BYTES).ok())??;
-            Some(Text {
-                content: Content::decode(bytes, FILE_BYTES),
-                has_mark: false,
-            })
-        };
-        self.saved
-            .borrow_mut()
-            .entry(path.to_owned())
-            .or_insert_with_key(read)
-            .clone()
-    }
-
-    /// As the editor spells it, if it has the file open.
-    pub fn uri(&self, path: &Path) -> Option<Url> {
-        self.open
-            .get(path)
-            .map(|buffer| buffer.uri.clone())
-            .or_else(|| Url::from_file_path(path).ok())
-    }
-
-    /// None for a place that is in no file which an editor can open, such as a folder or a download.
-    pub fn find(&self, place: &Place) -> Option<Found> {
-        let path = source::absolute(place.file.as_ref());
-        let text = self
-            .open
-            .get(&path)
-            .map(|buffer| buffer.text.clone())
-            .or_else(|| self.saved(&path))?;
-        let offsets = place.excerpt.as_ref().map_or(0..0, |at| text.offsets(at));
-        Some(Found {
-            uri: self.uri(&path)?,
-            text,
-            offsets,
-        })
-    }
-
-    /// For a place that was read from disk, as Go is, whatever the editor has open.
-    pub fn find_saved(&self, place: &Place) -> Option<Found> {
-        let path = source::absolute(place.file.as_ref());
-        let (uri, saved) = (self.uri(&path)?, self.saved(&path)?);
-        let offsets = saved.offsets(place.excerpt.as_ref()?);
-        Some(match self.open.get(&path) {
-            Some(Buffer { text, .. }) => Found {
-                uri,
-                offsets: text.follow(&saved, offsets)?,
-                text: text.clone(),
-            },
-            None => Found {
-                uri,
-                text: saved,
-                offsets,
-            },
-        })
-    }
-}
-
-/// A part of a file.
-pub struct Found {
-    pub uri: Url,
-    pub text: Text,
-    pub offsets: Range<usize>,
-}
-
-impl Found {
-    pub fn location(&self) -> Location {
-        Location::new(self.uri.clone(), self.text.range(self.offsets.clone()))
-    }
+fn indexes_of(lines: &[&str], wanted: &str) -> Vec<usize> {
+    (0..lines.len())
+        .filter(|&index| lines.get(index) == Some(&wanted))
+        .collect()
 }
 
 #[cfg(test)]

@@ -7,29 +7,33 @@ use lsp_types::notification::{self, LogMessage, ShowMessage};
 use lsp_types::{LogMessageParams, MessageType, ShowMessageParams};
 use serde::{Deserialize, Serialize};
 
-/// The next message that makes sense, or None when the input ends.
+/// What is left of a request that is not valid: enough to answer it.
+#[derive(Deserialize)]
+struct InvalidRequest {
+    id: RequestId,
+}
+
+/// Returns the next valid message, or `None` when the input ends.
 ///
-/// `lsp_server`'s own reader stops at the first that does not, and allocates whatever length a header claims.
+/// `lsp_server`'s own reader stops at the first invalid message, and allocates whatever length a header claims.
 pub fn read(input: &mut impl BufRead) -> Option<Message> {
-    #[derive(Deserialize)]
-    struct Numbered {
-        id: RequestId,
-    }
     loop {
-        let (length, mut body) = (read_length(input)?, Vec::new());
+        let length = read_length(input)?;
+        let mut body = Vec::new();
         input.take(length).read_to_end(&mut body).ok()?;
         let body = String::from_utf8_lossy(&body);
-        match serde_json::from_str(&body) {
+        let error = match serde_json::from_str(&body) {
             Ok(message) => return Some(message),
-            Err(error) => match serde_json::from_str(&body) {
-                Ok(Numbered { id }) => reject(id, ErrorCode::InvalidRequest, error.to_string()),
-                Err(_) => log(format!("a message was skipped: {error}")),
-            },
+            Err(error) => error,
+        };
+        match serde_json::from_str(&body) {
+            Ok(InvalidRequest { id }) => reject(id, ErrorCode::InvalidRequest, error.to_string()),
+            Err(_) => log(format!("a message was skipped: {error}")),
         }
     }
 }
 
-/// The header may follow the rest of a message whose length was wrong.
+/// Reads the headers. After a message whose length was wrong, its rest stands before `Content-Length` on one line.
 fn read_length(input: &mut impl BufRead) -> Option<u64> {
     let mut length = None;
     for line in input.split(b'\n') {

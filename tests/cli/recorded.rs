@@ -37,12 +37,21 @@ fn assert_agrees(case: &Value) {
     }
 }
 
-#[test]
-fn replays_misses() {
-    let packed = File::open(testdata("conformance/misses.jsonl.gz")).unwrap();
+fn replay(suite: &str) {
+    let packed = File::open(testdata(&format!("conformance/{suite}.jsonl.gz"))).unwrap();
     let lines: Vec<_> = BufReader::new(GzDecoder::new(packed)).lines().collect();
     assert!(!lines.is_empty());
     for line in lines {
         assert_agrees(&serde_json::from_str(&line.unwrap()).unwrap());
     }
+}
+
+#[test]
+fn replays_misses() {
+    replay("misses");
+}
+
+#[test]
+fn replays_alike() {
+    replay("alike");
 }

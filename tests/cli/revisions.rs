@@ -3,32 +3,12 @@
 
 use std::fs;
 use std::os::unix::fs::symlink;
-use std::process::Command;
 
 use crate::skips::WIDGET;
-use crate::support::{CRD, Run, Scratch};
+use crate::support::{CRD, Run, Scratch, git};
 
 fn tighter() -> String {
     CRD.replace("minimum: 1", "minimum: 1\n                maximum: 5")
-}
-
-/// Runs each line in the folder.
-fn git(scratch: &Scratch, folder: &str, lines: &[&str]) {
-    for line in lines {
-        let mut git = Command::new("git");
-        git.env_clear()
-            .env("PATH", std::env::var_os("PATH").unwrap())
-            .current_dir(scratch.path().join(folder));
-        git.args(
-            "-c user.name=a -c user.email=a@example.com -c protocol.file.allow=always".split(' '),
-        );
-        let output = git.args(line.split(' ')).output().unwrap();
-        assert!(
-            output.status.success(),
-            "{line}: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-    }
 }
 
 const START: [&str; 3] = ["init", "add .", "commit -m old"];

@@ -163,3 +163,22 @@ impl Run {
         format!("{}{stderr}--- exit {}", self.stdout, self.status)
     }
 }
+
+/// Runs git in the folder, once for each line of arguments.
+pub fn git(scratch: &Scratch, folder: &str, lines: &[&str]) {
+    for line in lines {
+        let mut git = std::process::Command::new("git");
+        git.env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .current_dir(scratch.path().join(folder));
+        git.args(
+            "-c user.name=a -c user.email=a@example.com -c protocol.file.allow=always".split(' '),
+        );
+        let output = git.args(line.split(' ')).output().unwrap();
+        assert!(
+            output.status.success(),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+    }
+}

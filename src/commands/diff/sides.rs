@@ -3,138 +3,124 @@
 use std::path::{Path, PathBuf};
 use std::slice;
 
-use crate::config::Settings;
-use crate::workspace::{Workspace, bundles};
+use crate::commands::old_side::{PathInRevision, open_revision};
 use crdvet_base::failure::Failure;
-use crdvet_base::source::{self, Source};
-use crdvet_io::Revision;
-use crdvet_io::image::PullOptions;
+use crdvet_base::source;
+use crdvet_check::Project;
+use crdvet_check::project::{FileSet, Release, bundles};
 
 #[derive(Clone, Copy)]
 pub enum Sides<'s> {
     /// Each is a file, a folder, a bundle or an image.
     Named { old: &'s Path, new: &'s Path },
-    /// The paths in a git revision, and as they are now.
+    /// The paths as a git revision has them, and as they are now.
     Against {
         revision: &'s str,
         paths: &'s [PathBuf],
     },
 }
 
-pub struct Side<'s> {
-    pub name: String,
+pub struct Side {
+    pub release: Release,
     /// A bundle or a revision may have no CRD. Any other side without one was named by mistake.
     pub may_be_empty: bool,
-    pub is_bundle: bool,
+    /// What pulling its image had to say.
     pub notes: Vec<String>,
-    pub workspace: Workspace<'s>,
 }
 
 impl Sides<'_> {
-    pub fn new_paths(self) -> Vec<PathBuf> {
+    pub(super) fn new_paths(self) -> Vec<PathBuf> {
         match self {
             Self::Named { new, .. } => vec![new.to_owned()],
             Self::Against { paths, .. } => paths.to_vec(),
         }
     }
 
-    /// One for each path, since they may be in different repositories.
-    pub fn revisions(self) -> Result<Vec<Revision>, Failure> {
-        let Self::Against { revision, paths } = self else {
-            return Ok(Vec::new());
-        };
-        Revision::open_all(revision, paths)
-    }
-
-    pub fn open<'s>(
-        self,
-        source: &'s dyn Source,
-        revisions: &'s [Revision],
-        pull: &PullOptions,
-        settings: &'s Settings,
-    ) -> Result<[Side<'s>; 2], Failure> {
+    /// Returns the old side and the new one.
+    pub(super) fn open(self, project: &Project) -> Result<[Side; 2], Failure> {
         let mut sides = match self {
             Self::Named { old, new } => {
-                let open = |path| named(source, path, pull, settings);
-                let (old, new) = rayon::join(|| open(old), || open(new));
+                // Both may be images, whose pulls then overlap.
+                let (old, new) =
+                    rayon::join(|| open_named(project, old), || open_named(project, new));
                 [old?, new?]
             }
-            Self::Against { revision, paths } => {
-                against(source, revision, revisions, paths, settings)?
-            }
+            Self::Against { revision, paths } => open_against(project, revision, paths)?,
         };
-        sides
-            .iter_mut()
-            .for_each(|side| side.workspace.skip_fixtures());
+        for side in &mut sides {
+            side.release.files.skip_fixtures();
+        }
         Ok(sides)
     }
 }
 
-fn named<'s>(
-    source: &'s dyn Source,
-    path: &Path,
-    pull: &PullOptions,
-    settings: &'s Settings,
-) -> Result<Side<'s>, Failure> {
+fn open_named(project: &Project, path: &Path) -> Result<Side, Failure> {
+    let source = &**project.source();
+    let mut notes = Vec::new();
     if bundles::as_image(source, path).is_some() || bundles::is_bundle(source, path) {
-        let (bundle, notes) = bundles::open(source, path, pull)?;
-        let workspace = Workspace::of_bundle(&bundle, settings);
+        let bundle = bundles::open(source, project.remote(), path, &mut notes)?;
         return Ok(Side {
-            name: bundle.name,
+            release: Release::of_bundle(&bundle),
             may_be_empty: true,
-            is_bundle: true,
             notes,
-            workspace,
         });
     }
-    let workspace = Workspace::open(source, &[path.to_owned()], settings);
-    Ok(Side {
+    let release = Release {
         name: source.name(path),
-        may_be_empty: false,
+        files: project.load_apart(&[path.to_owned()]),
         is_bundle: false,
-        notes: Vec::new(),
-        workspace,
+    };
+    Ok(Side {
+        release,
+        may_be_empty: false,
+        notes,
     })
 }
 
-fn against<'s>(
-    now: &'s dyn Source,
-    revision: &str,
-    revisions: &'s [Revision],
+fn open_against(
+    project: &Project,
+    revision_name: &str,
     paths: &[PathBuf],
-    settings: &'s Settings,
-) -> Result<[Side<'s>; 2], Failure> {
-    let mut workspaces = [Workspace::new(settings), Workspace::new(settings)];
-    for (path, before) in paths.iter().zip(revisions) {
-        let sources: [&dyn Source; 2] = [before, now];
-        if !sources.iter().any(|source| source.exists(path)) {
+) -> Result<[Side; 2], Failure> {
+    let now = project.source();
+    let mut old_files = FileSet::default();
+    let mut new_files = FileSet::default();
+    for PathInRevision { path, revision } in open_revision(revision_name, paths)? {
+        if !revision.exists(&path) && !now.exists(&path) {
             return Err(Failure::new(format!(
-                "`{}` does not exist, here or in `{revision}`",
-                now.name(path)
+                "`{}` does not exist, here or in `{revision_name}`",
+                now.name(&path)
             )));
         }
-        // No file need change for a link to bring other CRDs.
-        let is_retargeted = |link: &Path| before.link(link) != now.link(link);
-        for (workspace, source) in workspaces
-            .iter_mut()
-            .zip(sources)
-            .filter(|(_, source)| source.exists(path))
-        {
-            workspace.add(source, slice::from_ref(path), &is_retargeted);
+        // A link that points elsewhere brings other CRDs, though no file has changed.
+        let is_retargeted = |link: &Path| revision.link(link) != now.link(link);
+        for (files, source) in [(&mut old_files, &revision), (&mut new_files, now)] {
+            if source.exists(&path) {
+                files.add_following_links(
+                    source,
+                    slice::from_ref(&path),
+                    project.settings(),
+                    &is_retargeted,
+                );
+            }
         }
     }
-    let name = paths
-        .iter()
-        .map(|path| source::display(path))
-        .collect::<Vec<_>>()
-        .join(" ");
-    let [old, new] = workspaces;
-    let side = |(name, workspace)| Side {
-        name,
+    let names: Vec<_> = paths.iter().map(|path| source::display(path)).collect();
+    let name = names.join(" ");
+    Ok([
+        side_in_git(format!("{revision_name}:{name}"), old_files),
+        side_in_git(name, new_files),
+    ])
+}
+
+fn side_in_git(name: String, files: FileSet) -> Side {
+    Side {
+        release: Release {
+            name,
+            files,
+            is_bundle: false,
+        },
         may_be_empty: true,
-        is_bundle: false,
         notes: Vec::new(),
-        workspace,
-    };
-    Ok([(format!("{revision}:{name}"), old), (name, new)].map(side))
+    }
 }

@@ -1,265 +1,202 @@
 //! The saved CRDs with the open ones laid over them, and the checks of an open file against those.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::slice;
+use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::{Saved, is_go};
-use crate::bundle::{MANIFESTS, METADATA};
-use crate::commands::lint::Linter;
-use crate::commands::{bundle, catalog, test};
-use crate::engine::Engine;
-use crate::finding::{Diagnostic, Outcome, Place};
-use crate::workspace::bundles::{Target, is_bundle};
-use crate::workspace::copies::{Index, best};
-use crate::workspace::{
-    Definition, Kinds, Model, Scan, Workspace, catalogs, is_manifest, may_hold_crds,
-};
+use super::{SavedFolder, is_go};
+use crate::commands::bundle::{self, BundleRequest};
+use crate::commands::catalog::{self, CatalogTarget};
 use crdvet_base::limits::FILE_BYTES;
 use crdvet_base::source::{self, Source, above};
-use crdvet_io::DISK;
+use crdvet_check::bundle::{MANIFESTS, METADATA};
+use crdvet_check::finding::{Diagnostic, Outcome, Place};
+use crdvet_check::project::bundles::{BundleTarget, is_bundle};
+use crdvet_check::project::suites::find_suites;
+use crdvet_check::project::{CrdCopy, FileSet, ProjectFile, catalogs, is_manifest, may_hold_crds};
+use crdvet_check::units::TestRun;
+use crdvet_check::{Project, Unit, check_all};
 use crdvet_yaml::Content;
 
-/// Copies of one CRD that rank alike, such as a standard and an experimental one. More are old releases.
+/// How many copies of one CRD completion looks at. A few may rank alike, such as a standard and an experimental one.
+/// More than that are old releases.
 const OFFERED_COPIES: usize = 4;
 
 /// What is checked as one when a file changes.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Unit {
+pub enum CheckTarget {
     File(PathBuf),
     Bundle(PathBuf),
     Catalog(PathBuf),
 }
 
-pub struct Checker<'d> {
-    pub saved: &'d Saved<'d>,
-    pub engine: &'d Engine<'d>,
-    /// In the order in which `lint` finds them.
-    pub definitions: &'d [&'d Definition<'d>],
-    /// The open files that have CRDs, or had when they were saved.
-    open: BTreeMap<&'d Path, &'d Scan<'d>>,
-    /// What is wrong with each CRD.
-    findings: Vec<Diagnostic>,
-    linter: Linter<'d>,
+pub struct Checker {
+    pub project: Project,
+    /// The absolute paths of the files that hold CRDs, as they are saved or as they are open.
+    crd_files: HashSet<PathBuf>,
+    /// The open ones among those, as the project has scanned them.
+    open_crd_files: Vec<Arc<ProjectFile>>,
+    /// What is wrong with the open CRDs, and with the closed ones that have a Go line.
+    crd_findings: Vec<Diagnostic>,
 }
 
-fn is_in(place: &Option<Place>, file: &Path) -> bool {
-    place
-        .as_ref()
-        .is_some_and(|place| source::absolute(place.file.as_ref()) == file)
+fn is_in(place: Option<&Place>, file: &Path) -> bool {
+    place.is_some_and(|place| source::absolute(place.file.as_ref()) == file)
 }
 
-impl Saved<'_> {
-    /// `open` are whole paths.
-    pub fn with_open<T>(
-        &self,
-        source: &dyn Source,
-        open: &[PathBuf],
-        then: impl FnOnce(&Checker<'_>) -> T,
-    ) -> T {
-        let (engine, settings) = (self.engine, self.engine.settings);
-        let reference = |path: &Path| {
-            settings
-                .crds
-                .iter()
-                .position(|it| path.starts_with(source::absolute(it)))
-        };
-        let holds_crds = |path: &&PathBuf| {
-            let text = || {
-                Content::decode(
-                    source.read(path, FILE_BYTES).unwrap_or_default(),
-                    FILE_BYTES,
-                )
-            };
-            self.homes.contains(*path) || is_manifest(path) && may_hold_crds(&text())
-        };
-        let paths: Vec<_> = open.iter().filter(holds_crds).cloned().collect();
-        let mut references = Workspace::new(settings);
-        references.add_references(
-            source,
-            &Vec::from_iter(paths.iter().filter(|it| reference(it).is_some()).cloned()),
-        );
-        let (references, _) = references.read_crds(|_, _| false);
-        let workspaces: Vec<_> = paths
-            .iter()
-            .map(|path| Workspace::open(source, slice::from_ref(path), settings))
-            .collect();
-        let (scans, outcomes): (Vec<_>, Vec<_>) = workspaces
-            .par_iter()
-            .map(|it| it.read_crds(|crd, out| engine.check_crd(crd, out)))
-            .unzip();
+fn may_hold_crds_now(source: &dyn Source, path: &Path) -> bool {
+    is_manifest(path)
+        && source
+            .read(path, FILE_BYTES)
+            .is_ok_and(|bytes| may_hold_crds(&Content::decode(bytes, FILE_BYTES)))
+}
 
-        let is_closed = |path: &Path| !paths.contains(&source::absolute(path));
-        let mut definitions: Vec<_> = self
-            .definitions
-            .iter()
-            .filter(|it| is_closed(&it.home.path))
-            .collect();
-        definitions.extend(
-            scans
-                .iter()
-                .chain([&references])
-                .flat_map(|scan| &scan.definitions),
-        );
-        definitions.sort_by_cached_key(|it| {
-            let path = source::absolute(&it.home.path);
-            (it.home.is_reference.then(|| reference(&path)), path)
-        });
-        let mut outcome = Outcome::join(outcomes);
-        engine.check_names(definitions.iter().copied(), &mut outcome);
-        let mut findings = engine.finish(outcome).diagnostics;
-        let closed = self
-            .outcome
-            .diagnostics
-            .iter()
-            .filter(|it| it.source.is_some());
-        findings.extend(
-            closed
-                .filter(|it| {
-                    it.place
-                        .as_ref()
-                        .is_some_and(|it| is_closed(it.file.as_ref()))
-                })
-                .cloned(),
-        );
+impl Checker {
+    /// `source` has the unsaved texts, and `open` the absolute paths of the open files.
+    pub fn new(saved: &SavedFolder, source: Arc<dyn Source>, open: &[PathBuf]) -> Self {
+        let mut changed = open.to_vec();
+        changed.retain(|path| saved.crd_files.contains(path) || may_hold_crds_now(&*source, path));
+        let project = saved.project.with_changed_files(source, &changed);
+        let mut open_crd_files: Vec<_> = project.files().own_files().cloned().collect();
+        open_crd_files.retain(|file| changed.contains(&file.input.path));
 
-        let index = Index::new(definitions.iter().copied());
-        let kinds = Kinds::new(index.kinds().chain(self.schemas.kinds())).with_settings(settings);
-        let stand_ins = self.schemas.models();
-        let open = paths.iter().map(PathBuf::as_path).zip(&scans).collect();
-        let linter = Linter::new(source, engine, &index, &stand_ins, &kinds);
-        then(&Checker {
-            saved: self,
-            engine,
-            definitions: &definitions,
-            open,
-            findings,
-            linter,
-        })
+        let mut units: Vec<_> = open_crd_files.iter().map(|file| Unit::Crds(file)).collect();
+        units.push(Unit::CrdNames);
+        let mut crd_findings = project.finish(check_all(&project, &units)).diagnostics;
+        for finding in &saved.findings_in_go {
+            if !changed
+                .iter()
+                .any(|path| is_in(finding.place.as_ref(), path))
+            {
+                crd_findings.push(finding.clone());
+            }
+        }
+        let mut crd_files = saved.crd_files.clone();
+        crd_files.extend(changed);
+        Self {
+            project,
+            crd_files,
+            open_crd_files,
+            crd_findings,
+        }
     }
-}
 
-impl<'d> Checker<'d> {
-    /// Whether it is outdated once the open file has this text.
+    /// Whether the checker is out of date once the open file has this text.
     pub fn depends_on(&self, path: &Path, text: &str) -> bool {
-        self.open.contains_key(path)
-            || self.saved.homes.contains(path)
-            || is_manifest(path) && may_hold_crds(text)
+        self.crd_files.contains(path) || (is_manifest(path) && may_hold_crds(text))
     }
 
-    /// The CRDs that a resource in the file at `near` is written for, even those that have errors.
-    pub fn models(&self, group: &str, kind: &str, near: &Path) -> Vec<Model<'d>> {
-        let is_of_kind =
-            |it: &&Definition<'_>| it.group == group && it.kind == kind && it.api.is_some();
-        let all: Vec<_> = self
-            .definitions
-            .iter()
-            .copied()
-            .filter(is_of_kind)
-            .collect();
+    /// Returns the CRDs that a resource in the file at `near` is written for, even those that have errors.
+    pub fn crds_for(&self, group: &str, kind: &str, near: &Path) -> Vec<Arc<CrdCopy>> {
+        let Some(copies) = self.project.crds().of_kind(group, kind) else {
+            return Vec::new();
+        };
+        let mut best = copies.best_near(near);
         let mut seen = HashSet::new();
-        let distinct = best(&all, |it| *it, Some(near))
-            .into_iter()
-            .filter(|it| seen.insert(it.text_hash));
-        distinct
-            .take(OFFERED_COPIES)
-            .filter_map(|it| it.model().ok())
-            .collect()
+        best.retain(|copy| copy.api.is_some() && seen.insert(copy.text_hash()));
+        best.truncate(OFFERED_COPIES);
+        best
     }
 
-    pub fn unit_of(&self, source: &dyn Source, path: &Path) -> Unit {
-        let (settings, file, bundle) = (self.engine.settings, path.to_owned(), above(path, 2));
+    pub fn target_of(&self, source: &dyn Source, path: &Path) -> CheckTarget {
+        let settings = self.project.settings();
+        let file = path.to_owned();
         if !is_manifest(path) || settings.excludes(path) {
-            return Unit::File(file);
+            return CheckTarget::File(file);
         }
-        if [MANIFESTS, METADATA]
-            .iter()
-            .any(|part| above(path, 1).ends_with(part))
-            && is_bundle(source, &bundle)
+        let folder = above(path, 1);
+        let bundle = above(path, 2);
+        if (folder.ends_with(MANIFESTS) || folder.ends_with(METADATA)) && is_bundle(source, &bundle)
         {
-            return Unit::Bundle(bundle);
+            return CheckTarget::Bundle(bundle);
         }
-        let mut catalogs = catalogs::find(
+        match catalogs::find(
             source,
             slice::from_ref(&file),
             settings,
             &mut Outcome::default(),
-        );
-        catalogs.pop().map_or(Unit::File(file), Unit::Catalog)
+        )
+        .pop()
+        {
+            Some(root) => CheckTarget::Catalog(root),
+            None => CheckTarget::File(file),
+        }
     }
 
-    /// `source` may be newer than the checker, as long as it does not depend on what changed.
-    pub fn check(&self, source: &dyn Source, unit: &Unit) -> Outcome {
-        let settings = self.engine.settings;
-        let outcome = match unit {
-            Unit::File(path) if is_go(path) => {
-                Ok(self.findings_where(|it| is_in(&it.source, path)))
+    /// `source` may be newer than the checker, as long as the checker does not depend on what changed.
+    pub fn check(&self, source: Arc<dyn Source>, target: &CheckTarget) -> Outcome {
+        let result = match target {
+            CheckTarget::File(path) if is_go(path) => {
+                return self.crd_findings_where(|finding| is_in(finding.source(), path));
             }
-            Unit::File(path) => Ok(self.check_file(source, path)),
-            Unit::Bundle(folder) => {
-                let (targets, options) = (
-                    [Target::Argument(folder.clone())],
-                    bundle::Options::default(),
-                );
-                bundle::validate(
-                    source,
-                    &targets,
-                    &options,
-                    &bundle::engine(&options, settings).reading_go(DISK),
-                    &|_| (),
-                )
+            CheckTarget::File(path) => return self.check_file(&source, path),
+            CheckTarget::Bundle(folder) => {
+                let request = BundleRequest {
+                    targets: vec![BundleTarget::Argument(folder.clone())],
+                    ..BundleRequest::default()
+                };
+                bundle::validate(self.project.without_files(source), &request, &|_| {})
             }
-            Unit::Catalog(root) => {
-                let target = catalog::Target::Paths(slice::from_ref(root));
-                catalog::validate(
-                    source,
-                    target,
-                    &[],
-                    &Engine::new(settings, catalog::SUBJECTS),
-                )
-            }
+            CheckTarget::Catalog(root) => catalog::validate(
+                self.project.without_files(source),
+                CatalogTarget::Paths(slice::from_ref(root)),
+                &[],
+            ),
         };
-        let mut outcome = outcome.unwrap_or_else(Outcome::from);
-        // Those of a bundle or a catalog are in other files, and no resource's.
-        outcome.skipped.retain(|_| matches!(unit, Unit::File(_)));
+        let mut outcome = result.unwrap_or_else(Outcome::from);
+        // An editor shows a skip in the open file, and these are about other files.
+        outcome.skipped.clear();
         outcome
     }
 
-    fn findings_where(&self, is_wanted: impl Fn(&Diagnostic) -> bool) -> Outcome {
+    fn check_file(&self, source: &Arc<dyn Source>, path: &Path) -> Outcome {
+        let mut outcome = Outcome::default();
+        let files = match self
+            .open_crd_files
+            .iter()
+            .find(|file| file.input.path == path)
+        {
+            Some(scanned) => vec![scanned.clone()],
+            None => {
+                let mut alone = FileSet::default();
+                let files = alone.add(source, &[path.to_owned()], self.project.settings());
+                outcome = alone.loading_outcome();
+                files
+            }
+        };
+        let suites = find_suites(&files, false);
+        let run = &TestRun::default();
+        let mut units: Vec<_> = suites
+            .iter()
+            .map(|file| Unit::Suites { file, run })
+            .collect();
+        if suites.iter().all(|suite| suite.is_mixed()) {
+            units.extend(files.iter().map(|file| Unit::Objects(file)));
+        }
+        outcome.absorb(check_all(&self.project, &units));
+        let mut outcome = self.project.finish(outcome);
+        for finding in &self.crd_findings {
+            // A suite in the same file has reported the faults of the CRD that it tests.
+            if is_in(finding.place.as_ref(), path)
+                && (suites.is_empty() || !outcome.diagnostics.contains(finding))
+            {
+                outcome.diagnostics.push(finding.clone());
+            }
+        }
+        outcome
+    }
+
+    fn crd_findings_where(&self, is_wanted: impl Fn(&Diagnostic) -> bool) -> Outcome {
+        let diagnostics = self
+            .crd_findings
+            .iter()
+            .filter(|finding| is_wanted(finding))
+            .cloned()
+            .collect();
         Outcome {
-            diagnostics: self
-                .findings
-                .iter()
-                .filter(|it| is_wanted(it))
-                .cloned()
-                .collect(),
+            diagnostics,
             ..Outcome::default()
         }
-    }
-
-    fn check_file(&self, source: &dyn Source, path: &Path) -> Outcome {
-        let mut workspace = Workspace::open(source, &[path.to_owned()], self.engine.settings);
-        let mut outcome = match self.open.get(path) {
-            Some(scan) => self.linter.check_rest(scan),
-            None => {
-                let (scan, outcome) =
-                    workspace.read_crds(|crd, out| self.engine.check_crd(crd, out));
-                Outcome::join(vec![outcome, self.linter.check_rest(&scan)])
-            }
-        };
-        let suites = workspace.take_suites();
-        if !suites.is_empty() {
-            outcome.absorb(test::run_suites(
-                source,
-                &suites,
-                self.definitions,
-                self.engine,
-            ));
-        }
-        let mut outcome = self.engine.finish(outcome);
-        outcome.absorb(self.findings_where(|it| is_in(&it.place, path)));
-        outcome
     }
 }

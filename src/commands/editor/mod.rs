@@ -1,118 +1,140 @@
-//! Checks the files that an editor has open, one at a time, as the other commands would.
+//! Checks the files that an editor has open, with the same units as the other commands.
 //!
-//! What is slow is done seldom: the folder's CRDs are read once (`Saved`), the open ones again at each edit
-//! of one (`Checker`), and an edit to anything else reads only that file, its bundle or its catalog.
+//! What is slow is done seldom. The folder's CRDs are read once, into a [`SavedFolder`]. An edit of an open CRD makes
+//! a new [`Checker`], which reads only the open CRDs again. An edit of anything else reads only that file, its
+//! bundle or its catalog.
 
 mod checker;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-pub use checker::{Checker, Unit};
+pub use checker::{CheckTarget, Checker};
 
-use super::lint::SUBJECTS;
-use crate::config::Settings;
-use crate::engine::Engine;
-use crate::finding::Outcome;
-use crate::workspace::copies::Index;
-use crate::workspace::{Definition, Kinds, Schemas, Workspace, is_manifest, may_hold_crds};
+use crate::config::Config;
 use crdvet_base::failure::Failure;
 use crdvet_base::limits::FILE_BYTES;
-use crdvet_base::source::{self};
-use crdvet_io::DISK;
+use crdvet_base::schema_location::Template;
+use crdvet_base::source;
+use crdvet_check::finding::Diagnostic;
+use crdvet_check::project::{is_manifest, may_hold_crds};
+use crdvet_check::settings::Settings;
+use crdvet_check::{Project, Unit, check_all};
+use crdvet_io::{DISK, Disk};
 use crdvet_yaml::Content;
 
-/// Where CRDs are looked for.
+/// The folder in which CRDs are looked for.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Root {
     pub folder: PathBuf,
-    /// Whether the folders in it count. Around a stray file they may be a whole home folder.
+    /// Whether the folders in it count. Around a stray file, they may be a whole home folder.
     pub is_deep: bool,
 }
 
-/// The CRDs on disk.
-pub struct Saved<'s> {
-    engine: &'s Engine<'s>,
-    definitions: &'s [Definition<'s>],
-    /// For the kinds that saved resources use, and that have no CRD.
-    schemas: &'s Schemas,
-    /// The files that hold the CRDs, by whole path.
-    homes: HashSet<PathBuf>,
-    outcome: Outcome,
+/// The project as it is on disk.
+pub struct SavedFolder {
+    project: Project,
+    /// The absolute paths of the files that hold CRDs.
+    crd_files: HashSet<PathBuf>,
+    /// The local files and folders that the settings name as sources of CRDs and schemas.
+    reference_paths: Vec<PathBuf>,
+    /// The findings in CRDs that have a Go line. An open Go file shows them, whether the CRD is open or not.
+    findings_in_go: Vec<Diagnostic>,
+    /// Why some CRDs or schemas could not be read.
+    pub failures: Vec<Failure>,
 }
 
 pub fn is_go(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "go")
 }
 
-/// An editor opens any file, so each is treated as a walk from the root would treat it.
-pub fn adapt(mut settings: Settings, root: &Root) -> Settings {
-    // It would ask a registry at every keystroke.
-    settings
-        .optional_validators
-        .retain(|name| name != "multiarch");
-    Settings {
-        skip_unrelated: true,
-        walked_from: root.folder.clone(),
-        ..settings
-    }
-}
-
-pub fn with_saved<T>(root: &Root, settings: &Settings, then: impl FnOnce(&Saved<'_>) -> T) -> T {
-    let paths = match root.is_deep {
-        true => vec![root.folder.clone()],
-        false => {
-            let entries = DISK.list(&root.folder).unwrap_or_default();
-            entries
-                .iter()
-                .map(|entry| root.folder.join(&entry.name))
-                .filter(|path| DISK.is_file(path))
-                .collect()
-        }
-    };
-    let engine = &Engine::new(settings, SUBJECTS).reading_go(DISK);
-    let mut workspace = Workspace::open(DISK, &paths, settings);
-    workspace.add_references(DISK, &settings.crds);
-    let (scan, mut outcome) = workspace.read_crds(|crd, out| engine.check_crd(crd, out));
-    outcome
-        .failures
-        .extend(scan.read_rest(None, |(), _, _| ()).failures);
-    let known = Index::new(&scan.definitions);
-    let schemas =
-        Schemas::find(DISK, &scan, Kinds::new(known.kinds()), settings).unwrap_or_else(|failure| {
-            outcome.failures.push(failure);
-            Schemas::default()
-        });
-    let homes = scan
-        .definitions
+/// Returns the absolute paths of the files and folders on disk that `crds` and `schema-location` name.
+pub fn reference_paths(settings: &Settings) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = settings
+        .crds
         .iter()
-        .map(|it| source::absolute(&it.home.path))
+        .map(|path| source::absolute(path))
         .collect();
-    then(&Saved {
-        engine,
-        definitions: &scan.definitions,
-        schemas: &schemas,
-        homes,
-        outcome: engine.finish(outcome),
-    })
+    for location in &settings.schema_locations {
+        for template in Template::expand(location, None).unwrap_or_default() {
+            if !template.is_remote() {
+                paths.push(source::absolute(Path::new(&template.base)));
+            }
+        }
+    }
+    paths
 }
 
-impl Saved<'_> {
-    /// Why some CRDs could not be read.
-    pub fn failures(&self) -> &[Failure] {
-        &self.outcome.failures
+impl SavedFolder {
+    pub fn load(root: &Root, mut config: Config) -> Self {
+        let settings = &mut config.settings;
+        // An editor opens any file, so each is treated as a walk from the root would treat it.
+        settings.skip_unrelated = true;
+        settings.walked_from = root.folder.clone();
+        // This validator would ask a registry at every keystroke.
+        settings
+            .optional_validators
+            .retain(|name| name != "multiarch");
+
+        let mut project = config.into_project(Disk);
+        let files = project.add_paths(&paths_to_load(root));
+        project.add_references(&project.settings().crds.clone());
+        let units: Vec<_> = files.iter().map(|file| Unit::Crds(file)).collect();
+        let mut outcome = project.loading_outcome();
+        outcome.absorb(check_all(&project, &units));
+        outcome.failures.extend(project.lookup_failure());
+        let mut outcome = project.finish(outcome);
+        outcome
+            .diagnostics
+            .retain(|diagnostic| diagnostic.source().is_some());
+        Self {
+            crd_files: project
+                .crds()
+                .all()
+                .iter()
+                .map(|crd| source::absolute(&crd.file.path))
+                .collect(),
+            reference_paths: reference_paths(project.settings()),
+            findings_in_go: outcome.diagnostics,
+            failures: outcome.failures,
+            project,
+        }
     }
 
-    /// Whether a change to this file on disk outdates it.
+    /// Whether a change to this file on disk makes the folder out of date.
     pub fn depends_on(&self, path: &Path) -> bool {
-        let holds_crds = |bytes| may_hold_crds(&Content::decode(bytes, FILE_BYTES));
-        self.homes.contains(path)
-            || is_manifest(path) && DISK.read(path, FILE_BYTES).is_ok_and(holds_crds)
-            || is_go(path)
-                && self
-                    .outcome
-                    .diagnostics
-                    .iter()
-                    .any(|it| it.source.is_some())
+        if is_go(path) {
+            return self.project.engine().has_read_go();
+        }
+        if self.crd_files.contains(path) || self.is_reference(path) {
+            return true;
+        }
+        is_manifest(path)
+            && DISK
+                .read(path, FILE_BYTES)
+                .is_ok_and(|bytes| may_hold_crds(&Content::decode(bytes, FILE_BYTES)))
     }
+
+    /// A setting may name the whole root. Its other files are then no reason to read everything again.
+    fn is_reference(&self, path: &Path) -> bool {
+        let root = source::absolute(&self.project.settings().walked_from);
+        let is_schema = path
+            .extension()
+            .is_some_and(|extension| extension == "json");
+        self.reference_paths.iter().any(|reference| {
+            path.starts_with(reference) && (is_schema || !root.starts_with(reference))
+        })
+    }
+}
+
+fn paths_to_load(root: &Root) -> Vec<PathBuf> {
+    if root.is_deep {
+        return vec![root.folder.clone()];
+    }
+    let entries = DISK.list(&root.folder).unwrap_or_default();
+    entries
+        .iter()
+        .map(|entry| root.folder.join(&entry.name))
+        .filter(|path| DISK.is_file(path))
+        .collect()
 }

@@ -3,21 +3,24 @@
 use std::collections::BTreeMap;
 
 use super::Export;
-use crate::engine::Engine;
-use crate::finding::{At, Findings, Outcome};
-use crate::rules::export::EXPORT_CONFLICT;
+use crdvet_check::Project;
+use crdvet_check::finding::{At, Findings, Outcome};
+use crdvet_check::rules::export::EXPORT_CONFLICT;
 
-/// One export for each path, in the order of the paths. A path that differing ones claim gets none.
-pub fn settle(mut exports: Vec<Export>, engine: &Engine<'_>, outcome: &mut Outcome) -> Vec<Export> {
-    // Among equal copies the first is written, which must depend neither on threads nor on the arguments.
+/// Returns one export for each path, in the order of the paths. A path that differing exports claim gets none.
+pub fn settle(mut exports: Vec<Export>, project: &Project, outcome: &mut Outcome) -> Vec<Export> {
+    // Among equal copies the first is written, which must not depend on the order of the arguments.
     exports.sort_by_cached_key(|export| {
-        export.origin.as_ref().map(|it| {
-            (
-                it.file.clone(),
-                it.excerpt.as_ref().map(|at| (at.line, at.column)),
-            )
-        })
+        let origin = export.origin.as_ref()?;
+        Some((
+            origin.file.clone(),
+            origin
+                .excerpt
+                .as_ref()
+                .map(|excerpt| (excerpt.line, excerpt.column)),
+        ))
     });
+    // Paths that differ only in letter case are one file on macOS and on Windows.
     let mut by_path: BTreeMap<String, Vec<Export>> = BTreeMap::new();
     for export in exports {
         by_path
@@ -30,10 +33,7 @@ pub fn settle(mut exports: Vec<Export>, engine: &Engine<'_>, outcome: &mut Outco
         let mut claims = claims.into_iter();
         let Some(first) = claims.next() else { continue };
         match claims.find(|other| !is_copy(&first, other)) {
-            Some(other) => engine.report(
-                engine.assess_once(&[], |out| report_conflict(first, other, out)),
-                outcome,
-            ),
+            Some(other) => project.report(outcome, |out| report_conflict(first, other, out)),
             None => plan.push(first),
         }
     }

@@ -1,18 +1,14 @@
 //! Built-in kinds.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
 use super::examples::{assert_examples_hold, lint_text, patched};
 use super::replay::assert_agrees;
-use super::{in_memory, lint_files};
-use crate::commands::lint::{Old, SUBJECTS, lint};
-use crate::config::Settings;
-use crate::engine::Engine;
-use crate::finding::Diagnostic;
-use crate::rules;
+use super::{lint_as_update, lint_files};
 use crdvet_base::kube::KubeVersion;
+use crdvet_check::finding::Diagnostic;
+use crdvet_check::rules;
+use crdvet_check::settings::Settings;
 use crdvet_kube::admit::ViolationKind;
 use crdvet_kube::builtin;
 use crdvet_yaml::testing::node;
@@ -75,18 +71,7 @@ fn create(object: &Value, minor: u16) -> String {
 }
 
 fn update(old: &Value, new: &Value, minor: u16) -> Vec<Diagnostic> {
-    let settings = settings(minor);
-    in_memory([("old.yaml", old), ("new.yaml", new)], |source| {
-        let [old, new] = ["old.yaml", "new.yaml"].map(|name| [PathBuf::from(name)]);
-        lint(
-            source,
-            &new,
-            Old::Paths(&old),
-            &Engine::new(&settings, SUBJECTS),
-        )
-        .unwrap()
-        .diagnostics
-    })
+    lint_as_update(&[("old.yaml", old), ("new.yaml", new)], &settings(minor)).diagnostics
 }
 
 #[test]

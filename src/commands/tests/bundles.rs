@@ -11,19 +11,20 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::examples::{assert_examples_hold, patched};
-use super::in_memory;
 use super::replay::assert_agrees;
-use crate::bundle::{CHANNELS, PACKAGE};
-use crate::commands::bundle::{Options, engine, validate, validate_image};
-use crate::config::Settings;
-use crate::finding::{Diagnostic, ExampleOf};
-use crate::rules;
-use crate::rules::bundle::optional::{VALIDATORS, unchosen};
-use crate::rules::bundle::upgrade::NEXT;
-use crate::rules::bundle::{ANNOTATIONS, CONTAINER, CSV, FAMILIES, FILES, MANIFEST};
-use crate::workspace::bundles::Target;
+use super::run_both_ways;
+use crate::commands::bundle::{BundleRequest, validate, validate_image};
+use crate::config::Config;
 use crdvet_base::image::Image;
-use crdvet_io::DISK;
+use crdvet_check::bundle::{CHANNELS, PACKAGE};
+use crdvet_check::finding::{Diagnostic, ExampleOf};
+use crdvet_check::project::bundles::BundleTarget;
+use crdvet_check::rules;
+use crdvet_check::rules::bundle::optional::{VALIDATORS, unchosen};
+use crdvet_check::rules::bundle::upgrade::NEXT;
+use crdvet_check::rules::bundle::{ANNOTATIONS, CONTAINER, CSV, FAMILIES, FILES, MANIFEST};
+use crdvet_check::settings::Settings;
+use crdvet_io::Disk;
 use crdvet_yaml::testing::node;
 
 const CSV_FILE: &str = "manifests/widget.clusterserviceversion.yaml";
@@ -43,38 +44,22 @@ fn run(files: impl IntoIterator<Item = (String, String)>, validators: &[&str]) -
     )
 }
 
-/// With the checks in their order and in the reverse one, which must make no difference. Files under
-/// `previous/` are the bundle to upgrade from.
+/// The files under `previous/` are the bundle to upgrade from.
 fn run_with(files: Vec<(String, String)>, folder: &str, settings: &Settings) -> Vec<Diagnostic> {
     let previous = files
         .iter()
         .any(|(name, _)| name.starts_with("previous/"))
         .then(|| "previous".into());
-    let options = Options {
+    let request = BundleRequest {
+        targets: vec![BundleTarget::Argument(folder.into())],
         previous,
-        ..Options::default()
+        ..BundleRequest::default()
     };
-    let [forward, backward] = in_memory(files, |source| {
-        [
-            engine(&options, settings),
-            engine(&options, settings).reversed(),
-        ]
-        .map(|engine| {
-            validate(
-                source,
-                &[Target::Argument(folder.into())],
-                &options,
-                &engine,
-                &|_| {},
-            )
-            .unwrap()
-        })
+    let outcome = run_both_ways(&files, settings, |project| {
+        validate(project, &request, &|_| {})
     });
-    assert_eq!(
-        (&forward.failures[..], &forward.diagnostics),
-        (&[][..], &backward.diagnostics)
-    );
-    forward.diagnostics
+    assert_eq!(outcome.failures, []);
+    outcome.diagnostics
 }
 
 /// The severity and rule of each, sorted.
@@ -182,7 +167,7 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
             let found = run_example(setting, rule.bad, &[]);
             let errors = found
                 .iter()
-                .filter(|it| it.severity == crate::finding::Severity::Error);
+                .filter(|it| it.severity == crdvet_check::finding::Severity::Error);
             assert!(errors.count() <= 1, "{}: {found:#?}", rule.id);
         }
     }
@@ -224,7 +209,7 @@ fn an_image_is_checked_against_its_labels() {
             labels,
             ..Image::default()
         };
-        summary(&validate_image(DISK, &image, Default::default(), &Settings::default()).diagnostics)
+        summary(&validate_image(&Config::default().into_project(Disk), &image).diagnostics)
     };
     assert_eq!(
         with_labels(&[(PACKAGE, "widget"), (CHANNELS, "stable")]),
@@ -239,12 +224,7 @@ fn an_image_is_checked_against_its_labels() {
         ["warning image-labels"]
     );
     assert_eq!(with_labels(&[]), ["warning image-labels"]);
-    let no_bundle = validate_image(
-        DISK,
-        &Image::default(),
-        Default::default(),
-        &Settings::default(),
-    );
+    let no_bundle = validate_image(&Config::default().into_project(Disk), &Image::default());
     assert!(no_bundle.exit_status() == 2 && no_bundle.failures[0].message.contains("is no bundle"));
 }
 

@@ -6,27 +6,21 @@ use base64::Engine as _;
 use serde_json::{Value, json};
 
 use super::examples::{assert_examples_hold, crd, patched, root, version};
-use super::{in_memory, replay};
-use crate::commands::catalog::{SUBJECTS, Target, validate};
-use crate::config::Settings;
-use crate::engine::Engine;
-use crate::finding::{Diagnostic, ExampleOf, Outcome, Severity};
-use crate::rules;
+use super::{replay, run_both_ways};
+use crate::commands::catalog::{CatalogTarget, validate};
+use crdvet_check::finding::{Diagnostic, ExampleOf, Outcome, Severity};
+use crdvet_check::rules;
+use crdvet_check::settings::Settings;
 use crdvet_yaml::parse;
 
 fn run(files: &[(&str, &str)], paths: &[&str], bundles: &[&str], settings: &Settings) -> Outcome {
     let [paths, bundles] =
         [paths, bundles].map(|all| all.iter().map(PathBuf::from).collect::<Vec<_>>());
-    let engine = || Engine::new(settings, SUBJECTS);
-    let [forward, backward] = [engine(), engine().reversed()].map(|engine| {
-        in_memory(files.iter().copied(), |source| {
-            validate(source, Target::Paths(&paths), &bundles, &engine)
-        })
-        .unwrap()
+    let outcome = run_both_ways(files, settings, |project| {
+        validate(project, CatalogTarget::Paths(&paths), &bundles)
     });
-    assert_eq!(forward.diagnostics, backward.diagnostics);
-    assert_eq!(forward.failures, []);
-    forward
+    assert_eq!(outcome.failures, []);
+    outcome
 }
 
 fn check(files: &[(&str, &str)]) -> Vec<Diagnostic> {

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::lint_files;
-use crate::config::Settings;
-use crate::finding::{Diagnostic, ExampleOf, Rule, Severity};
-use crate::rules;
+use crdvet_check::finding::{Diagnostic, ExampleOf, Rule, Severity};
+use crdvet_check::rules;
+use crdvet_check::settings::Settings;
 use crdvet_yaml::testing::node;
 
 /// Lays YAML over a value, as a JSON merge patch.

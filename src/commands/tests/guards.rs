@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::examples::{crd, lint_text, root, version};
-use crate::config::Settings;
+use crdvet_check::settings::Settings;
 
 const FIELDS: &str = "enabled: {type: boolean}, size: {type: integer}, \
     replicas: {type: integer, default: 1}, shards: {type: integer, default: 1}, \

@@ -6,41 +6,58 @@ mod catalogs;
 mod diff;
 mod examples;
 mod guards;
-pub mod replay;
+mod replay;
 mod suites;
 mod updates;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::lint::{Old, SUBJECTS, lint};
-use crate::config::Settings;
-use crate::engine::Engine;
-use crate::finding::Outcome;
-use crdvet_base::source::{Memory, Source};
+use super::Old;
+use super::lint::{LintRequest, lint};
+use crate::config::Config;
+use crdvet_base::failure::Failure;
+use crdvet_base::source::Memory;
+use crdvet_check::Project;
+use crdvet_check::finding::Outcome;
+use crdvet_check::settings::Settings;
 
-fn in_memory<T>(
-    files: impl IntoIterator<Item = (impl ToString, impl ToString)>,
-    run: impl FnOnce(&dyn Source) -> T,
-) -> T {
-    let files: BTreeMap<_, _> = files
-        .into_iter()
-        .map(|(name, text)| (name.to_string(), text.to_string().into()))
-        .collect();
-    run(&Memory {
-        files: &files,
-        prefix: "",
-    })
+fn project_of(files: &[(impl ToString, impl ToString)], settings: &Settings) -> Project {
+    let files = files
+        .iter()
+        .map(|(name, text)| (name.to_string(), text.to_string().into_bytes()));
+    Config::from(settings.clone()).into_project(Memory::new(files.collect()))
 }
 
-/// Lints the path, with the checks in their order and in the reverse one, which must make no difference.
-fn lint_files(files: &[(&str, &str)], path: &str, settings: &Settings) -> Outcome {
-    let engine = || Engine::new(settings, SUBJECTS);
-    let [forward, backward] = [engine(), engine().reversed()].map(|engine| {
-        in_memory(files.iter().copied(), |source| {
-            lint(source, &[PathBuf::from(path)], Old::None, &engine).unwrap()
-        })
-    });
-    assert_eq!(forward.diagnostics, backward.diagnostics, "{files:#?}");
+/// Runs a command with the checks in their order and in the reverse one, which must make no difference.
+fn run_both_ways(
+    files: &[(impl ToString, impl ToString)],
+    settings: &Settings,
+    command: impl Fn(Project) -> Result<Outcome, Failure>,
+) -> Outcome {
+    let reversed = Settings {
+        reverses_checks: true,
+        ..settings.clone()
+    };
+    let forward = command(project_of(files, settings)).unwrap();
+    let backward = command(project_of(files, &reversed)).unwrap();
+    assert_eq!(forward.diagnostics, backward.diagnostics);
     forward
+}
+
+fn lint_files(files: &[(&str, &str)], path: &str, settings: &Settings) -> Outcome {
+    let request = LintRequest {
+        paths: &[PathBuf::from(path)],
+        ..LintRequest::default()
+    };
+    run_both_ways(files, settings, |project| lint(project, &request))
+}
+
+/// Lints `new.yaml` as an update of `old.yaml`.
+fn lint_as_update(files: &[(&str, impl ToString)], settings: &Settings) -> Outcome {
+    let request = LintRequest {
+        paths: &["new.yaml".into()],
+        old: Old::Paths(&["old.yaml".into()]),
+        finds_crds: false,
+    };
+    lint(project_of(files, settings), &request).unwrap()
 }

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::lint_files;
-use crate::config::Settings;
-use crate::finding::{Diagnostic, Severity};
+use crdvet_check::finding::{Diagnostic, Severity};
+use crdvet_check::settings::Settings;
 
 pub fn cases(suite: &str) -> Vec<Value> {
     let path = format!(

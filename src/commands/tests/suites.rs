@@ -3,13 +3,12 @@
 use serde_json::{Value, json};
 
 use super::examples::{assert_examples_hold, crd, patched, root, version};
-use super::in_memory;
-use crate::commands::test::{Request, SUBJECTS, test};
-use crate::config::Settings;
-use crate::engine::Engine;
-use crate::finding::{ExampleOf, Outcome};
-use crate::rules;
-use crate::suite::Status::{self, Failed, NotRun, Passed, RejectionOnly};
+use super::project_of;
+use crate::commands::test::{TestRequest, test};
+use crdvet_check::finding::{ExampleOf, Outcome};
+use crdvet_check::rules;
+use crdvet_check::settings::Settings;
+use crdvet_check::suite::Status::{self, Failed, NotRun, Passed, RejectionOnly};
 use crdvet_yaml::testing::node;
 
 const REPLICAS: &str = "{type: object, properties: {replicas: {type: integer, minimum: 1}}}";
@@ -22,19 +21,17 @@ fn suite(tests: &str) -> String {
     format!("{{crdName: widgets.example.com, tests: {{{tests}}}}}")
 }
 
-fn run(files: &[(&str, String)], request: Request, settings: &Settings) -> Outcome {
-    in_memory(files.iter().cloned(), |source| {
-        test(source, &request, &Engine::new(settings, SUBJECTS)).unwrap()
-    })
+fn run(files: &[(&str, String)], request: TestRequest, settings: &Settings) -> Outcome {
+    test(project_of(files, settings), &request).unwrap()
 }
 
 /// Tests the folder `a`.
 fn run_folder(files: &[(&str, String)]) -> Outcome {
     run(
         files,
-        Request {
+        TestRequest {
             paths: vec!["a".into()],
-            ..Request::default()
+            ..TestRequest::default()
         },
         &Settings::default(),
     )
@@ -308,9 +305,9 @@ fn status_is_written_apart_from_the_rest() {
         };
         let outcome = run(
             &files,
-            Request {
+            TestRequest {
                 paths: vec!["a".into()],
-                ..Request::default()
+                ..TestRequest::default()
             },
             &settings,
         );
@@ -458,9 +455,9 @@ fn no_test_passes_against_a_broken_crd() {
     };
     let outcome = run(
         &files,
-        Request {
+        TestRequest {
             paths: vec!["suite.yaml".into()],
-            ..Request::default()
+            ..TestRequest::default()
         },
         &settings,
     );
@@ -525,9 +522,9 @@ fn feature_gates_choose_among_the_variants_of_a_crd() {
         }
         let outcome = run(
             &files,
-            Request {
+            TestRequest {
                 paths: vec!["v1/tests".into()],
-                ..Request::default()
+                ..TestRequest::default()
             },
             &Settings::default(),
         );
@@ -591,9 +588,9 @@ fn each_sample_file_is_a_test() {
         ),
         (false, "a: b: c".to_owned(), NotRun, &["syntax"]),
     ] {
-        let mut request = Request {
+        let mut request = TestRequest {
             paths: vec!["a".into()],
-            ..Request::default()
+            ..TestRequest::default()
         };
         if is_valid {
             &mut request.valid
@@ -629,10 +626,10 @@ fn coverage_counts_the_untested_crds_of_a_tested_group() {
             ("a/other.yaml", other),
             ("a/suite.yaml", tests),
         ];
-        let request = Request {
+        let request = TestRequest {
             paths: vec!["a".into()],
             fail_under: Some(100.0),
-            ..Request::default()
+            ..TestRequest::default()
         };
         assert_eq!(rules_of(&run(&files, request, &Settings::default())), rules);
     }

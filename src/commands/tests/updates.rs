@@ -1,16 +1,12 @@
 //! `lint --old`: resources as updates.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
 use super::examples::{crd, patched, root, version};
-use super::in_memory;
+use super::lint_as_update;
 use super::replay::assert_agrees;
-use crate::commands::lint::{Old, SUBJECTS, lint};
-use crate::config::Settings;
-use crate::engine::Engine;
-use crate::finding::Outcome;
+use crdvet_check::finding::Outcome;
+use crdvet_check::settings::Settings;
 use crdvet_yaml::testing::node;
 
 fn lint_update([crd, old, new]: [&str; 3], kube: &str) -> Outcome {
@@ -19,18 +15,9 @@ fn lint_update([crd, old, new]: [&str; 3], kube: &str) -> Outcome {
         kube: kube.parse().ok(),
         ..Settings::default()
     };
-    let outcome = in_memory(
-        [("crd.yaml", crd), ("old.yaml", old), ("new.yaml", new)],
-        |source| {
-            let old = [PathBuf::from("old.yaml")];
-            lint(
-                source,
-                &["new.yaml".into()],
-                Old::Paths(&old),
-                &Engine::new(&settings, SUBJECTS),
-            )
-            .unwrap()
-        },
+    let outcome = lint_as_update(
+        &[("crd.yaml", crd), ("old.yaml", old), ("new.yaml", new)],
+        &settings,
     );
     assert_eq!(outcome.failures, []);
     outcome

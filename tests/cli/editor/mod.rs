@@ -1,6 +1,6 @@
 //! `crdvet server`, and `--stdin-filename`.
 
-mod client;
+pub mod client;
 mod diagnostics;
 #[cfg(unix)]
 mod neovim;

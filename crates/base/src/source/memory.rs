@@ -1,25 +1,45 @@
 //! Files in memory: an image's, or a test's.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 use std::io::{self, Read};
 use std::ops::Bound;
 use std::path::Path;
 
 use super::{EntryKind, FolderEntry, Source, absolute, display, stream_from};
+use crate::remote::Files;
 
-/// The tree lies in the working folder.
+/// A tree of files that lies, as far as paths go, in the working folder.
 pub struct Memory<'f> {
-    /// By relative path, with forward slashes.
-    pub files: &'f BTreeMap<String, Vec<u8>>,
+    files: Cow<'f, Files>,
     /// What reports put before each path.
-    pub prefix: &'f str,
+    prefix: String,
 }
 
 fn key_of(path: &Path) -> String {
     display(&absolute(path))
 }
 
-impl Memory<'_> {
+impl<'f> Memory<'f> {
+    pub fn new(files: Files) -> Self {
+        Self {
+            files: Cow::Owned(files),
+            prefix: String::new(),
+        }
+    }
+
+    pub fn borrowed(files: &'f Files) -> Self {
+        Self {
+            files: Cow::Borrowed(files),
+            prefix: String::new(),
+        }
+    }
+
+    /// Makes reports put the prefix before each path.
+    #[must_use]
+    pub fn named_under(self, prefix: String) -> Self {
+        Self { prefix, ..self }
+    }
+
     fn file(&self, path: &Path) -> io::Result<&[u8]> {
         match self.files.get(&key_of(path)) {
             Some(bytes) => Ok(bytes),
@@ -27,7 +47,7 @@ impl Memory<'_> {
         }
     }
 
-    /// The rest of each path that leads through the folder.
+    /// Returns the rest of each path that leads through the folder.
     fn below(&self, folder: &Path) -> impl Iterator<Item = &str> {
         let key = key_of(folder);
         let start = if key == "." { String::new() } else { key + "/" };
@@ -50,20 +70,20 @@ impl Source for Memory<'_> {
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
-        let entry = |rest: &str| {
-            let (name, kind) = rest
-                .split_once('/')
-                .map_or((rest, EntryKind::File), |(name, _)| {
-                    (name, EntryKind::Folder)
-                });
-            FolderEntry {
+        let mut entries = Vec::new();
+        for rest in self.below(folder) {
+            let (name, kind) = match rest.split_once('/') {
+                Some((subfolder, _)) => (subfolder, EntryKind::Folder),
+                None => (rest, EntryKind::File),
+            };
+            entries.push(FolderEntry {
                 name: name.into(),
                 kind,
                 is_link: false,
-            }
-        };
-        let mut entries: Vec<_> = self.below(folder).map(entry).collect();
-        entries.dedup_by(|a, b| a.name == b.name);
+            });
+        }
+        // The paths are sorted, so those through one subfolder follow each other.
+        entries.dedup_by(|one, other| one.name == other.name);
         Ok(entries)
     }
 

@@ -26,9 +26,12 @@ use crdvet_yaml::Node;
 /// Whether the API group is one of Kubernetes' own, or a misspelling of one that no CRD could have.
 /// The core group is the empty string.
 pub fn is_group(group: &str) -> bool {
-    // Most objects are in these two groups, which saves them the search.
+    // Every object of a run is asked about, and these two tests save nearly all of them the search.
     if matches!(group, "" | "apps") {
         return true;
+    }
+    if group.contains('.') && !group.ends_with(".k8s.io") {
+        return false;
     }
     BuiltIn::all().any(|kind| kind.group() == group || is_misspelling(group, kind.group()))
 }

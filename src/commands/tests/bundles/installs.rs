@@ -8,7 +8,7 @@ use super::{
     ANNOTATIONS, CONTAINER, CRD_FILE, CSV, CSV_FILE, FILES, MANIFEST, assert_findings,
     example_files, good_file, run, run_example, run_upgrade, run_with, summary,
 };
-use crate::config::Settings;
+use crdvet_check::settings::Settings;
 use crdvet_yaml::testing::node;
 
 const ADMISSION: &str =

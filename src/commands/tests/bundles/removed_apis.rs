@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{ANNOTATIONS_FILE, CRD_FILE, CSV_FILE, FILES, example_files, run, run_with, summary};
-use crate::bundle::openshift::VERSIONS;
 use crate::commands::tests::examples::patched;
-use crate::config::Settings;
 use crdvet_base::kube::KubeVersion;
+use crdvet_check::bundle::openshift::VERSIONS;
+use crdvet_check::settings::Settings;
 
 const BUDGET: &str = "manifests/extra.yaml: {apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}";
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{CRD_FILE, run_upgrade};
-use crate::finding::Diagnostic;
+use crdvet_check::finding::Diagnostic;
 use crdvet_yaml::testing::node;
 
 /// Changes that give the CRD's `spec` this schema.

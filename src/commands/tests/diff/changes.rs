@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{findings, run, with_spec};
 use crate::commands::tests::examples::{crd, patched, version};
-use crate::config::Settings;
+use crdvet_check::settings::Settings;
 use crdvet_yaml::testing::node;
 
 /// Fails with every case that is wrong.

@@ -6,18 +6,17 @@ mod rules;
 
 use serde_json::{Value, json};
 
-use super::in_memory;
-use crate::commands::diff::{SUBJECTS, Sides, diff};
-use crate::commands::previous::check_previous;
+use super::project_of;
+use crate::commands::bundle::{BundleRequest, validate};
+use crate::commands::diff::{Sides, diff};
 use crate::commands::tests::examples::{assert_examples_hold, crd, patched, version};
-use crate::config::Settings;
-use crate::engine::Engine;
-use crate::finding::{Diagnostic, ExampleOf, Severity};
-use crate::rules::diff::FAMILIES;
-use crate::rules::members;
-use crate::workspace::bundles;
 use crdvet_base::kube::KubeVersion;
-use crdvet_io::image::PullOptions;
+use crdvet_check::finding::{Diagnostic, ExampleOf, Severity};
+use crdvet_check::project::bundles::BundleTarget;
+use crdvet_check::rules::bundle::upgrade;
+use crdvet_check::rules::diff::FAMILIES;
+use crdvet_check::rules::members;
+use crdvet_check::settings::Settings;
 use crdvet_kube::admit::{self, Definition, Endpoint, Write};
 use crdvet_kube::crd::Crd;
 use crdvet_yaml::testing::node;
@@ -39,19 +38,8 @@ fn run(old: &Value, new: &Value, resource: Option<Value>, settings: &Settings) -
         old: "old.json".as_ref(),
         new: "new.json".as_ref(),
     };
-    let outcome = in_memory(
-        files.map(|(name, value)| (name, format!("{value:#}"))),
-        |source| {
-            diff(
-                source,
-                sides,
-                &resources,
-                &PullOptions::default(),
-                &Engine::new(settings, SUBJECTS),
-            )
-            .unwrap()
-        },
-    );
+    let files = files.map(|(name, value)| (name, format!("{value:#}")));
+    let outcome = diff(project_of(&files, settings), sides, &resources).unwrap();
     assert_eq!(outcome.failures, []);
     // These CRDs have only what the comparison needs, so a server would reject many of them.
     let is_about_change = |found: &Diagnostic| members(FAMILIES).any(|rule| rule.id == found.rule);
@@ -176,7 +164,7 @@ fn assert_holds(witness: &Value, old: &Value, new: &Value, writes_status: bool) 
 
 #[test]
 fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
-    for rule in crate::rules::members(crate::rules::diff::FAMILIES) {
+    for rule in crdvet_check::rules::members(crdvet_check::rules::diff::FAMILIES) {
         let ExampleOf::Other(setting) = rule.examples else {
             panic!("{}", rule.id)
         };
@@ -212,23 +200,21 @@ fn follow(fields: &str) -> Vec<Diagnostic> {
         let csv = json!({"kind": "ClusterServiceVersion", "metadata": {"name": format!("widget.v{version}")}, "spec": {"version": version}});
         (format!("{version}/manifests/csv.json"), patched(csv, fields))
     });
-    in_memory(files, |source| {
-        let (bundle, settings) = (
-            bundles::from_folder(source, "1.1.0".as_ref(), None).unwrap(),
-            Settings::default(),
-        );
-        let engine = Engine::new(&settings, SUBJECTS);
-        check_previous(
-            source,
-            &bundle,
-            "1.0.0".as_ref(),
-            None,
-            &PullOptions::default(),
-            &engine,
-        )
+    let request = BundleRequest {
+        targets: vec![BundleTarget::Argument("1.1.0".into())],
+        previous: Some("1.0.0".into()),
+        ..BundleRequest::default()
+    };
+    let mut found = validate(project_of(&files, &Settings::default()), &request, &|_| {})
         .unwrap()
-        .diagnostics
-    })
+        .diagnostics;
+    // These bundles have only what the comparison needs, so they have many other faults.
+    let about_upgrades: Vec<_> = members(FAMILIES)
+        .chain(upgrade::RULES.iter().copied())
+        .map(|rule| rule.id)
+        .collect();
+    found.retain(|diagnostic| about_upgrades.contains(&diagnostic.rule));
+    found
 }
 
 #[test]

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::changes::assert_patches;
 use super::{extra, findings, run, with_definition, with_spec};
-use crate::config::Settings;
 use crdvet_base::kube::KubeVersion;
+use crdvet_check::settings::Settings;
 use crdvet_kube::admit::Endpoint;
 use crdvet_kube::admit::Write::Create;
 use crdvet_yaml::testing::node;
@@ -166,7 +166,7 @@ fn a_changed_rule_is_shown_beside_the_one_it_came_from() {
     let old = with_rules("self.level > 1;self.name.startsWith('a');self.mode != 'c'");
     let new = with_rules("self.name.startsWith('ab');size(self.ports) == 2;self.level > 2");
     let found = run(&old, &new, None, &Settings::default());
-    let from = |found: &crate::finding::Diagnostic| {
+    let from = |found: &crdvet_check::finding::Diagnostic| {
         let pointer = found.related[0].place.pointer.as_deref().unwrap();
         old.pointer(pointer)
             .and_then(Value::as_str)

@@ -1,0 +1,170 @@
+//! Runs rules for each Kubernetes version, and turns what they find into diagnostics.
+//!
+//! A unit calls [`Engine::assess`] to get a [`Verdict`], which has no side effect, so the unit may compare several
+//! and drop some. [`Engine::report`] adds a verdict to the run, and [`Engine::finish`] ends the run.
+
+mod baseline;
+mod coverage;
+mod excerpt;
+mod identity;
+mod ledger;
+mod origin;
+mod place;
+mod private;
+mod unused;
+mod verdict;
+mod versions;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use place::place_of;
+pub(crate) use verdict::{Verdict, VerdictEntry};
+
+use crate::finding::{Findings, Selection, Severity};
+use crate::gosource::GoSource;
+use crate::project::Object;
+use crate::rules::Context;
+use crate::rules::bundle::optional;
+use crate::rules::document::mark_placeholders;
+use crate::settings::{Level, Settings};
+use crdvet_base::kube::{KubeRange, KubeVersion};
+use crdvet_base::source::Source;
+use crdvet_yaml::File;
+use ledger::Ledger;
+
+pub struct Engine {
+    pub(crate) settings: Arc<Settings>,
+    source: Arc<dyn Source>,
+    selection: Selection,
+    go: Arc<GoSource>,
+    ledger: Mutex<Ledger>,
+}
+
+impl Engine {
+    pub(crate) fn new(settings: Settings, source: Arc<dyn Source>) -> Self {
+        let turned_off = settings
+            .levels
+            .iter()
+            .filter(|(_, level)| **level == Level::Off)
+            .map(|(id, _)| *id);
+        let mut selection =
+            Selection::without(turned_off.chain(optional::unchosen(&settings.optional_validators)));
+        selection.is_reversed = settings.reverses_checks;
+        Self {
+            go: Arc::new(GoSource::new(source.clone(), settings.source_dir.clone())),
+            settings: Arc::new(settings),
+            source,
+            selection,
+            ledger: Mutex::default(),
+        }
+    }
+
+    /// Returns an engine that has reported nothing yet, and shares the settings and the Go source with this one.
+    pub(crate) fn for_another_run(&self) -> Self {
+        Self {
+            settings: self.settings.clone(),
+            source: self.source.clone(),
+            selection: self.selection.clone(),
+            go: self.go.clone(),
+            ledger: Mutex::default(),
+        }
+    }
+
+    /// Whether the rule with that id is turned on.
+    pub fn runs(&self, rule: &str) -> bool {
+        self.selection.has(rule)
+    }
+
+    pub fn targets(&self) -> KubeRange {
+        self.settings.kube.unwrap_or(KubeVersion::DEFAULT.into())
+    }
+
+    /// Whether some finding has needed Go source, so that a change to that may move findings.
+    pub fn has_read_go(&self) -> bool {
+        self.go.has_read_code()
+    }
+
+    fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Returns an empty list of findings that knows which rules are turned on.
+    pub(crate) fn new_findings(&self) -> Findings {
+        Findings::new(self.selection.clone())
+    }
+
+    /// Runs rules to which the Kubernetes version makes no difference. The findings' nodes must be in `files`.
+    pub(crate) fn assess_once(
+        &self,
+        files: &[&File],
+        rules: impl FnOnce(&mut Findings),
+    ) -> Verdict {
+        let mut findings = self.new_findings();
+        rules(&mut findings);
+        self.verdict(findings, files)
+    }
+
+    /// Runs the rules for each target version, and merges what they find.
+    pub(crate) fn assess(
+        &self,
+        in_bundle: bool,
+        files: &[&File],
+        mut rules: impl FnMut(Context, &mut Findings),
+    ) -> Verdict {
+        let kube_is_given = self.settings.kube.is_some();
+        versions::merge(self.targets(), |kube| {
+            let context = Context {
+                kube,
+                kube_is_given,
+                in_bundle,
+            };
+            self.assess_once(files, |out| rules(context, out))
+        })
+    }
+
+    /// As [`Self::assess`], with the object's placeholders marked as unknown. Findings may rest on `others` too.
+    pub(crate) fn assess_object(
+        &self,
+        object: Object<'_>,
+        others: &[Object<'_>],
+        mut rules: impl FnMut(Context, &mut Findings),
+    ) -> Verdict {
+        let mut files = vec![object.file];
+        files.extend(others.iter().map(|other| other.file));
+        let is_sent_by_olm = !object.role.is_applied();
+        self.assess(is_sent_by_olm, &files, |context, out| {
+            self.mark_unknown_values(object, out);
+            rules(context, out);
+            // This walks a whole CRD, which matters only if there is a finding that may rest on it.
+            if out.mark() > 0 {
+                for &other in others {
+                    self.mark_unknown_values(other, out);
+                }
+            }
+        })
+    }
+
+    /// Marks the values that are filled in or decrypted on the way to a cluster.
+    pub(crate) fn mark_unknown_values(&self, object: Object<'_>, out: &mut Findings) {
+        mark_placeholders(
+            object.node,
+            object.placeholders(self.settings.allow_variables),
+            out,
+        );
+        if let Some(sops) = object.sops() {
+            out.mark_unknown_with_key(sops);
+            for value in object.encrypted_values() {
+                out.mark_unknown(value);
+            }
+        }
+    }
+
+    /// Returns the severity that the user has given the rule, or else the finding's own.
+    fn level(&self, rule: &str, own: Severity) -> Severity {
+        match self.settings.levels.get(rule) {
+            Some(Level::Error) => Severity::Error,
+            Some(Level::Warning) => Severity::Warning,
+            Some(Level::Off) | None => own,
+        }
+    }
+}

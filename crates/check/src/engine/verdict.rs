@@ -1,0 +1,204 @@
+//! What some rules found in one unit, with levels, ignores and the baseline applied.
+
+use super::Engine;
+use super::identity::{cause, identity, identity_with_secrets};
+use super::place::Located;
+use super::private::PrivateValues;
+use crate::finding::{At, Diagnostic, Finding, Findings, Related, Severity, Skipped};
+use crate::rules;
+use crate::rules::document::INPUT_LIMIT;
+use crate::settings::Identity;
+use crdvet_base::capped::{self, SHOWN};
+use crdvet_base::limits::FINDING_BYTES;
+use crdvet_yaml::{File, Ignored};
+
+#[derive(Default)]
+pub struct Verdict {
+    pub entries: Vec<VerdictEntry>,
+    /// The documents that do not parse.
+    pub(super) skipped: Vec<Skipped>,
+}
+
+pub struct VerdictEntry {
+    pub diagnostic: Diagnostic,
+    /// Whether something real rejects the input, whatever level the user gave the rule.
+    pub is_rejection: bool,
+    /// The comments that ignore the finding.
+    pub(super) ignore_comments: Vec<Ignored>,
+    /// The positions of the ignores in `crdvet.toml` that cover it.
+    pub(super) ignores: Vec<usize>,
+    /// This is set if the baseline has the finding, or is to get it.
+    pub(super) baseline_identity: Option<Identity>,
+}
+
+impl VerdictEntry {
+    pub(super) fn is_ignored(&self) -> bool {
+        !self.ignore_comments.is_empty() || !self.ignores.is_empty()
+    }
+}
+
+impl Verdict {
+    /// The one meaning of "broken": the input is rejected for a fault that the user has not lowered, ignored or
+    /// baselined. What depends on a broken object is skipped, so that one mistake gives one message.
+    pub fn is_broken(&self) -> bool {
+        self.entries.iter().any(|entry| {
+            let is_accepted = entry.is_ignored() || entry.baseline_identity.is_some();
+            entry.is_rejection && entry.diagnostic.severity == Severity::Error && !is_accepted
+        })
+    }
+
+    /// Whether something real rejects the input, whatever the user makes of that.
+    pub fn is_rejected(&self) -> bool {
+        self.entries.iter().any(|entry| entry.is_rejection)
+    }
+
+    pub fn has_findings(&self) -> bool {
+        !self.entries.is_empty()
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.entries.extend(other.entries);
+        self.skipped.extend(other.skipped);
+    }
+
+    /// Adds a key to each finding in the JSON report.
+    pub fn tag(&mut self, key: &'static str, value: &serde_json::Value) {
+        for entry in &mut self.entries {
+            entry.diagnostic.extra.push((key, value.clone()));
+        }
+    }
+
+    /// Reports the findings anew, as warnings at another place. This is for objects that are in no file which a user
+    /// can open.
+    pub fn move_to(self, at: impl Fn() -> At, note: &str, out: &mut Findings) {
+        for entry in self.entries {
+            let diagnostic = entry.diagnostic;
+            let Some(rule) = rules::find(diagnostic.rule) else {
+                continue;
+            };
+            let finding = out
+                .add(rule, at(), diagnostic.message)
+                .severity(Severity::Warning)
+                .note(note);
+            finding.notes.extend(diagnostic.notes);
+            finding.help = diagnostic.help.map(Into::into);
+            finding.extra = diagnostic.extra;
+        }
+    }
+}
+
+impl Engine {
+    /// Places the findings that are certain. Their nodes must be in `files`.
+    pub(crate) fn verdict(&self, mut findings: Findings, files: &[&File]) -> Verdict {
+        let skipped = findings.take_skipped();
+        let mut has_overflowed = findings.has_overflowed();
+        let findings = findings.into_certain();
+        let first_place = findings
+            .first()
+            .map_or(At::Nowhere, |first| first.at.clone());
+        let mut entries = Vec::with_capacity(findings.len());
+        let mut pointer_bytes = 0;
+        for finding in findings {
+            let entry = self.entry(finding, files);
+            pointer_bytes += entry.diagnostic.pointer_bytes();
+            entries.push(entry);
+            if pointer_bytes > FINDING_BYTES && entries.len() > SHOWN {
+                entries.truncate(SHOWN - 1);
+                has_overflowed = true;
+                break;
+            }
+        }
+        if has_overflowed && self.runs(INPUT_LIMIT.id) {
+            let mut refusal = Finding::new(
+                &INPUT_LIMIT,
+                first_place,
+                format!("the input {}", capped::refusal()),
+            );
+            refusal.help(capped::HELP);
+            entries.push(self.entry(refusal, files));
+        }
+        Verdict { entries, skipped }
+    }
+
+    /// Makes each finding a warning with this note, unless the user has given its rule another level.
+    pub(crate) fn lower_to_warnings(&self, verdict: &mut Verdict, note: &str) {
+        for entry in &mut verdict.entries {
+            entry.is_rejection = false;
+            entry.diagnostic.severity = self.level(entry.diagnostic.rule, Severity::Warning);
+            entry.diagnostic.notes.insert(0, note.to_owned());
+        }
+    }
+
+    fn entry(&self, finding: Finding, files: &[&File]) -> VerdictEntry {
+        let rule = finding.rule.id;
+        let own = Located::find(&finding.at, files);
+        let others: Vec<_> = finding
+            .related
+            .iter()
+            .map(|(at, _)| Located::find(at, files))
+            .collect();
+        // A vector that grows by itself makes room for four, which would double the size of a diagnostic.
+        let mut related = Vec::with_capacity(others.len());
+        for (other, (_, label)) in others.iter().zip(&finding.related) {
+            if let Some(place) = other.place() {
+                related.push(Related {
+                    label: label.clone(),
+                    place,
+                    origins: Vec::new(),
+                });
+            }
+        }
+        let diagnostic = Diagnostic {
+            rule,
+            severity: self.level(rule, finding.severity),
+            place: own.place(),
+            origins: Vec::new(),
+            related,
+            cause: cause(&own, &others),
+            message: finding.message,
+            fix: finding.help.as_ref().and_then(|help| help.fix.clone()),
+            help: finding.help.map(|help| help.text),
+            notes: finding.notes,
+            extra: finding.extra,
+        };
+        let private = PrivateValues::at([&own].into_iter().chain(&others));
+        let mut entry = VerdictEntry {
+            is_rejection: finding.severity == Severity::Error,
+            ignore_comments: own.ignore_comments(rule),
+            ignores: self.settings.ignores_of(&diagnostic),
+            baseline_identity: self.identity_in_baseline(&diagnostic, &own, &others, &private),
+            diagnostic,
+        };
+        private.mask_diagnostic(&mut entry.diagnostic);
+        // Reading Go source is slow, and nobody sees an ignored finding.
+        if !entry.is_ignored() {
+            self.add_origins(&mut entry.diagnostic, &own, &others);
+        }
+        entry
+    }
+
+    /// Returns the entry that the baseline has for the finding, or is to get.
+    fn identity_in_baseline(
+        &self,
+        diagnostic: &Diagnostic,
+        own: &Located<'_>,
+        others: &[Located<'_>],
+        private: &PrivateValues,
+    ) -> Option<Identity> {
+        let baseline = self.settings.baseline.as_ref()?;
+        let file = match &diagnostic.place {
+            Some(place) => baseline.stored_name(&place.file),
+            None => String::new(),
+        };
+        let current = identity(diagnostic.rule, file, own, others, private);
+        if baseline.is_being_written() || baseline.entries.contains_key(&current) {
+            return Some(current);
+        }
+        let with_secrets = identity_with_secrets(diagnostic.rule, current.file, own, others);
+        if baseline.entries.contains_key(&with_secrets) {
+            Some(with_secrets)
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Checks one file-based catalog: each blob as it is read, and then each package.
+
+mod upgrades;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+pub use upgrades::CatalogUpgrades;
+
+use crate::catalog::{Graph, Home, Package};
+use crate::engine::{Engine, Verdict};
+use crate::finding::{At, Findings, Outcome, UnitSummary};
+use crate::project::Project;
+use crate::project::catalogs::{self, BlobReader, LoadedCatalog, Piece};
+use crate::rules::catalog::{self as rules, Locate, Offers, Subject, place_in};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{Memory, Source};
+use crdvet_yaml::File;
+
+pub enum CatalogLocation {
+    /// The catalog's folder, or its only file.
+    Path(PathBuf),
+    Image(String),
+}
+
+pub fn check(
+    project: &Project,
+    location: &CatalogLocation,
+    upgrades: &CatalogUpgrades,
+) -> Result<Outcome, Failure> {
+    let source = &**project.source();
+    let (name, mut outcome) = match location {
+        CatalogLocation::Path(root) => (
+            source.name(root),
+            check_files(project, source, root, upgrades),
+        ),
+        CatalogLocation::Image(name) => (name.clone(), check_image(project, name, upgrades)?),
+    };
+    outcome.counts.catalogs = 1;
+    outcome.strict = project.settings().strict;
+    outcome.catalogs.push(UnitSummary::of(name, &outcome));
+    Ok(outcome)
+}
+
+fn check_image(
+    project: &Project,
+    name: &str,
+    upgrades: &CatalogUpgrades,
+) -> Result<Outcome, Failure> {
+    let pulled = project.remote().pull_catalog(name)?;
+    let image = pulled.image;
+    if image.files.is_empty() {
+        return Err(Failure::new(format!(
+            "there is no file in `/{}` of `{name}`",
+            pulled.folder
+        )));
+    }
+    let mut outcome = Outcome {
+        notes: image.notes,
+        ..Outcome::default()
+    };
+    if project.settings().verbose {
+        outcome
+            .notes
+            .push(format!("`{name}` has the digest {}", image.digest));
+    }
+    let root = Path::new(".").join(pulled.folder);
+    outcome.absorb(check_files(
+        project,
+        &Memory::new(image.files),
+        &root,
+        upgrades,
+    ));
+    Ok(outcome)
+}
+
+fn check_files(
+    project: &Project,
+    source: &dyn Source,
+    root: &Path,
+    upgrades: &CatalogUpgrades,
+) -> Outcome {
+    let engine = &project.engine;
+    let (loaded, mut outcome) = catalogs::load(source, root, &engine.settings, &|piece, out| {
+        engine.mark_checked(piece.file);
+        engine.report(assess_piece(engine, piece), out);
+    });
+    let offers = Offers::of(&loaded.catalog);
+    let packages: Vec<_> = loaded.catalog.packages.values().collect();
+    let outcomes = packages
+        .par_iter()
+        .with_max_len(1)
+        .map(|package| check_package(project, &loaded, &offers, package, upgrades));
+    outcome.absorb(Outcome::join(outcomes.collect()));
+    if packages.is_empty() && outcome.passed() {
+        outcome.notes.push(format!(
+            "there is no package in `{}`; opm accepts that",
+            source.name(root)
+        ));
+    }
+    outcome
+}
+
+/// Returns what can be said of each blob alone.
+fn assess_piece(engine: &Engine, piece: &Piece<'_>) -> Verdict {
+    engine.assess_once(&[piece.file], |out| {
+        for flaw in &piece.flaws {
+            rules::files::report(piece.file, flaw, out);
+        }
+        for blob in &piece.blobs {
+            rules::check_blob(blob, out);
+        }
+    })
+}
+
+fn check_package(
+    project: &Project,
+    loaded: &LoadedCatalog<'_>,
+    offers: &Offers<'_>,
+    package: &Package,
+    upgrades: &CatalogUpgrades,
+) -> Outcome {
+    let mut outcome = Outcome::default();
+    let reader = loaded.reader();
+    let whole_channels = package.channels.iter().filter(|channel| channel.is_whole);
+    let graphs: Vec<_> = whole_channels
+        .map(|channel| Graph::of(package, channel))
+        .collect();
+    let verdict = assess_blobs(&project.engine, &reader, |locate, out| {
+        let subject = Subject {
+            catalog: &loaded.catalog,
+            offers,
+            package,
+            graphs: &graphs,
+            locate,
+        };
+        rules::check_package(&subject, out);
+        upgrades::check(project, upgrades, &subject, &reader, out, &mut outcome);
+    });
+    project.engine.report(verdict, &mut outcome);
+    outcome.failures.extend(reader.into_failures());
+    outcome
+}
+
+/// Runs rules that have only the catalog's model, and no trees. A blob is parsed again when they ask for a place in it.
+pub(super) fn assess_blobs(
+    engine: &Engine,
+    reader: &BlobReader<'_>,
+    rules: impl FnOnce(Locate<'_>, &mut Findings),
+) -> Verdict {
+    let parsed_blobs = RefCell::new(HashMap::new());
+    let files_by_node: RefCell<HashMap<_, File>> = RefCell::default();
+    let locate = |home: &Home, path: &str| {
+        let mut parsed_blobs = parsed_blobs.borrow_mut();
+        let key = (home.file, home.piece, home.batch.range());
+        let Some(file) = parsed_blobs
+            .entry(key)
+            .or_insert_with(|| reader.parse(home))
+        else {
+            return At::Nowhere;
+        };
+        let Some(blob) = file.documents.first() else {
+            return At::Nowhere;
+        };
+        let at = place_in(&blob.root, path);
+        files_by_node.borrow_mut().insert(at.node(), file.clone());
+        at
+    };
+    let mut findings = engine.new_findings();
+    rules(&locate, &mut findings);
+
+    let files_by_node = files_by_node.into_inner();
+    if findings.has_overflowed() {
+        return engine.verdict(findings, &Vec::from_iter(files_by_node.values()));
+    }
+    // Each finding is placed among its own files. Otherwise every blob would be searched for every finding.
+    let mut verdict = Verdict::default();
+    for finding in findings.into_certain() {
+        let files: Vec<_> = finding
+            .places()
+            .filter_map(|at| files_by_node.get(&at.node()))
+            .collect();
+        verdict.absorb(engine.assess_once(&files, |out| out.push(finding)));
+    }
+    verdict
+}

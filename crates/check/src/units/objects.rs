@@ -1,0 +1,296 @@
+//! Pairs each object in a file with its CRD and with its old self, and checks the write.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::crd::is_unusable;
+use super::write::{WriteResult, WriteTarget, assess_built_in, assess_resource};
+use crate::engine::Engine;
+use crate::finding::{Outcome, Skip, Skipped};
+use crate::project::{
+    KnownKinds, Object, ObjectBatch, Project, ProjectFile, ResourceLookup, WantedKinds,
+};
+use crate::rules;
+use crate::rules::builtin::BUILTIN_IMMUTABLE;
+use crate::rules::document::report_syntax;
+use crate::rules::resource::{self, RESOURCE_RULE};
+use crdvet_base::failure::Failure;
+use crdvet_base::limits::OLD_OBJECTS;
+use crdvet_base::wording::series;
+
+pub fn check_all_kinds(project: &Project, file: &ProjectFile) -> Result<Outcome, Failure> {
+    let lookup = project.resource_lookup()?;
+    let wanted = WantedKinds::by_settings(&lookup.kinds, project.settings());
+    let checker = ObjectChecker {
+        project,
+        lookup,
+        wanted,
+    };
+    Ok(file.visit_objects(Some(&wanted), |batch, out| {
+        report_unreadable(&project.engine, batch, out);
+        if let Err(failure) = checker.check_batch(batch, out) {
+            out.failures.push(failure);
+        }
+    }))
+}
+
+pub fn check_some_kinds(
+    project: &Project,
+    file: &ProjectFile,
+    kinds: &KnownKinds,
+) -> Result<Outcome, Failure> {
+    let wanted = WantedKinds::only(kinds);
+    let checker = ObjectChecker {
+        project,
+        lookup: project.resource_lookup()?,
+        wanted,
+    };
+    let mut outcome = file.visit_objects(Some(&wanted), |batch, out| {
+        // The notes so far are about the file's other objects.
+        out.notes.clear();
+        if let Err(failure) = checker.check_batch(batch, out) {
+            out.failures.push(failure);
+        }
+    });
+    outcome
+        .skipped
+        .retain(|skipped| skipped.why == Skip::BrokenCrd);
+    Ok(outcome)
+}
+
+pub fn check_syntax(project: &Project, file: &ProjectFile) -> Outcome {
+    file.visit_objects(None, |batch, out| {
+        report_unreadable(&project.engine, batch, out)
+    })
+}
+
+/// Reports the documents that do not parse, and the objects that a typo keeps from being checked.
+pub fn report_unreadable(engine: &Engine, batch: &ObjectBatch<'_>, out: &mut Outcome) {
+    if batch.unparsed.is_empty() && batch.typos.is_empty() {
+        return;
+    }
+    let verdict = engine.assess_once(&[batch.file], |out| {
+        for (error, severity) in &batch.unparsed {
+            report_syntax(batch.file, error, out).severity(*severity);
+        }
+        for (object, typo) in &batch.typos {
+            rules::typos::report(object.node, typo, out);
+        }
+    });
+    engine.mark_checked(batch.file);
+    engine.report(verdict, out);
+}
+
+struct ObjectChecker<'p> {
+    project: &'p Project,
+    lookup: &'p ResourceLookup,
+    wanted: WantedKinds<'p>,
+}
+
+impl<'p> ObjectChecker<'p> {
+    fn check_batch(&self, batch: &ObjectBatch<'_>, out: &mut Outcome) -> Result<(), Failure> {
+        let mut copies_by_kind = HashMap::new();
+        for &object in &batch.resources {
+            let (group, kind) = object.group_and_kind();
+            let copies = copies_by_kind
+                .entry((group, kind))
+                .or_insert_with(|| self.usable_copies(group, kind, &batch.input.path, out));
+            match copies {
+                Ok(Some(copies)) => self.check_resource(object, copies, batch, out)?,
+                Ok(None) => self.check_without_crd(object, batch, out)?,
+                Err(failure) => return Err(failure.clone()),
+            }
+        }
+        for &object in &batch.built_in_objects {
+            self.check_write(object, batch, out, |old| {
+                assess_built_in(&self.project.engine, object, old)
+            })?;
+        }
+        if batch
+            .resources
+            .iter()
+            .chain(&batch.built_in_objects)
+            .any(Object::is_encrypted)
+        {
+            out.notes
+                .push("the values that sops encrypted were not checked".to_owned());
+        }
+        Ok(())
+    }
+
+    /// Returns the copies of a kind's CRD that count for the file, or `None` if the kind has no CRD. The list is
+    /// empty if they are all broken.
+    fn usable_copies(
+        &self,
+        group: &str,
+        kind: &str,
+        file: &Path,
+        out: &mut Outcome,
+    ) -> Result<Option<Vec<WriteTarget<'p>>>, Failure> {
+        let engine = &self.project.engine;
+        let Some(copies) = self.project.crds().of_kind(group, kind) else {
+            return Ok(None);
+        };
+        let mut targets = Vec::new();
+        let mut names = Vec::new();
+        for copy in copies.choose(file, &|copy| is_unusable(engine, copy)) {
+            if !is_unusable(engine, copy) {
+                targets.push(WriteTarget {
+                    model: copy.model()?,
+                    copy: Some(copy),
+                });
+                names.push(format!("`{}`", copy.file.name));
+            }
+        }
+        if !targets.is_empty() && copies.differ() {
+            let files = series(&names, "or");
+            let choice = if names.len() == 1 {
+                format!("{files} was used")
+            } else {
+                format!("a resource passes if {files} accepts it")
+            };
+            out.notes.push(format!(
+                "the copies of the CRD of {kind}.{group} differ; {choice}"
+            ));
+        }
+        Ok(Some(targets))
+    }
+
+    /// The resource passes if any of the copies accepts it. Otherwise the first one's findings are reported.
+    fn check_resource(
+        &self,
+        object: Object<'_>,
+        copies: &[WriteTarget<'_>],
+        batch: &ObjectBatch<'_>,
+        out: &mut Outcome,
+    ) -> Result<(), Failure> {
+        let Some((&first, others)) = copies.split_first() else {
+            out.skipped
+                .push(Skipped::object(Skip::BrokenCrd, object.file, object.node));
+            return Ok(());
+        };
+        self.check_write(object, batch, out, |old| {
+            let first_result = assess_resource(self.project, object, old, first);
+            if first_result.verdict.is_rejected() {
+                for &other in others {
+                    let result = assess_resource(self.project, object, old, other);
+                    if !result.verdict.is_rejected() {
+                        return result;
+                    }
+                }
+            }
+            first_result
+        })
+    }
+
+    fn check_without_crd(
+        &self,
+        object: Object<'_>,
+        batch: &ObjectBatch<'_>,
+        out: &mut Outcome,
+    ) -> Result<(), Failure> {
+        if let Some(model) = self.lookup.fallback_schemas.model_for(object) {
+            return self.check_resource(object, &[WriteTarget { model, copy: None }], batch, out);
+        }
+        let (group, kind) = object.group_and_kind();
+        if !self.wanted.requires(group) {
+            // Only another version of its kind has a schema.
+            out.skipped
+                .push(Skipped::object(Skip::NoCrd, object.file, object.node));
+            return Ok(());
+        }
+        let engine = &self.project.engine;
+        let verdict = engine.assess_object(object, &[], |_, out| {
+            let other_kinds = self
+                .lookup
+                .kinds
+                .kinds_in(group)
+                .filter(|other| *other != kind);
+            resource::report_missing_crd(object.node, other_kinds, out);
+        });
+        engine.mark_checked(object.file);
+        engine.mark_object_unchecked(object);
+        engine.report(verdict, out);
+        Ok(())
+    }
+
+    /// Checks the object as an update of each old object that it may replace, or as a create if there is none.
+    fn check_write(
+        &self,
+        object: Object<'_>,
+        batch: &ObjectBatch<'_>,
+        out: &mut Outcome,
+        assess: impl Fn(Option<Object<'_>>) -> WriteResult,
+    ) -> Result<(), Failure> {
+        let engine = &self.project.engine;
+        let result = match self.assess_updates(object, batch, &assess)? {
+            Some(result) => {
+                out.counts.updates += 1;
+                result
+            }
+            None => {
+                engine.mark_rule_not_run_on(object, &BUILTIN_IMMUTABLE);
+                assess(None)
+            }
+        };
+        engine.mark_object_checked(object);
+        if !result.rules_not_run.is_empty() {
+            engine.mark_rule_not_run_on(object, &RESOURCE_RULE);
+        }
+        out.counts.resources += 1;
+        out.rules_not_run.absorb(result.rules_not_run);
+        engine.report(result.verdict, out);
+        Ok(())
+    }
+
+    /// Returns `None` if there is no old object. If there are several, the object is rejected only if every one of
+    /// those updates is.
+    fn assess_updates(
+        &self,
+        object: Object<'_>,
+        batch: &ObjectBatch<'_>,
+        assess: &impl Fn(Option<Object<'_>>) -> WriteResult,
+    ) -> Result<Option<WriteResult>, Failure> {
+        let old_objects = &self.lookup.old_objects;
+        let matches = old_objects.replaced_by(object, batch.input);
+        let mut first_allowed = None;
+        let mut first_rejected = None;
+        for old in matches.iter().take(OLD_OBJECTS) {
+            let old = old_objects.load(old)?;
+            let result = assess(Some(old.object()?));
+            if result.verdict.is_rejected() {
+                first_rejected.get_or_insert((old, result));
+            } else {
+                first_allowed.get_or_insert((old, result));
+            }
+        }
+
+        let Some((allowed, mut result)) = first_allowed else {
+            return Ok(first_rejected.map(|(_, result)| result));
+        };
+        if first_rejected.is_some() || matches.len() > OLD_OBJECTS {
+            let allowed = allowed.object()?;
+            let rejected = first_rejected
+                .as_ref()
+                .map(|(old, _)| old.object())
+                .transpose()?;
+            let mut others = vec![allowed];
+            others.extend(rejected);
+            result.verdict.absorb(
+                self.project
+                    .engine
+                    .assess_object(object, &others, |_, out| {
+                        let rejected = rejected.map(|old| old.node);
+                        resource::report_ambiguous_old(
+                            object.node,
+                            matches.len(),
+                            allowed.node,
+                            rejected,
+                            out,
+                        );
+                    }),
+            );
+        }
+        Ok(Some(result))
+    }
+}

@@ -1,0 +1,81 @@
+//! `crdvet check`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::BoolishValueParser;
+
+use super::download_flags::DownloadFlags;
+use super::flags::{CheckFlags, read_stdin_once};
+use super::progress::BundleProgress;
+use super::resource_flags::ResourceFlags;
+use crate::commands::check::{CheckRequest, check};
+use crdvet_io::Disk;
+
+const EXAMPLES: &str = "\
+Examples:
+  crdvet check
+  crdvet check --against origin/main
+  crdvet check config bundle --kube-version 1.29..1.34
+  kustomize build config/default | crdvet check -";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("output", |output| output.short('o')))]
+pub struct Check {
+    /// Files, folders, or `-` for standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    paths: Vec<PathBuf>,
+    /// Also check what changed since this git revision: CRD changes, updates and bundle upgrades
+    #[arg(long, value_name = "REV")]
+    against: Option<String>,
+    /// Check each resource that is also in this file or folder, or `-`, as an update of it
+    #[arg(long, value_name = "PATH")]
+    old: Vec<PathBuf>,
+    /// Compare the entries of catalogs with the bundles below this folder, and check each upgrade between them
+    #[arg(long, value_name = "DIR")]
+    bundles: Vec<PathBuf>,
+    /// Check built-in kinds, such as Deployment and Service [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    builtin: Option<bool>,
+    #[command(flatten)]
+    resources: ResourceFlags,
+    #[command(flatten)]
+    flags: CheckFlags,
+    #[command(flatten)]
+    downloads: DownloadFlags,
+}
+
+impl Check {
+    pub fn run(mut self) -> ExitCode {
+        self.flags.checks_built_in_kinds = true;
+        self.flags.run(|mut config| {
+            self.downloads.apply(&mut config.downloads);
+            let settings = &mut config.settings;
+            // This command runs other rules on a bundle's files than `lint` does, so neither may remove the other's
+            // entries from a baseline that they share.
+            settings.note_flag_in_baseline("check");
+            if self.against.is_some() {
+                settings.note_flag_in_baseline("--against");
+            }
+            if !self.old.is_empty() {
+                settings.note_flag_in_baseline("--old");
+            }
+            self.resources.apply(settings)?;
+            settings.builtin = self.builtin.unwrap_or(settings.builtin);
+            settings.merges_repeated_findings = true;
+
+            read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
+            let request = CheckRequest {
+                paths: &self.paths,
+                against: self.against.as_deref(),
+                old: &self.old,
+                bundles: &self.bundles,
+            };
+            let progress = BundleProgress::default();
+            check(config.into_project(Disk), &request, &|total| {
+                progress.advance(total)
+            })
+        })
+    }
+}
