@@ -3,11 +3,23 @@
 #
 # `require_serial` keeps the files in one run: a resource meets its CRD, and a bundle is checked once.
 
+# Most faults lie between files, and deleting a file can cause one, so this hook always checks the whole repository.
+- &check
+  id: crdvet-check
+  name: crdvet check
+  description: Check all CRDs, manifests, test suites, bundles and catalogs of the repository
+  entry: crdvet check
+  language: python
+  pass_filenames: false
+  always_run: true
+  stages: [pre-commit, pre-merge-commit, pre-push, manual]
+  minimum_pre_commit_version: 3.2.0
+
 - &lint
   id: crdvet
   name: crdvet lint
-  description: Check Kubernetes CRDs and custom resources
-  entry: crdvet lint --skip-unrelated
+  description: Check the changed CRDs and custom resources, and the resources of a changed CRD
+  entry: crdvet lint --skip-unrelated --find-crds
   language: python
   types_or: [yaml, json]
   require_serial: true
@@ -49,9 +61,14 @@
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: 3.2.0
 
+- <<: *check
+  id: crdvet-check-system
+  description: Check the whole repository with the crdvet on PATH
+  language: system
+
 - <<: *lint
   id: crdvet-system
-  description: Check Kubernetes CRDs and custom resources with the crdvet on PATH
+  description: Check the changed CRDs and custom resources with the crdvet on PATH
   language: system
 
 - <<: *bundle
