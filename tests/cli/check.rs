@@ -1,6 +1,6 @@
 //! `crdvet check`, and the other ways in which a command looks at a whole repository.
 
-use crate::support::{CRD, Scratch, VOLUME_CRD, git, volume};
+use crate::support::{CRD, Run, Scratch, VOLUME_CRD, git, volume};
 
 const CSV: &str = "bundle/manifests/widget.clusterserviceversion.yaml";
 const MAP: &str =
@@ -210,4 +210,46 @@ fn find_crds_checks_only_the_named_files_and_the_resources_of_their_crds() {
     assert_eq!(hook("crds/widgets.yaml"), [""; 0]);
     assert_eq!(hook("bad.yaml"), ["resource-value bad.yaml"]);
     assert_eq!(hook("crds/volumes.yaml"), ["resource-value bad.yaml"]);
+}
+
+#[test]
+fn in_a_shallow_clone_the_help_is_a_command_that_fetches_the_revision() {
+    let scratch = Scratch::new(&[("origin/crd.yaml", CRD)]);
+    let history = [
+        "init -b main",
+        "add .",
+        "commit -m one",
+        "switch -c next",
+        "commit --allow-empty -m two",
+    ];
+    git(&scratch, "origin", &history);
+    for (number, revision) in ["origin/main", "main", "HEAD~1"].into_iter().enumerate() {
+        let clone = format!("clone-{number}");
+        git(
+            &scratch,
+            ".",
+            &[&format!("clone --depth=1 --no-local origin {clone}")],
+        );
+        let check = || {
+            Run::of(
+                scratch
+                    .command()
+                    .current_dir(scratch.path().join(&clone))
+                    .args(["check", "--against", revision]),
+            )
+        };
+        let refused = check();
+        assert_eq!(refused.status, 2, "{}", refused.transcript());
+
+        let command = refused
+            .stderr
+            .split("`git ")
+            .nth(1)
+            .unwrap()
+            .split('`')
+            .next()
+            .unwrap();
+        git(&scratch, &clone, &[command]);
+        assert_eq!(check().status, 0, "git {command}");
+    }
 }

@@ -18,11 +18,13 @@ fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-fn kind_of(found: fs::FileType) -> EntryKind {
-    match found {
-        _ if found.is_file() => EntryKind::File,
-        _ if found.is_dir() => EntryKind::Folder,
-        _ => EntryKind::Other,
+fn kind_of(file_type: fs::FileType) -> EntryKind {
+    if file_type.is_file() {
+        EntryKind::File
+    } else if file_type.is_dir() {
+        EntryKind::Folder
+    } else {
+        EntryKind::Other
     }
 }
 
@@ -36,45 +38,41 @@ impl Source for Disk {
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
-        let describe = |entry: fs::DirEntry| {
-            let own = entry.file_type()?;
-            let is_link = own.is_symlink();
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let file_type = entry.file_type()?;
+            let is_link = file_type.is_symlink();
             let kind = if is_link {
                 self.kind(&entry.path()).unwrap_or(EntryKind::Other)
             } else {
-                kind_of(own)
+                kind_of(file_type)
             };
-            Ok(FolderEntry {
+            entries.push(FolderEntry {
                 name: entry.file_name(),
                 kind,
                 is_link,
-            })
-        };
-        fs::read_dir(folder)?
-            .map(|entry| describe(entry?))
-            .collect()
+            });
+        }
+        Ok(entries)
     }
 
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
         if is_stdin(path) {
             return refuse_blank(read(&mut io::stdin().lock(), 0, limit)?);
         }
-        let about = fs::metadata(path)?;
-        let mut file = if about.is_file() {
+        let metadata = fs::metadata(path)?;
+        let mut file = if metadata.is_file() {
             fs::File::open(path)?
         } else {
             open_pipe(path)?
         };
-        let bytes = read(
-            &mut file,
-            usize::try_from(about.len()).unwrap_or(limit),
-            limit,
-        )?;
-        if is_pipe(&about) {
-            refuse_blank(bytes)
-        } else {
-            Ok(bytes)
+        let expected_size = usize::try_from(metadata.len()).unwrap_or(limit);
+        let bytes = read(&mut file, expected_size, limit)?;
+        if is_pipe(&metadata) {
+            return refuse_blank(bytes);
         }
+        Ok(bytes)
     }
 
     fn open(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + '_>> {
@@ -107,6 +105,7 @@ impl Source for Disk {
     }
 }
 
+/// Reads at most one byte past the limit, which is enough for the caller to refuse the input.
 fn read(stream: &mut dyn Read, expected: usize, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     bytes.try_reserve_exact(expected.min(limit) + 1)?;
@@ -136,10 +135,10 @@ fn refuse_blank_stream(mut stream: impl Read + 'static) -> io::Result<Box<dyn Re
     Ok(Box::new(io::Cursor::new(start).chain(stream)))
 }
 
-/// A shell's `<(command)` is one.
+/// A shell's `<(command)` is such a pipe.
 #[cfg(unix)]
-fn is_pipe(about: &fs::Metadata) -> bool {
-    std::os::unix::fs::FileTypeExt::is_fifo(&about.file_type())
+fn is_pipe(metadata: &fs::Metadata) -> bool {
+    std::os::unix::fs::FileTypeExt::is_fifo(&metadata.file_type())
 }
 
 #[cfg(not(unix))]

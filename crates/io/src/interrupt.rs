@@ -1,75 +1,94 @@
 //! Holds back SIGINT, SIGTERM and SIGHUP while there is something to clean up.
 
-use std::io;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::{fs, io};
 
 use signal_hook::{consts, flag, low_level};
 
 #[cfg(target_os = "linux")]
 const SIGNALS: &[i32] = &[consts::SIGINT, consts::SIGTERM, consts::SIGHUP];
-/// Only Linux tells whether `nohup` is in force.
+/// SIGHUP is left alone here. Only on Linux can we tell whether `nohup` wants it ignored.
 #[cfg(not(target_os = "linux"))]
 const SIGNALS: &[i32] = &[consts::SIGINT, consts::SIGTERM];
 
+static STATE: LazyLock<SignalState> = LazyLock::new(install_handlers);
+
 #[derive(Default)]
-struct State {
-    guards: Mutex<usize>,
-    ends_at_once: Arc<AtomicBool>,
-    /// 0 until a signal arrives.
-    signal: Arc<AtomicUsize>,
+struct SignalState {
+    guard_count: Mutex<usize>,
+    /// Whether a signal ends the process at once. A handler cannot be removed again, so this flag
+    /// gives it the default behaviour while there is no guard.
+    exits_at_once: Arc<AtomicBool>,
+    /// The number of the signal that has arrived, or 0 if none has.
+    pending_signal: Arc<AtomicUsize>,
 }
 
-static STATE: LazyLock<State> = LazyLock::new(|| {
-    let state = State::default();
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    let ignored = mask
-        .and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
-        .unwrap_or(0);
-    for &signal in SIGNALS
-        .iter()
-        .filter(|&signal| ignored >> (signal - 1) & 1 == 0)
-    {
-        // A signal that cannot be caught ends the run as it would have.
-        let _ = flag::register_usize(signal, state.signal.clone(), signal as usize)
-            .and_then(|_| flag::register_conditional_default(signal, state.ends_at_once.clone()));
+fn install_handlers() -> SignalState {
+    let state = SignalState::default();
+    let ignored = ignored_signals_mask().unwrap_or(0);
+    for &signal in SIGNALS {
+        if ignored & (1 << (signal - 1)) != 0 {
+            continue;
+        }
+        // If a handler cannot be installed, the signal simply ends the run without a clean-up.
+        if flag::register_usize(signal, state.pending_signal.clone(), signal as usize).is_ok() {
+            let _ = flag::register_conditional_default(signal, state.exits_at_once.clone());
+        }
     }
     state
-});
+}
 
-/// A signal ends the process only when the last of these is dropped. Declare it before what must be cleaned up.
-pub struct Deferral(());
+/// Returns the signals that the parent process told us to ignore. The lowest bit is signal 1.
+fn ignored_signals_mask() -> Option<u64> {
+    let status = fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status
+        .lines()
+        .find_map(|line| line.strip_prefix("SigIgn:"))?;
+    u64::from_str_radix(mask.trim(), 16).ok()
+}
 
-impl Deferral {
-    pub fn begin() -> Self {
-        let mut guards = STATE.guards.lock().unwrap_or_else(PoisonError::into_inner);
-        *guards += 1;
-        STATE.ends_at_once.store(false, SeqCst);
+/// While any guard exists, a signal is only recorded. It ends the process when the last guard is dropped.
+///
+/// Declare the guard before the values that clean up when they are dropped, so that it outlives them.
+pub struct SignalGuard(());
+
+impl SignalGuard {
+    pub fn new() -> Self {
+        let mut guard_count = STATE
+            .guard_count
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        *guard_count += 1;
+        STATE.exits_at_once.store(false, SeqCst);
         Self(())
     }
 
-    /// Fails once a signal is waiting. Long work asks often.
+    /// Fails if a signal has arrived. Long work should call this often, so that it stops promptly.
     pub fn check(&self) -> io::Result<()> {
-        // Not `ErrorKind::Interrupted`, at which readers try again.
-        if STATE.signal.load(SeqCst) == 0 {
-            Ok(())
-        } else {
-            Err(io::Error::other("was interrupted"))
+        if STATE.pending_signal.load(SeqCst) != 0 {
+            // The kind must not be `Interrupted`, since readers retry after that.
+            return Err(io::Error::other("was interrupted"));
         }
+        Ok(())
     }
 }
 
-impl Drop for Deferral {
+impl Drop for SignalGuard {
     fn drop(&mut self) {
-        let mut guards = STATE.guards.lock().unwrap_or_else(PoisonError::into_inner);
-        *guards -= 1;
-        if *guards == 0 {
-            STATE.ends_at_once.store(true, SeqCst);
-            if let signal @ 1.. = STATE.signal.load(SeqCst) {
-                let _ = low_level::emulate_default_handler(signal as i32);
-            }
+        let mut guard_count = STATE
+            .guard_count
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        *guard_count -= 1;
+        if *guard_count > 0 {
+            return;
+        }
+        STATE.exits_at_once.store(true, SeqCst);
+        let signal = STATE.pending_signal.load(SeqCst);
+        if signal != 0 {
+            let _ = low_level::emulate_default_handler(signal as i32);
         }
     }
 }

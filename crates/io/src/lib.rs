@@ -5,15 +5,18 @@
 //! images and downloads files for them, through a cache, and [`ValidatorProgram`] runs an external validator.
 //! [`folder::write_files`] and [`LockedFile`] write the user's files so that none is ever left half done.
 
-mod child;
+mod container_config;
 mod disk;
 pub mod fetch;
 pub mod folder;
 mod git;
+mod http;
 pub mod image;
 mod interrupt;
 mod locked_file;
 mod network;
+mod process;
+mod size;
 mod unsaved;
 mod validator;
 

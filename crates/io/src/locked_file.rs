@@ -4,26 +4,26 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use crdvet_base::source;
 use same_file::Handle;
 
-use crate::interrupt::Deferral;
-use crdvet_base::source;
+use crate::interrupt::SignalGuard;
 
-/// The right to rewrite a file, which one process has at a time.
+/// An exclusive lock for rewriting a file. Dropping it releases the lock.
 ///
-/// The lock is on a file beside it, since rewriting replaces the file itself with a new one.
+/// The lock is taken on a second file beside the first, since rewriting replaces the first with a new file.
 pub struct LockedFile {
     path: PathBuf,
     lock_path: PathBuf,
     _lock: Handle,
     /// Ctrl-C would leave the lock file and the staged text behind.
-    _deferral: Deferral,
+    _signal_guard: SignalGuard,
 }
 
 impl LockedFile {
     /// Waits until no other run has the lock. The file need not exist yet.
     pub fn lock(path: &Path) -> io::Result<Self> {
-        // A link stays, and the file that it leads to is rewritten.
+        // If the path is a link, the linked file is rewritten and the link stays.
         let path = path.canonicalize().unwrap_or(path.to_owned());
         fs::create_dir_all(source::above(&path, 1))?;
         let lock_path = path.with_added_extension("crdvet-lock");
@@ -35,15 +35,15 @@ impl LockedFile {
                 .open(&lock_path)?;
             file.lock()?;
             let lock = Handle::from_file(file)?;
-            // The run before this one removed the lock file while this one waited. A lock on a file that is
-            // gone keeps nobody out.
+            // The previous holder may have removed the lock file while we waited. A lock on a removed
+            // file keeps nobody out, so in that case we start over.
             match Handle::from_path(&lock_path) {
                 Ok(current) if current == lock => {
                     return Ok(Self {
                         path,
                         lock_path,
                         _lock: lock,
-                        _deferral: Deferral::begin(),
+                        _signal_guard: SignalGuard::new(),
                     });
                 }
                 Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
@@ -52,7 +52,8 @@ impl LockedFile {
         }
     }
 
-    /// A reader sees either the old text or the new one. The file keeps its mode and its owner.
+    /// Replaces the file's text, and keeps its mode and its owner. A reader sees either the old text or
+    /// the new one.
     pub fn replace(&self, text: &str) -> io::Result<()> {
         let folder = source::above(&self.path, 1);
         let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
@@ -73,7 +74,8 @@ impl Drop for LockedFile {
     }
 }
 
-/// This matters to root in a container, which is also the only user who may give a file away.
+/// Gives the new file the old one's owner, so that a run as root in a container does not take over the
+/// user's file. Only root may do this, so a failure is ignored.
 #[cfg(unix)]
 fn keep_owner(new: &File, old: &fs::Metadata) {
     use std::os::unix::fs::{MetadataExt, fchown};

@@ -1,4 +1,4 @@
-//! Registries and web servers, as the checks see them.
+//! Implements the traits through which the checks reach registries and web servers.
 
 use std::path::Path;
 
@@ -20,7 +20,7 @@ impl Network {
         Self { options }
     }
 
-    /// For a command that pulls images, and downloads nothing through the cache.
+    /// Makes the network for a command that only pulls images, and so needs no cache settings.
     pub fn for_pulls(pull: PullOptions) -> Self {
         Self::new(fetch::Options {
             pull,
@@ -32,20 +32,19 @@ impl Network {
 impl Remote for Network {
     fn pull_bundle(&self, name: &str, is_alone: bool) -> Result<Image, Failure> {
         let mut options = self.options.pull.clone();
+        // Several pulls at once would draw their progress bars over each other.
         options.progress &= is_alone;
         Ok(image::pull(&Reference::parse(name)?, &options)?)
     }
 
     fn pull_catalog(&self, name: &str) -> Result<CatalogImage, Failure> {
-        let (image, folder) = image::pull_catalog(&Reference::parse(name)?, &self.options.pull)?;
-        Ok(CatalogImage { image, folder })
+        let reference = Reference::parse(name)?;
+        Ok(image::pull_catalog(&reference, &self.options.pull)?)
     }
 
     fn platforms(&self, name: &str) -> Result<Vec<Platform>, Failure> {
-        Ok(image::platforms(
-            &Reference::parse(name)?,
-            &self.options.pull,
-        )?)
+        let reference = Reference::parse(name)?;
+        Ok(image::platforms(&reference, &self.options.pull)?)
     }
 
     fn downloader(&self) -> Box<dyn Downloader + '_> {

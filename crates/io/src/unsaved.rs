@@ -9,7 +9,7 @@ use crate::DISK;
 use crdvet_base::limits::FILE_BYTES;
 use crdvet_base::source::{EntryKind, FolderEntry, Source, absolute, stream_from};
 
-/// A clone shares the bytes.
+/// The keys are absolute paths. A clone shares the bytes.
 #[derive(Clone, Default)]
 pub struct Unsaved(BTreeMap<PathBuf, Arc<Vec<u8>>>);
 
@@ -23,23 +23,29 @@ impl Unsaved {
         self.0.remove(&absolute(path));
     }
 
-    /// What the unsaved files add to the folder.
-    fn added(&self, folder: &Path) -> impl Iterator<Item = FolderEntry> {
+    /// Returns the entries that the unsaved files add to the folder.
+    fn unsaved_entries(&self, folder: &Path) -> Vec<FolderEntry> {
         let folder = absolute(folder);
-        self.0.keys().filter_map(move |path| {
-            let mut below = path.strip_prefix(&folder).ok()?.iter();
-            let name = below.next()?.to_owned();
-            let kind = if below.next().is_some() {
-                EntryKind::Folder
-            } else {
-                EntryKind::File
+        let mut entries = Vec::new();
+        for path in self.0.keys() {
+            let Ok(below) = path.strip_prefix(&folder) else {
+                continue;
             };
-            Some(FolderEntry {
-                name,
-                kind,
-                is_link: false,
-            })
-        })
+            let mut names = below.iter();
+            if let Some(name) = names.next() {
+                let kind = if names.next().is_some() {
+                    EntryKind::Folder
+                } else {
+                    EntryKind::File
+                };
+                entries.push(FolderEntry {
+                    name: name.to_owned(),
+                    kind,
+                    is_link: false,
+                });
+            }
+        }
+        entries
     }
 }
 
@@ -48,19 +54,21 @@ impl Source for Unsaved {
         if self.0.contains_key(&absolute(path)) {
             return Ok(EntryKind::File);
         }
-        DISK.kind(path).or_else(|error| {
-            self.added(path)
-                .next()
-                .map(|_| EntryKind::Folder)
-                .ok_or(error)
-        })
+        let on_disk = DISK.kind(path);
+        if on_disk.is_err() && !self.unsaved_entries(path).is_empty() {
+            return Ok(EntryKind::Folder);
+        }
+        on_disk
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
-        let saved = DISK.entries(folder);
-        let mut entries =
-            saved.or_else(|error| self.added(folder).next().map(|_| Vec::new()).ok_or(error))?;
-        for entry in self.added(folder) {
+        let unsaved = self.unsaved_entries(folder);
+        let mut entries = match DISK.entries(folder) {
+            Ok(entries) => entries,
+            Err(error) if unsaved.is_empty() => return Err(error),
+            Err(_) => Vec::new(),
+        };
+        for entry in unsaved {
             if entries.iter().all(|known| known.name != entry.name) {
                 entries.push(entry);
             }

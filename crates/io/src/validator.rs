@@ -10,9 +10,9 @@ use crdvet_base::failure::Failure;
 use crdvet_base::remote::{ExternalValidator, Files};
 use crdvet_base::source;
 
-use crate::child::{Child, Terms};
 use crate::folder::write_files;
-use crate::interrupt::Deferral;
+use crate::interrupt::SignalGuard;
+use crate::process::{Process, ProcessOptions};
 
 pub struct ValidatorProgram {
     program: PathBuf,
@@ -40,18 +40,18 @@ impl ExternalValidator for ValidatorProgram {
         if self.has_timed_out.load(Ordering::Relaxed) {
             return Err(self.failure("was skipped, since it timed out on another bundle"));
         }
-        let terms = Terms {
-            time: self.time_limit,
-            input: "",
+        let options = ProcessOptions {
+            time_limit: self.time_limit,
+            stdin: "",
             may_prompt: false,
         };
-        let mut child = Child::start(Command::new(&self.program).arg(folder), &terms)
+        let mut process = Process::start(Command::new(&self.program).arg(folder), &options)
             .map_err(|error| self.failure(&format!("cannot be run: {error}")))?;
-        let ended = child.finish();
-        let _ = io::stderr().write_all(child.errors());
-        match ended {
-            Ok((status, output)) if status.success() => Ok(output),
-            Ok((status, _)) => Err(self.failure(&format!("ended with {status}"))),
+        let result = process.finish();
+        let _ = io::stderr().write_all(process.stderr_tail());
+        match result {
+            Ok(output) if output.status.success() => Ok(output.stdout),
+            Ok(output) => Err(self.failure(&format!("ended with {}", output.status))),
             Err(error) => {
                 if error.kind() == io::ErrorKind::TimedOut {
                     self.has_timed_out.store(true, Ordering::Relaxed);
@@ -63,7 +63,7 @@ impl ExternalValidator for ValidatorProgram {
 
     fn run_on_files(&self, files: &Files) -> Result<Vec<u8>, Failure> {
         // Ctrl-C would leave the temporary folder behind.
-        let _deferral = Deferral::begin();
+        let _signal_guard = SignalGuard::new();
         let scratch = tempfile::tempdir()
             .map_err(|error| Failure::new(format!("cannot make a folder: {error}")))?;
         let folder = scratch.path().join("bundle");

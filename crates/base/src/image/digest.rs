@@ -1,4 +1,4 @@
-//! Content digests.
+//! Content digests, which name and verify manifests, layers and pinned downloads.
 
 use std::fmt;
 use std::io::{self, Read};
@@ -6,79 +6,86 @@ use std::io::{self, Read};
 use serde::Deserialize;
 use sha2::{Sha256, Sha512};
 
-use super::ImageError;
-use super::error::{excerpt, reason};
+use super::{ImageError, excerpt, io_reason};
 
-/// A well-formed `sha256:…` or `sha512:…`, and so safe in a URL or a path.
+/// A well-formed `sha256:…` or `sha512:…`. Its characters are safe to put in a URL or a path.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Digest(String);
 
 impl Digest {
+    /// Reads an algorithm, a colon and the right number of lower-case hexadecimal digits.
     pub fn parse(text: &str) -> Option<Self> {
         let (algorithm, hex) = text.split_once(':')?;
-        let known = matches!((algorithm, hex.len()), ("sha256", 64) | ("sha512", 128));
-        let is_hex = hex
+        if !matches!((algorithm, hex.len()), ("sha256", 64) | ("sha512", 128)) {
+            return None;
+        }
+        if !hex
             .bytes()
-            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-        (known && is_hex).then(|| Self(text.to_owned()))
+            .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+        {
+            return None;
+        }
+        Some(Self(text.to_owned()))
     }
 
+    /// Computes the SHA-256 digest of the bytes.
     pub fn of(bytes: &[u8]) -> Self {
-        Self::named("sha256", &<Sha256 as sha2::Digest>::digest(bytes))
+        Self::from_hash("sha256", &<Sha256 as sha2::Digest>::digest(bytes))
     }
 
-    fn named(algorithm: &str, hash: &[u8]) -> Self {
+    fn of_stream<Hasher: sha2::Digest>(
+        algorithm: &str,
+        mut content: impl Read,
+    ) -> io::Result<Self> {
+        let mut hasher = Hasher::new();
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            let count = content.read(&mut buffer)?;
+            if count == 0 {
+                return Ok(Self::from_hash(algorithm, &hasher.finalize()));
+            }
+            #[expect(clippy::indexing_slicing, reason = "a read fills at most the buffer")]
+            hasher.update(&buffer[..count]);
+        }
+    }
+
+    fn from_hash(algorithm: &str, hash: &[u8]) -> Self {
         let hex: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
         Self(format!("{algorithm}:{hex}"))
     }
 
-    fn hash<Hash: sha2::Digest>(algorithm: &str, mut content: impl Read) -> io::Result<Self> {
-        let (mut hash, mut buffer) = (Hash::new(), vec![0; 64 << 10]);
-        loop {
-            match content.read(&mut buffer)? {
-                0 => return Ok(Self::named(algorithm, &hash.finalize())),
-                count => hash.update(buffer.get(..count).unwrap_or_default()),
-            }
-        }
-    }
-
+    /// Fails unless the bytes have this digest. `what` names them in the error.
     pub fn verify(&self, bytes: &[u8], what: &str) -> Result<(), ImageError> {
         self.verify_stream(bytes, what)
     }
 
+    /// Does the same as [`Self::verify`], for content that may be too large for memory.
     pub fn verify_stream(&self, content: impl Read, what: &str) -> Result<(), ImageError> {
         let actual = if self.0.starts_with("sha512") {
-            Self::hash::<Sha512>("sha512", content)
+            Self::of_stream::<Sha512>("sha512", content)
         } else {
-            Self::hash::<Sha256>("sha256", content)
+            Self::of_stream::<Sha256>("sha256", content)
         };
         let actual = actual.map_err(|error| {
-            ImageError::new(format_args!("cannot read {what}: {}", reason(&error)))
+            ImageError::new(format!("cannot read {what}: {}", io_reason(&error)))
         })?;
-        if actual == *self {
-            return Ok(());
+        if actual != *self {
+            let reason = format!("its digest is {}, not {}", actual.short(), self.short());
+            return Err(ImageError::corrupt(what, reason));
         }
-        Err(corrupt(
-            what,
-            format_args!("its digest is {}, not {}", actual.short(), self.short()),
-        ))
+        Ok(())
     }
 
-    /// The algorithm and twelve digits, as container tools show it.
+    /// Returns the algorithm and the first twelve digits, as container tools show a digest.
     pub fn short(&self) -> &str {
         &self.0[.."sha256:".len() + 12]
     }
 
-    /// Where an OCI layout keeps this content.
+    /// Returns the path at which an OCI layout keeps the content with this digest.
     pub fn layout_path(&self) -> String {
         format!("blobs/{}", self.0.replace(':', "/"))
     }
-}
-
-pub fn corrupt(what: &str, how: impl fmt::Display) -> ImageError {
-    ImageError::new(format_args!("{what} is corrupt: {how}"))
-        .with_help("push or save the image again")
 }
 
 impl TryFrom<String> for Digest {

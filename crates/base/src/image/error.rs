@@ -1,20 +1,22 @@
-//! Why an image could not be had.
+//! The error of naming or pulling an image, and helpers that make untrusted text safe to print.
 
 use std::fmt;
 
 use crate::failure::Failure;
 
-/// One sentence that names the cause, and what to do about it. Neither ever holds a secret.
+/// Why an image could not be named, pulled or read.
+///
+/// Neither the message nor the help may ever hold a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ImageError {
     pub message: String,
     pub help: Option<String>,
-    pub kind: ErrorKind,
+    pub kind: ImageErrorKind,
 }
 
 /// What an error says about the server. It decides whether a cached copy may be used instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ErrorKind {
+pub enum ImageErrorKind {
     /// The server could not answer for now: no connection, a time-out, or status 408, 429 or 5xx.
     Unreachable,
     /// The registry said that it has no such image.
@@ -28,8 +30,14 @@ impl ImageError {
         Self {
             message: printable(&message.to_string()),
             help: None,
-            kind: ErrorKind::Other,
+            kind: ImageErrorKind::Other,
         }
+    }
+
+    /// The error for content that does not match its digest or its size. `what` names the content,
+    /// as in "the manifest".
+    pub fn corrupt(what: &str, reason: impl fmt::Display) -> Self {
+        Self::new(format!("{what} is corrupt: {reason}")).with_help("push or save the image again")
     }
 
     pub fn with_help(self, help: impl fmt::Display) -> Self {
@@ -39,10 +47,11 @@ impl ImageError {
         }
     }
 
-    pub fn with_kind(self, kind: ErrorKind) -> Self {
+    pub fn with_kind(self, kind: ImageErrorKind) -> Self {
         Self { kind, ..self }
     }
 
+    /// Puts `context` and a colon before the message.
     pub fn context(self, context: impl fmt::Display) -> Self {
         Self {
             message: format!("{}: {}", printable(&context.to_string()), self.message),
@@ -68,25 +77,28 @@ impl From<ImageError> for Failure {
     }
 }
 
-/// Names in a layer and a server's words come from strangers, who must not drive the terminal.
-fn printable(text: &str) -> String {
+/// Replaces control characters with spaces.
+///
+/// File names in a layer and a server's messages are untrusted, and could hold escape sequences
+/// that drive the user's terminal.
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// A stranger's text, cut to what fits in a message.
+/// Makes untrusted text printable, and cuts it to a length that fits in a message.
 pub fn excerpt(text: &str) -> String {
-    const LONGEST: usize = 200;
-    match text.char_indices().nth(LONGEST) {
+    const MAX_CHARACTERS: usize = 200;
+    match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => printable(&text[..end]) + "…",
         None => printable(text),
     }
 }
 
-/// An I/O error in the words of the system, without `(os error 2)`.
-pub fn reason(error: &std::io::Error) -> String {
+/// Describes an I/O error in lower case, without a suffix such as `(os error 2)`.
+pub fn io_reason(error: &std::io::Error) -> String {
     let text = error.to_string();
-    text.split(" (os error")
-        .next()
-        .unwrap_or(&text)
-        .to_lowercase()
+    match text.split_once(" (os error") {
+        Some((reason, _)) => reason.to_lowercase(),
+        None => text.to_lowercase(),
+    }
 }

@@ -1,8 +1,10 @@
-//! The names of container images, and what a pulled image holds. Pulling is the job of `crdvet-io`.
+//! The names and digests of container images, and what a pulled image holds.
+//!
+//! Pulling is the job of `crdvet-io`.
 
-pub mod digest;
-pub mod error;
-pub mod reference;
+mod digest;
+mod error;
+mod reference;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,18 +12,22 @@ use std::fmt;
 use serde::Deserialize;
 
 pub use digest::Digest;
-pub use error::{ErrorKind, ImageError};
-pub use reference::{Reference, is_path_component, is_tag, looks_like_image};
+pub use error::{ImageError, ImageErrorKind, excerpt, io_reason, printable};
+pub use reference::{
+    DOCKER_HUB, LocalFormat, LocalReference, Location, Reference, RegistryReference,
+    canonical_registry, is_path_component, is_tag, looks_like_image,
+};
 
 /// An image with all its layers applied.
 #[derive(Clone, Debug, Default)]
 pub struct Image {
-    /// By relative path, such as `manifests/a.yaml`. A link is a copy of what it names inside the image.
+    /// The content of each file by its relative path, such as `manifests/a.yaml`. A link appears as
+    /// a copy of its target inside the image.
     pub files: BTreeMap<String, Vec<u8>>,
     pub labels: BTreeMap<String, String>,
     /// The digest of the manifest or index. Docker's archives have none, so there it is the image ID.
     pub digest: String,
-    /// Things to tell the user that are no failure.
+    /// Remarks for the user, such as that a broken link was left out.
     pub notes: Vec<String>,
 }
 

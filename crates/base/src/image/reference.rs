@@ -1,21 +1,22 @@
-//! Image names, as Docker and skopeo spell them.
+//! Parses image names, as Docker and skopeo spell them.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::PathBuf;
 
-use super::ImageError;
-use super::digest::Digest;
+use super::{Digest, ImageError};
 
+/// The registry of a name that has no host.
 pub const DOCKER_HUB: &str = "docker.io";
-const EXAMPLE: &str = "write it as `quay.io/example/widget-bundle:v1.0.0`";
-const TRANSPORTS: [(&str, Format); 3] = [
-    ("oci:", Format::OciLayout),
-    ("oci-archive:", Format::OciArchive),
-    ("docker-archive:", Format::DockerArchive),
+
+/// The prefixes, which skopeo calls transports, that name an image on disk.
+const LOCAL_TRANSPORTS: [(&str, LocalFormat); 3] = [
+    ("oci:", LocalFormat::OciLayout),
+    ("oci-archive:", LocalFormat::OciArchive),
+    ("docker-archive:", LocalFormat::DockerArchive),
 ];
 
-/// Where an image is. It displays as the user wrote it.
+/// The name of an image, in a registry or on disk. It displays as the user wrote it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference {
     written: String,
@@ -24,61 +25,67 @@ pub struct Reference {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {
-    Registry(Remote),
-    Local(Local),
+    Registry(RegistryReference),
+    Local(LocalReference),
 }
 
+/// An image in a registry, such as `quay.io/example/widget:v1`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remote {
-    /// Without tag or digest, and not completed: Podman has its own rules for short names.
-    name: String,
-    /// Host and port, in lower case.
+pub struct RegistryReference {
+    /// The name as written, without its tag and digest. Docker Hub's host is not added to it,
+    /// since Podman has its own rules for short names.
+    written_name: String,
+    /// The host and port, in lower case.
     pub registry: String,
     pub repository: String,
     pub tag: String,
-    /// Wins over the tag.
+    /// If the name has a digest, the tag is ignored.
     pub digest: Option<Digest>,
 }
 
+/// An image in a file or folder, such as `oci-archive:bundle.tar`.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Local {
-    pub format: Format,
+pub struct LocalReference {
+    pub format: LocalFormat,
     pub path: PathBuf,
-    /// Which image, where there are several.
+    /// The image to pick, if the file or folder holds several.
     pub name: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum LocalFormat {
+    /// A folder in the OCI image layout.
     OciLayout,
+    /// A tar of such a folder.
     OciArchive,
+    /// The tar that `docker save` writes.
     DockerArchive,
 }
 
 impl Reference {
     pub fn parse(text: &str) -> Result<Self, ImageError> {
-        // The only message that does not repeat the name.
-        if transport(text).is_none() && holds_login(text) {
+        let location = if let Some((format, rest)) = split_local_transport(text) {
+            LocalReference::parse(format, rest).map(Location::Local)
+        } else if holds_login(text) {
+            // Unlike the other errors, this one must not repeat the name.
             return Err(
                 ImageError::new("an image name cannot hold a user name or password").with_help(
                     "log in with `docker login` or `podman login`, and give the name alone",
                 ),
             );
-        }
-        let location = match transport(text) {
-            Some((format, rest)) => Local::parse(format, rest).map(Location::Local),
-            None => Remote::parse(text.strip_prefix("docker://").unwrap_or(text))
-                .map(Location::Registry),
+        } else {
+            let name = text.strip_prefix("docker://").unwrap_or(text);
+            RegistryReference::parse(name).map(Location::Registry)
         };
-        location
-            .map(|location| Self {
-                written: text.to_owned(),
-                location,
-            })
-            .map_err(|error| error.context(format_args!("`{text}` is not an image name")))
+        let location =
+            location.map_err(|error| error.context(format!("`{text}` is not an image name")))?;
+        Ok(Self {
+            written: text.to_owned(),
+            location,
+        })
     }
 
-    /// Whether it is a file or folder on this machine.
+    /// Whether the image is a file or folder on this machine.
     pub fn is_local(&self) -> bool {
         matches!(self.location, Location::Local(_))
     }
@@ -94,55 +101,23 @@ impl fmt::Display for Reference {
     }
 }
 
-/// Whether an argument that names no file was meant as an image: it has a transport, a registry host, a
-/// tag or a digest. A mistyped folder has none, and must never be pulled.
-pub fn looks_like_image(argument: &str) -> bool {
-    if transport(argument).is_some() || argument.contains("://") {
-        return true;
-    }
-    if argument.starts_with(['.', '/', '~']) || argument.contains('\\') {
-        return false;
-    }
-    let has_host = argument
-        .split_once('/')
-        .is_some_and(|(first, rest)| !rest.is_empty() && is_evident_host(first));
-    let has_tag_or_digest = argument
-        .rsplit('/')
-        .next()
-        .is_some_and(|last| last.contains(':'));
-    has_host || has_tag_or_digest || (argument.contains(':') && holds_login(argument))
-}
-
-/// Stricter than Docker, to which the folders `1.2.3` and `etcd.v0.9.4` are hosts.
-fn is_evident_host(text: &str) -> bool {
-    let has_top_level_domain = text.rsplit_once('.').is_some_and(|(_, last)| {
-        last.len() > 1 && last.bytes().all(|byte| byte.is_ascii_alphabetic())
-    });
-    let is_address = text == "localhost" || text.contains(':') || text.parse::<Ipv4Addr>().is_ok();
-    (has_top_level_domain || is_address) && is_host(text)
-}
-
-fn transport(text: &str) -> Option<(Format, &str)> {
-    TRANSPORTS
-        .iter()
-        .find_map(|(prefix, format)| Some((*format, text.strip_prefix(prefix)?)))
-}
-
-fn holds_login(text: &str) -> bool {
-    text.split_once('@')
-        .is_some_and(|(_, rest)| rest.contains('/'))
-}
-
-impl Local {
-    fn parse(format: Format, text: &str) -> Result<Self, ImageError> {
-        let drive = if cfg!(windows) { 1 } else { 0 };
-        let (path, name) = match text
-            .match_indices(':')
-            .find(|(at, _)| *at == 0 || *at > drive)
-        {
-            Some((at, _)) => (&text[..at], &text[at + 1..]),
-            None => (text, ""),
-        };
+impl LocalReference {
+    /// Reads `PATH` or `PATH:NAME`.
+    fn parse(format: LocalFormat, text: &str) -> Result<Self, ImageError> {
+        let mut path = text;
+        let mut name = None;
+        for (offset, _) in text.match_indices(':') {
+            let ends_drive_letter = cfg!(windows) && offset == 1;
+            if ends_drive_letter {
+                continue;
+            }
+            path = &text[..offset];
+            let rest = &text[offset + 1..];
+            if !rest.is_empty() {
+                name = Some(rest.to_owned());
+            }
+            break;
+        }
         if path.is_empty() {
             return Err(
                 ImageError::new("it has no path").with_help("write it as `oci-archive:bundle.tar`")
@@ -151,72 +126,54 @@ impl Local {
         Ok(Self {
             format,
             path: path.into(),
-            name: (!name.is_empty()).then(|| name.to_owned()),
+            name,
         })
     }
 }
 
-impl Remote {
+impl RegistryReference {
+    /// Reads `[HOST/]REPOSITORY[:TAG][@DIGEST]`, and fills in what is left out as Docker does.
     pub fn parse(text: &str) -> Result<Self, ImageError> {
-        let invalid = |why: &str| ImageError::new(why).with_help(EXAMPLE);
-        if let Some((scheme, _)) = text.split_once("://") {
-            let flag = if scheme == "http" {
-                ", and pass `--use-http`"
-            } else {
-                ""
-            };
-            return Err(ImageError::new("it is a URL")
-                .with_help(format_args!("leave out `{scheme}://`{flag}")));
-        }
-        if text.starts_with("docker-daemon:") || text.starts_with("containers-storage:") {
-            return Err(ImageError::new("that transport is not supported")
-                .with_help("give the name alone, with `-b docker` or `-b podman`"));
-        }
-        let (tagged, digest) = match text.split_once('@') {
-            Some((tagged, digest)) => {
-                let why = "a digest is `sha256:` and 64 hexadecimal digits in lower case";
-                (
-                    tagged,
-                    Some(Digest::parse(digest).ok_or_else(|| ImageError::new(why))?),
-                )
-            }
-            None => (text, None),
+        reject_other_transports(text)?;
+        let (name_and_tag, digest) = split_digest(text)?;
+        let (name, tag) = match name_and_tag.rsplit_once(':') {
+            // A colon before the last slash starts a port, not a tag.
+            Some((name, tag)) if !tag.contains('/') => (name, tag),
+            _ => (name_and_tag, "latest"),
         };
-        let (name, tag) = tagged
-            .rsplit_once(':')
-            .filter(|(_, tag)| !tag.contains('/'))
-            .unwrap_or((tagged, "latest"));
-        let (host, path) = name
-            .split_once('/')
-            .filter(|(first, _)| first.contains(['.', ':']) || *first == "localhost")
-            .unwrap_or((DOCKER_HUB, name));
+        let (host, path) = match name.split_once('/') {
+            Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => (host, path),
+            _ => (DOCKER_HUB, name),
+        };
+
         if path.is_empty() || name == "localhost" || name.parse::<IpAddr>().is_ok() {
-            return Err(invalid("it has no repository"));
+            return Err(malformed("it has no repository"));
         }
         if !is_host(host) {
-            return Err(invalid(
+            return Err(malformed(
                 "it does not start with a host name, or a host and port",
             ));
         }
         if !is_tag(tag) {
-            return Err(invalid(
+            return Err(malformed(
                 "a tag is 1 to 128 letters, digits, `_`, `.` or `-`, and starts with neither of the last two",
             ));
         }
         if path.len() > 255 || !path.split('/').all(is_path_component) {
-            return Err(invalid(
+            return Err(malformed(
                 "a repository is up to 255 lower-case letters and digits, joined by `.`, `_`, `-` or `/`",
             ));
         }
+
         let registry = canonical_registry(host);
-        let is_official = registry == DOCKER_HUB && !path.contains('/');
-        let repository = if is_official {
+        let is_official_image = registry == DOCKER_HUB && !path.contains('/');
+        let repository = if is_official_image {
             format!("library/{path}")
         } else {
             path.to_owned()
         };
         Ok(Self {
-            name: name.to_owned(),
+            written_name: name.to_owned(),
             registry,
             repository,
             tag: tag.to_owned(),
@@ -224,15 +181,98 @@ impl Remote {
         })
     }
 
-    /// For Docker or Podman. With no tag, `docker save` would write every tag.
+    /// Returns the name to give Docker or Podman. It always has a tag or a digest, since
+    /// `docker save` would otherwise write every tag.
     pub fn exact_name(&self) -> String {
         match &self.digest {
-            Some(digest) => format!("{}@{digest}", self.name),
-            None => format!("{}:{}", self.name, self.tag),
+            Some(digest) => format!("{}@{digest}", self.written_name),
+            None => format!("{}:{}", self.written_name, self.tag),
         }
     }
 }
 
+fn malformed(reason: &str) -> ImageError {
+    ImageError::new(reason).with_help("write it as `quay.io/example/widget-bundle:v1.0.0`")
+}
+
+/// Fails for a URL, and for skopeo's transports that read a container tool's storage.
+fn reject_other_transports(text: &str) -> Result<(), ImageError> {
+    if let Some((scheme, _)) = text.split_once("://") {
+        let mut help = format!("leave out `{scheme}://`");
+        if scheme == "http" {
+            help.push_str(", and pass `--use-http`");
+        }
+        return Err(ImageError::new("it is a URL").with_help(help));
+    }
+    if text.starts_with("docker-daemon:") || text.starts_with("containers-storage:") {
+        return Err(ImageError::new("that transport is not supported")
+            .with_help("give the name alone, with `-b docker` or `-b podman`"));
+    }
+    Ok(())
+}
+
+/// Splits `NAME@DIGEST` at the `@`, if there is one.
+fn split_digest(text: &str) -> Result<(&str, Option<Digest>), ImageError> {
+    let Some((name, digest)) = text.split_once('@') else {
+        return Ok((text, None));
+    };
+    let Some(digest) = Digest::parse(digest) else {
+        return Err(ImageError::new(
+            "a digest is `sha256:` and 64 hexadecimal digits in lower case",
+        ));
+    };
+    Ok((name, Some(digest)))
+}
+
+/// Splits a prefix such as `oci:` from the text, if it has one.
+fn split_local_transport(text: &str) -> Option<(LocalFormat, &str)> {
+    for (prefix, format) in LOCAL_TRANSPORTS {
+        if let Some(rest) = text.strip_prefix(prefix) {
+            return Some((format, rest));
+        }
+    }
+    None
+}
+
+/// Whether the text has the shape `USER:PASSWORD@HOST/…`. No slash follows the `@` of a digest.
+fn holds_login(text: &str) -> bool {
+    text.split_once('@')
+        .is_some_and(|(_, rest)| rest.contains('/'))
+}
+
+/// Whether an argument that names no file was meant as an image, because it has a transport, a
+/// registry host, a tag or a digest. A mistyped folder has none of them, and must never be pulled.
+pub fn looks_like_image(argument: &str) -> bool {
+    if split_local_transport(argument).is_some() || argument.contains("://") {
+        return true;
+    }
+    if argument.starts_with(['.', '/', '~']) || argument.contains('\\') {
+        return false;
+    }
+    if let Some((first, rest)) = argument.split_once('/')
+        && !rest.is_empty()
+        && is_clearly_a_host(first)
+    {
+        return true;
+    }
+    let last_component = argument.rsplit('/').next().unwrap_or(argument);
+    let has_tag_or_digest = last_component.contains(':');
+    has_tag_or_digest || (argument.contains(':') && holds_login(argument))
+}
+
+/// Whether the first component of a path is a registry's host and not a folder.
+///
+/// This is stricter than Docker, which takes the folders `1.2.3` and `etcd.v0.9.4` for hosts.
+fn is_clearly_a_host(text: &str) -> bool {
+    let has_top_level_domain = match text.rsplit_once('.') {
+        Some((_, last)) => last.len() > 1 && last.bytes().all(|byte| byte.is_ascii_alphabetic()),
+        None => false,
+    };
+    let is_address = text == "localhost" || text.contains(':') || text.parse::<Ipv4Addr>().is_ok();
+    (has_top_level_domain || is_address) && is_host(text)
+}
+
+/// Returns the host in lower case, with Docker Hub's other names replaced by [`DOCKER_HUB`].
 pub fn canonical_registry(host: &str) -> String {
     match host.to_ascii_lowercase().as_str() {
         "index.docker.io" | "registry-1.docker.io" => DOCKER_HUB.to_owned(),
@@ -240,27 +280,34 @@ pub fn canonical_registry(host: &str) -> String {
     }
 }
 
+/// Whether the text is a domain name or an IP address, with or without a port.
 fn is_host(text: &str) -> bool {
-    let (host, port) = text
-        .rsplit_once(':')
-        .filter(|_| !text.ends_with(']'))
-        .unwrap_or((text, "443"));
-    let is_label = |label: &str| {
-        label.starts_with(|first: char| first.is_ascii_alphanumeric())
-            && label
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
-    };
-    let is_name = match host
-        .strip_prefix('[')
-        .and_then(|host| host.strip_suffix(']'))
+    let mut host = text;
+    // The colons in `[::1]` do not start a port.
+    if !text.ends_with(']')
+        && let Some((before_port, port)) = text.rsplit_once(':')
     {
-        Some(address) => address.parse::<Ipv6Addr>().is_ok(),
-        None => host.split('.').all(is_label),
-    };
-    is_name && port.parse::<u16>().is_ok()
+        if port.parse::<u16>().is_err() {
+            return false;
+        }
+        host = before_port;
+    }
+    if let Some(rest) = host.strip_prefix('[')
+        && let Some(address) = rest.strip_suffix(']')
+    {
+        return address.parse::<Ipv6Addr>().is_ok();
+    }
+    host.split('.').all(is_host_label)
 }
 
+fn is_host_label(label: &str) -> bool {
+    label.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && label
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
+}
+
+/// Whether the text is a valid image tag.
 pub fn is_tag(tag: &str) -> bool {
     (1..=128).contains(&tag.len())
         && !tag.starts_with(['.', '-'])
@@ -269,13 +316,22 @@ pub fn is_tag(tag: &str) -> bool {
             .all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-'))
 }
 
+/// Whether the text is valid between two slashes of a repository's name: runs of lower-case letters
+/// and digits, joined by `.`, `_`, `__` or any number of `-`.
 pub fn is_path_component(component: &str) -> bool {
-    let is_plain = |letter: char| letter.is_ascii_lowercase() || letter.is_ascii_digit();
-    let is_separator =
-        |run: &str| matches!(run, "." | "_" | "__") || run.bytes().all(|byte| byte == b'-');
-    component.starts_with(is_plain)
-        && component.ends_with(is_plain)
-        && component.split(is_plain).all(is_separator)
+    component.starts_with(is_lower_case_or_digit)
+        && component.ends_with(is_lower_case_or_digit)
+        && component
+            .split(is_lower_case_or_digit)
+            .all(is_separator_or_empty)
+}
+
+fn is_lower_case_or_digit(character: char) -> bool {
+    character.is_ascii_lowercase() || character.is_ascii_digit()
+}
+
+fn is_separator_or_empty(text: &str) -> bool {
+    matches!(text, "." | "_" | "__") || text.bytes().all(|byte| byte == b'-')
 }
 
 #[cfg(test)]
@@ -309,7 +365,7 @@ mod tests {
     #[test]
     fn a_digest_wins_over_a_tag() {
         let digest = Digest::of(b"");
-        let remote = Remote::parse(&format!("quay.io/a/b:v1@{digest}")).unwrap();
+        let remote = RegistryReference::parse(&format!("quay.io/a/b:v1@{digest}")).unwrap();
         assert_eq!(remote.exact_name(), format!("quay.io/a/b@{digest}"));
     }
 
@@ -321,8 +377,8 @@ mod tests {
         let name = Some("quay.io/a/b:v1".to_owned());
         assert_eq!(
             location,
-            Location::Local(Local {
-                format: Format::DockerArchive,
+            Location::Local(LocalReference {
+                format: LocalFormat::DockerArchive,
                 path: "out/a.tar".into(),
                 name
             })

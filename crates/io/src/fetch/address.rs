@@ -2,8 +2,9 @@
 
 use reqwest::Url;
 
-use crate::image::{self, Digest};
+use crate::http;
 use crdvet_base::failure::Failure;
+use crdvet_base::image::Digest;
 
 pub struct Address {
     pub url: Url,
@@ -13,7 +14,7 @@ pub struct Address {
 impl Address {
     /// No failure quotes the text, which may hold a password.
     pub fn parse(text: &str, use_http: bool) -> Result<Self, Failure> {
-        // The second form is pip's. Were it dropped as any fragment is, the file would only seem pinned.
+        // `#sha256=…` is how pip pins a file. If it were dropped like any fragment, the file would only seem pinned.
         let pin_start = ["@sha256:", "@sha512:", "#"]
             .iter()
             .filter_map(|mark| text.find(mark))
@@ -35,7 +36,7 @@ impl Address {
                     .help("write `@sha256:` and the 64 hexadecimal digits that `sha256sum` prints"),
             );
         }
-        let is_safe = address.url.scheme() == "https" || image::is_loopback(&address.url);
+        let is_safe = address.url.scheme() == "https" || http::is_loopback(&address.url);
         if !is_safe && !use_http && address.pin.is_none() {
             return Err(Failure::new(format!("`{}` has no TLS", address.name()))
                 .help("write `https://`, or pass `--use-http`"));
@@ -43,7 +44,7 @@ impl Address {
         Ok(address)
     }
 
-    /// Without its query, which may be a token.
+    /// Returns the URL without its query, which may be a token.
     pub fn name(&self) -> String {
         self.url
             .as_str()
@@ -54,17 +55,17 @@ impl Address {
     }
 
     pub fn verify(&self, bytes: &[u8]) -> Result<(), Failure> {
-        match &self.pin {
-            Some(pin) if pin.verify(bytes, "it").is_err() => Err(Failure::new(format!(
-                "it does not have the digest that pins it, {}",
-                pin.short()
-            ))
-            .help(format!(
+        if let Some(pin) = &self.pin
+            && pin.verify(bytes, "it").is_err()
+        {
+            let message = format!("it does not have the digest that pins it, {}", pin.short());
+            let help = format!(
                 "if you trust what it holds now, pin it with `@{}`",
                 Digest::of(bytes)
-            ))),
-            _ => Ok(()),
+            );
+            return Err(Failure::new(message).help(help));
         }
+        Ok(())
     }
 
     pub fn cannot_download(&self, cause: Failure) -> Failure {

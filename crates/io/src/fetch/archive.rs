@@ -1,80 +1,83 @@
 //! Tar files, such as a packaged chart. They are unpacked in memory, as a layer is.
 
-use std::collections::BTreeMap;
-
 use crate::image;
+use crate::size::larger_than_limit;
 use crdvet_base::failure::Failure;
 use crdvet_base::limits::{DOWNLOAD_BYTES, INNER_ARCHIVES};
+use crdvet_base::remote::Files;
 
-pub fn is_named_as_one(name: &str) -> bool {
+pub fn has_archive_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     [".tgz", ".tar.gz", ".tar"]
         .iter()
         .any(|extension| name.ends_with(extension))
 }
 
-pub fn starts_as_one(bytes: &[u8]) -> bool {
+/// Whether the bytes start like gzip or like a tar.
+pub fn has_archive_header(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1f, 0x8b]) || bytes.get(257..263) == Some(b"ustar\0")
 }
 
-/// The files by their paths. A packaged dependency under `charts/` becomes a folder of its name.
-pub fn unpack(name: &str, bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, Failure> {
-    let failure = |cause: String| {
-        Failure::new(format!("cannot unpack `{name}`: {cause}"))
+/// Returns the files by their paths. A packaged dependency under `charts/` becomes a folder of its name.
+pub fn unpack(name: &str, bytes: &[u8]) -> Result<Files, Failure> {
+    unpack_with_dependencies(bytes).map_err(|reason| {
+        Failure::new(format!("cannot unpack `{name}`: {reason}"))
             .help("name a chart as `helm package` writes it, or a folder that holds the CRDs")
-    };
-    let too_large = || {
-        failure(format!(
-            "it is larger than the limit of {} MiB",
-            DOWNLOAD_BYTES >> 20
-        ))
-    };
-    if bytes.len() > DOWNLOAD_BYTES {
-        return Err(too_large());
-    }
-    let read = |bytes: &[u8]| image::layer_files(bytes).map_err(|error| failure(error.message));
-    let mut pending = Vec::from_iter(read(bytes)?);
-    let size_of = |files: &[(String, Vec<u8>)]| {
-        files
-            .iter()
-            .map(|it| it.0.len() + it.1.len())
-            .sum::<usize>()
-    };
-    let (mut files, mut size, mut archives) = (BTreeMap::new(), size_of(&pending), 0);
+    })
+}
+
+fn unpack_with_dependencies(bytes: &[u8]) -> Result<Files, String> {
+    check_size(bytes.len())?;
+    let mut pending = Vec::from_iter(image::layer_files(bytes).map_err(|error| error.message)?);
+    let mut size: usize = pending
+        .iter()
+        .map(|(path, content)| path.len() + content.len())
+        .sum();
+    let mut inner_archives = 0;
+    let mut files = Files::new();
     while let Some((path, content)) = pending.pop() {
-        if !path.ends_with(".tgz") || path.rsplit('/').nth(1) != Some("charts") {
+        let is_dependency = path.ends_with(".tgz") && path.rsplit('/').nth(1) == Some("charts");
+        if !is_dependency {
             files.insert(path, content);
             continue;
         }
-        archives += 1;
-        if archives > INNER_ARCHIVES {
-            return Err(failure(format!(
+        inner_archives += 1;
+        if inner_archives > INNER_ARCHIVES {
+            return Err(format!(
                 "it holds more than the limit of {INNER_ARCHIVES} packaged charts"
-            )));
-        }
-        for (below, content) in read(&content)? {
-            size += size_of(std::slice::from_ref(
-                pending.push_mut((format!("{path}/{below}"), content)),
             ));
-            if size > DOWNLOAD_BYTES {
-                return Err(too_large());
-            }
+        }
+        for (inner_path, inner_content) in
+            image::layer_files(&content).map_err(|error| error.message)?
+        {
+            let whole_path = format!("{path}/{inner_path}");
+            size += whole_path.len() + inner_content.len();
+            check_size(size)?;
+            pending.push((whole_path, inner_content));
         }
     }
     Ok(files)
 }
 
-/// The reverse, for the cache.
-pub fn pack(files: &BTreeMap<String, Vec<u8>>) -> Result<Vec<u8>, Failure> {
+fn check_size(size: usize) -> Result<(), String> {
+    if size > DOWNLOAD_BYTES {
+        return Err(larger_than_limit("it", DOWNLOAD_BYTES as u64));
+    }
+    Ok(())
+}
+
+/// Packs an image's files as one tar, for the cache.
+pub fn pack(files: &Files) -> Result<Vec<u8>, Failure> {
+    let failure = |error| Failure::new(format!("cannot keep the image's files: {error}"));
     let mut builder = tar::Builder::new(Vec::new());
-    let packed = files.iter().try_for_each(|(path, content)| {
+    for (path, content) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(content.len() as u64);
-        builder.append_data(&mut header, path, content.as_slice())
-    });
-    packed
-        .and_then(|()| builder.into_inner())
-        .map_err(|error| Failure::new(format!("cannot keep the image's files: {error}")))
+        builder
+            .append_data(&mut header, path, content.as_slice())
+            .map_err(failure)?;
+    }
+    builder.into_inner().map_err(failure)
 }
 
 #[cfg(test)]

@@ -10,7 +10,8 @@ use tempfile::NamedTempFile;
 
 use super::freshness::Freshness;
 use crate::DISK;
-use crate::image::{Digest, Validators};
+use crate::http::Validators;
+use crdvet_base::image::Digest;
 use crdvet_base::limits::FILE_BYTES;
 pub use crdvet_base::remote::Answer;
 

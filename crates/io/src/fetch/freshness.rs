@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use reqwest::header::{AGE, CACHE_CONTROL, HeaderMap, HeaderName, VARY};
 use serde::{Deserialize, Serialize};
 
-use crate::image::{Served, date_header};
+use crate::http::{Served, date_header};
 
 /// All times are in seconds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

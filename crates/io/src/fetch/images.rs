@@ -3,8 +3,9 @@
 use super::cache::{Answer, Entry, Revision};
 use super::revalidate::{Lookup, Reply, Wanted};
 use super::{Fetcher, Files, archive};
-use crate::image::{self, ContainerTool, ErrorKind, Reference};
+use crate::image::{self, ContainerTool};
 use crdvet_base::failure::Failure;
+use crdvet_base::image::{ImageErrorKind, Reference};
 
 impl Fetcher<'_> {
     /// An image that fails `check` is a failure, and is not cached.
@@ -54,7 +55,7 @@ impl Fetcher<'_> {
     ) -> Result<Answer, Failure> {
         let known_digest = self
             .revision_to_confirm(copy.as_ref())
-            .and_then(|it| it.image_digest.clone());
+            .and_then(|revision| revision.image_digest.clone());
         let reply =
             match image::pull_if_changed(reference, &self.options.pull, known_digest.as_deref()) {
                 Ok(Some(image)) => {
@@ -84,13 +85,13 @@ impl Fetcher<'_> {
                     }
                 }
                 Err(error) => match error.kind {
-                    ErrorKind::Unreachable => Reply::Unreachable(error.into()),
-                    ErrorKind::NotFound => {
+                    ImageErrorKind::Unreachable => Reply::Unreachable(error.into()),
+                    ImageErrorKind::NotFound => {
                         // The copy has to go, and the registry's own error says best what is missing.
                         self.settle(wanted, copy, Reply::Missing)?;
                         return Err(error.into());
                     }
-                    ErrorKind::Other => return Err(error.into()),
+                    ImageErrorKind::Other => return Err(error.into()),
                 },
             };
         self.settle(wanted, copy, reply)

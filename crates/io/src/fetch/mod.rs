@@ -1,5 +1,7 @@
-//! What the user names by URL, image or archive. It knows nothing of what the files hold, so the caller gives
-//! a check that a download must pass before it is cached.
+//! Fetches what the user names by URL, image or archive, through a cache on disk.
+//!
+//! This module knows nothing of what the files hold. So the caller gives a check that a download must pass before it
+//! is cached.
 
 mod address;
 mod archive;
@@ -15,20 +17,21 @@ use std::path::{Path, PathBuf};
 pub use address::Address;
 use crdvet_base::remote::{Fetched, Files, Payload, is_url};
 
-use crate::image::{self, PullOptions, Reference};
+use crate::image::PullOptions;
 use cache::Cache;
 use crdvet_base::failure::Failure;
+use crdvet_base::image::{Reference, looks_like_image};
 use crdvet_base::limits::DOWNLOAD_BYTES;
 use crdvet_base::source::Source;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub pull: PullOptions,
-    /// None for the usual folder.
+    /// This is `None` for the usual folder.
     pub cache_dir: Option<PathBuf>,
-    /// Use the cache, however old, and never the network.
+    /// Whether to use the cache, however old, and never the network.
     pub offline: bool,
-    /// Download again all that is not pinned.
+    /// Whether to download again all that is not pinned.
     pub refresh: bool,
 }
 
@@ -42,21 +45,23 @@ pub struct Fetcher<'o> {
 
 /// A mistyped folder such as `cert-manager.io/crds` must never be pulled, so a registry alone is not enough.
 fn is_image(text: &str) -> bool {
-    text.contains(':') && image::looks_like_image(text)
+    text.contains(':') && looks_like_image(text)
 }
 
-/// What a path, URL or image in a file of that folder means from the working folder.
+/// Rewrites a path, URL or image that a file in `folder` names, so that it means the same from the working folder.
 pub fn rebase(location: &str, folder: &Path) -> PathBuf {
     let path = folder.join(location);
     if path.exists() || !is_image(location) {
         return path;
     }
-    match (Reference::parse(location), location.split_once(':')) {
-        (Ok(image), Some((transport, rest))) if image.is_local() && !rest.starts_with("//") => {
-            format!("{transport}:{}", folder.join(rest).display()).into()
-        }
-        _ => location.into(),
+    let is_local_image = Reference::parse(location).is_ok_and(|image| image.is_local());
+    if is_local_image
+        && let Some((transport, rest)) = location.split_once(':')
+        && !rest.starts_with("//")
+    {
+        return format!("{transport}:{}", folder.join(rest).display()).into();
     }
+    location.into()
 }
 
 impl<'o> Fetcher<'o> {
@@ -70,7 +75,7 @@ impl<'o> Fetcher<'o> {
         }
     }
 
-    /// Reads a URL, an image or an archive. Gives None for a plain file or folder.
+    /// Reads a URL, an image or an archive. Returns `None` for a plain file or folder.
     ///
     /// `check` gets each new download, and says whether it is what the caller asked for.
     pub fn open(
@@ -91,7 +96,7 @@ impl<'o> Fetcher<'o> {
             let files = self.image(text, &|files| check(from_files(text, files.clone())))?;
             return Ok(Some(from_files(text, files)));
         }
-        if archive::is_named_as_one(text) && !source.is_folder(path) {
+        if archive::has_archive_name(text) && !source.is_folder(path) {
             return from_bytes(source.name(path), source.read(path, DOWNLOAD_BYTES)?).map(Some);
         }
         Ok(None)
@@ -110,7 +115,7 @@ impl<'o> Fetcher<'o> {
 
 /// Unpacks the bytes if they are an archive.
 fn from_bytes(name: String, bytes: Vec<u8>) -> Result<Fetched, Failure> {
-    if archive::is_named_as_one(&name) || archive::starts_as_one(&bytes) {
+    if archive::has_archive_name(&name) || archive::has_archive_header(&bytes) {
         return Ok(from_files(&name, archive::unpack(&name, &bytes)?));
     }
     Ok(Fetched {

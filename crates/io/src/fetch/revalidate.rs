@@ -86,19 +86,12 @@ impl Fetcher<'_> {
         copy: Option<Entry>,
         reply: Reply,
     ) -> Result<Answer, Failure> {
-        match reply {
+        let (answer, revision, may_store) = match reply {
             Reply::Changed {
                 body,
                 revision,
                 may_store,
-            } => Ok(self.replace_copy(
-                wanted,
-                Entry {
-                    answer: Answer::Found(body),
-                    revision,
-                },
-                may_store,
-            )),
+            } => (Answer::Found(body), revision, may_store),
             Reply::Unchanged {
                 revision,
                 may_store,
@@ -109,41 +102,21 @@ impl Fetcher<'_> {
                         wanted.name
                     )));
                 };
-                Ok(self.replace_copy(
-                    wanted,
-                    Entry {
-                        answer: copy.answer,
-                        revision,
-                    },
-                    may_store,
-                ))
+                (copy.answer, revision, may_store)
             }
             // This overwrites the copy, so that a deleted file does not come back in the next outage. It also
             // lets an offline run go on to the next schema location, as this run does.
-            Reply::Missing => Ok(self.replace_copy(
-                wanted,
-                Entry {
-                    answer: Answer::Missing,
-                    revision: Revision::expired(),
-                },
-                true,
-            )),
+            Reply::Missing => (Answer::Missing, Revision::expired(), true),
             Reply::Unusable(reason) => {
-                let answer = Answer::Unusable(reason);
+                // A good copy is kept, since the reply may be a proxy's error page.
                 if copy.is_some_and(|copy| matches!(copy.answer, Answer::Found(_))) {
-                    return Ok(answer);
+                    return Ok(Answer::Unusable(reason));
                 }
-                Ok(self.replace_copy(
-                    wanted,
-                    Entry {
-                        answer,
-                        revision: Revision::expired(),
-                    },
-                    true,
-                ))
+                (Answer::Unusable(reason), Revision::expired(), true)
             }
-            Reply::Unreachable(failure) => self.stand_in(wanted, copy, failure),
-        }
+            Reply::Unreachable(failure) => return self.use_copy_in_outage(wanted, copy, failure),
+        };
+        Ok(self.replace_copy(wanted, Entry { answer, revision }, may_store))
     }
 
     fn replace_copy(&mut self, wanted: &Wanted, entry: Entry, may_store: bool) -> Answer {
@@ -156,7 +129,7 @@ impl Fetcher<'_> {
     }
 
     /// Uses the copy in place of a server that cannot be reached.
-    fn stand_in(
+    fn use_copy_in_outage(
         &mut self,
         wanted: &Wanted,
         copy: Option<Entry>,

@@ -8,8 +8,9 @@ use super::cache::{Answer, Entry, Revision};
 use super::freshness::{Freshness, forbids_storing};
 use super::revalidate::{Lookup, Reply, Wanted};
 use super::{Address, Fetcher};
-use crate::image::{self, Digest, Download, ErrorKind, FileRequest, ImageError};
+use crate::http::{self, Download, FileRequest, HttpError};
 use crdvet_base::failure::Failure;
+use crdvet_base::image::Digest;
 use crdvet_base::limits::{DOWNLOAD_BYTES, SCHEMA_BYTES};
 
 /// A file that the server has to be asked for.
@@ -34,7 +35,7 @@ impl Fetcher<'_> {
             Lookup::Ask(copy) => {
                 let request = self.request(address, copy.as_ref());
                 let mut downloads =
-                    image::download(&[request], DOWNLOAD_BYTES as u64, &self.options.pull);
+                    http::download(&[request], DOWNLOAD_BYTES as u64, &self.options.pull.http());
                 let download = downloads.pop().unwrap_or(Ok(Download::Missing));
                 let reply = read_download(address, copy.as_ref(), download)?;
                 if let Reply::Changed { body, .. } = &reply {
@@ -82,7 +83,7 @@ impl Fetcher<'_> {
             .iter()
             .map(|file| self.request(file.address, file.copy.as_ref()))
             .collect();
-        let downloads = image::download(&requests, SCHEMA_BYTES as u64, &self.options.pull);
+        let downloads = http::download(&requests, SCHEMA_BYTES as u64, &self.options.pull.http());
         // Every reply is settled even after a failure, so that no 404 among the later ones is forgotten.
         for (file, download) in pending.into_iter().zip(downloads) {
             answers.insert(file.position, self.settle_schema(file, download, check));
@@ -93,7 +94,7 @@ impl Fetcher<'_> {
     fn settle_schema(
         &mut self,
         file: Pending<'_>,
-        download: Result<Download, ImageError>,
+        download: Result<Download, HttpError>,
         check: &dyn Fn(&[u8]) -> Result<(), String>,
     ) -> Result<Answer, Failure> {
         let mut reply = read_download(file.address, file.copy.as_ref(), download)?;
@@ -135,7 +136,7 @@ fn wanted_as(purpose: &str, address: &Address) -> Wanted {
 fn read_download(
     address: &Address,
     copy: Option<&Entry>,
-    download: Result<Download, ImageError>,
+    download: Result<Download, HttpError>,
 ) -> Result<Reply, Failure> {
     match download {
         Ok(Download::File {
@@ -167,7 +168,7 @@ fn read_download(
             })
         }
         Ok(Download::Missing) => Ok(Reply::Missing),
-        Err(error) if error.kind == ErrorKind::Unreachable => {
+        Err(error) if error.is_unreachable => {
             Ok(Reply::Unreachable(address.cannot_download(error.into())))
         }
         Err(error) => Err(address.cannot_download(error.into())),

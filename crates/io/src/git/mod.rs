@@ -1,123 +1,116 @@
-//! Files as a git revision has them.
+//! Reads files as they were in a git revision, for `--against`.
 
+mod command;
+mod locate;
 mod objects;
-mod repository;
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crdvet_base::failure::Failure;
 use crdvet_base::source::{EntryKind, FolderEntry, Source, absolute, display, relative};
-use objects::{Mode, Object, Objects};
-use repository::{answer, ask};
 
+use self::locate::{cannot_run_git, find_root_tree};
+use self::objects::{GitObject, ObjectKind, ObjectReader};
+
+/// The files of a revision, under the paths that they would have on disk.
 pub struct Revision {
     name: String,
-    /// A path as the user wrote it, made absolute, and the same place from the top of the repository.
-    mount: (PathBuf, PathBuf),
-    objects: Arc<Mutex<Objects>>,
+    mount: Mount,
+    reader: Arc<Mutex<ObjectReader>>,
 }
 
-fn cannot_run(error: io::Error) -> Failure {
-    Failure::new(format!("cannot run `git`: {error}"))
-        .help("`--against` needs git; without it, name both sides")
+/// One place under two names, by which paths on disk are turned into paths in the repository.
+struct Mount {
+    /// The absolute path as the user spells it, which may lead through links.
+    on_disk: PathBuf,
+    /// The path from the top of the repository.
+    in_repository: PathBuf,
+}
+
+impl Mount {
+    /// `resolved` is `spelled` with its links resolved.
+    fn new(spelled: &Path, resolved: &Path, top: &Path) -> Self {
+        // Links inside the repository may have changed since the revision, so they must be followed
+        // in the revision and not on disk. The mount is therefore at the top, if the path passes it.
+        let spelled_top = spelled
+            .ancestors()
+            .filter(|ancestor| {
+                ancestor
+                    .canonicalize()
+                    .is_ok_and(|ancestor| ancestor == top)
+            })
+            .last();
+        match spelled_top {
+            Some(spelled_top) => Self {
+                on_disk: spelled_top.to_owned(),
+                in_repository: PathBuf::new(),
+            },
+            None => Self {
+                on_disk: spelled.to_owned(),
+                in_repository: relative(resolved, top),
+            },
+        }
+    }
 }
 
 impl Revision {
-    /// For each path, the revision of the repository that it belongs to. A path need not exist any more.
+    /// Opens the revision for each path, in the repository that the path belongs to. A path need not
+    /// exist any more.
     pub fn open_all(name: &str, paths: &[PathBuf]) -> Result<Vec<Self>, Failure> {
-        let mut opened = HashMap::new();
-        paths
-            .iter()
-            .map(|path| Self::open(name, path, &mut opened))
-            .collect()
+        // Paths in one repository share a reader, and so one `git` process.
+        let mut readers_by_top = HashMap::new();
+        let mut revisions = Vec::new();
+        for path in paths {
+            revisions.push(Self::open(name, path, &mut readers_by_top)?);
+        }
+        Ok(revisions)
     }
 
     fn open(
         name: &str,
         path: &Path,
-        opened: &mut HashMap<PathBuf, Arc<Mutex<Objects>>>,
+        readers_by_top: &mut HashMap<PathBuf, Arc<Mutex<ObjectReader>>>,
     ) -> Result<Self, Failure> {
         if path == Path::new("-") {
             return Err(Failure::new("standard input has no revision in git")
                 .help("name the old side, as in `crdvet diff OLD -`"));
         }
-        let written = absolute(path);
-        let real = written.canonicalize().unwrap_or_else(|_| written.clone());
-        let folder = real
-            .ancestors()
-            .find(|above| above.is_dir())
-            .unwrap_or(&real);
-        let own = ask(folder, &["rev-parse", "--show-toplevel"]).map_err(cannot_run)?;
-        let own = own.map_err(|why| {
-            Failure::new(format!("cannot read `{}` from git: {why}", display(path)))
-        })?;
-        // In a submodule, `HEAD` is the new side. The user means the revision of the repository that they are in.
-        let here = absolute(Path::new("."));
-        let outer = |inner: &PathBuf| {
-            let is_inside = here.starts_with(inner);
-            answer(inner, &["rev-parse", "--show-superproject-working-tree"])
-                .filter(|_| !is_inside)
-                .map(PathBuf::from)
+        let spelled = absolute(path);
+        let resolved = spelled.canonicalize().unwrap_or_else(|_| spelled.clone());
+        let root = find_root_tree(name, path, &resolved)?;
+        let mount = Mount::new(&spelled, &resolved, &root.top);
+        let reader = match readers_by_top.entry(root.top.clone()) {
+            Entry::Occupied(entry) => entry.get().clone(),
+            Entry::Vacant(entry) => {
+                let reader = ObjectReader::open(root.top, root.id).map_err(cannot_run_git)?;
+                entry.insert(Arc::new(Mutex::new(reader))).clone()
+            }
         };
-        let mut tops: Vec<_> = std::iter::successors(Some(PathBuf::from(own)), outer).collect();
-        if !tops.last().is_some_and(|top| here.starts_with(top)) {
-            tops.truncate(1);
-        }
-        let wanted = format!("{name}^{{tree}}");
-        let tree_in = |top: &Path| {
-            answer(
-                top,
-                &[
-                    "rev-parse",
-                    "--verify",
-                    "--quiet",
-                    "--end-of-options",
-                    &wanted,
-                ],
-            )
-        };
-        let (tree, top) = tops
-            .into_iter()
-            .rev()
-            .find_map(|top| Some((tree_in(&top)?, top)))
-            .ok_or_else(|| {
-                Failure::new(format!("git knows no revision `{name}`"))
-                    .help("a shallow clone may lack it: fetch it first")
-            })?;
-        // Links inside the repository are left for the revision to follow, since they may have changed.
-        let top = top.canonicalize().unwrap_or(top);
-        let is_top = |above: &&Path| above.canonicalize().is_ok_and(|above| above == top);
-        let mount = match written.ancestors().filter(is_top).last() {
-            Some(above) => (above.to_owned(), PathBuf::new()),
-            None => (written.clone(), relative(&real, &top)),
-        };
-        let objects = match opened.get(&top) {
-            Some(objects) => objects.clone(),
-            None => Arc::new(Objects::open(top.clone(), tree).map_err(cannot_run)?.into()),
-        };
-        opened.insert(top, objects.clone());
         Ok(Self {
             name: name.to_owned(),
             mount,
-            objects,
+            reader,
         })
     }
 
-    fn objects(&self) -> MutexGuard<'_, Objects> {
-        self.objects.lock().unwrap_or_else(PoisonError::into_inner)
+    fn reader(&self) -> MutexGuard<'_, ObjectReader> {
+        self.reader.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn resolve(&self, path: &Path) -> io::Result<Object> {
-        self.objects()
-            .resolve(&self.mount.1.join(relative(path, &self.mount.0)))
+    fn resolve(&self, path: &Path) -> io::Result<GitObject> {
+        let below_mount = relative(path, &self.mount.on_disk);
+        self.reader()
+            .resolve(&self.mount.in_repository.join(below_mount))
     }
 }
 
-fn kind_of(object: &Object) -> EntryKind {
-    if object.mode == Mode::File {
+/// Returns the kind of an object that is not a link.
+fn entry_kind(object: &GitObject) -> EntryKind {
+    if object.kind == ObjectKind::File {
         EntryKind::File
     } else {
         EntryKind::Folder
@@ -126,43 +119,46 @@ fn kind_of(object: &Object) -> EntryKind {
 
 impl Source for Revision {
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {
-        self.resolve(path).map(|object| kind_of(&object))
+        Ok(entry_kind(&self.resolve(path)?))
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
-        let object = self.resolve(folder)?;
-        let tree = self.objects().tree(&object)?;
-        let entry = |(name, object): (&String, &Object)| {
-            let is_link = object.mode == Mode::Link;
+        let folder_object = self.resolve(folder)?;
+        let tree = self.reader().tree(&folder_object)?;
+        let mut entries = Vec::new();
+        for (name, object) in tree.iter() {
+            let is_link = object.kind == ObjectKind::Link;
             let kind = if is_link {
                 self.kind(&folder.join(name)).unwrap_or(EntryKind::Other)
             } else {
-                kind_of(object)
+                entry_kind(object)
             };
-            FolderEntry {
+            entries.push(FolderEntry {
                 name: name.into(),
                 kind,
                 is_link,
-            }
-        };
-        Ok(tree.iter().map(entry).collect())
+            });
+        }
+        Ok(entries)
     }
 
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-        match self.resolve(path)? {
-            object if object.mode == Mode::File => self.objects().read(&object, limit),
-            _ => Err(io::ErrorKind::IsADirectory.into()),
+        let object = self.resolve(path)?;
+        if object.kind != ObjectKind::File {
+            return Err(io::ErrorKind::IsADirectory.into());
         }
+        self.reader().read(&object, limit)
     }
 
     fn link(&self, path: &Path) -> Option<PathBuf> {
         let folder = self.resolve(path.parent()?).ok()?;
-        let mut objects = self.objects();
-        let tree = objects.tree(&folder).ok()?;
-        let link = tree
-            .get(path.file_name()?.to_str()?)
-            .filter(|object| object.mode == Mode::Link)?;
-        objects.target(link).ok()
+        let mut reader = self.reader();
+        let tree = reader.tree(&folder).ok()?;
+        let object = tree.get(path.file_name()?.to_str()?)?;
+        if object.kind != ObjectKind::Link {
+            return None;
+        }
+        reader.link_target(object).ok()
     }
 
     fn name(&self, path: &Path) -> String {

@@ -1,81 +1,83 @@
 //! Catalog images. Most of one is a base system and a cache, so its layers pass through one at a time.
 
+use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom};
 
-use super::error::{excerpt, reason};
+use crdvet_base::image::{ImageError, Reference, excerpt, io_reason};
+use crdvet_base::remote::CatalogImage;
+
 use super::filesystem::Filesystem;
 use super::limits::Limits;
-use super::store::{Blob, Parts, Store};
-use super::{Image, ImageError, PullOptions, Reference, pull_with};
+use super::store::{Blob, BlobReader, ImageStore};
+use super::{OpenImage, PullOptions, cannot_pull};
 
-/// Names the folder that holds the catalog.
+/// This label names the folder that holds the catalog.
 const CATALOG_LABEL: &str = "operators.operatorframework.io.index.configs.v1";
 const DATABASE_LABEL: &str = "operators.operatorframework.io.index.database.v1";
 const BUNDLE_LABEL: &str = "operators.operatorframework.io.bundle.package.v1";
 
-/// The image with only the files of its catalog, and the relative path of their folder.
+/// Pulls an image, and keeps only the files of its catalog.
 pub fn pull_catalog(
     reference: &Reference,
     options: &PullOptions,
-) -> Result<(Image, String), ImageError> {
-    let mut folder = String::new();
-    let image = pull_with(reference, options, Limits::CATALOG, |store| {
-        unpack(store, &mut folder)
-    })?;
-    Ok((image, folder))
+) -> Result<CatalogImage, ImageError> {
+    let pulled = OpenImage::open(reference, options, Limits::CATALOG).and_then(unpack);
+    pulled.map_err(|error| cannot_pull(reference, error))
 }
 
-fn unpack(store: &dyn Store, folder: &mut String) -> Result<Image, ImageError> {
-    let parts = Parts::find(store, Limits::CATALOG)?;
-    let labels = parts.labels(store)?;
-    let Some(named) = labels.get(CATALOG_LABEL) else {
-        let help = match [DATABASE_LABEL, BUNDLE_LABEL].map(|label| labels.contains_key(label)) {
-            [true, _] => "this catalog is an SQLite database; `opm migrate` turns it into files",
-            [_, true] => "this is a bundle image; check it with `crdvet bundle validate`",
-            _ => "build it from what `opm generate dockerfile` writes",
-        };
-        return Err(
-            ImageError::new(format_args!("it has no label `{CATALOG_LABEL}`")).with_help(help),
-        );
+fn unpack(image: OpenImage<'_>) -> Result<CatalogImage, ImageError> {
+    let labels = image.manifest.read_labels(&*image.store)?;
+    let Some(named_folder) = labels.get(CATALOG_LABEL) else {
+        return Err(not_a_catalog(&labels));
     };
-    let mut filesystem = Filesystem::of_folder(named, Limits::CATALOG)?;
-    for (number, descriptor) in (1..).zip(&parts.layers) {
-        let blob = Blob {
-            descriptor,
-            what: format!("layer {number} of {}", parts.layers.len()),
-        };
-        let unreadable = |error| {
-            ImageError::new(format_args!(
-                "cannot read {}: {}",
-                blob.what,
-                reason(&error)
-            ))
-        };
-        let mut layer = store.open(&blob)?;
-        if layer.seek(SeekFrom::End(0)).map_err(unreadable)? != descriptor.size {
-            return Err(descriptor.wrong_size(&blob.what));
-        }
-        layer.rewind().map_err(unreadable)?;
-        descriptor.digest.verify_stream(&mut layer, &blob.what)?;
-        layer.rewind().map_err(unreadable)?;
+    let mut filesystem = Filesystem::of_folder(named_folder, Limits::CATALOG)?;
+    for blob in image.manifest.layer_blobs() {
+        let layer = open_verified(&*image.store, &blob)?;
         filesystem
             .apply(layer)
-            .map_err(|error| error.context(&blob.what))?;
+            .map_err(|error| error.context(&blob.label))?;
     }
-    *folder = filesystem.kept_folder().ok_or_else(|| {
-        ImageError::new(format_args!(
+    let Some(folder) = filesystem.kept_folder() else {
+        let message = format!(
             "its label names the folder `{}`, which it lacks",
-            excerpt(named)
-        ))
-        .with_help(format_args!(
+            excerpt(named_folder)
+        );
+        return Err(ImageError::new(message).with_help(format!(
             "copy the catalog there, or correct `{CATALOG_LABEL}`"
-        ))
-    })?;
-    let flat = filesystem.flatten()?;
-    Ok(Image {
-        notes: Vec::from_iter(flat.note()),
-        files: flat.files,
-        labels,
-        digest: parts.digest.to_string(),
+        )));
+    };
+    Ok(CatalogImage {
+        image: image.into_image(&filesystem, labels)?,
+        folder,
     })
+}
+
+fn not_a_catalog(labels: &BTreeMap<String, String>) -> ImageError {
+    let help = if labels.contains_key(DATABASE_LABEL) {
+        "this catalog is an SQLite database; `opm migrate` turns it into files"
+    } else if labels.contains_key(BUNDLE_LABEL) {
+        "this is a bundle image; check it with `crdvet bundle validate`"
+    } else {
+        "build it from what `opm generate dockerfile` writes"
+    };
+    ImageError::new(format!("it has no label `{CATALOG_LABEL}`")).with_help(help)
+}
+
+/// Reads the blob once to verify it, and returns it ready to be read from its start.
+fn open_verified(
+    store: &dyn ImageStore,
+    blob: &Blob<'_>,
+) -> Result<Box<dyn BlobReader>, ImageError> {
+    let unreadable =
+        |error| ImageError::new(format!("cannot read {}: {}", blob.label, io_reason(&error)));
+    let mut reader = store.open_blob(blob)?;
+    if reader.seek(SeekFrom::End(0)).map_err(unreadable)? != blob.descriptor.size {
+        return Err(blob.descriptor.wrong_size(&blob.label));
+    }
+    reader.rewind().map_err(unreadable)?;
+    blob.descriptor
+        .digest
+        .verify_stream(&mut reader, &blob.label)?;
+    reader.rewind().map_err(unreadable)?;
+    Ok(reader)
 }

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::io::Read;
 
-use super::ImageError;
-use super::error::excerpt;
-use super::layer::{self, Budget, Entry, Kind};
-use super::limits::Limits;
+use crdvet_base::image::{ImageError, excerpt};
 use crdvet_base::limits::PATH_STEPS;
 
+use super::layer::{self, Budget, Entry, LayerEntryKind};
+use super::limits::Limits;
+
+/// A file with this prefix deletes its namesake in the lower layers.
 const WHITEOUT: &str = ".wh.";
+/// A file of this name deletes all that the lower layers have in its folder.
 const OPAQUE: &str = ".wh..wh..opq";
 const ROOT: NodeId = 0;
 
@@ -29,18 +31,18 @@ enum Node {
 pub struct Filesystem {
     nodes: Vec<Node>,
     budget: Budget,
-    /// The way to the folder whose files are kept. By default that is the root.
+    /// The names on the path to the folder whose files are kept. By default that is the root.
     kept: Vec<String>,
 }
 
 #[derive(Default)]
-pub struct Flat {
+pub struct Listing {
     pub files: BTreeMap<String, Vec<u8>>,
     /// Links that name nothing, themselves, or a folder that they are in.
     broken_links: Vec<String>,
 }
 
-impl Flat {
+impl Listing {
     pub fn note(&self) -> Option<String> {
         let first = excerpt(self.broken_links.iter().min()?);
         let others = match self.broken_links.len() - 1 {
@@ -62,7 +64,7 @@ impl Filesystem {
         }
     }
 
-    /// One that keeps only the files below a folder.
+    /// Makes a filesystem that keeps only the files below a folder.
     pub fn of_folder(folder: &str, limits: Limits) -> Result<Self, ImageError> {
         Ok(Self {
             kept: components(folder)?.into_iter().map(str::to_owned).collect(),
@@ -70,47 +72,48 @@ impl Filesystem {
         })
     }
 
-    /// That folder's relative path, if the layers so far have it.
+    /// Returns that folder's relative path, if the layers so far have it.
     pub fn kept_folder(&self) -> Option<String> {
         self.kept_trail().map(|_| self.kept.join("/"))
     }
 
     fn kept_trail(&self) -> Option<Trail> {
-        let trail = self.resolve(vec![ROOT], &self.kept.join("/"), &mut { PATH_STEPS })?;
+        let trail = self.resolve(vec![ROOT], &self.kept.join("/"))?;
         self.is_folder(*trail.last()?).then_some(trail)
     }
 
     pub fn apply(&mut self, layer: impl Read) -> Result<(), ImageError> {
-        let is_kept = |path: &str| {
-            self.kept.is_empty()
-                || components(path).is_ok_and(|names| {
-                    names
-                        .get(..self.kept.len())
-                        .is_some_and(|it| *it == *self.kept)
-                })
-        };
-        let entries = layer::read(layer, &mut self.budget, is_kept)?;
+        let entries = layer::read(layer, &mut self.budget, |path| is_below(path, &self.kept))?;
         // A whiteout hides only what lower layers hold, wherever it is in its own.
         for entry in &entries {
             if let Some((name, folder)) = components(&entry.path)?.split_last() {
-                self.hide(folder, name);
+                self.apply_whiteout(folder, name);
             }
         }
-        entries.into_iter().try_for_each(|entry| self.add(entry))
+        for entry in entries {
+            self.add(entry)?;
+        }
+        Ok(())
     }
 
-    /// Follows no link: the same layer may be about to put a folder in the link's place.
-    fn hide(&mut self, folder: &[&str], name: &str) {
-        let Some(hidden) = name.strip_prefix(WHITEOUT) else {
+    /// Applies the file if it is a whiteout. No link is followed, because the same layer may be about to put a
+    /// folder in the link's place.
+    fn apply_whiteout(&mut self, folder: &[&str], name: &str) {
+        let Some(deleted) = name.strip_prefix(WHITEOUT) else {
             return;
         };
-        let folder = folder
+        let Some(id) = folder
             .iter()
-            .try_fold(ROOT, |at, name| self.child(at, name));
-        match folder.and_then(|id| self.nodes.get_mut(id)) {
-            Some(Node::Folder(children)) if name == OPAQUE => children.clear(),
-            Some(Node::Folder(children)) => drop(children.remove(hidden)),
-            _ => {}
+            .try_fold(ROOT, |parent, name| self.child(parent, name))
+        else {
+            return;
+        };
+        if let Some(Node::Folder(children)) = self.nodes.get_mut(id) {
+            if name == OPAQUE {
+                children.clear();
+            } else {
+                children.remove(deleted);
+            }
         }
     }
 
@@ -123,25 +126,24 @@ impl Filesystem {
             return Ok(());
         }
         let parent = self.make_folders(folders)?;
+        let has_folder = self
+            .child(parent, name)
+            .is_some_and(|id| self.is_folder(id));
         let id = match entry.kind {
-            Kind::Folder
-                if self
-                    .child(parent, name)
-                    .is_some_and(|id| self.is_folder(id)) =>
-            {
-                return Ok(());
+            LayerEntryKind::Folder if has_folder => return Ok(()),
+            LayerEntryKind::Folder => self.create(Node::Folder(BTreeMap::new())),
+            LayerEntryKind::File(content) => self.create(Node::File(content)),
+            LayerEntryKind::Dropped => self.create(Node::Dropped),
+            LayerEntryKind::SymbolicLink(target) => self.create(Node::Link(target)),
+            LayerEntryKind::Special => self.create(Node::Special),
+            LayerEntryKind::HardLink(target) => {
+                self.hard_link_target(&target).ok_or_else(|| {
+                    let (path, target) = (excerpt(&entry.path), excerpt(&target));
+                    ImageError::new(format!(
+                        "`{path}` is a hard link to `{target}`, which is no file in the image"
+                    ))
+                })?
             }
-            Kind::Folder => self.create(Node::Folder(BTreeMap::new())),
-            Kind::File(content) => self.create(Node::File(content)),
-            Kind::Dropped => self.create(Node::Dropped),
-            Kind::SymbolicLink(target) => self.create(Node::Link(target)),
-            Kind::Special => self.create(Node::Special),
-            Kind::HardLink(target) => self.hard_link_target(&target).ok_or_else(|| {
-                let (path, target) = (excerpt(&entry.path), excerpt(&target));
-                ImageError::new(format_args!(
-                    "`{path}` is a hard link to `{target}`, which is no file in the image"
-                ))
-            })?,
         };
         self.attach(parent, name, id);
         Ok(())
@@ -149,35 +151,35 @@ impl Filesystem {
 
     fn hard_link_target(&self, target: &str) -> Option<NodeId> {
         let (folder, name) = target.rsplit_once('/').unwrap_or(("", target));
-        let folder = *self
-            .resolve(vec![ROOT], folder, &mut { PATH_STEPS })?
-            .last()?;
+        let folder = *self.resolve(vec![ROOT], folder)?.last()?;
         self.child(folder, name).filter(|id| !self.is_folder(*id))
     }
 
     /// A tar need not list the folders that its files are in.
     fn make_folders(&mut self, names: &[&str]) -> Result<NodeId, ImageError> {
         let mut trail = vec![ROOT];
-        let mut at = ROOT;
-        let mut link_steps = PATH_STEPS;
+        let mut parent = ROOT;
+        let mut steps_left = PATH_STEPS;
         for name in names {
-            let child = self.child(at, name);
-            if let Some(id) = child.filter(|id| self.is_folder(*id)) {
+            let child = self.child(parent, name);
+            if let Some(id) = child
+                && self.is_folder(id)
+            {
                 trail.push(id);
-            } else if let Some(linked) = child
-                .and_then(|_| self.resolve(trail.clone(), name, &mut link_steps))
-                .filter(|linked| linked.last().is_some_and(|id| self.is_folder(*id)))
+            } else if child.is_some()
+                && let Some(linked) = self.resolve_within(trail.clone(), name, &mut steps_left)
+                && linked.last().is_some_and(|&id| self.is_folder(id))
             {
                 trail = linked;
             } else {
                 self.budget.spend_entry()?;
                 let id = self.create(Node::Folder(BTreeMap::new()));
-                self.attach(at, name, id);
+                self.attach(parent, name, id);
                 trail.push(id);
             }
-            at = trail.last().copied().unwrap_or(ROOT);
+            parent = trail.last().copied().unwrap_or(ROOT);
         }
-        Ok(at)
+        Ok(parent)
     }
 
     /// An id that names no node reads as a special file, which holds nothing and leads nowhere.
@@ -208,21 +210,34 @@ impl Filesystem {
     }
 
     /// Follows `path` from the end of `trail` as a container would: the root is the image's own, and `..`
-    /// stops there. `steps` ends loops, and bounds the recursion.
-    fn resolve(&self, mut trail: Trail, path: &str, steps: &mut usize) -> Option<Trail> {
+    /// stops there.
+    fn resolve(&self, trail: Trail, path: &str) -> Option<Trail> {
+        let mut steps_left = PATH_STEPS;
+        self.resolve_within(trail, path, &mut steps_left)
+    }
+
+    /// The limit on steps ends loops of links, and bounds the recursion.
+    fn resolve_within(
+        &self,
+        mut trail: Trail,
+        path: &str,
+        steps_left: &mut usize,
+    ) -> Option<Trail> {
         if path.starts_with('/') {
             trail.truncate(1);
         }
         for name in path.split('/') {
             // A long name costs more to look up.
-            *steps = steps.checked_sub(1 + name.len() / 256)?;
+            *steps_left = steps_left.checked_sub(1 + name.len() / 256)?;
             match name {
                 "" | "." => {}
                 ".." => trail.truncate((trail.len() - 1).max(1)),
                 _ => {
                     let id = self.child(*trail.last()?, name)?;
                     match self.node(id) {
-                        Node::Link(target) => trail = self.resolve(trail, target, steps)?,
+                        Node::Link(target) => {
+                            trail = self.resolve_within(trail, target, steps_left)?
+                        }
                         _ => trail.push(id),
                     }
                 }
@@ -232,101 +247,116 @@ impl Filesystem {
     }
 
     pub fn file(&self, path: &str) -> Option<&[u8]> {
-        match self.node(
-            *self
-                .resolve(vec![ROOT], path, &mut { PATH_STEPS })?
-                .last()?,
-        ) {
+        let id = *self.resolve(vec![ROOT], path)?.last()?;
+        match self.node(id) {
             Node::File(content) => Some(content),
             _ => None,
         }
     }
 
-    /// Every file that is kept, by its path. Links multiply files, so the limits apply once more.
-    pub fn flatten(&self) -> Result<Flat, ImageError> {
-        let mut listing = Listing {
-            flat: Flat::default(),
+    /// Lists every file that is kept, by its path. Links multiply files, so the limits apply once more.
+    pub fn flatten(&self) -> Result<Listing, ImageError> {
+        let mut lister = Lister {
+            filesystem: self,
+            listing: Listing::default(),
             budget: Budget::new(self.budget.limits),
-            open: Vec::new(),
+            open_folders: Vec::new(),
         };
-        self.list(
-            &self.kept_trail().unwrap_or_default(),
-            &self.kept.join("/"),
-            &mut listing,
-        )?;
-        Ok(listing.flat)
+        lister.add(&self.kept_trail().unwrap_or_default(), &self.kept.join("/"))?;
+        Ok(lister.listing)
     }
+}
 
-    fn list(&self, trail: &Trail, path: &str, listing: &mut Listing) -> Result<(), ImageError> {
+struct Lister<'f> {
+    filesystem: &'f Filesystem,
+    listing: Listing,
+    budget: Budget,
+    /// The folders that are being listed, the outermost first. A link to one of them is a loop.
+    open_folders: Vec<NodeId>,
+}
+
+impl Lister<'_> {
+    /// Adds the node at the end of the trail, under that path.
+    fn add(&mut self, trail: &Trail, path: &str) -> Result<(), ImageError> {
         let Some(&id) = trail.last() else {
             return Ok(());
         };
-        match self.node(id) {
+        match self.filesystem.node(id) {
             Node::File(content) => {
-                listing.budget.spend_bytes(content.len() as u64)?;
-                listing.flat.files.insert(path.to_owned(), content.clone());
+                self.budget.spend_bytes(content.len() as u64)?;
+                self.listing.files.insert(path.to_owned(), content.clone());
             }
             Node::Folder(children) => {
-                if listing.open.len() >= PATH_STEPS {
+                if self.open_folders.len() >= PATH_STEPS {
                     return Err(too_deep(path));
                 }
-                listing.open.push(id);
-                for (name, child) in children {
-                    let path = if path.is_empty() {
+                self.open_folders.push(id);
+                for (name, &child) in children {
+                    let child_path = if path.is_empty() {
                         name.clone()
                     } else {
                         format!("{path}/{name}")
                     };
-                    listing.budget.spend_entry()?;
-                    listing.budget.spend_bytes(path.len() as u64)?;
-                    let found = match self.node(*child) {
-                        Node::Link(target) => {
-                            self.resolve(trail.clone(), target, &mut { PATH_STEPS })
-                        }
-                        _ => Some([trail.as_slice(), &[*child]].concat()),
-                    };
-                    match found
-                        .filter(|found| found.last().is_some_and(|id| !listing.open.contains(id)))
-                    {
-                        Some(found) => self.list(&found, &path, listing)?,
-                        None => listing.flat.broken_links.push(path),
-                    }
+                    self.add_child(trail, child, child_path)?;
                 }
-                listing.open.pop();
+                self.open_folders.pop();
             }
             Node::Dropped => {
-                let (path, folder) = (excerpt(path), excerpt(&self.kept.join("/")));
-                return Err(ImageError::new(format_args!(
-                    "a link leads from `{path}` to a file outside `/{folder}`"
-                ))
-                .with_help("check the folder that the image was built from"));
+                let folder = excerpt(&self.filesystem.kept.join("/"));
+                let message = format!(
+                    "a link leads from `{}` to a file outside `/{folder}`",
+                    excerpt(path)
+                );
+                return Err(ImageError::new(message)
+                    .with_help("check the folder that the image was built from"));
             }
             Node::Link(_) | Node::Special => {}
         }
         Ok(())
     }
+
+    fn add_child(&mut self, parent: &Trail, child: NodeId, path: String) -> Result<(), ImageError> {
+        self.budget.spend_entry()?;
+        self.budget.spend_bytes(path.len() as u64)?;
+        let trail = match self.filesystem.node(child) {
+            Node::Link(target) => self.filesystem.resolve(parent.clone(), target),
+            _ => Some([parent.as_slice(), &[child]].concat()),
+        };
+        if let Some(trail) = trail
+            && trail
+                .last()
+                .is_some_and(|id| !self.open_folders.contains(id))
+        {
+            return self.add(&trail, &path);
+        }
+        self.listing.broken_links.push(path);
+        Ok(())
+    }
 }
 
-struct Listing {
-    flat: Flat,
-    budget: Budget,
-    /// The folders being listed, outermost first.
-    open: Vec<NodeId>,
+/// Every path is below the root, whose list of names is empty.
+fn is_below(path: &str, folder: &[String]) -> bool {
+    if folder.is_empty() {
+        return true;
+    }
+    let names = components(path).unwrap_or_default();
+    names
+        .get(..folder.len())
+        .is_some_and(|start| *start == *folder)
 }
 
+/// Splits a path into its names, with `.` and `..` resolved.
 fn components(path: &str) -> Result<Vec<&str>, ImageError> {
     let mut names = Vec::new();
-    for (step, name) in path
-        .split('/')
-        .filter(|name| !matches!(*name, "" | "."))
-        .enumerate()
-    {
-        if step >= PATH_STEPS {
+    let steps = path.split('/').filter(|name| !matches!(*name, "" | "."));
+    for (count, name) in steps.enumerate() {
+        if count >= PATH_STEPS {
             return Err(too_deep(path));
-        } else if name != ".." {
+        }
+        if name != ".." {
             names.push(name);
         } else if names.pop().is_none() {
-            return Err(ImageError::new(format_args!(
+            return Err(ImageError::new(format!(
                 "`{}` is outside the image",
                 excerpt(path)
             )));
@@ -336,7 +366,7 @@ fn components(path: &str) -> Result<Vec<&str>, ImageError> {
 }
 
 fn too_deep(path: &str) -> ImageError {
-    ImageError::new(format_args!(
+    ImageError::new(format!(
         "`{}` is nested deeper than the limit of {PATH_STEPS}",
         excerpt(path)
     ))
@@ -347,7 +377,7 @@ mod tests {
     use super::*;
     use crate::image::testing::tar;
 
-    fn flatten(layers: &[&[&str]], limits: Limits) -> Result<Flat, ImageError> {
+    fn flatten(layers: &[&[&str]], limits: Limits) -> Result<Listing, ImageError> {
         let mut filesystem = Filesystem::new(limits);
         layers
             .iter()
@@ -356,7 +386,7 @@ mod tests {
     }
 
     fn files(layers: &[&[&str]]) -> Vec<String> {
-        let files = flatten(layers, Limits::STATED).unwrap().files;
+        let files = flatten(layers, Limits::BUNDLE).unwrap().files;
         files
             .iter()
             .map(|(path, content)| format!("{path}={}", String::from_utf8_lossy(content)))
@@ -374,7 +404,7 @@ mod tests {
             ["a/b=1", "c=2", "e=3"]
         );
         assert_eq!(
-            refusal(&[&["a/../../b=1"]], Limits::STATED),
+            refusal(&[&["a/../../b=1"]], Limits::BUNDLE),
             "`a/../../b` is outside the image"
         );
     }
@@ -435,7 +465,7 @@ mod tests {
             files(&[&["d/a=1", "h => ./d/a"], &["d/a=2"]]),
             ["d/a=2", "h=1"]
         );
-        assert!(refusal(&[&["d/", "d/h => d"]], Limits::STATED).contains("no file in the image"));
+        assert!(refusal(&[&["d/", "d/h => d"]], Limits::BUNDLE).contains("no file in the image"));
     }
 
     #[test]
@@ -447,7 +477,7 @@ mod tests {
             "d/f=1",
             "host -> /etc/passwd",
         ];
-        let flat = flatten(&[layer], Limits::STATED).unwrap();
+        let flat = flatten(&[layer], Limits::BUNDLE).unwrap();
         assert_eq!(flat.files.keys().collect::<Vec<_>>(), ["d/f"]);
         assert_eq!(
             flat.note().unwrap(),
@@ -462,12 +492,12 @@ mod tests {
             (0..30).flat_map(|n| ["a", "b"].map(|name| format!("d{}/{name} -> /d{n}", n + 1))),
         );
         let doubling: Vec<&str> = doubling.iter().map(String::as_str).collect();
-        assert!(refusal(&[&doubling], Limits::STATED).contains("files and folders"));
+        assert!(refusal(&[&doubling], Limits::BUNDLE).contains("files and folders"));
 
         let large = format!("f={}", "x".repeat(6000));
         let limits = Limits {
             unpacked_bytes: 15_000,
-            ..Limits::STATED
+            ..Limits::BUNDLE
         };
         assert!(flatten(&[&[&large, "a => f"]], limits).is_ok());
         assert!(refusal(&[&[&large, "a => f", "b -> f"]], limits).contains("unpacked size"));
@@ -510,6 +540,6 @@ mod tests {
     fn depth_on_both_sides() {
         let nested = |depth: usize| format!("{}f=1", "d/".repeat(depth - 1));
         assert_eq!(files(&[&[&nested(256)]]), [nested(256)]);
-        assert!(refusal(&[&[&nested(257)]], Limits::STATED).ends_with("limit of 256"));
+        assert!(refusal(&[&[&nested(257)]], Limits::BUNDLE).ends_with("limit of 256"));
     }
 }

@@ -3,22 +3,20 @@
 use std::cell::Cell;
 use std::io::{self, BufRead, BufReader, Read};
 
+use crdvet_base::image::{ImageError, excerpt, io_reason};
+use crdvet_base::limits::TAR_HEADER_BYTES;
 use flate2::bufread::MultiGzDecoder;
-use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
-use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 use tar::EntryType;
 
-use super::ImageError;
-use super::error::{excerpt, reason};
-use super::limits::{self, Limits};
-use crdvet_base::limits::{TAR_HEADER_BYTES, ZSTD_WINDOW_BYTES};
+use super::limits::{Limits, too_large};
+use super::zstd::ZstdFrames;
 
 pub struct Entry {
     pub path: String,
-    pub kind: Kind,
+    pub kind: LayerEntryKind,
 }
 
-pub enum Kind {
+pub enum LayerEntryKind {
     Folder,
     File(Vec<u8>),
     /// A file whose content was not wanted.
@@ -51,7 +49,7 @@ impl Budget {
         self.bytes = self
             .bytes
             .checked_sub(bytes)
-            .ok_or_else(|| self.limits.too_large())?;
+            .ok_or_else(|| self.limits.too_much_unpacked())?;
         Ok(())
     }
 
@@ -90,82 +88,104 @@ impl Compression {
     }
 }
 
-/// Keeps the content of the files at the paths that are wanted.
+/// Returns the layer's entries. Only the files at the paths that are wanted keep their content.
 pub fn read(
     source: impl Read,
     budget: &mut Budget,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Vec<Entry>, ImageError> {
-    let mut source = BufReader::with_capacity(64 << 10, source);
-    let tar: Box<dyn Read> = match Compression::of(source.fill_buf().map_err(unreadable)?) {
-        Compression::None => Box::new(source),
-        Compression::Gzip => Box::new(MultiGzDecoder::new(source)),
-        Compression::Zstd => Box::new(ZstdFrames::new(source)),
-    };
     let meter = Meter::default();
-    let mut archive = tar::Archive::new(Metered {
-        source: tar,
+    let mut archive = tar::Archive::new(MeteredReader {
+        source: decompress(source)?,
         meter: &meter,
     });
+    let mut tar_entries = archive.entries().map_err(unreadable)?;
     let mut entries = Vec::new();
-    let mut headers = archive.entries().map_err(unreadable)?;
-    // `tar` holds an entry's long name and attributes in memory, however large they claim to be.
-    let header_allowance = || {
-        (
-            TAR_HEADER_BYTES,
-            limits::past("the header of an entry", TAR_HEADER_BYTES),
-        )
-    };
     loop {
-        let (next, used) = meter.allow(header_allowance(), || headers.next().transpose())?;
-        budget.spend_bytes(used)?;
-        let Some(mut entry) = next else { break };
-        budget.spend_entry()?;
-        let size = entry.size();
-        let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-        let mut content = is_wanted(&path).then(Vec::new);
-        let copied = if let Some(content) = &mut content {
-            budget.spend_bytes(size)?;
-            content.reserve_exact(usize::try_from(size).unwrap_or(0));
-            entry.read_to_end(content).map(|count| count as u64)
-        } else {
-            budget.drop_bytes(size)?;
-            io::copy(&mut entry, &mut io::sink())
-        };
-        if copied.map_err(unreadable)? != size {
-            return Err(ImageError::new(format_args!(
-                "it ends in the middle of `{}`",
-                excerpt(&path)
-            )));
+        // `tar` holds an entry's long name and attributes in memory, however large they claim to be.
+        let next = meter.with_limit(TAR_HEADER_BYTES, || tar_entries.next().transpose());
+        if meter.used.get() > TAR_HEADER_BYTES {
+            return Err(too_large("the header of an entry", TAR_HEADER_BYTES));
         }
-        let target =
-            || String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
-        let kind = match entry.header().entry_type() {
-            EntryType::XGlobalHeader => continue,
-            EntryType::Directory => Kind::Folder,
-            EntryType::Regular if path.ends_with('/') => Kind::Folder,
-            EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                content.map_or(Kind::Dropped, Kind::File)
-            }
-            EntryType::Symlink => Kind::SymbolicLink(target()),
-            EntryType::Link => Kind::HardLink(target()),
-            _ => Kind::Special,
+        let next = next.map_err(unreadable)?;
+        budget.spend_bytes(meter.used.get())?;
+        let Some(tar_entry) = next else {
+            break;
         };
-        entries.push(Entry { path, kind });
+        entries.extend(read_entry(tar_entry, budget, &is_wanted)?);
     }
+
     // The checksum of a compressed stream comes after the tar's end.
     let mut rest = archive.into_inner();
-    let allowance = (budget.bytes, budget.limits.too_large());
-    let (_, used) = meter.allow(allowance, || io::copy(&mut rest, &mut io::sink()))?;
-    budget.spend_bytes(used)?;
+    let finished = meter.with_limit(budget.bytes, || io::copy(&mut rest, &mut io::sink()));
+    budget.spend_bytes(meter.used.get())?;
+    finished.map_err(unreadable)?;
     Ok(entries)
+}
+
+fn decompress<'s>(source: impl Read + 's) -> Result<Box<dyn Read + 's>, ImageError> {
+    let mut source = BufReader::with_capacity(64 << 10, source);
+    Ok(
+        match Compression::of(source.fill_buf().map_err(unreadable)?) {
+            Compression::None => Box::new(source),
+            Compression::Gzip => Box::new(MultiGzDecoder::new(source)),
+            Compression::Zstd => Box::new(ZstdFrames::new(source)),
+        },
+    )
+}
+
+/// Returns `None` for an entry that only holds attributes of the archive.
+fn read_entry(
+    mut entry: tar::Entry<'_, impl Read>,
+    budget: &mut Budget,
+    is_wanted: &impl Fn(&str) -> bool,
+) -> Result<Option<Entry>, ImageError> {
+    budget.spend_entry()?;
+    let size = entry.size();
+    let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+    let is_kept = is_wanted(&path);
+    let mut content = Vec::new();
+    let copied = if is_kept {
+        budget.spend_bytes(size)?;
+        content.reserve_exact(usize::try_from(size).unwrap_or(0));
+        entry.read_to_end(&mut content).map_err(unreadable)? as u64
+    } else {
+        budget.drop_bytes(size)?;
+        io::copy(&mut entry, &mut io::sink()).map_err(unreadable)?
+    };
+    if copied != size {
+        return Err(ImageError::new(format!(
+            "it ends in the middle of `{}`",
+            excerpt(&path)
+        )));
+    }
+
+    let link_target =
+        String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+    let kind = match entry.header().entry_type() {
+        EntryType::XGlobalHeader => return Ok(None),
+        EntryType::Directory => LayerEntryKind::Folder,
+        // Old archivers mark a folder only by its final slash.
+        EntryType::Regular if path.ends_with('/') => LayerEntryKind::Folder,
+        EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
+            if is_kept {
+                LayerEntryKind::File(content)
+            } else {
+                LayerEntryKind::Dropped
+            }
+        }
+        EntryType::Symlink => LayerEntryKind::SymbolicLink(link_target),
+        EntryType::Link => LayerEntryKind::HardLink(link_target),
+        _ => LayerEntryKind::Special,
+    };
+    Ok(Some(Entry { path, kind }))
 }
 
 fn unreadable(error: io::Error) -> ImageError {
     match error.downcast::<ImageError>() {
         Ok(error) => error,
-        Err(error) if error.raw_os_error().is_some() => ImageError::new(reason(&error)),
-        // The words of `tar` quote the bytes that it took for a header.
+        Err(error) if error.raw_os_error().is_some() => ImageError::new(io_reason(&error)),
+        // The message of `tar` is not passed on, since it quotes the bytes that it took for a header.
         Err(_) => {
             ImageError::new("it is corrupt, or not a tar archive that is plain, gzip or zstd")
                 .with_help("build or save the image again")
@@ -173,99 +193,37 @@ fn unreadable(error: io::Error) -> ImageError {
     }
 }
 
-/// Bounds what a library reads during one call.
+/// Counts and limits what a library reads from a [`MeteredReader`] during one call.
 #[derive(Default)]
 struct Meter {
     used: Cell<u64>,
-    allowed: Cell<Option<u64>>,
+    limit: Cell<Option<u64>>,
 }
 
 impl Meter {
-    fn allow<T>(
-        &self,
-        (bytes, refusal): (u64, ImageError),
-        call: impl FnOnce() -> io::Result<T>,
-    ) -> Result<(T, u64), ImageError> {
+    fn with_limit<T>(&self, limit: u64, call: impl FnOnce() -> T) -> T {
         self.used.set(0);
-        self.allowed.set(Some(bytes));
+        self.limit.set(Some(limit));
         let result = call();
-        self.allowed.set(None);
-        if self.used.get() > bytes {
-            return Err(refusal);
-        }
-        Ok((result.map_err(unreadable)?, self.used.get()))
+        self.limit.set(None);
+        result
     }
 }
 
-struct Metered<'a, R> {
+struct MeteredReader<'a, R> {
     source: R,
     meter: &'a Meter,
 }
 
-impl<R: Read> Read for Metered<'_, R> {
+impl<R: Read> Read for MeteredReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.source.read(buffer)?;
         let used = self.meter.used.get() + count as u64;
         self.meter.used.set(used);
-        if self
-            .meter
-            .allowed
-            .get()
-            .is_some_and(|allowed| used > allowed)
-        {
+        if self.meter.limit.get().is_some_and(|limit| used > limit) {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
         Ok(count)
-    }
-}
-
-/// `ruzstd` streams one frame. A `zstd:chunked` layer has one for each file, and skippable ones.
-struct ZstdFrames<R> {
-    source: R,
-    decoder: FrameDecoder,
-}
-
-impl<R: BufRead> ZstdFrames<R> {
-    fn new(source: R) -> Self {
-        let mut decoder = FrameDecoder::new();
-        decoder.set_max_window_size(ZSTD_WINDOW_BYTES);
-        Self { source, decoder }
-    }
-
-    fn start_frame(&mut self) -> io::Result<()> {
-        match self.decoder.reset(&mut self.source) {
-            Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame {
-                length,
-                ..
-            })) => io::copy(
-                &mut self.source.by_ref().take(length.into()),
-                &mut io::sink(),
-            )
-            .map(drop),
-            Err(FrameDecoderError::WindowSizeTooBig { .. }) => Err(io::Error::other(limits::past(
-                "its zstd window",
-                ZSTD_WINDOW_BYTES,
-            ))),
-            other => other.map_err(io::Error::other),
-        }
-    }
-}
-
-impl<R: BufRead> Read for ZstdFrames<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.decoder.can_collect() == 0 {
-            if !self.decoder.is_finished() {
-                let one_block = BlockDecodingStrategy::UptoBlocks(1);
-                self.decoder
-                    .decode_blocks(&mut self.source, one_block)
-                    .map_err(io::Error::other)?;
-            } else if self.source.fill_buf()?.is_empty() {
-                return Ok(0);
-            } else {
-                self.start_frame()?;
-            }
-        }
-        self.decoder.read(buffer)
     }
 }
 
@@ -316,10 +274,10 @@ mod tests {
             b"<html>",
             &[b'x'; 2000],
         ] {
-            assert!(refusal(layer, Limits::STATED).unwrap().contains("corrupt"));
+            assert!(refusal(layer, Limits::BUNDLE).unwrap().contains("corrupt"));
         }
         assert_eq!(
-            refusal(&plain[..515], Limits::STATED).unwrap(),
+            refusal(&plain[..515], Limits::BUNDLE).unwrap(),
             "it ends in the middle of `a`"
         );
     }
@@ -329,7 +287,7 @@ mod tests {
         let plain = tar(&[&format!("a={}", "x".repeat(5000))]);
         let limits = |unpacked_bytes| Limits {
             unpacked_bytes,
-            ..Limits::STATED
+            ..Limits::BUNDLE
         };
         assert_eq!(refusal(&gzip(&plain), limits(plain.len() as u64)), None);
         assert!(
@@ -344,16 +302,16 @@ mod tests {
         let mut header = tar::Header::new_gnu();
         header.set_size(128 << 20);
         header.set_cksum();
-        let message = refusal(header.as_bytes(), Limits::STATED).unwrap();
+        let message = refusal(header.as_bytes(), Limits::BUNDLE).unwrap();
         assert_eq!(message, "the unpacked size is past the limit of 128 MiB");
     }
 
     #[test]
     fn entries_on_both_sides() {
         let entry = &tar(&["a/"])[..512];
-        assert_eq!(refusal(&entry.repeat(20_000), Limits::STATED), None);
+        assert_eq!(refusal(&entry.repeat(20_000), Limits::BUNDLE), None);
         assert!(
-            refusal(&entry.repeat(20_001), Limits::STATED)
+            refusal(&entry.repeat(20_001), Limits::BUNDLE)
                 .unwrap()
                 .ends_with("limit of 20000")
         );
@@ -361,7 +319,7 @@ mod tests {
 
     #[test]
     fn header_size_on_both_sides() {
-        let named = |length| refusal(&tar(&[&format!("{}=", "n".repeat(length))]), Limits::STATED);
+        let named = |length| refusal(&tar(&[&format!("{}=", "n".repeat(length))]), Limits::BUNDLE);
         assert_eq!(named(62 << 10), None);
         assert_eq!(
             named(64 << 10).unwrap(),
@@ -373,9 +331,9 @@ mod tests {
     fn zstd_window_on_both_sides() {
         let empty_frame =
             |window_log: u8| [0x28, 0xb5, 0x2f, 0xfd, 0, (window_log - 10) << 3, 1, 0, 0];
-        assert_eq!(refusal(&empty_frame(26), Limits::STATED), None);
+        assert_eq!(refusal(&empty_frame(26), Limits::BUNDLE), None);
         assert!(
-            refusal(&empty_frame(27), Limits::STATED)
+            refusal(&empty_frame(27), Limits::BUNDLE)
                 .unwrap()
                 .ends_with("limit of 64 MiB")
         );

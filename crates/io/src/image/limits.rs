@@ -1,22 +1,22 @@
 //! How much an image may hold. Images come from strangers.
 
-use super::ImageError;
+use crdvet_base::image::ImageError;
 use crdvet_base::limits::{
     CATALOG_FOLDER_BYTES, CATALOG_IMAGE_BYTES, CATALOG_IMAGE_ENTRIES, IMAGE_BYTES, IMAGE_ENTRIES,
     IMAGE_LAYERS, TIMEOUTS_FOR_A_CATALOG_TOOL, TIMEOUTS_FOR_A_TOOL,
 };
 
-const MIB: u64 = 1 << 20;
+use crate::size::{format_size, larger_than_limit};
 
 /// The limits that an image's parts count toward together.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub layers: usize,
-    /// Of all layers as they are stored.
+    /// The size of all layers as they are stored.
     pub layer_bytes: u64,
-    /// Of all layers once decompressed, and of all files once links are copied.
+    /// The size of all layers once decompressed, and of all files once links are copied.
     pub unpacked_bytes: u64,
-    /// Of what is decompressed only to be dropped.
+    /// The size of the files that are decompressed only to get past them.
     pub dropped_bytes: u64,
     pub entries: usize,
     /// How many times `--pull-timeout` a container tool may take.
@@ -25,7 +25,7 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub const STATED: Self = Self {
+    pub const BUNDLE: Self = Self {
         layers: IMAGE_LAYERS,
         layer_bytes: IMAGE_BYTES,
         unpacked_bytes: IMAGE_BYTES,
@@ -58,26 +58,26 @@ impl Limits {
             .iter()
             .fold(0, |total: u64, size| total.saturating_add(*size));
         if total > self.layer_bytes {
-            let limit = size(self.layer_bytes);
+            let limit = format_size(self.layer_bytes);
             return Err(self.refusal(format!(
                 "its layers take {}, past the limit of {limit}",
-                size(total)
+                format_size(total)
             )));
         }
         Ok(())
     }
 
-    pub fn too_large(&self) -> ImageError {
+    pub fn too_much_unpacked(&self) -> ImageError {
         self.refusal(format!(
             "the unpacked size is past the limit of {}",
-            size(self.unpacked_bytes)
+            format_size(self.unpacked_bytes)
         ))
     }
 
     pub fn too_much_dropped(&self) -> ImageError {
         self.refusal(format!(
             "the size of its other files is past the limit of {}",
-            size(self.dropped_bytes)
+            format_size(self.dropped_bytes)
         ))
     }
 
@@ -93,30 +93,20 @@ impl Limits {
     }
 }
 
-pub fn past(what: &str, limit: u64) -> ImageError {
-    ImageError::new(format_args!(
-        "{what} is larger than the limit of {}",
-        size(limit)
-    ))
-}
-
-/// Rounded up, so that a size past a limit never reads as equal to it.
-fn size(bytes: u64) -> String {
-    match bytes {
-        MIB.. => format!("{} MiB", bytes.div_ceil(MIB)),
-        1024.. => format!("{} KiB", bytes.div_ceil(1024)),
-        _ => format!("{bytes} bytes"),
-    }
+pub fn too_large(what: &str, max_bytes: u64) -> ImageError {
+    ImageError::new(larger_than_limit(what, max_bytes))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const MIB: u64 = 1 << 20;
+
     #[test]
     fn layer_count_and_size_on_both_sides() {
         let check = |sizes: &[u64]| {
-            Limits::STATED
+            Limits::BUNDLE
                 .check_layers(sizes)
                 .map_err(|error| error.message)
         };

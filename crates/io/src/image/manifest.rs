@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use crdvet_base::image::{Digest, ImageError, Platform, excerpt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-
-use super::digest::{Digest, corrupt};
-use super::error::excerpt;
-use super::{ImageError, Platform};
 
 pub const MEDIA_TYPES: &str = "application/vnd.oci.image.manifest.v1+json, \
     application/vnd.oci.image.index.v1+json, \
@@ -33,15 +30,14 @@ pub struct Descriptor {
 
 impl Descriptor {
     pub fn new(digest: Digest, size: u64) -> Self {
-        let (media_type, annotations, urls, platform, artifact_type) = Default::default();
         Self {
             digest,
             size,
-            media_type,
-            annotations,
-            urls,
-            platform,
-            artifact_type,
+            media_type: String::new(),
+            annotations: BTreeMap::new(),
+            urls: Vec::new(),
+            platform: None,
+            artifact_type: None,
         }
     }
 
@@ -53,9 +49,9 @@ impl Descriptor {
     }
 
     pub fn wrong_size(&self, what: &str) -> ImageError {
-        corrupt(
+        ImageError::corrupt(
             what,
-            format_args!("its size is not the {} bytes that were declared", self.size),
+            format!("its size is not the {} bytes that were declared", self.size),
         )
     }
 
@@ -80,44 +76,47 @@ pub enum Manifest {
         config: Box<Descriptor>,
         layers: Vec<Descriptor>,
     },
-    /// Without its attachments.
+    /// The entries of an index, apart from signatures and other attachments.
     Index(Vec<Descriptor>),
+}
+
+/// A manifest's JSON, before it is known whether it describes an image or an index.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RawManifest {
+    schema_version: Option<u64>,
+    config: Option<Box<Descriptor>>,
+    #[serde(default, deserialize_with = "null_as_default")]
+    layers: Vec<Descriptor>,
+    manifests: Option<Vec<Descriptor>>,
 }
 
 impl Manifest {
     pub fn parse(bytes: &[u8]) -> Result<Self, ImageError> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Either {
-            schema_version: Option<u64>,
-            config: Option<Box<Descriptor>>,
-            #[serde(default, deserialize_with = "null_as_default")]
-            layers: Vec<Descriptor>,
-            manifests: Option<Vec<Descriptor>>,
-        }
-
-        let either: Either = parse_json(bytes, "the manifest")?;
-        if either.schema_version == Some(1) {
+        let raw: RawManifest = parse_json(bytes, "the manifest")?;
+        if raw.schema_version == Some(1) {
             return Err(
                 ImageError::new("the manifest has Docker's retired schema 1")
                     .with_help("push the image again with a current tool"),
             );
         }
-        match (either.config, either.manifests) {
-            (Some(config), None) if is_image_config(&config.media_type) => Ok(Self::Image {
-                config,
-                layers: either.layers,
-            }),
-            (Some(config), None) => Err(ImageError::new(format_args!(
-                "it is no container image but an artifact of type `{}`",
-                excerpt(&config.media_type)
-            ))),
-            (None, Some(entries)) => Ok(Self::Index(
-                entries
-                    .into_iter()
-                    .filter(|entry| !entry.is_attachment())
-                    .collect(),
-            )),
+        match (raw.config, raw.manifests) {
+            (Some(config), None) => {
+                if !is_image_config(&config.media_type) {
+                    let media_type = excerpt(&config.media_type);
+                    return Err(ImageError::new(format!(
+                        "it is no container image but an artifact of type `{media_type}`"
+                    )));
+                }
+                Ok(Self::Image {
+                    config,
+                    layers: raw.layers,
+                })
+            }
+            (None, Some(mut entries)) => {
+                entries.retain(|entry| !entry.is_attachment());
+                Ok(Self::Index(entries))
+            }
             _ => Err(ImageError::new(
                 "the manifest must describe either an image or an index",
             )),
@@ -135,17 +134,21 @@ fn is_image_config(media_type: &str) -> bool {
 }
 
 /// A bundle holds no programs, so any platform will do. Every machine picks the same one.
-pub fn pick(entries: Vec<Descriptor>) -> Result<Descriptor, ImageError> {
-    let rank = |entry: &Descriptor| match &entry.platform {
+pub fn pick_image(entries: Vec<Descriptor>) -> Result<Descriptor, ImageError> {
+    entries
+        .into_iter()
+        .min_by_key(platform_rank)
+        .ok_or_else(|| ImageError::new("the index lists no image"))
+}
+
+/// A lower rank is preferred.
+fn platform_rank(entry: &Descriptor) -> u8 {
+    match &entry.platform {
         Some(platform) if platform.os == "linux" && platform.architecture == "amd64" => 0,
         Some(platform) if platform.os == "linux" => 1,
         _ if entry.has_unknown_platform() => 3,
         _ => 2,
-    };
-    entries
-        .into_iter()
-        .min_by_key(rank)
-        .ok_or_else(|| ImageError::new("the index lists no image"))
+    }
 }
 
 /// An image's configuration.
@@ -203,10 +206,7 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8], what: &str) -> Result<T, Im
         } else {
             "is not JSON"
         };
-        ImageError::new(format_args!(
-            "{what} {fault}: {}",
-            excerpt(&error.to_string())
-        ))
+        ImageError::new(format!("{what} {fault}: {}", excerpt(&error.to_string())))
     })
 }
 
@@ -237,7 +237,7 @@ mod tests {
             let Ok(Manifest::Index(entries)) = parse(&json!({"manifests": entries})) else {
                 panic!()
             };
-            pick(entries).ok().map(|entry| entry.size)
+            pick_image(entries).ok().map(|entry| entry.size)
         };
         let mut attestation = entry(1, "linux", "amd64");
         attestation["annotations"] = json!({"vnd.docker.reference.type": "attestation-manifest"});

@@ -1,33 +1,37 @@
-//! Container images: from a reference to the files in it, in memory.
+//! Pulls container images: from a reference to the files of the image, in memory.
+//!
+//! An image may be in a registry, in a file, or held by Docker or Podman. Each of those is an `ImageStore`, and the
+//! rest of a pull is the same for all: find the manifest, verify the layers, and apply them to a `Filesystem`.
 
 mod archive;
 mod catalog;
+mod docker_archive;
 mod filesystem;
 mod layer;
 mod limits;
 mod manifest;
+mod oci_layout;
 mod registry;
 mod store;
 #[cfg(test)]
 mod testing;
 mod tool;
+mod zstd;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crdvet_base::image::{Image, ImageError, Location, Platform, Reference};
+
 pub use catalog::pull_catalog;
-pub(crate) use crdvet_base::image::{
-    Digest, ErrorKind, Image, ImageError, Platform, Reference, looks_like_image,
-};
-use crdvet_base::image::{digest, error, reference};
-pub use registry::{Download, FileRequest, Served, Validators, date_header, download, is_loopback};
 pub use tool::{ContainerTool, PullPolicy};
 
+use crate::http;
 use filesystem::Filesystem;
 use limits::Limits;
-use reference::Location;
-use store::{Packed, Parts, Store};
+use registry::Registry;
+use store::{ImageManifest, ImageStore};
 
 /// How to reach an image.
 #[derive(Clone, Debug)]
@@ -38,9 +42,10 @@ pub struct PullOptions {
     pub skip_tls_verify: bool,
     /// A PEM file of authorities to trust besides the system's.
     pub root_ca: Option<PathBuf>,
-    /// Hosts on other sites that may be sent a login, to grant a token. In lower case, with any port but 443.
+    /// The hosts on other sites that may be sent a login to grant a token. Each is in lower case, and has its port
+    /// unless that is 443.
     pub token_hosts: Vec<String>,
-    /// Draw a bar while layers arrive, if standard error is a terminal.
+    /// Whether to draw a bar while layers arrive, if standard error is a terminal.
     pub progress: bool,
     /// How long a registry may stay silent.
     pub timeout: Duration,
@@ -48,6 +53,14 @@ pub struct PullOptions {
 
 impl PullOptions {
     pub const DEFAULT_TIMEOUT_SECONDS: u32 = 20;
+
+    pub(crate) fn http(&self) -> http::Options {
+        http::Options {
+            timeout: self.timeout,
+            root_ca: self.root_ca.clone(),
+            skip_tls_verify: self.skip_tls_verify,
+        }
+    }
 }
 
 impl Default for PullOptions {
@@ -65,61 +78,31 @@ impl Default for PullOptions {
     }
 }
 
-/// Fetches an image, verifies it and applies its layers.
+/// Fetches a bundle's image, verifies it and applies its layers.
 pub fn pull(reference: &Reference, options: &PullOptions) -> Result<Image, ImageError> {
-    let limits = Limits::STATED;
-    pull_with(reference, options, limits, |store| {
-        apply_layers(store::fetch(store, limits)?, limits)
-    })
+    let pulled = OpenImage::open(reference, options, Limits::BUNDLE).and_then(OpenImage::unpack);
+    pulled.map_err(|error| cannot_pull(reference, error))
 }
 
-/// Like [`pull`], but gives None and fetches no layer if the name still leads to `known_digest`.
+/// Like [`pull`], but returns `None` and fetches no layer if the name still leads to `known_digest`.
 pub fn pull_if_changed(
     reference: &Reference,
     options: &PullOptions,
     known_digest: Option<&str>,
 ) -> Result<Option<Image>, ImageError> {
-    let limits = Limits::STATED;
-    let mut is_unchanged = false;
-    let image = pull_with(reference, options, limits, |store| {
-        let parts = Parts::find(store, limits)?;
-        let digest = parts.digest.to_string();
-        if known_digest == Some(digest.as_str()) {
-            is_unchanged = true;
-            return Ok(Image {
-                digest,
-                ..Image::default()
-            });
-        }
-        apply_layers(parts.fetch_layers(store)?, limits)
-    })?;
-    Ok(if is_unchanged { None } else { Some(image) })
+    let image = OpenImage::open(reference, options, Limits::BUNDLE)
+        .map_err(|error| cannot_pull(reference, error))?;
+    if known_digest == Some(&image.manifest.digest.to_string()) {
+        return Ok(None);
+    }
+    image
+        .unpack()
+        .map(Some)
+        .map_err(|error| cannot_pull(reference, error))
 }
 
-/// `unpack` gets what holds the image, be that a registry, a file or a container tool.
-fn pull_with(
-    reference: &Reference,
-    options: &PullOptions,
-    limits: Limits,
-    unpack: impl FnOnce(&dyn Store) -> Result<Image, ImageError>,
-) -> Result<Image, ImageError> {
-    let image = match (reference.location(), options.tool.program()) {
-        (Location::Registry(remote), Some(program)) => tool::read(program, remote, options, limits)
-            .and_then(|(saved, note)| {
-                let image = unpack(&saved)?;
-                let digest = format!("`{reference}` has the digest {}", image.digest);
-                Ok(Image {
-                    notes: [note, digest].into_iter().chain(image.notes).collect(),
-                    ..image
-                })
-            }),
-        (Location::Registry(_), None) if options.policy == PullPolicy::Never => Err(
-            ImageError::new("`--pull never` needs a tool that holds the image")
-                .with_help("add `-b docker` or `-b podman`"),
-        ),
-        _ => with_store(reference, options, limits, unpack),
-    };
-    image.map_err(|error| error.context(format_args!("cannot pull `{reference}`")))
+fn cannot_pull(reference: &Reference, error: ImageError) -> ImageError {
+    error.context(format!("cannot pull `{reference}`"))
 }
 
 /// Lists the platforms that an image was built for. No layer is fetched, so no container tool is run.
@@ -127,43 +110,97 @@ pub fn platforms(
     reference: &Reference,
     options: &PullOptions,
 ) -> Result<Vec<Platform>, ImageError> {
-    with_store(reference, options, Limits::STATED, store::platforms)
-        .map_err(|error| error.context(format_args!("cannot inspect `{reference}`")))
+    let platforms = open_without_tool(reference, options, Limits::BUNDLE)
+        .and_then(|store| store::platforms(&*store));
+    platforms.map_err(|error| error.context(format!("cannot inspect `{reference}`")))
 }
 
-/// Gives the files of an image whose only layer is `bytes`: a tar, plain or compressed.
+/// Returns the files of an image whose only layer is `bytes`: a tar, plain or compressed.
 pub fn layer_files(bytes: &[u8]) -> Result<BTreeMap<String, Vec<u8>>, ImageError> {
-    let mut filesystem = Filesystem::new(Limits::STATED);
+    let mut filesystem = Filesystem::new(Limits::BUNDLE);
     filesystem.apply(bytes)?;
     Ok(filesystem.flatten()?.files)
 }
 
-fn with_store<T>(
-    reference: &Reference,
-    options: &PullOptions,
-    limits: Limits,
-    read: impl FnOnce(&dyn Store) -> Result<T, ImageError>,
-) -> Result<T, ImageError> {
-    match reference.location() {
-        Location::Registry(remote) => registry::connect(remote, options, read),
-        Location::Local(local) => read(archive::open(local, limits)?.as_ref()),
+/// An image whose manifest has been read, and none of its layers.
+struct OpenImage<'a> {
+    store: Box<dyn ImageStore + 'a>,
+    manifest: ImageManifest,
+    notes: Vec<String>,
+}
+
+impl<'a> OpenImage<'a> {
+    fn open(
+        reference: &'a Reference,
+        options: &'a PullOptions,
+        limits: Limits,
+    ) -> Result<Self, ImageError> {
+        if let Location::Registry(in_registry) = reference.location() {
+            if let Some(program) = options.tool.program() {
+                let saved = tool::save_image(program, in_registry, options, limits)?;
+                let manifest = ImageManifest::find(&saved.archive, limits)?;
+                let notes = vec![
+                    saved.note,
+                    format!("`{reference}` has the digest {}", manifest.digest),
+                ];
+                return Ok(Self {
+                    store: Box::new(saved.archive),
+                    manifest,
+                    notes,
+                });
+            }
+            if options.policy == PullPolicy::Never {
+                return Err(
+                    ImageError::new("`--pull never` needs a tool that holds the image")
+                        .with_help("add `-b docker` or `-b podman`"),
+                );
+            }
+        }
+        let store = open_without_tool(reference, options, limits)?;
+        let manifest = ImageManifest::find(&*store, limits)?;
+        Ok(Self {
+            store,
+            manifest,
+            notes: Vec::new(),
+        })
+    }
+
+    /// Reads all layers into memory, which suits an image as small as a bundle's.
+    fn unpack(self) -> Result<Image, ImageError> {
+        let contents = self.manifest.read_contents(&*self.store)?;
+        let mut filesystem = Filesystem::new(Limits::BUNDLE);
+        for (blob, layer) in self.manifest.layer_blobs().iter().zip(contents.layers) {
+            filesystem
+                .apply(layer.as_slice())
+                .map_err(|error| error.context(&blob.label))?;
+        }
+        self.into_image(&filesystem, contents.config.into_labels())
+    }
+
+    fn into_image(
+        self,
+        filesystem: &Filesystem,
+        labels: BTreeMap<String, String>,
+    ) -> Result<Image, ImageError> {
+        let listing = filesystem.flatten()?;
+        let mut notes = self.notes;
+        notes.extend(listing.note());
+        Ok(Image {
+            files: listing.files,
+            labels,
+            digest: self.manifest.digest.to_string(),
+            notes,
+        })
     }
 }
 
-fn apply_layers(packed: Packed, limits: Limits) -> Result<Image, ImageError> {
-    let mut filesystem = Filesystem::new(limits);
-    let count = packed.layers.len();
-    for (number, layer) in (1..).zip(packed.layers) {
-        filesystem
-            .apply(layer.as_slice())
-            .map_err(|error| error.context(format_args!("layer {number} of {count}")))?;
+fn open_without_tool<'a>(
+    reference: &'a Reference,
+    options: &'a PullOptions,
+    limits: Limits,
+) -> Result<Box<dyn ImageStore + 'a>, ImageError> {
+    match reference.location() {
+        Location::Registry(in_registry) => Ok(Box::new(Registry::new(in_registry, options)?)),
+        Location::Local(local) => archive::open(local, limits),
     }
-    let flat = filesystem.flatten()?;
-    let notes = Vec::from_iter(flat.note());
-    Ok(Image {
-        files: flat.files,
-        labels: packed.labels,
-        digest: packed.digest.to_string(),
-        notes,
-    })
 }

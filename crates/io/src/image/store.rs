@@ -1,76 +1,80 @@
-//! The walk from an image's name to its verified layers, the same for a registry and a file.
+//! The way from an image's name to its verified layers, which is the same for a registry and a file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read, Seek};
 
-use super::ImageError;
-use super::Platform;
-use super::digest::Digest;
-use super::limits::{self, Limits};
-use super::manifest::{self, Config, Descriptor, Manifest};
+use crdvet_base::image::{Digest, ImageError, Platform};
 use crdvet_base::limits::IMAGE_MANIFEST_BYTES;
 
-/// Manifests read for one image. Real indexes nest two deep, and name their platforms themselves.
-const MANIFESTS: usize = 32;
+use super::limits::{Limits, too_large};
+use super::manifest::{Config, Descriptor, Manifest, pick_image};
 
-/// Somewhere that holds content by digest. The caller verifies whatever a descriptor names.
-pub trait Store {
-    /// The manifest or index that the user named, and its digest.
-    fn root(&self) -> Result<(Manifest, Digest), ImageError>;
+/// How many manifests are read for one image. Real indexes nest two deep, and name their platforms themselves.
+const MAX_MANIFESTS: usize = 32;
 
-    /// A manifest. In a file, where manifests and blobs lie together, a blob too.
+/// Something that holds an image's content by digest. The caller verifies whatever a descriptor names.
+pub trait ImageStore {
+    fn root(&self) -> Result<RootManifest, ImageError>;
+
+    /// Reads a manifest. In a file, where manifests and blobs lie together, this reads a blob too.
     fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError>;
 
-    fn blobs(&self, wanted: &[Blob<'_>]) -> Result<Vec<Vec<u8>>, ImageError> {
-        wanted
+    fn read_blobs(&self, blobs: &[Blob<'_>]) -> Result<Vec<Vec<u8>>, ImageError> {
+        blobs
             .iter()
             .map(|blob| self.read(blob.descriptor))
             .collect()
     }
 
-    /// A blob that may be too large for memory.
-    fn open(&self, blob: &Blob<'_>) -> Result<Box<dyn Stream>, ImageError> {
+    /// Opens a blob that may be too large for memory.
+    fn open_blob(&self, blob: &Blob<'_>) -> Result<Box<dyn BlobReader>, ImageError> {
         Ok(Box::new(Cursor::new(self.read(blob.descriptor)?)))
     }
 }
 
-pub trait Stream: Read + Seek {}
+/// The manifest or index that the user named.
+pub struct RootManifest {
+    pub manifest: Manifest,
+    pub digest: Digest,
+}
 
-impl<T: Read + Seek> Stream for T {}
+pub trait BlobReader: Read + Seek {}
+
+impl<T: Read + Seek> BlobReader for T {}
 
 pub struct Blob<'a> {
     pub descriptor: &'a Descriptor,
-    /// What a message calls it.
-    pub what: String,
+    /// What a message calls the blob, such as "layer 1 of 3".
+    pub label: String,
 }
 
-/// An image whose layers are yet to be applied.
-pub struct Packed {
-    pub layers: Vec<Vec<u8>>,
-    pub labels: BTreeMap<String, String>,
-    pub digest: Digest,
-}
-
-/// An image of which only the manifests have been read.
-pub struct Parts {
+/// The manifest of the one image that was picked from the root.
+pub struct ImageManifest {
     config: Box<Descriptor>,
-    pub layers: Vec<Descriptor>,
+    layers: Vec<Descriptor>,
+    /// The digest of the root, which is what a user pins.
     pub digest: Digest,
 }
 
-impl Parts {
-    pub fn find(store: &dyn Store, limits: Limits) -> Result<Self, ImageError> {
-        let (mut manifest, digest) = store.root()?;
-        let mut walk = Walk {
-            store,
-            manifests_left: MANIFESTS,
-        };
+/// The verified blobs of an image.
+pub struct Contents {
+    pub config: Config,
+    pub layers: Vec<Vec<u8>>,
+}
+
+impl ImageManifest {
+    pub fn find(store: &dyn ImageStore, limits: Limits) -> Result<Self, ImageError> {
+        let RootManifest {
+            mut manifest,
+            digest,
+        } = store.root()?;
+        let mut reader = ManifestReader { store, count: 0 };
         loop {
             match manifest {
-                Manifest::Index(entries) => manifest = walk.manifest(&manifest::pick(entries)?)?,
+                Manifest::Index(entries) => manifest = reader.read(&pick_image(entries)?)?,
                 Manifest::Image { config, layers } => {
-                    limits
-                        .check_layers(&layers.iter().map(|layer| layer.size).collect::<Vec<_>>())?;
+                    let sizes: Vec<_> = layers.iter().map(|layer| layer.size).collect();
+                    limits.check_layers(&sizes)?;
                     return Ok(Self {
                         config,
                         layers,
@@ -81,47 +85,55 @@ impl Parts {
         }
     }
 
-    pub fn labels(&self, store: &dyn Store) -> Result<BTreeMap<String, String>, ImageError> {
-        Ok(contents(store, &self.config, &[])?.0.into_labels())
+    pub fn layer_blobs(&self) -> Vec<Blob<'_>> {
+        let mut blobs = Vec::new();
+        for (index, descriptor) in self.layers.iter().enumerate() {
+            blobs.push(Blob {
+                descriptor,
+                label: format!("layer {} of {}", index + 1, self.layers.len()),
+            });
+        }
+        blobs
     }
 
-    /// Reads the configuration and the layers that the manifest names.
-    pub fn fetch_layers(self, store: &dyn Store) -> Result<Packed, ImageError> {
-        let (config, layers) = contents(store, &self.config, &self.layers)?;
-        Ok(Packed {
-            layers,
-            labels: config.into_labels(),
-            digest: self.digest,
-        })
+    pub fn read_labels(
+        &self,
+        store: &dyn ImageStore,
+    ) -> Result<BTreeMap<String, String>, ImageError> {
+        Ok(read_contents(store, &self.config, Vec::new())?
+            .config
+            .into_labels())
+    }
+
+    pub fn read_contents(&self, store: &dyn ImageStore) -> Result<Contents, ImageError> {
+        read_contents(store, &self.config, self.layer_blobs())
     }
 }
 
-pub fn fetch(store: &dyn Store, limits: Limits) -> Result<Packed, ImageError> {
-    Parts::find(store, limits)?.fetch_layers(store)
-}
-
-pub fn platforms(store: &dyn Store) -> Result<Vec<Platform>, ImageError> {
-    let mut walk = Walk {
-        store,
-        manifests_left: MANIFESTS,
-    };
-    let mut pending = vec![store.root()?.0];
+pub fn platforms(store: &dyn ImageStore) -> Result<Vec<Platform>, ImageError> {
+    let mut reader = ManifestReader { store, count: 0 };
+    let mut pending = vec![store.root()?.manifest];
     let mut found = BTreeSet::new();
     while let Some(manifest) = pending.pop() {
-        match manifest {
+        let entries = match manifest {
+            Manifest::Index(entries) => entries,
             Manifest::Image { config, .. } => {
-                found.extend([contents(store, &config, &[])?.0.into_platform()])
+                found.insert(
+                    read_contents(store, &config, Vec::new())?
+                        .config
+                        .into_platform(),
+                );
+                continue;
             }
-            Manifest::Index(entries) => {
-                for entry in entries
-                    .into_iter()
-                    .filter(|entry| !entry.has_unknown_platform())
-                {
-                    match entry.platform {
-                        Some(platform) => found.extend([platform]),
-                        None => pending.push(walk.manifest(&entry)?),
-                    }
-                }
+        };
+        for entry in entries {
+            if entry.has_unknown_platform() {
+                continue;
+            }
+            if let Some(platform) = entry.platform {
+                found.insert(platform);
+            } else {
+                pending.push(reader.read(&entry)?);
             }
         }
     }
@@ -129,57 +141,60 @@ pub fn platforms(store: &dyn Store) -> Result<Vec<Platform>, ImageError> {
 }
 
 /// Reads and verifies the manifest that `descriptor` names.
-pub fn read_manifest(store: &dyn Store, descriptor: &Descriptor) -> Result<Manifest, ImageError> {
+pub fn read_manifest(
+    store: &dyn ImageStore,
+    descriptor: &Descriptor,
+) -> Result<Manifest, ImageError> {
     if descriptor.size > IMAGE_MANIFEST_BYTES {
-        return Err(limits::past("the manifest", IMAGE_MANIFEST_BYTES));
+        return Err(too_large("the manifest", IMAGE_MANIFEST_BYTES));
     }
     let bytes = store.read(descriptor)?;
     descriptor.verify(&bytes, "the manifest")?;
     Manifest::parse(&bytes)
 }
 
-struct Walk<'a> {
-    store: &'a dyn Store,
-    manifests_left: usize,
+/// Counts the manifests that it reads, since indexes may name each other without end.
+struct ManifestReader<'a> {
+    store: &'a dyn ImageStore,
+    count: usize,
 }
 
-impl Walk<'_> {
-    fn manifest(&mut self, descriptor: &Descriptor) -> Result<Manifest, ImageError> {
-        self.manifests_left = self.manifests_left.checked_sub(1).ok_or_else(|| {
-            ImageError::new(format_args!(
-                "its indexes lead through more than the limit of {MANIFESTS} manifests"
-            ))
-        })?;
+impl ManifestReader<'_> {
+    fn read(&mut self, descriptor: &Descriptor) -> Result<Manifest, ImageError> {
+        self.count += 1;
+        if self.count > MAX_MANIFESTS {
+            return Err(ImageError::new(format!(
+                "its indexes lead through more than the limit of {MAX_MANIFESTS} manifests"
+            )));
+        }
         read_manifest(self.store, descriptor)
     }
 }
 
 /// Asks for the configuration and the layers at once, so that a registry sends them side by side.
-fn contents(
-    store: &dyn Store,
-    config: &Descriptor,
-    layers: &[Descriptor],
-) -> Result<(Config, Vec<Vec<u8>>), ImageError> {
-    let config = Blob {
+fn read_contents<'a>(
+    store: &dyn ImageStore,
+    config: &'a Descriptor,
+    layers: Vec<Blob<'a>>,
+) -> Result<Contents, ImageError> {
+    let label = "the image's configuration".to_owned();
+    if config.size > IMAGE_MANIFEST_BYTES {
+        return Err(too_large(&label, IMAGE_MANIFEST_BYTES));
+    }
+    let mut blobs = layers;
+    blobs.push(Blob {
         descriptor: config,
-        what: "the image's configuration".to_owned(),
-    };
-    if config.descriptor.size > IMAGE_MANIFEST_BYTES {
-        return Err(limits::past(&config.what, IMAGE_MANIFEST_BYTES));
+        label,
+    });
+    let mut contents = store.read_blobs(&blobs)?;
+    for (blob, bytes) in blobs.iter().zip(&contents) {
+        blob.descriptor.verify(bytes, &blob.label)?;
     }
-    let name = |(number, descriptor)| Blob {
-        descriptor,
-        what: format!("layer {number} of {}", layers.len()),
-    };
-    let wanted: Vec<Blob> = (1..).zip(layers).map(name).chain([config]).collect();
-    let mut contents = store.blobs(&wanted)?;
-    for (blob, bytes) in wanted.iter().zip(&contents) {
-        blob.descriptor.verify(bytes, &blob.what)?;
-    }
-    Ok((
-        Config::parse(&contents.pop().unwrap_or_default())?,
-        contents,
-    ))
+    let config = Config::parse(&contents.pop().unwrap_or_default())?;
+    Ok(Contents {
+        config,
+        layers: contents,
+    })
 }
 
 #[cfg(test)]
@@ -209,10 +224,13 @@ mod tests {
         }
     }
 
-    impl Store for Documents {
-        fn root(&self) -> Result<(Manifest, Digest), ImageError> {
+    impl ImageStore for Documents {
+        fn root(&self) -> Result<RootManifest, ImageError> {
             let bytes = self.0.last().unwrap();
-            Ok((Manifest::parse(bytes)?, Digest::of(bytes)))
+            Ok(RootManifest {
+                manifest: Manifest::parse(bytes)?,
+                digest: Digest::of(bytes),
+            })
         }
 
         fn read(&self, descriptor: &Descriptor) -> Result<Vec<u8>, ImageError> {
@@ -255,7 +273,10 @@ mod tests {
         let config = store.add(json!({"config": {"Labels": {"channel": "stable"}}}));
         store.add(json!({"config": config, "layers": null}));
         assert_eq!(
-            fetch(&store, Limits::STATED).unwrap().labels["channel"],
+            ImageManifest::find(&store, Limits::BUNDLE)
+                .unwrap()
+                .read_labels(&store)
+                .unwrap()["channel"],
             "stable"
         );
     }

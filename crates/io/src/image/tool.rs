@@ -4,13 +4,16 @@ use std::io;
 use std::process::Command;
 use std::time::Duration;
 
-use super::archive::{self, Saved};
-use super::error::{excerpt, reason};
+use crdvet_base::image::{ImageError, RegistryReference, excerpt, io_reason};
+
+use super::PullOptions;
+use super::archive;
+use super::docker_archive::DockerArchive;
 use super::filesystem::Filesystem;
 use super::limits::Limits;
-use super::reference::Remote;
-use super::{ImageError, PullOptions};
-use crate::child::{Child, Terms};
+use crate::process::{Process, ProcessOptions};
+
+const NO_TOOL_HELP: &str = "use `-b none`, which needs no container tool";
 
 /// When the tool pulls. A pull replaces a local build of the same name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -39,153 +42,179 @@ impl ContainerTool {
     }
 }
 
-/// What the tool holds, and a note that says whose image that is.
-pub fn read(
+pub struct SavedImage {
+    pub archive: DockerArchive,
+    /// This says whether the image is a local build or the registry's.
+    pub note: String,
+}
+
+/// Has the tool save the image, after pulling it if the policy asks for that.
+pub fn save_image(
     program: &str,
-    remote: &Remote,
+    reference: &RegistryReference,
     options: &PullOptions,
     limits: Limits,
-) -> Result<(Saved, String), ImageError> {
-    let time = options.timeout * limits.tool_timeouts;
+) -> Result<SavedImage, ImageError> {
     let tool = Tool {
         program,
-        name: remote.exact_name(),
-        time,
+        image: reference.exact_name(),
+        time_limit: options.timeout * limits.tool_timeouts,
         limits,
     };
-    let local = format!("used {program}'s local copy of `{}`", tool.name);
-    let opened = |files, note| Ok((Saved::open(files, None, limits)?, note));
+    let mut note = format!("used {program}'s local copy of `{}`", tool.image);
     if options.policy != PullPolicy::Always {
         match tool.save()? {
-            Ok(files) => return opened(files, local),
-            Err(failure) if options.policy == PullPolicy::Never => {
-                return Err(ImageError::new(failure).with_help(format_args!(
-                    "give a name that `{program} images` lists, or use `--pull missing`"
-                )));
+            Reply::Done(files) => {
+                return Ok(SavedImage {
+                    archive: DockerArchive::open(files, None, limits)?,
+                    note,
+                });
             }
-            Err(_) => {}
+            Reply::Refused(reason) if options.policy == PullPolicy::Never => {
+                let help =
+                    format!("give a name that `{program} images` lists, or use `--pull missing`");
+                return Err(ImageError::new(reason).with_help(help));
+            }
+            Reply::Refused(_) => {}
         }
     }
+
     let is_insecure =
         options.tool == ContainerTool::Podman && (options.use_http || options.skip_tls_verify);
-    // An image that was built and never pushed fails only the pull.
-    match (tool.pull(is_insecure)?, tool.save()?) {
-        (Ok(()), Ok(files)) => {
-            let note = format!(
-                "used the registry's `{}`, which {program} pulled; `--pull never` checks a local build",
-                tool.name
+    let pulled = tool.pull(is_insecure)?;
+    // An image that was built and never pushed fails only the pull, so it is saved either way.
+    let files = match (tool.save()?, &pulled) {
+        (Reply::Done(files), _) => files,
+        (Reply::Refused(reason), Reply::Done(())) => return Err(ImageError::new(reason)),
+        (Reply::Refused(_), Reply::Refused(reason)) => {
+            return Err(
+                ImageError::new(format!("{reason}, and no local copy could be read")).with_help(
+                    format!("check the name, or use `-b none` to pull without {program}"),
+                ),
             );
-            opened(files, note)
         }
-        (Err(failure), Ok(files)) => opened(files, format!("{local}: {failure}")),
-        (Ok(()), Err(failure)) => Err(ImageError::new(failure)),
-        (Err(failure), Err(_)) => Err(ImageError::new(format_args!(
-            "{failure}, and no local copy could be read"
-        ))
-        .with_help(format_args!(
-            "check the name, or use `-b none` to pull without {program}"
-        ))),
+    };
+    match pulled {
+        Reply::Done(()) => {
+            note = format!(
+                "used the registry's `{}`, which {program} pulled; `--pull never` checks a local build",
+                tool.image
+            );
+        }
+        Reply::Refused(reason) => note += &format!(": {reason}"),
     }
+    Ok(SavedImage {
+        archive: DockerArchive::open(files, None, limits)?,
+        note,
+    })
 }
 
 struct Tool<'a> {
     program: &'a str,
-    name: String,
-    time: Duration,
+    image: String,
+    time_limit: Duration,
     limits: Limits,
 }
 
-/// The inner error is the tool's own refusal.
-type Answer<T> = Result<Result<T, String>, ImageError>;
+/// What came of a tool that ran to its end.
+enum Reply<T> {
+    Done(T),
+    /// It exited with a failure, which this describes.
+    Refused(String),
+}
 
 impl Tool<'_> {
-    fn pull(&self, is_insecure: bool) -> Answer<()> {
-        self.finish(
-            "pull",
-            self.start("pull", is_insecure.then_some("--tls-verify=false"))?,
-        )
+    fn pull(&self, is_insecure: bool) -> Result<Reply<()>, ImageError> {
+        let flags: &[&str] = if is_insecure {
+            &["--tls-verify=false"]
+        } else {
+            &[]
+        };
+        let process = self.start("pull", flags)?;
+        self.finish("pull", process, ())
     }
 
-    fn save(&self) -> Answer<Filesystem> {
-        let mut child = self.start("save", None)?;
-        let files =
-            archive::unpack(&mut child, self.limits).map_err(|error| match child.check() {
-                Ok(()) => error.context(format_args!("the output of `{} save`", self.program)),
-                Err(error) => self.stopped("save", &error),
-            })?;
-        Ok(self.finish("save", child)?.map(|()| files))
+    fn save(&self) -> Result<Reply<Filesystem>, ImageError> {
+        let mut process = self.start("save", &[])?;
+        match archive::unpack(&mut process, self.limits) {
+            Ok(files) => self.finish("save", process, files),
+            Err(error) => {
+                // Output that was cut off by a limit looks corrupt, and the limit is the better explanation.
+                process
+                    .check_limits()
+                    .map_err(|limit| self.stopped("save", &limit))?;
+                Err(error.context(format!("the output of `{} save`", self.program)))
+            }
+        }
     }
 
-    fn start(&self, action: &str, flag: Option<&str>) -> Result<Child, ImageError> {
-        let terms = Terms {
-            time: self.time,
-            input: "",
+    fn start(&self, action: &str, flags: &[&str]) -> Result<Process, ImageError> {
+        let mut command = Command::new(self.program);
+        command.arg(action).args(flags).arg(&self.image);
+        let options = ProcessOptions {
+            time_limit: self.time_limit,
+            stdin: "",
             may_prompt: true,
         };
-        Child::start(
-            Command::new(self.program)
-                .arg(action)
-                .args(flag)
-                .arg(&self.name),
-            &terms,
-        )
-        .map_err(|error| cannot_run(self.program, &error))
+        Process::start(&mut command, &options).map_err(|error| cannot_run(self.program, &error))
     }
 
-    fn finish(&self, action: &str, mut child: Child) -> Answer<()> {
-        let (status, _) = child
+    fn finish<T>(
+        &self,
+        action: &str,
+        mut process: Process,
+        result: T,
+    ) -> Result<Reply<T>, ImageError> {
+        let output = process
             .finish()
             .map_err(|error| self.stopped(action, &error))?;
-        Ok(if status.success() {
-            Ok(())
-        } else {
-            Err(failure(self.program, action, child.errors()))
-        })
+        if output.status.success() {
+            return Ok(Reply::Done(result));
+        }
+        Ok(Reply::Refused(describe_failure(
+            self.program,
+            action,
+            process.stderr_tail(),
+        )))
     }
 
     fn stopped(&self, action: &str, error: &io::Error) -> ImageError {
         let help = match error.kind() {
             io::ErrorKind::TimedOut => "if it needs longer, raise `--pull-timeout`",
-            _ => "use `-b none`, which needs no container tool",
+            _ => NO_TOOL_HELP,
         };
-        ImageError::new(format_args!("`{} {action}` {error}", self.program)).with_help(help)
+        ImageError::new(format!("`{} {action}` {error}", self.program)).with_help(help)
     }
 }
 
-fn failure(program: &str, action: &str, stderr: &[u8]) -> String {
-    match String::from_utf8_lossy(stderr)
-        .lines()
-        .map(str::trim)
-        .rfind(|line| !line.is_empty())
-    {
-        Some(line) => format!(
-            "`{program} {action}` failed ({})",
-            excerpt(&without_urls_secrets(line))
-        ),
-        None => format!("`{program} {action}` failed"),
-    }
+fn describe_failure(program: &str, action: &str, stderr: &[u8]) -> String {
+    let stderr = String::from_utf8_lossy(stderr);
+    let Some(last_line) = stderr.lines().map(str::trim).rfind(|line| !line.is_empty()) else {
+        return format!("`{program} {action}` failed");
+    };
+    let words: Vec<_> = last_line.split(' ').map(without_login_and_query).collect();
+    format!(
+        "`{program} {action}` failed ({})",
+        excerpt(&words.join(" "))
+    )
 }
 
 /// The tools quote URLs whole, with a proxy's password or a storage signature in them.
-fn without_urls_secrets(line: &str) -> String {
-    let clean = |word: &str| match word.split_once("://") {
-        Some((scheme, rest)) => {
-            let rest = rest.split('?').next().unwrap_or(rest);
-            format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest))
-        }
-        None => word.to_owned(),
+fn without_login_and_query(word: &str) -> String {
+    let Some((scheme, rest)) = word.split_once("://") else {
+        return word.to_owned();
     };
-    line.split(' ').map(clean).collect::<Vec<_>>().join(" ")
+    let without_query = rest.split('?').next().unwrap_or(rest);
+    let without_login = without_query.rsplit('@').next().unwrap_or(without_query);
+    format!("{scheme}://{without_login}")
 }
 
 fn cannot_run(program: &str, error: &io::Error) -> ImageError {
-    let cause = if error.kind() == io::ErrorKind::NotFound {
-        "it is not on `PATH`".to_owned()
-    } else {
-        reason(error)
+    let reason = match error.kind() {
+        io::ErrorKind::NotFound => "it is not on `PATH`".to_owned(),
+        _ => io_reason(error),
     };
-    ImageError::new(format_args!("cannot run `{program}`: {cause}"))
-        .with_help("use `-b none`, which needs no container tool")
+    ImageError::new(format!("cannot run `{program}`: {reason}")).with_help(NO_TOOL_HELP)
 }
 
 #[cfg(test)]
@@ -197,7 +226,7 @@ mod tests {
         let stderr =
             b"Trying\nError: via http://me:hunter2@proxy:3128 to https://cdn.example/b?sig=hunter2\n\n";
         assert_eq!(
-            failure("podman", "pull", stderr),
+            describe_failure("podman", "pull", stderr),
             "`podman pull` failed (Error: via http://proxy:3128 to https://cdn.example/b)"
         );
     }

@@ -1,351 +1,311 @@
-//! Answers a registry's challenge: with a password, or with a token from its token service.
+//! Answers a registry's challenge, with a password or with a token from its token service.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use docker_credential::DockerCredential;
-use indicatif::ProgressBar;
-use reqwest::header::{HeaderValue, WWW_AUTHENTICATE};
+use crdvet_base::image::{ImageError, RegistryReference, canonical_registry};
+use reqwest::header::HeaderValue;
 use reqwest::{StatusCode, Url};
 use serde_json::Value;
+use url::form_urlencoded;
 
-use super::credentials::{self, Credential, Lookup};
-use super::failure;
-use super::http::{self, Http, Reply, Request};
-use crate::image::reference::{Remote, canonical_registry};
-use crate::image::{ImageError, PullOptions};
+use super::challenge::Challenge;
+use super::credentials::{self, Credential, CredentialLookup};
+use crate::http::{self, HttpError, Request, Response, host_and_port};
+use crate::image::PullOptions;
 
-const TOKEN_BYTES: u64 = 1 << 20;
+const MAX_TOKEN_RESPONSE_BYTES: u64 = 1 << 20;
 
-/// The login for one host.
-pub struct Login<'a> {
-    remote: Remote,
+/// Logs in to one host.
+pub struct Authenticator<'a> {
+    reference: RegistryReference,
     options: &'a PullOptions,
-    /// Filled at the first challenge: a helper can be slow, or ask for a passphrase.
-    lookup: OnceCell<Lookup>,
-    /// The token service that the login was kept from.
-    withheld_from: RefCell<Option<Url>>,
+    /// The user's login is looked up only at the first challenge, since a credential helper can be
+    /// slow or ask for a passphrase.
+    lookup: OnceCell<CredentialLookup>,
+    /// The token service that was not trusted with the login, if there was one.
+    untrusted_service: RefCell<Option<Url>>,
 }
 
-impl<'a> Login<'a> {
-    pub fn new(remote: Remote, options: &'a PullOptions) -> Self {
+impl<'a> Authenticator<'a> {
+    pub fn new(reference: RegistryReference, options: &'a PullOptions) -> Self {
         Self {
-            remote,
+            reference,
             options,
             lookup: OnceCell::new(),
-            withheld_from: RefCell::default(),
+            untrusted_service: RefCell::default(),
         }
     }
 
-    /// For the host that a redirect led to. It gets only a login of its own, and none in the clear.
-    pub fn redirected_to(&self, url: &Url) -> Self {
-        let mut remote = self.remote.clone();
-        remote.registry = canonical_registry(&failure::host(url));
-        if let Some(repository) = url
-            .path()
-            .strip_prefix("/v2/")
-            .and_then(|path| path.rsplitn(3, '/').nth(2))
+    /// Returns an authenticator for the host that a redirect led to. That host gets only a login
+    /// that is stored under its own name, and none over an insecure connection.
+    pub fn for_redirect_target(&self, url: &Url) -> Self {
+        let mut reference = self.reference.clone();
+        reference.registry = canonical_registry(&host_and_port(url));
+        // A registry's paths are `/v2/REPOSITORY/manifests/NAME` and `/v2/REPOSITORY/blobs/DIGEST`.
+        if let Some(path) = url.path().strip_prefix("/v2/")
+            && let Some(repository) = path.rsplitn(3, '/').nth(2)
         {
-            repository.clone_into(&mut remote.repository);
+            reference.repository = repository.to_owned();
         }
-        let lookup = if is_private_line(url) {
-            OnceCell::new()
-        } else {
-            Lookup::default().into()
-        };
-        Self {
-            lookup,
-            ..Self::new(remote, self.options)
+        let mut authenticator = Self::new(reference, self.options);
+        if !is_confidential(url) {
+            authenticator.lookup = OnceCell::from(CredentialLookup::default());
         }
+        authenticator
     }
 
-    fn lookup(&self) -> &Lookup {
-        self.lookup
-            .get_or_init(|| credentials::find(&self.remote, self.options.timeout))
+    fn credential(&self) -> Option<&Credential> {
+        let lookup = self
+            .lookup
+            .get_or_init(|| credentials::find(&self.reference, self.options.timeout));
+        lookup.login.as_ref().map(|login| &login.credential)
     }
 
-    /// The `Authorization` header that `refusal` asks for.
+    /// Returns the `Authorization` header that answers a response with status 401.
     pub async fn answer(
         &self,
-        http: &Http<'_>,
-        refusal: &Reply,
+        client: &http::Client,
+        response: &Response,
     ) -> Result<HeaderValue, ImageError> {
-        let headers = refusal
-            .headers
-            .get_all(WWW_AUTHENTICATE)
+        let credential = self.credential();
+        if let Some(Credential::RegistryToken(token)) = credential {
+            return authorization_header("Bearer", token);
+        }
+        let challenges = Challenge::all_in(&response.headers);
+        if let Some(bearer) = challenges
             .iter()
-            .filter_map(|header| header.to_str().ok());
-        let challenges: Vec<Challenge> = headers.flat_map(parse_challenges).collect();
-        let offered = |scheme: &str| {
-            challenges
-                .iter()
-                .find(|challenge| challenge.scheme == scheme)
-        };
-        let credential = match &self.lookup().found {
-            Some((Credential::RegistryToken(token), _)) => return secret_header("Bearer", token),
-            Some((Credential::Login(login), _)) => Some(login),
-            None => None,
-        };
-        match (offered("bearer"), credential) {
-            (Some(challenge), _) => {
-                self.fetch_token(http, &refusal.url, challenge, credential)
-                    .await
+            .find(|challenge| challenge.scheme == "bearer")
+        {
+            let token = self
+                .fetch_token(client, &response.url, bearer, credential)
+                .await?;
+            return authorization_header("Bearer", &token);
+        }
+        let offers_basic = challenges
+            .iter()
+            .any(|challenge| challenge.scheme == "basic");
+        match credential {
+            Some(Credential::Password { user, password }) if offers_basic => {
+                basic_authorization(user, password)
             }
-            (None, Some(DockerCredential::UsernamePassword(user, password)))
-                if offered("basic").is_some() =>
-            {
-                basic(user, password)
+            Some(_) => {
+                let error = HttpError::about_host(
+                    &response.url,
+                    "asks for a kind of login that is not supported",
+                );
+                Err(error
+                    .with_help("pull with `-b docker` or `-b podman`")
+                    .into())
             }
-            (None, Some(_)) => Err(failure::at(
-                &refusal.url,
-                "asks for a kind of login that is not supported",
-            )
-            .with_help("pull with `-b docker` or `-b podman`")),
-            (None, None) => Err(self.denied()),
+            None => Err(self.access_denied()),
         }
     }
 
+    /// Asks the token service that a `Bearer` challenge names for a token to pull with.
     async fn fetch_token(
         &self,
-        http: &Http<'_>,
+        client: &http::Client,
         registry: &Url,
         challenge: &Challenge,
-        mut credential: Option<&DockerCredential>,
-    ) -> Result<HeaderValue, ImageError> {
-        let realm = challenge
-            .parameters
-            .get("realm")
-            .and_then(|realm| registry.join(realm).ok());
-        let mut realm = realm
-            .ok_or_else(|| failure::at(registry, "asks for a token but names no token service"))?;
-        http::check_referral(registry, &realm, true)?;
-        if credential.is_some() && !may_see_login(registry, &realm, &self.options.token_hosts) {
-            self.withheld_from.replace(Some(realm.clone()));
+        mut credential: Option<&Credential>,
+    ) -> Result<String, ImageError> {
+        let service = token_service(registry, challenge)?;
+        if credential.is_some() && !may_see_login(registry, &service, &self.options.token_hosts) {
+            // The token is requested anonymously, which is enough for a public image.
+            self.untrusted_service.replace(Some(service.clone()));
             credential = None;
         }
-        // A proxy may know the repository by another name, which only its challenge has.
-        let own = format!("repository:{}:pull", self.remote.repository);
-        let asked = challenge
-            .parameters
-            .get("scope")
-            .into_iter()
-            .flat_map(|scopes| scopes.split_whitespace());
-        let scopes: Vec<_> = asked
-            .filter(|scope| *scope != own)
-            .chain([own.as_str()])
-            .collect();
-        let service = challenge
-            .parameters
-            .get("service")
-            .map(|service| ("service", service.as_str()));
-        let (mut authorization, mut form) = (None, None);
-        if let Some(DockerCredential::IdentityToken(token)) = credential {
-            let scopes = scopes.join(" ");
-            let fields = [("scope", scopes.as_str())]
-                .into_iter()
-                .chain(service)
-                .chain([
-                    ("grant_type", "refresh_token"),
-                    ("client_id", "crdvet"),
-                    ("refresh_token", token),
-                ]);
-            let mut encoder = realm.clone();
-            encoder.query_pairs_mut().clear().extend_pairs(fields);
-            form = encoder.query().map(str::to_owned);
-        } else {
-            realm.query_pairs_mut().extend_pairs(
-                scopes
-                    .into_iter()
-                    .map(|scope| ("scope", scope))
-                    .chain(service),
-            );
-            if let Some(DockerCredential::UsernamePassword(user, password)) = credential {
-                authorization = Some(basic(user, password)?);
-            }
+
+        let request = self.token_request(service, challenge, credential)?;
+        let response = client.send(&request).await?;
+        if matches!(
+            response.status,
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN
+        ) {
+            return Err(self.access_denied());
+        }
+        if !response.status.is_success() {
+            let sent_no_secret = credential.is_none();
+            let error = ImageError::from(HttpError::from_status(&response, sent_no_secret));
+            return Err(error.context("no token was granted"));
         }
 
-        let progress = ProgressBar::hidden();
-        let authorizations = authorization
-            .map(|header| (realm.origin(), header))
-            .into_iter()
-            .collect();
-        let request = Request {
-            authorizations,
-            form,
-            ..Request::new(realm, TOKEN_BYTES, &progress)
-        };
-        let reply = http.send(&request).await.map_err(|failure| failure.error)?;
-        match reply.status {
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => return Err(self.denied()),
-            status if !status.is_success() => {
-                return Err(
-                    failure::status(&reply, credential.is_none()).context("no token was granted")
-                );
+        let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+        for key in ["token", "access_token"] {
+            if let Some(token) = body.get(key).and_then(Value::as_str)
+                && !token.is_empty()
+            {
+                return Ok(token.to_owned());
             }
-            _ => {}
         }
-        let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
-        let token = ["token", "access_token"]
-            .iter()
-            .filter_map(|key| body.get(key)?.as_str())
-            .find(|token| !token.is_empty());
-        secret_header(
-            "Bearer",
-            token.ok_or_else(|| failure::at(&reply.url, "answered with no token"))?,
-        )
+        Err(HttpError::about_host(&response.url, "answered with no token").into())
     }
 
-    /// Registries give the same answer for a private repository and for one that does not exist.
-    pub fn denied(&self) -> ImageError {
-        let Remote {
-            registry,
-            repository,
-            ..
-        } = &self.remote;
-        let log_in = format!("`docker login {registry}` or `podman login {registry}`");
-        if let Some(service) = self.withheld_from.borrow().as_ref() {
-            let (fault, remedy) = match is_private_line(service) {
-                true => (
-                    "is another site",
-                    format!("pass `--token-host {}`", failure::host(service)),
-                ),
-                false => (
-                    "has no TLS",
-                    "pull with `-b docker` or `-b podman`".to_owned(),
-                ),
-            };
-            let service = service.origin().ascii_serialization();
-            return ImageError::new(format_args!(
-                "{registry} wants its login sent to {service}, which {fault}"
-            ))
-            .with_help(format_args!("if you trust that service, {remedy}"));
+    /// Builds the request for a token: an OAuth 2 POST for an identity token, and otherwise a GET.
+    fn token_request(
+        &self,
+        service: Url,
+        challenge: &Challenge,
+        credential: Option<&Credential>,
+    ) -> Result<Request<'static>, ImageError> {
+        let scopes = self.scopes(challenge);
+        let mut request = Request::new(service, MAX_TOKEN_RESPONSE_BYTES);
+
+        if let Some(Credential::IdentityToken(token)) = credential {
+            let mut form = form_urlencoded::Serializer::new(String::new());
+            form.append_pair("scope", &scopes.join(" "));
+            if let Some(service_name) = challenge.parameter("service") {
+                form.append_pair("service", service_name);
+            }
+            form.append_pair("grant_type", "refresh_token");
+            form.append_pair("client_id", "crdvet");
+            form.append_pair("refresh_token", token);
+            request.form = Some(form.finish());
+            return Ok(request);
         }
-        match self
-            .lookup
-            .get()
-            .map(|lookup| (&lookup.found, &lookup.problem))
+
+        for scope in &scopes {
+            request.url.query_pairs_mut().append_pair("scope", scope);
+        }
+        if let Some(service_name) = challenge.parameter("service") {
+            request
+                .url
+                .query_pairs_mut()
+                .append_pair("service", service_name);
+        }
+        if let Some(Credential::Password { user, password }) = credential {
+            let header = basic_authorization(user, password)?;
+            request.authorizations.insert(request.url.origin(), header);
+        }
+        Ok(request)
+    }
+
+    /// Returns the scopes to ask for: those in the challenge, and that of pulling the repository.
+    ///
+    /// A proxy may know the repository by another name, which only its challenge has.
+    fn scopes(&self, challenge: &Challenge) -> Vec<String> {
+        let pull_scope = format!("repository:{}:pull", self.reference.repository);
+        let mut scopes = Vec::new();
+        for scope in challenge
+            .parameter("scope")
+            .unwrap_or_default()
+            .split_whitespace()
         {
-            Some((Some((_, origin)), _)) => ImageError::new(format_args!(
-                "{registry} denied access to `{repository}` with the login from `{origin}`"
-            ))
-            .with_help(format_args!(
-                "check the name, or log in again with {log_in}"
-            )),
-            Some((None, Some(problem))) => ImageError::new(format_args!(
-                "{registry} wants a login for `{repository}`, and {problem}"
-            ))
-            .with_help(format_args!("fix that, or log in with {log_in}")),
-            _ => ImageError::new(format_args!(
-                "{registry} denied access to `{repository}` without a login"
-            ))
-            .with_help(format_args!("check the name, or log in with {log_in}")),
+            if scope != pull_scope {
+                scopes.push(scope.to_owned());
+            }
         }
+        scopes.push(pull_scope);
+        scopes
+    }
+
+    /// Explains why the registry denied access.
+    ///
+    /// Registries give the same answer for a private repository and for one that does not exist, so
+    /// the help covers both.
+    pub fn access_denied(&self) -> ImageError {
+        let registry = &self.reference.registry;
+        let repository = &self.reference.repository;
+        if let Some(service) = self.untrusted_service.borrow().as_ref() {
+            return login_was_withheld(registry, service);
+        }
+        let commands = format!("`docker login {registry}` or `podman login {registry}`");
+        if let Some(lookup) = self.lookup.get() {
+            if let Some(login) = &lookup.login {
+                let source = &login.source;
+                let message = format!(
+                    "{registry} denied access to `{repository}` with the login from `{source}`"
+                );
+                return ImageError::new(message)
+                    .with_help(format!("check the name, or log in again with {commands}"));
+            }
+            if let Some(problem) = &lookup.first_problem {
+                let message = format!("{registry} wants a login for `{repository}`, and {problem}");
+                return ImageError::new(message)
+                    .with_help(format!("fix that, or log in with {commands}"));
+            }
+        }
+        let message = format!("{registry} denied access to `{repository}` without a login");
+        ImageError::new(message).with_help(format!("check the name, or log in with {commands}"))
     }
 }
 
-/// Whether nobody on the way can read what is sent there.
-fn is_private_line(url: &Url) -> bool {
-    url.scheme() == "https" || http::is_loopback(url)
+/// Returns the URL of the token service, which a challenge calls its realm.
+fn token_service(registry: &Url, challenge: &Challenge) -> Result<Url, HttpError> {
+    if let Some(realm) = challenge.parameter("realm")
+        && let Ok(service) = registry.join(realm)
+    {
+        // A service without TLS may grant an anonymous token. `may_see_login` guards the login.
+        let may_drop_tls = true;
+        http::check_referral(registry, &service, may_drop_tls)?;
+        return Ok(service);
+    }
+    Err(HttpError::about_host(
+        registry,
+        "asks for a token but names no token service",
+    ))
 }
 
-/// A login is for the registry's host, and for the token hosts that the user named. Over TLS it is also for the
-/// rest of its site, since Docker Hub, GitLab and others grant tokens on a sibling host.
-fn may_see_login(registry: &Url, realm: &Url, token_hosts: &[String]) -> bool {
-    /// The name that one owner has registered, by the public suffix list.
-    fn site(url: &Url) -> Option<&str> {
-        psl::domain_str(url.domain()?)
+fn login_was_withheld(registry: &str, service: &Url) -> ImageError {
+    let origin = service.origin().ascii_serialization();
+    let request = format!("{registry} wants its login sent to {origin}");
+    if is_confidential(service) {
+        let host = host_and_port(service);
+        ImageError::new(format!("{request}, which is another site")).with_help(format!(
+            "if you trust that service, pass `--token-host {host}`"
+        ))
+    } else {
+        ImageError::new(format!("{request}, which has no TLS"))
+            .with_help("if you trust that service, pull with `-b docker` or `-b podman`")
     }
-    if is_private_line(realm) && token_hosts.contains(&failure::host(realm)) {
+}
+
+fn has_tls(url: &Url) -> bool {
+    url.scheme() == "https"
+}
+
+/// Whether nobody on the network can read what is sent to the URL.
+fn is_confidential(url: &Url) -> bool {
+    has_tls(url) || http::is_loopback(url)
+}
+
+/// Whether the registry's login may be sent to a token service.
+///
+/// It may go to the registry's own host, and to the hosts that the user named with `--token-host`.
+/// Over TLS it may also go to the rest of the registry's site, since Docker Hub, GitLab and others
+/// grant tokens on a sibling host.
+fn may_see_login(registry: &Url, service: &Url, token_hosts: &[String]) -> bool {
+    if is_confidential(service) && token_hosts.contains(&host_and_port(service)) {
         return true;
     }
-    let is_secure = |url: &Url| url.scheme() == "https";
-    if registry.host() == realm.host() {
-        return is_secure(realm) || !is_secure(registry);
+    if registry.host() == service.host() {
+        return has_tls(service) || !has_tls(registry);
     }
-    is_secure(registry)
-        && is_secure(realm)
-        && site(registry).is_some()
-        && site(registry) == site(realm)
+    let is_same_site = site(registry).is_some() && site(registry) == site(service);
+    is_same_site && has_tls(registry) && has_tls(service)
 }
 
-fn basic(user: &str, password: &str) -> Result<HeaderValue, ImageError> {
-    secret_header("Basic", &STANDARD.encode(format!("{user}:{password}")))
+/// Returns the domain that one owner has registered, according to the public suffix list.
+fn site(url: &Url) -> Option<&str> {
+    psl::domain_str(url.domain()?)
 }
 
-fn secret_header(scheme: &str, secret: &str) -> Result<HeaderValue, ImageError> {
+fn basic_authorization(user: &str, password: &str) -> Result<HeaderValue, ImageError> {
+    authorization_header("Basic", &STANDARD.encode(format!("{user}:{password}")))
+}
+
+fn authorization_header(scheme: &str, secret: &str) -> Result<HeaderValue, ImageError> {
     let mut header = HeaderValue::from_str(&format!("{scheme} {secret}"))
         .map_err(|_| ImageError::new("the registry's token cannot be sent in a header"))?;
     header.set_sensitive(true);
     Ok(header)
 }
 
-/// The scheme and the parameters' names are in lower case.
-struct Challenge {
-    scheme: String,
-    parameters: BTreeMap<String, String>,
-}
-
-/// Reads `Bearer realm="…",service="…", Basic realm="…"` (RFC 9110, section 11.6.1).
-fn parse_challenges(header: &str) -> Vec<Challenge> {
-    let mut challenges: Vec<Challenge> = Vec::new();
-    let mut rest = header;
-    loop {
-        rest = rest.trim_start_matches([' ', '\t', ',']);
-        if rest.is_empty() {
-            return challenges;
-        }
-        let (name, after) = rest.split_at(rest.find([' ', '\t', ',', '=']).unwrap_or(rest.len()));
-        let name = name.to_ascii_lowercase();
-        rest = after.trim_start();
-        let Some(after) = rest.strip_prefix('=') else {
-            challenges.push(Challenge {
-                scheme: name,
-                parameters: BTreeMap::new(),
-            });
-            continue;
-        };
-        let value;
-        (value, rest) = split_value(after.trim_start());
-        if let Some(challenge) = challenges.last_mut() {
-            challenge.parameters.insert(name, value);
-        }
-    }
-}
-
-fn split_value(text: &str) -> (String, &str) {
-    let Some(quoted) = text.strip_prefix('"') else {
-        let (value, rest) = text.split_once(',').unwrap_or((text, ""));
-        return (value.trim().to_owned(), rest);
-    };
-    let mut letters = quoted.chars();
-    let mut value = String::new();
-    while let Some(letter) = letters.next().filter(|letter| *letter != '"') {
-        value.extend(if letter == '\\' {
-            letters.next()
-        } else {
-            Some(letter)
-        });
-    }
-    (value, letters.as_str())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn reads_challenges() {
-        let header = r#"Basic realm="a \"b\"", BEARER Realm="https://a/t?x=1,2",service = plain ,scope="open"#;
-        let read: Vec<_> = parse_challenges(header)
-            .iter()
-            .map(|found| format!("{} {:?}", found.scheme, found.parameters))
-            .collect();
-        let bearer =
-            r#"bearer {"realm": "https://a/t?x=1,2", "scope": "open", "service": "plain"}"#;
-        assert_eq!(read, [r#"basic {"realm": "a \"b\""}"#, bearer]);
-    }
 
     #[test]
     fn a_login_stays_on_the_registrys_site() {

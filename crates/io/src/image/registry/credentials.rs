@@ -1,129 +1,168 @@
 //! Finds a login where `podman login` and `docker login` leave it.
+//!
+//! No error here may quote a configuration file or a helper's output, since both hold secrets.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fs, io};
+use std::{env, io};
 
+use crdvet_base::image::{DOCKER_HUB, RegistryReference, canonical_registry, io_reason};
+use crdvet_base::limits::TIMEOUTS_FOR_A_HELPER;
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use serde_json::{Value, json};
 
-use crate::child::{Child, Terms};
-use crate::image::error::reason;
-use crate::image::reference::{DOCKER_HUB, Remote, canonical_registry};
-use crdvet_base::limits::TIMEOUTS_FOR_A_HELPER;
+use crate::container_config::{self, docker_folder, path_from_env, podman_folder};
+use crate::process::{Process, ProcessOptions};
 
-/// Docker keeps Docker Hub's login under this name.
+/// Docker keeps Docker Hub's login under this key.
 const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";
-/// Holds what `config.json` would, as CI systems set it.
-const AUTH_VARIABLE: &str = "DOCKER_AUTH_CONFIG";
+/// CI systems put the text of a `config.json` in this variable.
+const INLINE_CONFIG_VARIABLE: &str = "DOCKER_AUTH_CONFIG";
 
-/// Not `Debug`, so that it cannot be printed by accident.
+/// A secret for a registry. It does not implement `Debug`, so that it cannot be printed by accident.
 pub enum Credential {
-    Login(DockerCredential),
+    Password {
+        user: String,
+        password: String,
+    },
+    /// An OAuth 2 refresh token, which the token service exchanges for a registry token.
+    IdentityToken(String),
     /// What a token service would grant. It goes to the registry as it is.
     RegistryToken(String),
 }
 
-#[derive(Default)]
-pub struct Lookup {
-    /// The login, and the file or variable that gave it.
-    pub found: Option<(Credential, String)>,
-    /// Why a file or helper was skipped. A public image needs neither, so this waits for a refusal.
-    pub problem: Option<String>,
+pub struct Login {
+    pub credential: Credential,
+    /// The name of the file or variable that gave the credential.
+    pub source: String,
 }
 
-/// The first configuration that has a login for the repository wins.
-pub fn find(remote: &Remote, timeout: Duration) -> Lookup {
-    let read = |file: PathBuf| {
-        (
-            file.display().to_string(),
-            read_text(&file).map_err(|error| reason(&error)),
-        )
-    };
-    let named = variable("REGISTRY_AUTH_FILE").map(read);
-    let inline = env::var(AUTH_VARIABLE)
-        .ok()
-        .filter(|text| !text.trim().is_empty());
-    let inline = inline.map(|text| (AUTH_VARIABLE.to_owned(), Ok(text)));
-    let usual = auth_files().filter(|file| file.exists()).map(read);
-    let mut lookup = Lookup::default();
-    for (name, text) in named.into_iter().chain(inline).chain(usual) {
-        match text.and_then(|text| from_config(&text, remote, timeout)) {
+#[derive(Default)]
+pub struct CredentialLookup {
+    pub login: Option<Login>,
+    /// Why a file or a helper was skipped. A public image needs no login, so this is shown only if
+    /// the registry denies access.
+    pub first_problem: Option<String>,
+}
+
+/// Searches the user's configurations in order, and stops at the first with a login for the image.
+pub fn find(reference: &RegistryReference, timeout: Duration) -> CredentialLookup {
+    let mut lookup = CredentialLookup::default();
+    for source in config_sources() {
+        let name = source.name();
+        match source
+            .read()
+            .and_then(|text| from_config(&text, reference, timeout))
+        {
             Ok(Some(credential)) => {
-                return Lookup {
-                    found: Some((credential, name)),
-                    ..lookup
-                };
+                lookup.login = Some(Login {
+                    credential,
+                    source: name,
+                });
+                break;
             }
             Ok(None) => {}
-            Err(why) => {
-                lookup
-                    .problem
-                    .get_or_insert(format!("`{name}` was skipped: {why}"));
+            Err(reason) => {
+                if lookup.first_problem.is_none() {
+                    lookup.first_problem = Some(format!("`{name}` was skipped: {reason}"));
+                }
             }
         }
     }
     lookup
 }
 
-fn variable(name: &str) -> Option<PathBuf> {
-    env::var_os(name)
-        .filter(|value| !value.is_empty())
-        .map(PathBuf::from)
+/// A place that holds a configuration in the format of Docker's `config.json`.
+enum ConfigSource {
+    File(PathBuf),
+    /// The text of [`INLINE_CONFIG_VARIABLE`].
+    Inline(String),
 }
 
-pub fn podman_folder() -> Option<PathBuf> {
-    Some(
-        variable("XDG_CONFIG_HOME")
-            .or_else(|| Some(env::home_dir()?.join(".config")))?
-            .join("containers"),
-    )
+impl ConfigSource {
+    fn name(&self) -> String {
+        match self {
+            Self::File(file) => file.display().to_string(),
+            Self::Inline(_) => INLINE_CONFIG_VARIABLE.to_owned(),
+        }
+    }
+
+    fn read(self) -> Result<String, String> {
+        match self {
+            Self::File(file) => {
+                container_config::read_text(&file).map_err(|error| io_reason(&error))
+            }
+            Self::Inline(text) => Ok(text),
+        }
+    }
 }
 
-pub fn docker_folder() -> Option<PathBuf> {
-    variable("DOCKER_CONFIG").or_else(|| Some(env::home_dir()?.join(".docker")))
+/// Lists the configurations, the one that takes precedence first.
+fn config_sources() -> Vec<ConfigSource> {
+    let mut sources = Vec::new();
+    // A file that the user named is listed even if it is missing, so that this is reported.
+    if let Some(file) = path_from_env("REGISTRY_AUTH_FILE") {
+        sources.push(ConfigSource::File(file));
+    }
+    if let Ok(text) = env::var(INLINE_CONFIG_VARIABLE)
+        && !text.trim().is_empty()
+    {
+        sources.push(ConfigSource::Inline(text));
+    }
+    for file in default_config_files() {
+        if file.exists() {
+            sources.push(ConfigSource::File(file));
+        }
+    }
+    sources
 }
 
-fn auth_files() -> impl Iterator<Item = PathBuf> {
-    let docker = docker_folder().map(|folder| folder.join("config.json"));
-    let (docker_first, docker_last) = if variable("DOCKER_CONFIG").is_some() {
-        (docker, None)
-    } else {
-        (None, docker)
-    };
-    let runtime = variable("XDG_RUNTIME_DIR")
-        .map(|folder| folder.join("containers"))
-        .or_else(runtime_fallback);
-    let podman = [runtime, podman_folder()]
-        .into_iter()
-        .flatten()
-        .map(|folder| folder.join("auth.json"));
-    docker_first.into_iter().chain(podman).chain(docker_last)
+/// Lists Podman's files and then Docker's. Docker's comes first if `DOCKER_CONFIG` names its folder.
+fn default_config_files() -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    if let Some(folder) = podman_runtime_folder() {
+        files.push(folder.join("auth.json"));
+    }
+    if let Some(folder) = podman_folder() {
+        files.push(folder.join("auth.json"));
+    }
+    if let Some(folder) = docker_folder() {
+        let file = folder.join("config.json");
+        if path_from_env("DOCKER_CONFIG").is_some() {
+            files.insert(0, file);
+        } else {
+            files.push(file);
+        }
+    }
+    files
 }
 
-/// Where Podman logs in when there is no login session, as in a CI container.
+fn podman_runtime_folder() -> Option<PathBuf> {
+    if let Some(folder) = path_from_env("XDG_RUNTIME_DIR") {
+        return Some(folder.join("containers"));
+    }
+    // With no login session, as in a CI container, Podman uses a folder named after the user's id.
+    let user_id = linux_user_id()?;
+    Some(Path::new("/run/containers").join(user_id.to_string()))
+}
+
 #[cfg(target_os = "linux")]
-fn runtime_fallback() -> Option<PathBuf> {
+fn linux_user_id() -> Option<u32> {
     use std::os::unix::fs::MetadataExt;
-    Some(format!("/run/containers/{}", fs::metadata("/proc/self").ok()?.uid()).into())
+    Some(std::fs::metadata("/proc/self").ok()?.uid())
 }
 
 #[cfg(not(target_os = "linux"))]
-fn runtime_fallback() -> Option<PathBuf> {
+fn linux_user_id() -> Option<u32> {
     None
 }
 
-pub fn read_text(file: &Path) -> io::Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&fs::read(file)?).0.into_owned())
-}
+/// A credential, or `None` if there is none for the image, or the reason why it cannot be read.
+type CredentialResult = Result<Option<Credential>, String>;
 
-/// An error never quotes the file or a helper's output.
-fn from_config(
-    text: &str,
-    remote: &Remote,
-    timeout: Duration,
-) -> Result<Option<Credential>, String> {
+/// Gets the image's credential from one configuration. An empty user and password count as none.
+fn from_config(text: &str, reference: &RegistryReference, timeout: Duration) -> CredentialResult {
     let config: Value = serde_json::from_str(text).map_err(|error| {
         format!(
             "it is not JSON at line {}, column {}",
@@ -131,52 +170,69 @@ fn from_config(
             error.column()
         )
     })?;
-    let host_key = if remote.registry == DOCKER_HUB {
-        DOCKER_HUB_KEY
-    } else {
-        &remote.registry
-    };
-    let entry_in = |section: &str| best_entry(config.get(section)?, remote);
-    let (key, entry) = entry_in("auths").unwrap_or((host_key, &Value::Null));
-    if let Some(token) = entry.get("registrytoken").and_then(filled) {
-        return Ok(Some(Credential::RegistryToken(token.to_owned())));
+    match choose_credential(&config, reference, timeout)? {
+        Some(Credential::Password { user, password }) if user.is_empty() && password.is_empty() => {
+            Ok(None)
+        }
+        credential => Ok(credential),
     }
-    let written = from_entry(key, entry);
-    // Only Podman writes a key with a path, and it knows nothing of the store.
-    let is_podmans =
-        key.trim_end_matches('/').contains('/') && !key.contains("://") && written != Ok(None);
-    let store = config
-        .get("credsStore")
-        .and_then(filled)
-        .filter(|_| !is_podmans);
-    let login = match (
-        entry_in("credHelpers").map(|(key, helper)| (key, filled(helper))),
-        store,
-    ) {
-        (Some((key, Some(helper))), _) => from_helper(helper, key, timeout),
-        (None, Some(store)) => match from_helper(store, host_key, timeout) {
-            Ok(None) if key != host_key => from_helper(store, key, timeout),
-            // A configuration that is mounted into a container names a store that is not there.
-            Err(_) if matches!(written, Ok(Some(_))) => written,
-            stored => stored,
-        },
-        _ => written,
-    };
-    let is_empty = |it: &DockerCredential| {
-        *it == DockerCredential::UsernamePassword(String::new(), String::new())
-    };
-    Ok(login?
-        .filter(|login| !is_empty(login))
-        .map(Credential::Login))
 }
 
-fn from_entry(key: &str, entry: &Value) -> Result<Option<DockerCredential>, String> {
-    // `docker_credential` knows neither repository paths nor empty fields, so it gets only what applies.
-    let mut fields = entry.as_object().cloned().unwrap_or_default();
-    fields.retain(|_, value| filled(value).is_some());
-    let reduced = json!({"auths": {key: fields}}).to_string();
-    match docker_credential::get_credential_from_reader(reduced.as_bytes(), key) {
-        Ok(credential) => Ok(Some(credential)),
+/// Chooses among a configuration's three sections: `credHelpers`, `credsStore` and `auths`.
+fn choose_credential(
+    config: &Value,
+    reference: &RegistryReference,
+    timeout: Duration,
+) -> CredentialResult {
+    let host_key = if reference.registry == DOCKER_HUB {
+        DOCKER_HUB_KEY
+    } else {
+        &reference.registry
+    };
+    let auth = best_entry(config, "auths", reference).unwrap_or(ConfigEntry {
+        key: host_key,
+        value: &Value::Null,
+    });
+    if let Some(token) = auth.value.get("registrytoken").and_then(non_empty_string) {
+        return Ok(Some(Credential::RegistryToken(token.to_owned())));
+    }
+    let from_auths = from_auths_entry(&auth);
+
+    if let Some(entry) = best_entry(config, "credHelpers", reference) {
+        // An entry with an empty helper turns the store off for this registry.
+        return match non_empty_string(entry.value) {
+            Some(helper) => from_helper(helper, entry.key, timeout),
+            None => from_auths,
+        };
+    }
+    let Some(store) = config.get("credsStore").and_then(non_empty_string) else {
+        return from_auths;
+    };
+    // Only Podman writes a key with a repository's path, and Podman does not use the store.
+    let key_has_path = auth.key.trim_end_matches('/').contains('/') && !auth.key.contains("://");
+    if key_has_path && !matches!(from_auths, Ok(None)) {
+        return from_auths;
+    }
+    match from_helper(store, host_key, timeout) {
+        Ok(None) if auth.key != host_key => from_helper(store, auth.key, timeout),
+        // A configuration that is mounted into a container may name a store that is not there.
+        Err(_) if matches!(from_auths, Ok(Some(_))) => from_auths,
+        from_store => from_store,
+    }
+}
+
+fn from_auths_entry(entry: &ConfigEntry<'_>) -> CredentialResult {
+    // The `docker_credential` crate knows neither repository paths nor empty fields. It gets a
+    // configuration with only this entry, and only the fields that are set.
+    let key = entry.key;
+    let mut fields = entry.value.as_object().cloned().unwrap_or_default();
+    fields.retain(|_, value| non_empty_string(value).is_some());
+    let config = json!({"auths": {key: fields}}).to_string();
+    match docker_credential::get_credential_from_reader(config.as_bytes(), key) {
+        Ok(DockerCredential::UsernamePassword(user, password)) => {
+            Ok(Some(Credential::Password { user, password }))
+        }
+        Ok(DockerCredential::IdentityToken(token)) => Ok(Some(Credential::IdentityToken(token))),
         Err(CredentialRetrievalError::NoCredentialConfigured) => Ok(None),
         Err(CredentialRetrievalError::CredentialMismatchError) => Err(format!(
             "the `auth` of `{key}` contradicts its `username` and `password`"
@@ -187,84 +243,121 @@ fn from_entry(key: &str, entry: &Value) -> Result<Option<DockerCredential>, Stri
     }
 }
 
-/// `docker_credential` would wait for a helper for ever.
-fn from_helper(
-    helper: &str,
-    key: &str,
-    timeout: Duration,
-) -> Result<Option<DockerCredential>, String> {
+/// Runs `docker-credential-HELPER get`. The `docker_credential` crate can do so too, but would wait
+/// for the helper for ever.
+fn from_helper(helper: &str, key: &str, timeout: Duration) -> CredentialResult {
     let program = format!("docker-credential-{helper}");
-    let terms = Terms {
-        time: timeout * TIMEOUTS_FOR_A_HELPER,
-        input: key,
+    let options = ProcessOptions {
+        time_limit: timeout * TIMEOUTS_FOR_A_HELPER,
+        stdin: key,
         may_prompt: true,
     };
-    let mut child = Child::start(Command::new(&program).arg("get"), &terms)
+    let mut process = Process::start(Command::new(&program).arg("get"), &options)
         .map_err(|_| format!("`{program}` cannot be run"))?;
-    let (status, output) = child.finish().map_err(|error| match error.kind() {
+    let output = process.finish().map_err(|error| match error.kind() {
         io::ErrorKind::TimedOut => {
             format!("`{program}` {error} (a higher `--pull-timeout` gives it longer)")
         }
         _ => format!("`{program}` {error}"),
     })?;
-    let reply: Value = serde_json::from_slice(&output).unwrap_or_default();
-    let field = |name| reply.get(name)?.as_str().filter(|_| status.success());
-    match field("Username").zip(field("Secret")) {
-        Some(("<token>", token)) => Ok(Some(DockerCredential::IdentityToken(token.to_owned()))),
-        Some((user, secret)) => Ok(Some(DockerCredential::UsernamePassword(
-            user.to_owned(),
-            secret.to_owned(),
-        ))),
-        None if String::from_utf8_lossy(&output).contains("credentials not found") => Ok(None),
-        None => Err(format!("`{program}` failed")),
+    if output.status.success()
+        && let Some(credential) = parse_helper_output(&output.stdout)
+    {
+        return Ok(Some(credential));
     }
+    if String::from_utf8_lossy(&output.stdout).contains("credentials not found") {
+        return Ok(None);
+    }
+    Err(format!("`{program}` failed"))
 }
 
-fn filled(value: &Value) -> Option<&str> {
+fn parse_helper_output(stdout: &[u8]) -> Option<Credential> {
+    let reply: Value = serde_json::from_slice(stdout).ok()?;
+    let user = reply.get("Username")?.as_str()?.to_owned();
+    let secret = reply.get("Secret")?.as_str()?.to_owned();
+    if user == "<token>" {
+        return Some(Credential::IdentityToken(secret));
+    }
+    Some(Credential::Password {
+        user,
+        password: secret,
+    })
+}
+
+fn non_empty_string(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
-/// The entry whose key names the longest part of the repository's path.
-fn best_entry<'a>(entries: &'a Value, remote: &Remote) -> Option<(&'a str, &'a Value)> {
-    let specificity = |key: &str| {
-        // A key that is a URL names a host: its path is the API's, as in `/v1/`.
-        let (is_url, key) = key
-            .split_once("://")
-            .map_or((false, key), |(_, rest)| (true, rest));
-        let (host, path) = key.split_once('/').unwrap_or((key, ""));
-        let path = if is_url {
-            ""
-        } else {
-            path.trim_end_matches('/')
-        };
-        let covers =
-            path.is_empty() || format!("{}/", remote.repository).starts_with(&format!("{path}/"));
-        (covers && canonical_registry(host) == remote.registry).then_some((path.len(), !is_url))
+/// An entry of `auths` or `credHelpers`. Its key names a registry, and perhaps a path in it.
+struct ConfigEntry<'a> {
+    key: &'a str,
+    value: &'a Value,
+}
+
+/// Returns the entry of a section whose key is most specific to the image. Of equals, the last wins.
+fn best_entry<'a>(
+    config: &'a Value,
+    section: &str,
+    reference: &RegistryReference,
+) -> Option<ConfigEntry<'a>> {
+    let mut best = None;
+    let mut best_specificity = Specificity::Url;
+    for (key, value) in config.get(section)?.as_object()? {
+        if let Some(specificity) = specificity(key, reference)
+            && specificity >= best_specificity
+        {
+            best = Some(ConfigEntry { key, value });
+            best_specificity = specificity;
+        }
+    }
+    best
+}
+
+/// How closely a key names an image, from the loosest to the closest.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Specificity {
+    /// A URL names only a host. Its path is that of the API, as in `/v1/`.
+    Url,
+    Host,
+    /// The key names the first so many bytes of the repository's path.
+    Path(usize),
+}
+
+/// Returns how closely a key names the image, or `None` if it is for other images.
+fn specificity(key: &str, reference: &RegistryReference) -> Option<Specificity> {
+    let host_and_path = match key.split_once("://") {
+        Some((_scheme, rest)) => rest,
+        None => key,
     };
-    let ranked = entries
-        .as_object()?
-        .iter()
-        .filter_map(|(key, entry)| Some((specificity(key)?, key, entry)));
-    ranked
-        .max_by_key(|(rank, ..)| *rank)
-        .map(|(_, key, entry)| (key.as_str(), entry))
+    let (host, path) = host_and_path.split_once('/').unwrap_or((host_and_path, ""));
+    if canonical_registry(host) != reference.registry {
+        return None;
+    }
+    if key.contains("://") {
+        return Some(Specificity::Url);
+    }
+    let path = path.trim_end_matches('/');
+    if path.is_empty() {
+        return Some(Specificity::Host);
+    }
+    let rest = reference.repository.strip_prefix(path)?;
+    if rest.is_empty() || rest.starts_with('/') {
+        return Some(Specificity::Path(path.len()));
+    }
+    None
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Returns the user name, or the token, that the configuration has for the image.
     fn user(config: &Value, image: &str) -> Result<Option<String>, String> {
-        Ok(from_config(
-            &config.to_string(),
-            &Remote::parse(image).unwrap(),
-            Duration::ZERO,
-        )?
-        .map(|credential| match credential {
-            Credential::Login(
-                DockerCredential::UsernamePassword(user, _) | DockerCredential::IdentityToken(user),
-            )
-            | Credential::RegistryToken(user) => user,
+        let reference = RegistryReference::parse(image).unwrap();
+        let credential = from_config(&config.to_string(), &reference, Duration::ZERO)?;
+        Ok(credential.map(|credential| match credential {
+            Credential::Password { user, .. } => user,
+            Credential::IdentityToken(token) | Credential::RegistryToken(token) => token,
         }))
     }
 
