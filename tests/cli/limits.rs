@@ -544,3 +544,31 @@ fn large_failing_examples_fit_in_memory() {
         "32 MiB of text",
     );
 }
+
+#[test]
+fn the_schemas_of_a_run_fit_in_memory() {
+    // Each level refers eight times to the one below, so a small file stands for a very large schema.
+    let mut levels = vec!["d0: {type: string}".to_owned()];
+    for level in 1..9 {
+        let below = fields(8, &format!("{{$ref: '#/definitions/d{}'}}", level - 1));
+        levels.push(format!(
+            "d{level}: {{type: object, properties: {{{below}}}}}"
+        ));
+    }
+    let schema = format!(
+        "{{properties: {{spec: {{$ref: '#/definitions/d8'}}}}, definitions: {{{}}}}}",
+        levels.join(", ")
+    );
+    let scratch = Scratch::new(&[]);
+    for number in 0..15 {
+        scratch.write(
+            &format!("schemas/example.com/kind{number}_v1.json"),
+            &schema,
+        );
+        let resource =
+            format!("{{apiVersion: example.com/v1, kind: Kind{number}, metadata: {{name: a}}}}");
+        scratch.write(&format!("resources/{number}.yaml"), resource);
+    }
+    let run = shell(&scratch, "$0 lint resources --schema-location schemas");
+    assert_says(&run, 2, "more than the limit of 3,000,000 values");
+}

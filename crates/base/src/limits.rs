@@ -32,8 +32,9 @@ pub const DOWNLOAD_BYTES: usize = 128 << 20;
 pub const INNER_ARCHIVES: usize = 256;
 /// Of one JSON Schema. The largest in datreeio/CRDs-catalog has under 2 MiB.
 pub const SCHEMA_BYTES: usize = 8 << 20;
-/// The values in all JSON Schemas of a run, once each `$ref` is replaced by its target.
-pub const SCHEMA_VALUES: usize = 2_000_000;
+/// The values in all JSON Schemas of a run, once each `$ref` is replaced by its target. An object counts as eight,
+/// since it becomes a schema with room for every keyword.
+pub const SCHEMA_VALUES: usize = 3_000_000;
 /// For which one run looks up a schema. Each may cost several requests.
 pub const SCHEMA_KINDS: usize = 1000;
 

@@ -155,11 +155,9 @@ impl FallbackSchemas {
                 "what `{name}` says with {keywords} was not checked in full"
             ));
         }
-        self.values += file
-            .documents
-            .iter()
-            .map(|document| document.root.weight())
-            .sum::<usize>();
+        for document in file.documents.iter() {
+            self.values += document.root.weight() + 7 * count_objects(&document.root);
+        }
         if self.values > SCHEMA_VALUES {
             let limit = grouped(SCHEMA_VALUES as u64);
             let message =
@@ -232,6 +230,10 @@ impl FallbackSchemas {
             resource.node.text_of("kind"),
         )?)
     }
+}
+
+fn count_objects(node: &Node) -> usize {
+    usize::from(node.as_map().is_some()) + node.children().map(count_objects).sum::<usize>()
 }
 
 fn check_download(bytes: &[u8]) -> Result<(), String> {
