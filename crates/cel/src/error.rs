@@ -1,4 +1,4 @@
-//! Why an expression does not compile, or gives no value.
+//! The errors of compiling and evaluating an expression, and the spans that they point to.
 
 use std::fmt;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ops::Range;
 use crdvet_base::kube::Feature;
 use crdvet_base::wording::Help;
 
-/// Bytes of the expression's text.
+/// A range of bytes in an expression's text.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
     pub start: usize,
@@ -14,6 +14,7 @@ pub struct Span {
 }
 
 impl Span {
+    /// Returns the span from the start of this one to the end of `last`.
     pub fn to(self, last: Self) -> Self {
         Self {
             start: self.start,
@@ -25,35 +26,38 @@ impl Span {
         self.start..self.end
     }
 
-    /// The text, on one line and cut to a length that suits a message.
+    /// Returns the span's text on one line, cut to a length that suits a message.
     pub fn excerpt(self, source: &str) -> String {
-        const LONGEST: usize = 60;
+        const MAX_CHARACTERS: usize = 60;
         let text = one_line(source.get(self.range()).unwrap_or_default());
-        match text.char_indices().nth(LONGEST) {
+        match text.char_indices().nth(MAX_CHARACTERS) {
             Some((cut, _)) => format!("{}…", &text[..cut]),
             None => text,
         }
     }
 }
 
-/// An expression with each run of white space as one space.
+/// Puts an expression on one line, by replacing each run of white space with one space.
 pub fn one_line(source: &str) -> String {
     source.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
+/// The kind of a [`CompileError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mistake {
+    /// The text does not parse, or is too long or too deeply nested.
     Syntax,
     /// An unknown name, or operands that do not fit.
     Type,
     /// A pattern, duration, format string or other constant that can never work.
     Literal,
-    /// Good CEL that the target release does not have yet.
+    /// Valid CEL that the target release does not have yet.
     TooNew,
-    /// Past a limit of crdvet's on many expressions together.
+    /// The expressions of one schema are together larger than crdvet's own limit.
     Limit,
 }
 
+/// One reason why an expression does not compile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct CompileError {
     pub mistake: Mistake,
@@ -62,11 +66,11 @@ pub struct CompileError {
     pub help: Option<Help>,
 }
 
-/// Boxed, to keep the frames of the recursive passes small.
-pub(super) type Compiled<T> = Result<T, Box<CompileError>>;
+/// The result of a compiler pass. The error is boxed to keep recursive passes' stack frames small.
+pub(crate) type CompileResult<T> = Result<T, Box<CompileError>>;
 
 impl CompileError {
-    pub(super) fn new(mistake: Mistake, span: Span, message: impl Into<String>) -> Box<Self> {
+    fn new(mistake: Mistake, span: Span, message: impl Into<String>) -> Box<Self> {
         Box::new(Self {
             mistake,
             span,
@@ -75,20 +79,30 @@ impl CompileError {
         })
     }
 
-    pub(super) fn too_new(span: Span, what: &str, feature: Feature) -> Box<Self> {
-        Self::new(
-            Mistake::TooNew,
-            span,
-            format!("{what} needs Kubernetes {} or later", feature.since()),
-        )
+    pub(crate) fn syntax_error(span: Span, message: impl Into<String>) -> Box<Self> {
+        Self::new(Mistake::Syntax, span, message)
     }
 
-    pub(super) fn help(mut self: Box<Self>, help: impl Into<Help>) -> Box<Self> {
+    pub(crate) fn type_error(span: Span, message: impl Into<String>) -> Box<Self> {
+        Self::new(Mistake::Type, span, message)
+    }
+
+    pub(crate) fn invalid_literal(span: Span, message: impl Into<String>) -> Box<Self> {
+        Self::new(Mistake::Literal, span, message)
+    }
+
+    /// Makes the error for a construct, named by `what`, that needs a later release.
+    pub(crate) fn too_new(span: Span, what: &str, feature: Feature) -> Box<Self> {
+        let message = format!("{what} needs Kubernetes {} or later", feature.since());
+        Self::new(Mistake::TooNew, span, message)
+    }
+
+    pub(crate) fn help(mut self: Box<Self>, help: impl Into<Help>) -> Box<Self> {
         self.help = Some(help.into());
         self
     }
 
-    pub(super) fn maybe_help(mut self: Box<Self>, help: Option<impl Into<Help>>) -> Box<Self> {
+    pub(crate) fn maybe_help(mut self: Box<Self>, help: Option<impl Into<Help>>) -> Box<Self> {
         self.help = help.map(Into::into);
         self
     }
@@ -97,17 +111,18 @@ impl CompileError {
 /// Why an evaluation gave no value.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EvalError {
-    /// A field or key that is not there, by the text that reads it.
+    /// A field or key is not there. This holds the part of the expression that reads it.
     Missing(String),
+    /// Any other failure, with its message.
     Failed(String),
-    /// The run-time cost limit was reached. No operator absorbs this.
+    /// The run-time cost limit was reached. Unlike other errors, `&&` and `||` never ignore it.
     TooCostly,
     /// The result depends on a `Value::Unknown`.
     Unknown,
 }
 
 impl EvalError {
-    pub(super) fn new(message: impl Into<String>) -> Self {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
         Self::Failed(message.into())
     }
 }

@@ -1,4 +1,7 @@
-//! How a property's name is spelt in CEL.
+//! Converts between a property's name and its spelling in CEL.
+//!
+//! A property may have a name that is no CEL identifier. Kubernetes lets a rule reach it by an
+//! escaped name: `max-size` is `max__dash__size`, and the keyword `if` is `__if__`.
 
 use std::borrow::Cow;
 
@@ -26,6 +29,8 @@ const RESERVED: [&str; 21] = [
     "while",
 ];
 
+/// Each text that must be escaped, with its spelling. `__` comes first because the other spellings
+/// contain it.
 const ESCAPES: [(&str, &str); 4] = [
     ("__", "__underscores__"),
     (".", "__dot__"),
@@ -33,11 +38,11 @@ const ESCAPES: [(&str, &str); 4] = [
     ("/", "__slash__"),
 ];
 
-pub(super) fn is_reserved(word: &str) -> bool {
+pub(crate) fn is_reserved(word: &str) -> bool {
     RESERVED.contains(&word)
 }
 
-/// The CEL spelling of a property's name, unless it has none.
+/// Returns the CEL spelling of a property's name, or `None` if no rule can name the property.
 pub fn escape(name: &str) -> Option<Cow<'_, str>> {
     let is_spellable = |byte: u8| byte.is_ascii_alphanumeric() || b"_.-/".contains(&byte);
     if name.as_bytes().first()?.is_ascii_digit() || !name.bytes().all(is_spellable) {
@@ -55,28 +60,32 @@ pub fn escape(name: &str) -> Option<Cow<'_, str>> {
     Some(escaped)
 }
 
-/// The property that a CEL name stands for.
-pub(super) fn unescape(name: &str) -> Cow<'_, str> {
+/// Returns the name of the property that a CEL name stands for.
+pub(crate) fn unescape(name: &str) -> Cow<'_, str> {
+    // This runs for each field that a rule reads, and few names have an escape.
     if name.bytes().all(|byte| byte != b'_') {
         return name.into();
     }
-    let inner = name
-        .strip_prefix("__")
-        .and_then(|rest| rest.strip_suffix("__"));
-    if let Some(word) = inner.filter(|word| is_reserved(word)) {
+    if let Some(rest) = name.strip_prefix("__")
+        && let Some(word) = rest.strip_suffix("__")
+        && is_reserved(word)
+    {
         return word.into();
     }
-    let (mut plain, mut rest) = (String::new(), name);
+
+    let mut unescaped = String::new();
+    let mut rest = name;
     while let Some(first) = rest.chars().next() {
-        let (text, length) = match ESCAPES
+        let escape = ESCAPES
             .iter()
-            .find(|(_, spelling)| rest.starts_with(spelling))
-        {
-            Some((text, spelling)) => (*text, spelling.len()),
-            None => (&rest[..first.len_utf8()], first.len_utf8()),
-        };
-        plain.push_str(text);
-        rest = &rest[length..];
+            .find(|(_, spelling)| rest.starts_with(spelling));
+        if let Some((plain, spelling)) = escape {
+            unescaped.push_str(plain);
+            rest = &rest[spelling.len()..];
+        } else {
+            unescaped.push(first);
+            rest = &rest[first.len_utf8()..];
+        }
     }
-    plain.into()
+    unescaped.into()
 }

@@ -1,25 +1,32 @@
 //! An expression as it was written, for checks that reason about a rule instead of running it.
+//!
+//! Unlike the compiler's syntax tree, a [`Term`] keeps its macros unexpanded, needs no types, and
+//! can be compared with another.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::Dialect;
-use super::error::Span;
-use super::escape::unescape;
-use super::syntax::{self, Access, Call, Expr, Id, Item, Tree};
-use super::value::{Key, Value};
+use crate::Dialect;
+use crate::error::Span;
+use crate::escape::unescape;
+use crate::syntax::{self, Access, Call, Expr, ExprId, LiteralItem, LogicOperator, Message, Tree};
+use crate::value::{Key, Value};
 use crdvet_base::kube::KubeVersion;
 
-/// Deeper expressions are not offered, so that callers may recurse freely.
-const DEEPEST: usize = 64;
+/// [`Term::parse`] rejects deeper expressions, so that its callers may recurse freely.
+const MAX_DEPTH: usize = 64;
 
-/// Two terms are equal whatever their spacing, comments, quotes, brackets and names of macro variables.
+/// An expression, or a part of one.
+///
+/// Equality ignores spacing, comments, the style of quotes, parentheses, and the names of macros'
+/// variables.
 #[derive(Clone, Debug)]
 pub struct Term {
     pub form: Form,
     pub span: Span,
 }
 
+/// What kind of expression a [`Term`] is, with its operands.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
     /// A bool, number or string.
@@ -45,34 +52,38 @@ pub enum Form {
     And(Vec<Term>),
     /// `a || b || c`
     Or(Vec<Term>),
-    /// `range.all(x, body)`, with that many variables.
+    /// A macro such as `range.all(x, body)`. `variables` is how many variables it declares.
     Macro {
         name: Arc<str>,
         range: Box<Term>,
         variables: usize,
         body: Vec<Term>,
     },
-    /// An optional item, `?x`, is a call of `?`.
+    /// A list literal. An optional item, `?x`, is a call of `?`.
     List(Vec<Term>),
-    /// Each key, then its value. A message, `a.B{c: 1}`, is a call of its name on a map.
+    /// A map literal, with each key followed by its value. A message literal, `a.B{c: 1}`, is a
+    /// call of its name on a map.
     Map(Vec<Term>),
 }
 
 impl Term {
-    /// Reads the syntax of the newest release, with no check of types. None if it is malformed or very deep.
+    /// Parses an expression with the syntax of the newest release, and checks no types.
+    ///
+    /// Returns `None` if the expression is malformed or very deep.
     pub fn parse(source: &str) -> Option<Self> {
-        let tree =
-            syntax::parse_as_written(source, Dialect::Kubernetes(KubeVersion::NEWEST)).ok()?;
-        (tree.depth <= DEEPEST).then(|| {
-            Reader {
-                tree: &tree,
-                variables: Vec::new(),
-            }
-            .term(tree.root)
-        })
+        let dialect = Dialect::Kubernetes(KubeVersion::NEWEST);
+        let tree = syntax::parse_as_written(source, dialect).ok()?;
+        if tree.depth > MAX_DEPTH {
+            return None;
+        }
+        let mut builder = TermBuilder {
+            tree: &tree,
+            variables: Vec::new(),
+        };
+        Some(builder.term(tree.root))
     }
 
-    /// The terms directly under this one, in written order.
+    /// Returns the terms directly under this one, in written order.
     pub fn operands(&self) -> impl DoubleEndedIterator<Item = &Self> {
         let (first, rest): (Option<&Self>, &[Self]) = match &self.form {
             Form::Literal(_) | Form::Null | Form::Bytes(_) | Form::Name(_) | Form::Variable(_) => {
@@ -89,17 +100,17 @@ impl Term {
         first.into_iter().chain(rest)
     }
 
-    /// This term and all those under it, each before its operands.
+    /// Returns this term and all those under it, each before its operands.
     pub fn walk(&self) -> impl Iterator<Item = &Self> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
-            pending
-                .pop()
-                .inspect(|term| pending.extend(term.operands().rev()))
+            let term = pending.pop()?;
+            pending.extend(term.operands().rev());
+            Some(term)
         })
     }
 
-    /// The arguments, if this is a call of that function, method or operator.
+    /// Returns the arguments if this term calls the given function, method or operator.
     pub fn call_of(&self, function: &str) -> Option<&[Self]> {
         match &self.form {
             Form::Call { name, args } if &**name == function => Some(args),
@@ -111,7 +122,7 @@ impl Term {
         matches!(&self.form, Form::Name(name) if &**name == wanted)
     }
 
-    /// Whether `self` or `oldSelf` appears anywhere in it.
+    /// Whether a declared variable, such as `oldSelf`, appears anywhere in the term.
     pub fn uses(&self, variable: &str) -> bool {
         self.walk().any(|term| term.is_name(variable))
     }
@@ -131,74 +142,68 @@ impl Hash for Term {
     }
 }
 
-struct Reader<'t> {
+/// Turns a syntax tree with unexpanded macros into terms.
+struct TermBuilder<'t> {
     tree: &'t Tree,
-    /// Those of the enclosing macros.
+    /// The variables of the macros around the current node, outermost first.
     variables: Vec<&'t str>,
 }
 
-impl<'t> Reader<'t> {
-    fn term(&mut self, id: Id) -> Term {
+/// The arguments of `range.all(x, body)`, or of another macro.
+struct MacroArguments<'t> {
+    range: ExprId,
+    variables: Vec<&'t str>,
+    body: &'t [ExprId],
+}
+
+impl<'t> TermBuilder<'t> {
+    fn term(&mut self, id: ExprId) -> Term {
         let span = self.tree.span(id);
         let form = match self.tree.expr(id) {
             Expr::Literal(value) => literal(value),
-            Expr::Name(name) => {
-                let position = self
-                    .variables
-                    .iter()
-                    .rposition(|variable| *variable == &**name);
-                position.map_or_else(|| Form::Name(name.clone()), Form::Variable)
-            }
+            Expr::Name(name) => self.name(name),
             Expr::Select(select) => Form::Select {
                 of: Box::new(self.term(select.operand)),
                 name: unescape(&select.field).into(),
                 access: select.access,
             },
             Expr::Call(call) => self.call(call),
-            Expr::Logic {
-                decided_by: false,
-                terms,
-            } => Form::And(self.terms(terms)),
-            Expr::Logic {
-                decided_by: true,
-                terms,
-            } => Form::Or(self.terms(terms)),
+            Expr::Logic { operator, operands } => match operator {
+                LogicOperator::And => Form::And(self.terms(operands)),
+                LogicOperator::Or => Form::Or(self.terms(operands)),
+            },
             Expr::List(items) => Form::List(items.iter().map(|item| self.item(*item)).collect()),
-            Expr::Map(entries) => Form::Map(
-                entries
-                    .iter()
-                    .flat_map(|(key, item)| [self.term(*key), self.item(*item)])
-                    .collect(),
-            ),
-            Expr::Message(message) => {
-                let key = |name: &Arc<str>| Term {
-                    form: Form::Literal(Key::String(name.clone())),
-                    span,
-                };
-                let fields = message
-                    .fields
-                    .iter()
-                    .flat_map(|(name, item)| [key(name), self.item(*item)]);
-                let fields = Term {
-                    form: Form::Map(fields.collect()),
-                    span,
-                };
-                Form::Call {
-                    name: message.name.as_str().into(),
-                    args: vec![fields],
+            Expr::Map(entries) => {
+                let mut keys_and_values = Vec::new();
+                for entry in entries {
+                    keys_and_values.push(self.term(entry.key));
+                    keys_and_values.push(self.item(entry.item));
                 }
+                Form::Map(keys_and_values)
             }
-            // Only the checker and the expansion of macros make these.
-            Expr::Variable(_) | Expr::TypeName(_) | Expr::Loop(_) => Form::Null,
+            Expr::Message(message) => self.message(message, span),
+            // Only the checker and the expansion of macros make these, and neither has run.
+            Expr::Variable(_) | Expr::TypeName(_) | Expr::Comprehension(_) => Form::Null,
         };
         Term { form, span }
     }
 
-    fn terms(&mut self, ids: &[Id]) -> Vec<Term> {
+    fn terms(&mut self, ids: &[ExprId]) -> Vec<Term> {
         ids.iter().map(|&id| self.term(id)).collect()
     }
 
-    fn item(&mut self, item: Item) -> Term {
+    fn name(&self, name: &Arc<str>) -> Form {
+        match self
+            .variables
+            .iter()
+            .rposition(|variable| *variable == &**name)
+        {
+            Some(position) => Form::Variable(position),
+            None => Form::Name(name.clone()),
+        }
+    }
+
+    fn item(&mut self, item: LiteralItem) -> Term {
         let value = self.term(item.value);
         if !item.is_optional {
             return value;
@@ -212,38 +217,57 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn call(&mut self, call: &Call) -> Form {
+    fn message(&mut self, message: &Message, span: Span) -> Form {
+        let mut keys_and_values = Vec::new();
+        for field in &message.fields {
+            let form = Form::Literal(Key::String(field.name.clone()));
+            keys_and_values.push(Term { form, span });
+            keys_and_values.push(self.item(field.item));
+        }
+        let form = Form::Map(keys_and_values);
+        Form::Call {
+            name: message.name.as_str().into(),
+            args: vec![Term { form, span }],
+        }
+    }
+
+    fn call(&mut self, call: &'t Call) -> Form {
         let name = call.name.clone();
-        let Some((range, variables, body)) = self.macro_parts(call) else {
-            return Form::Call {
-                name,
-                args: self.terms(&call.args),
-            };
+        let Some(arguments) = self.macro_arguments(call) else {
+            let args = self.terms(&call.args);
+            return Form::Call { name, args };
         };
-        let (range, outer) = (Box::new(self.term(range)), self.variables.len());
-        self.variables.extend(&variables);
-        let body = self.terms(body);
-        self.variables.truncate(outer);
+        let range = Box::new(self.term(arguments.range));
+        let outer_variables = self.variables.len();
+        self.variables.extend(&arguments.variables);
+        let body = self.terms(arguments.body);
+        self.variables.truncate(outer_variables);
         Form::Macro {
             name,
             range,
-            variables: variables.len(),
+            variables: arguments.variables.len(),
             body,
         }
     }
 
-    fn macro_parts<'c>(&self, call: &'c Call) -> Option<(Id, Vec<&'t str>, &'c [Id])> {
-        let (range, rest) = call.args.split_first().filter(|_| call.is_method)?;
-        let (names, body) =
-            rest.split_at_checked(syntax::find_macro(&call.name, rest.len())?.variables)?;
-        let name = |&id| {
-            if let Expr::Name(name) = self.tree.expr(id) {
-                Some(&**name)
-            } else {
-                None
-            }
-        };
-        Some((*range, names.iter().map(name).collect::<Option<_>>()?, body))
+    /// Splits up the call's arguments if it is a well-formed call of a macro.
+    fn macro_arguments(&self, call: &'t Call) -> Option<MacroArguments<'t>> {
+        let range = call.receiver()?;
+        let args = call.args.get(1..)?;
+        let definition = syntax::find_macro(&call.name, args.len())?;
+        let (variable_ids, body) = args.split_at_checked(definition.variable_count)?;
+        let mut variables = Vec::new();
+        for &id in variable_ids {
+            let Expr::Name(name) = self.tree.expr(id) else {
+                return None;
+            };
+            variables.push(&**name);
+        }
+        Some(MacroArguments {
+            range,
+            variables,
+            body,
+        })
     }
 }
 
@@ -316,6 +340,6 @@ mod tests {
     #[test]
     fn offers_nothing_malformed_or_very_deep() {
         assert!(Term::parse("self.a ==").is_none());
-        assert!(Term::parse(&format!("self{}", ".a".repeat(DEEPEST))).is_none());
+        assert!(Term::parse(&format!("self{}", ".a".repeat(MAX_DEPTH))).is_none());
     }
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+/// The static type of an expression.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Type {
+    /// Any type. What is done with such a value is checked only at run time.
     Dyn,
     Null,
     Bool,
@@ -20,45 +22,49 @@ pub enum Type {
     Map(Arc<Type>, Arc<Type>),
     Optional(Arc<Type>),
     /// The type of a type's name, and of `type(x)`.
-    Of(Arc<Type>),
-    Object(Object),
+    TypeOf(Arc<Type>),
+    Object(ObjectType),
     Url,
     Quantity,
     Ip,
     Cidr,
     Format,
     Semver,
-    /// A type that the checker has yet to work out.
-    Unknown(usize),
+    /// A type variable, by its number. It stands for a type that the checker has yet to infer.
+    Variable(usize),
 }
 
-/// The fields of an object, by their CEL spelling. Two objects are one type only if they are one
-/// declaration: equal fields are not enough for the server.
+/// The type of a schema with `properties`.
+///
+/// Two objects have the same type only if they come from the same declaration. For the server,
+/// having equal fields is not enough.
 #[derive(Clone, Debug)]
-pub struct Object(Arc<Fields>);
+pub struct ObjectType(Arc<Fields>);
 
+/// The fields of an object, by their escaped names.
 #[derive(Debug)]
 struct Fields {
     typed: BTreeMap<String, Arc<Declaration>>,
+    /// Fields that have no type in the schema, so no expression may read them.
     untyped: Vec<String>,
 }
 
-impl PartialEq for Object {
+impl PartialEq for ObjectType {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 }
 
-impl Object {
+impl ObjectType {
     pub fn field(&self, name: &str) -> Option<&Arc<Declaration>> {
         self.0.typed.get(name)
     }
 
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn field_names(&self) -> impl Iterator<Item = &str> {
         self.0.typed.keys().map(String::as_str)
     }
 
-    pub(super) fn has_untyped(&self, name: &str) -> bool {
+    pub(crate) fn has_untyped_field(&self, name: &str) -> bool {
         self.0.untyped.iter().any(|untyped| untyped == name)
     }
 }
@@ -98,9 +104,12 @@ impl Declaration {
         }
     }
 
-    /// `untyped` names the fields that exist but that no expression may read.
+    /// Declares an object. `untyped` names the fields that exist but that no expression may read.
     pub fn object(typed: BTreeMap<String, Arc<Self>>, untyped: Vec<String>) -> Self {
-        Self::scalar(Type::Object(Object(Arc::new(Fields { typed, untyped }))), 0)
+        Self::scalar(
+            Type::Object(ObjectType(Arc::new(Fields { typed, untyped }))),
+            0,
+        )
     }
 }
 
@@ -117,33 +126,36 @@ impl Type {
         Self::Optional(Arc::new(inner))
     }
 
-    pub(super) fn parameters(&self) -> impl Iterator<Item = &Self> {
+    /// Returns the types between the angle brackets, such as `K` and `V` for `map<K, V>`.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &Self> {
         let (first, second) = match self {
-            Self::List(inner) | Self::Optional(inner) | Self::Of(inner) => (Some(&**inner), None),
+            Self::List(inner) | Self::Optional(inner) | Self::TypeOf(inner) => {
+                (Some(&**inner), None)
+            }
             Self::Map(keys, values) => (Some(&**keys), Some(&**values)),
             _ => (None, None),
         };
         first.into_iter().chain(second)
     }
 
-    /// The same type, with each unknown in it replaced.
-    pub(super) fn replace_unknowns(&self, with: &impl Fn(usize) -> Self) -> Self {
+    /// Returns the same type, with each type variable in it replaced by what `with` returns.
+    pub(crate) fn replace_variables(&self, with: &impl Fn(usize) -> Self) -> Self {
         match self {
-            Self::Unknown(index) => with(*index),
-            Self::List(items) => Self::list(items.replace_unknowns(with)),
-            Self::Optional(inner) => Self::optional(inner.replace_unknowns(with)),
-            Self::Of(inner) => Self::Of(Arc::new(inner.replace_unknowns(with))),
+            Self::Variable(index) => with(*index),
+            Self::List(items) => Self::list(items.replace_variables(with)),
+            Self::Optional(inner) => Self::optional(inner.replace_variables(with)),
+            Self::TypeOf(inner) => Self::TypeOf(Arc::new(inner.replace_variables(with))),
             Self::Map(keys, values) => {
-                Self::map(keys.replace_unknowns(with), values.replace_unknowns(with))
+                Self::map(keys.replace_variables(with), values.replace_variables(with))
             }
             _ => self.clone(),
         }
     }
 
-    /// The name that `type(x)` gives.
-    pub(super) fn runtime_name(&self) -> &'static str {
+    /// Returns the name that `type(x)` gives for a value of this type.
+    pub(crate) fn runtime_name(&self) -> &'static str {
         match self {
-            Self::Dyn | Self::Unknown(_) => "dyn",
+            Self::Dyn | Self::Variable(_) => "dyn",
             Self::Null => "null_type",
             Self::Bool => "bool",
             Self::Int => "int",
@@ -156,7 +168,7 @@ impl Type {
             Self::List(_) => "list",
             Self::Map(..) | Self::Object(_) => "map",
             Self::Optional(_) => "optional_type",
-            Self::Of(_) => "type",
+            Self::TypeOf(_) => "type",
             Self::Url => "kubernetes.URL",
             Self::Quantity => "kubernetes.Quantity",
             Self::Ip => "net.IP",
@@ -166,7 +178,7 @@ impl Type {
         }
     }
 
-    /// The type with its article: "an int".
+    /// Returns the type's name with its article, for a message: "an int".
     pub fn described(&self) -> String {
         let name = self.to_string();
         match self {
@@ -179,17 +191,21 @@ impl Type {
 
 impl fmt::Display for Type {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(match self {
-            Self::List(items) => return write!(out, "list<{items}>"),
-            Self::Map(keys, values) => return write!(out, "map<{keys}, {values}>"),
-            Self::Optional(inner) => return write!(out, "optional<{inner}>"),
-            Self::Of(inner) => return write!(out, "type<{inner}>"),
-            Self::Null => "null",
-            Self::Duration => "duration",
-            Self::Timestamp => "timestamp",
-            Self::Object(_) => "object",
-            Self::Format => "Format",
-            _ => self.runtime_name().rsplit('.').next().unwrap_or_default(),
-        })
+        match self {
+            Self::List(items) => write!(out, "list<{items}>"),
+            Self::Map(keys, values) => write!(out, "map<{keys}, {values}>"),
+            Self::Optional(inner) => write!(out, "optional<{inner}>"),
+            Self::TypeOf(inner) => write!(out, "type<{inner}>"),
+            Self::Null => out.write_str("null"),
+            Self::Duration => out.write_str("duration"),
+            Self::Timestamp => out.write_str("timestamp"),
+            Self::Object(_) => out.write_str("object"),
+            Self::Format => out.write_str("Format"),
+            _ => {
+                // Messages leave out the package, so `net.IP` is written `IP`.
+                let unqualified = self.runtime_name().rsplit('.').next();
+                out.write_str(unqualified.unwrap_or_default())
+            }
+        }
     }
 }

@@ -1,11 +1,11 @@
-//! The cost of a call at run time. Most of it is charged first, so that a dear call never runs.
+//! The cost of a call at run time. Most of it is charged first, so that an expensive call never runs.
 
 use super::{
     PER_CHARACTER, Price, address_cost, new_list_cost, pattern_cost, scaled, scan, sort_factor,
 };
 use crate::value::Value;
 
-pub fn of_arguments(price: Price, args: &[Value]) -> u64 {
+pub fn before_call(price: Price, args: &[Value]) -> u64 {
     let size = |index: usize| args.get(index).map_or(0, Value::size);
     match (price, args) {
         (Price::Equal, [Value::Ip(_) | Value::Cidr(_), _]) => 1,
@@ -53,7 +53,8 @@ pub fn of_arguments(price: Price, args: &[Value]) -> u64 {
     }
 }
 
-pub fn of_result(price: Price, result: &Value) -> u64 {
+/// The cost of the few calls that are priced by their result.
+pub fn after_call(price: Price, result: &Value) -> u64 {
     match price {
         Price::Join => scaled(2 * result.size(), PER_CHARACTER),
         Price::Slice => new_list_cost(result.size(), 1.0),
@@ -61,6 +62,7 @@ pub fn of_result(price: Price, result: &Value) -> u64 {
     }
 }
 
+/// The cost of a pass over a value and all that it holds.
 fn traversal(value: &Value) -> u64 {
     match value {
         Value::String(text) => text.len() as u64 / 10,

@@ -1,14 +1,14 @@
 //! The estimated cost of a call, and the size of its result.
 
-use super::estimator::{Contents, Estimator, Size};
+use super::estimator::Estimator;
 use super::paths::Step;
+use super::size::{EntrySizes, Size, widen};
 use super::{
     ENDLESS, PER_CHARACTER, Price, address_cost, new_list_cost, pattern_cost, scaled, scan,
     sort_factor,
 };
-use crate::syntax::{Call, Id};
+use crate::syntax::{Call, ExprId};
 use crate::types::Type;
-use crate::value::Value;
 use crdvet_base::kube::Feature;
 
 /// The bytes of an IPv6 address.
@@ -17,29 +17,38 @@ const FORMAT_NAME_SIZE: u64 = 64;
 /// The states that any named format's pattern is assumed to have.
 const FORMAT_PATTERN_STATES: f64 = 32.0;
 
-impl Estimator<'_> {
-    pub fn call(&mut self, id: Id, call: &Call) -> u64 {
-        // The receiver comes last, and each size is taken at once: paths can change under them.
-        let mut costs = Vec::with_capacity(call.args.len());
-        let first = usize::from(call.is_method);
-        let (receiver, rest) = (call.args.iter().take(first), call.args.iter().skip(first));
-        for &arg in rest.chain(receiver) {
-            costs.push(self.cost(arg));
-            if self.tracks_sizes {
-                self.size(arg);
-            }
+/// What one overload costs apart from its arguments, and how large its result is.
+pub struct CallEstimate {
+    pub cost: u64,
+    pub size: Option<Size>,
+}
+
+impl CallEstimate {
+    pub fn sized(cost: u64, size: Size) -> Self {
+        Self {
+            cost,
+            size: Some(size),
         }
-        let (mut own, mut size) = (0, None::<Size>);
+    }
+
+    fn new_list(size: Size, cost_per_item: f64) -> Self {
+        Self::sized(new_list_cost(size.max, cost_per_item), size)
+    }
+}
+
+impl Estimator<'_> {
+    pub fn cost_of_call(&mut self, id: ExprId, call: &Call) -> u64 {
+        let argument_costs = self.costs_of_arguments(call);
+        let mut own_cost = 0;
+        let mut size = None;
         for overload in &call.overloads {
-            let (cost, result) = self.price(id, overload.price, call);
-            own = own.max(cost);
-            size = size
-                .zip(result)
-                .map(|(size, result)| size.union(result))
-                .or(size)
-                .or(result);
+            let estimate = self.estimate_overload(id, overload.price, call);
+            own_cost = own_cost.max(estimate.cost);
+            if let Some(result_size) = estimate.size {
+                size = Some(widen(size, result_size));
+            }
             if matches!(overload.price, Price::ListIndex | Price::MapIndex) {
-                size = self.contents(call.arg(0)).map(|contents| contents.values);
+                size = self.entry_sizes(call.arg(0)).map(|entries| entries.values);
                 let path = self.path_below(call.arg(0), Step::Element);
                 self.set_path(id, path);
             }
@@ -47,140 +56,141 @@ impl Estimator<'_> {
                 size = self.size(id);
             }
         }
-        self.set_size(id, size.or(self.facts(id).size));
-        if own >= ENDLESS {
+        if size.is_some() {
+            self.set_size(id, size);
+        }
+        if own_cost >= ENDLESS {
             self.blame_call(id, call);
         }
-        match (&*call.name, costs.as_slice()) {
-            ("?:", &[condition, then, otherwise]) => condition.saturating_add(then.max(otherwise)),
-            _ => costs.into_iter().fold(own, u64::saturating_add),
+        if call.is_conditional()
+            && let [condition, then, otherwise] = argument_costs[..]
+        {
+            return condition.saturating_add(then.max(otherwise));
         }
+        argument_costs
+            .into_iter()
+            .fold(own_cost, u64::saturating_add)
     }
 
-    fn max(&mut self, id: Id) -> u64 {
-        self.size_or_endless(id).max
-    }
-
-    fn int_literal(&self, id: Id) -> Option<i64> {
-        match self.program.tree.literal(id)? {
-            Value::Int(number) => Some(*number),
-            _ => None,
+    /// As on the server, the receiver comes last and each size is taken at once, since a later argument can change
+    /// the path of an earlier one.
+    fn costs_of_arguments(&mut self, call: &Call) -> Vec<u64> {
+        let arguments = call.args.iter().copied().skip(usize::from(call.is_method));
+        let mut costs = Vec::with_capacity(call.args.len());
+        for arg in arguments.chain(call.receiver()) {
+            costs.push(self.cost(arg));
+            if self.tracks_sizes {
+                self.size(arg);
+            }
         }
+        costs
     }
 
-    fn count_literal(&self, id: Id) -> Option<u64> {
-        self.int_literal(id)
-            .map(|count| u64::try_from(count).unwrap_or(0))
-    }
-
-    /// The size of a list's items, which is known only for a list that was read from a variable.
-    fn item_size(&mut self, list: Id) -> Size {
-        let path = self.facts(list).path;
-        let items = (!path.is_empty()).then(|| self.paths.copy_and_append(path, Step::Element));
-        items
-            .and_then(|items| self.declared_size(items))
-            .unwrap_or(Size::ENDLESS)
-    }
-
-    /// The cost of one overload without its arguments, and the size of its result.
-    fn price(&mut self, id: Id, price: Price, call: &Call) -> (u64, Option<Size>) {
+    fn estimate_overload(&mut self, id: ExprId, price: Price, call: &Call) -> CallEstimate {
         match price {
             Price::Dyn if self.tracks_sizes => {
                 self.copy_sizes(call.arg(0), id);
-                (1, None)
+                CallEstimate {
+                    cost: 1,
+                    size: None,
+                }
             }
             Price::Conditional => {
-                self.set_contents(
-                    id,
-                    Contents::union(self.contents(call.arg(1)), self.contents(call.arg(2))),
-                );
-                (
+                let (then, otherwise) = (call.arg(1), call.arg(2));
+                self.unite_entry_sizes(id, then, otherwise);
+                CallEstimate::sized(
                     0,
-                    Some(
-                        self.size_or_endless(call.arg(1))
-                            .union(self.size_or_endless(call.arg(2))),
-                    ),
+                    self.size_or_endless(then)
+                        .union(self.size_or_endless(otherwise)),
                 )
             }
             Price::Concatenate | Price::JoinLists => {
-                self.set_contents(
-                    id,
-                    Contents::union(self.contents(call.arg(0)), self.contents(call.arg(1))),
-                );
-                let size = self
-                    .size_or_endless(call.arg(0))
-                    .plus(self.size_or_endless(call.arg(1)));
-                (
-                    if price == Price::JoinLists {
-                        1
-                    } else {
-                        scan(size.max)
-                    },
-                    Some(size),
-                )
+                let (left, right) = (call.arg(0), call.arg(1));
+                self.unite_entry_sizes(id, left, right);
+                let size = self.size_or_endless(left).plus(self.size_or_endless(right));
+                let cost = if price == Price::JoinLists {
+                    1
+                } else {
+                    scan(size.max)
+                };
+                CallEstimate::sized(cost, size)
             }
             Price::Slice | Price::Range | Price::Reverse | Price::Flatten | Price::Sort { .. } => {
-                let (size, factor) = self.new_list(price, call);
-                (new_list_cost(size.max, factor), Some(size))
+                self.estimate_new_list(price, call)
             }
-            _ => match self.text_price(price, call) {
-                Some((cost, size)) => (cost, self.has(Feature::CostResultSizes).then_some(size)),
-                None => (self.sizeless_price(price, call), None),
+            _ => match self.estimate_text_function(price, call) {
+                Some(estimate) if self.has(Feature::CostResultSizes) => estimate,
+                Some(CallEstimate { cost, .. }) => CallEstimate { cost, size: None },
+                None => CallEstimate {
+                    cost: self.cost_with_no_size(price, call),
+                    size: None,
+                },
             },
         }
     }
 
-    fn sizeless_price(&mut self, price: Price, call: &Call) -> u64 {
+    fn unite_entry_sizes(&mut self, id: ExprId, left: ExprId, right: ExprId) {
+        let united = EntrySizes::union(self.entry_sizes(left), self.entry_sizes(right));
+        self.set_entry_sizes(id, united);
+    }
+
+    /// Prices the functions for whose result the server works out no size.
+    fn cost_with_no_size(&mut self, price: Price, call: &Call) -> u64 {
+        let (first, second) = (call.arg(0), call.arg(1));
+        if price == Price::Equal
+            && let Some(cost) = self.cost_of_library_equality(first, second)
+        {
+            return cost;
+        }
         match price {
-            Price::Equal | Price::Compare => {
-                let special = (price == Price::Equal)
-                    .then(|| self.library_equality(call.arg(0), call.arg(1)))
-                    .flatten();
-                special.unwrap_or_else(|| scan(self.max(call.arg(0)).min(self.max(call.arg(1)))))
-            }
-            Price::InList => scaled(self.max(call.arg(1)), 1.0),
-            Price::Affix => scan(self.max(call.arg(1))),
+            Price::Equal | Price::Compare => scan(self.max_size(first).min(self.max_size(second))),
+            Price::InList => scaled(self.max_size(second), 1.0),
+            Price::Affix => scan(self.max_size(second)),
             Price::Contains => {
-                scan(self.max(call.arg(0))).saturating_mul(scan(self.max(call.arg(1))))
+                scan(self.max_size(first)).saturating_mul(scan(self.max_size(second)))
             }
             Price::GlobalMatches if !self.has(Feature::CostGlobalMatches) => 1,
             Price::Matches | Price::GlobalMatches => {
-                pattern_cost(self.max(call.arg(0)), self.max(call.arg(1)))
+                pattern_cost(self.max_size(first), self.max_size(second))
             }
             Price::Quantity if !self.has(Feature::CostQuantityParsing) => 1,
-            Price::Scan | Price::Quantity | Price::Url => scan(self.max(call.arg(0))),
-            Price::ScanTwice => scaled(self.max(call.arg(0)), 2.0 * PER_CHARACTER),
-            Price::Traverse => match self.program.type_of(call.arg(0)).parameters().next() {
-                None => scan(self.max(call.arg(0))),
-                Some(Type::String | Type::Bytes) => self
-                    .max(call.arg(0))
-                    .saturating_mul(scan(self.item_size(call.arg(0)).max) + 1),
-                Some(_) => self.max(call.arg(0)),
-            },
+            Price::Scan | Price::Quantity | Price::Url => scan(self.max_size(first)),
+            Price::ScanTwice => scaled(self.max_size(first), 2.0 * PER_CHARACTER),
+            Price::Traverse => self.cost_of_traversal(first),
             Price::ContainsAddress {
                 is_network,
                 is_text,
-            } => address_cost(
-                ADDRESS_SIZE,
-                is_network,
-                is_text.then(|| self.max(call.arg(1))),
-            ),
-            Price::Validate => scaled(scan(self.max(call.arg(1))), FORMAT_PATTERN_STATES),
-            Price::Pairs(times) => scaled(
-                self.max(call.arg(0)).saturating_mul(self.max(call.arg(1))),
-                times.into(),
-            )
-            .saturating_add(1),
+            } => {
+                let text_size = is_text.then(|| self.max_size(second));
+                address_cost(ADDRESS_SIZE, is_network, text_size)
+            }
+            Price::Validate => scaled(scan(self.max_size(second)), FORMAT_PATTERN_STATES),
+            Price::Pairs(times) => {
+                let pairs = self.max_size(first).saturating_mul(self.max_size(second));
+                scaled(pairs, times.into()).saturating_add(1)
+            }
             _ => 1,
         }
     }
 
-    fn library_equality(&mut self, left: Id, right: Id) -> Option<u64> {
-        let ty = self.program.type_of(left);
-        match ty {
-            _ if ty != self.program.type_of(right) || !self.has(Feature::CostLibraryEquality) => {
-                None
+    fn cost_of_traversal(&mut self, list_or_text: ExprId) -> u64 {
+        let size = self.max_size(list_or_text);
+        match self.program.type_of(list_or_text).parameters().next() {
+            None => scan(size),
+            Some(Type::String | Type::Bytes) => {
+                size.saturating_mul(scan(self.item_size(list_or_text).max) + 1)
             }
+            Some(_) => size,
+        }
+    }
+
+    /// Newer servers have their own price for `==` on the types of their libraries.
+    fn cost_of_library_equality(&mut self, left: ExprId, right: ExprId) -> Option<u64> {
+        let ty = self.program.type_of(left);
+        if !self.has(Feature::CostLibraryEquality) || ty != self.program.type_of(right) {
+            return None;
+        }
+        match ty {
             Type::Ip | Type::Cidr | Type::Quantity | Type::Semver => Some(1),
             Type::Format => Some(scan(FORMAT_NAME_SIZE)),
             Type::Url => Some(scan(self.evident_size(right).map_or(1, |size| size.max))),
@@ -188,121 +198,37 @@ impl Estimator<'_> {
         }
     }
 
-    /// The functions on text whose result has a size that follows from the first argument's.
-    fn text_price(&mut self, price: Price, call: &Call) -> Option<(u64, Size)> {
-        use Price::{Find, FromBytes, Join, Quote, Replace, Rewrite, Split, ToBytes, Url};
-        let gives_size = matches!(
-            price,
-            ToBytes | FromBytes | Quote | Rewrite | Replace | Split | Join | Find
-        );
-        if !(gives_size || (price == Url && self.has(Feature::CostLibraryEquality))) {
-            return None;
-        }
-        let text = self.size_or_endless(call.arg(0));
-        let (once, twice) = (scan(text.max), scaled(text.max, 2.0 * PER_CHARACTER));
-        // The server's own products wrap around.
-        Some(match price {
-            ToBytes => (
-                once,
-                Size {
-                    max: text.max.wrapping_mul(4),
-                    ..text
-                },
-            ),
-            FromBytes => (
-                once,
-                Size {
-                    min: text.min / 4,
-                    ..text
-                },
-            ),
-            Quote => (
-                once,
-                Size {
-                    min: text.min.wrapping_add(2),
-                    max: text.max.wrapping_mul(2).wrapping_add(2),
-                },
-            ),
-            Replace => (twice, self.replaced_size(text, call.arg(1), call.arg(2))),
-            Split => {
-                let limit = call.args.get(2).and_then(|&limit| self.int_literal(limit));
-                (
-                    twice,
-                    Size::up_to(limit.map_or(text.max, i64::cast_unsigned)),
-                )
-            }
-            Find => (
-                pattern_cost(text.max, self.max(call.arg(1))),
-                Size::up_to(text.max),
-            ),
-            Join => {
-                let is_typed = self
-                    .program
-                    .type_of(call.arg(0))
-                    .parameters()
-                    .next()
-                    .is_some();
-                let items = if is_typed {
-                    text.times(self.item_size(call.arg(0)))
-                } else {
-                    Size::exactly(0)
-                };
-                let gaps = Size {
-                    min: text.min.saturating_sub(1),
-                    max: text.max.saturating_sub(1),
-                };
-                let size = call.args.get(1).map_or(items, |&glue| {
-                    items.plus(self.size_or_endless(glue).times(gaps))
-                });
-                (scan(size.max), size)
-            }
-            _ => (once, text),
-        })
-    }
-
-    fn replaced_size(&mut self, text: Size, old: Id, new: Id) -> Size {
-        let (old, new) = (self.size_or_endless(old), self.size_or_endless(new));
-        let bound = |text: u64, old: u64, new: u64, keeps_length: bool| match old {
-            0 => text
-                .saturating_add(1)
-                .saturating_mul(new)
-                .saturating_add(text),
-            _ if keeps_length => text,
-            _ => ((text as f64 / old as f64).ceil() as u64).saturating_mul(new),
-        };
-        Size {
-            min: bound(text.min, old.max, new.min, old.max <= new.min),
-            max: bound(text.max, old.min, new.max, new.max <= old.min),
-        }
-    }
-
-    /// The size that the server gives a new list, and the cost of each item.
-    fn new_list(&mut self, price: Price, call: &Call) -> (Size, f64) {
+    fn estimate_new_list(&mut self, price: Price, call: &Call) -> CallEstimate {
         let list = self.size_or_endless(call.arg(0));
         match price {
             Price::Slice => {
+                let start = self.count_literal(call.arg(1)).unwrap_or(0);
                 let end = self.count_literal(call.arg(2)).unwrap_or(list.max);
-                (
-                    Size::exactly(end.wrapping_sub(self.count_literal(call.arg(1)).unwrap_or(0))),
-                    1.0,
-                )
+                // The server's subtraction wraps around too.
+                CallEstimate::new_list(Size::exactly(end.wrapping_sub(start)), 1.0)
             }
-            Price::Range => (
-                Size::exactly(self.count_literal(call.arg(0)).unwrap_or(u64::MAX)),
-                1.0,
-            ),
-            Price::Flatten => (
-                list,
-                call.args
-                    .get(1)
-                    .map_or(1, |&depth| self.count_literal(depth).unwrap_or(u64::MAX))
-                    as f64,
-            ),
+            Price::Range => {
+                let length = self.count_literal(call.arg(0)).unwrap_or(u64::MAX);
+                CallEstimate::new_list(Size::exactly(length), 1.0)
+            }
+            Price::Flatten => {
+                let depth = match call.args.get(1) {
+                    Some(&depth) => self.count_literal(depth).unwrap_or(u64::MAX),
+                    None => 1,
+                };
+                CallEstimate::new_list(list, depth as f64)
+            }
             Price::Sort { of_text } => {
+                // The server takes the number of comparisons for the size of the result.
                 let keys = self.size_or_endless(call.arg(call.args.len().saturating_sub(1)));
-                (keys.times(keys), sort_factor(of_text))
+                CallEstimate::new_list(keys.times(keys), sort_factor(of_text))
             }
-            _ => (list, 1.0),
+            _ => CallEstimate::new_list(list, 1.0),
         }
+    }
+
+    /// A negative number counts as zero.
+    fn count_literal(&self, id: ExprId) -> Option<u64> {
+        Some(u64::try_from(self.int_literal(id)?).unwrap_or(0))
     }
 }

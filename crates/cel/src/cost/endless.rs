@@ -3,7 +3,7 @@
 use super::estimator::Estimator;
 use super::{ENDLESS, Price};
 use crate::error::Span;
-use crate::syntax::{Access, Call, Expr, Id};
+use crate::syntax::{Access, Call, Expr, ExprId};
 use crate::types::Type;
 
 /// A value that the server can put no bound on, whatever the schema says.
@@ -18,49 +18,43 @@ const BUILT_LIST: &str =
     "the items of a list that a rule builds have no size, so work on the schema's own list";
 
 impl Estimator<'_> {
-    fn is_endless(&mut self, id: Id) -> bool {
-        self.size_or_endless(id).max >= ENDLESS
+    fn is_endless(&mut self, id: ExprId) -> bool {
+        self.max_size(id) >= ENDLESS
     }
 
     /// Notes why a call's cost is endless, unless an earlier cause is known.
-    pub fn blame_call(&mut self, id: Id, call: &Call) {
+    pub fn blame_call(&mut self, id: ExprId, call: &Call) {
         let program = self.program;
-        let mut args = call
-            .args
-            .iter()
-            .copied()
-            .filter(|&arg| !matches!(program.type_of(arg), Type::Format | Type::Cidr));
-        match args.find(|&arg| self.is_endless(arg)) {
-            Some(arg)
-                if !matches!(
-                    program.type_of(arg),
-                    Type::Quantity | Type::Ip | Type::Url | Type::Semver
-                ) =>
-            {
-                self.blame(arg)
+        let mut endless_arg = None;
+        for &arg in &call.args {
+            // The size of a format or a network is in no price.
+            if !matches!(program.type_of(arg), Type::Format | Type::Cidr) && self.is_endless(arg) {
+                endless_arg = Some(arg);
+                break;
             }
-            _ if matches!(&*call.name, "==" | "!=") => {
-                self.note(id, "compare with `compareTo`, or compare the strings")
-            }
-            _ if *program.type_of(call.arg(0)) == Type::Int => {
-                self.note(id, "give it a literal number")
-            }
-            _ => self.note(id, BUILT_LIST),
+        }
+        if let Some(arg) = endless_arg
+            && !matches!(
+                program.type_of(arg),
+                Type::Quantity | Type::Ip | Type::Url | Type::Semver
+            )
+        {
+            self.blame(arg);
+        } else if matches!(&*call.name, "==" | "!=") {
+            self.note(id, "compare with `compareTo`, or compare the strings");
+        } else if *program.type_of(call.arg(0)) == Type::Int {
+            self.note(id, "give it a literal number");
+        } else {
+            self.note(id, BUILT_LIST);
         }
     }
 
     /// Follows a value of endless size back to where its size was lost.
-    pub fn blame(&mut self, id: Id) {
+    pub fn blame(&mut self, id: ExprId) {
         let program = self.program;
         let remedy = match program.tree.expr(id) {
             Expr::Call(call) => {
-                use Price::{Concatenate, Conditional, Find, JoinLists, Replace, Rewrite, Split};
-                let price = call.overloads.first().map(|overload| overload.price);
-                let passes_size = matches!(
-                    price,
-                    Some(Conditional | Concatenate | JoinLists | Rewrite | Replace | Split | Find)
-                );
-                if passes_size
+                if passes_size_on(call)
                     && let Some(&arg) = call.args.iter().find(|&&arg| self.is_endless(arg))
                 {
                     return self.blame(arg);
@@ -81,18 +75,36 @@ impl Estimator<'_> {
                 }
                 _ => "read it through `self`, and not from a value that the rule builds",
             },
-            Expr::Loop(fold) if !fold.variables.is_empty() && self.is_endless(fold.range) => {
-                return self.blame(fold.range);
+            Expr::Comprehension(comprehension)
+                if !comprehension.is_binding() && self.is_endless(comprehension.range) =>
+            {
+                return self.blame(comprehension.range);
             }
             _ => BUILT_LIST,
         };
         self.note(id, remedy);
     }
 
-    fn note(&mut self, id: Id, remedy: &'static str) {
+    fn note(&mut self, id: ExprId, remedy: &'static str) {
         self.endless.get_or_insert(Endless {
             span: self.program.tree.span(id),
             remedy,
         });
     }
+}
+
+/// Whether the size of the call's result follows from those of its arguments.
+fn passes_size_on(call: &Call) -> bool {
+    call.overloads.first().is_some_and(|overload| {
+        matches!(
+            overload.price,
+            Price::Conditional
+                | Price::Concatenate
+                | Price::JoinLists
+                | Price::Rewrite
+                | Price::Replace
+                | Price::Split
+                | Price::Find
+        )
+    })
 }

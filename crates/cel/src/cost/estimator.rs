@@ -1,92 +1,34 @@
 //! The walk that adds up an expression's worst case, and the sizes that it works out on the way.
+//!
+//! Sizes must be asked for in the server's order, because a path can change under a node. See [`super::paths`].
 
 use super::paths::{Path, Paths, Step};
-use super::{ENDLESS, Endless, LIST_COST, MAP_COST, MESSAGE_COST};
-
-use crate::syntax::{Access, Expr, Id, Item, Loop, Select};
+use super::size::{EntrySizes, Size, widen};
+use super::{Endless, Estimate, LIST_COST, MAP_COST, MESSAGE_COST};
+use crate::program::Program;
+use crate::syntax::{Access, Expr, ExprId, LiteralItem, MapEntry, Select};
 use crate::types::{Declaration, Type};
 use crate::value::Value;
-use crate::{Estimate, Program};
 use crdvet_base::kube::Feature;
 
-/// The least and the most that a value can hold.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Size {
-    pub min: u64,
-    pub max: u64,
-}
-
-impl Size {
-    pub const ENDLESS: Self = Self::up_to(u64::MAX);
-
-    pub const fn exactly(size: u64) -> Self {
-        Self {
-            min: size,
-            max: size,
-        }
-    }
-
-    pub const fn up_to(max: u64) -> Self {
-        Self { min: 0, max }
-    }
-
-    pub fn union(self, other: Self) -> Self {
-        Self {
-            min: self.min.min(other.min),
-            max: self.max.max(other.max),
-        }
-    }
-
-    pub fn plus(self, other: Self) -> Self {
-        Self {
-            min: self.min.saturating_add(other.min),
-            max: self.max.saturating_add(other.max),
-        }
-    }
-
-    pub fn times(self, other: Self) -> Self {
-        Self {
-            min: self.min.saturating_mul(other.min),
-            max: self.max.saturating_mul(other.max),
-        }
-    }
-}
-
-/// The sizes of what a literal list or map holds.
-#[derive(Clone, Copy)]
-pub struct Contents {
-    is_list: bool,
-    keys: Size,
-    pub values: Size,
-}
-
-impl Contents {
-    pub fn union(left: Option<Self>, right: Option<Self>) -> Option<Self> {
-        let (left, right) = (left?, right?);
-        Some(Self {
-            keys: left.keys.union(right.keys),
-            values: left.values.union(right.values),
-            ..left
-        })
-    }
-}
-
-/// What is known of a node, or of a macro's variable.
+/// What is known of the size of a node, or of a macro's variable.
 #[derive(Clone, Copy, Default)]
-pub struct SizeKnowledge {
+pub struct KnownSizes {
+    /// The way to the value's declaration.
     pub path: Path,
     pub size: Option<Size>,
-    pub contents: Option<Contents>,
+    pub entries: Option<EntrySizes>,
 }
 
-/// A variable's place in the stack.
+/// What the estimate knows of a variable in scope.
 #[derive(Clone, Copy)]
-enum Slot {
-    /// Known only by its name, which starts a path.
+pub enum Variable {
+    /// Only its name is known, which starts a path.
     Named,
-    Local(SizeKnowledge),
-    /// Before sizes were tracked: the items or keys of this node.
-    Within(Id),
+    /// A macro declares it.
+    Local(KnownSizes),
+    /// It runs over this node, on a server that does not track sizes yet.
+    RunsOver(ExprId),
 }
 
 pub struct Estimator<'a> {
@@ -94,8 +36,10 @@ pub struct Estimator<'a> {
     root: &'a Declaration,
     size_of: &'a mut (dyn FnMut(&Declaration) -> u64 + Send),
     pub paths: Paths<'a>,
-    facts: Vec<SizeKnowledge>,
-    slots: Vec<Slot>,
+    by_node: Vec<KnownSizes>,
+    /// The variables in scope, by their slots.
+    pub scope: Vec<Variable>,
+    /// Whether the server follows sizes through the lists and maps that an expression builds.
     pub tracks_sizes: bool,
     /// The first node whose endless size went into a cost.
     pub endless: Option<Endless>,
@@ -111,13 +55,14 @@ pub fn estimate(
         root,
         size_of,
         paths: Paths::default(),
-        facts: vec![SizeKnowledge::default(); program.types.len()],
-        slots: vec![Slot::Named; program.first_uses.len()],
+        by_node: vec![KnownSizes::default(); program.terms()],
+        scope: vec![Variable::Named; program.variable_count()],
         tracks_sizes: program.dialect.has(Feature::CostSizeTracking),
         endless: None,
     };
+    let cost = estimator.cost(program.tree.root);
     Estimate {
-        cost: estimator.cost(program.tree.root),
+        cost,
         endless: estimator.endless,
     }
 }
@@ -128,66 +73,66 @@ impl<'a> Estimator<'a> {
     }
 
     /// Nothing is known of an id that names no node.
-    pub fn facts(&self, id: Id) -> SizeKnowledge {
-        self.facts.get(id).copied().unwrap_or_default()
+    pub fn known(&self, id: ExprId) -> KnownSizes {
+        self.by_node.get(id).copied().unwrap_or_default()
     }
 
-    pub fn set_path(&mut self, id: Id, path: Path) {
-        if let Some(facts) = self.facts.get_mut(id) {
-            facts.path = path;
+    pub fn set_path(&mut self, id: ExprId, path: Path) {
+        if let Some(known) = self.by_node.get_mut(id) {
+            known.path = path;
         }
     }
 
-    pub fn set_size(&mut self, id: Id, size: Option<Size>) {
-        if let Some(facts) = self.facts.get_mut(id) {
-            facts.size = size;
+    pub fn set_size(&mut self, id: ExprId, size: Option<Size>) {
+        if let Some(known) = self.by_node.get_mut(id) {
+            known.size = size;
         }
     }
 
-    pub fn set_contents(&mut self, id: Id, contents: Option<Contents>) {
-        if let Some(facts) = self.facts.get_mut(id) {
-            facts.contents = contents;
+    pub fn set_entry_sizes(&mut self, id: ExprId, entries: Option<EntrySizes>) {
+        if let Some(known) = self.by_node.get_mut(id) {
+            known.entries = entries;
         }
     }
 
-    pub fn path_below(&mut self, id: Id, step: Step<'a>) -> Path {
-        self.paths.append(self.facts(id).path, step)
+    pub fn path_below(&mut self, id: ExprId, step: Step<'a>) -> Path {
+        self.paths.append(self.known(id).path, step)
     }
 
-    pub fn cost(&mut self, id: Id) -> u64 {
+    pub fn cost(&mut self, id: ExprId) -> u64 {
         match self.program.tree.expr(id) {
             Expr::Literal(_) => 0,
             Expr::Variable(slot) => {
-                self.name(id, self.slots.get(*slot).copied().unwrap_or(Slot::Named))
+                let variable = self.scope.get(*slot).copied().unwrap_or(Variable::Named);
+                self.cost_of_variable(id, variable)
             }
-            Expr::Name(_) | Expr::TypeName(_) => self.name(id, Slot::Named),
-            Expr::Select(select) => self.select(id, select),
-            Expr::Call(call) => self.call(id, call),
-            Expr::Logic { terms, .. } => self.total(terms.iter().copied()),
-            Expr::List(items) => self
-                .literal(id, items.iter().map(|item| (None, *item)))
-                .saturating_add(LIST_COST),
-            Expr::Map(entries) => self
-                .literal(id, entries.iter().map(|(key, item)| (Some(*key), *item)))
-                .saturating_add(MAP_COST),
-            Expr::Message(message) => self
-                .total(message.fields.iter().map(|(_, item)| item.value))
-                .saturating_add(MESSAGE_COST),
-            Expr::Loop(fold) => self.fold(id, fold),
+            Expr::Name(_) | Expr::TypeName(_) => self.cost_of_variable(id, Variable::Named),
+            Expr::Select(select) => self.cost_of_select(id, select),
+            Expr::Call(call) => self.cost_of_call(id, call),
+            Expr::Logic { operands, .. } => self.cost_of_all(operands.iter().copied()),
+            Expr::List(items) => self.cost_of_list(id, items),
+            Expr::Map(entries) => self.cost_of_map(id, entries),
+            Expr::Message(message) => {
+                let values = message.fields.iter().map(|field| field.item.value);
+                self.cost_of_all(values).saturating_add(MESSAGE_COST)
+            }
+            Expr::Comprehension(comprehension) => self.cost_of_comprehension(id, comprehension),
         }
     }
 
-    fn total(&mut self, ids: impl IntoIterator<Item = Id>) -> u64 {
-        ids.into_iter()
-            .map(|id| self.cost(id))
-            .fold(0, u64::saturating_add)
+    pub fn cost_of_all(&mut self, ids: impl IntoIterator<Item = ExprId>) -> u64 {
+        let mut total = 0_u64;
+        for id in ids {
+            total = total.saturating_add(self.cost(id));
+        }
+        total
     }
 
-    fn name(&mut self, id: Id, slot: Slot) -> u64 {
-        let path = match slot {
-            Slot::Named => self.paths.append(Path::default(), Step::Other),
-            Slot::Local(facts) => facts.path,
-            Slot::Within(range) => match self.program.type_of(range) {
+    fn cost_of_variable(&mut self, id: ExprId, variable: Variable) -> u64 {
+        let path = match variable {
+            Variable::Named => self.paths.append(Path::default(), Step::Other),
+            Variable::Local(known) => known.path,
+            Variable::RunsOver(range) => match self.program.type_of(range) {
                 Type::List(_) => self.path_below(range, Step::Element),
                 Type::Map(..) => self.path_below(range, Step::Key),
                 _ => Path::default(),
@@ -197,190 +142,158 @@ impl<'a> Estimator<'a> {
         1
     }
 
-    fn select(&mut self, id: Id, select: &'a Select) -> u64 {
-        let own = match select.access {
+    fn cost_of_select(&mut self, id: ExprId, select: &'a Select) -> u64 {
+        let is_charged = match select.access {
             Access::Test if !self.has(Feature::CostPresenceOperand) => return 0,
             Access::Test => self.has(Feature::CostPresenceTest),
             Access::Optional => true,
-            Access::Required => {
-                let ty = self.program.type_of(select.operand);
-                matches!(ty, Type::Map(..) | Type::Object(_))
-            }
+            Access::Required => matches!(
+                self.program.type_of(select.operand),
+                Type::Map(..) | Type::Object(_)
+            ),
         };
-        let operand = self.cost(select.operand);
+        let operand_cost = self.cost(select.operand);
         if select.access == Access::Required {
             let path = self.path_below(select.operand, Step::Field(&select.field));
             self.set_path(id, path);
         }
-        operand.saturating_add(own.into())
+        operand_cost.saturating_add(u64::from(is_charged))
     }
 
-    fn literal(&mut self, id: Id, entries: impl Iterator<Item = (Option<Id>, Item)>) -> u64 {
-        let (mut cost, mut keys, mut values) = (0_u64, None, None);
-        let widen =
-            |known: Option<Size>, size: Size| Some(known.map_or(size, |known| known.union(size)));
-        for (key, item) in entries {
-            cost = cost.saturating_add(self.total(key.into_iter().chain([item.value])));
+    fn cost_of_list(&mut self, id: ExprId, items: &[LiteralItem]) -> u64 {
+        let mut cost = LIST_COST;
+        let mut values = None;
+        for item in items {
+            cost = cost.saturating_add(self.cost(item.value));
             if self.tracks_sizes {
-                keys = widen(
-                    keys,
-                    key.map_or(Size::exactly(1), |key| self.size_or_endless(key)),
-                );
-                values = widen(values, self.size_or_endless(item.value));
+                values = Some(widen(values, self.size_or_endless(item.value)));
             }
         }
-        let is_list = matches!(self.program.tree.expr(id), Expr::List(_));
-        let (keys, values) = (
-            keys.unwrap_or(Size::exactly(is_list.into())),
-            values.unwrap_or(Size::exactly(0)),
-        );
-        self.set_contents(
-            id,
-            self.tracks_sizes.then_some(Contents {
-                is_list,
-                keys,
-                values,
-            }),
-        );
+        if self.tracks_sizes {
+            let values = values.unwrap_or(Size::exactly(0));
+            self.set_entry_sizes(
+                id,
+                Some(EntrySizes {
+                    is_list: true,
+                    keys: Size::exactly(1),
+                    values,
+                }),
+            );
+        }
         cost
     }
 
-    fn fold(&mut self, id: Id, fold: &Loop) -> u64 {
-        let (outer, setup) = (self.slots.len(), self.total([fold.range, fold.start]));
-        self.declare(fold);
-        let is_binding = self.tracks_sizes && fold.variables.is_empty();
-        let turn = if is_binding {
-            0
-        } else {
-            self.total([fold.condition, fold.step])
-        };
-        self.slots.truncate(outer + 1);
-        let finish = self.cost(fold.result);
-        self.slots.truncate(outer);
-        if is_binding {
-            self.copy_sizes(fold.result, id);
-            return setup.saturating_add(finish);
-        }
-        let turns = self.size_or_endless(fold.range);
-        if turns.max >= ENDLESS {
-            self.blame(fold.range);
-        }
-        match self.program.tree.expr(fold.start) {
-            _ if !self.tracks_sizes => {
-                self.set_size(id, self.has(Feature::CostMacroResultSize).then_some(turns))
-            }
-            Expr::Literal(_) => self.set_size(id, Some(Size::exactly(1))),
-            _ => {
-                self.set_size(id, Some(turns));
-                self.set_contents(id, self.contents(fold.step));
+    fn cost_of_map(&mut self, id: ExprId, entries: &[MapEntry]) -> u64 {
+        let mut cost = MAP_COST;
+        let mut keys = None;
+        let mut values = None;
+        for entry in entries {
+            cost = cost.saturating_add(self.cost_of_all([entry.key, entry.item.value]));
+            if self.tracks_sizes {
+                keys = Some(widen(keys, self.size_or_endless(entry.key)));
+                values = Some(widen(values, self.size_or_endless(entry.item.value)));
             }
         }
-        setup
-            .saturating_add(finish)
-            .saturating_add(turns.max.saturating_mul(turn))
+        if self.tracks_sizes {
+            let keys = keys.unwrap_or(Size::exactly(0));
+            let values = values.unwrap_or(Size::exactly(0));
+            self.set_entry_sizes(
+                id,
+                Some(EntrySizes {
+                    is_list: false,
+                    keys,
+                    values,
+                }),
+            );
+        }
+        cost
     }
 
-    /// Puts a loop's accumulator and variables on the stack.
-    fn declare(&mut self, fold: &Loop) {
-        if !self.tracks_sizes {
-            self.slots.push(if fold.variables.is_empty() {
-                Slot::Named
-            } else {
-                Slot::Local(SizeKnowledge::default())
-            });
-            self.slots
-                .extend(fold.variables.iter().map(|_| Slot::Within(fold.range)));
-            return;
-        }
-        let (size, contents) = (self.size(fold.start), self.contents(fold.start));
-        self.slots.push(Slot::Local(SizeKnowledge {
-            path: self.facts(fold.start).path,
-            size,
-            contents,
-        }));
-        let contents = self.contents(fold.range);
-        let is_list = contents.map_or(
-            matches!(self.program.type_of(fold.range), Type::List(_)),
-            |it| it.is_list,
-        );
-        let keys = (
-            if is_list { Step::Other } else { Step::Key },
-            contents.map(|it| it.keys),
-        );
-        let values = (Step::Element, contents.map(|it| it.values));
-        let variables = if is_list && fold.variables.len() == 1 {
-            [values, keys]
-        } else {
-            [keys, values]
-        };
-        for (step, size) in variables.into_iter().take(fold.variables.len()) {
-            let path = self.path_below(fold.range, step);
-            self.slots.push(Slot::Local(SizeKnowledge {
-                path,
-                size,
-                contents: None,
-            }));
-        }
-    }
-
-    pub fn copy_sizes(&mut self, from: Id, to: Id) {
+    pub fn copy_sizes(&mut self, from: ExprId, to: ExprId) {
         let size = self.size(from);
         self.set_size(to, size);
-        self.set_contents(to, self.contents(from));
+        self.set_entry_sizes(to, self.entry_sizes(from));
     }
 
-    fn local(&self, id: Id) -> Option<SizeKnowledge> {
+    /// Returns what is known of the node, if it reads a macro's variable.
+    fn local_variable(&self, id: ExprId) -> Option<KnownSizes> {
         let Expr::Variable(slot) = self.program.tree.expr(id) else {
             return None;
         };
-        match self.slots.get(*slot)? {
-            Slot::Local(facts) => Some(*facts),
+        match self.scope.get(*slot)? {
+            Variable::Local(known) => Some(*known),
             _ => None,
         }
     }
 
-    pub fn contents(&self, id: Id) -> Option<Contents> {
-        self.facts(id).contents.or_else(|| self.local(id)?.contents)
+    pub fn entry_sizes(&self, id: ExprId) -> Option<EntrySizes> {
+        self.known(id)
+            .entries
+            .or_else(|| self.local_variable(id)?.entries)
     }
 
     pub fn declared_size(&mut self, path: Path) -> Option<Size> {
-        self.paths
-            .follow(path, self.root)
-            .map(|declaration| Size::up_to((self.size_of)(declaration)))
+        let declaration = self.paths.follow(path, self.root)?;
+        Some(Size::up_to((self.size_of)(declaration)))
     }
 
-    /// The size that a call or a macro gave the node, or that its text shows.
-    pub fn evident_size(&self, id: Id) -> Option<Size> {
-        self.facts(id).size.or_else(|| {
-            Some(Size::exactly(match self.program.tree.expr(id) {
-                Expr::Literal(Value::String(text)) if !self.has(Feature::CostLiteralCharacters) => {
-                    text.len() as u64
-                }
-                Expr::Literal(value) => value.size(),
-                Expr::List(items) => items.len() as u64,
-                Expr::Map(entries) => entries.len() as u64,
-                _ => return None,
-            }))
-        })
+    /// Returns the size that a call or a macro gave the node, or that its text shows.
+    pub fn evident_size(&self, id: ExprId) -> Option<Size> {
+        if let Some(size) = self.known(id).size {
+            return Some(size);
+        }
+        let size = match self.program.tree.expr(id) {
+            // Older servers count a literal's bytes, and not its characters.
+            Expr::Literal(Value::String(text)) if !self.has(Feature::CostLiteralCharacters) => {
+                text.len() as u64
+            }
+            Expr::Literal(value) => value.size(),
+            Expr::List(items) => items.len() as u64,
+            Expr::Map(entries) => entries.len() as u64,
+            _ => return None,
+        };
+        Some(Size::exactly(size))
     }
 
-    pub fn size(&mut self, id: Id) -> Option<Size> {
+    pub fn size(&mut self, id: ExprId) -> Option<Size> {
         if let Some(size) = self.evident_size(id) {
             return Some(size);
         }
-        if let Some(size) = self.declared_size(self.facts(id).path) {
-            self.set_size(id, self.tracks_sizes.then_some(size));
+        if let Some(size) = self.declared_size(self.known(id).path) {
+            if self.tracks_sizes {
+                self.set_size(id, Some(size));
+            }
             return Some(size);
         }
         if self.is_scalar(self.program.type_of(id)) {
-            Some(Size::exactly(1))
-        } else {
-            self.local(id)?.size
+            return Some(Size::exactly(1));
         }
+        self.local_variable(id)?.size
     }
 
-    pub fn size_or_endless(&mut self, id: Id) -> Size {
+    pub fn size_or_endless(&mut self, id: ExprId) -> Size {
         self.size(id).unwrap_or(Size::ENDLESS)
+    }
+
+    pub fn max_size(&mut self, id: ExprId) -> u64 {
+        self.size_or_endless(id).max
+    }
+
+    /// Returns the size of a list's items, which is known only for a list that was read from a variable.
+    pub fn item_size(&mut self, list: ExprId) -> Size {
+        let path = self.known(list).path;
+        if path.is_empty() {
+            return Size::ENDLESS;
+        }
+        let items = self.paths.copy_and_append(path, Step::Element);
+        self.declared_size(items).unwrap_or(Size::ENDLESS)
+    }
+
+    pub fn int_literal(&self, id: ExprId) -> Option<i64> {
+        match self.program.tree.literal(id)? {
+            Value::Int(number) => Some(*number),
+            _ => None,
+        }
     }
 
     fn is_scalar(&self, ty: &Type) -> bool {

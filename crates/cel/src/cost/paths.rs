@@ -16,6 +16,7 @@ pub enum Step<'t> {
     Other,
 }
 
+/// Like a Go slice, a path is the start of a buffer that other paths may share.
 #[derive(Clone, Copy, Default)]
 pub struct Path {
     buffer: usize,
@@ -33,6 +34,7 @@ pub struct Paths<'t> {
     buffers: Vec<Vec<Step<'t>>>,
 }
 
+/// The server gives a map's keys no size.
 static KEY: Declaration = Declaration {
     ty: Type::String,
     max_size: 0,
@@ -47,21 +49,20 @@ impl<'t> Paths<'t> {
             .unwrap_or_default()
     }
 
-    /// Go's `append`, which doubles the capacity when it is used up and else writes in place.
+    /// Acts like Go's `append`, which writes in place if there is spare capacity, and else doubles the capacity.
     pub fn append(&mut self, path: Path, step: Step<'t>) -> Path {
-        let spare = self
-            .buffers
-            .get_mut(path.buffer)
-            .and_then(|buffer| buffer.get_mut(path.length));
         // An empty path has no buffer of its own.
-        let Some(spare) = spare.filter(|_| !path.is_empty()) else {
-            return self.copy_and_append(path, step);
-        };
-        *spare = step;
-        Path {
-            length: path.length + 1,
-            ..path
+        if !path.is_empty()
+            && let Some(buffer) = self.buffers.get_mut(path.buffer)
+            && let Some(spare) = buffer.get_mut(path.length)
+        {
+            *spare = step;
+            return Path {
+                buffer: path.buffer,
+                length: path.length + 1,
+            };
         }
+        self.copy_and_append(path, step)
     }
 
     pub fn copy_and_append(&mut self, path: Path, step: Step<'t>) -> Path {
@@ -75,16 +76,15 @@ impl<'t> Paths<'t> {
     }
 
     pub fn follow<'d>(&self, path: Path, root: &'d Declaration) -> Option<&'d Declaration> {
-        self.steps(path)
-            .get(1..)?
-            .iter()
-            .try_fold(root, |declaration, step| match (step, &declaration.ty) {
-                (Step::Field(name), Type::Object(object)) => {
-                    object.field(name).map(|field| &**field)
-                }
-                (Step::Element, _) => declaration.element.as_deref(),
-                (Step::Key, Type::Map(..)) => Some(&KEY),
-                _ => None,
-            })
+        let mut declaration = root;
+        for step in self.steps(path).get(1..)? {
+            declaration = match (step, &declaration.ty) {
+                (Step::Field(name), Type::Object(object)) => object.field(name)?,
+                (Step::Element, _) => declaration.element.as_deref()?,
+                (Step::Key, Type::Map(..)) => &KEY,
+                _ => return None,
+            };
+        }
+        Some(declaration)
     }
 }

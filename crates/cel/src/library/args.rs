@@ -9,14 +9,17 @@ use crate::value::{Map, Value};
 use crdvet_base::semver::Version;
 
 #[derive(Default)]
-pub struct Args(pub Vec<Value>);
+pub struct Args {
+    pub values: Vec<Value>,
+}
 
+/// Defines a method for each line, which returns the argument at an index if it matches the pattern.
 macro_rules! readers {
     ($($name:ident -> $result:ty { $pattern:pat => $value:expr })*) => {$(
         pub fn $name(&self, index: usize) -> Result<$result, EvalError> {
             match self.get(index) {
                 $pattern => Ok($value),
-                _ => Err(self.unfit(index)),
+                _ => Err(self.wrong_type(index)),
             }
         }
     )*};
@@ -24,18 +27,18 @@ macro_rules! readers {
 
 impl Args {
     pub fn get(&self, index: usize) -> &Value {
-        self.0.get(index).unwrap_or(&Value::Null)
+        self.values.get(index).unwrap_or(&Value::Null)
     }
 
     /// Moves an argument out, so that a list or a map with no other owner can grow in place.
     pub fn take(&mut self, index: usize) -> Value {
-        self.0
+        self.values
             .get_mut(index)
             .map_or(Value::Null, |arg| mem::replace(arg, Value::Null))
     }
 
-    /// An int that only some overloads have.
-    pub fn extra_int(&self, index: usize) -> Option<i64> {
+    /// Returns an int that only some overloads have.
+    pub fn optional_int(&self, index: usize) -> Option<i64> {
         if let Value::Int(number) = self.get(index) {
             Some(*number)
         } else {
@@ -43,12 +46,12 @@ impl Args {
         }
     }
 
-    pub fn unfit(&self, index: usize) -> EvalError {
+    pub fn wrong_type(&self, index: usize) -> EvalError {
         EvalError::new(format!("{} does not fit here", self.get(index)))
     }
 
-    /// The failure to read the first argument as something.
-    pub fn is_not(&self, what: &str) -> EvalError {
+    /// Makes the error for a first argument that cannot be read as `what`, such as "a bool".
+    pub fn conversion_error(&self, what: &str) -> EvalError {
         EvalError::new(format!("{} is not {what}", self.get(0)))
     }
 

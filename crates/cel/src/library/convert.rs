@@ -1,7 +1,7 @@
 //! Conversions between types, and the few messages that an expression can build.
 
 use super::time::NANOS_PER_SECOND;
-use super::{Args, Library, Outcome, Timestamp};
+use super::{Args, EvalResult, Library, Timestamp};
 use crate::cost::Price;
 use crate::error::EvalError;
 use crate::types::Type;
@@ -31,29 +31,14 @@ pub fn declare(library: &mut Library) {
         match args.text(0)? {
             "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true.into()),
             "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false.into()),
-            _ => Err(args.is_not("a bool")),
+            _ => Err(args.conversion_error("a bool")),
         }
     });
     for from in ["uint", "double", "string", "duration", "timestamp"] {
-        library.add(&format!("int({from}) int"), Price::Unit, |args| {
-            let number = whole_number(args.get(0)).and_then(|number| i64::try_from(number).ok());
-            let is_edge = matches!(args.get(0), Value::Double(_)) && number == Some(i64::MIN);
-            number
-                .filter(|_| !is_edge)
-                .map(Value::Int)
-                .ok_or_else(|| args.is_not("an int"))
-        });
+        library.add(&format!("int({from}) int"), Price::Unit, to_int);
     }
     for from in ["int", "double", "string"] {
-        library.add(&format!("uint({from}) uint"), Price::Unit, |args| {
-            let is_signed = args.text(0).is_ok_and(|text| text.starts_with(['+', '-']))
-                || args.double(0).is_ok_and(|number| number < 0.0);
-            let number = whole_number(args.get(0)).and_then(|number| u64::try_from(number).ok());
-            number
-                .filter(|_| !is_signed)
-                .map(Value::Uint)
-                .ok_or_else(|| args.is_not("a uint"))
-        });
+        library.add(&format!("uint({from}) uint"), Price::Unit, to_uint);
     }
     for from in ["int", "uint", "string"] {
         library.add(&format!("double({from}) double"), Price::Unit, to_double);
@@ -82,22 +67,47 @@ pub fn declare(library: &mut Library) {
     library.add("duration(string) duration", Price::Unit, |args| {
         parse_duration(args.text(0)?)
             .map(Value::Duration)
-            .ok_or_else(|| args.is_not("a duration"))
+            .ok_or_else(|| args.conversion_error("a duration"))
     });
     // The server declares this one, and has no code behind it.
     library.add("duration(int) duration", Price::Unit, |args| {
-        Err(args.is_not("a duration"))
+        Err(args.conversion_error("a duration"))
     });
     library.add("timestamp(string) timestamp", Price::Unit, |args| {
         let time = Timestamp::parse(args.text(0)?).and_then(Timestamp::in_range);
         time.map(Value::from)
-            .ok_or_else(|| args.is_not("a timestamp"))
+            .ok_or_else(|| args.conversion_error("a timestamp"))
     });
     library.add("timestamp(int) timestamp", Price::Unit, |args| {
         let time = Timestamp::utc(i128::from(args.int(0)?) * NANOS_PER_SECOND).in_range();
         time.map(Value::from)
-            .ok_or_else(|| args.is_not("a timestamp"))
+            .ok_or_else(|| args.conversion_error("a timestamp"))
     });
+}
+
+fn to_int(args: &mut Args) -> EvalResult {
+    let value = args.get(0);
+    match whole_number(value).map(i64::try_from) {
+        // The server's test for a double leaves out both ends of the range.
+        Some(Ok(i64::MIN)) if matches!(value, Value::Double(_)) => {
+            Err(args.conversion_error("an int"))
+        }
+        Some(Ok(number)) => Ok(Value::Int(number)),
+        _ => Err(args.conversion_error("an int")),
+    }
+}
+
+fn to_uint(args: &mut Args) -> EvalResult {
+    let value = args.get(0);
+    let has_sign = match value {
+        Value::String(text) => text.starts_with(['+', '-']),
+        Value::Double(number) => *number < 0.0,
+        _ => false,
+    };
+    match whole_number(value).map(u64::try_from) {
+        Some(Ok(number)) if !has_sign => Ok(Value::Uint(number)),
+        _ => Err(args.conversion_error("a uint")),
+    }
 }
 
 fn whole_number(value: &Value) -> Option<i128> {
@@ -110,9 +120,9 @@ fn whole_number(value: &Value) -> Option<i128> {
     }
 }
 
-fn to_double(args: &mut Args) -> Outcome {
+fn to_double(args: &mut Args) -> EvalResult {
     let number = match args.get(0) {
-        // A word may be infinite, and digits may not.
+        // Go reads `Inf` and `NaN`, but fails on digits that are too large for a double.
         Value::String(text) => text
             .parse()
             .ok()
@@ -121,7 +131,7 @@ fn to_double(args: &mut Args) -> Outcome {
     };
     number
         .map(Value::Double)
-        .ok_or_else(|| args.is_not("a double"))
+        .ok_or_else(|| args.conversion_error("a double"))
 }
 
 /// What `string(value)` gives.
@@ -149,17 +159,19 @@ pub fn to_text(value: &Value) -> Result<String, EvalError> {
     })
 }
 
-/// Go's `%g`.
+/// Writes a double as Go's `%g` does.
 fn shortest(number: f64) -> String {
+    if number.is_nan() {
+        return "NaN".into();
+    }
+    if number.is_infinite() {
+        return if number > 0.0 { "+Inf" } else { "-Inf" }.into();
+    }
     let scientific = format!("{number:e}");
-    match scientific
-        .split_once('e')
-        .and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?)))
-    {
-        Some((_, -4..=5)) => number.to_string(),
-        Some((digits, exponent)) => format!("{digits}e{exponent:+03}"),
-        None if number.is_nan() => "NaN".into(),
-        None => if number > 0.0 { "+Inf" } else { "-Inf" }.into(),
+    let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
+    match exponent.parse::<i32>().unwrap_or(0) {
+        -4..=5 => number.to_string(),
+        exponent => format!("{digits}e{exponent:+03}"),
     }
 }
 
@@ -181,7 +193,7 @@ pub fn message_type(name: &str) -> Option<Type> {
     empty_message(name).map(|empty| empty.outer_type())
 }
 
-pub fn build_message(name: &str, fields: &Map) -> Outcome {
+pub fn build_message(name: &str, fields: &Map) -> EvalResult {
     let part = |field: &str| {
         fields
             .get(&field.into())

@@ -1,6 +1,6 @@
 //! Named formats: `format.dns1123Label().validate(text)`.
 
-use super::{Body, Library, Offer};
+use super::{Availability, Implementation, Library};
 use crate::cost::Price;
 use crate::value::Value;
 use crdvet_base::format;
@@ -19,12 +19,11 @@ impl NamedFormat {
     /// Rules put this text in their messages, so it names the standard that a DNS name breaks.
     fn complaint(&self, text: &str) -> Option<String> {
         let reason = (self.check)(text).err()?;
-        Some(
-            match self.name.strip_prefix("dns").and_then(|rest| rest.get(..4)) {
-                Some(number) => format!("not a valid RFC {number} name: {reason}"),
-                None => reason,
-            },
-        )
+        // The names are such as `dns1123Label`.
+        match self.name.strip_prefix("dns").and_then(|rest| rest.get(..4)) {
+            Some(number) => Some(format!("not a valid RFC {number} name: {reason}")),
+            None => Some(reason),
+        }
     }
 }
 
@@ -58,7 +57,7 @@ static FORMATS: [NamedFormat; 13] = [
     named("datetime", 71, |text| schema_format("date-time", text)),
 ];
 
-/// A prefix may end in a hyphen. The server puts one letter for that and the character before it.
+/// A prefix may end in a hyphen. As in the server's `maskTrailingDash`, that and the character before it become `a`.
 fn completed(prefix: &str) -> String {
     match prefix
         .strip_suffix('-')
@@ -79,12 +78,12 @@ fn schema_format(name: &str, text: &str) -> NameCheck {
 }
 
 pub fn declare(library: &mut Library) {
-    library.offer = Offer::Since(Feature::FormatLibrary);
+    library.availability = Availability::Since(Feature::FormatLibrary);
     for format in &FORMATS {
-        library.add_body(
+        library.add_with(
             &format!("format.{}() Format", format.name),
             Price::Unit,
-            Body::Format(format),
+            Implementation::Format(format),
         );
     }
     library.add(

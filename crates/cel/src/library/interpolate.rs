@@ -1,6 +1,6 @@
-//! `'%s of %d'.format([…])`.
+//! Fills in a format string, as in `'%s of %d'.format([…])`.
 
-use super::Outcome;
+use super::EvalResult;
 use super::convert::to_text;
 use super::strings::{check_length, quote};
 use crate::error::EvalError;
@@ -31,7 +31,8 @@ impl Piece<'_> {
 }
 
 pub fn pieces(template: &str) -> Result<Vec<Piece<'_>>, String> {
-    let (mut pieces, mut rest) = (Vec::new(), template);
+    let mut pieces = Vec::new();
+    let mut rest = template;
     while let Some((text, after)) = rest.split_once('%') {
         pieces.push(Piece::Text(text));
         if let Some(after) = after.strip_prefix('%') {
@@ -64,8 +65,9 @@ pub fn pieces(template: &str) -> Result<Vec<Piece<'_>>, String> {
     Ok(pieces)
 }
 
-pub fn interpolate(template: &str, args: &[Value]) -> Outcome {
-    let (mut text, mut args) = (String::new(), args.iter());
+pub fn interpolate(template: &str, args: &[Value]) -> EvalResult {
+    let mut text = String::new();
+    let mut args = args.iter();
     for piece in pieces(template).map_err(EvalError::new)? {
         match piece {
             Piece::Text(plain) => text.push_str(plain),
@@ -89,7 +91,8 @@ impl Clause {
 
     pub fn accepts(self, ty: &Type) -> bool {
         use Type::{
-            Bool, Bytes, Double, Duration, Dyn, Int, List, Map, Null, Of, String, Timestamp, Uint,
+            Bool, Bytes, Double, Duration, Dyn, Int, List, Map, Null, String, Timestamp, TypeOf,
+            Uint,
         };
         matches!(
             (self.verb, ty),
@@ -98,17 +101,14 @@ impl Clause {
                 | ('s' | 'f' | 'e', Double | String)
                 | ('s' | 'b', Bool)
                 | ('s' | 'x' | 'X', String | Bytes)
-                | ('s', List(_) | Map(..) | Timestamp | Duration | Of(_) | Null)
+                | (
+                    's',
+                    List(_) | Map(..) | Timestamp | Duration | TypeOf(_) | Null
+                )
         )
     }
 
     fn print(self, value: &Value) -> Result<String, EvalError> {
-        let hex = |bytes: &[u8]| {
-            bytes
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect::<String>()
-        };
         let text = match (self.verb, value) {
             ('s', Value::List(_) | Value::Map(_) | Value::Null) => as_literal(value)?,
             ('s', _) => to_text(value)?,
@@ -145,57 +145,54 @@ impl Clause {
         })
     }
 
-    /// As American English writes it, which is the server's locale.
+    /// Writes a double as American English does, which is the server's locale.
     fn print_double(self, number: f64) -> String {
         let sign = if number < 0.0 { "-" } else { "" };
-        if !number.is_finite() {
-            return if number.is_nan() {
-                "NaN".into()
-            } else {
-                format!("{sign}∞")
-            };
+        if number.is_nan() {
+            return "NaN".into();
         }
+        if number.is_infinite() {
+            return format!("{sign}∞");
+        }
+        // Rust's formatting panics on a larger precision or width.
+        let precision = self.precision.min(u16::MAX.into());
         if self.verb == 'e' {
             // The server takes the precision for a width, so there are always six decimals.
-            let text = format!("{number:.6e}");
-            let (digits, exponent) = text.split_once('e').unwrap_or((&text, "0"));
-            let exponent = exponent
-                .strip_prefix('-')
-                .map_or_else(|| format!("{exponent:0>2}"), |it| format!("-{it:0>2}"));
-            let raised = |digit| {
-                "-0123456789"
-                    .find(digit)
-                    .and_then(|index| "⁻⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(index))
-            };
-            let text = format!(
-                "{digits}×10{}",
-                exponent.chars().filter_map(raised).collect::<String>()
-            );
-            return format!("{text:>0$}", self.precision.min(u16::MAX.into()));
+            return format!("{:>precision$}", scientific(number));
         }
-        let text = format!("{:.*}", self.precision.min(u16::MAX.into()), number.abs());
+        let text = format!("{:.precision$}", number.abs());
         let (whole, fraction) = split_digits(&text);
-        let groups = whole
+        let thousands: Vec<_> = whole
             .as_bytes()
             .rchunks(3)
             .rev()
-            .map(String::from_utf8_lossy);
-        format!("{sign}{}{fraction}", groups.collect::<Vec<_>>().join(","))
+            .map(String::from_utf8_lossy)
+            .collect();
+        format!("{sign}{}{fraction}", thousands.join(","))
     }
 }
 
-/// A value inside a list or a map, written much as an expression would write it.
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Returns a text such as `1.500000×10⁻⁰³`.
+fn scientific(number: f64) -> String {
+    const SUPERSCRIPTS: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
+    let plain = format!("{number:.6e}");
+    let (digits, exponent) = plain.split_once('e').unwrap_or((&plain, "0"));
+    let mut text = format!("{digits}×10");
+    if exponent.starts_with('-') {
+        text.push('⁻');
+    }
+    for digit in format!("{:0>2}", exponent.trim_start_matches('-')).bytes() {
+        text.extend(SUPERSCRIPTS.get(usize::from(digit - b'0')));
+    }
+    text
+}
+
+/// Writes a value that is inside a list or a map, much as an expression would write it.
 fn as_literal(value: &Value) -> Result<String, EvalError> {
-    let joined = |parts: &mut dyn Iterator<Item = Result<String, EvalError>>| {
-        let mut length = 0;
-        let checked = parts.map(|part| {
-            length += part.as_ref().map_or(0, String::len);
-            check_length(length).and(part)
-        });
-        checked
-            .collect::<Result<Vec<_>, _>>()
-            .map(|parts| parts.join(", "))
-    };
     Ok(match value {
         Value::Null => "null".into(),
         Value::String(text) => quote(text),
@@ -205,18 +202,34 @@ fn as_literal(value: &Value) -> Result<String, EvalError> {
         Value::Duration(_) | Value::Timestamp(_) => {
             format!("{}({})", value.outer_type(), quote(&to_text(value)?))
         }
-        Value::List(list) => format!("[{}]", joined(&mut list.items().iter().map(as_literal))?),
+        Value::List(list) => {
+            let mut text = String::new();
+            for item in list.items() {
+                push_part(&mut text, &as_literal(item)?)?;
+            }
+            format!("[{text}]")
+        }
         Value::Map(map) => {
-            let entries = map
-                .iter()
-                .map(|(key, value)| Ok((as_literal(&key)?, value)));
-            let mut entries = entries.collect::<Result<Vec<_>, EvalError>>()?;
-            entries.sort_by(|left, right| left.0.cmp(&right.0));
-            let mut entries = entries
-                .into_iter()
-                .map(|(key, value)| Ok(format!("{key}:{}", as_literal(value)?)));
-            format!("{{{}}}", joined(&mut entries)?)
+            let mut entries = Vec::new();
+            for (key, value) in map.iter() {
+                entries.push((as_literal(&key)?, value));
+            }
+            entries.sort_by(|(left, _), (right, _)| left.cmp(right));
+            let mut text = String::new();
+            for (key, value) in entries {
+                push_part(&mut text, &format!("{key}:{}", as_literal(value)?))?;
+            }
+            format!("{{{text}}}")
         }
         _ => to_text(value)?,
     })
+}
+
+/// Adds to a text of parts that are separated by commas. No part is empty.
+fn push_part(text: &mut String, part: &str) -> Result<(), EvalError> {
+    if !text.is_empty() {
+        text.push_str(", ");
+    }
+    text.push_str(part);
+    check_length(text.len())
 }

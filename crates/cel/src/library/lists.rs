@@ -2,15 +2,16 @@
 
 use std::cmp::Ordering;
 
-use super::operators::{add, order_of};
-use super::{Args, Library, ORDERED, Offer, Outcome};
+use super::arithmetic::add;
+use super::operators::order_of;
+use super::{Args, Availability, EvalResult, Library, ORDERED};
 use crate::cost::Price;
 use crate::error::EvalError;
 use crate::value::Value;
 use crdvet_base::kube::Feature;
 
 pub fn declare(library: &mut Library) {
-    library.offer = Offer::Kubernetes;
+    library.availability = Availability::Kubernetes;
     for ty in ORDERED {
         library.add(
             &format!("list<{ty}>.isSorted() bool"),
@@ -56,18 +57,18 @@ pub fn declare(library: &mut Library) {
         ))
     });
 
-    library.offer = Offer::Since(Feature::SetsLibrary);
+    library.availability = Availability::Since(Feature::SetsLibrary);
     library.add(
         "sets.contains(list<A>, list<A>) bool",
         Price::Pairs(1),
-        |args| Ok(holds_all(args.items(0)?, args.items(1)?).into()),
+        |args| Ok(contains_all(args.items(0)?, args.items(1)?).into()),
     );
     library.add(
         "sets.equivalent(list<A>, list<A>) bool",
         Price::Pairs(2),
         |args| {
             let (left, right) = (args.items(0)?, args.items(1)?);
-            Ok((holds_all(left, right) && holds_all(right, left)).into())
+            Ok((contains_all(left, right) && contains_all(right, left)).into())
         },
     );
     library.add(
@@ -75,11 +76,11 @@ pub fn declare(library: &mut Library) {
         Price::Pairs(1),
         |args| {
             let (left, right) = (args.items(0)?, args.items(1)?);
-            Ok(left.iter().any(|item| holds(right, item)).into())
+            Ok(left.iter().any(|item| contains(right, item)).into())
         },
     );
 
-    library.offer = Offer::Since(Feature::ListsExtension);
+    library.availability = Availability::Since(Feature::ListsExtension);
     library.add("list<A>.slice(int, int) list<A>", Price::Slice, slice);
     library.add("list<list<A>>.flatten() list<A>", Price::Flatten, flatten);
     library.add("list<dyn>.flatten(int) list<dyn>", Price::Flatten, flatten);
@@ -92,15 +93,7 @@ pub fn declare(library: &mut Library) {
     library.add(
         "list<A>.distinct() list<A>",
         Price::Sort { of_text: false },
-        |args| {
-            let items = args.items(0)?;
-            let firsts = items.iter().enumerate().filter(|(index, item)| {
-                items
-                    .get(..*index)
-                    .is_some_and(|earlier| !holds(earlier, item))
-            });
-            Ok(Value::list(firsts.map(|(_, item)| item.clone())))
-        },
+        distinct,
     );
     for ty in ORDERED {
         let price = Price::Sort {
@@ -121,62 +114,77 @@ fn position(index: Option<usize>) -> Value {
     index.map_or(-1, |index| index as i64).into()
 }
 
-fn holds(items: &[Value], wanted: &Value) -> bool {
+fn contains(items: &[Value], wanted: &Value) -> bool {
     items.iter().any(|item| item.equals(wanted))
 }
 
-fn holds_all(items: &[Value], wanted: &[Value]) -> bool {
-    wanted.iter().all(|wanted| holds(items, wanted))
+fn contains_all(items: &[Value], wanted: &[Value]) -> bool {
+    wanted.iter().all(|wanted| contains(items, wanted))
 }
 
-fn sum(args: &Args, zero: Value) -> Outcome {
+fn sum(args: &Args, zero: Value) -> EvalResult {
     args.items(0)?
         .iter()
         .try_fold(zero, |total, item| add(&total, item))
 }
 
-fn extreme(args: &Args, better: Ordering) -> Outcome {
-    let best = args.items(0)?.iter().reduce(|best, item| {
+/// Returns the first item that no other beats. `better` is `Less` for the minimum, and `Greater` for the maximum.
+fn extreme(args: &Args, better: Ordering) -> EvalResult {
+    let Some((mut best, others)) = args.items(0)?.split_first() else {
+        return Err(EvalError::new("an empty list has no `min` or `max`"));
+    };
+    for item in others {
         if item.compare(best) == Some(better) {
-            item
-        } else {
-            best
-        }
-    });
-    best.ok_or_else(|| EvalError::new("an empty list has no `min` or `max`"))?
-        .read()
-}
-
-fn slice(args: &mut Args) -> Outcome {
-    let (items, start, end) = (args.items(0)?, args.int(1)?, args.int(2)?);
-    let range = usize::try_from(start).ok().zip(usize::try_from(end).ok());
-    let part = range.and_then(|(start, end)| items.get(start..end));
-    let part = part.ok_or_else(|| {
-        EvalError::new(format!(
-            "a list of {} has no slice from {start} to {end}",
-            items.len()
-        ))
-    })?;
-    Ok(Value::list(part.iter().cloned()))
-}
-
-fn flatten(args: &mut Args) -> Outcome {
-    fn gather(items: &[Value], depth: u64, flat: &mut Vec<Value>) {
-        for item in items {
-            match item {
-                Value::List(inner) if depth > 0 => gather(inner.items(), depth - 1, flat),
-                _ => flat.push(item.clone()),
-            }
+            best = item;
         }
     }
-    let depth = u64::try_from(args.extra_int(1).unwrap_or(1)).map_err(|_| args.unfit(1))?;
+    best.read()
+}
+
+fn distinct(args: &mut Args) -> EvalResult {
+    let items = args.items(0)?;
+    let mut kept = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        let (earlier, _) = items.split_at(index);
+        if !contains(earlier, item) {
+            kept.push(item.clone());
+        }
+    }
+    Ok(Value::list(kept))
+}
+
+fn slice(args: &mut Args) -> EvalResult {
+    let items = args.items(0)?;
+    let (start, end) = (args.int(1)?, args.int(2)?);
+    if let (Ok(start), Ok(end)) = (usize::try_from(start), usize::try_from(end))
+        && let Some(part) = items.get(start..end)
+    {
+        return Ok(Value::list(part.iter().cloned()));
+    }
+    Err(EvalError::new(format!(
+        "a list of {} has no slice from {start} to {end}",
+        items.len()
+    )))
+}
+
+fn flatten(args: &mut Args) -> EvalResult {
+    let depth = u64::try_from(args.optional_int(1).unwrap_or(1)).map_err(|_| args.wrong_type(1))?;
     let mut flat = Vec::new();
-    gather(args.items(0)?, depth, &mut flat);
+    flatten_into(&mut flat, args.items(0)?, depth);
     Ok(Value::list(flat))
 }
 
-fn sort(items: &[Value], keys: &[Value]) -> Outcome {
-    // With this, the order below is total.
+fn flatten_into(flat: &mut Vec<Value>, items: &[Value], depth: u64) {
+    for item in items {
+        match item {
+            Value::List(inner) if depth > 0 => flatten_into(flat, inner.items(), depth - 1),
+            _ => flat.push(item.clone()),
+        }
+    }
+}
+
+fn sort(items: &[Value], keys: &[Value]) -> EvalResult {
+    // Rust's sort may panic unless the order is total, so the keys must have one type and no NaN.
     for key in keys {
         if let Some(first) = keys.first()
             && key.outer_type() != first.outer_type()

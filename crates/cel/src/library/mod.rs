@@ -1,6 +1,10 @@
 //! Every function and operator: its signature, who offers it, what it costs and what it does.
+//!
+//! Each file declares one family in its `declare`, with signatures such as `list<A>.first() optional<A>`. The type
+//! checker, the cost estimate and the evaluator all read these declarations.
 
 mod args;
+mod arithmetic;
 mod convert;
 mod formats;
 pub mod interpolate;
@@ -18,11 +22,11 @@ mod url;
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::cost::Price;
-use super::error::EvalError;
-use super::syntax::Call;
-use super::types::Type;
-use super::value::Value;
+use crate::cost::Price;
+use crate::error::EvalError;
+use crate::syntax::Call;
+use crate::types::Type;
+use crate::value::{EvalResult, Value};
 use crdvet_base::gostd::regexp::{Pattern, PatternError};
 use crdvet_base::kube::Feature;
 
@@ -33,8 +37,6 @@ pub use network::Cidr;
 pub use quantity::Quantity;
 pub use time::Timestamp;
 pub use url::Url;
-
-pub type Outcome = Result<Value, EvalError>;
 
 /// The types that have an order.
 const ORDERED: [&str; 8] = [
@@ -52,46 +54,49 @@ const ORDERED: [&str; 8] = [
 pub struct Overload {
     pub name: String,
     pub is_method: bool,
-    /// With a method's receiver first.
+    /// A method's receiver comes first.
     pub parameters: Vec<Type>,
     pub result: Type,
-    pub offer: Offer,
+    pub availability: Availability,
     pub price: Price,
-    pub body: Body,
+    pub implementation: Implementation,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Offer {
+pub enum Availability {
+    /// It is in CEL's standard library, which every dialect has.
     Standard,
+    /// Every server that has CEL offers it.
     Kubernetes,
     Since(Feature),
     Olm,
 }
 
-/// Runs a pattern on a text, and adds to a count of steps.
-pub type Search = fn(&Pattern, &str, &Args, &mut usize) -> Result<Value, PatternError>;
+/// Runs a pattern on a text, and adds the work that it took to a count of steps.
+pub type PatternFunction = fn(&Pattern, &str, &Args, &mut usize) -> Result<Value, PatternError>;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Body {
-    Plain(fn(&mut Args) -> Outcome),
+pub enum Implementation {
+    Plain(fn(&mut Args) -> EvalResult),
     /// The second argument is a pattern, which the evaluator compiles and keeps.
-    Pattern(Search),
+    Pattern(PatternFunction),
     Format(&'static NamedFormat),
-    Form(Form),
+    Special(SpecialForm),
 }
 
-/// A call that the evaluator runs itself.
-#[derive(Clone, Copy, Debug)]
-pub enum Form {
+/// A call that the evaluator runs itself, because it does not simply evaluate all its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpecialForm {
+    /// `a ? b : c`
     Conditional,
-    /// True, unless its argument is false: a failure does not end a loop.
+    /// This is true unless its argument is false, so that a failure does not end a loop.
     UnlessFalse,
-    Index {
-        is_optional: bool,
-    },
-    Or {
-        unwraps: bool,
-    },
+    /// `a[b]`
+    Index,
+    /// `a[?b]`
+    OptionalIndex,
+    Or,
+    OrValue,
 }
 
 impl Overload {
@@ -112,16 +117,16 @@ pub fn usage(name: &str, is_method: bool, types: &[Type]) -> String {
 struct Library {
     overloads: BTreeMap<String, Vec<Overload>>,
     /// Who offers the overloads that are added next.
-    offer: Offer,
+    availability: Availability,
 }
 
 impl Library {
-    fn add(&mut self, signature: &str, price: Price, run: fn(&mut Args) -> Outcome) {
-        self.add_body(signature, price, Body::Plain(run));
+    fn add(&mut self, signature: &str, price: Price, function: fn(&mut Args) -> EvalResult) {
+        self.add_with(signature, price, Implementation::Plain(function));
     }
 
-    fn add_body(&mut self, signature: &str, price: Price, body: Body) {
-        let overload = signature::parse(signature, self.offer, price, body);
+    fn add_with(&mut self, signature: &str, price: Price, implementation: Implementation) {
+        let overload = signature::parse(signature, self.availability, price, implementation);
         debug_assert!(overload.is_some(), "bad signature: {signature}");
         if let Some(overload) = overload {
             self.overloads
@@ -135,10 +140,11 @@ impl Library {
 static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     let mut library = Library {
         overloads: BTreeMap::new(),
-        offer: Offer::Standard,
+        availability: Availability::Standard,
     };
     for declare in [
         operators::declare,
+        arithmetic::declare,
         convert::declare,
         time::declare,
         strings::declare,
@@ -150,7 +156,7 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
         formats::declare,
         semver::declare,
     ] {
-        library.offer = Offer::Standard;
+        library.availability = Availability::Standard;
         declare(&mut library);
     }
     library
@@ -169,24 +175,26 @@ pub fn names() -> impl Iterator<Item = &'static str> {
         .filter(|name| name.starts_with(char::is_alphabetic))
 }
 
-/// The first of a call's overloads that accepts these values.
-pub fn choose(call: &Call, args: &Args) -> Result<&'static Overload, EvalError> {
-    let accepts = |overload: &&Overload| {
-        args.0
+/// Returns the first of a call's overloads that accepts these values.
+pub fn choose_overload(call: &Call, args: &Args) -> Result<&'static Overload, EvalError> {
+    for &overload in &call.overloads {
+        if args
+            .values
             .iter()
             .zip(&overload.parameters)
             .all(|(arg, ty)| arg.fits(ty))
-    };
-    call.overloads.iter().copied().find(accepts).ok_or_else(|| {
-        let types: Vec<String> = args
-            .0
-            .iter()
-            .map(|arg| arg.outer_type().described())
-            .collect();
-        EvalError::new(format!(
-            "`{}` does not accept {}",
-            call.name,
-            types.join(" and ")
-        ))
-    })
+        {
+            return Ok(overload);
+        }
+    }
+    let types: Vec<String> = args
+        .values
+        .iter()
+        .map(|arg| arg.outer_type().described())
+        .collect();
+    Err(EvalError::new(format!(
+        "`{}` does not accept {}",
+        call.name,
+        types.join(" and ")
+    )))
 }

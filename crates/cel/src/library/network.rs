@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::{Args, Library, Offer};
+use super::{Args, Availability, Library};
 use crate::cost::Price;
 use crate::error::EvalError;
 use crate::value::Value;
@@ -15,7 +15,7 @@ pub struct Cidr {
 }
 
 pub fn declare(library: &mut Library) {
-    library.offer = Offer::Since(Feature::NetworkLibrary);
+    library.availability = Availability::Since(Feature::NetworkLibrary);
     library.add("ip(string) IP", Price::Scan, |args| {
         address(args, 0).map(Value::Ip)
     });

@@ -1,38 +1,36 @@
-//! The operators, `size`, and the functions that macros expand to.
+//! The operators that are not arithmetic, `size`, and the functions that macros expand to.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use super::{Args, Body, Form, Library, Offer, Outcome, Timestamp};
-use crate::compare::join_lists;
+use super::{Args, Availability, EvalResult, Implementation, Library, SpecialForm};
 use crate::cost::Price;
 use crate::error::EvalError;
 use crate::value::Value;
 use crdvet_base::kube::Feature;
-use crdvet_base::limits::CEL_VALUES;
 
-const NUMBERS: [&str; 3] = ["double", "int", "uint"];
+pub const NUMBERS: [&str; 3] = ["double", "int", "uint"];
 
 pub fn declare(library: &mut Library) {
-    library.add_body(
+    library.add_with(
         "?:(bool, A, A) A",
         Price::Conditional,
-        Body::Form(Form::Conditional),
+        Implementation::Special(SpecialForm::Conditional),
     );
-    library.add_body(
+    library.add_with(
         "@unlessFalse(bool) bool",
         Price::Unit,
-        Body::Form(Form::UnlessFalse),
+        Implementation::Special(SpecialForm::UnlessFalse),
     );
-    library.add_body(
+    library.add_with(
         "[](list<A>, int) A",
         Price::ListIndex,
-        Body::Form(Form::Index { is_optional: false }),
+        Implementation::Special(SpecialForm::Index),
     );
-    library.add_body(
+    library.add_with(
         "[](map<A, B>, A) B",
         Price::MapIndex,
-        Body::Form(Form::Index { is_optional: false }),
+        Implementation::Special(SpecialForm::Index),
     );
     library.add("!(bool) bool", Price::Unit, |args| {
         Ok((!args.bool(0)?).into())
@@ -65,7 +63,6 @@ pub fn declare(library: &mut Library) {
             });
         }
     }
-    declare_arithmetic(library);
     for left in [
         "bool",
         "int",
@@ -81,17 +78,16 @@ pub fn declare(library: &mut Library) {
         } else {
             Price::Unit
         };
-        library.offer = Offer::Standard;
+        library.availability = Availability::Standard;
         declare_order(library, left, left, price);
-        library.offer = Offer::Since(Feature::MixedNumberComparisons);
-        for right in NUMBERS
-            .into_iter()
-            .filter(|right| *right != left && NUMBERS.contains(&left))
-        {
-            declare_order(library, left, right, Price::Unit);
+        library.availability = Availability::Since(Feature::MixedNumberComparisons);
+        for right in NUMBERS {
+            if NUMBERS.contains(&left) && right != left {
+                declare_order(library, left, right, Price::Unit);
+            }
         }
     }
-    library.offer = Offer::Since(Feature::TwoVariableMacros);
+    library.availability = Availability::Since(Feature::TwoVariableMacros);
     library.add("@insert(map<A, B>, A, B) map<A, B>", Price::Unit, |args| {
         insert(args.take(0), [(args.get(1).clone(), args.get(2))])
     });
@@ -144,156 +140,7 @@ pub fn declare_order_methods(library: &mut Library, ty: &str) {
     });
 }
 
-fn declare_arithmetic(library: &mut Library) {
-    library.add("+(bytes, bytes) bytes", Price::Concatenate, |args| {
-        Ok(Value::Bytes(
-            [args.bytes(0)?, args.bytes(1)?].concat().into(),
-        ))
-    });
-    let times = [
-        "(duration, duration) duration",
-        "(timestamp, duration) timestamp",
-    ]
-    .map(String::from);
-    let numbers = NUMBERS.map(|ty| format!("({ty}, {ty}) {ty}"));
-    for operands in numbers.iter().chain(&times) {
-        library.add(&format!("+{operands}"), Price::Unit, |args| {
-            add(args.get(0), args.get(1))
-        });
-        library.add(&format!("-{operands}"), Price::Unit, subtract);
-    }
-    library.add("+(duration, timestamp) timestamp", Price::Unit, |args| {
-        add(args.get(1), args.get(0))
-    });
-    library.add("-(timestamp, timestamp) duration", Price::Unit, |args| {
-        let nanos = args.timestamp(0)?.nanos - args.timestamp(1)?.nanos;
-        i64::try_from(nanos)
-            .map(Value::Duration)
-            .map_err(|_| out_of_range("a duration"))
-    });
-    for operands in &numbers {
-        library.add(&format!("*{operands}"), Price::Unit, |args| {
-            calculate(
-                args.get(0),
-                args.get(1),
-                i128::checked_mul,
-                |left, right| left * right,
-            )
-        });
-        library.add(&format!("/{operands}"), Price::Unit, |args| {
-            calculate(
-                args.get(0),
-                args.get(1),
-                i128::checked_div,
-                |left, right| left / right,
-            )
-        });
-    }
-    for operands in &numbers[1..] {
-        library.add(&format!("%{operands}"), Price::Unit, |args| {
-            // The remainder fails wherever the quotient does.
-            calculate(
-                args.get(0),
-                args.get(1),
-                i128::checked_div,
-                |left, right| left / right,
-            )?;
-            calculate(
-                args.get(0),
-                args.get(1),
-                i128::checked_rem,
-                |left, right| left % right,
-            )
-        });
-    }
-    library.add("-(double) double", Price::Unit, |args| {
-        Ok((-args.double(0)?).into())
-    });
-    library.add("-(int) int", Price::Unit, |args| {
-        args.int(0)?
-            .checked_neg()
-            .map(Value::Int)
-            .ok_or_else(|| out_of_range("an int"))
-    });
-    library.add("+(string, string) string", Price::Concatenate, |args| {
-        Ok([args.text(0)?, args.text(1)?].concat().into())
-    });
-    library.add(
-        "+(list<A>, list<A>) list<A>",
-        Price::JoinLists,
-        |args| match (args.take(0), args.get(1)) {
-            // Before the copy is made, which could be twice the limit.
-            (left, right) if left.weight().saturating_add(right.weight()) > CEL_VALUES => {
-                Err(EvalError::TooCostly)
-            }
-            (Value::List(left), Value::List(right)) => Ok(Value::List(join_lists(left, right))),
-            _ => Err(args.unfit(1)),
-        },
-    );
-}
-
-fn out_of_range(what: &str) -> EvalError {
-    EvalError::new(format!("the result is out of range for {what}"))
-}
-
-pub fn add(left: &Value, right: &Value) -> Outcome {
-    calculate(left, right, i128::checked_add, |left, right| left + right)
-}
-
-fn subtract(args: &mut Args) -> Outcome {
-    calculate(
-        args.get(0),
-        args.get(1),
-        i128::checked_sub,
-        |left, right| left - right,
-    )
-}
-
-fn calculate(
-    left: &Value,
-    right: &Value,
-    whole: fn(i128, i128) -> Option<i128>,
-    real: fn(f64, f64) -> f64,
-) -> Outcome {
-    let exact = |left: i128, right: i128| {
-        whole(left, right).ok_or_else(|| {
-            if right == 0 {
-                EvalError::new("it divides by zero")
-            } else {
-                out_of_range("a uint")
-            }
-        })
-    };
-    let result = match (left, right) {
-        (&Value::Double(left), &Value::Double(right)) => Some(real(left, right).into()),
-        (&Value::Int(left), &Value::Int(right)) => exact(left.into(), right.into())?
-            .try_into()
-            .ok()
-            .map(Value::Int),
-        (&Value::Uint(left), &Value::Uint(right)) => exact(left.into(), right.into())?
-            .try_into()
-            .ok()
-            .map(Value::Uint),
-        (&Value::Duration(left), &Value::Duration(right)) => exact(left.into(), right.into())?
-            .try_into()
-            .ok()
-            .map(Value::Duration),
-        (&Value::Timestamp(time), &Value::Duration(nanos)) => Timestamp {
-            nanos: exact(time.nanos, nanos.into())?,
-            ..time
-        }
-        .in_range()
-        .map(Value::Timestamp),
-        _ => {
-            return Err(EvalError::new(format!(
-                "{left} and {right} cannot be combined"
-            )));
-        }
-    };
-    result.ok_or_else(|| out_of_range(&left.outer_type().described()))
-}
-
-fn insert<'v>(map: Value, entries: impl IntoIterator<Item = (Value, &'v Value)>) -> Outcome {
+fn insert<'v>(map: Value, entries: impl IntoIterator<Item = (Value, &'v Value)>) -> EvalResult {
     let Value::Map(mut map) = map else {
         return Err(EvalError::new(format!("{map} is not a map")));
     };

@@ -1,7 +1,7 @@
 //! Optional values.
 
 use super::time::NANOS_PER_SECOND;
-use super::{Args, Body, Form, Library, Offer, Outcome};
+use super::{Args, Availability, EvalResult, Implementation, Library, SpecialForm};
 use crate::cost::Price;
 use crate::error::EvalError;
 use crate::value::Value;
@@ -11,7 +11,7 @@ use crdvet_base::kube::Feature;
 const ZERO_TIME: i128 = -62_135_596_800 * NANOS_PER_SECOND;
 
 pub fn declare(library: &mut Library) {
-    library.offer = Offer::Since(Feature::Optionals);
+    library.availability = Availability::Since(Feature::Optionals);
     library.add("optional.none() optional<A>", Price::Unit, |_| {
         Ok(Value::Optional(None))
     });
@@ -35,15 +35,15 @@ pub fn declare(library: &mut Library) {
             .cloned()
             .ok_or_else(|| EvalError::new("`value()` is called on an empty optional"))
     });
-    library.add_body(
+    library.add_with(
         "optional<A>.or(optional<A>) optional<A>",
         Price::Unit,
-        Body::Form(Form::Or { unwraps: false }),
+        Implementation::Special(SpecialForm::Or),
     );
-    library.add_body(
+    library.add_with(
         "optional<A>.orValue(A) A",
         Price::Unit,
-        Body::Form(Form::Or { unwraps: true }),
+        Implementation::Special(SpecialForm::OrValue),
     );
     for signature in [
         "[?](list<A>, int) optional<A>",
@@ -53,15 +53,15 @@ pub fn declare(library: &mut Library) {
         "[](optional<list<A>>, int) optional<A>",
         "[](optional<map<A, B>>, A) optional<B>",
     ] {
-        let is_optional = signature.starts_with("[?]");
-        library.add_body(
-            signature,
-            Price::Unit,
-            Body::Form(Form::Index { is_optional }),
-        );
+        let form = if signature.starts_with("[?]") {
+            SpecialForm::OptionalIndex
+        } else {
+            SpecialForm::Index
+        };
+        library.add_with(signature, Price::Unit, Implementation::Special(form));
     }
 
-    library.offer = Offer::Since(Feature::OptionalListFunctions);
+    library.availability = Availability::Since(Feature::OptionalListFunctions);
     library.add("list<A>.first() optional<A>", Price::Unit, |args| {
         Ok(Value::optional(args.items(0)?.first().cloned()))
     });
@@ -89,10 +89,13 @@ fn is_zero(value: &Value) -> bool {
     }
 }
 
-fn unwrap_all(args: &mut Args) -> Outcome {
-    let present = args.items(0)?.iter().filter_map(|item| match item {
-        Value::Optional(inner) => inner.as_deref().cloned().map(Ok),
-        _ => Some(Err(EvalError::new(format!("{item} is not an optional")))),
-    });
-    Ok(Value::list(present.collect::<Result<Vec<_>, _>>()?))
+fn unwrap_all(args: &mut Args) -> EvalResult {
+    let mut present = Vec::new();
+    for item in args.items(0)? {
+        let Value::Optional(inner) = item else {
+            return Err(EvalError::new(format!("{item} is not an optional")));
+        };
+        present.extend(inner.as_deref().cloned());
+    }
+    Ok(Value::list(present))
 }

@@ -2,7 +2,7 @@
 
 use super::convert::to_text;
 use super::operators::declare_order_methods;
-use super::{Args, Library, Offer};
+use super::{Args, Availability, Library};
 use crate::cost::Price;
 use crate::error::EvalError;
 use crate::value::Value;
@@ -10,7 +10,7 @@ use crdvet_base::kube::Feature;
 use crdvet_base::semver::Version;
 
 pub fn declare(library: &mut Library) {
-    library.offer = Offer::Since(Feature::SemverLibrary);
+    library.availability = Availability::Since(Feature::SemverLibrary);
     for extra in ["", ", bool"] {
         library.add(
             &format!("semver(string{extra}) Semver"),
@@ -34,7 +34,7 @@ pub fn declare(library: &mut Library) {
     });
     declare_order_methods(library, "Semver");
 
-    library.offer = Offer::Olm;
+    library.availability = Availability::Olm;
     library.add("semver_compare(dyn, dyn) int", Price::Unit, |args| {
         let read = |value| {
             Version::parse_tolerant(to_text(value)?.trim()).map_err(|why| not_a_version(value, why))

@@ -2,55 +2,72 @@
 
 use std::sync::Arc;
 
-use super::{Body, Offer, Overload};
+use super::{Availability, Implementation, Overload};
 use crate::cost::Price;
 use crate::types::Type;
 
-pub fn parse(signature: &str, offer: Offer, price: Price, body: Body) -> Option<Overload> {
-    let (callee, rest) = signature.split_once('(')?;
-    let (mut rest, result) = rest.split_once(") ")?;
-    let method =
-        leading_type(callee).and_then(|(receiver, name)| Some((receiver, name.strip_prefix('.')?)));
-    let (is_method, name) = (
-        method.is_some(),
-        method.as_ref().map_or(callee, |(_, name)| name).to_owned(),
-    );
-    let mut parameters: Vec<Type> = method.into_iter().map(|(receiver, _)| receiver).collect();
-    while !rest.is_empty() {
-        let (parameter, after) = leading_type(rest)?;
-        parameters.push(parameter);
-        rest = after.trim_start_matches(", ");
+pub fn parse(
+    signature: &str,
+    availability: Availability,
+    price: Price,
+    implementation: Implementation,
+) -> Option<Overload> {
+    let (mut name, rest) = signature.split_once('(')?;
+    let (mut parameter_list, result) = rest.split_once(") ")?;
+    let mut parameters = Vec::new();
+    let mut is_method = false;
+    if let Some((receiver, after)) = split_type(name)
+        && let Some(method) = after.strip_prefix('.')
+    {
+        parameters.push(receiver);
+        name = method;
+        is_method = true;
     }
+    while !parameter_list.is_empty() {
+        let (parameter, after) = split_type(parameter_list)?;
+        parameters.push(parameter);
+        parameter_list = after.trim_start_matches(", ");
+    }
+    let (result, _) = split_type(result)?;
     Some(Overload {
-        name,
+        name: name.to_owned(),
         is_method,
         parameters,
-        result: leading_type(result)?.0,
-        offer,
+        result,
+        availability,
         price,
-        body,
+        implementation,
     })
 }
 
-fn leading_type(text: &str) -> Option<(Type, &str)> {
-    let (name, rest) = text.split_at(
-        text.find(|next: char| !next.is_ascii_alphabetic())
-            .unwrap_or(text.len()),
-    );
-    if let Some(rest) = rest.strip_prefix('<') {
-        let (first, rest) = leading_type(rest)?;
-        let (ty, rest) = match name {
-            "list" => (Type::list(first), rest),
-            "optional" => (Type::optional(first), rest),
-            "type" => (Type::Of(Arc::new(first)), rest),
-            _ => leading_type(rest.strip_prefix(", ")?)
-                .map(|(values, rest)| (Type::map(first, values), rest))?,
-        };
-        return Some((ty, rest.strip_prefix('>')?));
-    }
+/// Reads the type at the start of the text, and returns it with the rest.
+fn split_type(text: &str) -> Option<(Type, &str)> {
+    let name_length = text
+        .find(|next: char| !next.is_ascii_alphabetic())
+        .unwrap_or(text.len());
+    let (name, rest) = text.split_at(name_length);
+    let Some(rest) = rest.strip_prefix('<') else {
+        return Some((simple_type(name)?, rest));
+    };
+    let (first, mut rest) = split_type(rest)?;
     let ty = match name {
-        "A" => Type::Unknown(0),
-        "B" => Type::Unknown(1),
+        "list" => Type::list(first),
+        "optional" => Type::optional(first),
+        "type" => Type::TypeOf(Arc::new(first)),
+        "map" => {
+            let (values, after) = split_type(rest.strip_prefix(", ")?)?;
+            rest = after;
+            Type::map(first, values)
+        }
+        _ => return None,
+    };
+    Some((ty, rest.strip_prefix('>')?))
+}
+
+fn simple_type(name: &str) -> Option<Type> {
+    let ty = match name {
+        "A" => Type::Variable(0),
+        "B" => Type::Variable(1),
         "dyn" => Type::Dyn,
         "bool" => Type::Bool,
         "int" => Type::Int,
@@ -68,5 +85,5 @@ fn leading_type(text: &str) -> Option<(Type, &str)> {
         "Semver" => Type::Semver,
         _ => return None,
     };
-    Some((ty, rest))
+    Some(ty)
 }

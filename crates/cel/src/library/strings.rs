@@ -1,7 +1,7 @@
 //! Functions on strings, and patterns. Positions count characters.
 
 use super::interpolate::interpolate;
-use super::{Args, Body, Library, Offer, Outcome};
+use super::{Args, Availability, EvalResult, Implementation, Library};
 use crate::cost::Price;
 use crate::error::EvalError;
 use crate::value::Value;
@@ -9,9 +9,10 @@ use crdvet_base::kube::Feature;
 use crdvet_base::limits::CEL_STRING_BYTES;
 
 pub fn declare(library: &mut Library) {
-    let matches =
-        Body::Pattern(|pattern, text, _, steps| pattern.matches(text, steps).map(Value::from));
-    library.add_body("string.matches(string) bool", Price::Matches, matches);
+    let matches = Implementation::Pattern(|pattern, text, _, steps| {
+        pattern.matches(text, steps).map(Value::from)
+    });
+    library.add_with("string.matches(string) bool", Price::Matches, matches);
     library.add("string.contains(string) bool", Price::Contains, |args| {
         Ok(args.text(0)?.contains(args.text(1)?).into())
     });
@@ -21,14 +22,14 @@ pub fn declare(library: &mut Library) {
     library.add("string.endsWith(string) bool", Price::Affix, |args| {
         Ok(args.text(0)?.ends_with(args.text(1)?).into())
     });
-    library.offer = Offer::Since(Feature::GlobalMatches);
-    library.add_body(
+    library.availability = Availability::Since(Feature::GlobalMatches);
+    library.add_with(
         "matches(string, string) bool",
         Price::GlobalMatches,
         matches,
     );
 
-    library.offer = Offer::Kubernetes;
+    library.availability = Availability::Kubernetes;
     library.add("string.charAt(int) string", Price::Unit, |args| {
         let text = args.text(0)?;
         Ok(text[offset(text, args.int(1)?)?..]
@@ -50,12 +51,12 @@ pub fn declare(library: &mut Library) {
         library.add(
             &format!("string.indexOf(string{extra}) int"),
             Price::Traverse,
-            |args| index_of(args, false),
+            index_of,
         );
         library.add(
             &format!("string.lastIndexOf(string{extra}) int"),
             Price::Traverse,
-            |args| index_of(args, true),
+            last_index_of,
         );
         library.add(
             &format!("string.substring(int{extra}) string"),
@@ -72,21 +73,22 @@ pub fn declare(library: &mut Library) {
             Price::Split,
             split,
         );
-        library.add_body(
+        library.add_with(
             &format!("string.findAll(string{extra}) list<string>"),
             Price::Find,
-            Body::Pattern(|pattern, text, args, steps| {
+            Implementation::Pattern(|pattern, text, args, steps| {
                 pattern.find(text, limit(args, 2), steps).map(Value::list)
             }),
         );
     }
-    let find =
-        Body::Pattern(|pattern, text, _, steps| Ok(pattern.find(text, 1, steps)?.concat().into()));
-    library.add_body("string.find(string) string", Price::Find, find);
+    let find = Implementation::Pattern(|pattern, text, _, steps| {
+        Ok(pattern.find(text, 1, steps)?.concat().into())
+    });
+    library.add_with("string.find(string) string", Price::Find, find);
     library.add("list<string>.join() string", Price::Join, join);
     library.add("list<string>.join(string) string", Price::Join, join);
 
-    library.offer = Offer::Since(Feature::StringFormatting);
+    library.availability = Availability::Since(Feature::StringFormatting);
     library.add("string.format(list<dyn>) string", Price::Scan, |args| {
         interpolate(args.text(0)?, args.items(1)?)
     });
@@ -103,112 +105,135 @@ pub fn check_length(bytes: usize) -> Result<(), EvalError> {
     }
 }
 
-/// The byte at which a character starts. The end of the text counts as one.
+/// Returns the byte at which the character at a position starts. The end of the text counts as a position.
 fn offset(text: &str, position: i64) -> Result<usize, EvalError> {
     let mut starts = text
         .char_indices()
         .map(|(start, _)| start)
         .chain([text.len()]);
-    usize::try_from(position)
-        .ok()
-        .and_then(|position| starts.nth(position))
-        .ok_or_else(|| {
-            EvalError::new(format!(
-                "position {position} is outside a string of {} characters",
-                text.chars().count()
-            ))
-        })
+    if let Ok(index) = usize::try_from(position)
+        && let Some(start) = starts.nth(index)
+    {
+        return Ok(start);
+    }
+    let length = text.chars().count();
+    Err(EvalError::new(format!(
+        "position {position} is outside a string of {length} characters"
+    )))
 }
 
-/// A count of pieces, where a negative one means all.
+/// Reads an argument that limits the number of pieces. If it is absent or negative, there is no limit.
 fn limit(args: &Args, index: usize) -> usize {
-    args.extra_int(index)
+    args.optional_int(index)
         .and_then(|count| usize::try_from(count).ok())
         .unwrap_or(usize::MAX)
 }
 
-fn index_of(args: &Args, is_last: bool) -> Outcome {
-    let (text, part, from) = (args.text(0)?, args.text(1)?, args.extra_int(2));
-    let length = args.get(0).size().cast_signed();
+fn index_of(args: &mut Args) -> EvalResult {
+    let (text, part) = (args.text(0)?, args.text(1)?);
+    let from = args.optional_int(2).unwrap_or(0);
     if part.is_empty() {
-        return Ok(from.unwrap_or(if is_last { length } else { 0 }).into());
+        return Ok(Value::Int(from));
     }
-    let found = match from {
-        Some(from) if from >= length => None,
-        None if is_last => text.rfind(part),
-        Some(from) if is_last => {
-            text[..text.floor_char_boundary(offset(text, from)? + part.len())].rfind(part)
-        }
-        _ => {
-            let start = offset(text, from.unwrap_or(0))?;
-            text[start..].find(part).map(|found| start + found)
-        }
-    };
-    Ok(found
-        .map_or(-1, |found| text[..found].chars().count() as i64)
-        .into())
+    if from >= args.get(0).size().cast_signed() {
+        return Ok(Value::Int(-1));
+    }
+    let start = offset(text, from)?;
+    Ok(position_of(
+        text,
+        text[start..].find(part).map(|found| start + found),
+    ))
 }
 
-fn substring(args: &mut Args) -> Outcome {
+fn last_index_of(args: &mut Args) -> EvalResult {
+    let (text, part) = (args.text(0)?, args.text(1)?);
+    let from = args.optional_int(2);
+    let length = args.get(0).size().cast_signed();
+    if part.is_empty() {
+        return Ok(Value::Int(from.unwrap_or(length)));
+    }
+    let end = match from {
+        Some(from) if from >= length => return Ok(Value::Int(-1)),
+        Some(from) => text.floor_char_boundary(offset(text, from)? + part.len()),
+        None => text.len(),
+    };
+    Ok(position_of(text, text[..end].rfind(part)))
+}
+
+/// Turns the byte at which something was found into a count of characters, or into -1.
+fn position_of(text: &str, found: Option<usize>) -> Value {
+    Value::Int(found.map_or(-1, |found| text[..found].chars().count() as i64))
+}
+
+fn substring(args: &mut Args) -> EvalResult {
     let text = args.text(0)?;
-    let (start, end) = (
-        offset(text, args.int(1)?)?,
-        args.extra_int(2)
-            .map_or(Ok(text.len()), |end| offset(text, end))?,
-    );
+    let start = offset(text, args.int(1)?)?;
+    let end = match args.optional_int(2) {
+        Some(end) => offset(text, end)?,
+        None => text.len(),
+    };
     text.get(start..end)
         .map(Value::from)
         .ok_or_else(|| EvalError::new("the substring ends before it starts"))
 }
 
-fn replace(args: &mut Args) -> Outcome {
-    let (text, old, new, limit) = (args.text(0)?, args.text(1)?, args.text(2)?, limit(args, 3));
-    check_length(
-        text.matches(old)
-            .take(limit)
-            .count()
-            .saturating_mul(new.len()),
-    )?;
+fn replace(args: &mut Args) -> EvalResult {
+    let (text, old, new) = (args.text(0)?, args.text(1)?, args.text(2)?);
+    let limit = limit(args, 3);
+    let replacements = text.matches(old).take(limit).count();
+    check_length(replacements.saturating_mul(new.len()))?;
     Ok(text.replacen(old, new, limit).into())
 }
 
-fn split(args: &mut Args) -> Outcome {
-    let (text, separator, limit) = (args.text(0)?, args.text(1)?, limit(args, 2));
+fn split(args: &mut Args) -> EvalResult {
+    let (text, separator) = (args.text(0)?, args.text(1)?);
+    let limit = limit(args, 2);
     if !separator.is_empty() {
         return Ok(Value::list(text.splitn(limit, separator)));
     }
-    let piece = |(count, (start, character)): (usize, (usize, char))| {
-        if count + 1 == limit {
-            &text[start..]
+    // With an empty separator, Go gives each character, and no empty piece at either end as Rust does.
+    let mut pieces = Vec::new();
+    for (start, character) in text.char_indices().take(limit) {
+        let is_last = pieces.len() + 1 == limit;
+        let end = if is_last {
+            text.len()
         } else {
-            &text[start..start + character.len_utf8()]
-        }
-    };
-    Ok(Value::list(
-        text.char_indices().take(limit).enumerate().map(piece),
-    ))
+            start + character.len_utf8()
+        };
+        pieces.push(&text[start..end]);
+    }
+    Ok(Value::list(pieces))
 }
 
-fn join(args: &mut Args) -> Outcome {
-    let (mut joined, separator) = (String::new(), args.text(1).unwrap_or_default());
+fn join(args: &mut Args) -> EvalResult {
+    let separator = args.text(1).unwrap_or_default();
+    let mut joined = String::new();
     for (index, item) in args.items(0)?.iter().enumerate() {
         let Value::String(text) = item else {
             return Err(EvalError::new(format!("`join` does not accept {item}")));
         };
-        joined.extend([if index == 0 { "" } else { separator }, text]);
+        if index > 0 {
+            joined.push_str(separator);
+        }
+        joined.push_str(text);
         check_length(joined.len())?;
     }
     Ok(joined.into())
 }
 
 pub fn quote(text: &str) -> String {
-    const SPECIAL: &str = "\x07\x08\x0c\n\r\t\x0b\\\"";
-    const LETTERS: &[u8] = b"abfnrtv\\\"";
     let mut quoted = String::from('"');
     for character in text.chars() {
-        match SPECIAL.find(character).and_then(|index| LETTERS.get(index)) {
-            Some(&letter) => quoted.extend(['\\', letter.into()]),
-            None => quoted.push(character),
+        match character {
+            '\x07' => quoted.push_str("\\a"),
+            '\x08' => quoted.push_str("\\b"),
+            '\x0c' => quoted.push_str("\\f"),
+            '\n' => quoted.push_str("\\n"),
+            '\r' => quoted.push_str("\\r"),
+            '\t' => quoted.push_str("\\t"),
+            '\x0b' => quoted.push_str("\\v"),
+            '\\' | '"' => quoted.extend(['\\', character]),
+            _ => quoted.push(character),
         }
     }
     quoted + "\""

@@ -4,7 +4,7 @@ use jiff::civil::{DateTime, date};
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp as Instant};
 
-use super::{Args, Library, Outcome};
+use super::{Args, EvalResult, Library};
 use crate::cost::Price;
 use crate::error::EvalError;
 use crdvet_base::gostd::time::{is_rfc3339, split_digits};
@@ -16,26 +16,31 @@ const SECONDS: std::ops::RangeInclusive<i128> = -62_135_596_800..=253_402_300_79
 
 #[derive(Clone, Copy, Debug)]
 pub struct Timestamp {
-    /// Since 1970 began in UTC.
+    /// The nanoseconds since 1970 began in UTC.
     pub(crate) nanos: i128,
-    /// In minutes east of UTC, as written. Only `string()` shows it.
-    pub(super) offset: i32,
+    /// The minutes east of UTC, as written. Only `string()` shows it.
+    pub(crate) offset: i32,
 }
 
 impl Timestamp {
-    pub(super) fn utc(nanos: i128) -> Self {
+    pub(crate) fn utc(nanos: i128) -> Self {
         Self { nanos, offset: 0 }
     }
 
     /// Reads RFC 3339, as Go does.
     pub fn parse(text: &str) -> Option<Self> {
-        let (clock, offset) = match is_rfc3339(text).then_some(text)?.strip_suffix('Z') {
+        if !is_rfc3339(text) {
+            return None;
+        }
+        let (clock, offset) = match text.strip_suffix('Z') {
             Some(clock) => (clock, 0),
-            None => text
-                .split_at_checked(text.len() - 6)
-                .and_then(|(clock, zone)| Some((clock, minutes(zone)?)))?,
+            None => {
+                let (clock, zone) = text.split_at_checked(text.len() - "+05:30".len())?;
+                (clock, offset_in_minutes(zone)?)
+            }
         };
         let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, ""));
+        // The fraction is padded or cut to nine digits, which gives nanoseconds.
         let fraction: i128 = format!("{:0<9.9}", split_digits(fraction).0).parse().ok()?;
         let (year, rest) = clock.split_once('-')?;
         let parts: Vec<i8> = rest
@@ -53,7 +58,7 @@ impl Timestamp {
         })
     }
 
-    pub(super) fn in_range(self) -> Option<Self> {
+    pub(crate) fn in_range(self) -> Option<Self> {
         SECONDS
             .contains(&self.nanos.div_euclid(NANOS_PER_SECOND))
             .then_some(self)
@@ -73,59 +78,63 @@ impl Timestamp {
             .map_err(|_| EvalError::new("the timestamp is out of range"))
     }
 
-    pub(super) fn to_rfc3339(self) -> Result<String, EvalError> {
-        let (civil, distance) = (self.civil(i64::from(self.offset) * 60)?, self.offset.abs());
-        Ok(match self.offset {
-            0 => format!("{civil}Z"),
-            east => format!(
-                "{civil}{}{:02}:{:02}",
-                if east > 0 { '+' } else { '-' },
-                distance / 60,
-                distance % 60
-            ),
-        })
+    pub(crate) fn to_rfc3339(self) -> Result<String, EvalError> {
+        let civil = self.civil(i64::from(self.offset) * 60)?;
+        if self.offset == 0 {
+            return Ok(format!("{civil}Z"));
+        }
+        let sign = if self.offset > 0 { '+' } else { '-' };
+        let minutes = self.offset.abs();
+        Ok(format!(
+            "{civil}{sign}{:02}:{:02}",
+            minutes / 60,
+            minutes % 60
+        ))
     }
 }
 
-/// The minutes in `+05:30`.
-fn minutes(offset: &str) -> Option<i32> {
+/// Reads an offset such as `+05:30`.
+fn offset_in_minutes(offset: &str) -> Option<i32> {
     let (hours, minutes) = offset.split_once(':')?;
-    let (hours, minutes) = (
-        i32::from(hours.parse::<i16>().ok()?),
-        i32::from(minutes.parse::<i16>().ok()?),
-    );
-    Some(
-        hours * 60
-            + if offset.starts_with('-') {
-                -minutes
-            } else {
-                minutes
-            },
-    )
+    let hours = i32::from(hours.parse::<i16>().ok()?);
+    let minutes = i32::from(minutes.parse::<i16>().ok()?);
+    // The sign is taken from the text, since the hours of `-00:30` have none.
+    if offset.starts_with('-') {
+        Some(hours * 60 - minutes)
+    } else {
+        Some(hours * 60 + minutes)
+    }
 }
 
-/// The time on the clock in the zone that the second argument names, or else in UTC.
+/// Returns the time on the clock in the zone that the second argument names, or else in UTC.
 fn local(args: &Args) -> Result<DateTime, EvalError> {
     let time = args.timestamp(0)?;
-    let offset = match args.text(1).unwrap_or_default() {
-        "" | "UTC" | "Local" => Some(0),
-        zone if zone.contains(':') => minutes(zone).map(|minutes| minutes * 60),
-        zone => TimeZone::get(zone)
-            .ok()
-            .filter(|found| found.iana_name() == Some(zone))
-            .map(|zone| {
-                zone.to_offset(Instant::from_second(time.seconds()).unwrap_or(Instant::MAX))
-                    .seconds()
-            }),
+    let Some(offset) = offset_in_seconds(args.text(1).unwrap_or_default(), time) else {
+        return Err(EvalError::new(format!(
+            "{} is not a time zone",
+            args.get(1)
+        )));
     };
-    time.civil(
-        offset
-            .ok_or_else(|| EvalError::new(format!("{} is not a time zone", args.get(1))))?
-            .into(),
-    )
+    time.civil(offset.into())
 }
 
-fn int(part: impl Into<i64>) -> Outcome {
+fn offset_in_seconds(zone_name: &str, time: Timestamp) -> Option<i32> {
+    if matches!(zone_name, "" | "UTC" | "Local") {
+        return Some(0);
+    }
+    if zone_name.contains(':') {
+        return Some(offset_in_minutes(zone_name)? * 60);
+    }
+    let zone = TimeZone::get(zone_name).ok()?;
+    // `jiff` finds a zone in any letter case, and Go does not.
+    if zone.iana_name() != Some(zone_name) {
+        return None;
+    }
+    let instant = Instant::from_second(time.seconds()).unwrap_or(Instant::MAX);
+    Some(zone.to_offset(instant).seconds())
+}
+
+fn int(part: impl Into<i64>) -> EvalResult {
     Ok(part.into().into())
 }
 

@@ -1,9 +1,9 @@
-//! URLs.
+//! URLs, as Go's `net/url` reads them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Args, Library, Offer, Outcome};
+use super::{Args, Availability, EvalResult, Library};
 use crate::cost::Price;
 use crate::value::{Key, Map, Value};
 use crdvet_base::gostd::url::{parse, parse_request_uri};
@@ -19,7 +19,7 @@ pub struct Url {
 }
 
 pub fn declare(library: &mut Library) {
-    library.offer = Offer::Kubernetes;
+    library.availability = Availability::Kubernetes;
     library.add("url(string) URL", Price::Url, read);
     library.add("isURL(string) bool", Price::Unit, |args| {
         Ok(parse_request_uri(args.text(0)?).is_ok().into())
@@ -46,11 +46,11 @@ pub fn declare(library: &mut Library) {
     );
 }
 
-fn read(args: &mut Args) -> Outcome {
+fn read(args: &mut Args) -> EvalResult {
     let text = args.text(0)?;
     let url = parse_request_uri(text)
         .and_then(|_| parse(text))
-        .map_err(|why| args.is_not(&format!("a URL: {why}")))?;
+        .map_err(|why| args.conversion_error(&format!("a URL: {why}")))?;
     Ok(Value::Url(Arc::new(Url {
         host: decode_text(url.host).unwrap_or_default(),
         escaped_path: escape_path(url.path),
@@ -62,17 +62,14 @@ fn read(args: &mut Args) -> Outcome {
 
 impl Url {
     fn name_and_port(&self) -> (&str, &str) {
-        let split = self
-            .host
-            .rsplit_once(':')
-            .filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
-        let (name, port) = split.unwrap_or((&self.host, ""));
-        (
-            name.strip_prefix('[')
-                .and_then(|name| name.strip_suffix(']'))
-                .unwrap_or(name),
-            port,
-        )
+        let (name, port) = match self.host.rsplit_once(':') {
+            Some((name, port)) if port.bytes().all(|byte| byte.is_ascii_digit()) => (name, port),
+            _ => (self.host.as_str(), ""),
+        };
+        let without_brackets = name
+            .strip_prefix('[')
+            .and_then(|name| name.strip_suffix(']'));
+        (without_brackets.unwrap_or(name), port)
     }
 
     /// Go leaves out the pairs that it cannot read.
@@ -105,9 +102,11 @@ fn decode(text: &str) -> Option<Vec<u8>> {
     let mut parts = text.split('%');
     let mut bytes = parts.next()?.as_bytes().to_vec();
     for part in parts {
-        let (digits, rest) = part
-            .split_at_checked(2)
-            .filter(|_| !part.starts_with('+'))?;
+        let (digits, rest) = part.split_at_checked(2)?;
+        // `from_str_radix` would accept a sign.
+        if digits.starts_with('+') {
+            return None;
+        }
         bytes.push(u8::from_str_radix(digits, 16).ok()?);
         bytes.extend(rest.bytes());
     }
@@ -118,25 +117,25 @@ fn decode_text(text: &str) -> Option<String> {
     decode(text).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// The path as written if that is a valid spelling, and else Go's own.
+/// Returns the path as written if that is a valid spelling, and else Go's own, as `URL.EscapedPath` does.
 fn escape_path(path: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.~$&+,/:;=@".contains(&byte);
     if path
         .bytes()
-        .all(|byte| is_plain(byte) || b"!'()*[]%".contains(&byte))
+        .all(|byte| needs_no_escape(byte) || b"!'()*[]%".contains(&byte))
     {
         return path.into();
     }
-    let spell = |byte: u8| {
-        if is_plain(byte) {
-            char::from(byte).into()
+    let mut escaped = String::new();
+    for byte in decode(path).unwrap_or_default() {
+        if needs_no_escape(byte) {
+            escaped.push(char::from(byte));
         } else {
-            format!("%{byte:02X}")
+            escaped += &format!("%{byte:02X}");
         }
-    };
-    decode(path)
-        .unwrap_or_default()
-        .into_iter()
-        .map(spell)
-        .collect()
+    }
+    escaped
+}
+
+fn needs_no_escape(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"-_.~$&+,/:;=@".contains(&byte)
 }

@@ -1,66 +1,65 @@
-//! Operators, by precedence, and the limits on an expression's size.
+//! The parser's state: how it moves through the tokens, adds nodes, and limits their number.
+//!
+//! The grammar is in `operators.rs` and `operands.rs`.
 
-use super::lexer::{self, Kind, Token};
-use super::{Call, Expr, Id, Node, Tree};
-use crate::error::{CompileError, Compiled, Mistake, Span};
-use crate::{Dialect, with_stack_for};
+use std::sync::OnceLock;
+
+use super::lexer::{self, Token, TokenKind};
+use super::{Call, Expr, ExprId, Node, Tree};
+use crate::dialect::Dialect;
+use crate::error::{CompileError, CompileResult, Span};
+use crate::stack::with_stack_for;
 use crdvet_base::kube::limits::{CEL_LENGTH, CEL_NESTING};
 use crdvet_base::limits::CEL_TERMS;
 
-/// From loosest to tightest.
-const BINARY_OPERATORS: [&[&str]; 3] = [
-    &["==", "!=", "<", "<=", ">", ">=", "in"],
-    &["+", "-"],
-    &["*", "/", "%"],
-];
-
-pub fn parse(source: &str, dialect: Dialect) -> Compiled<Tree> {
-    read(source, dialect, true)
+/// Parses an expression and expands its macros.
+pub fn parse(source: &str, dialect: Dialect) -> CompileResult<Tree> {
+    parse_source(source, dialect, true)
 }
 
-/// Leaves each macro but `has` as the method call that it looks like.
-pub fn parse_as_written(source: &str, dialect: Dialect) -> Compiled<Tree> {
-    read(source, dialect, false)
+/// Parses an expression, and leaves each macro but `has` as the method call that it looks like.
+pub fn parse_as_written(source: &str, dialect: Dialect) -> CompileResult<Tree> {
+    parse_source(source, dialect, false)
 }
 
-fn read(source: &str, dialect: Dialect, expands_macros: bool) -> Compiled<Tree> {
+fn parse_source(source: &str, dialect: Dialect, expands_macros: bool) -> CompileResult<Tree> {
     if source.len() > CEL_LENGTH && source.chars().count() > CEL_LENGTH {
         let message = format!("the expression is longer than the limit of {CEL_LENGTH} characters");
-        return Err(CompileError::new(Mistake::Syntax, Span::default(), message)
-            .help("split it into several"));
+        let error = CompileError::syntax_error(Span::default(), message);
+        return Err(error.help("split it into several"));
     }
-    let tokens = lexer::tokens(source, dialect)?;
-    with_stack_for(nesting(&tokens), || {
-        let (tree, extents) = Default::default();
+    let tokens = lexer::tokenize(source, dialect)?;
+    with_stack_for(bracket_depth(&tokens), || {
         let mut parser = Parser {
             source,
             dialect,
             expands_macros,
             tokens: &tokens,
-            at: 0,
-            tree,
-            extents,
-            open: [0; 2],
+            position: 0,
+            tree: Tree::default(),
+            subtree_sizes: Vec::new(),
+            nesting: Nesting::default(),
         };
-        let root = parser.expression()?;
-        if !matches!(parser.peek().kind, Kind::End) {
+        let root = parser.parse_expression()?;
+        if !matches!(parser.peek().kind, TokenKind::End) {
             return Err(parser.unexpected("an operator"));
         }
         Ok(Tree {
             root,
-            depth: parser.extent(root).depth,
-            ..parser.tree
+            depth: parser.subtree_size(root).depth,
+            nodes: parser.tree.nodes,
         })
     })
 }
 
-/// How deep the brackets go, and so the parser.
-fn nesting(tokens: &[Token]) -> usize {
-    let (mut open, mut deepest) = (0_usize, 0);
+/// Returns how deeply the brackets nest, which is how deeply the parser will recurse.
+fn bracket_depth(tokens: &[Token]) -> usize {
+    let mut open = 0_usize;
+    let mut deepest = 0;
     for token in tokens {
         match token.kind {
-            Kind::Symbol("(" | "[" | "{") => open += 1,
-            Kind::Symbol(")" | "]" | "}") => open = open.saturating_sub(1),
+            TokenKind::Symbol("(" | "[" | "{") => open += 1,
+            TokenKind::Symbol(")" | "]" | "}") => open = open.saturating_sub(1),
             _ => {}
         }
         deepest = deepest.max(open);
@@ -68,102 +67,134 @@ fn nesting(tokens: &[Token]) -> usize {
     deepest
 }
 
-/// How large the tree under a node is.
+/// How large the tree under a node is, including that node.
 #[derive(Clone, Copy, Default)]
-struct Extent {
-    /// The longest chain of operators, selections and methods, which the server limits.
-    chain: usize,
+struct SubtreeSize {
+    /// The longest chain of operators, selections and methods. The server limits this.
+    chain_length: usize,
     depth: usize,
+    /// The number of nodes. One that a macro uses twice counts twice.
     nodes: usize,
 }
 
+/// How many comparisons and arithmetic operations are open around the current token. The server
+/// limits each count separately.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Nesting {
+    comparisons: usize,
+    arithmetic: usize,
+}
+
+impl Nesting {
+    /// What the right operand of a comparison adds.
+    pub const COMPARISON: Self = Self {
+        comparisons: 1,
+        arithmetic: 0,
+    };
+    /// What the right operand of an arithmetic operator adds.
+    pub const ARITHMETIC: Self = Self {
+        comparisons: 0,
+        arithmetic: 1,
+    };
+    /// What a whole expression adds, such as one in brackets.
+    pub const EXPRESSION: Self = Self {
+        comparisons: 1,
+        arithmetic: 1,
+    };
+}
+
 pub(super) struct Parser<'s> {
-    pub source: &'s str,
+    source: &'s str,
     pub dialect: Dialect,
     pub expands_macros: bool,
     tokens: &'s [Token],
-    at: usize,
+    /// The index of the next token.
+    position: usize,
     pub tree: Tree,
-    extents: Vec<Extent>,
-    /// Open comparisons and open sums. The server limits each, and a bracket opens one of both.
-    open: [usize; 2],
+    /// One entry for each node of `tree`.
+    subtree_sizes: Vec<SubtreeSize>,
+    nesting: Nesting,
 }
 
 impl<'s> Parser<'s> {
-    pub fn ahead(&self, count: usize) -> &'s Token {
-        static END: Token = Token {
-            kind: Kind::End,
-            span: Span { start: 0, end: 0 },
-        };
-        self.tokens
-            .get(self.at + count)
-            .or(self.tokens.last())
-            .unwrap_or(&END)
-    }
-
+    /// Returns the next token without consuming it.
     pub fn peek(&self) -> &'s Token {
-        self.ahead(0)
+        self.peek_ahead(0)
     }
 
+    /// Returns the token `count` places after the next one, or the `End` token if there is none.
+    #[expect(clippy::indexing_slicing, reason = "the tokens always include `End`")]
+    pub fn peek_ahead(&self, count: usize) -> &'s Token {
+        let last = self.tokens.len() - 1;
+        &self.tokens[last.min(self.position + count)]
+    }
+
+    pub fn next_is(&self, symbol: &str) -> bool {
+        self.is_ahead(0, symbol)
+    }
+
+    /// Whether the token `count` places after the next one is `symbol`.
+    pub fn is_ahead(&self, count: usize, symbol: &str) -> bool {
+        matches!(self.peek_ahead(count).kind, TokenKind::Symbol(found) if found == symbol)
+    }
+
+    /// Consumes the next token, and returns its span.
     pub fn advance(&mut self) -> Span {
         let span = self.peek().span;
-        self.at = (self.at + 1).min(self.tokens.len() - 1);
+        self.position = (self.position + 1).min(self.tokens.len() - 1);
         span
     }
 
-    fn previous(&self) -> Span {
-        self.tokens
-            .get(self.at.saturating_sub(1))
-            .map_or_else(Span::default, |token| token.span)
+    /// Consumes the next token if it is `symbol`, and returns whether it was.
+    pub fn eat(&mut self, symbol: &str) -> bool {
+        if !self.next_is(symbol) {
+            return false;
+        }
+        self.position += 1;
+        true
     }
 
-    /// From `start` to the end of the last token that was read.
-    pub fn since(&self, start: Span) -> Span {
-        start.to(self.previous())
+    /// Consumes the next token, which must be `symbol`.
+    pub fn expect(&mut self, symbol: &str) -> CompileResult<()> {
+        if !self.eat(symbol) {
+            return Err(self.unexpected(&format!("`{symbol}`")));
+        }
+        Ok(())
+    }
+
+    /// Consumes the bracket `symbol` that closes the one at `opening`.
+    pub fn expect_closing(&mut self, opening: Span, symbol: &str) -> CompileResult<()> {
+        if matches!(self.peek().kind, TokenKind::End) {
+            let message = format!("this `{}` is not closed", self.text(opening));
+            let help = format!("add `{symbol}`");
+            return Err(CompileError::syntax_error(opening, message).help(help));
+        }
+        self.expect(symbol)
+    }
+
+    fn previous_span(&self) -> Span {
+        let previous = self.tokens.get(self.position.saturating_sub(1));
+        previous.map(|token| token.span).unwrap_or_default()
+    }
+
+    /// Returns the span from `start` to the end of the last token that was consumed.
+    pub fn span_since(&self, start: Span) -> Span {
+        start.to(self.previous_span())
     }
 
     pub fn text(&self, span: Span) -> &'s str {
         &self.source[span.range()]
     }
 
-    pub fn sees_ahead(&self, count: usize, symbol: &str) -> bool {
-        matches!(self.ahead(count).kind, Kind::Symbol(found) if found == symbol)
-    }
-
-    pub fn eat(&mut self, symbol: &str) -> bool {
-        let is_next = self.sees_ahead(0, symbol);
-        self.at += usize::from(is_next);
-        is_next
-    }
-
-    pub fn expect(&mut self, symbol: &str) -> Compiled<()> {
-        if self.eat(symbol) {
-            Ok(())
-        } else {
-            Err(self.unexpected(&format!("`{symbol}`")))
-        }
-    }
-
-    pub fn close(&mut self, opening: Span, symbol: &str) -> Compiled<()> {
-        if matches!(self.peek().kind, Kind::End) {
-            let message = format!("this `{}` is not closed", self.text(opening));
-            return Err(CompileError::new(Mistake::Syntax, opening, message)
-                .help(format!("add `{symbol}`")));
-        }
-        self.expect(symbol)
-    }
-
+    /// Makes the error for a next token that is not what `wanted` describes.
     pub fn unexpected(&self, wanted: &str) -> Box<CompileError> {
-        let previous = self.previous();
-        let Token { kind, span } = self.peek();
-        if matches!(kind, Kind::End) {
-            return CompileError::new(
-                Mistake::Syntax,
-                previous,
-                format!("the expression ends before {wanted}"),
-            );
+        let previous = self.previous_span();
+        let next = self.peek();
+        if matches!(next.kind, TokenKind::End) {
+            let message = format!("the expression ends before {wanted}");
+            return CompileError::syntax_error(previous, message);
         }
-        let help = match (self.text(previous), self.text(*span)) {
+        let help = match (self.text(previous), self.text(next.span)) {
             (".", word @ ("in" | "true" | "false" | "null")) => {
                 Some(format!("spell this field `__{word}__`"))
             }
@@ -174,184 +205,107 @@ impl<'s> Parser<'s> {
             ("if", _) | (_, "if" | "then") => Some("write `condition ? this : that`".into()),
             _ => None,
         };
-        let message = format!("expected {wanted}, found `{}`", span.excerpt(self.source));
-        CompileError::new(Mistake::Syntax, *span, message).maybe_help(help)
+        let found = next.span.excerpt(self.source);
+        let message = format!("expected {wanted}, found `{found}`");
+        CompileError::syntax_error(next.span, message).maybe_help(help)
     }
 
-    fn extent(&self, id: Id) -> Extent {
-        self.extents.get(id).copied().unwrap_or_default()
+    fn subtree_size(&self, id: ExprId) -> SubtreeSize {
+        self.subtree_sizes.get(id).copied().unwrap_or_default()
     }
 
-    pub fn push(&mut self, expr: Expr, span: Span) -> Id {
-        let mut extent = Extent {
-            chain: 0,
+    /// Adds a node to the tree.
+    pub fn push(&mut self, expr: Expr, span: Span) -> ExprId {
+        let mut size = SubtreeSize {
+            chain_length: 0,
             depth: 1,
             nodes: 1,
         };
-        expr.for_each_operand(|operand| {
-            let below = self.extent(operand);
-            extent.chain = extent.chain.max(below.chain);
-            extent.depth = extent.depth.max(below.depth + 1);
-            extent.nodes = extent.nodes.saturating_add(below.nodes);
+        expr.visit_operands(|operand| {
+            let below = self.subtree_size(operand);
+            size.chain_length = size.chain_length.max(below.chain_length);
+            size.depth = size.depth.max(below.depth + 1);
+            size.nodes = size.nodes.saturating_add(below.nodes);
         });
-        self.extents.push(extent);
+        let id = self.tree.nodes.len();
+        self.subtree_sizes.push(size);
         self.tree.nodes.push(Node { expr, span });
-        self.extents.len() - 1
-    }
-
-    pub fn call(
-        &mut self,
-        name: &str,
-        name_span: Span,
-        is_method: bool,
-        args: Vec<Id>,
-        span: Span,
-    ) -> Id {
-        let (overloads, pattern) = Default::default();
-        let call = Call {
-            name: name.into(),
-            name_span,
-            is_method,
-            args,
-            overloads,
-            pattern,
-        };
-        self.push(Expr::Call(Box::new(call)), span)
-    }
-
-    /// Counts a node as one more link of its chain.
-    pub fn link(&mut self, id: Id) -> Compiled<Id> {
-        let Some(extent) = self.extents.get_mut(id) else {
-            return Ok(id);
-        };
-        extent.chain += 1;
-        if extent.chain > CEL_NESTING {
-            return Err(too_deep(self.tree.span(id)));
-        }
-        if extent.nodes > CEL_TERMS {
-            let message =
-                format!("these macros expand to more than the limit of {CEL_TERMS} terms");
-            return Err(CompileError::new(
-                Mistake::Syntax,
-                self.tree.span(id),
-                message,
-            ));
-        }
-        Ok(id)
-    }
-
-    fn nested(
-        &mut self,
-        opens: [usize; 2],
-        parse: impl FnOnce(&mut Self) -> Compiled<Id>,
-    ) -> Compiled<Id> {
-        let outer = self.open;
-        self.open = [outer[0] + opens[0], outer[1] + opens[1]];
-        if self.open.iter().any(|&open| open > CEL_NESTING) {
-            return Err(too_deep(self.peek().span));
-        }
-        let id = parse(self);
-        self.open = outer;
         id
     }
 
-    pub fn expression(&mut self) -> Compiled<Id> {
-        self.nested([1, 1], Self::conditional)
+    /// Adds a call of a function or an operator.
+    pub fn push_function(
+        &mut self,
+        name: &str,
+        name_span: Span,
+        args: Vec<ExprId>,
+        span: Span,
+    ) -> ExprId {
+        let call = function_call(name, name_span, args);
+        self.push(Expr::Call(call), span)
     }
 
-    fn conditional(&mut self) -> Compiled<Id> {
-        // A chain of conditionals is read in a loop, since its length has a limit of its own.
-        let mut branches = Vec::new();
-        let mut last = loop {
-            let start = self.peek().span;
-            let condition = self.logic(true)?;
-            let mark = self.peek().span;
-            if !self.eat("?") {
-                break condition;
-            }
-            if branches.len() + 1 >= CEL_NESTING {
-                return Err(too_deep(mark));
-            }
-            branches.push((start, mark, condition, self.logic(true)?));
-            self.expect(":")?;
-        };
-        for (start, mark, condition, then) in branches.into_iter().rev() {
-            let id = self.call(
-                "?:",
-                mark,
-                false,
-                vec![condition, then, last],
-                self.since(start),
-            );
-            last = self.link(id)?;
-        }
-        Ok(last)
+    /// Adds a call of a method, whose receiver is the first of `args`.
+    pub fn push_method(
+        &mut self,
+        name: &str,
+        name_span: Span,
+        args: Vec<ExprId>,
+        span: Span,
+    ) -> ExprId {
+        let mut call = function_call(name, name_span, args);
+        call.is_method = true;
+        self.push(Expr::Call(call), span)
     }
 
-    fn logic(&mut self, decided_by: bool) -> Compiled<Id> {
-        let start = self.peek().span;
-        let term = |parser: &mut Self| {
-            if decided_by {
-                parser.logic(false)
-            } else {
-                parser.binary(0)
-            }
+    /// Counts a node as one more link in a chain such as `a.b.c` or `a + b + c`. Fails if the chain
+    /// is then too long, or its macros have expanded to too many nodes.
+    pub fn extend_chain(&mut self, id: ExprId) -> CompileResult<()> {
+        let Some(size) = self.subtree_sizes.get_mut(id) else {
+            return Ok(());
         };
-        let symbol = if decided_by { "||" } else { "&&" };
-        let first = term(self)?;
-        if !self.sees_ahead(0, symbol) {
-            return Ok(first);
+        size.chain_length += 1;
+        if size.chain_length > CEL_NESTING {
+            return Err(too_deep(self.tree.span(id)));
         }
-        let mut terms = vec![first];
-        while self.eat(symbol) {
-            terms.push(term(self)?);
+        if size.nodes > CEL_TERMS {
+            let message =
+                format!("these macros expand to more than the limit of {CEL_TERMS} terms");
+            return Err(CompileError::syntax_error(self.tree.span(id), message));
         }
-        Ok(self.push(Expr::Logic { decided_by, terms }, self.since(start)))
+        Ok(())
     }
 
-    fn binary(&mut self, level: usize) -> Compiled<Id> {
-        let Some(operators) = BINARY_OPERATORS.get(level) else {
-            return self.unary();
-        };
-        let start = self.peek().span;
-        let mut left = self.binary(level + 1)?;
-        while let Kind::Symbol(symbol) = self.peek().kind
-            && operators.contains(&symbol)
-        {
-            let mark = self.advance();
-            let opens = if level == 0 { [1, 0] } else { [0, 1] };
-            let right = self.nested(opens, |parser| parser.binary(level + 1))?;
-            let id = self.call(symbol, mark, false, vec![left, right], self.since(start));
-            left = self.link(id)?;
+    /// Runs `parse` one level deeper, or fails if that is past the server's limit.
+    pub fn nested(
+        &mut self,
+        added: Nesting,
+        parse: impl FnOnce(&mut Self) -> CompileResult<ExprId>,
+    ) -> CompileResult<ExprId> {
+        let outer = self.nesting;
+        self.nesting.comparisons += added.comparisons;
+        self.nesting.arithmetic += added.arithmetic;
+        if self.nesting.comparisons > CEL_NESTING || self.nesting.arithmetic > CEL_NESTING {
+            return Err(too_deep(self.peek().span));
         }
-        Ok(left)
-    }
-
-    fn unary(&mut self) -> Compiled<Id> {
-        let Token {
-            kind: Kind::Symbol(symbol @ ("!" | "-")),
-            span: start,
-        } = *self.peek()
-        else {
-            return self.member();
-        };
-        if self.sees_signed_number() {
-            return self.member();
-        }
-        let mut is_applied = false;
-        while self.eat(symbol) {
-            is_applied = !is_applied;
-        }
-        let operand = self.member()?;
-        Ok(if is_applied {
-            self.call(symbol, start, false, vec![operand], self.since(start))
-        } else {
-            operand
-        })
+        let result = parse(self);
+        self.nesting = outer;
+        result
     }
 }
 
-fn too_deep(span: Span) -> Box<CompileError> {
+fn function_call(name: &str, name_span: Span, args: Vec<ExprId>) -> Box<Call> {
+    Box::new(Call {
+        name: name.into(),
+        name_span,
+        is_method: false,
+        args,
+        overloads: Vec::new(),
+        pattern: OnceLock::new(),
+    })
+}
+
+pub(super) fn too_deep(span: Span) -> Box<CompileError> {
     let message = format!("the expression nests deeper than the limit of {CEL_NESTING} levels");
-    CompileError::new(Mistake::Syntax, span, message).help("split it into several")
+    CompileError::syntax_error(span, message).help("split it into several")
 }

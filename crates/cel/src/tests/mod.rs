@@ -3,6 +3,7 @@ mod properties;
 use std::sync::Arc;
 
 use super::*;
+use crdvet_base::kube::KubeVersion;
 
 const LIMIT: u64 = 1_000_000;
 

@@ -22,7 +22,7 @@ fn config() -> ProptestConfig {
 /// Compiles, estimates and runs a text, and checks each error's span against the text.
 fn exercise(source: &str) {
     let root = root();
-    match Program::compile_any(source, dialect(36), &[("self", root.ty.clone())]) {
+    match Program::compile_any_type(source, dialect(36), &[("self", root.ty.clone())]) {
         Ok(program) => {
             program.estimate(&root, &mut |declaration| declaration.max_size);
             program.evaluate(&[Value::Null], LIMIT);
@@ -64,7 +64,7 @@ impl Writer {
 
     fn any_type(&mut self) -> Type {
         let overload = self.pick(&self.overloads.clone());
-        overload.result.replace_unknowns(&|_| Type::Int)
+        overload.result.replace_variables(&|_| Type::Int)
     }
 
     fn leaf(&mut self, ty: &Type) -> String {
@@ -74,7 +74,7 @@ impl Writer {
                 return format!("{{{}: {}}}", self.leaf(keys), self.leaf(values));
             }
             Type::Optional(inner) => return format!("optional.of({})", self.leaf(inner)),
-            Type::Of(inner) => return format!("type({})", self.leaf(inner)),
+            Type::TypeOf(inner) => return format!("type({})", self.leaf(inner)),
             Type::Bool => &["true", "false"],
             Type::Int => &[
                 "0",
@@ -105,7 +105,7 @@ impl Writer {
 
     fn expression(&mut self, ty: &Type, depth: usize) -> String {
         let unknown = self.pick(&[Type::Int, Type::String, Type::Double, ty.clone()]);
-        let concrete = |ty: &Type| ty.replace_unknowns(&|_| unknown.clone());
+        let concrete = |ty: &Type| ty.replace_variables(&|_| unknown.clone());
         let fitting: Vec<_> = self
             .overloads
             .iter()
@@ -174,14 +174,14 @@ fn a_well_typed_expression_gives_a_value_of_its_type() {
     for round in 0..2000 {
         let wanted = writer.any_type();
         let source = writer.expression(&wanted, 1 + round % 3);
-        let Ok(program) = Program::compile_any(&source, dialect(36), &[]) else {
+        let Ok(program) = Program::compile_any_type(&source, dialect(36), &[]) else {
             continue;
         };
         program.estimate(&root(), &mut |declaration| declaration.max_size);
         // `dyn` lets a value of any type through, by design.
         if let (Ok(value), false) = (program.evaluate(&[], LIMIT).result, source.contains("dyn")) {
             assert!(
-                has_type(&value, &program.types[program.tree.root]),
+                has_type(&value, program.type_of(program.tree.root)),
                 "{source} gave {value:?}"
             );
             values += 1;

@@ -44,12 +44,12 @@ fn expression_costs(schema: &Schema<'_>, file: &File, kube: KubeVersion) -> Vec<
     let mut expressions = Vec::new();
     for charge in charges(&sites) {
         let cost = charge.cost(&Limits::new());
-        let place = place_of(charge.string, file);
+        let place = place_of(charge.expression, file);
         let excerpt = place.as_ref().and_then(|place| place.excerpt.as_ref());
         expressions.push(ExpressionCost {
             field: charge.site.path.clone(),
             key: charge.key,
-            source: charge.string.text().into(),
+            source: charge.expression.text().into(),
             line: excerpt.map(|excerpt| excerpt.line),
             pointer: place.and_then(|place| place.pointer),
             cost: cost.estimate.cost,

@@ -1,12 +1,13 @@
 //! The estimated cost of each rule, and of all in a schema, must be within budget.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 
 use super::charges::{Charge, Cost, Limits, RULE_BUDGET, SCHEMA_BUDGET, charges};
 use super::name;
-use super::proposal::{Change, propose};
+use super::proposal::{BoundChange, Proposal, propose};
 use crate::finding::{At, Finding, Findings, declare_rules};
 use crdvet_base::wording::{code, grouped, series};
 use crdvet_cel::ENDLESS;
@@ -31,100 +32,146 @@ declare_rules! {
 
 const SHOWN_CHANGES: usize = 12;
 
+/// An expression with what it costs under the bounds that the schema has now.
+struct PricedCharge<'p, 'c, 's, 'a> {
+    /// Its position among the schema's charges.
+    position: usize,
+    charge: &'p Charge<'c, 's, 'a>,
+    cost: Cost,
+}
+
 pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
     let charges = charges(sites);
-    let costs: Vec<Cost> = charges
-        .iter()
-        .map(|charge| charge.cost(&Limits::new()))
-        .collect();
-    let is_over = |position: &usize| {
-        costs
-            .get(*position)
-            .is_some_and(|cost| cost.total() > RULE_BUDGET)
-    };
-    let (over, within): (Vec<_>, Vec<_>) = charges
-        .iter()
-        .zip(costs.iter().copied())
-        .enumerate()
-        .partition(|(position, _)| is_over(position));
-    let rest: u64 = within.iter().map(|(_, (_, cost))| cost.total()).sum();
-    if over.is_empty() && rest <= SCHEMA_BUDGET {
+    let mut over_budget = Vec::new();
+    let mut within_budget = Vec::new();
+    for (position, charge) in charges.iter().enumerate() {
+        let cost = charge.cost(&Limits::new());
+        let group = if cost.total() > RULE_BUDGET {
+            &mut over_budget
+        } else {
+            &mut within_budget
+        };
+        group.push(PricedCharge {
+            position,
+            charge,
+            cost,
+        });
+    }
+    let rest_is_over_budget = total_of(&within_budget) > SCHEMA_BUDGET;
+    if over_budget.is_empty() && !rest_is_over_budget {
         return;
     }
+
     let proposal = propose(&charges, root, sites.kube);
-    let mut own_changes: HashMap<usize, Vec<_>> = HashMap::new();
-    for change in &proposal.changes {
-        for &position in &change.charges {
-            own_changes.entry(position).or_default().push(change);
+    report_expressions(&over_budget, &proposal, out);
+
+    // The total is a mistake of its own only if the help for the expressions above would not fix change.
+    let mut fixed = HashSet::new();
+    for priced in &over_budget {
+        if proposal.cost(priced.position).is_some() {
+            fixed.insert(priced.position);
         }
     }
-    for (position, (charge, cost)) in over {
-        let finding = out.add(&CEL_COST, charge.string, describe(charge, cost));
-        let after = proposal.cost(position);
-        let changes = after
-            .and(own_changes.get(&position))
-            .map_or(&[][..], Vec::as_slice);
-        add_figures(finding, cost.total(), RULE_BUDGET, changes);
-        match after {
-            Some(after) => advise(finding, changes, after, RULE_BUDGET),
-            None => advise_rewriting(finding, charge, cost),
-        }
-    }
-    // The total is a mistake of its own only if fixing the rules above would not fix it.
-    let is_fixed = |change: &Change<'_, '_>| {
-        change
+    let has_further_changes = proposal.changes.iter().any(|change| {
+        !change
             .charges
             .iter()
-            .any(|it| is_over(it) && proposal.cost(*it).is_some())
-    };
-    let dearest = within
+            .any(|position| fixed.contains(position))
+    });
+    if rest_is_over_budget || has_further_changes {
+        report_total(&over_budget, &within_budget, &proposal, out);
+    }
+}
+
+fn total_of(charges: &[PricedCharge<'_, '_, '_, '_>]) -> u64 {
+    charges
         .iter()
-        .rev()
-        .max_by_key(|(_, (_, cost))| cost.total());
-    if let Some((_, (dearest, _))) =
-        dearest.filter(|_| rest > SCHEMA_BUDGET || !proposal.changes.iter().all(is_fixed))
+        .map(|priced| priced.cost.total())
+        .fold(0, u64::saturating_add)
+}
+
+fn report_expressions(
+    over_budget: &[PricedCharge<'_, '_, '_, '_>],
+    proposal: &Proposal<'_, '_>,
+    out: &mut Findings,
+) {
+    let mut changes_by_charge: HashMap<usize, Vec<_>> = HashMap::new();
+    for change in &proposal.changes {
+        for &position in &change.charges {
+            changes_by_charge.entry(position).or_default().push(change);
+        }
+    }
+    for &PricedCharge {
+        position,
+        charge,
+        cost,
+    } in over_budget
     {
-        let total = costs
-            .iter()
-            .map(|cost| cost.total())
-            .fold(0, u64::saturating_add);
-        let message = format!(
-            "the {} expressions of this schema together {}",
-            costs.len(),
-            excess(total, SCHEMA_BUDGET, "cost")
-        );
-        let finding = out.add(&CEL_TOTAL_COST, dearest.string, message);
-        let changes: Vec<_> = proposal.changes.iter().collect();
-        add_figures(finding, total, SCHEMA_BUDGET, &changes);
-        if changes.is_empty() {
-            finding.help(
-                "remove or simplify some, starting with this one; `--explain-cost` lists them",
-            );
+        let finding = out.add(&CEL_COST, charge.expression, describe(charge, cost));
+        if let Some(cost_after) = proposal.cost(position) {
+            let changes = changes_by_charge.remove(&position).unwrap_or_default();
+            add_figures(finding, cost.total(), RULE_BUDGET, &changes);
+            advise_bounds(finding, &changes, cost_after, RULE_BUDGET);
         } else {
-            advise(
-                finding,
-                &changes,
-                proposal.costs.iter().flatten().sum(),
-                SCHEMA_BUDGET,
-            );
+            add_figures(finding, cost.total(), RULE_BUDGET, &[]);
+            advise_rewriting(finding, charge, cost);
         }
     }
 }
 
-fn excess(cost: u64, budget: u64, verb: &str) -> String {
-    let factor = match cost as f64 / budget as f64 {
-        _ if cost >= ENDLESS => {
-            return format!(
-                "{verb} more than the server can count, against a budget of {}",
-                grouped(budget)
-            );
-        }
-        factor if factor < 1.1 => format!("{} over", grouped(cost - budget)),
-        factor if factor < 10.0 => format!("{factor:.1} times"),
-        _ => format!("{} times", grouped(cost / budget)),
+/// The finding is shown at the most expensive expression that has none of its own.
+fn report_total(
+    over_budget: &[PricedCharge<'_, '_, '_, '_>],
+    within_budget: &[PricedCharge<'_, '_, '_, '_>],
+    proposal: &Proposal<'_, '_>,
+    out: &mut Findings,
+) {
+    let Some(most_expensive) = within_budget
+        .iter()
+        .min_by_key(|priced| Reverse(priced.cost.total()))
+    else {
+        return;
+    };
+    let count = over_budget.len() + within_budget.len();
+    let total = total_of(over_budget).saturating_add(total_of(within_budget));
+    let message = format!(
+        "the {count} expressions of this schema together cost {}",
+        describe_excess(total, SCHEMA_BUDGET)
+    );
+    let finding = out.add(&CEL_TOTAL_COST, most_expensive.charge.expression, message);
+    let changes: Vec<_> = proposal.changes.iter().collect();
+    add_figures(finding, total, SCHEMA_BUDGET, &changes);
+    if changes.is_empty() {
+        finding
+            .help("remove or simplify some, starting with this one; `--explain-cost` lists them");
+    } else {
+        advise_bounds(
+            finding,
+            &changes,
+            proposal.costs.iter().flatten().sum(),
+            SCHEMA_BUDGET,
+        );
+    }
+}
+
+/// Returns the words that follow "costs".
+fn describe_excess(cost: u64, budget: u64) -> String {
+    if cost >= ENDLESS {
+        return format!(
+            "more than the server can count, against a budget of {}",
+            grouped(budget)
+        );
+    }
+    let factor = cost as f64 / budget as f64;
+    let comparison = if factor < 1.1 {
+        format!("{} over", grouped(cost - budget))
+    } else if factor < 10.0 {
+        format!("{factor:.1} times")
+    } else {
+        format!("{} times", grouped(cost / budget))
     };
     format!(
-        "{verb} an estimated {}, which is {factor} the budget of {}",
+        "an estimated {}, which is {comparison} the budget of {}",
         grouped(cost),
         grouped(budget)
     )
@@ -137,8 +184,8 @@ fn describe(charge: &Charge<'_, '_, '_>, cost: Cost) -> String {
         "`messageExpression`"
     };
     let sentence = format!(
-        "this {subject} {}",
-        excess(cost.total(), RULE_BUDGET, "costs")
+        "this {subject} costs {}",
+        describe_excess(cost.total(), RULE_BUDGET)
     );
     if cost.runs == 1 || cost.estimate.cost >= ENDLESS {
         return sentence;
@@ -150,17 +197,23 @@ fn describe(charge: &Charge<'_, '_, '_>, cost: Cost) -> String {
     )
 }
 
-fn add_figures(finding: &mut Finding, cost: u64, budget: u64, changes: &[&Change<'_, '_>]) {
+/// Adds the figures to the finding's JSON.
+fn add_figures(finding: &mut Finding, cost: u64, budget: u64, changes: &[&BoundChange<'_, '_>]) {
     let bounds = changes
         .iter()
-        .map(|it| json!({"field": it.path, "keyword": it.bound.keyword(), "value": it.limit}));
+        .map(|change| json!({"field": change.path, "keyword": change.bound.keyword(), "value": change.limit}));
     finding.extra(
         "cost",
         json!({"estimate": cost, "budget": budget, "bounds": bounds.collect::<Vec<_>>()}),
     );
 }
 
-fn advise(finding: &mut Finding, changes: &[&Change<'_, '_>], after: u64, budget: u64) {
+fn advise_bounds(
+    finding: &mut Finding,
+    changes: &[&BoundChange<'_, '_>],
+    cost_after: u64,
+    budget: u64,
+) {
     for change in changes.iter().take(SHOWN_CHANGES) {
         let (field, keyword) = (name(&change.path), change.bound.keyword());
         let label = match change.written() {
@@ -169,16 +222,16 @@ fn advise(finding: &mut Finding, changes: &[&Change<'_, '_>], after: u64, budget
         };
         finding.related(At::field(change.schema.node, keyword), label);
     }
-    let share = match after * 100 / budget {
+    let share = match cost_after * 100 / budget {
         0 => "under 1%".to_owned(),
         share => format!("{share}%"),
     };
-    let settings = changes.iter().map(|it| {
+    let settings = changes.iter().map(|change| {
         format!(
             "`{}: {}` on {}",
-            it.bound.keyword(),
-            it.limit,
-            name(&it.path)
+            change.bound.keyword(),
+            change.limit,
+            name(&change.path)
         )
     });
     finding.help(format!(
@@ -191,19 +244,19 @@ fn advise(finding: &mut Finding, changes: &[&Change<'_, '_>], after: u64, budget
     ));
 }
 
-fn marker(change: &Change<'_, '_>) -> String {
+fn marker(change: &BoundChange<'_, '_>) -> String {
     let keyword = match change.bound {
         Bound::Items => "MaxItems",
         Bound::Properties => "MaxProperties",
         Bound::Length => "MaxLength",
     };
-    let (prefix, holder) = match (change.role, change.path.strip_suffix("[*]")) {
+    let (prefix, place) = match (change.role, change.path.strip_suffix("[*]")) {
         (Role::Items, Some(list)) if !list.ends_with(['*', ']']) => ("items:", name(list)),
         (Role::Items | Role::Values, _) => ("", format!("a named type for {}", name(&change.path))),
         _ => ("", name(&change.path)),
     };
     format!(
-        "`// +kubebuilder:validation:{prefix}{keyword}={}` on {holder}",
+        "`// +kubebuilder:validation:{prefix}{keyword}={}` on {place}",
         change.limit
     )
 }
@@ -211,13 +264,13 @@ fn marker(change: &Change<'_, '_>) -> String {
 /// For an expression that is over budget whatever the bounds.
 fn advise_rewriting(finding: &mut Finding, charge: &Charge<'_, '_, '_>, cost: Cost) {
     if let Some(endless) = cost.estimate.endless {
-        let part = code(endless.span.excerpt(charge.string.text()));
-        finding.at = At::inside(charge.string, endless.span.range());
+        let part = code(endless.span.excerpt(charge.expression.text()));
+        finding.at = At::inside(charge.expression, endless.span.range());
         finding.help(format!(
             "the server finds no size for {part}, so no bound helps: {}",
             endless.remedy
         ));
-    } else if charge.inputs().iter().any(Option::is_none) {
+    } else if charge.inputs().has_implied_field {
         finding.help(
             "a resource's name and kind have no bound unless its schema declares `apiVersion`, `kind`, \
              `metadata.name` and `metadata.generateName` as strings: declare all four, with `maxLength`",

@@ -19,15 +19,16 @@ pub type Limits = HashMap<NodeId, u64>;
 pub struct Charge<'c, 's, 'a> {
     sites: &'c Sites<'s, 'a>,
     pub site: &'c RuleSite<'s, 'a>,
+    /// This is `rule` or `messageExpression`.
     pub key: &'static str,
-    pub string: &'a Node,
+    pub expression: &'a Node,
     program: &'c Program,
     root: &'c Declaration,
 }
 
 #[derive(Clone, Copy)]
 pub struct Cost {
-    /// Of one run.
+    /// The cost of one run.
     pub estimate: Estimate,
     pub runs: u64,
 }
@@ -49,12 +50,12 @@ pub fn charges<'c, 's, 'a>(sites: &'c Sites<'s, 'a>) -> Vec<Charge<'c, 's, 'a>> 
                 ("rule", rule.program()),
                 ("messageExpression", rule.message_program()),
             ] {
-                if let (Some(string), Some(Ok(program))) = (rule.field(key), compiled) {
+                if let (Some(expression), Some(Ok(program))) = (rule.field(key), compiled) {
                     charges.push(Charge {
                         sites,
                         site,
                         key,
-                        string,
+                        expression,
                         program,
                         root,
                     });
@@ -66,7 +67,7 @@ pub fn charges<'c, 's, 'a>(sites: &'c Sites<'s, 'a>) -> Vec<Charge<'c, 's, 'a>> 
 }
 
 impl<'s, 'a> Charge<'_, 's, 'a> {
-    /// The lists and maps that multiply its runs. The server counts a `messageExpression` once.
+    /// Returns the lists and maps that multiply its runs. The server counts a `messageExpression` once.
     fn containers(&self) -> &[&'s Schema<'a>] {
         if self.key == "rule" {
             &self.site.containers
@@ -76,35 +77,63 @@ impl<'s, 'a> Charge<'_, 's, 'a> {
     }
 
     pub fn cost(&self, limits: &Limits) -> Cost {
-        let (declarations, kube) = (&self.sites.declarations, self.sites.kube);
-        let tried = |schema: &Schema<'_>| limits.get(&schema.node.id()).copied();
         let estimate = self.program.estimate(self.root, &mut |declaration| {
-            let schema = declarations
-                .schema(declaration)
-                .filter(|_| !limits.is_empty());
-            let size = schema
-                .and_then(|schema| Some(Bound::of(schema, kube)?.size(schema, tried(schema)?)));
-            size.unwrap_or(declaration.max_size)
+            self.size_under(limits, declaration)
+                .unwrap_or(declaration.max_size)
         });
-        let runs = self.containers().iter().try_fold(1_u64, |runs, container| {
-            Some(runs.saturating_mul(
-                tried(container).or_else(|| Bound::of(container, kube)?.written(container))?,
-            ))
-        });
-        Cost {
-            estimate,
-            runs: runs.unwrap_or_else(|| declarations.most_in_a_request(self.root)),
-        }
+        // If a container has no bound, the server counts how many values would fill a request.
+        let runs = self
+            .bounded_runs(limits)
+            .unwrap_or_else(|| self.sites.declarations.most_in_a_request(self.root));
+        Cost { estimate, runs }
     }
 
-    /// The schemas whose size goes into the cost, some more than once. None stands for a resource's name or kind.
-    pub fn inputs(&self) -> Vec<Option<&'s Schema<'a>>> {
+    /// Returns the size of a declaration whose schema has one of the limits.
+    fn size_under(&self, limits: &Limits, declaration: &Declaration) -> Option<u64> {
+        if limits.is_empty() {
+            return None;
+        }
+        let schema = self.sites.declarations.schema(declaration)?;
+        let limit = *limits.get(&schema.node.id())?;
+        Some(Bound::of(schema, self.sites.kube)?.size(schema, limit))
+    }
+
+    /// Returns the product of the containers' bounds, if each has one.
+    fn bounded_runs(&self, limits: &Limits) -> Option<u64> {
+        let mut runs = 1_u64;
+        for container in self.containers() {
+            let bound = match limits.get(&container.node.id()) {
+                Some(&limit) => limit,
+                None => Bound::of(container, self.sites.kube)?.written(container)?,
+            };
+            runs = runs.saturating_mul(bound);
+        }
+        Some(runs)
+    }
+
+    pub fn inputs(&self) -> CostInputs<'s, 'a> {
         let declarations = &self.sites.declarations;
-        let mut inputs: Vec<_> = self.containers().iter().copied().map(Some).collect();
+        let mut inputs = CostInputs {
+            schemas: self.containers().to_vec(),
+            has_implied_field: false,
+        };
         self.program.estimate(self.root, &mut |declaration| {
-            inputs.extend((declaration.max_size > 0).then(|| declarations.schema(declaration)));
+            if declaration.max_size > 0 {
+                match declarations.schema(declaration) {
+                    Some(schema) => inputs.schemas.push(schema),
+                    None => inputs.has_implied_field = true,
+                }
+            }
             declaration.max_size
         });
         inputs
     }
+}
+
+/// The values whose size goes into a cost.
+pub struct CostInputs<'s, 'a> {
+    /// A schema may come more than once.
+    pub schemas: Vec<&'s Schema<'a>>,
+    /// Whether a resource's name or kind is among them, which the server declares with no schema.
+    pub has_implied_field: bool,
 }

@@ -50,11 +50,14 @@ declare_rules! {
 
 pub fn check(site: &RuleSite<'_, '_>, out: &mut Findings) {
     if let Err(untyped) = site.declaration {
-        let why = match untyped {
-            _ if untyped.node.id() != site.schema.node.id() => "lies in a schema with no type",
-            _ if untyped.items.is_some() => "has items of no type",
-            _ if untyped.values().is_some() => "has values of no type",
-            _ => "has no type",
+        let why = if untyped.node.id() != site.schema.node.id() {
+            "lies in a schema with no type"
+        } else if untyped.items.is_some() {
+            "has items of no type"
+        } else if untyped.values().is_some() {
+            "has values of no type"
+        } else {
+            "has no type"
         };
         let message = format!(
             "{} {why}, so it can have no CEL rule",
@@ -95,40 +98,36 @@ pub fn report_errors(string: &Node, errors: &[CompileError], out: &mut Findings)
         } else {
             At::inside(string, range)
         };
-        let otherwise = (error.mistake == Mistake::TooNew)
-            .then(|| "do without it, or raise the oldest version that you support".into());
-        out.add(rule, at, &error.message).help = error.help.clone().or(otherwise);
+        let finding = out.add(rule, at, &error.message);
+        if let Some(help) = &error.help {
+            finding.help(help.clone());
+        } else if error.mistake == Mistake::TooNew {
+            finding.help("do without it, or raise the oldest version that you support");
+        }
     }
 }
 
 fn check_old_self(rule: &Rule<'_>, site: &RuleSite<'_, '_>, out: &mut Findings) {
-    let unpaired = site
+    let (Some(span), Some(expression)) = (rule.old_self(), rule.field("rule")) else {
+        if let Some(flag) = rule.field("optionalOldSelf") {
+            let message = "`optionalOldSelf` is set, but the rule does not use `oldSelf`";
+            out.add(&CEL_OLD_SELF, At::key(flag), message)
+                .help("remove it");
+        }
+        return;
+    };
+    let list_without_keys = site
         .containers
         .iter()
-        .find(|list| list.items.is_some() && list.list_type != Some("map"));
-    match (
-        rule.old_self().zip(rule.field("rule")),
-        unpaired,
-        rule.field("optionalOldSelf"),
-    ) {
-        (Some((span, string)), Some(list), _) => {
-            let message = format!(
-                "{} has no `oldSelf`, since it lies in a list whose items have no keys",
-                super::name(&site.path)
-            );
-            out.add(&CEL_OLD_SELF, At::inside(string, span.range()), message)
-                .related(At::field(list.node, "x-kubernetes-list-type"), "this list is not of type `map`")
-                .help("give the list `x-kubernetes-list-type: map` and `x-kubernetes-list-map-keys`, or move the rule to the list")
-                .marker("give the list `// +listType=map` and `// +listMapKey=…`, or move the rule to the list");
-        }
-        (None, _, Some(flag)) => {
-            out.add(
-                &CEL_OLD_SELF,
-                At::key(flag),
-                "`optionalOldSelf` is set, but the rule does not use `oldSelf`",
-            )
-            .help("remove it");
-        }
-        _ => {}
+        .find(|container| container.items.is_some() && container.list_type != Some("map"));
+    if let Some(list) = list_without_keys {
+        let message = format!(
+            "{} has no `oldSelf`, since it lies in a list whose items have no keys",
+            super::name(&site.path)
+        );
+        out.add(&CEL_OLD_SELF, At::inside(expression, span.range()), message)
+            .related(At::field(list.node, "x-kubernetes-list-type"), "this list is not of type `map`")
+            .help("give the list `x-kubernetes-list-type: map` and `x-kubernetes-list-map-keys`, or move the rule to the list")
+            .marker("give the list `// +listType=map` and `// +listMapKey=…`, or move the rule to the list");
     }
 }

@@ -4,6 +4,7 @@ use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::wording::{Help, closest, code, did_you_mean, one_of};
 use crdvet_kube::admit::cel::{Rule, RuleSite};
 use crdvet_kube::schema::PathError;
+use crdvet_yaml::Node;
 
 declare_rules! {
     /// A CEL rule has no expression, or a blank `message` or `messageExpression`.
@@ -44,62 +45,51 @@ fn has_line_break(text: &str) -> bool {
 }
 
 pub fn check(rule: &Rule<'_>, site: &RuleSite<'_, '_>, out: &mut Findings) {
-    let at = |key| At::field(rule.node, key);
-    let is_blank = |key| !rule.text(key).is_empty() && rule.text(key).trim().is_empty();
-    let (source, message) = (rule.text("rule").trim(), rule.text("message").trim());
-    if source.is_empty() {
-        out.add(
-            &CEL_BLANK,
-            at("rule"),
-            format!("a rule of {} has no expression", super::name(&site.path)),
-        )
-        .help("write one under `rule`, or remove the entry");
-    } else if has_line_break(message) {
-        out.add(
-            &CEL_MESSAGE,
-            at("message"),
-            "the `message` has a line break",
-        )
-        .help("write it on one line, or fold it with `>-`");
-    } else if has_line_break(source) && rule.text("message").is_empty() {
-        out.add(
-            &CEL_MESSAGE,
-            at("rule"),
-            "a rule of several lines needs a `message`",
-        )
-        .because(at("message"))
-        .help("add a `message` of one line")
-        .marker("add `message=\"…\"` to `// +kubebuilder:validation:XValidation`");
+    check_expression_and_message(rule, site, out);
+    for key in ["message", "messageExpression"] {
+        let text = rule.text(key);
+        if !text.is_empty() && text.trim().is_empty() {
+            let message = format!("the `{key}` is only white space");
+            out.add(&CEL_BLANK, At::field(rule.node, key), message)
+                .help("write one, or remove the field");
+        }
     }
-    for key in ["message", "messageExpression"]
-        .into_iter()
-        .filter(|key| is_blank(key))
-    {
-        out.add(
-            &CEL_BLANK,
-            at(key),
-            format!("the `{key}` is only white space"),
-        )
-        .help("write one, or remove the field");
-    }
-    if let Some(reason) = rule
-        .field("reason")
-        .map(|reason| reason.text())
-        .filter(|reason| !REASONS.contains(reason))
-    {
-        let meant =
-            closest(reason, REASONS).or_else(|| closest(&format!("FieldValue{reason}"), REASONS));
-        out.add(
-            &CEL_REASON,
-            at("reason"),
-            format!("{} is not a reason that a rule can give", code(reason)),
-        )
-        .help(format!(
-            "write {}",
-            meant.map_or_else(|| one_of(REASONS), code)
-        ));
-    }
+    check_reason(rule, out);
     check_field_path(rule, site, out);
+}
+
+fn check_expression_and_message(rule: &Rule<'_>, site: &RuleSite<'_, '_>, out: &mut Findings) {
+    let expression = rule.text("rule").trim();
+    if expression.is_empty() {
+        let message = format!("a rule of {} has no expression", super::name(&site.path));
+        out.add(&CEL_BLANK, At::field(rule.node, "rule"), message)
+            .help("write one under `rule`, or remove the entry");
+    } else if has_line_break(rule.text("message").trim()) {
+        let message = "the `message` has a line break";
+        out.add(&CEL_MESSAGE, At::field(rule.node, "message"), message)
+            .help("write it on one line, or fold it with `>-`");
+    } else if has_line_break(expression) && rule.text("message").is_empty() {
+        let message = "a rule of several lines needs a `message`";
+        out.add(&CEL_MESSAGE, At::field(rule.node, "rule"), message)
+            .because(At::field(rule.node, "message"))
+            .help("add a `message` of one line")
+            .marker("add `message=\"…\"` to `// +kubebuilder:validation:XValidation`");
+    }
+}
+
+fn check_reason(rule: &Rule<'_>, out: &mut Findings) {
+    let Some(reason) = rule.field("reason").map(Node::text) else {
+        return;
+    };
+    if REASONS.contains(&reason) {
+        return;
+    }
+    let meant =
+        closest(reason, REASONS).or_else(|| closest(&format!("FieldValue{reason}"), REASONS));
+    let choices = meant.map_or_else(|| one_of(REASONS), code);
+    let message = format!("{} is not a reason that a rule can give", code(reason));
+    out.add(&CEL_REASON, At::field(rule.node, "reason"), message)
+        .help(format!("write {choices}"));
 }
 
 fn check_field_path(rule: &Rule<'_>, site: &RuleSite<'_, '_>, out: &mut Findings) {
@@ -109,35 +99,43 @@ fn check_field_path(rule: &Rule<'_>, site: &RuleSite<'_, '_>, out: &mut Findings
         Ok(_) => return,
         Err(error) => error,
     };
-    let (dotted, own) = (format!(".{path}"), format!(".{}", site.path));
-    let repairs = [
-        Some(dotted.as_str()),
-        path.strip_prefix("self"),
-        path.strip_prefix(&own),
-        Some(path.trim()),
-    ];
-    let repaired = repairs
-        .into_iter()
-        .flatten()
-        .find(|path| !path.is_empty() && site.schema.resolve(path, true).is_ok());
-    let help = match (&error, repaired.filter(|path| !has_line_break(path))) {
-        (_, Some(repaired)) => {
-            Help::from(format!("write {}", code(repaired))).replacing(path, repaired)
-        }
-        (
-            PathError::NoSuchField {
-                name,
-                suggestion: Some(meant),
-            },
-            _,
-        ) => did_you_mean(name, meant),
-        _ => format!(
+    let help = if let Some(repaired) = repair_field_path(path, site) {
+        Help::from(format!("write {}", code(&repaired))).replacing(path, &repaired)
+    } else if let PathError::NoSuchField {
+        name,
+        suggestion: Some(meant),
+    } = &error
+    {
+        did_you_mean(name, meant)
+    } else {
+        format!(
             "name a field below {}, as `.a.b` or `['a.b']`",
             super::name(&site.path)
         )
-        .into(),
+        .into()
     };
     let message = format!("the `fieldPath` {} leads to no field: {error}", code(path));
     out.add(&CEL_FIELD_PATH, At::field(rule.node, "fieldPath"), message)
         .help(help);
+}
+
+/// Tries the usual slips: no leading dot, a leading `self`, a path from the root, and white space at the ends.
+fn repair_field_path(path: &str, site: &RuleSite<'_, '_>) -> Option<String> {
+    let with_dot = format!(".{path}");
+    let path_of_rule = format!(".{}", site.path);
+    let repairs = [
+        Some(with_dot.as_str()),
+        path.strip_prefix("self"),
+        path.strip_prefix(&path_of_rule),
+        Some(path.trim()),
+    ];
+    for repaired in repairs.into_iter().flatten() {
+        if !repaired.is_empty()
+            && !has_line_break(repaired)
+            && site.schema.resolve(repaired, true).is_ok()
+        {
+            return Some(repaired.to_owned());
+        }
+    }
+    None
 }

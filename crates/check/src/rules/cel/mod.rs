@@ -18,44 +18,47 @@ use crdvet_kube::schema::{Schema, Type};
 pub static FAMILIES: Families = &[compile::RULES, entry::RULES, budget::RULES];
 
 pub fn check(schema: &Schema<'_>, context: Context, out: &mut Findings) {
-    let [entries, expressions, costs] =
-        [entry::RULES, compile::RULES, budget::RULES].map(|rules| out.wants(rules));
-    if !(entries || expressions || costs) {
+    if !FAMILIES.iter().any(|rules| out.wants(rules)) {
         return;
     }
     let mut sites = Sites::find(schema, true, context.kube);
-    for site in sites.list.iter().filter(|_| entries) {
-        site.rules
-            .iter()
-            .for_each(|rule| entry::check(rule, site, out));
+    if out.wants(entry::RULES) {
+        for site in &sites.list {
+            for rule in &site.rules {
+                entry::check(rule, site, out);
+            }
+        }
     }
-    // What a rule makes of a broken schema would only repeat that mistake.
+    // A rule on a broken schema would only get a second finding for that mistake.
     sites.retain(|site| !out.doubts_within(site.schema.node) && !is_malformed(site.schema));
-    sites
-        .list
-        .iter()
-        .filter(|_| expressions)
-        .for_each(|site| compile::check(site, out));
-    if costs {
+    if out.wants(compile::RULES) {
+        for site in &sites.list {
+            compile::check(site, out);
+        }
+    }
+    if out.wants(budget::RULES) {
         budget::check(&sites, schema, out);
     }
 }
 
+/// Whether the schema, or one below it, lacks what the server needs to give it a type.
 fn is_malformed(schema: &Schema<'_>) -> bool {
-    let is_at_fault = match schema.ty {
+    let is_itself_malformed = match schema.ty {
         Type::Unset => !schema.int_or_string && !schema.preserve_unknown_fields,
         Type::Array => schema.items.is_none(),
-        ty => ty == Type::Invalid,
+        Type::Invalid => true,
+        _ => false,
     };
-    let parts = schema.properties.iter().map(|(_, property)| property);
-    is_at_fault
-        || parts
-            .chain(schema.items.as_deref())
-            .chain(schema.values())
-            .any(is_malformed)
+    is_itself_malformed
+        || schema
+            .properties
+            .iter()
+            .any(|(_, property)| is_malformed(property))
+        || schema.items.as_deref().is_some_and(is_malformed)
+        || schema.values().is_some_and(is_malformed)
 }
 
-/// For messages: the path in backticks, or "the root".
+/// Names a field in a message: its path in backticks, or "the root".
 fn name(path: &str) -> String {
     if path.is_empty() {
         "the root".into()
