@@ -2,8 +2,10 @@
 //!
 //! [`crd::Crd::read`] models a CRD, and [`schema::Schema`] its OpenAPI schemas. [`admit::Endpoint::write`] creates
 //! or updates a custom resource under one of them. [`builtin::review`] does the same for a built-in kind.
+//! [`samples::SampleBuilder`] goes the other way, and builds values that a schema accepts.
 
 pub mod admit;
 pub mod builtin;
 pub mod crd;
+pub mod samples;
 pub mod schema;

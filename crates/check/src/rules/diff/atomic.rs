@@ -1,9 +1,9 @@
 //! Lists and objects that server-side apply no longer merges.
 
 use super::SPEC;
-use super::pair::Pair;
-use super::shape::size_range;
+use super::pair::SchemaPair;
 use crate::finding::{Findings, declare_rules};
+use crdvet_kube::samples::shape::item_counts;
 use crdvet_kube::schema::{Schema, Type};
 
 declare_rules! {
@@ -18,7 +18,7 @@ declare_rules! {
 }
 
 /// The fields of Kubernetes' references and selectors, which controller-gen marks as atomic.
-const WHOLE_TYPES: [&[&str]; 5] = [
+const INDIVISIBLE_TYPES: [&[&str]; 5] = [
     &[
         "apiGroup",
         "apiVersion",
@@ -49,35 +49,34 @@ fn is_atomic(schema: &Schema<'_>) -> bool {
     }
 }
 
-/// Whether two clients could each have had a part of it.
+/// Whether two clients could each have owned a part of the value.
 fn has_parts(schema: &Schema<'_>) -> bool {
-    let is_whole_type =
-        |fields: &&[&str]| schema.property_names().all(|name| fields.contains(&name));
     match (schema.ty, schema.properties.as_slice()) {
-        (Type::Array, _) => {
-            schema.list_type == Some("map")
-                || *size_range(schema, |it| [None, it.max_items]).end() > 1
-        }
+        (Type::Array, _) => schema.list_type == Some("map") || *item_counts(schema).end() > 1,
         (Type::Object, _) if schema.has_additional() || schema.preserve_unknown_fields => true,
         (Type::Object, [(_, only)]) => !is_atomic(only) && has_parts(only),
-        (Type::Object, _) => !WHOLE_TYPES.iter().any(is_whole_type),
+        (Type::Object, _) => !INDIVISIBLE_TYPES
+            .iter()
+            .any(|fields| schema.property_names().all(|name| fields.contains(&name))),
         _ => false,
     }
 }
 
-pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
+/// Whether server-side apply never looks inside the values below this one. That holds for the items of a set too.
+fn hides_its_contents(schema: &Schema<'_>) -> bool {
+    is_atomic(schema) || schema.list_type == Some("set")
+}
+
+pub fn check(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     let (old, new) = (pair.old.schema, pair.new.schema);
-    // A holder that became atomic has its own finding, and the items of a set were never merged.
-    let hides_it = |above: &Pair<'_, '_>| {
-        [above.old, above.new]
-            .iter()
-            .any(|side| is_atomic(side.schema) || side.schema.list_type == Some("set"))
-    };
     if !is_atomic(new) || is_atomic(old) || old.ty != new.ty || !has_parts(old) {
         return;
     }
-    if pair.ancestry().skip(1).any(hides_it) {
-        return;
+    // A value further out that became atomic has its own finding.
+    for above in pair.ancestry().skip(1) {
+        if hides_its_contents(above.old.schema) || hides_its_contents(above.new.schema) {
+            return;
+        }
     }
     let (keyword, parts, help) = match old.list_type {
         Some("map") => (
@@ -100,12 +99,7 @@ pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
         "{} is now atomic, so clients that apply different {parts} will conflict",
         pair.name()
     );
-    pair.report(
-        out,
-        &BECAME_ATOMIC,
-        pair.places(keyword),
-        message,
-        format!("its {parts} were merged"),
-    )
-    .help(format!("{help}, unless only one client ever writes it"));
+    let old_label = format!("its {parts} were merged");
+    pair.report_keyword(out, &BECAME_ATOMIC, keyword, message, old_label)
+        .help(format!("{help}, unless only one client ever writes it"));
 }

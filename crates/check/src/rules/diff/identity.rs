@@ -53,93 +53,104 @@ pub fn report_removed(old: &Crd<'_>, side: &str, out: &mut Findings) {
     .extra("crd", old.name.into());
 }
 
-fn name<'a>(crd: &Crd<'a>, key: &str) -> Option<&'a Node> {
-    crd.root.at(&["spec", "names", key])
+/// Returns an entry of `spec.names`, as the server defaults it.
+fn defaulted_name(crd: &Crd<'_>, key: &str) -> String {
+    let written = crd.root.at(&["spec", "names", key]).map_or("", Node::text);
+    match (key, written) {
+        ("singular", "") => crd.kind.to_lowercase(),
+        ("listKind", "") => format!("{}List", crd.kind),
+        _ => written.to_owned(),
+    }
 }
 
-/// A name as the server defaults it.
-fn defaulted(crd: &Crd<'_>, key: &str) -> String {
-    match (name(crd, key).map_or("", Node::text), key) {
-        ("", "singular") => crd.kind.to_lowercase(),
-        ("", "listKind") => format!("{}List", crd.kind),
-        (written, _) => written.to_owned(),
-    }
+fn listed_names<'a>(crd: &Crd<'a>, key: &str) -> &'a [Node] {
+    crd.root
+        .at(&["spec", "names", key])
+        .map_or(&[], Node::items)
+}
+
+fn place_of_name(crd: &Crd<'_>, key: &str) -> At {
+    At::path(crd.root, &["spec", "names", key])
 }
 
 pub fn check(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
     if old.scope != new.scope {
-        let at = |crd: &Crd<'_>| At::path(crd.root, &["spec", "scope"]);
+        let message = format!(
+            "the scope of {} changed from {} to {}",
+            old.kind,
+            code(old.scope),
+            code(new.scope)
+        );
         out.add(
             &SCOPE_CHANGED,
-            at(new),
-            format!(
-                "the scope of {} changed from {} to {}",
-                old.kind,
-                code(old.scope),
-                code(new.scope)
-            ),
+            At::path(new.root, &["spec", "scope"]),
+            message,
         )
-        .related(at(old), "the old scope")
+        .related(At::path(old.root, &["spec", "scope"]), "the old scope")
         .help("keep the scope, and add a CRD of another kind for the new one");
     }
-    let at = |crd: &Crd<'_>, key| At::path(crd.root, &["spec", "names", key]);
-    let listed = |crd, key| name(crd, key).map_or(&[][..], Node::items);
-    // `kubectl` takes any of these for the resource.
-    let mut spellings: HashSet<_> = listed(new, "shortNames")
+
+    // `kubectl` takes any of these for the resource, so a name may move among them.
+    let singular = defaulted_name(new, "singular");
+    let lower_case_kind = new.kind.to_lowercase();
+    let mut spellings: HashSet<&str> = listed_names(new, "shortNames")
         .iter()
-        .map(|name| name.text().to_owned())
+        .map(Node::text)
         .collect();
-    spellings.extend([
-        defaulted(new, "singular"),
-        new.plural.to_owned(),
-        new.kind.to_lowercase(),
-    ]);
-    for (key, noun) in [
-        ("kind", "kind"),
-        ("plural", "plural"),
-        ("singular", "singular"),
-        ("listKind", "list kind"),
-    ] {
-        let (before, now) = (defaulted(old, key), defaulted(new, key));
-        let is_harmless = match key {
-            "singular" => old.kind != new.kind || spellings.contains(&before),
-            "listKind" => old.kind != new.kind,
-            _ => false,
-        };
-        if before != now && !is_harmless {
+    spellings.extend([singular.as_str(), new.plural, lower_case_kind.as_str()]);
+
+    check_name(old, new, "kind", "kind", out);
+    check_name(old, new, "plural", "plural", out);
+    // The other two names follow a new kind, which is one change.
+    if old.kind == new.kind {
+        if !spellings.contains(defaulted_name(old, "singular").as_str()) {
+            check_name(old, new, "singular", "singular", out);
+        }
+        check_name(old, new, "listKind", "list kind", out);
+    }
+
+    for short_name in listed_names(old, "shortNames") {
+        if !spellings.contains(short_name.text()) {
+            let message = format!(
+                "{} lost the short name {}",
+                old.kind,
+                code(short_name.text())
+            );
             out.add(
-                &NAME_CHANGED,
-                at(new, key),
-                format!(
-                    "the {noun} of {} changed from {} to {}",
-                    code(old.name),
-                    code(&before),
-                    code(now)
-                ),
+                &SHORT_NAME_REMOVED,
+                place_of_name(new, "shortNames"),
+                message,
             )
-            .related(at(old, key), format!("the old {noun}"))
-            .help(format!("keep {}", code(before)));
+            .related(short_name, "it was here")
+            .help("keep it in `shortNames`");
         }
     }
-    let categories = listed(new, "categories")
+    let categories: HashSet<_> = listed_names(new, "categories")
         .iter()
-        .map(|name| name.text().to_owned())
+        .map(Node::text)
         .collect();
-    for (rule, key, noun, kept) in [
-        (&SHORT_NAME_REMOVED, "shortNames", "short name", spellings),
-        (&CATEGORY_REMOVED, "categories", "category", categories),
-    ] {
-        for gone in listed(old, key)
-            .iter()
-            .filter(|name| !kept.contains(name.text()))
-        {
-            out.add(
-                rule,
-                at(new, key),
-                format!("{} lost the {noun} {}", old.kind, code(gone.text())),
-            )
-            .related(gone, "it was here")
-            .help(format!("keep it in `{key}`"));
+    for category in listed_names(old, "categories") {
+        if !categories.contains(category.text()) {
+            let message = format!("{} lost the category {}", old.kind, code(category.text()));
+            out.add(&CATEGORY_REMOVED, place_of_name(new, "categories"), message)
+                .related(category, "it was here")
+                .help("keep it in `categories`");
         }
+    }
+}
+
+fn check_name(old: &Crd<'_>, new: &Crd<'_>, key: &str, noun: &str, out: &mut Findings) {
+    let before = defaulted_name(old, key);
+    let now = defaulted_name(new, key);
+    if before != now {
+        let message = format!(
+            "the {noun} of {} changed from {} to {}",
+            code(old.name),
+            code(&before),
+            code(now)
+        );
+        out.add(&NAME_CHANGED, place_of_name(new, key), message)
+            .related(place_of_name(old, key), format!("the old {noun}"))
+            .help(format!("keep {}", code(before)));
     }
 }

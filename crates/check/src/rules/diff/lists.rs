@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::SPEC;
-use super::pair::Pair;
-use super::shape::size_range;
-use super::witness::{list, with_field};
+use super::pair::SchemaPair;
 use crate::finding::{Findings, declare_rules};
 use crdvet_base::wording::{code, series};
+use crdvet_kube::samples::shape::item_counts;
+use crdvet_kube::samples::{list_node, with_field, without_field};
 use crdvet_kube::schema::{Schema, Type};
 use crdvet_yaml::Node;
 
@@ -22,81 +22,109 @@ declare_rules! {
 
 const TYPE: &str = "x-kubernetes-list-type";
 const KEYS: &str = "x-kubernetes-list-map-keys";
+/// In how many fields two items are made to differ, in search of a failing example.
+const TRIED_FIELDS: usize = 8;
 
-fn keys<'a>(schema: &Schema<'a>) -> HashSet<&'a str> {
-    schema.list_map_keys.iter().map(Node::text).collect()
-}
-
-pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
+pub fn check(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     let (old, new) = (pair.old.schema, pair.new.schema);
-    let (keyword, demand) = match (old.list_type, new.list_type) {
-        (Some("set" | "map"), Some("set")) => return,
-        (_, Some("set")) => (TYPE, "be unique".to_owned()),
-        (_, Some("map")) => (
-            KEYS,
-            format!(
-                "differ in {}",
-                series(new.list_map_keys.iter().map(|key| code(key.text())), "or")
-            ),
-        ),
+    let was_unique = matches!(old.list_type, Some("set" | "map"));
+    let (broken_keyword, demand) = match new.list_type {
+        Some("set") if !was_unique => (TYPE, "be unique".to_owned()),
+        Some("map") => {
+            let keys = series(new.list_map_keys.iter().map(|key| code(key.text())), "or");
+            (KEYS, format!("differ in {keys}"))
+        }
         _ => return,
     };
-    let now = keys(new);
-    // The fields in which two old items could differ and still have the same new keys.
-    let mut spare: Vec<_> = match (old.list_type, old.items.as_deref()) {
-        (Some("map"), _) => old.list_map_keys.iter().map(Node::text).collect(),
-        (_, items) => items.into_iter().flat_map(Schema::property_names).collect(),
-    };
-    spare.retain(|name| !now.contains(name));
-    let was_unique = matches!(old.list_type, Some("set" | "map"));
-    let most = *size_range(old, |schema| [None, schema.max_items]).end();
-    if was_unique && spare.is_empty() || most < 2 || !pair.shares(Type::Array) {
+    let other_fields = fields_outside_new_keys(old, new);
+    if was_unique && other_fields.is_empty() {
         return;
     }
-    let (at, was) = match old.list_type {
-        Some("map") => (pair.old.at(KEYS), "the old keys"),
-        Some("set") => (pair.old.at(TYPE), "they had only to differ somehow"),
-        _ => (pair.old.at(TYPE), "they could repeat"),
+    if *item_counts(old).end() < 2 || !pair.both_accept(Type::Array) {
+        return;
+    }
+
+    let (old_keyword, old_label) = match old.list_type {
+        Some("map") => (KEYS, "the old keys"),
+        Some("set") => (TYPE, "they had only to differ somehow"),
+        _ => (TYPE, "they could repeat"),
     };
-    let places = [
-        at,
-        pair.new.at(if old.list_type == new.list_type {
-            KEYS
-        } else {
-            TYPE
-        }),
-    ];
+    let changed_keyword = if old.list_type == new.list_type {
+        KEYS
+    } else {
+        TYPE
+    };
+    let message = format!("the items of {} must now {demand}", pair.name());
     pair.report(
         out,
         &UNIQUENESS_REQUIRED,
-        places,
-        format!("the items of {} must now {demand}", pair.name()),
-        was,
+        pair.new.at(changed_keyword),
+        message,
     )
+    .old_place(pair.old.at(old_keyword), old_label)
     .help("keep the old list type and keys, or make the change in a new version")
-    .show_tighter(clashes(pair, &spare, was_unique), &pair.breaking(keyword));
+    .error_unless_implied(
+        lists_with_clash(pair, &other_fields, was_unique),
+        &pair.violation_of(broken_keyword),
+    );
 }
 
-/// Lists whose first two items are equal, or differ only in one of the spare fields.
-fn clashes(pair: &Pair<'_, '_>, spare: &[&str], was_unique: bool) -> Vec<Node> {
-    let (builder, item_fit) = (pair.builder(), pair.fit().items());
-    let Some(item) = builder.sample(item_fit) else {
-        return Vec::new();
+/// Returns the fields in which two old items could differ and still have the same new keys.
+fn fields_outside_new_keys<'a>(old: &Schema<'a>, new: &Schema<'a>) -> Vec<&'a str> {
+    let mut fields: Vec<_> = match &old.items {
+        _ if old.list_type == Some("map") => old.list_map_keys.iter().map(Node::text).collect(),
+        Some(item) => item.property_names().collect(),
+        None => Vec::new(),
     };
-    let varied = spare.iter().take(8).filter_map(|name| {
-        let field = item_fit?.field(name)?;
-        let value = builder.sample(Some(field))?;
-        let [one, other] = match <[Node; 2]>::try_from(builder.distinct(field, &value, &[], 2)) {
-            Ok(values) => values.map(Some),
-            Err(_) => [None, Some(value)],
-        };
-        Some([with_field(&item, name, one), with_field(&item, name, other)])
-    });
-    let twins = (!was_unique).then(|| [item.clone(), item.clone()]);
-    let padded = |[first, second]: [Node; 2]| {
-        let mut items = builder.list(pair.fit(), Some(first), 2)?.items().to_vec();
-        *items.get_mut(1)? = second;
-        Some(list(items))
+    let new_keys: HashSet<_> = new.list_map_keys.iter().map(Node::text).collect();
+    fields.retain(|name| !new_keys.contains(name));
+    fields
+}
+
+/// Returns lists whose first two items are equal, or differ only in one of the other fields.
+fn lists_with_clash(
+    pair: &SchemaPair<'_, '_>,
+    other_fields: &[&str],
+    was_unique: bool,
+) -> Vec<Node> {
+    let mut lists = Vec::new();
+    let Some(item) = pair.builder().sample_item(pair.target()) else {
+        return lists;
     };
-    twins.into_iter().chain(varied).filter_map(padded).collect()
+    if !was_unique {
+        lists.extend(list_starting_with(pair, item.clone(), item.clone()));
+    }
+    for name in other_fields.iter().take(TRIED_FIELDS) {
+        lists.extend(list_differing_in(pair, &item, name));
+    }
+    lists
+}
+
+fn list_differing_in(pair: &SchemaPair<'_, '_>, item: &Node, name: &str) -> Option<Node> {
+    let builder = pair.builder();
+    let field = pair.target().items()?.field(name)?;
+    let value = builder.sample(field)?;
+    if let [one, other] = &builder.distinct_values(field, &value, &[], 2)[..] {
+        return list_starting_with(
+            pair,
+            with_field(item, name, one.clone()),
+            with_field(item, name, other.clone()),
+        );
+    }
+    // The field has only one value, but an item may still lack it.
+    list_starting_with(
+        pair,
+        without_field(item, name),
+        with_field(item, name, value),
+    )
+}
+
+fn list_starting_with(pair: &SchemaPair<'_, '_>, first: Node, second: Node) -> Option<Node> {
+    let mut items = pair
+        .builder()
+        .list(pair.target(), Some(first), 2)?
+        .items()
+        .to_vec();
+    *items.get_mut(1)? = second;
+    Some(list_node(items))
 }

@@ -1,4 +1,8 @@
 //! Changes between two CRDs that break resources or clients.
+//!
+//! [`compare`] checks the names and versions, and then walks the old and the new schema of each version side by side.
+//! A rule that finds a change looks for a *failing example*: a small resource that the old CRD accepts and the new
+//! one does not. Where a change may be harmless, that example is what makes it an error.
 
 mod added;
 mod atomic;
@@ -6,21 +10,27 @@ mod bounds;
 mod cel;
 mod change;
 mod combinators;
+mod constraints;
+mod defaults;
+mod examples;
 mod fields;
+mod free_form;
 mod identity;
 mod lists;
 mod pair;
+mod presence;
 mod preserved;
 mod required;
 mod resources;
-mod shape;
+mod schema_side;
+mod sizes;
 mod stored;
 mod strings;
 mod succession;
 mod types;
 mod upgrade;
 mod versions;
-pub mod witness;
+mod walk;
 
 use std::collections::HashSet;
 
@@ -31,11 +41,12 @@ pub use succession::check as check_succession;
 
 use crate::finding::{Check, Families, Findings};
 use crate::rules::Context;
-use crdvet_base::wording::{closest, code};
 use crdvet_kube::crd::Crd;
-use pair::{Pair, VersionChange};
+use crdvet_yaml::Node;
+use pair::{SchemaPair, VersionChange};
 use stored::StoredObjectCheck;
-use upgrade::{Compiled, Upgrade};
+use upgrade::{CompiledDefinition, Upgrade};
+use versions::VersionPair;
 
 pub static FAMILIES: Families = &[
     identity::RULES,
@@ -59,9 +70,9 @@ const CRD: &str = "fields of the old and of the new CRD";
 const VERSION: &str = "fields of an entry of `spec.versions`, old and new";
 const SPEC: &str = "the old and the new schema of `spec`";
 
-type PairCheck = fn(&Pair<'_, '_>, &mut Findings);
+type PairCheck = fn(&SchemaPair<'_, '_>, &mut Findings);
 
-/// For each place that the old and the new schema both have.
+/// These run on each place that the old and the new schema both have.
 static CHECKS: &[Check<PairCheck>] = &[
     (types::RULES, types::check),
     (fields::RULES, fields::check),
@@ -73,59 +84,68 @@ static CHECKS: &[Check<PairCheck>] = &[
     (cel::RULES, cel::check),
 ];
 
-/// `is_converted` says that something outside the new CRD gives it a conversion webhook. In a bundle, it is OLM
-/// that replaces the CRD.
+/// `has_webhook` says whether the new CRD has a conversion webhook once it is installed. In a bundle, it is OLM that
+/// replaces the CRD.
 pub fn compare<'a>(
     old: &Crd<'a>,
     new: &Crd<'a>,
-    is_converted: bool,
+    has_webhook: bool,
     context: Context,
     out: &mut Findings,
 ) {
-    let kube = context.kube;
     let mark = out.mark();
     identity::check(old, new, out);
-    if !is_converted {
+    if !has_webhook {
         versions::check_conversion(old, new, out);
-        added::check(old, new, kube, out);
+        added::check(old, new, context.kube, out);
     }
-    let (checks, mut seen) = (out.plan(CHECKS), HashSet::new());
-    for [before, now] in versions::check(old, new, out) {
-        let sides = [old.definition(before), new.definition(now)];
-        let [stored, applied] = sides.map(|side| Compiled::new(side, kube));
-        let upgrade = Upgrade {
-            old: sides[0],
-            new: sides[1],
-            kube,
-            compiled: Some([&stored, &applied]),
-        };
-        let schemas = [upgrade.old, upgrade.new].map(|side| side.schema.map(|schema| schema.node));
-        let is_same = schemas[0] == schemas[1] && upgrade.old.prunes == upgrade.new.prunes;
-        // The versions of a v1beta1 CRD may share one schema, and a change to that is one change.
-        if is_same || !seen.insert(schemas.map(|schema| schema.map(|node| node.id()))) {
+    let mut compared_schemas = HashSet::new();
+    for versions in versions::check(old, new, out) {
+        let old_schema = old.schema(versions.old).map(|schema| schema.node);
+        let new_schema = new.schema(versions.new).map(|schema| schema.node);
+        let prunes_alike =
+            old.definition(versions.old).prunes == new.definition(versions.new).prunes;
+        if prunes_alike && old_schema == new_schema {
             continue;
         }
-        let is_served = before.served && now.served && old.kind == new.kind;
-        let mut version_change = VersionChange::new(upgrade, old, before.name, is_served);
-        // OLM looks only at the versions that both CRDs serve.
-        if is_served {
-            version_change.stored_object_check = StoredObjectCheck::of(new, context);
+        // The versions of a v1beta1 CRD may share one schema, and a change to that is one change.
+        if compared_schemas.insert((old_schema.map(Node::id), new_schema.map(Node::id))) {
+            compare_schemas(old, new, versions, context, out);
         }
-        pair::walk(&version_change, [before.node, now.node], &mut |pair| {
-            for check in &checks {
-                version_change.builder.refuel();
-                check(pair, out);
-            }
-        });
     }
     for finding in out.since(mark) {
         finding.extra("crd", old.name.into());
     }
 }
 
-/// " beside `new`", if one of the added names looks like the removed one.
-fn rename_hint(removed: &str, added: &[&str]) -> String {
-    closest(removed, added.iter().copied())
-        .map(|name| format!(" beside {}", code(name)))
-        .unwrap_or_default()
+fn compare_schemas<'a>(
+    old: &Crd<'a>,
+    new: &Crd<'a>,
+    versions: VersionPair<'_, 'a>,
+    context: Context,
+    out: &mut Findings,
+) {
+    let mut upgrade = Upgrade::new(
+        old.definition(versions.old),
+        new.definition(versions.new),
+        context.kube,
+    );
+    let compiled_old = CompiledDefinition::new(upgrade.old, context.kube);
+    let compiled_new = CompiledDefinition::new(upgrade.new, context.kube);
+    upgrade.compiled_old = Some(&compiled_old);
+    upgrade.compiled_new = Some(&compiled_new);
+
+    let is_served = versions.old.served && versions.new.served && old.kind == new.kind;
+    let mut change = VersionChange::new(upgrade, old, versions.old.name, is_served);
+    // OLM looks only at the versions that both CRDs serve.
+    if is_served {
+        change.stored_object_check = StoredObjectCheck::of(new, context);
+    }
+    let checks = out.plan(CHECKS);
+    walk::walk(&change, versions.old.node, versions.new.node, &mut |pair| {
+        for check in &checks {
+            change.builder.reset_budget();
+            check(pair, out);
+        }
+    });
 }

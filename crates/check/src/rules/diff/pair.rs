@@ -1,27 +1,22 @@
-//! Walks the old and the new schema of a version side by side, wherever an old resource could hold a value.
+//! The old and the new schema at one place of a version, and the questions that rules ask of them.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
 
-use super::shape::kinds;
+use super::examples::Effort;
+use super::schema_side::{ImpliedSchemas, SchemaSide};
 use super::stored::StoredObjectCheck;
 use super::upgrade::Upgrade;
-use super::witness::{Builder, Effort, Fit};
-use crate::finding::At;
+use crdvet_kube::admit::Violation;
 use crdvet_kube::crd::Crd;
-use crdvet_kube::schema::{Additional, Role, Schema, Site, Type, is_meta_field};
-use crdvet_yaml::{self as document, Node, Number, Value};
+use crdvet_kube::samples::shape::value_types;
+use crdvet_kube::samples::{SampleBuilder, SampleTarget};
+use crdvet_kube::schema::{Role, Schema, Site, Type, is_meta_field};
+use crdvet_yaml::{Node, Value};
 
-/// What holds where a CRD says nothing.
-static IMPLIED: LazyLock<Vec<document::Document>> = LazyLock::new(|| {
-    let text = r"
-any: {x-kubernetes-preserve-unknown-fields: true}
-bare: {}
-text: {type: string, minLength: 1}
-metadata: {type: object}
-name: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'}";
-    document::parse(text).documents
-});
+/// A range of up to this many integers is tried one by one.
+const FEW_VALUES: usize = 301;
+/// How many rejected values are enough to build a failing example from.
+const ENOUGH_VALUES: usize = 8;
 
 /// One version of a CRD, before and after.
 pub struct VersionChange<'s, 'a> {
@@ -32,7 +27,7 @@ pub struct VersionChange<'s, 'a> {
     /// A failing example needs a version that both sides serve.
     pub is_served: bool,
     pub stored_object_check: StoredObjectCheck,
-    pub builder: Builder,
+    pub builder: SampleBuilder,
     pub effort: Effort,
     /// Pruning that starts for a whole CRD is one change, however many objects it touches.
     pub has_reported_pruning: Cell<bool>,
@@ -47,349 +42,216 @@ impl<'s, 'a> VersionChange<'s, 'a> {
             api_version: format!("{}/{version}", old.group),
             is_served,
             stored_object_check: StoredObjectCheck::NotRun,
-            builder: Builder::new(upgrade.kube),
+            builder: SampleBuilder::new(upgrade.kube),
             effort: Effort::default(),
-            has_reported_pruning: false.into(),
+            has_reported_pruning: Cell::new(false),
         }
     }
 
-    pub fn seeks_witnesses(&self) -> bool {
+    pub fn seeks_examples(&self) -> bool {
         self.is_served && self.effort.allows_search()
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Side<'p, 'a> {
-    pub schema: &'p Schema<'a>,
-    /// The schema's node or, if it is only implied, the nearest one that is written.
-    pub written: &'a Node,
-    /// False in a CRD that preserves unknown fields, and in any `metadata`.
-    pub prunes: bool,
-    /// It, or the list that it is an item of, has `x-kubernetes-preserve-unknown-fields`.
-    pub preserves: bool,
-    pub is_resource: bool,
-}
-
-pub struct Pair<'p, 'a> {
-    pub old: Side<'p, 'a>,
-    pub new: Side<'p, 'a>,
+pub struct SchemaPair<'p, 'a> {
+    pub old: SchemaSide<'p, 'a>,
+    pub new: SchemaSide<'p, 'a>,
     pub site: Site<'p, 'a>,
-    pub parent: Option<&'p Pair<'p, 'a>>,
+    pub parent: Option<&'p SchemaPair<'p, 'a>>,
     pub version_change: &'p VersionChange<'p, 'a>,
-    implied: &'p Implied<'a>,
+    pub implied: &'p ImpliedSchemas<'a>,
 }
 
-struct Implied<'a> {
-    any: Schema<'a>,
-    bare: Schema<'a>,
-    text: Schema<'a>,
-    metadata: Schema<'a>,
-    name: Schema<'a>,
-}
-
-impl<'p, 'a> Side<'p, 'a> {
-    pub fn keeps_unknown(&self) -> bool {
-        !self.prunes || self.preserves
-    }
-
-    pub fn is_written(&self) -> bool {
-        self.written.id() == self.schema.node.id()
-    }
-
-    /// The keyword, or the schema if it lacks that.
-    pub fn at(&self, keyword: &str) -> At {
-        match self.schema.keyword(keyword).filter(|_| self.is_written()) {
-            Some(value) => value.into(),
-            None => At::Missing(self.written.id(), keyword.into()),
-        }
-    }
-
-    fn below(&self, schema: &'p Schema<'a>, is_written: bool) -> Self {
-        Self {
-            schema,
-            written: if is_written {
-                schema.node
-            } else {
-                self.written
-            },
-            prunes: self.prunes,
-            preserves: schema.preserve_unknown_fields,
-            is_resource: schema.embedded_resource,
-        }
-    }
-
-    /// What holds under a key that `properties` does not name. None if the key is pruned or rejected.
-    fn other_keys(&self, implied: &'p Implied<'a>) -> Option<Self> {
-        match &self.schema.additional {
-            Additional::Schema(values) => Some(self.below(values, true)),
-            Additional::Allowed => Some(self.below(&implied.bare, false)),
-            Additional::Unset if self.keeps_unknown() => Some(self.below(&implied.any, false)),
-            Additional::Unset | Additional::Denied => None,
-        }
-    }
-
-    fn field(&self, name: &str, implied: &'p Implied<'a>) -> Option<Self> {
-        let named = self
-            .schema
-            .property(name)
-            .map(|schema| self.below(schema, true));
-        if !self.is_resource || !is_meta_field(name) {
-            return named.or_else(|| self.other_keys(implied));
-        }
-        let standard = if name == "metadata" {
-            &implied.metadata
-        } else {
-            &implied.text
-        };
-        Some(Self {
-            prunes: false,
-            ..named.unwrap_or_else(|| self.below(standard, false))
-        })
-    }
-
-    fn items(&self, implied: &'p Implied<'a>) -> Self {
-        let items = self.schema.items.as_deref();
-        let side = self.below(items.unwrap_or(&implied.bare), items.is_some());
-        Self {
-            preserves: side.preserves || self.preserves,
-            ..side
-        }
-    }
-}
-
-/// `holders` stand for a side that has no schema. Parents are visited before their children, but the root
-/// last, so that what is reported only once gets a failing example in `spec`.
-pub fn walk<'a>(
-    version_change: &VersionChange<'_, 'a>,
-    holders: [&'a Node; 2],
-    visit: &mut impl FnMut(&Pair<'_, 'a>),
-) {
-    let Some(document) = IMPLIED.first() else {
-        return;
-    };
-    let [any, bare, text, metadata, name] = ["any", "bare", "text", "metadata", "name"]
-        .map(|key| Schema::read(document.root.get(key).unwrap_or(&document.root)));
-    let implied = Implied {
-        any,
-        bare,
-        text,
-        metadata,
-        name,
-    };
-    let Upgrade { old, new, .. } = version_change.upgrade;
-    let [old, new] = [(old, holders[0]), (new, holders[1])].map(|(definition, holder)| Side {
-        schema: definition.schema.unwrap_or(&implied.bare),
-        written: definition.schema.map_or(holder, |schema| schema.node),
-        prunes: definition.prunes && definition.schema.is_some(),
-        preserves: definition
-            .schema
-            .is_some_and(|schema| schema.preserve_unknown_fields),
-        is_resource: true,
-    });
-    let site = Site {
-        schema: new.schema,
-        role: Role::Root,
-        parent: None,
-        combinator: None,
-    };
-    Pair {
-        old,
-        new,
-        site,
-        parent: None,
-        version_change,
-        implied: &implied,
-    }
-    .walk(visit);
-}
-
-impl<'p, 'a> Pair<'p, 'a> {
-    fn walk(&self, visit: &mut impl FnMut(&Pair<'_, 'a>)) {
-        if self.parent.is_some() {
-            visit(self);
-        }
-        let mut descend = |role, old: Option<Side<'_, 'a>>, new: Option<Side<'_, 'a>>| {
-            // Where neither side says anything, nothing below differs either.
-            let Some((old, new)) = old
-                .zip(new)
-                .filter(|(old, new)| old.is_written() || new.is_written())
-            else {
-                return;
-            };
-            let site = Site {
-                schema: new.schema,
-                role,
-                parent: Some(&self.site),
-                combinator: None,
-            };
-            Pair {
-                old,
-                new,
-                site,
-                parent: Some(self),
-                version_change: self.version_change,
-                implied: self.implied,
-            }
-            .walk(visit);
-        };
-        if self.shares(Type::Object) {
-            for name in self.old_field_names() {
-                descend(
-                    Role::Property(name),
-                    self.old_field(name),
-                    self.new_field(name),
-                );
-            }
-            if self.old.schema.values().is_some() || self.new.schema.values().is_some() {
-                descend(
-                    Role::Values,
-                    self.old.other_keys(self.implied),
-                    self.new.other_keys(self.implied),
-                );
-            }
-        }
-        if self.shares(Type::Array) {
-            descend(
-                Role::Items,
-                Some(self.old.items(self.implied)),
-                Some(self.new.items(self.implied)),
-            );
-        }
-        if self.parent.is_none() {
-            visit(self);
-        }
-    }
-
-    /// The fields that the old schema names, and those that only the new one names but that had a meaning.
+impl<'p, 'a> SchemaPair<'p, 'a> {
+    /// Returns the fields that the old schema names, and those that only the new one names but that had a meaning.
     pub fn old_field_names(&self) -> Vec<&'a str> {
         let old = self.old.schema;
         let mut names: Vec<_> = old.property_names().collect();
         if self.old.is_resource {
-            names.extend(
-                ["apiVersion", "kind", "metadata"]
-                    .into_iter()
-                    .filter(|name| old.property(name).is_none()),
-            );
+            for name in ["apiVersion", "kind", "metadata"] {
+                if old.property(name).is_none() {
+                    names.push(name);
+                }
+            }
         }
-        let had_meaning =
-            |name: &&str| old.values().is_some() || *name == "name" && self.is_own("metadata");
-        names.extend(
-            self.new
-                .schema
-                .property_names()
-                .filter(|name| old.property(name).is_none())
-                .filter(had_meaning),
-        );
+        for name in self.added_field_names() {
+            if old.values().is_some() || self.is_name_of_resource(name) {
+                names.push(name);
+            }
+        }
         names
     }
 
-    pub fn old_field(&self, name: &str) -> Option<Side<'p, 'a>> {
-        let field = self.old.field(name, self.implied)?;
-        let is_plain = field.schema.pattern.is_empty()
-            && field.schema.max_length.is_none()
-            && field.schema.enum_values.is_empty();
-        let is_name = name == "name"
-            && self.is_own("metadata")
-            && is_plain
-            && field.schema.min_length.is_none()
-            && field.schema.validations.is_empty();
-        Some(if is_name {
-            field.below(&self.implied.name, false)
-        } else {
-            field
-        })
+    /// Returns the fields that only the new schema names.
+    pub fn added_field_names(&self) -> Vec<&'a str> {
+        self.new
+            .schema
+            .property_names()
+            .filter(|name| self.old.schema.property(name).is_none())
+            .collect()
     }
 
-    pub fn new_field(&self, name: &str) -> Option<Side<'p, 'a>> {
+    pub fn old_field(&self, name: &str) -> Option<SchemaSide<'p, 'a>> {
+        let field = self.old.field(name, self.implied)?;
+        // The server checks a resource's name whatever the schema says, so a new limit may add nothing to that.
+        if self.is_name_of_resource(name) && accepts_any_text(field.schema) {
+            return Some(field.implied_child(&self.implied.name));
+        }
+        Some(field)
+    }
+
+    pub fn new_field(&self, name: &str) -> Option<SchemaSide<'p, 'a>> {
         self.new.field(name, self.implied)
     }
 
-    pub fn accepts_other_keys(&self) -> [bool; 2] {
-        [self.old, self.new].map(|side| side.other_keys(self.implied).is_some())
+    pub fn old_accepts_other_keys(&self) -> bool {
+        self.old.other_keys(self.implied).is_some()
     }
 
-    /// Whether this is the resource's own field of that name.
-    pub fn is_own(&self, name: &str) -> bool {
-        self.site.role == Role::Property(name)
-            && self.parent.is_some_and(|parent| parent.parent.is_none())
+    pub fn new_accepts_other_keys(&self) -> bool {
+        self.new.other_keys(self.implied).is_some()
     }
 
-    /// The kinds of value that an old resource could have here.
-    pub fn old_kinds(&self) -> Vec<Type> {
+    pub fn is_root(&self) -> bool {
+        self.parent.is_none()
+    }
+
+    /// Whether this is the field of that name at the top of the resource.
+    pub fn is_top_level(&self, name: &str) -> bool {
+        self.site.role == Role::Property(name) && self.parent.is_some_and(Self::is_root)
+    }
+
+    /// Whether this pair's field of that name is `metadata.name`.
+    pub fn is_name_of_resource(&self, field: &str) -> bool {
+        field == "name" && self.is_top_level("metadata")
+    }
+
+    /// Returns the types of value that an old resource could have here.
+    pub fn old_types(&self) -> Vec<Type> {
+        let is_in_resource = self.parent.is_some_and(|parent| parent.old.is_resource);
         match self.site.role {
             Role::Root => vec![Type::Object],
-            Role::Property(name)
-                if is_meta_field(name)
-                    && self.parent.is_some_and(|parent| parent.old.is_resource) =>
-            {
-                vec![if name == "metadata" {
-                    Type::Object
-                } else {
-                    Type::String
-                }]
-            }
-            _ => kinds(self.old.schema),
+            Role::Property("metadata") if is_in_resource => vec![Type::Object],
+            Role::Property(name) if is_in_resource && is_meta_field(name) => vec![Type::String],
+            _ => value_types(self.old.schema),
         }
     }
 
-    /// Whether the new schema's `type` lets that kind of value through.
-    pub fn new_accepts(&self, kind: Type) -> bool {
+    /// Whether the new schema's `type` lets values of that type through.
+    pub fn new_accepts(&self, ty: Type) -> bool {
         let new = self.new.schema;
-        matches!(new.ty, Type::Unset | Type::Invalid) && !new.int_or_string
-            || kinds(new).contains(&kind)
+        let has_no_type = matches!(new.ty, Type::Unset | Type::Invalid) && !new.int_or_string;
+        has_no_type || value_types(new).contains(&ty)
     }
 
-    pub fn shares(&self, kind: Type) -> bool {
-        self.old_kinds().contains(&kind) && self.new_accepts(kind)
+    pub fn both_accept(&self, ty: Type) -> bool {
+        self.old_types().contains(&ty) && self.new_accepts(ty)
     }
 
-    /// Every value that the old schema accepts, if they are few.
-    pub fn old_values(&self) -> Option<Vec<Node>> {
-        const TRIED_INTEGERS: f64 = 300.0;
+    /// Returns the old types that the new schema still accepts. If there is none, `type-changed` says all.
+    pub fn kept_types(&self) -> Vec<Type> {
+        self.old_types()
+            .into_iter()
+            .filter(|&ty| self.new_accepts(ty))
+            .collect()
+    }
+
+    pub fn lost_types(&self) -> Vec<Type> {
+        self.old_types()
+            .into_iter()
+            .filter(|&ty| !self.new_accepts(ty))
+            .collect()
+    }
+
+    /// Returns every value that the old schema accepts, if they can be listed.
+    pub fn all_old_values(&self) -> Option<Vec<Node>> {
         let old = self.old.schema;
-        let mut values: Vec<Node> = match (
-            old.ty,
-            old.minimum.map(Number::as_f64),
-            old.maximum.map(Number::as_f64),
-        ) {
-            _ if self.is_own("kind") => vec![self.version_change.kind.into()],
-            _ if self.is_own("apiVersion") => vec![self.version_change.api_version.as_str().into()],
-            _ if !old.enum_values.is_empty() => old.enum_values.to_vec(),
-            (Type::Boolean, ..) => vec![Value::Bool(true).into(), Value::Bool(false).into()],
-            (Type::Integer, Some(low), Some(high)) if high - low <= TRIED_INTEGERS => {
-                (low as i64..=high as i64).map(Node::from).collect()
-            }
-            _ => return None,
+        let mut values = if self.is_top_level("kind") {
+            vec![self.version_change.kind.into()]
+        } else if self.is_top_level("apiVersion") {
+            vec![self.version_change.api_version.as_str().into()]
+        } else if !old.enum_values.is_empty() {
+            old.enum_values.to_vec()
+        } else if old.ty == Type::Boolean {
+            vec![Value::Bool(true).into(), Value::Bool(false).into()]
+        } else {
+            few_integers(old)?
         };
-        // A long enum is searched once for each of its values.
-        if values.len() <= TRIED_INTEGERS as usize + 1 {
+        // To validate each value of a long enum would be quadratic.
+        if values.len() <= FEW_VALUES {
             values.retain(|value| self.builder().accepts(old, value));
         }
         Some(values)
     }
 
-    /// This pair, then its parent, and so on.
-    pub fn ancestry(&self) -> impl Iterator<Item = &Pair<'p, 'a>> {
+    /// Returns all the values that can matter to a keyword other than `enum`, if they can be listed.
+    pub fn all_relevant_values(&self) -> Option<Vec<Node>> {
+        if let Some(values) = self.all_old_values() {
+            return Some(values);
+        }
+        let listed = self.new.schema.enum_values;
+        if listed.is_empty() {
+            None
+        } else {
+            Some(listed.to_vec())
+        }
+    }
+
+    /// Returns a test for the violations of that keyword of the new schema.
+    pub fn violation_of(&self, keyword: &str) -> impl Fn(&Violation) -> bool + use<> {
+        let id = self.new.schema.keyword(keyword).map(Node::id);
+        move |violation| id.is_some() && violation.keyword == id
+    }
+
+    /// Returns the first few of the values that the old schema accepts and the keyword of the new one rejects.
+    pub fn rejected_by(&self, keyword: &str, values: impl IntoIterator<Item = Node>) -> Vec<Node> {
+        let builder = self.builder();
+        let is_violation = self.violation_of(keyword);
+        let mut rejected = Vec::new();
+        for value in values {
+            if builder
+                .violations(self.new.schema, &value)
+                .iter()
+                .any(&is_violation)
+                && builder.accepts(self.old.schema, &value)
+            {
+                rejected.push(value);
+            }
+            if rejected.len() == ENOUGH_VALUES {
+                break;
+            }
+        }
+        rejected
+    }
+
+    /// Returns this pair, then its parent, and so on.
+    pub fn ancestry(&self) -> impl Iterator<Item = &SchemaPair<'p, 'a>> {
         std::iter::successors(Some(self), |pair| pair.parent)
     }
 
-    /// How many steps lead from a resource to the value.
+    /// Returns how many steps lead from a resource to the value.
     pub fn depth(&self) -> usize {
         self.ancestry().count() - 1
     }
 
-    pub fn fit(&self) -> Fit<'p, 'a> {
-        Fit {
-            old: self.old.schema,
-            new: Some(self.new.schema),
+    /// A sample for this target meets the old schema, and the new one too where it can.
+    pub fn target(&self) -> SampleTarget<'p, 'a> {
+        SampleTarget {
+            schema: self.old.schema,
+            preferred: Some(self.new.schema),
         }
     }
 
-    pub fn builder(&self) -> &'p Builder {
+    /// A sample for this target ignores the new schema.
+    pub fn old_target(&self) -> SampleTarget<'p, 'a> {
+        SampleTarget::of(self.old.schema)
+    }
+
+    pub fn builder(&self) -> &'p SampleBuilder {
         &self.version_change.builder
     }
 
-    /// For messages: "`spec.size` in Widget v1".
+    /// Names the place in a message, as in "`spec.size` in Widget v1".
     pub fn name(&self) -> String {
         self.name_of(&self.site)
     }
@@ -410,4 +272,22 @@ impl<'p, 'a> Pair<'p, 'a> {
             format!("{} in {kind} {version}", site.name())
         }
     }
+}
+
+fn accepts_any_text(schema: &Schema<'_>) -> bool {
+    schema.pattern.is_empty()
+        && schema.min_length.is_none()
+        && schema.max_length.is_none()
+        && schema.enum_values.is_empty()
+        && schema.validations.is_empty()
+}
+
+/// Returns each integer between the schema's bounds, if they are close enough.
+fn few_integers(schema: &Schema<'_>) -> Option<Vec<Node>> {
+    let lowest = schema.minimum?.as_f64();
+    let highest = schema.maximum?.as_f64();
+    if schema.ty != Type::Integer || highest - lowest + 1.0 > FEW_VALUES as f64 {
+        return None;
+    }
+    Some((lowest as i64..=highest as i64).map(Node::from).collect())
 }

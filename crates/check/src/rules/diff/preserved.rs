@@ -1,7 +1,6 @@
 //! What a v1beta1 CRD leaves behind in the cluster for its v1 successor.
 
 use super::CRD;
-use super::versions::webhook;
 use crate::finding::{At, Findings, declare_rules};
 use crdvet_kube::crd::{Api, Crd};
 use crdvet_yaml::Node;
@@ -17,26 +16,18 @@ declare_rules! {
     good "old: {apiVersion: apiextensions.k8s.io/v1beta1}\nnew: {spec: {preserveUnknownFields: false, versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {size: {type: integer, default: 1}}}}}]}}";
 }
 
-const KEY: [&str; 2] = ["spec", "preserveUnknownFields"];
-
-/// `is_converted` says that something outside the new CRD gives it a conversion webhook.
-pub fn check(old: &Crd<'_>, new: &Crd<'_>, is_converted: bool, out: &mut Findings) {
-    // Applying removes a field that only the old manifest sets.
-    let is_written = |crd: &&Crd<'_>| crd.root.at(&KEY).and_then(Node::as_bool).is_some();
-    if (old.api, new.api) != (Api::V1beta1, Api::V1) || [old, new].iter().any(is_written) {
+/// `has_webhook` says whether the new CRD has a conversion webhook once it is installed.
+pub fn check(old: &Crd<'_>, new: &Crd<'_>, has_webhook: bool, out: &mut Findings) {
+    if old.api != Api::V1beta1 || new.api != Api::V1 {
         return;
     }
-    let mut default = None;
-    for schema in new
-        .versions
-        .iter()
-        .filter_map(|version| new.schema(version))
-    {
-        schema.walk(&mut |site| default = default.or(site.schema.default));
+    // Applying sets a field that the new manifest has, and removes one that only the old manifest has.
+    if sets_preserve_unknown_fields(old) || sets_preserve_unknown_fields(new) {
+        return;
     }
-    let (at, what) = match default.map(At::key) {
-        Some(at) => (at, "defaults"),
-        None if is_converted || webhook(new).is_some() => (
+    let (at, what) = match first_default(new) {
+        Some(default) => (At::key(default), "defaults"),
+        None if has_webhook => (
             At::path(new.root, &["spec", "conversion", "strategy"]),
             "a conversion webhook",
         ),
@@ -53,4 +44,21 @@ pub fn check(old: &Crd<'_>, new: &Crd<'_>, is_converted: bool, out: &mut Finding
         )
         .help("write `preserveUnknownFields: false` under `spec`")
         .extra("crd", old.name.into());
+}
+
+fn sets_preserve_unknown_fields(crd: &Crd<'_>) -> bool {
+    crd.root
+        .at(&["spec", "preserveUnknownFields"])
+        .and_then(Node::as_bool)
+        .is_some()
+}
+
+fn first_default<'a>(crd: &Crd<'a>) -> Option<&'a Node> {
+    let mut first = None;
+    for version in &crd.versions {
+        if let Some(schema) = crd.schema(version) {
+            schema.walk(&mut |site| first = first.or(site.schema.default));
+        }
+    }
+    first
 }

@@ -1,7 +1,7 @@
 //! What becomes of the objects that are stored already, when a CRD comes to reject or prune them.
 
-use super::pair::Pair;
-use super::versions::webhook;
+use super::pair::SchemaPair;
+use super::versions::own_webhook;
 use crate::rules::Context;
 use crdvet_base::kube::Feature;
 use crdvet_kube::admit::{Violation, ViolationKind};
@@ -32,7 +32,7 @@ impl StoredObjectCheck {
             return Self::NotRun;
         }
         // Only the CRD's own `spec.conversion` counts. A webhook of the CSV is added to the CRD later.
-        if new.api == Api::V1 && webhook(new).is_some() {
+        if new.api == Api::V1 && own_webhook(new).is_some() {
             Self::OnlyWarns
         } else {
             Self::BlocksUpgrade
@@ -41,7 +41,7 @@ impl StoredObjectCheck {
 }
 
 /// The notes for a failing example: a `resource` that the old CRD accepts, and to which the new one does `harm`.
-pub fn notes(pair: &Pair<'_, '_>, resource: &Node, harm: &Violation) -> Vec<String> {
+pub fn notes(pair: &SchemaPair<'_, '_>, resource: &Node, harm: &Violation) -> Vec<String> {
     let check = pair.version_change.stored_object_check;
     let mut notes = Vec::new();
     if check != StoredObjectCheck::NotRun {
@@ -61,18 +61,18 @@ pub fn notes(pair: &Pair<'_, '_>, resource: &Node, harm: &Violation) -> Vec<Stri
     notes
 }
 
-fn fails_olm_validation(pair: &Pair<'_, '_>, resource: &Node) -> bool {
+fn fails_olm_validation(pair: &SchemaPair<'_, '_>, resource: &Node) -> bool {
     let upgrade = pair.version_change.upgrade;
     let Some(schema) = upgrade.new.schema else {
         return false;
     };
     !pair
         .builder()
-        .accepts(schema, &upgrade.before(resource).stored)
+        .accepts(schema, &upgrade.admit_to_old(resource).stored)
 }
 
 /// What the API server does with the stored object once the new CRD is in place.
-fn ratcheting_note(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
+fn ratcheting_note(pair: &SchemaPair<'_, '_>, harm: &Violation) -> Option<String> {
     match harm.kind {
         ViolationKind::UnknownField => {
             return Some(
@@ -93,7 +93,7 @@ fn ratcheting_note(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
         ));
     }
     let compared = value_that_ratcheting_compares(pair);
-    if compared.parent.is_none() {
+    if compared.is_root() {
         let note = "ratcheting does not spare a stored object like it, since any update changes the object";
         return Some(note.to_owned());
     }
@@ -110,7 +110,9 @@ fn ratcheting_note(pair: &Pair<'_, '_>, harm: &Violation) -> Option<String> {
 
 /// The server cannot match old items with new ones unless a list has keys. So it compares the outermost list
 /// without keys as a whole, or else the value itself.
-fn value_that_ratcheting_compares<'r, 'p, 'a>(pair: &'r Pair<'p, 'a>) -> &'r Pair<'p, 'a> {
+fn value_that_ratcheting_compares<'r, 'p, 'a>(
+    pair: &'r SchemaPair<'p, 'a>,
+) -> &'r SchemaPair<'p, 'a> {
     let mut compared = pair;
     for above in pair.ancestry() {
         if above.site.role == Role::Items

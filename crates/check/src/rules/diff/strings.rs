@@ -1,12 +1,15 @@
 //! Formats and patterns.
 
 use super::SPEC;
-use super::pair::Pair;
-use super::shape::{facets, lengths, overlap, patterns, size_range};
-use super::witness::{Fit, Found};
+use super::pair::SchemaPair;
 use crate::finding::{Findings, declare_rules};
 use crdvet_base::format;
+use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::code;
+use crdvet_kube::samples::shape::{
+    SizeRange, declared_lengths, overlap, patterns, possible_lengths, with_all_of,
+};
+use crdvet_kube::samples::{SampleTarget, TextOutcome};
 use crdvet_kube::schema::{Schema, Type};
 use crdvet_yaml::Node;
 
@@ -28,8 +31,8 @@ declare_rules! {
     good "old: {type: string, pattern: '^[a-z]+$'}\nnew: {type: string, pattern: '^[a-z0-9]+$'}";
 }
 
-pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
-    if pair.shares(Type::String) {
+pub fn check(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
+    if pair.both_accept(Type::String) {
         check_format(pair, out);
         check_pattern(pair, out);
     }
@@ -46,109 +49,118 @@ fn implies(old: &str, new: &str) -> bool {
         )
 }
 
-/// Plain old values, and text that meets the new pattern too, since the server checks that first.
-fn plain_texts(pair: &Pair<'_, '_>) -> Vec<Node> {
-    let (old, new, builder) = (pair.old.schema, pair.new.schema, pair.builder());
-    let examples = format::FORMATS
-        .iter()
-        .map(|format| format.example)
-        .chain(["a b", "A", "-", ""])
-        .map(Node::from);
-    let own = [old, new]
-        .into_iter()
-        .flat_map(|old| builder.scalars(Fit { old, new: None }, Type::String, 4));
-    let unformatted = [old, new]
-        .into_iter()
-        .filter_map(|side| builder.text(side, None, shared_lengths(pair)).text());
-    own.chain(unformatted.map(|text| text.as_str().into()))
-        .chain(examples)
-        .collect()
+/// Returns plain old values, and text that meets the new pattern too, since the server checks that first.
+fn texts_to_try(pair: &SchemaPair<'_, '_>) -> Vec<Node> {
+    let builder = pair.builder();
+    let schemas = [pair.old.schema, pair.new.schema];
+    let mut texts = Vec::new();
+    for schema in schemas {
+        texts.extend(builder.scalars(SampleTarget::of(schema), Type::String, 4));
+    }
+    for schema in schemas {
+        if let TextOutcome::Found(text) = builder.text(schema, None, shared_lengths(pair)) {
+            texts.push(text.as_str().into());
+        }
+    }
+    texts.extend(
+        format::FORMATS
+            .iter()
+            .map(|format| Node::from(format.example)),
+    );
+    texts.extend(["a b", "A", "-", ""].map(Node::from));
+    texts
 }
 
 /// Text of any other length is the finding of `length-tightened`.
-fn shared_lengths(pair: &Pair<'_, '_>) -> std::ops::RangeInclusive<usize> {
+fn shared_lengths(pair: &SchemaPair<'_, '_>) -> SizeRange {
     overlap(
-        &lengths(pair.old.schema),
-        &size_range(pair.new.schema, |schema| {
-            [schema.min_length, schema.max_length]
-        }),
+        &possible_lengths(pair.old.schema),
+        &declared_lengths(pair.new.schema),
     )
 }
 
-fn check_format(pair: &Pair<'_, '_>, out: &mut Findings) {
-    let enforced = |schema: &Schema<'_>| {
-        let format = format::named(schema.format)
-            .filter(|format| format.checks_resources_in(pair.version_change.upgrade.kube));
-        format
-            .map(|format| format.name)
-            .filter(|&name| name != "password")
-    };
+/// Returns the schema's format, if the server rejects some text for it.
+fn enforced_format(schema: &Schema<'_>, kube: KubeVersion) -> Option<&'static str> {
+    let format = format::named(schema.format)?;
+    if format.name == "password" || !format.checks_resources_in(kube) {
+        return None;
+    }
+    Some(format.name)
+}
+
+fn check_format(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
+    let kube = pair.version_change.upgrade.kube;
     let old = pair.old.schema;
-    let Some(now) = enforced(pair.new.schema) else {
+    let Some(new_format) = enforced_format(pair.new.schema, kube) else {
         return;
     };
-    if facets(old)
-        .into_iter()
-        .filter_map(enforced)
-        .any(|before| implies(before, now))
-    {
+    for part in with_all_of(old) {
+        if enforced_format(part, kube).is_some_and(|old_format| implies(old_format, new_format)) {
+            return;
+        }
+    }
+    let all_values = pair.all_relevant_values();
+    let tries_all = all_values.is_some();
+    let rejected = pair.rejected_by("format", all_values.unwrap_or_else(|| texts_to_try(pair)));
+    if rejected.is_empty() && tries_all {
         return;
     }
-    let few = pair.few_values();
-    let is_complete = few.is_some();
-    let values = pair.rejected_by("format", few.unwrap_or_else(|| plain_texts(pair)));
-    if values.is_empty() && is_complete {
-        return;
-    }
-    let was = enforced(old).map_or("it had no format that is checked".to_owned(), |before| {
-        format!("the format was `{before}`")
-    });
+
+    let old_label = match enforced_format(old, kube) {
+        Some(old_format) => format!("the format was `{old_format}`"),
+        None => "it had no format that is checked".to_owned(),
+    };
+    let message = format!("{} must now have the format `{new_format}`", pair.name());
     let change = pair
-        .report(
-            out,
-            &FORMAT_TIGHTENED,
-            pair.places("format"),
-            format!("{} must now have the format `{now}`", pair.name()),
-            was,
-        )
+        .report_keyword(out, &FORMAT_TIGHTENED, "format", message, old_label)
         .help("keep the old format, or make the change in a new version");
-    match values.is_empty() && !patterns(old).is_empty() {
-        true => change.prove(values, &pair.breaking("format")),
-        false => change.show_tighter(values, &pair.breaking("format")),
+    // The old pattern may have allowed only text of the new format.
+    if rejected.is_empty() && !patterns(old).is_empty() {
+        change.error_if_proved(rejected, &pair.violation_of("format"));
+    } else {
+        change.error_unless_implied(rejected, &pair.violation_of("format"));
     }
 }
 
-fn check_pattern(pair: &Pair<'_, '_>, out: &mut Findings) {
-    let (old, pattern) = (pair.old.schema, pair.new.schema.pattern);
+fn check_pattern(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
+    let old = pair.old.schema;
+    let pattern = pair.new.schema.pattern;
     if pattern.is_empty() || patterns(old).contains(&pattern) {
         return;
     }
-    let values = match pair.few_values() {
-        Some(few) => Some(pair.rejected_by("pattern", few)).filter(|values| !values.is_empty()),
-        None => match pair
-            .builder()
-            .text(old, Some(pattern), shared_lengths(pair))
-        {
-            Found::Nothing => None,
-            found => {
-                let found = found.text().map(|text| Node::from(text.as_str()));
-                Some(pair.rejected_by("pattern", found.into_iter().chain(plain_texts(pair))))
-            }
-        },
+    let Some(rejected) = rejected_by_pattern(pair, pattern) else {
+        return;
     };
-    let Some(values) = values else { return };
-    let was = if old.pattern.is_empty() || !pair.old.is_written() {
+    let old_label = if old.pattern.is_empty() || !pair.old.is_written() {
         "it had no pattern"
     } else {
         "the old pattern"
     };
-    pair.report(
-        out,
-        &PATTERN_CHANGED,
-        pair.places("pattern"),
-        format!("{} must now match {}", pair.name(), code(pattern)),
-        was,
-    )
-    .help("make sure that the pattern accepts all that users could write before")
-    .prove(values, &pair.breaking("pattern"));
+    let message = format!("{} must now match {}", pair.name(), code(pattern));
+    pair.report_keyword(out, &PATTERN_CHANGED, "pattern", message, old_label)
+        .help("make sure that the pattern accepts all that users could write before")
+        .error_if_proved(rejected, &pair.violation_of("pattern"));
+}
+
+/// Returns the old values that were found not to match the new pattern, or `None` if it is certain that all match.
+fn rejected_by_pattern(pair: &SchemaPair<'_, '_>, pattern: &str) -> Option<Vec<Node>> {
+    if let Some(all) = pair.all_relevant_values() {
+        let rejected = pair.rejected_by("pattern", all);
+        return if rejected.is_empty() {
+            None
+        } else {
+            Some(rejected)
+        };
+    }
+    let mut candidates =
+        match pair
+            .builder()
+            .text(pair.old.schema, Some(pattern), shared_lengths(pair))
+        {
+            TextOutcome::Found(text) => vec![Node::from(text.as_str())],
+            TextOutcome::Unknown => Vec::new(),
+            TextOutcome::Impossible => return None,
+        };
+    candidates.extend(texts_to_try(pair));
+    Some(pair.rejected_by("pattern", candidates))
 }

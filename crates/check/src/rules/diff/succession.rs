@@ -5,6 +5,7 @@ use crate::catalog::{Graph, Package};
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::catalog::{Locate, entry_place};
 use crdvet_base::wording::code;
+use crdvet_yaml::{ABSENT, Node};
 
 declare_rules! {
     /// None of `replaces`, `skips` and `olm.skipRange` reaches the bundle given with `--previous`.
@@ -36,69 +37,72 @@ pub fn check(
 
 fn check_channels(
     old: Csv<'_>,
-    new: &str,
+    new_name: &str,
     package: &Package,
     locate: Locate<'_>,
     out: &mut Findings,
 ) {
-    let (name, version) = (old.name(), old.version());
-    let graphs = package
-        .channels
-        .iter()
-        .map(|channel| Graph::of(package, channel));
-    let entries: Vec<_> = graphs
-        .filter_map(|graph| Some((graph.position(new)?, graph)))
-        .collect();
-    let has_path = entries.iter().any(|(position, graph)| {
-        let installable = graph
-            .chain(*position)
-            .entries
-            .into_iter()
-            .filter(|it| it == position || !graph.is_skipped(*it));
-        installable
-            .filter_map(|it| graph.entry(it))
-            .any(|entry| entry.upgrades(name, version.as_ref()))
-    });
-    let with_old = entries
-        .iter()
-        .find(|(_, graph)| graph.position(name).is_some());
-    if let Some((position, graph)) = with_old.or(entries.first()).filter(|_| !has_path) {
-        let message = format!(
-            "{} is no upgrade from {}: no channel of the catalog leads there",
-            code(new),
-            code(name)
-        );
-        out.add(
-            &NO_UPGRADE_PATH,
-            entry_place(locate, graph.channel, *position, "name"),
-            message,
-        )
-        .help(format!(
-            "write `replaces: {name}` in this entry, or add that to its `skips`"
-        ));
+    let old_name = old.name();
+    let mut listings = Vec::new();
+    for channel in &package.channels {
+        let graph = Graph::of(package, channel);
+        if let Some(position) = graph.position(new_name) {
+            if leads_from(old, &graph, position) {
+                return;
+            }
+            listings.push((graph, position));
+        }
     }
+    // The missing edge most likely belongs in a channel that has the old bundle too.
+    let with_old = listings
+        .iter()
+        .find(|(graph, _)| graph.position(old_name).is_some());
+    let Some((graph, position)) = with_old.or(listings.first()) else {
+        return;
+    };
+    let message = format!(
+        "{} is no upgrade from {}: no channel of the catalog leads there",
+        code(new_name),
+        code(old_name)
+    );
+    out.add(
+        &NO_UPGRADE_PATH,
+        entry_place(locate, graph.channel, *position, "name"),
+        message,
+    )
+    .help(format!(
+        "write `replaces: {old_name}` in this entry, or add that to its `skips`"
+    ));
+}
+
+/// Whether the entry at `target` upgrades the old bundle, or an entry on its `replaces` chain does.
+fn leads_from(old: Csv<'_>, graph: &Graph<'_>, target: usize) -> bool {
+    let version = old.version();
+    for position in graph.chain(target).entries {
+        // OLM never installs an entry that is skipped.
+        let is_installable = position == target || !graph.is_skipped(position);
+        if is_installable
+            && graph
+                .entry(position)
+                .is_some_and(|entry| entry.upgrades(old.name(), version.as_ref()))
+        {
+            return true;
+        }
+    }
+    false
 }
 
 fn check_csv(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
     let name = old.name();
-    let is_in_range = new
-        .skip_range()
-        .zip(old.version())
-        .is_some_and(|(range, version)| range.contains(&version));
-    if new.replaces() == name || new.skips().any(|skipped| skipped == name) || is_in_range {
+    if new.replaces() == name || new.skips().any(|skipped| skipped == name) {
         return;
     }
-    let spec = |key| field(new.root, "spec").and_then(|spec| field(spec, key));
-    let edges = [
-        spec("replaces"),
-        new.annotation("olm.skipRange"),
-        spec("skips"),
-    ];
-    let declared = edges
-        .into_iter()
-        .flatten()
-        .find(|edge| !edge.text().is_empty() || !edge.items().is_empty());
-    let (at, severity, why) = match declared {
+    if let (Some(range), Some(version)) = (new.skip_range(), old.version())
+        && range.contains(&version)
+    {
+        return;
+    }
+    let (at, severity, why) = match first_edge(new) {
         Some(edge) => (
             edge.into(),
             Severity::Error,
@@ -110,19 +114,30 @@ fn check_csv(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
             "it has no `replaces`, `skips` or `olm.skipRange`",
         ),
     };
-    out.add(
-        &NO_UPGRADE_PATH,
-        at,
-        format!(
-            "{} is no upgrade from {}: {why}",
-            code(new.name()),
-            code(name)
-        ),
-    )
-    .severity(severity)
-    .related(
-        At::path(old.root, &["metadata", "name"]),
-        "the previous bundle",
-    )
-    .help(format!("write `replaces: {name}`, or add that to `skips`"));
+    let message = format!(
+        "{} is no upgrade from {}: {why}",
+        code(new.name()),
+        code(name)
+    );
+    out.add(&NO_UPGRADE_PATH, at, message)
+        .severity(severity)
+        .related(
+            At::path(old.root, &["metadata", "name"]),
+            "the previous bundle",
+        )
+        .help(format!("write `replaces: {name}`, or add that to `skips`"));
+}
+
+/// Returns the first of the CSV's `replaces`, `olm.skipRange` and `skips` that is not empty.
+fn first_edge(csv: Csv<'_>) -> Option<&Node> {
+    let spec = field(csv.root, "spec").unwrap_or(&ABSENT);
+    let edges = [
+        field(spec, "replaces"),
+        csv.annotation("olm.skipRange"),
+        field(spec, "skips"),
+    ];
+    edges
+        .into_iter()
+        .flatten()
+        .find(|edge| !edge.text().is_empty() || !edge.items().is_empty())
 }

@@ -13,146 +13,201 @@ pub struct Upgrade<'s, 'a> {
     pub old: Definition<'s, 'a>,
     pub new: Definition<'s, 'a>,
     pub kube: KubeVersion,
-    /// The old and the new side, if many resources will be written.
-    pub compiled: Option<[&'s dyn Store; 2]>,
+    /// These two are set if many resources will be written.
+    pub compiled_old: Option<&'s dyn Writer>,
+    pub compiled_new: Option<&'s dyn Writer>,
 }
 
-/// Hides the lifetimes of `Compiled`, which its cell would fix for all that holds it.
-pub trait Store {
-    fn write(&self, resource: &Node, write: Write<'_>, has_subresources: bool) -> Admitted;
+/// What the old and the new definition object to in one update.
+pub struct UpdateViolations {
+    pub by_old: Vec<Violation>,
+    pub by_new: Vec<Violation>,
 }
 
-/// A definition whose CEL rules are compiled once.
-pub struct Compiled<'s, 'a> {
+/// Whether a write follows the definition's subresources, or stores `status` with the rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Subresources {
+    Follow,
+    Ignore,
+}
+
+/// This trait only hides the lifetimes of [`CompiledDefinition`], whose cell would fix them for all that holds it.
+pub trait Writer {
+    fn write(&self, resource: &Node, write: Write<'_>, subresources: Subresources) -> Admitted;
+}
+
+/// A definition whose CEL rules are compiled once, when the first resource is written.
+pub struct CompiledDefinition<'s, 'a> {
     definition: Definition<'s, 'a>,
     kube: KubeVersion,
-    rules: Option<OnceLock<Sites<'s, 'a>>>,
+    rules: OnceLock<Sites<'s, 'a>>,
 }
 
-impl<'s, 'a> Compiled<'s, 'a> {
+impl<'s, 'a> CompiledDefinition<'s, 'a> {
     pub fn new(definition: Definition<'s, 'a>, kube: KubeVersion) -> Self {
         Self {
             definition,
             kube,
-            rules: Some(OnceLock::new()),
+            rules: OnceLock::new(),
         }
     }
 }
 
-impl Store for Compiled<'_, '_> {
-    fn write(&self, resource: &Node, write: Write<'_>, has_subresources: bool) -> Admitted {
-        let subresources = self.definition.subresources.filter(|_| has_subresources);
-        let endpoint = Endpoint::new(
-            Definition {
-                subresources,
-                ..self.definition
-            },
-            self.kube,
-        );
-        Endpoint {
-            rules: self.rules.as_ref(),
-            ..endpoint
+impl Writer for CompiledDefinition<'_, '_> {
+    fn write(&self, resource: &Node, write: Write<'_>, subresources: Subresources) -> Admitted {
+        let mut endpoint =
+            Endpoint::new(with_subresources(self.definition, subresources), self.kube);
+        endpoint.rules = Some(&self.rules);
+        endpoint.write(resource, write)
+    }
+}
+
+fn with_subresources<'s, 'a>(
+    mut definition: Definition<'s, 'a>,
+    subresources: Subresources,
+) -> Definition<'s, 'a> {
+    if subresources == Subresources::Ignore {
+        definition.subresources = None;
+    }
+    definition
+}
+
+impl<'s, 'a> Upgrade<'s, 'a> {
+    pub fn new(old: Definition<'s, 'a>, new: Definition<'s, 'a>, kube: KubeVersion) -> Self {
+        Self {
+            old,
+            new,
+            kube,
+            compiled_old: None,
+            compiled_new: None,
         }
-        .write(resource, write)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Side {
-    Old,
-    New,
-}
-
-impl Upgrade<'_, '_> {
-    pub fn before(&self, resource: &Node) -> Admitted {
-        self.store(resource, Side::Old)
     }
 
-    /// What the new definition rejects or prunes, less what the old one pruned too.
+    /// Returns what a create, and then a write of its status, make of the resource under the old definition.
+    pub fn admit_to_old(&self, resource: &Node) -> Admitted {
+        self.write(
+            self.old,
+            self.compiled_old,
+            resource,
+            Write::Create,
+            subresources_for(resource, self.old),
+        )
+    }
+
+    /// Returns what the new definition rejects or prunes, less what the old one pruned too.
     pub fn harms(&self, resource: &Node, before: &Admitted) -> Vec<Violation> {
-        let after = self.store(resource, Side::New);
-        let pruned = before
-            .violations
-            .iter()
-            .filter(|violation| violation.kind == ViolationKind::UnknownField);
-        let pruned: HashSet<_> = pruned.map(|violation| violation.path.steps()).collect();
-        let was_lost = |steps: &[Step]| {
-            (1..=steps.len())
-                .filter_map(|length| steps.get(..length))
-                .any(|prefix| pruned.contains(prefix))
-        };
+        let after = self.write(
+            self.new,
+            self.compiled_new,
+            resource,
+            Write::Create,
+            subresources_for(resource, self.new),
+        );
+        let mut pruned_before = HashSet::new();
+        for violation in &before.violations {
+            if violation.kind == ViolationKind::UnknownField {
+                pruned_before.insert(violation.path.steps());
+            }
+        }
         let mut harms = after.violations;
         harms.retain(|harm| {
-            harm.kind != ViolationKind::UnknownField || !was_lost(harm.path.steps())
+            harm.kind != ViolationKind::UnknownField
+                || !is_at_or_below(harm.path.steps(), &pruned_before)
         });
-        let unknown: HashSet<_> = harms.iter().map(|harm| harm.path.clone()).collect();
-        lost_nulls(
+
+        let mut lost_nulls = Vec::new();
+        find_lost_nulls(
             &before.stored,
             &after.stored,
             &mut Pointer::default(),
-            &mut |path| {
-                if !unknown.contains(path) {
-                    harms.push(Violation::new(
-                        ViolationKind::UnknownField,
-                        path,
-                        "is null, which the schema does not allow",
-                    ));
-                }
-            },
+            &mut lost_nulls,
         );
+        let reported: HashSet<_> = harms.iter().map(|harm| harm.path.clone()).collect();
+        for path in lost_nulls {
+            if !reported.contains(&path) {
+                harms.push(Violation::new(
+                    ViolationKind::UnknownField,
+                    &path,
+                    "is null, which the schema does not allow",
+                ));
+            }
+        }
         harms
     }
 
-    /// What the old and the new definition object to in an update, with `status` written too.
-    pub fn update(&self, stored: &Node, updated: &Node) -> [Vec<Violation>; 2] {
-        [Side::Old, Side::New].map(|side| {
-            self.write(side, updated, Write::Update(stored), |_| false)
-                .violations
-        })
+    /// `status` is written with the rest.
+    pub fn update(&self, stored: &Node, updated: &Node) -> UpdateViolations {
+        let write = Write::Update(stored);
+        UpdateViolations {
+            by_old: self
+                .write(
+                    self.old,
+                    self.compiled_old,
+                    updated,
+                    write,
+                    Subresources::Ignore,
+                )
+                .violations,
+            by_new: self
+                .write(
+                    self.new,
+                    self.compiled_new,
+                    updated,
+                    write,
+                    Subresources::Ignore,
+                )
+                .violations,
+        }
     }
 
     pub fn writes_status_apart(&self, resource: &Node) -> bool {
-        has_own_status(resource, self.new)
-    }
-
-    /// As a create and then a write of its status leave the resource.
-    fn store(&self, resource: &Node, side: Side) -> Admitted {
-        self.write(side, resource, Write::Create, |definition| {
-            !has_own_status(resource, definition)
-        })
+        has_status_for_subresource(resource, self.new)
     }
 
     fn write(
         &self,
-        side: Side,
+        definition: Definition<'_, '_>,
+        compiled: Option<&dyn Writer>,
         resource: &Node,
         write: Write<'_>,
-        has_subresources: impl Fn(Definition<'_, '_>) -> bool,
+        subresources: Subresources,
     ) -> Admitted {
-        let (definition, compiled) = match side {
-            Side::Old => (self.old, self.compiled.map(|[old, _]| old)),
-            Side::New => (self.new, self.compiled.map(|[_, new]| new)),
-        };
-        let plain = Compiled {
-            definition,
-            kube: self.kube,
-            rules: None,
-        };
-        compiled
-            .unwrap_or(&plain)
-            .write(resource, write, has_subresources(definition))
+        match compiled {
+            Some(compiled) => compiled.write(resource, write, subresources),
+            None => Endpoint::new(with_subresources(definition, subresources), self.kube)
+                .write(resource, write),
+        }
     }
 }
 
-fn has_own_status(resource: &Node, definition: Definition<'_, '_>) -> bool {
+/// A create would drop a `status` that a later write to the subresource stores.
+fn subresources_for(resource: &Node, definition: Definition<'_, '_>) -> Subresources {
+    if has_status_for_subresource(resource, definition) {
+        Subresources::Ignore
+    } else {
+        Subresources::Follow
+    }
+}
+
+fn has_status_for_subresource(resource: &Node, definition: Definition<'_, '_>) -> bool {
     resource.get("status").is_some()
         && definition
             .subresources
-            .is_some_and(|all| all.field("status").is_some())
+            .is_some_and(|subresources| subresources.field("status").is_some())
+}
+
+fn is_at_or_below(mut steps: &[Step], paths: &HashSet<&[Step]>) -> bool {
+    while let Some((_, parent)) = steps.split_last() {
+        if paths.contains(steps) {
+            return true;
+        }
+        steps = parent;
+    }
+    false
 }
 
 /// The server drops a null, or puts the default in its place, without a word.
-fn lost_nulls(before: &Node, after: &Node, path: &mut Pointer, report: &mut impl FnMut(&Pointer)) {
+fn find_lost_nulls(before: &Node, after: &Node, path: &mut Pointer, lost: &mut Vec<Pointer>) {
     let fields = before
         .entries()
         .iter()
@@ -162,12 +217,12 @@ fn lost_nulls(before: &Node, after: &Node, path: &mut Pointer, report: &mut impl
         .iter()
         .enumerate()
         .map(|(index, item)| (index.into(), item, after.items().get(index)));
-    for (step, was, is) in fields.chain(items) {
+    for (step, old_value, new_value) in fields.chain(items) {
         path.push(step);
-        match is {
-            _ if was.is_null() && !is.is_some_and(Node::is_null) => report(path),
-            Some(is) => lost_nulls(was, is, path, report),
-            None => {}
+        if old_value.is_null() && !new_value.is_some_and(Node::is_null) {
+            lost.push(path.clone());
+        } else if let Some(new_value) = new_value {
+            find_lost_nulls(old_value, new_value, path, lost);
         }
         path.pop();
     }

@@ -1,19 +1,19 @@
 //! Versions, what they offer besides their schemas, and conversion between them.
 
-use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
-use super::shape::constraints_of;
+use super::constraints::constraints_of;
 use super::{CRD, VERSION};
 use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::wording::code;
 use crdvet_kube::crd::{Crd, Version};
+use crdvet_kube::schema::is_meta_field;
 use crdvet_yaml::Node;
 
 declare_rules! {
     /// A version that was served or stored was removed, or is no longer served.
     ///
-    /// The server rejects to drop a version that is in `status.storedVersions`, and clients of a version
+    /// The server refuses to drop a version that is in `status.storedVersions`, and clients of a version
     /// that is not served get "not found". One that was neither served nor stored may go.
     VERSION_REMOVED = Error "version-removed" in Other(CRD),
     bad "old: {spec: {versions: [{name: v1, served: true, storage: true}, {name: v1beta1, served: true}]}}\nnew: {spec: {versions: [{name: v1, served: true, storage: true}]}}",
@@ -38,62 +38,64 @@ declare_rules! {
     good "old: {selectableFields: []}\nnew: {selectableFields: [{jsonPath: .spec.colour}]}";
 }
 
-/// Returns the versions whose schemas matter: those in use before and after.
+/// One version in the old and in the new CRD.
+#[derive(Clone, Copy)]
+pub struct VersionPair<'c, 'a> {
+    pub old: &'c Version<'a>,
+    pub new: &'c Version<'a>,
+}
+
+/// A part of `subresources` that clients may depend on.
+struct Subresource {
+    path: &'static [&'static str],
+    name: &'static str,
+    why_needed: &'static str,
+}
+
+const SUBRESOURCES: [Subresource; 3] = [
+    Subresource {
+        path: &["status"],
+        name: "the `status` subresource",
+        why_needed: "clients that write to `/status` get \"not found\"",
+    },
+    Subresource {
+        path: &["scale"],
+        name: "the `scale` subresource",
+        why_needed: "`kubectl scale` and autoscalers need it",
+    },
+    Subresource {
+        path: &["scale", "labelSelectorPath"],
+        name: "the label selector of its `scale` subresource",
+        why_needed: "autoscalers need it",
+    },
+];
+
+/// Returns the versions whose schemas matter: those that are in use before and after.
 pub fn check<'c, 'a>(
     old: &'c Crd<'a>,
     new: &'c Crd<'a>,
     out: &mut Findings,
-) -> Vec<[&'c Version<'a>; 2]> {
-    let stored: HashSet<_> = old
+) -> Vec<VersionPair<'c, 'a>> {
+    let stored_versions = old
         .root
         .at(&["status", "storedVersions"])
-        .map_or(&[][..], Node::items)
-        .iter()
-        .map(Node::text)
-        .collect();
-    let by_name: HashMap<_, _> = new
+        .map_or(&[][..], Node::items);
+    let stored_names: HashSet<_> = stored_versions.iter().map(Node::text).collect();
+    let new_versions: HashMap<_, _> = new
         .versions
         .iter()
         .map(|version| (version.name, version))
         .collect();
     let mut kept = Vec::new();
     for before in &old.versions {
-        let is_stored = before.storage || stored.contains(before.name);
+        let is_stored = before.storage || stored_names.contains(before.name);
         if !before.served && !is_stored {
             continue;
         }
-        let (mark, subject) = (out.mark(), format!("{} {}", old.kind, before.name));
-        match by_name.get(before.name) {
-            None => {
-                let (state, help) = match is_stored {
-                    true => (
-                        "objects are stored in it",
-                        "keep the version until its objects are migrated and it has left `status.storedVersions`",
-                    ),
-                    false => (
-                        "it was served",
-                        "keep the version with `deprecated: true` until its clients have moved",
-                    ),
-                };
-                let at = At::path(
-                    new.root,
-                    &[
-                        "spec",
-                        if new.root.at(&["spec", "versions"]).is_some() {
-                            "versions"
-                        } else {
-                            "version"
-                        },
-                    ],
-                );
-                out.add(
-                    &VERSION_REMOVED,
-                    at,
-                    format!("{subject} was removed, but {state}"),
-                )
-                .related(At::field(before.node, "name"), "it was here")
-                .help(help);
-            }
+        let mark = out.mark();
+        let subject = format!("{} {}", old.kind, before.name);
+        match new_versions.get(before.name) {
+            None => report_removed(&subject, before, is_stored, new, out),
             Some(now) if before.served && !now.served => {
                 out.add(
                     &VERSION_REMOVED,
@@ -107,13 +109,17 @@ pub fn check<'c, 'a>(
                 if before.served {
                     check_subresources(
                         &subject,
-                        [old.subresources(before), new.subresources(now)],
+                        old.subresources(before),
+                        new.subresources(now),
                         now,
                         out,
                     );
                     check_selectable(&subject, before, now, out);
                 }
-                kept.push([before, *now]);
+                kept.push(VersionPair {
+                    old: before,
+                    new: now,
+                });
             }
         }
         for finding in out.since(mark) {
@@ -123,48 +129,68 @@ pub fn check<'c, 'a>(
     kept
 }
 
-fn check_subresources(
+fn report_removed(
     subject: &str,
-    [old, new]: [Option<&Node>; 2],
-    now: &Version<'_>,
+    version: &Version<'_>,
+    is_stored: bool,
+    new: &Crd<'_>,
     out: &mut Findings,
 ) {
-    let parts: [(&[&str], _, _); 3] = [
+    let (state, help) = if is_stored {
         (
-            &["status"],
-            "the `status` subresource",
-            "clients that write to `/status` get \"not found\"",
-        ),
+            "objects are stored in it",
+            "keep the version until its objects are migrated and it has left `status.storedVersions`",
+        )
+    } else {
         (
-            &["scale"],
-            "the `scale` subresource",
-            "`kubectl scale` and autoscalers need it",
-        ),
-        (
-            &["scale", "labelSelectorPath"],
-            "the label selector of its `scale` subresource",
-            "autoscalers need it",
-        ),
-    ];
-    for (keys, part, why) in parts {
-        let has =
-            |side: Option<&Node>, keys: &[&str]| side.is_some_and(|all| all.at(keys).is_some());
-        let Some(before) = old.and_then(|all| all.at(keys)) else {
+            "it was served",
+            "keep the version with `deprecated: true` until its clients have moved",
+        )
+    };
+    // A v1beta1 CRD may have only `spec.version`.
+    let key = if new.root.at(&["spec", "versions"]).is_some() {
+        "versions"
+    } else {
+        "version"
+    };
+    out.add(
+        &VERSION_REMOVED,
+        At::path(new.root, &["spec", key]),
+        format!("{subject} was removed, but {state}"),
+    )
+    .related(At::field(version.node, "name"), "it was here")
+    .help(help);
+}
+
+fn check_subresources(
+    subject: &str,
+    old: Option<&Node>,
+    new: Option<&Node>,
+    version: &Version<'_>,
+    out: &mut Findings,
+) {
+    let mut lost: Vec<&[&str]> = Vec::new();
+    for Subresource {
+        path,
+        name,
+        why_needed,
+    } in SUBRESOURCES
+    {
+        let Some(before) = old.and_then(|subresources| subresources.at(path)) else {
             continue;
         };
-        let has_parent = match keys {
-            [parent, _, ..] => has(new, &[parent]),
-            _ => true,
-        };
-        if !has(new, keys) && has_parent {
-            let at = new.map_or_else(
-                || At::field(now.node, "subresources"),
-                |all| At::path(all, keys),
-            );
-            out.add(&SUBRESOURCE_REMOVED, at, format!("{subject} lost {part}"))
-                .related(At::key(before), "it was here")
-                .help(format!("keep it: {why}"));
+        let is_kept = new.is_some_and(|subresources| subresources.at(path).is_some());
+        if is_kept || lost.iter().any(|parent| path.starts_with(parent)) {
+            continue;
         }
+        lost.push(path);
+        let at = match new {
+            Some(subresources) => At::path(subresources, path),
+            None => At::field(version.node, "subresources"),
+        };
+        out.add(&SUBRESOURCE_REMOVED, at, format!("{subject} lost {name}"))
+            .related(At::key(before), "it was here")
+            .help(format!("keep it: {why_needed}"));
     }
 }
 
@@ -175,87 +201,93 @@ fn check_selectable(subject: &str, before: &Version<'_>, now: &Version<'_>, out:
         .iter()
         .map(|field| field.text_of("jsonPath"))
         .collect();
-    for gone in before
-        .own
-        .selectable_fields
-        .iter()
-        .filter(|field| !kept.contains(field.text_of("jsonPath")))
-    {
-        let message = format!(
-            "{subject} can no longer be selected by {}",
-            code(gone.text_of("jsonPath"))
-        );
-        out.add(
-            &SELECTABLE_FIELD_REMOVED,
-            At::field(now.node, "selectableFields"),
-            message,
-        )
-        .related(At::field(gone, "jsonPath"), "it was here")
-        .help("keep it in `selectableFields`");
+    for field in before.own.selectable_fields {
+        let path = field.text_of("jsonPath");
+        if !kept.contains(path) {
+            let message = format!("{subject} can no longer be selected by {}", code(path));
+            out.add(
+                &SELECTABLE_FIELD_REMOVED,
+                At::field(now.node, "selectableFields"),
+                message,
+            )
+            .related(At::field(field, "jsonPath"), "it was here")
+            .help("keep it in `selectableFields`");
+        }
     }
 }
 
-pub fn webhook<'a>(crd: &Crd<'a>) -> Option<&'a Node> {
+/// Returns the CRD's own `spec.conversion.strategy`, if that is `Webhook`.
+pub fn own_webhook<'a>(crd: &Crd<'a>) -> Option<&'a Node> {
     crd.root
         .at(&["spec", "conversion", "strategy"])
         .filter(|strategy| strategy.text() == "Webhook")
 }
 
+/// This is only for a new CRD that has no conversion webhook.
 pub fn check_conversion(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
-    let (Some(before), Some(now), None) = (storage(old), storage(new), webhook(new)) else {
+    const HELP: &str = "add a conversion webhook, or keep the schemas the same";
+    let (Some(old_storage), Some(new_storage)) = (storage_version(old), storage_version(new))
+    else {
         return;
     };
-    // Whether the root lists `apiVersion`, `kind` and `metadata` changes nothing that is stored.
-    let shape = |crd: &Crd<'_>, version: &Version<'_>| {
-        let mut root = constraints_of(
-            version.own.schema.as_ref().map(|own| own.node).or(crd
-                .shared
-                .schema
-                .as_ref()
-                .map(|shared| shared.node))?,
-        );
-        if let Some(fields) = root
-            .as_map_mut()?
-            .get_mut("properties")
-            .and_then(Node::as_map_mut)
-        {
-            fields.retain(|name, _| !crdvet_kube::schema::is_meta_field(name));
-        }
-        Some(root)
-    };
-    let stored = LazyCell::new(|| shape(new, now));
-    let help = "add a conversion webhook, or keep the schemas the same";
-    if let Some(earlier) = new
-        .version(before.name)
-        .filter(|earlier| earlier.name != now.name && shape(new, earlier) != *stored)
+    if old_storage.name != new_storage.name
+        && let Some(earlier) = new.version(old_storage.name)
+        && stored_shape(new, earlier) != stored_shape(new, new_storage)
     {
         let message = format!(
             "{} is now stored as {}, whose schema differs from that of {}, with no conversion",
-            old.kind, now.name, earlier.name
+            old.kind, new_storage.name, earlier.name
         );
-        out.add(&CONVERSION_MISSING, At::field(now.node, "storage"), message)
-            .related(At::field(before.node, "storage"), "the old storage version")
-            .help(help);
-    } else if let Some(strategy) = webhook(old)
-        && let Some(other) = new
-            .versions
-            .iter()
-            .find(|other| other.served && shape(new, other) != *stored)
+        out.add(
+            &CONVERSION_MISSING,
+            At::field(new_storage.node, "storage"),
+            message,
+        )
+        .related(
+            At::field(old_storage.node, "storage"),
+            "the old storage version",
+        )
+        .help(HELP);
+        return;
+    }
+    let Some(old_strategy) = own_webhook(old) else {
+        return;
+    };
+    let shape = stored_shape(new, new_storage);
+    if let Some(other) = new
+        .versions
+        .iter()
+        .find(|other| other.served && stored_shape(new, other) != shape)
     {
         let message = format!(
             "{} lost its conversion webhook, but the schemas of {} and {} differ",
-            old.kind, other.name, now.name
+            old.kind, other.name, new_storage.name
         );
         out.add(
             &CONVERSION_MISSING,
             At::path(new.root, &["spec", "conversion", "strategy"]),
             message,
         )
-        .related(strategy, "it was here")
-        .help(help);
+        .related(old_strategy, "it was here")
+        .help(HELP);
     }
 }
 
-pub fn storage<'c, 'a>(crd: &'c Crd<'a>) -> Option<&'c Version<'a>> {
+/// Returns the constraints of a version's schema. Whether the root lists `apiVersion`, `kind` and `metadata` changes
+/// nothing that is stored, so those are left out.
+fn stored_shape(crd: &Crd<'_>, version: &Version<'_>) -> Option<Node> {
+    let schema = version.own.schema.as_ref().or(crd.shared.schema.as_ref())?;
+    let mut root = constraints_of(schema.node);
+    if let Some(fields) = root
+        .as_map_mut()?
+        .get_mut("properties")
+        .and_then(Node::as_map_mut)
+    {
+        fields.retain(|name, _| !is_meta_field(name));
+    }
+    Some(root)
+}
+
+pub fn storage_version<'c, 'a>(crd: &'c Crd<'a>) -> Option<&'c Version<'a>> {
     crd.versions.iter().find(|version| version.storage)
 }

@@ -7,12 +7,12 @@ mod variations;
 use std::cell::OnceCell;
 
 use crate::finding::{At, Findings, declare_rules};
-use crate::rules::diff::witness::{Builder, to_yaml};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::code;
 use crdvet_cel::{Access, Form, Term};
 use crdvet_kube::admit::cel::Sites;
 use crdvet_kube::crd::Crd;
+use crdvet_kube::samples::{SampleBuilder, to_short_yaml};
 use crdvet_kube::schema::{Role, Schema, Site, is_meta_field};
 use crdvet_yaml::Node;
 use reads::{Reads, Step};
@@ -42,7 +42,7 @@ pub fn check(
 ) {
     // The rules are compiled only once one of them has an unguarded read.
     let sites = OnceCell::new();
-    let builder = Builder::new(kube);
+    let builder = SampleBuilder::new(kube);
     let mut tried_rules = 0;
     root.walk(&mut |site| {
         // Most rules are on scalars, which have no fields.
@@ -129,7 +129,7 @@ fn report(
     if let Some(resource) = resource {
         finding.note(format!(
             "the rule fails on this resource\n{}",
-            to_yaml(&resource)
+            to_short_yaml(&resource)
         ));
     }
 }
@@ -153,24 +153,40 @@ fn is_optional(site: &Site<'_, '_>, path: &[Step]) -> bool {
     let Some((Step::Field(name), way)) = path.split_last() else {
         return false;
     };
-    let is_meta = matches!(path.first(), Some(Step::Field(first)) if site.is_resource() && is_meta_field(first));
-    let holder = trial::schema_at(site.schema, way).filter(|_| !is_meta);
-    holder.is_some_and(|it| {
-        it.property(name)
+    if site.is_resource()
+        && matches!(path.first(), Some(Step::Field(first)) if is_meta_field(first))
+    {
+        return false;
+    }
+    let Some(object) = trial::schema_at(site.schema, way) else {
+        return false;
+    };
+    !object.requires(name)
+        && object
+            .property(name)
             .is_some_and(|field| field.default.is_none())
-            && !it.requires(name)
-    })
 }
 
 /// A rule further out that asks for the field may be what requires it.
 fn is_tested_above(site: &Site<'_, '_>, path: &[Step]) -> bool {
-    let tests = |term: &Term| matches!((&term.form, path.last()), (Form::Select { name, access: Access::Test, .. }, Some(Step::Field(field))) if name == field);
-    let above = site
-        .ancestry()
-        .skip(1)
-        .filter(|site| !matches!(site.role, Role::Branch(..)));
-    let mut rules = above
-        .flat_map(|site| site.schema.validations)
-        .filter_map(|entry: &Node| Term::parse(entry.text_of("rule")));
-    rules.any(|rule| rule.walk().any(tests))
+    let Some(Step::Field(field)) = path.last() else {
+        return false;
+    };
+    for above in site.ancestry().skip(1) {
+        if matches!(above.role, Role::Branch(..)) {
+            continue;
+        }
+        for entry in above.schema.validations {
+            if let Some(rule) = Term::parse(entry.text_of("rule"))
+                && rule.walk().any(|term| is_test_of(field, term))
+            {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+fn is_test_of(field: &str, term: &Term) -> bool {
+    matches!(&term.form, Form::Select { name, access: Access::Test, .. } if **name == *field)
 }

@@ -12,13 +12,14 @@ pub enum Step {
     Item,
 }
 
-/// From `self` or `oldSelf`.
+/// The steps from `self` or `oldSelf` to a value.
 pub type Path = Vec<Step>;
 
 #[derive(Default)]
 pub struct Reads<'t> {
-    /// Each with the term that reads it. Reading a field that is not there is an error.
+    /// The fields that are read, each with the term that reads it. Reading a field that is not there is an error.
     pub required: Vec<(Path, &'t Term)>,
+    /// The fields that are in `has`, or are read with `.?`.
     pub tested: Vec<Path>,
     pub compared: Vec<(Path, Node)>,
     /// Every string, integer and boolean that is written in the rule.
@@ -57,34 +58,43 @@ impl<'t> Reads<'t> {
             ..
         } = &term.form
         {
-            self.visit(range);
-            let (outer, item) = (
-                self.variables.len(),
-                self.path(range).map(|list| below(list, Step::Item)),
-            );
-            // Of two variables, the first is an index or a key.
-            self.variables
-                .extend(std::iter::repeat_n(None, variables.saturating_sub(1)).chain([item]));
-            body.iter().for_each(|term| self.visit(term));
-            return self.variables.truncate(outer);
+            return self.visit_macro(range, *variables, body);
         }
-        term.operands().for_each(|operand| self.visit(operand));
+        for operand in term.operands() {
+            self.visit(operand);
+        }
         if let Form::Select { of, name, access } = &term.form
-            && let Some(path) = self
-                .path(of)
-                .map(|holder| below(holder, Step::Field(name.clone())))
+            && let Some(object) = self.path(of)
         {
+            let path = below(object, Step::Field(name.clone()));
             if *access == Access::Required {
-                self.required.push((path, term))
+                self.required.push((path, term));
             } else {
-                self.tested.push(path)
+                self.tested.push(path);
             }
         }
         if let Some([left, right]) = term.call_of("==").or(term.call_of("!=")) {
-            let pair = |field, constant| self.path(field).zip(value_of(constant));
-            self.compared
-                .extend(pair(left, right).or_else(|| pair(right, left)));
+            for (field, constant) in [(left, right), (right, left)] {
+                if let (Some(path), Some(value)) = (self.path(field), value_of(constant)) {
+                    self.compared.push((path, value));
+                }
+            }
         }
+    }
+
+    fn visit_macro(&mut self, range: &'t Term, variables: usize, body: &'t [Term]) {
+        self.visit(range);
+        let outer = self.variables.len();
+        let item = self.path(range).map(|list| below(list, Step::Item));
+        // Of two variables, the first is an index or a key.
+        if variables == 2 {
+            self.variables.push(None);
+        }
+        self.variables.push(item);
+        for term in body {
+            self.visit(term);
+        }
+        self.variables.truncate(outer);
     }
 }
 

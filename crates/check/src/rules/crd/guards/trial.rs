@@ -2,10 +2,12 @@
 
 use super::reads::{Path, Reads, Step};
 use super::variations::{combinations, varied_fields};
-use crate::rules::diff::witness::{Builder, Fit, kind_of, list, with_field};
 use crdvet_cel::{EvalError, Term, Value as Cel};
 use crdvet_kube::admit::apply_defaults;
 use crdvet_kube::admit::cel::{Rule, convert};
+use crdvet_kube::samples::{
+    SampleBuilder, SampleTarget, list_node, resource_node, type_of, with_field,
+};
 use crdvet_kube::schema::{Role, Schema, Site, Type};
 use crdvet_yaml::{Map, Node, Value};
 
@@ -15,10 +17,10 @@ const TRIED_CONSTANTS: usize = 4;
 
 pub struct Trial<'t, 'a> {
     pub site: &'t Site<'t, 'a>,
-    /// All of the site's, and the position of the one that is tried.
+    /// All rules of the site, and the position among them of the one that is tried.
     pub rules: &'t [Rule<'a>],
     pub position: usize,
-    pub builder: &'t Builder,
+    pub builder: &'t SampleBuilder,
 }
 
 /// An optional field that the rule reads and nowhere tests.
@@ -58,52 +60,43 @@ fn zero(schema: &Schema<'_>) -> Option<Node> {
     Some(match schema.ty {
         Type::String => "".into(),
         Type::Boolean => Value::Bool(false).into(),
-        Type::Array => list(Vec::new()),
+        Type::Array => list_node(Vec::new()),
         Type::Object => Value::Map(Map::default()).into(),
         _ => 0.into(),
     })
 }
 
-impl<'a> Trial<'_, 'a> {
+/// Returns the value with `leaf` at the path, or else with whatever is there. `build` gives what is missing on the way.
+fn with_path(
+    value: Option<&Node>,
+    schema: &Schema<'_>,
+    path: &[Step],
+    leaf: Option<&Node>,
+    build: &dyn Fn(&Schema<'_>) -> Option<Node>,
+) -> Option<Node> {
+    let Some((step, rest)) = path.split_first() else {
+        return leaf.or(value).cloned().or_else(|| build(schema));
+    };
+    let value = value.cloned().or_else(|| build(schema))?;
+    let old_child = get(&value, std::slice::from_ref(step));
+    let new_child = with_path(old_child, child(schema, step)?, rest, leaf, build)?;
+    match step {
+        Step::Field(name) => Some(with_field(&value, name, new_child)),
+        Step::Item => {
+            let mut items = vec![new_child];
+            items.extend(value.items().iter().skip(1).cloned());
+            Some(list_node(items))
+        }
+    }
+}
+
+impl Trial<'_, '_> {
     fn sample(&self, schema: &Schema<'_>) -> Option<Node> {
-        self.builder.refuel();
-        self.builder.sample(Some(Fit {
-            old: schema,
-            new: None,
-        }))
+        self.builder.reset_budget();
+        self.builder.sample(SampleTarget::of(schema))
     }
 
-    /// The value with `leaf` at the path, or else whatever is there. `make` gives what is missing on the way.
-    fn with(
-        value: Option<&Node>,
-        schema: &Schema<'_>,
-        path: &[Step],
-        leaf: Option<&Node>,
-        make: &dyn Fn(&Schema<'_>) -> Option<Node>,
-    ) -> Option<Node> {
-        let Some((step, rest)) = path.split_first() else {
-            return leaf.or(value).cloned().or_else(|| make(schema));
-        };
-        let value = value.cloned().or_else(|| make(schema))?;
-        let inner = Self::with(
-            get(&value, std::slice::from_ref(step)),
-            child(schema, step)?,
-            rest,
-            leaf,
-            make,
-        )?;
-        Some(match step {
-            Step::Field(name) => with_field(&value, name, Some(inner)),
-            Step::Item => list(
-                [inner]
-                    .into_iter()
-                    .chain(value.items().iter().skip(1).cloned())
-                    .collect(),
-            ),
-        })
-    }
-
-    /// As on an update that changes nothing. None if the rule does not compile.
+    /// Runs the rule as on an update that changes nothing. Returns `None` if the rule does not compile.
     fn run(&self, rule: &Rule<'_>, value: &Node) -> Option<Result<bool, EvalError>> {
         let mut value = value.clone();
         apply_defaults(&mut value, self.site.schema);
@@ -123,7 +116,7 @@ impl<'a> Trial<'_, 'a> {
     }
 
     fn add(&self, value: &Node, path: &[Step], leaf: Option<&Node>) -> Option<Node> {
-        Self::with(Some(value), self.site.schema, path, leaf, &|schema| {
+        with_path(Some(value), self.site.schema, path, leaf, &|schema| {
             self.sample(schema)
         })
     }
@@ -146,14 +139,9 @@ impl<'a> Trial<'_, 'a> {
             let Some(field) = schema_at(self.site.schema, path) else {
                 continue;
             };
-            let mut scalars = self.builder.scalars(
-                Fit {
-                    old: field,
-                    new: None,
-                },
-                kind_of(constant),
-                2,
-            );
+            let mut scalars = self
+                .builder
+                .scalars(SampleTarget::of(field), type_of(constant), 2);
             let other = scalars.find(|scalar| scalar != constant);
             for leaf in [Some(constant), other.as_ref()].into_iter().flatten() {
                 starts.extend(
@@ -274,7 +262,7 @@ impl<'a> Trial<'_, 'a> {
             if !fields.iter().any(|field| path.starts_with(field)) {
                 continue;
             }
-            let Some(with_empty) = Self::with(Some(&filled), self.site.schema, path, None, &zero)
+            let Some(with_empty) = with_path(Some(&filled), self.site.schema, path, None, &zero)
             else {
                 return false;
             };
@@ -297,38 +285,21 @@ impl<'a> Trial<'_, 'a> {
 
     /// A whole resource that has the value at the site.
     pub fn resource(&self, value: Node, api_version: &str, kind: &str) -> Option<Node> {
-        let step = |site: &Site<'_, '_>| match site.role {
-            Role::Property(name) => Some(Step::Field(name.into())),
-            Role::Values => Some(Step::Field("key".into())),
-            Role::Items => Some(Step::Item),
-            Role::Root | Role::Branch(..) => None,
-        };
-        let mut path: Vec<_> = self.site.ancestry().filter_map(step).collect();
+        let mut path = Vec::new();
+        for site in self.site.ancestry() {
+            match site.role {
+                Role::Property(name) => path.push(Step::Field(name.into())),
+                Role::Values => path.push(Step::Field("key".into())),
+                Role::Items => path.push(Step::Item),
+                Role::Root | Role::Branch(..) => {}
+            }
+        }
         path.reverse();
-        let body = Self::with(
-            None,
-            self.site.ancestry().last()?.schema,
-            &path,
-            Some(&value),
-            &|it| self.sample(it),
-        )?;
-        let metadata = Value::Map(Map::from_iter([("name", "example".into())])).into();
-        let head = [
-            ("apiVersion", api_version.into()),
-            ("kind", kind.into()),
-            ("metadata", metadata),
-        ];
-        let rest = body
-            .entries()
-            .iter()
-            .filter(|entry| !crdvet_kube::schema::is_meta_field(&entry.key));
-        Some(
-            Value::Map(
-                head.into_iter()
-                    .chain(rest.map(|entry| (&*entry.key, entry.value.clone())))
-                    .collect(),
-            )
-            .into(),
-        )
+        let root = self.site.ancestry().last()?.schema;
+        let body = with_path(None, root, &path, Some(&value), &|schema| {
+            self.sample(schema)
+        })?;
+        let metadata = Map::from_iter([("name", "example".into())]);
+        Some(resource_node(api_version, kind, metadata, &body))
     }
 }

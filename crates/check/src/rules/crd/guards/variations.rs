@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use super::reads::{Path, Reads};
 use super::trial::schema_at;
-use crate::rules::diff::witness::{Builder, Fit};
+use crdvet_kube::samples::{SampleBuilder, SampleTarget};
 use crdvet_kube::schema::{Schema, Type};
 use crdvet_yaml::{Map, Node, Value};
 
@@ -41,7 +41,7 @@ pub fn varied_fields<'r>(
     reads: &'r Reads<'_>,
     omitted: &Path,
     schema: &Schema<'_>,
-    builder: &Builder,
+    builder: &SampleBuilder,
 ) -> Vec<VariedField<'r>> {
     let mut fields: Vec<VariedField<'_>> = Vec::new();
     for path in reads
@@ -92,12 +92,9 @@ pub fn combinations<'v>(fields: &'v [VariedField<'_>]) -> Vec<Vec<Assignment<'v>
 }
 
 /// Values that the schema accepts: those at and around the rule's constants, and then a few plain ones.
-fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &Builder) -> Vec<Node> {
-    builder.refuel();
-    let fit = Fit {
-        old: schema,
-        new: None,
-    };
+fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &SampleBuilder) -> Vec<Node> {
+    builder.reset_budget();
+    let target = SampleTarget::of(schema);
     let numbers = numbers_around(constants);
     let sizes = numbers
         .iter()
@@ -118,12 +115,12 @@ fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &Builder) -> Vec
             );
             ideas.extend(sizes.map(|size| Node::from("a".repeat(size).as_str())));
         }
-        Type::Array => ideas.extend(sizes.filter_map(|size| builder.list(fit, None, size))),
+        Type::Array => ideas.extend(sizes.filter_map(|size| builder.list(target, None, size))),
         Type::Object => {
             ideas.push(Value::Map(Map::default()).into());
             // The entries of a map count for `size`. An object's own fields are varied one by one.
             if schema.properties.is_empty() {
-                ideas.extend(sizes.filter_map(|size| builder.object(fit, None, size)));
+                ideas.extend(sizes.filter_map(|size| builder.object(target, size)));
             }
         }
         _ => {}
@@ -139,8 +136,8 @@ fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &Builder) -> Vec
         }
     }
     for plain in builder
-        .scalars(fit, schema.ty, PLAIN_VALUES)
-        .chain(builder.sample(Some(fit)))
+        .scalars(target, schema.ty, PLAIN_VALUES)
+        .chain(builder.sample(target))
     {
         if !values.contains(&plain) {
             values.push(plain);

@@ -4,51 +4,66 @@ use std::collections::HashSet;
 
 use super::likeness::Words;
 use super::proof::follows;
-use crate::rules::diff::pair::Pair;
+use crate::rules::diff::pair::SchemaPair;
 use crdvet_cel::{Access, Form, Span, Term};
 use crdvet_yaml::Node;
 
-/// Past so many on one schema, rules and their conditions are only compared for equality.
-pub const COMPARED: usize = 100;
+/// Past this many on one schema, rules and their conditions are only compared for equality.
+pub const MAX_COMPARED: usize = 100;
+/// How many old conditions each attempt at a proof is given. Each further one multiplies the work.
+const CONDITIONS_PER_ATTEMPT: [usize; 4] = [0, 1, 3, 8];
 
+/// When the server runs a rule.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Runs {
     Always,
-    /// It reads `oldSelf`.
+    /// The rule reads `oldSelf`.
     OnUpdates,
-    /// It reads `oldSelf`, under `optionalOldSelf`.
+    /// The rule reads `oldSelf`, under `optionalOldSelf`.
     WithOptionalOld,
 }
 
-pub struct Entry<'a> {
+pub struct ParsedRule<'a> {
     pub node: &'a Node,
-    /// None if the rule does not parse.
+    /// This is `None` if the rule does not parse.
     pub term: Option<Term>,
     pub runs: Runs,
 }
 
-impl<'a> Entry<'a> {
+/// One of the terms that a rule joins with `&&`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Condition<'t> {
+    term: &'t Term,
+    runs: Runs,
+}
+
+impl<'a> ParsedRule<'a> {
     pub fn read(node: &'a Node) -> Self {
         let term = Term::parse(node.text_of("rule"));
-        let runs = match term.as_ref().is_some_and(|term| term.uses("oldSelf")) {
-            false => Runs::Always,
-            true if node.flag_of("optionalOldSelf") => Runs::WithOptionalOld,
-            true => Runs::OnUpdates,
+        let runs = if !term.as_ref().is_some_and(|term| term.uses("oldSelf")) {
+            Runs::Always
+        } else if node.flag_of("optionalOldSelf") {
+            Runs::WithOptionalOld
+        } else {
+            Runs::OnUpdates
         };
         Self { node, term, runs }
     }
 
-    /// What the rule joins with `&&`, and when each must hold.
-    fn conditions(&self) -> Vec<(&Term, Runs)> {
-        let (mut pending, mut conditions) = (Vec::from_iter(&self.term), Vec::new());
+    fn conditions(&self) -> Vec<Condition<'_>> {
+        let mut conditions = Vec::new();
+        let mut pending = Vec::from_iter(&self.term);
         while let Some(term) = pending.pop() {
-            match &term.form {
-                Form::And(terms) => pending.extend(terms.iter().rev()),
-                _ if self.runs == Runs::WithOptionalOld && !term.uses("oldSelf") => {
-                    conditions.push((term, Runs::Always));
-                }
-                _ => conditions.push((term, self.runs)),
+            if let Form::And(terms) = &term.form {
+                pending.extend(terms.iter().rev());
+                continue;
             }
+            // Under `optionalOldSelf` the rule runs on every write, so a part of it without `oldSelf` is a plain rule.
+            let is_plain = self.runs == Runs::WithOptionalOld && !term.uses("oldSelf");
+            conditions.push(Condition {
+                term,
+                runs: if is_plain { Runs::Always } else { self.runs },
+            });
         }
         conditions
     }
@@ -56,17 +71,18 @@ impl<'a> Entry<'a> {
 
 /// The conditions of the old rules.
 pub struct Guarantees<'t> {
-    all: HashSet<(&'t Term, Runs)>,
-    compared: Vec<(&'t Term, Runs, Words<'t>)>,
+    all: HashSet<Condition<'t>>,
+    /// Those that proofs may use.
+    compared: Vec<(Condition<'t>, Words<'t>)>,
 }
 
 impl<'t> Guarantees<'t> {
-    pub fn of(old: &'t [Entry<'_>]) -> Self {
-        let all: Vec<_> = old.iter().flat_map(Entry::conditions).collect();
+    pub fn of(old_rules: &'t [ParsedRule<'_>]) -> Self {
+        let all: Vec<_> = old_rules.iter().flat_map(ParsedRule::conditions).collect();
         let compared = all
             .iter()
-            .take(COMPARED)
-            .map(|&(term, runs)| (term, runs, Words::of(term)))
+            .take(MAX_COMPARED)
+            .map(|&condition| (condition, Words::of(condition.term)))
             .collect();
         Self {
             all: all.into_iter().collect(),
@@ -75,57 +91,76 @@ impl<'t> Guarantees<'t> {
     }
 
     /// Whether the rule is sure to accept all that the old CRD did.
-    pub fn cover(&self, pair: &Pair<'_, '_>, rule: &Entry<'_>) -> bool {
-        let is_old = |&(term, runs): &(&Term, Runs)| {
-            [Runs::Always, runs]
-                .into_iter()
-                .any(|runs| self.all.contains(&(term, runs)))
-        };
+    pub fn cover(&self, pair: &SchemaPair<'_, '_>, rule: &ParsedRule<'_>) -> bool {
+        if rule.term.is_none() {
+            return false;
+        }
         let mut added = rule.conditions();
-        added.retain(|condition| !is_old(condition));
-        rule.term.is_some()
-            && added.len() <= COMPARED
+        added.retain(|&condition| {
+            !self.all.contains(&condition)
+                && !self.all.contains(&Condition {
+                    runs: Runs::Always,
+                    ..condition
+                })
+        });
+        added.len() <= MAX_COMPARED
             && added
                 .into_iter()
-                .all(|(goal, runs)| self.imply(pair, goal, runs))
+                .all(|condition| self.imply(pair, condition))
     }
 
-    /// Each further condition multiplies the work, so the closest are tried first.
-    fn imply(&self, pair: &Pair<'_, '_>, goal: &Term, runs: Runs) -> bool {
-        const GIVEN_AT_ONCE: [usize; 4] = [0, 1, 3, 8];
-        let words = Words::of(goal);
-        let in_force = self
-            .compared
-            .iter()
-            .filter(|(_, when, _)| [Runs::Always, runs].contains(when));
-        let mut given: Vec<_> = in_force
-            .map(|(term, _, its)| (words.likeness(its), *term))
-            .collect();
-        given.sort_by(|left, right| right.0.total_cmp(&left.0));
-        let given: Vec<_> = given.into_iter().map(|(_, term)| term).collect();
-        let mut counts = GIVEN_AT_ONCE.map(|count| count.min(given.len())).to_vec();
-        counts.dedup();
-        let mut attempts = counts.into_iter().filter_map(|count| given.get(..count));
-        attempts.any(|given| follows(pair, given, goal, runs == Runs::WithOptionalOld))
+    /// The old conditions that are most like the goal are tried first.
+    fn imply(&self, pair: &SchemaPair<'_, '_>, goal: Condition<'_>) -> bool {
+        let goal_words = Words::of(goal.term);
+        let mut ranked = Vec::new();
+        for (condition, words) in &self.compared {
+            if condition.runs == Runs::Always || condition.runs == goal.runs {
+                ranked.push((goal_words.likeness(words), condition.term));
+            }
+        }
+        ranked.sort_by(|(left, _), (right, _)| right.total_cmp(left));
+
+        for count in CONDITIONS_PER_ATTEMPT {
+            let given: Vec<_> = ranked.iter().take(count).map(|&(_, term)| term).collect();
+            if follows(pair, &given, goal.term, goal.runs == Runs::WithOptionalOld) {
+                return true;
+            }
+            if count >= ranked.len() {
+                break;
+            }
+        }
+        false
     }
 
     /// Whether the old rules already rejected an object without that field.
-    pub fn demand(&self, pair: &Pair<'_, '_>, name: &str) -> bool {
-        let term = |form| Term {
-            form,
-            span: Span::default(),
-        };
-        let of = Box::new(term(Form::Name("self".into())));
-        let goal = term(Form::Select {
-            of,
-            name: name.into(),
-            access: Access::Test,
-        });
-        pair.old
+    pub fn require_field(&self, pair: &SchemaPair<'_, '_>, name: &str) -> bool {
+        let has_no_default = pair
+            .old
             .schema
             .property(name)
-            .is_some_and(|field| field.default.is_none())
-            && self.compared.iter().any(|(.., words)| words.has_name(name))
-            && self.imply(pair, &goal, Runs::Always)
+            .is_some_and(|field| field.default.is_none());
+        if !has_no_default || !self.compared.iter().any(|(_, words)| words.has_name(name)) {
+            return false;
+        }
+        let span = Span::default();
+        let of = Box::new(Term {
+            form: Form::Name("self".into()),
+            span,
+        });
+        let has_field = Term {
+            form: Form::Select {
+                of,
+                name: name.into(),
+                access: Access::Test,
+            },
+            span,
+        };
+        self.imply(
+            pair,
+            Condition {
+                term: &has_field,
+                runs: Runs::Always,
+            },
+        )
     }
 }

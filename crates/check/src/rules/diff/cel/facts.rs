@@ -1,10 +1,8 @@
-//! Questions about an object, and whether some object gives a set of answers.
+//! The questions that a proof asks about an object, and whether some object gives a set of answers to them.
 
-use std::cmp::Ordering;
-
-use super::held::Held;
-use crate::rules::diff::shape::size_range;
+use super::old_value::OldValue;
 use crdvet_cel::{Key, Term};
+use crdvet_kube::samples::shape::{ANY_SIZE, SizeRange, declared_lengths, item_counts, key_counts};
 use crdvet_kube::schema::{Schema, Type};
 use crdvet_yaml::{Node, Number};
 
@@ -13,12 +11,15 @@ const LARGEST_EXACT: f64 = (1_u64 << 52) as f64;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Root {
+    /// `self`
     New,
+    /// `oldSelf`
     Old,
     /// A macro's variable, by its position.
     Variable(usize),
 }
 
+/// A value that is read from a variable by the names of fields.
 #[derive(Clone, PartialEq)]
 pub struct Path<'t> {
     pub root: Root,
@@ -56,12 +57,25 @@ pub enum Question<'t> {
     IsPresent(Path<'t>),
     /// Whether `<` works on a value that may be a number or a string.
     IsOrdered(Path<'t>),
-    /// As in `Operand::Other`.
+    /// Whether a term that is not understood does not fail. The number is that of `Operand::Other`.
     HasValue(&'t Term, usize),
     Holds(Operand<'t>, Order, Operand<'t>),
 }
 
-pub type Fact<'t> = (Question<'t>, bool);
+/// An answer that the present branch of a proof assumes.
+pub struct Fact<'t> {
+    pub question: Question<'t>,
+    pub answer: bool,
+}
+
+impl Path<'_> {
+    pub fn of(root: Root) -> Self {
+        Self {
+            root,
+            names: Vec::new(),
+        }
+    }
+}
 
 impl<'t> Constant<'t> {
     pub fn of_literal(literal: &'t Key) -> Option<Self> {
@@ -76,11 +90,13 @@ impl<'t> Constant<'t> {
     }
 
     pub fn of_node(node: &'t Node) -> Option<Self> {
-        let number = || Self::number(node.as_number()?.as_f64());
-        node.as_bool()
-            .map(Self::Bool)
-            .or(node.as_str().map(Self::Text))
-            .or_else(number)
+        if let Some(value) = node.as_bool() {
+            return Some(Self::Bool(value));
+        }
+        if let Some(text) = node.as_str() {
+            return Some(Self::Text(text));
+        }
+        Self::number(node.as_number()?.as_f64())
     }
 
     fn number(value: f64) -> Option<Self> {
@@ -89,138 +105,169 @@ impl<'t> Constant<'t> {
 }
 
 impl Order {
-    /// None unless both are numbers, for `Less`.
+    /// Returns `None` for `Less`, unless both are numbers.
     pub fn holds(self, left: Constant<'_>, right: Constant<'_>) -> Option<bool> {
         match (self, left, right) {
             (Self::Equal, ..) => Some(left == right),
-            (Self::Less, Constant::Number(left), Constant::Number(right)) => {
-                left.partial_cmp(&right).map(Ordering::is_lt)
-            }
+            (Self::Less, Constant::Number(left), Constant::Number(right)) => Some(left < right),
             (Self::Less, ..) => None,
         }
     }
 }
 
-/// Of `a < b`, `b < a` and `a == b`, at most one is true.
-pub fn is_ordered_once(facts: &[Fact<'_>], pair: [&Operand<'_>; 2]) -> bool {
-    let is_true_of_pair = |fact: &&Fact<'_>| matches!(fact, (Question::Holds(left, _, right), true) if [[left, right], [right, left]].contains(&pair));
-    facts.iter().filter(is_true_of_pair).count() <= 1
+/// Whether the facts say that at most one of `a < b`, `b < a` and `a == b` is true.
+pub fn has_one_order(facts: &[Fact<'_>], a: &Operand<'_>, b: &Operand<'_>) -> bool {
+    let mut true_relations = 0;
+    for fact in facts {
+        if let Question::Holds(left, _, right) = &fact.question
+            && fact.answer
+            && ((left == a && right == b) || (left == b && right == a))
+        {
+            true_relations += 1;
+        }
+    }
+    true_relations <= 1
 }
 
-/// Whether some value of the subject gives each answer that compares it with a constant.
-pub fn has_value<'t>(facts: &[Fact<'t>], subject: &Operand<'t>, held: Held<'_, 't>) -> bool {
-    let comparison = |(question, answer): &Fact<'t>| match question {
-        Question::Holds(left, order, Operand::Constant(right)) if left == subject => {
-            Some((*order, *right, false, *answer))
-        }
-        Question::Holds(Operand::Constant(left), order, right) if right == subject => {
-            Some((*order, *left, true, *answer))
-        }
-        _ => None,
-    };
-    let comparisons: Vec<_> = facts.iter().filter_map(comparison).collect();
-    // None stands for a value that equals no constant.
-    let fits = |value: Option<Constant<'_>>| {
-        comparisons
-            .iter()
-            .all(|&(order, constant, is_swapped, answer)| match value {
-                Some(value) if is_swapped => order
-                    .holds(constant, value)
-                    .is_none_or(|holds| holds == answer),
-                Some(value) => order
-                    .holds(value, constant)
-                    .is_none_or(|holds| holds == answer),
-                None => order == Order::Less || !answer,
-            })
-    };
-    let constants: Vec<_> = comparisons
-        .iter()
-        .map(|&(_, constant, ..)| constant)
-        .collect();
-    candidates(subject, held, &constants).into_iter().any(fits)
+/// A fact that compares some subject with a constant.
+struct Comparison<'t> {
+    order: Order,
+    constant: Constant<'t>,
+    is_constant_on_left: bool,
+    answer: bool,
 }
 
-/// A value for each way in which the subject can relate to the constants.
-fn candidates<'t>(
-    subject: &Operand<'t>,
-    held: Held<'_, 't>,
-    constants: &[Constant<'t>],
-) -> Vec<Option<Constant<'t>>> {
-    let (old, default) = match held {
-        Held::Value { fit, .. } => (
-            Some(fit.old),
-            fit.new
-                .and_then(|new| new.default)
-                .filter(|&new| Some(new) != fit.old.default),
-        ),
-        _ => (None, None),
-    };
-    let bound = |bound: Option<Number>, none| bound.map_or(none, Number::as_f64);
-    let is_numeric = constants
-        .iter()
-        .all(|constant| matches!(constant, Constant::Number(_)));
-    let mut values = match (subject, old) {
-        (Operand::SizeOf(_), _) => {
-            let sizes = old
-                .filter(|_| default.is_none())
-                .map_or(0..=usize::MAX, sizes);
-            return numbers(
-                constants,
-                [*sizes.start() as f64, *sizes.end() as f64],
-                true,
-            );
-        }
-        (_, Some(old)) if !old.enum_values.is_empty() => {
-            old.enum_values.iter().map(Constant::of_node).collect()
-        }
-        (_, Some(old)) if matches!(old.ty, Type::Integer | Type::Number) => {
-            let bounds = [bound(old.minimum, f64::MIN), bound(old.maximum, f64::MAX)];
-            numbers(constants, bounds, old.ty == Type::Integer)
-        }
-        _ if is_numeric => numbers(constants, [f64::MIN, f64::MAX], false),
-        _ => constants.iter().copied().map(Some).chain([None]).collect(),
-    };
-    values.extend(default.map(Constant::of_node));
-    values
-}
-
-fn sizes(schema: &Schema<'_>) -> std::ops::RangeInclusive<usize> {
-    match schema.ty {
-        Type::Array => size_range(schema, |schema| [schema.min_items, schema.max_items]),
-        Type::Object if schema.values().is_some() => size_range(schema, |schema| {
-            [schema.min_properties, schema.max_properties]
-        }),
-        // The size of base64 text is that of its bytes.
-        Type::String if schema.format != "byte" => {
-            size_range(schema, |schema| [schema.min_length, schema.max_length])
-        }
-        _ => 0..=usize::MAX,
+impl Comparison<'_> {
+    /// `None` stands for a value that equals no constant.
+    fn allows(&self, value: Option<Constant<'_>>) -> bool {
+        let Some(value) = value else {
+            return self.order == Order::Less || !self.answer;
+        };
+        let holds = if self.is_constant_on_left {
+            self.order.holds(self.constant, value)
+        } else {
+            self.order.holds(value, self.constant)
+        };
+        holds.is_none_or(|holds| holds == self.answer)
     }
 }
 
-fn numbers<'t>(
-    constants: &[Constant<'_>],
-    bounds: [f64; 2],
-    is_whole: bool,
+/// Whether some value of the subject gives each answer that compares it with a constant.
+pub fn has_value<'t>(
+    facts: &[Fact<'t>],
+    subject: &Operand<'t>,
+    old_value: OldValue<'_, 't>,
+) -> bool {
+    let mut comparisons = Vec::new();
+    for fact in facts {
+        let (order, constant, is_constant_on_left) = match &fact.question {
+            Question::Holds(left, order, Operand::Constant(right)) if left == subject => {
+                (*order, *right, false)
+            }
+            Question::Holds(Operand::Constant(left), order, right) if right == subject => {
+                (*order, *left, true)
+            }
+            _ => continue,
+        };
+        comparisons.push(Comparison {
+            order,
+            constant,
+            is_constant_on_left,
+            answer: fact.answer,
+        });
+    }
+    let constants: Vec<_> = comparisons
+        .iter()
+        .map(|comparison| comparison.constant)
+        .collect();
+    let mut values = values_to_try(subject, old_value, &constants).into_iter();
+    values.any(|value| {
+        comparisons
+            .iter()
+            .all(|comparison| comparison.allows(value))
+    })
+}
+
+/// Returns a value for each way in which the subject can relate to the constants.
+fn values_to_try<'t>(
+    subject: &Operand<'t>,
+    old_value: OldValue<'_, 't>,
+    constants: &[Constant<'t>],
 ) -> Vec<Option<Constant<'t>>> {
-    let [least, most] = if is_whole {
-        bounds.map(f64::trunc)
-    } else {
-        bounds
+    let mut schema = None;
+    let mut new_default = None;
+    if let OldValue::Described(value) = old_value {
+        schema = Some(value.old);
+        new_default = value
+            .new
+            .and_then(|new| new.default)
+            .filter(|&default| Some(default) != value.old.default);
+    }
+    if matches!(subject, Operand::SizeOf(_)) {
+        // A new default need not meet the old bounds.
+        let sizes = match schema {
+            Some(schema) if new_default.is_none() => possible_sizes(schema),
+            _ => ANY_SIZE,
+        };
+        return numbers_around(constants, *sizes.start() as f64, *sizes.end() as f64, true);
+    }
+
+    let are_all_numbers = constants
+        .iter()
+        .all(|constant| matches!(constant, Constant::Number(_)));
+    let mut values = match schema {
+        Some(schema) if !schema.enum_values.is_empty() => {
+            schema.enum_values.iter().map(Constant::of_node).collect()
+        }
+        Some(schema) if matches!(schema.ty, Type::Integer | Type::Number) => {
+            let lowest = schema.minimum.map_or(f64::MIN, Number::as_f64);
+            let highest = schema.maximum.map_or(f64::MAX, Number::as_f64);
+            numbers_around(constants, lowest, highest, schema.ty == Type::Integer)
+        }
+        _ if are_all_numbers => numbers_around(constants, f64::MIN, f64::MAX, false),
+        _ => constants.iter().copied().map(Some).chain([None]).collect(),
     };
-    let written = constants.iter().filter_map(|constant| match constant {
-        Constant::Number(number) => Some(*number),
-        _ => None,
-    });
-    let around = |number: f64| match is_whole {
-        true => [number.ceil() - 1.0, number.floor(), number.floor() + 1.0],
-        false => [number.next_down(), number, number.next_up()],
-    };
-    let inside = written
-        .flat_map(around)
-        .filter(|number| (least..=most).contains(number));
-    inside
-        .chain([least, most])
+    values.extend(new_default.map(Constant::of_node));
+    values
+}
+
+/// Returns what `size()` can give for a value of the schema.
+fn possible_sizes(schema: &Schema<'_>) -> SizeRange {
+    match schema.ty {
+        Type::Array => item_counts(schema),
+        Type::Object if schema.values().is_some() => key_counts(schema),
+        // The size of base64 text is that of its bytes.
+        Type::String if schema.format != "byte" => declared_lengths(schema),
+        _ => ANY_SIZE,
+    }
+}
+
+/// Returns the numbers at and next to each constant that lie between the bounds, and the bounds themselves.
+fn numbers_around<'t>(
+    constants: &[Constant<'_>],
+    mut lowest: f64,
+    mut highest: f64,
+    are_integers: bool,
+) -> Vec<Option<Constant<'t>>> {
+    if are_integers {
+        lowest = lowest.trunc();
+        highest = highest.trunc();
+    }
+    let mut numbers = Vec::new();
+    for &constant in constants {
+        let Constant::Number(number) = constant else {
+            continue;
+        };
+        if are_integers {
+            numbers.extend([number.ceil() - 1.0, number.floor(), number.floor() + 1.0]);
+        } else {
+            numbers.extend([number.next_down(), number, number.next_up()]);
+        }
+    }
+    numbers.retain(|number| (lowest..=highest).contains(number));
+    numbers.extend([lowest, highest]);
+    numbers
+        .into_iter()
         .map(|number| Some(Constant::Number(number)))
         .collect()
 }

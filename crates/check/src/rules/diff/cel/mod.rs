@@ -1,26 +1,27 @@
-//! CEL rules.
+//! CEL rules that were added or changed. Each is proved harmless, shown to be harmful, or else left as a warning.
 
 mod entries;
 mod facts;
-mod held;
 mod likeness;
 mod macros;
+mod old_value;
 mod operands;
 mod proof;
 
 use std::collections::HashSet;
 
 use super::SPEC;
-use super::pair::Pair;
-use super::witness::{self, Editor, Hints, is_failure_of, with_field};
+use super::examples::{HarmTest, spares_all, spares_all_updates};
+use super::pair::SchemaPair;
 use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::kube::Feature;
 use crdvet_base::wording::code;
 use crdvet_cel::{Access, Form, Term, one_line};
 use crdvet_kube::admit::Violation;
+use crdvet_kube::samples::{Editor, Hints, is_failure_of, with_field, without_field};
 use crdvet_yaml::Node;
-use entries::{COMPARED, Entry, Guarantees, Runs};
-use likeness::{Words, pair_up};
+use entries::{Guarantees, MAX_COMPARED, ParsedRule, Runs};
+use likeness::find_replaced;
 
 declare_rules! {
     /// A CEL rule was added or changed, on a field that existed.
@@ -35,120 +36,88 @@ declare_rules! {
 }
 
 const KEYWORD: &str = "x-kubernetes-validations";
+/// Up to this many fields that a rule tests with `has`, every choice of them is tried.
+const MAX_TESTED_FIELDS: usize = 6;
 
-pub fn check(pair: &Pair<'_, '_>, out: &mut Findings) {
+pub fn check(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     let (old, new) = (pair.old.schema.validations, pair.new.schema.validations);
-    let added: Vec<_> = only_in(new, old).map(Entry::read).collect();
+    let added: Vec<_> = only_in(new, old)
+        .into_iter()
+        .map(ParsedRule::read)
+        .collect();
     if added.is_empty()
         || !pair
             .version_change
             .upgrade
             .kube
             .has(Feature::ValidationRules)
-        || !pair
-            .old_kinds()
-            .into_iter()
-            .any(|kind| pair.new_accepts(kind))
+        || pair.kept_types().is_empty()
     {
         return;
     }
-    let before: Vec<_> = old.iter().map(Entry::read).collect();
-    let guarantees = Guarantees::of(&before);
-    let gone: Vec<_> = only_in(old, new).take(COMPARED).map(Entry::read).collect();
-    for (rule, replaced) in added.iter().zip(origins(&gone, &added)) {
+    let old_rules: Vec<_> = old.iter().map(ParsedRule::read).collect();
+    let guarantees = Guarantees::of(&old_rules);
+    let removed: Vec<_> = only_in(old, new)
+        .into_iter()
+        .take(MAX_COMPARED)
+        .map(ParsedRule::read)
+        .collect();
+    for (rule, replaced) in added.iter().zip(find_replaced(&removed, &added)) {
         if !guarantees.cover(pair, rule) {
-            report(pair, rule, replaced, out);
+            check_rule(pair, rule, replaced, out);
         }
     }
 }
 
-/// Those of the fields that an old rule already rejected an object without.
-pub fn demanded_by_old_rules<'n>(
-    pair: &Pair<'_, '_>,
-    names: &HashSet<&'n str>,
-) -> HashSet<&'n str> {
-    let rules = if names.is_empty() {
-        &[]
-    } else {
-        pair.old.schema.validations
-    };
-    let rules: Vec<_> = rules.iter().map(Entry::read).collect();
-    let guarantees = Guarantees::of(&rules);
-    names
-        .iter()
-        .copied()
-        .filter(|name| guarantees.demand(pair, name))
-        .collect()
-}
-
-fn only_in<'a>(rules: &'a [Node], others: &'a [Node]) -> impl Iterator<Item = &'a Node> {
-    let meaning = |rule: &'a Node| (rule.text_of("rule"), rule.flag_of("optionalOldSelf"));
-    let others: HashSet<_> = others.iter().map(meaning).collect();
-    rules
-        .iter()
-        .filter(move |rule| !others.contains(&meaning(rule)))
-}
-
-/// For each added rule, the one of those that are gone which it replaces.
-fn origins<'e, 'a>(gone: &'e [Entry<'a>], added: &'e [Entry<'a>]) -> Vec<Option<&'a Node>> {
-    let [gone, added] = [gone, added].map(|rules| {
-        let words = |rule: &'e Entry<'a>| {
-            (
-                rule.node,
-                rule.term.as_ref().map(Words::of).unwrap_or_default(),
-            )
-        };
-        rules.iter().map(words).collect::<Vec<_>>()
-    });
-    let origins = pair_up(&gone, &added, |(old, old_words), (new, new_words)| {
-        let keeps_message = old
-            .field("message")
-            .is_some_and(|message| new.field("message") == Some(message));
-        old_words.likeness(new_words) + if keeps_message { 0.5 } else { 0.0 }
-    });
-    origins
-        .into_iter()
-        .map(|origin| origin.map(|&(rule, _)| rule))
-        .collect()
-}
-
-fn report(pair: &Pair<'_, '_>, rule: &Entry<'_>, replaced: Option<&Node>, out: &mut Findings) {
-    let (text, builder) = (rule.node.text_of("rule"), pair.builder());
-    let goal = |harm: &Violation| is_failure_of(harm, rule.node);
-    let few = pair.old_values().or_else(|| {
-        by_presence(
-            pair,
-            rule.term
-                .as_ref()
-                .filter(|_| pair.version_change.effort.allows_search())?,
-        )
-    });
-    let is_spared = |few: &Vec<Node>| match rule.runs {
-        Runs::Always => witness::spares_all(pair, few, &goal),
-        Runs::OnUpdates => witness::spares_all_updates(pair, few, &goal),
-        Runs::WithOptionalOld => {
-            witness::spares_all(pair, few, &goal) && witness::spares_all_updates(pair, few, &goal)
-        }
-    };
-    if few.as_ref().is_some_and(is_spared) {
+/// Removes the fields without which an old rule already rejected an object.
+pub fn remove_required_by_old_rules(pair: &SchemaPair<'_, '_>, names: &mut HashSet<&str>) {
+    if names.is_empty() {
         return;
     }
-    let values = || {
-        let near = std::iter::once_with(|| builder.sample(Some(pair.fit())))
-            .flatten()
-            .flat_map(|sample| {
-                Editor {
-                    builder,
-                    hints: Hints::of_terms(&rule.term),
-                    is_root: pair.parent.is_none(),
-                }
-                .around(sample, pair.fit())
-            });
-        few.iter().flatten().cloned().chain(near)
-    };
-    let (at, change, was) = match replaced {
-        Some(old) => (At::field(old, "rule"), "a changed", "the old rule"),
-        None => (pair.old.at(KEYWORD), "a new", "it had no such rule"),
+    let rules: Vec<_> = pair
+        .old
+        .schema
+        .validations
+        .iter()
+        .map(ParsedRule::read)
+        .collect();
+    let guarantees = Guarantees::of(&rules);
+    names.retain(|name| !guarantees.require_field(pair, name));
+}
+
+fn only_in<'a>(rules: &'a [Node], others: &'a [Node]) -> Vec<&'a Node> {
+    let others: HashSet<_> = others.iter().map(meaning_of).collect();
+    rules
+        .iter()
+        .filter(|rule| !others.contains(&meaning_of(rule)))
+        .collect()
+}
+
+/// Returns the parts of a rule that decide what it rejects.
+fn meaning_of(rule: &Node) -> (&str, bool) {
+    (rule.text_of("rule"), rule.flag_of("optionalOldSelf"))
+}
+
+fn check_rule(
+    pair: &SchemaPair<'_, '_>,
+    rule: &ParsedRule<'_>,
+    replaced: Option<&Node>,
+    out: &mut Findings,
+) {
+    let is_harm = |harm: &Violation| is_failure_of(harm, rule.node);
+    let all_values = pair
+        .all_old_values()
+        .or_else(|| objects_by_presence(pair, rule));
+    if let Some(values) = &all_values
+        && is_harmless_to(values, pair, rule.runs, &is_harm)
+    {
+        return;
+    }
+    let known_values = all_values.unwrap_or_default();
+
+    let (change, old_place, old_label) = match replaced {
+        Some(old) => ("a changed", At::field(old, "rule"), "the old rule"),
+        None => ("a new", pair.old.at(KEYWORD), "it had no such rule"),
     };
     let (scope, help) = match rule.runs {
         Runs::Always => (
@@ -163,55 +132,108 @@ fn report(pair: &Pair<'_, '_>, rule: &Entry<'_>, replaced: Option<&Node>, out: &
     let message = format!(
         "{} has {change} rule{scope}, {}",
         pair.name(),
-        code(one_line(text))
+        code(one_line(rule.node.text_of("rule")))
     );
-    let change = pair
-        .report(
-            out,
-            &RULE_CHANGED,
-            [at, At::field(rule.node, "rule")],
-            message,
-            was,
-        )
+    let reported = pair
+        .report(out, &RULE_CHANGED, At::field(rule.node, "rule"), message)
+        .old_place(old_place, old_label)
         .help(help);
+    let values = values_to_try(pair, rule, &known_values);
     match rule.runs {
-        Runs::Always => change.prove(values(), &goal),
-        Runs::OnUpdates => change.prove_by_update([], values(), &goal),
-        Runs::WithOptionalOld => change.prove_by_update(values(), values(), &goal),
+        Runs::Always => reported.error_if_proved(values, &is_harm),
+        Runs::OnUpdates => reported.error_if_proved_by_update([], values, &is_harm),
+        Runs::WithOptionalOld => reported.error_if_proved_by_update(
+            values,
+            values_to_try(pair, rule, &known_values),
+            &is_harm,
+        ),
     }
 }
 
-/// If the rule only asks which fields are present: an old object for each answer.
-fn by_presence(pair: &Pair<'_, '_>, rule: &Term) -> Option<Vec<Node>> {
-    const TRIED_FIELDS: usize = 6;
-    let is_object = |term: &Term| term.is_name("self") || term.is_name("oldSelf");
-    let tested = rule.walk().filter_map(|term| match &term.form {
-        Form::Select {
-            of,
-            name,
-            access: Access::Test,
-        } if is_object(of) => Some(&**name),
-        _ => None,
+fn is_harmless_to(
+    values: &[Node],
+    pair: &SchemaPair<'_, '_>,
+    runs: Runs,
+    is_harm: HarmTest<'_>,
+) -> bool {
+    match runs {
+        Runs::Always => spares_all(pair, values, is_harm),
+        Runs::OnUpdates => spares_all_updates(pair, values, is_harm),
+        Runs::WithOptionalOld => {
+            spares_all(pair, values, is_harm) && spares_all_updates(pair, values, is_harm)
+        }
+    }
+}
+
+/// Returns the known values, and then the edits of a sample. Nothing is built until the search asks for it.
+fn values_to_try<'v>(
+    pair: &'v SchemaPair<'v, '_>,
+    rule: &'v ParsedRule<'_>,
+    known: &'v [Node],
+) -> impl Iterator<Item = Node> {
+    let builder = pair.builder();
+    let sample = std::iter::once_with(|| builder.sample(pair.target())).flatten();
+    let edits = sample.flat_map(move |sample| {
+        let editor = Editor {
+            builder,
+            hints: Hints::of_rules(&rule.term),
+            is_root: pair.is_root(),
+        };
+        editor.neighbours(sample, pair.target())
     });
-    let mut names: Vec<_> = tested.collect();
-    let reads_values = rule.walk().filter(|term| is_object(term)).count() > names.len();
+    known.iter().cloned().chain(edits)
+}
+
+/// If the rule only asks which fields are present, returns an old object for each answer.
+fn objects_by_presence(pair: &SchemaPair<'_, '_>, rule: &ParsedRule<'_>) -> Option<Vec<Node>> {
+    if !pair.version_change.effort.allows_search() || pair.old.schema.properties.is_empty() {
+        return None;
+    }
+    let mut names = fields_tested_only(rule.term.as_ref()?)?;
     names.retain(|name| pair.old_field(name).is_some());
-    names.sort_unstable();
-    names.dedup();
-    if reads_values || names.len() > TRIED_FIELDS || pair.old.schema.properties.is_empty() {
+    if names.len() > MAX_TESTED_FIELDS {
         return None;
     }
     let builder = pair.builder();
-    let mut objects = vec![builder.object(pair.fit(), None, 0)?];
-    for name in names
-        .into_iter()
-        .filter(|name| !pair.old.schema.requires(name))
-    {
-        let value = builder.sample(pair.fit().field(name))?;
-        let both = |object: &Node| {
-            [None, Some(value.clone())].map(|value| with_field(object, name, value))
-        };
-        objects = objects.iter().flat_map(both).collect();
+    let mut objects = vec![builder.object(pair.target(), 0)?];
+    for name in names {
+        if pair.old.schema.requires(name) {
+            continue;
+        }
+        let value = builder.sample_field(pair.target(), name)?;
+        for object in std::mem::take(&mut objects) {
+            objects.push(without_field(&object, name));
+            objects.push(with_field(&object, name, value.clone()));
+        }
     }
     Some(objects)
+}
+
+/// Returns the fields in `has(self.…)` and `has(oldSelf.…)`, unless the rule uses those two in any other way.
+fn fields_tested_only(rule: &Term) -> Option<Vec<&str>> {
+    let mut names = Vec::new();
+    let mut uses_of_self = 0;
+    for term in rule.walk() {
+        if is_self(term) {
+            uses_of_self += 1;
+        } else if let Form::Select {
+            of,
+            name,
+            access: Access::Test,
+        } = &term.form
+            && is_self(of)
+        {
+            names.push(&**name);
+        }
+    }
+    if uses_of_self > names.len() {
+        return None;
+    }
+    names.sort_unstable();
+    names.dedup();
+    Some(names)
+}
+
+fn is_self(term: &Term) -> bool {
+    term.is_name("self") || term.is_name("oldSelf")
 }
