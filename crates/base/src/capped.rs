@@ -3,14 +3,17 @@
 use crate::limits::{FINDING_BYTES, FINDINGS};
 use crate::wording::grouped;
 
-/// Of a list that overflowed, so many are worth reading.
+/// The number of items that are kept of a list that overflowed. Nobody reads more.
 pub const SHOWN: usize = 20;
 
+/// A list that takes items until it reaches the limit on findings or on their text.
 #[derive(Debug)]
 pub struct Capped<T> {
     items: Vec<T>,
+    /// The total size of the text of all items that were pushed.
     bytes: usize,
-    /// The latest item that found no room. Its maker may still write to it.
+    /// The latest item that found no room. It is kept because `push` returns a reference, through
+    /// which the caller may still add a help text.
     spilled: Option<T>,
 }
 
@@ -25,7 +28,7 @@ impl<T> Default for Capped<T> {
 }
 
 impl<T> Capped<T> {
-    /// `bytes` is the size of the item's text.
+    /// Adds an item if there is room. `bytes` is the size of the item's text.
     pub fn push(&mut self, item: T, bytes: usize) -> &mut T {
         self.bytes = self.bytes.saturating_add(bytes);
         if self.items.len() < FINDINGS && self.bytes <= FINDING_BYTES {
@@ -47,7 +50,7 @@ impl<T> Capped<T> {
         &mut self.items
     }
 
-    /// All items, or after an overflow the first few.
+    /// Returns all items, or only the first few if the list overflowed.
     pub fn into_items(mut self) -> Vec<T> {
         if self.has_overflowed() {
             self.items.truncate(SHOWN);
@@ -57,7 +60,7 @@ impl<T> Capped<T> {
     }
 }
 
-/// Ends a sentence that starts with what was checked.
+/// The message for an overflow. It ends a sentence that starts with what was checked.
 pub fn refusal() -> String {
     format!(
         "has more findings than the limit of {}, or of {} MiB of text",
@@ -66,6 +69,7 @@ pub fn refusal() -> String {
     )
 }
 
+/// The help that goes with [`refusal`].
 pub const HELP: &str = "fix those that are shown, and check again";
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Why a check, or a part of it, could not be done: exit status 2.
+//! The reason why a check, or a part of it, could not be done. Any failure gives exit status 2.
 
 use crate::masking::mask_urls;
 
@@ -24,7 +24,7 @@ impl Failure {
         }
     }
 
-    /// Masks the password and the query of each URL that it quotes.
+    /// Masks the password and the query of each URL that the message or the help quotes.
     pub fn mask_urls(&mut self) {
         mask_urls(&mut self.message);
         if let Some(help) = &mut self.help {

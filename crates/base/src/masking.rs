@@ -4,10 +4,11 @@
 
 use std::ops::Range;
 
-/// What a report shows in place of something private. It says nothing of the length.
+/// What a report shows in place of something private. It does not give away the length.
 pub const MASK: &str = "***";
 
-/// The text with a mask in place of each range. The ranges must be in order and must not overlap.
+/// Returns the text with a mask in place of each range. The ranges must be in order and must not
+/// overlap.
 pub fn mask_ranges(text: &str, ranges: &[Range<usize>]) -> String {
     let mut masked = String::with_capacity(text.len());
     let mut copied_to = 0;
@@ -41,16 +42,15 @@ pub fn mask_urls(text: &mut String) {
     }
 }
 
-/// Where the text has a URL's password or query, in order.
+/// Finds the password and the query of each URL in the text, in order.
 ///
-/// This reads the text as it is written and not with a URL parser, because the URL that a message quotes is
-/// often the one that did not parse.
+/// This reads the text as it is written and not with a URL parser, because the URL that a message
+/// quotes is often the one that did not parse.
 pub fn private_parts_of_urls(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
     if !text.contains(":/") && !text.contains('@') {
         return ranges;
     }
-    let ends_word = |character: char| character.is_whitespace() || "`\"<>".contains(character);
     let mut word_start = 0;
     for word in text.split_inclusive(ends_word) {
         for part in private_parts_of_word(word.trim_end_matches(ends_word)) {
@@ -59,6 +59,10 @@ pub fn private_parts_of_urls(text: &str) -> Vec<Range<usize>> {
         word_start += word.len();
     }
     merge_ranges(ranges)
+}
+
+fn ends_word(character: char) -> bool {
+    character.is_whitespace() || "`\"<>".contains(character)
 }
 
 /// One word may hold several URLs, as a comma-separated list does.
@@ -90,29 +94,36 @@ fn private_parts_of_word(word: &str) -> Vec<Range<usize>> {
     ranges
 }
 
-/// An image's name has no scheme, as in `me:password@quay.io/widget`.
+/// Finds the password in an image's name, which has no scheme, as in `me:password@quay.io/widget`.
 fn password_without_scheme(word: &str, last_at_sign: Option<usize>) -> Option<Range<usize>> {
-    let is_name = |text: &str| {
-        !text.is_empty()
-            && text
-                .chars()
-                .all(|it| it.is_alphanumeric() || "._-+$:".contains(it))
-    };
     let at_sign = last_at_sign?;
     let (user, _) = word[..at_sign].split_once(':')?;
     let (host, _) = word[at_sign + 1..].split_once('/')?;
-    (is_name(user) && is_name(host)).then_some(user.len() + 1..at_sign)
+    if !is_user_or_host(user) || !is_user_or_host(host) {
+        return None;
+    }
+    Some(user.len() + 1..at_sign)
 }
 
-/// The last `@` that ends a login. One that starts a digest does not.
+fn is_user_or_host(text: &str) -> bool {
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|character| character.is_alphanumeric() || "._-+$:".contains(character))
+}
+
+/// Finds the last `@` that may end a login. One that starts a digest does not.
 fn last_login_end(text: &str) -> Option<usize> {
-    let starts_digest =
-        |at: usize| text[at..].starts_with("@sha256:") || text[at..].starts_with("@sha512:");
-    text.rmatch_indices('@')
-        .map(|(at, _)| at)
-        .find(|&at| !starts_digest(at))
+    for (offset, _) in text.rmatch_indices('@') {
+        let rest = &text[offset..];
+        if !rest.starts_with("@sha256:") && !rest.starts_with("@sha512:") {
+            return Some(offset);
+        }
+    }
+    None
 }
 
+/// Finds the password of the URL whose login or host starts at `host_start`.
 fn password(
     word: &str,
     host_start: usize,
@@ -145,6 +156,7 @@ fn is_port(text: &str) -> bool {
     !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// Finds the query of the URL whose login or host starts at `host_start`.
 fn query(word: &str, host_start: usize) -> Option<Range<usize>> {
     let question_mark = host_start + word[host_start..].find('?')?;
     let before = &word[host_start..question_mark];
@@ -156,7 +168,7 @@ fn query(word: &str, host_start: usize) -> Option<Range<usize>> {
     let has_parameter = query.contains('=');
     let starts_with_word =
         query.starts_with(|first: char| first.is_alphanumeric() || "_%-".contains(first));
-    if has_parameter || starts_with_word && !follows_bracket {
+    if has_parameter || (starts_with_word && !follows_bracket) {
         Some(question_mark + 1..question_mark + 1 + query.len())
     } else {
         None

@@ -1,8 +1,10 @@
-//! The shapes that Kubernetes demands of names. Each check's error ends the sentence "… is not valid: ".
+//! The shapes that Kubernetes demands of names, as in apimachinery's `util/validation`.
+//!
+//! Each check's error ends the sentence "… is not valid: ".
 
 pub type NameCheck = Result<(), String>;
 
-fn at_most(text: &str, limit: usize) -> NameCheck {
+fn check_length(text: &str, limit: usize) -> NameCheck {
     if text.len() > limit {
         Err(format!(
             "it is {} characters long, and the limit is {limit}",
@@ -13,20 +15,32 @@ fn at_most(text: &str, limit: usize) -> NameCheck {
     }
 }
 
-fn word(text: &str, edge: fn(char) -> bool, inner: &str, allowed: &str) -> NameCheck {
-    if let Some(odd) = text
-        .chars()
-        .find(|&next| !edge(next) && !inner.contains(next))
-    {
-        return Err(format!("it holds {odd:?}, and may hold only {allowed}"));
+/// Checks that a name starts and ends with characters that `is_allowed`, and has only those and the
+/// `separators` in between. `description` lists both for the message.
+fn check_characters(
+    text: &str,
+    is_allowed: fn(char) -> bool,
+    separators: &str,
+    description: &str,
+) -> NameCheck {
+    for character in text.chars() {
+        if !is_allowed(character) && !separators.contains(character) {
+            return Err(format!(
+                "it holds {character:?}, and may hold only {description}"
+            ));
+        }
     }
     if text.is_empty() {
         return Err("it is empty".to_owned());
     }
-    if !text.starts_with(edge) || !text.ends_with(edge) {
+    if !text.starts_with(is_allowed) || !text.ends_with(is_allowed) {
         return Err("it must start and end with a letter or digit".to_owned());
     }
     Ok(())
+}
+
+fn is_letter_or_digit(character: char) -> bool {
+    character.is_ascii_alphanumeric()
 }
 
 fn is_lower_or_digit(character: char) -> bool {
@@ -35,13 +49,13 @@ fn is_lower_or_digit(character: char) -> bool {
 
 /// An RFC 1123 label, such as a namespace.
 pub fn dns_label(text: &str) -> NameCheck {
-    word(
+    check_characters(
         text,
         is_lower_or_digit,
         "-",
         "lower-case letters, digits and `-`",
     )?;
-    at_most(text, 63)
+    check_length(text, 63)
 }
 
 /// An RFC 1035 label, such as a plural or a version: it starts with a letter.
@@ -56,18 +70,13 @@ pub fn dns_1035_label(text: &str) -> NameCheck {
 
 /// A kind: an RFC 1035 label in any letter case.
 pub fn kind(text: &str) -> NameCheck {
-    word(
-        text,
-        |next| next.is_ascii_alphanumeric(),
-        "-",
-        "letters, digits and `-`",
-    )?;
+    check_characters(text, is_letter_or_digit, "-", "letters, digits and `-`")?;
     dns_1035_label(&text.to_ascii_lowercase())
 }
 
 /// An RFC 1123 subdomain, such as a group or most objects' names.
 pub fn dns_subdomain(text: &str) -> NameCheck {
-    word(
+    check_characters(
         text,
         is_lower_or_digit,
         "-.",
@@ -79,34 +88,35 @@ pub fn dns_subdomain(text: &str) -> NameCheck {
     {
         return Err("each part between dots must start and end with a letter or digit".to_owned());
     }
-    at_most(text, 253)
+    check_length(text, 253)
 }
 
-/// A label's or an annotation's key, or a finalizer: a name, with a domain and `/` before it or not.
+/// The key of a label or an annotation, or a finalizer. It is a name with an optional domain and
+/// `/` before it.
 pub fn qualified_name(text: &str) -> NameCheck {
     let Some((prefix, name)) = text.split_once('/') else {
-        return label_word(text);
+        return label_name(text);
     };
     dns_subdomain(prefix).map_err(|why| format!("before its `/`, {why}"))?;
-    label_word(name).map_err(|why| format!("after its `/`, {why}"))
+    label_name(name).map_err(|why| format!("after its `/`, {why}"))
 }
 
 pub fn label_value(text: &str) -> NameCheck {
     if text.is_empty() {
         Ok(())
     } else {
-        label_word(text)
+        label_name(text)
     }
 }
 
-fn label_word(text: &str) -> NameCheck {
-    word(
+fn label_name(text: &str) -> NameCheck {
+    check_characters(
         text,
-        |next| next.is_ascii_alphanumeric(),
+        is_letter_or_digit,
         "-_.",
         "letters, digits, `-`, `_` and `.`",
     )?;
-    at_most(text, 63)
+    check_length(text, 63)
 }
 
 /// The loosest kind of object name: anything that fits in one segment of a URL.
@@ -120,23 +130,25 @@ pub fn path_segment(text: &str) -> NameCheck {
 
 /// The name of a container's port: an IANA service name.
 pub fn port_name(text: &str) -> NameCheck {
-    word(
+    check_characters(
         text,
         is_lower_or_digit,
         "-",
         "lower-case letters, digits and `-`",
     )?;
-    match text {
-        _ if text.contains("--") => Err("it has two dashes in a row".to_owned()),
-        _ if !text.contains(char::is_lowercase) => Err("it has no letter".to_owned()),
-        _ => at_most(text, 15),
+    if text.contains("--") {
+        return Err("it has two dashes in a row".to_owned());
     }
+    if !text.contains(char::is_lowercase) {
+        return Err("it has no letter".to_owned());
+    }
+    check_length(text, 15)
 }
 
 /// A key of a ConfigMap or a Secret, which may become a file's name.
 pub fn config_key(text: &str) -> NameCheck {
     file_name(text)?;
-    at_most(text, 253)
+    check_length(text, 253)
 }
 
 /// The name of an environment variable, before Kubernetes allowed nearly any.
@@ -151,7 +163,7 @@ pub fn variable(text: &str) -> NameCheck {
 
 fn file_name(text: &str) -> NameCheck {
     let fits = |next: char| next.is_ascii_alphanumeric() || "-_.".contains(next);
-    word(text, fits, "", "letters, digits, `-`, `_` and `.`")?;
+    check_characters(text, fits, "", "letters, digits, `-`, `_` and `.`")?;
     if text == "." || text.starts_with("..") {
         Err("it is `.` or starts with `..`".to_owned())
     } else {
@@ -161,18 +173,16 @@ fn file_name(text: &str) -> NameCheck {
 
 /// A kernel parameter, with dots or slashes between its parts.
 pub fn sysctl(text: &str) -> NameCheck {
-    let part = |part| {
-        word(
+    for part in text.split(['.', '/']) {
+        check_characters(
             part,
             is_lower_or_digit,
             "-_",
             "lower-case letters, digits, `-` and `_`",
         )
-    };
-    text.split(['.', '/'])
-        .try_for_each(part)
         .map_err(|why| format!("in one of its parts, {why}"))?;
-    at_most(text, 253)
+    }
+    check_length(text, 253)
 }
 
 #[cfg(test)]

@@ -11,11 +11,13 @@ use crate::source::Source;
 
 /// Registries and web servers, reached with the user's flags and logins.
 pub trait Remote: Send + Sync {
-    /// `is_alone` says that the run pulls no other image, so that a progress bar may be drawn.
+    /// Pulls a bundle image. `is_alone` says that the run pulls no other image, so that a progress
+    /// bar may be drawn.
     fn pull_bundle(&self, name: &str, is_alone: bool) -> Result<Image, Failure>;
 
     fn pull_catalog(&self, name: &str) -> Result<CatalogImage, Failure>;
 
+    /// Lists the platforms that an image was built for.
     fn platforms(&self, name: &str) -> Result<Vec<Platform>, Failure>;
 
     fn downloader(&self) -> Box<dyn Downloader + '_>;
@@ -41,22 +43,22 @@ pub trait Downloader {
         check: &dyn Fn(&[u8]) -> Result<(), String>,
     ) -> Result<Vec<SchemaReply>, Failure>;
 
-    /// What the user should know of the downloads so far.
+    /// Takes the notes for the user about the downloads so far.
     fn take_notes(&mut self) -> Vec<String>;
 }
 
 /// Another program that judges a bundle, and prints what it finds.
 pub trait ExternalValidator: Send + Sync {
-    /// As messages show it.
+    /// Returns the program's name, as messages show it.
     fn name(&self) -> String;
 
-    /// Runs it on a bundle's folder, and gives what it printed.
+    /// Runs the program on a bundle's folder, and returns what it printed.
     fn run_on_folder(&self, folder: &Path) -> Result<Vec<u8>, Failure>;
 
-    /// Runs it on a temporary copy of the files.
+    /// Runs the program on a temporary copy of the files, and returns what it printed.
     fn run_on_files(&self, files: &Files) -> Result<Vec<u8>, Failure>;
 
-    /// `why` ends a sentence that starts with the program's name.
+    /// Makes a failure about the program. `why` ends a sentence that starts with its name.
     fn failure(&self, why: &str) -> Failure;
 }
 
@@ -64,14 +66,15 @@ pub trait ExternalValidator: Send + Sync {
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 pub struct CatalogImage {
-    /// It has only the files of the catalog.
+    /// The image, with only the files of the catalog.
     pub image: Image,
-    /// The relative path of their folder.
+    /// The relative path of the catalog's folder in the image.
     pub folder: String,
 }
 
+/// The content of a URL, an image or an archive.
 pub struct Fetched {
-    /// For reports. It has no query.
+    /// The name that reports show. It has no query, which could hold a token.
     pub name: String,
     pub payload: Payload,
 }
@@ -90,7 +93,7 @@ pub struct SchemaReply {
 
 /// What a server answered.
 pub enum Answer {
-    /// It was read as what was asked for.
+    /// The body, which passed the caller's check.
     Found(Vec<u8>),
     /// The server has no such file or image.
     Missing,

@@ -19,13 +19,14 @@ const VARIABLES: [&str; 6] = [
     RELEASE,
     STRICT,
 ];
-/// Tried below a location that names no file: that of datreeio/CRDs-catalog and `export`, then kubeconform's.
+/// The file layouts that are tried below a location that names no file. The first is that of
+/// datreeio/CRDs-catalog and of `export`, and the second is kubeconform's.
 const LAYOUTS: [&str; 2] = [
     "{{.Group}}/{{.ResourceKind}}_{{.ResourceAPIVersion}}.json",
     "{{.NormalizedKubernetesVersion}}-standalone{{.StrictSuffix}}/{{.ResourceKind}}{{.KindSuffix}}.json",
 ];
 
-/// What a schema is wanted for.
+/// The kind and API version that a schema is looked up for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SchemaKey {
     pub group: String,
@@ -34,20 +35,27 @@ pub struct SchemaKey {
 }
 
 impl SchemaKey {
-    /// None unless each part is a plain name, so that no manifest can steer a path or URL elsewhere.
+    /// Returns None unless each part is a plain name, so that no manifest can steer a path or URL
+    /// elsewhere.
     pub fn new(api_version: &str, kind: &str) -> Option<Self> {
         let (group, version) = api_version.split_once('/')?;
-        let is_label = |it: &str| {
-            (1..=63).contains(&it.len())
-                && it.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-')
-        };
-        let is_plain = group.len() <= 253 && group.split('.').chain([version, kind]).all(is_label);
-        is_plain.then(|| Self {
+        let is_plain_group = group.len() <= 253 && group.split('.').all(is_plain_name);
+        if !is_plain_group || !is_plain_name(version) || !is_plain_name(kind) {
+            return None;
+        }
+        Some(Self {
             group: group.into(),
             version: version.into(),
             kind: kind.into(),
         })
     }
+}
+
+fn is_plain_name(text: &str) -> bool {
+    (1..=63).contains(&text.len())
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +64,7 @@ enum Part {
     Variable(&'static str),
 }
 
-/// One place to look. Only the variables that depend on the subject are left in it.
+/// One place to look for a schema. Only the variables that depend on the kind are left in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Template {
     parts: Vec<Part>,
@@ -65,7 +73,7 @@ pub struct Template {
 }
 
 impl Template {
-    /// Each place that the location stands for, in the order to try them.
+    /// Lists each place that the location stands for, in the order to try them.
     pub fn expand(location: &str, kube: Option<KubeVersion>) -> Result<Vec<Self>, Failure> {
         let mut releases = vec!["master".to_owned()];
         if let Some(kube) = kube {
@@ -89,7 +97,7 @@ impl Template {
         Ok(templates)
     }
 
-    /// Fills in the two variables that are the same for every subject.
+    /// Fills in the two variables that are the same for every kind.
     fn for_release(&self, release: &str, strict_suffix: &str) -> Self {
         let parts = self.parts.iter().map(|part| match part {
             Part::Variable(RELEASE) => Part::Text(release.to_owned()),
@@ -102,7 +110,7 @@ impl Template {
         }
     }
 
-    /// What a location in a file of that folder means from the working folder.
+    /// Makes a location from a configuration file in `folder` relative to the working folder.
     pub fn rebase(location: &str, folder: &Path) -> String {
         if location == "default" || is_url(location) || is_file_url(location) {
             return location.to_owned();
@@ -114,24 +122,23 @@ impl Template {
         is_url(&self.base)
     }
 
-    pub fn fill(
-        &self,
-        SchemaKey {
-            group,
-            version,
-            kind,
-        }: &SchemaKey,
-    ) -> String {
-        let value = |part: &Part| match part {
-            Part::Text(text) => text.clone(),
-            Part::Variable("Group") => group.clone(),
-            Part::Variable("ResourceKind") => kind.to_lowercase(),
-            Part::Variable("ResourceAPIVersion") => version.clone(),
-            Part::Variable(_) => {
-                format!("-{}-{version}", group.split('.').next().unwrap_or_default()).to_lowercase()
+    /// Returns the path or URL of one kind's schema.
+    pub fn fill(&self, key: &SchemaKey) -> String {
+        let mut filled = String::new();
+        for part in &self.parts {
+            match part {
+                Part::Text(text) => filled += text,
+                Part::Variable("Group") => filled += &key.group,
+                Part::Variable("ResourceKind") => filled += &key.kind.to_lowercase(),
+                Part::Variable("ResourceAPIVersion") => filled += &key.version,
+                // `KindSuffix` is the only other variable that `expand` leaves.
+                Part::Variable(_) => {
+                    let first_label = key.group.split('.').next().unwrap_or_default();
+                    filled += &format!("-{first_label}-{}", key.version).to_lowercase();
+                }
             }
-        };
-        self.parts.iter().map(value).collect()
+        }
+        filled
     }
 }
 
@@ -167,7 +174,8 @@ fn resolve_scheme(location: &str) -> Result<String, Failure> {
     Ok(location.to_owned())
 }
 
-/// The location itself if it names a file, and otherwise each of the usual layouts below it.
+/// Returns the location itself if it names a file, and otherwise each of the usual layouts below
+/// it.
 fn with_layouts(location: &str) -> Vec<String> {
     let query_start = if is_url(location) {
         location.find('?')
@@ -187,7 +195,7 @@ fn with_layouts(location: &str) -> Vec<String> {
         .collect()
 }
 
-/// The folder or base URL that every file of the template is under.
+/// Returns the folder or base URL that every file of the template is under.
 fn base_of(text: &str) -> Result<String, Failure> {
     let fixed_start = text.split("{{").next().unwrap_or_default();
     if is_url(fixed_start)
@@ -215,7 +223,7 @@ fn parse(text: &str) -> Result<Vec<Part>, Failure> {
     while let Some((literal, after_braces)) = rest.split_once("{{") {
         let Some((action, after_action)) = after_braces
             .split_once("}}")
-            .filter(|it| !it.0.contains("{{"))
+            .filter(|(action, _)| !action.contains("{{"))
         else {
             return Err(Failure::new("a schema location has `{{` with no `}}`")
                 .help("write a variable as `{{.Group}}`"));

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-/// Build metadata is kept for display, and plays no part in comparisons.
+/// A semantic version. Build metadata is kept for display, and plays no part in comparisons.
 #[derive(Clone, Debug)]
 pub struct Version {
     pub major: u64,
@@ -13,7 +13,7 @@ pub struct Version {
     build: Option<String>,
 }
 
-/// A number sorts before any word.
+/// One part of a pre-release, between dots. A number sorts before any word.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Identifier {
     Number(u64),
@@ -21,68 +21,91 @@ enum Identifier {
 }
 
 impl Version {
-    /// Reads exactly `1.2.3`, with any `-pre.release` and `+build`. The error says why not.
+    /// Reads exactly `1.2.3`, with an optional `-pre.release` and `+build`. The error says what is
+    /// wrong with any other text.
     pub fn parse(text: &str) -> Result<Self, &'static str> {
-        let (text, build) = text
-            .split_once('+')
-            .map_or((text, None), |(text, build)| (text, Some(build)));
-        let (core, pre_release) = text
-            .split_once('-')
-            .map_or((text, None), |(core, rest)| (core, Some(rest)));
-        let [major, minor, patch] = core.split('.').collect::<Vec<_>>()[..] else {
+        let (before_build, build) = split_suffix(text, '+');
+        let (numbers, pre_release) = split_suffix(before_build, '-');
+        let [major, minor, patch] = numbers.split('.').collect::<Vec<_>>()[..] else {
             return Err("it needs three numbers, as in 1.2.3");
         };
-        let (major, minor, patch) = (number(major)?, number(minor)?, number(patch)?);
-        if ![pre_release, build]
-            .into_iter()
-            .flatten()
-            .flat_map(|text| text.split('.'))
-            .all(is_word)
-        {
-            return Err("each part after `-` or `+` must be letters, digits and hyphens");
-        }
-        let pre_release = pre_release
-            .into_iter()
-            .flat_map(|text| text.split('.'))
-            .map(|part| {
-                if is_number(part) {
-                    number(part).map(Identifier::Number)
-                } else {
-                    Ok(Identifier::Word(part.into()))
-                }
-            });
-        let pre_release = pre_release.collect::<Result<_, _>>()?;
-        Ok(Self {
-            major,
-            minor,
-            patch,
-            pre_release,
+        let mut version = Self {
+            major: parse_number(major)?,
+            minor: parse_number(minor)?,
+            patch: parse_number(patch)?,
+            pre_release: Vec::new(),
             build: build.map(String::from),
-        })
-    }
-
-    /// Also accepts a leading `v`, leading zeros, and a missing minor or patch number.
-    pub fn parse_tolerant(text: &str) -> Result<Self, &'static str> {
-        let mut parts: Vec<&str> = text
-            .strip_prefix('v')
-            .unwrap_or(text)
-            .splitn(3, '.')
-            .collect();
-        for part in &mut parts {
-            while part.starts_with('0') && part.as_bytes().get(1).is_some_and(u8::is_ascii_digit) {
-                *part = &part[1..];
+        };
+        for suffix in [pre_release, build].into_iter().flatten() {
+            if !suffix.split('.').all(is_word) {
+                return Err("each part after `-` or `+` must be letters, digits and hyphens");
             }
         }
+        if let Some(pre_release) = pre_release {
+            for part in pre_release.split('.') {
+                version.pre_release.push(Identifier::parse(part)?);
+            }
+        }
+        Ok(version)
+    }
+
+    /// Mirrors `ParseTolerant`, which also accepts a leading `v`, leading zeros, and a missing minor
+    /// or patch number.
+    pub fn parse_tolerant(text: &str) -> Result<Self, &'static str> {
+        let without_prefix = text.strip_prefix('v').unwrap_or(text);
+        let parts: Vec<&str> = without_prefix
+            .splitn(3, '.')
+            .map(trim_leading_zeros)
+            .collect();
         if parts.len() < 3 && text.contains(['-', '+']) {
             return Err("it needs three numbers before `-` or `+`");
         }
         let [major, minor, patch] = [0, 1, 2].map(|index| parts.get(index).copied().unwrap_or("0"));
-        let lacks_patch = patch.len() > 1 && patch.starts_with(['-', '+']);
-        Self::parse(&format!(
-            "{major}.{minor}.{}{patch}",
-            if lacks_patch { "0" } else { "" }
-        ))
+        let lacks_patch_number = patch.len() > 1 && patch.starts_with(['-', '+']);
+        if lacks_patch_number {
+            return Self::parse(&format!("{major}.{minor}.0{patch}"));
+        }
+        Self::parse(&format!("{major}.{minor}.{patch}"))
     }
+
+    /// A release sorts after its pre-releases, which are compared part by part.
+    fn sort_key(&self) -> impl Ord {
+        let is_release = self.pre_release.is_empty();
+        (
+            self.major,
+            self.minor,
+            self.patch,
+            is_release,
+            &self.pre_release,
+        )
+    }
+}
+
+impl Identifier {
+    fn parse(text: &str) -> Result<Self, &'static str> {
+        if is_number(text) {
+            return Ok(Self::Number(parse_number(text)?));
+        }
+        Ok(Self::Word(text.into()))
+    }
+}
+
+/// Splits the text at the first separator, if it has one.
+fn split_suffix(text: &str, separator: char) -> (&str, Option<&str>) {
+    match text.split_once(separator) {
+        Some((before, suffix)) => (before, Some(suffix)),
+        None => (text, None),
+    }
+}
+
+/// Removes each leading zero that another digit follows.
+fn trim_leading_zeros(mut text: &str) -> &str {
+    while let Some(rest) = text.strip_prefix('0')
+        && rest.starts_with(|next: char| next.is_ascii_digit())
+    {
+        text = rest;
+    }
+    text
 }
 
 fn is_number(text: &str) -> bool {
@@ -96,20 +119,19 @@ fn is_word(text: &str) -> bool {
             .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
 }
 
-fn number(text: &str) -> Result<u64, &'static str> {
-    match text {
-        _ if !is_number(text) => Err("its major, minor and patch parts must be digits alone"),
-        _ if text.len() > 1 && text.starts_with('0') => Err("a number in it has a leading zero"),
-        _ => text.parse().map_err(|_| "a number in it is too large"),
+fn parse_number(text: &str) -> Result<u64, &'static str> {
+    if !is_number(text) {
+        return Err("its major, minor and patch parts must be digits alone");
     }
+    if text.len() > 1 && text.starts_with('0') {
+        return Err("a number in it has a leading zero");
+    }
+    text.parse().map_err(|_| "a number in it is too large")
 }
 
 impl Ord for Version {
     fn cmp(&self, other: &Self) -> Ordering {
-        let rank = |it: &Self| (it.major, it.minor, it.patch, it.pre_release.is_empty());
-        rank(self)
-            .cmp(&rank(other))
-            .then_with(|| self.pre_release.cmp(&other.pre_release))
+        self.sort_key().cmp(&other.sort_key())
     }
 }
 
@@ -137,9 +159,10 @@ impl fmt::Display for Version {
                 Identifier::Word(word) => out.write_str(word)?,
             }
         }
-        self.build
-            .as_ref()
-            .map_or(Ok(()), |build| write!(out, "+{build}"))
+        if let Some(build) = &self.build {
+            write!(out, "+{build}")?;
+        }
+        Ok(())
     }
 }
 

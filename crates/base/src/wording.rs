@@ -23,6 +23,7 @@ pub struct Fix {
 }
 
 impl Help {
+    /// Adds the edit that replaces `written` with `meant`.
     #[must_use]
     pub fn replacing(self, written: &str, meant: &str) -> Self {
         Self {
@@ -56,12 +57,15 @@ pub fn did_you_mean(written: &str, meant: &str) -> Help {
     Help::from(format!("did you mean {}?", code(meant))).replacing(written, meant)
 }
 
-/// Suggests what was meant, if that is known.
+/// Suggests what was meant if that is known, and gives the other help if not.
 pub fn suggest_or(written: &str, meant: Option<&str>, otherwise: impl Into<Help>) -> Help {
-    meant.map_or_else(|| otherwise.into(), |meant| did_you_mean(written, meant))
+    match meant {
+        Some(meant) => did_you_mean(written, meant),
+        None => otherwise.into(),
+    }
 }
 
-/// The text in backticks, cut if it is long.
+/// Puts the text in backticks, and cuts it if it is long.
 pub fn code(text: impl Display) -> String {
     let mut text = text.to_string();
     // Once it is cut, a URL may have lost the `@` that shows where its password is.
@@ -73,7 +77,7 @@ pub fn code(text: impl Display) -> String {
     }
 }
 
-/// 1234567 as "1,234,567".
+/// Writes 1234567 as "1,234,567".
 pub fn grouped(number: u64) -> String {
     if number < 1000 {
         number.to_string()
@@ -82,19 +86,20 @@ pub fn grouped(number: u64) -> String {
     }
 }
 
-/// "1 file", "2 files".
+/// Writes a number with its noun, as in "1 file", "2 files" or "2 entries".
 pub fn count(number: usize, noun: &str) -> String {
-    match (
-        number,
-        noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')),
-    ) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ies"),
-        (_, None) => format!("{number} {noun}s"),
+    if number == 1 {
+        return format!("1 {noun}");
     }
+    if let Some(stem) = noun.strip_suffix('y')
+        && !stem.ends_with('e')
+    {
+        return format!("{number} {stem}ies");
+    }
+    format!("{number} {noun}s")
 }
 
-/// "a, b or c", with the given last word. A long list is cut.
+/// Writes "a, b or c", with `last_word` before the last item. A long list is cut.
 pub fn series<T: Display>(
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
     last_word: &str,
@@ -115,46 +120,54 @@ pub fn series<T: Display>(
     }
 }
 
-/// "`a`, `b` or `c`".
+/// Writes "`a`, `b` or `c`".
 pub fn one_of<T: Display>(
     items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
 ) -> String {
     series(items.into_iter().map(code), "or")
 }
 
-/// The candidate that `written` is most likely a misspelling of.
+/// Finds the candidate that `written` is most likely a misspelling of.
 pub fn closest<'a>(
     written: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    // Comparing costs the product of the lengths and is done for each unknown name, so both are bounded.
-    const COMPARED_NAMES: usize = 300;
+    // A comparison costs the product of the two lengths, and is done for each unknown name. So both
+    // the length and the number of candidates are bounded.
+    const MAX_CANDIDATES: usize = 300;
+    // A candidate is measured before its separators are removed, so its length may be off by these.
+    const MAX_SEPARATORS: usize = 6;
     if written.len() > SHOWN_CHARACTERS {
         return None;
     }
-    let fold = |name: &str| name.replace(['-', '_'], "").to_lowercase();
-    let written = fold(written);
-    let most = (written.len() / 3).clamp(1, 3);
-    let written_letters = letters(&written);
-    // An edit takes away one letter at most, and adds one at most.
-    let could_be_near = |name: &&str| {
-        name.len().abs_diff(written.len()) <= most + 6 && {
-            let own = letters(name);
-            (own & !written_letters)
-                .count_ones()
-                .max((written_letters & !own).count_ones()) as usize
-                <= most
+    let written = without_case_and_separators(written);
+    let written_letters = letter_set(&written);
+    let max_edits = (written.len() / 3).clamp(1, 3);
+
+    let mut matches = Vec::new();
+    for candidate in candidates.into_iter().take(MAX_CANDIDATES) {
+        if candidate.len().abs_diff(written.len()) > max_edits + MAX_SEPARATORS {
+            continue;
         }
-    };
-    let near = candidates
-        .into_iter()
-        .take(COMPARED_NAMES)
-        .filter(could_be_near);
-    let scored = near.map(|name| (strsim::osa_distance(&written, &fold(name)), name));
-    scored
-        .filter(|&(distance, _)| distance <= most && distance < written.len())
-        .min()
-        .map(|(_, name)| name)
+        // An edit adds one letter at most and removes one at most, which rules out most candidates
+        // before the slow comparison.
+        let letters = letter_set(candidate);
+        let added = (letters & !written_letters).count_ones() as usize;
+        let removed = (written_letters & !letters).count_ones() as usize;
+        if added > max_edits || removed > max_edits {
+            continue;
+        }
+        let edits = strsim::osa_distance(&written, &without_case_and_separators(candidate));
+        if edits <= max_edits && edits < written.len() {
+            matches.push((edits, candidate));
+        }
+    }
+    let (_, best) = matches.into_iter().min()?;
+    Some(best)
+}
+
+fn without_case_and_separators(name: &str) -> String {
+    name.replace(['-', '_'], "").to_lowercase()
 }
 
 /// Whether the names differ only in letter case, and in one letter that is added, dropped, changed or swapped.
@@ -164,11 +177,15 @@ pub fn is_one_typo_from(written: &str, known: &str) -> bool {
         && strsim::osa_distance(&written.to_lowercase(), &known.to_lowercase()) <= 1
 }
 
-/// The ASCII letters and digits in a name, a bit for each.
-fn letters(name: &str) -> u64 {
-    name.chars()
-        .filter_map(|letter| letter.to_digit(36))
-        .fold(0, |set, letter| set | 1 << letter)
+/// Returns the set of ASCII letters and digits in a name, with one bit for each.
+fn letter_set(name: &str) -> u64 {
+    let mut set = 0;
+    for character in name.chars() {
+        if let Some(position) = character.to_digit(36) {
+            set |= 1 << position;
+        }
+    }
+    set
 }
 
 #[cfg(test)]

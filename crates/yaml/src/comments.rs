@@ -1,81 +1,115 @@
-//! `# crdvet: ignore[RULE, …]` comments. They are a stored format.
+//! Finds the `# crdvet: ignore[RULE, …]` comments in a file. Users store them, so their meaning
+//! must not change.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Content;
+use super::glance::contains;
 
-/// What one or more comments ignore.
+/// A rule that is ignored on one line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ignored {
-    /// A comment on a line of its own covers the next one.
+    /// The line that is covered. For a comment on a line of its own, it is the next line with content.
     line: usize,
     pub rule: String,
 }
 
-/// Each with the lines of the comments that ask for it.
+/// The ignore comments of one file.
 #[derive(Clone, Debug, Default)]
-pub struct Comments(BTreeMap<Ignored, BTreeSet<usize>>);
+pub struct Comments {
+    /// For each ignored rule, the lines of the comments that ask for it.
+    comment_lines: BTreeMap<Ignored, BTreeSet<usize>>,
+}
+
+/// A rule that is named in a comment, before it is known which line the comment covers.
+struct PendingRule<'t> {
+    comment_line: usize,
+    rule: &'t str,
+}
 
 impl Comments {
     pub(super) fn of(text: &Content) -> Self {
         let mut comments = Self::default();
-        if memchr::memmem::find(text.as_bytes(), b"crdvet:").is_none() {
+        if !contains(text, "crdvet:") {
             return comments;
         }
+        let lines = text.line_table();
         let mut pending = Vec::new();
-        let lines = (text.line_table().first()..)
-            .map_while(|line| Some((line, text.get(text.line_table().range(text, line)?)?.trim())));
-        for (line, written) in lines {
-            let lists = written.split('#').skip(1).filter_map(|comment| {
-                let list = comment
-                    .trim_start()
-                    .strip_prefix("crdvet:")?
-                    .trim_start()
-                    .strip_prefix("ignore[")?;
-                Some(list.split_once(']')?.0)
-            });
-            let rules = lists
-                .flat_map(|list| list.split(',').map(str::trim))
-                .filter(|it| !it.is_empty());
-            pending.extend(rules.map(|rule| (line, rule)));
+        for line in lines.first().. {
+            let Some(range) = lines.range(text, line) else {
+                break;
+            };
+            let written = text.get(range).unwrap_or_default().trim();
+            for rule in ignored_rules(written) {
+                pending.push(PendingRule {
+                    comment_line: line,
+                    rule,
+                });
+            }
             if !written.is_empty() && !written.starts_with('#') {
-                comments.cover(line, pending.drain(..));
+                comments.cover(line, std::mem::take(&mut pending));
             }
         }
-        // Those after the last key cover nothing, which is worth a note.
-        comments.cover(usize::MAX, pending.into_iter());
+        // Comments after the last key cover nothing. They are kept so that they are reported as unused.
+        comments.cover(usize::MAX, pending);
         comments
     }
 
-    fn cover<'t>(&mut self, line: usize, written: impl Iterator<Item = (usize, &'t str)>) {
-        for (comment, rule) in written {
-            self.0
-                .entry(Ignored {
-                    line,
-                    rule: rule.to_owned(),
-                })
+    fn cover(&mut self, line: usize, rules: Vec<PendingRule<'_>>) {
+        for PendingRule { comment_line, rule } in rules {
+            let ignored = Ignored {
+                line,
+                rule: rule.to_owned(),
+            };
+            self.comment_lines
+                .entry(ignored)
                 .or_default()
-                .insert(comment);
+                .insert(comment_line);
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.comment_lines.is_empty()
     }
 
+    /// Finds out whether a comment ignores the rule on that line.
     pub fn find(&self, line: usize, rule: &str) -> Option<Ignored> {
-        Some(Ignored {
+        let ignored = Ignored {
             line,
             rule: rule.to_owned(),
-        })
-        .filter(|ignored| self.0.contains_key(ignored))
+        };
+        self.comment_lines.contains_key(&ignored).then_some(ignored)
     }
 
-    /// The line and the rule of each comment that ignored nothing.
+    /// Returns the line and the rule of each comment that ignored nothing.
     pub fn unused(&self, is_used: impl Fn(&Ignored) -> bool) -> BTreeSet<(usize, &str)> {
-        let unused = self.0.iter().filter(|(ignored, _)| !is_used(ignored));
+        let mut unused = BTreeSet::new();
+        for (ignored, lines) in &self.comment_lines {
+            if is_used(ignored) {
+                continue;
+            }
+            for &line in lines {
+                unused.insert((line, ignored.rule.as_str()));
+            }
+        }
         unused
-            .flat_map(|(ignored, lines)| lines.iter().map(|&line| (line, &*ignored.rule)))
-            .collect()
     }
+}
+
+/// Returns the rules that the ignore comments on one line name.
+fn ignored_rules(line: &str) -> Vec<&str> {
+    let mut rules = Vec::new();
+    for comment in line.split('#').skip(1) {
+        if let Some(command) = comment.trim_start().strip_prefix("crdvet:")
+            && let Some(after_bracket) = command.trim_start().strip_prefix("ignore[")
+            && let Some((list, _)) = after_bracket.split_once(']')
+        {
+            rules.extend(
+                list.split(',')
+                    .map(str::trim)
+                    .filter(|rule| !rule.is_empty()),
+            );
+        }
+    }
+    rules
 }

@@ -11,21 +11,24 @@ use flate2::bufread::GzEncoder;
 use super::secrets::Secrets;
 use super::{Cause, Comments, Lines, PieceStart, SyntaxError};
 
-/// It has no byte order mark. Spans are offsets into it.
+/// The text of a file, without its byte order mark. Spans are offsets into it.
+///
+/// Its tables are built on first use, since only a file with a finding needs them.
 #[derive(Debug)]
 pub struct Content {
     text: String,
     start: PieceStart,
-    /// Why none of it can be parsed.
+    /// The reason why none of the text can be parsed, if there is one.
     pub refusal: Option<SyntaxError>,
     lines: OnceLock<Lines>,
     comments: OnceLock<Comments>,
     secrets: OnceLock<Secrets>,
-    /// At the fastest level, and at the usual one.
-    gzip_sizes: [OnceLock<usize>; 2],
+    rough_gzip_size: OnceLock<usize>,
+    exact_gzip_size: OnceLock<usize>,
 }
 
 impl Content {
+    /// Decodes a file. It is UTF-8, or UTF-16 if it starts with that byte order mark.
     pub fn decode(bytes: Vec<u8>, limit: usize) -> Arc<Self> {
         Self::decode_piece(bytes, limit, PieceStart::default())
     }
@@ -34,33 +37,29 @@ impl Content {
     pub fn decode_piece(mut bytes: Vec<u8>, limit: usize, start: PieceStart) -> Arc<Self> {
         let is_too_large = bytes.len() > limit;
         bytes.truncate(limit);
-        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         let text = match text {
-            // The usual case, in which a large stream is not held twice.
+            // This is the usual case. Reusing the bytes means that a large stream is not held twice.
             Cow::Borrowed(text) if text.len() == bytes.len() => {
                 String::from_utf8(bytes).unwrap_or_default()
             }
             text => text.into_owned(),
         };
-        let not_text = |at, message| {
-            SyntaxError::new(Cause::Encoding, at..at, message).help("save it as UTF-8")
-        };
         let refusal = if is_too_large {
             let message = format!("the file is larger than the limit of {} MiB", limit >> 20);
             Some(SyntaxError::new(Cause::Limit, 0..0, message).help("split it into several files"))
         } else if text.contains('\0') {
-            Some(not_text(
+            Some(encoding_error(
                 0,
                 "the file is binary, or UTF-16 with no byte order mark",
             ))
+        } else if is_malformed {
+            let offset = text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
+            Some(encoding_error(offset, "the file is not UTF-8 from here on"))
         } else {
-            let at = || text.find(char::REPLACEMENT_CHARACTER).unwrap_or_default();
-            malformed.then(|| not_text(at(), "the file is not UTF-8 from here on"))
+            None
         };
-        let refusal = refusal.map(|error| SyntaxError {
-            lost: (0..text.len()).into(),
-            ..error
-        });
+        let refusal = refusal.map(|error| error.losing(0..text.len()));
         Arc::new(Self {
             text,
             start,
@@ -68,7 +67,8 @@ impl Content {
             lines: OnceLock::new(),
             comments: OnceLock::new(),
             secrets: OnceLock::new(),
-            gzip_sizes: Default::default(),
+            rough_gzip_size: OnceLock::new(),
+            exact_gzip_size: OnceLock::new(),
         })
     }
 
@@ -76,34 +76,39 @@ impl Content {
         self.start
     }
 
-    /// Built on first use, since most files have no finding.
     pub fn line_table(&self) -> &Lines {
         self.lines
             .get_or_init(|| Lines::starting_at(self.start.lines_before + 1, &self.text))
     }
 
-    /// The line of an offset, from 1.
+    /// Returns the line of an offset, counted from 1.
     pub fn line_of(&self, offset: u32) -> usize {
         self.line_table().line(offset as usize)
     }
 
-    /// A rough size is quicker to find, and larger.
+    /// Returns the size of the text once it is compressed. A rough size is quicker to find, and larger.
     pub fn gzip_size(&self, is_rough: bool) -> usize {
-        let [rough, exact] = &self.gzip_sizes;
-        let (size, level) = if is_rough {
-            (rough, Compression::fast())
+        if is_rough {
+            *self
+                .rough_gzip_size
+                .get_or_init(|| self.compressed_size(Compression::fast()))
         } else {
-            (exact, Compression::default())
-        };
-        let pack = || io::copy(&mut GzEncoder::new(self.as_bytes(), level), &mut io::sink());
-        *size.get_or_init(|| pack().unwrap_or_default() as usize)
+            *self
+                .exact_gzip_size
+                .get_or_init(|| self.compressed_size(Compression::default()))
+        }
+    }
+
+    fn compressed_size(&self, level: Compression) -> usize {
+        let mut compressed = GzEncoder::new(self.as_bytes(), level);
+        io::copy(&mut compressed, &mut io::sink()).unwrap_or_default() as usize
     }
 
     pub fn comments(&self) -> &Comments {
         self.comments.get_or_init(|| Comments::of(self))
     }
 
-    /// The ranges that hold a Secret's values and overlap `within`, in order.
+    /// Returns the ranges that hold a Secret's values and overlap `within`, in order.
     pub fn secret_ranges(&self, within: &Range<usize>) -> Vec<Range<usize>> {
         self.secrets().overlapping(&self.text, within)
     }
@@ -116,6 +121,10 @@ impl Content {
     fn secrets(&self) -> &Secrets {
         self.secrets.get_or_init(|| Secrets::of(&self.text))
     }
+}
+
+fn encoding_error(offset: usize, message: &str) -> SyntaxError {
+    SyntaxError::new(Cause::Encoding, offset..offset, message).help("save it as UTF-8")
 }
 
 impl Deref for Content {

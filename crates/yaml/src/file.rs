@@ -3,42 +3,45 @@
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
+use super::node_path::{NodeIndex, NodePath};
 use super::parse::parse_batch;
-use super::places::{NodePath, Places};
 use super::{Batch, Content, Document, Node, NodeId, Parsed, SyntaxError};
 use crdvet_base::limits::DOCUMENT_BYTES;
 
-/// A clone shares the trees, so their nodes keep their ids.
+/// A parsed file, or a batch of its documents. A clone shares the trees, so their nodes keep their
+/// ids.
 #[derive(Clone, Debug)]
 pub struct File {
-    /// As the user would write it.
+    /// The file's name, as reports show it.
     pub name: String,
     trees: Arc<Trees>,
 }
 
+/// What the clones of a [`File`] share.
 #[derive(Debug)]
 pub struct Trees {
-    /// Of the whole file.
+    /// The text of the whole file, even if the trees are those of one batch.
     pub text: Arc<Content>,
     pub documents: Vec<Document>,
     pub errors: Vec<SyntaxError>,
-    /// What the trees took, in values.
+    /// The size of the trees, counted in values.
     pub size: usize,
-    places: OnceLock<Places>,
+    node_index: OnceLock<NodeIndex>,
 }
 
 impl File {
-    /// All documents at once, so that the limits of one hold for them together.
+    /// Parses all documents at once. The limits of one document then apply to all of them together.
     pub fn parse(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         let text = Content::decode(bytes.into(), DOCUMENT_BYTES);
         Self::of_batch(name, &text, &Batch::whole(&text))
     }
 
+    /// Parses one batch of a text.
     pub fn of_batch(name: impl Into<String>, text: &Arc<Content>, batch: &Batch) -> Self {
         Self::new(name.into(), text.clone(), parse_batch(text, batch))
     }
 
-    /// A file that is neither YAML nor JSON. It has no trees.
+    /// Decodes a file that is neither YAML nor JSON. It has no trees.
     pub fn plain(name: impl Into<String>, bytes: Vec<u8>) -> Self {
         Self::new(
             name.into(),
@@ -47,28 +50,21 @@ impl File {
         )
     }
 
-    fn new(
-        name: String,
-        text: Arc<Content>,
-        Parsed {
-            documents,
-            errors,
-            size,
-        }: Parsed,
-    ) -> Self {
+    fn new(name: String, text: Arc<Content>, parsed: Parsed) -> Self {
+        let trees = Trees {
+            text,
+            documents: parsed.documents,
+            errors: parsed.errors,
+            size: parsed.size,
+            node_index: OnceLock::new(),
+        };
         Self {
             name,
-            trees: Arc::new(Trees {
-                text,
-                documents,
-                errors,
-                size,
-                places: OnceLock::new(),
-            }),
+            trees: Arc::new(trees),
         }
     }
 
-    /// The same trees under another name.
+    /// Returns the same trees under another name.
     pub fn renamed(&self, name: String) -> Self {
         Self {
             name,
@@ -76,21 +72,22 @@ impl File {
         }
     }
 
-    /// Changes each document's tree. Only for a file that was just parsed, and so has no clone yet.
+    /// Changes each document's tree. This works only on a file that was just parsed, and so has no clone.
     #[must_use]
     pub fn edited(mut self, edit: impl Fn(&mut Node)) -> Self {
-        let documents = Arc::get_mut(&mut self.trees)
-            .into_iter()
-            .flat_map(|trees| &mut trees.documents);
-        documents.for_each(|document| edit(&mut document.root));
+        if let Some(trees) = Arc::get_mut(&mut self.trees) {
+            for document in &mut trees.documents {
+                edit(&mut document.root);
+            }
+        }
         self
     }
 
-    /// The way to a node, if it is one of this file's. The first call indexes them all.
+    /// Finds the path to a node, if it is one of this file's. The first call indexes them all.
     pub fn locate(&self, id: NodeId) -> Option<NodePath<'_>> {
-        self.places
-            .get_or_init(|| Places::of(&self.documents))
-            .way(id, &self.documents)
+        self.node_index
+            .get_or_init(|| NodeIndex::of(&self.documents))
+            .path_to(id, &self.documents)
     }
 }
 

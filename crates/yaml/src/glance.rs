@@ -12,7 +12,8 @@ pub fn contains(text: &str, word: &str) -> bool {
     memmem::find(text.as_bytes(), word.as_bytes()).is_some()
 }
 
-/// The text that follows each `key:`. The colon may be missing, since that may be the very mistake.
+/// Returns the text that follows each `key:`. The colon may be missing, since that may be the very
+/// mistake.
 pub fn after_key<'t>(text: &'t str, key: &'static str) -> impl Iterator<Item = &'t str> {
     memmem::find_iter(text.as_bytes(), key).filter_map(|at| {
         let rest = text.get(at + key.len()..)?.strip_prefix(PADDING)?;
@@ -20,12 +21,12 @@ pub fn after_key<'t>(text: &'t str, key: &'static str) -> impl Iterator<Item = &
     })
 }
 
-/// The first word of the value of each `key:`, at any depth.
+/// Returns the first word of the value of each `key:`, at any depth.
 pub fn values_of<'t>(text: &'t str, key: &'static str) -> impl Iterator<Item = &'t str> {
     after_key(text, key).map(first_word)
 }
 
-/// A word is what a kind, an `apiVersion` or a key of a Secret can be made of.
+/// Returns the leading characters that could be a kind, an `apiVersion` or a key of a Secret.
 pub fn first_word(text: &str) -> &str {
     text.split(|character| !is_word_character(character))
         .next()
@@ -45,7 +46,7 @@ pub fn has_key(text: &str, key: &str) -> bool {
     })
 }
 
-/// The lines that are not blank, a comment or a `---`.
+/// Returns the lines that are not blank, a comment or a `---`.
 fn content_lines(text: &str) -> impl Iterator<Item = &str> {
     text.split(['\n', '\r']).filter(|line| {
         let content = line.trim_start();
@@ -64,7 +65,8 @@ pub fn indentation(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-/// The first word of the value of each `key:` that is indented no further than the document's first line.
+/// Returns the first word of the value of each `key:` that is indented no further than the
+/// document's first line.
 pub fn top_level_values<'t>(text: &'t str, key: &str) -> Vec<&'t str> {
     let top_level = content_lines(text).next().map_or(0, indentation);
     let mut values = Vec::new();
@@ -102,8 +104,9 @@ pub fn looks_like_object(text: &str) -> bool {
 
 /// JSON's indentation says nothing of its depth, so its first key has to show what it is.
 fn opens_with_object_key(json: &str) -> bool {
-    let first_key =
-        first_word(json.trim_start_matches(|it: char| it.is_whitespace() || "{\"'".contains(it)));
+    let first_key = first_word(
+        json.trim_start_matches(|next: char| next.is_whitespace() || "{\"'".contains(next)),
+    );
     ["apiVersion", "kind", "metadata", "spec"].contains(&first_key)
 }
 

@@ -1,97 +1,115 @@
-//! Maps a part of a string's value back to the file, whatever its quoting and folding.
+//! Maps a part of a string's value back to the file, whatever the string's quoting and folding.
 //!
-//! Folding and indentation change only white space, so the other characters of the value and of the
-//! source pair up in order.
+//! Folding and indentation change only white space. So the visible characters of the value and
+//! those of its source pair up in order.
 
 use std::ops::Range;
 
 use super::Node;
 
-/// Where `part`, a byte range of the string's value, is in `text`. None if the node was not read from it.
+/// Finds where `part`, a byte range of the node's string value, is written in `text`. Returns None
+/// if the node was not read from that text.
 pub fn source_range(text: &str, node: &Node, part: Range<usize>) -> Option<Range<usize>> {
-    let (span, value) = (node.span?.range(), node.as_str()?);
+    let span = node.span?.range();
+    let value = node.as_str()?;
     let source = text.get(span.clone())?;
-    let is_mark = |next: &char| !next.is_whitespace();
-    let count = |end: usize| {
-        value[..value.floor_char_boundary(end)]
-            .chars()
-            .filter(is_mark)
-            .count()
-    };
-    let unquoted = source
-        .chars()
-        .filter(is_mark)
-        .eq(value.chars().filter(is_mark));
-    let quote = source
-        .chars()
-        .next()
-        .filter(|first| !unquoted && "'\"".contains(*first));
-    if !unquoted && quote.is_none() {
-        return None;
-    }
-    let (skipped, wanted) = (count(part.start), count(part.end));
-    let mut marks = Marks {
+    let mut characters = VisibleCharacters {
         source,
-        at: quote.map_or(0, |_| 1),
-        quote,
+        at: 0,
+        quote: None,
     };
-    let mut found: Option<Range<usize>> = None;
-    for (index, mark) in marks.by_ref().take(wanted.max(skipped + 1)).enumerate() {
-        // A part that starts past the last character gets that character.
-        found = Some(
-            found
-                .filter(|_| index > skipped)
-                .map_or(mark.start, |found| found.start)..mark.end,
-        );
+    if !visible(source).eq(visible(value)) {
+        let quote = source.chars().next()?;
+        if quote != '"' && quote != '\'' {
+            return None;
+        }
+        characters.quote = Some(quote);
+        characters.at = 1;
     }
-    found.map(|found| span.start + found.start..span.start + found.end)
+
+    let before_start = visible(&value[..value.floor_char_boundary(part.start)]).count();
+    let before_end = visible(&value[..value.floor_char_boundary(part.end)]).count();
+    // An empty part gets the character after it, and a part past the end gets the last character.
+    let first = characters.by_ref().take(before_start + 1).last()?;
+    let further_count = before_end.saturating_sub(before_start + 1);
+    let last = characters
+        .take(further_count)
+        .last()
+        .unwrap_or(first.clone());
+    Some(span.start + first.start..span.start + last.end)
 }
 
-/// The source of each character of the value that is not white space.
-struct Marks<'a> {
+fn visible(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|character| !character.is_whitespace())
+}
+
+/// Yields the range in the source of each character of the value that is not white space.
+struct VisibleCharacters<'a> {
     source: &'a str,
     at: usize,
     quote: Option<char>,
 }
 
-impl Iterator for Marks<'_> {
+/// How one character of the value is written in the source.
+struct WrittenCharacter {
+    length: usize,
+    is_visible: bool,
+}
+
+impl Iterator for VisibleCharacters<'_> {
     type Item = Range<usize>;
 
     fn next(&mut self) -> Option<Range<usize>> {
         loop {
-            let rest = self.source.get(self.at..)?;
+            let start = self.at;
+            let rest = self.source.get(start..)?;
             let first = rest.chars().next()?;
-            let (length, is_blank) = match (self.quote, first) {
-                (Some('\''), '\'') if rest.starts_with("''") => (2, false),
+            let written = match (self.quote, first) {
+                (Some('\''), '\'') if rest.starts_with("''") => WrittenCharacter {
+                    length: 2,
+                    is_visible: true,
+                },
                 (Some(quote), _) if quote == first => return None,
-                (Some('"'), '\\') => escape(rest)?,
-                _ => (first.len_utf8(), first.is_whitespace()),
+                (Some('"'), '\\') => read_escape(rest)?,
+                _ => WrittenCharacter {
+                    length: first.len_utf8(),
+                    is_visible: !first.is_whitespace(),
+                },
             };
-            self.at += length;
-            if !is_blank {
-                return Some(self.at - length..self.at);
+            self.at += written.length;
+            if written.is_visible {
+                return Some(start..self.at);
             }
         }
     }
 }
 
-/// The length of the escape at the start of the text, and whether it stands for white space or nothing.
-fn escape(text: &str) -> Option<(usize, bool)> {
+/// Reads the escape that the text starts with.
+fn read_escape(text: &str) -> Option<WrittenCharacter> {
     let letter = text[1..].chars().next()?;
     let digits = match letter {
         'x' => 2,
         'u' => 4,
         'U' => 8,
         _ => {
-            return Some((
-                1 + letter.len_utf8(),
-                letter.is_whitespace() || "tnvfrNLP_".contains(letter),
-            ));
+            let is_white_space = letter.is_whitespace() || "tnvfrNLP_".contains(letter);
+            return Some(WrittenCharacter {
+                length: 1 + letter.len_utf8(),
+                is_visible: !is_white_space,
+            });
         }
     };
     let code = u32::from_str_radix(text.get(2..2 + digits)?, 16).ok()?;
-    // What is no character is the first half of a JSON surrogate pair.
-    Some(char::from_u32(code).map_or((12, false), |character| {
-        (2 + digits, character.is_whitespace())
-    }))
+    let written = match char::from_u32(code) {
+        Some(character) => WrittenCharacter {
+            length: 2 + digits,
+            is_visible: !character.is_whitespace(),
+        },
+        // A code that is no character is the first half of a surrogate pair in JSON.
+        None => WrittenCharacter {
+            length: r"\ud83d\ude00".len(),
+            is_visible: true,
+        },
+    };
+    Some(written)
 }

@@ -1,12 +1,15 @@
-//! Builds the tree of a JSON document, which is known to be valid and so needs few checks.
+//! A fast reader for JSON, of which catalogs hold hundreds of megabytes.
 //!
-//! It gives up on whatever needs a message, such as a duplicate key or a limit, and the YAML reader takes over.
+//! The text is already known to be valid, so the reader needs few checks. It gives up on whatever
+//! needs a message, such as a duplicate key or a limit, and the YAML parser then reads the
+//! document.
 
 use super::usage::Usage;
-use super::{Document, Entry, Map, Node, Text, Value, scalar, yaml};
+use super::{Document, Entry, Map, Node, Span, Text, Value, scalar, yaml};
 use crdvet_base::limits::NESTING;
 
-/// `text` is known to be one JSON value, and starts at `offset` in its file.
+/// Builds the tree of `text`, which is known to be one JSON value and starts at `offset` in its
+/// file.
 pub fn document(text: &str, offset: usize, usage: &mut Usage) -> Option<Document> {
     let mut reader = Reader {
         text,
@@ -14,7 +17,10 @@ pub fn document(text: &str, offset: usize, usage: &mut Usage) -> Option<Document
         offset,
         usage: *usage,
     };
-    let root = reader.node(0, 0).filter(|root| !root.is_null())?;
+    let root = reader.node(0, 0)?;
+    if root.is_null() {
+        return None;
+    }
     *usage = reader.usage;
     let extent = (offset..offset + text.len()).into();
     Some(Document {
@@ -28,19 +34,23 @@ pub fn document(text: &str, offset: usize, usage: &mut Usage) -> Option<Document
     })
 }
 
-/// The tree with its spans and its size, by this reader and by the YAML parser. None unless both build one.
+/// Reads the text with this reader and with the YAML parser, so that tests and the fuzzer can compare
+/// them. Each result describes the tree, its spans and its size. Returns None unless both build a tree.
 pub fn both_ways(text: &str) -> Option<[String; 2]> {
     serde_json::from_str::<serde::de::IgnoredAny>(text).ok()?;
-    let (mut quick, mut slow) = (Usage::default(), Usage::default());
-    let built = document(text, 7, &mut quick)?;
-    let file = format!("[1, 2]\n{text}");
-    let parsed = yaml::documents(&file, 7..file.len(), true, &mut slow)
+    // Another document comes first, so that a wrong offset would show.
+    let earlier = "[1, 2]\n";
+    let file = format!("{earlier}{text}");
+    let mut json_usage = Usage::default();
+    let as_json = document(text, earlier.len(), &mut json_usage)?;
+    let mut yaml_usage = Usage::default();
+    let as_yaml = yaml::documents(&file, earlier.len()..file.len(), true, &mut yaml_usage)
         .ok()?
         .pop()?;
-    Some(
-        [(built, quick), (parsed, slow)]
-            .map(|(document, usage)| format!("{document:?} {}", usage.size())),
-    )
+    Some([
+        format!("{as_json:?} {}", json_usage.size()),
+        format!("{as_yaml:?} {}", yaml_usage.size()),
+    ])
 }
 
 struct Reader<'a> {
@@ -61,28 +71,42 @@ impl Reader<'_> {
         }
     }
 
+    /// Reads the next value. `path_bytes` is the length of the keys that lead to it.
     fn node(&mut self, depth: usize, path_bytes: usize) -> Option<Node> {
-        let (first, start) = (self.peek().filter(|_| depth < NESTING)?, self.at);
+        if depth >= NESTING {
+            return None;
+        }
+        let first = self.peek()?;
+        let start = self.at;
         self.usage.values += 1;
-        self.usage.objects += usize::from(first == b'{');
+        if first == b'{' {
+            self.usage.objects += 1;
+        }
         self.usage.check(path_bytes, &(0..0)).ok()?;
         let value = match first {
             b'{' => self.map(depth, path_bytes)?,
             b'[' => self.list(depth, path_bytes)?,
             b'"' => Value::String(self.string()?),
-            _ => {
-                let rest = self.text.get(start..)?;
-                let word = rest
-                    .split(|next: char| !next.is_ascii_alphanumeric() && !"+-.".contains(next))
-                    .next()?;
-                self.at += word.len();
-                scalar::plain(word).filter(|_| !word.is_empty())?
-            }
+            _ => self.word()?,
         };
-        Some(Node::new(
-            value,
-            Some((self.offset + start..self.offset + self.at).into()),
-        ))
+        Some(Node::new(value, Some(self.span_from(start))))
+    }
+
+    fn span_from(&self, start: usize) -> Span {
+        Span::from(self.offset + start..self.offset + self.at)
+    }
+
+    /// Reads a number, `true`, `false` or `null`.
+    fn word(&mut self) -> Option<Value> {
+        let rest = self.text.get(self.at..)?;
+        let word = rest
+            .split(|next: char| !next.is_ascii_alphanumeric() && !"+-.".contains(next))
+            .next()?;
+        if word.is_empty() {
+            return None;
+        }
+        self.at += word.len();
+        scalar::plain(word)
     }
 
     fn list(&mut self, depth: usize, path_bytes: usize) -> Option<Value> {
@@ -99,17 +123,16 @@ impl Reader<'_> {
         let mut map = Map::default();
         self.at += 1;
         while self.peek()? != b'}' {
-            let (start, key) = (self.at, self.string()?);
-            let key_span = Some((self.offset + start..self.offset + self.at).into());
+            let start = self.at;
+            let key = self.string()?;
+            let key_span = Some(self.span_from(start));
             let value = self.node(depth + 1, path_bytes + key.len())?;
-            if map
-                .insert_entry(Entry {
-                    key,
-                    key_span,
-                    value,
-                })
-                .is_some()
-            {
+            let duplicate = map.insert_entry(Entry {
+                key,
+                key_span,
+                value,
+            });
+            if duplicate.is_some() {
                 return None;
             }
         }
@@ -118,7 +141,8 @@ impl Reader<'_> {
     }
 
     fn string(&mut self) -> Option<Text> {
-        let (start, mut has_escapes) = (self.at, false);
+        let start = self.at;
+        let mut has_escapes = false;
         self.at += 1;
         loop {
             let rest = self.text.as_bytes().get(self.at..)?;
@@ -127,14 +151,15 @@ impl Reader<'_> {
             if rest.get(found) == Some(&b'"') {
                 break;
             }
-            (self.at, has_escapes) = (self.at + 1, true);
+            // The character after a backslash cannot end the string.
+            self.at += 1;
+            has_escapes = true;
         }
-        match has_escapes {
-            true => serde_json::from_str::<String>(self.text.get(start..self.at)?)
-                .ok()
-                .map(Text::from),
-            false => self.text.get(start + 1..self.at - 1).map(Text::from),
+        if has_escapes {
+            let value: String = serde_json::from_str(self.text.get(start..self.at)?).ok()?;
+            return Some(value.into());
         }
+        self.text.get(start + 1..self.at - 1).map(Text::from)
     }
 }
 

@@ -14,7 +14,7 @@ pub struct Lines {
     characters_before_stride: Vec<usize>,
 }
 
-/// The offset after each line ending, which is LF, CRLF or a lone CR.
+/// Returns the offset after each line ending, which is LF, CRLF or a lone CR.
 pub(crate) fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
     memchr::memchr2_iter(b'\n', b'\r', bytes)
         .filter(|&at| bytes.get(at..at + 2) != Some(b"\r\n"))
@@ -50,12 +50,12 @@ impl Lines {
         }
     }
 
-    /// The lowest line number that `range` knows.
+    /// Returns the number of the text's first line.
     pub fn first(&self) -> usize {
         self.first
     }
 
-    /// The line of an offset, counted from 1 at the start of the file.
+    /// Returns the line of an offset, counted from 1 at the start of the file.
     pub fn line(&self, offset: usize) -> usize {
         let lines_started = self
             .starts
@@ -63,7 +63,7 @@ impl Lines {
         self.first + lines_started - 1
     }
 
-    /// The line and the column of an offset, both from 1. Columns count characters.
+    /// Returns the line and the column of an offset, both from 1. Columns count characters.
     pub fn position(&self, text: &str, offset: usize) -> (usize, usize) {
         let offset = offset.min(text.len());
         let line = self.line(offset);
@@ -73,7 +73,7 @@ impl Lines {
         (line, column)
     }
 
-    /// The offsets of a line, without its ending.
+    /// Returns the offsets of a line, without its ending.
     pub fn range(&self, text: &str, line: usize) -> Option<Range<usize>> {
         let start = self.start_of(line)?;
         let end = self.start_of(line + 1).unwrap_or(text.len());

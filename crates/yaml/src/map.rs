@@ -21,7 +21,7 @@ pub struct Map {
     index: Option<Box<Index>>,
 }
 
-/// Boxed in `Map`, so that the many small maps stay small.
+/// The position of each key. `Map` boxes it, so that the many small maps stay small.
 #[derive(Clone, Debug)]
 struct Index(HashMap<Text, usize>);
 
@@ -62,11 +62,10 @@ impl Map {
         });
     }
 
-    /// Returns the entry that the new one replaces.
+    /// Adds an entry, and returns the one with the same key that it replaces.
     pub fn insert_entry(&mut self, entry: Entry) -> Option<Entry> {
-        if let Some(old) = self
-            .position(&entry.key)
-            .and_then(|position| self.entries.get_mut(position))
+        if let Some(position) = self.position(&entry.key)
+            && let Some(old) = self.entries.get_mut(position)
         {
             return Some(std::mem::replace(old, entry));
         }
@@ -74,7 +73,7 @@ impl Map {
             index.0.insert(entry.key.clone(), self.entries.len());
         }
         self.entries.push(entry);
-        if self.index.is_none() {
+        if self.index.is_none() && self.entries.len() > KEYS_WITHOUT_INDEX {
             self.reindex();
         }
         None
@@ -94,24 +93,24 @@ impl Map {
     }
 
     fn reindex(&mut self) {
-        let positions = || {
-            self.entries
-                .iter()
-                .map(|entry| entry.key.clone())
-                .zip(0..)
-                .collect()
-        };
-        self.index =
-            (self.entries.len() > KEYS_WITHOUT_INDEX).then(|| Box::new(Index(positions())));
+        if self.entries.len() <= KEYS_WITHOUT_INDEX {
+            self.index = None;
+            return;
+        }
+        let mut positions = HashMap::with_capacity(self.entries.len());
+        for (position, entry) in self.entries.iter().enumerate() {
+            positions.insert(entry.key.clone(), position);
+        }
+        self.index = Some(Box::new(Index(positions)));
     }
 }
 
 impl<'a> FromIterator<(&'a str, Node)> for Map {
     fn from_iter<I: IntoIterator<Item = (&'a str, Node)>>(pairs: I) -> Self {
         let mut map = Self::default();
-        pairs
-            .into_iter()
-            .for_each(|(key, value)| map.insert(key, value));
+        for (key, value) in pairs {
+            map.insert(key, value);
+        }
         map
     }
 }
@@ -129,13 +128,15 @@ impl PartialEq for Map {
 impl Eq for Map {}
 
 impl Hash for Map {
-    /// A sum, since equal maps may order their keys differently.
+    /// Equal maps may order their keys differently, so the hashes of the entries are added up.
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let hash = |entry: &Entry| {
+        let mut sum: u64 = 0;
+        for entry in &self.entries {
             let mut hasher = DefaultHasher::new();
-            (&entry.key, &entry.value).hash(&mut hasher);
-            hasher.finish()
-        };
-        state.write_u64(self.entries.iter().map(hash).fold(0, u64::wrapping_add));
+            entry.key.hash(&mut hasher);
+            entry.value.hash(&mut hasher);
+            sum = sum.wrapping_add(hasher.finish());
+        }
+        state.write_u64(sum);
     }
 }

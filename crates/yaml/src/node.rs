@@ -1,4 +1,4 @@
-//! The tree.
+//! The tree that a document is parsed into, and the ways to read it.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Entry, Map, NodeId, Number, Pointer, Step};
 
-/// Most keys and values are short enough to need no allocation.
+/// A string that is stored inline if it is short, as most keys and values are.
 pub type Text = compact_str::CompactString;
 
 /// Byte offsets into the decoded text of a file.
@@ -34,10 +34,12 @@ impl From<Range<usize>> for Span {
     }
 }
 
-/// Equality and hashing look at values alone, never at spans or the order of keys.
+/// One value in a tree. Equality and hashing look at values alone, and never at spans or the order
+/// of keys.
 pub struct Node {
     pub value: Value,
-    /// None for what was built and not read. What an alias copies keeps the span of its anchor.
+    /// Where the value is written, or None if crdvet built it. What an alias copies keeps the span
+    /// of its anchor.
     pub span: Option<Span>,
     id: NodeId,
 }
@@ -52,7 +54,7 @@ pub enum Value {
     Map(Map),
 }
 
-/// Stands for a field that an object lacks, which Go decodes as it does `null`.
+/// A node that stands for a field which an object lacks. Go decodes that as it does `null`.
 pub static ABSENT: Node = Node {
     value: Value::Null,
     span: None,
@@ -95,18 +97,16 @@ impl Node {
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(flag) = self.value {
-            Some(flag)
-        } else {
-            None
+        match self.value {
+            Value::Bool(flag) => Some(flag),
+            _ => None,
         }
     }
 
     pub fn as_number(&self) -> Option<Number> {
-        if let Value::Number(number) = self.value {
-            Some(number)
-        } else {
-            None
+        match self.value {
+            Value::Number(number) => Some(number),
+            _ => None,
         }
     }
 
@@ -115,50 +115,46 @@ impl Node {
     }
 
     pub fn as_str(&self) -> Option<&str> {
-        if let Value::String(text) = &self.value {
-            Some(text)
-        } else {
-            None
+        match &self.value {
+            Value::String(text) => Some(text),
+            _ => None,
         }
     }
 
     pub fn as_list(&self) -> Option<&[Node]> {
-        if let Value::List(items) = &self.value {
-            Some(items)
-        } else {
-            None
+        match &self.value {
+            Value::List(items) => Some(items),
+            _ => None,
         }
     }
 
     pub fn as_map(&self) -> Option<&Map> {
-        if let Value::Map(map) = &self.value {
-            Some(map)
-        } else {
-            None
+        match &self.value {
+            Value::Map(map) => Some(map),
+            _ => None,
         }
     }
 
     pub fn as_map_mut(&mut self) -> Option<&mut Map> {
-        if let Value::Map(map) = &mut self.value {
-            Some(map)
-        } else {
-            None
+        match &mut self.value {
+            Value::Map(map) => Some(map),
+            _ => None,
         }
     }
 
-    /// The value under a key, `null` included.
+    /// Returns the value under a key, even if it is `null`.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.as_map()?.get(key)
     }
 
     // The accessors below read as Go decodes: what is missing, null or of another type is the zero value.
 
-    /// The value under a key, unless it is `null`.
+    /// Returns the value under a key, unless it is `null`.
     pub fn field(&self, key: &str) -> Option<&Node> {
         self.get(key).filter(|value| !value.is_null())
     }
 
-    /// The value under a chain of keys, unless it is `null`.
+    /// Returns the value under a chain of keys, unless it is `null`.
     pub fn at(&self, keys: &[&str]) -> Option<&Node> {
         keys.iter().try_fold(self, |node, key| node.field(key))
     }
@@ -191,7 +187,7 @@ impl Node {
         self.get(key).map_or(&[], Node::entries)
     }
 
-    /// The values of a list or a map.
+    /// Returns the items of a list, or the values of a map.
     pub fn children(&self) -> impl Iterator<Item = &Node> {
         self.items()
             .iter()
@@ -200,19 +196,21 @@ impl Node {
 
     /// Follows a pointer as far as the tree goes. Returns the last node reached and the steps left over.
     pub fn descend<'p>(&self, pointer: &'p Pointer) -> (&Node, &'p [Step]) {
-        let (mut node, mut steps) = (self, pointer.steps());
+        let mut node = self;
+        let mut steps = pointer.steps();
         while let [step, rest @ ..] = steps {
             let child = match step {
                 Step::Key(key) => node.get(key),
                 Step::Index(index) => node.items().get(*index),
             };
             let Some(child) = child else { break };
-            (node, steps) = (child, rest);
+            node = child;
+            steps = rest;
         }
         (node, steps)
     }
 
-    /// For messages: "the string `a`", "a list".
+    /// Describes the value for a message, as in "the string `a`" or "a list".
     pub fn describe(&self) -> String {
         match &self.value {
             Value::Null => "null".to_owned(),
@@ -224,21 +222,18 @@ impl Node {
         }
     }
 
-    /// A string as it is, and anything else as JSON.
+    /// Returns a string as it is, and any other value as JSON.
     pub fn unquoted(&self) -> String {
         self.as_str()
             .map_or_else(|| self.to_string(), str::to_owned)
     }
 
-    /// What a copy costs: one for each value, and one for each 64 bytes of text.
+    /// Measures what a copy of the tree costs: one for each value, and one for each 64 bytes of
+    /// text.
     pub fn weight(&self) -> usize {
-        let text = self.text().len()
-            + self
-                .entries()
-                .iter()
-                .map(|entry| entry.key.len())
-                .sum::<usize>();
-        1 + text / 64 + self.children().map(Node::weight).sum::<usize>()
+        let key_bytes: usize = self.entries().iter().map(|entry| entry.key.len()).sum();
+        let children: usize = self.children().map(Node::weight).sum();
+        1 + (self.text().len() + key_bytes) / 64 + children
     }
 
     pub fn to_json(&self) -> serde_json::Value {
@@ -297,7 +292,7 @@ impl Serialize for Node {
     }
 }
 
-/// JSON on one line.
+/// Writes JSON on one line.
 impl fmt::Display for Node {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NodeId(u64);
 
-/// A thread takes so many ids at once, since an atomic step for each node would slow parsing down.
+/// The number of ids that a thread takes at once. An atomic step for each node would slow parsing
+/// down.
 const BLOCK: u64 = 1 << 20;
 
 /// The first block is left out, which keeps 0 for `NodeId::ABSENT`.

@@ -1,20 +1,21 @@
-//! Numbers that keep their value.
+//! Numbers, held so that no digit of an integer is lost.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-/// Each value has one form, so `1.0` is `Int(1)`: Kubernetes' YAML reader and `kubectl` both send it as `1`.
+/// A number in a document. Each value has one form, so `1.0` is `Int(1)`. Kubernetes' YAML reader
+/// and `kubectl` both send it as `1`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Number {
     Int(i64),
-    /// Above `i64::MAX`. The server holds these as floats.
+    /// An integer above `i64::MAX`. The server holds these as floats.
     BigInt(u64),
-    /// Finite, and fractional or outside the integers above.
+    /// A finite number that has a fraction, or lies outside the range of the other two.
     Float(f64),
 }
 
 impl Number {
-    /// None for infinities and NaN, which JSON cannot hold.
+    /// Returns None for an infinity or NaN, which JSON cannot hold.
     pub fn from_f64(float: f64) -> Option<Self> {
         if float.fract() == 0.0 && float.abs() < 2e19 {
             // Go writes a float's shortest digits and pads them with zeros, and so does `to_string`.
@@ -26,17 +27,16 @@ impl Number {
     }
 
     pub fn from_i128(whole: i128) -> Option<Self> {
-        i64::try_from(whole)
-            .map(Self::Int)
-            .or_else(|_| u64::try_from(whole).map(Self::BigInt))
-            .ok()
+        if let Ok(signed) = i64::try_from(whole) {
+            return Some(Self::Int(signed));
+        }
+        u64::try_from(whole).ok().map(Self::BigInt)
     }
 
     pub fn as_i64(self) -> Option<i64> {
-        if let Self::Int(whole) = self {
-            Some(whole)
-        } else {
-            None
+        match self {
+            Self::Int(whole) => Some(whole),
+            _ => None,
         }
     }
 
@@ -48,7 +48,7 @@ impl Number {
         }
     }
 
-    /// The nearest float, which is how the server holds a bound.
+    /// Returns the nearest float, which is how the server holds a bound.
     pub fn as_f64(self) -> f64 {
         match self {
             Self::Int(whole) => whole as f64,
@@ -62,9 +62,10 @@ impl Eq for Number {}
 
 impl Hash for Number {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.as_i128()
-            .unwrap_or_else(|| self.as_f64().to_bits().into())
-            .hash(state);
+        match self.as_i128() {
+            Some(whole) => whole.hash(state),
+            None => self.as_f64().to_bits().hash(state),
+        }
     }
 }
 

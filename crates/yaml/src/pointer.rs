@@ -22,7 +22,7 @@ impl From<usize> for Step {
     }
 }
 
-/// Displays as people write it: `spec.ports[0].name`.
+/// A path from a node to a value below it. It displays as people write it: `spec.ports[0].name`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Pointer(Vec<Step>);
 
@@ -48,6 +48,7 @@ impl Pointer {
         self.0.iter().cloned().chain([step.into()]).collect()
     }
 
+    /// Writes the path as a JSON Pointer, such as `/spec/ports/0/name`.
     pub fn to_rfc6901(&self) -> String {
         let mut text = String::new();
         for step in &self.0 {
@@ -71,15 +72,16 @@ impl FromIterator<Step> for Pointer {
 
 impl fmt::Display for Pointer {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, step)| match step {
-                Step::Index(index) => write!(out, "[{index}]"),
+        for (position, step) in self.0.iter().enumerate() {
+            match step {
+                Step::Index(index) => write!(out, "[{index}]")?,
                 Step::Key(key) if key.is_empty() || key.contains(['.', '[', ' ']) => {
-                    write!(out, "[{key:?}]")
+                    write!(out, "[{key:?}]")?
                 }
-                Step::Key(key) => write!(out, "{}{key}", if position == 0 { "" } else { "." }),
-            })
+                Step::Key(key) if position == 0 => write!(out, "{key}")?,
+                Step::Key(key) => write!(out, ".{key}")?,
+            }
+        }
+        Ok(())
     }
 }

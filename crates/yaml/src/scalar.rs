@@ -1,10 +1,13 @@
-//! What a scalar means. Kubernetes reads YAML 1.1, less its base-60 numbers, and dates stay text.
+//! Decides what a scalar means, as `resolve` in go-yaml v2 does.
+//!
+//! Kubernetes reads YAML 1.1, so `yes` and `on` are booleans and `010` is octal. Unlike that
+//! standard, it has no base-60 numbers, and it keeps a date as text.
 
 use base64::Engine;
 
 use super::{Number, Text, Value};
 
-/// The value of an unquoted scalar. None for `.inf` and `.nan`, which have no JSON form.
+/// Returns the value of an unquoted scalar, or None for `.inf` and `.nan`, which have no JSON form.
 pub fn plain(text: &str) -> Option<Value> {
     let value = match text {
         "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
@@ -19,12 +22,15 @@ pub fn plain(text: &str) -> Option<Value> {
             Value::String(text.into())
         }
         _ if matches!(unsigned(text), ".inf" | ".Inf" | ".INF") => return None,
-        _ => number(text).map_or_else(|| Value::String(text.into()), Value::Number),
+        _ => match number(text) {
+            Some(number) => Value::Number(number),
+            None => Value::String(text.into()),
+        },
     };
     Some(value)
 }
 
-/// The value of a scalar under a `!!` tag. None if it does not fit the tag.
+/// Returns the value of a scalar under a `!!` tag, or None if it does not fit the tag.
 pub fn tagged(tag: &str, text: &str) -> Option<Value> {
     match tag {
         "binary" => {
@@ -37,7 +43,7 @@ pub fn tagged(tag: &str, text: &str) -> Option<Value> {
             Value::Null => tag == "null",
             Value::Bool(_) => tag == "bool",
             Value::Number(_) => {
-                tag == "float" || tag == "int" && integer(&text.replace('_', "")).is_some()
+                tag == "float" || (tag == "int" && integer(&text.replace('_', "")).is_some())
             }
             _ => false,
         }),
@@ -87,7 +93,8 @@ fn is_time_of_day(text: &str) -> bool {
     is_digits(fraction) && matches!(small_numbers(whole, ':')[..], [0..=23, 0..=59, 0..=59])
 }
 
-/// The numbers between the separators, or none unless each has one or two digits.
+/// Returns the numbers between the separators. The result is empty unless each has one or two
+/// digits.
 fn small_numbers(text: &str, separator: char) -> Vec<i8> {
     let mut numbers = Vec::new();
     for digits in text.split(separator) {
@@ -103,7 +110,7 @@ fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// A key becomes a string on its way to JSON, so `on` is `"true"` and `0x10` is `"16"`.
+/// Turns a key into the string that it becomes in JSON. So `on` is `"true"` and `0x10` is `"16"`.
 pub fn key(value: Value) -> Option<Text> {
     match value {
         Value::String(text) => Some(text),
@@ -124,13 +131,17 @@ fn number(text: &str) -> Option<Number> {
     } else {
         text.replace('_', "")
     };
-    integer(&digits).or_else(|| {
-        // Rust would also read `inf` and `nan`.
-        let is_decimal = digits
-            .bytes()
-            .all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte));
-        Number::from_f64(digits.parse().ok().filter(|_| is_decimal)?)
-    })
+    if let Some(whole) = integer(&digits) {
+        return Some(whole);
+    }
+    // Rust would also read `inf` and `nan` as floats.
+    if !digits
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte))
+    {
+        return None;
+    }
+    Number::from_f64(digits.parse().ok()?)
 }
 
 fn integer(text: &str) -> Option<Number> {
@@ -142,14 +153,13 @@ fn integer(text: &str) -> Option<Number> {
         _ if digits.starts_with('0') => (8, digits),
         _ => (10, digits),
     };
-    let magnitude = i128::from(
-        u64::from_str_radix(digits, radix)
-            .ok()
-            .filter(|_| !digits.starts_with('+'))?,
-    );
-    Number::from_i128(if text.starts_with('-') {
-        -magnitude
-    } else {
-        magnitude
-    })
+    // Rust would read a second sign here.
+    if digits.starts_with('+') {
+        return None;
+    }
+    let mut whole = i128::from(u64::from_str_radix(digits, radix).ok()?);
+    if text.starts_with('-') {
+        whole = -whole;
+    }
+    Number::from_i128(whole)
 }

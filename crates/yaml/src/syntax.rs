@@ -1,4 +1,4 @@
-//! Why a text gave no tree, in the user's terms.
+//! The error for a text that cannot be parsed.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! For the tests of this package and of those above it.
+//! A helper for the tests of this package and of those that depend on it.
 
 use crate::{Node, Value, parse};
 

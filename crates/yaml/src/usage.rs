@@ -1,4 +1,4 @@
-//! What the documents that are parsed together may hold, and how much of that they have used.
+//! Counts what the documents that are parsed together hold, and refuses them past the limits.
 
 use std::ops::Range;
 
@@ -10,6 +10,7 @@ use crdvet_base::wording::grouped;
 pub struct Usage {
     pub values: usize,
     pub objects: usize,
+    /// The weight of what anchors and aliases have copied.
     pub copied: usize,
 }
 
@@ -21,12 +22,13 @@ impl Usage {
         self.copied.max(self.values) > VALUES || self.objects > OBJECTS
     }
 
-    /// In values. An object takes the memory of about four.
+    /// Returns the size of the trees, counted in values. An object needs the memory of about four.
     pub fn size(&self) -> usize {
         self.values + self.copied + 3 * self.objects
     }
 
-    /// `path_bytes` is the length of the keys that lead to the value at `at`.
+    /// Fails if a limit is passed. `path_bytes` is the length of the keys that lead to the value at
+    /// `at`.
     pub fn check(&self, path_bytes: usize, at: &Range<usize>) -> Result<(), SyntaxError> {
         let message = if self.copied > VALUES {
             format!("aliases expand to more than the limit of {VALUES} values")
@@ -42,11 +44,11 @@ impl Usage {
         } else {
             return Ok(());
         };
-        let help = (self.values > VALUES || self.objects > OBJECTS).then_some(Self::HELP);
-        Err(SyntaxError {
-            help,
-            ..SyntaxError::new(Cause::Limit, at.clone(), message)
-        })
+        let error = SyntaxError::new(Cause::Limit, at.clone(), message);
+        if self.values > VALUES || self.objects > OBJECTS {
+            return Err(error.help(Self::HELP));
+        }
+        Err(error)
     }
 }
 

@@ -1,71 +1,96 @@
 //! Go's `net/mail` address parser.
+//!
+//! Each `skip_` function reads one part of the grammar from the start of the text. It returns what
+//! follows the part, or None if the part is not there.
 
-/// Whether `mail.ParseAddress` accepts the text: `a@b`, `a@b (Name)`, `Name <a@b>` or a group of one.
+/// Whether `mail.ParseAddress` accepts the text: `a@b`, `a@b (Name)`, `Name <a@b>`, or a group with
+/// one member.
 pub fn is_address(text: &str) -> bool {
-    address(text, true).and_then(skip_comments) == Some("")
-}
-
-// Each parser below returns what follows its part.
-
-fn address(text: &str, may_be_group: bool) -> Option<&str> {
-    let text = skip_blanks(text);
-    if let Some(rest) = mailbox(text) {
-        return Some(rest);
-    }
-    let rest = if text.starts_with('<') {
-        text
-    } else {
-        skip_blanks(phrase(text)?)
+    let Some(rest) = skip_single_address(text).or_else(|| skip_group(text)) else {
+        return false;
     };
-    if may_be_group && let Some(member) = rest.strip_prefix(':') {
-        return skip_comments(address(member, false)?)?.strip_prefix(';');
-    }
-    mailbox(rest.strip_prefix('<')?)?.strip_prefix('>')
+    skip_comments(rest) == Some("")
 }
 
-fn mailbox(text: &str) -> Option<&str> {
+/// Skips `a@b` or `Name <a@b>`.
+fn skip_single_address(text: &str) -> Option<&str> {
+    let mut rest = skip_blanks(text);
+    if let Some(after_mailbox) = skip_mailbox(rest) {
+        return Some(after_mailbox);
+    }
+    if !rest.starts_with('<') {
+        rest = skip_phrase(rest)?;
+    }
+    rest = rest.strip_prefix('<')?;
+    rest = skip_mailbox(rest)?;
+    rest.strip_prefix('>')
+}
+
+/// Skips `Name: a@b;`.
+fn skip_group(text: &str) -> Option<&str> {
+    let mut rest = skip_phrase(skip_blanks(text))?;
+    rest = rest.strip_prefix(':')?;
+    rest = skip_single_address(rest)?;
+    rest = skip_comments(rest)?;
+    rest.strip_prefix(';')
+}
+
+/// Skips `a@b`. The part before the `@` may be in quotes, and the part after it may be an IP address
+/// in brackets.
+fn skip_mailbox(text: &str) -> Option<&str> {
     let text = skip_blanks(text);
-    let rest = if text.starts_with("\"\"") {
-        None
-    } else {
-        quoted(text).or_else(|| dotted(text))
-    }?;
-    let domain = skip_blanks(rest.strip_prefix('@')?);
-    match domain.strip_prefix('[') {
-        Some(literal) => {
-            let (address, rest) = literal.split_once(']')?;
-            address.parse::<std::net::IpAddr>().ok().map(|_| rest)
-        }
-        None => dotted(domain),
+    if text.starts_with("\"\"") {
+        return None;
     }
-}
-
-fn phrase(text: &str) -> Option<&str> {
-    let word = |text| quoted(text).or_else(|| atom(text).map(|(_, rest)| rest));
-    let mut rest = word(text)?;
-    loop {
-        rest = skip_comments(rest)?;
-        match word(rest) {
-            Some(after) => rest = after,
-            None => return Some(rest),
-        }
-    }
-}
-
-fn atom(text: &str) -> Option<(&str, &str)> {
-    let ends = |next: char| {
-        next.is_ascii() && (!next.is_ascii_graphic() || "()<>[]:;@\\,\"".contains(next))
+    let after_local_part = skip_quoted(text).or_else(|| skip_dotted_name(text))?;
+    let domain = skip_blanks(after_local_part.strip_prefix('@')?);
+    let Some(bracketed) = domain.strip_prefix('[') else {
+        return skip_dotted_name(domain);
     };
-    Some(text.split_at(text.find(ends).unwrap_or(text.len()))).filter(|(atom, _)| !atom.is_empty())
+    let (address, rest) = bracketed.split_once(']')?;
+    address.parse::<std::net::IpAddr>().ok()?;
+    Some(rest)
 }
 
-fn dotted(text: &str) -> Option<&str> {
-    atom(text)
-        .filter(|(atom, _)| !atom.split('.').any(str::is_empty))
-        .map(|(_, rest)| rest)
+/// Skips one or more words, with the blanks and comments after each.
+fn skip_phrase(text: &str) -> Option<&str> {
+    let mut rest = skip_comments(skip_word(text)?)?;
+    while let Some(after_word) = skip_word(rest) {
+        rest = skip_comments(after_word)?;
+    }
+    Some(rest)
 }
 
-fn quoted(text: &str) -> Option<&str> {
+fn skip_word(text: &str) -> Option<&str> {
+    skip_quoted(text).or_else(|| skip_atom(text))
+}
+
+fn skip_atom(text: &str) -> Option<&str> {
+    let rest = text.trim_start_matches(is_atom_character);
+    if rest.len() == text.len() {
+        return None;
+    }
+    Some(rest)
+}
+
+fn is_atom_character(character: char) -> bool {
+    if !character.is_ascii() {
+        return true;
+    }
+    character.is_ascii_graphic() && !"()<>[]:;@\\,\"".contains(character)
+}
+
+/// Skips an atom that has no dot at either end, and no two dots in a row.
+fn skip_dotted_name(text: &str) -> Option<&str> {
+    let rest = skip_atom(text)?;
+    let name = &text[..text.len() - rest.len()];
+    if name.split('.').any(str::is_empty) {
+        return None;
+    }
+    Some(rest)
+}
+
+fn skip_quoted(text: &str) -> Option<&str> {
     let mut characters = text.strip_prefix('"')?.chars();
     loop {
         let next = match characters.next()? {
@@ -83,6 +108,8 @@ fn skip_blanks(text: &str) -> &str {
     text.trim_start_matches([' ', '\t'])
 }
 
+/// Skips blanks and comments in brackets, which may nest. Returns None if a comment is never
+/// closed.
 fn skip_comments(text: &str) -> Option<&str> {
     let mut characters = text.chars();
     let mut depth = 0_usize;
@@ -93,7 +120,9 @@ fn skip_comments(text: &str) -> Option<&str> {
             Some(' ' | '\t') => {}
             _ if depth == 0 => return Some(rest),
             Some(')') => depth -= 1,
-            Some('\\') => drop(characters.next()),
+            Some('\\') => {
+                characters.next();
+            }
             Some(_) => {}
             None => return None,
         }

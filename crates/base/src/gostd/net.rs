@@ -2,35 +2,48 @@
 
 use std::net::IpAddr;
 
-/// `net.ParseIP` before Go 1.17, which Kubernetes keeps: leading zeros are taken as decimal.
+/// Mirrors `net.ParseIP` before Go 1.17, which Kubernetes keeps as `ParseIPSloppy`. It reads a number
+/// with leading zeros as decimal, where Rust rejects it.
 pub fn parse_ip_sloppy(text: &str) -> Option<IpAddr> {
-    let mut trimmed = String::with_capacity(text.len());
+    let mut without_zeros = String::with_capacity(text.len());
     for part in text.split_inclusive(['.', ':']) {
         let significant = part.trim_start_matches('0');
-        if significant.len() < part.len() && matches!(significant, "" | "." | ":") {
-            trimmed.push('0');
+        let is_all_zeros = part.starts_with('0') && matches!(significant, "" | "." | ":");
+        if is_all_zeros {
+            without_zeros.push('0');
         }
-        trimmed.push_str(significant);
+        without_zeros.push_str(significant);
     }
-    trimmed.parse().ok()
+    without_zeros.parse().ok()
 }
 
-/// `net.ParseCIDR`, as lenient as `parse_ip_sloppy`.
+/// Mirrors `net.ParseCIDR`, with the address read as [`parse_ip_sloppy`] does.
 pub fn is_cidr_sloppy(text: &str) -> bool {
-    text.split_once('/').is_some_and(|(address, bits)| {
-        let most = parse_ip_sloppy(address).map(|address| if address.is_ipv4() { 32 } else { 128 });
-        !bits.starts_with('+')
-            && most.is_some_and(|most| bits.parse::<u8>().is_ok_and(|bits| bits <= most))
-    })
+    let Some((address, prefix_length)) = text.split_once('/') else {
+        return false;
+    };
+    let address_bits = match parse_ip_sloppy(address) {
+        Some(IpAddr::V4(_)) => 32,
+        Some(IpAddr::V6(_)) => 128,
+        None => return false,
+    };
+    // Rust reads a plus sign as part of a number, and Go does not.
+    !prefix_length.starts_with('+')
+        && prefix_length
+            .parse::<u8>()
+            .is_ok_and(|bits| bits <= address_bits)
 }
 
-/// `net.ParseMAC`.
+/// Mirrors `net.ParseMAC`, which reads 6, 8 or 20 bytes in one of three notations.
 pub fn is_mac(text: &str) -> bool {
-    [(':', 2), ('-', 2), ('.', 4)]
-        .into_iter()
-        .any(|(separator, width)| {
-            text.split(separator).all(|group| {
-                group.len() == width && group.bytes().all(|byte| byte.is_ascii_hexdigit())
-            }) && [6, 8, 20].contains(&(text.split(separator).count() * width / 2))
-        })
+    for (separator, group_width) in [(':', 2), ('-', 2), ('.', 4)] {
+        let byte_count = text.split(separator).count() * group_width / 2;
+        let has_valid_groups = text.split(separator).all(|group| {
+            group.len() == group_width && group.bytes().all(|byte| byte.is_ascii_hexdigit())
+        });
+        if has_valid_groups && matches!(byte_count, 6 | 8 | 20) {
+            return true;
+        }
+    }
+    false
 }

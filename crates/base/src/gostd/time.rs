@@ -1,6 +1,6 @@
 //! Go's `time` parsers.
 
-/// `time.ParseDuration`, in nanoseconds.
+/// Mirrors `time.ParseDuration`, and returns nanoseconds.
 pub fn parse_duration(text: &str) -> Option<i64> {
     let mut rest = text.strip_prefix(['-', '+']).unwrap_or(text);
     if rest == "0" {
@@ -8,96 +8,121 @@ pub fn parse_duration(text: &str) -> Option<i64> {
     }
     let mut total: i128 = 0;
     loop {
-        let (whole, after) = split_digits(rest);
-        let (fraction, after) = after.strip_prefix('.').map_or(("", after), split_digits);
-        if whole.is_empty() && fraction.is_empty() {
-            return None;
-        }
-        let unit;
-        (unit, rest) = after.split_at(
-            after
-                .find(|next: char| next == '.' || next.is_ascii_digit())
-                .unwrap_or(after.len()),
-        );
-        let nanos: i128 = match unit {
-            "ns" => 1,
-            "us" | "µs" | "μs" => 1_000,
-            "ms" => 1_000_000,
-            "s" => 1_000_000_000,
-            "m" => 60_000_000_000,
-            "h" => 3_600_000_000_000,
-            _ => return None,
-        };
-        let whole = if whole.is_empty() {
-            0
-        } else {
-            whole.parse::<u64>().ok()?
-        };
-        let fraction = &fraction[..fraction.len().min(18)];
-        let scale = 10f64.powi(fraction.len() as i32);
-        let part = fraction.parse::<u64>().unwrap_or(0) as f64 * (nanos as f64 / scale);
-        total = total.checked_add(i128::from(whole) * nanos + part as i128)?;
+        let (nanoseconds, after_term) = parse_duration_term(rest)?;
+        total = total.checked_add(nanoseconds)?;
+        rest = after_term;
         if rest.is_empty() {
-            return i64::try_from(if text.starts_with('-') { -total } else { total }).ok();
+            break;
         }
     }
+    if text.starts_with('-') {
+        total = -total;
+    }
+    i64::try_from(total).ok()
 }
 
+/// Reads one number with its unit, such as `1.5h`. Returns its nanoseconds and the rest of the text.
+fn parse_duration_term(text: &str) -> Option<(i128, &str)> {
+    let (whole, after_whole) = split_digits(text);
+    let (fraction, after_number) = match after_whole.strip_prefix('.') {
+        Some(after_dot) => split_digits(after_dot),
+        None => ("", after_whole),
+    };
+    if whole.is_empty() && fraction.is_empty() {
+        return None;
+    }
+    let next_number = after_number.find(|next: char| next == '.' || next.is_ascii_digit());
+    let (unit, rest) = after_number.split_at(next_number.unwrap_or(after_number.len()));
+    let unit_nanoseconds: i128 = match unit {
+        "ns" => 1,
+        "us" | "µs" | "μs" => 1_000,
+        "ms" => 1_000_000,
+        "s" => 1_000_000_000,
+        "m" => 60_000_000_000,
+        "h" => 3_600_000_000_000,
+        _ => return None,
+    };
+
+    let mut nanoseconds = 0;
+    if !whole.is_empty() {
+        nanoseconds += i128::from(whole.parse::<u64>().ok()?) * unit_nanoseconds;
+    }
+    // Go ignores the digits that do not fit in an integer, and computes the fraction as a float.
+    let fraction = &fraction[..fraction.len().min(18)];
+    let numerator = fraction.parse::<u64>().unwrap_or(0) as f64;
+    let denominator = 10f64.powi(fraction.len() as i32);
+    nanoseconds += (numerator * (unit_nanoseconds as f64 / denominator)) as i128;
+    Some((nanoseconds, rest))
+}
+
+/// Splits the text after its leading digits.
 pub fn split_digits(text: &str) -> (&str, &str) {
-    text.split_at(
-        text.find(|next: char| !next.is_ascii_digit())
-            .unwrap_or(text.len()),
-    )
+    let first_other = text.find(|next: char| !next.is_ascii_digit());
+    text.split_at(first_other.unwrap_or(text.len()))
 }
 
-/// The number written by exactly `width` digits.
+/// Reads a number that is written with exactly `width` digits.
 pub fn fixed_digits(text: &str, width: usize) -> Option<u16> {
-    (text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit()))
-        .then(|| text.parse().ok())?
+    if text.len() != width || !text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    text.parse().ok()
 }
 
-/// Whether the text is a day of the calendar, as `2006-01-02`.
+pub fn is_two_digits_up_to(text: &str, maximum: u16) -> bool {
+    fixed_digits(text, 2).is_some_and(|number| number <= maximum)
+}
+
+/// Whether the text is a day of the calendar, written as `2006-01-02`.
 pub fn is_date(text: &str) -> bool {
-    let day = || {
-        let (year, rest) = text.split_once('-')?;
-        let (month, day) = rest.split_once('-')?;
-        let two = |digits| i8::try_from(fixed_digits(digits, 2)?).ok();
-        jiff::civil::Date::new(
-            i16::try_from(fixed_digits(year, 4)?).ok()?,
-            two(month)?,
-            two(day)?,
-        )
-        .ok()
-    };
-    day().is_some()
+    parse_date(text).is_some()
 }
 
-/// Whether `time.Parse` accepts the text as RFC 3339.
+fn parse_date(text: &str) -> Option<jiff::civil::Date> {
+    let (year, rest) = text.split_once('-')?;
+    let (month, day) = rest.split_once('-')?;
+    let year = i16::try_from(fixed_digits(year, 4)?).ok()?;
+    let month = i8::try_from(fixed_digits(month, 2)?).ok()?;
+    let day = i8::try_from(fixed_digits(day, 2)?).ok()?;
+    jiff::civil::Date::new(year, month, day).ok()
+}
+
+/// Whether `time.Parse` accepts the text as RFC 3339. Go is looser than the RFC: the hour may have
+/// one digit, and a comma may start the fraction.
 pub fn is_rfc3339(text: &str) -> bool {
-    let up_to =
-        |digits: &str, most: u16| fixed_digits(digits, 2).is_some_and(|number| number <= most);
-    let valid = || {
-        let (date, time) = text.split_once('T')?;
-        let (hour, time) = time.split_once(':')?;
-        let (minute, time) = time.split_once(':')?;
-        let (second, mut zone) = time.split_at_checked(2)?;
-        if let Some((fraction, after)) = zone.strip_prefix(['.', ',']).map(split_digits) {
-            zone = (!fraction.is_empty()).then_some(after)?;
-        }
-        let offset = zone
-            .strip_prefix(['+', '-'])
-            .and_then(|offset| offset.split_once(':'));
-        Some(
-            is_date(date)
-                && (up_to(hour, 23) || fixed_digits(hour, 1).is_some())
-                && up_to(minute, 59)
-                && up_to(second, 59)
-                && (zone == "Z"
-                    || offset
-                        .is_some_and(|(hours, minutes)| up_to(hours, 24) && up_to(minutes, 60))),
-        )
+    let Some((date, time)) = text.split_once('T') else {
+        return false;
     };
-    valid() == Some(true)
+    let [hour, minute, rest] = time.splitn(3, ':').collect::<Vec<_>>()[..] else {
+        return false;
+    };
+    let Some((second, mut zone)) = rest.split_at_checked(2) else {
+        return false;
+    };
+    if let Some(after_separator) = zone.strip_prefix(['.', ',']) {
+        let (fraction, after_fraction) = split_digits(after_separator);
+        if fraction.is_empty() {
+            return false;
+        }
+        zone = after_fraction;
+    }
+    let is_hour = is_two_digits_up_to(hour, 23) || fixed_digits(hour, 1).is_some();
+    is_date(date)
+        && is_hour
+        && is_two_digits_up_to(minute, 59)
+        && is_two_digits_up_to(second, 59)
+        && is_time_zone(zone)
+}
+
+/// Go lets an offset reach 24 hours and 60 minutes.
+fn is_time_zone(text: &str) -> bool {
+    let Some(offset) = text.strip_prefix(['+', '-']) else {
+        return text == "Z";
+    };
+    let Some((hours, minutes)) = offset.split_once(':') else {
+        return false;
+    };
+    is_two_digits_up_to(hours, 24) && is_two_digits_up_to(minutes, 60)
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ pub enum Feature {
     ClosedCombinatorBranches,
     /// An update may keep a value that the schema has since come to reject.
     Ratcheting,
-    /// So may a write of the status subresource.
+    /// A write of the status subresource may keep such a value too.
     StatusRatcheting,
 
     // The CEL language and its libraries.
@@ -65,7 +65,6 @@ pub enum Feature {
     // The cost estimate.
     /// String functions and conversions say how large their result is.
     CostResultSizes,
-
     /// `has()` costs what its operand does.
     CostPresenceOperand,
     /// `has()` costs one more.

@@ -53,13 +53,16 @@ impl FromStr for KubeVersion {
     /// Reads `1.31`, and what `kubectl version` prints: `v1.31.2`, `v1.31.2-eks-1`.
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let rest = text.strip_prefix('v').unwrap_or(text).strip_prefix("1.");
-        let minor = rest.and_then(|rest| rest.split(['.', '-', '+']).next()?.parse().ok());
-        minor.map(Self).ok_or_else(|| {
-            format!(
-                "`{text}` is not a Kubernetes version such as {}",
-                Self::DEFAULT
-            )
-        })
+        let numbers = text.strip_prefix('v').unwrap_or(text);
+        if let Some(after_major) = numbers.strip_prefix("1.")
+            && let Some(minor) = after_major.split(['.', '-', '+']).next()
+            && let Ok(minor) = minor.parse()
+        {
+            return Ok(Self(minor));
+        }
+        Err(format!(
+            "`{text}` is not a Kubernetes version such as {}",
+            Self::DEFAULT
+        ))
     }
 }

@@ -2,24 +2,50 @@
 
 use std::cmp::Reverse;
 
-/// Greater is preferred: `v2`, `v1`, `v1beta2`, `v2alpha1`, and last any other names, alphabetically.
+/// Returns a sort key by which the preferred version is the greatest. From the top, the order is
+/// `v2`, `v1`, `v1beta2`, `v2alpha1`, and then any other names alphabetically.
+///
+/// This mirrors `CompareKubeAwareVersionStrings`.
 pub fn api_priority(name: &str) -> impl Ord {
-    let number = |digits: &str| {
-        digits
-            .parse::<u64>()
-            .ok()
-            .filter(|_| !digits.starts_with('+'))
+    (parse_version(name), Reverse(name))
+}
+
+/// A name such as `v1beta2`. Its fields are in the order in which they are compared.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ApiVersion {
+    stage: Stage,
+    major: u64,
+    minor: u64,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Alpha,
+    Beta,
+    Stable,
+}
+
+fn parse_version(name: &str) -> Option<ApiVersion> {
+    let rest = name.strip_prefix('v')?;
+    let (stage, major, minor) = if let Some((major, minor)) = rest.split_once("alpha") {
+        (Stage::Alpha, major, minor)
+    } else if let Some((major, minor)) = rest.split_once("beta") {
+        (Stage::Beta, major, minor)
+    } else {
+        (Stage::Stable, rest, "0")
     };
-    let rank = name.strip_prefix('v').and_then(|rest| {
-        let staged = [("alpha", 0), ("beta", 1)]
-            .into_iter()
-            .find_map(|(word, stage)| {
-                let (major, minor) = rest.split_once(word)?;
-                Some((stage, number(major)?, number(minor)?))
-            });
-        staged.or_else(|| Some((2, number(rest)?, 0)))
-    });
-    (rank, Reverse(name))
+    Some(ApiVersion {
+        stage,
+        major: parse_digits(major)?,
+        minor: parse_digits(minor)?,
+    })
+}
+
+fn parse_digits(text: &str) -> Option<u64> {
+    if text.starts_with('+') {
+        return None;
+    }
+    text.parse().ok()
 }
 
 #[cfg(test)]

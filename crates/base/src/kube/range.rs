@@ -1,4 +1,5 @@
-//! Several Kubernetes versions: reading a range, and wording a set.
+//! A range of Kubernetes versions, as `--kube-version` takes it, and the wording of a set of
+//! versions.
 
 use std::fmt;
 use std::str::FromStr;
@@ -28,7 +29,8 @@ impl KubeRange {
         self.newest
     }
 
-    /// The release whose folder a schema location is asked for. None stands for `master`.
+    /// Returns the release whose folder is looked for in a schema location. None stands for
+    /// `master`.
     pub const fn schema_release(self) -> Option<KubeVersion> {
         if self.ends_at_master {
             None
@@ -37,15 +39,16 @@ impl KubeRange {
         }
     }
 
-    /// What to tell a user who asked for a release that is not known yet.
+    /// Returns a note for a user who asked for a release that this crdvet does not know yet.
     pub fn note(self) -> Option<String> {
-        let (unknown, newest) = (self.unknown?, self.newest);
+        let unknown = self.unknown?;
+        let newest = self.newest;
         Some(format!(
             "Kubernetes {unknown} is checked as {newest}, the newest version that this crdvet knows"
         ))
     }
 
-    /// Each release, oldest first.
+    /// Returns each release, oldest first.
     pub fn versions(self) -> impl DoubleEndedIterator<Item = KubeVersion> + Clone {
         (self.oldest.minor()..=self.newest.minor()).map(KubeVersion::v1)
     }
@@ -79,11 +82,14 @@ impl FromStr for KubeRange {
     /// A later release counts as that one, and so does `master`.
     fn from_str(text: &str) -> Result<Self, String> {
         let (oldest, newest) = match text.trim().split_once("..") {
-            None => (read(text)?, read(text)?),
-            Some((oldest, "")) => (read(oldest)?, read(oldest)?.max(KubeVersion::NEWEST)),
+            None => (parse_release(text)?, parse_release(text)?),
+            Some((oldest, "")) => (
+                parse_release(oldest)?,
+                parse_release(oldest)?.max(KubeVersion::NEWEST),
+            ),
             Some((oldest, newest)) => (
-                read(oldest)?,
-                read(newest.strip_prefix('=').unwrap_or(newest))?,
+                parse_release(oldest)?,
+                parse_release(newest.strip_prefix('=').unwrap_or(newest))?,
             ),
         };
         if oldest > newest {
@@ -101,21 +107,22 @@ impl FromStr for KubeRange {
     }
 }
 
-fn read(text: &str) -> Result<KubeVersion, String> {
+fn parse_release(text: &str) -> Result<KubeVersion, String> {
     if text.trim() == MASTER {
         return Ok(KubeVersion::NEWEST);
     }
-    let (version, oldest, newest) = (text.parse()?, KubeVersion::OLDEST, KubeVersion::NEWEST);
-    if version >= oldest {
-        Ok(version)
-    } else {
-        Err(format!(
-            "crdvet knows Kubernetes {oldest} to {newest}, not {version}"
-        ))
+    let version: KubeVersion = text.parse()?;
+    if version < KubeVersion::OLDEST {
+        return Err(format!(
+            "crdvet knows Kubernetes {} to {}, not {version}",
+            KubeVersion::OLDEST,
+            KubeVersion::NEWEST
+        ));
     }
+    Ok(version)
 }
 
-/// Words a set of releases: "1.29 and 1.30", "1.25, 1.27 to 1.30 and 1.33".
+/// Puts a set of releases in words, as in "1.29 and 1.30" or "1.25, 1.27 to 1.30 and 1.33".
 pub fn describe_versions(versions: &[KubeVersion]) -> String {
     let mut sorted = versions.to_vec();
     sorted.sort_unstable();

@@ -1,4 +1,4 @@
-//! Files in memory: an image's, or a test's.
+//! A [`Source`] for files in memory, such as those of an image or of a test.
 
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -8,7 +8,7 @@ use std::path::Path;
 use super::{EntryKind, FolderEntry, Source, absolute, display, stream_from};
 use crate::remote::Files;
 
-/// A tree of files that lies, as far as paths go, in the working folder.
+/// A tree of files in memory. Its paths are relative to the working folder.
 pub struct Memory<'f> {
     files: Cow<'f, Files>,
     /// What reports put before each path.
@@ -63,10 +63,10 @@ impl Source for Memory<'_> {
         if self.files.contains_key(&key_of(path)) {
             return Ok(EntryKind::File);
         }
-        self.below(path)
-            .next()
-            .map(|_| EntryKind::Folder)
-            .ok_or(io::ErrorKind::NotFound.into())
+        if self.below(path).next().is_some() {
+            return Ok(EntryKind::Folder);
+        }
+        Err(io::ErrorKind::NotFound.into())
     }
 
     fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {

@@ -1,4 +1,5 @@
-//! One interface to named bytes: the disk and standard input, a git revision, an editor's buffers, and files in memory.
+//! One interface to files, wherever they are: on disk, on standard input, in a git revision, in the
+//! buffers of an editor, or in memory.
 
 mod memory;
 mod paths;
@@ -25,7 +26,7 @@ pub enum EntryKind {
 #[derive(Clone, Debug)]
 pub struct FolderEntry {
     pub name: OsString,
-    /// For a link, that of its target.
+    /// For a link, this is the kind of its target.
     pub kind: EntryKind,
     pub is_link: bool,
 }
@@ -34,10 +35,11 @@ pub struct FolderEntry {
 pub trait Source: Send + Sync {
     fn kind(&self, path: &Path) -> io::Result<EntryKind>;
 
-    /// In any order.
+    /// Lists a folder, in any order.
     fn entries(&self, folder: &Path) -> io::Result<Vec<FolderEntry>>;
 
-    /// At most one byte past the limit, so that the caller can tell and an endless stream ends.
+    /// Reads a file, up to one byte past the limit. The caller can thus tell that the file is too
+    /// large, and an endless stream ends.
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>>;
 
     /// Opens a file to read it from `offset` on, without holding all of it. A pipe can be opened only once, at 0.
@@ -48,18 +50,18 @@ pub trait Source: Send + Sync {
         Ok(stream_from(self.bytes(path, limit)?, offset))
     }
 
-    /// What the link holds, if the path is one.
+    /// Returns the target of the path, if it is a symbolic link.
     fn link(&self, _path: &Path) -> Option<PathBuf> {
         None
     }
 
-    /// The path as reports show it.
+    /// Returns the path as reports show it.
     fn name(&self, path: &Path) -> String {
         display(path)
     }
 }
 
-/// A stream of bytes that are in memory, from `offset` on.
+/// Makes a stream of bytes that are in memory, from `offset` on.
 pub fn stream_from<'b>(bytes: impl AsRef<[u8]> + 'b, offset: u64) -> Box<dyn Read + 'b> {
     let mut stream = io::Cursor::new(bytes);
     stream.set_position(offset);
@@ -86,7 +88,7 @@ impl dyn Source + '_ {
             .map_err(|error| self.unreadable(path, &error))
     }
 
-    /// By name.
+    /// Lists a folder, sorted by name.
     pub fn list(&self, folder: &Path) -> Result<Vec<FolderEntry>, Failure> {
         let mut entries = self
             .entries(folder)
@@ -95,34 +97,40 @@ impl dyn Source + '_ {
         Ok(entries)
     }
 
-    /// Visits what is under a folder, by name and each folder before its content. `visit` says whether to
-    /// enter a folder. Gives the folders that could not be listed.
+    /// Visits everything under a folder, sorted by name and with each folder before its content.
+    /// `visit` returns whether to enter a folder. The result names the folders that could not be listed.
     pub fn walk(
         &self,
         root: &Path,
         mut visit: impl FnMut(&Path, &FolderEntry) -> bool,
     ) -> Vec<Failure> {
         let mut failures = Vec::new();
-        let mut inside = |folder: &Path| {
-            let entries = self
-                .list(folder)
-                .map_err(|failure| failures.push(failure))
-                .unwrap_or_default();
-            entries
-                .into_iter()
-                .rev()
-                .map(|entry| (folder.join(&entry.name), entry))
-                .collect::<Vec<_>>()
-        };
-        let mut pending = inside(root);
+        let mut pending = Vec::new();
+        if let Err(failure) = self.push_entries(root, &mut pending) {
+            failures.push(failure);
+        }
         while let Some((path, entry)) = pending.pop() {
-            if visit(&path, &entry) && entry.kind == EntryKind::Folder {
-                pending.extend(inside(&path));
+            let enters = visit(&path, &entry) && entry.kind == EntryKind::Folder;
+            if enters && let Err(failure) = self.push_entries(&path, &mut pending) {
+                failures.push(failure);
             }
         }
         failures
     }
 
+    /// Pushes a folder's entries in reverse, so that the first one is popped first.
+    fn push_entries(
+        &self,
+        folder: &Path,
+        pending: &mut Vec<(PathBuf, FolderEntry)>,
+    ) -> Result<(), Failure> {
+        for entry in self.list(folder)?.into_iter().rev() {
+            pending.push((folder.join(&entry.name), entry));
+        }
+        Ok(())
+    }
+
+    /// Explains an error from reading the path.
     pub fn unreadable(&self, path: &Path, error: &io::Error) -> Failure {
         let name = self.name(path);
         let written = path.to_string_lossy();

@@ -1,4 +1,4 @@
-//! Paths, worked out without touching the disk.
+//! Computes with paths, without touching the disk.
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::LazyLock;
@@ -9,7 +9,8 @@ static WORKING_FOLDER: LazyLock<PathBuf> =
 /// What reports call standard input.
 pub const STDIN: &str = "<stdin>";
 
-/// With forward slashes, and from the working folder if it lies inside that.
+/// Returns the path as reports show it: with forward slashes, and relative to the working folder if
+/// it lies inside that.
 pub fn display(path: &Path) -> String {
     let path = path.strip_prefix(&*WORKING_FOLDER).unwrap_or(path);
     let plain: PathBuf = path
@@ -26,21 +27,24 @@ pub fn display(path: &Path) -> String {
     }
 }
 
-/// From the root and without `..`.
+/// Makes the path absolute and resolves each `..`, without following links.
 pub fn absolute(path: &Path) -> PathBuf {
     let mut plain = PathBuf::new();
     for part in WORKING_FOLDER.join(path).components() {
         match part {
-            Component::ParentDir => drop(plain.pop()),
+            Component::ParentDir => {
+                plain.pop();
+            }
             _ => plain.push(part),
         }
     }
     plain
 }
 
-/// The way from a folder to the path.
+/// Returns the relative path that leads from `folder` to `path`.
 pub fn relative(path: &Path, folder: &Path) -> PathBuf {
-    let (path, folder) = (absolute(path), absolute(folder));
+    let path = absolute(path);
+    let folder = absolute(folder);
     let shared = path
         .components()
         .zip(folder.components())
@@ -53,11 +57,19 @@ pub fn relative(path: &Path, folder: &Path) -> PathBuf {
     up.chain(path.components().skip(shared)).collect()
 }
 
-/// The folder so many levels above, written the way that the user wrote the path.
+/// Returns the folder that is `levels` above the path. It stays relative if the path is.
 pub fn above(path: &Path, levels: usize) -> PathBuf {
-    (0..levels).fold(path.to_owned(), |path, _| match path.parent() {
-        Some(parent) if parent.as_os_str().is_empty() && path.file_name().is_some() => ".".into(),
-        Some(parent) if path.file_name().is_some() => parent.to_owned(),
-        _ => path.join(".."),
-    })
+    let mut folder = path.to_owned();
+    for _ in 0..levels {
+        // A path such as `.` or `..` has no last name to remove.
+        if folder.file_name().is_none() {
+            folder.push("..");
+            continue;
+        }
+        folder.pop();
+        if folder.as_os_str().is_empty() {
+            folder.push(".");
+        }
+    }
+    folder
 }

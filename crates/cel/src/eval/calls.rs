@@ -96,7 +96,7 @@ impl Evaluator<'_> {
 
     fn compile_pattern(&mut self, call: &Call, source: &str) -> Result<Arc<Pattern>, PatternError> {
         if self.pattern_steps > STEPS {
-            return Err(regexp::Fault::TooSlow.into());
+            return Err(regexp::PatternErrorKind::TooSlow.into());
         }
         if self.program.constant(call.arg(1)).is_some() {
             return call.pattern.get_or_init(|| regexp::compile(source)).clone();

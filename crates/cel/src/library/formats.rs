@@ -69,7 +69,7 @@ fn completed(prefix: &str) -> String {
 }
 
 fn schema_format(name: &str, text: &str) -> NameCheck {
-    let is_valid = format::named(name).is_some_and(|format| (format.holds)(text));
+    let is_valid = format::named(name).is_some_and(|format| format.accepts(text));
     if is_valid {
         Ok(())
     } else {

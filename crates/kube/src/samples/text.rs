@@ -13,7 +13,7 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::util::start;
 
 use super::shape::SizeRange;
-use crdvet_base::gostd::regexp::alphabet::{Ranges, edges, holds};
+use crdvet_base::gostd::regexp::alphabet::{Ranges, class_boundaries, class_contains};
 use crdvet_base::gostd::regexp::{self, Pattern};
 
 /// How many characters one search may try.
@@ -329,7 +329,7 @@ fn spell(prefixes: &[Prefix], mut index: usize) -> Option<String> {
 /// Returns one character for each group of those that no class tells apart, or None if that is too much work.
 fn alphabet(classes: &BTreeSet<Ranges>) -> Option<Vec<char>> {
     let mut characters: Vec<char> = READABLE.chars().collect();
-    characters.extend(classes.iter().flat_map(edges));
+    characters.extend(classes.iter().flat_map(class_boundaries));
     characters.push('\0');
     if characters.len().saturating_mul(classes.len()) > STEPS_PER_SEARCH {
         return None;
@@ -338,7 +338,7 @@ fn alphabet(classes: &BTreeSet<Ranges>) -> Option<Vec<char>> {
     characters.retain(|&character| {
         let memberships: Vec<bool> = classes
             .iter()
-            .map(|class| holds(class, character))
+            .map(|class| class_contains(class, character))
             .collect();
         seen.insert(memberships)
     });

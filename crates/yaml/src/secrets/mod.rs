@@ -47,51 +47,48 @@ impl Secrets {
         }
     }
 
-    /// The private ranges that overlap `within`, in order. `text` is the one that `of` was given.
+    /// Returns the private ranges that overlap `within`, in order. `text` is the one that `of` was given.
     pub fn overlapping(&self, text: &str, within: &Range<usize>) -> Vec<Range<usize>> {
         let mut found = Vec::new();
-        for private in self.of_documents(text, within) {
-            let first = private.partition_point(|range| range.end <= within.start);
-            found.extend(
-                private
-                    .iter()
-                    .skip(first)
-                    .take_while(|range| range.start < within.end)
-                    .cloned(),
-            );
+        for document in self.documents_at(within) {
+            found.extend_from_slice(ranges_overlapping(
+                self.private_ranges(text, document),
+                within,
+            ));
         }
         found
     }
 
     /// Whether a document that overlaps `within` has any private range.
     pub fn are_near(&self, text: &str, within: &Range<usize>) -> bool {
-        self.of_documents(text, within)
-            .any(|private| !private.is_empty())
+        self.documents_at(within)
+            .any(|document| !self.private_ranges(text, document).is_empty())
     }
 
-    /// The private ranges of each document that overlaps `within`.
-    fn of_documents(
-        &self,
-        text: &str,
-        within: &Range<usize>,
-    ) -> impl Iterator<Item = &[Range<usize>]> {
+    /// Returns the documents that overlap or touch `within`.
+    fn documents_at(&self, within: &Range<usize>) -> impl Iterator<Item = &SearchedDocument> {
         let first = self
             .documents
             .partition_point(|document| document.extent.end < within.start);
-        let documents = self
-            .documents
-            .iter()
-            .skip(first)
-            .take_while(|it| it.extent.start <= within.end);
-        documents.map(move |document| {
-            &document
-                .private
-                .get_or_init(|| search(text, &document.extent, self.is_json, 0))[..]
-        })
+        let later = self.documents.iter().skip(first);
+        later.take_while(|document| document.extent.start <= within.end)
+    }
+
+    fn private_ranges<'d>(&self, text: &str, document: &'d SearchedDocument) -> &'d [Range<usize>] {
+        document
+            .private
+            .get_or_init(|| search(text, &document.extent, self.is_json, 0))
     }
 }
 
-/// The private ranges of one document. `nesting` counts the strings that the text is inside.
+/// Returns those of the sorted ranges that overlap `within`.
+fn ranges_overlapping<'r>(ranges: &'r [Range<usize>], within: &Range<usize>) -> &'r [Range<usize>] {
+    let first = ranges.partition_point(|range| range.end <= within.start);
+    let end = ranges.partition_point(|range| range.start < within.end);
+    ranges.get(first..end).unwrap_or_default()
+}
+
+/// Finds the private ranges of one document. `nesting` counts the strings that the text is inside.
 fn search(text: &str, extent: &Range<usize>, is_json: bool, nesting: usize) -> Vec<Range<usize>> {
     let written = text.get(extent.clone()).unwrap_or_default();
     let mut private = encoded_secrets(written, extent.start);
@@ -149,7 +146,7 @@ fn may_hold_secret(text: &str) -> bool {
             return true;
         }
     }
-    has_secret_only_key(text) || !has_kind && has_data_key(text)
+    has_secret_only_key(text) || (!has_kind && has_data_key(text))
 }
 
 /// The text after each `kind:`, even if the value is on the next line.
@@ -185,8 +182,6 @@ fn encoded_secrets(text: &str, offset: usize) -> Vec<Range<usize>> {
         "a2luZCI6IlNlY3Jl",
         "aW5kIjoiU2VjcmV0",
     ];
-    let is_base64 =
-        |character: char| character.is_ascii_alphanumeric() || "+/=".contains(character);
     let mut runs = Vec::new();
     for encoded_kind in ENCODED_KIND {
         let mut searched_to = 0;
@@ -211,13 +206,8 @@ fn all_except(
     let excepted = merge_ranges(excepted);
     let mut pieces = Vec::new();
     for region in merge_ranges(regions) {
-        let first = excepted.partition_point(|range| range.end <= region.start);
         let mut start = region.start;
-        for range in excepted
-            .iter()
-            .skip(first)
-            .take_while(|range| range.start < region.end)
-        {
+        for range in ranges_overlapping(&excepted, &region) {
             add_lines(text, start..range.start, &mut pieces);
             start = range.end;
         }
@@ -226,9 +216,16 @@ fn all_except(
     pieces
 }
 
+fn is_base64(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "+/=".contains(character)
+}
+
+fn is_punctuation(character: char) -> bool {
+    character.is_whitespace() || ":,-{}[]|>#".contains(character)
+}
+
+/// Adds each line of the gap to `pieces`, without the punctuation at its ends.
 fn add_lines(text: &str, gap: Range<usize>, pieces: &mut Vec<Range<usize>>) {
-    let is_punctuation =
-        |character: char| character.is_whitespace() || ":,-{}[]|>#".contains(character);
     let mut line_start = gap.start;
     for line in text
         .get(gap)

@@ -76,11 +76,12 @@ fn has_secret_kind(object: &Node) -> bool {
     !is_custom && field(object, "kind").is_some_and(|kind| is_secret_kind(kind.text()))
 }
 
-/// For a document's root or an item of a `List`. With no kind, it may be a Secret that has lost that line.
+/// Whether a document's root or an item of a `List` is a Secret. An object with `data` and no kind
+/// may be a Secret that has lost that line.
 fn is_secret(object: &Node) -> bool {
     let has_no_type =
         object.text_of("kind").is_empty() && !object.text_of("schema").starts_with("olm.");
-    has_secret_kind(object) || has_no_type && field(object, "data").is_some()
+    has_secret_kind(object) || (has_no_type && field(object, "data").is_some())
 }
 
 /// Inside another object, `kind: Secret` alone is only a reference to one.
@@ -132,7 +133,8 @@ impl Search<'_> {
     /// Searches a value that is not a Secret itself. `key` is the key that holds it.
     fn look_inside(&mut self, node: &Node, key: &str) {
         if is_embedded_secret(node) {
-            return self.add_secret(node, node.span);
+            self.add_secret(node, node.span);
+            return;
         }
         for entry in node.entries() {
             // Under `properties`, the key is the name of a field in a schema.
@@ -156,12 +158,17 @@ impl Search<'_> {
         const MAPPED_RANGES: usize = 100;
         let names_secret =
             after_kind(string).any(|value| is_secret_kind(glance::first_word(value)));
-        let holds_secret = names_secret && has_data_key(string) || has_secret_only_key(string);
-        let Some(span) = node.span.filter(|_| holds_secret) else {
+        let holds_secret = (names_secret && has_data_key(string)) || has_secret_only_key(string);
+        if !holds_secret {
+            return;
+        }
+        let Some(span) = node.span else {
             return;
         };
+        // A string inside a string is masked as a whole, which bounds the recursion.
         if self.nesting > 0 {
-            return self.values.push(span.range());
+            self.values.push(span.range());
+            return;
         }
         let batch = Batch::of_text(string);
         let mut private = Vec::new();
@@ -169,7 +176,8 @@ impl Search<'_> {
             private.extend(search(string, extent, batch.is_json, self.nesting + 1));
         }
         if private.len() > MAPPED_RANGES {
-            return self.values.push(span.range());
+            self.values.push(span.range());
+            return;
         }
         for range in private {
             self.values
@@ -219,12 +227,11 @@ impl Search<'_> {
 
     fn add_entry(&mut self, entry: &Entry, level: Level) {
         let key = &*entry.key;
-        if level != Level::InsideValue {
-            self.public.extend(
-                entry
-                    .key_span
-                    .and_then(|span| self.public_part_of_key(span.range())),
-            );
+        if level != Level::InsideValue
+            && let Some(key_span) = entry.key_span
+            && let Some(public_part) = self.public_part_of_key(key_span.range())
+        {
+            self.public.push(public_part);
         }
         let (is_public, below) = match level {
             Level::Root if key == "metadata" => (false, Level::Metadata),

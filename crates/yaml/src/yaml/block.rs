@@ -1,212 +1,267 @@
-//! Lists and objects that are written by indentation.
+//! Lists and objects that are written by indentation, which YAML calls block style.
 //!
-//! A `floor` is the first column that lies inside the list or object around a value.
+//! Throughout the parser, `min_column` is the first column that lies inside the list or object
+//! around a value. A line that starts further left ends the value.
 
-use super::build::{Form, Leaf, Object};
-use super::labels::Labels;
-use super::{Builder, Cursor, Fault, ItemStyle, Read};
+use super::build::{Leaf, LeafKind, ObjectBuilder};
+use super::properties::NodeProperties;
+use super::{Builder, Cursor, ItemStyle, Mistake, ParseResult};
 use crate::{Node, SyntaxError, Value};
 
-/// From the start of a key to its colon.
+/// The greatest distance from the start of a key to its colon.
 const KEY_CHARACTERS: usize = 1024;
 
 impl<'a> Cursor<'a> {
-    /// A scalar or an alias, and the gap after it. With neither, labels stand for an empty value.
-    pub fn leaf(&mut self, labels: Labels<'a>, floor: usize) -> Read<Leaf<'a>> {
+    /// Reads a scalar or an alias, and the gap after it. If there is neither, properties alone
+    /// stand for an empty value.
+    pub fn leaf(
+        &mut self,
+        properties: NodeProperties<'a>,
+        min_column: usize,
+    ) -> ParseResult<Leaf<'a>> {
         let start = self.at;
-        let form = match self.byte() {
-            Some(b'*') => Form::Alias(self.anchor_name()?),
-            Some(quote @ (b'"' | b'\'')) => Form::Text(self.quoted(quote)?),
-            _ if self.is_at_plain() && !self.is_cut_off() => Form::Plain(self.plain(floor)?),
-            _ if labels.is_empty() => return Err(self.fault(Fault::NoValue, start)),
-            _ => return Ok(self.empty(labels)),
+        let kind = match self.byte() {
+            Some(b'*') => LeafKind::Alias(self.anchor_name()?),
+            Some(quote @ (b'"' | b'\'')) => LeafKind::Text(self.quoted(quote)?),
+            _ if self.is_at_plain() && !self.is_at_marker_or_end() => {
+                LeafKind::Plain(self.plain(min_column)?)
+            }
+            _ if properties.is_empty() => return Err(self.error_at(Mistake::NoValue, start)),
+            _ => return Ok(self.empty_leaf(properties)),
         };
-        let range = start..self.read_to;
+        let range = start..self.token_end;
         self.skip_gap()?;
         Ok(Leaf {
-            labels,
-            form,
+            properties,
+            kind,
             range,
         })
     }
 
-    pub fn empty(&self, labels: Labels<'a>) -> Leaf<'a> {
+    pub fn empty_leaf(&self, properties: NodeProperties<'a>) -> Leaf<'a> {
         Leaf {
-            labels,
-            form: Form::Plain("".into()),
-            range: self.read_to..self.read_to,
+            properties,
+            kind: LeafKind::Plain("".into()),
+            range: self.token_end..self.token_end,
         }
     }
 
-    /// The colon of a key is on the line on which the key starts, and not far from there.
-    pub fn check_key(&self, start: usize) -> Read<()> {
-        let is_long = self.at - start > KEY_CHARACTERS
-            && self
-                .slice(start..self.at)
-                .chars()
-                .nth(KEY_CHARACTERS)
-                .is_some();
-        match self.line_start > start {
-            _ if self.is_json => Ok(()),
-            true if self.brackets > 0 => Err(self.fault(Fault::KeyOverLines, self.at)),
-            true => Err(self.fault(Fault::ColonInValue, self.at)),
-            false if is_long => Err(self.fault(Fault::LongKey, start)),
-            false => Ok(()),
+    /// Checks that the colon at the cursor is on the line where its key starts, and not far from there.
+    pub fn check_key(&self, key_start: usize) -> ParseResult<()> {
+        if self.is_json {
+            return Ok(());
         }
+        if self.line_start > key_start {
+            let mistake = if self.open_brackets > 0 {
+                Mistake::KeyOverLines
+            } else {
+                Mistake::ColonInValue
+            };
+            return Err(self.error_at(mistake, self.at));
+        }
+        // Bytes are quicker to count than characters, and there are never fewer.
+        if self.at - key_start > KEY_CHARACTERS
+            && self.slice(key_start..self.at).chars().count() > KEY_CHARACTERS
+        {
+            return Err(self.error_at(Mistake::LongKey, key_start));
+        }
+        Ok(())
     }
 
     /// Whether a colon follows the last token on its line.
     fn is_at_colon(&self) -> bool {
-        !self.may_open && self.is_at_indicator(b':')
+        !self.may_start_block && self.is_at_indicator(b':')
     }
 
-    /// Whether the next token starts a line at that column. If not, the list or object there has ended.
-    fn is_in_line_with(&mut self, column: usize) -> Read<bool> {
+    /// Moves to the next token, and returns whether it starts a line at that column. If it does not,
+    /// the list or object at that column has ended.
+    fn is_in_line_with(&mut self, column: usize) -> ParseResult<bool> {
         self.skip_gap()?;
-        match self.is_at_document_end() {
-            false if !self.may_open || self.column() > column => Err(self.misplaced()),
-            has_ended => Ok(!has_ended && self.column() == column),
+        if self.is_at_document_end() {
+            return Ok(false);
         }
+        if !self.may_start_block || self.column() > column {
+            return Err(self.misplaced_error());
+        }
+        Ok(self.column() == column)
     }
 
-    /// The next token belongs to nothing that is open.
-    pub fn misplaced(&self) -> Box<SyntaxError> {
-        let fault = match self.may_open {
-            true => Fault::Indentation,
-            false if self.is_at_colon() => Fault::ColonInValue,
-            false => Fault::AfterValue,
+    /// Makes the error for a token that belongs to no open list or object.
+    pub fn misplaced_error(&self) -> Box<SyntaxError> {
+        let mistake = if self.may_start_block {
+            Mistake::Indentation
+        } else if self.is_at_colon() {
+            Mistake::ColonInValue
+        } else {
+            Mistake::AfterValue
         };
-        self.fault(fault, self.at)
+        self.error_at(mistake, self.at)
+    }
+
+    /// Whether the next token lies outside the value that was to start at `min_column`.
+    fn is_past_value(&self, min_column: usize, is_under_key: bool) -> bool {
+        // These may start one column further left, in line with the key or the dash above them.
+        let is_list_under_key = is_under_key && self.is_at_indicator(b'-');
+        let may_be_unindented = is_list_under_key || matches!(self.byte(), Some(b'|' | b'>'));
+        self.is_at_document_end() || self.column() + usize::from(may_be_unindented) < min_column
     }
 }
 
 impl<'a> Builder<'a> {
-    /// The value after an indicator. Under a key, a list need not be indented.
-    pub fn block_node(&mut self, floor: usize, is_under_key: bool) -> Read<Node> {
-        let mut labels = Labels::default();
+    /// Reads the value after a colon or a dash, or the root of a document.
+    pub fn block_node(&mut self, min_column: usize, is_under_key: bool) -> ParseResult<Node> {
+        // These are the properties on lines of their own, above the value.
+        let mut properties_above = NodeProperties::default();
         loop {
             let cursor = &mut self.cursor;
             cursor.skip_gap()?;
-            let (start, column, may_open) = (cursor.at, cursor.column(), cursor.may_open);
-            let (is_list, is_object) = (cursor.is_at_indicator(b'-'), cursor.is_at_indicator(b'?'));
-            let may_be_flush =
-                is_list && is_under_key || matches!(cursor.byte(), Some(b'|' | b'>'));
-            if cursor.is_at_document_end() || column + usize::from(may_be_flush) < floor {
-                return self.leaf(self.cursor.empty(labels));
+            if cursor.is_past_value(min_column, is_under_key) {
+                return self.leaf(self.cursor.empty_leaf(properties_above));
             }
-            match may_open {
-                true if is_list => return self.block_list(labels),
-                true if is_object => return self.block_object(labels, start, column, None),
-                _ => {}
+            let start = cursor.at;
+            let column = cursor.column();
+            let may_start_block = cursor.may_start_block;
+            if may_start_block && cursor.is_at_indicator(b'-') {
+                return self.block_list(properties_above);
             }
-            // They belong to a key, if one follows on their line.
-            let nearest = cursor.labels()?;
-            let joined = cursor.join(labels, nearest, start);
-            match cursor.byte() {
-                _ if cursor.may_open && !nearest.is_empty() => labels = joined?,
-                Some(b'[' | b'{') => return self.brackets_in_block(joined?, floor),
-                Some(b'|' | b'>') => {
-                    let (text, range) = cursor.block_text(floor)?;
-                    return self.leaf(Leaf {
-                        labels: joined?,
-                        form: Form::Text(text.into()),
-                        range,
-                    });
-                }
-                _ => {
-                    let leaf = cursor.leaf(nearest, floor)?;
-                    if !may_open || !cursor.is_at_colon() {
-                        return self.leaf(Leaf {
-                            labels: joined?,
-                            ..leaf
-                        });
-                    }
-                    cursor.check_key(start)?;
-                    return self.block_object(labels, start, column, Some(leaf));
-                }
+            if may_start_block && cursor.is_at_indicator(b'?') {
+                return self.block_object(properties_above, start, column, None);
             }
+
+            // If a key follows on this line, its properties are its own and those above are the
+            // object's. So a clash between the two is an error only once that is ruled out.
+            let line_properties = cursor.properties()?;
+            let all_properties = cursor.join_properties(properties_above, line_properties, start);
+            let line_has_ended = cursor.may_start_block;
+            if line_has_ended && !line_properties.is_empty() {
+                properties_above = all_properties?;
+                continue;
+            }
+            if cursor.is_at_bracket() {
+                return self.brackets_in_block(all_properties?, min_column);
+            }
+            if matches!(cursor.byte(), Some(b'|' | b'>')) {
+                let (text, range) = cursor.block_text(min_column)?;
+                return self.leaf(Leaf {
+                    properties: all_properties?,
+                    kind: LeafKind::Text(text.into()),
+                    range,
+                });
+            }
+            let leaf = cursor.leaf(line_properties, min_column)?;
+            if may_start_block && cursor.is_at_colon() {
+                cursor.check_key(start)?;
+                return self.block_object(properties_above, start, column, Some(leaf));
+            }
+            return self.leaf(Leaf {
+                properties: all_properties?,
+                ..leaf
+            });
         }
     }
 
-    fn brackets_in_block(&mut self, labels: Labels<'a>, floor: usize) -> Read<Node> {
-        let (start, may_be_key) = (self.cursor.at, self.cursor.may_open);
-        let node = self.brackets(labels, floor)?;
+    fn brackets_in_block(
+        &mut self,
+        properties: NodeProperties<'a>,
+        min_column: usize,
+    ) -> ParseResult<Node> {
+        let start = self.cursor.at;
+        let may_be_key = self.cursor.may_start_block;
+        let node = self.brackets(properties, min_column)?;
         if may_be_key && self.cursor.is_at_colon() {
             return Err(self
                 .cursor
-                .fault_in(Fault::KeyType, start..self.cursor.read_to));
+                .error_in(Mistake::KeyType, start..self.cursor.token_end));
         }
         Ok(node)
     }
 
-    fn block_list(&mut self, labels: Labels<'a>) -> Read<Node> {
-        let (start, column, mut items) = (self.cursor.at, self.cursor.column(), Vec::new());
-        self.open(labels, start, false)?;
+    fn block_list(&mut self, properties: NodeProperties<'a>) -> ParseResult<Node> {
+        let start = self.cursor.at;
+        let column = self.cursor.column();
+        let mut items = Vec::new();
+        self.start_node(properties, start, false)?;
         loop {
-            self.cursor.take_indicator(1, true);
-            items.push(self.item(items.len(), ItemStyle::Block { floor: column + 1 })?);
+            self.cursor.take_token(1, true);
+            items.push(self.item(
+                items.len(),
+                ItemStyle::Block {
+                    min_column: column + 1,
+                },
+            )?);
             if !self.cursor.is_in_line_with(column)? || !self.cursor.is_at_indicator(b'-') {
-                return self.close(labels, Value::List(items), start..self.cursor.read_to);
+                return self.finish_node(
+                    properties,
+                    Value::List(items),
+                    start..self.cursor.token_end,
+                );
             }
         }
     }
 
-    /// `first` is its first key, if that has been read.
+    /// Reads an object whose keys are at `column`. The caller may have read the first key already.
     fn block_object(
         &mut self,
-        labels: Labels<'a>,
+        properties: NodeProperties<'a>,
         start: usize,
         column: usize,
-        mut first: Option<Leaf<'a>>,
-    ) -> Read<Node> {
-        let mut object = Object::default();
-        self.open(labels, start, true)?;
+        mut first_key: Option<Leaf<'a>>,
+    ) -> ParseResult<Node> {
+        let mut object = ObjectBuilder::default();
+        self.start_node(properties, start, true)?;
         loop {
-            if first.is_none() && self.cursor.is_at_indicator(b'?') {
+            if first_key.is_none() && self.cursor.is_at_indicator(b'?') {
                 self.explicit_entry(&mut object, column)?;
             } else {
-                let key = first.take().map_or_else(|| self.block_key(column), Ok)?;
+                let key = match first_key.take() {
+                    Some(key) => key,
+                    None => self.block_key(column)?,
+                };
                 let key = self.key(key)?;
-                self.cursor.take_indicator(1, false);
+                self.cursor.take_token(1, false);
                 self.entry(&mut object, key, |builder| {
                     builder.block_node(column + 1, true)
                 })?;
             }
             if !self.cursor.is_in_line_with(column)? {
-                return self.close(labels, object.into(), start..self.cursor.read_to);
+                return self.finish_node(properties, object.into(), start..self.cursor.token_end);
             }
         }
     }
 
-    /// Reads up to the colon.
-    fn block_key(&mut self, column: usize) -> Read<Leaf<'a>> {
-        let (start, cursor) = (self.cursor.at, &mut self.cursor);
-        let labels = cursor.labels()?;
-        match cursor.byte() {
-            _ if cursor.may_open && !labels.is_empty() => {
-                return Err(cursor.fault(Fault::NoColon, start));
-            }
-            Some(b'[' | b'{') => return Err(cursor.fault(Fault::KeyType, cursor.at)),
-            _ if cursor.is_at_indicator(b'-') => return Err(cursor.misplaced()),
-            _ => {}
+    /// Reads a key, up to its colon.
+    fn block_key(&mut self, column: usize) -> ParseResult<Leaf<'a>> {
+        let cursor = &mut self.cursor;
+        let start = cursor.at;
+        let properties = cursor.properties()?;
+        let line_has_ended = cursor.may_start_block;
+        if line_has_ended && !properties.is_empty() {
+            return Err(cursor.error_at(Mistake::NoColon, start));
         }
-        let key = cursor.leaf(labels, column + 1)?;
+        if cursor.is_at_bracket() {
+            return Err(cursor.error_at(Mistake::KeyType, cursor.at));
+        }
+        if cursor.is_at_indicator(b'-') {
+            return Err(cursor.misplaced_error());
+        }
+        let key = cursor.leaf(properties, column + 1)?;
         if !cursor.is_at_colon() || cursor.line_start > start {
-            return Err(cursor.fault(Fault::NoColon, start));
+            return Err(cursor.error_at(Mistake::NoColon, start));
         }
-        cursor.check_key(start).map(|()| key)
+        cursor.check_key(start)?;
+        Ok(key)
     }
 
-    /// `? key`, and on a later line `: value`.
-    fn explicit_entry(&mut self, object: &mut Object, column: usize) -> Read<()> {
-        self.cursor.take_indicator(1, true);
+    /// Reads `? key`, and `: value` on a later line if that is there.
+    fn explicit_entry(&mut self, object: &mut ObjectBuilder, column: usize) -> ParseResult<()> {
+        self.cursor.take_token(1, true);
         let key = self.explicit_key(|builder| builder.block_node(column + 1, true))?;
         self.entry(object, key, |builder| {
             if builder.cursor.is_in_line_with(column)? && builder.cursor.is_at_indicator(b':') {
-                builder.cursor.take_indicator(1, true);
+                builder.cursor.take_token(1, true);
                 return builder.block_node(column + 1, true);
             }
-            builder.leaf(builder.cursor.empty(Labels::default()))
+            builder.leaf(builder.cursor.empty_leaf(NodeProperties::default()))
         })
     }
 }

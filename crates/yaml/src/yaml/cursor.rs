@@ -1,50 +1,53 @@
-//! A place in the text, and the white space and comments between tokens.
+//! A position in the text, and the skipping of white space and comments between tokens.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::{Fault, Read};
+use super::{Mistake, ParseResult};
 
-/// Kubernetes ends a line at these too.
+/// The characters beside CR and LF at which Kubernetes ends a line.
 pub const UNICODE_BREAKS: [char; 3] = ['\u{85}', '\u{2028}', '\u{2029}'];
 const BYTE_ORDER_MARK: char = '\u{feff}';
 
 pub struct Cursor<'a> {
     /// The file, up to the end of the part that is read.
     pub text: &'a str,
+    /// The offset of the next byte to read.
     pub at: usize,
     pub line_start: usize,
     /// Where the last token ended.
-    pub read_to: usize,
-    /// Whether a list or an object may start here: only indentation, `- ` and its like are before it.
-    pub may_open: bool,
+    pub token_end: usize,
+    /// Whether an indented list or object may start here. That is so if only indentation and
+    /// indicators such as `- ` come before it on its line.
+    pub may_start_block: bool,
     /// How many `[` and `{` are open.
-    pub brackets: usize,
+    pub open_brackets: usize,
     pub is_json: bool,
     has_unicode_breaks: bool,
-    /// What `%TAG` lines declare.
+    /// The prefix that each handle in a `%TAG` line stands for.
     pub tag_prefixes: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(text: &'a str, part: Range<usize>, is_json: bool) -> Read<Self> {
-        let (at, written) = (part.start, text.get(part.clone()).unwrap_or_default());
+    pub fn new(text: &'a str, part: Range<usize>, is_json: bool) -> ParseResult<Self> {
+        let at = part.start;
+        let written = text.get(part.clone()).unwrap_or_default();
         let is_unusual = !is_json && has_unusual(written);
         let cursor = Self {
             text: text.get(..part.end).unwrap_or_default(),
             at,
             line_start: at,
-            read_to: at,
-            may_open: true,
-            brackets: 0,
+            token_end: at,
+            may_start_block: true,
+            open_brackets: 0,
             is_json,
             has_unicode_breaks: is_unusual && written.contains(UNICODE_BREAKS),
             tag_prefixes: HashMap::new(),
         };
-        match is_unusual.then(|| written.find(is_forbidden)).flatten() {
-            Some(found) => Err(cursor.fault(Fault::ControlCharacter, at + found)),
-            None => Ok(cursor),
+        if is_unusual && let Some(offset) = written.find(is_forbidden) {
+            return Err(cursor.error_at(Mistake::ControlCharacter, at + offset));
         }
+        Ok(cursor)
     }
 
     pub fn slice(&self, range: Range<usize>) -> &'a str {
@@ -63,7 +66,8 @@ impl<'a> Cursor<'a> {
         self.byte_at(self.at)
     }
 
-    /// In bytes, which will do: where it counts, only indentation and indicators come before.
+    /// Returns the column in bytes. Wherever a column matters, only ASCII comes before it on its
+    /// line.
     pub fn column(&self) -> usize {
         self.at - self.line_start
     }
@@ -82,29 +86,25 @@ impl<'a> Cursor<'a> {
             .unwrap_or(rest.len());
     }
 
-    /// Eight at a time, since half of a CRD is indentation.
+    /// Moves past up to `most` spaces. It takes eight at a time, since half of a CRD is indentation.
     pub fn skip_spaces(&mut self, most: usize) {
         let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
-        let (words, _) = rest.as_chunks::<8>();
-        let whole = 8 * words
-            .iter()
-            .take(most / 8)
-            .take_while(|word| **word == [b' '; 8])
-            .count();
-        self.at += whole
-            + rest
-                .iter()
-                .take(most)
-                .skip(whole)
-                .take_while(|&&byte| byte == b' ')
-                .count();
+        let allowed = rest.get(..most).unwrap_or(rest);
+        let mut remaining = allowed;
+        while let Some(after_spaces) = remaining.strip_prefix(&[b' '; 8]) {
+            remaining = after_spaces;
+        }
+        while let [b' ', after_space @ ..] = remaining {
+            remaining = after_space;
+        }
+        self.at += allowed.len() - remaining.len();
     }
 
     pub fn skip_blanks(&mut self) {
         self.skip_while(|byte| matches!(byte, b' ' | b'\t'));
     }
 
-    /// The length of the line break there, or 0.
+    /// Returns the length of the line break at an offset, or 0 if there is none.
     pub fn break_at(&self, at: usize) -> usize {
         match self.byte_at(at) {
             Some(b'\r') if self.byte_at(at + 1) == Some(b'\n') => 2,
@@ -118,6 +118,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Moves past a line break if one is next, and returns whether it did.
     pub fn take_break(&mut self) -> bool {
         let length = self.break_at(self.at);
         if length > 0 {
@@ -129,14 +130,15 @@ impl<'a> Cursor<'a> {
 
     pub fn skip_to_line_end(&mut self) {
         let rest = self.rest();
-        let found = match self.has_unicode_breaks {
-            true => rest.find(|next| matches!(next, '\n' | '\r') || UNICODE_BREAKS.contains(&next)),
-            false => memchr::memchr2(b'\n', b'\r', rest.as_bytes()),
+        let found = if self.has_unicode_breaks {
+            rest.find(|next| matches!(next, '\n' | '\r') || UNICODE_BREAKS.contains(&next))
+        } else {
+            memchr::memchr2(b'\n', b'\r', rest.as_bytes())
         };
         self.at += found.unwrap_or(rest.len());
     }
 
-    /// Moves past blanks and a comment. Whether the line then ends.
+    /// Moves past blanks, a comment and the line break. Returns whether the line ended there.
     pub fn finish_line(&mut self) -> bool {
         self.skip_blanks();
         if self.byte() == Some(b'#') {
@@ -145,19 +147,21 @@ impl<'a> Cursor<'a> {
         self.take_break() || self.byte().is_none()
     }
 
-    /// Whether white space is there, or the end of the text.
+    /// Whether white space or the end of the text is at an offset.
     pub fn is_space_at(&self, at: usize) -> bool {
         matches!(self.byte_at(at), None | Some(b' ' | b'\t')) || self.break_at(at) > 0
     }
 
-    /// Whether that character is here, with white space after it.
+    /// Whether the character is next, with white space after it.
     pub fn is_at_indicator(&self, indicator: u8) -> bool {
         self.byte() == Some(indicator) && self.is_space_at(self.at + 1)
     }
 
-    pub fn take_indicator(&mut self, length: usize, may_open: bool) {
+    /// Moves past a token of `length` bytes, and records whether a block may start after it.
+    pub fn take_token(&mut self, length: usize, may_start_block: bool) {
         self.at += length;
-        (self.read_to, self.may_open) = (self.at, may_open);
+        self.token_end = self.at;
+        self.may_start_block = may_start_block;
     }
 
     pub fn is_at_marker(&self, marker: &str) -> bool {
@@ -166,22 +170,23 @@ impl<'a> Cursor<'a> {
             && self.is_space_at(self.at + marker.len())
     }
 
-    /// Whether not even a string goes on here.
-    pub fn is_cut_off(&self) -> bool {
+    /// Whether the text ends here, or a `---` or `...` line starts. Not even a string goes on past
+    /// those.
+    pub fn is_at_marker_or_end(&self) -> bool {
         self.byte().is_none() || self.is_at_marker("---") || self.is_at_marker("...")
     }
 
     pub fn is_at_document_end(&self) -> bool {
-        self.is_cut_off() || self.column() == 0 && self.byte() == Some(b'%')
+        self.is_at_marker_or_end() || (self.column() == 0 && self.byte() == Some(b'%'))
     }
 
     /// Moves to the next token. A tab is no indentation, even on a blank line or before a comment.
-    pub fn skip_gap(&mut self) -> Read<()> {
+    pub fn skip_gap(&mut self) -> ParseResult<()> {
         loop {
             match self.byte() {
                 Some(b' ') => self.skip_spaces(usize::MAX),
-                Some(b'\t') if self.may_open && self.brackets == 0 => {
-                    return Err(self.fault(Fault::Tab, self.at));
+                Some(b'\t') if self.may_start_block && self.open_brackets == 0 => {
+                    return Err(self.error_at(Mistake::Tab, self.at));
                 }
                 Some(b'\t') => self.at += 1,
                 Some(b'#') => self.skip_to_line_end(),
@@ -189,13 +194,14 @@ impl<'a> Cursor<'a> {
                     self.at += BYTE_ORDER_MARK.len_utf8();
                     self.line_start = self.at;
                 }
-                _ if self.take_break() => self.may_open = true,
+                _ if self.take_break() => self.may_start_block = true,
                 _ => return Ok(()),
             }
         }
     }
 
-    /// `kubectl` cuts a text at `---`, and each piece may start with a byte order mark.
+    /// Whether a byte order mark follows a `---` line, as it does where files were joined.
+    /// `kubectl` allows that, since it cuts the text at those lines first.
     fn is_at_joined_file(&self) -> bool {
         let before = self.slice(0..self.at);
         self.rest().starts_with(BYTE_ORDER_MARK)
@@ -207,18 +213,25 @@ impl<'a> Cursor<'a> {
 
 /// Whether the text has anything but printable ASCII and line ends. Most files do not.
 fn has_unusual(text: &str) -> bool {
-    let unusual = |byte: u8| {
-        (byte >= 0x7f) | ((byte < 0x20) & (byte != b'\n') & (byte != b'\r') & (byte != b'\t'))
-    };
-    // Folding a chunk with no early exit lets the compiler vectorise it.
-    text.as_bytes().chunks(256).any(|chunk| {
-        chunk
-            .iter()
-            .fold(false, |found, &byte| found | unusual(byte))
-    })
+    for chunk in text.as_bytes().chunks(256) {
+        // This loop has no early exit and no `&&`, so that the compiler can vectorise it.
+        let mut found = false;
+        for &byte in chunk {
+            let is_control = (byte < 0x20) & (byte != b'\n') & (byte != b'\r') & (byte != b'\t');
+            found |= is_control | (byte >= 0x7f);
+        }
+        if found {
+            return true;
+        }
+    }
+    false
 }
 
+/// Whether YAML forbids the character anywhere in a file.
 fn is_forbidden(character: char) -> bool {
-    character.is_control() && !matches!(character, '\t' | '\n' | '\r' | '\u{85}')
-        || matches!(character, '\u{fffe}' | '\u{ffff}')
+    match character {
+        '\t' | '\n' | '\r' | '\u{85}' => false,
+        '\u{fffe}' | '\u{ffff}' => true,
+        _ => character.is_control(),
+    }
 }

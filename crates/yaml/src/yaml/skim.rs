@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use super::{Builder, Cursor, Read};
+use super::{Builder, Cursor, ParseResult};
 use crate::parse::Duplicate;
 use crate::usage::{Usage, too_many};
 use crate::{Cause, Document, Node, Step, SyntaxError, Value};
 use crdvet_base::limits::{BATCH_BYTES, DOCUMENTS};
 
-/// How the items of a list are written. Each style has the `floor` of the items.
+/// How the items of a list are written, with the first column that lies inside the list.
 #[derive(Clone, Copy, Debug)]
 pub enum ItemStyle {
-    Block { floor: usize },
-    Bracketed { floor: usize },
+    Block { min_column: usize },
+    Bracketed { min_column: usize },
 }
 
 /// What the parser needs to start at one item.
@@ -62,7 +62,7 @@ fn skim_document(
     extent: Range<usize>,
     is_json: bool,
     skim: &mut Skim,
-) -> Read<Option<Document>> {
+) -> ParseResult<Option<Document>> {
     let mut usage = Usage::default();
     let mut builder = Builder::new(Cursor::new(text, extent.clone(), is_json)?, &mut usage);
     builder.skim = Some(skim);
@@ -80,12 +80,12 @@ pub fn list_item(
     position: usize,
     is_json: bool,
     usage: &mut Usage,
-) -> Read<ListItem> {
+) -> ParseResult<ListItem> {
     let mut cursor = Cursor::new(text, place.range.clone(), is_json)?;
     // What follows the item decides where its last scalar ends.
     cursor.text = text;
     cursor.line_start = place.line_start;
-    cursor.brackets = usize::from(matches!(place.style, ItemStyle::Bracketed { .. }));
+    cursor.open_brackets = usize::from(matches!(place.style, ItemStyle::Bracketed { .. }));
     let mut builder = Builder::new(cursor, usage);
     builder.path.push(Step::from("items"));
     let node = builder.item(position, place.style)?;
@@ -97,7 +97,7 @@ pub fn list_item(
 
 impl Builder<'_> {
     /// Reads the item at `position` in the list that is being built.
-    pub fn item(&mut self, position: usize, style: ItemStyle) -> Read<Node> {
+    pub fn item(&mut self, position: usize, style: ItemStyle) -> ParseResult<Node> {
         // An item could not be parsed alone if it used a prefix that a `%TAG` line declares.
         if self.skim.is_some()
             && matches!(&self.path[..], [Step::Key(key)] if key == "items")
@@ -108,14 +108,14 @@ impl Builder<'_> {
             self.skim = Some(skim);
             return skimmed.map(|()| Value::Null.into());
         }
-        self.below(position, |builder| match style {
-            ItemStyle::Block { floor } => builder.block_node(floor, false),
-            ItemStyle::Bracketed { floor } => builder.bracketed_item(floor),
+        self.at_index(position, |builder| match style {
+            ItemStyle::Block { min_column } => builder.block_node(min_column, false),
+            ItemStyle::Bracketed { min_column } => builder.bracketed_item(min_column),
         })
     }
 
     /// Reads an item as if it were a document, with its own limits and anchors, and records its place.
-    fn skim_item(&mut self, position: usize, style: ItemStyle, skim: &mut Skim) -> Read<()> {
+    fn skim_item(&mut self, position: usize, style: ItemStyle, skim: &mut Skim) -> ParseResult<()> {
         skim.has_reached_items = true;
         let start = self.cursor.at;
         let line_start = self.cursor.line_start;

@@ -1,18 +1,33 @@
-//! The text of a scalar: unquoted, in quotes, or under `|` or `>`.
+//! Reads the text of a scalar that is unquoted or in quotes.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
-use super::{Cursor, Fault, Read};
+use super::{Cursor, Mistake, ParseResult};
 
-/// The letters that may follow a backslash, and what each stands for.
-const ESCAPES: [&str; 2] = [
-    "0abt\tnvfre \"'\\N_LP",
-    "\0\x07\x08\t\t\n\x0b\x0c\r\x1b \"'\\\u{85}\u{a0}\u{2028}\u{2029}",
-];
+/// Returns the character that a backslash and one more letter stand for.
+fn simple_escape(letter: u8) -> Option<char> {
+    let character = match letter {
+        b'0' => '\0',
+        b'a' => '\x07',
+        b'b' => '\x08',
+        b't' | b'\t' => '\t',
+        b'n' => '\n',
+        b'v' => '\x0b',
+        b'f' => '\x0c',
+        b'r' => '\r',
+        b'e' => '\x1b',
+        b'N' => '\u{85}',
+        b'_' => '\u{a0}',
+        b'L' => '\u{2028}',
+        b'P' => '\u{2029}',
+        b' ' | b'"' | b'\'' | b'\\' => char::from(letter),
+        _ => return None,
+    };
+    Some(character)
+}
 
-/// The line breaks among white space, as a value holds them.
-fn breaks(gap: &str) -> impl Iterator<Item = char> {
+/// Returns the line breaks in a run of white space, as a value holds them.
+pub fn line_breaks(gap: &str) -> impl Iterator<Item = char> {
     gap.char_indices()
         .filter_map(|(at, character)| match character {
             ' ' | '\t' => None,
@@ -22,20 +37,28 @@ fn breaks(gap: &str) -> impl Iterator<Item = char> {
         })
 }
 
-/// One line break becomes a space, and of several the first is dropped.
-fn fold(gap: &str, value: &mut String) {
-    let mut breaks = breaks(gap).peekable();
+/// Adds the white space between two lines of a value. A single line break becomes a space, and of
+/// several the first is dropped.
+pub fn fold(gap: &str, value: &mut String) {
+    let mut breaks = line_breaks(gap).peekable();
     if breaks.next_if_eq(&'\n').is_some() && breaks.peek().is_none() {
         value.push(' ');
     }
     value.extend(breaks);
 }
 
+/// Whether the byte cannot end an unquoted value outside brackets. It uses `&` and not `&&`, so that
+/// the compiler can vectorise a loop over it.
+fn is_ordinary(byte: u8) -> bool {
+    (b' '..0x80).contains(&byte) & (byte != b':') & (byte != b'#')
+}
+
 impl<'a> Cursor<'a> {
+    /// Whether an unquoted scalar, which YAML calls plain, can start here.
     pub fn is_at_plain(&self) -> bool {
         match self.byte() {
             Some(b'-') => !self.is_space_at(self.at + 1),
-            Some(b'?' | b':') => self.brackets == 0 && !self.is_space_at(self.at + 1),
+            Some(b'?' | b':') => self.open_brackets == 0 && !self.is_space_at(self.at + 1),
             Some(
                 b',' | b'[' | b']' | b'{' | b'}' | b'&' | b'*' | b'!' | b'|' | b'>' | b'%' | b'@'
                 | b'`',
@@ -44,27 +67,28 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Outside brackets, it goes on over the lines that start at column `floor` or further right.
-    pub fn plain(&mut self, floor: usize) -> Read<Cow<'a, str>> {
+    /// Reads an unquoted scalar. Outside brackets, it goes on over the lines that start at
+    /// `min_column` or further right.
+    pub fn plain(&mut self, min_column: usize) -> ParseResult<Cow<'a, str>> {
         let mut value = Cow::Borrowed(self.plain_line());
         while self.take_break() {
-            self.may_open = true;
+            self.may_start_block = true;
             loop {
                 self.skip_spaces(usize::MAX);
                 match self.byte() {
-                    Some(b'\t') if self.column() < floor => {
-                        return Err(self.fault(Fault::Tab, self.at));
+                    Some(b'\t') if self.column() < min_column => {
+                        return Err(self.error_at(Mistake::Tab, self.at));
                     }
                     Some(b'\t') => self.at += 1,
                     _ if self.take_break() => {}
                     _ => break,
                 }
             }
-            if self.brackets == 0 && self.column() < floor || self.is_cut_off() || self.ends_plain()
-            {
+            let is_outdented = self.open_brackets == 0 && self.column() < min_column;
+            if is_outdented || self.is_at_marker_or_end() || self.ends_plain() {
                 break;
             }
-            fold(self.slice(self.read_to..self.line_start), value.to_mut());
+            fold(self.slice(self.token_end..self.line_start), value.to_mut());
             value.to_mut().push_str(self.plain_line());
         }
         Ok(value)
@@ -80,22 +104,30 @@ impl<'a> Cursor<'a> {
             }
         }
         let line = self.slice(start..self.at).trim_end_matches([' ', '\t']);
-        (self.read_to, self.may_open) = (start + line.len(), false);
+        self.token_end = start + line.len();
+        self.may_start_block = false;
         line
     }
 
-    /// Moves past bytes that cannot end an unquoted value. Most of a CRD is such text.
+    /// Moves past bytes that cannot end an unquoted value. Most of a CRD is such text, so this takes
+    /// sixteen bytes at a time.
     fn skip_plain_text(&mut self) {
+        if self.open_brackets > 0 {
+            return;
+        }
         let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
         let (chunks, _) = rest.as_chunks::<16>();
-        let is_plain = |byte: u8| (b' '..0x80).contains(&byte) & (byte != b':') & (byte != b'#');
-        if self.brackets == 0 {
-            // Folding a chunk with no early exit lets the compiler vectorise it.
-            let is_all_plain =
-                |chunk: &&[u8; 16]| chunk.iter().fold(true, |all, &byte| all & is_plain(byte));
-            self.at += 16 * chunks.iter().take_while(is_all_plain).count();
-            self.skip_while(is_plain);
+        for chunk in chunks {
+            let mut is_all_ordinary = true;
+            for &byte in chunk {
+                is_all_ordinary &= is_ordinary(byte);
+            }
+            if !is_all_ordinary {
+                break;
+            }
+            self.at += chunk.len();
         }
+        self.skip_while(is_ordinary);
     }
 
     fn ends_plain(&self) -> bool {
@@ -103,14 +135,16 @@ impl<'a> Cursor<'a> {
             None | Some(b'\n' | b'\r') => true,
             Some(b':') => self.is_space_at(self.at + 1),
             Some(b'#') => self.column() == 0 || self.is_space_at(self.at - 1),
-            Some(b',' | b'?' | b'[' | b']' | b'{' | b'}') => self.brackets > 0,
+            Some(b',' | b'?' | b'[' | b']' | b'{' | b'}') => self.open_brackets > 0,
             Some(0x80..) => self.break_at(self.at) > 0,
             Some(_) => false,
         }
     }
 
-    pub fn quoted(&mut self, quote: u8) -> Read<Cow<'a, str>> {
-        let (opening, mut value) = (self.at, String::new());
+    /// Reads a scalar in single or double quotes.
+    pub fn quoted(&mut self, quote: u8) -> ParseResult<Cow<'a, str>> {
+        let opening = self.at;
+        let mut value = String::new();
         self.at += 1;
         // The text from here on is not yet in `value`.
         let mut pending = self.at;
@@ -125,9 +159,11 @@ impl<'a> Cursor<'a> {
                 Some(b'\\') if quote == b'"' => {
                     value.push_str(self.slice(piece));
                     self.at += 1;
-                    match self.take_break() {
-                        true => value.extend(breaks(self.gap_in_quotes(opening)?)),
-                        false => value.push(self.escape()?),
+                    // A backslash at the end of a line joins it to the next with no space.
+                    if self.take_break() {
+                        value.extend(line_breaks(self.gap_in_quotes(opening)?));
+                    } else {
+                        value.push(self.escape()?);
                     }
                 }
                 Some(_) if self.break_at(self.at) == 0 => {
@@ -142,158 +178,78 @@ impl<'a> Cursor<'a> {
             pending = self.at;
         }
         let last = self.slice(pending..self.at);
-        self.take_indicator(1, false);
+        self.take_token(1, false);
         // A quote that was left open ends at the next one, and a word follows at once.
         if self.line_start > opening && self.byte().is_some_and(|byte| byte.is_ascii_alphanumeric())
         {
-            return Err(self.fault(Fault::UnclosedQuote, opening));
+            return Err(self.error_at(Mistake::UnclosedQuote, opening));
         }
-        Ok(if value.is_empty() {
-            last.into()
-        } else {
-            (value + last).into()
-        })
+        if value.is_empty() {
+            return Ok(Cow::Borrowed(last));
+        }
+        Ok(Cow::Owned(value + last))
     }
 
-    fn gap_in_quotes(&mut self, opening: usize) -> Read<&'a str> {
+    /// Moves past the white space around line breaks in a quoted scalar, and returns it up to the
+    /// last break.
+    fn gap_in_quotes(&mut self, opening: usize) -> ParseResult<&'a str> {
         let start = self.at;
         self.skip_blanks();
         while self.take_break() {
             self.skip_blanks();
         }
-        match self.is_cut_off() {
-            true => Err(self.fault(Fault::UnclosedQuote, opening)),
-            false => Ok(self.slice(start..self.line_start)),
+        if self.is_at_marker_or_end() {
+            return Err(self.error_at(Mistake::UnclosedQuote, opening));
         }
+        Ok(self.slice(start..self.line_start))
     }
 
     /// Reads what follows a backslash.
-    fn escape(&mut self) -> Read<char> {
-        let (start, letter) = (self.at - 1, self.byte().unwrap_or_default());
+    fn escape(&mut self) -> ParseResult<char> {
+        let start = self.at - 1;
+        let letter = self.byte().unwrap_or_default();
         self.at += 1;
         let digits = match letter {
             b'x' => 2,
             b'u' => 4,
             b'U' => 8,
             b'/' if self.is_json => return Ok('/'),
-            b'/' => return Err(self.fault_in(Fault::EscapedSlash, start..self.at)),
-            _ => {
-                let [letters, meanings] = ESCAPES;
-                let known = letters
-                    .bytes()
-                    .zip(meanings.chars())
-                    .find(|&(known, _)| known == letter);
-                return known
-                    .map(|(_, meaning)| meaning)
-                    .ok_or_else(|| self.fault(Fault::Escape, start));
-            }
+            b'/' => return Err(self.error_in(Mistake::EscapedSlash, start..self.at)),
+            _ => return simple_escape(letter).ok_or_else(|| self.error_at(Mistake::Escape, start)),
         };
         let code = self
             .hexadecimal(self.at, digits)
-            .ok_or_else(|| self.fault(Fault::Escape, start))?;
+            .ok_or_else(|| self.error_at(Mistake::Escape, start))?;
         self.at += digits;
         match char::from_u32(code) {
             Some(character) => Ok(character),
             None if self.is_json => Ok(self
                 .complete_pair(code)
                 .unwrap_or(char::REPLACEMENT_CHARACTER)),
-            None if letter == b'u' => Err(self.fault_in(Fault::EscapedSurrogate, start..self.at)),
-            None => Err(self.fault(Fault::Escape, start)),
+            None if letter == b'u' => Err(self.error_in(Mistake::EscapedSurrogate, start..self.at)),
+            None => Err(self.error_at(Mistake::Escape, start)),
         }
     }
 
+    /// Reads the escape for the second half of a UTF-16 surrogate pair, which only JSON allows.
     fn complete_pair(&mut self, first: u32) -> Option<char> {
-        let second = self
-            .hexadecimal(self.at + 2, 4)
-            .filter(|_| self.rest().starts_with("\\u"))?;
+        if !self.rest().starts_with(r"\u") {
+            return None;
+        }
+        let second = self.hexadecimal(self.at + 2, 4)?;
         let character = char::decode_utf16([first as u16, second as u16])
             .next()?
             .ok()?;
-        self.at += 6;
+        self.at += r"\u0000".len();
         Some(character)
     }
 
+    /// Reads a number of exactly that many digits at an offset, without moving.
     pub fn hexadecimal(&self, at: usize, digits: usize) -> Option<u32> {
         let written = self.slice(at..at + digits);
-        u32::from_str_radix(written, 16)
-            .ok()
-            .filter(|_| !written.starts_with('+'))
-    }
-
-    /// Reads from a `|` or `>`. Gives the value, and where its lines are.
-    pub fn block_text(&mut self, floor: usize) -> Read<(String, Range<usize>)> {
-        let (header, folds) = (self.at, self.byte() == Some(b'>'));
-        self.at += 1;
-        let (mut ending, mut indent) = (None, None);
-        loop {
-            match self.byte() {
-                Some(sign @ (b'+' | b'-')) if ending.is_none() => ending = Some(sign),
-                Some(digit @ b'1'..=b'9') if indent.is_none() => {
-                    indent = Some(floor.saturating_sub(1) + usize::from(digit - b'0'));
-                }
-                _ => break,
-            }
-            self.at += 1;
+        if written.starts_with('+') {
+            return None;
         }
-        let mut lines = header..self.at;
-        if !self.finish_line() {
-            return Err(self.fault(Fault::BlockHeader, self.at));
-        }
-        let (mut value, mut gap_start) = (String::new(), self.at);
-        let widest = self.skip_empty_lines(indent.unwrap_or(usize::MAX))?;
-        let indent = indent.unwrap_or(widest.max(floor).max(1));
-        let mut was_flush = false;
-        let mut lacks_final_newline = false;
-        while self.column() == indent && self.byte().is_some() {
-            let (start, is_flush) = (self.at, !matches!(self.byte(), Some(b' ' | b'\t')));
-            let gap = self.slice(gap_start..self.line_start);
-            if folds && was_flush && is_flush {
-                fold(gap, &mut value)
-            } else {
-                value.extend(breaks(gap))
-            }
-            self.skip_to_line_end();
-            value.push_str(self.slice(start..self.at));
-            lines = if lines.start == header {
-                start
-            } else {
-                lines.start
-            }..self.at;
-            (gap_start, was_flush) = (self.at, is_flush);
-            if !self.take_break() {
-                lacks_final_newline = true;
-                break;
-            }
-            self.skip_empty_lines(indent)?;
-        }
-        let kept = match ending {
-            Some(b'+') => usize::MAX,
-            None if lines.start != header => 1,
-            _ => 0,
-        };
-        // kubectl reads a file line by line, and ends the last line too (`LineReader` in apimachinery).
-        let trailing_gap = if lacks_final_newline {
-            "\n"
-        } else {
-            self.slice(gap_start..self.at)
-        };
-        value.extend(breaks(trailing_gap).take(kept));
-        (self.read_to, self.may_open) = (lines.end, true);
-        Ok((value, lines))
-    }
-
-    /// Moves on to column `indent` of the next line with text. Gives the most spaces that a line had.
-    fn skip_empty_lines(&mut self, indent: usize) -> Read<usize> {
-        let mut widest = 0;
-        loop {
-            self.skip_spaces(indent.saturating_sub(self.column()));
-            widest = widest.max(self.column());
-            if self.column() < indent && self.byte() == Some(b'\t') {
-                return Err(self.fault(Fault::Tab, self.at));
-            }
-            if !self.take_break() {
-                return Ok(widest);
-            }
-        }
+        u32::from_str_radix(written, 16).ok()
     }
 }

@@ -1,34 +1,38 @@
 //! Gives one byte to each group of characters that a pattern does not tell apart.
 //!
-//! In UTF-8, `\pL` is an automaton of hundreds of states, and `{0,256}` copies it each time.
-//! Over such bytes it is one state.
+//! An automaton that reads UTF-8 needs hundreds of states for `\pL`, and `\pL{0,256}` has 256
+//! copies of them. If the text is first encoded with these bytes, `\pL` needs one state.
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
-use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, HirKind, Repetition};
+use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, HirKind};
 
-/// ASCII stands for itself, and the groups get the bytes from here on.
+/// The byte of the first group. ASCII characters stand for themselves.
 const FIRST_GROUP: u8 = 0x80;
-/// Of a character with a class, to find the groups.
+/// The limit on the tests of a character against a class that are made to find the groups.
 const COMPARISONS: usize = 1_000_000;
 
-/// A class, in order.
+/// A class of characters, as sorted ranges that include both ends.
 pub type Ranges = Vec<(char, char)>;
 
-pub fn holds(class: &Ranges, character: char) -> bool {
-    let after = class.partition_point(|&(_, last)| last < character);
+pub fn class_contains(class: &Ranges, character: char) -> bool {
+    let position = class.partition_point(|&(_, last)| last < character);
     class
-        .get(after)
+        .get(position)
         .is_some_and(|&(first, _)| first <= character)
 }
 
-/// The characters at which the class starts or stops holding.
-pub fn edges(class: &Ranges) -> impl Iterator<Item = char> {
-    class
-        .iter()
-        .flat_map(|&(first, last)| [Some(first), (last..=char::MAX).nth(1)])
-        .flatten()
+/// Returns the first character of each range of the class, and the character after each range.
+pub fn class_boundaries(class: &Ranges) -> Vec<char> {
+    let mut boundaries = Vec::new();
+    for &(first, last) in class {
+        boundaries.push(first);
+        if let Some(after_last) = (last..=char::MAX).nth(1) {
+            boundaries.push(after_last);
+        }
+    }
+    boundaries
 }
 
 fn ranges(class: &Class) -> Ranges {
@@ -44,109 +48,126 @@ fn ranges(class: &Class) -> Ranges {
     }
 }
 
-/// Each character of a literal counts as a class.
+/// Collects the classes that a pattern uses. Each character of a literal counts as a class.
 pub fn collect_classes(hir: &Hir, classes: &mut BTreeSet<Ranges>) {
     match hir.kind() {
         HirKind::Literal(literal) => {
-            classes.extend(
-                String::from_utf8_lossy(&literal.0)
-                    .chars()
-                    .map(|one| vec![(one, one)]),
-            );
+            for character in String::from_utf8_lossy(&literal.0).chars() {
+                classes.insert(vec![(character, character)]);
+            }
         }
-        HirKind::Class(class) => _ = classes.insert(ranges(class)),
-        other => other
-            .subs()
-            .iter()
-            .for_each(|part| collect_classes(part, classes)),
+        HirKind::Class(class) => {
+            classes.insert(ranges(class));
+        }
+        other => {
+            for part in other.subs() {
+                collect_classes(part, classes);
+            }
+        }
     }
 }
 
 #[derive(Debug)]
 pub struct Alphabet {
-    /// The first character of each run beyond ASCII, and the byte of its group.
+    /// The characters beyond ASCII, as runs that belong to one group. Each entry has the run's
+    /// first character and the group's byte.
     runs: Vec<(char, u8)>,
     /// One member of each group.
     members: Vec<char>,
 }
 
 impl Alphabet {
-    /// None if there are more groups than bytes.
+    /// Groups the characters. Returns None if there are more groups than bytes.
     pub fn of(classes: &BTreeSet<Ranges>) -> Option<Self> {
-        let is_wide = |class: &&Ranges| class.last().is_some_and(|(_, last)| !last.is_ascii());
-        let classes: Vec<_> = classes.iter().filter(is_wide).collect();
-        let starts = classes
-            .iter()
-            .copied()
-            .flat_map(edges)
-            .filter(|start| !start.is_ascii());
-        let starts: BTreeSet<_> = starts.chain([char::from(FIRST_GROUP)]).collect();
-        if starts.len() * classes.len() > COMPARISONS {
+        let mut non_ascii_classes = Vec::new();
+        let mut run_starts = BTreeSet::from([char::from(FIRST_GROUP)]);
+        for class in classes {
+            if class.last().is_some_and(|(_, last)| !last.is_ascii()) {
+                non_ascii_classes.push(class);
+                run_starts.extend(class_boundaries(class));
+            }
+        }
+        run_starts.retain(|start| !start.is_ascii());
+        if run_starts.len() * non_ascii_classes.len() > COMPARISONS {
             return None;
         }
-        let (mut runs, mut members, mut groups) = (Vec::new(), Vec::new(), HashMap::new());
-        for start in starts {
-            let answers: Vec<_> = classes.iter().map(|class| holds(class, start)).collect();
-            let group = *groups.entry(answers).or_insert_with(|| {
+
+        // Two runs are in one group if they are in the same classes.
+        let mut group_by_membership = HashMap::new();
+        let mut runs = Vec::new();
+        let mut members = Vec::new();
+        for start in run_starts {
+            let membership: Vec<bool> = non_ascii_classes
+                .iter()
+                .map(|class| class_contains(class, start))
+                .collect();
+            let group = *group_by_membership
+                .entry(membership)
+                .or_insert(members.len());
+            if group == members.len() {
                 members.push(start);
-                members.len() - 1
-            });
-            runs.push((start, FIRST_GROUP.checked_add(group.try_into().ok()?)?));
+            }
+            let byte = FIRST_GROUP.checked_add(u8::try_from(group).ok()?)?;
+            runs.push((start, byte));
         }
         Some(Self { runs, members })
     }
 
-    /// One byte for each character.
+    /// Encodes the text with one byte for each character.
     pub fn encode<'t>(&self, text: &'t str) -> Cow<'t, [u8]> {
-        let byte = |character: char| {
-            let after = self.runs.partition_point(|&(start, _)| start <= character);
-            after
-                .checked_sub(1)
-                .and_then(|run| self.runs.get(run))
-                .map_or(character as u8, |&(_, byte)| byte)
-        };
         if text.is_ascii() {
-            text.as_bytes().into()
-        } else {
-            text.chars().map(byte).collect()
+            return Cow::Borrowed(text.as_bytes());
         }
+        text.chars()
+            .map(|character| self.byte_of(character))
+            .collect()
     }
 
-    /// The pattern that matches the encoded text.
+    fn byte_of(&self, character: char) -> u8 {
+        let next_run = self.runs.partition_point(|&(start, _)| start <= character);
+        if let Some(run) = next_run.checked_sub(1)
+            && let Some(&(_, byte)) = self.runs.get(run)
+        {
+            return byte;
+        }
+        // Only ASCII comes before the first run.
+        character as u8
+    }
+
+    /// Rewrites a pattern so that it matches the encoded text.
     pub fn rewrite(&self, hir: &Hir) -> Hir {
-        let each = |parts: &[Hir]| parts.iter().map(|part| self.rewrite(part)).collect();
         match hir.kind() {
             HirKind::Literal(literal) => {
                 Hir::literal(self.encode(&String::from_utf8_lossy(&literal.0)))
             }
-            HirKind::Class(class) => {
-                let class = ranges(class);
-                let ascii = class.iter().take_while(|(first, _)| first.is_ascii());
-                let ascii = ascii.map(|&(first, last)| (first as u8, last.min('\x7f') as u8));
-                let groups = self.members.iter().zip(FIRST_GROUP..=u8::MAX);
-                let groups = groups
-                    .filter(|(member, _)| holds(&class, **member))
-                    .map(|(_, byte)| (byte, byte));
-                let bytes = ascii
-                    .chain(groups)
-                    .map(|(first, last)| ClassBytesRange::new(first, last));
-                Hir::class(Class::Bytes(ClassBytes::new(bytes)))
+            HirKind::Class(class) => Hir::class(Class::Bytes(self.rewrite_class(&ranges(class)))),
+            HirKind::Repetition(repetition) => {
+                Hir::repetition(repetition.with(self.rewrite(&repetition.sub)))
             }
-            &HirKind::Repetition(Repetition {
-                min,
-                max,
-                greedy,
-                ref sub,
-            }) => Hir::repetition(Repetition {
-                min,
-                max,
-                greedy,
-                sub: Box::new(self.rewrite(sub)),
-            }),
             HirKind::Capture(group) => self.rewrite(&group.sub),
-            HirKind::Concat(parts) => Hir::concat(each(parts)),
-            HirKind::Alternation(parts) => Hir::alternation(each(parts)),
+            HirKind::Concat(parts) => Hir::concat(self.rewrite_each(parts)),
+            HirKind::Alternation(parts) => Hir::alternation(self.rewrite_each(parts)),
             HirKind::Empty | HirKind::Look(_) => hir.clone(),
         }
+    }
+
+    fn rewrite_each(&self, parts: &[Hir]) -> Vec<Hir> {
+        parts.iter().map(|part| self.rewrite(part)).collect()
+    }
+
+    fn rewrite_class(&self, class: &Ranges) -> ClassBytes {
+        let mut byte_ranges = Vec::new();
+        for &(first, last) in class {
+            if !first.is_ascii() {
+                break;
+            }
+            byte_ranges.push(ClassBytesRange::new(first as u8, last.min('\x7f') as u8));
+        }
+        for (&member, byte) in self.members.iter().zip(FIRST_GROUP..=u8::MAX) {
+            if class_contains(class, member) {
+                byte_ranges.push(ClassBytesRange::new(byte, byte));
+            }
+        }
+        ClassBytes::new(byte_ranges)
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::translate::Translator;
-use super::{Fault, PatternError};
+use super::{PatternError, PatternErrorKind};
 use crate::kube::Feature;
 
 /// A class that no character is in.
@@ -13,51 +13,60 @@ const POSIX: [&str; 14] = [
     "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct",
     "space", "upper", "word", "xdigit",
 ];
+/// The Unicode categories that every Go knows.
 const CATEGORIES: &str = "C Cc Cf Co L Ll Lm Lo Lt Lu M Mc Me Mn N Nd Nl No P Pc Pd Pe Pf Pi Po Ps S Sc Sk Sm So Z Zl Zp Zs Any";
-/// Any other name of four letters is an abbreviation, which `regex` knows and Go does not.
+/// The scripts whose full name has four letters. Any other such name is an abbreviation, which
+/// `regex` knows and Go does not.
 const SHORT_SCRIPTS: [&str; 9] = [
     "Ahom", "Cham", "Kawi", "Lisu", "Miao", "Modi", "Newa", "Thai", "Toto",
 ];
 
 impl Translator<'_> {
-    /// Reads what follows a `[`.
+    /// Translates what follows the `[` at `start`, up to and including its `]`.
     pub fn bracketed_class(&mut self, start: usize) -> Result<(), PatternError> {
         let opening = if self.eat("^") { "[^" } else { "[" };
         self.out.push_str(opening);
         // Without this, each `[:` of a long class would search the rest of the pattern.
         let mut posix_may_follow = true;
-        let mut first = true;
-        while first || !self.eat("]") {
-            first = false;
-            let item = self.at;
-            if posix_may_follow && let Some(named) = self.rest().strip_prefix("[:") {
-                if let Some((name, _)) = named.split_once(":]") {
-                    self.at += name.len() + 4;
-                    if !POSIX.contains(&name.strip_prefix('^').unwrap_or(name)) {
-                        return Err(self.error(Fault::UnknownClass, item));
-                    }
-                    let _ = write!(self.out, "[:{name}:]");
+        // A `]` in first place is an ordinary character.
+        let mut is_first = true;
+        while is_first || !self.eat("]") {
+            is_first = false;
+            let item_start = self.at;
+            if posix_may_follow && let Some(after_opening) = self.rest().strip_prefix("[:") {
+                if let Some((name, _)) = after_opening.split_once(":]") {
+                    self.posix_class(name)?;
                     continue;
                 }
                 posix_may_follow = false;
             }
-            if self.eat("\\") && self.escaped_class(item)? {
+            if self.eat("\\") && self.escaped_class(item_start)? {
                 continue;
             }
-            self.at = item;
+            self.at = item_start;
             let low = self.class_character(start)?;
+            let mut high = low;
             let is_range = self.rest().len() > 1 && !self.rest().starts_with("-]") && self.eat("-");
-            let high = if is_range {
-                self.class_character(start)?
-            } else {
-                low
-            };
-            if high < low {
-                return Err(self.error(Fault::BackwardRange, item));
+            if is_range {
+                high = self.class_character(start)?;
             }
-            self.range(low, high);
+            if high < low {
+                return Err(self.error(PatternErrorKind::BackwardRange, item_start));
+            }
+            self.write_range(low, high);
         }
         self.out.push(']');
+        Ok(())
+    }
+
+    /// Translates the `[:name:]` that comes next.
+    fn posix_class(&mut self, name: &str) -> Result<(), PatternError> {
+        let start = self.at;
+        self.at += name.len() + "[::]".len();
+        if !POSIX.contains(&name.strip_prefix('^').unwrap_or(name)) {
+            return Err(self.error(PatternErrorKind::UnknownClass, start));
+        }
+        let _ = write!(self.out, "[:{name}:]");
         Ok(())
     }
 
@@ -66,22 +75,31 @@ impl Translator<'_> {
         match self.next() {
             Some('\\') => self.escaped_character(start),
             Some(plain) => Ok(plain.into()),
-            None => Err(self.error_in(Fault::UnclosedClass, class_start..class_start + 1)),
+            None => Err(self.error_in(
+                PatternErrorKind::UnclosedClass,
+                class_start..class_start + 1,
+            )),
         }
     }
 
-    /// Go lets a range end on a surrogate, which no text holds.
-    fn range(&mut self, low: u32, high: u32) {
+    /// Go lets a range start or end on a surrogate, and `regex` does not. No text holds one, so the
+    /// range can shrink to the nearest real character.
+    fn write_range(&mut self, low: u32, high: u32) {
         let low = char::from_u32(low).map_or(0xE000, u32::from);
         let high = char::from_u32(high).map_or(0xD7FF, u32::from);
-        let _ = if low <= high {
-            write!(self.out, r"\x{{{low:x}}}-\x{{{high:x}}}")
+        if low <= high {
+            let _ = write!(self.out, r"\x{{{low:x}}}-\x{{{high:x}}}");
         } else {
-            write!(self.out, "{NOTHING}")
-        };
+            self.out.push_str(NOTHING);
+        }
     }
 
-    /// Reads what follows a backslash, if it names a class.
+    fn write_class(&mut self, members: &str, is_negated: bool) {
+        let negation = if is_negated { "^" } else { "" };
+        let _ = write!(self.out, "[{negation}{members}]");
+    }
+
+    /// Translates what follows a backslash if it names a class, and returns whether it did.
     pub fn escaped_class(&mut self, start: usize) -> Result<bool, PatternError> {
         let Some(letter) = self.rest().chars().next() else {
             return Ok(false);
@@ -90,82 +108,103 @@ impl Translator<'_> {
             'd' => "0-9",
             's' => r"\t\n\f\r\x20",
             'w' => "0-9A-Za-z_",
-            'p' => return self.unicode_class(start).map(|()| true),
+            'p' => {
+                self.unicode_class(start)?;
+                return Ok(true);
+            }
             _ => return Ok(false),
         };
         self.at += 1;
-        let _ = write!(
-            self.out,
-            "[{}{members}]",
-            if letter.is_ascii_uppercase() { "^" } else { "" }
-        );
+        self.write_class(members, letter.is_ascii_uppercase());
         Ok(true)
     }
 
+    /// Translates `\pL`, `\p{Name}` or a negation of either, from the `p` on.
     fn unicode_class(&mut self, start: usize) -> Result<(), PatternError> {
-        let mut negated = self.next() == Some('P');
+        let mut is_negated = self.next() == Some('P');
         let rest = self.rest();
-        let mut name = if let Some((name, _)) = rest
-            .strip_prefix('{')
-            .and_then(|braced| braced.split_once('}'))
+        let mut name;
+        if let Some(after_brace) = rest.strip_prefix('{')
+            && let Some((braced_name, _)) = after_brace.split_once('}')
         {
-            self.at += name.len() + 2;
-            name
+            name = braced_name;
+            self.at += name.len() + "{}".len();
         } else {
-            &rest[..self.next().map_or(0, char::len_utf8)]
-        };
-        if let Some(opposite) = name.strip_prefix('^') {
-            (name, negated) = (opposite, !negated);
+            let letter_length = self.next().map_or(0, char::len_utf8);
+            name = &rest[..letter_length];
         }
-        let class = if name == "Cs" {
-            NOTHING.to_owned()
-        } else if CATEGORIES.split(' ').any(|category| category == name) {
-            format!(r"\p{{{name}}}")
-        } else if let Some(script) = script(name) {
-            script
-        } else {
-            let help = r"write a category by its short name, as in `\p{L}`, and a script as in `\p{Greek}`";
-            self.note(
-                Feature::ClassAliases,
-                start,
-                "this name of a character class",
-                help,
-            );
-            alias(name).ok_or_else(|| self.error(Fault::UnknownClass, start))?
+        if let Some(after_caret) = name.strip_prefix('^') {
+            name = after_caret;
+            is_negated = !is_negated;
+        }
+
+        if let Some(class) = category(name).or_else(|| script(name)) {
+            self.write_class(&class, is_negated);
+            return Ok(());
+        }
+        let Some(class) = alias(name) else {
+            return Err(self.error(PatternErrorKind::UnknownClass, start));
         };
-        let _ = write!(self.out, "[{}{class}]", if negated { "^" } else { "" });
+        self.note_newer_syntax(
+            Feature::ClassAliases,
+            start,
+            "this name of a character class",
+            r"write a category by its short name, as in `\p{L}`, and a script as in `\p{Greek}`",
+        );
+        self.write_class(&class, is_negated);
         Ok(())
     }
 }
 
-/// Go 1.25 also reads the long names of categories, and ignores case and separators.
-fn alias(name: &str) -> Option<String> {
-    let mut name = name.replace(['_', '-', ' '], "").to_ascii_lowercase();
-    if matches!(&*name, "cs" | "surrogate") {
+/// Translates the short name of a Unicode category, such as `Lu`.
+fn category(name: &str) -> Option<String> {
+    if name == "Cs" {
+        // These are the surrogates, which no text holds.
         return Some(NOTHING.to_owned());
     }
-    // `regex` ignores an `is` before a name.
-    let is_word = name.bytes().all(|byte| byte.is_ascii_lowercase()) && !name.starts_with("is");
-    let category = format!(r"\p{{gc={name}}}");
-    name.get_mut(..1)
-        .filter(|_| is_word)?
-        .make_ascii_uppercase();
-    if regex_syntax::parse(&category).is_ok() {
-        Some(category)
-    } else {
-        script(&name)
+    if CATEGORIES.split(' ').any(|category| category == name) {
+        return Some(format!(r"\p{{{name}}}"));
     }
+    None
 }
 
+/// Translates a name that only Go 1.25 reads. It knows the long names of categories, and ignores
+/// letter case and separators.
+fn alias(name: &str) -> Option<String> {
+    let mut name = name.replace(['_', '-', ' '], "").to_ascii_lowercase();
+    if name == "cs" || name == "surrogate" {
+        return Some(NOTHING.to_owned());
+    }
+    // `regex` ignores an `is` before a name, and Go does not.
+    if name.starts_with("is") || !name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+        return None;
+    }
+    let category = format!(r"\p{{gc={name}}}");
+    if regex_syntax::parse(&category).is_ok() {
+        return Some(category);
+    }
+    name.get_mut(..1)?.make_ascii_uppercase();
+    script(&name)
+}
+
+/// Translates the name of a script, such as `Greek`.
 fn script(name: &str) -> Option<String> {
-    let capitalised = |word: &str| {
-        word.starts_with(|first: char| first.is_ascii_uppercase())
-            && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
-    };
-    let spelt_as_in_go = name == "SignWriting"
-        || (name.split('_').all(capitalised)
-            && !name.starts_with("Is")
-            && (name.len() != 4 || SHORT_SCRIPTS.contains(&name)));
     let class = format!(r"\p{{sc={name}}}");
-    (spelt_as_in_go && regex_syntax::parse(&class).is_ok()).then_some(class)
+    if is_spelt_as_go_script(name) && regex_syntax::parse(&class).is_ok() {
+        return Some(class);
+    }
+    None
+}
+
+/// `regex` knows several spellings of each script, and Go knows only one, such as `Old_Italic`.
+fn is_spelt_as_go_script(name: &str) -> bool {
+    if name == "SignWriting" || SHORT_SCRIPTS.contains(&name) {
+        return true;
+    }
+    name.len() != 4 && !name.starts_with("Is") && name.split('_').all(is_capitalised)
+}
+
+fn is_capitalised(word: &str) -> bool {
+    word.starts_with(|first: char| first.is_ascii_uppercase())
+        && word.bytes().skip(1).all(|byte| byte.is_ascii_lowercase())
 }

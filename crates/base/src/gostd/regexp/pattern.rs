@@ -1,7 +1,8 @@
 //! A compiled pattern, and matching within a limit.
 //!
-//! A lazy DFA takes one step for each character. Where its states outgrow their room, the NFA runs instead,
-//! which may take a step for each character and state, and that is counted beforehand.
+//! A lazy DFA does the matching, at one step for each character. Some patterns need more states
+//! than the DFA has room for. The NFA is then simulated, which may take a step for each character
+//! and state, so that work is charged before it is done.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -13,34 +14,36 @@ use regex_automata::nfa::thompson::{self, NFA, WhichCaptures};
 use regex_automata::util::pool::Pool;
 
 use super::alphabet::{Alphabet, Ranges, collect_classes};
-use super::{Fault, PatternError, tree};
+use super::{PatternError, PatternErrorKind, parse};
 use crate::limits::{COMPILED_PATTERN_BYTES, STEPS};
 
-/// For the states of one pattern's DFA, on one thread.
+/// The room for the states of one pattern's DFA, on one thread.
 const STATE_BYTES: usize = 2 << 20;
-/// What most patterns use of that.
+/// The part of that room that most patterns use.
 const USUAL_STATE_BYTES: usize = 64 << 10;
-/// So many moves of the NFA take about as long as a step of validation.
+/// The number of moves of the NFA that take about as long as one step of validation.
 const MOVES_PER_STEP: usize = 8;
 
 #[derive(Debug)]
 pub struct Pattern {
+    /// The classes of characters that the pattern tells apart.
     pub classes: BTreeSet<Ranges>,
-    /// With none, the automata read UTF-8.
+    /// The encoding that the automata read. If there is none, they read UTF-8.
     alphabet: Option<Alphabet>,
     dfa: DFA,
+    /// The states that the DFA has built so far, for each thread.
     states: Pool<Option<Cache>>,
     simulation: PikeVM,
 }
 
-/// None of these tells more than that the pattern is too large.
+/// Building an automaton from a valid pattern fails only if the pattern is too large.
 fn too_large<E>(_: E) -> PatternError {
-    Fault::TooLarge.into()
+    PatternErrorKind::TooLarge.into()
 }
 
 impl Pattern {
     pub(super) fn build(pattern: &str) -> Result<Self, PatternError> {
-        let hir = tree(pattern)?;
+        let mut hir = parse(pattern)?;
         let mut classes = BTreeSet::new();
         collect_classes(&hir, &mut classes);
         let alphabet = Alphabet::of(&classes);
@@ -48,15 +51,14 @@ impl Pattern {
             .utf8(alphabet.is_none())
             .which_captures(WhichCaptures::Implicit)
             .nfa_size_limit(Some(COMPILED_PATTERN_BYTES));
-        let hir = alphabet
-            .as_ref()
-            .map(|alphabet| alphabet.rewrite(&hir))
-            .unwrap_or(hir);
+        if let Some(alphabet) = &alphabet {
+            hir = alphabet.rewrite(&hir);
+        }
         let nfa = NFA::compiler()
             .configure(config)
             .build_from_hir(&hir)
             .map_err(too_large)?;
-        let dfa = lazy_dfa(&nfa, STATE_BYTES).ok_or(Fault::TooLarge)?;
+        let dfa = lazy_dfa(&nfa, STATE_BYTES).ok_or(PatternErrorKind::TooLarge)?;
         let simulation = PikeVM::new_from_nfa(nfa).map_err(too_large)?;
         Ok(Self {
             classes,
@@ -67,11 +69,13 @@ impl Pattern {
         })
     }
 
-    /// How many states it has, which is also the work of compiling it.
+    /// Returns the number of states of the NFA, which is also a measure of the work of compiling
+    /// it.
     pub fn size(&self) -> usize {
         self.dfa.get_nfa().states().len()
     }
 
+    /// Estimates the memory that the pattern needs.
     pub(super) fn memory(&self) -> usize {
         let classes = self
             .classes
@@ -81,29 +85,31 @@ impl Pattern {
         2 * (self.dfa.get_nfa().memory_usage() + classes) + USUAL_STATE_BYTES
     }
 
-    /// The bytes that the automata read for a text.
+    /// Returns the bytes that the automata read for a text.
     pub fn encode<'t>(&self, text: &'t str) -> Cow<'t, [u8]> {
-        self.alphabet
-            .as_ref()
-            .map_or(text.as_bytes().into(), |alphabet| alphabet.encode(text))
+        match &self.alphabet {
+            Some(alphabet) => alphabet.encode(text),
+            None => Cow::Borrowed(text.as_bytes()),
+        }
     }
 
-    /// An automaton to walk by hand, with so much room for its states.
+    /// Builds a DFA that the caller can step through, with `bytes` of room for its states.
     pub fn automaton(&self, bytes: usize) -> Option<DFA> {
         lazy_dfa(self.dfa.get_nfa(), bytes)
     }
 
-    /// For crdvet's own patterns, which are too small to meet the limit.
+    /// Matches without a limit. This is for crdvet's own patterns, which are too small to meet it.
     pub fn is_match(&self, text: &str) -> bool {
         self.matches(text, &mut 0) == Ok(true)
     }
 
-    /// Adds to `steps`, and fails once they pass the limit.
+    /// Whether the pattern matches anywhere in the text. It adds its work to `steps`, and fails
+    /// once they pass the limit.
     pub fn matches(&self, text: &str, steps: &mut usize) -> Result<bool, PatternError> {
         let bytes = self.encode(text);
         let input = Input::new(&bytes).earliest(true);
-        if let Some((matches, _)) = self.scan(&input, steps) {
-            return Ok(matches);
+        if let Some(scan) = self.scan(&input, steps) {
+            return Ok(scan.has_match);
         }
         self.charge(bytes.len(), steps)?;
         Ok(self
@@ -111,7 +117,8 @@ impl Pattern {
             .is_match(&mut self.simulation.create_cache(), input))
     }
 
-    /// The first matches, up to `most` of them. An empty one that touches the one before is left out.
+    /// Finds the first matches, up to `most` of them. As in Go, an empty match that touches the
+    /// match before it is left out.
     pub fn find<'t>(
         &self,
         text: &'t str,
@@ -119,75 +126,101 @@ impl Pattern {
         steps: &mut usize,
     ) -> Result<Vec<&'t str>, PatternError> {
         let bytes = self.encode(text);
-        let starts: Vec<_> = match bytes.len() == text.len() {
-            true => Vec::new(),
-            false => text
-                .char_indices()
-                .map(|(at, _)| at)
-                .chain([text.len()])
-                .collect(),
-        };
-        let offset = |at: usize| starts.get(at).copied().unwrap_or(at);
-        let (mut found, mut cache) = (Vec::new(), self.simulation.create_cache());
-        let (mut from, mut last_end) = (0, None);
-        while found.len() < most && from <= bytes.len() {
-            let input = Input::new(&bytes).range(from..);
-            let (may_match, reach) = self.scan(&input, steps).unwrap_or((true, bytes.len()));
-            if !may_match {
-                break;
-            }
-            self.charge(reach - from, steps)?;
+        // Where a character became one byte, offsets in `bytes` count characters.
+        let mut character_offsets = Vec::new();
+        if bytes.len() != text.len() {
+            character_offsets.extend(text.char_indices().map(|(offset, _)| offset));
+            character_offsets.push(text.len());
+        }
+
+        let mut found = Vec::new();
+        let mut cache = self.simulation.create_cache();
+        let mut search_start = 0;
+        let mut previous_end = None;
+        while found.len() < most && search_start <= bytes.len() {
+            let input = Input::new(&bytes).range(search_start..);
+            // The DFA cannot say where a match starts, but it says how far the NFA has to read.
+            let search_end = match self.scan(&input, steps) {
+                Some(scan) if scan.has_match => scan.end,
+                Some(_) => break,
+                None => bytes.len(),
+            };
+            self.charge(search_end - search_start, steps)?;
             let Some(next) = self.simulation.find(&mut cache, input) else {
                 break;
             };
-            if !next.is_empty() || last_end != Some(next.end()) {
-                found.extend(text.get(offset(next.start())..offset(next.end())));
+            let touches_previous = next.is_empty() && previous_end == Some(next.end());
+            let start = *character_offsets.get(next.start()).unwrap_or(&next.start());
+            let end = *character_offsets.get(next.end()).unwrap_or(&next.end());
+            if !touches_previous && let Some(matched) = text.get(start..end) {
+                found.push(matched);
             }
-            (from, last_end) = (next.end() + usize::from(next.is_empty()), Some(next.end()));
+            previous_end = Some(next.end());
+            search_start = next.end();
+            if next.is_empty() {
+                search_start += 1;
+            }
         }
         Ok(found)
     }
 
+    /// Adds the work of simulating the NFA over `length` bytes to `steps`.
     fn charge(&self, length: usize, steps: &mut usize) -> Result<(), PatternError> {
         *steps = steps.saturating_add(self.size().saturating_mul(length) / MOVES_PER_STEP);
         if *steps > STEPS {
-            Err(Fault::TooSlow.into())
-        } else {
-            Ok(())
+            return Err(PatternErrorKind::TooSlow.into());
         }
+        Ok(())
     }
 
-    /// Whether there is a match, and how far the text had to be read. None if the DFA ran out of room.
-    fn scan(&self, input: &Input<'_>, steps: &mut usize) -> Option<(bool, usize)> {
+    /// Runs the DFA. If it runs out of room, this charges for the wasted work and returns None.
+    fn scan(&self, input: &Input<'_>, steps: &mut usize) -> Option<Scan> {
         let mut states = self.states.get();
         let cache = states.get_or_insert_with(|| self.dfa.create_cache());
-        let mut walk = || {
-            let (mut state, mut matches) =
-                (self.dfa.start_state_forward(cache, input).ok()?, false);
-            for (at, &byte) in input.haystack().iter().enumerate().skip(input.start()) {
-                state = self.dfa.next_state(cache, state, byte).ok()?;
-                // A match shows one byte late. One inside a character is none.
-                matches |=
-                    state.is_match() && (self.alphabet.is_some() || input.is_char_boundary(at));
-                if state.is_dead() || matches && input.get_earliest() {
-                    return Some((matches, at));
-                }
-            }
-            Some((
-                matches || self.dfa.next_eoi_state(cache, state).ok()?.is_match(),
-                input.end(),
-            ))
-        };
-        let result = walk();
-        if result.is_none() {
+        let scan = self.run_dfa(input, cache);
+        if scan.is_none() {
             *states = None;
             *steps += STATE_BYTES / MOVES_PER_STEP;
         }
-        result
+        scan
+    }
+
+    fn run_dfa(&self, input: &Input<'_>, cache: &mut Cache) -> Option<Scan> {
+        let mut state = self.dfa.start_state_forward(cache, input).ok()?;
+        let mut has_match = false;
+        for (offset, &byte) in input.haystack().iter().enumerate().skip(input.start()) {
+            state = self.dfa.next_state(cache, state, byte).ok()?;
+            // The DFA reports a match one byte after its end. An empty match inside a UTF-8
+            // character does not count.
+            if state.is_match() && (self.alphabet.is_some() || input.is_char_boundary(offset)) {
+                has_match = true;
+            }
+            if state.is_dead() || (has_match && input.get_earliest()) {
+                return Some(Scan {
+                    has_match,
+                    end: offset,
+                });
+            }
+        }
+        if !has_match {
+            has_match = self.dfa.next_eoi_state(cache, state).ok()?.is_match();
+        }
+        Some(Scan {
+            has_match,
+            end: input.end(),
+        })
     }
 }
 
-/// It fails when its room is used up, rather than start again.
+/// The result of a run of the DFA.
+struct Scan {
+    has_match: bool,
+    /// How far the text had to be read.
+    end: usize,
+}
+
+/// Builds a DFA that fails when its room is used up. By default it would clear its states and go
+/// on, which has no bound on time.
 fn lazy_dfa(nfa: &NFA, bytes: usize) -> Option<DFA> {
     let config = DFA::config()
         .cache_capacity(bytes)
@@ -224,7 +257,10 @@ mod tests {
         let bits = (0..20_000_u32).flat_map(|count| (0..20).map(move |bit| count >> bit & 1));
         let text: String = bits.map(|bit| if bit == 1 { 'a' } else { 'b' }).collect();
         let matches = |pattern, text: &str| Pattern::build(pattern).unwrap().matches(text, &mut 0);
-        assert_eq!(matches("a[ab]{900}c", &text), Err(Fault::TooSlow.into()));
+        assert_eq!(
+            matches("a[ab]{900}c", &text),
+            Err(PatternErrorKind::TooSlow.into())
+        );
         assert_eq!(matches("^(?:[ab]{1000})*$", &text), Ok(true));
         assert_eq!(
             matches(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::SchemaContext;
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crdvet_base::format::{self, FORMATS};
-use crdvet_base::gostd::regexp::{self, Fault};
+use crdvet_base::gostd::regexp::{self, PatternErrorKind};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{closest, code, did_you_mean};
 use crdvet_kube::schema::{Site, Type};
@@ -77,7 +77,7 @@ fn pattern_problem(pattern: &str, kube: KubeVersion) -> Option<PatternProblem> {
         return Some(PatternProblem {
             range: error.range.clone(),
             reason: error.to_string(),
-            help: pattern_advice(error.fault, &error.part),
+            help: pattern_advice(error.kind, &error.part),
         });
     }
     let too_new = regexp::too_new(pattern, |feature| kube.has(feature))?;
@@ -93,22 +93,26 @@ fn pattern_problem(pattern: &str, kube: KubeVersion) -> Option<PatternProblem> {
 }
 
 /// Returns the help for a fault. `part` is the text of the pattern at fault.
-fn pattern_advice(fault: Fault, part: &str) -> &'static str {
+fn pattern_advice(fault: PatternErrorKind, part: &str) -> &'static str {
     match fault {
-        Fault::Lookaround | Fault::Backreference => {
+        PatternErrorKind::Lookaround | PatternErrorKind::Backreference => {
             "match what is allowed instead, or add a CEL rule such as `!self.startsWith('-')`"
         }
-        Fault::UnknownEscape if part == r"\u" => r"write a code point as `\x{00e9}`",
-        Fault::UnknownEscape if part == r"\Z" => r"write `\z` or `$`",
-        Fault::BadRepeatCount => "repeat with `*` or `+`, and limit the length with `maxLength`",
-        Fault::BackwardRange => {
+        PatternErrorKind::UnknownEscape if part == r"\u" => r"write a code point as `\x{00e9}`",
+        PatternErrorKind::UnknownEscape if part == r"\Z" => r"write `\z` or `$`",
+        PatternErrorKind::BadRepeatCount => {
+            "repeat with `*` or `+`, and limit the length with `maxLength`"
+        }
+        PatternErrorKind::BackwardRange => {
             "put the lower end first, or move a literal `-` to the end of the brackets"
         }
-        Fault::RepeatedRepeat => "keep one of the operators; Go has no possessive ones",
-        Fault::NothingToRepeat => {
+        PatternErrorKind::RepeatedRepeat => "keep one of the operators; Go has no possessive ones",
+        PatternErrorKind::NothingToRepeat => {
             "write `.*` for any text, or put a backslash before a literal character"
         }
-        Fault::UnclosedGroup | Fault::UnopenedGroup | Fault::UnclosedClass => {
+        PatternErrorKind::UnclosedGroup
+        | PatternErrorKind::UnopenedGroup
+        | PatternErrorKind::UnclosedClass => {
             "add the missing bracket, or put a backslash before a literal one"
         }
         _ => "use only RE2 syntax, which is what Go reads",

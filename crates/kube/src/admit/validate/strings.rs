@@ -5,7 +5,7 @@ use super::{Purpose, Validator};
 use crate::admit::{Violation, ViolationKind};
 use crate::schema::Schema;
 use crdvet_base::format::{self, Format};
-use crdvet_base::gostd::regexp::{self, Fault, PatternError};
+use crdvet_base::gostd::regexp::{self, PatternError, PatternErrorKind};
 use crdvet_base::wording::code;
 
 impl Validator<'_> {
@@ -19,7 +19,7 @@ impl Validator<'_> {
         let Some(format) = self.enforced_format(schema) else {
             return;
         };
-        if (format.holds)(text) {
+        if format.accepts(text) {
             return;
         }
         let predicate = format!(
@@ -72,8 +72,10 @@ impl Validator<'_> {
             }
             Err(error)
                 if matches!(
-                    error.fault,
-                    Fault::TooLong | Fault::TooLarge | Fault::TooSlow
+                    error.kind,
+                    PatternErrorKind::TooLong
+                        | PatternErrorKind::TooLarge
+                        | PatternErrorKind::TooSlow
                 ) =>
             {
                 let predicate = format!("cannot be validated against its pattern: {error}");
