@@ -530,7 +530,9 @@ fn cost(binary: &str, &(name, command, status, input): &Shape, size: usize) -> [
             word.into()
         }
     }));
-    let (start, mut runs, mut peak) = (children_time(), 0.0, 0);
+    let start = children_time();
+    let mut runs = 0.0;
+    let mut peak = 0;
     while children_time() - start < LEAST_TOTAL_MS {
         let (ended, kilobytes) =
             measure::peak_memory(binary, &Vec::from_iter(words.iter().map(String::as_str)));

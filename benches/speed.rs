@@ -287,7 +287,8 @@ fn compare(title: &str, rounds: usize, ours: Work<'_>, peers: &mut [(&str, Work<
         times[times.len() / 2]
     };
     for (index, (name, _)) in peers.iter().enumerate() {
-        let (ours, theirs) = (median(0), median(index + 1));
+        let ours = median(0);
+        let theirs = median(index + 1);
         let ratio = if ours < theirs {
             format!("{:.1}× faster", theirs / ours)
         } else {

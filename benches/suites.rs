@@ -64,7 +64,8 @@ fn main() -> ExitCode {
         .collect();
     let [tested, linted] =
         [0, 1].map(|column| median(rounds.iter().map(|round| round[column]).collect()));
-    let (ratio, crds) = (tested / linted, crds.len());
+    let ratio = tested / linted;
+    let crds = crds.len();
     println!("| Work | crdvet | Beside | That took | Ratio |\n| --- | --- | --- | --- | --- |");
     println!(
         "| `test`: {passed} of {tests} pass | {tested:.1} ms | `lint` on their {crds} CRDs | {linted:.1} ms | {ratio:.1}× as long |"

@@ -83,7 +83,8 @@ pub fn document(bytes: &[u8]) {
         .flat_map(|document| document.objects());
     let crds: Vec<_> = objects.filter_map(Crd::read).collect();
     for [old, new] in crds.array_windows() {
-        let (old, new) = (old.root.to_string(), new.root.to_string());
+        let old = old.root.to_string();
+        let new = new.root.to_string();
         let project = project(
             &[("old.json", old.as_bytes()), ("new.json", new.as_bytes())],
             settings_for(bytes),

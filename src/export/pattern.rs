@@ -109,10 +109,8 @@ fn write_class(class: &ClassUnicode, out: &mut String) {
             .filter_map(|name| read(format!(r"\p{{{name}}}")))
             .collect()
     });
-    let (mut rest, is_negated) = (
-        class.clone(),
-        class.iter().any(|range| range.end() == char::MAX),
-    );
+    let mut rest = class.clone();
+    let is_negated = class.iter().any(|range| range.end() == char::MAX);
     if is_negated {
         rest.negate();
     }

@@ -208,7 +208,8 @@ fn a_tree_gives_a_verdict_for_each_bundle() {
 
 #[test]
 fn a_release_gets_its_own_findings_whatever_it_shares_with_the_one_before() {
-    let (scratch, mut expected) = (Scratch::new(&[]), Vec::new());
+    let scratch = Scratch::new(&[]);
+    let mut expected = Vec::new();
     for release in 10..74 {
         let folder = format!("widget/{release}");
         scratch.copy("bundle", &folder);

@@ -244,7 +244,8 @@ fn multiarch_compares_labels_with_images() {
         )
         .join(", ")
     };
-    let (one, two) = (&["amd64"][..], &["amd64", "arm64"][..]);
+    let one = &["amd64"][..];
+    let two = &["amd64", "arm64"][..];
     assert_eq!(found(&[], one, two), "");
     assert_eq!(found(two, two, two), "");
     assert_eq!(found(two, two, one), "error image-platform-missing");

@@ -87,10 +87,8 @@ fn apply_bounds(spec: &mut Value, report: &Value) -> Vec<String> {
         .iter()
         .flat_map(|it| it["cost"]["bounds"].as_array().unwrap());
     let set = |bound: &Value| {
-        let (field, keyword) = (
-            bound["field"].as_str().unwrap(),
-            bound["keyword"].as_str().unwrap(),
-        );
+        let field = bound["field"].as_str().unwrap();
+        let keyword = bound["keyword"].as_str().unwrap();
         let pointer = field["spec".len()..]
             .replace("[*]", "/items")
             .replace(".*", "/additionalProperties");
@@ -139,10 +137,8 @@ fn the_total_is_reported_when_no_single_rule_is_at_fault() {
 
 #[test]
 fn an_endless_cost_names_the_value_with_no_size() {
-    let (text, count) = (
-        json!({"type": "string", "maxLength": 9}),
-        json!({"type": "integer"}),
-    );
+    let text = json!({"type": "string", "maxLength": 9});
+    let count = json!({"type": "integer"});
     let labels = json!({"type": "object", "maxProperties": 9, "additionalProperties": text});
     let object = json!({"type": "object", "properties": {"name": text, "namespace": text, "count": count, "labels": labels}});
     for (rule, part, remedy) in [

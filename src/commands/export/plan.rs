@@ -46,7 +46,8 @@ fn is_copy(first: &Export, other: &Export) -> bool {
 }
 
 fn report_conflict(first: Export, other: Export, out: &mut Findings) {
-    let (subject, path) = (first.subject(), &first.path);
+    let subject = first.subject();
+    let path = &first.path;
     let (message, help) = if subject == other.subject() {
         (
             format!("two copies of {subject} differ, and both would be exported to `{path}`"),

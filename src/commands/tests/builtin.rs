@@ -172,10 +172,8 @@ fn one_mistake_gives_one_finding_at_its_place() {
 fn the_target_version_decides() {
     let budget = object("policy/v1beta1", "PodDisruptionBudget", "{}");
     let armor = with_pod("{securityContext: {appArmorProfile: {type: RuntimeDefault}}}");
-    let (variable, users) = (
-        with_container("env: [{name: 1a}]"),
-        with_pod("{hostUsers: false, hostPID: true}"),
-    );
+    let variable = with_container("env: [{name: 1a}]");
+    let users = with_pod("{hostUsers: false, hostPID: true}");
     for (object, minor, expected) in [
         (&budget, 24, ""),
         (&budget, 25, "Error not-served /apiVersion"),
@@ -257,10 +255,8 @@ fn findings_that_rest_on_a_placeholder_fall() {
 
 #[test]
 fn an_update_may_not_change_immutable_fields() {
-    let (rbac, role) = (
-        "rbac.authorization.k8s.io/v1",
-        "roleRef: {kind: Role, name: a}",
-    );
+    let rbac = "rbac.authorization.k8s.io/v1";
+    let role = "roleRef: {kind: Role, name: a}";
     let job = object(
         "batch/v1",
         "Job",
@@ -368,7 +364,8 @@ fn a_pod_keeps_its_spec() {
             &format!("spec: {{containers: [{{name: c, image: 'i:1', {container}}}], {rest}}}"),
         )
     };
-    let (plain, with_env) = (pod("", ""), pod("env: [{name: A, value: a}]", ""));
+    let plain = pod("", "");
+    let with_env = pod("env: [{name: A, value: a}]", "");
     let stored = patched(
         pod(
             "env: [{name: INJECTED}, {name: A, value: a}], volumeMounts: [{name: token, mountPath: /t}]",
@@ -376,7 +373,8 @@ fn a_pod_keeps_its_spec() {
         ),
         "metadata: {uid: u}",
     );
-    let (limits, gate) = ("limits: {cpu: 1}", "schedulingGates: [{name: g}]");
+    let limits = "limits: {cpu: 1}";
+    let gate = "schedulingGates: [{name: g}]";
     let tolerant = pod("", "tolerations: [{key: k, operator: Exists}]");
     let deadline = |seconds: u8| pod("", &format!("activeDeadlineSeconds: {seconds}"));
     for (old, new, expected) in [

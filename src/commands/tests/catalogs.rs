@@ -46,7 +46,8 @@ fn lamp(blobs: &str) -> String {
     ];
     all.extend(["1.0.0", "1.1.0", "1.2.0"].map(listing));
     for document in parse(blobs).documents {
-        let (blob, patch) = (document.root.to_json(), document.root.to_string());
+        let blob = document.root.to_json();
+        let patch = document.root.to_string();
         match all
             .iter_mut()
             .find(|old| old["schema"] == blob["schema"] && old["name"] == blob["name"])

@@ -244,7 +244,8 @@ fn status_is_written_apart_from_the_rest() {
         version(schema),
         "subresources: {status: {}}"
     )]));
-    let (bad, good) = ("status: {replicas: 0}", "status: {replicas: 1}");
+    let bad = "status: {replicas: 0}";
+    let good = "status: {replicas: 1}";
     for (tests, status) in [
         (
             format!("onCreate: [{{initial: {{{bad}}}, expected: {{}}}}]"),
@@ -539,7 +540,8 @@ fn each_sample_file_is_a_test() {
             "{{apiVersion: example.com/v1, kind: Widget, metadata: {{name: a}}, spec: {{{spec}}}}}\n"
         )
     };
-    let (good, bad) = (widget("replicas: 1"), widget("replicas: 0"));
+    let good = widget("replicas: 1");
+    let bad = widget("replicas: 0");
     let namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: a}}\n";
     for (is_valid, text, status, rules) in [
         (true, format!("{namespace}---\n{good}"), Passed, &[][..]),
@@ -639,10 +641,8 @@ fn coverage_counts_the_untested_crds_of_a_tested_group() {
 fn a_pruned_field_of_a_passing_test_is_reported_unless_the_test_expects_the_pruning() {
     let crd =
         widgets("{type: object, properties: {replicas: {type: integer, minimum: 1, default: 1}}}");
-    let (plain, extra) = (
-        "{spec: {replicas: 1}}",
-        "{spec: {replicas: 1, colour: red}}",
-    );
+    let plain = "{spec: {replicas: 1}}";
+    let extra = "{spec: {replicas: 1, colour: red}}";
     let cases = [
         (format!("onCreate: [{{initial: {plain}}}]"), ""),
         (

@@ -22,10 +22,8 @@ pub fn render(crd: &Crd<'_>, version: &Version<'_>, has_code: bool) -> String {
         pascal_case(crd.kind),
         pascal_case(version.name)
     );
-    let (api_version, kind) = (
-        quoted(&format!("{}/{}", crd.group, version.name)),
-        quoted(crd.kind),
-    );
+    let api_version = quoted(&format!("{}/{}", crd.group, version.name));
+    let kind = quoted(crd.kind);
     let constructor = format!("constructor(scope: Construct, id: string, config: {class}Config)");
     let mut out = HEAD.to_owned();
     class_comment(crd, version).write(0, &mut out);

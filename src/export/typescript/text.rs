@@ -130,7 +130,8 @@ mod tests {
     use super::*;
 
     fn comment(text: &str) -> String {
-        let (mut comment, mut out) = (Comment::default(), String::new());
+        let mut comment = Comment::default();
+        let mut out = String::new();
         comment.add(text);
         comment.write(0, &mut out);
         out
@@ -155,10 +156,8 @@ mod tests {
         for hidden in [
             '\u{1b}', '\u{7f}', '\u{9b}', '\u{200f}', '\u{202e}', '\u{2066}', '\u{feff}',
         ] {
-            let (text, shown) = (
-                format!("a{hidden}b"),
-                format!("a\\u{:04x}b", u32::from(hidden)),
-            );
+            let text = format!("a{hidden}b");
+            let shown = format!("a\\u{:04x}b", u32::from(hidden));
             assert_eq!(comment(&text), format!("/** {shown} */\n"));
             assert_eq!(key(&text), format!("\"{shown}\""));
             assert_eq!(

@@ -122,7 +122,8 @@ impl Client {
     /// Opens the file or changes it, and waits for its diagnostics.
     pub fn edit(&mut self, name: &str, text: &str) -> &[Diagnostic] {
         self.counter += 1;
-        let (uri, version) = (self.uri(name), self.counter);
+        let uri = self.uri(name);
+        let version = self.counter;
         let file = json!({"uri": uri, "version": version, "languageId": "yaml", "text": text});
         match self.published.get(&uri).and_then(|it| it.version) {
             None => self.tell("textDocument/didOpen", json!({"textDocument": file})),

@@ -198,7 +198,8 @@ fn a_bundle_is_checked_whole() {
 
 #[test]
 fn a_catalog_is_checked_whole() {
-    let (mut editor, good) = (Editor::new(&[]), sample("catalog/good/lamp/catalog.yaml"));
+    let mut editor = Editor::new(&[]);
+    let good = sample("catalog/good/lamp/catalog.yaml");
     assert_eq!(editor.check("catalog/lamp/catalog.yaml", &good), NONE);
     let found = editor.edit(
         "catalog/lamp/catalog.yaml",
@@ -212,10 +213,8 @@ fn a_catalog_is_checked_whole() {
 
 #[test]
 fn a_suite_runs_against_the_crd_as_it_is_in_the_editor() {
-    let (suite, crd) = (
-        sample("suites/volumes.suite.yaml"),
-        sample("suites/volumes.crd.yaml"),
-    );
+    let suite = sample("suites/volumes.suite.yaml");
+    let crd = sample("suites/volumes.crd.yaml");
     let mut editor = Editor::new(&[("crds/volumes.yaml", &crd)]);
     assert_eq!(editor.check("tests/a.yaml", &suite), NONE);
     let failed = editor.check(

@@ -131,10 +131,8 @@ impl Editor {
     /// The text after the first quick fix in the file.
     fn fixed(&mut self, name: &str, text: &str) -> String {
         let found = self.edit(name, text).to_vec();
-        let (uri, range) = (
-            self.uri(name),
-            lsp_types::Range::new(Position::default(), Position::new(9999, 0)),
-        );
+        let uri = self.uri(name);
+        let range = lsp_types::Range::new(Position::default(), Position::new(9999, 0));
         let params =
             json!({"textDocument": {"uri": uri}, "range": range, "context": {"diagnostics": []}});
         let actions = self.ask("textDocument/codeAction", params).unwrap();

@@ -152,7 +152,8 @@ fn a_bad_answer_fails_and_never_replaces_the_copy() {
 
 #[test]
 fn an_old_copy_stands_in_for_a_server_that_cannot_answer() {
-    let (site, sandbox) = (Site::start(), with_lamps());
+    let site = Site::start();
+    let sandbox = with_lamps();
     let path = format!("/crds?token={PASSWORD}");
     let lint = format!("lint bad.yaml --crds {}", site.url(&path));
     site.put(&path, Answer::ok(CRD));

@@ -15,7 +15,8 @@ fn chart(path: &str, text: impl AsRef<[u8]>) -> Vec<u8> {
 
 #[test]
 fn a_url_is_named_without_its_query_and_serves_an_offline_run() {
-    let (server, sandbox) = (StandIn::start(|_| Answer::ok(CRD)), with_lamps());
+    let server = StandIn::start(|_| Answer::ok(CRD));
+    let sandbox = with_lamps();
     let url = format!("http://{}/install.yaml", server.host);
     let crds = format!("--crds {url}?token={PASSWORD}");
     sandbox
@@ -51,7 +52,8 @@ fn a_url_is_named_without_its_query_and_serves_an_offline_run() {
 
 #[test]
 fn a_pinned_url_is_verified_and_never_asked_again() {
-    let (server, sandbox) = (StandIn::start(|_| Answer::ok(CRD)), with_lamps());
+    let server = StandIn::start(|_| Answer::ok(CRD));
+    let sandbox = with_lamps();
     let pinned = |text: &str| {
         format!(
             "bad.yaml --crds http://{}/a@{}",
@@ -121,7 +123,8 @@ fn a_download_that_fails_names_its_cause() {
 
 #[test]
 fn a_cache_that_cannot_be_written_is_a_note() {
-    let (server, sandbox) = (StandIn::start(|_| Answer::ok(CRD)), with_lamps());
+    let server = StandIn::start(|_| Answer::ok(CRD));
+    let sandbox = with_lamps();
     let line = format!(
         "lint good.yaml --crds http://{}/a --cache-dir bad.yaml",
         server.host
@@ -199,10 +202,12 @@ fn bundle() -> TestImage {
 
 #[test]
 fn a_pinned_image_is_pulled_once() {
-    let (image, sandbox) = (bundle(), with_lamps());
+    let image = bundle();
+    let sandbox = with_lamps();
     let pin = digest(&image.manifest());
     let registry = StandIn::start(move |asked| Answer::from(&image, asked));
-    let (tagged, pinned) = (registry.image(), format!("{}@{pin}", registry.image()));
+    let tagged = registry.image();
+    let pinned = format!("{}@{pin}", registry.image());
     sandbox
         .crdvet(&format!("lint bad.yaml --crds {tagged}"))
         .exits(1)
@@ -235,7 +240,8 @@ fn a_name_with_no_tag_is_a_path() {
 
 #[test]
 fn the_configuration_names_them_from_its_own_folder() {
-    let (server, sandbox) = (StandIn::start(|_| Answer::ok(CRD)), with_lamps());
+    let server = StandIn::start(|_| Answer::ok(CRD));
+    let sandbox = with_lamps();
     sandbox.write("lamp.tgz", chart("crds/lamp.yaml", CRD));
     let layout = bundle().write_layout(&sandbox).replace("oci:", "oci:../");
     for location in [

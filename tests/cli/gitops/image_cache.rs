@@ -50,7 +50,8 @@ impl Registry {
 
 #[test]
 fn a_tag_is_resolved_on_every_run_and_its_layers_are_fetched_once() {
-    let (registry, sandbox) = (Registry::start(), with_lamps());
+    let registry = Registry::start();
+    let sandbox = with_lamps();
     let lint = registry.lint_command();
     registry.push(&CRD.replace("watts", "wats"));
     sandbox.crdvet(&lint).exits(0);
@@ -66,7 +67,8 @@ fn a_tag_is_resolved_on_every_run_and_its_layers_are_fetched_once() {
 
 #[test]
 fn an_old_copy_stands_in_only_for_an_outage() {
-    let (registry, sandbox) = (Registry::start(), with_lamps());
+    let registry = Registry::start();
+    let sandbox = with_lamps();
     let lint = registry.lint_command();
     registry.push(CRD);
     sandbox.crdvet(&lint).exits(1);
@@ -83,7 +85,8 @@ fn an_old_copy_stands_in_only_for_an_outage() {
 
 #[test]
 fn a_deleted_tag_does_not_come_back() {
-    let (registry, sandbox) = (Registry::start(), with_lamps());
+    let registry = Registry::start();
+    let sandbox = with_lamps();
     let lint = registry.lint_command();
     for status in [404, 410] {
         registry.push(CRD);

@@ -22,7 +22,8 @@ fn a_query_is_sent_as_written_and_never_printed() {
         (format!("/{TEMPLATE}"), LAMP),
         ("/".to_owned(), LAMP_IN_LAST_LAYOUT),
     ] {
-        let (site, sandbox) = (Site::start(), with_lamps());
+        let site = Site::start();
+        let sandbox = with_lamps();
         let lint = format!(
             "lint bad.yaml --schema-location {}{query}",
             site.url(&location)
@@ -42,7 +43,8 @@ fn a_query_is_sent_as_written_and_never_printed() {
 
 #[test]
 fn a_bad_reply_fails_the_run_and_never_replaces_the_copy() {
-    let (site, sandbox) = (Site::start(), with_lamps());
+    let site = Site::start();
+    let sandbox = with_lamps();
     // With this CRD the run has something to check, so only the bad reply can fail it.
     sandbox.write(
         "other.yaml",
@@ -68,7 +70,8 @@ fn a_bad_reply_fails_the_run_and_never_replaces_the_copy() {
 
 #[test]
 fn a_later_location_makes_up_for_a_bad_reply_offline_too() {
-    let (site, sandbox) = (Site::start(), with_lamps());
+    let site = Site::start();
+    let sandbox = with_lamps();
     sandbox.write(PATH, schema());
     let first = format!(
         "lint bad.yaml --schema-location {}/{TEMPLATE}",
@@ -92,7 +95,8 @@ fn a_later_location_makes_up_for_a_bad_reply_offline_too() {
 
 #[test]
 fn every_bad_reply_is_named() {
-    let (site, sandbox) = (Site::start(), with_lamps());
+    let site = Site::start();
+    let sandbox = with_lamps();
     site.put(LAMP, Answer::ok("<html>"));
     site.put(
         LAMP_IN_LAST_LAYOUT,
@@ -110,7 +114,8 @@ fn every_bad_reply_is_named() {
 
 #[test]
 fn a_schema_that_was_missing_is_asked_for_again_and_its_old_copy_is_gone() {
-    let (site, sandbox) = (Site::start(), with_lamps());
+    let site = Site::start();
+    let sandbox = with_lamps();
     let lint = format!(
         "lint bad.yaml --schema-location {}/{TEMPLATE}",
         site.url("")
@@ -133,7 +138,8 @@ fn a_schema_that_was_missing_is_asked_for_again_and_its_old_copy_is_gone() {
 
 #[test]
 fn layouts_that_the_server_lacks_do_not_stop_a_run_without_it() {
-    let (site, sandbox) = (Site::start(), with_lamps());
+    let site = Site::start();
+    let sandbox = with_lamps();
     let lint = format!("lint bad.yaml --schema-location {}", site.url(""));
     site.put(LAMP, Answer::status(404, "Cache-Control: no-store"));
     site.put(LAMP_IN_LAST_LAYOUT, Answer::ok(schema()));

@@ -72,10 +72,8 @@ fn only_what_has_no_crd_is_fetched_and_then_cached() {
         "/example.com/lamp_v1.json" => Answer::ok(schema()),
         _ => Answer::status(404, ""),
     });
-    let (sandbox, flag) = (
-        with_lamps(),
-        format!("--schema-location http://{}/{TEMPLATE}", server.host),
-    );
+    let sandbox = with_lamps();
+    let flag = format!("--schema-location http://{}/{TEMPLATE}", server.host);
     sandbox.write("crd.yaml", CRD.replace("watts", "wats"));
     assert_eq!(
         findings(&sandbox, &format!("bad.yaml --crds crd.yaml {flag}")),
@@ -111,7 +109,8 @@ fn only_what_has_no_crd_is_fetched_and_then_cached() {
 
 #[test]
 fn a_reference_to_another_file_is_not_followed() {
-    let (server, sandbox) = (StandIn::start(|_| Answer::ok("false")), with_lamps());
+    let server = StandIn::start(|_| Answer::ok("false"));
+    let sandbox = with_lamps();
     sandbox.write(
         PATH,
         json!({"properties": {"spec": {"$ref": format!("http://{}/a", server.host)}}}).to_string(),

@@ -117,7 +117,8 @@ fn an_encrypted_secret_passes() {
 
 #[test]
 fn an_object_whose_kind_is_encrypted_is_counted_as_skipped() {
-    let (sandbox, text) = (Sandbox::new(), encrypted("str"));
+    let sandbox = Sandbox::new();
+    let text = encrypted("str");
     sandbox.write(
         "a.yaml",
         format!(

@@ -48,7 +48,8 @@ fn a_compressed_archive() {
 #[test]
 fn one_of_several_images_is_picked_by_name() {
     let sandbox = Sandbox::new();
-    let (first, second) = (TestImage::greeting("first"), TestImage::greeting("second"));
+    let first = TestImage::greeting("first");
+    let second = TestImage::greeting("second");
     sandbox.write(
         "two.tar",
         tar(&TestImage::layout(&[("v1", &first), ("v2", &second)])),

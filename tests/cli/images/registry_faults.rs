@@ -212,7 +212,8 @@ fn a_foreign_layer_is_not_fetched() {
 
 #[test]
 fn layers_are_fetched_side_by_side() {
-    let (waiting, arrival) = (Mutex::new(0), Condvar::new());
+    let waiting = Mutex::new(0);
+    let arrival = Condvar::new();
     // No blob is sent until all three have been asked for.
     let registry = StandIn::registry(move |asked| {
         asked.path.contains("/blobs/").then_some(())?;
@@ -228,10 +229,8 @@ fn layers_are_fetched_side_by_side() {
 
 #[test]
 fn loopback_needs_neither_system_roots_nor_the_proxy() {
-    let (registry, proxy) = (
-        StandIn::registry(|_| None),
-        StandIn::start(|_| Answer::status(403, "")),
-    );
+    let registry = StandIn::registry(|_| None);
+    let proxy = StandIn::start(|_| Answer::status(403, ""));
     let mut sandbox = Sandbox::new();
     // Loading an empty set of roots is an error, so a pull that works has not loaded them.
     sandbox.set("SSL_CERT_DIR", "missing");

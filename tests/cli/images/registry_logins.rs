@@ -69,7 +69,8 @@ fn an_anonymous_token_is_fetched_once() {
 
 #[test]
 fn a_password_buys_a_token() {
-    let (registry, sandbox) = (with_tokens(has_login), Sandbox::new());
+    let registry = with_tokens(has_login);
+    let sandbox = Sandbox::new();
     sandbox.cannot_pull(&registry.image(), "without a login");
     sandbox.log_in(DOCKER_CONFIG, &registry.host);
     sandbox.pulls(&registry.image(), "hello");
@@ -106,7 +107,8 @@ fn an_expired_token_is_renewed() {
 
 #[test]
 fn credential_helpers() {
-    let (registry, sandbox) = (with_tokens(has_login), Sandbox::new());
+    let registry = with_tokens(has_login);
+    let sandbox = Sandbox::new();
     let login = json!({"Username": USER, "Secret": PASSWORD});
     sandbox.install(
         "docker-credential-good",
@@ -265,11 +267,10 @@ fn a_challenges_scopes_are_kept() {
 
 #[test]
 fn the_store_wins_over_a_stale_entry() {
-    let (registry, sandbox) = (with_tokens(has_login), Sandbox::new());
-    let (host, login) = (
-        &registry.host,
-        json!({"Username": USER, "Secret": PASSWORD}),
-    );
+    let registry = with_tokens(has_login);
+    let sandbox = Sandbox::new();
+    let host = &registry.host;
+    let login = json!({"Username": USER, "Secret": PASSWORD});
     sandbox.install(
         "docker-credential-good",
         &format!("cat >/dev/null; echo '{login}'"),
@@ -278,10 +279,8 @@ fn the_store_wins_over_a_stale_entry() {
         "docker-credential-empty",
         "cat; echo credentials not found in native keychain; exit 1",
     );
-    let (stale, current) = (
-        json!({"auth": "b2xkOm9sZA=="}),
-        json!({"auth": BASIC_LOGIN}),
-    );
+    let stale = json!({"auth": "b2xkOm9sZA=="});
+    let current = json!({"auth": BASIC_LOGIN});
     for config in [
         json!({"credsStore": "good", "auths": {host: stale}}),
         json!({"credsStore": "missing", "auths": {host: current}}),
@@ -324,7 +323,8 @@ fn dockers_variable_wins_over_its_file() {
 
 #[test]
 fn a_registry_token_needs_no_token_service() {
-    let (registry, sandbox) = (with_tokens(|_| false), Sandbox::new());
+    let registry = with_tokens(|_| false);
+    let sandbox = Sandbox::new();
     sandbox.write(
         DOCKER_CONFIG,
         json!({"auths": {&registry.host: {"registrytoken": "granted"}}}).to_string(),
@@ -341,7 +341,8 @@ fn a_registry_token_needs_no_token_service() {
 #[test]
 fn a_named_token_host_gets_the_login() {
     let service = with_tokens(has_login);
-    let (realm, host) = (service.other_name(), service.other_name());
+    let realm = service.other_name();
+    let host = service.other_name();
     let registry =
         StandIn::registry(move |asked| asked.authorization.is_none().then(|| challenge(&realm)));
     let sandbox = Sandbox::new();

@@ -96,7 +96,8 @@ impl Estimator<'_> {
                 }
             }
             Price::Conditional => {
-                let (then, otherwise) = (call.arg(1), call.arg(2));
+                let then = call.arg(1);
+                let otherwise = call.arg(2);
                 self.unite_entry_sizes(id, then, otherwise);
                 CallEstimate::sized(
                     0,
@@ -105,7 +106,8 @@ impl Estimator<'_> {
                 )
             }
             Price::Concatenate | Price::JoinLists => {
-                let (left, right) = (call.arg(0), call.arg(1));
+                let left = call.arg(0);
+                let right = call.arg(1);
                 self.unite_entry_sizes(id, left, right);
                 let size = self.size_or_endless(left).plus(self.size_or_endless(right));
                 let cost = if price == Price::JoinLists {
@@ -136,7 +138,8 @@ impl Estimator<'_> {
 
     /// Prices the functions for whose result the server works out no size.
     fn cost_with_no_size(&mut self, price: Price, call: &Call) -> u64 {
-        let (first, second) = (call.arg(0), call.arg(1));
+        let first = call.arg(0);
+        let second = call.arg(1);
         if price == Price::Equal
             && let Some(cost) = self.cost_of_library_equality(first, second)
         {

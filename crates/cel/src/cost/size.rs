@@ -54,7 +54,8 @@ pub struct EntrySizes {
 impl EntrySizes {
     /// Nothing is known of the union unless both sides are known.
     pub fn union(left: Option<Self>, right: Option<Self>) -> Option<Self> {
-        let (left, right) = (left?, right?);
+        let left = left?;
+        let right = right?;
         Some(Self {
             is_list: left.is_list,
             keys: left.keys.union(right.keys),

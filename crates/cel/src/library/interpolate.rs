@@ -123,7 +123,8 @@ impl Clause {
             ('x' | 'X', Value::Bytes(bytes)) => hex(bytes),
             ('d' | 'b' | 'x' | 'X' | 'o', Value::Int(_) | Value::Uint(_)) => {
                 let number = value.as_whole_number().unwrap_or(0);
-                let (sign, size) = (if number < 0 { "-" } else { "" }, number.unsigned_abs());
+                let sign = if number < 0 { "-" } else { "" };
+                let size = number.unsigned_abs();
                 match self.verb {
                     'd' => number.to_string(),
                     'b' => format!("{sign}{size:b}"),

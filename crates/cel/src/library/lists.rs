@@ -67,7 +67,8 @@ pub fn declare(library: &mut Library) {
         "sets.equivalent(list<A>, list<A>) bool",
         Price::Pairs(2),
         |args| {
-            let (left, right) = (args.items(0)?, args.items(1)?);
+            let left = args.items(0)?;
+            let right = args.items(1)?;
             Ok((contains_all(left, right) && contains_all(right, left)).into())
         },
     );
@@ -75,7 +76,8 @@ pub fn declare(library: &mut Library) {
         "sets.intersects(list<A>, list<A>) bool",
         Price::Pairs(1),
         |args| {
-            let (left, right) = (args.items(0)?, args.items(1)?);
+            let left = args.items(0)?;
+            let right = args.items(1)?;
             Ok(left.iter().any(|item| contains(right, item)).into())
         },
     );
@@ -155,7 +157,8 @@ fn distinct(args: &mut Args) -> EvalResult {
 
 fn slice(args: &mut Args) -> EvalResult {
     let items = args.items(0)?;
-    let (start, end) = (args.int(1)?, args.int(2)?);
+    let start = args.int(1)?;
+    let end = args.int(2)?;
     if let (Ok(start), Ok(end)) = (usize::try_from(start), usize::try_from(end))
         && let Some(part) = items.get(start..end)
     {

@@ -89,7 +89,8 @@ pub fn declare(library: &mut Library) {
             &format!("CIDR.containsCIDR({network_type}) bool"),
             price(true),
             |args| {
-                let (outer, inner) = (args.cidr(0)?, network(args, 1)?);
+                let outer = args.cidr(0)?;
+                let inner = network(args, 1)?;
                 Ok(
                     (outer.prefix_length <= inner.prefix_length && outer.contains(inner.address))
                         .into(),
@@ -108,7 +109,8 @@ fn parse_address(text: &str) -> Option<IpAddr> {
 
 fn parse_network(text: &str) -> Option<Cidr> {
     let (address, written) = text.split_once('/')?;
-    let (address, prefix_length) = (parse_address(address)?, written.parse::<u8>().ok()?);
+    let address = parse_address(address)?;
+    let prefix_length = written.parse::<u8>().ok()?;
     let is_valid = prefix_length.to_string() == written
         && prefix_length <= if address.is_ipv4() { 32 } else { 128 };
     is_valid.then_some(Cidr {

@@ -130,7 +130,8 @@ fn limit(args: &Args, index: usize) -> usize {
 }
 
 fn index_of(args: &mut Args) -> EvalResult {
-    let (text, part) = (args.text(0)?, args.text(1)?);
+    let text = args.text(0)?;
+    let part = args.text(1)?;
     let from = args.optional_int(2).unwrap_or(0);
     if part.is_empty() {
         return Ok(Value::Int(from));
@@ -146,7 +147,8 @@ fn index_of(args: &mut Args) -> EvalResult {
 }
 
 fn last_index_of(args: &mut Args) -> EvalResult {
-    let (text, part) = (args.text(0)?, args.text(1)?);
+    let text = args.text(0)?;
+    let part = args.text(1)?;
     let from = args.optional_int(2);
     let length = args.get(0).size().cast_signed();
     if part.is_empty() {
@@ -178,7 +180,9 @@ fn substring(args: &mut Args) -> EvalResult {
 }
 
 fn replace(args: &mut Args) -> EvalResult {
-    let (text, old, new) = (args.text(0)?, args.text(1)?, args.text(2)?);
+    let text = args.text(0)?;
+    let old = args.text(1)?;
+    let new = args.text(2)?;
     let limit = limit(args, 3);
     let replacements = text.matches(old).take(limit).count();
     check_length(replacements.saturating_mul(new.len()))?;
@@ -186,7 +190,8 @@ fn replace(args: &mut Args) -> EvalResult {
 }
 
 fn split(args: &mut Args) -> EvalResult {
-    let (text, separator) = (args.text(0)?, args.text(1)?);
+    let text = args.text(0)?;
+    let separator = args.text(1)?;
     let limit = limit(args, 2);
     if !separator.is_empty() {
         return Ok(Value::list(text.splitn(limit, separator)));

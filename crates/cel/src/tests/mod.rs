@@ -100,10 +100,8 @@ fn matches_as_a_function_has_a_price_from_1_37() {
             .estimate(&root(), &mut |it| it.max_size)
             .cost
     };
-    let (function, method) = (
-        "matches(self.title, '^[a-z]+$')",
-        "self.title.matches('^[a-z]+$')",
-    );
+    let function = "matches(self.title, '^[a-z]+$')";
+    let method = "self.title.matches('^[a-z]+$')";
     assert_eq!(
         [cost(function, 36), cost(function, 37), cost(method, 37)],
         [3, 24, 24]

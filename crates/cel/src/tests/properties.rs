@@ -116,10 +116,8 @@ impl Writer {
             return self.leaf(ty);
         }
         if let (Type::List(items), true) = (ty, self.random.random_bool(0.2)) {
-            let (list, test) = (
-                self.expression(ty, depth - 1),
-                self.expression(&Type::Bool, depth - 1),
-            );
+            let list = self.expression(ty, depth - 1);
+            let test = self.expression(&Type::Bool, depth - 1);
             return format!(
                 "{list}.filter(x, {test}).map(x, {test} ? x : {})",
                 self.leaf(items)

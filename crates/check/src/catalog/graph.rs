@@ -87,7 +87,8 @@ impl<'c> Graph<'c> {
     }
 
     fn follow(start: usize, next: impl Fn(usize) -> Option<usize>) -> Chain {
-        let (mut entries, mut seen) = (Vec::new(), HashMap::new());
+        let mut entries = Vec::new();
+        let mut seen = HashMap::new();
         for position in std::iter::successors(Some(start), |&position| next(position)) {
             if let Some(first) = seen.insert(position, entries.len()) {
                 return Chain {

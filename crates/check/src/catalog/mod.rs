@@ -188,7 +188,8 @@ impl Catalog {
     /// Each blob comes with the position of its file.
     pub fn of(blobs: impl IntoIterator<Item = (usize, Blob)>) -> Self {
         let mut catalog = Self::default();
-        let (mut damaged_files, mut damaged_packages) = (HashSet::new(), HashSet::new());
+        let mut damaged_files = HashSet::new();
+        let mut damaged_packages = HashSet::new();
         for (file, blob) in blobs {
             match blob {
                 Blob::Package(name, it) => catalog.package(name).declarations.push(it),

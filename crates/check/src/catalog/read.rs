@@ -91,7 +91,8 @@ fn channel(root: &Node, home: Home) -> Channel {
             .as_list()
             .is_some_and(|all| all.iter().all(|it| !it.text().is_empty()))
     };
-    let (nodes, mut names) = (items(root, "entries"), HashSet::from([""]));
+    let nodes = items(root, "entries");
+    let mut names = HashSet::from([""]);
     let is_sound = |node| {
         names.insert(text(node, "name"))
             && field(node, "replaces").is_none_or(|it| it.as_str().is_some())

@@ -59,7 +59,8 @@ fn separators(text: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// Each with the first line that it concerns.
 pub fn faults(text: &str) -> Vec<(Fault, Range<usize>)> {
-    let (mut faults, mut start) = (Vec::new(), 0);
+    let mut faults = Vec::new();
+    let mut start = 0;
     let empty = |part: Range<usize>| {
         let written = &text[part.clone()];
         let is_empty = !written.is_empty()

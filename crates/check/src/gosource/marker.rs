@@ -113,7 +113,8 @@ pub fn narrow<'r>(written: Spot<'r>, focus: Focus<'_>, whole: Spot<'r>) -> Spot<
 
 /// Among the sources of a list's item, the one of that position: the second of two equal items has the second.
 pub fn of_repeat<T>(mut sources: Vec<T>, list: &Node, position: usize) -> Option<T> {
-    let (items, last) = (list.items(), sources.len().checked_sub(1)?);
+    let items = list.items();
+    let last = sources.len().checked_sub(1)?;
     let earlier = items
         .iter()
         .take(position)

@@ -59,8 +59,9 @@ impl Package {
             .iter()
             .filter_map(|path| GoFile::read(source, path))
             .collect();
-        let (mut declaring, mut grouping, mut describing) =
-            (HashMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
+        let mut declaring = HashMap::<_, Vec<_>>::new();
+        let mut grouping = Vec::new();
+        let mut describing = Vec::new();
         for (position, file) in files.iter().enumerate() {
             for rest in file
                 .text

@@ -67,7 +67,8 @@ enum Named<'r> {
 impl<'r> Site<'r> {
     fn new(reader: Reader<'r>, declaration: Spot<'r>) -> Self {
         let (markers, fields, items, values, foreign, followed) = Default::default();
-        let (type_meta, has_gap) = (None, false);
+        let type_meta = None;
+        let has_gap = false;
         Self {
             reader,
             declaration,
@@ -263,7 +264,8 @@ fn resolve<'r>(
     if package.is_none() && reader.package(scope.folder).seems_to_declare(name) {
         return Named::Unknown;
     }
-    let (mut otherwise, imports) = (Named::Unknown, &scope.file.syntax().imports);
+    let mut otherwise = Named::Unknown;
+    let imports = &scope.file.syntax().imports;
     for import in imports.iter().take_while(|_| reader.spend(1).is_some()) {
         let alias = import.alias.as_deref();
         if alias != Some(package.unwrap_or(".")) && (alias.is_some() || package.is_none()) {

@@ -54,7 +54,9 @@ impl<'r> Spot<'r> {
 
     /// The pieces between those separators that are in neither quotes nor braces.
     pub fn split(self, separators: &[char]) -> Vec<Self> {
-        let (mut pieces, mut start, mut depth) = (Vec::new(), 0, 0_usize);
+        let mut pieces = Vec::new();
+        let mut start = 0;
+        let mut depth = 0_usize;
         for (at, token) in tokens(self.text()) {
             match token {
                 "{" => depth += 1,

@@ -172,7 +172,8 @@ fn marker_in(comment: Node<'_>, text: &str) -> Option<Range<usize>> {
 /// Each child with the markers that controller-gen gives it: those of its doc comment, and of the nearest
 /// other block of comments above. A comment at the end of the previous child's line is no such block.
 fn marked_children<'t>(parent: Node<'t>, text: &str) -> Vec<(Node<'t>, Vec<Range<usize>>)> {
-    let (mut marked, mut blocks) = (Vec::new(), Vec::<Vec<Node<'_>>>::new());
+    let mut marked = Vec::new();
+    let mut blocks = Vec::<Vec<Node<'_>>>::new();
     let mut previous_row = None;
     for node in children(parent).into_iter().filter(Node::is_named) {
         let row = node.start_position().row;

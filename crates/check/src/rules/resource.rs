@@ -271,7 +271,8 @@ pub fn report_missing_crd<'k>(
     known: impl Iterator<Item = &'k str>,
     out: &mut Findings,
 ) {
-    let (group, kind) = (group_and_version(resource).0, resource.text_of("kind"));
+    let group = group_and_version(resource).0;
+    let kind = resource.text_of("kind");
     let meant = closest(kind, known);
     out.add(
         &CRD_NOT_FOUND,

@@ -138,7 +138,8 @@ impl Filesystem {
             LayerEntryKind::Special => self.create(Node::Special),
             LayerEntryKind::HardLink(target) => {
                 self.hard_link_target(&target).ok_or_else(|| {
-                    let (path, target) = (excerpt(&entry.path), excerpt(&target));
+                    let path = excerpt(&entry.path);
+                    let target = excerpt(&target);
                     ImageError::new(format!(
                         "`{path}` is a hard link to `{target}`, which is no file in the image"
                     ))

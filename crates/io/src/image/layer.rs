@@ -267,7 +267,8 @@ mod tests {
     #[test]
     fn a_cut_or_foreign_layer_is_rejected() {
         let plain = tar(&["a=some text"]);
-        let (gzip, zstd) = (gzip(&plain), zstd(&plain));
+        let gzip = gzip(&plain);
+        let zstd = zstd(&plain);
         for layer in [
             &gzip[..gzip.len() - 3],
             &zstd[..zstd.len() / 2],

@@ -241,11 +241,9 @@ mod tests {
         };
         let mut attestation = entry(1, "linux", "amd64");
         attestation["annotations"] = json!({"vnd.docker.reference.type": "attestation-manifest"});
-        let (unknown, arm, amd) = (
-            entry(2, "unknown", "unknown"),
-            entry(3, "linux", "arm64"),
-            entry(4, "linux", "amd64"),
-        );
+        let unknown = entry(2, "unknown", "unknown");
+        let arm = entry(3, "linux", "arm64");
+        let amd = entry(4, "linux", "amd64");
         assert_eq!(picked(&[&attestation, &unknown, &arm, &amd]), Some(4));
         assert_eq!(picked(&[&attestation, &unknown, &arm]), Some(3));
         assert_eq!(picked(&[&attestation]), None);

@@ -23,10 +23,8 @@ pub(super) fn with_webhooks(entries: &[(&str, &str)]) -> Value {
             format!("{{{head}, deploymentName: widget-operator, admissionReviewVersions: [v1]}}");
         super::patched(node(&base).to_json(), &format!("{{{rest}}}"))
     };
-    let (webhooks, modes) = (
-        Vec::from_iter(entries.iter().map(entry)),
-        [json!({"type": "AllNamespaces", "supported": true})],
-    );
+    let webhooks = Vec::from_iter(entries.iter().map(entry));
+    let modes = [json!({"type": "AllNamespaces", "supported": true})];
     json!({CSV_FILE: {"spec": {"webhookdefinitions": webhooks, "installModes": modes}}})
 }
 
@@ -81,10 +79,8 @@ fn webhooks_are_checked_as_olm_builds_them() {
         changes["manifests/service.yaml"] = format!("{{{head}, spec: {{ports: [{port}]}}}}").into();
         changes.to_string()
     };
-    let (error, long) = (
-        &["error webhook"][..],
-        format!("generateName: {}.example.com", "a".repeat(52)),
-    );
+    let error = &["error webhook"][..];
+    let long = format!("generateName: {}.example.com", "a".repeat(52));
     let cases: &[(&str, &str, &[&str])] = &[
         (
             FILES,

@@ -181,7 +181,8 @@ fn only_recognised_changes_are_safe() {
 
 #[test]
 fn served_versions_may_not_newly_differ_without_a_webhook() {
-    let (text, number) = (("v1", "{type: string}"), ("v1beta1", "{type: integer}"));
+    let text = ("v1", "{type: string}");
+    let number = ("v1beta1", "{type: integer}");
     assert_eq!(
         blocks(json!({}), &[text], &[text, number]),
         ["from `v1beta1` to `v1`, `spec` changes `type` from `integer` to `string`"]
@@ -208,9 +209,12 @@ fn served_versions_may_not_newly_differ_without_a_webhook() {
 fn a_difference_between_served_versions_passes_only_while_its_values_stay_the_same() {
     let object = |fields: &str| format!("{{type: object, properties: {{{fields}}}}}");
     let field = |keywords: &str| object(&format!("a: {{type: string, {keywords}}}"));
-    let (empty, plain) = (object(""), field(""));
-    let (one_value, two_values) = (field("enum: [x]"), field("enum: [x, z]"));
-    let (short, long) = (field("maxLength: 3"), field("maxLength: 5"));
+    let empty = object("");
+    let plain = field("");
+    let one_value = field("enum: [x]");
+    let two_values = field("enum: [x, z]");
+    let short = field("maxLength: 3");
+    let long = field("maxLength: 5");
     let requires = |names: &str| format!("{{type: object, required: [{names}]}}");
     let nested = |fields: &str| object(&format!("a: {}", object(fields)));
     let two_keywords = field("format: uri, title: t");

@@ -27,10 +27,8 @@ fn it_is_an_error_if_the_openshift_range_starts_after_the_removal() {
     let native = format!(
         "{CSV_FILE}: {{spec: {{nativeAPIs: [{{group: batch, version: v1beta1, kind: CronJob}}]}}}}"
     );
-    let (error, warning) = (
-        &["error object-api-version"][..],
-        &["warning object-api-version"][..],
-    );
+    let error = &["error object-api-version"][..];
+    let warning = &["warning object-api-version"][..];
     for (range, change, expected) in [
         ("v4.12", BUDGET, error),
         ("=v4.14", BUDGET, error),

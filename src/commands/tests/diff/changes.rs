@@ -192,7 +192,8 @@ fn changes_to_a_crd() {
             "spec: {{conversion: {{strategy: {conversion}}}, versions: [{{name: v1, {first}, {a}}}, {{name: v2, {second}, {b}}}]}}"
         )
     };
-    let (stored, served) = ("served: true, storage: true", "served: true");
+    let stored = "served: true, storage: true";
+    let served = "served: true";
     let one = "spec: {versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {a: {type: string}}}}}]}";
     assert_patches(
         |patch| patched(crd(json!([version(json!({"type": "object"}))])), patch),

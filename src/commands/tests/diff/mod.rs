@@ -114,7 +114,8 @@ fn is_accepted(crd: &Value, version: &str, resource: &Value, stored: Option<&Val
 }
 
 fn assert_update_holds(pair: &Value, old: &Value, new: &Value) {
-    let (stored, updated) = (&pair["old"], &pair["new"]);
+    let stored = &pair["old"];
+    let updated = &pair["new"];
     assert!(
         is_accepted(old, "v1", stored, None) && is_accepted(old, "v1", updated, Some(stored)),
         "{pair}"

@@ -78,7 +78,8 @@ fn loosen(schema: &mut Value, bits: &mut impl Iterator<Item = bool>) {
     let keywords = schema.as_object_mut().unwrap();
     let is_closed = !keywords.contains_key("x-kubernetes-preserve-unknown-fields");
     keywords.retain(|keyword, value| {
-        let (acts, widens) = (bits.next().unwrap(), bits.next().unwrap());
+        let acts = bits.next().unwrap();
+        let widens = bits.next().unwrap();
         match keyword.as_str() {
             "items" | "additionalProperties" => loosen(value, bits),
             "properties" => {
@@ -115,7 +116,8 @@ proptest! {
     fn a_crd_against_itself_or_a_looser_copy_is_silent(schema in schemas(), bits in bits()) {
         let mut looser = schema.clone();
         loosen(&mut looser, &mut bits.into_iter().cycle());
-        let (old, new) = (with_spec(schema), with_spec(looser));
+        let old = with_spec(schema);
+        let new = with_spec(looser);
         prop_assert_eq!(findings(&old, &old), "");
         prop_assert_eq!(findings(&old, &new), "", "{}", new);
     }

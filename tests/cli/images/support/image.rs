@@ -84,7 +84,8 @@ impl TestImage {
 
     /// Each image comes with its platform. One for `unknown/unknown` is marked as an attestation.
     pub fn index(images: &[(&str, Self)]) -> Self {
-        let (mut entries, mut blobs) = (Vec::new(), BTreeMap::new());
+        let mut entries = Vec::new();
+        let mut blobs = BTreeMap::new();
         for (platform, image) in images {
             let (os, architecture) = platform.split_once('/').unwrap();
             let mut entry = descriptor(MANIFEST, &image.manifest());

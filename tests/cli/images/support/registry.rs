@@ -110,10 +110,8 @@ impl<'a> Registry<'a> {
 
     /// Gives the full name. `flags` are for `skopeo copy`.
     pub fn push(&self, image: &TestImage, name: &str, flags: &str) -> String {
-        let (source, name) = (
-            image.write_layout(self.sandbox),
-            format!("{}/{name}", self.host),
-        );
+        let source = image.write_layout(self.sandbox);
+        let name = format!("{}/{name}", self.host);
         let login = format!("--dest-tls-verify=false --dest-creds {USER}:{PASSWORD}");
         self.sandbox.tool(&format!(
             "skopeo --insecure-policy copy --all {login} {flags} {source} docker://{name}"

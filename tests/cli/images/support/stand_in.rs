@@ -113,10 +113,12 @@ impl StandIn {
             host: listener.local_addr().unwrap().to_string(),
             requests: Arc::default(),
         };
-        let (requests, answer) = (server.requests.clone(), Arc::new(answer));
+        let requests = server.requests.clone();
+        let answer = Arc::new(answer);
         thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (requests, answer) = (requests.clone(), answer.clone());
+                let requests = requests.clone();
+                let answer = answer.clone();
                 thread::spawn(move || {
                     let mut asked = read_request(&stream)?;
                     let mut requests = requests.lock().unwrap();
@@ -163,7 +165,8 @@ fn read_request(stream: &TcpStream) -> io::Result<Asked> {
         (&mut &*stream).write_all(b"HTTP/1.1 400 Bad Request\r\n\r\n")?;
         return Err(io::Error::other("a TLS handshake"));
     }
-    let (mut asked, mut length) = (Asked::default(), 0);
+    let mut asked = Asked::default();
+    let mut length = 0;
     for line in reader
         .by_ref()
         .lines()

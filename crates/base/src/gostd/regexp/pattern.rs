@@ -273,7 +273,8 @@ mod tests {
 
     #[test]
     fn finding_counts_what_is_read_again() {
-        let (pattern, text) = (Pattern::build("a*x|a").unwrap(), "a".repeat(300));
+        let pattern = Pattern::build("a*x|a").unwrap();
+        let text = "a".repeat(300);
         assert_eq!(pattern.find(&text, usize::MAX, &mut 0).unwrap().len(), 300);
         assert!(pattern.find(&text, 1, &mut (STEPS - 5_000)).is_ok());
         assert!(

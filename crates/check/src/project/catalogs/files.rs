@@ -102,7 +102,8 @@ fn read_patterns(source: &dyn Source, path: &Path) -> Result<Vec<Gitignore>, Fai
     let bytes = source.read(path, CONFIG_BYTES)?;
     let text = String::from_utf8_lossy(&bytes);
     if bytes.len() > CONFIG_BYTES || text.lines().count() > LINES {
-        let (name, size) = (source.name(path), CONFIG_BYTES >> 20);
+        let name = source.name(path);
+        let size = CONFIG_BYTES >> 20;
         return Err(Failure::new(format!(
             "`{name}` is past the limit of {size} MiB or {LINES} lines"
         )));

@@ -99,7 +99,8 @@ fn check_reach(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut 
         .enumerate()
         .filter(is_stuck)
     {
-        let (name, head_name) = (graph.name(position), code(graph.name(head)));
+        let name = graph.name(position);
+        let head_name = code(graph.name(head));
         let message = format!(
             "{} cannot upgrade to {head_name}, the head of {}: each entry with an edge from it is skipped",
             code(name),

@@ -185,7 +185,9 @@ fn check_package_property(root: &Node, value: &Node, out: &mut Findings) {
 }
 
 fn check_release(root: &Node, version: &Node, release: &Node, out: &mut Findings) {
-    let (written, package, name) = (release.text(), text(root, "package"), text(root, "name"));
+    let written = release.text();
+    let package = text(root, "package");
+    let name = text(root, "name");
     let expected = format!("{package}-v{}-{written}", version.text());
     if written.len() > RELEASE_BYTES
         || written.contains('+')

@@ -90,7 +90,8 @@ pub fn check_blob(root: &Node, out: &mut Findings) {
 }
 
 pub fn check(subject: &Subject<'_>, out: &mut Findings) {
-    let (package, deprecated) = (subject.package, subject.package.deprecated());
+    let package = subject.package;
+    let deprecated = subject.package.deprecated();
     let is_whole = !package.is_partial && !package.declarations.is_empty();
     let is_retired = deprecated.contains(&(PACKAGE, ""));
     let channels: HashSet<_> = package

@@ -107,7 +107,8 @@ pub fn check_blob(root: &Node, out: &mut Findings) -> bool {
     }
     let mut seen = HashMap::new();
     for entry in root.entries() {
-        let (key, folded) = (&entry.key, entry.key.to_lowercase());
+        let key = &entry.key;
+        let folded = entry.key.to_lowercase();
         if ["schema", "package", "name"].contains(&&*folded) && entry.value.as_str().is_none() {
             let message = format!(
                 "{} must be a string, not {}",

@@ -62,7 +62,8 @@ pub fn report_cycle<'f>(
             .copied()
             .unwrap_or_default()
     };
-    let (oldest, next) = (step(0), step(1));
+    let oldest = step(0);
+    let next = step(1);
     let mut names: Vec<_> = (0..cycle.len().min(SHOWN))
         .map(|steps| code(graph.name(step(steps))))
         .collect();
@@ -104,7 +105,8 @@ fn report_heads(subject: &Subject<'_>, graph: &Graph<'_>, out: &mut Findings) {
             .range(graph.age(head)..)
             .nth(1)
             .map_or(newest, |(_, next)| *next);
-        let (name, next_name) = (graph.name(head), code(graph.name(next)));
+        let name = graph.name(head);
+        let next_name = code(graph.name(next));
         let help = match graph.replaced(next) {
             Some(other) if graph.replaced(head) != Some(other) => {
                 format!("add `{name}` to the `skips` of {next_name}")

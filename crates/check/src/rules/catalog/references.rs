@@ -147,7 +147,8 @@ fn report_unknown_package(subject: &Subject<'_>, out: &mut Findings) {
 }
 
 fn check_default_channel(subject: &Subject<'_>, out: &mut Findings) {
-    let (package, default) = (subject.package, subject.package.default_channel());
+    let package = subject.package;
+    let default = subject.package.default_channel();
     let names = || package.channels.iter().map(|channel| &*channel.name);
     let Some(declaration) = package.declarations.first() else {
         return;
@@ -189,7 +190,8 @@ fn check_entries(subject: &Subject<'_>, out: &mut Findings) {
         .iter()
         .filter(|bundle| !listed.contains(&*bundle.name))
         .collect();
-    let (mut meant, mut reported) = (HashSet::new(), HashSet::from([""]));
+    let mut meant = HashSet::new();
+    let mut reported = HashSet::from([""]);
     for (channel, (position, entry)) in
         entries().filter(|(_, (_, it))| package.bundle(&it.name).is_none())
     {

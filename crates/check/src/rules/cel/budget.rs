@@ -215,7 +215,8 @@ fn advise_bounds(
     budget: u64,
 ) {
     for change in changes.iter().take(SHOWN_CHANGES) {
-        let (field, keyword) = (name(&change.path), change.bound.keyword());
+        let field = name(&change.path);
+        let keyword = change.bound.keyword();
         let label = match change.written() {
             Some(written) => format!("{field} has `{keyword}: {written}`"),
             None => format!("{field} has no `{keyword}`"),

@@ -84,7 +84,8 @@ fn report(
     let Some((FailingExample { resource, harm, .. }, others)) = examples.split_first() else {
         return;
     };
-    let (from, to) = (stored.name, added.name);
+    let from = stored.name;
+    let to = added.name;
     let at = harm
         .keyword
         .map_or_else(|| At::field(added.node, "name"), At::Node);

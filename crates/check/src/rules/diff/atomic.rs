@@ -68,7 +68,8 @@ fn hides_its_contents(schema: &Schema<'_>) -> bool {
 }
 
 pub fn check(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     if !is_atomic(new) || is_atomic(old) || old.ty != new.ty || !has_parts(old) {
         return;
     }

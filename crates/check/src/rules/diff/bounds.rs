@@ -93,7 +93,8 @@ fn check_keyword(pair: &SchemaPair<'_, '_>, keyword: &str, out: &mut Findings) {
 
 /// If the new bounds reject any old number, they reject one of these: those at and between all the bounds.
 fn numbers_to_try(pair: &SchemaPair<'_, '_>) -> Vec<Node> {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     let bounds: Vec<_> = [new.minimum, new.maximum, old.minimum, old.maximum]
         .into_iter()
         .flatten()

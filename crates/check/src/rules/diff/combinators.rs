@@ -98,7 +98,8 @@ pub fn branches_of<'s, 'a>(schema: &'s Schema<'a>, keyword: &str) -> Vec<&'s Sch
 
 /// Whether the text of the combinator shows that it rejects no old value.
 fn is_no_tighter(pair: &SchemaPair<'_, '_>, keyword: &str) -> bool {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     if branches_of(new, keyword).is_empty() {
         return true;
     }

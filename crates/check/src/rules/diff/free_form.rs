@@ -35,7 +35,8 @@ fn is_in_metadata(pair: &SchemaPair<'_, '_>) -> bool {
 }
 
 fn report_pruning(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
-    let (old, new) = (pair.old, pair.new);
+    let old = pair.old;
+    let new = pair.new;
     let change = pair.version_change;
     let crd_starts_pruning = !change.upgrade.old.prunes && change.upgrade.new.prunes;
     let is_change_of_whole_crd =

@@ -26,7 +26,8 @@ const KEYS: &str = "x-kubernetes-list-map-keys";
 const TRIED_FIELDS: usize = 8;
 
 pub fn check(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     let was_unique = matches!(old.list_type, Some("set" | "map"));
     let (broken_keyword, demand) = match new.list_type {
         Some("set") if !was_unique => (TYPE, "be unique".to_owned()),

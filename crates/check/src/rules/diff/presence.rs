@@ -16,7 +16,8 @@ const MAX_FIELDS: usize = 10;
 /// Returns an object for each choice of fields that the old schema accepts and the new combinator rejects. The result
 /// is `None` if the combinator asks for more than presence, or for too many fields.
 pub fn rejected_objects(pair: &SchemaPair<'_, '_>, keyword: &str) -> Option<Vec<Node>> {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     if pair.old_types() != [Type::Object] || !asks_only_for_presence(new, keyword) {
         return None;
     }

@@ -89,7 +89,8 @@ fn check_newly_required(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
 
 /// The API server fills in a new default as it reads a stored object, but OLM reads it through the old CRD.
 fn check_required_with_new_default(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     let mut names = HashSet::new();
     for name in new.required.iter().map(Node::text) {
         if has_default(new, name) && !has_default(old, name) {

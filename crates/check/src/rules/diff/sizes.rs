@@ -133,7 +133,8 @@ fn stretch(example: &str, length: usize) -> Vec<String> {
 }
 
 pub fn check_items(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     let mut old_sizes = item_counts(old);
     // A set cannot have more items than there are values.
     if old.list_type == Some("set")
@@ -164,7 +165,8 @@ fn build_lists(pair: &SchemaPair<'_, '_>, sizes: SizeRange) -> Option<Vec<Node>>
 }
 
 pub fn check_keys(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     if new.min_properties.is_none() && new.max_properties.is_none() {
         return;
     }

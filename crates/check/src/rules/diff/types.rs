@@ -98,7 +98,8 @@ fn check_type(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
 }
 
 fn check_null(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
-    let (old, new) = (pair.old.schema, pair.new.schema);
+    let old = pair.old.schema;
+    let new = pair.new.schema;
     if !old.nullable || new.nullable || !pair.new.is_written() || pair.is_root() {
         return;
     }

@@ -218,10 +218,8 @@ impl<'s> Run<'_, '_, 's> {
         written: &Written<'_>,
         stored: Option<&Node>,
     ) -> Result<(Node, &'s Version<'s>), Ended> {
-        let (crd, chosen) = (
-            self.bench.served.crd,
-            self.bench.suite.version.map(Node::text),
-        );
+        let crd = self.bench.served.crd;
+        let chosen = self.bench.suite.version.map(Node::text);
         // The harness serves the version that a suite is for, whatever the CRD says.
         let is_open = |it: &&Version<'_>| {
             chosen.map_or(it.served || crd.versions.len() == 1, |name| it.name == name)

@@ -370,7 +370,8 @@ mod tests {
             ),
             ("https://192.0.2.1", "https://198.51.2.1/token", false),
         ] {
-            let (from, to) = (Url::parse(registry).unwrap(), Url::parse(realm).unwrap());
+            let from = Url::parse(registry).unwrap();
+            let to = Url::parse(realm).unwrap();
             assert_eq!(
                 may_see_login(&from, &to, &["tokens.example".into()]),
                 expected,

@@ -5,17 +5,26 @@ use crate::builtin::decode::scalars::{decode_bytes, quantity_in_thousandths};
 use crate::builtin::tables::{Shape, Struct};
 use crate::builtin::values::is_zero;
 use crdvet_base::kube::KubeVersion;
-use crdvet_yaml::{Node, Pointer, Step};
+use crdvet_yaml::{ABSENT, Node, Pointer, Step};
 
 /// The first place where two values differ, and what each has there.
 pub struct Difference {
-    /// From the place up to the compared values.
+    /// The steps from that place up to the values that were compared.
     steps_back: Vec<Step>,
     pub old: Option<Node>,
     pub new: Option<Node>,
 }
 
 impl Difference {
+    fn here(old: Option<&Node>, new: Option<&Node>) -> Self {
+        Self {
+            steps_back: Vec::new(),
+            old: old.cloned(),
+            new: new.cloned(),
+        }
+    }
+
+    /// Returns the path of the place, given that of the values that were compared.
     pub fn path_from(&self, base: &Pointer) -> Pointer {
         base.steps()
             .iter()
@@ -30,7 +39,7 @@ impl Difference {
     }
 }
 
-/// Compares one field of two structs. The difference's path starts with the key.
+/// Compares one field of two structs of the type `holder`. The difference's path starts with the key.
 pub fn field(
     old: Option<&Node>,
     new: Option<&Node>,
@@ -39,23 +48,16 @@ pub fn field(
     kube: KubeVersion,
 ) -> Option<Difference> {
     let (shape, _) = holder.field(key, kube)?;
-    let [old_default, new_default] = [old, new].map(|object| default_of(holder, key, object));
-    let written = |object: Option<&Node>| {
-        object
-            .and_then(|it| it.get(key))
-            .is_some_and(|it| it.as_str() != Some(""))
-    };
-    let old = if written(old) {
-        old?.get(key)
-    } else {
-        old_default.as_ref()
-    };
-    let new = if written(new) {
-        new?.get(key)
-    } else {
-        new_default.as_ref()
-    };
-    Some(value(old, new, shape, kube)?.under(key))
+    let old_default = default_of(holder, key, old);
+    let new_default = default_of(holder, key, new);
+    let old_value = written_value(old, key).or(old_default.as_ref());
+    let new_value = written_value(new, key).or(new_default.as_ref());
+    Some(value(old_value, new_value, shape, kube)?.under(key))
+}
+
+/// The server defaults an empty string as it does an absent field.
+fn written_value<'n>(object: Option<&'n Node>, key: &str) -> Option<&'n Node> {
+    object?.get(key).filter(|value| value.as_str() != Some(""))
 }
 
 fn value(
@@ -64,53 +66,13 @@ fn value(
     shape: Shape,
     kube: KubeVersion,
 ) -> Option<Difference> {
-    let here = || {
-        Some(Difference {
-            steps_back: Vec::new(),
-            old: old.cloned(),
-            new: new.cloned(),
-        })
-    };
-    let keys = || {
-        [new, old]
-            .into_iter()
-            .flatten()
-            .flat_map(Node::entries)
-            .map(|entry| &*entry.key)
-    };
+    if old == new {
+        return None;
+    }
     let is_same = match shape {
-        _ if old == new => true,
-        Shape::Struct(holder) => {
-            let only_old = old
-                .into_iter()
-                .flat_map(Node::entries)
-                .filter(|it| new.is_none_or(|new| new.get(&it.key).is_none()));
-            let mut keys = new.into_iter().flat_map(Node::entries).chain(only_old);
-            return keys.find_map(|entry| field(old, new, holder, &entry.key, kube));
-        }
-        Shape::Map(inner) => {
-            return keys().find_map(|key| {
-                let found = match [old, new].map(|map| map?.get(key)) {
-                    [old @ Some(_), new @ Some(_)] => value(old, new, Shape::named(inner), kube)?,
-                    [old, new] => Difference {
-                        steps_back: Vec::new(),
-                        old: old.cloned(),
-                        new: new.cloned(),
-                    },
-                };
-                Some(found.under(key))
-            });
-        }
-        Shape::List(inner) => {
-            let [old, new] = [old, new].map(|list| list.map_or(&[][..], Node::items));
-            let mut pairs = old.iter().zip(new).enumerate();
-            return match old.len() == new.len() {
-                true => pairs.find_map(|(index, (old, new))| {
-                    Some(value(Some(old), Some(new), Shape::named(inner), kube)?.under(index))
-                }),
-                false => here(),
-            };
-        }
+        Shape::Struct(holder) => return structs(old, new, holder, kube),
+        Shape::Map(values) => return maps(old, new, Shape::named(values), kube),
+        Shape::List(items) => return lists(old, new, Shape::named(items), kube),
         Shape::Quantity => {
             old.and_then(quantity_in_thousandths).unwrap_or(0)
                 == new.and_then(quantity_in_thousandths).unwrap_or(0)
@@ -121,5 +83,75 @@ fn value(
         }
         _ => old.is_none_or(is_zero) && new.is_none_or(is_zero),
     };
-    if is_same { None } else { here() }
+    if is_same {
+        return None;
+    }
+    Some(Difference::here(old, new))
+}
+
+/// Returns the keys of the new object, and then those that only the old one has.
+fn keys_of_both<'n>(old: Option<&'n Node>, new: Option<&'n Node>) -> Vec<&'n str> {
+    let old = old.unwrap_or(&ABSENT);
+    let new = new.unwrap_or(&ABSENT);
+    let mut keys: Vec<&str> = new
+        .entries()
+        .iter()
+        .map(|entry| entry.key.as_str())
+        .collect();
+    for entry in old.entries() {
+        if new.get(&entry.key).is_none() {
+            keys.push(&entry.key);
+        }
+    }
+    keys
+}
+
+fn structs(
+    old: Option<&Node>,
+    new: Option<&Node>,
+    holder: Struct,
+    kube: KubeVersion,
+) -> Option<Difference> {
+    keys_of_both(old, new)
+        .into_iter()
+        .find_map(|key| field(old, new, holder, key, kube))
+}
+
+/// In a map, unlike a struct, a key with a zero value differs from an absent one.
+fn maps(
+    old: Option<&Node>,
+    new: Option<&Node>,
+    value_shape: Shape,
+    kube: KubeVersion,
+) -> Option<Difference> {
+    for key in keys_of_both(old, new) {
+        let old_value = old.and_then(|map| map.get(key));
+        let new_value = new.and_then(|map| map.get(key));
+        if old_value.is_none() || new_value.is_none() {
+            return Some(Difference::here(old_value, new_value).under(key));
+        }
+        if let Some(difference) = value(old_value, new_value, value_shape, kube) {
+            return Some(difference.under(key));
+        }
+    }
+    None
+}
+
+fn lists(
+    old: Option<&Node>,
+    new: Option<&Node>,
+    item_shape: Shape,
+    kube: KubeVersion,
+) -> Option<Difference> {
+    let old_items = old.unwrap_or(&ABSENT).items();
+    let new_items = new.unwrap_or(&ABSENT).items();
+    if old_items.len() != new_items.len() {
+        return Some(Difference::here(old, new));
+    }
+    for (index, (old_item, new_item)) in old_items.iter().zip(new_items).enumerate() {
+        if let Some(difference) = value(Some(old_item), Some(new_item), item_shape, kube) {
+            return Some(difference.under(index));
+        }
+    }
+    None
 }

@@ -3,6 +3,8 @@
 use crate::builtin::tables::Struct;
 use crdvet_yaml::{Node, Value};
 
+/// Returns the default of a field of the type `holder`. Some defaults depend on the other fields of
+/// `object`.
 pub fn default_of(holder: Struct, key: &str, object: Option<&Node>) -> Option<Node> {
     let text_of = |key| object.map_or("", |object| object.text_of(key));
     let text = match (holder.title(), key) {
@@ -58,6 +60,7 @@ pub fn default_of(holder: Struct, key: &str, object: Option<&Node>) -> Option<No
     Some(text.into())
 }
 
+/// An image is always pulled if its tag is `latest`, or if it has neither a tag nor a digest.
 fn pull_policy(image: &str) -> &'static str {
     let (name, digest) = image.split_once('@').unwrap_or((image, ""));
     match name

@@ -3,7 +3,7 @@
 use super::Update;
 use crate::admit::Violation;
 use crate::builtin::values::GENERATED_LABELS;
-use crdvet_yaml::Node;
+use crdvet_yaml::{ABSENT, Node};
 
 /// What may change in the template of a Job that is suspended and has not started.
 const SCHEDULING: [&[&str]; 6] = [
@@ -16,49 +16,40 @@ const SCHEDULING: [&[&str]; 6] = [
 ];
 
 pub fn changes(update: &Update<'_>) -> Vec<Violation> {
-    let is_true = |field| {
-        update
-            .values(field)
-            .map(|flag| flag.and_then(Node::as_bool) == Some(true))
-    };
-    let ([was_suspended, _], [was_manual, _]) =
-        (is_true("spec.suspend"), is_true("spec.manualSelector"));
-    let is_waiting = was_suspended
-        && update.old.at(&["status", "startTime"]).is_none()
-        && update.kube.minor() >= 23;
-    let [old, new] = [update.old, update.new].map(|job| {
-        let mut job = job.clone();
-        for label in GENERATED_LABELS.into_iter().filter(|_| !was_manual) {
-            remove(&mut job, &["spec", "template", "metadata", "labels", label]);
+    let old_spec = update.old.get("spec").unwrap_or(&ABSENT);
+    let had_manual_selector = old_spec.flag_of("manualSelector");
+    let has_started = update.old.at(&["status", "startTime"]).is_some();
+    let may_be_rescheduled =
+        old_spec.flag_of("suspend") && !has_started && update.kube.minor() >= 23;
+
+    let mut old = update.old.clone();
+    let mut new = update.new.clone();
+    for job in [&mut old, &mut new] {
+        if !had_manual_selector {
+            for label in GENERATED_LABELS {
+                remove(job, &["spec", "template", "metadata", "labels", label]);
+            }
         }
-        for path in SCHEDULING.into_iter().filter(|_| is_waiting) {
-            remove(&mut job, &[&["spec", "template"], path].concat());
+        if may_be_rescheduled {
+            for path in SCHEDULING {
+                remove(job, &[&["spec", "template"], path].concat());
+            }
         }
-        job
-    });
+    }
+
     let mut fields = vec![
         "spec.template",
         "spec.completionMode",
         "spec.podFailurePolicy",
         "spec.successPolicy",
+        "spec.backoffLimitPerIndex",
+        "spec.managedBy",
     ];
-    fields.extend(["spec.backoffLimitPerIndex", "spec.managedBy"]);
-    if was_manual || update.values("spec.selector").iter().all(Option::is_some) {
+    // A generated selector is in the stored Job and not in its manifest, which is no change.
+    if had_manual_selector || update.values("spec.selector").iter().all(Option::is_some) {
         fields.push("spec.selector");
     }
-    // An indexed Job may grow or shrink if `parallelism` keeps step.
-    let [completions, parallelism] = ["completions", "parallelism"]
-        .map(|key| new.at(&["spec", key]).map_or(Some(1), Node::as_i64));
-    let is_indexed = new
-        .at(&["spec", "completionMode"])
-        .is_some_and(|mode| mode.text() == "Indexed");
-    let is_elastic = is_indexed && completions == parallelism && update.kube.minor() >= 27;
-    // The default of 1 stays when a manifest without `completions` gains `parallelism`.
-    let keeps_default = new.at(&["spec", "completions"]).is_none()
-        && old
-            .at(&["spec", "completions"])
-            .is_none_or(|it| it.as_i64() == Some(1));
-    if !is_elastic && !keeps_default {
+    if !completions_may_differ(update) {
         fields.push("spec.completions");
     }
     Update {
@@ -66,16 +57,37 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
         new: &new,
         ..*update
     }
-    .fixed(&fields)
+    .forbid_changes(&fields)
+}
+
+fn completions_may_differ(update: &Update<'_>) -> bool {
+    let old_spec = update.old.get("spec").unwrap_or(&ABSENT);
+    let new_spec = update.new.get("spec").unwrap_or(&ABSENT);
+    // An indexed Job may grow or shrink if `parallelism` keeps step.
+    let is_elastic = update.kube.minor() >= 27
+        && new_spec.text_of("completionMode") == "Indexed"
+        && count_or_one(new_spec, "completions") == count_or_one(new_spec, "parallelism");
+    // The default of 1 stays when a manifest without `completions` gains `parallelism`.
+    let keeps_default =
+        new_spec.field("completions").is_none() && count_or_one(old_spec, "completions") == Some(1);
+    is_elastic || keeps_default
+}
+
+fn count_or_one(spec: &Node, key: &str) -> Option<i64> {
+    spec.field(key).map_or(Some(1), Node::as_i64)
 }
 
 fn remove(node: &mut Node, path: &[&str]) {
-    match (node.as_map_mut(), path) {
-        (Some(map), [last]) => map.retain(|key, _| key != *last),
-        (Some(map), [first, rest @ ..]) => map
-            .get_mut(first)
-            .into_iter()
-            .for_each(|child| remove(child, rest)),
-        _ => {}
+    let Some(map) = node.as_map_mut() else {
+        return;
+    };
+    match path {
+        [] => {}
+        [last] => map.retain(|key, _| key != *last),
+        [first, rest @ ..] => {
+            if let Some(child) = map.get_mut(first) {
+                remove(child, rest);
+            }
+        }
     }
 }

@@ -1,6 +1,8 @@
-//! The fields of built-in kinds that an update may not change.
+//! The fields of built-in kinds that an update may not change, as in the `Validate…Update`
+//! functions of Kubernetes.
 //!
-//! The new object is a manifest that gets applied, so what the server allocated or generated stays.
+//! The new object is taken to be a manifest that gets applied. So a value that the server allocated
+//! or generated stays in place, and leaving it out is no change.
 
 mod compare;
 mod defaults;
@@ -12,7 +14,7 @@ mod service_type;
 pub use service_type::drop_type_dependent_fields;
 
 use super::decode::scalars::quantity_in_thousandths;
-use super::tables::{BuiltIn, Shape};
+use super::tables::{BuiltIn, Shape, Struct};
 use super::values::{is_zero, secret_data};
 use crate::admit::{Violation, ViolationKind};
 use crdvet_base::kube::KubeVersion;
@@ -26,7 +28,7 @@ struct Update<'a> {
     kube: KubeVersion,
 }
 
-/// Both objects are decoded.
+/// Returns the changes from `old` to `new` that the server rejects. Both objects are decoded.
 pub fn immutable_changes(
     kind: &BuiltIn<'_>,
     old: &Node,
@@ -41,40 +43,42 @@ pub fn immutable_changes(
     };
     match kind.kind {
         "Deployment" | "DaemonSet" | "ReplicaSet" if kind.is_stable() => {
-            update.fixed(&["spec.selector"])
+            update.forbid_changes(&["spec.selector"])
         }
         "StatefulSet" => {
-            let history: &[_] = if kube.minor() < 31 {
-                &["spec.revisionHistoryLimit"]
-            } else {
-                &[]
-            };
-            let always = [
+            let mut fields = vec![
                 "spec.selector",
                 "spec.serviceName",
                 "spec.podManagementPolicy",
                 "spec.volumeClaimTemplates",
             ];
-            update.fixed(&[&always, history].concat())
+            if kube.minor() < 31 {
+                fields.push("spec.revisionHistoryLimit");
+            }
+            update.forbid_changes(&fields)
         }
         "Job" => job::changes(&update),
         "Pod" => pod::changes(&update),
         "Service" => service::changes(&update),
-        "RoleBinding" | "ClusterRoleBinding" => update.fixed(&["roleRef"]),
-        "ConfigMap" | "Secret" => [update.fixed(&["type"]), update.sealed_data()].concat(),
+        "RoleBinding" | "ClusterRoleBinding" => update.forbid_changes(&["roleRef"]),
+        "ConfigMap" | "Secret" => [
+            update.forbid_changes(&["type"]),
+            update.immutable_data_changes(),
+        ]
+        .concat(),
         "PersistentVolumeClaim" => update.claim(),
-        "PriorityClass" => update.fixed(&["value", "preemptionPolicy"]),
-        "StorageClass" => update.fixed(&[
+        "PriorityClass" => update.forbid_changes(&["value", "preemptionPolicy"]),
+        "StorageClass" => update.forbid_changes(&[
             "provisioner",
             "parameters",
             "reclaimPolicy",
             "volumeBindingMode",
         ]),
-        "CSIDriver" => update.fixed(&["spec.attachRequired", "spec.volumeLifecycleModes"]),
-        "EndpointSlice" => update.fixed(&["addressType"]),
-        "IngressClass" => update.fixed(&["spec.controller"]),
-        "RuntimeClass" => update.fixed(&["handler"]),
-        "VolumeAttributesClass" => update.fixed(&["driverName", "parameters"]),
+        "CSIDriver" => update.forbid_changes(&["spec.attachRequired", "spec.volumeLifecycleModes"]),
+        "EndpointSlice" => update.forbid_changes(&["addressType"]),
+        "IngressClass" => update.forbid_changes(&["spec.controller"]),
+        "RuntimeClass" => update.forbid_changes(&["handler"]),
+        "VolumeAttributesClass" => update.forbid_changes(&["driverName", "parameters"]),
         _ => Vec::new(),
     }
 }
@@ -83,66 +87,70 @@ fn pointer(dotted: &str) -> Pointer {
     dotted.split('.').map(Step::from).collect()
 }
 
+fn as_struct(shape: Shape) -> Option<Struct> {
+    match shape {
+        Shape::Struct(holder) => Some(holder),
+        _ => None,
+    }
+}
+
 impl Update<'_> {
-    /// The old and the new value at a path such as `spec.selector`.
+    /// Returns the old and the new value at a path such as `spec.selector`.
     fn values(&self, dotted: &str) -> [Option<&Node>; 2] {
         [self.old, self.new].map(|object| dotted.split('.').try_fold(object, Node::get))
     }
 
-    /// The first change in each of the fields.
-    fn fixed(&self, fields: &[&str]) -> Vec<Violation> {
+    /// Reports the first change in each of the fields.
+    fn forbid_changes(&self, fields: &[&str]) -> Vec<Violation> {
         fields
             .iter()
             .filter_map(|field| self.change(field))
             .collect()
     }
 
+    /// Reports the first change in one field.
     fn change(&self, field: &str) -> Option<Violation> {
-        let (mut shape, mut base, mut objects) = (
-            self.kind.shape,
-            pointer(field),
-            [Some(self.old), Some(self.new)],
-        );
-        base.pop();
-        let as_struct = |shape| {
-            if let Shape::Struct(holder) = shape {
-                Some(holder)
-            } else {
-                None
-            }
-        };
         let mut keys = field.split('.');
-        let last = keys.next_back()?;
+        let last_key = keys.next_back()?;
+        let mut holder = as_struct(self.kind.shape)?;
+        let mut holder_path = Pointer::default();
+        let mut old = Some(self.old);
+        let mut new = Some(self.new);
         for key in keys {
-            (shape, _) = as_struct(shape)?.field(key, self.kube)?;
-            objects = objects.map(|object| object?.get(key));
+            let (shape, _) = holder.field(key, self.kube)?;
+            holder = as_struct(shape)?;
+            holder_path.push(key);
+            old = old.and_then(|object| object.get(key));
+            new = new.and_then(|object| object.get(key));
         }
-        let [old, new] = objects;
-        let found = compare::field(old, new, as_struct(shape)?, last, self.kube)?;
-        let scalar = |node: &Node| node.as_list().is_none().then(|| code(node.unquoted()));
-        let event = match (
-            found.old.as_ref().map(scalar),
-            found.new.as_ref().map(scalar),
-        ) {
-            (Some(Some(old)), Some(Some(new))) => format!("changes from {old} to {new}"),
+        let difference = compare::field(old, new, holder, last_key, self.kube)?;
+        let event = match (&difference.old, &difference.new) {
             (None, _) => "is added".to_owned(),
             (_, None) => "is removed".to_owned(),
-            _ => "changes".to_owned(),
+            (Some(old), Some(new)) if old.as_list().is_some() || new.as_list().is_some() => {
+                "changes".to_owned()
+            }
+            (Some(old), Some(new)) => format!(
+                "changes from {} to {}",
+                code(old.unquoted()),
+                code(new.unquoted())
+            ),
         };
-        Some(self.reject(&found.path_from(&base), &event, field))
+        Some(self.changed_field(&difference.path_from(&holder_path), &event, field))
     }
 
-    /// `event` happens at `path`, which is `field` or lies in it.
-    fn reject(&self, path: &Pointer, event: &str, field: &str) -> Violation {
+    /// Makes the violation for `event`, which happens at `path`. That is the immutable `field`, or
+    /// lies in it.
+    fn changed_field(&self, path: &Pointer, event: &str, field: &str) -> Violation {
         let subject = if *path == pointer(field) {
             "it".to_owned()
         } else {
             code(field)
         };
-        self.refuse(path, &format!("{event}, but {subject} cannot change"))
+        self.violation(path, &format!("{event}, but {subject} cannot change"))
     }
 
-    fn refuse(&self, path: &Pointer, predicate: &str) -> Violation {
+    fn violation(&self, path: &Pointer, predicate: &str) -> Violation {
         let kind = self.kind.kind;
         Violation::new(
             ViolationKind::Bound,
@@ -154,79 +162,83 @@ impl Update<'_> {
         ))
     }
 
-    /// The data of a ConfigMap or Secret that was stored with `immutable: true`.
-    fn sealed_data(&self) -> Vec<Violation> {
+    /// Reports changes to a ConfigMap or Secret that was stored with `immutable: true`.
+    fn immutable_data_changes(&self) -> Vec<Violation> {
         if !self.old.flag_of("immutable") {
             return Vec::new();
         }
-        let mut changes = self.fixed(&["immutable"]);
-        let changed = if self.kind.kind == "Secret" {
-            let (old, new) = (secret_data(self.old), secret_data(self.new));
-            let key = new
-                .keys()
-                .chain(old.keys())
-                .find(|key| old.get(*key) != new.get(*key));
-            let holder = |key| {
-                if self.new.at(&["stringData", key]).is_some() {
-                    "stringData"
-                } else {
-                    "data"
-                }
-            };
-            Vec::from_iter(
-                key.map(|&key| self.reject(&pointer(holder(key)).join(key), "changes", "data")),
-            )
+        let mut changes = self.forbid_changes(&["immutable"]);
+        let data_changes = if self.kind.kind == "Secret" {
+            Vec::from_iter(self.secret_data_change())
         } else {
-            self.fixed(&["data", "binaryData"])
+            self.forbid_changes(&["data", "binaryData"])
         };
-        let predicate = format!(
-            "changes, but the {} was stored with `immutable: true`",
-            self.kind.kind
-        );
-        changes.extend(changed.into_iter().map(|change| Violation {
-            predicate: predicate.clone(),
-            ..change
-        }));
+        for mut change in data_changes {
+            change.predicate = format!(
+                "changes, but the {} was stored with `immutable: true`",
+                self.kind.kind
+            );
+            changes.push(change);
+        }
         changes
     }
 
+    /// Reports the first key whose value changes. Moving it between `data` and `stringData` is no change.
+    fn secret_data_change(&self) -> Option<Violation> {
+        let old = secret_data(self.old);
+        let new = secret_data(self.new);
+        let &key = new
+            .keys()
+            .chain(old.keys())
+            .find(|key| old.get(*key) != new.get(*key))?;
+        let is_plain = self.new.at(&["stringData", key]).is_some();
+        let holder = if is_plain { "stringData" } else { "data" };
+        Some(self.changed_field(&pointer(holder).join(key), "changes", "data"))
+    }
+
     fn claim(&self) -> Vec<Violation> {
-        // The cluster fills these in, and an applied manifest that lacks them leaves them be.
-        let filled = [
+        const FILLED_BY_CLUSTER: [&str; 4] = [
             "spec.storageClassName",
             "spec.volumeName",
             "spec.dataSource",
             "spec.dataSourceRef",
         ];
-        let given = filled.into_iter().filter(|field| {
-            self.values(field)
-                .iter()
-                .all(|it| it.is_some_and(|it| !is_zero(it)))
-        });
-        let fields: Vec<_> = given
-            .chain(["spec.accessModes", "spec.selector", "spec.volumeMode"])
-            .collect();
-        let mut changes = self.fixed(&fields);
-        const SIZE: &str = "spec.resources.requests.storage";
-        let [old, new] = self
-            .values(SIZE)
-            .map(|size| size.and_then(quantity_in_thousandths));
-        // A request may be taken back while the volume has not grown to it.
-        let capacity = self
-            .old
-            .at(&["status", "capacity", "storage"])
-            .and_then(quantity_in_thousandths);
-        if new.is_some() && new < old && (self.kube.minor() < 32 || new <= capacity.or(old)) {
-            let help = "keep the old size, or copy the data to a claim with a new name";
-            changes.push(
-                Violation::new(
-                    ViolationKind::Bound,
-                    &pointer(SIZE),
-                    "shrinks, but a claim can only grow",
-                )
-                .help(help),
-            );
+        let mut fields = Vec::new();
+        for field in FILLED_BY_CLUSTER {
+            // An applied manifest that lacks such a field leaves it as it is.
+            if let [Some(old), Some(new)] = self.values(field)
+                && !is_zero(old)
+                && !is_zero(new)
+            {
+                fields.push(field);
+            }
         }
+        fields.extend(["spec.accessModes", "spec.selector", "spec.volumeMode"]);
+        let mut changes = self.forbid_changes(&fields);
+        changes.extend(self.claim_shrinking());
         changes
+    }
+
+    fn claim_shrinking(&self) -> Option<Violation> {
+        const SIZE: &str = "spec.resources.requests.storage";
+        let [old, new] = self.values(SIZE);
+        let old_size = quantity_in_thousandths(old?)?;
+        let new_size = quantity_in_thousandths(new?)?;
+        if new_size >= old_size {
+            return None;
+        }
+        // Since 1.32, a request may be taken back as long as it stays above the volume's real size.
+        if self.kube.minor() >= 32
+            && let Some(capacity) = self.old.at(&["status", "capacity", "storage"])
+            && quantity_in_thousandths(capacity).is_some_and(|capacity| new_size > capacity)
+        {
+            return None;
+        }
+        let violation = Violation::new(
+            ViolationKind::Bound,
+            &pointer(SIZE),
+            "shrinks, but a claim can only grow",
+        );
+        Some(violation.help("keep the old size, or copy the data to a claim with a new name"))
     }
 }

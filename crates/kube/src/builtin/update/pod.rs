@@ -1,6 +1,7 @@
 //! What an update may not change in a Pod: nearly all of `spec`.
 
 use std::collections::{HashMap, HashSet, VecDeque};
+use std::hash::Hash;
 
 use super::{Update, pointer};
 use crate::admit::Violation;
@@ -10,7 +11,7 @@ const GRACE: &str = "terminationGracePeriodSeconds";
 const DEADLINE: &str = "spec.activeDeadlineSeconds";
 
 /// These have rules of their own, or a subresource.
-const LOOSE: [&str; 4] = [
+const CHECKED_SEPARATELY: [&str; 4] = [
     "activeDeadlineSeconds",
     "ephemeralContainers",
     "schedulingGates",
@@ -21,7 +22,7 @@ const LOOSE: [&str; 4] = [
 const SCHEDULING: [&str; 2] = ["affinity", "nodeSelector"];
 
 /// The cluster fills these in, so they only count where both sides set them.
-const FILLED: [&str; 12] = [
+const FILLED_BY_CLUSTER: [&str; 12] = [
     "enableServiceLinks",
     "hostPort",
     "imagePullPolicy",
@@ -40,163 +41,204 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
     let [Some(old), Some(new)] = update.values("spec") else {
         return Vec::new();
     };
-    // Admission adds volumes, variables and whole containers, which an applied manifest leaves be.
-    let is_stored = update
+    // Admission adds volumes, variables and whole containers to a Pod in a cluster, and an applied
+    // manifest that lacks them leaves them as they are.
+    let is_from_cluster = update
         .old
         .at(&["metadata", "uid"])
         .is_some_and(|uid| !uid.text().is_empty());
-    let is_gated = !listed(old, "schedulingGates").is_empty();
-    let grace = [old, new].map(|spec| spec.get(GRACE).and_then(Node::as_i64));
-    let is_fixed = |key: &str| match key {
-        // The server stores a negative period as 1.
-        GRACE => !grace
-            .iter()
-            .all(|seconds| matches!(seconds, Some(..=-1 | 1))),
-        _ => !(LOOSE.contains(&key) || is_gated && SCHEDULING.contains(&key)),
+
+    let mut free_keys = Vec::from(CHECKED_SEPARATELY);
+    if !old.items_of("schedulingGates").is_empty() {
+        free_keys.extend(SCHEDULING);
+    }
+    if is_stored_as_one_second(old) && is_stored_as_one_second(new) {
+        free_keys.push(GRACE);
+    }
+    let mut before = without_keys(old, &free_keys);
+    let mut after = without_keys(new, &free_keys);
+    let one_sided = if is_from_cluster {
+        OneSided::ChangeIfAdded
+    } else {
+        OneSided::Change
     };
-    let [mut before, mut after] = [old.clone(), new.clone()];
-    for spec in [&mut before, &mut after]
-        .into_iter()
-        .filter_map(Node::as_map_mut)
-    {
-        spec.retain(|key, _| is_fixed(key));
-    }
-    align(
-        &mut before,
-        &mut after,
-        if is_stored {
-            Unmatched::OnlyNew
-        } else {
-            Unmatched::Counts
-        },
-    );
-    let [before, after] = [before, after].map(|spec| {
-        let mut pod = Map::default();
-        pod.insert("spec", spec);
-        Node::from(Value::Map(pod))
-    });
-    let mut changes = Update {
-        old: &before,
-        new: &after,
+    remove_harmless_differences(&mut before, &mut after, one_sided);
+
+    let comparable = Update {
+        old: &pod_with_spec(before),
+        new: &pod_with_spec(after),
         ..*update
-    }
-    .fixed(&["spec"]);
+    };
+    let mut changes = comparable.forbid_changes(&["spec"]);
     for change in &mut changes {
         change.predicate += ", apart from images, tolerations and the deadline";
     }
-    changes.extend(loosened(update, old, new, is_stored));
+    changes.extend(one_way_changes(update, old, new, is_from_cluster));
     changes
 }
 
-/// The fields that may change in one direction, where they go in the other.
-fn loosened(update: &Update<'_>, old: &Node, new: &Node, is_stored: bool) -> Vec<Violation> {
-    let outlasts = match update
+/// The server stores a negative grace period as 1.
+fn is_stored_as_one_second(spec: &Node) -> bool {
+    matches!(spec.get(GRACE).and_then(Node::as_i64), Some(..=-1 | 1))
+}
+
+fn without_keys(spec: &Node, keys: &[&str]) -> Node {
+    let mut spec = spec.clone();
+    if let Some(fields) = spec.as_map_mut() {
+        fields.retain(|key, _| !keys.contains(&key));
+    }
+    spec
+}
+
+fn pod_with_spec(spec: Node) -> Node {
+    Value::Map(Map::from_iter([("spec", spec)])).into()
+}
+
+/// Reports the fields that may change in one direction, where they change in the other.
+fn one_way_changes(
+    update: &Update<'_>,
+    old: &Node,
+    new: &Node,
+    is_from_cluster: bool,
+) -> Vec<Violation> {
+    let mut changes = Vec::new();
+    let extends_deadline = match update
         .values(DEADLINE)
         .map(|seconds| seconds.and_then(Node::as_i64))
     {
         [Some(old), Some(new)] => new > old,
-        [Some(_), None] => !is_stored,
+        [Some(_), None] => !is_from_cluster,
         [None, _] => false,
     };
-    let gates: HashSet<_> = listed(old, "schedulingGates")
+    if extends_deadline {
+        changes.push(update.violation(
+            &pointer(DEADLINE),
+            "is raised or removed, but can only be lowered",
+        ));
+    }
+    if gains_scheduling_gate(old, new) {
+        changes.push(update.violation(
+            &pointer("spec.schedulingGates"),
+            "gains an entry, but can only lose them",
+        ));
+    }
+    if !is_from_cluster && loses_toleration(old, new) {
+        changes.push(update.violation(
+            &pointer("spec.tolerations"),
+            "loses or changes an entry, but can only gain them",
+        ));
+    }
+    changes
+}
+
+fn gains_scheduling_gate(old: &Node, new: &Node) -> bool {
+    let old_names: HashSet<_> = old
+        .items_of("schedulingGates")
         .iter()
         .map(|gate| gate.text_of("name"))
         .collect();
-    let gains_gate = listed(new, "schedulingGates")
+    new.items_of("schedulingGates")
         .iter()
-        .any(|gate| !gates.contains(gate.text_of("name")));
-    let terms = |it| ["key", "operator", "value", "effect"].map(|key| Node::text_of(it, key));
-    let tolerated: HashSet<_> = listed(new, "tolerations").iter().map(terms).collect();
-    // Admission puts back those of Kubernetes' own taints.
-    let is_lost =
-        |it: [&str; 4]| !it[0].starts_with("node.kubernetes.io/") && !tolerated.contains(&it);
-    let loses_toleration = !is_stored && listed(old, "tolerations").iter().map(terms).any(is_lost);
-    let rules = [
-        (
-            outlasts,
-            DEADLINE,
-            "is raised or removed, but can only be lowered",
-        ),
-        (
-            gains_gate,
-            "spec.schedulingGates",
-            "gains an entry, but can only lose them",
-        ),
-        (
-            loses_toleration,
-            "spec.tolerations",
-            "loses or changes an entry, but can only gain them",
-        ),
-    ];
-    let broken = rules.into_iter().filter(|(is_broken, ..)| *is_broken);
-    broken
-        .map(|(_, field, event)| update.refuse(&pointer(field), event))
-        .collect()
+        .any(|gate| !old_names.contains(gate.text_of("name")))
 }
 
-fn listed<'n>(spec: &'n Node, key: &str) -> &'n [Node] {
-    spec.get(key).map_or(&[], Node::items)
+fn loses_toleration(old: &Node, new: &Node) -> bool {
+    let kept: HashSet<_> = new
+        .items_of("tolerations")
+        .iter()
+        .map(toleration_identity)
+        .collect();
+    for toleration in old.items_of("tolerations") {
+        // Admission puts back the tolerations of Kubernetes' own taints.
+        let is_put_back = toleration.text_of("key").starts_with("node.kubernetes.io/");
+        if !is_put_back && !kept.contains(&toleration_identity(toleration)) {
+            return true;
+        }
+    }
+    false
 }
 
-/// Whether a field that one side lacks is a change.
+/// `tolerationSeconds` is left out, since it may change.
+fn toleration_identity(toleration: &Node) -> [&str; 4] {
+    ["key", "operator", "value", "effect"].map(|key| toleration.text_of(key))
+}
+
+/// What it means that only one side has a field or an item.
 #[derive(Clone, Copy, PartialEq)]
-enum Unmatched {
-    Counts,
-    OnlyNew,
-    Ignored,
+enum OneSided {
+    Change,
+    /// It is a change only if the new side has it.
+    ChangeIfAdded,
+    NoChange,
 }
 
-/// Takes from both sides what is no change, and keeps each new item at its index.
-fn align(old: &mut Node, new: &mut Node, unmatched: Unmatched) {
+impl OneSided {
+    fn under(self, key: &str) -> Self {
+        if FILLED_BY_CLUSTER.contains(&key) {
+            Self::NoChange
+        } else {
+            self
+        }
+    }
+}
+
+/// Removes from both sides what is no change. Each new item keeps its index, for the path of a finding.
+fn remove_harmless_differences(old: &mut Node, new: &mut Node, one_sided: OneSided) {
     match (&mut old.value, &mut new.value) {
         (Value::Map(old), Value::Map(new)) => {
-            let within = |key: &str| {
-                if FILLED.contains(&key) {
-                    Unmatched::Ignored
-                } else {
-                    unmatched
-                }
-            };
-            let is_image = |key: &str, value: &Node| key == "image" && value.as_str().is_some();
             old.retain(|key, value| {
-                !is_image(key, value)
-                    && (within(key) == Unmatched::Counts || new.get(key).is_some())
+                let counts = one_sided.under(key) == OneSided::Change || new.get(key).is_some();
+                counts && !is_image(key, value)
             });
             new.retain(|key, value| {
-                !is_image(key, value)
-                    && (within(key) != Unmatched::Ignored || old.get(key).is_some())
+                let counts = one_sided.under(key) != OneSided::NoChange || old.get(key).is_some();
+                counts && !is_image(key, value)
             });
-            for (key, value) in new.iter_mut() {
-                old.get_mut(key)
-                    .into_iter()
-                    .for_each(|old| align(old, value, within(key)));
+            for (key, new_value) in new.iter_mut() {
+                if let Some(old_value) = old.get_mut(key) {
+                    remove_harmless_differences(old_value, new_value, one_sided.under(key));
+                }
             }
         }
         (Value::List(old), Value::List(new)) => {
-            if unmatched != Unmatched::Counts && old.iter().all(|item| item.as_map().is_some()) {
+            if one_sided != OneSided::Change && old.iter().all(|item| item.as_map().is_some()) {
                 *old = counterparts(old, new);
             }
-            old.iter_mut()
-                .zip(new)
-                .for_each(|(old, new)| align(old, new, unmatched));
+            for (old_item, new_item) in old.iter_mut().zip(new) {
+                remove_harmless_differences(old_item, new_item, one_sided);
+            }
         }
         _ => {}
     }
 }
 
-/// The old items that the new ones stand for, in the order of those.
+/// A container's image may change. A volume's `image` is an object, and may not.
+fn is_image(key: &str, value: &Node) -> bool {
+    key == "image" && value.as_str().is_some()
+}
+
+/// Returns the old item that each new one stands for, in the order of the new ones.
 fn counterparts(old: &[Node], new: &[Node]) -> Vec<Node> {
-    let identity = |item| {
-        let port = Node::get(item, "containerPort").and_then(Node::as_i64);
-        (
-            ["name", "mountPath"].map(|key| Node::text_of(item, key)),
-            port,
-        )
-    };
-    let mut waiting = HashMap::<_, VecDeque<_>>::new();
-    old.iter()
-        .for_each(|item| waiting.entry(identity(item)).or_default().push_back(item));
-    new.iter()
-        .filter_map(|item| waiting.get_mut(&identity(item))?.pop_front().cloned())
-        .collect()
+    let mut unmatched: HashMap<_, VecDeque<&Node>> = HashMap::new();
+    for item in old {
+        unmatched
+            .entry(item_identity(item))
+            .or_default()
+            .push_back(item);
+    }
+    let mut matched = Vec::new();
+    for item in new {
+        if let Some(candidates) = unmatched.get_mut(&item_identity(item))
+            && let Some(counterpart) = candidates.pop_front()
+        {
+            matched.push(counterpart.clone());
+        }
+    }
+    matched
+}
+
+/// These are the keys by which `kubectl apply` merges the lists of a Pod.
+fn item_identity(item: &Node) -> impl Eq + Hash {
+    let port = item.get("containerPort").and_then(Node::as_i64);
+    (item.text_of("name"), item.text_of("mountPath"), port)
 }

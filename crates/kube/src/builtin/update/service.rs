@@ -11,19 +11,20 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
             .values(field)
             .map(|value| value.map_or("", Node::text))
     };
-    let (kinds, addresses) = (texts("spec.type"), texts("spec.clusterIP"));
+    let kinds = texts("spec.type");
+    let addresses = texts("spec.clusterIP");
     if kinds.contains(&"ExternalName") {
         return Vec::new();
     }
     let mut changes = match addresses {
         ["", "None"] => {
             let event = "becomes `None` in place of the address that the server allocated";
-            vec![update.reject(&pointer("spec.clusterIP"), event, "spec.clusterIP")]
+            vec![update.changed_field(&pointer("spec.clusterIP"), event, "spec.clusterIP")]
         }
         // The address that the server allocated is unknown.
         ["", _] => Vec::new(),
         [old, ""] => first_address_change(update, old).into_iter().collect(),
-        _ => update.fixed(&["spec.clusterIP"]),
+        _ => update.forbid_changes(&["spec.clusterIP"]),
     };
     if let [Some(old), Some(new)] = update
         .values("spec.ipFamilies")
@@ -32,7 +33,7 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
         && !addresses.contains(&"None")
     {
         let event = format!("changes from {} to {}", code(old.text()), code(new.text()));
-        changes.push(update.reject(
+        changes.push(update.changed_field(
             &pointer("spec.ipFamilies").join(0),
             &event,
             "spec.ipFamilies[0]",
@@ -59,7 +60,7 @@ fn first_address_change(update: &Update<'_>, old: &str) -> Option<Violation> {
         return None;
     }
     let event = format!("changes from {} to {}", code(old), code(new));
-    Some(update.reject(
+    Some(update.changed_field(
         &pointer("spec.clusterIPs").join(0),
         &event,
         "spec.clusterIPs[0]",

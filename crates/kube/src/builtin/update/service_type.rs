@@ -186,7 +186,7 @@ impl<'a> Spec<'a> {
     }
 
     fn is_externally_accessible(self) -> bool {
-        self.needs_node_ports() || self.may_be("ClusterIP") && self.given("externalIPs").is_some()
+        self.needs_node_ports() || (self.may_be("ClusterIP") && self.given("externalIPs").is_some())
     }
 
     fn traffic_policy(self) -> &'a str {

@@ -1,11 +1,12 @@
-//! The checks that every family shares. Each passes an absent field, unless it requires one.
+//! The checks that all kinds share. Each passes an absent field, unless its name says that it
+//! requires one. Most return the field, so that they can be chained.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::RangeInclusive;
 
 use super::field::Field;
-use super::shapes::{self, Name};
+use super::formats::{self, TextFormat};
 use crate::admit::{Violation, ViolationKind};
 use crate::builtin::decode::scalars::quantity_in_thousandths;
 use crdvet_base::wording::{self, closest, code, suggest_or};
@@ -13,31 +14,33 @@ use crdvet_base::wording::{self, closest, code, suggest_or};
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
 
 impl<'a> Field<'a> {
-    /// Set, and not to the zero value.
+    /// Requires the field to be set, and not to the zero value.
     pub fn required(self) -> Self {
         if self.is_zero() {
-            self.lack(&[], "", "");
+            self.report_missing(&[], "", "");
         }
         self
     }
 
-    /// Each of these fields is required.
+    /// Requires each of the fields under these keys.
     pub fn requires(self, keys: &[&str]) {
-        keys.iter()
-            .filter(|key| self.node.get(key).is_none_or(super::is_zero))
-            .for_each(|key| {
-                self.get(key).lack(&[], "", "");
-            });
+        for key in keys {
+            if self.node.get(key).is_none_or(super::is_zero) {
+                self.get(key).report_missing(&[], "", "");
+            }
+        }
     }
 
-    /// `when` says what `cause` is: "when `type` is `Recreate`".
+    /// Requires the field because of `cause`. `when` puts that in words, as in "when `type` is
+    /// `Recreate`".
     pub fn required_given(self, cause: Self, when: &str) -> Self {
         if self.is_zero() {
-            self.lack(&[cause], when, "");
+            self.report_missing(&[cause], when, "");
         }
         self
     }
 
+    /// Forbids the field because of `causes`. `when` puts that in words.
     pub fn forbidden_given(self, causes: &[Self], when: &str) {
         if self.is_set() {
             let violation = Violation::new(
@@ -49,24 +52,24 @@ impl<'a> Field<'a> {
         }
     }
 
-    pub fn named(self, name: Name) -> Self {
+    pub fn has_format(self, format: TextFormat) -> Self {
         if self.is_set()
-            && let Err(why) = (name.check)(self.text())
+            && let Err(why) = (format.check)(self.text())
         {
             self.reject(
                 format!("is {}, which is not valid: {why}", self.shown()),
-                name.help,
+                format.help,
             );
         }
         self
     }
 
-    /// Checks the key of a map's entry.
-    pub fn keyed(self, key: &str, name: Name) -> Self {
-        if let Err(why) = (name.check)(key) {
+    /// Checks the key under which this field is in a map.
+    pub fn key_has_format(self, key: &str, format: TextFormat) -> Self {
+        if let Err(why) = (format.check)(key) {
             let predicate = format!("has a key that is not valid: {why}");
             self.report(
-                Violation::new(ViolationKind::Denied, &self.path(), predicate).help(name.help),
+                Violation::new(ViolationKind::Denied, &self.path(), predicate).help(format.help),
                 &[],
             );
         }
@@ -89,13 +92,15 @@ impl<'a> Field<'a> {
 
     pub fn required_one_of(self, choices: &[&str]) -> Self {
         if self.is_zero() {
-            self.lack(&[], "", &wording::one_of(choices));
+            self.report_missing(&[], "", &wording::one_of(choices));
         }
         self.one_of(choices)
     }
 
     pub fn within(self, range: RangeInclusive<i64>) -> Self {
-        if let Some(number) = self.int().filter(|number| !range.contains(number)) {
+        if let Some(number) = self.int()
+            && !range.contains(&number)
+        {
             let allowed = match range.into_inner() {
                 (least, i64::MAX) => format!("{least} or more"),
                 (least, most) if least == most => least.to_string(),
@@ -114,7 +119,7 @@ impl<'a> Field<'a> {
     }
 
     pub fn not_negative(self, keys: &[&str]) {
-        for field in self.each(keys) {
+        for field in self.set_fields(keys) {
             field.at_least(0);
         }
     }
@@ -158,33 +163,29 @@ impl<'a> Field<'a> {
                 );
                 self
             }
-            Some(_) => self.named(shapes::PORT_NAME),
+            Some(_) => self.has_format(formats::PORT_NAME),
             None => self.port(),
         }
     }
 
-    /// A count or a percentage. Gives its number.
+    /// Checks a count, or a percentage such as `25%`. Returns its number if it is well formed.
     pub fn count_or_percent(self, most_percent: i64) -> Option<i64> {
         let Some(text) = self.node.as_str() else {
             return self.at_least(0).int();
         };
-        let digits = text
-            .strip_suffix('%')
-            .filter(|it| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit()));
-        let percent = digits.map(|digits| digits.parse().unwrap_or(i64::MAX));
-        let predicate = match percent {
+        let requirement = match parse_percent(text) {
             None => "must be a number or a percentage".to_owned(),
             Some(percent) if percent > most_percent => format!("must be at most {most_percent}%"),
-            Some(_) => return percent,
+            Some(percent) => return Some(percent),
         };
         self.reject(
-            format!("is {}, but {predicate}", self.node.describe()),
+            format!("is {}, but {requirement}", self.node.describe()),
             "write it like `25%`, or like `1` without quotes",
         );
         None
     }
 
-    /// A quantity, in thousandths.
+    /// Reads a quantity, in thousandths.
     pub fn amount(self) -> Option<i128> {
         quantity_in_thousandths(self.node)
     }
@@ -198,16 +199,24 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Gives the first of the keys that is set, with its field.
+    /// Allows one of the keys at most to be set. Returns the first that is, with its field.
     pub fn at_most_one_of<'k>(self, keys: &[&'k str]) -> Option<(&'k str, Self)> {
-        let mut set = keys.iter().filter_map(|key| Some((*key, self.find(key)?)));
-        let (key, first) = set.next()?;
-        set.for_each(|(_, other)| {
-            other.forbidden_given(&[self], &format!("together with `{key}`"))
-        });
-        Some((key, first))
+        let mut first = None;
+        for &key in keys {
+            let Some(field) = self.find(key) else {
+                continue;
+            };
+            match first {
+                None => first = Some((key, field)),
+                Some((first_key, _)) => {
+                    field.forbidden_given(&[self], &format!("together with `{first_key}`"))
+                }
+            }
+        }
+        first
     }
 
+    /// Requires exactly one of the keys to be set. Returns that key with its field.
     pub fn exactly_one_of<'k>(self, keys: &[&'k str]) -> Option<(&'k str, Self)> {
         let chosen = self.at_most_one_of(keys);
         if chosen.is_none() && self.is_set() {
@@ -223,7 +232,15 @@ impl<'a> Field<'a> {
     }
 }
 
-/// No two fields have the same value.
+fn parse_percent(text: &str) -> Option<i64> {
+    let digits = text.strip_suffix('%')?;
+    if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    Some(digits.parse().unwrap_or(i64::MAX))
+}
+
+/// Requires the fields that are set to have different values.
 pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>) {
     let written = fields.filter(|field| !field.is_zero());
     unique_by(written.map(|field| (field, field.node)), |field| {
@@ -231,7 +248,7 @@ pub fn unique<'a>(fields: impl Iterator<Item = Field<'a>>) {
     });
 }
 
-/// No two fields have the same key. `describe` says what one of them repeats.
+/// Requires the fields to have different keys. `describe` says what a later field repeats.
 pub fn unique_by<'a, K: Eq + Hash>(
     fields: impl Iterator<Item = (Field<'a>, K)>,
     describe: impl Fn(Field<'a>) -> String,
@@ -248,27 +265,28 @@ pub fn unique_by<'a, K: Eq + Hash>(
     }
 }
 
-/// The names that other fields may refer to.
-pub struct Declared<'a> {
+/// The items of a list that other fields refer to by name, such as a pod's volumes.
+pub struct DeclaredNames<'a> {
     by_name: HashMap<&'a str, Field<'a>>,
-    /// A name that is not valid, and so may stand for any.
-    doubt: Option<Field<'a>>,
+    /// The first name that is not valid. A reference that is not found may have meant it.
+    invalid_name: Option<Field<'a>>,
     names: Vec<&'a str>,
+    /// The key of the list, for messages.
     list: &'static str,
 }
 
-impl<'a> Declared<'a> {
-    /// Each item comes with its name, which must be a DNS label.
+impl<'a> DeclaredNames<'a> {
+    /// Takes the name of each item, and the item. A name must be a DNS label.
     pub fn new(list: &'static str, items: impl Iterator<Item = (Field<'a>, Field<'a>)>) -> Self {
         let mut declared = Self {
             by_name: HashMap::new(),
-            doubt: None,
+            invalid_name: None,
             names: Vec::new(),
             list,
         };
         for (name, item) in items {
             if crdvet_base::names::dns_label(name.text()).is_err() {
-                declared.doubt.get_or_insert(name);
+                declared.invalid_name.get_or_insert(name);
             }
             declared.by_name.entry(name.text()).or_insert(item);
             declared.names.push(name.text());
@@ -276,21 +294,29 @@ impl<'a> Declared<'a> {
         declared
     }
 
-    /// `holder` is where the list is, or would be.
+    /// Finds the item that `name` refers to, or reports that there is none. `holder` is the object
+    /// that has the list, or should have it.
     pub fn resolve(&self, name: Field<'a>, holder: Field<'a>) -> Option<Field<'a>> {
-        let found = self.by_name.get(name.required().text()).copied();
-        if found.is_none() && !name.is_zero() {
-            let meant = closest(name.text(), self.names.iter().copied());
-            let help = suggest_or(name.text(), meant, format!("add it to `{}`", self.list));
-            let premise = self
-                .doubt
-                .or(self.by_name.is_empty().then(|| holder.get(self.list)));
-            name.reject_given(
-                premise.as_slice(),
-                format!("is {}, which is not in `{}`", name.shown(), self.list),
-                help,
-            );
+        name.required();
+        if let Some(&item) = self.by_name.get(name.text()) {
+            return Some(item);
         }
-        found
+        if name.is_zero() {
+            return None;
+        }
+        let mut causes = Vec::new();
+        if let Some(invalid_name) = self.invalid_name {
+            causes.push(invalid_name);
+        } else if self.by_name.is_empty() {
+            causes.push(holder.get(self.list));
+        }
+        let meant = closest(name.text(), self.names.iter().copied());
+        let help = suggest_or(name.text(), meant, format!("add it to `{}`", self.list));
+        name.reject_given(
+            &causes,
+            format!("is {}, which is not in `{}`", name.shown(), self.list),
+            help,
+        );
+        None
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::field::Field;
-use super::shapes::CONFIG_KEY;
+use super::formats::CONFIG_KEY;
 use crate::builtin::decode::scalars::decode_bytes;
 use crdvet_base::wording::grouped;
 use crdvet_yaml::Node;
@@ -11,95 +11,118 @@ use crdvet_yaml::Node;
 const DATA_BYTES: usize = 1 << 20;
 
 pub fn config_map(root: Field<'_>) {
-    let (text, binary) = (root.get("data"), root.get("binaryData"));
+    let text = root.get("data");
+    let binary = root.get("binaryData");
     for (key, value) in text.entries().chain(binary.entries()) {
-        value.keyed(key, CONFIG_KEY);
+        value.key_has_format(key, CONFIG_KEY);
     }
-    for (key, value) in text
-        .entries()
-        .filter(|(key, _)| binary.node.get(key).is_some())
-    {
-        value.forbidden_given(&[binary.get(key)], "in both `data` and `binaryData`");
+    for (key, value) in text.entries() {
+        if let Some(other) = binary.find(key) {
+            value.forbidden_given(&[other], "in both `data` and `binaryData`");
+        }
     }
-    let sizes = text.node.children().map(|value| value.text().len());
-    check_size(
-        root,
-        sizes
-            .chain(
-                binary
-                    .node
-                    .children()
-                    .filter_map(decode_bytes)
-                    .map(|it| it.len()),
-            )
-            .sum(),
-    );
+    let mut size = 0;
+    for value in text.node.children() {
+        size += value.text().len();
+    }
+    for value in binary.node.children() {
+        size += decode_bytes(value).unwrap_or_default().len();
+    }
+    check_size(root, size);
 }
 
-/// A Secret's `data`, decoded, with its `stringData` laid over it.
+/// Returns a Secret's `data`, decoded, with its `stringData` laid over it as the server does.
 pub fn secret_data(secret: &Node) -> BTreeMap<&str, Vec<u8>> {
-    let encoded = secret
-        .entries_of("data")
-        .iter()
-        .map(|it| (&*it.key, decode_bytes(&it.value).unwrap_or_default()));
-    let plain = secret
-        .entries_of("stringData")
-        .iter()
-        .map(|it| (&*it.key, it.value.text().into()));
-    encoded.chain(plain).collect()
+    let mut data = BTreeMap::new();
+    for entry in secret.entries_of("data") {
+        data.insert(
+            entry.key.as_str(),
+            decode_bytes(&entry.value).unwrap_or_default(),
+        );
+    }
+    for entry in secret.entries_of("stringData") {
+        data.insert(entry.key.as_str(), entry.value.text().into());
+    }
+    data
 }
 
 pub fn secret(root: Field<'_>) {
-    let (encoded, plain, kind) = (root.get("data"), root.get("stringData"), root.get("type"));
-    for (key, value) in encoded.entries().chain(plain.entries()) {
-        value.keyed(key, CONFIG_KEY);
+    for (key, value) in root
+        .get("data")
+        .entries()
+        .chain(root.get("stringData").entries())
+    {
+        value.key_has_format(key, CONFIG_KEY);
     }
     let data = secret_data(root.node);
     check_size(root, data.values().map(Vec::len).sum());
-    let entry = |key: &str| {
-        plain
-            .find(key)
-            .or(encoded.find(key))
-            .unwrap_or(if plain.is_set() { plain } else { encoded }.get(key))
-    };
-    let when = || format!("in a Secret of type {}", kind.shown());
-    let lack = |key: &str| entry(key).lack(&[kind, encoded, plain], &when(), "");
-    match kind
-        .text()
-        .strip_prefix("kubernetes.io/")
-        .unwrap_or_default()
-    {
-        "service-account-token" => {
+
+    let secret_type = root.get("type");
+    match secret_type.text() {
+        "kubernetes.io/service-account-token" => {
             root.at(&[
                 "metadata",
                 "annotations",
                 "kubernetes.io/service-account.name",
             ])
-            .required_given(kind, &when());
+            .required_given(secret_type, &in_secret_of_type(secret_type));
         }
-        name @ ("dockercfg" | "dockerconfigjson") => {
-            let key = format!(".{name}");
-            match data.get(&*key) {
-                None => lack(&key),
-                Some(value) if is_json_object(value) => {}
-                Some(_) => entry(&key).reject(
-                    "does not hold a JSON object",
-                    "give it the contents of Docker's `config.json`",
-                ),
+        "kubernetes.io/dockercfg" => check_docker_config(root, &data, ".dockercfg"),
+        "kubernetes.io/dockerconfigjson" => check_docker_config(root, &data, ".dockerconfigjson"),
+        "kubernetes.io/basic-auth"
+            if !data.contains_key("username") && !data.contains_key("password") =>
+        {
+            report_missing_key(root, "password");
+        }
+        "kubernetes.io/ssh-auth" if data.get("ssh-privatekey").is_none_or(Vec::is_empty) => {
+            report_missing_key(root, "ssh-privatekey");
+        }
+        "kubernetes.io/tls" => {
+            for key in ["tls.crt", "tls.key"] {
+                if !data.contains_key(key) {
+                    report_missing_key(root, key);
+                }
             }
         }
-        "basic-auth" if !data.contains_key("username") && !data.contains_key("password") => {
-            lack("password")
-        }
-        "ssh-auth" if data.get("ssh-privatekey").is_none_or(Vec::is_empty) => {
-            lack("ssh-privatekey")
-        }
-        "tls" => ["tls.crt", "tls.key"]
-            .into_iter()
-            .filter(|key| !data.contains_key(key))
-            .for_each(lack),
         _ => {}
     }
+}
+
+fn check_docker_config(secret: Field<'_>, data: &BTreeMap<&str, Vec<u8>>, key: &str) {
+    let Some(config) = data.get(key) else {
+        report_missing_key(secret, key);
+        return;
+    };
+    if !is_json_object(config) {
+        secret_entry(secret, key).reject(
+            "does not hold a JSON object",
+            "give it the contents of Docker's `config.json`",
+        );
+    }
+}
+
+/// Returns the field where a key of a Secret is written, or where it should be added.
+fn secret_entry<'a>(secret: Field<'a>, key: &str) -> Field<'a> {
+    let plain = secret.get("stringData");
+    let encoded = secret.get("data");
+    if let Some(written) = plain.find(key).or(encoded.find(key)) {
+        return written;
+    }
+    if plain.is_set() {
+        plain.get(key)
+    } else {
+        encoded.get(key)
+    }
+}
+
+fn report_missing_key(secret: Field<'_>, key: &str) {
+    let secret_type = secret.get("type");
+    let causes = [secret_type, secret.get("data"), secret.get("stringData")];
+    secret_entry(secret, key).report_missing(&causes, &in_secret_of_type(secret_type), "");
+}
+
+fn in_secret_of_type(secret_type: Field<'_>) -> String {
+    format!("in a Secret of type {}", secret_type.shown())
 }
 
 fn is_json_object(value: &[u8]) -> bool {

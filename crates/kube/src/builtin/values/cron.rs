@@ -3,48 +3,54 @@
 use jiff::tz::TimeZone;
 
 use super::field::Field;
+use super::formats::{TextFormat, ensure, text_format};
 use super::jobs;
-use super::shapes::{Name, demand, shape};
 use crdvet_base::gostd::time::parse_duration;
 use crdvet_base::names::NameCheck;
 use crdvet_base::wording::code;
 
-const SCHEDULE: Name = shape(
+const SCHEDULE: TextFormat = text_format(
     schedule,
     "write minute, hour, day, month and weekday, like `*/5 * * * *`, or `@daily`",
 );
-const ZONE: Name = shape(
-    |name| demand(is_zone(name), "no time zone has that name"),
+const ZONE: TextFormat = text_format(
+    |name| ensure(is_zone(name), "no time zone has that name"),
     "write a name from the tz database, such as `Etc/UTC` or `Europe/Paris`",
 );
 
-/// A name, the least and the greatest number, and the words for the numbers from the least on.
-const PARTS: [(&str, u64, u64, &str); 5] = [
-    ("minute", 0, 59, ""),
-    ("hour", 0, 23, ""),
-    ("day", 1, 31, ""),
-    (
-        "month",
-        1,
-        12,
-        "jan feb mar apr may jun jul aug sep oct nov dec",
-    ),
-    ("weekday", 0, 6, "sun mon tue wed thu fri sat"),
+/// One of the five fields of a schedule.
+struct ScheduleField {
+    name: &'static str,
+    least: u64,
+    most: u64,
+    /// The words that stand for the numbers from `least` on.
+    words: &'static [&'static str],
+}
+
+const MONTHS: &[&str] = &[
+    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
+];
+const WEEKDAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
+const FIELDS: [ScheduleField; 5] = [
+    ScheduleField::new("minute", 0, 59, &[]),
+    ScheduleField::new("hour", 0, 23, &[]),
+    ScheduleField::new("day", 1, 31, &[]),
+    ScheduleField::new("month", 1, 12, MONTHS),
+    ScheduleField::new("weekday", 0, 6, WEEKDAYS),
 ];
 
 pub fn cron_job(root: Field<'_>) {
-    let (name, spec) = (root.at(&["metadata", "name"]), root.get("spec"));
+    let name = root.at(&["metadata", "name"]);
+    let spec = root.get("spec");
     if root.is_created() && name.text().len() > 52 {
         name.reject(
             "is over 52 characters long, which leaves no room for its Jobs' suffix",
             "shorten it to 52 characters",
         );
     }
-    let (schedule, zone) = (
-        spec.get("schedule").required().named(SCHEDULE),
-        spec.get("timeZone").named(ZONE),
-    );
-    if schedule.text().contains("TZ") && (root.since(29) || zone.is_set()) {
+    let schedule = spec.get("schedule").required().has_format(SCHEDULE);
+    let zone = spec.get("timeZone").has_format(ZONE);
+    if schedule.text().contains("TZ") && (root.target_is_at_least(29) || zone.is_set()) {
         schedule.reject("names a time zone", "move the zone to `timeZone`");
     }
     spec.not_negative(&[
@@ -53,11 +59,11 @@ pub fn cron_job(root: Field<'_>) {
         "failedJobsHistoryLimit",
     ]);
     spec.get("concurrencyPolicy")
-        .nonzero()
+        .unless_zero()
         .one_of(&["Allow", "Forbid", "Replace"]);
     let job = spec.at(&["jobTemplate", "spec"]);
     jobs::spec(job, None);
-    for field in [job.get("selector"), job.get("manualSelector").nonzero()] {
+    for field in [job.get("selector"), job.get("manualSelector").unless_zero()] {
         field.forbidden_given(
             &[],
             "in a CronJob, whose Jobs each get a selector of their own",
@@ -66,7 +72,8 @@ pub fn cron_job(root: Field<'_>) {
 }
 
 fn is_zone(name: &str) -> bool {
-    // A server may also have the database's two variants, and its zone for no zone.
+    // A server reads the tz database from its image, which may also have the folders `posix` and
+    // `right`, and the placeholder zone `Factory`.
     let name = name
         .strip_prefix("posix/")
         .or(name.strip_prefix("right/"))
@@ -79,7 +86,7 @@ fn schedule(mut text: &str) -> NameCheck {
         let (zone, rest) = rest
             .split_once(' ')
             .ok_or("nothing follows its time zone")?;
-        demand(
+        ensure(
             matches!(zone, "" | "Local") || is_zone(zone),
             "its time zone is unknown",
         )?;
@@ -94,49 +101,77 @@ fn schedule(mut text: &str) -> NameCheck {
             .strip_prefix("every ")
             .and_then(parse_duration)
             .is_some();
-        return demand(is_known || is_interval, "it is no known shorthand");
+        return ensure(is_known || is_interval, "it is no known shorthand");
     }
     let count = text.split_whitespace().count();
-    demand(
-        count == PARTS.len(),
+    ensure(
+        count == FIELDS.len(),
         &format!("it needs 5 fields, and has {count}"),
     )?;
-    for (part, (name, least, most, words)) in text.split_whitespace().zip(PARTS) {
-        if let Some(odd) = part
-            .split(',')
-            .find(|range| !range.is_empty() && !is_range(range, least, most, words))
-        {
-            return Err(format!(
-                "{} is no {name} from {least} to {most}, nor a range of them",
-                code(odd)
-            ));
+    for (written, field) in text.split_whitespace().zip(FIELDS) {
+        for range in written.split(',') {
+            if !range.is_empty() && !field.accepts(range) {
+                let ScheduleField {
+                    name, least, most, ..
+                } = field;
+                return Err(format!(
+                    "{} is no {name} from {least} to {most}, nor a range of them",
+                    code(range)
+                ));
+            }
         }
     }
     Ok(())
 }
 
-fn is_range(text: &str, least: u64, most: u64, words: &str) -> bool {
-    let number = |text: &str| {
-        text.parse::<i64>()
-            .ok()
-            .and_then(|number| u64::try_from(number).ok())
-    };
-    let value = |text: &str| {
-        let mut named = words.split_whitespace().zip(least..);
-        named
-            .find(|(word, _)| word.eq_ignore_ascii_case(text))
-            .map(|(_, value)| value)
-            .or_else(|| number(text))
-    };
-    let (range, step) = text.split_once('/').unwrap_or((text, "1"));
-    let (first, last) = range.split_once('-').unwrap_or((range, range));
-    // The library ignores what follows a wildcard's dash.
-    let is_within = matches!(first, "*" | "?")
-        || last.matches('-').count() == 0
-            && value(first)
-                .zip(value(last))
-                .is_some_and(|(first, last)| least <= first && first <= last && last <= most);
-    is_within && number(step).is_some_and(|step| step > 0)
+impl ScheduleField {
+    const fn new(
+        name: &'static str,
+        least: u64,
+        most: u64,
+        words: &'static [&'static str],
+    ) -> Self {
+        Self {
+            name,
+            least,
+            most,
+            words,
+        }
+    }
+
+    /// Whether the text is a value, a range or a wildcard, with an optional `/step`.
+    fn accepts(&self, text: &str) -> bool {
+        let (range, step) = text.split_once('/').unwrap_or((text, "1"));
+        if parse_number(step).is_none_or(|step| step == 0) {
+            return false;
+        }
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        // The library ignores what follows a wildcard's dash.
+        if first == "*" || first == "?" {
+            return true;
+        }
+        if last.contains('-') {
+            return false;
+        }
+        match (self.value_of(first), self.value_of(last)) {
+            (Some(first), Some(last)) => self.least <= first && first <= last && last <= self.most,
+            _ => false,
+        }
+    }
+
+    fn value_of(&self, text: &str) -> Option<u64> {
+        for (word, value) in self.words.iter().zip(self.least..) {
+            if word.eq_ignore_ascii_case(text) {
+                return Some(value);
+            }
+        }
+        parse_number(text)
+    }
+}
+
+/// The library reads a signed number, and then rejects a negative one.
+fn parse_number(text: &str) -> Option<u64> {
+    u64::try_from(text.parse::<i64>().ok()?).ok()
 }
 
 #[cfg(test)]

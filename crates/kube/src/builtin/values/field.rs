@@ -1,4 +1,4 @@
-//! A place in a decoded object, which may be empty, and how a fault is reported there.
+//! A place in a decoded object, which may hold no value, and the reporting of a fault there.
 
 use std::cell::RefCell;
 
@@ -6,9 +6,7 @@ use crate::admit::{Violation, ViolationKind};
 use crate::builtin::fault::{FaultList, ObjectFault};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{Help, code};
-use crdvet_yaml::{Node, Pointer, Step, Value};
-
-use crdvet_yaml::ABSENT;
+use crdvet_yaml::{ABSENT, Node, Pointer, Step, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operation {
@@ -16,44 +14,55 @@ pub enum Operation {
     Update,
 }
 
-/// One run of the rules over one object.
+/// The state of one run of the rules over one object.
 pub struct Checker {
     kube: KubeVersion,
-    write: Operation,
-    /// How each field was reached. Only a fault needs its whole path.
-    trail: RefCell<Vec<Link>>,
+    operation: Operation,
+    /// The last step to each field that was visited. Only a fault needs a field's whole path, so it
+    /// is put together from these when one is found.
+    visited: RefCell<Vec<VisitedField>>,
     faults: RefCell<FaultList>,
 }
 
-struct Link {
+struct VisitedField {
+    /// The position of the field's parent in `Checker::visited`, or None below the root.
     parent: Option<usize>,
     step: Step,
     is_set: bool,
 }
 
+/// A field of the object. An absent field holds a null, so that rules can go on below it and report
+/// what is missing.
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
     pub node: &'a Node,
-    link: Option<usize>,
+    /// The field's position in `Checker::visited`, or None for the root.
+    position: Option<usize>,
     checker: &'a Checker,
+}
+
+/// A field's path, split where the object stops having values.
+struct SplitPath {
+    present: Pointer,
+    absent: Pointer,
 }
 
 impl Checker {
     pub fn run(
         object: &Node,
         kube: KubeVersion,
-        write: Operation,
+        operation: Operation,
         rules: impl FnOnce(Field<'_>),
     ) -> Vec<ObjectFault> {
         let checker = Self {
             kube,
-            write,
-            trail: RefCell::default(),
+            operation,
+            visited: RefCell::default(),
             faults: RefCell::default(),
         };
         rules(Field {
             node: object,
-            link: None,
+            position: None,
             checker: &checker,
         });
         checker.faults.into_inner().finish()
@@ -62,19 +71,20 @@ impl Checker {
 
 impl<'a> Field<'a> {
     fn child(self, step: Step, node: &'a Node) -> Self {
-        let mut trail = self.checker.trail.borrow_mut();
-        trail.push(Link {
-            parent: self.link,
+        let mut visited = self.checker.visited.borrow_mut();
+        visited.push(VisitedField {
+            parent: self.position,
             step,
             is_set: !node.is_null(),
         });
         Self {
             node,
-            link: Some(trail.len() - 1),
+            position: Some(visited.len() - 1),
             ..self
         }
     }
 
+    /// Returns the field under a key, whether or not it is set.
     pub fn get(self, key: &str) -> Self {
         self.child(key.into(), self.node.get(key).unwrap_or(&ABSENT))
     }
@@ -83,13 +93,13 @@ impl<'a> Field<'a> {
         keys.iter().fold(self, |field, key| field.get(key))
     }
 
-    /// The field under the key, if it is set.
+    /// Returns the field under a key, if it is set.
     pub fn find(self, key: &str) -> Option<Self> {
         self.node.get(key).map(|node| self.child(key.into(), node))
     }
 
-    /// Those of the keys' fields that are set.
-    pub fn each(self, keys: &[&str]) -> impl Iterator<Item = Self> {
+    /// Returns the fields under those of the keys that are set.
+    pub fn set_fields(self, keys: &[&str]) -> impl Iterator<Item = Self> {
         keys.iter().filter_map(move |key| self.find(key))
     }
 
@@ -121,6 +131,8 @@ impl<'a> Field<'a> {
         })
     }
 
+    /// Whether more faults can be listed. Loops stop once none can, so that a huge object ends
+    /// quickly.
     fn has_room(self) -> bool {
         !self.checker.faults.borrow().has_overflowed()
     }
@@ -142,8 +154,9 @@ impl<'a> Field<'a> {
         is_zero(self.node)
     }
 
-    /// For a field that is no pointer in Go, where the zero value means that it is not set.
-    pub fn nonzero(self) -> Self {
+    /// Treats a zero value as absent. Use this for a field that is not a pointer in Go, where the
+    /// server cannot tell the two apart.
+    pub fn unless_zero(self) -> Self {
         if self.is_zero() {
             Self {
                 node: &ABSENT,
@@ -166,12 +179,12 @@ impl<'a> Field<'a> {
         self.node.as_i64()
     }
 
-    /// The number of items or entries.
+    /// Returns the number of items or entries.
     pub fn count(self) -> usize {
         self.node.items().len() + self.node.entries().len()
     }
 
-    /// The value for a message.
+    /// Returns the value as a message shows it.
     pub fn shown(self) -> String {
         if self.node.as_number().is_some() {
             self.node.to_string()
@@ -180,8 +193,8 @@ impl<'a> Field<'a> {
         }
     }
 
-    /// Whether the target is 1.`minor` or later.
-    pub fn since(self, minor: u16) -> bool {
+    /// Whether the target release is 1.`minor` or later.
+    pub fn target_is_at_least(self, minor: u16) -> bool {
         self.checker.kube.minor() >= minor
     }
 
@@ -190,107 +203,128 @@ impl<'a> Field<'a> {
     }
 
     pub fn is_created(self) -> bool {
-        self.checker.write == Operation::Create
+        self.checker.operation == Operation::Create
     }
 
-    /// The steps from the root, each with whether it leads to a value.
-    fn way(self) -> Vec<(Step, bool)> {
-        let trail = self.checker.trail.borrow();
-        let link = |index: Option<usize>| trail.get(index?);
-        let links = std::iter::successors(link(self.link), |child| link(child.parent));
-        let mut way: Vec<_> = links.map(|link| (link.step.clone(), link.is_set)).collect();
-        way.reverse();
-        way
+    fn split_path(self) -> SplitPath {
+        let visited = self.checker.visited.borrow();
+        let mut upward = Vec::new();
+        let mut next = self.position;
+        while let Some(field) = next.and_then(|position| visited.get(position)) {
+            upward.push(field);
+            next = field.parent;
+        }
+        let mut path = SplitPath {
+            present: Pointer::default(),
+            absent: Pointer::default(),
+        };
+        for field in upward.into_iter().rev() {
+            if field.is_set && path.absent.is_root() {
+                path.present.push(field.step.clone());
+            } else {
+                path.absent.push(field.step.clone());
+            }
+        }
+        path
     }
 
     pub fn path(self) -> Pointer {
-        self.way().into_iter().map(|(step, _)| step).collect()
+        let SplitPath { present, absent } = self.split_path();
+        present
+            .steps()
+            .iter()
+            .chain(absent.steps())
+            .cloned()
+            .collect()
     }
 
-    /// Its own key, in backticks.
+    /// Returns the field's own key, in backticks.
     pub fn key(self) -> String {
-        code(
-            self.way()
-                .pop()
-                .into_iter()
-                .map(|(step, _)| step)
-                .collect::<Pointer>(),
-        )
+        let last_step: Pointer = self.path().steps().last().cloned().into_iter().collect();
+        code(last_step)
     }
 
-    pub fn report(self, violation: Violation, premises: &[Self]) {
-        let premises = premises.iter().map(|premise| premise.path()).collect();
-        self.checker.faults.borrow_mut().add(ObjectFault {
-            violation,
-            causes: premises,
-        });
+    /// Reports a violation. `causes` are the other fields that it follows from. If one of those is
+    /// faulty itself, this finding is dropped, so that one mistake gives one finding.
+    pub fn report(self, violation: Violation, causes: &[Self]) {
+        let causes = causes.iter().map(|cause| cause.path()).collect();
+        self.checker
+            .faults
+            .borrow_mut()
+            .add(ObjectFault { violation, causes });
     }
 
-    /// `predicate` ends a sentence that starts with the field's name.
+    /// Reports the field's value. `predicate` ends a sentence that starts with the field's name.
     pub fn reject(self, predicate: impl Into<String>, help: impl Into<Help>) {
         self.reject_given(&[], predicate, help);
     }
 
+    /// Reports the field's value as wrong because of the fields in `causes`.
     pub fn reject_given(
         self,
-        premises: &[Self],
+        causes: &[Self],
         predicate: impl Into<String>,
         help: impl Into<Help>,
     ) {
         self.report(
             Violation::new(ViolationKind::Bound, &self.path(), predicate).help(help),
-            premises,
+            causes,
         );
     }
 
-    /// Reports the field as absent or empty. `when` ends the sentence, or is empty.
-    pub fn lack(self, premises: &[Self], when: &str, value: &str) {
-        let way = self.way();
-        let steps = |part: &[(Step, bool)]| {
-            part.iter()
-                .map(|(step, _)| step.clone())
-                .collect::<Pointer>()
+    /// Reports the field as absent or empty.
+    ///
+    /// `when` says when it is required, as in "when `type` is `Recreate`", and `value` says what to
+    /// write in it. Either may be empty.
+    pub fn report_missing(self, causes: &[Self], when: &str, value: &str) {
+        let path = self.split_path();
+        let violation = match path.absent.steps().first() {
+            Some(Step::Key(key)) => absent_field(&path, key, when, value),
+            _ => empty_field(self.node, &path.present, when, value),
         };
-        let (present, absent) = way.split_at(way.iter().take_while(|(_, is_set)| *is_set).count());
-        let violation = match absent.first() {
-            Some((Step::Key(key), _)) => {
-                let with = if value.is_empty() {
-                    String::new()
-                } else {
-                    format!(" with {value}")
-                };
-                let predicate = match when {
-                    "" => format!("lacks the required field {}", code(key)),
-                    _ => format!("lacks {}, which is required {when}", code(key)),
-                };
-                let help = format!("add {}{with}", code(steps(absent)));
-                Violation::new(
-                    ViolationKind::Required(key.clone()),
-                    &steps(present),
-                    predicate,
-                )
-                .help(help)
-            }
-            _ => {
-                let state = if self.int().is_some() { "0" } else { "empty" };
-                let fallback = if self.node.as_list().is_some() {
-                    "at least one item"
-                } else {
-                    "a value"
-                };
-                let predicate = format!("is {state}, but is required {when}");
-                Violation::new(ViolationKind::TooFew, &steps(present), predicate.trim_end()).help(
-                    format!(
-                        "give it {}",
-                        if value.is_empty() { fallback } else { value }
-                    ),
-                )
-            }
-        };
-        self.report(violation, premises);
+        self.report(violation, causes);
     }
 }
 
+/// Makes the violation for an absent field. It is shown at the nearest object that is there, which
+/// lacks `key`.
+fn absent_field(path: &SplitPath, key: &str, when: &str, value: &str) -> Violation {
+    let predicate = if when.is_empty() {
+        format!("lacks the required field {}", code(key))
+    } else {
+        format!("lacks {}, which is required {when}", code(key))
+    };
+    let mut help = format!("add {}", code(&path.absent));
+    if !value.is_empty() {
+        help += &format!(" with {value}");
+    }
+    Violation::new(
+        ViolationKind::Required(key.into()),
+        &path.present,
+        predicate,
+    )
+    .help(help)
+}
+
+fn empty_field(node: &Node, path: &Pointer, when: &str, value: &str) -> Violation {
+    let state = if node.as_i64().is_some() {
+        "0"
+    } else {
+        "empty"
+    };
+    let predicate = format!("is {state}, but is required {when}");
+    let wanted = if !value.is_empty() {
+        value
+    } else if node.as_list().is_some() {
+        "at least one item"
+    } else {
+        "a value"
+    };
+    Violation::new(ViolationKind::TooFew, path, predicate.trim_end())
+        .help(format!("give it {wanted}"))
+}
+
+/// Whether the node is what Go calls the zero value of its type.
 pub fn is_zero(node: &Node) -> bool {
     match &node.value {
         Value::Null => true,

@@ -1,9 +1,9 @@
 //! An object's own `metadata`, and that of a template in it.
 
 use super::field::Field;
-use super::shapes::{self, Name};
+use super::formats::{self, TextFormat};
+use crate::admit::ViolationKind;
 use crate::admit::metadata::{check_contents, check_names};
-use crate::admit::{Violation, ViolationKind};
 use crate::builtin::tables::BuiltIn;
 use crdvet_yaml::Step;
 
@@ -12,19 +12,23 @@ pub fn check(root: Field<'_>, kind: &BuiltIn<'_>) {
     if kind.kind.ends_with("Review") {
         return;
     }
-    let (metadata, shape) = (root.get("metadata"), name_shape(root, kind));
+    let metadata = root.get("metadata");
+    let format = name_format(root, kind);
     if metadata.get("generateName").is_zero() {
         metadata.get("name").required();
     }
-    for violation in check_names(metadata.node, &metadata.path(), shape.check) {
-        root.report(violation.help(shape.help), &[]);
+    for violation in check_names(metadata.node, &metadata.path(), format.check) {
+        root.report(violation.help(format.help), &[]);
     }
     // The server clears the namespace of an object that has none.
     if kind.is_namespaced {
-        metadata.get("namespace").nonzero().named(shapes::LABEL);
+        metadata
+            .get("namespace")
+            .unless_zero()
+            .has_format(formats::LABEL);
     }
     contents(metadata, |_| true);
-    // The server sets the generation of the other kinds that have rules here.
+    // For the other kinds that have rules here, the server overwrites the generation before it validates.
     if matches!(
         kind.kind,
         "ConfigMap" | "Secret" | "Service" | "ServiceAccount"
@@ -32,19 +36,18 @@ pub fn check(root: Field<'_>, kind: &BuiltIn<'_>) {
     {
         metadata.not_negative(&["generation"]);
     }
-    if has_kubernetes_finalizers(kind) {
-        let is_known = |name: &str| {
-            name.contains('/') || ["kubernetes", "orphan", "foregroundDeletion"].contains(&name)
-        };
-        for finalizer in metadata
-            .items_of("finalizers")
-            .filter(|it| !is_known(it.text()))
-        {
-            let predicate = format!(
-                "is {}, but a finalizer of your own needs a domain",
-                finalizer.shown()
-            );
-            finalizer.reject(predicate, "write it like `example.com/my-finalizer`");
+    if restricts_finalizers(kind) {
+        for finalizer in metadata.items_of("finalizers") {
+            let name = finalizer.text();
+            if !name.contains('/')
+                && !matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
+            {
+                let predicate = format!(
+                    "is {}, but a finalizer of your own needs a domain",
+                    finalizer.shown()
+                );
+                finalizer.reject(predicate, "write it like `example.com/my-finalizer`");
+            }
         }
     }
 }
@@ -59,29 +62,28 @@ fn contents(metadata: Field<'_>, is_checked: fn(&str) -> bool) {
         return;
     }
     let path = metadata.path();
-    for violation in check_contents(metadata.node, &path) {
+    for mut violation in check_contents(metadata.node, &path) {
         let help = match violation.path.steps().get(path.steps().len()) {
             Some(Step::Key(key)) if !is_checked(key) => continue,
-            Some(Step::Key(key)) if key == "finalizers" => shapes::QUALIFIED.help,
+            Some(Step::Key(key)) if key == "finalizers" => formats::QUALIFIED.help,
             _ => {
                 "give each owner its `apiVersion`, `kind`, `name` and `uid`, and make one the controller at most"
             }
         };
-        let help = violation
-            .help
-            .clone()
-            .or_else(|| (violation.kind != ViolationKind::Limit).then(|| help.into()));
-        metadata.report(Violation { help, ..violation }, &[]);
+        if violation.help.is_none() && violation.kind != ViolationKind::Limit {
+            violation.help = Some(help.into());
+        }
+        metadata.report(violation, &[]);
     }
 }
 
-fn name_shape(root: Field<'_>, kind: &BuiltIn<'_>) -> Name {
+fn name_format(root: Field<'_>, kind: &BuiltIn<'_>) -> TextFormat {
     match kind.kind {
-        "Namespace" => shapes::LABEL,
-        "StatefulSet" if root.since(27) => shapes::LABEL,
-        // A release after the newest server that was asked lets the name start with a digit.
-        "Service" if root.since(35) => shapes::LABEL,
-        "Service" => shapes::LETTER_LABEL,
+        "Namespace" => formats::LABEL,
+        "StatefulSet" if root.target_is_at_least(27) => formats::LABEL,
+        // Some release after 1.34 lets the name start with a digit. Assuming the next gives no false error.
+        "Service" if root.target_is_at_least(35) => formats::LABEL,
+        "Service" => formats::LETTER_LABEL,
         "APIService"
         | "Binding"
         | "CSIDriver"
@@ -97,17 +99,20 @@ fn name_shape(root: Field<'_>, kind: &BuiltIn<'_>) -> Name {
         | "PodDisruptionBudget"
         | "Role"
         | "RoleBinding"
-        | "StorageVersion" => shapes::SEGMENT,
-        _ => shapes::SUBDOMAIN,
+        | "StorageVersion" => formats::SEGMENT,
+        _ => formats::SUBDOMAIN,
     }
 }
 
 /// Whether the kind's finalizers must be Kubernetes' own or have a domain.
-fn has_kubernetes_finalizers(kind: &BuiltIn<'_>) -> bool {
-    let stem = kind.group().split('.').next().unwrap_or_default();
-    matches!(
-        stem,
-        "" | "apps" | "autoscaling" | "batch" | "rbac" | "scheduling"
-    ) && !matches!(kind.kind, "Event" | "Binding")
-        || matches!(kind.kind, "Ingress" | "NetworkPolicy" | "StorageClass")
+fn restricts_finalizers(kind: &BuiltIn<'_>) -> bool {
+    let group = kind.group().split('.').next().unwrap_or_default();
+    match kind.kind {
+        "Event" | "Binding" => false,
+        "Ingress" | "NetworkPolicy" | "StorageClass" => true,
+        _ => matches!(
+            group,
+            "" | "apps" | "autoscaling" | "batch" | "rbac" | "scheduling"
+        ),
+    }
 }

@@ -1,10 +1,22 @@
-//! The server's rules on the values of a decoded object: a file for each family.
+//! The server's rules on the values of a decoded built-in object, with a file for each family of
+//! kinds.
+//!
+//! They mirror the `validation` packages under `pkg/apis` in Kubernetes. A rule reads the object
+//! through a [`Field`], whose checks chain:
+//!
+//! ```text
+//! port.get("protocol").unless_zero().one_of(PROTOCOLS);
+//! ```
+//!
+//! `field` has the navigation and the reporting, `checks` the checks that all kinds share, and
+//! `formats` the formats of names and paths.
 
 mod checks;
 mod claims;
 mod config;
 mod cron;
 mod field;
+mod formats;
 mod jobs;
 mod labels;
 mod metadata;
@@ -13,7 +25,6 @@ mod pod;
 mod policy;
 mod rbac;
 mod service;
-mod shapes;
 mod webhooks;
 mod workloads;
 
@@ -27,13 +38,14 @@ use crdvet_base::kube::KubeVersion;
 use crdvet_yaml::Node;
 use field::{Checker, Field};
 
+/// Returns what the server rejects in an object that has been decoded.
 pub fn check(
     kind: &BuiltIn<'_>,
     object: &Node,
     kube: KubeVersion,
-    write: Operation,
+    operation: Operation,
 ) -> Vec<ObjectFault> {
-    Checker::run(object, kube, write, |root| {
+    Checker::run(object, kube, operation, |root| {
         metadata::check(root, kind);
         if let Some(rules) = rules_of(kind) {
             rules(root);
@@ -41,9 +53,11 @@ pub fn check(
     })
 }
 
+/// Returns the rules of a kind, or None if only its metadata is checked.
 fn rules_of(kind: &BuiltIn<'_>) -> Option<fn(Field<'_>)> {
     Some(match (kind.api_version, kind.kind) {
-        // Alpha versions and the workloads' betas have other defaults.
+        // Alpha versions and the beta versions of workloads have other defaults, so these rules would
+        // give false errors there.
         (version, _) if version.contains("alpha") => return None,
         ("apps/v1", "Deployment") => workloads::deployment,
         ("apps/v1", "StatefulSet") => workloads::stateful_set,

@@ -16,7 +16,8 @@ pub fn disruption_budget(root: Field<'_>) {
 }
 
 pub fn priority_class(root: Field<'_>) {
-    let (name, value) = (root.at(&["metadata", "name"]), root.get("value"));
+    let name = root.at(&["metadata", "name"]);
+    let value = root.get("value");
     root.get("preemptionPolicy").one_of(PREEMPTION_POLICIES);
     let is_systems_own = !root.get("globalDefault").is_true()
         && matches!(

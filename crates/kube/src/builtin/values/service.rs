@@ -6,41 +6,47 @@ use std::net::IpAddr;
 
 use super::checks::{PROTOCOLS, unique, unique_by};
 use super::field::Field;
+use super::formats::{
+    CIDR, IP, LABEL, QUALIFIED, TextFormat, address_range, domain_name, ensure, text_format,
+};
 use super::labels::labels;
-use super::shapes::{CIDR, IP, LABEL, QUALIFIED, SUBDOMAIN, demand, shape};
 use crdvet_base::gostd::net::parse_ip_sloppy;
 use crdvet_base::names::NameCheck;
 
 const UNLESS_BALANCED: &str = "unless `type` is `LoadBalancer`";
+const EXTERNAL_NAME: TextFormat = text_format(domain_name, "write it like `db.example.com`");
+const ROUTABLE: TextFormat = text_format(routable, "write an address that other hosts can reach");
+const PADDED_RANGE: TextFormat = text_format(padded_range, CIDR.help);
+const RANGE_LIST: TextFormat = text_format(range_list, CIDR.help);
 
 pub fn service(root: Field<'_>) {
-    let (spec, annotations) = (root.get("spec"), root.at(&["metadata", "annotations"]));
-    let kind = spec.get("type").nonzero().one_of(&[
+    let spec = root.get("spec");
+    let annotations = root.at(&["metadata", "annotations"]);
+    let kind = spec.get("type").unless_zero().one_of(&[
         "ClusterIP",
         "NodePort",
         "LoadBalancer",
         "ExternalName",
     ]);
-    let address = spec.get("clusterIP").nonzero();
+    let address = spec.get("clusterIP").unless_zero();
     if kind.text() == "ExternalName" {
-        let host = shape(
-            |name| (SUBDOMAIN.check)(name.strip_suffix('.').unwrap_or(name)),
-            "write it like `db.example.com`",
-        );
         spec.get("externalName")
             .required_given(kind, "when `type` is `ExternalName`")
-            .named(host);
+            .has_format(EXTERNAL_NAME);
         let lists = spec
-            .each(&["clusterIP", "clusterIPs", "ipFamilies"])
-            .map(Field::nonzero);
+            .set_fields(&["clusterIP", "clusterIPs", "ipFamilies"])
+            .map(Field::unless_zero);
         for field in lists.chain(spec.find("ipFamilyPolicy")) {
             field.forbidden_given(&[kind], "when `type` is `ExternalName`");
         }
     } else {
         cluster_addresses(spec, address);
         if address.text() != "None" && spec.get("ports").is_zero() {
-            spec.get("ports")
-                .lack(&[kind, address], "unless the Service is headless", "");
+            spec.get("ports").report_missing(
+                &[kind, address],
+                "unless the Service is headless",
+                "",
+            );
         } else if address.text() == "None" && matches!(kind.text(), "NodePort" | "LoadBalancer") {
             address.reject_given(
                 &[kind],
@@ -51,27 +57,22 @@ pub fn service(root: Field<'_>) {
     }
     ports(spec.get("ports"), kind);
     labels(spec.get("selector"));
-    if spec
+    let affinity = spec
         .get("sessionAffinity")
-        .nonzero()
-        .one_of(&["ClientIP", "None"])
-        .text()
-        == "ClientIP"
-    {
+        .unless_zero()
+        .one_of(&["ClientIP", "None"]);
+    if affinity.text() == "ClientIP" {
         spec.at(&["sessionAffinityConfig", "clientIP", "timeoutSeconds"])
             .within(1..=86_400);
     }
     for address in spec.items_of("externalIPs") {
-        address.named(IP).named(shape(
-            routable,
-            "write an address that other hosts can reach",
-        ));
+        address.has_format(IP).has_format(ROUTABLE);
     }
     load_balancer(spec, kind, annotations);
     traffic(spec, kind);
     let [mode, hints] = ["topology-mode", "topology-aware-hints"]
         .map(|name| annotations.get(&format!("service.kubernetes.io/{name}")));
-    if root.since(27) && mode.is_set() && hints.is_set() && mode.node != hints.node {
+    if root.target_is_at_least(27) && mode.is_set() && hints.is_set() && mode.node != hints.node {
         mode.reject_given(
             &[hints],
             "differs from the older `topology-aware-hints`",
@@ -84,39 +85,40 @@ fn ports<'a>(ports: Field<'a>, kind: Field<'a>) {
     for port in ports.items() {
         let name = port.get("name");
         if ports.count() > 1 && name.is_zero() {
-            name.lack(&[], "when there are several ports", "");
+            name.report_missing(&[], "when there are several ports", "");
         }
-        name.nonzero().named(LABEL);
+        name.unless_zero().has_format(LABEL);
         port.get("port").required().port();
-        port.get("protocol").nonzero().one_of(PROTOCOLS);
-        port.get("targetPort").nonzero().port_or_name();
-        port.get("appProtocol").named(QUALIFIED);
-        let node_port = port.get("nodePort").nonzero();
+        port.get("protocol").unless_zero().one_of(PROTOCOLS);
+        port.get("targetPort").unless_zero().port_or_name();
+        port.get("appProtocol").has_format(QUALIFIED);
+        let node_port = port.get("nodePort").unless_zero();
         match kind.text_or("ClusterIP") {
             "ClusterIP" => node_port.forbidden_given(&[kind], "when `type` is `ClusterIP`"),
-            "NodePort" | "LoadBalancer" => _ = node_port.port(),
+            "NodePort" | "LoadBalancer" => {
+                node_port.port();
+            }
             _ => {}
         }
     }
     unique(ports.items().map(|port| port.get("name")));
     for key in ["port", "nodePort"] {
-        let numbered = ports
-            .items()
-            .map(|port| (port.get(key), port.get("protocol").text_or("TCP")));
-        let keyed = numbered
-            .filter(|(number, _)| !number.is_zero())
-            .map(|(number, protocol)| (number, (number.int(), protocol)));
-        unique_by(keyed, |number| {
+        let mut numbers = Vec::new();
+        for port in ports.items() {
+            let number = port.get(key);
+            if !number.is_zero() {
+                numbers.push((number, (number.int(), port.get("protocol").text_or("TCP"))));
+            }
+        }
+        unique_by(numbers.into_iter(), |number| {
             format!("the number {} and the protocol", number.shown())
         });
     }
 }
 
 fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
-    let (addresses, families) = (
-        spec.get("clusterIPs").at_most_items(2),
-        spec.get("ipFamilies"),
-    );
+    let addresses = spec.get("clusterIPs").at_most_items(2);
+    let families = spec.get("ipFamilies");
     let policy =
         spec.get("ipFamilyPolicy")
             .one_of(&["SingleStack", "PreferDualStack", "RequireDualStack"]);
@@ -140,22 +142,14 @@ fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
     } else {
         addresses.items().take(2).collect()
     };
-    let family_of = |field: Field<'_>| {
-        parse_ip_sloppy(field.text()).map(|it| {
-            if it.to_canonical().is_ipv4() {
-                "IPv4"
-            } else {
-                "IPv6"
-            }
-        })
-    };
     if all.len() > 1 || address.text() != "None" {
         for address in &all {
-            address.named(IP);
+            address.has_format(IP);
         }
     }
     unique_by(
-        all.iter().filter_map(|&it| Some((it, family_of(it)?))),
+        all.iter()
+            .filter_map(|&address| Some((address, family_of(address)?))),
         |_| "the IP family".to_owned(),
     );
     for (&address, family) in all.iter().zip(families.items()) {
@@ -170,11 +164,13 @@ fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
     // A headless Service with no selector is dual-stack by default, and an update keeps the old policy.
     let is_single_by_default =
         spec.is_created() && !(address.text() == "None" && spec.get("selector").is_zero());
-    if policy.text() == "SingleStack" || !policy.is_set() && is_single_by_default {
-        for list in [addresses, families]
-            .into_iter()
-            .filter(|list| list.count() == 2 && spec.is_created() && spec.since(23))
-        {
+    let is_single_stack =
+        policy.text() == "SingleStack" || (!policy.is_set() && is_single_by_default);
+    if !is_single_stack || !spec.is_created() || !spec.target_is_at_least(23) {
+        return;
+    }
+    for list in [addresses, families] {
+        if list.count() == 2 {
             list.reject_given(
                 &[policy, list],
                 "has two items, but the Service is single-stack",
@@ -184,62 +180,76 @@ fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
     }
 }
 
+fn family_of(address: Field<'_>) -> Option<&'static str> {
+    match parse_ip_sloppy(address.text())?.to_canonical() {
+        IpAddr::V4(_) => Some("IPv4"),
+        IpAddr::V6(_) => Some("IPv6"),
+    }
+}
+
+fn padded_range(text: &str) -> NameCheck {
+    address_range(text.trim())
+}
+
+fn range_list(text: &str) -> NameCheck {
+    text.split(',').try_for_each(padded_range)
+}
+
 fn routable(text: &str) -> NameCheck {
     let is_special = match parse_ip_sloppy(text).map(|address| address.to_canonical()) {
-        Some(IpAddr::V4(it)) => {
-            it.is_unspecified()
-                || it.is_loopback()
-                || it.is_link_local()
-                || matches!(it.octets(), [224, 0, 0, _])
+        Some(IpAddr::V4(address)) => {
+            let is_link_local_multicast = matches!(address.octets(), [224, 0, 0, _]);
+            address.is_unspecified()
+                || address.is_loopback()
+                || address.is_link_local()
+                || is_link_local_multicast
         }
-        Some(IpAddr::V6(it)) => {
-            let [first, ..] = it.segments();
-            it.is_unspecified()
-                || it.is_loopback()
-                || it.is_unicast_link_local()
-                || first & 0xff0f == 0xff02
+        Some(IpAddr::V6(address)) => {
+            let [first_segment, ..] = address.segments();
+            let is_link_local_multicast = first_segment & 0xff0f == 0xff02;
+            address.is_unspecified()
+                || address.is_loopback()
+                || address.is_unicast_link_local()
+                || is_link_local_multicast
         }
         None => false,
     };
-    demand(
+    ensure(
         !is_special,
         "it is an unspecified, loopback or link-local address",
     )
 }
 
 fn load_balancer<'a>(spec: Field<'a>, kind: Field<'a>, annotations: Field<'a>) {
-    let ranges = spec.get("loadBalancerSourceRanges").nonzero();
+    let ranges = spec.get("loadBalancerSourceRanges").unless_zero();
     let annotated = annotations.get("service.beta.kubernetes.io/load-balancer-source-ranges");
     if kind.text() != "LoadBalancer" {
-        let own_fields = spec.each(&["allocateLoadBalancerNodePorts", "loadBalancerClass"]);
+        let own_fields = spec.set_fields(&["allocateLoadBalancerNodePorts", "loadBalancerClass"]);
         for field in own_fields.chain([ranges, annotated]) {
             field.forbidden_given(&[kind], UNLESS_BALANCED);
         }
         return;
     }
-    spec.get("loadBalancerClass").named(QUALIFIED);
+    spec.get("loadBalancerClass").has_format(QUALIFIED);
     for range in ranges.items() {
-        range.named(shape(|text| (CIDR.check)(text.trim()), CIDR.help));
+        range.has_format(PADDED_RANGE);
     }
     if !ranges.is_set() && !annotated.text().trim().is_empty() {
-        annotated.named(shape(
-            |text| {
-                text.split(',')
-                    .try_for_each(|range| (CIDR.check)(range.trim()))
-            },
-            CIDR.help,
-        ));
+        annotated.has_format(RANGE_LIST);
     }
 }
 
 fn traffic<'a>(spec: Field<'a>, kind: Field<'a>) {
     const POLICIES: &[&str] = &["Cluster", "Local"];
-    let external = spec.get("externalTrafficPolicy").nonzero().one_of(POLICIES);
+    let external = spec
+        .get("externalTrafficPolicy")
+        .unless_zero()
+        .one_of(POLICIES);
     let is_external = match kind.text_or("ClusterIP") {
         "ClusterIP" => !spec.get("externalIPs").is_zero(),
         other => other != "ExternalName",
     };
-    let health = spec.get("healthCheckNodePort").nonzero().port();
+    let health = spec.get("healthCheckNodePort").unless_zero().port();
     if !is_external {
         external.forbidden_given(
             &[kind],
@@ -253,11 +263,9 @@ fn traffic<'a>(spec: Field<'a>, kind: Field<'a>) {
         );
     }
     spec.get("internalTrafficPolicy").one_of(POLICIES);
-    let newer: &[_] = if spec.since(34) {
-        &["PreferSameZone", "PreferSameNode"]
-    } else {
-        &[]
-    };
-    spec.get("trafficDistribution")
-        .one_of(&[&["PreferClose"], newer].concat());
+    let mut distributions = vec!["PreferClose"];
+    if spec.target_is_at_least(34) {
+        distributions.extend(["PreferSameZone", "PreferSameNode"]);
+    }
+    spec.get("trafficDistribution").one_of(&distributions);
 }

@@ -4,67 +4,58 @@ use std::collections::HashMap;
 
 use super::checks::unique;
 use super::field::Field;
+use super::formats::{LETTER_LABEL, QUALIFIED, TextFormat, ensure, text_format};
 use super::labels;
-use super::shapes::{LETTER_LABEL, Name, QUALIFIED, demand, shape};
 use crdvet_base::gostd::url;
 use crdvet_base::names::{self, NameCheck};
 use crdvet_base::wording::code;
 use crdvet_cel::{self as cel, Dialect};
 
-const NAME: Name = shape(
-    |name| {
-        names::dns_subdomain(name).and(demand(
-            name.split('.').count() > 2,
-            "it needs three parts, with dots between",
-        ))
-    },
-    "write it like `widgets.example.com`",
-);
-const URL: Name = shape(
+const NAME: TextFormat = text_format(webhook_name, "write it like `widgets.example.com`");
+const URL: TextFormat = text_format(
     address,
     "write it like `https://hooks.example.com/validate`",
 );
-const PATH: Name = shape(path, "write it like `/validate-widget`, in lower case");
+const PATH: TextFormat = text_format(path, "write it like `/validate-widget`, in lower case");
 
 pub fn configuration(root: Field<'_>) {
     // The beta has defaults for what v1 requires, and allows more.
     let is_v1 = root.node.text_of("apiVersion").ends_with("/v1");
     for hook in root.items_of("webhooks") {
-        hook.get("name").required().named(NAME);
-        hook.items_of("rules").for_each(rule);
+        hook.get("name").required().has_format(NAME);
+        for field in hook.items_of("rules") {
+            rule(field);
+        }
         hook.get("failurePolicy").one_of(&["Fail", "Ignore"]);
         hook.get("matchPolicy").one_of(&["Equivalent", "Exact"]);
         hook.get("reinvocationPolicy")
             .one_of(&["Never", "IfNeeded"]);
         hook.get("timeoutSeconds").within(1..=30);
-        match is_v1 {
-            true => hook
-                .get("sideEffects")
-                .required_one_of(&["None", "NoneOnDryRun"]),
-            false => hook
-                .get("sideEffects")
-                .one_of(&["None", "NoneOnDryRun", "Some", "Unknown"]),
-        };
-        hook.each(&["namespaceSelector", "objectSelector"])
-            .for_each(labels::selector);
+        let side_effects = hook.get("sideEffects");
+        if is_v1 {
+            side_effects.required_one_of(&["None", "NoneOnDryRun"]);
+        } else {
+            side_effects.one_of(&["None", "NoneOnDryRun", "Some", "Unknown"]);
+        }
+        for selector in hook.set_fields(&["namespaceSelector", "objectSelector"]) {
+            labels::selector(selector);
+        }
         review_versions(hook.get("admissionReviewVersions"), is_v1);
         client(hook.get("clientConfig"));
         conditions(hook.get("matchConditions"));
     }
-    unique(
-        root.items_of("webhooks")
-            .filter(|_| is_v1)
-            .map(|hook| hook.get("name")),
-    );
+    if is_v1 {
+        unique(root.items_of("webhooks").map(|hook| hook.get("name")));
+    }
 }
 
 fn review_versions(versions: Field<'_>, is_required: bool) {
     for version in versions.items() {
-        version.named(LETTER_LABEL);
+        version.has_format(LETTER_LABEL);
     }
     unique(versions.items());
     if versions.is_zero() && is_required {
-        versions.lack(&[], "", "the item `v1`");
+        versions.report_missing(&[], "", "the item `v1`");
     } else if !versions.is_zero()
         && !versions
             .items()
@@ -76,24 +67,34 @@ fn review_versions(versions: Field<'_>, is_required: bool) {
 
 fn client(client: Field<'_>) {
     if !client.is_set() {
-        client.lack(&[], "", "`service` or `url`");
+        client.report_missing(&[], "", "`service` or `url`");
     }
     match client.exactly_one_of(&["service", "url"]) {
-        Some(("url", url)) => _ = url.named(URL),
+        Some(("url", url)) => {
+            url.has_format(URL);
+        }
         Some((_, service)) => {
             service.requires(&["name", "namespace"]);
             service.get("port").port();
-            service.get("path").named(PATH);
+            service.get("path").has_format(PATH);
         }
         None => {}
     }
 }
 
+fn webhook_name(name: &str) -> NameCheck {
+    names::dns_subdomain(name)?;
+    ensure(
+        name.split('.').count() > 2,
+        "it needs three parts, with dots between",
+    )
+}
+
 fn address(text: &str) -> NameCheck {
     let url = url::parse(text).map_err(|why| format!("it is no URL ({why})"))?;
-    demand(url.scheme == "https", "it does not start with `https://`")?;
-    demand(!url.host.is_empty(), "it has no host")?;
-    demand(
+    ensure(url.scheme == "https", "it does not start with `https://`")?;
+    ensure(!url.host.is_empty(), "it has no host")?;
+    ensure(
         url.user.is_none() && url.query.is_empty() && url.fragment.is_empty(),
         "it has a user, a query or a fragment",
     )
@@ -104,10 +105,11 @@ fn path(text: &str) -> NameCheck {
         return Ok(());
     }
     let inner = text.strip_prefix('/').ok_or("it does not start with `/`")?;
-    let mut segments = inner.strip_suffix('/').unwrap_or(inner).split('/');
-    segments.try_for_each(|it| {
-        names::dns_subdomain(it).map_err(|why| format!("in its part {}, {why}", code(it)))
-    })
+    for segment in inner.strip_suffix('/').unwrap_or(inner).split('/') {
+        names::dns_subdomain(segment)
+            .map_err(|why| format!("in its part {}, {why}", code(segment)))?;
+    }
+    Ok(())
 }
 
 fn rule(rule: Field<'_>) {
@@ -132,46 +134,53 @@ fn rule(rule: Field<'_>) {
     resources(rule.get("resources").required());
 }
 
-/// A wildcard may not overlap another item. The server sees only some overlaps, which depend on the order.
+/// A wildcard may not overlap another item. The server finds an overlap of subresources only if the
+/// wildcard comes first, and compares `*` only with the last item that has no subresource.
 fn resources(list: Field<'_>) {
-    let (mut wildcards, mut last_plain) = (HashMap::new(), None);
-    let reject = |item: Field<'_>, wildcard: &str| {
-        item.reject(
-            format!(
-                "is {}, which {} already covers",
-                item.shown(),
-                code(wildcard)
-            ),
-            "remove one of them",
-        );
-    };
-    for item in list.items().filter(|item| !item.is_zero()) {
+    let mut earlier_subresources = HashMap::new();
+    let mut last_whole_resource = None;
+    for item in list.items() {
+        if item.is_zero() {
+            continue;
+        }
         if item.text() == "*/*" && list.count() > 1 {
             list.reject(
                 "has `*/*` beside other items",
                 "keep either `*/*` or the others",
             );
         }
-        if let Some((resource, part)) = item.text().split_once('/') {
-            let covering = [(resource, "*"), ("*", part)]
-                .into_iter()
-                .find_map(|key| wildcards.get(&key).copied());
-            covering.inspect(|wildcard: &&str| reject(item, wildcard));
-            wildcards.insert((resource, part), item.text());
-        } else {
-            last_plain = Some(item);
+        let Some((resource, subresource)) = item.text().split_once('/') else {
+            last_whole_resource = Some(item);
+            continue;
+        };
+        let covering = earlier_subresources
+            .get(&(resource, "*"))
+            .or(earlier_subresources.get(&("*", subresource)));
+        if let Some(&wildcard) = covering {
+            report_covered(item, wildcard);
         }
+        earlier_subresources.insert((resource, subresource), item.text());
     }
-    if let Some(plain) =
-        last_plain.filter(|it| it.text() != "*" && list.items().any(|it| it.text() == "*"))
+    if let Some(item) = last_whole_resource
+        && item.text() != "*"
+        && list.items().any(|other| other.text() == "*")
     {
-        reject(plain, "*");
+        report_covered(item, "*");
     }
+}
+
+fn report_covered(item: Field<'_>, wildcard: &str) {
+    let predicate = format!(
+        "is {}, which {} already covers",
+        item.shown(),
+        code(wildcard)
+    );
+    item.reject(predicate, "remove one of them");
 }
 
 fn conditions(list: Field<'_>) {
     for condition in list.at_most_items(64).items().take(64) {
-        condition.get("name").required().named(QUALIFIED);
+        condition.get("name").required().has_format(QUALIFIED);
         let expression = condition.get("expression").required();
         if let Some(error) =
             cel::syntax_error(expression.text().trim(), Dialect::Kubernetes(list.kube()))

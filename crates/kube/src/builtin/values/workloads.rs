@@ -1,7 +1,7 @@
 //! Deployment, ReplicaSet, StatefulSet and DaemonSet.
 
 use super::field::Field;
-use super::shapes::LABEL;
+use super::formats::LABEL;
 use super::{claims, labels, metadata, pod};
 
 pub fn deployment(root: Field<'_>) {
@@ -9,20 +9,18 @@ pub fn deployment(root: Field<'_>) {
     replica_set(root);
     spec.not_negative(&["revisionHistoryLimit", "progressDeadlineSeconds"]);
     if let Some(rolling) = rolling_update(spec.get("strategy"), "Recreate") {
-        let (unavailable, surge) = (rolling.get("maxUnavailable"), rolling.get("maxSurge"));
-        if [
-            unavailable.count_or_percent(100),
-            surge.count_or_percent(i64::MAX),
-        ] == [Some(0); 2]
-        {
+        let unavailable = rolling.get("maxUnavailable");
+        let surge = rolling.get("maxSurge");
+        let unavailable_count = unavailable.count_or_percent(100);
+        let surge_count = surge.count_or_percent(i64::MAX);
+        if unavailable_count == Some(0) && surge_count == Some(0) {
             reject_standstill(unavailable, surge);
         }
     }
-    let (ready, deadline) = (
-        spec.get("minReadySeconds"),
-        spec.get("progressDeadlineSeconds"),
-    );
-    let (least, seconds) = (ready.int().unwrap_or(0), deadline.int().unwrap_or(600));
+    let ready = spec.get("minReadySeconds");
+    let deadline = spec.get("progressDeadlineSeconds");
+    let least = ready.int().unwrap_or(0);
+    let seconds = deadline.int().unwrap_or(600);
     if seconds <= least {
         let predicate =
             format!("is {seconds}, but must be above `minReadySeconds`, which is {least}");
@@ -40,27 +38,29 @@ pub fn stateful_set(root: Field<'_>) {
     let spec = root.get("spec");
     controller(spec);
     spec.get("podManagementPolicy")
-        .nonzero()
+        .unless_zero()
         .one_of(&["OrderedReady", "Parallel"]);
-    rolling_update(spec.get("updateStrategy"), "OnDelete")
-        .inspect(|it| it.not_negative(&["partition"]));
+    if let Some(rolling) = rolling_update(spec.get("updateStrategy"), "OnDelete") {
+        rolling.not_negative(&["partition"]);
+    }
     for policy in spec
         .get("persistentVolumeClaimRetentionPolicy")
-        .each(&["whenDeleted", "whenScaled"])
+        .set_fields(&["whenDeleted", "whenScaled"])
     {
-        policy.nonzero().one_of(&["Retain", "Delete"]);
+        policy.unless_zero().one_of(&["Retain", "Delete"]);
     }
     spec.get("ordinals").not_negative(&["start"]);
-    let (template, claim_templates) = (spec.get("template"), spec.get("volumeClaimTemplates"));
+    let template = spec.get("template");
+    let claim_templates = spec.get("volumeClaimTemplates");
     // Older servers leave the pod to fail when the controller creates it.
-    if root.since(33) {
-        spec.get("serviceName").nonzero().named(LABEL);
+    if root.target_is_at_least(33) {
+        spec.get("serviceName").unless_zero().has_format(LABEL);
     }
-    if root.since(34) {
+    if root.target_is_at_least(34) {
         pod::template(template, Some(claim_templates));
-        claim_templates
-            .items()
-            .for_each(|claim| claims::spec(claim.get("spec")));
+        for claim in claim_templates.items() {
+            claims::spec(claim.get("spec"));
+        }
     } else {
         metadata::check_template(template.get("metadata"));
     }
@@ -72,40 +72,41 @@ pub fn daemon_set(root: Field<'_>) {
     pod::template(spec.get("template"), None);
     spec.not_negative(&["revisionHistoryLimit"]);
     let strategy = spec.get("updateStrategy");
-    if strategy
+    let strategy_type = strategy
         .get("type")
-        .nonzero()
-        .one_of(&["RollingUpdate", "OnDelete"])
-        .text_or("RollingUpdate")
-        == "RollingUpdate"
-    {
-        let [unavailable, surge] =
-            ["maxUnavailable", "maxSurge"].map(|key| strategy.at(&["rollingUpdate", key]));
-        let number = |field: Field<'_>, default| {
-            if field.is_set() {
-                field.count_or_percent(100)
-            } else {
-                Some(default)
-            }
-        };
-        match (number(unavailable, 1), number(surge, 0)) {
-            (Some(0), Some(0)) => reject_standstill(unavailable, surge),
-            (Some(1..), Some(1..)) => surge.reject_given(
-                &[unavailable],
-                "must be 0 unless `maxUnavailable` is, which is 1 by default",
-                "set `maxUnavailable: 0`, or remove `maxSurge`",
-            ),
-            _ => {}
-        }
+        .unless_zero()
+        .one_of(&["RollingUpdate", "OnDelete"]);
+    if strategy_type.text_or("RollingUpdate") != "RollingUpdate" {
+        return;
+    }
+    let unavailable = strategy.at(&["rollingUpdate", "maxUnavailable"]);
+    let surge = strategy.at(&["rollingUpdate", "maxSurge"]);
+    match (count_or_default(unavailable, 1), count_or_default(surge, 0)) {
+        (Some(0), Some(0)) => reject_standstill(unavailable, surge),
+        (Some(1..), Some(1..)) => surge.reject_given(
+            &[unavailable],
+            "must be 0 unless `maxUnavailable` is, which is 1 by default",
+            "set `maxUnavailable: 0`, or remove `maxSurge`",
+        ),
+        _ => {}
     }
 }
 
-/// What every kind has that keeps pods running.
+fn count_or_default(field: Field<'_>, default: i64) -> Option<i64> {
+    if field.is_set() {
+        field.count_or_percent(100)
+    } else {
+        Some(default)
+    }
+}
+
+/// Checks what all kinds that keep pods running have in common.
 fn controller(spec: Field<'_>) {
     spec.not_negative(&["replicas", "minReadySeconds"]);
-    let (selector, template) = (spec.get("selector"), spec.get("template"));
+    let selector = spec.get("selector");
+    let template = spec.get("template");
     if !selector.is_set() {
-        selector.lack(&[], "", "`matchLabels` that the pod template has");
+        selector.report_missing(&[], "", "`matchLabels` that the pod template has");
     } else if selector.node.children().all(super::is_zero) {
         selector.reject_given(
             &[selector],
@@ -116,22 +117,24 @@ fn controller(spec: Field<'_>) {
     labels::compiled_selector(selector);
     labels::must_match(selector, template);
     let pod = template.get("spec");
-    pod.get("restartPolicy").nonzero().one_of(&["Always"]);
+    pod.get("restartPolicy").unless_zero().one_of(&["Always"]);
     pod.get("activeDeadlineSeconds")
         .forbidden_given(&[], "for pods that a controller keeps running");
 }
 
-/// Gives `rollingUpdate`, if that is the strategy.
+/// Checks the type of a strategy, which is `RollingUpdate` or `other`. Returns the `rollingUpdate`
+/// field if it is set and applies.
 fn rolling_update<'a>(strategy: Field<'a>, other: &str) -> Option<Field<'a>> {
     let kind = strategy
         .get("type")
-        .nonzero()
+        .unless_zero()
         .one_of(&["RollingUpdate", other]);
     let rolling = strategy.find("rollingUpdate")?;
     if kind.text() == other {
         rolling.forbidden_given(&[kind], &format!("when `type` is `{other}`"));
+        return None;
     }
-    (kind.text() != other).then_some(rolling)
+    Some(rolling)
 }
 
 fn reject_standstill<'a>(unavailable: Field<'a>, surge: Field<'a>) {

@@ -40,7 +40,8 @@ const KEYWORD: &str = "x-kubernetes-validations";
 const MAX_TESTED_FIELDS: usize = 6;
 
 pub fn check(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
-    let (old, new) = (pair.old.schema.validations, pair.new.schema.validations);
+    let old = pair.old.schema.validations;
+    let new = pair.new.schema.validations;
     let added: Vec<_> = only_in(new, old)
         .into_iter()
         .map(ParsedRule::read)

@@ -5,14 +5,16 @@ use std::collections::HashSet;
 use super::{Pod, containers, env, probes, resources, security};
 use crate::builtin::values::checks::{PROTOCOLS, unique, unique_by};
 use crate::builtin::values::field::Field;
-use crate::builtin::values::shapes::{LABEL, NO_BACKSTEPS, PORT_NAME, RELATIVE_PATH};
+use crate::builtin::values::formats::{LABEL, NO_BACKSTEPS, PORT_NAME, RELATIVE_PATH};
 
 pub fn check_all(pod: &Pod<'_>) {
     let spec = pod.spec;
-    containers(spec).for_each(|container| common(container, pod));
+    for container in containers(spec) {
+        common(container, pod);
+    }
     unique(containers(spec).map(|container| container.get("name")));
     // 1.34 drops the restart policies that it keeps behind a gate, and a later release accepts them.
-    let checks_restart = !spec.since(34);
+    let checks_restart = !spec.target_is_at_least(34);
     for container in spec.items_of("containers") {
         probes::check(container, spec);
         if checks_restart {
@@ -21,9 +23,9 @@ pub fn check_all(pod: &Pod<'_>) {
                 .forbidden_given(&[], "except in an init container");
         }
         if spec.get("hostNetwork").is_true() {
-            container
-                .items_of("ports")
-                .for_each(|port| on_host_network(port, spec));
+            for port in container.items_of("ports") {
+                on_host_network(port, spec);
+            }
         }
     }
     host_ports(spec.items_of("containers"));
@@ -35,7 +37,7 @@ pub fn check_all(pod: &Pod<'_>) {
         if restart.text() == "Always" {
             probes::check(container, spec);
         } else {
-            for field in container.each(&[
+            for field in container.set_fields(&[
                 "lifecycle",
                 "livenessProbe",
                 "readinessProbe",
@@ -51,22 +53,23 @@ pub fn check_all(pod: &Pod<'_>) {
     }
 }
 
+/// Checks what init containers and the others share.
 fn common<'a>(container: Field<'a>, pod: &Pod<'a>) {
-    container.get("name").required().named(LABEL);
+    container.get("name").required().has_format(LABEL);
     container.requires(&["image"]);
     container
         .get("imagePullPolicy")
-        .nonzero()
+        .unless_zero()
         .one_of(&["Always", "IfNotPresent", "Never"]);
     container
         .get("terminationMessagePolicy")
-        .nonzero()
+        .unless_zero()
         .one_of(&["File", "FallbackToLogsOnError"]);
     for port in container.items_of("ports") {
-        port.get("name").nonzero().named(PORT_NAME);
+        port.get("name").unless_zero().has_format(PORT_NAME);
         port.get("containerPort").required().port();
-        port.get("hostPort").nonzero().port();
-        port.get("protocol").nonzero().one_of(PROTOCOLS);
+        port.get("hostPort").unless_zero().port();
+        port.get("protocol").unless_zero().one_of(PROTOCOLS);
     }
     unique(container.items_of("ports").map(|port| port.get("name")));
     env::check(container);
@@ -76,27 +79,29 @@ fn common<'a>(container: Field<'a>, pod: &Pod<'a>) {
     security::check_container(container.get("securityContext"), pod.spec);
 }
 
+/// Containers that run at the same time cannot share a port of the node.
 fn host_ports<'a>(containers: impl Iterator<Item = Field<'a>>) {
-    let keyed = containers
-        .flat_map(|container| container.items_of("ports"))
-        .filter_map(|port| {
-            let number = port.find("hostPort").filter(|number| !number.is_zero())?;
-            Some((
-                number,
-                (
-                    number.int(),
-                    port.get("protocol").text_or("TCP"),
-                    port.node.text_of("hostIP"),
-                ),
-            ))
-        });
-    unique_by(keyed, |number| {
+    let mut bindings = Vec::new();
+    for container in containers {
+        for port in container.items_of("ports") {
+            let number = port.get("hostPort");
+            if !number.is_zero() {
+                let protocol = port.get("protocol").text_or("TCP");
+                bindings.push((
+                    number,
+                    (number.int(), protocol, port.node.text_of("hostIP")),
+                ));
+            }
+        }
+    }
+    unique_by(bindings.into_iter(), |number| {
         format!("the number {} and the protocol", number.shown())
     });
 }
 
 fn on_host_network<'a>(port: Field<'a>, spec: Field<'a>) {
-    let (host, inner) = (port.get("hostPort"), port.get("containerPort"));
+    let host = port.get("hostPort");
+    let inner = port.get("containerPort");
     if !host.is_zero() && host.node != inner.node {
         let predicate = format!(
             "is {}, but must equal `containerPort` when `hostNetwork` is true",
@@ -114,8 +119,8 @@ fn mounts<'a>(container: Field<'a>, pod: &Pod<'a>) {
     for mount in container.items_of("volumeMounts") {
         pod.volumes.resolve(mount.get("name"), pod.spec);
         mount.requires(&["mountPath"]);
-        let [path, expression] =
-            ["subPath", "subPathExpr"].map(|key| mount.get(key).nonzero().named(RELATIVE_PATH));
+        let [path, expression] = ["subPath", "subPathExpr"]
+            .map(|key| mount.get(key).unless_zero().has_format(RELATIVE_PATH));
         if path.is_set() {
             expression.forbidden_given(&[path], "together with `subPath`");
         }
@@ -148,16 +153,21 @@ fn mounts<'a>(container: Field<'a>, pod: &Pod<'a>) {
             }
         }
     }
-    let mounted = container
+    let mount_paths = container
         .items_of("volumeMounts")
         .map(|mount| mount.get("mountPath"));
-    unique(
-        mounted.chain(
-            container
-                .items_of("volumeDevices")
-                .map(|device| device.get("devicePath")),
-        ),
-    );
+    let device_paths = container
+        .items_of("volumeDevices")
+        .map(|device| device.get("devicePath"));
+    unique(mount_paths.chain(device_paths));
+}
+
+/// A StatefulSet's claim template counts too. Of all volumes, only it has `metadata`.
+fn is_claim(volume: Field<'_>) -> bool {
+    volume
+        .set_fields(&["persistentVolumeClaim", "ephemeral", "metadata"])
+        .next()
+        .is_some()
 }
 
 fn devices<'a>(container: Field<'a>, pod: &Pod<'a>) {
@@ -168,22 +178,13 @@ fn devices<'a>(container: Field<'a>, pod: &Pod<'a>) {
         .node
         .items_of("volumeMounts")
         .iter()
-        .map(|it| it.text_of("name"))
+        .map(|mount| mount.text_of("name"))
         .collect();
     for device in devices.items() {
         let name = device.get("name");
-        device.get("devicePath").required().named(NO_BACKSTEPS);
-        // A StatefulSet's claim template has no `name` of its own.
-        let is_claim = |volume: &Field<'_>| {
-            volume
-                .each(&["persistentVolumeClaim", "ephemeral", "metadata"])
-                .next()
-                .is_some()
-        };
-        if let Some(volume) = pod
-            .volumes
-            .resolve(name, pod.spec)
-            .filter(|volume| !is_claim(volume))
+        device.get("devicePath").required().has_format(NO_BACKSTEPS);
+        if let Some(volume) = pod.volumes.resolve(name, pod.spec)
+            && !is_claim(volume)
         {
             name.reject_given(
                 &[volume],
@@ -199,9 +200,9 @@ fn devices<'a>(container: Field<'a>, pod: &Pod<'a>) {
     }
     unique(devices.items().map(|device| device.get("name")));
     let host_users = pod.spec.get("hostUsers");
-    if host_users.is_false() && devices.since(34) {
+    if host_users.is_false() && devices.target_is_at_least(34) {
         devices
-            .nonzero()
+            .unless_zero()
             .forbidden_given(&[host_users], "when `hostUsers` is false");
     }
 }

@@ -1,41 +1,38 @@
 //! A pod's host name and resolver.
 
 use crate::builtin::values::field::Field;
-use crate::builtin::values::shapes::{IP, LABEL, Name, SUBDOMAIN, shape};
-use crdvet_base::names::dns_subdomain;
+use crate::builtin::values::formats::{IP, LABEL, SUBDOMAIN, TextFormat, domain_name, text_format};
+use crdvet_base::names::NameCheck;
 
-const SEARCH: Name = shape(
-    |name| dns_subdomain(name.strip_suffix('.').unwrap_or(name)),
-    "write it like `svc.example.com`",
-);
-/// Each part may start with one `_` and hold more, and a lone dot is the root.
-const RELAXED_SEARCH: Name = shape(
-    |name| {
-        let parts = name.split('.').map(|part| {
-            part.strip_prefix('_')
-                .filter(|it| !it.is_empty())
-                .unwrap_or(part)
-        });
-        if name == "." {
-            Ok(())
-        } else {
-            (SEARCH.check)(&parts.collect::<Vec<_>>().join(".").replace('_', "-"))
+const SEARCH: TextFormat = text_format(domain_name, "write it like `svc.example.com`");
+const RELAXED_SEARCH: TextFormat = text_format(relaxed_search_domain, SEARCH.help);
+
+/// Since 1.33, each part may start with one `_` and hold more, and a lone dot stands for the root.
+fn relaxed_search_domain(name: &str) -> NameCheck {
+    if name == "." {
+        return Ok(());
+    }
+    let mut parts = Vec::new();
+    for part in name.split('.') {
+        match part.strip_prefix('_') {
+            Some(rest) if !rest.is_empty() => parts.push(rest),
+            _ => parts.push(part),
         }
-    },
-    SEARCH.help,
-);
+    }
+    domain_name(&parts.join(".").replace('_', "-"))
+}
 
 pub fn check(spec: Field<'_>) {
-    for name in spec.each(&["hostname", "subdomain"]) {
-        name.nonzero().named(LABEL);
+    for name in spec.set_fields(&["hostname", "subdomain"]) {
+        name.unless_zero().has_format(LABEL);
     }
     for alias in spec.items_of("hostAliases") {
-        alias.get("ip").required().named(IP);
+        alias.get("ip").required().has_format(IP);
         for name in alias.items_of("hostnames") {
-            name.named(SUBDOMAIN);
+            name.has_format(SUBDOMAIN);
         }
     }
-    let policy = spec.get("dnsPolicy").nonzero().one_of(&[
+    let policy = spec.get("dnsPolicy").unless_zero().one_of(&[
         "ClusterFirst",
         "ClusterFirstWithHostNet",
         "Default",
@@ -47,29 +44,30 @@ pub fn check(spec: Field<'_>) {
         servers.required_given(policy, "when `dnsPolicy` is `None`");
     }
     for server in servers.items() {
-        server.named(IP);
+        server.has_format(IP);
     }
-    let (most, most_bytes) = if spec.since(26) { (32, 2048) } else { (6, 256) };
+    let (most, most_bytes) = if spec.target_is_at_least(26) {
+        (32, 2048)
+    } else {
+        (6, 256)
+    };
     let searches = config.get("searches").at_most_items(most);
-    if searches
-        .items()
-        .map(|search| search.text().len() + 1)
-        .sum::<usize>()
-        > most_bytes + 1
-    {
+    // The server measures the domains with a space between each two.
+    let length_with_spaces: usize = searches.items().map(|search| search.text().len() + 1).sum();
+    if length_with_spaces > most_bytes + 1 {
         searches.reject(
             format!("is over {most_bytes} characters long in all"),
             "remove some of the domains",
         );
     }
     for search in searches.items() {
-        search.named(if spec.since(33) {
+        search.has_format(if spec.target_is_at_least(33) {
             RELAXED_SEARCH
         } else {
             SEARCH
         });
     }
-    config
-        .items_of("options")
-        .for_each(|option| option.requires(&["name"]));
+    for option in config.items_of("options") {
+        option.requires(&["name"]);
+    }
 }

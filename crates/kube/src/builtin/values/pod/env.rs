@@ -1,32 +1,14 @@
 //! Environment variables, and the downward API that volumes share with them.
 
 use crate::builtin::values::field::Field;
-use crate::builtin::values::shapes::{CONFIG_KEY, Name, QUALIFIED, SUBDOMAIN, demand, shape};
-use crdvet_base::names;
+use crate::builtin::values::formats::{
+    CONFIG_KEY, QUALIFIED, SUBDOMAIN, TextFormat, ensure, text_format,
+};
+use crdvet_base::names::{self, NameCheck};
 
-const VARIABLE: Name = shape(names::variable, "write it like `MY_VARIABLE`");
-const RELAXED_VARIABLE: Name = shape(
-    |name| {
-        demand(
-            name.bytes()
-                .all(|byte| matches!(byte, b' '..=b'~') && byte != b'='),
-            "it may hold only printable ASCII, and no `=`",
-        )
-    },
-    VARIABLE.help,
-);
-/// The server checks the name of a whole source as it does a prefix, which may end in a dash.
-const SOURCE: Name = shape(
-    |name| {
-        names::dns_subdomain(
-            &name
-                .strip_suffix('-')
-                .filter(|it| !it.is_empty())
-                .map_or(name.to_owned(), |it| format!("{it}a")),
-        )
-    },
-    SUBDOMAIN.help,
-);
+const VARIABLE: TextFormat = text_format(names::variable, "write it like `MY_VARIABLE`");
+const RELAXED_VARIABLE: TextFormat = text_format(relaxed_variable_name, VARIABLE.help);
+const SOURCE: TextFormat = text_format(source_name, SUBDOMAIN.help);
 const POD_FIELDS: &[&str] = &[
     "metadata.name",
     "metadata.namespace",
@@ -47,54 +29,70 @@ const RESOURCES: &[&str] = &[
     "requests.ephemeral-storage",
 ];
 
+fn relaxed_variable_name(name: &str) -> NameCheck {
+    let is_allowed = name
+        .bytes()
+        .all(|byte| matches!(byte, b' '..=b'~') && byte != b'=');
+    ensure(is_allowed, "it may hold only printable ASCII, and no `=`")
+}
+
+/// The server checks a name under `envFrom` as it does a prefix, so the name may end in a dash.
+fn source_name(name: &str) -> NameCheck {
+    match name.strip_suffix('-') {
+        Some(stem) if !stem.is_empty() => names::dns_subdomain(&format!("{stem}a")),
+        _ => names::dns_subdomain(name),
+    }
+}
+
 pub fn check(container: Field<'_>) {
-    let shape = if container.since(32) {
+    let name_format = if container.target_is_at_least(32) {
         RELAXED_VARIABLE
     } else {
         VARIABLE
     };
     for variable in container.items_of("env") {
-        variable.get("name").required().named(shape);
+        variable.get("name").required().has_format(name_format);
         if let Some(source) = variable.find("valueFrom") {
             variable
                 .get("value")
-                .nonzero()
+                .unless_zero()
                 .forbidden_given(&[source], "together with `valueFrom`");
             value_source(source);
         }
     }
     for source in container.items_of("envFrom") {
-        source.get("prefix").nonzero().named(shape);
+        source.get("prefix").unless_zero().has_format(name_format);
         if let Some((_, reference)) = source.exactly_one_of(&["configMapRef", "secretRef"]) {
-            reference.get("name").required().named(SOURCE);
+            reference.get("name").required().has_format(SOURCE);
         }
     }
 }
 
 fn value_source(source: Field<'_>) {
-    const SOURCES: [&str; 5] = [
-        "fileKeyRef",
+    let mut kinds = vec![
         "fieldRef",
         "resourceFieldRef",
         "configMapKeyRef",
         "secretKeyRef",
     ];
-    let [_, older @ ..] = &SOURCES;
-    match source.exactly_one_of(if source.since(35) { &SOURCES } else { older }) {
+    if source.target_is_at_least(35) {
+        kinds.insert(0, "fileKeyRef");
+    }
+    match source.exactly_one_of(&kinds) {
         // `spec.host` is an old name of `spec.nodeName`.
         Some(("fieldRef", reference)) if reference.node.text_of("fieldPath") == "spec.host" => {}
         Some(("fieldRef", reference)) => field_reference(reference, POD_FIELDS),
         Some(("resourceFieldRef", reference)) => resource_reference(reference),
         Some(("configMapKeyRef" | "secretKeyRef", reference)) => {
-            reference.get("name").required().named(SUBDOMAIN);
-            reference.get("key").required().named(CONFIG_KEY);
+            reference.get("name").required().has_format(SUBDOMAIN);
+            reference.get("key").required().has_format(CONFIG_KEY);
         }
         _ => {}
     }
 }
 
 pub fn field_reference(reference: Field<'_>, whole_fields: &[&str]) {
-    reference.get("apiVersion").nonzero().one_of(&["v1"]);
+    reference.get("apiVersion").unless_zero().one_of(&["v1"]);
     let path = reference.get("fieldPath");
     let verdict = match path
         .text()
@@ -117,7 +115,8 @@ pub fn field_reference(reference: Field<'_>, whole_fields: &[&str]) {
 }
 
 pub fn resource_reference(reference: Field<'_>) {
-    let (resource, divisor) = (reference.get("resource"), reference.get("divisor"));
+    let resource = reference.get("resource");
+    let divisor = reference.get("divisor");
     let name = resource
         .text()
         .strip_prefix("limits.")

@@ -11,43 +11,46 @@ mod security;
 mod storage;
 mod volumes;
 
-use super::checks::{Declared, unique};
+use super::checks::{DeclaredNames, unique};
 use super::field::Field;
+use super::formats::{LABEL, QUALIFIED, SUBDOMAIN, TextFormat, ensure, text_format};
 use super::policy::PREEMPTION_POLICIES;
-use super::shapes::{LABEL, QUALIFIED, SUBDOMAIN, demand, shape};
 use super::{labels, metadata};
+
+const TRIMMED: TextFormat = text_format(
+    |text| ensure(text == text.trim(), "it starts or ends with white space"),
+    "remove the white space",
+);
 
 /// What a container's fields refer to.
 struct Pod<'a> {
     spec: Field<'a>,
-    volumes: Declared<'a>,
-    claims: Declared<'a>,
+    volumes: DeclaredNames<'a>,
+    claims: DeclaredNames<'a>,
 }
 
-/// `claim_templates` are a StatefulSet's, each of which gives the pod a volume.
+/// Checks a pod template. `claim_templates` are a StatefulSet's, each of which gives the pod a
+/// volume.
 pub fn template<'a>(template: Field<'a>, claim_templates: Option<Field<'a>>) {
     metadata::check_template(template.get("metadata"));
     pod(template, claim_templates);
 }
 
+/// Checks a Pod itself, which has a few rules that a template does not.
 pub fn bare(root: Field<'_>) {
     pod(root, None);
     let spec = root.get("spec");
     for container in containers(spec) {
-        let trimmed =
-            |image: &str| demand(image == image.trim(), "it starts or ends with white space");
-        container
-            .get("image")
-            .named(shape(trimmed, "remove the white space"));
+        container.get("image").has_format(TRIMMED);
     }
     if root.is_created() && !spec.get("schedulingGates").is_zero() {
         spec.get("nodeName")
-            .nonzero()
+            .unless_zero()
             .forbidden_given(&[], "while there are `schedulingGates`");
     }
 }
 
-/// The init containers, and then the others.
+/// Returns the init containers, and then the others.
 pub fn containers(spec: Field<'_>) -> impl Iterator<Item = Field<'_>> + Clone {
     spec.items_of("initContainers")
         .chain(spec.items_of("containers"))
@@ -69,54 +72,57 @@ fn pod<'a>(holder: Field<'a>, claim_templates: Option<Field<'a>>) {
     dns::check(spec);
     labels::labels(spec.get("nodeSelector"));
     spec.get("restartPolicy")
-        .nonzero()
+        .unless_zero()
         .one_of(&["Always", "OnFailure", "Never"]);
     spec.get("preemptionPolicy").one_of(PREEMPTION_POLICIES);
     spec.get("activeDeadlineSeconds")
         .within(1..=i32::MAX.into());
-    spec.get("runtimeClassName").named(SUBDOMAIN);
+    spec.get("runtimeClassName").has_format(SUBDOMAIN);
     let account = if spec.get("serviceAccountName").is_zero() {
         "serviceAccount"
     } else {
         "serviceAccountName"
     };
-    for name in spec.each(&[account, "nodeName", "priorityClassName"]) {
-        name.nonzero().named(SUBDOMAIN);
+    for name in spec.set_fields(&[account, "nodeName", "priorityClassName"]) {
+        name.unless_zero().has_format(SUBDOMAIN);
     }
     for gate in spec.items_of("readinessGates") {
-        gate.get("conditionType").required().named(QUALIFIED);
+        gate.get("conditionType").required().has_format(QUALIFIED);
     }
     if spec.is_created() {
         spec.get("ephemeralContainers")
-            .nonzero()
+            .unless_zero()
             .forbidden_given(&[], "before the pod is running");
     }
-    if let Some(cost) = holder
-        .at(&["metadata", "annotations"])
-        .find("controller.kubernetes.io/pod-deletion-cost")
-    {
-        let is_plain = |text: &str| text == "0" || !text.starts_with(['+', '0']);
-        if cost.since(22) && !(is_plain(cost.text()) && cost.text().parse::<i32>().is_ok()) {
-            cost.reject(
-                format!("is {}, but must be a 32-bit integer", cost.shown()),
-                "write it like `\"100\"`",
-            );
-        }
+    deletion_cost(holder.at(&["metadata", "annotations"]));
+}
+
+fn deletion_cost(annotations: Field<'_>) {
+    let Some(cost) = annotations.find("controller.kubernetes.io/pod-deletion-cost") else {
+        return;
+    };
+    let text = cost.text();
+    let has_plus_or_leading_zero = text != "0" && text.starts_with(['+', '0']);
+    if cost.target_is_at_least(22) && (has_plus_or_leading_zero || text.parse::<i32>().is_err()) {
+        cost.reject(
+            format!("is {}, but must be a 32-bit integer", cost.shown()),
+            "write it like `\"100\"`",
+        );
     }
 }
 
-fn resource_claims(spec: Field<'_>) -> Declared<'_> {
+fn resource_claims(spec: Field<'_>) -> DeclaredNames<'_> {
     let claims = spec.items_of("resourceClaims");
     for claim in claims.clone() {
-        claim.get("name").required().named(LABEL);
+        claim.get("name").required().has_format(LABEL);
         if let Some((_, source)) =
             claim.exactly_one_of(&["resourceClaimName", "resourceClaimTemplateName"])
         {
-            source.named(SUBDOMAIN);
+            source.has_format(SUBDOMAIN);
         }
     }
     unique(claims.clone().map(|claim| claim.get("name")));
-    Declared::new(
+    DeclaredNames::new(
         "resourceClaims",
         claims.map(|claim| (claim.get("name"), claim)),
     )

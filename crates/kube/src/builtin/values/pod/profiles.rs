@@ -4,40 +4,50 @@ use std::collections::HashMap;
 
 use super::containers;
 use crate::builtin::values::field::Field;
-use crate::builtin::values::shapes::{Name, RELATIVE_PATH, demand, relative_path, shape};
+use crate::builtin::values::formats::{
+    RELATIVE_PATH, TextFormat, ensure, relative_path, text_format,
+};
+use crdvet_base::names::NameCheck;
 
 const PROFILE_HELP: &str = "write `runtime/default`, `unconfined` or `localhost/NAME`";
-const SECCOMP: Name = shape(
-    |text| match text.strip_prefix("localhost/") {
-        Some(path) => relative_path(path),
-        None => demand(
-            matches!(text, "runtime/default" | "docker/default" | "unconfined"),
-            "it names no profile",
-        ),
-    },
-    PROFILE_HELP,
-);
-const APP_ARMOR: Name = shape(
-    |text| {
-        demand(
-            matches!(text, "" | "runtime/default" | "unconfined") || text.starts_with("localhost/"),
-            "it names no profile",
-        )
-    },
-    PROFILE_HELP,
-);
-const LOADED_PROFILE: Name = shape(
-    |text| {
-        demand(
-            !text.is_empty() && text == text.trim() && text.len() < 4096,
-            "it is empty, padded or too long",
-        )
-    },
+const SECCOMP: TextFormat = text_format(seccomp_annotation, PROFILE_HELP);
+const APP_ARMOR: TextFormat = text_format(app_armor_annotation, PROFILE_HELP);
+const LOADED_PROFILE: TextFormat = text_format(
+    loaded_profile,
     "write the name of a profile that the node has loaded",
 );
 
+const POD_SECCOMP_KEY: &str = "seccomp.security.alpha.kubernetes.io/pod";
+const CONTAINER_SECCOMP_PREFIX: &str = "container.seccomp.security.alpha.kubernetes.io/";
+const CONTAINER_APP_ARMOR_PREFIX: &str = "container.apparmor.security.beta.kubernetes.io/";
+
+fn seccomp_annotation(text: &str) -> NameCheck {
+    if let Some(path) = text.strip_prefix("localhost/") {
+        return relative_path(path);
+    }
+    ensure(
+        matches!(text, "runtime/default" | "docker/default" | "unconfined"),
+        "it names no profile",
+    )
+}
+
+fn app_armor_annotation(text: &str) -> NameCheck {
+    let is_built_in = matches!(text, "" | "runtime/default" | "unconfined");
+    ensure(
+        is_built_in || text.starts_with("localhost/"),
+        "it names no profile",
+    )
+}
+
+fn loaded_profile(text: &str) -> NameCheck {
+    ensure(
+        !text.is_empty() && text == text.trim() && text.len() < 4096,
+        "it is empty, padded or too long",
+    )
+}
+
 pub fn check_fields(context: Field<'_>) {
-    for (key, shape) in [
+    for (key, format) in [
         ("seccompProfile", RELATIVE_PATH),
         ("appArmorProfile", LOADED_PROFILE),
     ] {
@@ -50,8 +60,10 @@ pub fn check_fields(context: Field<'_>) {
                 .required_one_of(&["RuntimeDefault", "Localhost", "Unconfined"]);
         let local = profile.get("localhostProfile");
         match kind.text() {
-            "Localhost" if local.is_set() => _ = local.named(shape),
-            "Localhost" => local.lack(&[kind], "when `type` is `Localhost`", ""),
+            "Localhost" if local.is_set() => {
+                local.has_format(format);
+            }
+            "Localhost" => local.report_missing(&[kind], "when `type` is `Localhost`", ""),
             _ => local.forbidden_given(&[kind], "unless `type` is `Localhost`"),
         }
     }
@@ -64,43 +76,54 @@ pub fn check_annotations<'a>(annotations: Field<'a>, spec: Field<'a>) {
     let by_name: HashMap<_, _> = containers(spec)
         .map(|container| (container.node.text_of("name"), container))
         .collect();
-    let profile = |holder: Option<&Field<'a>>, key| holder?.get("securityContext").find(key);
-    for (key, value) in annotations.entries() {
-        let field = if key == "seccomp.security.alpha.kubernetes.io/pod" {
-            value.named(SECCOMP);
-            profile(Some(&spec), "seccompProfile")
-        } else if let Some(name) =
-            key.strip_prefix("container.seccomp.security.alpha.kubernetes.io/")
-        {
-            value.named(SECCOMP);
-            profile(by_name.get(name), "seccompProfile")
-        } else if let Some(name) =
-            key.strip_prefix("container.apparmor.security.beta.kubernetes.io/")
-        {
-            if !by_name.contains_key(name) {
-                let help = "end the key with the name of one of the pod's containers";
-                value.reject_given(
-                    &[spec.get("containers")],
-                    "is for a container that the pod does not have",
-                    help,
-                );
+    for (key, annotation) in annotations.entries() {
+        if key == POD_SECCOMP_KEY {
+            annotation.has_format(SECCOMP);
+            must_agree(annotation, profile_of(spec, "seccompProfile"));
+        } else if let Some(name) = key.strip_prefix(CONTAINER_SECCOMP_PREFIX) {
+            annotation.has_format(SECCOMP);
+            if let Some(&container) = by_name.get(name) {
+                must_agree(annotation, profile_of(container, "seccompProfile"));
             }
-            value.named(APP_ARMOR);
-            // In a Pod, the server copies the annotation to a container that has no profile of its own.
-            let inherited = || {
-                profile(Some(&spec), "appArmorProfile").filter(|_| spec.path().steps().len() > 1)
-            };
-            profile(by_name.get(name), "appArmorProfile").or_else(inherited)
-        } else {
-            None
-        };
-        if let Some(field) = field.filter(|field| !is_same_profile(value.text(), *field)) {
-            value.reject_given(
-                &[field],
-                format!("names another profile than `{}`", field.path()),
-                "remove the annotation",
-            );
+        } else if let Some(name) = key.strip_prefix(CONTAINER_APP_ARMOR_PREFIX) {
+            check_app_armor_annotation(annotation, by_name.get(name).copied(), spec);
         }
+    }
+}
+
+fn check_app_armor_annotation<'a>(
+    annotation: Field<'a>,
+    container: Option<Field<'a>>,
+    spec: Field<'a>,
+) {
+    if container.is_none() {
+        annotation.reject_given(
+            &[spec.get("containers")],
+            "is for a container that the pod does not have",
+            "end the key with the name of one of the pod's containers",
+        );
+    }
+    annotation.has_format(APP_ARMOR);
+    let mut profile = container.and_then(|container| profile_of(container, "appArmorProfile"));
+    // In a Pod, the server copies the annotation to a container that has no profile of its own. In a
+    // template it does not, so the container gets the pod's profile.
+    let is_template = spec.path().steps().len() > 1;
+    if profile.is_none() && is_template {
+        profile = profile_of(spec, "appArmorProfile");
+    }
+    must_agree(annotation, profile);
+}
+
+fn profile_of<'a>(pod_or_container: Field<'a>, key: &str) -> Option<Field<'a>> {
+    pod_or_container.get("securityContext").find(key)
+}
+
+fn must_agree<'a>(annotation: Field<'a>, profile: Option<Field<'a>>) {
+    if let Some(profile) = profile
+        && !is_same_profile(annotation.text(), profile)
+    {
+        let predicate = format!("names another profile than `{}`", profile.path());
+        annotation.reject_given(&[profile], predicate, "remove the annotation");
     }
 }
 

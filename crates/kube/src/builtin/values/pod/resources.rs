@@ -5,23 +5,25 @@ use std::collections::{BTreeMap, HashSet};
 use super::{Pod, containers};
 use crate::builtin::values::checks::unique;
 use crate::builtin::values::field::Field;
-use crate::builtin::values::shapes::{LABEL, Name, demand, shape};
+use crate::builtin::values::formats::{LABEL, TextFormat, ensure, text_format};
 use crdvet_base::names::{self, NameCheck};
 use crdvet_cel::Quantity;
 
-const RESOURCE: Name = shape(
+const RESOURCE: TextFormat = text_format(
     resource_name,
     "write `cpu`, `memory`, `ephemeral-storage`, `hugepages-2Mi`, or a name like `example.com/gpu`",
 );
-const POD_RESOURCE: Name = shape(
-    |name| {
-        demand(
-            matches!(name, "cpu" | "memory") || is_huge_pages(name),
-            "a pod as a whole has no such resource",
-        )
-    },
+const POD_RESOURCE: TextFormat = text_format(
+    pod_resource_name,
     "write `cpu`, `memory` or `hugepages-2Mi`, or move it to a container",
 );
+
+fn pod_resource_name(name: &str) -> NameCheck {
+    ensure(
+        matches!(name, "cpu" | "memory") || is_huge_pages(name),
+        "a pod as a whole has no such resource",
+    )
+}
 
 fn is_huge_pages(name: &str) -> bool {
     name.starts_with("hugepages-")
@@ -35,18 +37,17 @@ fn is_extended(name: &str) -> bool {
 fn resource_name(name: &str) -> NameCheck {
     names::qualified_name(name)?;
     let is_standard = matches!(name, "cpu" | "memory" | "ephemeral-storage") || is_huge_pages(name);
-    demand(
+    ensure(
         is_standard || name.contains('/'),
         "a container has no such resource",
     )?;
+    if !is_extended(name) {
+        return Ok(());
+    }
     // A quota puts `requests.` before the name.
-    let fits_a_quota = || {
-        !name.starts_with("requests.") && names::qualified_name(&format!("requests.{name}")).is_ok()
-    };
-    demand(
-        !is_extended(name) || fits_a_quota(),
-        "it could not be named in a quota",
-    )
+    let fits_a_quota = !name.starts_with("requests.")
+        && names::qualified_name(&format!("requests.{name}")).is_ok();
+    ensure(fits_a_quota, "it could not be named in a quota")
 }
 
 pub fn check_container<'a>(container: Field<'a>, pod: &Pod<'a>) {
@@ -77,48 +78,51 @@ pub fn check_container<'a>(container: Field<'a>, pod: &Pod<'a>) {
     );
 }
 
-fn requirements(resources: Field<'_>, names: Name) {
-    let (limits, requests) = (resources.get("limits"), resources.get("requests"));
+fn requirements(resources: Field<'_>, names: TextFormat) {
+    let limits = resources.get("limits");
+    let requests = resources.get("requests");
     amounts(limits.entries().chain(requests.entries()), names);
     for (name, request) in requests.entries() {
-        let (limit, is_exact) = (limits.get(name), is_extended(name) || is_huge_pages(name));
-        let predicate = |relation| {
-            format!(
-                "is {}, but must be {relation} its limit of {}",
-                request.shown(),
-                limit.shown()
-            )
-        };
-        match limit.amount() {
-            None if is_exact => limit.lack(
-                &[request],
-                "for a resource that cannot be overcommitted",
-                &request.shown(),
-            ),
-            most @ Some(_) if is_exact && request.amount() != most => {
-                request.reject_given(
-                    &[limit],
-                    predicate("equal to"),
-                    "remove the request, which defaults to the limit",
-                );
-            }
-            most @ Some(_) if request.amount() > most => {
-                request.reject_given(
-                    &[limit],
-                    predicate("at most"),
-                    "lower the request, or raise the limit",
-                );
-            }
-            _ => {}
-        }
+        request_within_limit(name, request, limits.get(name));
     }
 }
 
-fn amounts<'a>(entries: impl Iterator<Item = (&'a str, Field<'a>)>, names: Name) {
-    let (mut pages, mut has_basics) = (None, false);
+fn request_within_limit<'a>(name: &str, request: Field<'a>, limit: Field<'a>) {
+    let can_be_overcommitted = !is_extended(name) && !is_huge_pages(name);
+    if limit.amount().is_none() {
+        if !can_be_overcommitted {
+            limit.report_missing(
+                &[request],
+                "for a resource that cannot be overcommitted",
+                &request.shown(),
+            );
+        }
+        return;
+    }
+    let (relation, help) = if !can_be_overcommitted && request.amount() != limit.amount() {
+        (
+            "equal to",
+            "remove the request, which defaults to the limit",
+        )
+    } else if request.amount() > limit.amount() {
+        ("at most", "lower the request, or raise the limit")
+    } else {
+        return;
+    };
+    let predicate = format!(
+        "is {}, but must be {relation} its limit of {}",
+        request.shown(),
+        limit.shown()
+    );
+    request.reject_given(&[limit], predicate, help);
+}
+
+fn amounts<'a>(entries: impl Iterator<Item = (&'a str, Field<'a>)>, names: TextFormat) {
+    let mut last_huge_pages = None;
+    let mut has_cpu_or_memory = false;
     for (name, value) in entries {
-        value.keyed(name, names).not_negative_amount();
-        has_basics |= matches!(name, "cpu" | "memory");
+        value.key_has_format(name, names).not_negative_amount();
+        has_cpu_or_memory |= matches!(name, "cpu" | "memory");
         let thousandths = value.amount().unwrap_or(0);
         if is_extended(name) && thousandths % 1000 != 0 {
             value.reject(
@@ -126,15 +130,9 @@ fn amounts<'a>(entries: impl Iterator<Item = (&'a str, Field<'a>)>, names: Name)
                 "round it up",
             );
         }
-        if let Some(size) = name.strip_prefix("hugepages-") {
-            pages = Some(value);
-            let page = Quantity::parse(size)
-                .map(Quantity::thousandths)
-                .filter(|page| *page > 0 && page % 1000 == 0);
-            if value.since(22)
-                && page
-                    .is_none_or(|page| thousandths.saturating_add(999) / 1000 % (page / 1000) != 0)
-            {
+        if let Some(page_size) = name.strip_prefix("hugepages-") {
+            last_huge_pages = Some(value);
+            if value.target_is_at_least(22) && !is_whole_pages(thousandths, page_size) {
                 value.reject(
                     format!(
                         "is {}, which is no multiple of the page size",
@@ -145,32 +143,50 @@ fn amounts<'a>(entries: impl Iterator<Item = (&'a str, Field<'a>)>, names: Name)
             }
         }
     }
-    if let Some(pages) = pages.filter(|_| !has_basics) {
-        pages.reject(
+    if let Some(huge_pages) = last_huge_pages
+        && !has_cpu_or_memory
+    {
+        huge_pages.reject(
             "needs a request or a limit of `cpu` or `memory` beside it",
             "add one for `memory`",
         );
     }
 }
 
+/// Whether an amount, rounded up to whole bytes, is a multiple of a page size such as `2Mi`.
+fn is_whole_pages(thousandths: i128, page_size: &str) -> bool {
+    let Some(page_thousandths) = Quantity::parse(page_size).map(Quantity::thousandths) else {
+        return false;
+    };
+    if page_thousandths <= 0 || page_thousandths % 1000 != 0 {
+        return false;
+    }
+    let bytes = thousandths.saturating_add(999) / 1000;
+    bytes % (page_thousandths / 1000) == 0
+}
+
 fn claims<'a>(resources: Field<'a>, pod: &Pod<'a>) {
-    let (mut uses, mut names) = (HashSet::new(), HashSet::new());
+    let mut used_requests = HashSet::new();
+    let mut used_claims = HashSet::new();
     for claim in resources.items_of("claims") {
-        let (name, request) = (
-            claim.get("name"),
-            claim.get("request").nonzero().named(LABEL).text(),
-        );
+        let name = claim.get("name");
+        let request = claim.get("request").unless_zero().has_format(LABEL).text();
         pod.claims.resolve(name, pod.spec);
-        // Without `request` it uses the whole claim.
-        let overlaps =
-            uses.contains(&(name.text(), "")) || request.is_empty() && names.contains(name.text());
-        if !uses.insert((name.text(), request)) || overlaps {
+        // An item with no `request` uses the whole claim, and so overlaps any other use of it.
+        let overlaps = if request.is_empty() {
+            used_claims.contains(name.text())
+        } else {
+            used_requests.contains(&(name.text(), ""))
+                || used_requests.contains(&(name.text(), request))
+        };
+        if overlaps {
             name.reject(
                 format!("is {}, which an earlier item already uses", name.shown()),
                 "remove one of them",
             );
         }
-        names.insert(name.text());
+        used_requests.insert((name.text(), request));
+        used_claims.insert(name.text());
     }
 }
 
@@ -183,65 +199,58 @@ pub fn pod_level(pod: &Pod<'_>) {
         .get("claims")
         .forbidden_given(&[], "for the pod as a whole");
     requirements(resources, POD_RESOURCE);
-    let lists = [pod.spec.get("containers"), pod.spec.get("initContainers")];
-    for bound in ["requests", "limits"] {
-        let needs = total(pod.spec, bound);
-        for (name, own) in resources
-            .get(bound)
-            .entries()
-            .filter(|(name, _)| bound == "requests" || is_huge_pages(name))
-        {
-            if own.amount() < needs.get(name).copied() {
-                own.reject_given(
-                    &lists,
-                    format!("is {}, less than the containers' together", own.shown()),
-                    "raise it, or lower theirs",
+    covers_containers(pod.spec, "requests");
+    covers_containers(pod.spec, "limits");
+    for container in pod.spec.items_of("containers") {
+        for (name, limit) in container.at(&["resources", "limits"]).entries() {
+            if let Some(pod_limit) = resources.get("limits").find(name)
+                && limit.amount() > pod_limit.amount()
+            {
+                let predicate = format!(
+                    "is {}, above the pod's limit of {}",
+                    limit.shown(),
+                    pod_limit.shown()
                 );
+                limit.reject_given(&[pod_limit], predicate, "lower it, or raise the pod's");
             }
         }
     }
-    let limits = resources.get("limits");
-    for (name, limit) in pod
-        .spec
-        .items_of("containers")
-        .flat_map(|it| it.at(&["resources", "limits"]).entries())
-    {
-        if let Some(most) = limits
-            .find(name)
-            .filter(|most| limit.amount() > most.amount())
-        {
-            limit.reject_given(
-                &[most],
-                format!(
-                    "is {}, above the pod's limit of {}",
-                    limit.shown(),
-                    most.shown()
-                ),
-                "lower it, or raise the pod's",
+}
+
+/// Requires the pod's own `requests` or `limits` to be at least the total of its containers'.
+fn covers_containers(spec: Field<'_>, bound: &str) {
+    let totals = peak_totals(spec, bound);
+    for (name, amount) in spec.at(&["resources", bound]).entries() {
+        // Limits may be overcommitted, except those of huge pages.
+        let must_cover = bound == "requests" || is_huge_pages(name);
+        if must_cover && amount.amount() < totals.get(name).copied() {
+            amount.reject_given(
+                &[spec.get("containers"), spec.get("initContainers")],
+                format!("is {}, less than the containers' together", amount.shown()),
+                "raise it, or lower theirs",
             );
         }
     }
 }
 
-/// The most that the containers need at one time. An init container runs beside the sidecars before it.
-fn total<'a>(spec: Field<'a>, bound: &str) -> BTreeMap<&'a str, i128> {
-    let (mut running, mut peak) = (BTreeMap::new(), BTreeMap::new());
+/// Returns the most of each resource that the containers need at one time. An init container runs
+/// beside the sidecars that come before it.
+fn peak_totals<'a>(spec: Field<'a>, bound: &str) -> BTreeMap<&'a str, i128> {
+    let mut running: BTreeMap<&str, i128> = BTreeMap::new();
+    let mut peaks = BTreeMap::new();
     let init_count = spec.get("initContainers").count();
     for (index, container) in containers(spec).enumerate() {
-        let stays = index >= init_count || container.node.text_of("restartPolicy") == "Always";
+        let keeps_running =
+            index >= init_count || container.node.text_of("restartPolicy") == "Always";
         for (name, value) in container.at(&["resources", bound]).entries() {
-            let now = running
-                .get(name)
-                .copied()
-                .unwrap_or(0_i128)
-                .saturating_add(value.amount().unwrap_or(0));
-            peak.entry(name)
-                .and_modify(|most: &mut i128| *most = now.max(*most))
-                .or_insert(now);
-            if stays {
-                running.insert(name, now);
+            let before = running.get(name).copied().unwrap_or(0);
+            let total = before.saturating_add(value.amount().unwrap_or(0));
+            let peak = peaks.entry(name).or_insert(total);
+            *peak = total.max(*peak);
+            if keeps_running {
+                running.insert(name, total);
             }
         }
     }
-    peak
+    peaks
 }

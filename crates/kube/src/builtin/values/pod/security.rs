@@ -3,14 +3,15 @@
 use super::{containers, profiles};
 use crate::builtin::values::checks::unique;
 use crate::builtin::values::field::Field;
-use crate::builtin::values::shapes::{Name, SUBDOMAIN, demand, shape};
+use crate::builtin::values::formats::{SUBDOMAIN, TextFormat, ensure, text_format};
 use crdvet_base::names::{self, NameCheck};
 
-const SYSCTL: Name = shape(names::sysctl, "write it like `net.core.somaxconn`");
-const WINDOWS_USER: Name = shape(
+const SYSCTL: TextFormat = text_format(names::sysctl, "write it like `net.core.somaxconn`");
+const WINDOWS_USER: TextFormat = text_format(
     windows_user,
     r"write it like `ContainerUser` or `NT AUTHORITY\SYSTEM`",
 );
+const HOST_PROCESS: &[&str] = &["securityContext", "windowsOptions", "hostProcess"];
 /// The fields of a pod's or a container's security context that Windows has no use for.
 const LINUX_ONLY: &[&str] = &[
     "allowPrivilegeEscalation",
@@ -41,44 +42,53 @@ pub fn check_pod(spec: Field<'_>) {
         .one_of(&["Merge", "Strict"]);
     context
         .get("seLinuxChangePolicy")
-        .one_of(if spec.since(35) {
+        .one_of(if spec.target_is_at_least(35) {
             &["Recursive", "MountOption"]
         } else {
             &["Recursive"]
         });
     sysctls(context, spec);
-    let (host_pid, host_users) = (spec.get("hostPID"), spec.get("hostUsers"));
+    let host_pid = spec.get("hostPID");
+    let host_users = spec.get("hostUsers");
     if host_pid.is_true() {
         spec.get("shareProcessNamespace")
-            .nonzero()
+            .unless_zero()
             .forbidden_given(&[host_pid], "when `hostPID` is true");
     }
-    let host_namespaces = |keys| spec.each(keys).map(Field::nonzero);
     if host_users.is_false() {
-        for field in host_namespaces(&["hostNetwork", "hostPID", "hostIPC"]) {
-            field.forbidden_given(&[host_users], "when `hostUsers` is false");
+        for field in spec.set_fields(&["hostNetwork", "hostPID", "hostIPC"]) {
+            field
+                .unless_zero()
+                .forbidden_given(&[host_users], "when `hostUsers` is false");
         }
     }
-    if let Some(os) = spec
-        .find("os")
-        .map(|os| os.get("name").required_one_of(&["linux", "windows"]))
-        && os.text() == "windows"
-    {
-        let shared =
-            host_namespaces(&["hostPID", "hostIPC"]).chain([context.get("sysctls").nonzero()]);
-        for field in shared.chain(spec.each(&["hostUsers", "shareProcessNamespace", "resources"])) {
-            field.forbidden_given(&[os], "in a Windows pod");
+    if let Some(os) = spec.find("os") {
+        let name = os.get("name").required_one_of(&["linux", "windows"]);
+        if name.text() == "windows" {
+            forbid_linux_fields(spec, name);
         }
     }
     host_processes(spec);
 }
 
+fn forbid_linux_fields<'a>(spec: Field<'a>, os_name: Field<'a>) {
+    let linux_fields = [
+        spec.get("hostPID").unless_zero(),
+        spec.get("hostIPC").unless_zero(),
+        spec.at(&["securityContext", "sysctls"]).unless_zero(),
+        spec.get("hostUsers"),
+        spec.get("shareProcessNamespace"),
+        spec.get("resources"),
+    ];
+    for field in linux_fields {
+        field.forbidden_given(&[os_name], "in a Windows pod");
+    }
+}
+
 pub fn check_container<'a>(context: Field<'a>, spec: Field<'a>) {
     common(context, spec);
-    let (mount, host_users) = (
-        context.get("procMount").one_of(&["Default", "Unmasked"]),
-        spec.get("hostUsers"),
-    );
+    let mount = context.get("procMount").one_of(&["Default", "Unmasked"]);
+    let host_users = spec.get("hostUsers");
     if mount.text() == "Unmasked" && !host_users.is_false() {
         mount.reject_given(
             &[host_users],
@@ -91,8 +101,8 @@ pub fn check_container<'a>(context: Field<'a>, spec: Field<'a>) {
         let admin = context
             .get("capabilities")
             .items_of("add")
-            .filter(|it| it.text() == "CAP_SYS_ADMIN");
-        for power in admin.chain(context.find("privileged").filter(|it| it.is_true())) {
+            .filter(|capability| capability.text() == "CAP_SYS_ADMIN");
+        for power in admin.chain(context.find("privileged").filter(|flag| flag.is_true())) {
             power.reject_given(
                 &[escalation],
                 "contradicts `allowPrivilegeEscalation: false`",
@@ -112,54 +122,38 @@ fn common<'a>(context: Field<'a>, spec: Field<'a>) {
         "linux" => context
             .get("windowsOptions")
             .forbidden_given(&[os], "in a Linux pod"),
-        "windows" => context
-            .each(LINUX_ONLY)
-            .for_each(|field| field.forbidden_given(&[os], "in a Windows pod")),
+        "windows" => {
+            for field in context.set_fields(LINUX_ONLY) {
+                field.forbidden_given(&[os], "in a Windows pod");
+            }
+        }
         _ => {}
     }
     for id in context
-        .each(&["runAsUser", "runAsGroup", "fsGroup"])
+        .set_fields(&["runAsUser", "runAsGroup", "fsGroup"])
         .chain(context.items_of("supplementalGroups"))
     {
         id.within(0..=i32::MAX.into());
     }
     profiles::check_fields(context);
     if let Some(windows) = context.find("windowsOptions") {
-        windows.get("gmsaCredentialSpecName").named(SUBDOMAIN);
-        windows
-            .find("gmsaCredentialSpec")
-            .map(|it| it.required().at_most_bytes(64 << 10));
-        windows.get("runAsUserName").named(WINDOWS_USER);
+        windows.get("gmsaCredentialSpecName").has_format(SUBDOMAIN);
+        if let Some(credentials) = windows.find("gmsaCredentialSpec") {
+            credentials.required().at_most_bytes(64 << 10);
+        }
+        windows.get("runAsUserName").has_format(WINDOWS_USER);
     }
 }
 
 fn sysctls<'a>(context: Field<'a>, spec: Field<'a>) {
     let names = context.items_of("sysctls").map(|sysctl| sysctl.get("name"));
     for name in names.clone() {
-        let dotted = name.required().named(SYSCTL).text().replace('/', ".");
-        let is_ipc = dotted.starts_with("fs.mqueue.")
-            || dotted.strip_prefix("kernel.").is_some_and(|rest| {
-                matches!(
-                    rest,
-                    "sem"
-                        | "shm"
-                        | "shmall"
-                        | "shmmax"
-                        | "shmmni"
-                        | "shm_rmid_forced"
-                        | "msg"
-                        | "msgmax"
-                        | "msgmnb"
-                        | "msgmni"
-                )
-            });
-        let shared = if is_ipc {
-            spec.find("hostIPC")
-        } else {
-            spec.find("hostNetwork")
-                .filter(|_| dotted.starts_with("net."))
-        };
-        if let Some(shared) = shared.filter(|shared| shared.is_true() && spec.since(29)) {
+        name.required().has_format(SYSCTL);
+        if spec.target_is_at_least(29)
+            && let Some(flag) = host_flag_for_sysctl(name.text())
+            && let Some(shared) = spec.find(flag)
+            && shared.is_true()
+        {
             name.reject_given(
                 &[shared],
                 format!("would change the node, since {} is true", shared.key()),
@@ -170,26 +164,49 @@ fn sysctls<'a>(context: Field<'a>, spec: Field<'a>) {
     unique(names);
 }
 
+/// Returns the pod's field that shares with the node the namespace which a sysctl belongs to.
+fn host_flag_for_sysctl(name: &str) -> Option<&'static str> {
+    const IPC_PARAMETERS: [&str; 10] = [
+        "sem",
+        "shm",
+        "shmall",
+        "shmmax",
+        "shmmni",
+        "shm_rmid_forced",
+        "msg",
+        "msgmax",
+        "msgmnb",
+        "msgmni",
+    ];
+    let dotted = name.replace('/', ".");
+    match dotted.split_once('.')? {
+        ("net", _) => Some("hostNetwork"),
+        ("fs", rest) if rest.starts_with("mqueue.") => Some("hostIPC"),
+        ("kernel", rest) if IPC_PARAMETERS.contains(&rest) => Some("hostIPC"),
+        _ => None,
+    }
+}
+
+/// A container inherits the pod's setting unless it has its own.
+fn is_host_process(container: Field<'_>, spec: Field<'_>) -> bool {
+    let flag = container
+        .node
+        .at(HOST_PROCESS)
+        .or(spec.node.at(HOST_PROCESS));
+    flag.is_some_and(|flag| flag.as_bool() == Some(true))
+}
+
 fn host_processes(spec: Field<'_>) {
-    const FLAG: &[&str] = &["securityContext", "windowsOptions", "hostProcess"];
-    let of_pod = spec.node.at(FLAG);
-    let is_host = |container: &Field<'_>| {
-        container
-            .node
-            .at(FLAG)
-            .or(of_pod)
-            .and_then(|it| it.as_bool())
-            == Some(true)
-    };
-    let has_any = containers(spec).any(|container| is_host(&container));
+    let has_any = containers(spec).any(|container| is_host_process(container, spec));
     for container in containers(spec) {
-        let differs = of_pod
-            .zip(container.node.at(FLAG))
-            .is_some_and(|(pod, own)| pod != own);
-        if differs || has_any && !is_host(&container) {
+        let contradicts_pod = match (spec.node.at(HOST_PROCESS), container.node.at(HOST_PROCESS)) {
+            (Some(of_pod), Some(own)) => of_pod != own,
+            _ => false,
+        };
+        if contradicts_pod || (has_any && !is_host_process(container, spec)) {
             let predicate = "must be the same for the pod and all its containers";
-            container.at(FLAG).reject_given(
-                &[spec.at(FLAG)],
+            container.at(HOST_PROCESS).reject_given(
+                &[spec.at(HOST_PROCESS)],
                 predicate,
                 "set it once, in the pod's `securityContext`",
             );
@@ -202,7 +219,7 @@ fn host_processes(spec: Field<'_>) {
 }
 
 fn windows_user(text: &str) -> NameCheck {
-    demand(
+    ensure(
         !text.contains(|next: char| next.is_ascii_control()),
         "it holds a control character",
     )?;
@@ -215,7 +232,7 @@ fn windows_user(text: &str) -> NameCheck {
                 && domain
                     .split('.')
                     .all(|part| names::dns_label(&part.to_ascii_lowercase()).is_ok());
-            demand(
+            ensure(
                 is_netbios || is_dns,
                 "its domain is neither a NetBIOS nor a DNS name",
             )?;
@@ -223,11 +240,11 @@ fn windows_user(text: &str) -> NameCheck {
         }
         None => text,
     };
-    demand(
+    ensure(
         user.len() <= 104 && !user.trim_matches(['.', ' ']).is_empty(),
         "its user is blank or over 104 characters long",
     )?;
-    demand(
+    ensure(
         !user.contains(|next| r#""/\:;|=,+*?<>@[]"#.contains(next)),
         "its user holds punctuation that Windows forbids",
     )

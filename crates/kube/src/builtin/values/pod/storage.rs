@@ -1,21 +1,15 @@
 //! Volumes on network storage, through the drivers that are built into Kubernetes.
 
 use crate::builtin::values::field::Field;
-use crate::builtin::values::shapes::{LABEL, Name, RELATIVE_PATH, demand, shape};
+use crate::builtin::values::formats::{LABEL, RELATIVE_PATH, TextFormat, ensure, text_format};
+use crdvet_base::names::NameCheck;
 
-const ISCSI_NAME: Name = shape(
-    |name| {
-        demand(
-            ["iqn", "eui", "naa"]
-                .iter()
-                .any(|form| name.starts_with(form)),
-            "it starts with none of `iqn`, `eui` and `naa`",
-        )
-    },
+const ISCSI_NAME: TextFormat = text_format(
+    iscsi_name,
     "write it like `iqn.2001-04.com.example:storage`",
 );
-const EXPORT: Name = shape(
-    |path| demand(path.starts_with('/'), "it is not an absolute path"),
+const EXPORT: TextFormat = text_format(
+    |path| ensure(path.starts_with('/'), "it is not an absolute path"),
     "start it with `/`",
 );
 
@@ -40,40 +34,59 @@ pub fn check(kind: &str, source: Field<'_>) {
         _ => &[],
     });
     match kind {
-        "awsElasticBlockStore" | "gcePersistentDisk" => _ = source.get("partition").within(0..=255),
-        "azureDisk" => azure_disk(source),
-        "cinder" => {
-            _ = source
-                .find("secretRef")
-                .inspect(|secret| secret.requires(&["name"]))
+        "awsElasticBlockStore" | "gcePersistentDisk" => {
+            source.get("partition").within(0..=255);
         }
+        "azureDisk" => azure_disk(source),
+        "cinder" => secret_reference(source),
         "fc" => {
             if let Some(names) = either(source, "targetWWNs", "wwids") {
                 let unit = source.get("lun").within(0..=255);
                 if !unit.is_set() {
-                    unit.lack(&[names], "with `targetWWNs`", "");
+                    unit.report_missing(&[names], "with `targetWWNs`", "");
                 }
             }
         }
-        "flocker" => _ = either(source, "datasetName", "datasetUUID"),
-        "gitRepo" => _ = source.get("directory").named(RELATIVE_PATH),
+        "flocker" => {
+            either(source, "datasetName", "datasetUUID");
+        }
+        "gitRepo" => {
+            source.get("directory").has_format(RELATIVE_PATH);
+        }
         "iscsi" => iscsi(source),
-        "nfs" => _ = source.get("path").named(EXPORT),
+        "nfs" => {
+            source.get("path").has_format(EXPORT);
+        }
         "storageos" => {
-            for name in source.each(&["volumeName", "volumeNamespace"]) {
-                name.nonzero().named(LABEL);
+            for name in source.set_fields(&["volumeName", "volumeNamespace"]) {
+                name.unless_zero().has_format(LABEL);
             }
-            source
-                .find("secretRef")
-                .inspect(|secret| secret.requires(&["name"]));
+            secret_reference(source);
         }
         _ => {}
     }
 }
 
-/// Exactly one of the two has a value. Gives the first, if it does.
+fn iscsi_name(name: &str) -> NameCheck {
+    let has_known_prefix = ["iqn", "eui", "naa"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix));
+    ensure(
+        has_known_prefix,
+        "it starts with none of `iqn`, `eui` and `naa`",
+    )
+}
+
+fn secret_reference(source: Field<'_>) {
+    if let Some(secret) = source.find("secretRef") {
+        secret.requires(&["name"]);
+    }
+}
+
+/// Requires exactly one of two fields to have a value. Returns the first, if it is the one.
 fn either<'a>(source: Field<'a>, first: &str, second: &str) -> Option<Field<'a>> {
-    let (one, other) = (source.get(first), source.get(second).nonzero());
+    let one = source.get(first);
+    let other = source.get(second).unless_zero();
     if one.is_zero() {
         other.required_given(one, &format!("without `{first}`"));
         return None;
@@ -83,16 +96,18 @@ fn either<'a>(source: Field<'a>, first: &str, second: &str) -> Option<Field<'a>>
 }
 
 fn iscsi(source: Field<'_>) {
-    for name in source.each(&["iqn", "initiatorName"]) {
-        name.named(ISCSI_NAME);
+    for name in source.set_fields(&["iqn", "initiatorName"]) {
+        name.has_format(ISCSI_NAME);
     }
     source.get("lun").within(0..=255);
     if let Some(chap) = source
-        .each(&["chapAuthDiscovery", "chapAuthSession"])
-        .find(|it| it.is_true())
+        .set_fields(&["chapAuthDiscovery", "chapAuthSession"])
+        .find(|flag| flag.is_true())
         && !source.get("secretRef").is_set()
     {
-        source.get("secretRef").lack(&[chap], "for CHAP", "");
+        source
+            .get("secretRef")
+            .report_missing(&[chap], "for CHAP", "");
     }
 }
 
@@ -100,12 +115,10 @@ fn azure_disk(source: Field<'_>) {
     source
         .get("cachingMode")
         .one_of(&["None", "ReadOnly", "ReadWrite"]);
-    let (kind, address) = (
-        source
-            .get("kind")
-            .one_of(&["Shared", "Dedicated", "Managed"]),
-        source.get("diskURI"),
-    );
+    let kind = source
+        .get("kind")
+        .one_of(&["Shared", "Dedicated", "Managed"]);
+    let address = source.get("diskURI");
     let start = if kind.text() == "Managed" {
         "/subscriptions/"
     } else {

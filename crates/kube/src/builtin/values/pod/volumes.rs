@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use super::{env, storage};
-use crate::builtin::values::checks::{Declared, unique};
+use crate::builtin::values::checks::{DeclaredNames, unique};
 use crate::builtin::values::field::Field;
-use crate::builtin::values::shapes::{FILE_PATH, LABEL, NO_BACKSTEPS, SUBDOMAIN, shape};
+use crate::builtin::values::formats::{FILE_PATH, LABEL, NO_BACKSTEPS, SUBDOMAIN, text_format};
 use crate::builtin::values::{claims, metadata};
 
 const POD_FIELDS: &[&str] = &[
@@ -25,37 +25,36 @@ const HOST_PATH_TYPES: &[&str] = &[
     "BlockDevice",
 ];
 
-pub fn check<'a>(spec: Field<'a>, claim_templates: Option<Field<'a>>) -> Declared<'a> {
-    let templates = claim_templates.into_iter().flat_map(Field::items);
-    let claimed: Vec<_> = templates
-        .map(|it| (it.at(&["metadata", "name"]).required().named(LABEL), it))
-        .collect();
-    // A claim template replaces the volume of its name.
-    let replaced: HashSet<_> = claimed.iter().map(|(name, _)| name.text()).collect();
-    let volumes = spec
-        .items_of("volumes")
-        .filter(|volume| !replaced.contains(volume.node.text_of("name")));
-    for volume in volumes.clone() {
-        volume.get("name").required().named(LABEL);
-        // With no source it is an `emptyDir`.
-        let keys: Vec<_> = volume
-            .node
-            .entries()
-            .iter()
-            .map(|it| &*it.key)
-            .filter(|key| *key != "name")
-            .collect();
-        if let Some((kind, found)) = volume.at_most_one_of(&keys) {
-            source(kind, found);
-        }
+/// Checks a pod's volumes, and returns those that its containers may mount.
+pub fn check<'a>(spec: Field<'a>, claim_templates: Option<Field<'a>>) -> DeclaredNames<'a> {
+    let mut declared = Vec::new();
+    let mut claim_names = HashSet::new();
+    for template in claim_templates.into_iter().flat_map(Field::items) {
+        let name = template
+            .at(&["metadata", "name"])
+            .required()
+            .has_format(LABEL);
+        claim_names.insert(name.text());
+        declared.push((name, template));
     }
-    unique(volumes.clone().map(|volume| volume.get("name")));
-    Declared::new(
-        "volumes",
-        claimed
-            .into_iter()
-            .chain(volumes.map(|volume| (volume.get("name"), volume))),
-    )
+    let mut volume_names = Vec::new();
+    for volume in spec.items_of("volumes") {
+        // A claim template replaces the volume of its name.
+        if claim_names.contains(volume.node.text_of("name")) {
+            continue;
+        }
+        let name = volume.get("name").required().has_format(LABEL);
+        // A volume with no source is valid, and becomes an `emptyDir`.
+        let keys = volume.node.entries().iter().map(|entry| entry.key.as_str());
+        let source_keys: Vec<_> = keys.filter(|key| *key != "name").collect();
+        if let Some((kind, field)) = volume.at_most_one_of(&source_keys) {
+            source(kind, field);
+        }
+        volume_names.push(name);
+        declared.push((name, volume));
+    }
+    unique(volume_names.into_iter());
+    DeclaredNames::new("volumes", declared.into_iter())
 }
 
 fn source(kind: &str, source: Field<'_>) {
@@ -63,35 +62,37 @@ fn source(kind: &str, source: Field<'_>) {
     match kind {
         "emptyDir" => source.get("sizeLimit").not_negative_amount(),
         "hostPath" => {
-            source.get("path").required().named(NO_BACKSTEPS);
-            source.get("type").nonzero().one_of(HOST_PATH_TYPES);
+            source.get("path").required().has_format(NO_BACKSTEPS);
+            source.get("type").unless_zero().one_of(HOST_PATH_TYPES);
         }
         "secret" => keys_to_files(source, "secretName"),
         "configMap" => keys_to_files(source, "name"),
-        "downwardAPI" => source.items_of("items").for_each(downward_file),
+        "downwardAPI" => downward_files(source),
         "projected" => projected(source),
         "persistentVolumeClaim" => source.requires(&["claimName"]),
         "ephemeral" => ephemeral(source.get("volumeClaimTemplate")),
         "csi" => {
-            let any_case = shape(
+            let any_case = text_format(
                 |name| (SUBDOMAIN.check)(&name.to_lowercase()),
                 "write it like `csi.example.com`",
             );
             source
                 .get("driver")
                 .required()
-                .named(any_case)
+                .has_format(any_case)
                 .at_most_bytes(63);
-            source
-                .find("nodePublishSecretRef")
-                .map(|secret| secret.get("name").required().named(SUBDOMAIN));
+            if let Some(secret) = source.find("nodePublishSecretRef") {
+                secret.get("name").required().has_format(SUBDOMAIN);
+            }
         }
         _ => storage::check(kind, source),
     }
 }
 
 fn file_mode(mode: Field<'_>) {
-    if let Some(number) = mode.int().filter(|number| !(0..=0o777).contains(number)) {
+    if let Some(number) = mode.int()
+        && !(0..=0o777).contains(&number)
+    {
         let help = "write it in octal with a leading zero, like `0644`, or in decimal, like `420`";
         mode.reject(
             format!("is {number}, but must be from 0 to 511, which is 0777 in octal"),
@@ -101,7 +102,7 @@ fn file_mode(mode: Field<'_>) {
 }
 
 fn file(file: Field<'_>) {
-    file.get("path").required().named(FILE_PATH);
+    file.get("path").required().has_format(FILE_PATH);
     file_mode(file.get("mode"));
 }
 
@@ -110,6 +111,12 @@ fn keys_to_files(source: Field<'_>, name: &str) {
     for item in source.items_of("items") {
         item.requires(&["key"]);
         file(item);
+    }
+}
+
+fn downward_files(source: Field<'_>) {
+    for item in source.items_of("items") {
+        downward_file(item);
     }
 }
 
@@ -134,10 +141,11 @@ fn projected(volume: Field<'_>) {
             continue;
         };
         match kind {
-            "downwardAPI" => source.items_of("items").for_each(downward_file),
+            "downwardAPI" => downward_files(source),
             "serviceAccountToken" => {
                 source.get("expirationSeconds").within(600..=1 << 32);
-                if source.get("path").required().since(29) {
+                source.get("path").required();
+                if source.target_is_at_least(29) {
                     file(source);
                 }
             }
@@ -151,13 +159,12 @@ fn projected(volume: Field<'_>) {
 fn ephemeral(template: Field<'_>) {
     let metadata = template.get("metadata");
     metadata::check_template(metadata);
-    for (_, field) in metadata
-        .entries()
-        .filter(|(key, _)| !matches!(*key, "labels" | "annotations"))
-    {
-        field
-            .nonzero()
-            .forbidden_given(&[], "in the template of an ephemeral volume");
+    for (key, field) in metadata.entries() {
+        if key != "labels" && key != "annotations" {
+            field
+                .unless_zero()
+                .forbidden_given(&[], "in the template of an ephemeral volume");
+        }
     }
     claims::spec(template.get("spec"));
 }
