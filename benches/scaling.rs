@@ -537,7 +537,8 @@ fn cost(binary: &str, &(name, command, status, input): &Shape, size: usize) -> [
         let (ended, kilobytes) =
             measure::peak_memory(binary, &Vec::from_iter(words.iter().map(String::as_str)));
         assert_eq!(ended.code(), Some(status), "{name}");
-        (runs, peak) = (runs + 1.0, peak.max(kilobytes.unwrap_or(0)));
+        runs += 1.0;
+        peak = peak.max(kilobytes.unwrap_or(0));
     }
     [(children_time() - start) / runs, peak as f64 * 1024.0 / 1e6]
 }

@@ -141,10 +141,9 @@ fn image(
         );
     };
     let mut parse = || {
-        manifests
-            .iter()
-            .chain(metadata)
-            .for_each(|(_, bytes)| parse_with_serde_yaml(bytes))
+        for (_, bytes) in manifests.iter().chain(metadata) {
+            parse_with_serde_yaml(bytes);
+        }
     };
     let mut peers: Vec<(&str, Work<'_>)> = vec![("`serde_yaml` parsing its files", &mut parse)];
     if has_programs(&["opm"]) {
@@ -226,9 +225,9 @@ fn catalog(tree: &Path, other_build: Option<&str>) {
         "json",
     ];
     let mut parse = || {
-        files
-            .iter()
-            .for_each(|path| parse_with_serde_yaml(&fs::read(path).unwrap()))
+        for path in &files {
+            parse_with_serde_yaml(&fs::read(path).unwrap());
+        }
     };
     let peer: (&str, Work<'_>) = match other_build {
         Some(program) => ("The other build", &mut || run(program, &arguments)),
@@ -266,29 +265,20 @@ fn run(program: &str, arguments: &[&str]) {
     );
 }
 
-/// Takes turns, so that a busy moment slows all alike, and compares medians.
+/// Times crdvet and its peers, and prints a row for each peer. They take turns, so that a busy moment
+/// slows all alike, and their medians are compared.
 fn compare(title: &str, rounds: usize, ours: Work<'_>, peers: &mut [(&str, Work<'_>)]) {
-    let time = |work: Work<'_>| {
-        let start = Instant::now();
-        work();
-        start.elapsed().as_secs_f64() * 1000.0
-    };
-    let rounds: Vec<Vec<f64>> = (0..rounds)
-        .map(|_| {
-            [time(ours)]
-                .into_iter()
-                .chain(peers.iter_mut().map(|(_, peer)| time(*peer)))
-                .collect()
-        })
-        .collect();
-    let median = |column: usize| {
-        let mut times: Vec<_> = rounds.iter().map(|round| round[column]).collect();
-        times.sort_by(f64::total_cmp);
-        times[times.len() / 2]
-    };
-    for (index, (name, _)) in peers.iter().enumerate() {
-        let ours = median(0);
-        let theirs = median(index + 1);
+    let mut our_times = Vec::new();
+    let mut peer_times = vec![Vec::new(); peers.len()];
+    for _ in 0..rounds {
+        our_times.push(milliseconds(ours));
+        for ((_, peer), times) in peers.iter_mut().zip(&mut peer_times) {
+            times.push(milliseconds(*peer));
+        }
+    }
+    let ours = median(our_times);
+    for ((name, _), times) in peers.iter().zip(peer_times) {
+        let theirs = median(times);
         let ratio = if ours < theirs {
             format!("{:.1}× faster", theirs / ours)
         } else {
@@ -296,4 +286,15 @@ fn compare(title: &str, rounds: usize, ours: Work<'_>, peers: &mut [(&str, Work<
         };
         println!("| {title} | {ours:.1} ms | {name} | {theirs:.1} ms | {ratio} |");
     }
+}
+
+fn milliseconds(work: Work<'_>) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64() * 1000.0
+}
+
+fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() / 2]
 }

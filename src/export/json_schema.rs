@@ -8,13 +8,14 @@ use serde_json::{Map, Value, json};
 use super::pattern::portable;
 use crdvet_kube::crd::{Crd, Version};
 use crdvet_kube::schema::{Schema, Type};
-use crdvet_yaml::Node;
+use crdvet_yaml::{Entry, Node};
 
 type Object = Map<String, Value>;
 
 const COMBINATORS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
 
-/// Those that a valid CRD may have. The server drops any other, so a validator must not see it.
+/// The keywords that a valid CRD may have. The server drops any other, so a validator must not see
+/// it.
 const KEYWORDS: &str = "additionalProperties allOf anyOf default description enum example exclusiveMaximum \
     exclusiveMinimum externalDocs format items maxItems maxLength maxProperties maximum minItems minLength \
     minProperties minimum multipleOf not nullable oneOf pattern properties required title type uniqueItems \
@@ -46,9 +47,10 @@ pub fn render(crd: &Crd<'_>, version: &Version<'_>) -> String {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Open {
     No,
-    /// The items of a list that preserves unknown fields.
+    /// The schema itself may, as may the items of a list that preserves unknown fields.
     Here,
-    /// A combinator's branch or `metadata`, which name only the fields that they restrict.
+    /// The schema and all below it may. A combinator's branch and `metadata` name only the fields
+    /// that they restrict.
     Throughout,
 }
 
@@ -67,15 +69,7 @@ impl Converter {
         };
         let mut object = Object::new();
         for entry in schema.node.entries() {
-            let mut known = KEYWORDS
-                .split(' ')
-                .filter(|keyword| keyword.eq_ignore_ascii_case(&entry.key));
-            let is_read = |keyword: &&str| {
-                schema
-                    .keyword(keyword)
-                    .is_some_and(|read| read.id() == entry.value.id())
-            };
-            if let Some(keyword) = known.find(is_read)
+            if let Some(keyword) = keyword_read_from(entry, schema)
                 && let Some(value) = self.value_of(keyword, &entry.value, schema, open, is_root)
             {
                 object.insert(keyword.to_owned(), value);
@@ -93,7 +87,8 @@ impl Converter {
         object
     }
 
-    /// None for what says nothing to the server, and would make the schema invalid.
+    /// Converts the value of one keyword. Returns None for one that means nothing to the server and
+    /// would make the JSON Schema invalid.
     fn value_of(
         &mut self,
         keyword: &str,
@@ -146,46 +141,65 @@ impl Converter {
         }
     }
 
-    /// None too if the combinator's verdict may rest on a default, or on a pattern that is left out.
+    /// Converts the branches of a combinator. Returns None if there are none, or if a validator could
+    /// give another verdict than the server, because of a default or a pattern that is left out.
     fn branches(&mut self, branches: &[Schema<'_>], owner: &Schema<'_>) -> Option<Vec<Value>> {
-        let is_kept = !branches.is_empty()
-            && !branches
+        if branches.is_empty()
+            || branches
                 .iter()
-                .any(|branch| reads_a_default(branch, owner) || loses_a_pattern(branch));
-        is_kept.then(|| {
-            branches
-                .iter()
-                .map(|branch| self.convert(branch, Open::Throughout, false).into())
-                .collect()
-        })
+                .any(|branch| reads_a_default(branch, owner) || loses_a_pattern(branch))
+        {
+            return None;
+        }
+        let mut converted = Vec::new();
+        for branch in branches {
+            converted.push(self.convert(branch, Open::Throughout, false).into());
+        }
+        Some(converted)
     }
 }
 
+/// Returns the keyword that the server reads from an entry of the schema, if it reads any. In a
+/// v1beta1 CRD, the key may be in another letter case.
+fn keyword_read_from(entry: &Entry, schema: &Schema<'_>) -> Option<&'static str> {
+    let keyword = KEYWORDS
+        .split(' ')
+        .find(|keyword| keyword.eq_ignore_ascii_case(&entry.key))?;
+    let is_read = schema.keyword(keyword)?.id() == entry.value.id();
+    is_read.then_some(keyword)
+}
+
 fn loses_a_pattern(branch: &Schema<'_>) -> bool {
-    let mut loses = false;
-    branch.walk(&mut |site| loses |= portable(site.schema.pattern).is_none());
-    loses
+    branch.any(&|schema| portable(schema.pattern).is_none())
 }
 
 /// Whether the branch names a field to which `owner` gives a default.
 fn reads_a_default(branch: &Schema<'_>, owner: &Schema<'_>) -> bool {
-    let mut names = branch
-        .property_names()
-        .chain(branch.required.iter().map(Node::text));
-    let fields = branch
-        .properties
+    if branch
+        .required
         .iter()
-        .filter_map(|(name, field)| Some((field, owner.child(name)?)));
-    let items = branch.items.as_deref().zip(owner.items.as_deref());
-    let nested = [&branch.all_of, &branch.any_of, &branch.one_of]
-        .into_iter()
-        .flatten()
-        .chain(branch.not.as_deref());
-    let mut inner = fields
-        .chain(items)
-        .chain(nested.map(|nested| (nested, owner)));
-    names.any(|name| has_default(owner, name))
-        || inner.any(|(branch, owner)| reads_a_default(branch, owner))
+        .any(|name| has_default(owner, name.text()))
+    {
+        return true;
+    }
+    for (name, field) in &branch.properties {
+        if has_default(owner, name)
+            || owner
+                .child(name)
+                .is_some_and(|owner| reads_a_default(field, owner))
+        {
+            return true;
+        }
+    }
+    if let Some(items) = &branch.items
+        && let Some(owner_items) = &owner.items
+        && reads_a_default(items, owner_items)
+    {
+        return true;
+    }
+    branch
+        .branches()
+        .any(|(_, nested)| reads_a_default(nested, owner))
 }
 
 /// The server fills in defaults before it validates, and a validator does not.
@@ -201,9 +215,13 @@ fn distinct<'a>(values: impl Iterator<Item = &'a Node>) -> Option<Value> {
         .filter(|value| seen.insert(*value))
         .map(Node::to_json)
         .collect();
-    (!values.is_empty()).then(|| values.into())
+    if values.is_empty() {
+        return None;
+    }
+    Some(values.into())
 }
 
+/// Makes the object reject the fields that it does not name.
 fn close(object: &mut Object, schema: &Schema<'_>) {
     let Some(Value::Object(properties)) = object.get_mut("properties") else {
         return;
@@ -222,14 +240,16 @@ fn close(object: &mut Object, schema: &Schema<'_>) {
     object.insert("additionalProperties".to_owned(), false.into());
 }
 
+fn has_types(schema: &Schema<'_>) -> bool {
+    schema.any_of.iter().any(|branch| branch.ty != Type::Unset)
+}
+
 fn allow_int_or_string(object: &mut Object, schema: &Schema<'_>) {
     object.shift_remove("type");
     if schema.format == "int-or-string" {
         object.shift_remove("format");
     }
     // controller-gen spells the two types out, in one of the two ways that the server allows.
-    let has_types =
-        |schema: &Schema<'_>| schema.any_of.iter().any(|branch| branch.ty != Type::Unset);
     if has_types(schema) || schema.all_of.iter().any(has_types) {
         return;
     }

@@ -25,7 +25,8 @@ const PLACEHOLDERS: [(&str, Fill); 8] = [
     ("{Version}", |_, version| pascal_case(version)),
 ];
 
-/// Stands for the version in a family's name. No conventional version is written so.
+/// What stands for the version in the path of a family, which is all exports of one CRD. No
+/// conventional version is written so.
 const ANY_VERSION: &str = "0anyversion0";
 
 #[derive(Debug)]
@@ -34,7 +35,8 @@ enum Part {
     Placeholder(Fill),
 }
 
-/// Gives only relative paths that stay below their folder.
+/// The pattern of the exported files' paths. It gives only relative paths that stay below their
+/// folder.
 #[derive(Debug)]
 pub struct Layout {
     parts: Vec<Part>,
@@ -56,8 +58,6 @@ impl Layout {
             Format::Declarations => ".d.ts",
         };
         let pattern = pattern.unwrap_or(default);
-        let reject =
-            |why: &str| Failure::new(format!("`--filename-format` {} {why}", code(pattern)));
         let stem = endings
             .iter()
             .find_map(|ending| pattern.strip_suffix(ending))
@@ -66,7 +66,7 @@ impl Layout {
         if rest.contains(['\\', ':']) || rest.split('/').any(|name| matches!(name, "" | "." | ".."))
         {
             return Err(
-                reject("is not the path of a file inside `--out`").help(format!(
+                bad_pattern(pattern, "is not the path of a file inside `--out`").help(format!(
                     "write names with `/` between them, such as `{default}`"
                 )),
             );
@@ -77,11 +77,14 @@ impl Layout {
             let (text, braced) = rest.split_at(start);
             let written = braced.split_inclusive('}').next().unwrap_or(braced);
             let Some(&(_, fill)) = PLACEHOLDERS.iter().find(|(name, _)| *name == written) else {
-                return Err(
-                    reject(&format!("has the unknown placeholder {}", code(written))).help(
-                        format!("use {}", one_of(PLACEHOLDERS.map(|(name, _)| name))),
-                    ),
-                );
+                return Err(bad_pattern(
+                    pattern,
+                    &format!("has the unknown placeholder {}", code(written)),
+                )
+                .help(format!(
+                    "use {}",
+                    one_of(PLACEHOLDERS.map(|(name, _)| name))
+                )));
             };
             parts.extend([Part::Text(text.to_owned()), Part::Placeholder(fill)]);
             rest = &braced[written.len()..];
@@ -93,35 +96,35 @@ impl Layout {
         })
     }
 
-    /// The error is a name that cannot appear in a path. Rules reject those, but not a chart's placeholders.
+    /// Returns the path of one version's file, or a name that cannot appear in a path. The rules
+    /// reject such names, unless they are a chart's placeholders.
     pub fn path(&self, crd: &Crd<'_>, version: &str) -> Result<String, String> {
-        let is_plain = |name: &str| {
-            name.starts_with(|first: char| first.is_ascii_alphanumeric())
-                && name
-                    .chars()
-                    .all(|character| character.is_ascii_alphanumeric() || "-.".contains(character))
-        };
-        if let Some(name) = [crd.group, crd.kind, crd.plural, version]
-            .into_iter()
-            .find(|name| !is_plain(name))
-        {
-            return Err(name.to_owned());
+        for name in [crd.group, crd.kind, crd.plural, version] {
+            if !is_safe_in_path(name) {
+                return Err(name.to_owned());
+            }
         }
-        let text = |part: &Part| match part {
-            Part::Text(text) => text.clone(),
-            Part::Placeholder(fill) => fill(crd, version),
-        };
-        Ok(self.parts.iter().map(text).collect())
+        let mut path = String::new();
+        for part in &self.parts {
+            match part {
+                Part::Text(text) => path += text,
+                Part::Placeholder(fill) => path += &fill(crd, version),
+            }
+        }
+        Ok(path)
     }
 
-    /// What the paths of all versions of the CRD share. None if another group's files could share it too.
+    /// Returns what the paths of all versions of the CRD share, or None if another group's files
+    /// could share it too.
     pub fn family(&self, crd: &Crd<'_>) -> Option<String> {
-        self.path(crd, ANY_VERSION)
-            .ok()
-            .filter(|_| self.names_the_group)
+        if !self.names_the_group {
+            return None;
+        }
+        self.path(crd, ANY_VERSION).ok()
     }
 
-    /// The families that a path could belong to, each with the version that it would then be for.
+    /// Returns the families that a path could belong to, each with the version that it would then
+    /// be for.
     pub fn families_of(path: &str) -> impl Iterator<Item = (String, String)> {
         static VERSION: LazyLock<Result<Regex, regex::Error>> =
             LazyLock::new(|| Regex::new("[vV][0-9]+((alpha|beta)[0-9]+)?"));
@@ -133,6 +136,17 @@ impl Layout {
                 (family, found.as_str().to_lowercase())
             })
     }
+}
+
+fn bad_pattern(pattern: &str, why: &str) -> Failure {
+    Failure::new(format!("`--filename-format` {} {why}", code(pattern)))
+}
+
+fn is_safe_in_path(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || "-.".contains(character))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! A version of a CRD as the text of a file, and that file's name.
+//! Turns a version of a CRD into the text of a JSON Schema or TypeScript file, and names that file.
 
 mod json_schema;
 mod layout;
@@ -35,7 +35,7 @@ pub fn asks_to_keep_unknown_fields(crd: &Crd<'_>) -> bool {
         .is_some_and(|spec| spec.flag_of("preserveUnknownFields"))
 }
 
-/// `v1beta1` as `V1beta1`, and `my-kind` as `MyKind`.
+/// Writes `v1beta1` as `V1beta1`, and `my-kind` as `MyKind`.
 fn pascal_case(name: &str) -> String {
     let words = name.split(|character: char| !character.is_ascii_alphanumeric());
     let capitalised = words.filter_map(|word| word.split_at_checked(1));

@@ -1,4 +1,7 @@
-//! Go's patterns for JavaScript, which editors run them in. kubeconform runs them in Go, so both must read the result.
+//! Rewrites a Go pattern so that JavaScript reads it the same way.
+//!
+//! Editors run an exported pattern in JavaScript and kubeconform runs it in Go, so both must read
+//! the result.
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -16,7 +19,8 @@ const CATEGORIES: &str =
 /// JavaScript's `u` flag allows a backslash before no other punctuation.
 const SPECIAL: &str = r"^$\.*+?()[]{}|";
 
-/// None if the two languages share no way to write it.
+/// Returns a pattern that means the same in both languages, or None if they share no way to write
+/// it.
 pub fn portable(pattern: &str) -> Option<Cow<'_, str>> {
     // A pattern that Go rejects is exported only if the user turned that rule off.
     if is_shared_syntax(pattern) || regexp::check(pattern).is_err() {
@@ -47,17 +51,22 @@ fn is_shared_syntax(pattern: &str) -> bool {
     // A `]` that comes first in brackets, and a class such as `[:alpha:]`.
     static MISREAD: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new(r"(?s)(?:^|[^\\])(?:\\\\)*\[\^?\]|\[:.*:\]"));
-    SHARED.as_ref().is_ok_and(|it| it.is_match(pattern))
-        && MISREAD.as_ref().is_ok_and(|it| !it.is_match(pattern))
+    SHARED.as_ref().is_ok_and(|shared| shared.is_match(pattern))
+        && MISREAD
+            .as_ref()
+            .is_ok_and(|misread| !misread.is_match(pattern))
 }
 
+/// Writes one part of a pattern. Returns None if it cannot be written, or if the result is too
+/// long.
 fn write_part(part: &Hir, out: &mut String) -> Option<()> {
     match part.kind() {
         HirKind::Empty => {}
-        HirKind::Literal(text) => str::from_utf8(&text.0)
-            .ok()?
-            .chars()
-            .for_each(|it| write_character(it, SPECIAL, out)),
+        HirKind::Literal(text) => {
+            for character in str::from_utf8(&text.0).ok()?.chars() {
+                write_character(character, SPECIAL, out);
+            }
+        }
         HirKind::Class(Class::Unicode(class)) => write_class(class, out),
         HirKind::Class(Class::Bytes(class)) => write_class(&class.to_unicode_class()?, out),
         HirKind::Look(Look::Start) => out.push('^'),
@@ -115,7 +124,8 @@ fn write_class(class: &ClassUnicode, out: &mut String) {
         rest.negate();
     }
     if rest.ranges().is_empty() {
-        return out.push_str(if is_negated { r"[\s\S]" } else { r"[^\s\S]" });
+        out.push_str(if is_negated { r"[\s\S]" } else { r"[^\s\S]" });
+        return;
     }
     out.push_str(if is_negated { "[^" } else { "[" });
     if rest.iter().filter(|range| !range.end().is_ascii()).count() > FEW_RANGES {

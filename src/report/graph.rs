@@ -143,7 +143,9 @@ impl<'c> ChannelDrawing<'c> {
     /// Returns the `replaces` chain of each head, and then the chains of the other entries, newest first.
     fn rows(&self) -> Vec<usize> {
         let mut starts: Vec<_> = self.graph.positions().collect();
-        starts.sort_by_key(|&start| Reverse((self.heads.contains(&start), self.graph.age(start))));
+        starts.sort_by_key(|&start| {
+            Reverse((self.heads.contains(&start), self.graph.version_order(start)))
+        });
         let mut rows = Vec::new();
         let mut seen = HashSet::new();
         for start in starts {

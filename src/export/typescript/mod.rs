@@ -14,7 +14,7 @@ import type { Construct } from "constructs";
 
 "#;
 
-/// Without code, the text is that of a `.d.ts`.
+/// Writes the TypeScript file of one version. Without code, the text is that of a `.d.ts`.
 pub fn render(crd: &Crd<'_>, version: &Version<'_>, has_code: bool) -> String {
     // With this prefix and suffix no kind gives a keyword, or a name that is imported.
     let class = format!(
@@ -27,8 +27,8 @@ pub fn render(crd: &Crd<'_>, version: &Version<'_>, has_code: bool) -> String {
     let constructor = format!("constructor(scope: Construct, id: string, config: {class}Config)");
     let mut out = HEAD.to_owned();
     class_comment(crd, version).write(0, &mut out);
-    out += &match has_code {
-        true => format!(
+    if has_code {
+        out += &format!(
             "export class {class} extends Manifest {{
   {constructor} {{
     super(scope, id, {{
@@ -38,11 +38,10 @@ pub fn render(crd: &Crd<'_>, version: &Version<'_>, has_code: bool) -> String {
   }}
 }}
 "
-        ),
-        false => {
-            format!("export declare class {class} extends Manifest {{\n  {constructor};\n}}\n")
-        }
-    };
+        );
+    } else {
+        out += &format!("export declare class {class} extends Manifest {{\n  {constructor};\n}}\n");
+    }
     out += &format!(
         "
 export interface {class}Config extends ManifestConfig {{

@@ -1,4 +1,5 @@
-//! Users' text as TypeScript that means nothing more.
+//! Writes users' text into TypeScript as literals, keys and comments, so that it can never become
+//! code.
 
 use crdvet_yaml::Node;
 
@@ -26,10 +27,9 @@ fn push_visibly(character: char, out: &mut String) {
 /// JSON is TypeScript too. Its hidden characters can only be inside strings.
 pub fn literal(value: &Node) -> String {
     let mut out = String::new();
-    value
-        .to_string()
-        .chars()
-        .for_each(|character| push_visibly(character, &mut out));
+    for character in value.to_string().chars() {
+        push_visibly(character, &mut out);
+    }
     out
 }
 
@@ -39,8 +39,6 @@ pub fn quoted(text: &str) -> String {
 
 /// A keyword needs no quotes as the name of a property.
 pub fn key(name: &str) -> String {
-    let is_letter =
-        |character: char| character.is_ascii_alphabetic() || matches!(character, '_' | '$');
     let is_identifier = name.starts_with(is_letter)
         && name
             .chars()
@@ -52,8 +50,18 @@ pub fn key(name: &str) -> String {
     }
 }
 
+fn is_letter(character: char) -> bool {
+    character.is_ascii_alphabetic() || matches!(character, '_' | '$')
+}
+
 pub fn indent(depth: usize, out: &mut String) {
     out.extend(std::iter::repeat_n("  ", depth));
+}
+
+pub fn write_line(text: &str, depth: usize, out: &mut String) {
+    indent(depth, out);
+    out.push_str(text);
+    out.push('\n');
 }
 
 /// A doc comment.
@@ -80,19 +88,16 @@ impl Comment {
     }
 
     pub fn write(&self, depth: usize, out: &mut String) {
-        let mut write_line = |parts: &[&str]| {
-            indent(depth, out);
-            out.extend(parts.iter().copied().chain(["\n"]));
-        };
         match &self.lines[..] {
             [] => {}
-            [line] => write_line(&["/** ", line, " */"]),
+            [line] => write_line(&format!("/** {line} */"), depth, out),
             lines => {
-                write_line(&["/**"]);
-                lines.iter().for_each(|line| {
-                    write_line(&[if line.is_empty() { " *" } else { " * " }, line])
-                });
-                write_line(&[" */"]);
+                write_line("/**", depth, out);
+                for line in lines {
+                    let prefix = if line.is_empty() { " *" } else { " * " };
+                    write_line(&format!("{prefix}{line}"), depth, out);
+                }
+                write_line(" */", depth, out);
             }
         }
     }
@@ -104,7 +109,8 @@ fn lines(text: &str) -> impl Iterator<Item = String> {
         .map(inert)
 }
 
-/// A line that neither ends the comment nor holds a tag, such as `@deprecated` or `@ts-expect-error`.
+/// Escapes a line so that it neither ends the comment nor holds a tag, such as `@deprecated` or
+/// `@ts-expect-error`.
 fn inert(line: &str) -> String {
     let mut safe = String::with_capacity(line.len());
     let mut previous = ' ';

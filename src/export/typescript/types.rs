@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::text::{Comment, indent, key, literal};
+use super::text::{Comment, indent, key, literal, write_line};
 use crdvet_kube::crd::Crd;
 use crdvet_kube::schema::{Additional, Schema, Type, is_meta_field};
 use crdvet_yaml::Node;
@@ -61,8 +61,7 @@ enum Member<'s, 'a> {
 
 impl Writer<'_> {
     fn line(&mut self, text: &str) {
-        indent(self.depth, self.out);
-        self.out.extend([text, "\n"]);
+        write_line(text, self.depth, self.out);
     }
 
     /// `in_open_list` says that the list that holds the value preserves unknown fields.
@@ -100,7 +99,7 @@ impl Writer<'_> {
                 in_open_list
                     || schema.preserve_unknown_fields
                     || self.is_all_open
-                    || !self.prunes && schema.properties.is_empty()
+                    || (!self.prunes && schema.properties.is_empty())
             }
         }
     }
@@ -108,11 +107,12 @@ impl Writer<'_> {
     fn object(&mut self, schema: &Schema<'_>, is_open: bool) {
         if schema.properties.is_empty() && !schema.embedded_resource && schema.values().is_none() {
             // The type `{}` would accept any value but null.
-            return self.out.push_str(if is_open {
+            self.out.push_str(if is_open {
                 ANY_OBJECT
             } else {
                 "{ [key: string]: never }"
             });
+            return;
         }
         self.out.push_str("{\n");
         self.depth += 1;
@@ -142,10 +142,9 @@ impl Writer<'_> {
         {
             self.line(&format!("{name}: string;"));
         }
-        schema
-            .property("metadata")
-            .into_iter()
-            .for_each(|field| comment(field).write(self.depth, self.out));
+        if let Some(metadata) = schema.property("metadata") {
+            comment(metadata).write(self.depth, self.out);
+        }
         self.line(&format!(
             "metadata{}: {ANY_OBJECT};",
             if schema.requires("metadata") { "" } else { "?" }
@@ -157,7 +156,7 @@ impl Writer<'_> {
         for (name, property) in schema.properties.iter().filter(|(name, _)| is_wanted(name)) {
             let is_required = required.contains(name)
                 || property.default.is_some()
-                || schema.embedded_resource && is_meta_field(name);
+                || (schema.embedded_resource && is_meta_field(name));
             let mut members = members(property);
             if !is_required && INHERITED.contains(name) {
                 members.push(Member::Plain(format!("Object[\"{name}\"]")));
@@ -187,14 +186,9 @@ fn members<'s, 'a>(schema: &'s Schema<'a>) -> Vec<Member<'s, 'a>> {
     known_members(schema).unwrap_or_else(unknown)
 }
 
-/// None if the schema accepts a value of any type.
+/// Returns the members of the union that a schema allows, or None if it accepts a value of any
+/// type.
 fn known_members<'s, 'a>(schema: &'s Schema<'a>) -> Option<Vec<Member<'s, 'a>>> {
-    let plain = |names: &[&str]| {
-        names
-            .iter()
-            .map(|&name| Member::Plain(name.to_owned()))
-            .collect()
-    };
     let literals = schema.enum_values.iter().filter(|value| !value.is_null());
     let literals: Vec<_> = literals
         .map(|value| Member::Plain(literal(value)))
@@ -215,22 +209,39 @@ fn known_members<'s, 'a>(schema: &'s Schema<'a>) -> Option<Vec<Member<'s, 'a>>> 
         {
             vec![Member::Object(schema)]
         }
-        Type::Unset | Type::Invalid => {
-            let branches = [&schema.any_of, &schema.one_of]
-                .into_iter()
-                .find(|branches| !branches.is_empty())?;
-            let is_typed = |branch: &&Schema<'_>| branch.ty != Type::Unset;
-            let each = branches
-                .iter()
-                .map(|branch| Some(branch).filter(is_typed).and_then(known_members));
-            each.collect::<Option<Vec<_>>>()?
-                .into_iter()
-                .flatten()
-                .collect()
-        }
+        Type::Unset | Type::Invalid => members_of_branches(schema)?,
     };
-    members.extend(schema.nullable.then(|| Member::Plain("null".to_owned())));
+    if schema.nullable {
+        members.push(Member::Plain("null".to_owned()));
+    }
     Some(members)
+}
+
+/// Returns the union of the branches of `anyOf` or `oneOf`, if each of them has a type.
+fn members_of_branches<'s, 'a>(schema: &'s Schema<'a>) -> Option<Vec<Member<'s, 'a>>> {
+    let branches = if schema.any_of.is_empty() {
+        &schema.one_of
+    } else {
+        &schema.any_of
+    };
+    if branches.is_empty() {
+        return None;
+    }
+    let mut members = Vec::new();
+    for branch in branches {
+        if branch.ty == Type::Unset {
+            return None;
+        }
+        members.extend(known_members(branch)?);
+    }
+    Some(members)
+}
+
+fn plain<'s, 'a>(names: &[&str]) -> Vec<Member<'s, 'a>> {
+    names
+        .iter()
+        .map(|&name| Member::Plain(name.to_owned()))
+        .collect()
 }
 
 fn comment(schema: &Schema<'_>) -> Comment {

@@ -5,44 +5,42 @@ use base64::{Engine, alphabet};
 
 use crdvet_yaml::{Node, Value};
 
-/// Go lets the last character carry stray bits.
+/// Go's base64, which lets the last character carry stray bits.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
 );
 
-/// Keys match in any letter case. opm sorts them before it decodes, so of several the greatest wins.
+/// Returns the value under a key, which matches in any letter case. opm sorts the keys before it
+/// decodes, so of several spellings the greatest wins.
 pub fn field<'a>(object: &'a Node, key: &str) -> Option<&'a Node> {
     let spellings = object
         .entries()
         .iter()
-        .filter(|it| it.key.eq_ignore_ascii_case(key) && !it.value.is_null());
+        .filter(|entry| entry.key.eq_ignore_ascii_case(key) && !entry.value.is_null());
     spellings
         .max_by_key(|entry| &entry.key)
         .map(|entry| &entry.value)
 }
 
-/// Empty if there is no string there.
+/// Returns the string under a key, or an empty one if there is none.
 pub fn text<'a>(object: &'a Node, key: &str) -> &'a str {
     field(object, key).map_or("", Node::text)
 }
 
-/// Empty if there is no list there.
+/// Returns the list under a key, or an empty one if there is none.
 pub fn items<'a>(object: &'a Node, key: &str) -> &'a [Node] {
     field(object, key).map_or(&[], Node::items)
 }
 
-/// The position and value of each property of a type.
-pub fn properties<'a>(
-    blob: &'a Node,
-    kind: &'a str,
-) -> impl Iterator<Item = (usize, Option<&'a Node>)> {
-    let all = items(blob, "properties").iter().enumerate();
-    all.filter(move |(_, it)| text(it, "type") == kind)
-        .map(|(position, it)| (position, field(it, "value")))
+/// Returns a blob's properties of one type.
+pub fn properties<'a>(blob: &'a Node, property_type: &'a str) -> impl Iterator<Item = &'a Node> {
+    items(blob, "properties")
+        .iter()
+        .filter(move |property| text(property, "type") == property_type)
 }
 
-/// Line breaks are skipped.
+/// Decodes base64 as Go does, which skips line breaks.
 pub fn base64(text: &str) -> Option<Vec<u8>> {
     BASE64
         .decode(text)
@@ -50,15 +48,8 @@ pub fn base64(text: &str) -> Option<Vec<u8>> {
         .ok()
 }
 
-/// What Go decodes into `[]byte`: base64, or a list of numbers.
+/// Reads what Go decodes into `[]byte`, which is base64 or a list of numbers.
 pub fn bytes(node: &Node) -> Option<Vec<u8>> {
-    let byte = |item: &Node| {
-        if item.is_null() {
-            Some(0)
-        } else {
-            u8::try_from(integer(item)?).ok()
-        }
-    };
     match &node.value {
         Value::String(text) => base64(text),
         Value::List(items) => items.iter().map(byte).collect(),
@@ -66,13 +57,21 @@ pub fn bytes(node: &Node) -> Option<Vec<u8>> {
     }
 }
 
-/// opm writes `1.0` as `1` before it decodes.
+fn byte(item: &Node) -> Option<u8> {
+    if item.is_null() {
+        return Some(0);
+    }
+    u8::try_from(integer(item)?).ok()
+}
+
+/// Reads an integer. opm writes `1.0` as `1` before it decodes, so that counts as one.
 pub fn integer(node: &Node) -> Option<i64> {
-    node.as_i64().or_else(|| {
-        node.as_number()?
-            .to_string()
-            .trim_end_matches(".0")
-            .parse()
-            .ok()
-    })
+    if let Some(whole) = node.as_i64() {
+        return Some(whole);
+    }
+    node.as_number()?
+        .to_string()
+        .trim_end_matches(".0")
+        .parse()
+        .ok()
 }

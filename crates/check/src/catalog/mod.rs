@@ -1,4 +1,9 @@
-//! A file-based catalog: what is left of its blobs once their trees are dropped.
+//! The model of a file-based catalog: what the rules across blobs need, once the blobs' trees are
+//! dropped.
+//!
+//! A blob is one document of a catalog. [`Blob::read`] reduces its tree to a few names and
+//! versions, [`Catalog::of`] groups those by package, and [`Graph`] is the upgrade graph of one
+//! channel. A finding needs the tree again, so each blob keeps its [`BlobLocation`].
 
 pub mod decode;
 mod graph;
@@ -10,7 +15,7 @@ pub mod stream;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range as Span;
 
-pub use graph::Graph;
+pub use graph::{Graph, VersionOrder};
 pub use read::Blob;
 
 use crate::bundle::Range;
@@ -33,8 +38,8 @@ pub struct Catalog {
 
 /// Where a blob is, so that it can be parsed again.
 #[derive(Clone, Debug)]
-pub struct Home {
-    /// Among the catalog's files.
+pub struct BlobLocation {
+    /// The position of the file among the catalog's files.
     pub file: usize,
     /// The position of the piece of that file, to whose text `batch` refers. It is 0 unless the file is very large.
     pub piece: usize,
@@ -44,36 +49,39 @@ pub struct Home {
 #[derive(Debug, Default)]
 pub struct Package {
     pub name: Text,
-    /// Its `olm.package` blobs. A valid catalog has one.
-    pub declarations: Vec<Declaration>,
+    /// The package's `olm.package` blobs. A valid catalog has one.
+    pub declarations: Vec<PackageBlob>,
     pub channels: Vec<Channel>,
-    pub bundles: Vec<Listing>,
+    pub bundles: Vec<BundleBlob>,
     pub deprecations: Vec<Deprecations>,
-    /// A blob that may belong to it could not be read, so what seems to be missing may not be.
+    /// Whether a blob that may belong to the package could not be read. What seems to be missing
+    /// may then be in that blob.
     pub is_partial: bool,
-    /// Of the first bundle of each name.
+    /// The position in `bundles` of the first bundle of each name.
     positions: HashMap<Text, usize>,
 }
 
+/// An `olm.package` blob.
 #[derive(Debug)]
-pub struct Declaration {
-    pub home: Home,
+pub struct PackageBlob {
+    pub location: BlobLocation,
     pub default_channel: Text,
 }
 
+/// An `olm.channel` blob.
 #[derive(Debug)]
 pub struct Channel {
-    pub home: Home,
+    pub location: BlobLocation,
     pub name: Text,
     pub entries: Vec<Entry>,
-    /// Whether it has entries, each with a name of its own and edges that could be read.
-    pub is_whole: bool,
+    /// Whether the channel has entries, each with a name of its own and edges that could be read.
+    pub is_readable: bool,
 }
 
 #[derive(Debug)]
 pub struct Entry {
     pub name: Text,
-    /// Empty if it replaces nothing.
+    /// This is empty if the entry replaces nothing.
     pub replaces: Text,
     pub skips: Vec<Text>,
     pub skip_range: Option<Range>,
@@ -81,15 +89,15 @@ pub struct Entry {
 
 /// An `olm.bundle` blob. A `usize` beside a value is the position of its property.
 #[derive(Debug)]
-pub struct Listing {
-    pub home: Home,
+pub struct BundleBlob {
+    pub location: BlobLocation,
     pub name: Text,
     pub version: Option<(usize, Version)>,
-    /// Tells builds of one version apart. Most have none.
+    /// The release, which tells builds of one version apart. Most bundles have none.
     pub release: Text,
     pub provides: Vec<Api>,
-    pub requires: Vec<(usize, Need)>,
-    pub objects: Vec<(usize, Encoded)>,
+    pub requires: Vec<(usize, Dependency)>,
+    pub objects: Vec<(usize, EncodedManifest)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -99,29 +107,38 @@ pub struct Api {
     pub version: Text,
 }
 
+/// What a bundle needs another bundle to provide.
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub enum Need {
+pub enum Dependency {
     Package { name: Text, range: Text },
     Api(Api),
 }
 
-/// A manifest in base64. Together they are most of a catalog's bytes, so as a rule they stay in the file.
+/// One of a bundle's manifests, in base64. These are most of a catalog's bytes, so they are left in
+/// the file's text where possible.
 #[derive(Debug)]
-pub enum Encoded {
+pub enum EncodedManifest {
     InFile(Span<usize>),
-    /// It is written with escapes, or over several lines.
+    /// The value is written with escapes or over several lines, so it differs from the file's text.
     Copied(Text),
 }
 
+/// An `olm.deprecations` blob.
 #[derive(Debug)]
 pub struct Deprecations {
-    pub home: Home,
-    /// The schema and name that each entry refers to.
-    pub references: Vec<(Text, Text)>,
+    pub location: BlobLocation,
+    pub references: Vec<DeprecatedReference>,
+}
+
+/// What one entry of an `olm.deprecations` blob refers to.
+#[derive(Debug)]
+pub struct DeprecatedReference {
+    pub schema: Text,
+    pub name: Text,
 }
 
 impl Package {
-    pub fn bundle(&self, name: &str) -> Option<&Listing> {
+    pub fn bundle(&self, name: &str) -> Option<&BundleBlob> {
         self.bundles.get(*self.positions.get(name)?)
     }
 
@@ -142,39 +159,52 @@ impl Package {
             .map_or("", |declaration| &declaration.default_channel)
     }
 
-    /// By schema and name. The package's own has no name.
+    /// Returns the schema and the name of all that is deprecated. The package itself has an empty
+    /// name.
     pub fn deprecated(&self) -> HashSet<(&str, &str)> {
         let references = self.deprecations.iter().flat_map(|blob| &blob.references);
         references
-            .map(|(schema, name)| (&**schema, &**name))
+            .map(|reference| (reference.schema.as_str(), reference.name.as_str()))
             .collect()
     }
 
-    /// Each of its blobs, with the schema.
-    pub fn homes(&self) -> impl Iterator<Item = (&'static str, &Home)> {
-        (self.declarations.iter().map(|it| (PACKAGE, &it.home)))
-            .chain(self.channels.iter().map(|it| (CHANNEL, &it.home)))
-            .chain(self.bundles.iter().map(|it| (BUNDLE, &it.home)))
-            .chain(self.deprecations.iter().map(|it| (DEPRECATIONS, &it.home)))
+    /// Returns where each of the package's blobs is.
+    pub fn locations(&self) -> Vec<&BlobLocation> {
+        let mut locations = Vec::new();
+        locations.extend(self.declarations.iter().map(|blob| &blob.location));
+        locations.extend(self.channels.iter().map(|blob| &blob.location));
+        locations.extend(self.bundles.iter().map(|blob| &blob.location));
+        locations.extend(self.deprecations.iter().map(|blob| &blob.location));
+        locations
+    }
+
+    fn files(&self) -> HashSet<usize> {
+        self.locations()
+            .iter()
+            .map(|location| location.file)
+            .collect()
     }
 }
 
-impl Listing {
+impl BundleBlob {
     pub fn version(&self) -> Option<&Version> {
         self.version.as_ref().map(|(_, version)| version)
     }
 }
 
 impl Entry {
-    /// Whether one of its edges starts at that bundle.
+    /// Whether the entry has an edge from the bundle of that name and version.
     pub fn upgrades(&self, name: &str, version: Option<&Version>) -> bool {
         self.replaces == name
             || self.skips.iter().any(|skipped| skipped == name)
-            || self
-                .skip_range
-                .as_ref()
-                .zip(version)
-                .is_some_and(|(range, version)| range.contains(version))
+            || self.skip_range_contains(version)
+    }
+
+    pub fn skip_range_contains(&self, version: Option<&Version>) -> bool {
+        match (&self.skip_range, version) {
+            (Some(range), Some(version)) => range.contains(version),
+            _ => false,
+        }
     }
 }
 
@@ -185,26 +215,28 @@ impl std::fmt::Display for Api {
 }
 
 impl Catalog {
-    /// Each blob comes with the position of its file.
+    /// Groups blobs by package. Each comes with the position of its file.
     pub fn of(blobs: impl IntoIterator<Item = (usize, Blob)>) -> Self {
         let mut catalog = Self::default();
         let mut damaged_files = HashSet::new();
         let mut damaged_packages = HashSet::new();
         for (file, blob) in blobs {
             match blob {
-                Blob::Package(name, it) => catalog.package(name).declarations.push(it),
-                Blob::Channel(name, it) => catalog.package(name).channels.push(it),
-                Blob::Deprecations(name, it) => catalog.package(name).deprecations.push(it),
-                Blob::Bundle(name, it) => {
+                Blob::Package(name, blob) => catalog.package(name).declarations.push(blob),
+                Blob::Channel(name, blob) => catalog.package(name).channels.push(blob),
+                Blob::Deprecations(name, blob) => catalog.package(name).deprecations.push(blob),
+                Blob::Bundle(name, blob) => {
                     let package = catalog.package(name);
                     package
                         .positions
-                        .entry(it.name.clone())
+                        .entry(blob.name.clone())
                         .or_insert(package.bundles.len());
-                    package.bundles.push(it);
+                    package.bundles.push(blob);
                 }
-                Blob::Lost(names) if names.is_empty() => drop(damaged_files.insert(file)),
-                Blob::Lost(names) => damaged_packages.extend(names),
+                Blob::Unreadable(names) if names.is_empty() => {
+                    damaged_files.insert(file);
+                }
+                Blob::Unreadable(names) => damaged_packages.extend(names),
                 Blob::Other => {}
             }
         }
@@ -221,29 +253,29 @@ impl Catalog {
             })
     }
 
-    /// A lost blob is assumed to belong to the packages of its file, or to any if that file has no other blob.
+    /// Marks the packages that may lack a blob, so that one broken blob does not cause further findings.
+    ///
+    /// An unreadable blob is taken to belong to the packages of its file. If that file has no other
+    /// blob, it may belong to any.
     fn mark_partial(&mut self, damaged_files: &HashSet<usize>, damaged_packages: &HashSet<Text>) {
-        let files = |package: &Package| {
-            package
-                .homes()
-                .map(|(_, home)| home.file)
-                .collect::<Vec<_>>()
-        };
-        let readable: HashSet<_> = self.packages.values().flat_map(files).collect();
-        let is_anywhere = !damaged_files.is_subset(&readable);
-        // A blob whose `package` is misspelt is missing from the package that was meant.
-        let undeclared = self
-            .packages
-            .values()
-            .filter(|package| package.declarations.is_empty());
-        let with_strays: HashSet<_> = undeclared.flat_map(files).collect();
+        let mut files_with_blobs = HashSet::new();
+        // A blob whose `package` is misspelt makes a package that nothing declares. It is missing from
+        // the package that was meant, which is likely in the same file.
+        let mut files_with_undeclared = HashSet::new();
+        for package in self.packages.values() {
+            files_with_blobs.extend(package.files());
+            if package.declarations.is_empty() {
+                files_with_undeclared.extend(package.files());
+            }
+        }
+        let may_be_any_package = !damaged_files.is_subset(&files_with_blobs);
         for package in self.packages.values_mut() {
+            let files = package.files();
             let is_declared = !package.declarations.is_empty();
-            let is_damaged =
-                |file| damaged_files.contains(file) || is_declared && with_strays.contains(file);
-            package.is_partial = is_anywhere
+            package.is_partial = may_be_any_package
                 || damaged_packages.contains(&package.name)
-                || files(package).iter().any(is_damaged);
+                || !files.is_disjoint(damaged_files)
+                || (is_declared && !files.is_disjoint(&files_with_undeclared));
         }
     }
 }

@@ -1,7 +1,6 @@
 //! The image names that opm accepts in a catalog. It is stricter about hosts than a pull is.
 
-use crdvet_base::image::is_path_component;
-use crdvet_base::image::is_tag;
+use crdvet_base::image::{is_path_component, is_tag};
 
 const NAME_BYTES: usize = 255;
 
@@ -13,25 +12,27 @@ pub fn check(text: &str) -> Result<(), &'static str> {
     if text.len() == 64 && is_hex(text) {
         return Err("it is an image ID");
     }
-    let (tagged, digest) = text
-        .split_once('@')
-        .map_or((text, None), |(name, digest)| (name, Some(digest)));
-    if digest.is_some_and(|digest| !is_digest(digest)) {
-        return Err("a digest is `sha256:` and 64 hexadecimal digits in lower case");
+    let mut tagged = text;
+    if let Some((before_digest, digest)) = text.split_once('@') {
+        if !is_digest(digest) {
+            return Err("a digest is `sha256:` and 64 hexadecimal digits in lower case");
+        }
+        tagged = before_digest;
     }
-    let (name, tag) = tagged
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .unwrap_or((tagged, "latest"));
+    let (name, tag) = match tagged.rsplit_once(':') {
+        // A colon before the last slash starts a port, not a tag.
+        Some((name, tag)) if !tag.contains('/') => (name, tag),
+        _ => (tagged, "latest"),
+    };
     if !is_tag(tag) {
         return Err(
             "a tag is 1 to 128 letters, digits, `_`, `.` or `-`, and starts with neither of the last two",
         );
     }
-    let (host, path) = name
-        .split_once('/')
-        .filter(|(first, _)| first.contains(['.', ':']) || *first == "localhost")
-        .unwrap_or(("docker.io", name));
+    let (host, path) = match name.split_once('/') {
+        Some((host, path)) if host.contains(['.', ':']) || host == "localhost" => (host, path),
+        _ => ("docker.io", name),
+    };
     // What is no host may still pass as the first part of the repository.
     if !is_host(host) && !is_path_component(host) {
         return Err("it does not start with a host name, or a host and port");
@@ -71,15 +72,16 @@ fn is_digest(text: &str) -> bool {
     })
 }
 
+fn is_label(label: &str) -> bool {
+    !label.is_empty()
+        && label.trim_matches('-') == label
+        && label
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
+}
+
 fn is_host(text: &str) -> bool {
     let (name, port) = text.split_once(':').unwrap_or((text, "0"));
-    let is_label = |label: &str| {
-        !label.is_empty()
-            && label.trim_matches('-') == label
-            && label
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'-')
-    };
     name.split('.').all(is_label)
         && !port.is_empty()
         && port.bytes().all(|byte| byte.is_ascii_digit())

@@ -1,69 +1,77 @@
-//! From a blob's tree to the little that the checks across blobs need.
+//! Reduces a blob's tree to the little that the rules across blobs need.
 
 use std::collections::HashSet;
 
 use super::decode::{field, items, properties, text};
 use super::{
-    Api, BUNDLE, CHANNEL, Channel, DEPRECATIONS, Declaration, Deprecations, Encoded, Entry, Home,
-    Listing, Need, OBJECT, PACKAGE, SCHEMAS,
+    Api, BUNDLE, BlobLocation, BundleBlob, CHANNEL, Channel, DEPRECATIONS, Dependency,
+    DeprecatedReference, Deprecations, EncodedManifest, Entry, OBJECT, PACKAGE, PackageBlob,
+    SCHEMAS,
 };
 use crate::bundle::Range;
 use crdvet_base::semver::Version;
-use crdvet_yaml::{Node, Text};
+use crdvet_yaml::{ABSENT, Node, Text};
 
-/// Each has the name of its package first.
+/// One document of a catalog. The text beside a blob is the name of its package.
 pub enum Blob {
-    Package(Text, Declaration),
+    Package(Text, PackageBlob),
     Channel(Text, Channel),
-    Bundle(Text, Listing),
+    Bundle(Text, BundleBlob),
     Deprecations(Text, Deprecations),
-    /// It is too broken to be filed. It belongs to one of these packages, if it names any.
-    Lost(Vec<Text>),
-    /// It has someone else's schema.
+    /// The blob is too broken to be given to a package. It belongs to one of these, if it names any.
+    Unreadable(Vec<Text>),
+    /// The blob has a schema that is not OLM's.
     Other,
 }
 
 impl Blob {
-    /// `source` is the text that `root` was parsed from.
-    pub fn read(root: &Node, source: &str, home: Home) -> Self {
-        let [schema, name, package] = ["schema", "name", "package"].map(|key| text(root, key));
-        let package = if schema == PACKAGE { name } else { package };
+    /// Reads a blob. `source` is the text that `root` was parsed from.
+    pub fn read(root: &Node, source: &str, location: BlobLocation) -> Self {
+        let schema = text(root, "schema");
         if !schema.is_empty() && !SCHEMAS.contains(&schema) {
             return Self::Other;
         }
-        let claimed =
-            properties(root, PACKAGE).find_map(|(_, value)| Some(text(value?, "packageName")));
-        let claimed = claimed
-            .filter(|claimed| schema == BUNDLE && !claimed.is_empty())
-            .unwrap_or(package);
-        let is_filed = !package.is_empty() && claimed == package;
+        let name = text(root, "name");
+        let package = if schema == PACKAGE {
+            name
+        } else {
+            text(root, "package")
+        };
+
+        // A bundle names its package twice. If the two differ, either may be the mistake.
+        let mut packages: Vec<Text> = Vec::new();
+        if !package.is_empty() {
+            packages.push(package.into());
+        }
+        if schema == BUNDLE
+            && let Some(other) = package_in_property(root)
+            && other != package
+        {
+            packages.push(other.into());
+        }
+        if package.is_empty() || packages.len() > 1 {
+            return Self::Unreadable(packages);
+        }
+
         match schema {
-            PACKAGE if is_filed => {
+            PACKAGE => {
                 let default_channel = text(root, "defaultChannel").into();
                 Self::Package(
                     package.into(),
-                    Declaration {
-                        home,
+                    PackageBlob {
+                        location,
                         default_channel,
                     },
                 )
             }
-            CHANNEL if is_filed && !name.is_empty() => {
-                Self::Channel(package.into(), channel(root, home))
+            CHANNEL if !name.is_empty() => {
+                Self::Channel(package.into(), read_channel(root, location))
             }
-            BUNDLE if is_filed && !name.is_empty() => {
-                Self::Bundle(package.into(), listing(root, source, home))
+            BUNDLE if !name.is_empty() => {
+                Self::Bundle(package.into(), read_bundle(root, source, location))
             }
-            DEPRECATIONS if is_filed => {
-                Self::Deprecations(package.into(), deprecations(root, home))
-            }
-            _ => Self::Lost(
-                [package, claimed]
-                    .into_iter()
-                    .filter(|it| !it.is_empty())
-                    .map(Text::from)
-                    .collect(),
-            ),
+            DEPRECATIONS => Self::Deprecations(package.into(), read_deprecations(root, location)),
+            _ => Self::Unreadable(packages),
         }
     }
 
@@ -71,76 +79,94 @@ impl Blob {
         match self {
             Self::Package(name, _) | Self::Channel(name, _) | Self::Bundle(name, _) => Some(name),
             Self::Deprecations(name, _) => Some(name),
-            Self::Lost(_) | Self::Other => None,
+            Self::Unreadable(_) | Self::Other => None,
         }
     }
 }
 
-fn channel(root: &Node, home: Home) -> Channel {
-    let entry = |node: &Node| Entry {
-        name: text(node, "name").into(),
-        replaces: text(node, "replaces").into(),
-        skips: items(node, "skips")
-            .iter()
-            .map(|skipped| skipped.text().into())
-            .collect(),
-        skip_range: Range::parse(text(node, "skipRange")).ok(),
-    };
-    let has_names = |skips: &Node| {
-        skips
-            .as_list()
-            .is_some_and(|all| all.iter().all(|it| !it.text().is_empty()))
-    };
+/// Returns the package that a bundle's `olm.package` property names.
+fn package_in_property(bundle: &Node) -> Option<&str> {
+    let value = properties(bundle, PACKAGE).find_map(|property| field(property, "value"))?;
+    Some(text(value, "packageName")).filter(|name| !name.is_empty())
+}
+
+fn read_channel(root: &Node, location: BlobLocation) -> Channel {
     let nodes = items(root, "entries");
-    let mut names = HashSet::from([""]);
-    let is_sound = |node| {
-        names.insert(text(node, "name"))
-            && field(node, "replaces").is_none_or(|it| it.as_str().is_some())
-            && field(node, "skips").is_none_or(has_names)
-    };
-    let is_whole = !nodes.is_empty() && nodes.iter().all(is_sound);
+    let mut is_readable = !nodes.is_empty();
+    let mut names = HashSet::new();
+    let mut entries = Vec::new();
+    for node in nodes {
+        let name = text(node, "name");
+        if name.is_empty() || !names.insert(name) || !has_readable_edges(node) {
+            is_readable = false;
+        }
+        entries.push(Entry {
+            name: name.into(),
+            replaces: text(node, "replaces").into(),
+            skips: items(node, "skips")
+                .iter()
+                .map(|skipped| skipped.text().into())
+                .collect(),
+            skip_range: Range::parse(text(node, "skipRange")).ok(),
+        });
+    }
     Channel {
-        home,
+        location,
         name: text(root, "name").into(),
-        entries: nodes.iter().map(entry).collect(),
-        is_whole,
+        entries,
+        is_readable,
     }
 }
 
-fn listing(root: &Node, source: &str, home: Home) -> Listing {
-    let (name, version, release, provides, requires, objects) = Default::default();
-    let mut listing = Listing {
-        home,
-        name,
-        version,
-        release,
-        provides,
-        requires,
-        objects,
+fn has_readable_edges(entry: &Node) -> bool {
+    if field(entry, "replaces").is_some_and(|replaces| replaces.as_str().is_none()) {
+        return false;
+    }
+    let Some(skips) = field(entry, "skips") else {
+        return true;
     };
-    listing.name = text(root, "name").into();
+    skips
+        .as_list()
+        .is_some_and(|names| names.iter().all(|name| !name.text().is_empty()))
+}
+
+fn read_bundle(root: &Node, source: &str, location: BlobLocation) -> BundleBlob {
+    let mut bundle = BundleBlob {
+        location,
+        name: text(root, "name").into(),
+        version: None,
+        release: Text::default(),
+        provides: Vec::new(),
+        requires: Vec::new(),
+        objects: Vec::new(),
+    };
     for (position, property) in items(root, "properties").iter().enumerate() {
         let Some(value) = field(property, "value") else {
             continue;
         };
         match text(property, "type") {
             PACKAGE => {
-                listing.version = Version::parse(text(value, "version"))
-                    .ok()
-                    .map(|it| (position, it));
-                listing.release = text(value, "release").into();
+                let version = Version::parse(text(value, "version")).ok();
+                bundle.version = version.map(|version| (position, version));
+                bundle.release = text(value, "release").into();
             }
-            "olm.gvk" => listing.provides.push(api(value)),
-            "olm.gvk.required" => listing.requires.push((position, Need::Api(api(value)))),
-            "olm.package.required" => listing.requires.push((position, needed_package(value))),
-            "olm.constraint" => add_needs(value, position, &mut listing.requires),
-            OBJECT => listing
-                .objects
-                .extend(field(value, "data").map(|it| (position, encoded(it, source)))),
+            "olm.gvk" => bundle.provides.push(api(value)),
+            "olm.gvk.required" => bundle
+                .requires
+                .push((position, Dependency::Api(api(value)))),
+            "olm.package.required" => bundle.requires.push((position, package_dependency(value))),
+            "olm.constraint" => add_constraint(value, position, &mut bundle.requires),
+            OBJECT => {
+                if let Some(data) = field(value, "data") {
+                    bundle
+                        .objects
+                        .push((position, encoded_manifest(data, source)));
+                }
+            }
             _ => {}
         }
     }
-    listing
+    bundle
 }
 
 fn api(value: &Node) -> Api {
@@ -152,42 +178,50 @@ fn api(value: &Node) -> Api {
     }
 }
 
-fn needed_package(value: &Node) -> Need {
-    Need::Package {
+fn package_dependency(value: &Node) -> Dependency {
+    Dependency::Package {
         name: text(value, "packageName").into(),
         range: text(value, "versionRange").into(),
     }
 }
 
-/// What a constraint demands in any case, which leaves out `any`, `not` and `cel`.
-fn add_needs(constraint: &Node, position: usize, needs: &mut Vec<(usize, Need)>) {
-    needs.extend(field(constraint, "package").map(|value| (position, needed_package(value))));
-    needs.extend(field(constraint, "gvk").map(|value| (position, Need::Api(api(value)))));
-    for inner in field(constraint, "all").map_or(&[][..], |all| items(all, "constraints")) {
-        add_needs(inner, position, needs);
+/// Adds what a constraint demands in every case. That leaves out `any`, `not` and `cel`.
+fn add_constraint(constraint: &Node, position: usize, dependencies: &mut Vec<(usize, Dependency)>) {
+    if let Some(package) = field(constraint, "package") {
+        dependencies.push((position, package_dependency(package)));
+    }
+    if let Some(gvk) = field(constraint, "gvk") {
+        dependencies.push((position, Dependency::Api(api(gvk))));
+    }
+    if let Some(all) = field(constraint, "all") {
+        for inner in items(all, "constraints") {
+            add_constraint(inner, position, dependencies);
+        }
     }
 }
 
-fn encoded(data: &Node, source: &str) -> Encoded {
-    let span = data.span.map_or(0..0, |span| span.range());
-    let unquoted = span.start + 1..span.end.saturating_sub(1);
-    let in_file = [span, unquoted]
-        .into_iter()
-        .find(|span| source.get(span.clone()) == Some(data.text()));
-    in_file.map_or_else(|| Encoded::Copied(data.text().into()), Encoded::InFile)
+fn encoded_manifest(data: &Node, source: &str) -> EncodedManifest {
+    let written = data.span.map_or(0..0, |span| span.range());
+    let inside_quotes = written.start + 1..written.end.saturating_sub(1);
+    for range in [written, inside_quotes] {
+        if source.get(range.clone()) == Some(data.text()) {
+            return EncodedManifest::InFile(range);
+        }
+    }
+    EncodedManifest::Copied(data.text().into())
 }
 
-fn deprecations(root: &Node, home: Home) -> Deprecations {
-    let reference = |entry: &Node| {
-        let part = |key| {
-            field(entry, "reference")
-                .map_or("", |it| text(it, key))
-                .into()
-        };
-        (part("schema"), part("name"))
-    };
+fn read_deprecations(root: &Node, location: BlobLocation) -> Deprecations {
+    let mut references = Vec::new();
+    for entry in items(root, "entries") {
+        let reference = field(entry, "reference").unwrap_or(&ABSENT);
+        references.push(DeprecatedReference {
+            schema: text(reference, "schema").into(),
+            name: text(reference, "name").into(),
+        });
+    }
     Deprecations {
-        home,
-        references: items(root, "entries").iter().map(reference).collect(),
+        location,
+        references,
     }
 }

@@ -1,19 +1,19 @@
 //! The Go types that opm decodes blobs and properties into.
 
-use Shape::{Any, Bool, Bytes, Integer, List, Object, Text, TextMap};
+use Shape::{Any, Bool, Bytes, Int32, Int64, List, Object, Text, TextMap};
 
 use super::{BUNDLE, CHANNEL, DEPRECATIONS, OBJECT, PACKAGE};
 
 pub type Fields = &'static [(&'static str, Shape)];
 
-/// `null` fits each.
+/// A Go type, as far as decoding can tell. A `null` fits each of them.
 #[derive(Clone, Copy)]
 pub enum Shape {
     Any,
     Text,
     Bool,
-    /// With so many bits.
-    Integer(u32),
+    Int32,
+    Int64,
     Bytes,
     TextMap,
     List(&'static Shape),
@@ -107,7 +107,7 @@ const API_SERVICES: Shape = List(&Object(&[
     ("version", Text),
     ("kind", Text),
     ("deploymentName", Text),
-    ("containerPort", Integer(32)),
+    ("containerPort", Int32),
     ("displayName", Text),
     ("description", Text),
     ("resources", RESOURCES),
@@ -147,7 +147,7 @@ const CSV_METADATA: Fields = &[
     ("provider", LINK),
 ];
 
-/// By schema.
+/// The shape of a blob, by its schema.
 pub const BLOBS: Fields = &[
     (PACKAGE, Object(PACKAGE_BLOB)),
     (CHANNEL, Object(CHANNEL_BLOB)),
@@ -171,7 +171,7 @@ pub const PROPERTY_VALUES: Fields = &[
     ("olm.csv.metadata", Object(CSV_METADATA)),
     (
         CHANNEL,
-        Object(&[("channelName", Text), ("priority", Integer(64))]),
+        Object(&[("channelName", Text), ("priority", Int64)]),
     ),
     ("olm.constraint", Any),
     ("olm.label", Any),

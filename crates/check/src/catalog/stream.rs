@@ -1,4 +1,4 @@
-//! Where opm cuts a file into blobs differently from what a reader of YAML expects.
+//! How opm cuts a file into blobs, where that differs from what a reader of YAML expects.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -15,7 +15,7 @@ static OWN_SCHEMA: LazyLock<Option<Regex>> = LazyLock::new(|| {
     .ok()
 });
 
-pub enum Fault {
+pub enum StreamFault {
     /// A document with no value, which opm reads as a blob without a schema.
     Empty,
     /// A `---` line with more on it than a comment.
@@ -24,12 +24,13 @@ pub enum Fault {
     LoneReturn,
 }
 
-/// Whether it could hold a blob of any schema.
+/// Whether the text could hold a blob of any schema.
 pub fn may_hold_blobs(text: &str) -> bool {
     SCHEMA_KEY.as_ref().is_some_and(|key| key.is_match(text))
 }
 
-/// Whether it holds one of OLM's own blobs, and is no template that a catalog is rendered from.
+/// Whether the text holds one of OLM's own blobs, and is no template that a catalog is rendered
+/// from.
 pub fn is_catalog(text: &str) -> bool {
     OWN_SCHEMA
         .as_ref()
@@ -37,83 +38,77 @@ pub fn is_catalog(text: &str) -> bool {
         && !text.contains("olm.template.")
 }
 
-/// How opm tells JSON from YAML.
+/// Whether opm reads the text as JSON and not as YAML.
 pub fn is_json(text: &str) -> bool {
     text.trim_start().starts_with('{')
 }
 
+/// Returns the range of each line that starts with `---`, with its line break.
 fn separators(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let later = memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|at| at + 1);
-    let line = |start: usize| {
-        start
-            ..text[start..]
-                .find('\n')
-                .map_or(text.len(), |end| start + end + 1)
-    };
-    text.starts_with("---")
-        .then_some(0)
+    let first = text.starts_with("---").then_some(0);
+    let later =
+        memchr::memmem::find_iter(text.as_bytes(), "\n---").map(|line_break| line_break + 1);
+    first
         .into_iter()
         .chain(later)
-        .map(line)
+        .map(|start| match text[start..].find('\n') {
+            Some(length) => start..start + length + 1,
+            None => start..text.len(),
+        })
 }
 
-/// Each with the first line that it concerns.
-pub fn faults(text: &str) -> Vec<(Fault, Range<usize>)> {
+/// Finds what opm cannot cut into blobs. Each fault comes with the first line that it concerns.
+pub fn faults(text: &str) -> Vec<(StreamFault, Range<usize>)> {
     let mut faults = Vec::new();
-    let mut start = 0;
-    let empty = |part: Range<usize>| {
-        let written = &text[part.clone()];
-        let is_empty = !written.is_empty()
-            && written
-                .strip_prefix("---")
-                .unwrap_or(written)
-                .lines()
-                .all(is_void);
-        is_empty.then(|| {
-            (
-                Fault::Empty,
-                part.start..part.start + written.lines().next().map_or(0, str::len),
-            )
-        })
-    };
+    let mut document_start = 0;
     for line in separators(text) {
-        let rest = text[line.start + 3..line.end].trim();
-        if !rest.is_empty() && !rest.starts_with('#') {
-            let has_lone_return = text[line.start + 3..line.end]
-                .trim_start_matches(' ')
-                .starts_with('\r');
-            faults.push((
-                if has_lone_return {
-                    Fault::LoneReturn
-                } else {
-                    Fault::Separator
-                },
-                line,
-            ));
-        } else if line.start > start {
+        let after_dashes = &text[line.start + "---".len()..line.end];
+        let content = after_dashes.trim();
+        if !content.is_empty() && !content.starts_with('#') {
+            if after_dashes.trim_start_matches(' ').starts_with('\r') {
+                faults.push((StreamFault::LoneReturn, line));
+            } else {
+                faults.push((StreamFault::Separator, line));
+            }
+        } else if line.start > document_start {
             // A `---` with nothing before it ends no document, and counts as the start of the next.
-            faults.extend(empty(start..line.start));
-            start = line.end;
+            faults.extend(empty_document(text, document_start..line.start));
+            document_start = line.end;
         }
     }
-    faults.extend(empty(start..text.len()));
-    // As `jq` writes for what it did not find.
-    let nulls =
-        memchr::memmem::find_iter(if is_json(text) { text.as_bytes() } else { &[] }, "\nnull");
-    faults.extend(
-        nulls
-            .filter(|&at| text[..at].trim_end().ends_with('}'))
-            .map(|at| (Fault::Empty, at + 1..at + 5)),
-    );
+    faults.extend(empty_document(text, document_start..text.len()));
+
+    if is_json(text) {
+        // `jq` writes a `null` between the blobs for each input in which it found nothing.
+        for line_break in memchr::memmem::find_iter(text.as_bytes(), "\nnull") {
+            if text[..line_break].trim_end().ends_with('}') {
+                let start = line_break + 1;
+                faults.push((StreamFault::Empty, start..start + "null".len()));
+            }
+        }
+    }
     faults
 }
 
-fn is_void(line: &str) -> bool {
+fn empty_document(text: &str, document: Range<usize>) -> Option<(StreamFault, Range<usize>)> {
+    let written = &text[document.clone()];
+    let first_line = written.lines().next()?;
+    let content = written.strip_prefix("---").unwrap_or(written);
+    if !content.lines().all(holds_no_value) {
+        return None;
+    }
+    Some((
+        StreamFault::Empty,
+        document.start..document.start + first_line.len(),
+    ))
+}
+
+fn holds_no_value(line: &str) -> bool {
     let value = line.split('#').next().unwrap_or_default().trim();
     matches!(value, "" | "~" | "null" | "Null" | "NULL" | "...") || line.starts_with('%')
 }
 
-/// The offset and cause of the first fault in a stream of JSON values.
+/// Finds the first syntax error in a stream of JSON values. Returns its offset and its cause.
 pub fn json_fault(text: &str) -> Option<(usize, String)> {
     if !is_json(text) || separators(text).next().is_some() {
         return None;
@@ -128,13 +123,7 @@ pub fn json_fault(text: &str) -> Option<(usize, String)> {
         .sum();
     let offset = (line_start + error.column().saturating_sub(1))
         .min(text.trim_end().len().saturating_sub(1));
-    let cause = error.to_string();
-    Some((
-        offset,
-        cause
-            .split(" at line ")
-            .next()
-            .unwrap_or_default()
-            .to_owned(),
-    ))
+    let message = error.to_string();
+    let cause = message.split(" at line ").next().unwrap_or_default();
+    Some((offset, cause.to_owned()))
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::marker::{Marker, VALIDATION, narrow, of_repeat, says};
-use super::site::{SCHEMALESS, Site};
-use super::spot::Spot;
+use super::marker::{Marker, VALIDATION, is_value_of, narrow, source_of_item};
+use super::span::GoSpan;
+use super::value::{GoValue, SCHEMALESS};
 use super::{Focus, key_of};
 use crdvet_yaml::{Link, Node};
 
@@ -16,7 +16,7 @@ const RULE_MARKER: &str = "kubebuilder:validation:XValidation";
 const VALIDATIONS: &str = "enum exclusiveMaximum exclusiveMinimum format maxItems maxLength maxProperties maximum \
     minItems minLength minProperties minimum multipleOf pattern type uniqueItems";
 
-/// The names of the markers that write the keyword.
+/// Returns the names of the markers that write the keyword.
 fn markers_for(keyword: &str) -> Vec<String> {
     let names: &[&str] = match keyword {
         "default" => &["kubebuilder:default", "default"],
@@ -45,140 +45,202 @@ fn markers_for(keyword: &str) -> Vec<String> {
     names.iter().map(ToString::to_string).collect()
 }
 
-/// What the markers have to say about a keyword of the CRD.
+/// What the markers say about a keyword of the CRD.
 enum Match<'r> {
-    Found(Spot<'r>),
+    Found(GoSpan<'r>),
     /// They give it another value, so the CRD is older than the Go.
     Differs,
+    /// No marker writes it.
     Silent,
 }
 
-/// `links` lead from `schema`, which is the kind's.
-pub fn trace<'r>(
-    root: Site<'r>,
-    schema: &Node,
-    links: &[Link<'_>],
+/// A node of the schema, with the Go behind it.
+struct Level<'r, 's> {
+    go_value: GoValue<'r>,
+    schema: &'s Node,
+}
+
+/// Finds the Go behind the place that `links` lead to from `schema`, which is the kind's.
+pub fn trace<'r, 's>(
+    root: GoValue<'r>,
+    schema: &'s Node,
+    mut links: &[Link<'s>],
     focus: Focus<'_>,
-) -> Option<Spot<'r>> {
-    let mut way = vec![(root, schema)];
-    let mut links = links;
-    while let Some(((site, schema), (first, rest))) = way.last().zip(links.split_first()) {
+) -> Option<GoSpan<'r>> {
+    let mut levels = vec![Level {
+        go_value: root,
+        schema,
+    }];
+    while let [first, rest @ ..] = links {
+        let go_value = &levels.last()?.go_value;
         let is_schema = first.node().as_map().is_some();
-        let (site, taken) = match (key_of(first), rest) {
-            ("properties", [Link::Field(property), ..]) => (site.property(&property.key)?, 2),
-            ("items", _) if is_schema => (site.items()?, 1),
-            ("additionalProperties", _) if is_schema => (site.values()?, 1),
+        let (below, steps_taken) = match (key_of(first), rest) {
+            ("properties", [Link::Field(property), ..]) => (go_value.property(&property.key)?, 2),
+            ("items", _) if is_schema => (go_value.items()?, 1),
+            ("additionalProperties", _) if is_schema => (go_value.values()?, 1),
             // Where a type and its field both set a keyword, controller-gen keeps both, the type's first.
             ("allOf", [Link::Item(position, _), ..]) => {
-                let mut site = site.clone();
+                let mut branch = go_value.clone();
                 if *position == 0 {
-                    site.markers.reverse();
+                    branch.markers.reverse();
                 }
-                (site, 2)
+                (branch, 2)
             }
             ("required", [Link::Item(_, name)]) => {
-                return Some(required(&site.property(name.text())?));
+                return Some(required(&go_value.property(name.text())?));
             }
-            (keyword, _) => {
-                // With no marker, a patch added it or the Go has changed. Other differences suggest the latter.
-                let is_explained = site.is_foreign()
-                    || markers_for(keyword).is_empty()
-                    || ["type", "format"].contains(&keyword);
-                let is_current = || {
-                    let whole = way
-                        .iter()
-                        .filter(|(_, schema)| schema.get("type").is_some());
-                    whole.into_iter().all(|(site, schema)| site.fits(schema))
-                };
-                return match find(site, schema, keyword, rest, focus) {
-                    Match::Found(spot) => Some(spot),
-                    Match::Silent if is_explained || is_current() => Some(site.declaration),
-                    Match::Silent | Match::Differs => None,
-                };
-            }
+            (keyword, _) => return trace_keyword(&levels, keyword, rest, focus),
         };
-        let (steps, rest) = links.split_at_checked(taken)?;
-        way.push((site, steps.last()?.node()));
-        links = rest;
+        let (taken, left) = links.split_at_checked(steps_taken)?;
+        levels.push(Level {
+            go_value: below,
+            schema: taken.last()?.node(),
+        });
+        links = left;
     }
-    let (site, schema) = way.last()?;
+    let Level { go_value, schema } = levels.last()?;
     match focus {
-        Focus::Missing(key) => missing(site, schema, key),
-        _ => Some(site.declaration),
+        Focus::Missing(key) => missing(go_value, schema, key),
+        _ => Some(go_value.declaration),
     }
 }
 
-fn required<'r>(site: &Site<'r>) -> Spot<'r> {
+/// Finds the Go behind a keyword of the last level. `links` lead into the keyword's value.
+fn trace_keyword<'r>(
+    levels: &[Level<'r, '_>],
+    keyword: &str,
+    links: &[Link<'_>],
+    focus: Focus<'_>,
+) -> Option<GoSpan<'r>> {
+    let Level { go_value, schema } = levels.last()?;
+    match find(go_value, schema, keyword, links, focus) {
+        Match::Found(span) => return Some(span),
+        Match::Differs => return None,
+        Match::Silent => {}
+    }
+    let needs_no_marker = go_value.is_foreign()
+        || markers_for(keyword).is_empty()
+        || matches!(keyword, "type" | "format");
+    if needs_no_marker {
+        return Some(go_value.declaration);
+    }
+    // Either a patch added the keyword, or its marker has since been removed. Any other difference on
+    // the way suggests that the Go has changed, and its line would then mislead.
+    for level in levels {
+        let is_branch = level.schema.get("type").is_none();
+        if !is_branch && !level.go_value.fits(level.schema) {
+            return None;
+        }
+    }
+    Some(go_value.declaration)
+}
+
+fn required<'r>(go_value: &GoValue<'r>) -> GoSpan<'r> {
     let names = [
         "kubebuilder:validation:Required",
         "required",
         "k8s:required",
     ];
-    marker_among(site, &names).unwrap_or(site.declaration)
+    marker_among(go_value, &names).unwrap_or(go_value.declaration)
 }
 
-fn marker_among<'r>(site: &Site<'r>, names: &[impl AsRef<str>]) -> Option<Spot<'r>> {
-    let is_named = |marker: &&Marker<'_>| names.iter().any(|name| marker.is(name.as_ref()));
-    site.markers.iter().find(is_named).map(|marker| marker.spot)
+/// Finds the first marker that has one of the names.
+fn marker_among<'r>(go_value: &GoValue<'r>, names: &[impl AsRef<str>]) -> Option<GoSpan<'r>> {
+    for marker in &go_value.markers {
+        if names.iter().any(|name| marker.is(name.as_ref())) {
+            return Some(marker.span);
+        }
+    }
+    None
 }
 
-/// The key is a keyword or a property. None if the Go has it by now.
-fn missing<'r>(site: &Site<'r>, schema: &Node, key: &str) -> Option<Spot<'r>> {
-    let has_keyword = schema.get(key).is_none() && marker_among(site, &markers_for(key)).is_some();
-    let has_field = schema.at(&["properties", key]).is_none() && site.has_field(key);
-    let schemaless = marker_among(site, &[SCHEMALESS]).filter(|_| key == "type");
-    (!has_keyword && !has_field).then(|| schemaless.unwrap_or(site.declaration))
+/// Finds where to add a keyword or a property that the schema lacks. Returns None if the Go has it by now.
+fn missing<'r>(go_value: &GoValue<'r>, schema: &Node, key: &str) -> Option<GoSpan<'r>> {
+    let has_new_marker =
+        schema.get(key).is_none() && marker_among(go_value, &markers_for(key)).is_some();
+    let has_new_field = schema.at(&["properties", key]).is_none() && go_value.has_field(key);
+    if has_new_marker || has_new_field {
+        return None;
+    }
+    if key == "type"
+        && let Some(schemaless) = marker_among(go_value, &[SCHEMALESS])
+    {
+        return Some(schemaless);
+    }
+    Some(go_value.declaration)
 }
 
-/// `links` lead into the keyword's value.
+/// Finds the marker that wrote a keyword. `links` lead into the keyword's value.
 fn find<'r>(
-    site: &Site<'r>,
+    go_value: &GoValue<'r>,
     schema: &Node,
     keyword: &str,
     links: &[Link<'_>],
     focus: Focus<'_>,
 ) -> Match<'r> {
-    let Some(whole) = schema.get(keyword) else {
+    let Some(keyword_value) = schema.get(keyword) else {
         return Match::Silent;
     };
-    let position = if let Some(Link::Item(position, _)) = links.first() {
-        Some(*position)
-    } else {
-        None
+    let position = match links.first() {
+        Some(Link::Item(position, _)) => Some(*position),
+        _ => None,
     };
     if keyword == RULES {
-        return find_rule(site, whole, position.unwrap_or(0), links.get(1), focus);
+        return find_rule(
+            go_value,
+            keyword_value,
+            position.unwrap_or(0),
+            links.get(1),
+            focus,
+        );
     }
+
     let names = markers_for(keyword);
-    let of_marker =
-        |marker: &Marker<'r>| Some((marker.spot, names.iter().find_map(|it| marker.value(it))?));
-    let mut written: Vec<_> = site.markers.iter().filter_map(of_marker).collect();
-    if written.is_empty() {
-        let constants = marker_among(site, &["k8s:enum"]).filter(|_| keyword == "enum");
-        return constants.map_or(Match::Silent, Match::Found);
+    let mut candidates = Vec::new();
+    for marker in &go_value.markers {
+        if let Some(written) = names.iter().find_map(|name| marker.value(name)) {
+            candidates.push((marker.span, written));
+        }
     }
-    // Each key has a marker of its own.
-    let key = whole
-        .items()
-        .get(position.unwrap_or(0))
-        .filter(|_| keyword == MAP_KEYS);
-    written.retain(|(_, value)| says(*value, key.unwrap_or(whole)));
-    let Some((marker, value)) = of_repeat(written, whole, key.and(position).unwrap_or(0)) else {
+    if candidates.is_empty() {
+        // With this marker, the values are the constants of the type.
+        if keyword == "enum"
+            && let Some(marker) = marker_among(go_value, &["k8s:enum"])
+        {
+            return Match::Found(marker);
+        }
+        return Match::Silent;
+    }
+
+    // A marker writes the whole value, except that each key of a list has a marker of its own.
+    let mut wanted = keyword_value;
+    let mut wanted_position = 0;
+    if keyword == MAP_KEYS
+        && let Some(key) = keyword_value.items().get(position.unwrap_or(0))
+    {
+        wanted = key;
+        wanted_position = position.unwrap_or(0);
+    }
+    candidates.retain(|&(_, written)| is_value_of(written, wanted));
+    let Some((marker, written)) = source_of_item(candidates, keyword_value, wanted_position) else {
         return Match::Differs;
     };
-    let item = position
-        .filter(|_| keyword == "enum")
-        .and_then(|position| value.items().get(position).copied());
-    Match::Found(item.unwrap_or(if links.is_empty() {
-        narrow(value, focus, marker)
-    } else {
-        marker
-    }))
+    if keyword == "enum"
+        && let Some(position) = position
+        && let Some(&item) = written.items().get(position)
+    {
+        return Match::Found(item);
+    }
+    if links.is_empty() {
+        return Match::Found(narrow(written, focus, marker));
+    }
+    Match::Found(marker)
 }
 
-/// `key` is the step into the rule's entry, if the finding takes one.
+/// Finds the marker of the CEL rule at `position`. `key` is the step into the rule's entry, if the
+/// finding takes one.
 fn find_rule<'r>(
-    site: &Site<'r>,
+    go_value: &GoValue<'r>,
     rules: &Node,
     position: usize,
     key: Option<&Link<'_>>,
@@ -187,75 +249,77 @@ fn find_rule<'r>(
     let Some(entry) = rules.items().get(position) else {
         return Match::Silent;
     };
-    let text_of = |marker: &Marker<'_>, key| marker.argument(RULE_MARKER, key).map(Spot::string);
-    let has =
-        |marker: &Marker<'_>, key| text_of(marker, key).unwrap_or_default() == entry.text_of(key);
-    let mut same: Vec<_> = site
-        .markers
+    let mut candidates = go_value.markers.clone();
+    candidates.retain(|&marker| marker.is(RULE_MARKER) && has_same_argument(marker, entry, "rule"));
+    // A message only tells equal rules apart. A rule whose message was reworded is still the same rule.
+    if candidates
         .iter()
-        .filter(|it| it.is(RULE_MARKER) && has(it, "rule"))
-        .collect();
-    // A message only tells equal rules apart. One that was reworded leaves the rule where it is.
-    if same.iter().any(|marker| has(marker, "message")) {
-        same.retain(|marker| has(marker, "message"));
+        .any(|&marker| has_same_argument(marker, entry, "message"))
+    {
+        candidates.retain(|&marker| has_same_argument(marker, entry, "message"));
     }
-    if let Some(marker) = of_repeat(same, rules, position) {
+    if let Some(marker) = source_of_item(candidates, rules, position) {
         let Some(key) = key else {
-            return Match::Found(marker.spot);
+            return Match::Found(marker.span);
         };
-        let value = marker
-            .argument(RULE_MARKER, key_of(key))
-            .filter(|value| says(*value, key.node()));
-        return value.map_or(Match::Differs, |value| {
-            Match::Found(narrow(value, focus, value))
-        });
+        return match marker.argument(RULE_MARKER, key_of(key)) {
+            Some(written) if is_value_of(written, key.node()) => {
+                Match::Found(narrow(written, focus, written))
+            }
+            _ => Match::Differs,
+        };
     }
-    if let Some(marker) = shorthand(site, entry.text_of("rule")) {
+    if let Some(marker) = shorthand(go_value, entry.text_of("rule")) {
         return Match::Found(marker);
     }
+
+    // If a marker has a rule that the CRD lacks, this may be that rule before it was edited.
     let generated: HashSet<_> = rules
         .items()
         .iter()
         .map(|entry| entry.text_of("rule"))
         .collect();
-    let mut own = site
-        .markers
-        .iter()
-        .filter_map(|marker| text_of(marker, "rule"));
-    if own.all(|rule| generated.contains(&*rule)) {
-        Match::Silent
-    } else {
-        Match::Differs
+    for marker in &go_value.markers {
+        if let Some(rule) = marker.argument(RULE_MARKER, "rule")
+            && !generated.contains(rule.string().as_str())
+        {
+            return Match::Differs;
+        }
     }
+    Match::Silent
 }
 
-/// The marker for which controller-gen itself wrote the rule.
-fn shorthand<'r>(site: &Site<'r>, rule: &str) -> Option<Spot<'r>> {
+fn has_same_argument(marker: Marker<'_>, rule: &Node, key: &str) -> bool {
+    let written = marker.argument(RULE_MARKER, key).map(GoSpan::string);
+    written.unwrap_or_default() == rule.text_of(key)
+}
+
+/// Finds the marker, such as `ExactlyOneOf`, for which controller-gen itself wrote the rule.
+fn shorthand<'r>(go_value: &GoValue<'r>, rule: &str) -> Option<GoSpan<'r>> {
     const IMMUTABLE: [&str; 1] = ["k8s:immutable"];
-    let tested: Vec<_> = rule
-        .split("has(self.")
-        .skip(1)
-        .filter_map(|rest| rest.split(')').next())
-        .collect();
-    let name = match tested[..] {
-        [] => return marker_among(site, &IMMUTABLE).filter(|_| rule == "self == oldSelf"),
+    let mut tested_fields = Vec::new();
+    for rest in rule.split("has(self.").skip(1) {
+        tested_fields.extend(rest.split(')').next());
+    }
+    let name = match tested_fields[..] {
+        [] if rule == "self == oldSelf" => return marker_among(go_value, &IMMUTABLE),
+        [] => return None,
         [field] if rule.starts_with("!has(oldSelf.") => {
-            return marker_among(&site.property(field)?, &IMMUTABLE);
+            return marker_among(&go_value.property(field)?, &IMMUTABLE);
         }
         _ if rule.ends_with("== 1") => "ExactlyOneOf",
         _ if rule.ends_with("<= 1") => "AtMostOneOf",
         _ => "AtLeastOneOf",
     };
     let name = format!("{VALIDATION}{name}");
-    let lists_them = |value: Spot<'_>| {
-        value
-            .items()
-            .into_iter()
-            .map(Spot::string)
-            .eq(tested.iter().copied())
-    };
-    site.markers
-        .iter()
-        .find(|marker| marker.value(&name).is_some_and(lists_them))
-        .map(|marker| marker.spot)
+    for marker in &go_value.markers {
+        let Some(list) = marker.value(&name) else {
+            continue;
+        };
+        let listed_fields: Vec<String> = list.items().into_iter().map(GoSpan::string).collect();
+        if listed_fields == tested_fields {
+            return Some(marker.span);
+        }
+    }
+    None
 }

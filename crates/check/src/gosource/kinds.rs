@@ -1,93 +1,112 @@
-//! Which Go type a version of a CRD was generated from.
+//! Finds the Go type that a version of a CRD was generated from.
 
 use std::path::Path;
 
 use super::marker::Marker;
-use super::repository::{Folder, Reader};
-use super::site::{Scope, Site};
-use crdvet_yaml::Node;
+use super::repository::{GoReader, PackageFolder};
+use super::value::{GoValue, Scope};
+use crdvet_yaml::{ABSENT, Node};
 
-/// A CRD, and the repository around it.
-pub struct Generated<'r> {
-    pub reader: Reader<'r>,
+/// The levels of properties below the root that are compared to tell two packages apart. That covers
+/// `spec` and `status`, and the structs in them.
+const COMPARED_LEVELS: usize = 2;
+
+/// A CRD, and the Go code around it.
+pub struct GeneratedCrd<'r> {
+    pub reader: GoReader<'r>,
     pub object: &'r Node,
-    /// Of its file, from the root.
+    /// The absolute path of the CRD's file.
     pub path: &'r Path,
 }
 
-/// The type of a kind in one version.
-pub struct Kind<'r> {
-    pub root: Site<'r>,
-    /// The type's own, and its package's.
+/// The Go type of a kind in one version.
+pub struct KindType<'r> {
+    pub root: GoValue<'r>,
+    /// The markers of the type and of its package.
     pub markers: Vec<Marker<'r>>,
-    folder: &'r Folder,
+    folder: &'r PackageFolder,
 }
 
-impl<'r> Generated<'r> {
+impl<'r> GeneratedCrd<'r> {
     fn text(&self, keys: &[&str]) -> &'r str {
         self.object.at(keys).map_or("", Node::text)
     }
 
-    /// The storage version first, which is the one that v1beta1's shared schema comes from.
+    /// Returns the CRD's versions. The storage version is first, since v1beta1's shared schema comes from it.
     pub fn versions(&self) -> Vec<&'r Node> {
-        let listed = self
+        let mut versions = Vec::new();
+        for version in self
             .object
             .at(&["spec", "versions"])
-            .map_or(&[][..], Node::items);
-        let mut versions: Vec<_> = listed
-            .iter()
-            .take_while(|_| self.reader.spend(1).is_some())
-            .collect();
+            .unwrap_or(&ABSENT)
+            .items()
+        {
+            if self.reader.spend(1).is_none() {
+                break;
+            }
+            versions.push(version);
+        }
         versions.sort_by_key(|version| !version.flag_of("storage"));
         versions
     }
 
-    /// Of several packages that declare it, the nearest of those that fit the schema. None if that leaves two.
-    pub fn kind(&self, version: &Node) -> Option<Kind<'r>> {
-        let folders = self.reader.of_group(self.text(&["spec", "group"]));
-        let mut found: Vec<_> = folders
-            .filter_map(|it| self.kind_in(it, version.text_of("name")))
-            .collect();
-        if found.len() > 1 {
-            let shared = || self.object.at(&["spec", "validation", "openAPIV3Schema"]);
-            let schema = version.at(&["schema", "openAPIV3Schema"]).or_else(shared)?;
-            found.retain(|kind| fits_throughout(&kind.root, schema, COMPARED_LEVELS));
-            let nearness = |kind: &Kind<'_>| {
-                kind.folder
-                    .path
-                    .components()
-                    .zip(self.path.components())
-                    .take_while(|(a, b)| a == b)
-                    .count()
-            };
-            let nearest = found.iter().map(nearness).max()?;
-            found.retain(|kind| nearness(kind) == nearest);
+    /// Finds the type of one version. If several packages declare it, this takes the one nearest to
+    /// the CRD among those that fit its schema, and gives up if that still leaves two.
+    pub fn kind(&self, version: &Node) -> Option<KindType<'r>> {
+        let mut candidates = Vec::new();
+        for folder in self.reader.of_group(self.text(&["spec", "group"])) {
+            candidates.extend(self.kind_in(folder, version.text_of("name")));
         }
-        found.pop().filter(|_| found.is_empty())
+        if candidates.len() > 1 {
+            let shared_schema = self.object.at(&["spec", "validation", "openAPIV3Schema"]);
+            let schema = version
+                .at(&["schema", "openAPIV3Schema"])
+                .or(shared_schema)?;
+            candidates.retain(|kind| fits_throughout(&kind.root, schema, COMPARED_LEVELS));
+            let nearest = candidates
+                .iter()
+                .map(|kind| self.shared_folders(kind))
+                .max()?;
+            candidates.retain(|kind| self.shared_folders(kind) == nearest);
+        }
+        if candidates.len() > 1 {
+            return None;
+        }
+        candidates.pop()
     }
 
-    fn kind_in(&self, folder: &'r Folder, version: &str) -> Option<Kind<'r>> {
-        const OF_PACKAGE: [&str; 3] = ["groupName", "versionName", "kubebuilder:skip"];
+    /// Counts the leading folders that the paths of the type and of the CRD have in common.
+    fn shared_folders(&self, kind: &KindType<'_>) -> usize {
+        let pairs = kind.folder.path.components().zip(self.path.components());
+        pairs
+            .take_while(|(of_type, of_crd)| of_type == of_crd)
+            .count()
+    }
+
+    /// Finds the kind's type in one package, if controller-gen would generate this version from it.
+    fn kind_in(&self, folder: &'r PackageFolder, version: &str) -> Option<KindType<'r>> {
         let package = self.reader.package(folder);
         let mut markers = package.markers();
         self.reader.spend(1 + markers.len())?;
-        markers.retain(|marker| OF_PACKAGE.iter().any(|name| marker.is(name)));
-        let [group, name, skip] = OF_PACKAGE.map(|name| {
-            markers
-                .iter()
-                .find_map(|it| it.value(name))
-                .map(|value| value.string())
+        markers.retain(|marker| {
+            marker.is("groupName") || marker.is("versionName") || marker.is("kubebuilder:skip")
         });
-        if group? != self.text(&["spec", "group"])
-            || name.as_deref().unwrap_or_else(|| package.name()) != version
-            || skip.is_some()
-        {
+
+        if first_value(&markers, "groupName")? != self.text(&["spec", "group"]) {
+            return None;
+        }
+        let package_version =
+            first_value(&markers, "versionName").unwrap_or_else(|| package.name().to_owned());
+        if package_version != version || first_value(&markers, "kubebuilder:skip").is_some() {
             return None;
         }
         let (file, declaration) = package.declaration(self.text(&["spec", "names", "kind"]))?;
         markers.extend(Marker::all(file, &declaration.markers));
-        let root = Site::of_kind(self.reader, Scope { folder, file }, declaration)?;
-        (!markers.iter().any(|it| it.is("kubebuilder:skipversion"))).then_some(Kind {
+        if first_value(&markers, "kubebuilder:skipversion").is_some() {
+            return None;
+        }
+        let root = GoValue::of_kind(self.reader, Scope { folder, file }, declaration)?;
+        Some(KindType {
             root,
             markers,
             folder,
@@ -95,17 +114,31 @@ impl<'r> Generated<'r> {
     }
 }
 
-/// The root, `spec` and `status`, and their structs: enough to tell two packages apart.
-const COMPARED_LEVELS: usize = 2;
-
-fn fits_throughout(site: &Site<'_>, schema: &Node, levels: usize) -> bool {
-    let own = schema
-        .entries_of("properties")
+fn first_value(markers: &[Marker<'_>], name: &str) -> Option<String> {
+    markers
         .iter()
-        .filter(|entry| levels > 0 && site.has_field(&entry.key));
-    site.fits(schema)
-        && own.into_iter().all(|entry| {
-            site.property(&entry.key)
-                .is_some_and(|inner| fits_throughout(&inner, &entry.value, levels - 1))
-        })
+        .find_map(|marker| marker.value(name))
+        .map(|value| value.string())
+}
+
+/// Whether the Go has the schema's properties, here and for `levels` more levels.
+fn fits_throughout(go_value: &GoValue<'_>, schema: &Node, levels: usize) -> bool {
+    if !go_value.fits(schema) {
+        return false;
+    }
+    if levels == 0 {
+        return true;
+    }
+    for property in schema.entries_of("properties") {
+        if !go_value.has_field(&property.key) {
+            continue;
+        }
+        let Some(field) = go_value.property(&property.key) else {
+            return false;
+        };
+        if !fits_throughout(&field, &property.value, levels - 1) {
+            return false;
+        }
+    }
+    true
 }

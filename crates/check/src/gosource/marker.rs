@@ -1,18 +1,18 @@
-//! A marker's name, arguments and value, and whether that value is the one in the CRD.
+//! Reads a marker's name, arguments and value, and compares that value with the one in the CRD.
 
 use std::ops::Range;
 
 use super::Focus;
 use super::package::GoFile;
-use super::spot::{Spot, tokens, unquote};
+use super::span::{GoSpan, tokens, unquote};
 use crdvet_yaml::{Node, Value};
 
 pub const VALIDATION: &str = "kubebuilder:validation:";
 
 #[derive(Clone, Copy)]
 pub struct Marker<'r> {
-    /// From the `+`.
-    pub spot: Spot<'r>,
+    /// The marker's text, from its `+`.
+    pub span: GoSpan<'r>,
     /// Whether it is a list's `items:` marker, as seen from an item.
     is_of_items: bool,
 }
@@ -20,12 +20,13 @@ pub struct Marker<'r> {
 impl<'r> Marker<'r> {
     pub fn all(file: &'r GoFile, ranges: &'r [Range<usize>]) -> impl Iterator<Item = Self> {
         ranges.iter().map(move |range| Self {
-            spot: Spot::new(file, range),
+            span: GoSpan::new(file, range),
             is_of_items: false,
         })
     }
 
-    /// What it says about the items of its list.
+    /// Returns the marker as the items of its list see it, for whom only `validation:items:…`
+    /// markers count.
     pub fn for_items(self) -> Option<Self> {
         (!self.is_of_items).then_some(Self {
             is_of_items: true,
@@ -33,44 +34,51 @@ impl<'r> Marker<'r> {
         })
     }
 
-    /// What follows the name, if the marker has that name: a value, or arguments, or nothing.
-    pub fn value(self, name: &str) -> Option<Spot<'r>> {
-        let text = self.spot.after("+")?;
-        let rest = match self.is_of_items {
-            true => text
-                .after(VALIDATION)?
+    /// Returns what follows the name, if the marker has that name. That is a value, or arguments, or
+    /// an empty span.
+    pub fn value(self, name: &str) -> Option<GoSpan<'r>> {
+        let text = self.span.after("+")?;
+        let rest = if self.is_of_items {
+            text.after(VALIDATION)?
                 .after("items:")?
-                .after(name.strip_prefix(VALIDATION)?)?,
-            false => text.after(name)?,
+                .after(name.strip_prefix(VALIDATION)?)?
+        } else {
+            text.after(name)?
         };
-        let arguments = || {
-            let has_argument = |it: &Spot<'_>| {
-                it.text()
-                    .split_once('=')
-                    .is_some_and(|it| !it.0.contains(':'))
-            };
-            rest.after(":").filter(has_argument)
-        };
-        let value = rest.after("=").or(rest.after(":=")).or_else(arguments);
-        value
-            .or(rest.text().is_empty().then_some(rest))
-            .map(Spot::trim)
+        if rest.text().is_empty() {
+            return Some(rest);
+        }
+        if let Some(value) = rest.after("=").or(rest.after(":=")) {
+            return Some(value.trim());
+        }
+        // A colon starts the arguments, unless more of a longer name follows it.
+        let arguments = rest.after(":")?;
+        let (first_key, _) = arguments.text().split_once('=')?;
+        if first_key.contains(':') {
+            return None;
+        }
+        Some(arguments.trim())
     }
 
     pub fn is(self, name: &str) -> bool {
         self.value(name).is_some()
     }
 
-    pub fn argument(self, name: &str, key: &str) -> Option<Spot<'r>> {
-        let arguments = self.value(name)?.split(&[',']);
-        arguments
-            .into_iter()
-            .find_map(|it| Some(it.after(key)?.trim().after("=")?.trim()))
+    /// Returns the value of one `key=value` argument, if the marker has that name.
+    pub fn argument(self, name: &str, key: &str) -> Option<GoSpan<'r>> {
+        for argument in self.value(name)?.split(&[',']) {
+            if let Some(after_key) = argument.after(key)
+                && let Some(value) = after_key.trim().after("=")
+            {
+                return Some(value.trim());
+            }
+        }
+        None
     }
 }
 
-/// Whether what a marker says became this value.
-pub fn says(written: Spot<'_>, value: &Node) -> bool {
+/// Whether controller-gen would turn what is written in a marker into this value.
+pub fn is_value_of(written: GoSpan<'_>, value: &Node) -> bool {
     match &value.value {
         Value::List(_) | Value::Map(_) => {
             let decoded: String = tokens(written.text())
@@ -86,24 +94,30 @@ pub fn says(written: Spot<'_>, value: &Node) -> bool {
     }
 }
 
+/// Adds each key and each scalar of a tree to the text, with a space after it.
 fn add_leaves(value: &Node, text: &mut String) {
-    text.extend(value.entries().iter().flat_map(|entry| [&entry.key, " "]));
-    value.children().for_each(|child| add_leaves(child, text));
+    for entry in value.entries() {
+        text.extend([&entry.key, " "]);
+    }
+    for child in value.children() {
+        add_leaves(child, text);
+    }
     if !matches!(value.value, Value::List(_) | Value::Map(_)) {
         text.extend([&value.unquoted(), " "]);
     }
 }
 
-/// Markers have several spellings of lists and objects, and controller-gen sorts keys. The words stay.
+/// A list or an object has several spellings in a marker, and controller-gen sorts keys. The words
+/// are what stays the same.
 fn sorted_words(text: &str) -> Vec<&str> {
-    let words = text.split(|it: char| it.is_whitespace() || "{}[],;:".contains(it));
+    let words = text.split(|next: char| next.is_whitespace() || "{}[],;:".contains(next));
     let mut words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     words.sort_unstable();
     words
 }
 
-/// The part of a written string that the finding means, or else `whole`.
-pub fn narrow<'r>(written: Spot<'r>, focus: Focus<'_>, whole: Spot<'r>) -> Spot<'r> {
+/// Returns the part of a written string that the finding means, or `whole` if it means no part.
+pub fn narrow<'r>(written: GoSpan<'r>, focus: Focus<'_>, whole: GoSpan<'r>) -> GoSpan<'r> {
     if let Focus::Part(part) = focus {
         written.inside(part).unwrap_or(whole)
     } else {
@@ -111,13 +125,18 @@ pub fn narrow<'r>(written: Spot<'r>, focus: Focus<'_>, whole: Spot<'r>) -> Spot<
     }
 }
 
-/// Among the sources of a list's item, the one of that position: the second of two equal items has the second.
-pub fn of_repeat<T>(mut sources: Vec<T>, list: &Node, position: usize) -> Option<T> {
-    let items = list.items();
-    let last = sources.len().checked_sub(1)?;
-    let earlier = items
+/// Picks the source of a list's item among several that match it. The second of two equal items
+/// comes from the second source.
+pub fn source_of_item<T>(mut sources: Vec<T>, list: &Node, position: usize) -> Option<T> {
+    if sources.len() <= 1 {
+        return sources.pop();
+    }
+    let item = list.items().get(position);
+    let equal_before = list
+        .items()
         .iter()
         .take(position)
-        .filter(|it| last > 0 && Some(*it) == items.get(position));
-    Some(sources.swap_remove(earlier.count().min(last)))
+        .filter(|&earlier| Some(earlier) == item)
+        .count();
+    Some(sources.swap_remove(equal_before.min(sources.len() - 1)))
 }

@@ -1,19 +1,25 @@
-//! From a place in a CRD that controller-gen wrote, back to the Go field or marker that it came from.
+//! Traces a place in a CRD that controller-gen wrote back to the Go field or marker that it came
+//! from.
 //!
-//! Nothing is compiled: types are followed by name through the packages of the repository. A wrong line is
-//! worse than none, so each step gives up where the Go source and the CRD disagree.
+//! [`GoSource::origin`] is the entry point. `repository` finds the Go packages around the CRD, and
+//! `syntax` parses their files. `kinds` picks the type of the CRD's kind. From there, `crd_fields`
+//! traces the names, columns and subresources, and `keywords` traces a schema, with a `GoValue` for
+//! each of its nodes.
+//!
+//! Nothing is compiled: types are followed by name through the packages of the repository. A wrong
+//! line is worse than none, so each step gives up where the Go source and the CRD disagree.
 
+mod crd_fields;
 mod keywords;
 mod kinds;
 mod marker;
 mod package;
 mod repository;
-mod settings;
-mod site;
-mod spot;
+mod span;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod value;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -23,7 +29,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crdvet_base::source::{self, STDIN, Source};
 use crdvet_kube::crd;
 use crdvet_yaml::{Content, Link, NodePath};
-use repository::{Repository, Root};
+use repository::{Repository, SearchRoot};
 
 /// The Go source around the CRDs of one run. It is read when it is first asked for.
 pub struct GoSource {
@@ -38,7 +44,7 @@ pub struct GoSource {
 struct Repositories {
     /// The keys are the names of files with CRDs. `None` says that there is no Go code around the file.
     by_file: HashMap<String, Option<Arc<Repository>>>,
-    by_root: HashMap<Root, Arc<Repository>>,
+    by_root: HashMap<SearchRoot, Arc<Repository>>,
 }
 
 /// What a finding means of the node that it names.
@@ -84,21 +90,21 @@ impl GoSource {
             return None;
         }
         let repository = self.repository_around(file)?;
-        let generated = kinds::Generated {
+        let generated = kinds::GeneratedCrd {
             reader: repository.reader(&*self.source),
             object,
             path: &source::absolute(Path::new(file)),
         };
-        let spot = settings::trace(&generated, links, focus)?;
+        let span = crd_fields::trace(&generated, links, focus)?;
         // The Go file is named in the way that the CRD's file is.
-        let mut go_path = spot.file.path.clone();
+        let mut go_path = span.file.path.clone();
         if !Path::new(file).is_absolute() {
             go_path = source::relative(&go_path, Path::new("."));
         }
         Some(GoRange {
             file: self.source.name(&go_path),
-            text: spot.file.text.clone(),
-            range: spot.range(),
+            text: span.file.text.clone(),
+            range: span.range(),
         })
     }
 
@@ -112,7 +118,7 @@ impl GoSource {
         }
         let mut repository = None;
         if let Some(folder) = self.folder_of(file)
-            && let Some(root) = Root::of(&*self.source, &folder)
+            && let Some(root) = SearchRoot::of(&*self.source, &folder)
         {
             let scanned = repositories.by_root.entry(root);
             repository = Some(

@@ -8,33 +8,38 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use memchr::memmem;
 
 use super::package::{GROUP_MARKER, Package};
-use super::spot::unquote;
+use super::span::unquote;
 use crdvet_base::limits::{GO_ENTRIES, GO_FILE_BYTES, GO_STEPS};
 use crdvet_base::source::{self, EntryKind, Source};
 use crdvet_yaml::Content;
 
 const MODULE_FILE: &str = "go.mod";
 
-/// Where the search starts.
+/// Where the search for Go code starts.
 #[derive(PartialEq, Eq, Hash)]
-pub struct Root {
-    /// The module that the CRD is in. For one that is in none, the top of the repository.
+pub struct SearchRoot {
+    /// The module that the CRD is in. If it is in none, this is the top of the repository.
     folder: PathBuf,
     /// The top of the git repository, beyond which nothing is read.
     top: Option<PathBuf>,
 }
 
+/// The Go packages around a CRD.
 #[derive(Default)]
 pub struct Repository {
-    folders: Vec<Folder>,
+    folders: Vec<PackageFolder>,
+    /// The positions in `folders` of the packages with each import path.
     by_import: HashMap<String, Vec<usize>>,
+    /// The positions in `folders` of the packages that name each API group.
     by_group: HashMap<String, BTreeSet<usize>>,
     /// The modules that a `replace` or a `go.work` leads to. Go downloads any other, even if it is here too.
     linked: BTreeSet<PathBuf>,
+    /// The work that has been done so far, for the limit.
     steps: AtomicUsize,
 }
 
-pub struct Folder {
+/// A folder with Go files. They are read when they are first needed.
+pub struct PackageFolder {
     pub path: PathBuf,
     module: PathBuf,
     files: Vec<PathBuf>,
@@ -43,25 +48,31 @@ pub struct Folder {
 
 /// A repository, and the source that its packages are read from.
 #[derive(Clone, Copy)]
-pub struct Reader<'r> {
+pub struct GoReader<'r> {
     repository: &'r Repository,
     source: &'r dyn Source,
 }
 
-impl Root {
-    /// `folder` is from the root. With no git repository, the working folder stands for its top.
+impl SearchRoot {
+    /// Finds the root for an absolute folder. With no git repository, the working folder stands for its top.
     pub fn of(source: &dyn Source, folder: &Path) -> Option<Self> {
         let top = folder
             .ancestors()
-            .find(|above| source.kind(&above.join(".git")).is_ok())
-            .map(Path::to_owned);
-        let module =
-            up_to(folder, top.as_deref()).find(|above| source.is_file(&above.join(MODULE_FILE)));
-        let here =
-            || Some(source::absolute(Path::new("."))).filter(|here| folder.starts_with(here));
+            .find(|above| source.kind(&above.join(".git")).is_ok());
+        let module = up_to(folder, top).find(|above| source.is_file(&above.join(MODULE_FILE)));
+        if let Some(root) = module.or(top) {
+            return Some(Self {
+                folder: root.to_owned(),
+                top: top.map(Path::to_owned),
+            });
+        }
+        let working_folder = source::absolute(Path::new("."));
+        if !folder.starts_with(&working_folder) {
+            return None;
+        }
         Some(Self {
-            folder: module.map(Path::to_owned).or(top.clone()).or_else(here)?,
-            top,
+            folder: working_folder,
+            top: None,
         })
     }
 }
@@ -73,8 +84,9 @@ fn up_to<'p>(folder: &'p Path, top: Option<&'p Path>) -> impl Iterator<Item = &'
 }
 
 impl Repository {
-    /// Empty if there is too much to search, since what was not seen may hold a second match.
-    pub fn scan(source: &dyn Source, root: &Root) -> Self {
+    /// Lists the packages. The result is empty if there is too much to search, since what was not
+    /// seen may hold a second match.
+    pub fn scan(source: &dyn Source, root: &SearchRoot) -> Self {
         let mut scan = Scan {
             source,
             repository: Self::default(),
@@ -82,12 +94,14 @@ impl Repository {
             seen: BTreeSet::new(),
         };
         for above in up_to(&root.folder, root.top.as_deref()) {
-            let words = directives(source, &above.join("go.work"))
-                .into_iter()
-                .flatten();
-            words.for_each(|word| scan.link(&above.join(word)));
+            for words in directives(source, &above.join("go.work")) {
+                for word in words {
+                    scan.link(&above.join(word));
+                }
+            }
         }
-        scan.pending.push((root.folder.clone(), Within::Nothing(0)));
+        scan.pending
+            .push((root.folder.clone(), Within::NoModule(0)));
         let mut entries = 0;
         while let Some((folder, within)) = scan.pending.pop() {
             if root.top.as_ref().is_none_or(|top| folder.starts_with(top)) {
@@ -100,59 +114,87 @@ impl Repository {
         scan.repository
     }
 
-    pub fn reader<'r>(&'r self, source: &'r dyn Source) -> Reader<'r> {
-        Reader {
+    pub fn reader<'r>(&'r self, source: &'r dyn Source) -> GoReader<'r> {
+        GoReader {
             repository: self,
             source,
         }
     }
 }
 
-/// The words of each line of a `go.mod` or `go.work`.
+/// Returns the words of each line of a `go.mod` or `go.work`.
 fn directives(source: &dyn Source, path: &Path) -> Vec<Vec<String>> {
-    let bytes = source
-        .is_file(path)
-        .then(|| source.bytes(path, GO_FILE_BYTES).ok())
-        .flatten();
-    let text = Content::decode(bytes.unwrap_or_default(), GO_FILE_BYTES);
-    let words = |line: &str| {
-        line.split("//")
-            .take(1)
-            .flat_map(str::split_whitespace)
-            .map(unquote)
-            .collect()
-    };
-    text.lines().map(words).collect()
+    if !source.is_file(path) {
+        return Vec::new();
+    }
+    let bytes = source.bytes(path, GO_FILE_BYTES).unwrap_or_default();
+    let mut lines = Vec::new();
+    for line in Content::decode(bytes, GO_FILE_BYTES).lines() {
+        let before_comment = line.split("//").next().unwrap_or_default();
+        lines.push(before_comment.split_whitespace().map(unquote).collect());
+    }
+    lines
 }
 
+/// Returns the groups that the `+groupName` markers in a file name, found without parsing it.
+fn groups_named_in(text: &str) -> Vec<String> {
+    const LONGEST_GROUP: usize = 256;
+    let mut groups = Vec::new();
+    for offset in memmem::find_iter(text.as_bytes(), GROUP_MARKER) {
+        let after_name = text.get(offset + GROUP_MARKER.len()..).unwrap_or_default();
+        let value = after_name.trim_start_matches([':', '=', ' ', '\t', '"', '`']);
+        let group: String = value
+            .chars()
+            .take(LONGEST_GROUP)
+            .take_while(|&next| !"\"`\r\n".contains(next))
+            .collect();
+        groups.push(group.trim_end().to_owned());
+    }
+    groups
+}
+
+/// Where a folder that is being searched lies.
 enum Within {
-    /// So many folders below the root.
-    Nothing(usize),
+    /// It is in no module, and this many levels below the root.
+    NoModule(usize),
     Module {
         folder: PathBuf,
         import: String,
     },
 }
 
+impl Within {
+    fn subfolder(&self, name: &str) -> Self {
+        match self {
+            Self::NoModule(levels) => Self::NoModule(levels + 1),
+            Self::Module { folder, import } => Self::Module {
+                folder: folder.clone(),
+                import: format!("{import}/{name}"),
+            },
+        }
+    }
+}
+
 struct Scan<'s> {
     source: &'s dyn Source,
     repository: Repository,
     pending: Vec<(PathBuf, Within)>,
-    /// The modules, since several ways may lead to one.
+    /// The modules that have been searched. Several links may lead to one.
     seen: BTreeSet<PathBuf>,
 }
 
 impl Scan<'_> {
+    /// Queues a module that a `replace` or a `go.work` leads to.
     fn link(&mut self, folder: &Path) {
         let folder = source::absolute(folder);
         if self.source.is_file(&folder.join(MODULE_FILE))
             && self.repository.linked.insert(folder.clone())
         {
-            self.pending.push((folder, Within::Nothing(0)));
+            self.pending.push((folder, Within::NoModule(0)));
         }
     }
 
-    /// Gives its import path.
+    /// Reads a `go.mod`, and returns the module's import path.
     fn read_module(&mut self, folder: &Path) -> String {
         let mut import = String::new();
         for words in directives(self.source, &folder.join(MODULE_FILE)) {
@@ -165,9 +207,10 @@ impl Scan<'_> {
         import
     }
 
-    /// Gives the number of entries that it took.
+    /// Records a folder's Go files and queues its subfolders. Returns how many entries it has.
     fn visit(&mut self, folder: PathBuf, mut within: Within) -> usize {
-        /// A repository with no module at its top has them near it. One with no Go at all stays cheap.
+        // A repository with no module at its top has its modules near the top. This bound keeps the
+        // search cheap in one that has no Go at all.
         const LEVELS_TO_A_MODULE: usize = 2;
         if self.source.is_file(&folder.join(MODULE_FILE)) {
             if !self.seen.insert(folder.clone()) {
@@ -177,44 +220,25 @@ impl Scan<'_> {
                 import: self.read_module(&folder),
                 folder: folder.clone(),
             };
-        } else if matches!(within, Within::Nothing(LEVELS_TO_A_MODULE)) {
+        } else if matches!(within, Within::NoModule(LEVELS_TO_A_MODULE)) {
             return 0;
         }
         let entries = self.source.list(&folder).unwrap_or_default();
         let mut files = Vec::new();
         for entry in &entries {
-            // What Go itself leaves out.
-            let Some(name) = entry
-                .name
-                .to_str()
-                .filter(|name| !name.starts_with(['.', '_']))
-            else {
+            let name = entry.name.to_str().unwrap_or_default();
+            // Go itself ignores the names that start with these.
+            if name.is_empty() || name.starts_with(['.', '_']) {
                 continue;
-            };
-            let is_entered =
-                !entry.is_link && !["vendor", "testdata", "node_modules"].contains(&name);
-            match (entry.kind, &within) {
-                (EntryKind::File, _) if name.ends_with(".go") && !name.ends_with("_test.go") => {
-                    files.push(folder.join(name));
-                }
-                (EntryKind::Folder, Within::Nothing(levels)) if is_entered => {
-                    self.pending
-                        .push((folder.join(name), Within::Nothing(levels + 1)));
-                }
-                (
-                    EntryKind::Folder,
-                    Within::Module {
-                        folder: module,
-                        import,
-                    },
-                ) if is_entered => {
-                    let inner = Within::Module {
-                        folder: module.clone(),
-                        import: format!("{import}/{name}"),
-                    };
-                    self.pending.push((folder.join(name), inner));
-                }
-                _ => {}
+            }
+            if entry.kind == EntryKind::File && name.ends_with(".go") && !name.ends_with("_test.go")
+            {
+                files.push(folder.join(name));
+            }
+            let is_third_party_or_test = matches!(name, "vendor" | "testdata" | "node_modules");
+            if entry.kind == EntryKind::Folder && !entry.is_link && !is_third_party_or_test {
+                self.pending
+                    .push((folder.join(name), within.subfolder(name)));
             }
         }
         if let Within::Module {
@@ -225,7 +249,7 @@ impl Scan<'_> {
         {
             self.add(
                 import,
-                Folder {
+                PackageFolder {
                     path: folder,
                     module,
                     files,
@@ -236,71 +260,65 @@ impl Scan<'_> {
         entries.len()
     }
 
-    /// A search of the text finds the few packages that are worth parsing.
-    fn add(&mut self, import: String, folder: Folder) {
-        let Repository {
-            folders,
-            by_import,
-            by_group,
-            ..
-        } = &mut self.repository;
-        for bytes in folder
-            .files
-            .iter()
-            .filter_map(|path| self.source.bytes(path, GO_FILE_BYTES).ok())
-        {
-            let text = Content::decode(bytes, GO_FILE_BYTES);
-            for at in memmem::find_iter(text.as_bytes(), GROUP_MARKER) {
-                let rest = text.get(at + GROUP_MARKER.len()..).unwrap_or_default();
-                let value = rest.chars().skip_while(|&it| ":= \t\"`".contains(it));
-                let group =
-                    String::from_iter(value.take_while(|&it| !"\"`\r\n".contains(it)).take(256));
-                by_group
-                    .entry(group.trim_end().to_owned())
+    /// Records a package, and the API groups that it names. Only the packages of a CRD's group, and
+    /// those that they import, are ever parsed.
+    fn add(&mut self, import: String, folder: PackageFolder) {
+        let repository = &mut self.repository;
+        let position = repository.folders.len();
+        for path in &folder.files {
+            let Ok(bytes) = self.source.bytes(path, GO_FILE_BYTES) else {
+                continue;
+            };
+            for group in groups_named_in(&Content::decode(bytes, GO_FILE_BYTES)) {
+                repository
+                    .by_group
+                    .entry(group)
                     .or_default()
-                    .insert(folders.len());
+                    .insert(position);
             }
         }
-        by_import.entry(import).or_default().push(folders.len());
-        folders.push(folder);
+        repository
+            .by_import
+            .entry(import)
+            .or_default()
+            .push(position);
+        repository.folders.push(folder);
     }
 }
 
-impl<'r> Reader<'r> {
-    pub fn package(self, folder: &'r Folder) -> &'r Package {
+impl<'r> GoReader<'r> {
+    pub fn package(self, folder: &'r PackageFolder) -> &'r Package {
         folder
             .package
             .get_or_init(|| Package::read(self.source, &folder.files))
     }
 
-    /// The folders that name the API group.
-    pub fn of_group(self, group: &str) -> impl Iterator<Item = &'r Folder> + use<'r> {
+    /// Returns the folders that name the API group.
+    pub fn of_group(self, group: &str) -> impl Iterator<Item = &'r PackageFolder> + use<'r> {
         let positions = self.repository.by_group.get(group).into_iter().flatten();
         positions.filter_map(|position| self.repository.folders.get(*position))
     }
 
-    /// None for a package that is not the user's own.
-    pub fn import(self, path: &str, from: &Folder) -> Option<&'r Folder> {
-        let Repository {
-            folders,
-            by_import,
-            linked,
-            ..
-        } = self.repository;
-        let all = || {
-            by_import
-                .get(path)
-                .into_iter()
-                .flatten()
-                .filter_map(|position| folders.get(*position))
-        };
-        let mut others = all().filter(|folder| linked.contains(&folder.module));
-        all()
-            .find(|folder| folder.module == from.module)
-            .or(others.next().filter(|_| others.next().is_none()))
+    /// Finds the package that an import in the folder `from` leads to. Returns None if Go would
+    /// download it, or if several linked modules have it.
+    pub fn import(self, path: &str, from: &PackageFolder) -> Option<&'r PackageFolder> {
+        let mut in_linked_modules = Vec::new();
+        for &position in self.repository.by_import.get(path)? {
+            let folder = self.repository.folders.get(position)?;
+            if folder.module == from.module {
+                return Some(folder);
+            }
+            if self.repository.linked.contains(&folder.module) {
+                in_linked_modules.push(folder);
+            }
+        }
+        match in_linked_modules[..] {
+            [only] => Some(only),
+            _ => None,
+        }
     }
 
-    /// Counts work against the run's limit, and fails past it.
+    /// Counts work against the run's limit. Returns None once that is passed.
     pub fn spend(self, steps: usize) -> Option<()> {
         (self.repository.steps.fetch_add(steps, Ordering::Relaxed) < GO_STEPS).then_some(())
     }

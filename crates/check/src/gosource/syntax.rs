@@ -5,52 +5,53 @@ use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
-use super::spot::{tokens, unquote};
+use super::span::{tokens, unquote};
 use crdvet_base::limits::NESTING;
 
+/// What crdvet needs of one Go file. Each range is in the file's text.
 #[derive(Default)]
 pub struct Syntax {
     pub package: String,
     pub imports: Vec<Import>,
     /// All markers that are outside declarations, among which are the package's.
     pub markers: Vec<Range<usize>>,
-    pub types: HashMap<String, Declaration>,
+    pub types: HashMap<String, TypeDeclaration>,
 }
 
 pub struct Import {
-    /// `.` makes the package's names the file's own.
+    /// The name before the path, if there is one. A `.` makes the package's names the file's own.
     pub alias: Option<String>,
     pub path: String,
 }
 
-pub struct Declaration {
+pub struct TypeDeclaration {
     pub name: Range<usize>,
     pub markers: Vec<Range<usize>>,
     pub is_alias: bool,
-    pub ty: Type,
+    pub ty: GoType,
 }
 
-/// A pointer is what it points to.
-pub enum Type {
+/// A type expression. A pointer is read as the type that it points to, as controller-gen does.
+pub enum GoType {
     Named {
         package: Option<String>,
         name: String,
     },
-    List(Box<Type>),
-    Map(Box<Type>),
-    Struct(Vec<Field>),
-    /// One that controller-gen rejects, or that does not parse.
+    List(Box<GoType>),
+    Map(Box<GoType>),
+    Struct(Vec<GoField>),
+    /// A type that controller-gen rejects, or that does not parse.
     Unknown,
 }
 
-/// One that appears in JSON.
-pub struct Field {
-    /// For an embedded field, its type.
+/// A field of a struct that appears in JSON.
+pub struct GoField {
+    /// The field's name. For an embedded field, this is its type.
     pub name: Range<usize>,
     pub markers: Vec<Range<usize>>,
-    /// None if it is inlined.
+    /// The field's key in JSON, or None if the field is inlined.
     pub key: Option<String>,
-    pub ty: Type,
+    pub ty: GoType,
 }
 
 impl Syntax {
@@ -59,18 +60,17 @@ impl Syntax {
         let Some(tree) = parse_tree(text) else {
             return syntax;
         };
-        let comments = children(tree.root_node())
-            .into_iter()
-            .filter(|node| node.kind() == "comment");
-        syntax.markers = comments
-            .filter_map(|comment| marker_in(comment, text))
-            .collect();
+        for node in children(tree.root_node()) {
+            if node.kind() == "comment" {
+                syntax.markers.extend(marker_in(node, text));
+            }
+        }
         for (node, markers) in marked_children(tree.root_node(), text) {
             match node.kind() {
                 "package_clause" => {
                     syntax.package = node
                         .named_child(0)
-                        .map_or("", |it| written(it, text))
+                        .map_or("", |name| written(name, text))
                         .into()
                 }
                 "import_declaration" => syntax.add_imports(node, text),
@@ -82,17 +82,16 @@ impl Syntax {
     }
 
     fn add_imports(&mut self, node: Node<'_>, text: &str) {
-        let part = |name| node.child_by_field_name(name).map(|it| written(it, text));
-        match part("path") {
-            Some(path) => self.imports.push(Import {
-                alias: part("name").map(Into::into),
-                path: unquote(path),
-            }),
-            None => {
-                let inner = children(node)
-                    .into_iter()
-                    .filter(|it| it.kind().starts_with("import_spec"));
-                inner.for_each(|inner| self.add_imports(inner, text));
+        if let Some(path) = field_text(node, "path", text) {
+            self.imports.push(Import {
+                alias: field_text(node, "name", text),
+                path: unquote(&path),
+            });
+            return;
+        }
+        for child in children(node) {
+            if child.kind().starts_with("import_spec") {
+                self.add_imports(child, text);
             }
         }
     }
@@ -104,16 +103,16 @@ impl Syntax {
             let Some(name) = spec.child_by_field_name("name") else {
                 continue;
             };
-            let is_sound = !spec.has_error() && !self.types.contains_key(written(name, text));
-            let declaration = Declaration {
+            let is_declared_twice = self.types.contains_key(written(name, text));
+            let mut ty = GoType::Unknown;
+            if !spec.has_error() && !is_declared_twice {
+                ty = read_type(spec.child_by_field_name("type"), text, 0);
+            }
+            let declaration = TypeDeclaration {
                 name: name.byte_range(),
                 markers: if is_group { own } else { above.to_vec() },
                 is_alias: spec.kind() == "type_alias",
-                ty: read_type(
-                    spec.child_by_field_name("type").filter(|_| is_sound),
-                    text,
-                    0,
-                ),
+                ty,
             };
             self.types
                 .insert(written(name, text).to_owned(), declaration);
@@ -157,11 +156,15 @@ fn written<'t>(node: Node<'_>, text: &'t str) -> &'t str {
     text.get(node.byte_range()).unwrap_or_default()
 }
 
+fn field_text(node: Node<'_>, field: &str, text: &str) -> Option<String> {
+    Some(written(node.child_by_field_name(field)?, text).to_owned())
+}
+
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.children(&mut node.walk()).collect()
 }
 
-/// From the `+` to the end of the line.
+/// Returns the range of the marker in a comment, from its `+` to the end of the line.
 fn marker_in(comment: Node<'_>, text: &str) -> Option<Range<usize>> {
     let rest = written(comment, text).strip_prefix("//")?.trim_start();
     let start = comment.end_byte() - rest.len();
@@ -169,112 +172,128 @@ fn marker_in(comment: Node<'_>, text: &str) -> Option<Range<usize>> {
         .then(|| start..start + rest.trim_end().len())
 }
 
-/// Each child with the markers that controller-gen gives it: those of its doc comment, and of the nearest
-/// other block of comments above. A comment at the end of the previous child's line is no such block.
+/// Returns each child of a node with the markers that controller-gen gives it. Those are in its doc
+/// comment, and in the nearest other block of comments above it.
 fn marked_children<'t>(parent: Node<'t>, text: &str) -> Vec<(Node<'t>, Vec<Range<usize>>)> {
     let mut marked = Vec::new();
-    let mut blocks = Vec::<Vec<Node<'_>>>::new();
-    let mut previous_row = None;
+    // These are the blocks of comments since the previous child.
+    let mut blocks: Vec<Vec<Node<'_>>> = Vec::new();
+    let mut previous_child_row = None;
     for node in children(parent).into_iter().filter(Node::is_named) {
         let row = node.start_position().row;
-        let touches = |block: &[Node<'_>]| {
-            block
-                .last()
-                .is_some_and(|last| last.end_position().row + 1 >= row)
-        };
-        if node.kind() != "comment" {
-            let taken = if blocks.last().is_some_and(|block| touches(block)) {
-                2
-            } else {
-                1
-            };
-            let comments = blocks
-                .iter()
-                .skip(blocks.len().saturating_sub(taken))
-                .flatten();
-            marked.push((
-                node,
-                comments
-                    .filter_map(|comment| marker_in(*comment, text))
-                    .collect(),
-            ));
-            previous_row = Some(node.end_position().row);
-            blocks.clear();
-        } else if previous_row != Some(row) {
-            match blocks.last_mut().filter(|block| touches(block)) {
-                Some(block) => block.push(node),
-                None => blocks.push(vec![node]),
+        let last_comment = blocks.last().and_then(|block| block.last());
+        let touches_last_block =
+            last_comment.is_some_and(|comment| comment.end_position().row + 1 >= row);
+
+        if node.kind() == "comment" {
+            // A comment at the end of the previous child's line belongs to no block.
+            if previous_child_row == Some(row) {
+                continue;
             }
+            match blocks.last_mut() {
+                Some(block) if touches_last_block => block.push(node),
+                _ => blocks.push(vec![node]),
+            }
+            continue;
         }
+
+        let blocks_read = if touches_last_block { 2 } else { 1 };
+        let mut markers = Vec::new();
+        for block in blocks.iter().skip(blocks.len().saturating_sub(blocks_read)) {
+            markers.extend(block.iter().filter_map(|&comment| marker_in(comment, text)));
+        }
+        marked.push((node, markers));
+        previous_child_row = Some(node.end_position().row);
+        blocks.clear();
     }
     marked
 }
 
-fn read_type(node: Option<Node<'_>>, text: &str, depth: usize) -> Type {
-    let Some(node) = node.filter(|_| depth < NESTING) else {
-        return Type::Unknown;
+fn read_type(node: Option<Node<'_>>, text: &str, depth: usize) -> GoType {
+    let Some(node) = node else {
+        return GoType::Unknown;
     };
-    let part = |name| node.child_by_field_name(name);
-    let inner = |node| read_type(node, text, depth + 1);
-    let name_of = |node| written(node, text).to_owned();
-    let only_child = || {
-        children(node)
-            .into_iter()
-            .find(|it| it.is_named() && it.kind() != "comment")
-    };
+    if depth >= NESTING {
+        return GoType::Unknown;
+    }
     match node.kind() {
-        "type_identifier" => Type::Named {
+        "type_identifier" => GoType::Named {
             package: None,
-            name: name_of(node),
+            name: written(node, text).to_owned(),
         },
-        "qualified_type" => Type::Named {
-            package: part("package").map(name_of),
-            name: part("name").map(name_of).unwrap_or_default(),
+        "qualified_type" => GoType::Named {
+            package: field_text(node, "package", text),
+            name: field_text(node, "name", text).unwrap_or_default(),
         },
-        "pointer_type" => inner(only_child()),
-        "slice_type" | "array_type" => Type::List(inner(part("element")).into()),
-        "map_type" => Type::Map(inner(part("value")).into()),
+        "pointer_type" => read_type(first_code_child(node), text, depth + 1),
+        "slice_type" | "array_type" => GoType::List(Box::new(read_type(
+            node.child_by_field_name("element"),
+            text,
+            depth + 1,
+        ))),
+        "map_type" => GoType::Map(Box::new(read_type(
+            node.child_by_field_name("value"),
+            text,
+            depth + 1,
+        ))),
         "struct_type" => {
-            let fields = only_child()
-                .map(|list| marked_children(list, text))
-                .unwrap_or_default();
-            let read = |(field, markers)| read_field(field, markers, text, depth + 1);
-            Type::Struct(fields.into_iter().filter_map(read).collect())
+            let mut fields = Vec::new();
+            if let Some(list) = first_code_child(node) {
+                for (field, markers) in marked_children(list, text) {
+                    fields.extend(read_field(field, markers, text, depth + 1));
+                }
+            }
+            GoType::Struct(fields)
         }
-        _ => Type::Unknown,
+        _ => GoType::Unknown,
     }
 }
 
+/// Returns the first child that is neither punctuation nor a comment.
+fn first_code_child(node: Node<'_>) -> Option<Node<'_>> {
+    children(node)
+        .into_iter()
+        .find(|child| child.is_named() && child.kind() != "comment")
+}
+
+/// Reads a field of a struct. Returns None if it does not appear in JSON.
 fn read_field(
     node: Node<'_>,
     markers: Vec<Range<usize>>,
     text: &str,
     depth: usize,
-) -> Option<Field> {
-    let tag = json_tag(&unquote(written(node.child_by_field_name("tag")?, text)))
-        .filter(|tag| tag != "-")?;
-    let mut options = tag.split(',');
-    let key = options
-        .next()
-        .filter(|key| !key.is_empty() && options.all(|option| option != "inline"));
+) -> Option<GoField> {
+    let tag = json_tag(&unquote(&field_text(node, "tag", text)?))?;
+    if tag == "-" {
+        return None;
+    }
+    let (key, options) = tag.split_once(',').unwrap_or((&tag, ""));
+    let is_inlined = key.is_empty() || options.split(',').any(|option| option == "inline");
     let ty = node.child_by_field_name("type");
-    let name = node.child_by_field_name("name").or(ty)?.byte_range();
-    Some(Field {
-        name,
+    let name = node.child_by_field_name("name").or(ty)?;
+    Some(GoField {
+        name: name.byte_range(),
         markers,
-        key: key.map(Into::into),
+        key: if is_inlined {
+            None
+        } else {
+            Some(key.to_owned())
+        },
         ty: read_type(ty, text, depth),
     })
 }
 
-/// A tag is a row of `name:"value"`.
+/// Returns the value of `json` in a struct tag, which is a row of `name:"value"`.
 fn json_tag(tag: &str) -> Option<String> {
-    let mut start = 0;
-    tokens(tag)
-        .filter(|(_, token)| token.starts_with('"'))
-        .find_map(|(at, value)| {
-            let name = tag.get(start..at)?.trim_start();
-            start = at + value.len();
-            (name == "json:").then(|| unquote(value))
-        })
+    let mut name_start = 0;
+    for (offset, token) in tokens(tag) {
+        if !token.starts_with('"') {
+            continue;
+        }
+        if tag.get(name_start..offset)?.trim_start() == "json:" {
+            return Some(unquote(token));
+        }
+        name_start = offset + token.len();
+    }
+    None
 }

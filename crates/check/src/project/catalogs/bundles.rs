@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::BlobReader;
 use crate::bundle::{self, Bundle, Folder};
-use crate::catalog::{Encoded, Listing, Package, decode};
+use crate::catalog::{BundleBlob, EncodedManifest, Package, decode};
 use crate::finding::Outcome;
 use crate::project::bundles::{
     self, BundleLocation, BundleTarget, read_annotations_only, read_csv_only,
@@ -22,27 +22,27 @@ use crdvet_yaml::File;
 ///
 /// Most objects are those of the neighbouring version, so the trees of `similar` are used again.
 pub fn unpack(
-    listing: &Listing,
+    bundle_blob: &BundleBlob,
     reader: &BlobReader<'_>,
     similar: Option<&Bundle>,
 ) -> Option<Bundle> {
-    if listing.objects.is_empty() {
+    if bundle_blob.objects.is_empty() {
         return None;
     }
-    let text = reader.text(&listing.home)?;
+    let text = reader.text(&bundle_blob.location)?;
     let similar_files = similar.iter().flat_map(|bundle| &bundle.manifests.files);
     let similar_by_size: HashMap<_, _> =
         similar_files.map(|file| (file.text.len(), file)).collect();
     let mut files = Vec::new();
     let mut values = 0;
-    for (position, encoded) in &listing.objects {
+    for (position, encoded) in &bundle_blob.objects {
         let bytes = decode::base64(match encoded {
-            Encoded::InFile(span) => text.get(span.clone())?,
-            Encoded::Copied(copy) => copy,
+            EncodedManifest::InFile(span) => text.get(span.clone())?,
+            EncodedManifest::Copied(copy) => copy,
         })?;
         let file = match similar_by_size.get(&bytes.len()) {
             Some(&same) if same.text.as_bytes() == bytes => same.clone(),
-            _ => File::parse(format!("{}/{position}", listing.name), bytes),
+            _ => File::parse(format!("{}/{position}", bundle_blob.name), bytes),
         };
         values += file.size;
         if values > BUNDLE_VALUES {
@@ -56,7 +56,7 @@ pub fn unpack(
         folders: Vec::new(),
     };
     Some(Bundle {
-        name: listing.name.to_string(),
+        name: bundle_blob.name.to_string(),
         manifests,
         ..Bundle::default()
     })
@@ -132,10 +132,10 @@ impl BundleFolders {
             }
         }
         let mut folders = HashMap::new();
-        for listing in &package.bundles {
-            let of_same_version = || by_version.get(&listing.version()?.to_string());
-            if let Some(&folder) = by_name.get(&*listing.name).or_else(of_same_version) {
-                folders.insert(&*listing.name, folder);
+        for bundle_blob in &package.bundles {
+            let of_same_version = || by_version.get(&bundle_blob.version()?.to_string());
+            if let Some(&folder) = by_name.get(&*bundle_blob.name).or_else(of_same_version) {
+                folders.insert(&*bundle_blob.name, folder);
             }
         }
         folders

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 
 use super::BlobReader;
 use super::files::{self, ListedFile};
-use crate::catalog::stream::{self, Fault};
-use crate::catalog::{Blob, Catalog, Home};
+use crate::catalog::stream::{self, StreamFault};
+use crate::catalog::{Blob, BlobLocation, Catalog};
 use crate::finding::{Outcome, Skip, Skipped};
 use crate::settings::Settings;
 use crdvet_base::failure::Failure;
@@ -59,8 +59,8 @@ pub enum Flaw {
     /// The file is a link to a folder or to nothing.
     Link,
     /// The file's byte order mark hides from opm where a blob ends.
-    Marked,
-    Stream(Fault, Span),
+    ByteOrderMark,
+    Stream(StreamFault, Span),
     Json(Span, String),
     Syntax(SyntaxError),
 }
@@ -182,10 +182,10 @@ impl<'a> FileLoader<'a> {
         if !listed.is_readable {
             let no_text = decode(Vec::new(), PieceStart::default());
             loader.visit_flaws(&no_text, vec![Flaw::Link]);
-            loader.blobs.push(Blob::Lost(Vec::new()));
+            loader.blobs.push(Blob::Unreadable(Vec::new()));
         } else if let Err(failure) = loader.read_pieces() {
             loader.outcome.absorb(failure.into());
-            loader.blobs.push(Blob::Lost(Vec::new()));
+            loader.blobs.push(Blob::Unreadable(Vec::new()));
         }
         loader
     }
@@ -240,7 +240,7 @@ impl<'a> FileLoader<'a> {
         if blobs.len() > 1
             && marked_encoding.is_some_and(|encoding| mark_hides_blobs(encoding, &text))
         {
-            flaws.push(Flaw::Marked);
+            flaws.push(Flaw::ByteOrderMark);
         }
         self.visit_flaws(&text, flaws);
 
@@ -294,18 +294,18 @@ impl<'a> FileLoader<'a> {
             }
         }
         for document in &blobs {
-            let home = Home {
+            let location = BlobLocation {
                 file: self.position,
                 piece: self.file.pieces.len(),
                 batch: Batch::of_document(document),
             };
-            match Blob::read(&document.root, &file.text, home) {
+            match Blob::read(&document.root, &file.text, location) {
                 Blob::Other => skipped.push(Skipped::object(Skip::OtherKind, file, &document.root)),
                 blob => loaded.blobs.push(blob),
             }
         }
         if !file.errors.is_empty() {
-            loaded.blobs.push(Blob::Lost(Vec::new()));
+            loaded.blobs.push(Blob::Unreadable(Vec::new()));
         }
         let flaws = file
             .errors

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::LoadedCatalog;
 use super::load::{StoredPiece, decode};
-use crate::catalog::Home;
+use crate::catalog::BlobLocation;
 use crdvet_base::failure::Failure;
 use crdvet_yaml::{Content, File};
 
@@ -33,15 +33,15 @@ impl<'l> BlobReader<'l> {
     }
 
     /// The text that the blob's spans refer to: its whole file, or its piece of a very large file.
-    pub(super) fn text(&self, home: &Home) -> Option<Arc<Content>> {
-        let file = self.loaded.files.get(home.file)?;
-        let piece = file.pieces.get(home.piece)?;
+    pub(super) fn text(&self, location: &BlobLocation) -> Option<Arc<Content>> {
+        let file = self.loaded.files.get(location.file)?;
+        let piece = file.pieces.get(location.piece)?;
         if let Some(text) = &piece.kept_text {
             return Some(text.clone());
         }
         let id = PieceId {
-            file: home.file,
-            piece: home.piece,
+            file: location.file,
+            piece: location.piece,
         };
         let mut texts = self.texts.borrow_mut();
         let text = texts.entry(id).or_insert_with(|| {
@@ -59,10 +59,10 @@ impl<'l> BlobReader<'l> {
     }
 
     /// Parses a blob into a file that has it as its only document.
-    pub fn parse(&self, home: &Home) -> Option<File> {
-        let path = &self.loaded.files.get(home.file)?.path;
+    pub fn parse(&self, location: &BlobLocation) -> Option<File> {
+        let path = &self.loaded.files.get(location.file)?.path;
         let name = self.loaded.source.name(path);
-        Some(File::of_batch(name, &self.text(home)?, &home.batch))
+        Some(File::of_batch(name, &self.text(location)?, &location.batch))
     }
 
     /// A failure for each file that could not be read a second time.

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::graph::report_cycle;
-use super::{BLOBS, Subject};
-use crate::catalog::{Entry, Graph, Listing, Package};
+use super::{BLOBS, PackageSubject};
+use crate::catalog::{BundleBlob, Entry, Graph, Package, VersionOrder};
 use crate::finding::{Findings, declare_rules};
 use crdvet_base::semver::Version;
 use crdvet_base::wording::{code, did_you_mean, is_one_typo_from};
@@ -42,63 +42,56 @@ declare_rules! {
     good "schema: olm.channel\nname: fast\nentries:\n- {name: lamp.v1.2.0, skipRange: '>=1.0.0 <1.2.0'}";
 }
 
-/// Each takes a pass over the package's bundles.
+/// The number of unknown names in a package for which a misspelt bundle is looked for. Each takes a
+/// pass over the package's bundles.
 const NAMES_LOOKED_UP: usize = 200;
 
-pub fn check(subject: &Subject<'_>, out: &mut Findings) {
-    let mut looked_up = 0;
+pub fn check(subject: &PackageSubject<'_>, out: &mut Findings) {
+    let mut unknown_names = 0;
     for graph in subject.graphs {
         let head = graph.valid_head();
-        let ages: BTreeSet<_> = graph
-            .positions()
-            .map(|position| graph.age(position))
-            .collect();
+        let by_version = graph.by_version();
         for (position, entry) in graph.channel.entries.iter().enumerate() {
-            check_skip_range(subject, graph, position, &ages, out);
-            // In a graph that opm rejects, the error is about the same edge.
+            check_skip_range(subject, graph, position, &by_version, out);
+            // If opm rejects the graph, its error is about the same edges.
             if head.is_none() {
                 continue;
             }
             check_direction(subject, graph, position, entry, out);
-            if !entry.replaces.is_empty() && subject.package.bundle(&entry.replaces).is_none() {
-                looked_up += 1;
-                if let Some(meant) = (looked_up <= NAMES_LOOKED_UP)
-                    .then(|| meant_by(entry, subject.package))
-                    .flatten()
-                {
-                    let message =
-                        format!("there is no bundle {} to replace", code(&entry.replaces));
-                    out.add(
-                        &MISSPELT_REPLACES,
-                        subject.entry(graph, position, "replaces"),
-                        message,
-                    )
-                    .help(did_you_mean(&entry.replaces, &meant.name));
-                }
+            if entry.replaces.is_empty() || subject.package.bundle(&entry.replaces).is_some() {
+                continue;
+            }
+            unknown_names += 1;
+            if unknown_names <= NAMES_LOOKED_UP
+                && let Some(meant) = bundle_meant_by_replaces(entry, subject.package)
+            {
+                let message = format!("there is no bundle {} to replace", code(&entry.replaces));
+                out.add(
+                    &MISSPELT_REPLACES,
+                    subject.entry(graph, position, "replaces"),
+                    message,
+                )
+                .help(did_you_mean(&entry.replaces, &meant.name));
             }
         }
-        head.into_iter()
-            .for_each(|head| check_reach(subject, graph, head, out));
+        if let Some(head) = head {
+            check_reach(subject, graph, head, out);
+        }
     }
 }
 
-fn check_reach(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut Findings) {
+fn check_reach(subject: &PackageSubject<'_>, graph: &Graph<'_>, head: usize, out: &mut Findings) {
     let cycle = graph.chain(head).cycle;
     if !cycle.is_empty() {
         report_cycle(&HEAD_UNREACHABLE, subject, graph, &cycle, out)
             .note("opm stops at the skipped entry, but OLM does not, and installs nothing from the channel");
         return;
     }
-    let is_stuck = |&(position, successor): &(usize, Option<usize>)| {
-        // Without a version, a `skipRange` cannot be tried.
-        position != head && successor.is_none() && graph.version(position).is_some()
-    };
-    for (position, _) in graph
-        .successors(head)
-        .into_iter()
-        .enumerate()
-        .filter(is_stuck)
-    {
+    for (position, successor) in graph.successors(head).into_iter().enumerate() {
+        // An entry with no version might be in a `skipRange`, so it is not known to be stuck.
+        if position == head || successor.is_some() || graph.version(position).is_none() {
+            continue;
+        }
         let name = graph.name(position);
         let head_name = code(graph.name(head));
         let message = format!(
@@ -118,7 +111,7 @@ fn check_reach(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut 
 }
 
 fn check_direction(
-    subject: &Subject<'_>,
+    subject: &PackageSubject<'_>,
     graph: &Graph<'_>,
     position: usize,
     entry: &Entry,
@@ -133,16 +126,16 @@ fn check_direction(
         .enumerate()
         .map(|(index, name)| (name, Some(index)));
     for (name, index) in skips.chain([(&entry.replaces, None)]) {
-        let Some(higher) = subject
-            .package
-            .version_of(name)
-            .filter(|version| *version > own)
-        else {
+        let Some(higher) = subject.package.version_of(name) else {
             continue;
         };
-        let (verb, key) = index.map_or(("replaces", "replaces".into()), |it| {
-            ("skips", format!("skips/{it}"))
-        });
+        if higher <= own {
+            continue;
+        }
+        let (verb, key) = match index {
+            Some(index) => ("skips", format!("skips/{index}")),
+            None => ("replaces", "replaces".to_owned()),
+        };
         let message = format!(
             "{} {verb} {}, so OLM goes down from {higher} to {own}",
             code(&entry.name),
@@ -166,24 +159,24 @@ fn check_direction(
 }
 
 fn check_skip_range(
-    subject: &Subject<'_>,
+    subject: &PackageSubject<'_>,
     graph: &Graph<'_>,
     position: usize,
-    ages: &BTreeSet<(Option<&Version>, usize)>,
+    by_version: &BTreeSet<VersionOrder<'_>>,
     out: &mut Findings,
 ) {
     let Some((entry, own)) = graph.entry(position).zip(graph.version(position)) else {
         return;
     };
-    // A surprise in its text was reported with the blob.
-    let Some(range) = entry
-        .skip_range
-        .as_ref()
-        .filter(|range| range.surprise.is_none())
-    else {
+    let Some(range) = &entry.skip_range else {
         return;
     };
-    let newer = Graph::in_range(entry, ages, Some(own)).find(|&it| graph.version(it) > Some(own));
+    // A surprise in the range's text was reported with its blob.
+    if range.surprise.is_some() {
+        return;
+    }
+    let newer = Graph::in_skip_range(entry, by_version, Some(own))
+        .find(|&other| graph.version(other) > Some(own));
     let message = match newer {
         Some(newer) => {
             format!(
@@ -208,26 +201,26 @@ fn check_skip_range(
     .help(format!("end it with {}", code(format!("<{own}"))));
 }
 
-fn meant_by<'p>(entry: &Entry, package: &'p Package) -> Option<&'p Listing> {
-    let written = &*entry.replaces;
-    let near = || {
-        package
-            .bundles
-            .iter()
-            .filter(|bundle| is_one_typo_from(written, &bundle.name))
-    };
-    // The names of neighbouring versions are one edit apart too.
-    let is_other_version = |bundle: &Listing| {
-        let stem = bundle
-            .version()
-            .and_then(|version| bundle.name.strip_suffix(&version.to_string()));
-        let without_digits = |name: &str| name.replace(|it: char| it.is_ascii_digit(), "");
-        match stem {
-            Some(stem) => written
-                .strip_prefix(stem)
-                .is_some_and(|rest| Version::parse(rest).is_ok()),
-            None => without_digits(written) == without_digits(&bundle.name),
-        }
-    };
-    near().find(|bundle| bundle.name != entry.name && !is_other_version(bundle))
+fn bundle_meant_by_replaces<'p>(entry: &Entry, package: &'p Package) -> Option<&'p BundleBlob> {
+    package.bundles.iter().find(|bundle| {
+        is_one_typo_from(&entry.replaces, &bundle.name)
+            && bundle.name != entry.name
+            && !is_other_version_of(&entry.replaces, bundle)
+    })
+}
+
+/// The names of neighbouring versions are one edit apart too, and that is no typo.
+fn is_other_version_of(name: &str, bundle: &BundleBlob) -> bool {
+    if let Some(version) = bundle.version()
+        && let Some(prefix) = bundle.name.strip_suffix(&version.to_string())
+    {
+        return name
+            .strip_prefix(prefix)
+            .is_some_and(|rest| Version::parse(rest).is_ok());
+    }
+    without_digits(name) == without_digits(&bundle.name)
+}
+
+fn without_digits(name: &str) -> String {
+    name.replace(|character: char| character.is_ascii_digit(), "")
 }

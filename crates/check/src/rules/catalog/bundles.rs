@@ -53,44 +53,27 @@ pub fn check(root: &Node, out: &mut Findings) {
             out,
         );
     }
-    let holders = std::iter::once(root).chain(items(root, "relatedImages"));
-    for image in holders
-        .filter_map(|holder| field(holder, "image"))
-        .filter(|it| !it.text().is_empty())
-    {
-        if let Err(why) = pull_spec::check(image.text()) {
-            out.add(
-                &CATALOG_IMAGE,
-                image,
-                format!("{} is not an image name: {why}", code(image.text())),
-            )
-            .help("write it like `example.com/team/lamp:v1.0.0`, or with `@sha256:` and a digest");
+    check_image(root, out);
+    for related in items(root, "relatedImages") {
+        check_image(related, out);
+    }
+    for property in items(root, "properties") {
+        if !has_value(property) {
+            require(
+                property,
+                "the property",
+                "value",
+                "add `value`, or remove the property",
+                out,
+            );
         }
     }
-    let all = items(root, "properties");
-    // To opm, `value: null` is a value.
-    let has_value = |property: &Node| {
-        property
-            .entries()
-            .iter()
-            .any(|it| it.key.eq_ignore_ascii_case("value"))
+    let mut package_properties = properties(root, PACKAGE);
+    let Some(first) = package_properties.next() else {
+        report_no_package(root, out);
+        return;
     };
-    for property in all.iter().filter(|property| !has_value(property)) {
-        require(
-            property,
-            "the property",
-            "value",
-            "add `value`, or remove the property",
-            out,
-        );
-    }
-    let mut own = all
-        .iter()
-        .filter(|property| text(property, "type") == PACKAGE);
-    let Some(first) = own.next() else {
-        return report_no_package(root, out);
-    };
-    for further in own {
+    for further in package_properties {
         out.add(
             &CATALOG_PACKAGE_PROPERTY,
             place_in(further, "type"),
@@ -113,18 +96,39 @@ pub fn check(root: &Node, out: &mut Findings) {
     }
 }
 
+fn check_image(holder: &Node, out: &mut Findings) {
+    if let Some(image) = field(holder, "image")
+        && !image.text().is_empty()
+        && let Err(why) = pull_spec::check(image.text())
+    {
+        let message = format!("{} is not an image name: {why}", code(image.text()));
+        out.add(&CATALOG_IMAGE, image, message)
+            .help("write it like `example.com/team/lamp:v1.0.0`, or with `@sha256:` and a digest");
+    }
+}
+
+/// To opm, `value: null` is a value.
+fn has_value(property: &Node) -> bool {
+    property
+        .entries()
+        .iter()
+        .any(|entry| entry.key.eq_ignore_ascii_case("value"))
+}
+
 fn report_no_package(root: &Node, out: &mut Findings) {
     const MESSAGE: &str = "the bundle has no `olm.package` property";
     let all = items(root, "properties");
     let mut types = all.iter().filter_map(|property| field(property, "type"));
-    if let Some(misspelt) = types.find(|it| is_one_typo_from(it.text(), PACKAGE)) {
+    if let Some(misspelt) = types.find(|written| is_one_typo_from(written.text(), PACKAGE)) {
         out.add(&CATALOG_PACKAGE_PROPERTY, misspelt, MESSAGE)
             .help("write `olm.package`");
-        return out.doubt(misspelt, Doubt::Missing);
+        out.doubt(misspelt, Doubt::Missing);
+        return;
     }
-    let package = Some(text(root, "package"))
-        .filter(|it| !it.is_empty())
-        .unwrap_or("NAME");
+    let package = match text(root, "package") {
+        "" => "NAME",
+        name => name,
+    };
     let finding = out.add(
         &CATALOG_PACKAGE_PROPERTY,
         place_in(root, "properties"),
@@ -170,7 +174,7 @@ fn check_package_property(root: &Node, value: &Node, out: &mut Findings) {
     };
     if let Err(why) = Version::parse(version.text()) {
         let fixed = Version::parse_tolerant(version.text().trim())
-            .map_or("1.2.3".to_owned(), |it| it.to_string());
+            .map_or("1.2.3".to_owned(), |version| version.to_string());
         out.add(
             &CATALOG_VERSION,
             version,

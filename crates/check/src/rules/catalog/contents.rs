@@ -1,10 +1,10 @@
-//! What a catalog says of a bundle, beside what the bundle says of itself.
+//! Compares what a catalog says of a bundle with what the bundle's own files say.
 
 use std::collections::HashSet;
 
 use super::{BLOBS, Locate, entry_place};
 use crate::bundle::{self, Bundle, Csv, fields};
-use crate::catalog::{Api, Graph, Listing, Need, Package};
+use crate::catalog::{Api, BundleBlob, Dependency, Graph, Package};
 use crate::finding::{Findings, declare_rules};
 use crdvet_base::wording::{code, series};
 use crdvet_yaml::Node;
@@ -22,87 +22,164 @@ declare_rules! {
 
 const RENDER: &str = "replace the blob with what `opm render` prints for the bundle";
 
-pub fn check_listing(
+pub fn check_bundle_blob(
     package: &Package,
-    listing: &Listing,
+    bundle_blob: &BundleBlob,
     bundle: &Bundle,
     locate: Locate<'_>,
     out: &mut Findings,
 ) {
     let Some(csv) = bundle.csv() else { return };
-    let mut differs = |path: &str, message: String| {
-        out.add(&ENTRY_DIFFERS, locate(&listing.home, path), message)
-            .help(RENDER);
-    };
-    let name = code(&listing.name);
-    if !csv.name().is_empty() && csv.name() != listing.name {
-        differs(
-            "name",
+    let name = code(&bundle_blob.name);
+    let mut differences = Vec::new();
+    if !csv.name().is_empty() && csv.name() != bundle_blob.name {
+        differences.push((
+            "name".to_owned(),
             format!("the CSV of {name} is named {}", code(csv.name())),
-        );
+        ));
     }
-    if let Some(((position, listed), own)) = listing.version.as_ref().zip(csv.version())
+    if let Some((position, listed)) = &bundle_blob.version
+        && let Some(own) = csv.version()
         && *listed != own
     {
         let message = format!("{name} has the version {listed} here, and {own} in its CSV");
-        differs(&format!("properties/{position}/value/version"), message);
+        differences.push((format!("properties/{position}/value/version"), message));
     }
-    if let Some(own) = bundle
-        .annotation(bundle::PACKAGE)
-        .filter(|own| own.text() != package.name)
+    if let Some(own) = bundle.annotation(bundle::PACKAGE)
+        && own.text() != package.name
     {
-        differs(
-            "package",
-            format!(
-                "the annotations of {name} put it in the package {}",
-                code(own.text())
-            ),
+        let message = format!(
+            "the annotations of {name} put it in the package {}",
+            code(own.text())
         );
+        differences.push(("package".to_owned(), message));
     }
-    let provided: HashSet<_> = listing.provides.iter().collect();
-    let required = listing.requires.iter().filter_map(|(_, it)| {
-        if let Need::Api(api) = it {
-            Some(api)
-        } else {
-            None
+
+    let provided = bundle_blob.provides.iter().collect();
+    if let Some(missing) = unlisted_apis(csv, "owned", &provided) {
+        let message = format!("{name} has no `olm.gvk` property for {missing}, which its CSV owns");
+        differences.push(("properties".to_owned(), message));
+    }
+    let mut required = HashSet::new();
+    for (_, dependency) in &bundle_blob.requires {
+        if let Dependency::Api(api) = dependency {
+            required.insert(api);
         }
-    });
-    for (side, verb, property, listed) in [
-        ("owned", "owns", "olm.gvk", provided),
-        (
-            "required",
-            "requires",
-            "olm.gvk.required",
-            required.collect(),
-        ),
-    ] {
-        let missing: Vec<_> = apis(csv, side)
-            .filter(|api| !listed.contains(api))
-            .map(code)
-            .collect();
-        if !missing.is_empty() {
-            let missing = series(missing, "and");
-            differs(
-                "properties",
-                format!("{name} has no `{property}` property for {missing}, which its CSV {verb}"),
-            );
-        }
+    }
+    if let Some(missing) = unlisted_apis(csv, "required", &required) {
+        let message = format!(
+            "{name} has no `olm.gvk.required` property for {missing}, which its CSV requires"
+        );
+        differences.push(("properties".to_owned(), message));
+    }
+
+    for (path, message) in differences {
+        out.add(
+            &ENTRY_DIFFERS,
+            locate(&bundle_blob.location, &path),
+            message,
+        )
+        .help(RENDER);
     }
 }
 
-fn apis(csv: Csv<'_>, side: &str) -> impl Iterator<Item = Api> {
-    let api = |group: &str, it: &Node| Api {
+/// Names the APIs that the CSV has under `side`, which is `owned` or `required`, and the catalog lacks.
+fn unlisted_apis(csv: Csv<'_>, side: &str, listed: &HashSet<&Api>) -> Option<String> {
+    let mut apis = Vec::new();
+    for crd in fields::items(csv.root, &format!("spec.customresourcedefinitions.{side}")) {
+        if let Some((_, group)) = fields::text(crd, "name").split_once('.') {
+            apis.push(api_in_group(group, crd));
+        }
+    }
+    for service in fields::items(csv.root, &format!("spec.apiservicedefinitions.{side}")) {
+        apis.push(api_in_group(fields::text(service, "group"), service));
+    }
+    apis.retain(|api| !listed.contains(api));
+    if apis.is_empty() {
+        return None;
+    }
+    Some(series(apis.iter().map(code), "and"))
+}
+
+fn api_in_group(group: &str, description: &Node) -> Api {
+    Api {
         group: group.into(),
-        kind: fields::text(it, "kind").into(),
-        version: fields::text(it, "version").into(),
-    };
-    let crds = fields::items(csv.root, &format!("spec.customresourcedefinitions.{side}")).iter();
-    let services = fields::items(csv.root, &format!("spec.apiservicedefinitions.{side}")).iter();
-    (crds.filter_map(move |it| Some(api(fields::text(it, "name").split_once('.')?.1, it))))
-        .chain(services.map(move |it| api(fields::text(it, "group"), it)))
+        kind: fields::text(description, "kind").into(),
+        version: fields::text(description, "version").into(),
+    }
 }
 
-/// `successors` are the graph's. An edge that the catalog replaces with a longer one is not missed.
+/// An upgrade edge that a CSV declares and its channel entry lacks.
+struct LostEdge {
+    /// The entry that the edge starts at.
+    source: usize,
+    /// The key in the CSV that declares it.
+    key: &'static str,
+    help: String,
+}
+
+/// Finds the first edge to the entry at `target` that is in its CSV and not in the catalog.
+fn find_lost_edge(
+    graph: &Graph<'_>,
+    successors: &[Option<usize>],
+    target: usize,
+    csv: Csv<'_>,
+) -> Option<LostEdge> {
+    if let Some(source) = graph.position(csv.replaces())
+        && falls_short(graph, successors, source, target)
+    {
+        return Some(LostEdge {
+            source,
+            key: "replaces",
+            help: format!("write `replaces: {}`", csv.replaces()),
+        });
+    }
+    for name in csv.skips() {
+        if let Some(source) = graph.position(name)
+            && falls_short(graph, successors, source, target)
+        {
+            return Some(LostEdge {
+                source,
+                key: "skips",
+                help: format!("add `{name}` to `skips`"),
+            });
+        }
+    }
+    // Users are led to the head, so only its range counts.
+    if !graph.heads.contains(&target) {
+        return None;
+    }
+    let range = csv.skip_range()?;
+    for source in graph.positions() {
+        if falls_short(graph, successors, source, target)
+            && graph
+                .version(source)
+                .is_some_and(|version| range.contains(version))
+        {
+            let written = csv.annotation("olm.skipRange").map_or("", Node::text);
+            return Some(LostEdge {
+                source,
+                key: "olm.skipRange",
+                help: format!("write `skipRange: '{written}'`"),
+            });
+        }
+    }
+    None
+}
+
+/// Whether `source` is older than `target`, and its next upgrade does not reach that far. An edge
+/// that the catalog replaces with a longer one is not lost.
+fn falls_short(
+    graph: &Graph<'_>,
+    successors: &[Option<usize>],
+    source: usize,
+    target: usize,
+) -> bool {
+    let successor = successors.get(source).copied().flatten();
+    graph.is_older(source, target) && successor.is_none_or(|next| graph.is_older(next, target))
+}
+
+/// Compares the edges of the entry at `position` with those of its CSV. `successors` are the graph's.
 pub fn check_edges(
     graph: &Graph<'_>,
     successors: &[Option<usize>],
@@ -111,52 +188,13 @@ pub fn check_edges(
     locate: Locate<'_>,
     out: &mut Findings,
 ) {
-    let Some(entry) = graph
-        .entry(position)
-        .filter(|_| !graph.is_skipped(position))
-    else {
+    if graph.is_skipped(position) {
         return;
-    };
-    let falls_short = |source: &usize| {
-        let next = successors.get(*source).copied().flatten();
-        graph.age(*source) < graph.age(position)
-            && next.is_none_or(|next| graph.age(next) < graph.age(position))
-    };
-    let named = |name| graph.position(name).filter(falls_short);
-    // Users are led to the head, so its range is the one that counts.
-    let range = csv.skip_range().filter(|_| graph.heads.contains(&position));
-    let in_range = range.and_then(|range| {
-        graph
-            .positions()
-            .filter(falls_short)
-            .find(|it| graph.version(*it).is_some_and(|it| range.contains(it)))
-    });
-    let written_range = csv.annotation("olm.skipRange").map_or("", Node::text);
-    let lost = (named(csv.replaces()).map(|it| {
-        (
-            it,
-            "replaces",
-            format!("write `replaces: {}`", csv.replaces()),
-        )
-    }))
-    .or_else(|| {
-        csv.skips()
-            .find_map(named)
-            .map(|it| (it, "skips", format!("add `{}` to `skips`", graph.name(it))))
-    })
-    .or_else(|| {
-        in_range.map(|it| {
-            (
-                it,
-                "olm.skipRange",
-                format!("write `skipRange: '{written_range}'`"),
-            )
-        })
-    });
-    if let Some((source, key, help)) = lost {
+    }
+    if let Some(LostEdge { source, key, help }) = find_lost_edge(graph, successors, position, csv) {
         let message = format!(
             "the `{key}` in the CSV of {} upgrades from {}, and its entry in {} does not",
-            code(&entry.name),
+            code(graph.name(position)),
             code(graph.name(source)),
             code(&graph.channel.name)
         );

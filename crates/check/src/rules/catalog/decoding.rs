@@ -31,10 +31,10 @@ pub fn check(root: &Node, out: &mut Findings) {
         return;
     };
     check_value(root, shape, "the blob", out);
-    for property in items(root, "properties")
-        .iter()
-        .filter(|_| text(root, "schema") == BUNDLE)
-    {
+    if text(root, "schema") != BUNDLE {
+        return;
+    }
+    for property in items(root, "properties") {
         let shape = shape_named(property, "type", shape::PROPERTY_VALUES, out);
         let Some((shape, value)) = shape.zip(field(property, "value")) else {
             continue;
@@ -46,6 +46,7 @@ pub fn check(root: &Node, out: &mut Findings) {
     }
 }
 
+/// Looks up the shape that the value under `key` names, and warns if that is a misspelt name.
 fn shape_named(object: &Node, key: &str, table: Fields, out: &mut Findings) -> Option<Shape> {
     let name = field(object, key)?;
     let shape = shape::find(table, name.text());
@@ -64,10 +65,13 @@ fn shape_named(object: &Node, key: &str, table: Fields, out: &mut Findings) -> O
     shape
 }
 
-/// Whether the value is all checked. In the usual case it is, and its base64 is decoded only once.
+/// Checks the value of an `olm.bundle.object`. Returns whether nothing in it is left to check,
+/// which is usual and spares decoding its base64 a second time.
 fn check_object(value: &Node, out: &mut Findings) -> bool {
-    let Some((data, bytes)) = field(value, "data").and_then(|it| Some((it, decode::bytes(it)?)))
-    else {
+    let Some(data) = field(value, "data") else {
+        return false;
+    };
+    let Some(bytes) = decode::bytes(data) else {
         return false;
     };
     // opm takes what starts like JSON on trust, and reads only the first document of YAML.
@@ -90,44 +94,54 @@ fn check_object(value: &Node, out: &mut Findings) -> bool {
     value.entries().len() == 1
 }
 
-/// `key` is the nearest one above the value.
+/// Says what a value must be, if it does not have the shape. What is inside it is not looked at.
+fn expected_type(node: &Node, shape: Shape) -> Option<&'static str> {
+    let (fits, expected) = match shape {
+        Shape::Any => return None,
+        Shape::Text => (node.as_str().is_some(), "a string"),
+        Shape::Bool => (node.as_bool().is_some(), "`true` or `false`"),
+        Shape::Int32 => {
+            let fits = decode::integer(node).is_some_and(|number| i32::try_from(number).is_ok());
+            (fits, "a whole number of 32 bits")
+        }
+        Shape::Int64 => (decode::integer(node).is_some(), "a whole number"),
+        Shape::Bytes => (decode::bytes(node).is_some(), "base64, padded with `=`"),
+        Shape::List(_) => (node.as_list().is_some(), "a list"),
+        Shape::TextMap | Shape::Object(_) => (node.as_map().is_some(), "an object"),
+    };
+    if fits || node.is_null() {
+        return None;
+    }
+    Some(expected)
+}
+
+/// Checks a value and all that is in it. `key` is the value's key, or empty for an item of a list.
 fn check_value(node: &Node, shape: Shape, key: &str, out: &mut Findings) {
-    let expected = match shape {
-        _ if node.is_null() => return,
-        Shape::Text if node.as_str().is_none() => "a string",
-        Shape::Bool if node.as_bool().is_none() => "`true` or `false`",
-        Shape::Integer(bits)
-            if decode::integer(node).is_none_or(|it| !matches!(it >> (bits - 1), 0 | -1)) =>
-        {
-            if bits == 32 {
-                "a whole number of 32 bits"
-            } else {
-                "a whole number"
+    if let Some(expected) = expected_type(node, shape) {
+        report_wrong_type(node, shape, key, expected, out);
+        return;
+    }
+    match shape {
+        Shape::List(item_shape) => {
+            for item in node.items() {
+                check_value(item, *item_shape, "", out);
             }
         }
-        Shape::Bytes if decode::bytes(node).is_none() => "base64, padded with `=`",
-        Shape::List(_) if node.as_list().is_none() => "a list",
-        Shape::TextMap | Shape::Object(_) if node.as_map().is_none() => "an object",
-        Shape::List(item) => {
-            return node
-                .items()
-                .iter()
-                .for_each(|it| check_value(it, *item, "", out));
-        }
         Shape::TextMap => {
-            return node
-                .entries()
-                .iter()
-                .for_each(|it| check_value(&it.value, Shape::Text, &it.key, out));
+            for entry in node.entries() {
+                check_value(&entry.value, Shape::Text, &entry.key, out);
+            }
         }
         Shape::Object(fields) => {
-            return node
-                .entries()
-                .iter()
-                .for_each(|it| check_key(node, it, fields, out));
+            for entry in node.entries() {
+                check_key(node, entry, fields, out);
+            }
         }
-        _ => return,
-    };
+        _ => {}
+    }
+}
+
+fn report_wrong_type(node: &Node, shape: Shape, key: &str, expected: &str, out: &mut Findings) {
     let subject = if key.is_empty() {
         "this item".to_owned()
     } else {
@@ -160,9 +174,10 @@ fn check_key(object: &Node, entry: &Entry, fields: Fields, out: &mut Findings) {
         .iter()
         .find(|(known, _)| known.eq_ignore_ascii_case(&entry.key))
     {
-        return check_value(&entry.value, *shape, &entry.key, out);
+        check_value(&entry.value, *shape, &entry.key, out);
+        return;
     }
-    // Each look for the key that was meant takes a pass over the object.
+    // Looking for the key that was meant takes a pass over the object, so a huge one is left alone.
     const KEYS: usize = 100;
     if out.wants(&[&CATALOG_MISSPELT_KEY])
         && object.entries().len() <= KEYS

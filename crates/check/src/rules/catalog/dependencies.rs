@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{BLOBS, Subject};
+use super::{BLOBS, PackageSubject};
 use crate::bundle::Range;
-use crate::catalog::{Catalog, Listing, Need};
+use crate::catalog::{Api, BundleBlob, Catalog, Dependency};
 use crate::finding::{Findings, declare_rules};
 use crdvet_base::semver::Version;
 use crdvet_base::wording::{code, one_of};
@@ -21,101 +21,98 @@ declare_rules! {
 
 /// The versions in which a catalog has each package, and each group and kind.
 #[derive(Default)]
-pub struct Offers<'c> {
+pub struct AvailableVersions<'c> {
     packages: HashMap<&'c str, BTreeSet<&'c Version>>,
     kinds: HashMap<(&'c str, &'c str), BTreeSet<&'c str>>,
 }
 
-impl<'c> Offers<'c> {
+/// Why a dependency cannot be met.
+struct Shortfall {
+    /// This ends the sentence "the bundle needs …".
+    description: String,
+    help: String,
+}
+
+impl<'c> AvailableVersions<'c> {
     pub fn of(catalog: &'c Catalog) -> Self {
-        let mut offers = Self::default();
-        for package in catalog
-            .packages
-            .values()
-            .filter(|package| !package.is_partial)
-        {
-            offers.packages.insert(
-                &package.name,
-                package
-                    .bundles
-                    .iter()
-                    .filter_map(Listing::version)
-                    .collect(),
-            );
-            for api in package.bundles.iter().flat_map(|bundle| &bundle.provides) {
-                offers
-                    .kinds
-                    .entry((&api.group, &api.kind))
-                    .or_default()
-                    .insert(&api.version);
+        let mut available = Self::default();
+        for package in catalog.packages.values() {
+            if package.is_partial {
+                continue;
+            }
+            let versions = package.bundles.iter().filter_map(BundleBlob::version);
+            available.packages.insert(&package.name, versions.collect());
+            for bundle in &package.bundles {
+                for api in &bundle.provides {
+                    let versions = available.kinds.entry((&api.group, &api.kind)).or_default();
+                    versions.insert(&api.version);
+                }
             }
         }
-        offers
+        available
     }
 
-    /// What is needed and why it cannot be had, and help.
-    fn shortfall(&self, need: &Need) -> Option<(String, String)> {
-        match need {
-            Need::Api(api) => {
-                let versions = self
-                    .kinds
-                    .get(&(&api.group, &api.kind))
-                    .filter(|it| !it.contains(&*api.version))?;
-                let help = format!(
-                    "require {}, or add a bundle that provides this version",
-                    one_of(versions)
-                );
-                Some((
-                    format!("{}, which no bundle in the catalog provides", code(api)),
-                    help,
-                ))
-            }
-            Need::Package { name, range } => {
-                let needed = format!("{} in the range {}", code(name), code(range));
-                let range = match Range::parse(range) {
-                    Ok(range) => range,
-                    Err(remark) => {
-                        return Some((
-                            format!("{needed}, which does not parse: {}", remark.why),
-                            remark.help.into(),
-                        ));
-                    }
-                };
-                let versions = self.packages.get(&**name)?;
-                let (oldest, newest) = versions.first().zip(versions.last())?;
-                let is_met = range.bounds().any(|(low, high)| {
-                    let above = versions.range::<&Version, _>(low.unwrap_or(oldest)..);
-                    above
-                        .take_while(|it| high.is_none_or(|high| **it <= high))
-                        .any(|it| range.contains(it))
+    fn missing_api(&self, api: &Api) -> Option<Shortfall> {
+        let versions = self.kinds.get(&(&api.group, &api.kind))?;
+        if versions.contains(&*api.version) {
+            return None;
+        }
+        Some(Shortfall {
+            description: format!("{}, which no bundle in the catalog provides", code(api)),
+            help: format!(
+                "require {}, or add a bundle that provides this version",
+                one_of(versions)
+            ),
+        })
+    }
+
+    fn missing_package(&self, name: &str, range: &str) -> Option<Shortfall> {
+        let needed = format!("{} in the range {}", code(name), code(range));
+        let range = match Range::parse(range) {
+            Ok(range) => range,
+            Err(remark) => {
+                return Some(Shortfall {
+                    description: format!("{needed}, which does not parse: {}", remark.why),
+                    help: remark.help.into(),
                 });
-                let help = format!(
-                    "add such a bundle, or widen the range; the catalog has {oldest} to {newest}"
-                );
-                (!is_met).then(|| {
-                    (
-                        format!("{needed}, which no bundle in the catalog meets"),
-                        help,
-                    )
-                })
+            }
+        };
+        let versions = self.packages.get(name)?;
+        let oldest = versions.first()?;
+        let newest = versions.last()?;
+        for (low, high) in range.bounds() {
+            for version in versions.range::<&Version, _>(low.unwrap_or(oldest)..) {
+                if high.is_some_and(|high| *version > high) {
+                    break;
+                }
+                if range.contains(version) {
+                    return None;
+                }
             }
         }
+        Some(Shortfall {
+            description: format!("{needed}, which no bundle in the catalog meets"),
+            help: format!(
+                "add such a bundle, or widen the range; the catalog has {oldest} to {newest}"
+            ),
+        })
     }
 }
 
-pub fn check(subject: &Subject<'_>, out: &mut Findings) {
+pub fn check(subject: &PackageSubject<'_>, out: &mut Findings) {
     for bundle in &subject.package.bundles {
-        for (position, need) in &bundle.requires {
-            let Some((what, help)) = subject.offers.shortfall(need) else {
-                continue;
+        for (position, dependency) in &bundle.requires {
+            let shortfall = match dependency {
+                Dependency::Api(api) => subject.available.missing_api(api),
+                Dependency::Package { name, range } => {
+                    subject.available.missing_package(name, range)
+                }
             };
-            let at = subject.at(&bundle.home, &format!("properties/{position}/value"));
-            out.add(
-                &UNSATISFIED_DEPENDENCY,
-                at,
-                format!("{} needs {what}", code(&bundle.name)),
-            )
-            .help(help);
+            if let Some(Shortfall { description, help }) = shortfall {
+                let at = subject.at(&bundle.location, &format!("properties/{position}/value"));
+                let message = format!("{} needs {description}", code(&bundle.name));
+                out.add(&UNSATISFIED_DEPENDENCY, at, message).help(help);
+            }
         }
     }
 }

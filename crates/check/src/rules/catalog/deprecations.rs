@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::fields::{require, require_package};
 use super::references::CATALOG_DUPLICATE;
-use super::{BLOBS, Subject};
+use super::{BLOBS, PackageSubject};
 use crate::catalog::decode::{field, items, text};
 use crate::catalog::{BUNDLE, CHANNEL, PACKAGE};
 use crate::finding::{Findings, declare_rules};
@@ -65,13 +65,9 @@ pub fn check_blob(root: &Node, out: &mut Findings) {
                 )
                 .help("remove `name`; the blob's `package` says which is meant");
             }
-            (CHANNEL | BUNDLE, _) => drop(require(
-                reference,
-                "the reference",
-                "name",
-                "add `name`",
-                out,
-            )),
+            (CHANNEL | BUNDLE, _) => {
+                require(reference, "the reference", "name", "add `name`", out);
+            }
             (other, _) => {
                 out.add(
                     &CATALOG_DEPRECATION,
@@ -89,60 +85,53 @@ pub fn check_blob(root: &Node, out: &mut Findings) {
     }
 }
 
-pub fn check(subject: &Subject<'_>, out: &mut Findings) {
+pub fn check(subject: &PackageSubject<'_>, out: &mut Findings) {
     let package = subject.package;
-    let deprecated = subject.package.deprecated();
-    let is_whole = !package.is_partial && !package.declarations.is_empty();
-    let is_retired = deprecated.contains(&(PACKAGE, ""));
+    let has_all_blobs = !package.is_partial && !package.declarations.is_empty();
+    let is_package_deprecated = package.deprecated().contains(&(PACKAGE, ""));
     let channels: HashSet<_> = package
         .channels
         .iter()
         .map(|channel| &*channel.name)
         .collect();
-    let live = subject
-        .graphs
-        .iter()
-        .filter(|it| !is_retired && !deprecated.contains(&(CHANNEL, &it.channel.name)));
-    let heads: HashMap<_, _> = live
-        .filter_map(|it| Some((it.name(it.valid_head()?), &it.channel.name)))
-        .collect();
+    let channel_by_head = heads_of_supported_channels(subject);
+
     for blob in &package.deprecations {
-        for (position, (schema, name)) in blob
-            .references
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| !it.1.is_empty())
-        {
-            let at = || subject.at(&blob.home, &format!("entries/{position}/reference/name"));
-            let mut report_unknown = |noun, near: Option<&str>| {
-                let help = suggest_or(name, near, "remove the entry");
-                let message = format!(
-                    "the package {} has no {noun} {}",
-                    code(&package.name),
-                    code(name)
-                );
-                out.add(&CATALOG_DEPRECATION, at(), message).help(help);
-            };
-            match &**schema {
-                CHANNEL if is_whole && !channels.contains(&**name) => {
-                    report_unknown(
-                        "channel",
-                        closest(name, package.channels.iter().map(|it| &*it.name)),
+        for (position, reference) in blob.references.iter().enumerate() {
+            let name = reference.name.as_str();
+            if name.is_empty() {
+                continue;
+            }
+            let (rule, message, help) = match reference.schema.as_str() {
+                CHANNEL if has_all_blobs && !channels.contains(name) => {
+                    let meant =
+                        closest(name, package.channels.iter().map(|channel| &*channel.name));
+                    let message = format!(
+                        "the package {} has no channel {}",
+                        code(&package.name),
+                        code(name)
                     );
-                }
-                BUNDLE if is_whole && package.bundle(name).is_none() => {
-                    report_unknown("bundle", None)
-                }
-                CHANNEL if !is_retired && name == package.default_channel() => {
-                    out.add(
-                        &DEPRECATED_DEFAULT,
-                        at(),
-                        format!("the default channel, {}, is deprecated", code(name)),
+                    (
+                        &CATALOG_DEPRECATION,
+                        message,
+                        suggest_or(name, meant, "remove the entry"),
                     )
-                    .help("set `defaultChannel` to a channel that is not, or deprecate the whole package");
+                }
+                BUNDLE if has_all_blobs && package.bundle(name).is_none() => {
+                    let message = format!(
+                        "the package {} has no bundle {}",
+                        code(&package.name),
+                        code(name)
+                    );
+                    (&CATALOG_DEPRECATION, message, "remove the entry".into())
+                }
+                CHANNEL if !is_package_deprecated && name == package.default_channel() => {
+                    let message = format!("the default channel, {}, is deprecated", code(name));
+                    let help = "set `defaultChannel` to a channel that is not, or deprecate the whole package";
+                    (&DEPRECATED_DEFAULT, message, help.into())
                 }
                 BUNDLE => {
-                    let Some(channel) = heads.get(&**name) else {
+                    let Some(channel) = channel_by_head.get(name) else {
                         continue;
                     };
                     let message = format!(
@@ -150,11 +139,34 @@ pub fn check(subject: &Subject<'_>, out: &mut Findings) {
                         code(name),
                         code(channel)
                     );
-                    out.add(&DEPRECATED_DEFAULT, at(), message)
-                        .help("add a bundle that replaces it, or deprecate the channel too");
+                    let help = "add a bundle that replaces it, or deprecate the channel too";
+                    (&DEPRECATED_DEFAULT, message, help.into())
                 }
-                _ => {}
-            }
+                _ => continue,
+            };
+            let at = subject.at(
+                &blob.location,
+                &format!("entries/{position}/reference/name"),
+            );
+            out.add(rule, at, message).help(help);
         }
     }
+}
+
+/// Returns the name of each channel that is not deprecated, by the name of its head.
+fn heads_of_supported_channels<'a>(subject: &PackageSubject<'a>) -> HashMap<&'a str, &'a str> {
+    let deprecated = subject.package.deprecated();
+    let mut channel_by_head = HashMap::new();
+    if deprecated.contains(&(PACKAGE, "")) {
+        return channel_by_head;
+    }
+    for graph in subject.graphs {
+        let channel = graph.channel.name.as_str();
+        if !deprecated.contains(&(CHANNEL, channel))
+            && let Some(head) = graph.valid_head()
+        {
+            channel_by_head.insert(graph.name(head), channel);
+        }
+    }
+    channel_by_head
 }

@@ -36,7 +36,8 @@ declare_rules! {
     good "schema: olm.channel\nname: fast\nentries:\n- {name: lamp.v1.2.0, skipRange: '>=1.0.0 <1.2.0'}";
 }
 
-/// The value, unless it is missing or empty, which is reported. `owner` starts the message.
+/// Returns the value under a key, or reports that it is missing or empty. `owner` is what the message
+/// calls the object.
 pub fn require<'a>(
     object: &'a Node,
     owner: &str,
@@ -45,31 +46,32 @@ pub fn require<'a>(
     out: &mut Findings,
 ) -> Option<&'a Node> {
     let value = field(object, key);
-    let is_empty = |it: &Node| it.as_str() == Some("") || it.as_list().is_some_and(<[_]>::is_empty);
-    if value.is_some_and(|value| !is_empty(value)) {
-        return value;
+    if let Some(value) = value
+        && !is_empty(value)
+    {
+        return Some(value);
     }
-    let misspelt = object
-        .entries()
-        .iter()
-        .find(|it| value.is_none() && closest(&it.key, [key]).is_some());
-    match misspelt.filter(|it| !it.key.eq_ignore_ascii_case(key)) {
-        Some(entry) => {
-            let message = format!("{owner} has {} in place of `{key}`", code(&entry.key));
-            out.add(&CATALOG_MISSING_FIELD, At::key(&entry.value), message)
-                .help(format!("write `{key}`"));
-            out.doubt(&entry.value, Doubt::Missing);
-        }
-        None => {
-            out.add(
-                &CATALOG_MISSING_FIELD,
-                place_in(object, key),
-                format!("{owner} has no `{key}`"),
-            )
-            .help(help);
-        }
+    if value.is_none()
+        && let Some(similar) = object
+            .entries()
+            .iter()
+            .find(|entry| closest(&entry.key, [key]).is_some())
+        && !similar.key.eq_ignore_ascii_case(key)
+    {
+        let message = format!("{owner} has {} in place of `{key}`", code(&similar.key));
+        out.add(&CATALOG_MISSING_FIELD, At::key(&similar.value), message)
+            .help(format!("write `{key}`"));
+        out.doubt(&similar.value, Doubt::Missing);
+        return None;
     }
+    let message = format!("{owner} has no `{key}`");
+    out.add(&CATALOG_MISSING_FIELD, place_in(object, key), message)
+        .help(help);
     None
+}
+
+fn is_empty(value: &Node) -> bool {
+    value.as_str() == Some("") || value.as_list().is_some_and(|items| items.is_empty())
 }
 
 pub fn require_package(root: &Node, owner: &str, out: &mut Findings) {
@@ -138,7 +140,7 @@ pub fn check_channel(root: &Node, out: &mut Findings) {
         }
         for skipped in items(entry, "skips")
             .iter()
-            .filter(|it| it.text().is_empty())
+            .filter(|name| name.text().is_empty())
         {
             out.add(
                 &CATALOG_MISSING_FIELD,
@@ -181,7 +183,7 @@ fn check_skip_range(node: &Node, out: &mut Findings) {
     }
 }
 
-/// Whether its one fault is a doubled `||`, which opm accepts.
+/// Whether the range's only fault is a doubled `||`, which opm accepts.
 fn has_only_empty_alternatives(range: &str) -> bool {
     let mut words: Vec<_> = range.split(' ').filter(|word| !word.is_empty()).collect();
     words.dedup_by(|word, before| *word == "||" && *before == "||");

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{FILE, place_in};
 use crate::catalog::decode::text;
-use crate::catalog::stream::Fault;
+use crate::catalog::stream::StreamFault;
 use crate::finding::{At, Findings, declare_rules};
 use crate::project::catalogs::Flaw;
 use crate::rules::document::{SYNTAX, report_syntax};
@@ -32,14 +32,12 @@ declare_rules! {
 const IGNORE_IT: &str = "move it out of the catalog's folder, or name it in an `.indexignore` file";
 
 pub fn report(file: &File, flaw: &Flaw, out: &mut Findings) {
-    let at = |span: Span| At::Text(file.name.clone(), span);
-    let first_line = || at((0..file.text.lines().next().map_or(0, str::len)).into());
     let (at, message, help) = match flaw {
         Flaw::Stray => {
             let at = if file.text.refusal.is_some() {
                 At::file(&file.name)
             } else {
-                first_line()
+                first_line(file)
             };
             (
                 at,
@@ -52,28 +50,28 @@ pub fn report(file: &File, flaw: &Flaw, out: &mut Findings) {
             "opm reads this link as a file, and it leads to a folder or to nothing",
             "put the files themselves here, or name the link in an `.indexignore` file",
         ),
-        Flaw::Marked => (
-            first_line(),
+        Flaw::ByteOrderMark => (
+            first_line(file),
             "the file starts with a byte order mark, so opm reads only its first blob",
             "save it as UTF-8 with no byte order mark",
         ),
-        Flaw::Stream(Fault::Empty, span) => (
-            at(*span),
+        Flaw::Stream(StreamFault::Empty, span) => (
+            in_file(file, *span),
             "this document is empty, and opm reads it as a blob with no `schema`",
             "remove it, or the `---` next to it; a comment must be inside a blob",
         ),
-        Flaw::Stream(Fault::LoneReturn, span) => (
-            at(*span),
+        Flaw::Stream(StreamFault::LoneReturn, span) => (
+            in_file(file, *span),
             "the lines end in CR alone, which opm does not read as a line break",
             "save the file with LF or CRLF line endings",
         ),
-        Flaw::Stream(Fault::Separator, span) => (
-            at(*span),
+        Flaw::Stream(StreamFault::Separator, span) => (
+            in_file(file, *span),
             "opm accepts nothing but a comment after `---`",
             "write `---` on a line of its own",
         ),
         Flaw::Json(span, cause) => {
-            out.add(&SYNTAX, at(*span), format!("the file is not valid JSON: {cause}")).help(
+            out.add(&SYNTAX, in_file(file, *span), format!("the file is not valid JSON: {cause}")).help(
                 "look for a missing or extra comma, quote or bracket here; write no comma between blobs",
             );
             return;
@@ -88,7 +86,16 @@ pub fn report(file: &File, flaw: &Flaw, out: &mut Findings) {
     out.add(&CATALOG_FILE, at, message).help(help);
 }
 
-/// Whether opm gets as far as decoding it by its schema.
+fn in_file(file: &File, span: Span) -> At {
+    At::Text(file.name.clone(), span)
+}
+
+fn first_line(file: &File) -> At {
+    let length = file.text.lines().next().map_or(0, str::len);
+    in_file(file, Span::from(0..length))
+}
+
+/// Checks what opm reads of every blob. Returns whether it gets as far as decoding the blob by its schema.
 pub fn check_blob(root: &Node, out: &mut Findings) -> bool {
     let mark = out.mark();
     if root.as_map().is_none() {

@@ -1,8 +1,8 @@
 //! Upgrade graphs that opm rejects.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use super::{BLOBS, Subject};
+use super::{BLOBS, PackageSubject};
 use crate::catalog::Graph;
 use crate::finding::{Finding, Findings, Rule, declare_rules};
 use crdvet_base::wording::{code, count};
@@ -28,7 +28,7 @@ declare_rules! {
     good "schema: olm.channel\nname: fast\nentries:\n- {name: lamp.v1.0.0}\n- {name: lamp.v1.1.0, replaces: lamp.v1.0.0}\n- {name: lamp.v1.2.0, replaces: lamp.v1.0.0, skips: [lamp.v1.1.0]}";
 }
 
-pub fn check(subject: &Subject<'_>, out: &mut Findings) {
+pub fn check(subject: &PackageSubject<'_>, out: &mut Findings) {
     for graph in subject.graphs {
         match graph.heads[..] {
             [] => {
@@ -40,44 +40,49 @@ pub fn check(subject: &Subject<'_>, out: &mut Findings) {
     }
 }
 
-/// Each entry of the cycle replaces or skips the next. It is reported at the oldest, whose edge must go up.
+/// Reports a cycle, in which each entry replaces or skips the next. It is shown at the oldest
+/// entry, since that one's edge must lead to a newer entry and so is the likely mistake.
 pub fn report_cycle<'f>(
     rule: &'static Rule,
-    subject: &Subject<'_>,
+    subject: &PackageSubject<'_>,
     graph: &Graph<'_>,
     cycle: &[usize],
     out: &'f mut Findings,
 ) -> &'f mut Finding {
-    const SHOWN: usize = 30;
-    let start = cycle
+    const SHOWN_ENTRIES: usize = 30;
+    let mut cycle = cycle.to_vec();
+    let oldest = cycle
         .iter()
-        .enumerate()
-        .min_by_key(|(_, it)| graph.age(**it))
-        .map_or(0, |(start, _)| start);
-    let step = |steps: usize| {
-        cycle
-            .iter()
-            .cycle()
-            .nth(start + steps)
-            .copied()
-            .unwrap_or_default()
-    };
-    let oldest = step(0);
-    let next = step(1);
-    let mut names: Vec<_> = (0..cycle.len().min(SHOWN))
-        .map(|steps| code(graph.name(step(steps))))
+        .copied()
+        .min_by_key(|&entry| graph.version_order(entry))
+        .unwrap_or_default();
+    let oldest_index = cycle
+        .iter()
+        .position(|&entry| entry == oldest)
+        .unwrap_or_default();
+    cycle.rotate_left(oldest_index);
+    // An entry that replaces itself is its own next one.
+    let next = cycle.get(1).copied().unwrap_or(oldest);
+
+    let mut names: Vec<_> = cycle
+        .iter()
+        .take(SHOWN_ENTRIES)
+        .map(|&entry| code(graph.name(entry)))
         .collect();
-    names.extend((cycle.len() > SHOWN).then(|| format!("{} more", cycle.len() - SHOWN)));
+    if cycle.len() > SHOWN_ENTRIES {
+        names.push(format!("{} more", cycle.len() - SHOWN_ENTRIES));
+    }
     names.push(code(graph.name(oldest)));
-    let (key, help) = match graph.replaced(oldest) == Some(next) {
-        true => (
+    let (key, help) = if graph.replaced(oldest) == Some(next) {
+        (
             "replaces",
             "remove this `replaces`, or name an older bundle".to_owned(),
-        ),
-        false => (
+        )
+    } else {
+        (
             "skips",
             format!("remove {} from these `skips`", code(graph.name(next))),
-        ),
+        )
     };
     let message = format!(
         "the channel {} has a cycle: {}",
@@ -88,23 +93,22 @@ pub fn report_cycle<'f>(
         .help(help)
 }
 
-fn report_heads(subject: &Subject<'_>, graph: &Graph<'_>, out: &mut Findings) {
+fn report_heads(subject: &PackageSubject<'_>, graph: &Graph<'_>, out: &mut Findings) {
     // An entry with a misspelt name looks like a head, and was reported for having no bundle.
-    let has_bundle = |head: &usize| {
-        subject.package.is_partial || subject.package.bundle(graph.name(*head)).is_some()
+    let package = subject.package;
+    let mut heads = graph.heads.clone();
+    heads.retain(|&head| package.is_partial || package.bundle(graph.name(head)).is_some());
+    let Some((&newest, other_heads)) = heads.split_first() else {
+        return;
     };
-    let mut heads = graph.heads.iter().copied().filter(has_bundle);
-    let Some(newest) = heads.next() else { return };
-    let ages: BTreeSet<_> = graph
-        .positions()
-        .filter(|it| !graph.is_skipped(*it))
-        .map(|it| graph.age(it))
-        .collect();
-    for head in heads {
-        let next = ages
-            .range(graph.age(head)..)
-            .nth(1)
-            .map_or(newest, |(_, next)| *next);
+    let mut unskipped = graph.by_version();
+    unskipped.retain(|&(_, position)| !graph.is_skipped(position));
+    for &head in other_heads {
+        // The entry with the next higher version is the one that should lead on from this head.
+        let next = match unskipped.range(graph.version_order(head)..).nth(1) {
+            Some(&(_, position)) => position,
+            None => newest,
+        };
         let name = graph.name(head);
         let next_name = code(graph.name(next));
         let help = match graph.replaced(next) {
@@ -134,7 +138,7 @@ fn report_heads(subject: &Subject<'_>, graph: &Graph<'_>, out: &mut Findings) {
     }
 }
 
-fn check_chain(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut Findings) {
+fn check_chain(subject: &PackageSubject<'_>, graph: &Graph<'_>, head: usize, out: &mut Findings) {
     let chain = graph.unskipped_chain(head);
     if !chain.cycle.is_empty() {
         report_cycle(&CHANNEL_CYCLE, subject, graph, &chain.cycle, out);
@@ -152,18 +156,16 @@ fn check_chain(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut 
         .filter(|position| !replaced.contains(position))
         .collect();
     for top in tops {
-        let run = std::iter::successors(Some(top), |&position| graph.replaced(position));
-        let below = run
-            .take_while(|position| stranded.remove(position))
-            .count()
-            .saturating_sub(1);
+        // One finding covers the entries that `top` replaces, directly or not.
+        let below = graph.remove_chain(top, &mut stranded).saturating_sub(1);
         let name = graph.name(top);
-        let help = match graph.age(top) < graph.age(tail) {
-            true => format!(
+        let help = if graph.is_older(top, tail) {
+            format!(
                 "write `replaces: {name}` in the entry {}",
                 code(graph.name(tail))
-            ),
-            false => format!("add `{name}` to the `skips` of {}", code(graph.name(head))),
+            )
+        } else {
+            format!("add `{name}` to the `skips` of {}", code(graph.name(head)))
         };
         let message = format!(
             "{} is stranded in the channel {}: only an entry that is skipped replaces it",
@@ -177,11 +179,11 @@ fn check_chain(subject: &Subject<'_>, graph: &Graph<'_>, head: usize, out: &mut 
                 "following `replaces` from the head ends here",
             )
             .help(help);
-        finding.notes.extend(
-            (below > 0).then(|| format!("that strands {} too", count(below, "older entry"))),
-        );
+        if below > 0 {
+            finding.note(format!("that strands {} too", count(below, "older entry")));
+        }
     }
-    // What is left replaces itself, apart from the head's chain.
+    // The entries that are left replace each other in circles, apart from the head's chain.
     while let Some(first) = stranded.pop_first() {
         let cycle = graph.unskipped_chain(first).cycle;
         for position in &cycle {

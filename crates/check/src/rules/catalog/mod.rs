@@ -11,11 +11,11 @@ pub mod files;
 mod graph;
 mod references;
 
-pub use dependencies::Offers;
+pub use dependencies::AvailableVersions;
 
 use crate::catalog::decode::{field, text};
 use crate::catalog::{
-    BUNDLE, CHANNEL, Catalog, Channel, DEPRECATIONS, Graph, Home, PACKAGE, Package,
+    BUNDLE, BlobLocation, CHANNEL, Catalog, Channel, DEPRECATIONS, Graph, PACKAGE, Package,
 };
 use crate::finding::{At, Check, Families, Findings};
 use crdvet_yaml::{Document, Node};
@@ -33,25 +33,26 @@ pub static FAMILIES: Families = &[
     contents::RULES,
 ];
 
-// What the rules' examples show.
+// These say what the examples of a rule are, in the rule reference.
 pub const FILE: &str = "one more file in a valid catalog";
 pub const BLOBS: &str = "blobs that are laid over, or added to, a valid catalog of the package `lamp`, whose \
     channel `stable` leads from `lamp.v1.0.0` through `lamp.v1.1.0` to `lamp.v1.2.0`";
 
-/// Gives the place at a path in a blob, such as `entries/2/replaces`. It is slow, so ask only for a finding.
-pub type Locate<'a> = &'a dyn Fn(&Home, &str) -> At;
+/// Finds the place at a path in a blob, such as `entries/2/replaces`. It parses the blob again, so
+/// call it only for a finding.
+pub type Locate<'a> = &'a dyn Fn(&BlobLocation, &str) -> At;
 
-/// One package of a catalog.
-pub struct Subject<'a> {
+/// What the rules across blobs look at: one package of a catalog.
+pub struct PackageSubject<'a> {
     pub catalog: &'a Catalog,
-    pub offers: &'a Offers<'a>,
+    pub available: &'a AvailableVersions<'a>,
     pub package: &'a Package,
-    /// Of the channels whose entries could be read.
+    /// The graphs of the channels whose entries could be read.
     pub graphs: &'a [Graph<'a>],
     pub locate: Locate<'a>,
 }
 
-type PackageCheck = fn(&Subject<'_>, &mut Findings);
+type PackageCheck = fn(&PackageSubject<'_>, &mut Findings);
 
 static CHECKS: &[Check<PackageCheck>] = &[
     (references::RULES, references::check),
@@ -61,6 +62,7 @@ static CHECKS: &[Check<PackageCheck>] = &[
     (dependencies::RULES, dependencies::check),
 ];
 
+/// Runs the rules that need only one blob.
 pub fn check_blob(document: &Document, out: &mut Findings) {
     let root = &document.root;
     if !files::check_blob(root, out) {
@@ -77,34 +79,36 @@ pub fn check_blob(document: &Document, out: &mut Findings) {
     }
 }
 
-pub fn check_package(subject: &Subject<'_>, out: &mut Findings) {
-    out.plan(CHECKS)
-        .into_iter()
-        .for_each(|check| check(subject, out));
+/// Runs the rules across the blobs of one package.
+pub fn check_package(subject: &PackageSubject<'_>, out: &mut Findings) {
+    for check in out.plan(CHECKS) {
+        check(subject, out);
+    }
 }
 
-/// The place at a path below a node, with keys in any letter case.
+/// Finds the place at a path below a node. Keys match in any letter case, as they do for opm.
 pub fn place_in(mut node: &Node, path: &str) -> At {
     for step in path.split('/').filter(|step| !step.is_empty()) {
-        match step
-            .parse::<usize>()
-            .map_or_else(|_| field(node, step), |index| node.items().get(index))
-        {
-            Some(child) => node = child,
-            None => return At::field(node, step),
-        }
+        let child = match step.parse::<usize>() {
+            Ok(index) => node.items().get(index),
+            Err(_) => field(node, step),
+        };
+        let Some(child) = child else {
+            return At::field(node, step);
+        };
+        node = child;
     }
     node.into()
 }
 
-/// A key of a channel's entry.
+/// Finds the place of a key in a channel's entry.
 pub fn entry_place(locate: Locate<'_>, channel: &Channel, position: usize, key: &str) -> At {
-    locate(&channel.home, &format!("entries/{position}/{key}"))
+    locate(&channel.location, &format!("entries/{position}/{key}"))
 }
 
-impl Subject<'_> {
-    fn at(&self, home: &Home, path: &str) -> At {
-        (self.locate)(home, path)
+impl PackageSubject<'_> {
+    fn at(&self, location: &BlobLocation, path: &str) -> At {
+        (self.locate)(location, path)
     }
 
     fn entry(&self, graph: &Graph<'_>, position: usize, key: &str) -> At {

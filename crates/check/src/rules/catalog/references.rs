@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{BLOBS, Subject, entry_place};
-use crate::catalog::{Home, Listing};
-use crate::finding::{Findings, declare_rules};
+use super::{BLOBS, PackageSubject, entry_place};
+use crate::catalog::{BlobLocation, BundleBlob, Package};
+use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::wording::{Help, closest, code, count, one_of, suggest_or};
 
 declare_rules! {
@@ -41,96 +41,145 @@ declare_rules! {
     good "schema: olm.channel\nname: stable\nentries:\n- {name: lamp.v1.0.0}\n- {name: lamp.v1.1.0, replaces: lamp.v1.0.0}\n- {name: lamp.v1.2.0, replaces: lamp.v1.1.0}";
 }
 
-pub fn check(subject: &Subject<'_>, out: &mut Findings) {
+pub fn check(subject: &PackageSubject<'_>, out: &mut Findings) {
     check_duplicates(subject, out);
     if subject.package.is_partial {
         return;
     }
     if subject.package.declarations.is_empty() {
-        return report_unknown_package(subject, out);
+        report_unknown_package(subject, out);
+        return;
     }
     check_default_channel(subject, out);
     check_entries(subject, out);
 }
 
-fn check_duplicates(subject: &Subject<'_>, out: &mut Findings) {
-    let package = subject.package;
-    let blobs = (package
-        .declarations
-        .iter()
-        .map(|it| ("package", &package.name, &it.home, "name")))
-    .chain(
-        package
-            .channels
-            .iter()
-            .map(|it| ("channel", &it.name, &it.home, "name")),
-    )
-    .chain(
-        package
-            .bundles
-            .iter()
-            .map(|it| ("bundle", &it.name, &it.home, "name")),
-    )
-    .chain(
-        package
-            .deprecations
-            .iter()
-            .map(|it| ("deprecations of", &package.name, &it.home, "package")),
-    );
-    let mut seen: HashMap<_, &Home> = HashMap::new();
-    for (noun, name, home, key) in blobs {
-        let first = *seen.entry((noun, name)).or_insert(home);
-        if std::ptr::eq(first, home) {
-            continue;
-        }
-        let message = format!("there is a second blob for the {noun} {}", code(name));
-        out.add(&CATALOG_DUPLICATE, subject.at(home, key), message)
-            .related(subject.at(first, key), "the first")
-            .help(
-                "merge the two, or remove one; name a copy or a template in an `.indexignore` file",
-            );
-        // The rest are the blobs of that copy.
-        if noun == "package" && first.file != home.file {
-            return;
-        }
-    }
-    let mut versions = HashMap::new();
-    for bundle in &package.bundles {
-        let Some((position, version)) = &bundle.version else {
-            continue;
-        };
-        let dash = if bundle.release.is_empty() { "" } else { "-" };
-        let version = format!("{version}{dash}{}", bundle.release);
-        let (first, first_position): (&Listing, _) = *versions
-            .entry(version.clone())
-            .or_insert((bundle, position));
-        if first.name != bundle.name {
-            let at =
-                |home, position| subject.at(home, &format!("properties/{position}/value/version"));
-            let message = format!(
-                "{} and {} both have the version {}",
-                code(&first.name),
-                code(&bundle.name),
-                code(version)
-            );
-            out.add(&CATALOG_DUPLICATE, at(&bundle.home, position), message)
-                .related(at(&first.home, first_position), "the other bundle")
-                .help("write each bundle's own version, as its CSV has it");
+/// A blob, as far as it can be the same as another.
+struct NamedBlob<'a> {
+    /// What a message calls it, before its name.
+    noun: &'static str,
+    name: &'a str,
+    /// The key that holds the name.
+    key: &'static str,
+    location: &'a BlobLocation,
+}
+
+impl<'a> NamedBlob<'a> {
+    fn new(noun: &'static str, name: &'a str, location: &'a BlobLocation) -> Self {
+        Self {
+            noun,
+            name,
+            key: "name",
+            location,
         }
     }
 }
 
-fn report_unknown_package(subject: &Subject<'_>, out: &mut Findings) {
+fn named_blobs(package: &Package) -> Vec<NamedBlob<'_>> {
+    let mut blobs = Vec::new();
+    for declaration in &package.declarations {
+        blobs.push(NamedBlob::new(
+            "package",
+            &package.name,
+            &declaration.location,
+        ));
+    }
+    for channel in &package.channels {
+        blobs.push(NamedBlob::new("channel", &channel.name, &channel.location));
+    }
+    for bundle in &package.bundles {
+        blobs.push(NamedBlob::new("bundle", &bundle.name, &bundle.location));
+    }
+    for deprecations in &package.deprecations {
+        blobs.push(NamedBlob {
+            noun: "deprecations of",
+            name: &package.name,
+            key: "package",
+            location: &deprecations.location,
+        });
+    }
+    blobs
+}
+
+fn check_duplicates(subject: &PackageSubject<'_>, out: &mut Findings) {
+    let mut first_locations = HashMap::new();
+    for NamedBlob {
+        noun,
+        name,
+        key,
+        location,
+    } in named_blobs(subject.package)
+    {
+        let Some(&first) = first_locations.get(&(noun, name)) else {
+            first_locations.insert((noun, name), location);
+            continue;
+        };
+        let message = format!("there is a second blob for the {noun} {}", code(name));
+        out.add(&CATALOG_DUPLICATE, subject.at(location, key), message)
+            .related(subject.at(first, key), "the first")
+            .help(
+                "merge the two, or remove one; name a copy or a template in an `.indexignore` file",
+            );
+        // A second file with the package is a copy, so its other blobs repeat the same mistake.
+        if noun == "package" && first.file != location.file {
+            return;
+        }
+    }
+    check_duplicate_versions(subject, out);
+}
+
+fn check_duplicate_versions(subject: &PackageSubject<'_>, out: &mut Findings) {
+    let mut first_with_version = HashMap::new();
+    for bundle in &subject.package.bundles {
+        let Some((property, version)) = &bundle.version else {
+            continue;
+        };
+        let mut version = version.to_string();
+        if !bundle.release.is_empty() {
+            version += &format!("-{}", bundle.release);
+        }
+        let (first, first_property) = *first_with_version
+            .entry(version.clone())
+            .or_insert((bundle, *property));
+        if first.name == bundle.name {
+            continue;
+        }
+        let message = format!(
+            "{} and {} both have the version {}",
+            code(&first.name),
+            code(&bundle.name),
+            code(version)
+        );
+        out.add(
+            &CATALOG_DUPLICATE,
+            version_place(subject, bundle, *property),
+            message,
+        )
+        .related(
+            version_place(subject, first, first_property),
+            "the other bundle",
+        )
+        .help("write each bundle's own version, as its CSV has it");
+    }
+}
+
+fn version_place(subject: &PackageSubject<'_>, bundle: &BundleBlob, property: usize) -> At {
+    subject.at(
+        &bundle.location,
+        &format!("properties/{property}/value/version"),
+    )
+}
+
+fn report_unknown_package(subject: &PackageSubject<'_>, out: &mut Findings) {
+    // Each unknown package takes a pass over the others, so their number is bounded.
+    const COMPARED_PACKAGES: usize = 1000;
     let name = &subject.package.name;
-    let Some((_, home)) = subject.package.homes().next() else {
+    let locations = subject.package.locations();
+    let Some(first) = locations.first() else {
         return;
     };
-    let declared = subject
-        .catalog
-        .packages
-        .values()
-        .take(1000)
-        .filter(|it| !it.declarations.is_empty());
+    let packages = subject.catalog.packages.values().take(COMPARED_PACKAGES);
+    let declared = packages.filter(|package| !package.declarations.is_empty());
     let help = suggest_or(
         name,
         closest(name, declared.map(|package| &*package.name)),
@@ -138,30 +187,36 @@ fn report_unknown_package(subject: &Subject<'_>, out: &mut Findings) {
     );
     let message = format!("there is no `olm.package` blob for {}", code(name));
     let finding = out
-        .add(&UNKNOWN_PACKAGE, subject.at(home, "package"), message)
+        .add(&UNKNOWN_PACKAGE, subject.at(first, "package"), message)
         .help(help);
-    let blobs = subject.package.homes().count();
-    finding
-        .notes
-        .extend((blobs > 1).then(|| format!("{} name this package", count(blobs, "blob"))));
+    if locations.len() > 1 {
+        finding.note(format!(
+            "{} name this package",
+            count(locations.len(), "blob")
+        ));
+    }
 }
 
-fn check_default_channel(subject: &Subject<'_>, out: &mut Findings) {
+fn check_default_channel(subject: &PackageSubject<'_>, out: &mut Findings) {
     let package = subject.package;
     let default = subject.package.default_channel();
-    let names = || package.channels.iter().map(|channel| &*channel.name);
+    let names: Vec<&str> = package
+        .channels
+        .iter()
+        .map(|channel| &*channel.name)
+        .collect();
     let Some(declaration) = package.declarations.first() else {
         return;
     };
-    if default.is_empty() || names().any(|name| name == default) {
+    if default.is_empty() || names.contains(&default) {
         return;
     }
-    let help = match names().len() {
+    let help = match names.len() {
         0 => format!(
             "add a blob with `schema: olm.channel`, `package: {}` and `name: {default}`",
             package.name
         ),
-        _ => format!("write {}", one_of(names())),
+        _ => format!("write {}", one_of(names)),
     };
     let message = format!(
         "the package {} has no channel {}",
@@ -170,70 +225,67 @@ fn check_default_channel(subject: &Subject<'_>, out: &mut Findings) {
     );
     out.add(
         &UNKNOWN_DEFAULT_CHANNEL,
-        subject.at(&declaration.home, "defaultChannel"),
+        subject.at(&declaration.location, "defaultChannel"),
         message,
     )
     .help(help);
 }
 
-fn check_entries(subject: &Subject<'_>, out: &mut Findings) {
+fn check_entries(subject: &PackageSubject<'_>, out: &mut Findings) {
     let package = subject.package;
-    let entries = || {
-        package
-            .channels
-            .iter()
-            .flat_map(|it| it.entries.iter().enumerate().map(move |entry| (it, entry)))
-    };
-    let listed: HashSet<_> = entries().map(|(_, (_, entry))| &*entry.name).collect();
+    let mut listed = HashSet::new();
+    for channel in &package.channels {
+        listed.extend(channel.entries.iter().map(|entry| entry.name.as_str()));
+    }
     let unlisted: Vec<_> = package
         .bundles
         .iter()
         .filter(|bundle| !listed.contains(&*bundle.name))
         .collect();
-    let mut meant = HashSet::new();
-    let mut reported = HashSet::from([""]);
-    for (channel, (position, entry)) in
-        entries().filter(|(_, (_, it))| package.bundle(&it.name).is_none())
-    {
-        if !reported.insert(&entry.name) {
-            continue;
-        }
-        let near = closest(&entry.name, unlisted.iter().map(|bundle| &*bundle.name));
-        meant.extend(near);
-        let help = match near {
-            Some(near) => Help::from(format!(
-                "did you mean {}, which is in no channel?",
-                code(near)
-            ))
-            .replacing(&entry.name, near),
-            None => {
-                "add the blob that `opm render` prints for its image, or remove the entry".into()
+
+    // A misspelt entry also leaves its bundle in no channel, which is the same mistake.
+    let mut misspelt_bundles = HashSet::new();
+    let mut reported = HashSet::new();
+    for channel in &package.channels {
+        for (position, entry) in channel.entries.iter().enumerate() {
+            let name = entry.name.as_str();
+            if name.is_empty() || package.bundle(name).is_some() || !reported.insert(name) {
+                continue;
             }
-        };
-        let message = format!(
-            "there is no `olm.bundle` blob for {} in {}",
-            code(&entry.name),
-            code(&package.name)
-        );
-        out.add(
-            &ENTRY_WITHOUT_BUNDLE,
-            entry_place(subject.locate, channel, position, "name"),
-            message,
-        )
-        .help(help);
+            let meant = closest(name, unlisted.iter().map(|bundle| &*bundle.name));
+            misspelt_bundles.extend(meant);
+            let help = match meant {
+                Some(meant) => Help::from(format!(
+                    "did you mean {}, which is in no channel?",
+                    code(meant)
+                ))
+                .replacing(name, meant),
+                None => "add the blob that `opm render` prints for its image, or remove the entry"
+                    .into(),
+            };
+            let message = format!(
+                "there is no `olm.bundle` blob for {} in {}",
+                code(name),
+                code(&package.name)
+            );
+            let at = entry_place(subject.locate, channel, position, "name");
+            out.add(&ENTRY_WITHOUT_BUNDLE, at, message).help(help);
+        }
     }
-    // With no channel at all, the default one was reported.
-    if package.channels.is_empty() || package.channels.iter().any(|channel| !channel.is_whole) {
+
+    // With no channel at all, the missing default channel was reported, and a channel that could not
+    // be read may list any bundle.
+    if package.channels.is_empty() || package.channels.iter().any(|channel| !channel.is_readable) {
         return;
     }
-    for bundle in unlisted
-        .into_iter()
-        .filter(|bundle| !meant.contains(&*bundle.name))
-    {
+    for bundle in unlisted {
+        if misspelt_bundles.contains(&*bundle.name) {
+            continue;
+        }
         let message = format!("{} is in no channel", code(&bundle.name));
         out.add(
             &BUNDLE_WITHOUT_CHANNEL,
-            subject.at(&bundle.home, "name"),
+            subject.at(&bundle.location, "name"),
             message,
         )
         .help(format!(

@@ -10,12 +10,12 @@ use rayon::prelude::*;
 
 pub use upgrades::CatalogUpgrades;
 
-use crate::catalog::{Graph, Home, Package};
+use crate::catalog::{BlobLocation, Graph, Package};
 use crate::engine::{Engine, Verdict};
 use crate::finding::{At, Findings, Outcome, UnitSummary};
 use crate::project::Project;
 use crate::project::catalogs::{self, BlobReader, LoadedCatalog, Piece};
-use crate::rules::catalog::{self as rules, Locate, Offers, Subject, place_in};
+use crate::rules::catalog::{self as rules, AvailableVersions, Locate, PackageSubject, place_in};
 use crdvet_base::failure::Failure;
 use crdvet_base::source::{Memory, Source};
 use crdvet_yaml::File;
@@ -88,12 +88,12 @@ fn check_files(
         engine.mark_checked(piece.file);
         engine.report(assess_piece(engine, piece), out);
     });
-    let offers = Offers::of(&loaded.catalog);
+    let available = AvailableVersions::of(&loaded.catalog);
     let packages: Vec<_> = loaded.catalog.packages.values().collect();
     let outcomes = packages
         .par_iter()
         .with_max_len(1)
-        .map(|package| check_package(project, &loaded, &offers, package, upgrades));
+        .map(|package| check_package(project, &loaded, &available, package, upgrades));
     outcome.absorb(Outcome::join(outcomes.collect()));
     if packages.is_empty() && outcome.passed() {
         outcome.notes.push(format!(
@@ -119,20 +119,23 @@ fn assess_piece(engine: &Engine, piece: &Piece<'_>) -> Verdict {
 fn check_package(
     project: &Project,
     loaded: &LoadedCatalog<'_>,
-    offers: &Offers<'_>,
+    available: &AvailableVersions<'_>,
     package: &Package,
     upgrades: &CatalogUpgrades,
 ) -> Outcome {
     let mut outcome = Outcome::default();
     let reader = loaded.reader();
-    let whole_channels = package.channels.iter().filter(|channel| channel.is_whole);
+    let whole_channels = package
+        .channels
+        .iter()
+        .filter(|channel| channel.is_readable);
     let graphs: Vec<_> = whole_channels
         .map(|channel| Graph::of(package, channel))
         .collect();
     let verdict = assess_blobs(&project.engine, &reader, |locate, out| {
-        let subject = Subject {
+        let subject = PackageSubject {
             catalog: &loaded.catalog,
-            offers,
+            available,
             package,
             graphs: &graphs,
             locate,
@@ -153,12 +156,12 @@ pub(super) fn assess_blobs(
 ) -> Verdict {
     let parsed_blobs = RefCell::new(HashMap::new());
     let files_by_node: RefCell<HashMap<_, File>> = RefCell::default();
-    let locate = |home: &Home, path: &str| {
+    let locate = |location: &BlobLocation, path: &str| {
         let mut parsed_blobs = parsed_blobs.borrow_mut();
-        let key = (home.file, home.piece, home.batch.range());
+        let key = (location.file, location.piece, location.batch.range());
         let Some(file) = parsed_blobs
             .entry(key)
-            .or_insert_with(|| reader.parse(home))
+            .or_insert_with(|| reader.parse(location))
         else {
             return At::Nowhere;
         };

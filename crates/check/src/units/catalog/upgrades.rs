@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use crate::bundle::{Bundle, fields};
-use crate::catalog::{Graph, Listing};
+use crate::catalog::{BundleBlob, Graph};
 use crate::engine::{Engine, Verdict};
 use crate::finding::{Findings, Outcome};
 use crate::project::catalogs::{BlobReader, BundleCache, BundleFolders, ListedBundle};
 use crate::project::{CrdPair, Project, pair_crds};
-use crate::rules::catalog::{Subject, contents, entry_place};
+use crate::rules::catalog::{PackageSubject, contents, entry_place};
 use crate::rules::{self, diff};
 use crate::units::bundle::assess_upgraded_objects;
 use crate::units::change::assess_breakage;
@@ -75,7 +75,7 @@ impl<'a> ChannelEntry<'a> {
 
 /// A bundle of the package, with where the channels have it and where they lead from it.
 struct UpgradeStart<'a> {
-    listing: &'a Listing,
+    bundle_blob: &'a BundleBlob,
     entries: Vec<ChannelEntry<'a>>,
     /// The bundles that it upgrades to, each with its entry in the first channel that has the edge.
     targets: BTreeMap<&'a str, ChannelEntry<'a>>,
@@ -85,7 +85,7 @@ struct UpgradeStart<'a> {
 pub fn check(
     project: &Project,
     upgrades: &CatalogUpgrades,
-    subject: &Subject<'_>,
+    subject: &PackageSubject<'_>,
     reader: &BlobReader<'_>,
     findings: &mut Findings,
     outcome: &mut Outcome,
@@ -111,7 +111,7 @@ pub fn check(
         upgrades.folders.as_ref(),
     );
     for start in &starts {
-        cache.reserve(&start.listing.name);
+        cache.reserve(&start.bundle_blob.name);
         for name in start.targets.keys() {
             cache.reserve(name);
         }
@@ -126,7 +126,7 @@ pub fn check(
     };
     let mut missing_bundles = 0;
     for start in &starts {
-        let old = cache.take(&start.listing.name, outcome);
+        let old = cache.take(&start.bundle_blob.name, outcome);
         match &old {
             Some(old) => check_entries(start, &old.bundle, subject, findings),
             None => missing_bundles += 1,
@@ -134,7 +134,7 @@ pub fn check(
         for (name, &target) in &start.targets {
             match (&old, cache.take(name, outcome)) {
                 (Some(old), Some(new)) if has_its_crds(&new.bundle) => {
-                    edges.check(start.listing, target, old, &new, findings, outcome);
+                    edges.check(start.bundle_blob, target, old, &new, findings, outcome);
                 }
                 _ => outcome.counts.unchecked_upgrades += 1,
             }
@@ -157,7 +157,7 @@ pub fn check(
 
 /// Returns the package's bundles from the newest down. In that order each is needed only for a short while.
 fn upgrade_starts<'a>(
-    subject: &Subject<'a>,
+    subject: &PackageSubject<'a>,
     routes: &'a [Route<'a>],
     wants_edges: bool,
 ) -> Vec<UpgradeStart<'a>> {
@@ -172,9 +172,9 @@ fn upgrade_starts<'a>(
         }
     }
     let mut starts = Vec::new();
-    for listing in &subject.package.bundles {
+    for bundle_blob in &subject.package.bundles {
         let entries = entries_by_bundle
-            .get(&*listing.name)
+            .get(&*bundle_blob.name)
             .cloned()
             .unwrap_or_default();
         let mut targets = BTreeMap::new();
@@ -184,12 +184,12 @@ fn upgrade_starts<'a>(
             }
         }
         starts.push(UpgradeStart {
-            listing,
+            bundle_blob,
             entries,
             targets,
         });
     }
-    starts.sort_by_key(|start| Reverse(start.listing.version()));
+    starts.sort_by_key(|start| Reverse(start.bundle_blob.version()));
     starts
 }
 
@@ -197,13 +197,19 @@ fn upgrade_starts<'a>(
 fn check_entries(
     start: &UpgradeStart<'_>,
     bundle: &Bundle,
-    subject: &Subject<'_>,
+    subject: &PackageSubject<'_>,
     out: &mut Findings,
 ) {
     let Some(csv) = bundle.csv() else {
         return;
     };
-    contents::check_listing(subject.package, start.listing, bundle, subject.locate, out);
+    contents::check_bundle_blob(
+        subject.package,
+        start.bundle_blob,
+        bundle,
+        subject.locate,
+        out,
+    );
     for entry in &start.entries {
         contents::check_edges(
             entry.route.graph,
@@ -232,7 +238,7 @@ fn has_its_crds(bundle: &Bundle) -> bool {
 struct EdgeChecker<'c> {
     engine: &'c Engine,
     upgrades: &'c CatalogUpgrades,
-    subject: &'c Subject<'c>,
+    subject: &'c PackageSubject<'c>,
     /// The text hashes of the old and the new CRD of each pair that was compared, and whether a webhook converts it.
     compared_crds: HashSet<(u64, Option<u64>, bool)>,
     reported: HashSet<ReportedFinding>,
@@ -249,7 +255,7 @@ struct ReportedFinding {
 impl EdgeChecker<'_> {
     fn check(
         &mut self,
-        from: &Listing,
+        from: &BundleBlob,
         to: ChannelEntry<'_>,
         old: &ListedBundle,
         new: &ListedBundle,
