@@ -1,4 +1,5 @@
-//! Times `crdvet catalog validate` beside `opm validate` in one run, and prints ratios. See docs/performance.md.
+//! Times `crdvet catalog validate` beside `opm validate` in one run, and prints ratios. See
+//! docs/performance.md.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,

@@ -1,7 +1,8 @@
 //! Times the answer to an edit of a resource, beside a `lint` run on the same folder.
 //!
-//! `cargo bench --bench editor -- CRDS`, where CRDS is `config/crd/standard` of the Gateway API. The folder that
-//! is served has only those and one resource, which is the least that `lint` can be given.
+//! `cargo bench --bench editor -- CRDS`, where CRDS is `config/crd/standard` of the Gateway API.
+//! The folder that is served has only those and one resource, which is the least that `lint` can be
+//! given.
 #![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
 #[allow(dead_code, reason = "the tests use the rest")]

@@ -1,4 +1,5 @@
-//! Runs crdvet on generated inputs of two sizes, and prints what ten times the input costs. See docs/limits.md.
+//! Runs crdvet on generated inputs of two sizes, and prints what ten times the input costs. See
+//! docs/limits.md.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,
@@ -32,9 +33,9 @@ struct Arguments {
     bench: bool,
 }
 
-/// A name, the command, its exit status, and the input of a given size. `OLD` and `NEW` are files, with a
-/// line of `=` between them in the input. `FOLDER` has a file for each document of `NEW`. `TREE` is a
-/// folder of what `file` gives.
+/// A name, the command, its exit status, and the input of a given size. `OLD` and `NEW` are files,
+/// with a line of `=` between them in the input. `FOLDER` has a file for each document of `NEW`.
+/// `TREE` is a folder of what `file` gives.
 type Shape = (&'static str, &'static str, i32, fn(usize) -> String);
 
 const LINT: &str = "lint OLD --output json";
@@ -481,7 +482,8 @@ fn pod(number: usize, variables: usize) -> String {
     )
 }
 
-/// The CPU time of the children that have ended, in ms. Unlike a clock, it does not count other programs.
+/// The CPU time of the children that have ended, in ms. Unlike a clock, it does not count other
+/// programs.
 fn children_time() -> f64 {
     let stat = fs::read_to_string("/proc/self/stat").expect("this benchmark needs Linux");
     let ticks = stat

@@ -1,4 +1,5 @@
-//! Times crdvet beside its peers and baselines in one run, and prints ratios. See docs/performance.md.
+//! Times crdvet beside its peers and baselines in one run, and prints ratios. See
+//! docs/performance.md.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,
@@ -37,7 +38,8 @@ struct Arguments {
     /// Another build of crdvet, to be timed on that tree too
     #[arg(long, requires = "catalog")]
     other_build: Option<String>,
-    /// A folder of valid resources of those large CRDs, to be copied and checked beside `kubeconform`
+    /// A folder of valid resources of those large CRDs, to be copied and checked beside
+    /// `kubeconform`
     #[arg(long, requires = "large_crds")]
     resources: Option<PathBuf>,
     /// Cargo passes this
@@ -118,7 +120,8 @@ fn image(
 ) {
     let image = TestImage::new(&[tar(manifests), tar(metadata)], &serde_json::json!({}));
     let tag = registry.push(&image, &format!("{name}:v1"), "");
-    // This command of opm's ignores `--use-http`, and exits with 1 whether the bundle or the pull was at fault.
+    // This command of opm's ignores `--use-http`, and exits with 1 whether the bundle or the pull
+    // was at fault.
     let insecure = format!(
         "[[registry]]\nlocation = '{}'\ninsecure = true\n",
         registry.host
@@ -265,8 +268,8 @@ fn run(program: &str, arguments: &[&str]) {
     );
 }
 
-/// Times crdvet and its peers, and prints a row for each peer. They take turns, so that a busy moment
-/// slows all alike, and their medians are compared.
+/// Times crdvet and its peers, and prints a row for each peer. They take turns, so that a busy
+/// moment slows all alike, and their medians are compared.
 fn compare(title: &str, rounds: usize, ours: Work<'_>, peers: &mut [(&str, Work<'_>)]) {
     let mut our_times = Vec::new();
     let mut peer_times = vec![Vec::new(); peers.len()];

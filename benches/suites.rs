@@ -1,7 +1,7 @@
 //! Times `test` on all suites of a checkout of openshift/api, beside `lint` on their CRDs alone.
 //!
-//! `cargo bench --bench suites -- CHECKOUT PAIRS`. Each line of PAIRS has the path of a suite, a tab, and the
-//! path of its CRD, both from the checkout's root.
+//! `cargo bench --bench suites -- CHECKOUT PAIRS`. Each line of PAIRS has the path of a suite, a
+//! tab, and the path of its CRD, both from the checkout's root.
 #![allow(clippy::unwrap_used, clippy::indexing_slicing)]
 
 #[allow(dead_code, reason = "the other benchmarks use the rest")]
@@ -60,7 +60,7 @@ fn main() -> ExitCode {
     let summary = &serde_json::from_slice::<serde_json::Value>(&report.stdout).unwrap()["summary"];
     let [tests, passed] = ["tests", "testsPassed"].map(|key| summary[key].as_u64().unwrap());
     let rounds: Vec<_> = (0..ROUNDS)
-        .map(|_| [&test, &lint].map(|it| milliseconds(crdvet(&checkout, it))))
+        .map(|_| [&test, &lint].map(|arguments| milliseconds(crdvet(&checkout, arguments))))
         .collect();
     let [tested, linted] =
         [0, 1].map(|column| median(rounds.iter().map(|round| round[column]).collect()));

@@ -1,6 +1,7 @@
 use std::process::ExitCode;
 
-/// Trees are many small allocations, for which the system's allocator is slow, and musl's slower still.
+/// Trees are many small allocations, for which the system's allocator is slow, and musl's slower
+/// still.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -103,7 +103,8 @@ pub fn document(bytes: &[u8]) {
     }
 }
 
-/// Validates a catalog's file, which follows its `.indexignore`, and draws the graphs of its only package.
+/// Validates a catalog's file, which follows its `.indexignore`, and draws the graphs of its only
+/// package.
 pub fn catalog(bytes: &[u8]) {
     let (ignore, blobs) = halves(bytes);
     let files = [
@@ -176,7 +177,8 @@ pub fn baseline(bytes: &[u8]) {
     lint_file(project(&[("a.yaml", FILE)], settings), "a.yaml", Old::None);
 }
 
-/// Lints resources against what follows them, which is tried as a JSON Schema, an archive and a chart's template.
+/// Lints resources against what follows them, which is tried as a JSON Schema, an archive and a
+/// chart's template.
 pub fn reference(bytes: &[u8]) {
     const RESOURCE: &[u8] =
         b"{apiVersion: a.b/v1, kind: A, metadata: {name: a}, spec: {a: [1, b, {c: null}]}}";

@@ -1,6 +1,7 @@
 //! What the fuzz targets run. Each function takes any bytes, and must neither panic nor hang.
 //!
-//! `tests/cli/fuzz_seeds.rs` includes these files, so that `cargo test` notices when a change breaks them.
+//! `tests/cli/fuzz_seeds.rs` includes these files, so that `cargo test` notices when a change
+//! breaks them.
 
 pub mod commands;
 pub mod parsers;

@@ -56,7 +56,8 @@ pub struct Validate {
     /// Take the upgrade path from this file-based catalog, not from the CSV
     #[arg(long, value_name = "DIR", requires = "previous")]
     catalog: Option<PathBuf>,
-    /// Name an image's files as if they were in this folder, so that annotations attach to a checkout
+    /// Name an image's files as if they were in this folder, so that annotations attach to a
+    /// checkout
     #[arg(long, value_name = "DIR")]
     source_dir: Option<PathBuf>,
     /// Check the bundle that holds each named file, and pass if there is none
@@ -78,7 +79,8 @@ pub struct Validate {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Optional validators")]
 struct OptionalFlags {
-    /// Run those that match a label selector, such as name=good-practices or suite=operatorframework
+    /// Run those that match a label selector, such as name=good-practices or
+    /// suite=operatorframework
     #[arg(long, value_name = "SELECTOR")]
     select_optional: Vec<String>,
     /// Run those with these names

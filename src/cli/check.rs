@@ -31,7 +31,8 @@ pub struct Check {
     /// Check each resource that is also in this file or folder, or `-`, as an update of it
     #[arg(long, value_name = "PATH")]
     old: Vec<PathBuf>,
-    /// Compare the entries of catalogs with the bundles below this folder, and check each upgrade between them
+    /// Compare the entries of catalogs with the bundles below this folder, and check each upgrade
+    /// between them
     #[arg(long, value_name = "DIR")]
     bundles: Vec<PathBuf>,
     /// Check built-in kinds, such as Deployment and Service [default: true]
@@ -52,8 +53,8 @@ impl Check {
         self.flags.run(|mut config| {
             self.downloads.apply(&mut config.downloads);
             let settings = &mut config.settings;
-            // This command runs other rules on a bundle's files than `lint` does, so neither may remove the other's
-            // entries from a baseline that they share.
+            // This command runs other rules on a bundle's files than `lint` does, so neither may
+            // remove the other's entries from a baseline that they share.
             settings.note_flag_in_baseline("check");
             if self.against.is_some() {
                 settings.note_flag_in_baseline("--against");

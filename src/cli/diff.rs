@@ -23,13 +23,15 @@ Examples:
 #[derive(clap::Args)]
 #[command(override_usage = USAGE, after_help = EXAMPLES, mut_arg("output", |output| output.short('o')))]
 pub struct Diff {
-    /// The old and the new side, each a file, a folder, a bundle, an image or `-`. With `--against`, files and folders
+    /// The old and the new side, each a file, a folder, a bundle, an image or `-`. With
+    /// `--against`, files and folders
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Read the old side of the paths from this git revision
     #[arg(long, value_name = "REV")]
     against: Option<String>,
-    /// Name the resources in this file or folder that the old CRDs accept and the new ones reject or prune
+    /// Name the resources in this file or folder that the old CRDs accept and the new ones reject
+    /// or prune
     #[arg(long, value_name = "PATH")]
     resources: Vec<PathBuf>,
     #[command(flatten)]

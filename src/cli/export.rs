@@ -47,7 +47,8 @@ pub struct Arguments {
     /// The folder to write to
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// A file's path in that folder, from {group}, {shortgroup}, {kind}, {Kind}, {plural}, {version} and {Version}
+    /// A file's path in that folder, from {group}, {shortgroup}, {kind}, {Kind}, {plural},
+    /// {version} and {Version}
     #[arg(long, value_name = "PATTERN")]
     filename_format: Option<String>,
     /// Write nothing, and fail if the files in the folder are out of date

@@ -17,7 +17,8 @@ use crdvet_check::settings::Patterns;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct CheckFlags {
-    /// The Kubernetes version to check for, `master` for the newest, or a range such as 1.29..1.34 [default: 1.34]
+    /// The Kubernetes version to check for, `master` for the newest, or a range such as 1.29..1.34
+    /// [default: 1.34]
     #[arg(long, value_name = "VERSION")]
     pub kube_version: Option<KubeRange>,
     /// Fail on warnings too
@@ -54,8 +55,8 @@ pub struct CheckFlags {
 }
 
 impl CheckFlags {
-    /// Runs a check with the configuration of the file and of these flags, reports its outcome, and returns the exit
-    /// status.
+    /// Runs a check with the configuration of the file and of these flags, reports its outcome, and
+    /// returns the exit status.
     pub fn run(&self, check: impl FnOnce(Config) -> Result<Outcome, Failure>) -> ExitCode {
         let outcome = self
             .load_config()

@@ -1,4 +1,5 @@
-//! The command line. Each command has a file that turns its flags into a call of [`crate::commands`].
+//! The command line. Each command has a file that turns its flags into a call of
+//! [`crate::commands`].
 
 mod bundle;
 mod catalog;
@@ -28,7 +29,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crdvet_base::failure::Failure;
 
-/// Tells you, with no cluster, whether CRDs and OLM bundles will install, and if not, at which line and why
+/// Tells you, with no cluster, whether CRDs and OLM bundles will install, and if not, at which line
+/// and why
 #[derive(Parser)]
 #[command(
     name = "crdvet",

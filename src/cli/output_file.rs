@@ -12,8 +12,8 @@ use crdvet_yaml::{Cause, File, glance};
 
 const FLAG: &str = "output_file";
 
-/// A key at the root of each sort of file that crdvet reads: objects, catalogs, suites, a bundle's metadata,
-/// kustomizations, JSON Schemas and baselines.
+/// A key at the root of each sort of file that crdvet reads: objects, catalogs, suites, a bundle's
+/// metadata, kustomizations, JSON Schemas and baselines.
 const KEYS_OF_INPUTS: [&str; 10] = [
     "apiVersion",
     "kind",
@@ -55,7 +55,8 @@ fn is_another_argument(report: &Path, arguments: &ArgMatches) -> bool {
             continue;
         };
         for path in paths {
-            // A baseline that is about to be written does not exist yet. Opening a pipe may never end.
+            // A baseline that is about to be written does not exist yet. Opening a pipe may never
+            // end.
             if source::absolute(path) == source::absolute(report)
                 || DISK.is_file(path) && same_file::is_same_file(path, report).unwrap_or(false)
             {
@@ -66,8 +67,9 @@ fn is_another_argument(report: &Path, arguments: &ArgMatches) -> bool {
     false
 }
 
-/// A run also reads files that no argument names: those in a folder, and those that `crdvet.toml` names. The last
-/// run's report may lie among them, so only a file's name and content can tell the two apart.
+/// A run also reads files that no argument names: those in a folder, and those that `crdvet.toml`
+/// names. The last run's report may lie among them, so only a file's name and content can tell the
+/// two apart.
 fn holds_input(path: &Path) -> bool {
     if !DISK.is_file(path) {
         return false;
@@ -101,7 +103,7 @@ fn holds_input(path: &Path) -> bool {
 
 fn opens_with_key_of_input(text: &str) -> bool {
     let first_key = glance::first_word(
-        text.trim_start_matches(|it: char| it.is_whitespace() || "-{\"".contains(it)),
+        text.trim_start_matches(|next: char| next.is_whitespace() || "-{\"".contains(next)),
     );
     KEYS_OF_INPUTS.contains(&first_key)
 }

@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-/// The bar appears when the first bundle is done, and only on a terminal. It is cleared when it is dropped.
+/// The bar appears when the first bundle is done, and only on a terminal. It is cleared when it is
+/// dropped.
 #[derive(Default)]
 pub struct BundleProgress(OnceLock<ProgressBar>);
 

@@ -60,7 +60,7 @@ fn host(text: &str) -> Result<String, &'static str> {
     let is_plain = !host.is_empty()
         && host
             .chars()
-            .all(|it| it.is_ascii_alphanumeric() || ".-_:[]".contains(it));
+            .all(|next| next.is_ascii_alphanumeric() || ".-_:[]".contains(next));
     is_plain
         .then(|| host.to_ascii_lowercase())
         .ok_or("give a host name, such as auth.example.com")
@@ -86,7 +86,8 @@ impl PullFlags {
 }
 
 pub trait GoSwitch {
-    /// Takes `--flag=true` and `--flag=false` too, as Go programs do. Pipelines fill these from variables.
+    /// Takes `--flag=true` and `--flag=false` too, as Go programs do. Pipelines fill these from
+    /// variables.
     fn go_switch(self) -> Self;
 }
 

@@ -10,17 +10,20 @@ use crdvet_check::settings::Settings;
 
 #[derive(clap::Args)]
 pub struct ResourceFlags {
-    /// A file, folder, chart archive, URL or bundle image with CRDs to check resources against; its own faults are not reported
+    /// A file, folder, chart archive, URL or bundle image with CRDs to check resources against; its
+    /// own faults are not reported
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
     /// A folder, URL or kubeconform template with JSON Schemas, for the kinds that have no CRD
     #[arg(long, value_name = "TEMPLATE", value_parser = NonEmptyStringValueParser::new())]
     schema_location: Vec<String>,
-    /// Treat `${VAR}` as an unknown value in named files and standard input too, as Flux fills it in later
+    /// Treat `${VAR}` as an unknown value in named files and standard input too, as Flux fills it
+    /// in later
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     allow_variables: Option<bool>,
-    /// Make it an error if a resource of a matching group, such as '*.example.com', has no known CRD
+    /// Make it an error if a resource of a matching group, such as '*.example.com', has no known
+    /// CRD
     #[arg(long, value_name = "GLOB")]
     require_crds: Vec<Glob>,
 }

@@ -18,7 +18,8 @@ use crdvet_check::{Project, Unit, check_all};
 pub struct LintRequest<'r> {
     pub paths: &'r [PathBuf],
     pub old: Old<'r>,
-    /// Whether the rest of the working folder supplies CRDs, and resources for the CRDs among the paths.
+    /// Whether the rest of the working folder supplies CRDs, and resources for the CRDs among the
+    /// paths.
     pub finds_crds: bool,
 }
 
@@ -63,7 +64,8 @@ pub fn lint(mut project: Project, request: &LintRequest<'_>) -> Result<Outcome, 
     Ok(project.finish(outcome))
 }
 
-/// Returns the units of files that are applied as they are, and not as a part of a bundle or a catalog.
+/// Returns the units of files that are applied as they are, and not as a part of a bundle or a
+/// catalog.
 pub(super) fn select_loose_files<'f>(
     project: &Project,
     files: &'f [Arc<ProjectFile>],

@@ -1,4 +1,5 @@
-//! A file for each command. It loads a project, selects units from it, and adds its own sections to the outcome.
+//! A file for each command. It loads a project, selects units from it, and adds its own sections to
+//! the outcome.
 
 pub mod bundle;
 pub mod catalog;

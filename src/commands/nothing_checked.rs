@@ -1,4 +1,5 @@
-//! Says why a run checked nothing. Such a run never passes, since a wrong path would otherwise go unseen.
+//! Says why a run checked nothing. Such a run never passes, since a wrong path would otherwise go
+//! unseen.
 
 use std::path::PathBuf;
 

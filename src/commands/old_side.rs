@@ -40,7 +40,8 @@ pub fn open_revision(name: &str, paths: &[PathBuf]) -> Result<Vec<PathInRevision
     Ok(opened)
 }
 
-/// Returns the files that the revision has at the paths. A path that it lacks is new, which is no failure.
+/// Returns the files that the revision has at the paths. A path that it lacks is new, which is no
+/// failure.
 pub fn files_in_revision(project: &Project, paths: &[PathInRevision]) -> FileSet {
     let mut files = FileSet::default();
     for PathInRevision { path, revision } in paths {
@@ -73,7 +74,8 @@ impl Old<'_> {
         }))
     }
 
-    /// Says how many resources had an old object, since a slip in the flag would otherwise pass unseen.
+    /// Says how many resources had an old object, since a slip in the flag would otherwise pass
+    /// unseen.
     pub(super) fn note(self, updates: usize) -> Option<String> {
         if matches!(self, Self::None) {
             return None;

@@ -30,7 +30,8 @@ pub fn test(mut project: Project, request: &TestRequest) -> Result<Outcome, Fail
                 .help("turn it on"),
         );
     }
-    // The folders may lie inside each other. A file is an invalid sample first, then a valid one, and then a suite.
+    // The folders may lie inside each other. A file is an invalid sample first, then a valid one,
+    // and then a suite.
     let invalid = project.load_apart(&request.invalid);
     let mut valid = project.load_apart(&request.valid);
     valid.remove(&invalid.absolute_paths());

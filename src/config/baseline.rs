@@ -68,7 +68,8 @@ impl BaselineFile {
         if !DISK.exists(&self.path) && !self.path.is_symlink() {
             return Ok(BaselineEntries::new());
         }
-        // Writing puts a new file in its place, which would destroy a device, a pipe or a link to nowhere.
+        // Writing puts a new file in its place, which would destroy a device, a pipe or a link to
+        // nowhere.
         if !DISK.is_file(&self.path) {
             return Err(Failure::new(format!(
                 "cannot write the baseline to `{name}`, which is not a regular file"

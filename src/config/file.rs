@@ -81,7 +81,8 @@ pub fn find() -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-/// `checks_built_in_kinds` is what holds if the file does not set `builtin`, since that differs between commands.
+/// `checks_built_in_kinds` is what holds if the file does not set `builtin`, since that differs
+/// between commands.
 pub fn load(path: &Path, checks_built_in_kinds: bool) -> Result<Config, Failure> {
     let name = DISK.name(path);
     let bytes = DISK.read(path, CONFIG_BYTES)?;
@@ -228,7 +229,8 @@ impl ConfigReader<'_> {
         }
     }
 
-    /// Returns the name that equals the word. `what` says in a message what the word should be, as in "a level".
+    /// Returns the name that equals the word. `what` says in a message what the word should be, as
+    /// in "a level".
     fn one_of(
         &self,
         word: &str,

@@ -56,7 +56,8 @@ enum Open {
 
 #[derive(Default)]
 struct Converter {
-    /// Later drafts have numbers in `exclusiveMinimum` and `exclusiveMaximum`, where Kubernetes has booleans.
+    /// Later drafts have numbers in `exclusiveMinimum` and `exclusiveMaximum`, where Kubernetes has
+    /// booleans.
     needs_draft_4: bool,
 }
 
@@ -141,8 +142,9 @@ impl Converter {
         }
     }
 
-    /// Converts the branches of a combinator. Returns None if there are none, or if a validator could
-    /// give another verdict than the server, because of a default or a pattern that is left out.
+    /// Converts the branches of a combinator. Returns None if there are none, or if a validator
+    /// could give another verdict than the server, because of a default or a pattern that is left
+    /// out.
     fn branches(&mut self, branches: &[Schema<'_>], owner: &Schema<'_>) -> Option<Vec<Value>> {
         if branches.is_empty()
             || branches

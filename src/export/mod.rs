@@ -27,8 +27,8 @@ impl Format {
     }
 }
 
-/// v1beta1 keeps unknown fields unless told otherwise. Only an author who wrote so gets open objects,
-/// since catching a misspelt field is what an export is for.
+/// v1beta1 keeps unknown fields unless told otherwise. Only an author who wrote so gets open
+/// objects, since catching a misspelt field is what an export is for.
 pub fn asks_to_keep_unknown_fields(crd: &Crd<'_>) -> bool {
     crd.root
         .get("spec")

@@ -6,7 +6,8 @@ use sha2::{Digest, Sha256};
 
 use crdvet_check::finding::Diagnostic;
 
-/// Returns a different fingerprint for each diagnostic. It depends on neither the line nor the wording.
+/// Returns a different fingerprint for each diagnostic. It depends on neither the line nor the
+/// wording.
 pub fn fingerprints(diagnostics: &[Diagnostic]) -> Vec<String> {
     let mut fingerprints = Vec::new();
     let mut times_seen = HashMap::<_, usize>::new();

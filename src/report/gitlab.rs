@@ -27,7 +27,8 @@ pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
             "location": location(diagnostic.place_to_edit()),
         }));
     }
-    // A run that could not be done gets entries too, since an empty list would read as a clean result.
+    // A run that could not be done gets entries too, since an empty list would read as a clean
+    // result.
     for (index, failure) in outcome.failures.iter().enumerate() {
         entries.push(json!({
             "check_name": "crdvet",

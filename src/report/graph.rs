@@ -140,7 +140,8 @@ impl<'c> ChannelDrawing<'c> {
         with_marks(self.graph.name(position), &self.marks(position))
     }
 
-    /// Returns the `replaces` chain of each head, and then the chains of the other entries, newest first.
+    /// Returns the `replaces` chain of each head, and then the chains of the other entries, newest
+    /// first.
     fn rows(&self) -> Vec<usize> {
         let mut starts: Vec<_> = self.graph.positions().collect();
         starts.sort_by_key(|&start| {
@@ -220,7 +221,8 @@ impl<'c> ChannelDrawing<'c> {
         }
     }
 
-    /// Arrows point the way that clusters upgrade. Of a `skipRange`, only the edges that OLM takes are drawn.
+    /// Arrows point the way that clusters upgrade. Of a `skipRange`, only the edges that OLM takes
+    /// are drawn.
     fn write_mermaid(&self, number: usize, out: &mut dyn Write) -> io::Result<()> {
         writeln!(
             out,
@@ -270,7 +272,8 @@ fn with_marks(name: &str, marks: &[&str]) -> String {
     }
 }
 
-/// Mermaid reads quotes, HTML and Markdown in a label, so all but plain characters are written by their number.
+/// Mermaid reads quotes, HTML and Markdown in a label, so all but plain characters are written by
+/// their number.
 fn escape_for_mermaid(label: &str) -> String {
     let mut escaped = String::new();
     for character in label.chars() {

@@ -80,7 +80,8 @@ fn related(related: &Related) -> Value {
     entry
 }
 
-/// The keys of a place are always there, with null for what it lacks. `source` is there only if it is known.
+/// The keys of a place are always there, with null for what it lacks. `source` is there only if it
+/// is known.
 fn add_place(entry: &mut Value, place: Option<&Place>, source: Option<&Place>) {
     let excerpt = place.and_then(|place| place.excerpt.as_ref());
     let fields = json!({

@@ -13,7 +13,8 @@ pub fn write(document: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out)
 }
 
-/// This can look at one write at a time, because `serde_json` splits a string only at the characters that it escapes.
+/// This can look at one write at a time, because `serde_json` splits a string only at the
+/// characters that it escapes.
 struct Escaping<'w>(&'w mut dyn Write);
 
 impl Write for Escaping<'_> {

@@ -1,4 +1,5 @@
-//! JUnit XML. Each file with findings is a suite, and each finding a case. Under `crdvet test`, each test is a case.
+//! JUnit XML. Each file with findings is a suite, and each finding a case. Under `crdvet test`,
+//! each test is a case.
 
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
@@ -48,7 +49,8 @@ pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
 
     let xml = report.to_string().map_err(io::Error::other)?;
     for line in xml.split_inclusive('\n') {
-        // GitHub's runner obeys a line that starts with `::`. To an XML reader, `&#58;` is still a colon.
+        // GitHub's runner obeys a line that starts with `::`. To an XML reader, `&#58;` is still a
+        // colon.
         if line.trim_start().starts_with("::") {
             out.write_all(line.replacen(':', "&#58;", 1).as_bytes())?;
         } else {
@@ -75,7 +77,8 @@ fn suite_of_run(outcome: &Outcome) -> TestSuite {
     suite
 }
 
-/// CI systems keep only one of the cases that share a class and a name, and could so lose a failure.
+/// CI systems keep only one of the cases that share a class and a name, and could so lose a
+/// failure.
 #[derive(Default)]
 struct CaseNames {
     taken: HashSet<(Option<String>, String)>,

@@ -1,4 +1,5 @@
-//! Writes an outcome in each of the output formats. [`write`] is the entry point, and each format has its own file.
+//! Writes an outcome in each of the output formats. [`write`] is the entry point, and each format
+//! has its own file.
 
 pub mod cost;
 pub mod coverage;
@@ -26,7 +27,8 @@ pub use text::{printable, write_asides};
 use crdvet_base::wording::{count, series};
 use crdvet_check::finding::{Diagnostic, Outcome, Severity};
 
-/// The label of a place in a CRD, when the finding is shown at the Go line that the place was generated from.
+/// The label of a place in a CRD, when the finding is shown at the Go line that the place was
+/// generated from.
 const GENERATED_LABEL: &str = "in the generated CRD";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -64,7 +66,8 @@ pub struct Options {
     pub rule_help: fn(&str) -> Option<RuleHelp>,
 }
 
-/// Returns the message, the notes and the help, a line each, for formats that have one text for a finding.
+/// Returns the message, the notes and the help, a line each, for formats that have one text for a
+/// finding.
 fn details(diagnostic: &Diagnostic) -> String {
     let mut paragraphs: Vec<_> = diagnostic
         .notes
@@ -82,7 +85,8 @@ fn details(diagnostic: &Diagnostic) -> String {
     text
 }
 
-/// Some formats attach a finding to its Go line alone, and so must name the place in the CRD in their text.
+/// Some formats attach a finding to its Go line alone, and so must name the place in the CRD in
+/// their text.
 fn generated_note(diagnostic: &Diagnostic) -> Option<String> {
     diagnostic.source()?;
     Some(format!(

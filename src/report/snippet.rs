@@ -56,8 +56,8 @@ pub fn render(
         .collect()
 }
 
-/// Replaces a character that a terminal would obey with one of the same length in bytes, so that the underline
-/// stays in place.
+/// Replaces a character that a terminal would obey with one of the same length in bytes, so that
+/// the underline stays in place.
 fn harmless(character: char) -> char {
     if !is_unsafe(character) || matches!(character, '\n' | '\t') {
         return character;
@@ -98,8 +98,8 @@ impl miette::Diagnostic for Snippet<'_> {
 }
 
 impl SourceCode for Snippet<'_> {
-    /// miette calls this twice: with lines of context to get the text to draw, and with none to get the position
-    /// for the heading.
+    /// miette calls this twice: with lines of context to get the text to draw, and with none to get
+    /// the position for the heading.
     fn read_span<'a>(
         &'a self,
         _: &SourceSpan,

@@ -24,7 +24,8 @@ fn paint(text: &str, style: &str, coloured: bool) -> String {
     }
 }
 
-/// Whether a character could steer a terminal or reorder the text around it, or is not allowed in XML.
+/// Whether a character could steer a terminal or reorder the text around it, or is not allowed in
+/// XML.
 pub(super) fn is_unsafe(character: char) -> bool {
     let is_directional = matches!(
         character,
@@ -61,7 +62,8 @@ pub(super) fn without_log_commands(text: &str) -> String {
     text
 }
 
-/// Makes a line that starts with users' text safe to print. GitHub's runner obeys one that starts with `::`.
+/// Makes a line that starts with users' text safe to print. GitHub's runner obeys one that starts
+/// with `::`.
 pub(super) fn defused(line: &str) -> String {
     if line.trim_start().starts_with("::") {
         format!("./{line}")
@@ -141,7 +143,8 @@ fn group_by_cause(diagnostics: &[Diagnostic]) -> Vec<Mistake<'_>> {
     let mut positions = HashMap::new();
     for diagnostic in diagnostics {
         let mut position = mistakes.len();
-        // A diagnostic with notes has more to say, and one from another Go line needs a fix of its own.
+        // A diagnostic with notes has more to say, and one from another Go line needs a fix of its
+        // own.
         if let Some(cause) = diagnostic.cause
             && diagnostic.notes.is_empty()
         {
@@ -231,7 +234,8 @@ fn write_diagnostic(
     }
     for related in &diagnostic.related {
         let place = match related.source() {
-            // Two places in another module's type have the same Go line, and only the CRD tells them apart.
+            // Two places in another module's type have the same Go line, and only the CRD tells
+            // them apart.
             Some(source) if Some(source) != diagnostic.source() => source,
             _ => &related.place,
         };

@@ -15,7 +15,8 @@ use crdvet_kube::builtin::BuiltIn;
 use crdvet_kube::schema::Type;
 use crdvet_yaml::{Node, Step, parse};
 
-/// To offer an `apiVersion`, its CRD must be parsed. Past this many, the editor asks again as the word grows.
+/// To offer an `apiVersion`, its CRD must be parsed. Past this many, the editor asks again as the
+/// word grows.
 const PARSED_CRDS: usize = 100;
 
 /// Puts the text in quotes if Kubernetes would not read it as this string, as with `On` and `1.0`.
@@ -118,10 +119,12 @@ impl Completions<'_> {
         }
     }
 
-    /// Offers what may stand where the word was taken for a key of `written`, the object that `parent` describes.
+    /// Offers what may stand where the word was taken for a key of `written`, the object that
+    /// `parent` describes.
     fn add_contents_of(&mut self, parent: Field<'_>, written: &Node) {
         self.add_properties_of(parent, written, "");
-        // A word that is alone under its key, or after a dash, may also become a value or the first item of a list.
+        // A word that is alone under its key, or after a dash, may also become a value or the first
+        // item of a list.
         if written.entries().len() != 1 || self.word.has_colon {
             return;
         }
@@ -206,7 +209,8 @@ impl Completions<'_> {
     }
 }
 
-/// Returns the kinds that the target version serves, if the settings ask for built-in kinds to be checked.
+/// Returns the kinds that the target version serves, if the settings ask for built-in kinds to be
+/// checked.
 fn built_in_kinds(checker: &Checker) -> Vec<BuiltIn<'static>> {
     if !checker.project.settings().builtin {
         return Vec::new();

@@ -1,7 +1,7 @@
 //! Finds the key or value that the cursor is on.
 //!
-//! A line that is being typed seldom parses. Its word is first replaced with a placeholder and the line is completed,
-//! so that the ordinary parser can say where in the object the word belongs.
+//! A line that is being typed seldom parses. Its word is first replaced with a placeholder and the
+//! line is completed, so that the ordinary parser can say where in the object the word belongs.
 
 use std::ops::Range;
 

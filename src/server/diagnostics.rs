@@ -59,7 +59,8 @@ fn with_help(message: &str, help: Option<&str>) -> String {
 }
 
 impl ShownDiagnostics {
-    /// Adds the outcome of a check of the open file `buffer`. What has no place of its own goes to that file's top.
+    /// Adds the outcome of a check of the open file `buffer`. What has no place of its own goes to
+    /// that file's top.
     pub fn add(&mut self, outcome: &Outcome, buffer: &Buffer, texts: &Texts) {
         for finding in &outcome.diagnostics {
             self.add_finding(finding, buffer, texts);
@@ -147,7 +148,8 @@ impl ShownDiagnostics {
             .push(shown);
     }
 
-    /// Publishes each file in which `next` differs from what the editor shows, and each that was just checked.
+    /// Publishes each file in which `next` differs from what the editor shows, and each that was
+    /// just checked.
     pub fn replace(&mut self, mut next: Self, checked: &HashSet<Url>, texts: &Texts) {
         for shown in next.by_file.values_mut() {
             limit_and_remove_repeats(shown);
@@ -214,8 +216,8 @@ fn link_to(part: &FilePart, label: &str) -> DiagnosticRelatedInformation {
     }
 }
 
-/// Repeats arise because two checks may find the same thing, and each version and copy of a CRD leads to the same
-/// Go line.
+/// Repeats arise because two checks may find the same thing, and each version and copy of a CRD
+/// leads to the same Go line.
 fn limit_and_remove_repeats(all: &mut Vec<Shown>) {
     let is_over_limit = all.len() > EDITOR_FINDINGS;
     all.truncate(EDITOR_FINDINGS);

@@ -1,4 +1,5 @@
-//! What a place in a resource may hold, according to its CRD's schema or to a Go type of Kubernetes.
+//! What a place in a resource may hold, according to its CRD's schema or to a Go type of
+//! Kubernetes.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -33,7 +34,8 @@ pub struct Field<'m> {
 enum Description<'m> {
     Schema {
         schema: &'m Schema<'m>,
-        /// Whether this is a whole Kubernetes object, which has `apiVersion`, `kind` and `metadata` too.
+        /// Whether this is a whole Kubernetes object, which has `apiVersion`, `kind` and `metadata`
+        /// too.
         is_resource: bool,
     },
     Go(Shape),

@@ -1,7 +1,8 @@
 //! The language server, which shows the same findings in an editor.
 //!
-//! The thread of [`serve`] reads the editor's messages, and hands each to the [`Worker`] of the folder that its file
-//! is in. A worker checks files through `commands::editor`, and nothing here knows how anything is checked.
+//! The thread of [`serve`] reads the editor's messages, and hands each to the [`Worker`] of the
+//! folder that its file is in. A worker checks files through `commands::editor`, and nothing here
+//! knows how anything is checked.
 
 mod complete;
 mod cursor;
@@ -160,7 +161,8 @@ impl Server {
         }
     }
 
-    /// Reads only the parameters that it needs, so that a capability which it does not know is no fault.
+    /// Reads only the parameters that it needs, so that a capability which it does not know is no
+    /// fault.
     fn initialize(&mut self, params: &Value) -> Value {
         self.workspace_folders = paths_of_folders(params.get("workspaceFolders"));
         if self.workspace_folders.is_empty() {
@@ -168,14 +170,16 @@ impl Server {
                 .extend(params.get("rootUri").and_then(path_of_uri));
         }
         if let Some(folder) = self.workspace_folders.first() {
-            // Messages name files from the working folder. If it cannot be entered, they have absolute paths.
+            // Messages name files from the working folder. If it cannot be entered, they have
+            // absolute paths.
             let _ = std::env::set_current_dir(folder);
         }
         self.phase = Phase::Serving;
         json!({
             "serverInfo": {"name": "crdvet", "version": env!("CARGO_PKG_VERSION")},
             "capabilities": {
-                // The editor sends whole texts, so that one lost message cannot leave the two sides apart.
+                // The editor sends whole texts, so that one lost message cannot leave the two sides
+                // apart.
                 "textDocumentSync": {"openClose": true, "change": TextDocumentSyncKind::FULL, "save": true},
                 "completionProvider": {},
                 "hoverProvider": true,
@@ -308,7 +312,8 @@ impl Server {
         }
     }
 
-    /// Returns the nearest folder that has `crdvet.toml` or that the editor has open, or else the file's repository.
+    /// Returns the nearest folder that has `crdvet.toml` or that the editor has open, or else the
+    /// file's repository.
     fn root_of(&self, file: &Path) -> Root {
         for folder in file.ancestors().skip(1) {
             let is_open = self.workspace_folders.iter().any(|open| open == folder);

@@ -1,4 +1,5 @@
-//! The files that the editor has open in one folder: their texts, which of them need a check, and what is shown.
+//! The files that the editor has open in one folder: their texts, which of them need a check, and
+//! what is shown.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};

@@ -1,4 +1,5 @@
-//! A file's text, and the editor's positions in it. The editor counts lines from 0, and columns in UTF-16 units.
+//! A file's text, and the editor's positions in it. The editor counts lines from 0, and columns in
+//! UTF-16 units.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -40,7 +41,8 @@ impl Text {
         }
     }
 
-    /// `index` counts from 0. Past the last line, this returns an empty line at the end of the text.
+    /// `index` counts from 0. Past the last line, this returns an empty line at the end of the
+    /// text.
     fn line(&self, index: usize) -> Line<'_> {
         let content = &self.content;
         let range = content
@@ -80,7 +82,8 @@ impl Text {
             .content
             .get(self.line(index).start..offset)
             .unwrap_or_default();
-        // A whole JSON file may be one line, and the test for ASCII is much faster than counting units.
+        // A whole JSON file may be one line, and the test for ASCII is much faster than counting
+        // units.
         let units = if before.is_ascii() {
             before.len()
         } else {
@@ -108,7 +111,8 @@ impl Text {
         }
     }
 
-    /// Returns where a part of an earlier state of this text is now, unless its line has changed or is in doubt.
+    /// Returns where a part of an earlier state of this text is now, unless its line has changed or
+    /// is in doubt.
     pub fn follow(&self, earlier: &Self, part: Range<usize>) -> Option<Range<usize>> {
         let old_index = earlier.line_index(part.start);
         let old_line = earlier.line(old_index);
@@ -139,7 +143,8 @@ fn follow_line(old: &[&str], new: &[&str], index: usize, line: &str) -> Option<u
     if index + same_at_end >= old.len() {
         return (index + new.len()).checked_sub(old.len());
     }
-    // The line lies between two edits. If as many lines as before have its text, it keeps its turn among them.
+    // The line lies between two edits. If as many lines as before have its text, it keeps its turn
+    // among them.
     let old_indexes = indexes_of(old, line);
     let new_indexes = indexes_of(new, line);
     if old_indexes.len() != new_indexes.len() {

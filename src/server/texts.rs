@@ -1,4 +1,5 @@
-//! The texts of the open files and of the saved ones, in which the places of findings are looked up.
+//! The texts of the open files and of the saved ones, in which the places of findings are looked
+//! up.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -54,7 +55,8 @@ impl Texts {
             .clone()
     }
 
-    /// For an open file, this is the editor's own spelling, since editors differ in what they escape.
+    /// For an open file, this is the editor's own spelling, since editors differ in what they
+    /// escape.
     pub fn uri(&self, path: &Path) -> Option<Url> {
         match self.open.get(path) {
             Some(buffer) => Some(buffer.uri.clone()),
@@ -62,7 +64,8 @@ impl Texts {
         }
     }
 
-    /// Returns `None` for a place that is in no file which an editor can open, such as a folder or a download.
+    /// Returns `None` for a place that is in no file which an editor can open, such as a folder or
+    /// a download.
     pub fn find(&self, place: &Place) -> Option<FilePart> {
         let path = source::absolute(place.file.as_ref());
         let text = match self.open.get(&path) {
@@ -80,7 +83,8 @@ impl Texts {
         })
     }
 
-    /// Finds a place that was worked out from the saved file, as those in Go are, even if the file is being edited.
+    /// Finds a place that was worked out from the saved file, as those in Go are, even if the file
+    /// is being edited.
     pub fn find_saved(&self, place: &Place) -> Option<FilePart> {
         let path = source::absolute(place.file.as_ref());
         let uri = self.uri(&path)?;

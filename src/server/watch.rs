@@ -1,4 +1,5 @@
-//! Notices what changes on disk, as after `make manifests`. It polls, since not every editor reports such changes.
+//! Notices what changes on disk, as after `make manifests`. It polls, since not every editor
+//! reports such changes.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,8 @@ use crdvet_check::project::{is_manifest, is_never_walked};
 use crdvet_io::DISK;
 
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
-/// A pause is this many times as long as a look at the files, so that a large repository keeps no core busy.
+/// A pause is this many times as long as a look at the files, so that a large repository keeps no
+/// core busy.
 const PAUSE_PER_LOOK: u32 = 200;
 
 /// The watcher's thread ends when this is dropped.
@@ -34,7 +36,8 @@ struct Snapshot {
 }
 
 impl Watcher {
-    /// Watches the root and the other files and folders, and sends the files that were changed, added or removed.
+    /// Watches the root and the other files and folders, and sends the files that were changed,
+    /// added or removed.
     pub fn start(root: Root, others: Vec<PathBuf>, events: Sender<Event>) -> io::Result<Self> {
         let first = Snapshot::take(&root, &others);
         let (wake_up, wake_ups) = mpsc::channel();

@@ -15,7 +15,8 @@ struct InvalidRequest {
 
 /// Returns the next valid message, or `None` when the input ends.
 ///
-/// `lsp_server`'s own reader stops at the first invalid message, and allocates whatever length a header claims.
+/// `lsp_server`'s own reader stops at the first invalid message, and allocates whatever length a
+/// header claims.
 pub fn read(input: &mut impl BufRead) -> Option<Message> {
     loop {
         let length = read_length(input)?;
@@ -33,7 +34,8 @@ pub fn read(input: &mut impl BufRead) -> Option<Message> {
     }
 }
 
-/// Reads the headers. After a message whose length was wrong, its rest stands before `Content-Length` on one line.
+/// Reads the headers. After a message whose length was wrong, its rest stands before
+/// `Content-Length` on one line.
 fn read_length(input: &mut impl BufRead) -> Option<u64> {
     let mut length = None;
     for line in input.split(b'\n') {

@@ -1,5 +1,5 @@
-//! The thread that serves one folder. It keeps the folder's CRDs ready between edits, and reads them again when an
-//! event makes them out of date.
+//! The thread that serves one folder. It keeps the folder's CRDs ready between edits, and reads
+//! them again when an event makes them out of date.
 
 use std::error::Error;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -78,13 +78,15 @@ struct LoadedFolder {
     watcher: Option<Watcher>,
     /// The baseline, and `crdvet.toml` wherever it could be.
     config_files: Vec<PathBuf>,
-    /// If the configuration is invalid, a finding might be one that the user has turned off, so none is shown.
+    /// If the configuration is invalid, a finding might be one that the user has turned off, so
+    /// none is shown.
     has_valid_config: bool,
 }
 
 impl WorkerState {
     fn run(mut self) {
-        // The parsers promise not to panic. If one does, it must not take the editor's other files with it.
+        // The parsers promise not to panic. If one does, it must not take the editor's other files
+        // with it.
         while catch_unwind(AssertUnwindSafe(|| self.serve())).is_err() {
             wire::show("a check failed on an internal error; standard error has the details");
             self.forget_folder();
@@ -95,7 +97,8 @@ impl WorkerState {
                 Some(_) => return,
                 None => {}
             }
-            // The same input would fail the same way, so nothing is checked until something happens.
+            // The same input would fail the same way, so nothing is checked until something
+            // happens.
             self.wait_for_event();
         }
     }

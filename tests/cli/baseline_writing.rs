@@ -142,7 +142,8 @@ fn the_entries_of_a_deleted_object_or_file_go_once_a_run_has_looked_for_it() {
         entries(&scratch).len()
     };
     assert_eq!(write("."), 2);
-    // The object may still be in the document that does not parse. The syntax error is a third entry.
+    // The object may still be in the document that does not parse. The syntax error is a third
+    // entry.
     scratch.write("apps/a.yaml", format!("{a}{b} x: y: z\n"));
     assert_eq!(write("."), 3);
     scratch.write("apps/a.yaml", &a);

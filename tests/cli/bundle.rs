@@ -1,4 +1,5 @@
-//! `bundle validate` on folders: its arguments, its reports, and what takes more than a small example.
+//! `bundle validate` on folders: its arguments, its reports, and what takes more than a small
+//! example.
 
 use std::fs;
 
@@ -195,7 +196,7 @@ fn a_tree_gives_a_verdict_for_each_bundle() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| format!("{} {}", it["bundle"], it["passed"]));
+        .map(|verdict| format!("{} {}", verdict["bundle"], verdict["passed"]));
     assert_eq!(
         verdicts.collect::<Vec<_>>(),
         [
@@ -229,7 +230,7 @@ fn a_release_gets_its_own_findings_whatever_it_shares_with_the_one_before() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it["file"].as_str().unwrap());
+        .map(|finding| finding["file"].as_str().unwrap());
     assert_eq!(Vec::from_iter(files), expected);
 }
 
@@ -243,7 +244,7 @@ fn the_configuration_shapes_each_verdict() {
             .as_array()
             .unwrap()
             .iter()
-            .filter(|it| it["passed"] == true)
+            .filter(|verdict| verdict["passed"] == true)
             .count();
         (passed, report["summary"]["bundles"].as_u64().unwrap())
     };

@@ -226,7 +226,7 @@ fn multiarch_compares_labels_with_images() {
         );
         let labels: Vec<_> = labelled
             .iter()
-            .map(|it| format!("operatorframework.io/arch.{it}: supported"))
+            .map(|architecture| format!("operatorframework.io/arch.{architecture}: supported"))
             .collect();
         edit(
             &scratch,

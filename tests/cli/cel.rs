@@ -65,8 +65,8 @@ fn costs_are_those_that_servers_gave() {
         for case in cases {
             let cost = expressions
                 .iter()
-                .find(|it| it["expression"] == case[2])
-                .map(|it| it["cost"].as_u64().unwrap());
+                .find(|entry| entry["expression"] == case[2])
+                .map(|entry| entry["cost"].as_u64().unwrap());
             let found = cost.map_or("rejected".into(), |cost| {
                 if cost >> 60 > 0 {
                     "endless".into()
@@ -85,7 +85,7 @@ fn apply_bounds(spec: &mut Value, report: &Value) -> Vec<String> {
         .as_array()
         .unwrap()
         .iter()
-        .flat_map(|it| it["cost"]["bounds"].as_array().unwrap());
+        .flat_map(|entry| entry["cost"]["bounds"].as_array().unwrap());
     let set = |bound: &Value| {
         let field = bound["field"].as_str().unwrap();
         let keyword = bound["keyword"].as_str().unwrap();

@@ -1,4 +1,5 @@
-//! Runs each fuzz target on its seeds. The targets are a package of their own, which `cargo test` does not build.
+//! Runs each fuzz target on its seeds. The targets are a package of their own, which `cargo test`
+//! does not build.
 
 #[path = "../../fuzz/src/lib.rs"]
 mod targets;

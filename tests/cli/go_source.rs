@@ -30,9 +30,9 @@ fn edit(scratch: &Scratch, name: &str, from: &str, to: &str) {
 
 fn fixed() -> Scratch {
     let scratch = operator();
-    [CRD, TYPES]
-        .iter()
-        .for_each(|name| edit(&scratch, name, "replica ==", "replicas =="));
+    for name in [CRD, TYPES] {
+        edit(&scratch, name, "replica ==", "replicas ==");
+    }
     scratch
 }
 
@@ -50,7 +50,7 @@ fn source_of(run: &Run, rule: &str) -> Value {
         .as_array()
         .unwrap()
         .iter()
-        .find(|it| it["rule"] == rule);
+        .find(|finding| finding["rule"] == rule);
     found.unwrap_or_else(|| panic!("no {rule} in {report:#}"))["source"].clone()
 }
 
@@ -58,7 +58,7 @@ fn source_of(run: &Run, rule: &str) -> Value {
 fn lint_shows_the_go_line_in_each_format() {
     let scratch = operator();
     let transcripts = ["text", "github", "gitlab", "junit", "short"]
-        .map(|it| scratch.run(&format!("lint . -o {it}")).transcript());
+        .map(|format| scratch.run(&format!("lint . -o {format}")).transcript());
     assert_snapshot!(transcripts.join("\n\n"));
 
     let found = &scratch.run("lint . -o json").json()["diagnostics"][0];
@@ -84,7 +84,7 @@ fn fingerprints_do_not_rest_on_the_go() {
     let scratch = operator();
     let fingerprints = || {
         let [gitlab, sarif] =
-            ["gitlab", "sarif"].map(|it| scratch.run(&format!("lint . -o {it}")).json());
+            ["gitlab", "sarif"].map(|format| scratch.run(&format!("lint . -o {format}")).json());
         [
             gitlab[0]["fingerprint"].to_string(),
             sarif["runs"][0]["results"][0]["partialFingerprints"].to_string(),
@@ -144,13 +144,13 @@ fn diff_shows_the_new_sides_go_line() {
     let run = scratch.run("diff old.yaml config -o json");
     let found = run.json()["diagnostics"].as_array().unwrap().clone();
     assert_eq!(
-        Vec::from_iter(found.iter().map(|it| &it["source"])),
+        Vec::from_iter(found.iter().map(|finding| &finding["source"])),
         [&at(TYPES, 17, 2), &at(SHARED, 16, 5)]
     );
     assert!(
         found
             .iter()
-            .all(|it| it["related"][0].get("source").is_none())
+            .all(|finding| finding["related"][0].get("source").is_none())
     );
 
     scratch.write("other.yaml", old.replace("example.com", "example.org"));
@@ -200,9 +200,9 @@ fn bundle_files() -> [(&'static str, String); 4] {
 #[test]
 fn a_bundle_in_the_repository_has_go_lines() {
     let scratch = operator();
-    bundle_files()
-        .iter()
-        .for_each(|(name, text)| scratch.write(&format!("bundle/{name}"), text));
+    for (name, text) in bundle_files().iter() {
+        scratch.write(&format!("bundle/{name}"), text);
+    }
     assert_eq!(
         source_of(&scratch.run("bundle validate bundle -o json"), "cel-type"),
         typo()

@@ -12,7 +12,8 @@ use crate::support::{BROKEN_CRD, CRD, Run, Scratch};
 
 const CRDVET: &str = env!("CARGO_BIN_EXE_crdvet");
 
-/// Runs a line of shell in which `$0` is crdvet, with 512 MB of address space. A hang fails the test.
+/// Runs a line of shell in which `$0` is crdvet, with 512 MB of address space. A hang fails the
+/// test.
 fn shell(scratch: &Scratch, line: &str) -> Run {
     let mut command = Command::new("sh");
     command
@@ -99,7 +100,10 @@ fn a_list_past_the_size_of_a_document_is_read_item_by_item() {
     let scratch = Scratch::new(&[("crd.yaml", &widget("{type: integer}", "1"))]);
     let report = scratch.pipe(&list, "lint crd.yaml - -o json").json();
     let found = report["diagnostics"].as_array().unwrap();
-    let in_list: Vec<_> = found.iter().filter(|it| it["file"] == "<stdin>").collect();
+    let in_list: Vec<_> = found
+        .iter()
+        .filter(|finding| finding["file"] == "<stdin>")
+        .collect();
     assert_eq!(in_list.len(), 1, "{found:?}");
     assert_eq!(in_list[0]["pointer"], "/items/340/spec");
     assert_eq!(in_list[0]["line"], 2 + 340 * 5 + 4);
@@ -187,9 +191,9 @@ fn the_values_of_a_bundle() {
     scratch.copy("bundle", "bundle");
     let [within, past] = [990, 999].map(|count| {
         let text = format!("[&a {}{}]", "x".repeat(999 * 64), ", *a".repeat(count));
-        ["a", "b"]
-            .iter()
-            .for_each(|name| scratch.write(&format!("bundle/manifests/{name}.yaml"), &text));
+        for name in ["a", "b"] {
+            scratch.write(&format!("bundle/manifests/{name}.yaml"), &text);
+        }
         shell(&scratch, "$0 bundle validate bundle")
     });
     assert_says(&within, 1, "checked 1 bundle");
@@ -390,9 +394,9 @@ fn an_unreadable_file_does_not_hide_the_others() {
     let set_mode = |name: &str, mode| {
         fs::set_permissions(scratch.path().join(name), Permissions::from_mode(mode))
     };
-    ["crds/b.yaml", "crds/shut"]
-        .iter()
-        .for_each(|name| set_mode(name, 0o000).unwrap());
+    for name in ["crds/b.yaml", "crds/shut"] {
+        set_mode(name, 0o000).unwrap();
+    }
     // Root reads anything, unless it gives up its capabilities.
     let is_root = fs::metadata(scratch.path()).unwrap().uid() == 0;
     let prefix = if is_root {
@@ -426,7 +430,7 @@ fn a_closed_pipe_keeps_the_verdict() {
     let commands = FORMATS.map(|format| (format!("lint a.yaml --output {format}"), 1));
     for (arguments, status) in commands
         .into_iter()
-        .chain(["rules", "man", "completions bash"].map(|it| (it.into(), 0)))
+        .chain(["rules", "man", "completions bash"].map(|command| (command.into(), 0)))
     {
         let (_, writer) = std::io::pipe().unwrap();
         let mut command = process::Command::new(CRDVET);
@@ -547,7 +551,8 @@ fn large_failing_examples_fit_in_memory() {
 
 #[test]
 fn the_schemas_of_a_run_fit_in_memory() {
-    // Each level refers eight times to the one below, so a small file stands for a very large schema.
+    // Each level refers eight times to the one below, so a small file stands for a very large
+    // schema.
     let mut levels = vec!["d0: {type: string}".to_owned()];
     for level in 1..9 {
         let below = fields(8, &format!("{{$ref: '#/definitions/d{}'}}", level - 1));

@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::support::{Run, Scratch, testdata};
 
-/// `valid` is null where a case asks only for a finding, of either level, in the files of `finds_in`.
+/// `valid` is null where a case asks only for a finding, of either level, in the files of
+/// `finds_in`.
 fn assert_agrees(case: &Value) {
     let scratch = Scratch::new(&[]);
     for (name, text) in case["files"].as_object().unwrap() {

@@ -144,7 +144,7 @@ fn json_escapes_what_a_log_would_obey_and_keeps_the_text() {
         let run = scratch.run(&format!("lint . -o {format}"));
         let raw = ["##[", "##vso[", "\u{7f}", "\u{9b}", "\u{202e}", "\u{ffff}"];
         assert!(
-            run.stdout.contains('é') && !raw.iter().any(|it| run.stdout.contains(it)),
+            run.stdout.contains('é') && !raw.iter().any(|text| run.stdout.contains(text)),
             "{}",
             run.stdout
         );

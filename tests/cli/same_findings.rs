@@ -1,4 +1,5 @@
-//! A command only chooses what is checked. The same input gets the same findings from each command that covers it.
+//! A command only chooses what is checked. The same input gets the same findings from each command
+//! that covers it.
 
 use lsp_types::{DiagnosticSeverity, NumberOrString};
 

@@ -132,7 +132,13 @@ fn a_long_stream_is_checked_to_its_end() {
         let report = run.json();
         let found = report["diagnostics"].as_array().unwrap().iter();
         let found: Vec<_> = found
-            .map(|it| json!([it["rule"], it["document"], it["related"][0]["document"]]))
+            .map(|finding| {
+                json!([
+                    finding["rule"],
+                    finding["document"],
+                    finding["related"][0]["document"]
+                ])
+            })
             .collect();
         assert_eq!(
             json!(found),
@@ -277,7 +283,7 @@ fn a_crd_whose_error_is_accepted_still_checks_its_resources() {
 #[test]
 fn one_broken_item_of_a_list_breaks_no_other() {
     let items =
-        [BROKEN_CRD.replace("idget", "adget"), CRD.to_owned()].map(|it| it.replace('\n', "\n  "));
+        [BROKEN_CRD.replace("idget", "adget"), CRD.to_owned()].map(|crd| crd.replace('\n', "\n  "));
     let list = format!(
         "apiVersion: v1\nkind: List\nitems:\n- {}",
         items.join("\n- ")

@@ -52,9 +52,9 @@ pub struct Run {
 impl Scratch {
     pub fn new(files: &[(&str, &str)]) -> Self {
         let scratch = Self(tempfile::tempdir().unwrap());
-        files
-            .iter()
-            .for_each(|(name, text)| scratch.write(name, text));
+        for (name, text) in files.iter() {
+            scratch.write(name, text);
+        }
         scratch
     }
 
@@ -84,7 +84,8 @@ impl Scratch {
         }
     }
 
-    /// The binary, with this folder as its working folder and home, and no other environment but `PATH`.
+    /// The binary, with this folder as its working folder and home, and no other environment but
+    /// `PATH`.
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_crdvet"));
         command

@@ -80,7 +80,9 @@ mod tests {
     fn overflows_just_past_either_limit() {
         let kept = |count, bytes| {
             let mut list = Capped::default();
-            (0..count).for_each(|item| assert_eq!(*list.push(item, bytes), item));
+            for item in 0..count {
+                assert_eq!(*list.push(item, bytes), item);
+            }
             (list.has_overflowed(), list.into_items().len())
         };
         assert_eq!(

@@ -1,6 +1,7 @@
 //! Replaces private parts of a text with a mask, and finds the private parts of URLs.
 //!
-//! A URL's password and query often hold a token, and reports end up in CI logs that many people can read.
+//! A URL's password and query often hold a token, and reports end up in CI logs that many people
+//! can read.
 
 use std::ops::Range;
 
@@ -162,8 +163,8 @@ fn query(word: &str, host_start: usize) -> Option<Range<usize>> {
     let before = &word[host_start..question_mark];
     let query =
         word[question_mark + 1..].trim_end_matches([',', '.', ';', ':', '\'', ')', ']', '}']);
-    // In a regular expression or a CEL rule, `?` is an operator. It follows a bracket or a quote there, or
-    // comes before punctuation.
+    // In a regular expression or a CEL rule, `?` is an operator. It follows a bracket or a quote
+    // there, or comes before punctuation.
     let follows_bracket = before.ends_with(['(', ')', ']', '\'']);
     let has_parameter = query.contains('=');
     let starts_with_word =

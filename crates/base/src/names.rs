@@ -204,7 +204,7 @@ mod tests {
             port_name("h2c").is_ok()
                 && ["80", "a--b", "metrics-over-tls"]
                     .iter()
-                    .all(|it| port_name(it).is_err())
+                    .all(|name| port_name(name).is_err())
         );
         assert!(
             config_key(".env").is_ok()

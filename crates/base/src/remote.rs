@@ -1,6 +1,7 @@
 //! What the checks may ask of registries, web servers and other programs.
 //!
-//! `crdvet-io` implements these traits, so the checks themselves open no connection and start no process.
+//! `crdvet-io` implements these traits, so the checks themselves open no connection and start no
+//! process.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -23,8 +24,8 @@ pub trait Remote: Send + Sync {
     fn downloader(&self) -> Box<dyn Downloader + '_>;
 }
 
-/// Gets files through the download cache. It knows nothing of what they hold, so the caller gives a check
-/// that a download must pass before it is cached.
+/// Gets files through the download cache. It knows nothing of what they hold, so the caller gives a
+/// check that a download must pass before it is cached.
 pub trait Downloader {
     /// Reads a URL, an image or an archive. Gives None for a plain file or folder.
     fn open(
@@ -36,7 +37,8 @@ pub trait Downloader {
 
     /// Asks one server for JSON Schemas, and gives a reply for each URL in order.
     ///
-    /// `check` says why a body is not a schema. That is no failure here, since another location may have one.
+    /// `check` says why a body is not a schema. That is no failure here, since another location may
+    /// have one.
     fn schemas(
         &mut self,
         urls: &[String],
@@ -97,7 +99,8 @@ pub enum Answer {
     Found(Vec<u8>),
     /// The server has no such file or image.
     Missing,
-    /// The server sent something else, such as a web page. This holds the reason, and never the body.
+    /// The server sent something else, such as a web page. This holds the reason, and never the
+    /// body.
     Unusable(String),
 }
 

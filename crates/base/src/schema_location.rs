@@ -150,10 +150,12 @@ fn is_file_url(location: &str) -> bool {
 
 /// Turns a `file://` URL into its path, and refuses the schemes that cannot be fetched.
 ///
-/// Those would otherwise pass for a missing folder. No failure quotes the location, which may hold a password.
+/// Those would otherwise pass for a missing folder. No failure quotes the location, which may hold
+/// a password.
 fn resolve_scheme(location: &str) -> Result<String, Failure> {
     if is_file_url(location) {
-        // Parsing escapes the braces of the variables, and turning the URL into a path restores them.
+        // Parsing escapes the braces of the variables, and turning the URL into a path restores
+        // them.
         let Some(path) = Url::parse(location)
             .ok()
             .and_then(|url| url.to_file_path().ok())
@@ -264,7 +266,7 @@ mod tests {
         Template::expand(location, kube)
             .unwrap()
             .iter()
-            .map(|it| it.fill(&subject))
+            .map(|template| template.fill(&subject))
             .collect()
     }
 

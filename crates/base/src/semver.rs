@@ -49,8 +49,8 @@ impl Version {
         Ok(version)
     }
 
-    /// Mirrors `ParseTolerant`, which also accepts a leading `v`, leading zeros, and a missing minor
-    /// or patch number.
+    /// Mirrors `ParseTolerant`, which also accepts a leading `v`, leading zeros, and a missing
+    /// minor or patch number.
     pub fn parse_tolerant(text: &str) -> Result<Self, &'static str> {
         let without_prefix = text.strip_prefix('v').unwrap_or(text);
         let parts: Vec<&str> = without_prefix

@@ -170,7 +170,8 @@ fn without_case_and_separators(name: &str) -> String {
     name.replace(['-', '_'], "").to_lowercase()
 }
 
-/// Whether the names differ only in letter case, and in one letter that is added, dropped, changed or swapped.
+/// Whether the names differ only in letter case, and in one letter that is added, dropped, changed
+/// or swapped.
 pub fn is_one_typo_from(written: &str, known: &str) -> bool {
     written.len().abs_diff(known.len()) <= 1
         && written.len() <= SHOWN_CHARACTERS

@@ -37,13 +37,15 @@ pub enum Form {
     Name(Arc<str>),
     /// A macro's variable, by its position among those of all enclosing macros, outermost first.
     Variable(usize),
-    /// `of.name`, `of.?name` or `has(of.name)`. The name is the property's: `a-b`, not `a__dash__b`.
+    /// `of.name`, `of.?name` or `has(of.name)`. The name is the property's: `a-b`, not
+    /// `a__dash__b`.
     Select {
         of: Box<Term>,
         name: Arc<str>,
         access: Access,
     },
-    /// A function, a method with its receiver first, or an operator: `==`, `!`, `in`, `[]`, `[?]`, `?:`…
+    /// A function, a method with its receiver first, or an operator: `==`, `!`, `in`, `[]`, `[?]`,
+    /// `?:`…
     Call {
         name: Arc<str>,
         args: Vec<Term>,

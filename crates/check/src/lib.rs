@@ -1,14 +1,19 @@
 //! Checks a project: loads its files, runs the rules on them, and returns the findings.
 //!
-//! Every command takes the same three steps. It loads a [`Project`], selects [`Unit`]s from it, and hands each to
-//! [`check`] or all to [`check_all`]. The result is an [`Outcome`](finding::Outcome), which the root package reports.
+//! Every command takes the same three steps. It loads a [`Project`], selects [`Unit`]s from it, and
+//! hands each to [`check`] or all to [`check_all`]. The result is an [`Outcome`](finding::Outcome),
+//! which the root package reports.
 //!
 //! - [`project`] finds and reads files, and has the index of the CRDs.
-//! - [`units`] says which rules run on what, and [`rules`] has the rules, a file for each small family.
-//! - [`engine`] turns what the rules find into diagnostics, with levels, ignores and the baseline applied.
-//! - [`bundle`], [`catalog`], [`suite`] and [`gosource`] are models of OLM's formats, of test suites and of Go source.
+//! - [`units`] says which rules run on what, and [`rules`] has the rules, a file for each small
+//!   family.
+//! - [`engine`] turns what the rules find into diagnostics, with levels, ignores and the baseline
+//!   applied.
+//! - [`bundle`], [`catalog`], [`suite`] and [`gosource`] are models of OLM's formats, of test
+//!   suites and of Go source.
 //!
-//! This package opens no file and no connection itself. It reads through the traits `Source` and `Remote`.
+//! This package opens no file and no connection itself. It reads through the traits `Source` and
+//! `Remote`.
 
 pub mod bundle;
 pub mod catalog;

@@ -125,7 +125,8 @@ fn refuse_blank(bytes: Vec<u8>) -> io::Result<Vec<u8>> {
     }
 }
 
-/// As `refuse_blank`, but looks only at the start. What has printed more than that has not failed silently.
+/// As `refuse_blank`, but looks only at the start. What has printed more than that has not failed
+/// silently.
 fn refuse_blank_stream(mut stream: impl Read + 'static) -> io::Result<Box<dyn Read>> {
     const START_BYTES: usize = 1 << 20;
     let start = read(&mut stream, 0, START_BYTES)?;

@@ -49,9 +49,11 @@ fn ignored_signals_mask() -> Option<u64> {
     u64::from_str_radix(mask.trim(), 16).ok()
 }
 
-/// While any guard exists, a signal is only recorded. It ends the process when the last guard is dropped.
+/// While any guard exists, a signal is only recorded. It ends the process when the last guard is
+/// dropped.
 ///
-/// Declare the guard before the values that clean up when they are dropped, so that it outlives them.
+/// Declare the guard before the values that clean up when they are dropped, so that it outlives
+/// them.
 pub struct SignalGuard(());
 
 impl SignalGuard {

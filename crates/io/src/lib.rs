@@ -1,9 +1,10 @@
-//! All that crdvet does outside its own memory: the disk, git, HTTP, registries and other programs. It knows
-//! nothing of what the files hold.
+//! All that crdvet does outside its own memory: the disk, git, HTTP, registries and other programs.
+//! It knows nothing of what the files hold.
 //!
-//! [`Disk`], [`Revision`] and [`Unsaved`] are the sources that the checks read files from. [`Network`] pulls
-//! images and downloads files for them, through a cache, and [`ValidatorProgram`] runs an external validator.
-//! [`folder::write_files`] and [`LockedFile`] write the user's files so that none is ever left half done.
+//! [`Disk`], [`Revision`] and [`Unsaved`] are the sources that the checks read files from.
+//! [`Network`] pulls images and downloads files for them, through a cache, and [`ValidatorProgram`]
+//! runs an external validator. [`folder::write_files`] and [`LockedFile`] write the user's files so
+//! that none is ever left half done.
 
 mod container_config;
 mod disk;

@@ -1,4 +1,5 @@
-//! Rewrites a file that several runs may be rewriting at once, as under `make -j` or pre-commit's batches.
+//! Rewrites a file that several runs may be rewriting at once, as under `make -j` or pre-commit's
+//! batches.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -11,7 +12,8 @@ use crate::interrupt::SignalGuard;
 
 /// An exclusive lock for rewriting a file. Dropping it releases the lock.
 ///
-/// The lock is taken on a second file beside the first, since rewriting replaces the first with a new file.
+/// The lock is taken on a second file beside the first, since rewriting replaces the first with a
+/// new file.
 pub struct LockedFile {
     path: PathBuf,
     lock_path: PathBuf,
@@ -35,8 +37,8 @@ impl LockedFile {
                 .open(&lock_path)?;
             file.lock()?;
             let lock = Handle::from_file(file)?;
-            // The previous holder may have removed the lock file while we waited. A lock on a removed
-            // file keeps nobody out, so in that case we start over.
+            // The previous holder may have removed the lock file while we waited. A lock on a
+            // removed file keeps nobody out, so in that case we start over.
             match Handle::from_path(&lock_path) {
                 Ok(current) if current == lock => {
                     return Ok(Self {
@@ -52,8 +54,8 @@ impl LockedFile {
         }
     }
 
-    /// Replaces the file's text, and keeps its mode and its owner. A reader sees either the old text or
-    /// the new one.
+    /// Replaces the file's text, and keeps its mode and its owner. A reader sees either the old
+    /// text or the new one.
     pub fn replace(&self, text: &str) -> io::Result<()> {
         let folder = source::above(&self.path, 1);
         let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
@@ -74,8 +76,8 @@ impl Drop for LockedFile {
     }
 }
 
-/// Gives the new file the old one's owner, so that a run as root in a container does not take over the
-/// user's file. Only root may do this, so a failure is ignored.
+/// Gives the new file the old one's owner, so that a run as root in a container does not take over
+/// the user's file. Only root may do this, so a failure is ignored.
 #[cfg(unix)]
 fn keep_owner(new: &File, old: &fs::Metadata) {
     use std::os::unix::fs::{MetadataExt, fchown};

@@ -15,7 +15,8 @@ use crate::interrupt::SignalGuard;
 const KEPT_STDERR_BYTES: usize = 64 << 10;
 /// How often the limits are checked while the program is silent.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
-/// How long a program gets to clean up after SIGTERM, and its pipes get to close after it has exited.
+/// How long a program gets to clean up after SIGTERM, and its pipes get to close after it has
+/// exited.
 const GRACE_PERIOD: Duration = Duration::from_secs(1);
 
 pub struct ProcessOptions<'a> {

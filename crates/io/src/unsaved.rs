@@ -85,7 +85,8 @@ impl Source for Unsaved {
 
     fn open(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + '_>> {
         match self.0.get(&absolute(path)) {
-            // `--stdin-filename` stops reading at the limit, and the start of a file must not pass for all of it.
+            // `--stdin-filename` stops reading at the limit, and the start of a file must not pass
+            // for all of it.
             Some(bytes) if bytes.len() > FILE_BYTES => Err(io::Error::other(format!(
                 "an unsaved file may have at most {} MiB",
                 FILE_BYTES >> 20

@@ -17,7 +17,8 @@ use crate::process::{Process, ProcessOptions};
 pub struct ValidatorProgram {
     program: PathBuf,
     time_limit: Duration,
-    /// A program that has timed out is not run again, or a tree of bundles would wait for it once for each.
+    /// A program that has timed out is not run again, or a tree of bundles would wait for it once
+    /// for each.
     has_timed_out: AtomicBool,
 }
 

@@ -14,7 +14,8 @@ use crdvet_base::limits::{BATCH_BYTES, DOCUMENTS};
 /// Documents that follow each other and are parsed together, or some of the items of a large List.
 #[derive(Clone, Debug, Default)]
 pub struct Batch {
-    /// The text between one `---` line and the next. A part has several documents only if it has `...` lines.
+    /// The text between one `---` line and the next. A part has several documents only if it has
+    /// `...` lines.
     pub(crate) parts: Vec<Range<usize>>,
     /// How many documents come before the batch in its file. Empty ones do not count.
     pub(crate) first_index: usize,
@@ -74,8 +75,8 @@ impl Batch {
 
     /// Cuts a text into batches, of which there is at least one.
     ///
-    /// A large List becomes several batches. Each parses to a List with the same `Document::index`, which has
-    /// all the other fields and some of the items.
+    /// A large List becomes several batches. Each parses to a List with the same `Document::index`,
+    /// which has all the other fields and some of the items.
     pub fn split(text: &Content) -> Vec<Self> {
         Self::split_with(text, list::plan)
     }
@@ -189,7 +190,8 @@ impl Splitter<'_> {
     }
 }
 
-/// The range of each value, if the text is JSON. `jq` writes several values with nothing between them.
+/// The range of each value, if the text is JSON. `jq` writes several values with nothing between
+/// them.
 fn json_values(text: &str) -> Option<Vec<Range<usize>>> {
     if !text.trim_start().starts_with(['{', '[']) {
         return None;

@@ -9,7 +9,8 @@ use super::glance::contains;
 /// A rule that is ignored on one line.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ignored {
-    /// The line that is covered. For a comment on a line of its own, it is the next line with content.
+    /// The line that is covered. For a comment on a line of its own, it is the next line with
+    /// content.
     line: usize,
     pub rule: String,
 }
@@ -50,7 +51,8 @@ impl Comments {
                 comments.cover(line, std::mem::take(&mut pending));
             }
         }
-        // Comments after the last key cover nothing. They are kept so that they are reported as unused.
+        // Comments after the last key cover nothing. They are kept so that they are reported as
+        // unused.
         comments.cover(usize::MAX, pending);
         comments
     }

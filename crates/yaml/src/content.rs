@@ -33,13 +33,15 @@ impl Content {
         Self::decode_piece(bytes, limit, PieceStart::default())
     }
 
-    /// Decodes a piece of a file. Its spans count from the piece's start, and its lines and documents from the file's.
+    /// Decodes a piece of a file. Its spans count from the piece's start, and its lines and
+    /// documents from the file's.
     pub fn decode_piece(mut bytes: Vec<u8>, limit: usize, start: PieceStart) -> Arc<Self> {
         let is_too_large = bytes.len() > limit;
         bytes.truncate(limit);
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
         let text = match text {
-            // This is the usual case. Reusing the bytes means that a large stream is not held twice.
+            // This is the usual case. Reusing the bytes means that a large stream is not held
+            // twice.
             Cow::Borrowed(text) if text.len() == bytes.len() => {
                 String::from_utf8(bytes).unwrap_or_default()
             }
@@ -86,7 +88,8 @@ impl Content {
         self.line_table().line(offset as usize)
     }
 
-    /// Returns the size of the text once it is compressed. A rough size is quicker to find, and larger.
+    /// Returns the size of the text once it is compressed. A rough size is quicker to find, and
+    /// larger.
     pub fn gzip_size(&self, is_rough: bool) -> usize {
         if is_rough {
             *self

@@ -72,7 +72,8 @@ impl File {
         }
     }
 
-    /// Changes each document's tree. This works only on a file that was just parsed, and so has no clone.
+    /// Changes each document's tree. This works only on a file that was just parsed, and so has no
+    /// clone.
     #[must_use]
     pub fn edited(mut self, edit: impl Fn(&mut Node)) -> Self {
         if let Some(trees) = Arc::get_mut(&mut self.trees) {

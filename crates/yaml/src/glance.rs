@@ -1,7 +1,7 @@
 //! What the text of a document shows without parsing it.
 //!
-//! These searches are for documents that do not parse, and for deciding whether one is worth parsing. They
-//! work on YAML and on JSON, and allow for the usual mistakes.
+//! These searches are for documents that do not parse, and for deciding whether one is worth
+//! parsing. They work on YAML and on JSON, and allow for the usual mistakes.
 
 use memchr::memmem;
 
@@ -84,7 +84,8 @@ pub fn top_level_values<'t>(text: &'t str, key: &str) -> Vec<&'t str> {
     values
 }
 
-/// Whether the document is meant as a Kubernetes object, as opposed to a file that only has one inside it.
+/// Whether the document is meant as a Kubernetes object, as opposed to a file that only has one
+/// inside it.
 pub fn looks_like_object(text: &str) -> bool {
     let has_api_version = values_of(text, "apiVersion").any(|value| !value.is_empty());
     let has_kind = values_of(text, "kind").any(|kind| kind.starts_with(char::is_uppercase));

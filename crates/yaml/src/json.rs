@@ -34,8 +34,9 @@ pub fn document(text: &str, offset: usize, usage: &mut Usage) -> Option<Document
     })
 }
 
-/// Reads the text with this reader and with the YAML parser, so that tests and the fuzzer can compare
-/// them. Each result describes the tree, its spans and its size. Returns None unless both build a tree.
+/// Reads the text with this reader and with the YAML parser, so that tests and the fuzzer can
+/// compare them. Each result describes the tree, its spans and its size. Returns None unless both
+/// build a tree.
 pub fn both_ways(text: &str) -> Option<[String; 2]> {
     serde_json::from_str::<serde::de::IgnoredAny>(text).ok()?;
     // Another document comes first, so that a wrong offset would show.
@@ -61,7 +62,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// Moves to the next value or closing bracket. Since the text is valid, separators mean nothing.
+    /// Moves to the next value or closing bracket. Since the text is valid, separators mean
+    /// nothing.
     fn peek(&mut self) -> Option<u8> {
         loop {
             match *self.text.as_bytes().get(self.at)? {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-/// Characters are counted from the nearest multiple of this, so that a column in one long line is cheap to find.
+/// Characters are counted from the nearest multiple of this, so that a column in one long line is
+/// cheap to find.
 const STRIDE: usize = 1024;
 
 /// The line table of a text. Each method must be given the text that the table was built from.

@@ -1,8 +1,9 @@
 //! Reads a large `kind: List` a few items at a time, so that it is never one tree.
 //!
-//! `kubectl get` prints `kind` after `items`, and only a parser can tell where an item ends. So the List is
-//! skimmed first: it is parsed once, and each item is dropped as soon as its place is known. Each slice of the
-//! items can then be parsed alone, into a List that has all the other fields and only those items.
+//! `kubectl get` prints `kind` after `items`, and only a parser can tell where an item ends. So the
+//! List is skimmed first: it is parsed once, and each item is dropped as soon as its place is
+//! known. Each slice of the items can then be parsed alone, into a List that has all the other
+//! fields and only those items.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,7 +14,8 @@ use crate::yaml::{self, ItemPlace};
 use crate::{Document, Node, SyntaxError, Value, glance, json};
 use crdvet_base::limits::{BATCH_BYTES, DOCUMENT_BYTES};
 
-/// Each slice copies the List's other fields, so they must be small. kubectl's weigh 6, by `Node::weight`.
+/// Each slice copies the List's other fields, so they must be small. kubectl's weigh 6, by
+/// `Node::weight`.
 const ENVELOPE_WEIGHT: usize = 1000;
 
 /// Items that follow each other in a List, and are parsed together.
@@ -43,7 +45,8 @@ pub enum Plan {
     Broken(SyntaxError),
 }
 
-/// Decides whether the document at `extent` is a List that is worth cutting into slices, and cuts it.
+/// Decides whether the document at `extent` is a List that is worth cutting into slices, and cuts
+/// it.
 pub fn plan(text: &str, extent: &Range<usize>, is_json: bool) -> Plan {
     let written = text.get(extent.clone()).unwrap_or_default();
     if written.len() <= BATCH_BYTES || !names_a_list(written) {
@@ -54,7 +57,8 @@ pub fn plan(text: &str, extent: &Range<usize>, is_json: bool) -> Plan {
         Ok(Some(document)) => document,
         Ok(None) => return Plan::Whole,
         Err(error) => {
-            // An alias fails in a skim if its anchor is in another item, which is no mistake of the author's.
+            // An alias fails in a skim if its anchor is in another item, which is no mistake of the
+            // author's.
             let is_at_alias = text
                 .get(error.span.range())
                 .is_some_and(|token| token.starts_with('*'));

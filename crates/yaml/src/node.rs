@@ -147,7 +147,8 @@ impl Node {
         self.as_map()?.get(key)
     }
 
-    // The accessors below read as Go decodes: what is missing, null or of another type is the zero value.
+    // The accessors below read as Go decodes: what is missing, null or of another type is the zero
+    // value.
 
     /// Returns the value under a key, unless it is `null`.
     pub fn field(&self, key: &str) -> Option<&Node> {
@@ -194,7 +195,8 @@ impl Node {
             .chain(self.entries().iter().map(|entry| &entry.value))
     }
 
-    /// Follows a pointer as far as the tree goes. Returns the last node reached and the steps left over.
+    /// Follows a pointer as far as the tree goes. Returns the last node reached and the steps left
+    /// over.
     pub fn descend<'p>(&self, pointer: &'p Pointer) -> (&Node, &'p [Step]) {
         let mut node = self;
         let mut steps = pointer.steps();

@@ -112,7 +112,8 @@ impl<'d> NodePath<'d> {
         self.links.last()?.entry()?.key_span
     }
 
-    /// Returns the path in the document as it is written, even if the tree has only a slice of a List.
+    /// Returns the path in the document as it is written, even if the tree has only a slice of a
+    /// List.
     pub fn pointer(&self) -> Pointer {
         let mut pointer = Pointer::default();
         for link in &self.links {

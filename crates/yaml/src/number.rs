@@ -18,7 +18,8 @@ impl Number {
     /// Returns None for an infinity or NaN, which JSON cannot hold.
     pub fn from_f64(float: f64) -> Option<Self> {
         if float.fract() == 0.0 && float.abs() < 2e19 {
-            // Go writes a float's shortest digits and pads them with zeros, and so does `to_string`.
+            // Go writes a float's shortest digits and pads them with zeros, and so does
+            // `to_string`.
             if let Some(whole) = float.to_string().parse().ok().and_then(Self::from_i128) {
                 return Some(whole);
             }

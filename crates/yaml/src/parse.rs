@@ -1,4 +1,5 @@
-//! Parses the documents of a batch, with the JSON reader where it can and with the YAML parser otherwise.
+//! Parses the documents of a batch, with the JSON reader where it can and with the YAML parser
+//! otherwise.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -25,7 +26,8 @@ pub struct Document {
     pub index: usize,
     pub root: Node,
     pub duplicates: Vec<Duplicate>,
-    /// The text between the `---` lines around the document. For a slice of a List, the text of its items.
+    /// The text between the `---` lines around the document. For a slice of a List, the text of its
+    /// items.
     pub extent: Span,
     /// Whether only a `...` line separates this document from the one before it.
     pub lacks_separator: bool,
@@ -60,7 +62,8 @@ impl Document {
             .unwrap_or(std::slice::from_ref(&self.root))
     }
 
-    /// How many items the file has before those in `list_items`. It is 0 unless a large List was cut into slices.
+    /// How many items the file has before those in `list_items`. It is 0 unless a large List was
+    /// cut into slices.
     pub fn items_before(&self) -> usize {
         self.list_slice.as_ref().map_or(0, |slice| slice.first_item)
     }
@@ -71,7 +74,8 @@ pub fn parse(text: &str) -> Parsed {
     parse_batch(text, &Batch::of_text(text))
 }
 
-/// A broken document does not hide those after it, because `kubectl` cuts a file at its `---` lines first.
+/// A broken document does not hide those after it, because `kubectl` cuts a file at its `---` lines
+/// first.
 pub(crate) fn parse_batch(text: &str, batch: &Batch) -> Parsed {
     let mut parsed = Parsed::default();
     let mut usage = Usage::default();

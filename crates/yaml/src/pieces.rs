@@ -21,9 +21,11 @@ pub struct RawPiece {
     pub lines_before: usize,
 }
 
-/// Reads a stream piece by piece. A stream within the limit for a file is one piece, even if it is empty.
+/// Reads a stream piece by piece. A stream within the limit for a file is one piece, even if it is
+/// empty.
 ///
-/// Where no document ends within that limit, the last piece is larger than the limit, and `Content` refuses it.
+/// Where no document ends within that limit, the last piece is larger than the limit, and `Content`
+/// refuses it.
 pub struct Pieces<R> {
     stream: R,
     file_bytes: usize,
@@ -133,7 +135,8 @@ fn next_document_start(text: &[u8], from: usize) -> Option<usize> {
         .starts_with(b"{");
     for line_end in memchr::memchr_iter(b'\n', text.get(from..)?) {
         let (before, after) = text.split_at(from + line_end + 1);
-        // Inside a JSON value, a comma would be between the brackets, and a string cannot hold a line break.
+        // Inside a JSON value, a comma would be between the brackets, and a string cannot hold a
+        // line break.
         let starts_json_value =
             is_json && after.starts_with(b"{") && before.trim_ascii_end().ends_with(b"}");
         if starts_json_value || starts_yaml_document(before, after) {
@@ -143,8 +146,8 @@ fn next_document_start(text: &[u8], from: usize) -> Option<usize> {
     None
 }
 
-/// Only a bare `---` between two lines of content counts. Next to a comment, a directive or an empty document,
-/// the meaning of the line depends on both of its sides.
+/// Only a bare `---` between two lines of content counts. Next to a comment, a directive or an
+/// empty document, the meaning of the line depends on both of its sides.
 fn starts_yaml_document(before: &[u8], after: &[u8]) -> bool {
     let after_dashes = after
         .strip_prefix(b"---\n")
@@ -168,7 +171,8 @@ fn starts_yaml_document(before: &[u8], after: &[u8]) -> bool {
 mod tests {
     use super::*;
 
-    /// Each piece with the number of lines before it, if a file may have 20 bytes and a piece should have 4.
+    /// Each piece with the number of lines before it, if a file may have 20 bytes and a piece
+    /// should have 4.
     fn cut(text: &str) -> Vec<(usize, String)> {
         let mut pieces = Pieces::with_sizes(text.as_bytes(), 20, 4);
         let mut found = Vec::new();

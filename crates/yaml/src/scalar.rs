@@ -52,7 +52,8 @@ pub fn tagged(tag: &str, text: &str) -> Option<Value> {
     }
 }
 
-/// A date, which a time may follow: `2001-12-14`, `2001-12-14 21:59:43.1` or `2001-12-14T21:59:43-05:00`.
+/// A date, which a time may follow: `2001-12-14`, `2001-12-14 21:59:43.1` or
+/// `2001-12-14T21:59:43-05:00`.
 ///
 /// Mirrors `parseTimestamp` in go-yaml, which allows one digit for all but the year.
 fn is_timestamp(text: &str) -> bool {

@@ -200,7 +200,8 @@ fn columns_count_characters() {
 }
 
 fn json_tree() -> impl Strategy<Value = serde_json::Value> {
-    // A prefix keeps strings from reading as YAML 1.1 booleans or numbers, which `serde_yaml` would not quote.
+    // A prefix keeps strings from reading as YAML 1.1 booleans or numbers, which `serde_yaml` would
+    // not quote.
     let text = || "s[ -~é\n]{0,12}";
     let leaf = prop_oneof![
         any::<i64>().prop_map(Into::into),

@@ -22,7 +22,8 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// Also gives the project the revision's objects, so that each resource is checked as an update of its old self.
+    /// Also gives the project the revision's objects, so that each resource is checked as an update
+    /// of its old self.
     pub fn load(project: &mut Project, revision: Vec<PathInRevision>, contents: &Contents) -> Self {
         let old_files = files_in_revision(project, &revision);
         let loose: HashSet<_> = contents
@@ -66,8 +67,8 @@ impl Changes {
         }
     }
 
-    /// Returns the release that a bundle upgrades from, if the bundle has changed. That is its own old self or, for a
-    /// new folder, the release beside it.
+    /// Returns the release that a bundle upgrades from, if the bundle has changed. That is its own
+    /// old self or, for a new folder, the release beside it.
     pub fn previous_release(
         &self,
         project: &Project,

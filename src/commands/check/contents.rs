@@ -25,8 +25,8 @@ pub struct Contents {
 }
 
 impl Contents {
-    /// Adds the paths to the project. The files of bundles stay in it, since their CRDs may be the only ones that
-    /// the repository's resources have.
+    /// Adds the paths to the project. The files of bundles stay in it, since their CRDs may be the
+    /// only ones that the repository's resources have.
     pub fn load(project: &mut Project, paths: &[PathBuf]) -> Self {
         let source = project.source().clone();
         let mut files = project.add_paths(paths);
@@ -75,7 +75,8 @@ impl Contents {
     }
 }
 
-/// Returns the folder that would be the file's bundle, if the file lies in a `manifests/` or a `metadata/`.
+/// Returns the folder that would be the file's bundle, if the file lies in a `manifests/` or a
+/// `metadata/`.
 pub fn bundle_folder_of(file: &InputFile) -> Option<PathBuf> {
     let folder = source::absolute(&above(&file.path, 1));
     if folder.ends_with(MANIFESTS) || folder.ends_with(METADATA) {
@@ -141,8 +142,8 @@ fn find_catalogs(source: &dyn Source, files: &[Arc<ProjectFile>]) -> Vec<PathBuf
         .collect()
 }
 
-/// Returns the folder below which a file's catalog is looked for. A folder that the user named may be the catalog
-/// itself, unless it is a whole repository.
+/// Returns the folder below which a file's catalog is looked for. A folder that the user named may
+/// be the catalog itself, unless it is a whole repository.
 fn top_folder(source: &dyn Source, file: &InputFile) -> PathBuf {
     let Some(path_in_folder) = &file.path_in_folder else {
         return PathBuf::from(".");

@@ -26,7 +26,8 @@ pub struct CheckRequest<'r> {
     pub paths: &'r [PathBuf],
     /// The git revision to compare with.
     pub against: Option<&'r str>,
-    /// Files with the objects that a cluster holds. They take the place of the revision's for updates.
+    /// Files with the objects that a cluster holds. They take the place of the revision's for
+    /// updates.
     pub old: &'r [PathBuf],
     /// The folders with the bundles that the catalogs list.
     pub bundles: &'r [PathBuf],
@@ -133,8 +134,8 @@ fn add_gaps(request: &CheckRequest<'_>, outcome: &mut Outcome) {
     }
 }
 
-/// The JSON of each section is that of the command which has it alone. The text is left out where all is well, so
-/// that the summary stays short.
+/// The JSON of each section is that of the command which has it alone. The text is left out where
+/// all is well, so that the summary stays short.
 fn add_sections(outcome: &mut Outcome, has_compared: bool) {
     let mut bundles = report::verdicts::of_bundles(&outcome.bundles);
     let mut catalogs = report::verdicts::of_catalogs(&outcome.catalogs);

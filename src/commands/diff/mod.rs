@@ -19,7 +19,8 @@ use sides::Side;
 
 /// `resources` are the paths of `--resources`.
 pub fn diff(project: Project, sides: Sides<'_>, resources: &[PathBuf]) -> Result<Outcome, Failure> {
-    // Most objects of the files are not validated here, so `lint`'s entries in a baseline have to stay.
+    // Most objects of the files are not validated here, so `lint`'s entries in a baseline have to
+    // stay.
     project
         .engine()
         .mark_rules_not_run([&DUPLICATE_KEY, &DOCUMENT_DROPPED]);
@@ -94,8 +95,8 @@ fn read_sides(project: &Project, old: &Side, new: &Side) -> Outcome {
     outcome
 }
 
-/// With no old CRD there is nothing to compare. New files with no CRD in them mean that all were removed, but a new
-/// side with no file at all is more likely a wrong path.
+/// With no old CRD there is nothing to compare. New files with no CRD in them mean that all were
+/// removed, but a new side with no file at all is more likely a wrong path.
 fn side_named_by_mistake<'s>(old: &'s Side, new: &'s Side) -> Option<&'s Side> {
     let is_new_empty = new.release.files.crds().is_empty();
     if old.release.files.crds().is_empty() && (is_new_empty || !old.may_be_empty) {

@@ -19,8 +19,8 @@ use crdvet_check::units::TestRun;
 use crdvet_check::{Project, Unit, check_all};
 use crdvet_yaml::Content;
 
-/// How many copies of one CRD completion looks at. A few may rank alike, such as a standard and an experimental one.
-/// More than that are old releases.
+/// How many copies of one CRD completion looks at. A few may rank alike, such as a standard and an
+/// experimental one. More than that are old releases.
 const OFFERED_COPIES: usize = 4;
 
 /// What is checked as one when a file changes.
@@ -87,7 +87,8 @@ impl Checker {
         self.crd_files.contains(path) || (is_manifest(path) && may_hold_crds(text))
     }
 
-    /// Returns the CRDs that a resource in the file at `near` is written for, even those that have errors.
+    /// Returns the CRDs that a resource in the file at `near` is written for, even those that have
+    /// errors.
     pub fn crds_for(&self, group: &str, kind: &str, near: &Path) -> Vec<Arc<CrdCopy>> {
         let Some(copies) = self.project.crds().of_kind(group, kind) else {
             return Vec::new();
@@ -124,7 +125,8 @@ impl Checker {
         }
     }
 
-    /// `source` may be newer than the checker, as long as the checker does not depend on what changed.
+    /// `source` may be newer than the checker, as long as the checker does not depend on what
+    /// changed.
     pub fn check(&self, source: Arc<dyn Source>, target: &CheckTarget) -> Outcome {
         let result = match target {
             CheckTarget::File(path) if is_go(path) => {

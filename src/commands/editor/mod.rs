@@ -1,8 +1,8 @@
 //! Checks the files that an editor has open, with the same units as the other commands.
 //!
-//! What is slow is done seldom. The folder's CRDs are read once, into a [`SavedFolder`]. An edit of an open CRD makes
-//! a new [`Checker`], which reads only the open CRDs again. An edit of anything else reads only that file, its
-//! bundle or its catalog.
+//! What is slow is done seldom. The folder's CRDs are read once, into a [`SavedFolder`]. An edit of
+//! an open CRD makes a new [`Checker`], which reads only the open CRDs again. An edit of anything
+//! else reads only that file, its bundle or its catalog.
 
 mod checker;
 
@@ -38,7 +38,8 @@ pub struct SavedFolder {
     crd_files: HashSet<PathBuf>,
     /// The local files and folders that the settings name as sources of CRDs and schemas.
     reference_paths: Vec<PathBuf>,
-    /// The findings in CRDs that have a Go line. An open Go file shows them, whether the CRD is open or not.
+    /// The findings in CRDs that have a Go line. An open Go file shows them, whether the CRD is
+    /// open or not.
     findings_in_go: Vec<Diagnostic>,
     /// Why some CRDs or schemas could not be read.
     pub failures: Vec<Failure>,
@@ -48,7 +49,8 @@ pub fn is_go(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "go")
 }
 
-/// Returns the absolute paths of the files and folders on disk that `crds` and `schema-location` name.
+/// Returns the absolute paths of the files and folders on disk that `crds` and `schema-location`
+/// name.
 pub fn reference_paths(settings: &Settings) -> Vec<PathBuf> {
     let mut paths: Vec<_> = settings
         .crds
@@ -115,7 +117,8 @@ impl SavedFolder {
                 .is_ok_and(|bytes| may_hold_crds(&Content::decode(bytes, FILE_BYTES)))
     }
 
-    /// A setting may name the whole root. Its other files are then no reason to read everything again.
+    /// A setting may name the whole root. Its other files are then no reason to read everything
+    /// again.
     fn is_reference(&self, path: &Path) -> bool {
         let root = source::absolute(&self.project.settings().walked_from);
         let is_schema = path

@@ -154,7 +154,8 @@ fn cannot_export(file: &File, why: &str) -> Failure {
     Failure::new(format!("cannot export `{}`: {why}", file.name))
 }
 
-/// Returns roughly the size of a tree as text. Indentation can make that far larger than the file that held it.
+/// Returns roughly the size of a tree as text. Indentation can make that far larger than the file
+/// that held it.
 fn indented_size(node: &Node, depth: usize) -> usize {
     let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
     let own = keys + node.text().len() + node.text().split('\n').count() * (2 * depth + 4);

@@ -7,7 +7,8 @@ use crdvet_check::Project;
 use crdvet_check::finding::{At, Findings, Outcome};
 use crdvet_check::rules::export::EXPORT_CONFLICT;
 
-/// Returns one export for each path, in the order of the paths. A path that differing exports claim gets none.
+/// Returns one export for each path, in the order of the paths. A path that differing exports claim
+/// gets none.
 pub fn settle(mut exports: Vec<Export>, project: &Project, outcome: &mut Outcome) -> Vec<Export> {
     // Among equal copies the first is written, which must not depend on the order of the arguments.
     exports.sort_by_cached_key(|export| {

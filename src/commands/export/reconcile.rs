@@ -17,7 +17,8 @@ use crdvet_check::rules::export::{EXPORT_LEFTOVER, EXPORT_STALE};
 use crdvet_io::DISK;
 use crdvet_io::folder::write_files;
 
-/// Leftovers are looked for only if the plan has all versions, since a rejected version's file would pass for one.
+/// Leftovers are looked for only if the plan has all versions, since a rejected version's file
+/// would pass for one.
 pub fn reconcile(
     plan: Vec<Export>,
     request: &ExportRequest,

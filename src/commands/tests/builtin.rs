@@ -52,14 +52,14 @@ fn object(api_version: &str, kind: &str, fields: &str) -> Value {
 
 /// "severity rule pointer" for each diagnostic, less what every rule or pod has.
 fn brief(found: &[Diagnostic]) -> String {
-    let one = |it: &Diagnostic| {
-        assert!(it.help.is_some(), "{it:#?}");
-        let pointer = it
+    let one = |finding: &Diagnostic| {
+        assert!(finding.help.is_some(), "{finding:#?}");
+        let pointer = finding
             .place
             .as_ref()
             .and_then(|place| place.pointer.as_deref())
             .unwrap_or_default();
-        format!("{:?} {} {pointer}", it.severity, it.rule)
+        format!("{:?} {} {pointer}", finding.severity, finding.rule)
             .replace("builtin-", "")
             .replace("/spec/template/spec", "…")
     };
@@ -445,7 +445,7 @@ fn a_pod_keeps_its_spec() {
 #[test]
 fn built_objects_get_the_same_verdicts() {
     let [old, new] = ["{}", "spec: {selector: {matchLabels: {app: b}}}"]
-        .map(|it| node(&deployment(it).to_string()));
+        .map(|changes| node(&deployment(changes).to_string()));
     let kube = KubeVersion::DEFAULT;
     assert_eq!(
         builtin::immutable_changes(&old, &new, kube)[0]

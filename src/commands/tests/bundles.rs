@@ -66,7 +66,7 @@ fn run_with(files: Vec<(String, String)>, folder: &str, settings: &Settings) -> 
 fn summary(found: &[Diagnostic]) -> Vec<String> {
     let mut found: Vec<_> = found
         .iter()
-        .map(|it| format!("{} {}", it.severity.name(), it.rule))
+        .map(|finding| format!("{} {}", finding.severity.name(), finding.rule))
         .collect();
     found.sort();
     found
@@ -102,7 +102,8 @@ fn run_example(setting: &str, example: &str, validators: &[&str]) -> Vec<Diagnos
     }
 }
 
-/// From the good bundle with the first changes, as version 1.0.0, to the good bundle with the second.
+/// From the good bundle with the first changes, as version 1.0.0, to the good bundle with the
+/// second.
 fn run_upgrade(old: &str, new: &str, validators: &[&str]) -> Vec<Diagnostic> {
     let older = |(name, text): (String, String)| {
         (format!("previous/{name}"), text.replace("1.1.0", "1.0.0"))
@@ -152,8 +153,8 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
         };
         let validator = VALIDATORS
             .iter()
-            .find(|it| it.rule_ids().any(|id| id == rule.id))
-            .map(|it| it.name);
+            .find(|validator| validator.rule_ids().any(|id| id == rule.id))
+            .map(|validator| validator.name);
         assert_examples_hold(rule, |example| {
             run_example(setting, example, validator.as_slice())
         });
@@ -167,7 +168,7 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
             let found = run_example(setting, rule.bad, &[]);
             let errors = found
                 .iter()
-                .filter(|it| it.severity == crdvet_check::finding::Severity::Error);
+                .filter(|finding| finding.severity == crdvet_check::finding::Severity::Error);
             assert!(errors.count() <= 1, "{}: {found:#?}", rule.id);
         }
     }
@@ -238,7 +239,7 @@ fn a_stub_of_an_example_is_one_finding() {
     let found = run_example(FILES, &change.to_string(), &[]);
     let found: Vec<_> = found
         .iter()
-        .map(|it| (&*it.message, it.help.as_deref().unwrap()))
+        .map(|finding| (&*finding.message, finding.help.as_deref().unwrap()))
         .collect();
     let message = "in the example of `Widget`, `spec` lacks the required field `image`, and 1 more";
     assert_eq!(found, [(message, "add `image`, `tags`")]);
@@ -253,7 +254,7 @@ fn replay(case: &Value) -> Vec<Diagnostic> {
     };
     let found = run(files(), case["select"].as_str().as_slice());
     assert!(
-        case["warns"] != true || found.iter().any(|it| is_optional(it.rule)),
+        case["warns"] != true || found.iter().any(|finding| is_optional(finding.rule)),
         "{}",
         case["id"]
     );

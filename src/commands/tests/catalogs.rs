@@ -84,7 +84,7 @@ fn replays_fbc() {
         assert!(
             found
                 .iter()
-                .all(|it| it.excerpt().is_some() && it.help.is_some()),
+                .all(|finding| finding.excerpt().is_some() && finding.help.is_some()),
             "{found:#?}"
         );
         found
@@ -459,7 +459,9 @@ fn each_upgrade_is_checked_with_the_bundles_in_a_folder() {
             .map(|(name, text)| (&**name, &**text))
             .collect();
         let outcome = run(&files, &["catalog"], &["bundles"], &Settings::default());
-        let brief = |it: &Diagnostic| format!("{} {}", it.rule, it.place.as_ref().unwrap().file);
+        let brief = |finding: &Diagnostic| {
+            format!("{} {}", finding.rule, finding.place.as_ref().unwrap().file)
+        };
         assert_eq!(
             outcome.diagnostics.iter().map(brief).collect::<Vec<_>>(),
             expected
@@ -527,7 +529,7 @@ fn in_a_hook_a_file_stands_for_its_catalog() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| &it["catalog"])
+            .map(|entry| &entry["catalog"])
             .collect();
         assert_eq!(checked, catalogs);
         assert!(outcome.passed(), "{:#?}", outcome.diagnostics);

@@ -95,7 +95,8 @@ pub fn lint_text(text: &str, settings: &Settings) -> Vec<Diagnostic> {
     lint_files(&[("a.yaml", text)], "a.yaml", settings).diagnostics
 }
 
-/// The bad example must break the rule, with a place and help, and the good one must be free of errors.
+/// The bad example must break the rule, with a place and help, and the good one must be free of
+/// errors.
 pub fn assert_examples_hold(rule: &Rule, run: impl Fn(&str) -> Vec<Diagnostic>) {
     let bad = run(rule.bad);
     let found = bad.iter().find(|diagnostic| diagnostic.rule == rule.id);

@@ -13,7 +13,8 @@ const FIELDS: &str = "enabled: {type: boolean}, size: {type: integer}, \
     labels: {type: object, default: {}, maxProperties: 9, additionalProperties: {type: string}}, \
     tls: {type: object}, legacy: {type: string}";
 
-/// The field that is reported for the rule, if any. The finding's example must be one that the rule fails on.
+/// The field that is reported for the rule, if any. The finding's example must be one that the rule
+/// fails on.
 fn reported_field(rule: &str) -> Option<String> {
     let spec = format!(
         "{{type: object, properties: {{{FIELDS}}}, x-kubernetes-validations: [{{rule: \"{rule}\"}}]}}"
@@ -29,7 +30,9 @@ fn reported_field(rule: &str) -> Option<String> {
         &Settings::default(),
     );
     assert!(
-        with_resource.iter().any(|it| it.rule == "resource-rule"),
+        with_resource
+            .iter()
+            .any(|finding| finding.rule == "resource-rule"),
         "{rule}: {with_resource:#?}"
     );
     finding.message.split('`').nth(1).map(str::to_owned)

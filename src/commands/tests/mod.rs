@@ -28,7 +28,8 @@ fn project_of(files: &[(impl ToString, impl ToString)], settings: &Settings) -> 
     Config::from(settings.clone()).into_project(Memory::new(files.collect()))
 }
 
-/// Runs a command with the checks in their order and in the reverse one, which must make no difference.
+/// Runs a command with the checks in their order and in the reverse one, which must make no
+/// difference.
 fn run_both_ways(
     files: &[(impl ToString, impl ToString)],
     settings: &Settings,

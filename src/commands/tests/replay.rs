@@ -24,7 +24,8 @@ pub fn cases(suite: &str) -> Vec<Value> {
         .collect()
 }
 
-/// Exactly the known differences may disagree. Name the test `replays_…`, which `.ci/run` leaves to the release build.
+/// Exactly the known differences may disagree. Name the test `replays_…`, which `.ci/run` leaves to
+/// the release build.
 pub fn assert_agrees(suite: &str, run: impl Fn(&Value) -> Vec<Diagnostic> + Sync) {
     let known: Vec<_> = include_str!("../../../testdata/known-differences.txt")
         .lines()

@@ -346,7 +346,12 @@ fn expected_is_compared_with_what_is_stored() {
         let tests = format!("onCreate: [{{initial: {{{initial}}}, expected: {{{expected}}}}}]");
         let outcome = run_suite(&widgets(REPLICAS), &suite(&tests));
         assert_eq!(
-            Vec::from_iter(outcome.diagnostics.iter().flat_map(|it| &it.notes)),
+            Vec::from_iter(
+                outcome
+                    .diagnostics
+                    .iter()
+                    .flat_map(|finding| &finding.notes)
+            ),
             notes,
             "{initial}"
         );
@@ -681,7 +686,7 @@ fn a_pruned_field_of_a_passing_test_is_reported_unless_the_test_expects_the_prun
         let subjects = outcome
             .diagnostics
             .iter()
-            .map(|it| it.message.split(" is not").next().unwrap());
+            .map(|finding| finding.message.split(" is not").next().unwrap());
         assert_eq!(subjects.collect::<String>(), expected, "{tests}");
     }
 }

@@ -125,7 +125,7 @@ fn the_old_value_is_found_in_a_list_that_was_reordered() {
     let found = lint_update([&crd.to_string(), &old, &new], "1.34").diagnostics;
     let places = found
         .iter()
-        .flat_map(|it| it.place.iter().chain([&it.related[0].place]));
+        .flat_map(|finding| finding.place.iter().chain([&finding.related[0].place]));
     let places: Vec<_> = places
         .map(|place| format!("{}{}", place.file, place.pointer.as_ref().unwrap()))
         .collect();

@@ -3,7 +3,8 @@
 
 use crdvet_yaml::Node;
 
-/// Whether a character could end a line, steer a terminal, or make a reviewer read other code than the compiler does.
+/// Whether a character could end a line, steer a terminal, or make a reviewer read other code than
+/// the compiler does.
 fn is_hidden(character: char) -> bool {
     character.is_control()
         || matches!(

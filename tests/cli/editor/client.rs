@@ -125,7 +125,7 @@ impl Client {
         let uri = self.uri(name);
         let version = self.counter;
         let file = json!({"uri": uri, "version": version, "languageId": "yaml", "text": text});
-        match self.published.get(&uri).and_then(|it| it.version) {
+        match self.published.get(&uri).and_then(|published| published.version) {
             None => self.tell("textDocument/didOpen", json!({"textDocument": file})),
             Some(_) => self.tell(
                 "textDocument/didChange",
@@ -135,7 +135,7 @@ impl Client {
         while self
             .published
             .get(&uri)
-            .is_none_or(|it| it.version != Some(version))
+            .is_none_or(|published| published.version != Some(version))
         {
             self.receive();
         }

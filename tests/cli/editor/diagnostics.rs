@@ -135,7 +135,7 @@ fn the_nearest_configuration_applies() {
         editor
             .edit(name, &lamp(COLOURED))
             .first()
-            .and_then(|it| it.severity)
+            .and_then(|finding| finding.severity)
     };
     let found = ["a.yaml", "old/a.yaml", "team/a.yaml", "team/legacy.yaml"]
         .map(|name| severity(&mut editor, name));
@@ -206,7 +206,7 @@ fn a_catalog_is_checked_whole() {
         &good.replace("Channel: stable", "Channel: fast"),
     );
     assert_eq!(
-        Vec::from_iter(found.iter().map(|it| it.range.start.line)),
+        Vec::from_iter(found.iter().map(|finding| finding.range.start.line)),
         [3]
     );
 }

@@ -95,7 +95,7 @@ impl Editor {
         self.ask_at("hover", while_open, Position::default());
         self.published
             .get(&self.uri(name))
-            .map(|it| brief(&it.diagnostics))
+            .map(|published| brief(&published.diagnostics))
             .unwrap_or_default()
     }
 

@@ -66,7 +66,7 @@ fn it_replaces_a_file_of_a_bundle_a_catalog_or_a_suite() {
         assert!(
             found
                 .iter()
-                .any(|it| it.starts_with("error") && it.contains(file)),
+                .any(|line| line.starts_with("error") && line.contains(file)),
             "{command}: {found:?}"
         );
     }

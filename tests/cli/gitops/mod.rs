@@ -1,4 +1,5 @@
-//! What a GitOps repository needs. Every server that these tests reach is one that they start on loopback.
+//! What a GitOps repository needs. Every server that these tests reach is one that they start on
+//! loopback.
 
 #![cfg(unix)]
 

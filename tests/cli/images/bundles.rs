@@ -169,9 +169,9 @@ fn unpack_spares_git_and_names_what_it_replaced() {
     let sandbox = Sandbox::new();
     let extra = [".git/config", "README.md"].map(|path| (path, "theirs".to_owned()));
     let name = image(&[layer(&extra)]).write_layout(&sandbox);
-    extra
-        .iter()
-        .for_each(|(path, _)| sandbox.write(path, "mine"));
+    for (path, _) in extra.iter() {
+        sandbox.write(path, "mine");
+    }
     sandbox.write(FILES[0], example(FILES[0]));
     let run = sandbox
         .crdvet(&format!("bundle unpack {name}"))
@@ -231,9 +231,9 @@ fn a_signal_leaves_all_files_old_or_all_new() {
     let moments: [&dyn Fn() -> bool; 2] =
         [&|| entries() > 1, &|| sandbox.read("out/extra/0") == "new"];
     for is_time in moments {
-        paths
-            .iter()
-            .for_each(|path| sandbox.write(&format!("out/{path}"), "old"));
+        for path in paths.iter() {
+            sandbox.write(&format!("out/{path}"), "old");
+        }
         interrupt(
             &sandbox,
             &format!("bundle unpack -v {name} -o out"),

@@ -1,4 +1,5 @@
-//! Images, from the command line. Every server that these tests reach is one that they start on loopback.
+//! Images, from the command line. Every server that these tests reach is one that they start on
+//! loopback.
 
 #![cfg(unix)]
 

@@ -1,4 +1,5 @@
-//! Tokens and credential helpers, and where a secret must not go. No run may print one: see `Sandbox`.
+//! Tokens and credential helpers, and where a secret must not go. No run may print one: see
+//! `Sandbox`.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -252,13 +253,13 @@ fn a_challenges_scopes_are_kept() {
     let registry = StandIn::registry(|asked| {
         let scopes = "repository:proxy/widget:pull repository:team/widget:pull";
         let header = format!(r#"WWW-Authenticate: Bearer realm="/token",scope="{scopes}""#);
-        match asked.path.starts_with("/token") {
-            true => Some(Answer::ok(r#"{"token": "granted"}"#)),
-            false => asked
-                .authorization
-                .is_none()
-                .then(|| Answer::status(401, &header)),
+        if asked.path.starts_with("/token") {
+            return Some(Answer::ok(r#"{"token": "granted"}"#));
         }
+        if asked.authorization.is_none() {
+            return Some(Answer::status(401, &header));
+        }
+        None
     });
     Sandbox::new().pulls(&registry.image(), "hello");
     let query = "scope=repository%3Aproxy%2Fwidget%3Apull&scope=repository%3Ateam%2Fwidget%3Apull";

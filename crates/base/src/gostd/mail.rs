@@ -35,8 +35,8 @@ fn skip_group(text: &str) -> Option<&str> {
     rest.strip_prefix(';')
 }
 
-/// Skips `a@b`. The part before the `@` may be in quotes, and the part after it may be an IP address
-/// in brackets.
+/// Skips `a@b`. The part before the `@` may be in quotes, and the part after it may be an IP
+/// address in brackets.
 fn skip_mailbox(text: &str) -> Option<&str> {
     let text = skip_blanks(text);
     if text.starts_with("\"\"") {

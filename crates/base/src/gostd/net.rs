@@ -2,8 +2,8 @@
 
 use std::net::IpAddr;
 
-/// Mirrors `net.ParseIP` before Go 1.17, which Kubernetes keeps as `ParseIPSloppy`. It reads a number
-/// with leading zeros as decimal, where Rust rejects it.
+/// Mirrors `net.ParseIP` before Go 1.17, which Kubernetes keeps as `ParseIPSloppy`. It reads a
+/// number with leading zeros as decimal, where Rust rejects it.
 pub fn parse_ip_sloppy(text: &str) -> Option<IpAddr> {
     let mut without_zeros = String::with_capacity(text.len());
     for part in text.split_inclusive(['.', ':']) {

@@ -21,7 +21,8 @@ pub fn parse_duration(text: &str) -> Option<i64> {
     i64::try_from(total).ok()
 }
 
-/// Reads one number with its unit, such as `1.5h`. Returns its nanoseconds and the rest of the text.
+/// Reads one number with its unit, such as `1.5h`. Returns its nanoseconds and the rest of the
+/// text.
 fn parse_duration_term(text: &str) -> Option<(i128, &str)> {
     let (whole, after_whole) = split_digits(text);
     let (fraction, after_number) = match after_whole.strip_prefix('.') {

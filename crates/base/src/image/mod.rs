@@ -25,7 +25,8 @@ pub struct Image {
     /// a copy of its target inside the image.
     pub files: BTreeMap<String, Vec<u8>>,
     pub labels: BTreeMap<String, String>,
-    /// The digest of the manifest or index. Docker's archives have none, so there it is the image ID.
+    /// The digest of the manifest or index. Docker's archives have none, so there it is the image
+    /// ID.
     pub digest: String,
     /// Remarks for the user, such as that a broken link was left out.
     pub notes: Vec<String>,

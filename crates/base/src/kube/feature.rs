@@ -42,7 +42,8 @@ pub enum Feature {
     IdenticalLiteralItems,
     StringFormatting,
     SetsLibrary,
-    /// The first argument of `matches` is validated against the syntax of patterns, even where it is the text.
+    /// The first argument of `matches` is validated against the syntax of patterns, even where it
+    /// is the text.
     PatternLiteralCheck,
     FormatStringCheck,
     NetworkLibrary,
@@ -59,7 +60,8 @@ pub enum Feature {
     SemverLibrary,
     /// `sort`, `sortBy`, `distinct`, `flatten`, `reverse`, `slice` and `lists.range`.
     ListsExtension,
-    /// A name after a dot may be in backticks. It came with the parser, and so is not held back a release.
+    /// A name after a dot may be in backticks. It came with the parser, and so is not held back a
+    /// release.
     QuotedFields,
 
     // The cost estimate.

@@ -17,7 +17,8 @@ pub struct KubeRange {
     ends_at_master: bool,
 }
 
-/// kubeconform's name for the development branch of Kubernetes. It is checked as the newest known release.
+/// kubeconform's name for the development branch of Kubernetes. It is checked as the newest known
+/// release.
 const MASTER: &str = "master";
 
 impl KubeRange {

@@ -42,7 +42,8 @@ pub trait Source: Send + Sync {
     /// large, and an endless stream ends.
     fn bytes(&self, path: &Path, limit: usize) -> io::Result<Vec<u8>>;
 
-    /// Opens a file to read it from `offset` on, without holding all of it. A pipe can be opened only once, at 0.
+    /// Opens a file to read it from `offset` on, without holding all of it. A pipe can be opened
+    /// only once, at 0.
     ///
     /// The default is for a source that has no streams, and does hold the file.
     fn open(&self, path: &Path, offset: u64) -> io::Result<Box<dyn Read + '_>> {
@@ -98,7 +99,8 @@ impl dyn Source + '_ {
     }
 
     /// Visits everything under a folder, sorted by name and with each folder before its content.
-    /// `visit` returns whether to enter a folder. The result names the folders that could not be listed.
+    /// `visit` returns whether to enter a folder. The result names the folders that could not be
+    /// listed.
     pub fn walk(
         &self,
         root: &Path,

@@ -75,8 +75,8 @@ impl Checker<'_> {
         .help(help)
     }
 
-    /// Looks for a field whose name runs on past the end of the identifier at `start`. `self.max-size` parses as a
-    /// subtraction, and `self.a.b` as two fields.
+    /// Looks for a field whose name runs on past the end of the identifier at `start`.
+    /// `self.max-size` parses as a subtraction, and `self.a.b` as two fields.
     fn unescaped_field(&self, object: &ObjectType, start: usize) -> Option<Box<CompileError>> {
         let rest = &self.source[start..];
         let separators = rest.match_indices(|character: char| {

@@ -29,7 +29,8 @@ pub fn cel_name_for(foreign_name: &str) -> Option<&'static str> {
 }
 
 impl Checker<'_> {
-    /// The dialect has no function of the call's name. `withheld` are the overloads that other dialects have.
+    /// The dialect has no function of the call's name. `withheld` are the overloads that other
+    /// dialects have.
     pub fn unknown_function(&self, call: &Call, withheld: &[Overload]) -> Box<CompileError> {
         if let Some(error) = withheld
             .iter()
@@ -109,7 +110,8 @@ impl Checker<'_> {
             return self.not_a_condition(call.arg(0), condition);
         }
 
-        // A call that a macro expands to is reported under the macro's name, which is what the user wrote.
+        // A call that a macro expands to is reported under the macro's name, which is what the user
+        // wrote.
         let written = call.name_span.excerpt(self.source);
         let error = if MACROS.iter().any(|known| known.name == written) {
             let culprit = args

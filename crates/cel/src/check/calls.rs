@@ -62,7 +62,8 @@ impl Checker<'_> {
             .apply(&overload.parameters, &overload.result, args)
     }
 
-    /// The parser reads `sets.contains(a, b)` as a method of `sets`. This turns it into the function that it is.
+    /// The parser reads `sets.contains(a, b)` as a method of `sets`. This turns it into the
+    /// function that it is.
     fn resolve_qualified_function(&self, call: &mut Call) {
         let Some(name) = self.qualified_name(call) else {
             return;

@@ -1,4 +1,5 @@
-//! Works out the values that the server works out before it runs a rule. A failure here rejects the CRD.
+//! Works out the values that the server works out before it runs a rule. A failure here rejects the
+//! CRD.
 //!
 //! This mirrors `decOptimize` and `decRegexOptimizer` in cel-go's `interpreter/decorators.go`.
 
@@ -140,7 +141,8 @@ fn check_pattern(
             );
         }
     }
-    // The server's check of literal patterns looks at a call's first argument, which in `matches(a, b)` is the text.
+    // The server's check of literal patterns looks at a call's first argument, which in
+    // `matches(a, b)` is the text.
     if !call.is_method
         && dialect.has(Feature::PatternLiteralCheck)
         && let Some(Value::String(text)) = tree.literal(call.arg(0))

@@ -1,4 +1,5 @@
-//! Checks a call such as `'%s of %d'.format([a, b])`, in which the text and the list are both literals.
+//! Checks a call such as `'%s of %d'.format([a, b])`, in which the text and the list are both
+//! literals.
 
 use super::NodeTypes;
 use crate::error::{CompileError, CompileResult};

@@ -66,7 +66,8 @@ impl Checker<'_> {
         Ok(ty)
     }
 
-    /// Returns the type of what the item adds to its literal, which for `?x` is the type inside the optional.
+    /// Returns the type of what the item adds to its literal, which for `?x` is the type inside the
+    /// optional.
     fn check_item(&mut self, item: LiteralItem) -> CompileResult<Type> {
         let ty = self.check(item.value)?;
         if !item.is_optional {
@@ -94,7 +95,8 @@ impl Checker<'_> {
         if self.unifier.unify(&earlier, &ty) {
             return Ok(more_general(&earlier, &ty).clone());
         }
-        // OLM allows mixed types. Newer servers do too at this point, and reject them once all types are known.
+        // OLM allows mixed types. Newer servers do too at this point, and reject them once all
+        // types are known.
         if self.dialect.is_olm() || self.dialect.has(Feature::IdenticalLiteralItems) {
             return Ok(Type::Dyn);
         }
@@ -107,7 +109,8 @@ impl Checker<'_> {
         }
     }
 
-    /// This mirrors `ValidateHomogeneousAggregateLiterals` of cel-go, which runs once every node has its final type.
+    /// This mirrors `ValidateHomogeneousAggregateLiterals` of cel-go, which runs once every node
+    /// has its final type.
     pub fn check_uniform_literals(&self, types: &NodeTypes) -> CompileResult<()> {
         for &id in &self.uniform_literals {
             match self.tree.expr(id) {

@@ -1,4 +1,5 @@
-//! The type checker, which follows `checker/checker.go` of cel-go. It also resolves each name and call in the tree.
+//! The type checker, which follows `checker/checker.go` of cel-go. It also resolves each name and
+//! call in the tree.
 
 mod advice;
 mod call_advice;
@@ -23,7 +24,8 @@ use unify::Unifier;
 
 pub use constants::{Constants, fold_constants};
 
-/// After this many failures the remaining clauses are not checked, because working out the help for each is slow.
+/// After this many failures the remaining clauses are not checked, because working out the help for
+/// each is slow.
 const MAX_FAILURES: usize = 8;
 
 pub struct Checked {
@@ -145,7 +147,8 @@ impl Checker<'_> {
         if let Some(Some(ty)) = self.types.get(id) {
             return Ok(ty.clone());
         }
-        // The expression is taken out of the tree for a moment, so that it can be changed while its operands are.
+        // The expression is taken out of the tree for a moment, so that it can be changed while its
+        // operands are.
         let Some(mut expr) = self.tree.replace(id, Expr::Literal(Value::Null)) else {
             return Ok(Type::Dyn);
         };
@@ -187,8 +190,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Checks an operand of `&&` or `||`, and goes on after a failure. Only these recover, because their type is
-    /// known whatever is wrong inside, so no error follows from another.
+    /// Checks an operand of `&&` or `||`, and goes on after a failure. Only these recover, because
+    /// their type is known whatever is wrong inside, so no error follows from another.
     fn check_clause(&mut self, id: ExprId) {
         if self.failures >= MAX_FAILURES {
             return;
@@ -250,7 +253,8 @@ impl Checker<'_> {
         if let Some(field) = object.field(name) {
             return Ok(field.ty.clone());
         }
-        // A field that is named like a keyword is declared in its escaped form. Newer servers accept both.
+        // A field that is named like a keyword is declared in its escaped form. Newer servers
+        // accept both.
         let escaped = format!("__{name}__");
         let field = match object.field(&escaped) {
             Some(field) if is_reserved(name) => field,

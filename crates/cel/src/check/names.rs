@@ -32,7 +32,8 @@ impl Checker<'_> {
                     None => Err(self.unknown_variable(name, span)),
                 }
             }
-            // A type's name with dots ends in a word with a capital. The test saves joining the names of plain fields.
+            // A type's name with dots ends in a word with a capital. The test saves joining the
+            // names of plain fields.
             Expr::Select(select)
                 if select
                     .field
@@ -50,7 +51,8 @@ impl Checker<'_> {
             .scope
             .iter()
             .rposition(|variable| *variable.name == *name)?;
-        // For whether `oldSelf` is used, the server goes by the name alone, even where a macro's variable hides it.
+        // For whether `oldSelf` is used, the server goes by the name alone, even where a macro's
+        // variable hides it.
         let outermost = self
             .scope
             .iter()

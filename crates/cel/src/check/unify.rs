@@ -1,6 +1,7 @@
 //! Decides which types fit one another, and infers the type variables on the way.
 //!
-//! This mirrors `internalIsAssignable` and `isValidTypeSubstitution` in cel-go's `checker/types.go`.
+//! This mirrors `internalIsAssignable` and `isValidTypeSubstitution` in cel-go's
+//! `checker/types.go`.
 
 use std::mem::{self, discriminant};
 
@@ -109,7 +110,8 @@ impl Unifier {
         }
     }
 
-    /// Takes `ty` as evidence for a variable. If that has a solution already, it gets the more general of the two.
+    /// Takes `ty` as evidence for a variable. If that has a solution already, it gets the more
+    /// general of the two.
     fn solve(&mut self, variable: usize, ty: &Type) -> bool {
         if *ty == Type::Variable(variable) {
             return true;

@@ -1,4 +1,5 @@
-//! The cost of a call at run time. Most of it is charged first, so that an expensive call never runs.
+//! The cost of a call at run time. Most of it is charged first, so that an expensive call never
+//! runs.
 
 use super::{
     PER_CHARACTER, Price, address_cost, new_list_cost, pattern_cost, scaled, scan, sort_factor,

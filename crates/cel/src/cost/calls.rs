@@ -72,8 +72,8 @@ impl Estimator<'_> {
             .fold(own_cost, u64::saturating_add)
     }
 
-    /// As on the server, the receiver comes last and each size is taken at once, since a later argument can change
-    /// the path of an earlier one.
+    /// As on the server, the receiver comes last and each size is taken at once, since a later
+    /// argument can change the path of an earlier one.
     fn costs_of_arguments(&mut self, call: &Call) -> Vec<u64> {
         let arguments = call.args.iter().copied().skip(usize::from(call.is_method));
         let mut costs = Vec::with_capacity(call.args.len());

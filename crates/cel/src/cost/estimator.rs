@@ -1,6 +1,7 @@
 //! The walk that adds up an expression's worst case, and the sizes that it works out on the way.
 //!
-//! Sizes must be asked for in the server's order, because a path can change under a node. See [`super::paths`].
+//! Sizes must be asked for in the server's order, because a path can change under a node. See
+//! [`super::paths`].
 
 use super::paths::{Path, Paths, Step};
 use super::size::{EntrySizes, Size, widen};
@@ -279,7 +280,8 @@ impl<'a> Estimator<'a> {
         self.size_or_endless(id).max
     }
 
-    /// Returns the size of a list's items, which is known only for a list that was read from a variable.
+    /// Returns the size of a list's items, which is known only for a list that was read from a
+    /// variable.
     pub fn item_size(&mut self, list: ExprId) -> Size {
         let path = self.known(list).path;
         if path.is_empty() {

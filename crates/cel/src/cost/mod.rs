@@ -1,7 +1,8 @@
 //! What an expression costs: the server's estimate beforehand, and its count at run time.
 //!
-//! The estimate mirrors `checker/cost.go` of cel-go, and `pkg/cel/library/cost.go` of k8s.io/apiserver for the
-//! functions that Kubernetes adds. Their quirks decide verdicts, so they are kept.
+//! The estimate mirrors `checker/cost.go` of cel-go, and `pkg/cel/library/cost.go` of
+//! k8s.io/apiserver for the functions that Kubernetes adds. Their quirks decide verdicts, so they
+//! are kept.
 
 mod actual;
 mod calls;
@@ -105,7 +106,8 @@ fn pattern_cost(text: u64, pattern: u64) -> u64 {
     scan(text.saturating_add(1)).saturating_mul(scaled(pattern, PER_PATTERN_CHARACTER))
 }
 
-/// The cost of `containsIP`, or of `containsCIDR` if `is_network`. `text_size` is given if the argument must be parsed.
+/// The cost of `containsIP`, or of `containsCIDR` if `is_network`. `text_size` is given if the
+/// argument must be parsed.
 fn address_cost(address_size: u64, is_network: bool, text_size: Option<u64>) -> u64 {
     let masking = if is_network {
         scan(address_size) + 1

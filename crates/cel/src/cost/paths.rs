@@ -49,7 +49,8 @@ impl<'t> Paths<'t> {
             .unwrap_or_default()
     }
 
-    /// Acts like Go's `append`, which writes in place if there is spare capacity, and else doubles the capacity.
+    /// Acts like Go's `append`, which writes in place if there is spare capacity, and else doubles
+    /// the capacity.
     pub fn append(&mut self, path: Path, step: Step<'t>) -> Path {
         // An empty path has no buffer of its own.
         if !path.is_empty()

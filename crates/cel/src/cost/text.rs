@@ -1,4 +1,5 @@
-//! The estimates of the functions on text whose result has a size that follows from that of the first argument.
+//! The estimates of the functions on text whose result has a size that follows from that of the
+//! first argument.
 
 use super::calls::CallEstimate;
 use super::estimator::Estimator;
@@ -101,7 +102,8 @@ impl Estimator<'_> {
     }
 }
 
-/// The result is shortest if the longest `old` becomes the shortest `new`, and longest in the reverse case.
+/// The result is shortest if the longest `old` becomes the shortest `new`, and longest in the
+/// reverse case.
 fn size_after_replace(text: Size, old: Size, new: Size) -> Size {
     Size {
         min: length_after_replace(text.min, old.max, new.min, old.max <= new.min),
@@ -109,7 +111,8 @@ fn size_after_replace(text: Size, old: Size, new: Size) -> Size {
     }
 }
 
-/// `keeps_bound` says that no replacement can take the text past its own length, in the direction that is asked for.
+/// `keeps_bound` says that no replacement can take the text past its own length, in the direction
+/// that is asked for.
 fn length_after_replace(text: u64, old: u64, new: u64, keeps_bound: bool) -> u64 {
     if old == 0 {
         // The empty string is found before each character, and at the end.

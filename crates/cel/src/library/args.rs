@@ -13,7 +13,8 @@ pub struct Args {
     pub values: Vec<Value>,
 }
 
-/// Defines a method for each line, which returns the argument at an index if it matches the pattern.
+/// Defines a method for each line, which returns the argument at an index if it matches the
+/// pattern.
 macro_rules! readers {
     ($($name:ident -> $result:ty { $pattern:pat => $value:expr })*) => {$(
         pub fn $name(&self, index: usize) -> Result<$result, EvalError> {

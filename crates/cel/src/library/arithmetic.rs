@@ -16,7 +16,8 @@ enum Operator {
     Remainder,
 }
 
-/// The order of an operator's overloads is the server's, because a value whose type is still open takes the first.
+/// The order of an operator's overloads is the server's, because a value whose type is still open
+/// takes the first.
 pub fn declare(library: &mut Library) {
     library.add("+(bytes, bytes) bytes", Price::Concatenate, |args| {
         Ok(Value::Bytes(
@@ -104,7 +105,8 @@ impl Operator {
         self.apply(args.get(0), args.get(1))
     }
 
-    /// Whole numbers are worked out in 128 bits, and fail if the result does not fit their own type.
+    /// Whole numbers are worked out in 128 bits, and fail if the result does not fit their own
+    /// type.
     fn apply(self, left: &Value, right: &Value) -> EvalResult {
         let result = match (left, right) {
             (&Value::Double(left), &Value::Double(right)) => {

@@ -57,7 +57,8 @@ static FORMATS: [NamedFormat; 13] = [
     named("datetime", 71, |text| schema_format("date-time", text)),
 ];
 
-/// A prefix may end in a hyphen. As in the server's `maskTrailingDash`, that and the character before it become `a`.
+/// A prefix may end in a hyphen. As in the server's `maskTrailingDash`, that and the character
+/// before it become `a`.
 fn completed(prefix: &str) -> String {
     match prefix
         .strip_suffix('-')

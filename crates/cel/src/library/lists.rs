@@ -130,7 +130,8 @@ fn sum(args: &Args, zero: Value) -> EvalResult {
         .try_fold(zero, |total, item| add(&total, item))
 }
 
-/// Returns the first item that no other beats. `better` is `Less` for the minimum, and `Greater` for the maximum.
+/// Returns the first item that no other beats. `better` is `Less` for the minimum, and `Greater`
+/// for the maximum.
 fn extreme(args: &Args, better: Ordering) -> EvalResult {
     let Some((mut best, others)) = args.items(0)?.split_first() else {
         return Err(EvalError::new("an empty list has no `min` or `max`"));

@@ -1,7 +1,8 @@
 //! Every function and operator: its signature, who offers it, what it costs and what it does.
 //!
-//! Each file declares one family in its `declare`, with signatures such as `list<A>.first() optional<A>`. The type
-//! checker, the cost estimate and the evaluator all read these declarations.
+//! Each file declares one family in its `declare`, with signatures such as
+//! `list<A>.first() optional<A>`. The type checker, the cost estimate and the evaluator all read
+//! these declarations.
 
 mod args;
 mod arithmetic;

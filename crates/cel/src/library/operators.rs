@@ -54,8 +54,8 @@ pub fn declare(library: &mut Library) {
     library.add("in(A, map<A, B>) bool", Price::Unit, |args| {
         Ok(args.map(1)?.get(args.get(0)).is_some().into())
     });
-    // A value whose type is still open, as an item of `[]` is, gets that of the first overload that fits.
-    // So overloads are declared in the server's order.
+    // A value whose type is still open, as an item of `[]` is, gets that of the first overload that
+    // fits. So overloads are declared in the server's order.
     for sized in ["bytes", "list<A>", "map<A, B>", "string"] {
         for signature in [format!("size({sized}) int"), format!("{sized}.size() int")] {
             library.add(&signature, Price::Unit, |args| {

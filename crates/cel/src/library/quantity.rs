@@ -22,7 +22,8 @@ const KEPT_DIGITS_IF_BINARY: usize = 19;
 pub struct Quantity {
     digits: i128,
     exponent: i64,
-    /// Whether the server holds it in 64 bits. No other form counts as an integer, whatever its value.
+    /// Whether the server holds it in 64 bits. No other form counts as an integer, whatever its
+    /// value.
     is_compact: bool,
     /// The server cannot tell what the result of `add` or `sub` is equal to.
     pub(crate) is_sum: bool,
@@ -181,7 +182,8 @@ impl Quantity {
         })
     }
 
-    /// Returns the amount in thousandths, rounded away from zero, as the server stores a resource's. It saturates.
+    /// Returns the amount in thousandths, rounded away from zero, as the server stores a
+    /// resource's. It saturates.
     pub fn thousandths(self) -> i128 {
         if self.exponent < -3 {
             return drop_digits(self.digits, -3 - self.exponent);
@@ -190,7 +192,8 @@ impl Quantity {
             .unwrap_or(self.digits.signum() * i128::MAX)
     }
 
-    /// Rounds a positive amount up to the finest unit. One that is too large for that stays as it is.
+    /// Rounds a positive amount up to the finest unit. One that is too large for that stays as it
+    /// is.
     fn in_billionths(self) -> Self {
         let digits = if self.exponent < FINEST {
             Some(drop_digits(self.digits, FINEST - self.exponent))

@@ -105,7 +105,8 @@ pub fn check_length(bytes: usize) -> Result<(), EvalError> {
     }
 }
 
-/// Returns the byte at which the character at a position starts. The end of the text counts as a position.
+/// Returns the byte at which the character at a position starts. The end of the text counts as a
+/// position.
 fn offset(text: &str, position: i64) -> Result<usize, EvalError> {
     let mut starts = text
         .char_indices()
@@ -122,7 +123,8 @@ fn offset(text: &str, position: i64) -> Result<usize, EvalError> {
     )))
 }
 
-/// Reads an argument that limits the number of pieces. If it is absent or negative, there is no limit.
+/// Reads an argument that limits the number of pieces. If it is absent or negative, there is no
+/// limit.
 fn limit(args: &Args, index: usize) -> usize {
     args.optional_int(index)
         .and_then(|count| usize::try_from(count).ok())
@@ -196,7 +198,8 @@ fn split(args: &mut Args) -> EvalResult {
     if !separator.is_empty() {
         return Ok(Value::list(text.splitn(limit, separator)));
     }
-    // With an empty separator, Go gives each character, and no empty piece at either end as Rust does.
+    // With an empty separator, Go gives each character, and no empty piece at either end as Rust
+    // does.
     let mut pieces = Vec::new();
     for (start, character) in text.char_indices().take(limit) {
         let is_last = pieces.len() + 1 == limit;

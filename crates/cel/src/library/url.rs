@@ -117,7 +117,8 @@ fn decode_text(text: &str) -> Option<String> {
     decode(text).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// Returns the path as written if that is a valid spelling, and else Go's own, as `URL.EscapedPath` does.
+/// Returns the path as written if that is a valid spelling, and else Go's own, as `URL.EscapedPath`
+/// does.
 fn escape_path(path: &str) -> String {
     if path
         .bytes()

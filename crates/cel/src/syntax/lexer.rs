@@ -290,7 +290,8 @@ impl<'s> Lexer<'s> {
         Ok(Value::from(&*String::from_utf8_lossy(&content)))
     }
 
-    /// Reads the escape that starts at the next backslash, and adds what it stands for to `content`.
+    /// Reads the escape that starts at the next backslash, and adds what it stands for to
+    /// `content`.
     fn read_escape(&mut self, is_bytes: bool, content: &mut Vec<u8>) -> CompileResult<()> {
         let letter = self.peek(1);
         if let Some(byte) = single_letter_escape(letter) {

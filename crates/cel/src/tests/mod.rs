@@ -97,7 +97,7 @@ fn matches_as_a_function_has_a_price_from_1_37() {
     let cost = |source, minor| {
         compile(source, minor)
             .unwrap()
-            .estimate(&root(), &mut |it| it.max_size)
+            .estimate(&root(), &mut |node| node.max_size)
             .cost
     };
     let function = "matches(self.title, '^[a-z]+$')";

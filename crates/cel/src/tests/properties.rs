@@ -110,7 +110,7 @@ impl Writer {
             .overloads
             .iter()
             .copied()
-            .filter(|it| concrete(&it.result) == *ty)
+            .filter(|overload| concrete(&overload.result) == *ty)
             .collect();
         if depth == 0 || fitting.is_empty() {
             return self.leaf(ty);
@@ -127,7 +127,7 @@ impl Writer {
         let args: Vec<_> = overload
             .parameters
             .iter()
-            .map(|it| self.expression(&concrete(it), depth - 1))
+            .map(|parameter| self.expression(&concrete(parameter), depth - 1))
             .collect();
         match (overload.name.as_str(), args.as_slice()) {
             ("?:", [test, then, otherwise]) => format!("({test} ? {then} : {otherwise})"),

@@ -89,7 +89,8 @@ impl Value {
         }
     }
 
-    /// Whether a parameter of type `ty` accepts the value. Of a list, only the first item is checked.
+    /// Whether a parameter of type `ty` accepts the value. Of a list, only the first item is
+    /// checked.
     pub(crate) fn fits(&self, ty: &Type) -> bool {
         match (self, ty) {
             (_, Type::Dyn | Type::Variable(_))
@@ -135,7 +136,8 @@ impl Value {
         }
     }
 
-    /// Returns what `size()` gives. Run-time costs are computed from it too, so every value has one.
+    /// Returns what `size()` gives. Run-time costs are computed from it too, so every value has
+    /// one.
     pub(crate) fn size(&self) -> u64 {
         match self {
             Self::String(text) => text.chars().count() as u64,

@@ -13,8 +13,8 @@ pub const INSTALL_MODES: [&str; 4] = [
     "AllNamespaces",
 ];
 
-/// A view of a CSV, which need not be valid. A string or a list that is missing or has the wrong type
-/// reads as empty.
+/// A view of a CSV, which need not be valid. A string or a list that is missing or has the wrong
+/// type reads as empty.
 #[derive(Clone, Copy)]
 pub struct Csv<'b> {
     pub object: BundleObject<'b>,
@@ -53,7 +53,8 @@ impl<'b> Csv<'b> {
         Range::parse(self.annotation("olm.skipRange")?.text()).ok()
     }
 
-    /// Returns the value of an annotation. Unlike a field's name, its key must match in letter case.
+    /// Returns the value of an annotation. Unlike a field's name, its key must match in letter
+    /// case.
     pub fn annotation(&self, key: &str) -> Option<&'b Node> {
         at(self.root, "metadata.annotations")?.field(key)
     }

@@ -11,7 +11,8 @@ pub struct Label {
     pub span: Range<usize>,
 }
 
-/// Returns the labels by key. The last one of a key wins, and one whose value uses a variable is left out.
+/// Returns the labels by key. The last one of a key wins, and one whose value uses a variable is
+/// left out.
 pub fn labels(text: &str) -> BTreeMap<String, Label> {
     let mut labels = BTreeMap::new();
     for instruction in instructions(text) {

@@ -1,4 +1,5 @@
-//! Reads a tree as OLM's decoder does: keys match in any letter case, and null is the same as missing.
+//! Reads a tree as OLM's decoder does: keys match in any letter case, and null is the same as
+//! missing.
 //!
 //! A `path` here is a chain of keys joined by dots, such as `spec.install.strategy`.
 

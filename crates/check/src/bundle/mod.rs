@@ -1,8 +1,8 @@
 //! An OLM bundle: its files, and models of what they hold.
 //!
 //! [`Bundle`] holds the parsed files of `manifests/` and `metadata/`, and [`Csv`] reads the
-//! ClusterServiceVersion among them. [`built`] makes the objects that OLM would send to the API server.
-//! Nothing here reports a finding: the rules are in `rules::bundle`.
+//! ClusterServiceVersion among them. [`built`] makes the objects that OLM would send to the API
+//! server. Nothing here reports a finding: the rules are in `rules::bundle`.
 
 pub mod built;
 mod csv;
@@ -43,8 +43,8 @@ pub struct Bundle {
     pub metadata: Folder,
     /// The image's labels, if the bundle came from an image.
     pub labels: Option<BTreeMap<String, String>>,
-    /// The `bundle.Dockerfile` that builds the bundle, if it came from a folder. The file has its text
-    /// and no documents.
+    /// The `bundle.Dockerfile` that builds the bundle, if it came from a folder. The file has its
+    /// text and no documents.
     pub dockerfile: Option<File>,
 }
 
@@ -75,7 +75,8 @@ pub struct MetadataSection<'b> {
 }
 
 impl<'b> BundleObject<'b> {
-    /// Returns the file's first document, or `None` if the file is empty or that document does not parse.
+    /// Returns the file's first document, or `None` if the file is empty or that document does not
+    /// parse.
     pub fn first_of(file: &'b File) -> Option<Self> {
         let document = file.documents.first()?;
         // `documents` holds only those that parse, so a broken one may come before this one.
@@ -119,7 +120,8 @@ impl Bundle {
             .filter_map(BundleObject::first_of)
     }
 
-    /// The objects after the first document of each file under `manifests/`. Only OLM v1 reads them.
+    /// The objects after the first document of each file under `manifests/`. Only OLM v1 reads
+    /// them.
     pub fn later_objects(&self) -> impl Iterator<Item = BundleObject<'_>> {
         self.objects()
             .flat_map(|first| later_objects_of(first.file))
@@ -143,8 +145,8 @@ impl Bundle {
             .map(Csv::new)
     }
 
-    /// Finds the first file under `metadata/` that has this top-level key. OLM tells these files apart by
-    /// their content, not by their names (`addMetadata` in operator-registry).
+    /// Finds the first file under `metadata/` that has this top-level key. OLM tells these files
+    /// apart by their content, not by their names (`addMetadata` in operator-registry).
     pub fn metadata_section(&self, key: &str) -> Option<MetadataSection<'_>> {
         for file in &self.metadata.files {
             if let Some(object) = BundleObject::first_of(file)

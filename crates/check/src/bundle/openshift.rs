@@ -1,4 +1,5 @@
-//! Reads `com.redhat.openshift.versions`, which names the OpenShift releases whose catalogs get a bundle.
+//! Reads `com.redhat.openshift.versions`, which names the OpenShift releases whose catalogs get a
+//! bundle.
 
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::semver::Version;
@@ -62,7 +63,8 @@ impl Release {
 }
 
 impl ReleaseRange {
-    /// Parses `=v4.12`, `v4.12-v4.16`, and the two forms that have no end: `v4.12` and the old `v4.5,v4.6`.
+    /// Parses `=v4.12`, `v4.12-v4.16`, and the two forms that have no end: `v4.12` and the old
+    /// `v4.5,v4.6`.
     pub fn parse(text: &str) -> Option<Self> {
         if let Some(only) = text.trim().strip_prefix('=') {
             let only = Release::parse(only)?;

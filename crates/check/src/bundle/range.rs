@@ -1,7 +1,8 @@
 //! Version ranges such as `>=1.0.0 <1.2.0 || 2.x`.
 //!
-//! OLM parses them with `blang/semver`, which accepts some texts without doing what they seem to say.
-//! This parser has the same quirks, and records the first one that it meets as the range's `surprise`.
+//! OLM parses them with `blang/semver`, which accepts some texts without doing what they seem to
+//! say. This parser has the same quirks, and records the first one that it meets as the range's
+//! `surprise`.
 
 use std::fmt;
 use std::mem;
@@ -163,8 +164,8 @@ impl Problem {
 }
 
 impl Alternative {
-    /// Adds the comparisons that a word such as `>=1.0.0` stands for. Returns the surprise, if they are
-    /// not what the word seems to mean.
+    /// Adds the comparisons that a word such as `>=1.0.0` stands for. Returns the surprise, if they
+    /// are not what the word seems to mean.
     fn add_word(&mut self, word: &str) -> Result<Option<Problem>, Problem> {
         let Some(first_digit) = word.find(|character: char| character.is_ascii_digit()) else {
             return Err(Problem::new(

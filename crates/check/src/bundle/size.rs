@@ -21,9 +21,9 @@ impl Bundle {
         if size > threshold { Some(size) } else { None }
     }
 
-    /// Whether a cheap upper bound shows that the files fit. Compressing a large bundle takes as long as
-    /// checking a large CRD. Most bundles are so far below the limit that this needs no compression at
-    /// all, or only the fast compression of a few files.
+    /// Whether a cheap upper bound shows that the files fit. Compressing a large bundle takes as
+    /// long as checking a large CRD. Most bundles are so far below the limit that this needs no
+    /// compression at all, or only the fast compression of a few files.
     fn surely_fits_in(&self, threshold: usize) -> bool {
         let mut upper_bound: usize = self.stored_files().map(worst_case_size).sum();
         for file in self.stored_files() {

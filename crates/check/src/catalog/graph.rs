@@ -132,7 +132,8 @@ impl<'c> Graph<'c> {
 
     /// Finds a cycle in a channel that has no head. Each of its entries replaces or skips the next.
     pub fn cycle(&self) -> Vec<usize> {
-        // With no head, some entry upgrades from every other one. `replaces` is preferred to `skips`.
+        // With no head, some entry upgrades from every other one. `replaces` is preferred to
+        // `skips`.
         let mut upgraded_by = HashMap::new();
         for (position, entry) in self.channel.entries.iter().enumerate() {
             for skipped in &entry.skips {
@@ -148,7 +149,8 @@ impl<'c> Graph<'c> {
         cycle
     }
 
-    /// Returns the entries that are neither skipped nor reached by following `replaces` from a head.
+    /// Returns the entries that are neither skipped nor reached by following `replaces` from a
+    /// head.
     pub fn stranded(&self) -> BTreeSet<usize> {
         let mut stranded: BTreeSet<_> = self
             .positions()
@@ -183,8 +185,8 @@ impl<'c> Graph<'c> {
 
     /// Returns, for each entry, the one that OLM upgrades it to.
     ///
-    /// OLM never installs a skipped entry. Of the rest, it picks the one nearest to the head that has
-    /// an edge from the installed bundle.
+    /// OLM never installs a skipped entry. Of the rest, it picks the one nearest to the head that
+    /// has an edge from the installed bundle.
     pub fn successors(&self, head: usize) -> Vec<Option<usize>> {
         let mut successors = vec![None; self.channel.entries.len()];
         let mut without_successor = self.by_version();
@@ -219,10 +221,11 @@ impl<'c> Graph<'c> {
             .collect()
     }
 
-    /// Returns those of the candidates that the entry's `skipRange` contains, from the version `lowest` up.
+    /// Returns those of the candidates that the entry's `skipRange` contains, from the version
+    /// `lowest` up.
     ///
-    /// Only the candidates between the range's bounds are tried, and only as far as the caller reads.
-    /// Trying all for each entry would be quadratic in a long channel.
+    /// Only the candidates between the range's bounds are tried, and only as far as the caller
+    /// reads. Trying all for each entry would be quadratic in a long channel.
     pub fn in_skip_range<'a>(
         entry: &'a Entry,
         candidates: &'a BTreeSet<VersionOrder<'a>>,

@@ -41,7 +41,8 @@ pub struct Catalog {
 pub struct BlobLocation {
     /// The position of the file among the catalog's files.
     pub file: usize,
-    /// The position of the piece of that file, to whose text `batch` refers. It is 0 unless the file is very large.
+    /// The position of the piece of that file, to whose text `batch` refers. It is 0 unless the
+    /// file is very large.
     pub piece: usize,
     pub batch: Batch,
 }
@@ -253,14 +254,15 @@ impl Catalog {
             })
     }
 
-    /// Marks the packages that may lack a blob, so that one broken blob does not cause further findings.
+    /// Marks the packages that may lack a blob, so that one broken blob does not cause further
+    /// findings.
     ///
     /// An unreadable blob is taken to belong to the packages of its file. If that file has no other
     /// blob, it may belong to any.
     fn mark_partial(&mut self, damaged_files: &HashSet<usize>, damaged_packages: &HashSet<Text>) {
         let mut files_with_blobs = HashSet::new();
-        // A blob whose `package` is misspelt makes a package that nothing declares. It is missing from
-        // the package that was meant, which is likely in the same file.
+        // A blob whose `package` is misspelt makes a package that nothing declares. It is missing
+        // from the package that was meant, which is likely in the same file.
         let mut files_with_undeclared = HashSet::new();
         for package in self.packages.values() {
             files_with_blobs.extend(package.files());

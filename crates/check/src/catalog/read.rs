@@ -18,7 +18,8 @@ pub enum Blob {
     Channel(Text, Channel),
     Bundle(Text, BundleBlob),
     Deprecations(Text, Deprecations),
-    /// The blob is too broken to be given to a package. It belongs to one of these, if it names any.
+    /// The blob is too broken to be given to a package. It belongs to one of these, if it names
+    /// any.
     Unreadable(Vec<Text>),
     /// The blob has a schema that is not OLM's.
     Other,

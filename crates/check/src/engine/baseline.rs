@@ -15,7 +15,8 @@ use crdvet_base::wording::count;
 #[derive(Default)]
 pub struct HiddenFindings {
     count: usize,
-    /// Those that may yet have to give way to an earlier one. It is empty while the baseline is being written.
+    /// Those that may yet have to give way to an earlier one. It is empty while the baseline is
+    /// being written.
     diagnostics: BinaryHeap<ByPlace>,
 }
 
@@ -89,7 +90,8 @@ impl Engine {
                 !coverage.includes(entry, recorded) && !coverage.found_file_gone(entry)
             });
             for (identity, hidden) in &ledger.hidden {
-                // If an entry is left, some of its findings may be ones that this run could not meet.
+                // If an entry is left, some of its findings may be ones that this run could not
+                // meet.
                 let count_left = entries.get(identity).map_or(0, |left| left.count);
                 let recorded = Recorded {
                     count: hidden.count.max(count_left),
@@ -109,7 +111,8 @@ impl Engine {
         }
     }
 
-    /// Returns a note for each entry that `--write-baseline` would remove, though its file is still there.
+    /// Returns a note for each entry that `--write-baseline` would remove, though its file is still
+    /// there.
     pub(super) fn unused_entries(&self, ledger: &Ledger, outcome: &Outcome) -> Vec<String> {
         let mut notes = Vec::new();
         let Some(baseline) = &self.settings.baseline else {

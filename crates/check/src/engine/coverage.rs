@@ -1,8 +1,8 @@
 //! What a run covered, which decides the baseline entries that it could have reported.
 //!
-//! Several commands may share one baseline. An entry that this run did not meet is out of date only if the run
-//! checked its object with its rule. In doubt the entry stays: a lost one fails somebody's build, and a stale
-//! one does little harm.
+//! Several commands may share one baseline. An entry that this run did not meet is out of date only
+//! if the run checked its object with its rule. In doubt the entry stays: a lost one fails
+//! somebody's build, and a stale one does little harm.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
@@ -61,7 +61,8 @@ impl Engine {
         self.update_coverage(object, |_| {});
     }
 
-    /// Says that an object was not checked, although it is not among the skipped ones. A finding says why.
+    /// Says that an object was not checked, although it is not among the skipped ones. A finding
+    /// says why.
     pub(crate) fn mark_object_unchecked(&self, object: Object<'_>) {
         self.update_coverage(object, |coverage| coverage.is_unchecked = true);
     }
@@ -104,7 +105,8 @@ struct FileCoverage<'r> {
     objects: Option<&'r HashMap<String, ObjectCoverage>>,
     /// The names of the skipped objects, by their kind.
     skipped_objects: HashMap<&'r str, HashSet<&'r str>>,
-    /// Whether something in it was skipped that may be any object, such as a document that does not parse.
+    /// Whether something in it was skipped that may be any object, such as a document that does not
+    /// parse.
     has_nameless_skip: bool,
     has_test_not_run: bool,
     /// The rules of the findings in it that the baseline hides.
@@ -123,7 +125,8 @@ impl<'r> FileCoverage<'r> {
         }
     }
 
-    /// `object` is as in `Widget/shop/small`. A skip has no namespace, and no name if that is generated.
+    /// `object` is as in `Widget/shop/small`. A skip has no namespace, and no name if that is
+    /// generated.
     fn has_skipped(&self, object: &str) -> bool {
         let kind = object.split('/').next().unwrap_or_default();
         let name = object.rsplit('/').next().unwrap_or_default();
@@ -140,8 +143,8 @@ impl<'r> FileCoverage<'r> {
         if let Some(object) = self.objects.and_then(|objects| objects.get(&entry.object)) {
             return !object.is_unchecked && !object.rules_not_run.contains(&&*entry.rule);
         }
-        // The object is not in the file any more, unless it is in a part that was skipped. Every pipe has the
-        // same name, so there it may be another pipe's.
+        // The object is not in the file any more, unless it is in a part that was skipped. Every
+        // pipe has the same name, so there it may be another pipe's.
         if entry.file == STDIN {
             return false;
         }

@@ -13,7 +13,8 @@ use crdvet_yaml::{Link, Node, Value};
 
 /// Returns the identity that a baseline records, from which nothing can be learned of a Secret.
 ///
-/// A digest would give a short value away to anyone who tries them all, so a private value has no part in it.
+/// A digest would give a short value away to anyone who tries them all, so a private value has no
+/// part in it.
 pub fn identity(
     rule: &str,
     file: String,
@@ -29,7 +30,8 @@ pub fn identity(
     identity
 }
 
-/// A stored baseline may have a digest of a Secret's value. Such an entry is matched, and is never written.
+/// A stored baseline may have a digest of a Secret's value. Such an entry is matched, and is never
+/// written.
 ///
 /// This is a stored format, so the same finding must always get the same identity.
 pub fn identity_with_secrets(
@@ -89,7 +91,8 @@ fn is_on_private_line(located: &Located<'_>) -> bool {
     line.is_some_and(|line| !file.text.secret_ranges(&line).is_empty())
 }
 
-/// Names an object as in `Widget/shop/small`. A CSV has only its kind, since its name changes with each release.
+/// Names an object as in `Widget/shop/small`. A CSV has only its kind, since its name changes with
+/// each release.
 pub fn name_of(object: &Node) -> String {
     let kind = object.text_of("kind");
     if kind == CSV_KIND {
@@ -126,7 +129,8 @@ fn text_at(located: &Located<'_>) -> Option<String> {
     }
 }
 
-/// Returns a number that is equal where the same key has the same value, and breaks the same constraint.
+/// Returns a number that is equal where the same key has the same value, and breaks the same
+/// constraint.
 pub fn cause(own: &Located<'_>, others: &[Located<'_>]) -> Option<u64> {
     own.path.as_ref()?;
     let mut hasher = DefaultHasher::new();

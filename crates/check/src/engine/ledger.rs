@@ -17,7 +17,8 @@ use crdvet_yaml::{Comments, File, Ignored};
 pub struct Ledger {
     /// The files that were checked, each with its ignore comments.
     pub files: BTreeMap<String, Comments>,
-    /// The rules that the run's units can report. An ignore of any other rule is not this run's business.
+    /// The rules that the run's units can report. An ignore of any other rule is not this run's
+    /// business.
     pub families: Vec<Families>,
     pub used_comments: BTreeSet<(String, Ignored)>,
     pub used_ignores: HashSet<usize>,
@@ -108,7 +109,8 @@ impl Ledger {
     }
 }
 
-/// Keeps the first few, errors before warnings. The choice does not depend on the order in which threads found them.
+/// Keeps the first few, errors before warnings. The choice does not depend on the order in which
+/// threads found them.
 fn keep_first(diagnostics: &mut Vec<Diagnostic>) {
     diagnostics.sort_by(|one, other| {
         other
@@ -152,7 +154,8 @@ impl Engine {
         self.ledger().checked_crds.contains(&crd)
     }
 
-    /// Says that the document at this line is a suite which runs, although it counted as skipped among the objects.
+    /// Says that the document at this line is a suite which runs, although it counted as skipped
+    /// among the objects.
     pub(crate) fn mark_suite_among_objects(&self, file: &File, line: usize) {
         self.ledger()
             .suites_among_objects

@@ -1,7 +1,8 @@
 //! Runs rules for each Kubernetes version, and turns what they find into diagnostics.
 //!
-//! A unit calls [`Engine::assess`] to get a [`Verdict`], which has no side effect, so the unit may compare several
-//! and drop some. [`Engine::report`] adds a verdict to the run, and [`Engine::finish`] ends the run.
+//! A unit calls [`Engine::assess`] to get a [`Verdict`], which has no side effect, so the unit may
+//! compare several and drop some. [`Engine::report`] adds a verdict to the run, and
+//! [`Engine::finish`] ends the run.
 
 mod baseline;
 mod coverage;
@@ -59,7 +60,8 @@ impl Engine {
         }
     }
 
-    /// Returns an engine that has reported nothing yet, and shares the settings and the Go source with this one.
+    /// Returns an engine that has reported nothing yet, and shares the settings and the Go source
+    /// with this one.
     pub(crate) fn for_another_run(&self) -> Self {
         Self {
             settings: self.settings.clone(),
@@ -93,7 +95,8 @@ impl Engine {
         Findings::new(self.selection.clone())
     }
 
-    /// Runs rules to which the Kubernetes version makes no difference. The findings' nodes must be in `files`.
+    /// Runs rules to which the Kubernetes version makes no difference. The findings' nodes must be
+    /// in `files`.
     pub(crate) fn assess_once(
         &self,
         files: &[&File],
@@ -122,7 +125,8 @@ impl Engine {
         })
     }
 
-    /// As [`Self::assess`], with the object's placeholders marked as unknown. Findings may rest on `others` too.
+    /// As [`Self::assess`], with the object's placeholders marked as unknown. Findings may rest on
+    /// `others` too.
     pub(crate) fn assess_object(
         &self,
         object: Object<'_>,

@@ -17,7 +17,8 @@ pub struct Located<'f> {
 }
 
 impl<'f> Located<'f> {
-    /// List first the files that are most likely to hold the place, since each that is searched gets indexed.
+    /// List first the files that are most likely to hold the place, since each that is searched
+    /// gets indexed.
     pub fn find(at: &'f At, files: &[&'f File]) -> Self {
         for (position, &file) in files.iter().enumerate() {
             let path = at.node().and_then(|id| file.locate(id));
@@ -65,7 +66,8 @@ impl<'f> Located<'f> {
     fn underlined_range(&self, file: &File, path: &NodePath<'_>) -> Option<Range<usize>> {
         let node = path.node();
         let key_span = path.key_span();
-        // A list or an object may run over many lines, and a null may not be written at all, so its key stands for it.
+        // A list or an object may run over many lines, and a null may not be written at all, so its
+        // key stands for it.
         let is_shown_by_key = matches!(node.value, Value::List(_) | Value::Map(_) | Value::Null);
         let own_span = if is_shown_by_key {
             key_span.or(node.span)

@@ -1,7 +1,9 @@
-//! Keeps a Secret's values, and the passwords and queries of URLs, out of the words of a diagnostic.
+//! Keeps a Secret's values, and the passwords and queries of URLs, out of the words of a
+//! diagnostic.
 //!
-//! Rules quote values freely. Every finding passes through here on its way to becoming a diagnostic, so no
-//! rule and no format has to remember anything. `excerpt.rs` does the same for the lines that are shown.
+//! Rules quote values freely. Every finding passes through here on its way to becoming a
+//! diagnostic, so no rule and no format has to remember anything. `excerpt.rs` does the same for
+//! the lines that are shown.
 
 use std::ops::Range;
 
@@ -11,14 +13,16 @@ use crdvet_base::masking::{MASK, mask_ranges, mask_urls};
 use crdvet_base::wording::code;
 use crdvet_yaml::{Content, Entry, Node, Span, Value, source_range};
 
-/// A shorter string is masked only where a message puts it in backticks. Elsewhere, `a` is likely just a word.
+/// A shorter string is masked only where a message puts it in backticks. Elsewhere, `a` is likely
+/// just a word.
 const SHORTEST_BARE_STRING: usize = 4;
 
 /// The private values at a finding's places, which its words may quote.
 #[derive(Default)]
 pub struct PrivateValues {
     values: Vec<PrivateValue>,
-    /// The keys on the way to those places. They stay, even where a password is the word `password`.
+    /// The keys on the way to those places. They stay, even where a password is the word
+    /// `password`.
     public_keys: Vec<String>,
 }
 
@@ -146,10 +150,14 @@ impl PrivateValues {
         match json {
             serde_json::Value::String(text) => self.mask(text),
             serde_json::Value::Array(items) => {
-                items.iter_mut().for_each(|item| self.mask_json(item))
+                for item in items {
+                    self.mask_json(item);
+                }
             }
             serde_json::Value::Object(fields) => {
-                fields.values_mut().for_each(|field| self.mask_json(field))
+                for field in fields.values_mut() {
+                    self.mask_json(field);
+                }
             }
             _ => {}
         }
@@ -191,7 +199,8 @@ fn spellings(value: &str) -> Vec<String> {
     spellings
 }
 
-/// Returns where the text has the value as a word of its own, or has the start of it and is cut with `…`.
+/// Returns where the text has the value as a word of its own, or has the start of it and is cut
+/// with `…`.
 fn occurrences(text: &str, value: &str) -> Vec<Range<usize>> {
     let head = &value[..value.ceil_char_boundary(SHORTEST_BARE_STRING.min(value.len()))];
     let mut found: Vec<Range<usize>> = Vec::new();

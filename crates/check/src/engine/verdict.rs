@@ -38,8 +38,9 @@ impl VerdictEntry {
 }
 
 impl Verdict {
-    /// The one meaning of "broken": the input is rejected for a fault that the user has not lowered, ignored or
-    /// baselined. What depends on a broken object is skipped, so that one mistake gives one message.
+    /// The one meaning of "broken": the input is rejected for a fault that the user has not
+    /// lowered, ignored or baselined. What depends on a broken object is skipped, so that one
+    /// mistake gives one message.
     pub fn is_broken(&self) -> bool {
         self.entries.iter().any(|entry| {
             let is_accepted = entry.is_ignored() || entry.baseline_identity.is_some();
@@ -68,8 +69,8 @@ impl Verdict {
         }
     }
 
-    /// Reports the findings anew, as warnings at another place. This is for objects that are in no file which a user
-    /// can open.
+    /// Reports the findings anew, as warnings at another place. This is for objects that are in no
+    /// file which a user can open.
     pub fn move_to(self, at: impl Fn() -> At, note: &str, out: &mut Findings) {
         for entry in self.entries {
             let diagnostic = entry.diagnostic;
@@ -120,7 +121,8 @@ impl Engine {
         Verdict { entries, skipped }
     }
 
-    /// Makes each finding a warning with this note, unless the user has given its rule another level.
+    /// Makes each finding a warning with this note, unless the user has given its rule another
+    /// level.
     pub(crate) fn lower_to_warnings(&self, verdict: &mut Verdict, note: &str) {
         for entry in &mut verdict.entries {
             entry.is_rejection = false;
@@ -137,7 +139,8 @@ impl Engine {
             .iter()
             .map(|(at, _)| Located::find(at, files))
             .collect();
-        // A vector that grows by itself makes room for four, which would double the size of a diagnostic.
+        // A vector that grows by itself makes room for four, which would double the size of a
+        // diagnostic.
         let mut related = Vec::with_capacity(others.len());
         for (other, (_, label)) in others.iter().zip(&finding.related) {
             if let Some(place) = other.place() {

@@ -1,4 +1,5 @@
-//! Merges the verdicts of several Kubernetes versions into one, which says for each finding where it holds.
+//! Merges the verdicts of several Kubernetes versions into one, which says for each finding where
+//! it holds.
 
 use std::collections::HashMap;
 

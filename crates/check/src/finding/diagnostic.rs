@@ -1,4 +1,5 @@
-//! A finding as the reports show it. It holds all that they need, so its file's text and trees can be freed.
+//! A finding as the reports show it. It holds all that they need, so its file's text and trees can
+//! be freed.
 
 use std::ops::Range;
 
@@ -33,7 +34,8 @@ pub struct Diagnostic {
     pub notes: Vec<String>,
     /// Where the checked value is.
     pub place: Option<Place>,
-    /// The chain from `place` back to the text that a person edits. It is empty if that is `place` itself.
+    /// The chain from `place` back to the text that a person edits. It is empty if that is `place`
+    /// itself.
     pub origins: Vec<Origin>,
     pub related: Vec<Related>,
     /// Further keys of the JSON report, such as `witness`.
@@ -50,7 +52,8 @@ pub struct Related {
     pub origins: Vec<Origin>,
 }
 
-/// One link in the chain from a checked value back to its source: the text that the link before was made from.
+/// One link in the chain from a checked value back to its source: the text that the link before was
+/// made from.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Origin {
     pub kind: OriginKind,
@@ -59,7 +62,8 @@ pub struct Origin {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum OriginKind {
-    /// The Go field or marker that controller-gen wrote a part of a CRD from. It has an excerpt, and no pointer.
+    /// The Go field or marker that controller-gen wrote a part of a CRD from. It has an excerpt,
+    /// and no pointer.
     GoSource,
 }
 
@@ -114,7 +118,8 @@ impl Place {
     }
 }
 
-/// Returns roughly how much larger than usual a finding's notes and data are. A failing example may take megabytes.
+/// Returns roughly how much larger than usual a finding's notes and data are. A failing example may
+/// take megabytes.
 pub fn bulk_bytes(notes: &[String], extra: &[(&str, serde_json::Value)]) -> usize {
     const USUAL_BYTES: usize = 2 << 10;
     let note_bytes: usize = notes.iter().map(String::len).sum();

@@ -1,7 +1,8 @@
-//! Collects what rules report, and decides which of it survives. This is where one mistake becomes one finding.
+//! Collects what rules report, and decides which of it survives. This is where one mistake becomes
+//! one finding.
 //!
-//! A rule that finds a value wrong puts it *in doubt*. Any other finding that rests on a value in doubt is dropped,
-//! whichever of the two was reported first.
+//! A rule that finds a value wrong puts it *in doubt*. Any other finding that rests on a value in
+//! doubt is dropped, whichever of the two was reported first.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,7 +18,8 @@ pub struct Finding {
     pub at: At,
     pub message: String,
     pub help: Option<Help>,
-    /// Replaces the help when controller-gen wrote the CRD, since an edit to the YAML would be overwritten.
+    /// Replaces the help when controller-gen wrote the CRD, since an edit to the YAML would be
+    /// overwritten.
     pub generated_help: Option<String>,
     pub notes: Vec<String>,
     pub related: Vec<(At, String)>,
@@ -30,7 +32,8 @@ pub struct Finding {
     is_about_key: bool,
 }
 
-/// Why a finding puts a place in doubt. An earlier one explains a later one, as in the server's own order.
+/// Why a finding puts a place in doubt. An earlier one explains a later one, as in the server's own
+/// order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Doubt {
     /// The value has the wrong type, or the key is misspelt.
@@ -102,7 +105,8 @@ impl Finding {
         self
     }
 
-    /// Says that the finding is about how a key is written, so that no finding about the value explains it.
+    /// Says that the finding is about how a key is written, so that no finding about the value
+    /// explains it.
     pub fn about_key(&mut self) -> &mut Self {
         self.is_about_key = true;
         self
@@ -124,7 +128,8 @@ impl Finding {
 /// A check, and the rules that it reports. It does not run if all of those are turned off.
 pub type Check<Run> = (&'static [&'static Rule], Run);
 
-/// Stands for the rules of a check that must always run, because others rely on the doubts that it raises.
+/// Stands for the rules of a check that must always run, because others rely on the doubts that it
+/// raises.
 pub const ALWAYS: &[&Rule] = &[];
 
 /// A value that can be in doubt, or a key that an object lacks.
@@ -294,7 +299,8 @@ impl Findings {
         self.unknown_keys.contains(&node.id())
     }
 
-    /// Whether anything in the tree is in doubt. Ask this only in a stage after the checks that raise the doubts.
+    /// Whether anything in the tree is in doubt. Ask this only in a stage after the checks that
+    /// raise the doubts.
     pub fn doubts_within(&self, node: &Node) -> bool {
         if self.doubts.is_empty() {
             return false;
@@ -325,8 +331,8 @@ impl Findings {
         }
     }
 
-    /// Returns the findings that are turned on and rest on nothing doubtful. After an overflow, it returns only the
-    /// first few.
+    /// Returns the findings that are turned on and rest on nothing doubtful. After an overflow, it
+    /// returns only the first few.
     pub fn into_certain(self) -> Vec<Finding> {
         let survives = self.find_survivors();
         let findings = self.list.into_items().into_iter().zip(survives);
@@ -344,7 +350,8 @@ impl Findings {
                 .get(position)
                 .map(|finding| (finding.rank(), position))
         };
-        // Only the lowest finding that doubts a place matters. Thousands may doubt one, so it is found once.
+        // Only the lowest finding that doubts a place matters. Thousands may doubt one, so it is
+        // found once.
         let mut lowest_by_place = HashMap::new();
         for (place, causes) in &self.doubts {
             lowest_by_place.insert(

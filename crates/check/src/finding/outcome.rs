@@ -138,8 +138,8 @@ impl Outcome {
         self.skipped.push(Skipped::file(why, name));
     }
 
-    /// Masks the password and the query of each URL outside the diagnostics, whose own are masked already.
-    /// Any argument may turn out to be a URL, and any message may quote an argument.
+    /// Masks the password and the query of each URL outside the diagnostics, whose own are masked
+    /// already. Any argument may turn out to be a URL, and any message may quote an argument.
     pub fn mask_urls(&mut self) {
         for failure in &mut self.failures {
             failure.mask_urls();
@@ -177,8 +177,16 @@ impl Outcome {
 fn mask_urls_in_json(json: &mut serde_json::Value) {
     match json {
         serde_json::Value::String(text) => mask_urls(text),
-        serde_json::Value::Array(items) => items.iter_mut().for_each(mask_urls_in_json),
-        serde_json::Value::Object(fields) => fields.values_mut().for_each(mask_urls_in_json),
+        serde_json::Value::Array(items) => {
+            for item in items {
+                mask_urls_in_json(item);
+            }
+        }
+        serde_json::Value::Object(fields) => {
+            for field in fields.values_mut() {
+                mask_urls_in_json(field);
+            }
+        }
         _ => {}
     }
 }

@@ -1,4 +1,5 @@
-//! What units have to tell beside their findings. The root package makes the sections of a report from these.
+//! What units have to tell beside their findings. The root package makes the sections of a report
+//! from these.
 
 use super::Outcome;
 use crdvet_base::kube::KubeVersion;

@@ -37,8 +37,8 @@ impl Target<'_> {
     }
 }
 
-/// Finds the Go behind the place that `links` lead to from the CRD. What no marker can write, such as
-/// `conversion`, has none.
+/// Finds the Go behind the place that `links` lead to from the CRD. What no marker can write, such
+/// as `conversion`, has none.
 pub fn trace<'r>(
     crd: &GeneratedCrd<'r>,
     links: &[Link<'_>],
@@ -188,7 +188,8 @@ fn argument_for(key: &str) -> &str {
     if key == "jsonPath" { "JSONPath" } else { key }
 }
 
-/// Traces one of the CRD's own labels or annotations. `argument` says which, and is a list of `key=value`.
+/// Traces one of the CRD's own labels or annotations. `argument` says which, and is a list of
+/// `key=value`.
 fn of_metadata<'r>(kind: &KindType<'r>, argument: &str, target: &Target<'_>) -> Option<GoSpan<'r>> {
     let prefix = format!("{}=", target.keys().last()?);
     for marker in &kind.markers {

@@ -78,7 +78,8 @@ pub fn trace<'r, 's>(
             ("properties", [Link::Field(property), ..]) => (go_value.property(&property.key)?, 2),
             ("items", _) if is_schema => (go_value.items()?, 1),
             ("additionalProperties", _) if is_schema => (go_value.values()?, 1),
-            // Where a type and its field both set a keyword, controller-gen keeps both, the type's first.
+            // Where a type and its field both set a keyword, controller-gen keeps both, the type's
+            // first.
             ("allOf", [Link::Item(position, _), ..]) => {
                 let mut branch = go_value.clone();
                 if *position == 0 {
@@ -124,8 +125,8 @@ fn trace_keyword<'r>(
     if needs_no_marker {
         return Some(go_value.declaration);
     }
-    // Either a patch added the keyword, or its marker has since been removed. Any other difference on
-    // the way suggests that the Go has changed, and its line would then mislead.
+    // Either a patch added the keyword, or its marker has since been removed. Any other difference
+    // on the way suggests that the Go has changed, and its line would then mislead.
     for level in levels {
         let is_branch = level.schema.get("type").is_none();
         if !is_branch && !level.go_value.fits(level.schema) {
@@ -154,7 +155,8 @@ fn marker_among<'r>(go_value: &GoValue<'r>, names: &[impl AsRef<str>]) -> Option
     None
 }
 
-/// Finds where to add a keyword or a property that the schema lacks. Returns None if the Go has it by now.
+/// Finds where to add a keyword or a property that the schema lacks. Returns None if the Go has it
+/// by now.
 fn missing<'r>(go_value: &GoValue<'r>, schema: &Node, key: &str) -> Option<GoSpan<'r>> {
     let has_new_marker =
         schema.get(key).is_none() && marker_among(go_value, &markers_for(key)).is_some();
@@ -251,7 +253,8 @@ fn find_rule<'r>(
     };
     let mut candidates = go_value.markers.clone();
     candidates.retain(|&marker| marker.is(RULE_MARKER) && has_same_argument(marker, entry, "rule"));
-    // A message only tells equal rules apart. A rule whose message was reworded is still the same rule.
+    // A message only tells equal rules apart. A rule whose message was reworded is still the same
+    // rule.
     if candidates
         .iter()
         .any(|&marker| has_same_argument(marker, entry, "message"))

@@ -7,8 +7,8 @@ use super::repository::{GoReader, PackageFolder};
 use super::value::{GoValue, Scope};
 use crdvet_yaml::{ABSENT, Node};
 
-/// The levels of properties below the root that are compared to tell two packages apart. That covers
-/// `spec` and `status`, and the structs in them.
+/// The levels of properties below the root that are compared to tell two packages apart. That
+/// covers `spec` and `status`, and the structs in them.
 const COMPARED_LEVELS: usize = 2;
 
 /// A CRD, and the Go code around it.
@@ -32,7 +32,8 @@ impl<'r> GeneratedCrd<'r> {
         self.object.at(keys).map_or("", Node::text)
     }
 
-    /// Returns the CRD's versions. The storage version is first, since v1beta1's shared schema comes from it.
+    /// Returns the CRD's versions. The storage version is first, since v1beta1's shared schema
+    /// comes from it.
     pub fn versions(&self) -> Vec<&'r Node> {
         let mut versions = Vec::new();
         for version in self

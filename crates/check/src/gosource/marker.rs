@@ -34,8 +34,8 @@ impl<'r> Marker<'r> {
         })
     }
 
-    /// Returns what follows the name, if the marker has that name. That is a value, or arguments, or
-    /// an empty span.
+    /// Returns what follows the name, if the marker has that name. That is a value, or arguments,
+    /// or an empty span.
     pub fn value(self, name: &str) -> Option<GoSpan<'r>> {
         let text = self.span.after("+")?;
         let rest = if self.is_of_items {

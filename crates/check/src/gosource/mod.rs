@@ -42,7 +42,8 @@ pub struct GoSource {
 /// The Go code that has been found so far.
 #[derive(Default)]
 struct Repositories {
-    /// The keys are the names of files with CRDs. `None` says that there is no Go code around the file.
+    /// The keys are the names of files with CRDs. `None` says that there is no Go code around the
+    /// file.
     by_file: HashMap<String, Option<Arc<Repository>>>,
     by_root: HashMap<SearchRoot, Arc<Repository>>,
 }
@@ -83,7 +84,8 @@ impl GoSource {
             .is_empty()
     }
 
-    /// Returns the Go text that controller-gen wrote a node from. `path` leads to that node in the named file.
+    /// Returns the Go text that controller-gen wrote a node from. `path` leads to that node in the
+    /// named file.
     pub fn origin(&self, file: &str, path: &NodePath<'_>, focus: Focus<'_>) -> Option<GoRange> {
         let (object, links) = path.object();
         if !crd::is_generated(object) {
@@ -133,7 +135,8 @@ impl GoSource {
         repository
     }
 
-    /// Returns `None` for a file of a revision, or of an image that has no folder. Today's Go did not write those.
+    /// Returns `None` for a file of a revision, or of an image that has no folder. Today's Go did
+    /// not write those.
     fn folder_of(&self, file: &str) -> Option<PathBuf> {
         let path = source::absolute(Path::new(file));
         let is_in_image_folder = self

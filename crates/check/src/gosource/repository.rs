@@ -32,7 +32,8 @@ pub struct Repository {
     by_import: HashMap<String, Vec<usize>>,
     /// The positions in `folders` of the packages that name each API group.
     by_group: HashMap<String, BTreeSet<usize>>,
-    /// The modules that a `replace` or a `go.work` leads to. Go downloads any other, even if it is here too.
+    /// The modules that a `replace` or a `go.work` leads to. Go downloads any other, even if it is
+    /// here too.
     linked: BTreeSet<PathBuf>,
     /// The work that has been done so far, for the limit.
     steps: AtomicUsize,
@@ -54,7 +55,8 @@ pub struct GoReader<'r> {
 }
 
 impl SearchRoot {
-    /// Finds the root for an absolute folder. With no git repository, the working folder stands for its top.
+    /// Finds the root for an absolute folder. With no git repository, the working folder stands for
+    /// its top.
     pub fn of(source: &dyn Source, folder: &Path) -> Option<Self> {
         let top = folder
             .ancestors()

@@ -169,7 +169,8 @@ fn is_enclosed_in(text: &str, quote: char) -> bool {
     text.len() > 1 && text.starts_with(quote) && text.ends_with(quote)
 }
 
-/// Reads what follows a backslash. Returns the character that it stands for, and its length in bytes.
+/// Reads what follows a backslash. Returns the character that it stands for, and its length in
+/// bytes.
 fn escape(text: &str) -> Option<(char, usize)> {
     let letter = text.chars().next()?;
     let (digits, radix) = match letter {

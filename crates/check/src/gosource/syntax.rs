@@ -120,8 +120,8 @@ impl Syntax {
     }
 }
 
-/// Parses Go, with a bound on the parser's work. Recovery from syntax errors can take quadratic time, and a tree can
-/// take 300 times the memory of its text.
+/// Parses Go, with a bound on the parser's work. Recovery from syntax errors can take quadratic
+/// time, and a tree can take 300 times the memory of its text.
 fn parse_tree(text: &str) -> Option<Tree> {
     /// The parser reports after each 100 steps. Sound Go takes about one step for a byte.
     const BYTES_PER_REPORT: usize = 20;

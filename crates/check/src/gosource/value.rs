@@ -285,8 +285,8 @@ impl<'r> GoValue<'r> {
             return Some(());
         }
         self.reader.spend(declaration.markers.len())?;
-        // Within its own package, an alias of a declared type is only another name for that type, and
-        // controller-gen does not read the alias's markers.
+        // Within its own package, an alias of a declared type is only another name for that type,
+        // and controller-gen does not read the alias's markers.
         let names_declared_type = matches!(&declaration.ty, GoType::Named { name, .. } if !BUILT_IN.contains(&name.as_str()));
         let is_plain_alias = declaration.is_alias && names_declared_type && !is_imported;
         if !is_plain_alias {
@@ -346,7 +346,8 @@ fn resolve_import<'r>(
             continue;
         }
         let Some(folder) = reader.import(&import.path, scope.folder) else {
-            // The name of another module's package is not known, so it may be the one that is meant.
+            // The name of another module's package is not known, so it may be the one that is
+            // meant.
             if import.path == META_PACKAGE && name == "TypeMeta" {
                 best_guess = Named::TypeMeta;
             } else if matches!(best_guess, Named::Unknown) {

@@ -1,4 +1,5 @@
-//! The second reading of a file, which hands out each object that is not a CRD, or counts it as skipped.
+//! The second reading of a file, which hands out each object that is not a CRD, or counts it as
+//! skipped.
 
 use rayon::prelude::*;
 
@@ -31,9 +32,11 @@ pub struct ObjectBatch<'b> {
 }
 
 impl ProjectFile {
-    /// Calls `visit` on each batch of the file that holds more than CRDs, and returns what was found and skipped.
+    /// Calls `visit` on each batch of the file that holds more than CRDs, and returns what was
+    /// found and skipped.
     ///
-    /// Without `wanted`, no object is handed out, so a walked file that holds no CRD is not even parsed.
+    /// Without `wanted`, no object is handed out, so a walked file that holds no CRD is not even
+    /// parsed.
     pub(crate) fn visit_objects(
         &self,
         wanted: Option<&WantedKinds<'_>>,
@@ -199,7 +202,8 @@ impl<'b> ObjectBatch<'b> {
         None
     }
 
-    /// A scaffold has patches that its kustomization lists only in comments, so a file's name counts too.
+    /// A scaffold has patches that its kustomization lists only in comments, so a file's name
+    /// counts too.
     fn is_named_as_patch(&self) -> bool {
         let Some(path) = &self.input.path_in_folder else {
             return false;
@@ -235,8 +239,9 @@ impl<'b> ObjectBatch<'b> {
         }
     }
 
-    /// Turns the syntax errors into failures, for a file that others are only checked against. Its faults are not
-    /// reported, but would leave those others unchecked. `contents` says what the file should hold.
+    /// Turns the syntax errors into failures, for a file that others are only checked against. Its
+    /// faults are not reported, but would leave those others unchecked. `contents` says what the
+    /// file should hold.
     pub(super) fn syntax_failures(&self, contents: &str) -> Vec<Failure> {
         let mut failures = Vec::new();
         for (error, severity) in &self.unparsed {
@@ -252,7 +257,8 @@ impl<'b> ObjectBatch<'b> {
     }
 }
 
-/// In a walked file, an object with no `metadata` is taken for a snippet or for some tool's settings.
+/// In a walked file, an object with no `metadata` is taken for a snippet or for some tool's
+/// settings.
 fn lacks_metadata(object: Object<'_>) -> bool {
     object.role.is_walked && !typos::is_meant_for_a_cluster(object.node)
 }
@@ -274,7 +280,8 @@ fn sort_resource<'b>(object: Object<'b>, wanted: &WantedKinds<'b>) -> Sorted<'b>
     Sorted::skipped(Skip::NoCrd, typos::in_type(object, wanted.known))
 }
 
-/// A patch of a workload names the containers that it changes, and leaves out the selector, which cannot change.
+/// A patch of a workload names the containers that it changes, and leaves out the selector, which
+/// cannot change.
 fn is_partial_workload(object: Object<'_>) -> bool {
     let (group, _) = object.group_and_kind();
     group == "apps"

@@ -20,8 +20,8 @@ pub struct Chart {
     pub files: Vec<(String, Vec<u8>)>,
 }
 
-/// Returns the folders of the charts that the walked files belong to. A subchart has no release of its own, and so
-/// is left out.
+/// Returns the folders of the charts that the walked files belong to. A subchart has no release of
+/// its own, and so is left out.
 pub fn find_charts(source: &dyn Source, files: &[Arc<ProjectFile>]) -> BTreeSet<PathBuf> {
     let mut charts: BTreeSet<_> = files
         .iter()

@@ -1,7 +1,8 @@
 //! Finds the conversion webhooks that Kustomize patches add to CRDs.
 //!
-//! kubebuilder scaffolds such a patch for every CRD, and lists it only in a comment until the author needs it. So a
-//! patch counts only if a kustomization lists it, and takes in the CRD's file too.
+//! kubebuilder scaffolds such a patch for every CRD, and lists it only in a comment until the
+//! author needs it. So a patch counts only if a kustomization lists it, and takes in the CRD's file
+//! too.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -26,7 +27,8 @@ enum CrdSelector {
     Named(String),
     /// Kustomize reads the `name` of a `target` as a regular expression.
     Matching(Regex),
-    /// The `target` has no name. Its other selectors are taken to match, since a false error is the worse mistake.
+    /// The `target` has no name. Its other selectors are taken to match, since a false error is the
+    /// worse mistake.
     All,
 }
 

@@ -1,4 +1,5 @@
-//! One CRD in one file. A repository often has several copies of each, and their trees are not all kept in memory.
+//! One CRD in one file. A repository often has several copies of each, and their trees are not all
+//! kept in memory.
 
 use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -146,7 +147,8 @@ impl CrdCopy {
         CrdModel::read(tree).ok_or_else(|| self.file.changed_failure())
     }
 
-    /// Returns a model that stays until the run ends, for a CRD that many resources are checked against.
+    /// Returns a model that stays until the run ends, for a CRD that many resources are checked
+    /// against.
     pub fn model(&self) -> Result<&CrdModel, Failure> {
         self.model
             .get_or_init(|| self.load_model())
@@ -189,8 +191,8 @@ impl CrdCopy {
         self.is_written_like(other) || self.schema_hash() == other.schema_hash()
     }
 
-    /// Hashes `spec` without `conversion`, which Kustomize and OLM add to their copies. It is `None` if the file
-    /// cannot be read again.
+    /// Hashes `spec` without `conversion`, which Kustomize and OLM add to their copies. It is
+    /// `None` if the file cannot be read again.
     pub fn schema_hash(&self) -> Option<u64> {
         *self.schema_hash.get_or_init(|| {
             let tree = self.tree().ok()?;

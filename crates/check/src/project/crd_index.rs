@@ -1,4 +1,5 @@
-//! The index of a set's CRDs. It says which copy of a CRD counts, and whether that has a conversion webhook.
+//! The index of a set's CRDs. It says which copy of a CRD counts, and whether that has a conversion
+//! webhook.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -28,8 +29,8 @@ pub struct CrdIndex {
 #[derive(Default)]
 pub struct Copies {
     all: Vec<Arc<CrdCopy>>,
-    /// A repository of releases has thousands of copies and of resources, so the nearest copies are looked up by
-    /// folder. The map is built when it is first needed.
+    /// A repository of releases has thousands of copies and of resources, so the nearest copies are
+    /// looked up by folder. The map is built when it is first needed.
     by_folder: OnceLock<HashMap<FolderKey, CopiesInFolder>>,
     differ: OnceLock<bool>,
 }
@@ -140,13 +141,14 @@ impl CrdIndex {
         self.templates.len()
     }
 
-    /// Whether a CRD of this kind may be in a file that could not be read, although the index lacks it.
+    /// Whether a CRD of this kind may be in a file that could not be read, although the index lacks
+    /// it.
     pub fn may_hide(&self, kind: &str) -> bool {
         self.has_unreadable_crds || self.templates.iter().any(|text| text.contains(kind))
     }
 
-    /// The one answer to whether a CRD has a conversion webhook once it is installed. It may name one itself, or get
-    /// one from its bundle's CSV, or from a patch that a kustomization lists.
+    /// The one answer to whether a CRD has a conversion webhook once it is installed. It may name
+    /// one itself, or get one from its bundle's CSV, or from a patch that a kustomization lists.
     pub fn has_conversion_webhook(&self, copy: &CrdCopy) -> bool {
         if copy.has_own_webhook {
             return true;
@@ -181,7 +183,8 @@ impl Copies {
         &self.all
     }
 
-    /// Returns the copies that count for a resource in the file at `near`: the best ones, without repeats.
+    /// Returns the copies that count for a resource in the file at `near`: the best ones, without
+    /// repeats.
     pub fn choose(&self, near: &Path, is_broken: IsBroken<'_>) -> &[Arc<CrdCopy>] {
         match self.nearest_folder(near) {
             Some(nearest) => nearest
@@ -199,7 +202,8 @@ impl Copies {
         }
     }
 
-    /// Returns the copies below a folder. With `prefers_references`, a copy from `--crds` hides all others.
+    /// Returns the copies below a folder. With `prefers_references`, a copy from `--crds` hides all
+    /// others.
     pub fn below(&self, folder: &Path, prefers_references: bool) -> Option<&[Arc<CrdCopy>]> {
         let key = FolderKey {
             folder: source::absolute(folder),
@@ -306,8 +310,8 @@ impl Rank {
     }
 }
 
-/// Returns the copies that nothing ranks above. The last by name comes first, since in a folder of releases that is
-/// the newest.
+/// Returns the copies that nothing ranks above. The last by name comes first, since in a folder of
+/// releases that is the newest.
 pub fn best(copies: &[Arc<CrdCopy>], near: Option<&Path>) -> Vec<Arc<CrdCopy>> {
     let near = near.map(source::absolute);
     let ranks: Vec<_> = copies

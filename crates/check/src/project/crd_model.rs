@@ -1,4 +1,5 @@
-//! A parsed CRD that owns its tree, so that it can be kept and shared between threads with its compiled rules.
+//! A parsed CRD that owns its tree, so that it can be kept and shared between threads with its
+//! compiled rules.
 
 use self_cell::self_cell;
 
@@ -24,7 +25,8 @@ pub(super) struct CrdTree {
     pub schema_of: Option<SchemaKey>,
 }
 
-// A `Crd` borrows from its tree, and compiled rules borrow from the `Crd`. Each cell holds one of these steps.
+// A `Crd` borrows from its tree, and compiled rules borrow from the `Crd`. Each cell holds one of
+// these steps.
 self_cell!(
     struct ViewCell {
         owner: CrdTree,

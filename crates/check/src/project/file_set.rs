@@ -1,4 +1,5 @@
-//! A list of files with the index of their CRDs: a project's own files, or one side of a comparison.
+//! A list of files with the index of their CRDs: a project's own files, or one side of a
+//! comparison.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -45,7 +46,8 @@ impl FileSet {
         set
     }
 
-    /// Adds the files that the paths name or hold, and returns them. No link to a folder is followed.
+    /// Adds the files that the paths name or hold, and returns them. No link to a folder is
+    /// followed.
     pub fn add(
         &mut self,
         source: &Arc<dyn Source>,
@@ -90,7 +92,8 @@ impl FileSet {
         };
         let mut added = Vec::new();
         for input in finder.find(&[folder], &mut Outcome::default()) {
-            // Bundles only repeat the CRDs of past releases, and a repository may hold thousands of them.
+            // Bundles only repeat the CRDs of past releases, and a repository may hold thousands of
+            // them.
             if !input.role.is_for_olm && !known.contains(&source::absolute(&input.path)) {
                 added.push(self.push(input));
             }
@@ -106,7 +109,8 @@ impl FileSet {
         file
     }
 
-    /// Returns a set in which these files are read anew from `source`, and which shares all others with this one.
+    /// Returns a set in which these files are read anew from `source`, and which shares all others
+    /// with this one.
     pub(super) fn with_changed_files(
         &self,
         source: &Arc<dyn Source>,
@@ -126,8 +130,8 @@ impl FileSet {
         set
     }
 
-    /// Puts the files in the order of one walk, with the references last, since that order decides between copies of
-    /// a CRD that rank alike.
+    /// Puts the files in the order of one walk, with the references last, since that order decides
+    /// between copies of a CRD that rank alike.
     fn sort_as_walked(&mut self, settings: &Settings) {
         self.crds.take();
         self.files.sort_by_cached_key(|file| {
@@ -198,7 +202,8 @@ impl FileSet {
         }
     }
 
-    /// Returns the index of the set's CRDs. The first call scans every file that has not been scanned yet.
+    /// Returns the index of the set's CRDs. The first call scans every file that has not been
+    /// scanned yet.
     pub fn crds(&self) -> &CrdIndex {
         once_without_blocking(&self.crds, || {
             let unscanned: Vec<_> = self

@@ -21,7 +21,8 @@ pub struct Finder<'f> {
 
 pub struct FoundPath {
     pub path: PathBuf,
-    /// The path below the folder that the file was found in. It is `None` for a file that the user named.
+    /// The path below the folder that the file was found in. It is `None` for a file that the user
+    /// named.
     pub path_in_folder: Option<PathBuf>,
     skip: Option<Skip>,
 }
@@ -121,7 +122,8 @@ impl Finder<'_> {
         out.failures.extend(failures);
     }
 
-    /// In a hook or an editor, a named file is treated as a walk from the top folder would treat it.
+    /// In a hook or an editor, a named file is treated as a walk from the top folder would treat
+    /// it.
     fn named(&self, path: &Path) -> FoundPath {
         let mut found = FoundPath {
             path: path.to_owned(),

@@ -1,4 +1,5 @@
-//! Tells whether a test harness uses a file. A folder's name is not enough, since `clusters/test` is an environment.
+//! Tells whether a test harness uses a file. A folder's name is not enough, since `clusters/test`
+//! is an environment.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -20,7 +21,8 @@ impl<'s> FixtureFinder<'s> {
         }
     }
 
-    /// Only the folders in `path_in_folder` count, because whoever names a folder of tests wants it checked.
+    /// Only the folders in `path_in_folder` count, because whoever names a folder of tests wants it
+    /// checked.
     pub fn is_fixture(&mut self, file: &Path, path_in_folder: &Path) -> bool {
         // The outermost folder comes first, since its answer serves the most files.
         for levels in (1..path_in_folder.iter().count()).rev() {
@@ -91,7 +93,8 @@ fn yaml_stem(name: &str) -> Option<&str> {
     name.strip_suffix(".yaml").or(name.strip_suffix(".yml"))
 }
 
-/// Whether the file makes its folder one test case of chainsaw, of Kyverno's CLI, or of kuttl (`01-assert.yaml`).
+/// Whether the file makes its folder one test case of chainsaw, of Kyverno's CLI, or of kuttl
+/// (`01-assert.yaml`).
 fn is_test_case(name: &str) -> bool {
     let Some(stem) = yaml_stem(name) else {
         return false;

@@ -13,10 +13,12 @@ pub struct InputFile {
     /// The name that reports show.
     pub name: String,
     pub path: PathBuf,
-    /// The file's path below the folder that it was found in. It is `None` for a file that the user named.
+    /// The file's path below the folder that it was found in. It is `None` for a file that the user
+    /// named.
     pub path_in_folder: Option<PathBuf>,
     pub role: FileRole,
-    /// Whether the file only defines kinds, as those of `--crds` do. Its own faults are not reported.
+    /// Whether the file only defines kinds, as those of `--crds` do. Its own faults are not
+    /// reported.
     pub is_reference: bool,
     pub(super) storage: Storage,
     /// This is set where reading the file again is impossible or too slow.
@@ -81,7 +83,8 @@ impl InputFile {
         self.kept_text.get_or_init(|| Ok(text.clone()));
     }
 
-    /// Parses some of the file's documents. A CRD in a bundle is read as OLM reads it, in any letter case.
+    /// Parses some of the file's documents. A CRD in a bundle is read as OLM reads it, in any
+    /// letter case.
     pub(super) fn parse_batch(&self, text: &Arc<Content>, batch: &Batch) -> File {
         let file = File::of_batch(&self.name, text, batch);
         if self.role.bundle.is_some() {

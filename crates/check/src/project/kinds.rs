@@ -7,7 +7,8 @@ use globset::GlobSet;
 use crate::settings::Settings;
 use crdvet_yaml::Text;
 
-/// A set of groups and kinds that can be searched by either, to tell what a misspelt one was meant to be.
+/// A set of groups and kinds that can be searched by either, to tell what a misspelt one was meant
+/// to be.
 #[derive(Default)]
 pub struct KnownKinds {
     kinds_by_group: BTreeMap<Text, BTreeSet<Text>>,

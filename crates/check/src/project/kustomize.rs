@@ -70,7 +70,8 @@ impl Kustomization {
             } else if let Some(path) = entry.field("path") {
                 PatchContent::File(self.folder.join(path.text()))
             } else if entry.text().contains('\n') {
-                // An entry of `patchesStrategicMerge` is a plain string, which may be a path or the patch itself.
+                // An entry of `patchesStrategicMerge` is a plain string, which may be a path or the
+                // patch itself.
                 PatchContent::Inline(entry.text())
             } else {
                 PatchContent::File(self.folder.join(entry.text()))

@@ -1,10 +1,12 @@
 //! All that one run reads: its files, their CRDs, the old side of an update, and what was skipped.
 //!
-//! A command makes one [`Project`], adds paths to it, and selects units from the files that it gets back.
+//! A command makes one [`Project`], adds paths to it, and selects units from the files that it gets
+//! back.
 //!
-//! Memory must not grow with the input, so a file is read in two steps, a batch of documents at a time. The *scan*
-//! finds its CRDs, which go into the [`CrdIndex`]. Its other objects are read later, once it is known which kinds
-//! have a CRD. Trees are dropped in between, and parsed again when they are needed.
+//! Memory must not grow with the input, so a file is read in two steps, a batch of documents at a
+//! time. The *scan* finds its CRDs, which go into the [`CrdIndex`]. Its other objects are read
+//! later, once it is known which kinds have a CRD. Trees are dropped in between, and parsed again
+//! when they are needed.
 
 mod batch;
 pub mod bundles;
@@ -71,9 +73,11 @@ pub struct Project {
     remote: Arc<dyn Remote>,
     files: FileSet,
     old_side: Option<OldSide>,
-    /// This is worked out when the first resource is checked, because it needs every file to be scanned.
+    /// This is worked out when the first resource is checked, because it needs every file to be
+    /// scanned.
     lookup: OnceLock<Result<ResourceLookup, Failure>>,
-    /// An editor's project keeps the schemas of the saved one, so that no keystroke downloads anything.
+    /// An editor's project keeps the schemas of the saved one, so that no keystroke downloads
+    /// anything.
     inherited_schemas: Option<Arc<FallbackSchemas>>,
 }
 
@@ -99,8 +103,8 @@ impl Project {
         }
     }
 
-    /// Returns the project as it is once these files have the content that `source` gives them. All other files
-    /// keep their scans, which makes this cheap enough for each edit in an editor.
+    /// Returns the project as it is once these files have the content that `source` gives them. All
+    /// other files keep their scans, which makes this cheap enough for each edit in an editor.
     pub fn with_changed_files(&self, source: Arc<dyn Source>, paths: &[PathBuf]) -> Self {
         let mut changed = self.without_files(source);
         changed.files = self
@@ -165,8 +169,8 @@ impl Project {
         self.files.add(&self.source, paths, &self.engine.settings)
     }
 
-    /// Adds the other files in a folder, so that their CRDs are known, and returns them. Nothing that the walk
-    /// skips is reported, since the user did not ask for the folder to be checked.
+    /// Adds the other files in a folder, so that their CRDs are known, and returns them. Nothing
+    /// that the walk skips is reported, since the user did not ask for the folder to be checked.
     pub fn add_surrounding_files(&mut self, folder: PathBuf) -> Vec<Arc<ProjectFile>> {
         self.lookup.take();
         self.files
@@ -185,7 +189,8 @@ impl Project {
         self.old_side = Some(old_side);
     }
 
-    /// Returns the files at some paths as a set apart from the project's own, whose CRDs do not count in the index.
+    /// Returns the files at some paths as a set apart from the project's own, whose CRDs do not
+    /// count in the index.
     pub fn load_apart(&self, paths: &[PathBuf]) -> FileSet {
         let mut files = FileSet::default();
         files.add(&self.source, paths, self.settings());
@@ -202,7 +207,8 @@ impl Project {
         self.files.loading_outcome()
     }
 
-    /// Returns why resources cannot be checked, if the fallback schemas or the old objects cannot be read.
+    /// Returns why resources cannot be checked, if the fallback schemas or the old objects cannot
+    /// be read.
     pub fn lookup_failure(&self) -> Option<Failure> {
         self.resource_lookup().err()
     }
@@ -231,12 +237,14 @@ impl Project {
         })
     }
 
-    /// Adds findings that rest on no file's tree, such as those about exported files, with levels and ignores applied.
+    /// Adds findings that rest on no file's tree, such as those about exported files, with levels
+    /// and ignores applied.
     pub fn report(&self, out: &mut Outcome, rules: impl FnOnce(&mut Findings)) {
         self.engine.report(self.engine.assess_once(&[], rules), out);
     }
 
-    /// Ends the run: sorts the outcome, adds the notes on unused ignores, and writes the baseline if it was asked for.
+    /// Ends the run: sorts the outcome, adds the notes on unused ignores, and writes the baseline
+    /// if it was asked for.
     pub fn finish(&self, mut outcome: Outcome) -> Outcome {
         if let Some(Ok(lookup)) = self.lookup.get() {
             outcome
@@ -249,8 +257,8 @@ impl Project {
 
 /// As `OnceLock::get_or_init`, for work that runs in parallel.
 ///
-/// A thread that waits inside a parallel iterator takes on other tasks. If one of those asked for the same value,
-/// `get_or_init` would wait for itself. Here the value is at worst computed twice.
+/// A thread that waits inside a parallel iterator takes on other tasks. If one of those asked for
+/// the same value, `get_or_init` would wait for itself. Here the value is at worst computed twice.
 fn once_without_blocking<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
     if let Some(value) = cell.get() {
         return value;

@@ -96,8 +96,8 @@ impl<'f> Object<'f> {
         self.node.at(&["metadata", key]).map_or("", Node::text)
     }
 
-    /// Whether other objects are written in this one's document, so that it cannot be parsed alone. The items of a
-    /// `List` are, and so are documents that only a `...` line separates.
+    /// Whether other objects are written in this one's document, so that it cannot be parsed alone.
+    /// The items of a `List` are, and so are documents that only a `...` line separates.
     pub(super) fn shares_text(&self, position: ObjectPosition) -> bool {
         if self.document.list_items().is_some() {
             return true;
@@ -195,7 +195,8 @@ fn is_meant_as_crd(object: &Node) -> bool {
         && (kind.is_empty() || closest(kind, [crd::KIND]).is_some())
 }
 
-/// Whether a CRD could define kinds in the group. A CRD's group has a dot, and is not one of Kubernetes' own.
+/// Whether a CRD could define kinds in the group. A CRD's group has a dot, and is not one of
+/// Kubernetes' own.
 pub fn may_have_crd(group: &str) -> bool {
     /// These are the groups of a webhook's request and of a kustomization, which no server stores.
     const NEVER_STORED: [&str; 2] = ["admission.k8s.io", "kustomize.config.k8s.io"];

@@ -14,9 +14,11 @@ use crdvet_base::failure::Failure;
 use crdvet_base::source::Source;
 use crdvet_yaml::{Batch, File, Text};
 
-/// So many values of old objects stay in memory as trees, which is about 130 MB. The rest is parsed again when needed.
+/// So many values of old objects stay in memory as trees, which is about 130 MB. The rest is parsed
+/// again when needed.
 const VALUES_KEPT: usize = 2_000_000;
-/// Neighbouring objects tend to update neighbours, so the last few batches that were parsed again are kept.
+/// Neighbouring objects tend to update neighbours, so the last few batches that were parsed again
+/// are kept.
 const RECENT_BATCHES: usize = 8;
 
 pub struct OldSide {
@@ -38,7 +40,8 @@ pub enum OldSource {
 pub struct OldObjects {
     /// Each list is sorted by namespace, and then by file.
     by_name: HashMap<ObjectName, Vec<OldObject>>,
-    /// The position of each old file, by its path and by its path below the folder that it was found in.
+    /// The position of each old file, by its path and by its path below the folder that it was
+    /// found in.
     file_by_path: HashMap<PathBuf, usize>,
     files_by_path_in_folder: HashMap<PathBuf, Vec<usize>>,
     recent: Mutex<VecDeque<(Arc<Batch>, File)>>,
@@ -109,8 +112,8 @@ impl OldReader<'_> {
         file_position: usize,
         file: &ProjectFile,
     ) -> Result<Vec<(ObjectName, OldObject)>, Failure> {
-        // With `--against`, an object in another file counts as moved only if that file is gone. Otherwise it is
-        // another overlay's object of the same name.
+        // With `--against`, an object in another file counts as moved only if that file is gone.
+        // Otherwise it is another overlay's object of the same name.
         let may_have_moved =
             self.side.source == OldSource::Paths || !self.new_source.exists(&file.input.path);
         let batches = Mutex::new(Vec::new());
@@ -229,8 +232,8 @@ impl OldObjects {
         Ok(index)
     }
 
-    /// Returns the old objects that a new one may replace, without repeats. There are several if it has no
-    /// namespace, and its name is in more than one.
+    /// Returns the old objects that a new one may replace, without repeats. There are several if it
+    /// has no namespace, and its name is in more than one.
     pub fn replaced_by(&self, new: Object<'_>, new_file: &InputFile) -> Vec<&OldObject> {
         if self.by_name.is_empty() {
             return Vec::new();
@@ -240,7 +243,8 @@ impl OldObjects {
         };
         let namespace = new.metadata("namespace");
         let mut candidates = in_namespace(named, namespace);
-        // kubectl fills in a namespace that a manifest leaves out, and the server drops one that it has no use for.
+        // kubectl fills in a namespace that a manifest leaves out, and the server drops one that it
+        // has no use for.
         if candidates.is_empty() {
             candidates = if namespace.is_empty() {
                 named
@@ -313,7 +317,8 @@ fn in_files<'o>(objects: &'o [OldObject], files: &[usize]) -> Vec<&'o OldObject>
             .filter(|old| files.binary_search(&old.file_position).is_ok())
             .collect();
     }
-    // Thousands of overlays may have an object of one name, so each file is found without a scan of them all.
+    // Thousands of overlays may have an object of one name, so each file is found without a scan of
+    // them all.
     let mut found = Vec::new();
     for &file in files {
         let start = objects.partition_point(|old| old.file_position < file);

@@ -1,4 +1,5 @@
-//! Pairs the CRDs of an old release with those of a new one. `diff`, `--previous` and a catalog's edges all use this.
+//! Pairs the CRDs of an old release with those of a new one. `diff`, `--previous` and a catalog's
+//! edges all use this.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -54,8 +55,8 @@ impl CrdPair {
     }
 }
 
-/// Pairs CRDs by name or, if the plural changed, by group and kind. Of several pairs that show the same change, only
-/// the first is returned.
+/// Pairs CRDs by name or, if the plural changed, by group and kind. Of several pairs that show the
+/// same change, only the first is returned.
 pub fn pair_crds(old: &Release, new: &Release, notes: &mut Vec<String>) -> Vec<CrdPair> {
     let old_crds = old.files.crds();
     let new_crds = new.files.crds();

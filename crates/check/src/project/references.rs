@@ -1,4 +1,5 @@
-//! The CRDs of `--crds`, in files, folders, archives, images and downloads. Their own faults are not reported.
+//! The CRDs of `--crds`, in files, folders, archives, images and downloads. Their own faults are
+//! not reported.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,7 +18,8 @@ use crdvet_base::source::{Memory, Source};
 use crdvet_kube::crd;
 use crdvet_yaml::{Content, File};
 
-/// Adds the files at the paths to the set, and scans them. Only what keeps a CRD from being read is recorded.
+/// Adds the files at the paths to the set, and scans them. Only what keeps a CRD from being read is
+/// recorded.
 pub fn add(set: &mut FileSet, source: &Arc<dyn Source>, remote: &dyn Remote, paths: &[PathBuf]) {
     if paths.is_empty() {
         return;
@@ -57,7 +59,8 @@ fn failures_in(files: &[Arc<ProjectFile>]) -> Vec<Failure> {
         .collect()
 }
 
-/// Finds the references in plain files and folders. `exclude` does not apply, since it is about what to check.
+/// Finds the references in plain files and folders. `exclude` does not apply, since it is about
+/// what to check.
 pub(super) fn find(
     source: &Arc<dyn Source>,
     paths: &[PathBuf],
@@ -78,7 +81,8 @@ pub(super) fn find(
     files
 }
 
-/// Gives a chart's template a text in which its CRDs can be read, if their schemas need no rendering.
+/// Gives a chart's template a text in which its CRDs can be read, if their schemas need no
+/// rendering.
 fn read_without_helm(template: &InputFile, out: &mut Outcome) {
     let Ok(text) = template.text() else {
         return;

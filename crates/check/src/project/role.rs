@@ -1,4 +1,5 @@
-//! What a file's place in a repository says about it: whether it is a patch, a template or a test's fixture.
+//! What a file's place in a repository says about it: whether it is a patch, a template or a test's
+//! fixture.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -14,15 +15,18 @@ use crdvet_base::source::{self, Source, above};
 
 #[derive(Clone, Debug, Default)]
 pub struct FileRole {
-    /// The file was found in a folder. One that the user named is checked whole, whatever is around it.
+    /// The file was found in a folder. One that the user named is checked whole, whatever is around
+    /// it.
     pub is_walked: bool,
     /// A kustomization lists the file as a patch.
     pub is_patch: bool,
-    /// The file lies beside a kustomization, and none lists it. A Makefile may add such a file as a patch.
+    /// The file lies beside a kustomization, and none lists it. A Makefile may add such a file as a
+    /// patch.
     pub is_unlisted: bool,
     /// A test harness uses the file, so its resources may be partial or bad on purpose.
     pub is_fixture: bool,
-    /// The file is a fixture that kuttl or chainsaw matches against a cluster, so even a CRD in it is partial.
+    /// The file is a fixture that kuttl or chainsaw matches against a cluster, so even a CRD in it
+    /// is partial.
     pub is_assertion: bool,
     /// The file is under any folder named `templates`, as in an Ansible role.
     pub is_template: bool,
@@ -30,7 +34,8 @@ pub struct FileRole {
     pub is_never_rendered: bool,
     /// The Helm chart under whose `templates/` the file is.
     pub chart: Option<PathBuf>,
-    /// A CSV is beside the file, as in a bundle or in OLM's older package format, so OLM installs it.
+    /// A CSV is beside the file, as in a bundle or in OLM's older package format, so OLM installs
+    /// it.
     pub is_for_olm: bool,
     /// The bundle in whose `manifests/` the file is.
     pub bundle: Option<PathBuf>,

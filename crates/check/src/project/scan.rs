@@ -15,10 +15,12 @@ use crdvet_base::failure::Failure;
 use crdvet_base::limits::BATCH_BYTES;
 use crdvet_yaml::{Batch, Content, File, Text};
 
-/// So many bytes of a set of files stay in memory as trees, and so many as text. The rest is read again if needed.
+/// So many bytes of a set of files stay in memory as trees, and so many as text. The rest is read
+/// again if needed.
 const BYTES_KEPT_AS_TREES: usize = 4 << 20;
 const BYTES_KEPT_AS_TEXT: usize = 32 << 20;
-/// Aliases can make a tree far larger than its text, so each of its values counts as at least so many bytes.
+/// Aliases can make a tree far larger than its text, so each of its values counts as at least so
+/// many bytes.
 const BYTES_PER_VALUE: usize = 8;
 
 /// What the files of one set have kept in memory so far.
@@ -109,8 +111,8 @@ impl ProjectFile {
         !self.scan().is_unrelated
     }
 
-    /// Calls `visit` on each CRD in the file. If the file has not been scanned yet, the scan does that while it has
-    /// each tree at hand, so that nothing is parsed twice.
+    /// Calls `visit` on each CRD in the file. If the file has not been scanned yet, the scan does
+    /// that while it has each tree at hand, so that nothing is parsed twice.
     pub(crate) fn visit_crds(&self, visit: CrdVisitor<'_>) -> Outcome {
         let Some(scan) = self.scan.get() else {
             let (scan, outcome) = self.read_scan(visit);
@@ -170,7 +172,8 @@ impl ProjectFile {
         batch: Batch,
         visit: CrdVisitor<'_>,
     ) -> (FileScan, Outcome) {
-        // A small file that was named is parsed in any case, so that `diff` knows if it is unreadable.
+        // A small file that was named is parsed in any case, so that `diff` knows if it is
+        // unreadable.
         let is_small_and_named = !self.input.role.is_walked && text.len() <= BATCH_BYTES;
         let written = text.get(batch.range()).unwrap_or_default();
         if !is_small_and_named && !batch.is_rejected() && !may_hold_crds(written) {

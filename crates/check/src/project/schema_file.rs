@@ -1,7 +1,8 @@
 //! Tells a JSON Schema from the other things that a schema location may give.
 //!
-//! By the standard, any JSON object is a schema, since unknown keywords are ignored. An error body such as
-//! `{"message": "try later"}` would then accept every resource. So a schema must say something of its own.
+//! By the standard, any JSON object is a schema, since unknown keywords are ignored. An error body
+//! such as `{"message": "try later"}` would then accept every resource. So a schema must say
+//! something of its own.
 
 use crdvet_base::limits::SCHEMA_BYTES;
 use crdvet_yaml::{File, Node};
@@ -22,7 +23,8 @@ pub enum NotASchema {
 }
 
 impl NotASchema {
-    /// Returns the reason in words. It quotes nothing, since a server may echo the query that it was sent.
+    /// Returns the reason in words. It quotes nothing, since a server may echo the query that it
+    /// was sent.
     pub fn reason(&self) -> String {
         match self {
             Self::TooLarge => format!("it is larger than the limit of {} MiB", SCHEMA_BYTES >> 20),
@@ -80,8 +82,8 @@ fn is_schema(root: &Node) -> bool {
             .any(|entry| is_telling_keyword(&entry.key, &entry.value))
 }
 
-/// Whether only a schema has this key with such a value. `title` and `description` do not count, since
-/// error bodies have them too.
+/// Whether only a schema has this key with such a value. `title` and `description` do not count,
+/// since error bodies have them too.
 fn is_telling_keyword(key: &str, value: &Node) -> bool {
     match key {
         "$schema" => value.text().contains("json-schema.org"),

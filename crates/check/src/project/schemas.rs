@@ -1,4 +1,5 @@
-//! The JSON Schemas of `--schema-location`, for the kinds that have no CRD. Each stands in for one version of a CRD.
+//! The JSON Schemas of `--schema-location`, for the kinds that have no CRD. Each stands in for one
+//! version of a CRD.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -41,8 +42,8 @@ struct BadReply {
 }
 
 impl FallbackSchemas {
-    /// Looks up only the kinds that the project's files use and `known` lacks. The first location that has a schema
-    /// wins.
+    /// Looks up only the kinds that the project's files use and `known` lacks. The first location
+    /// that has a schema wins.
     pub(super) fn find(project: &Project, known: &KnownKinds) -> Result<Self, Failure> {
         let settings = project.settings();
         let source = &**project.source();
@@ -98,7 +99,8 @@ impl FallbackSchemas {
         }))
     }
 
-    /// Returns each place to look, in order. As in kubeconform, a folder that does not exist only has no schemas.
+    /// Returns each place to look, in order. As in kubeconform, a folder that does not exist only
+    /// has no schemas.
     fn usable_templates(
         &mut self,
         source: &dyn Source,
@@ -177,8 +179,8 @@ impl FallbackSchemas {
         Ok(())
     }
 
-    /// A bad reply is a note if a later location had the schema. Otherwise it is a failure: the kind may well
-    /// have a schema there, so skipping its resources would be a wrong pass.
+    /// A bad reply is a note if a later location had the schema. Otherwise it is a failure: the
+    /// kind may well have a schema there, so skipping its resources would be a wrong pass.
     fn report_bad_replies(&mut self, bad_replies: &[BadReply]) -> Result<(), Failure> {
         let mut passed_over = Vec::new();
         let mut fatal = Vec::new();
@@ -266,7 +268,8 @@ fn read_local_schemas(
 
 /// Says why a file on disk is passed over, unless it is a schema that is broken or too large.
 ///
-/// That one ends the run. A later location would hide a slip in the schema that the user is editing.
+/// That one ends the run. A later location would hide a slip in the schema that the user is
+/// editing.
 fn reason_to_go_on(name: &str, fault: NotASchema) -> Result<String, Failure> {
     let cause = match fault {
         NotASchema::WebPage | NotASchema::OtherData => return Ok(fault.reason()),
@@ -309,8 +312,8 @@ fn unknown_kinds(project: &Project, known: &KnownKinds) -> Result<Vec<SchemaKey>
     Ok(all.into_iter().collect())
 }
 
-/// Returns the kinds in a batch. That of a document which does not parse counts too, since a schema for it decides
-/// whether the syntax error is reported.
+/// Returns the kinds in a batch. That of a document which does not parse counts too, since a schema
+/// for it decides whether the syntax error is reported.
 fn kinds_in(batch: &ObjectBatch<'_>) -> Vec<SchemaKey> {
     let mut written = BTreeSet::new();
     for resource in &batch.resources {
@@ -354,7 +357,8 @@ pub(super) fn as_crd<'a>(subject: &'a SchemaKey, root: &'a Node) -> Crd<'a> {
         kind,
     } = subject;
     let schema = Schema::read(root);
-    // A schema does not say whether `status` is a subresource. It nearly always is, unless it is required.
+    // A schema does not say whether `status` is a subresource. It nearly always is, unless it is
+    // required.
     let subresources = if schema.requires("status") {
         None
     } else {

@@ -22,7 +22,8 @@ fn collect_encrypted<'n>(node: &'n Node, found: &mut Vec<&'n Node>) {
 }
 
 impl<'f> Object<'f> {
-    /// Returns the `sops` key, which a `List` has once for all its items. Flux decrypts only if that has a `mac`.
+    /// Returns the `sops` key, which a `List` has once for all its items. Flux decrypts only if
+    /// that has a `mac`.
     pub fn sops(&self) -> Option<&'f Node> {
         [self.node, &self.document.root]
             .into_iter()
@@ -43,7 +44,8 @@ impl<'f> Object<'f> {
                 .any(is_encrypted)
     }
 
-    /// Returns the encrypted values, and the lists that get shorter when their comments are decrypted.
+    /// Returns the encrypted values, and the lists that get shorter when their comments are
+    /// decrypted.
     pub fn encrypted_values(&self) -> Vec<&'f Node> {
         let mut values = Vec::new();
         collect_encrypted(self.node, &mut values);

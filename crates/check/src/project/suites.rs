@@ -29,7 +29,8 @@ pub struct SuiteFile {
 }
 
 impl SuiteFile {
-    /// Returns `None` if the file holds no suite. One that cannot be read is left for the other units to report.
+    /// Returns `None` if the file holds no suite. One that cannot be read is left for the other
+    /// units to report.
     fn read(input: &Arc<InputFile>, expects_suites: bool) -> Option<Self> {
         let is_named_as_suite = expects_suites && !input.role.is_walked;
         if !is_named_as_suite && !suite::may_hold_suites(&input.text().ok()?) {
@@ -64,7 +65,8 @@ impl SuiteFile {
     }
 }
 
-/// Returns the files that hold suites. `expects_suites` says that the user names files in order to run their tests.
+/// Returns the files that hold suites. `expects_suites` says that the user names files in order to
+/// run their tests.
 pub fn find_suites(files: &[Arc<ProjectFile>], expects_suites: bool) -> Vec<SuiteFile> {
     files
         .par_iter()
@@ -84,7 +86,8 @@ fn generated_crds_folder(suite: &Path) -> PathBuf {
 }
 
 impl Project {
-    /// Adds the CRDs that lie where openshift/api keeps those of the suites, unless the project has them already.
+    /// Adds the CRDs that lie where openshift/api keeps those of the suites, unless the project has
+    /// them already.
     pub fn add_generated_crds(&mut self, suites: &[SuiteFile]) {
         let files = self.files().all_files().iter();
         let mut seen: HashSet<_> = files
@@ -152,8 +155,8 @@ pub(crate) struct SuiteCrds {
 }
 
 impl SuiteCrds {
-    /// `has_given_crds` says that the user named CRDs, which then win. `feature_gates` returns the repository's
-    /// `FeatureGate` objects, and is called only if they are needed.
+    /// `has_given_crds` says that the user named CRDs, which then win. `feature_gates` returns the
+    /// repository's `FeatureGate` objects, and is called only if they are needed.
     pub fn choose(
         crds: &CrdIndex,
         suite: &Suite<'_>,
@@ -183,7 +186,8 @@ impl SuiteCrds {
     }
 }
 
-/// Returns the copies for which the suite's feature gates hold, or `None` if that is unknown for any of them.
+/// Returns the copies for which the suite's feature gates hold, or `None` if that is unknown for
+/// any of them.
 fn copies_with_gates(
     copies: &[Arc<CrdCopy>],
     suite: &Suite<'_>,

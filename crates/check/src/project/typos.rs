@@ -40,14 +40,16 @@ fn text_as_meant<'a>(object: &'a Node, key: &str) -> &'a str {
     }
 }
 
-/// An object with no `metadata` configures some tool or is a snippet, unless it has that key misspelt.
+/// An object with no `metadata` configures some tool or is a snippet, unless it has that key
+/// misspelt.
 pub fn is_meant_for_a_cluster(object: &Node) -> bool {
     object.get("metadata").is_some()
         || object.get("meta").is_some()
         || misspelt_entry(object, "metadata").is_some()
 }
 
-/// Looks at an object of a known kind that has no `metadata`. With a `spec`, it is likely meant for a cluster.
+/// Looks at an object of a known kind that has no `metadata`. With a `spec`, it is likely meant for
+/// a cluster.
 pub fn in_metadata(object: Object<'_>) -> Option<Typo<'_>> {
     object.node.get("spec")?;
     Some(Typo::Incomplete {

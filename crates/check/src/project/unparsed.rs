@@ -44,7 +44,8 @@ pub fn may_hold_objects(text: &str) -> bool {
     .any(|word| contains(text, word))
 }
 
-/// Whether the line has a word such as `@IMAGE@`, `%IMAGE%` or `{IMAGE}`, which a build script replaces.
+/// Whether the line has a word such as `@IMAGE@`, `%IMAGE%` or `{IMAGE}`, which a build script
+/// replaces.
 fn has_sed_placeholder(line: &str) -> bool {
     for (open, close) in [('@', '@'), ('%', '%'), ('{', '}')] {
         for (start, _) in line.match_indices(open) {
@@ -70,7 +71,8 @@ impl<'f> Unparsed<'f> {
         }
     }
 
-    /// Returns how to report the document, or else why it is skipped. Without `wanted`, the run checks only CRDs.
+    /// Returns how to report the document, or else why it is skipped. Without `wanted`, the run
+    /// checks only CRDs.
     pub fn severity(&self, wanted: Option<&WantedKinds<'_>>) -> Result<Severity, Skip> {
         if !self.role.is_walked {
             return Ok(Severity::Error);
@@ -92,7 +94,8 @@ impl<'f> Unparsed<'f> {
         if self.role.is_fixture {
             return Err(Skip::Fixture);
         }
-        // kubectl stops at a document that does not parse, so no CRD is needed to know that it fails.
+        // kubectl stops at a document that does not parse, so no CRD is needed to know that it
+        // fails.
         if wanted.is_some_and(|wanted| wanted.reports_any_unparsed_object)
             && looks_like_object(self.text)
         {
@@ -125,7 +128,8 @@ impl<'f> Unparsed<'f> {
         {
             return true;
         }
-        // A chart's `Chart.yaml` has an `apiVersion` of `v1` too, so a built-in group is not enough.
+        // A chart's `Chart.yaml` has an `apiVersion` of `v1` too, so a built-in group is not
+        // enough.
         if wanted.built_in == BuiltInKinds::Checked
             && groups.iter().any(|group| builtin::is_group(group))
             && values_of(self.text, "kind").next().is_some()
@@ -141,8 +145,8 @@ impl<'f> Unparsed<'f> {
         })
     }
 
-    /// Whether the document has yet to be rendered. Outside a folder of templates, only a line that starts with an
-    /// action shows that or, in a resource, a placeholder on the line that fails.
+    /// Whether the document has yet to be rendered. Outside a folder of templates, only a line that
+    /// starts with an action shows that or, in a resource, a placeholder on the line that fails.
     pub fn is_template(&self) -> bool {
         if self.role.chart.is_some() || self.role.is_template {
             return TEMPLATE_ACTIONS

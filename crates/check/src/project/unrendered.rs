@@ -1,4 +1,5 @@
-//! Reads the CRDs in a chart's templates without Helm. Most use actions only to be optional, and for labels.
+//! Reads the CRDs in a chart's templates without Helm. Most use actions only to be optional, and
+//! for labels.
 
 /// Blanks the lines whose actions cannot change what a CRD accepts. Every line keeps its number.
 ///

@@ -39,7 +39,8 @@ declare_rules! {
     good "Two objects with a `---` line between them.";
 }
 
-/// The document counts as skipped too, which stays in the summary even if the user hides the finding.
+/// The document counts as skipped too, which stays in the summary even if the user hides the
+/// finding.
 pub fn report_syntax<'f>(
     file: &File,
     error: &SyntaxError,

@@ -25,7 +25,8 @@ pub struct Context {
     pub kube: KubeVersion,
     /// Whether the user chose `kube`.
     pub kube_is_given: bool,
-    /// OLM decodes and re-encodes what a bundle holds, so unknown and duplicate fields never reach the server.
+    /// OLM decodes and re-encodes what a bundle holds, so unknown and duplicate fields never reach
+    /// the server.
     pub in_bundle: bool,
 }
 

@@ -83,14 +83,16 @@ declare_rules! {
     good "The same `cache` with `namespace: dev`.";
 }
 
-/// A CRD as a server serves it. Its CEL rules are compiled when a write first needs them, and serve all later writes.
+/// A CRD as a server serves it. Its CEL rules are compiled when a write first needs them, and serve
+/// all later writes.
 pub struct ServedCrd<'a> {
     pub crd: &'a Crd<'a>,
     /// The rules of each of the CRD's versions, by the version's node.
     rules: HashMap<NodeId, OnceLock<RulesByRelease<'a>>>,
 }
 
-/// The rules of one schema as each release of Kubernetes compiles them. The index is the release's minor number.
+/// The rules of one schema as each release of Kubernetes compiles them. The index is the release's
+/// minor number.
 type RulesByRelease<'a> = Vec<OnceLock<Sites<'a, 'a>>>;
 
 impl<'a> ServedCrd<'a> {
@@ -134,8 +136,8 @@ pub enum Replaces<'o> {
     UnconvertedObject,
 }
 
-/// Checks a resource of the CRD's group and kind, and returns all that came of the write. It returns `None` if the
-/// resource's version is not served.
+/// Checks a resource of the CRD's group and kind, and returns all that came of the write. It
+/// returns `None` if the resource's version is not served.
 pub fn check(
     resource: &Node,
     replaces: Replaces<'_>,
@@ -209,8 +211,8 @@ fn report(
     out: &mut Findings,
 ) {
     let dropped_by = context.dropped_by();
-    // A misspelt field is also a missing one, and that is one mistake. Where the field is only dropped, the missing
-    // one is the error.
+    // A misspelt field is also a missing one, and that is one mistake. Where the field is only
+    // dropped, the missing one is the error.
     let mut misspelt = HashSet::new();
     if dropped_by.is_none() {
         misspelt.extend(violations.iter().filter_map(Violation::meant));
@@ -220,7 +222,8 @@ fn report(
             ViolationKind::Required(key) if misspelt.contains(&violation.path.join(&**key)) => {
                 continue;
             }
-            // These look at a whole object or item, and what is filled in there may well satisfy them.
+            // These look at a whole object or item, and what is filled in there may well satisfy
+            // them.
             ViolationKind::Combinator | ViolationKind::Duplicate
                 if out.doubts_within(resource.descend(&violation.path).0) =>
             {
@@ -253,7 +256,8 @@ fn report(
     }
 }
 
-/// Words a violation for a resource of this kind, as it was written. `keeps_status` says that its `status` is the stored one.
+/// Words a violation for a resource of this kind, as it was written. `keeps_status` says that its
+/// `status` is the stored one.
 pub fn describe(violation: &Violation, resource: &Node, kind: &str, keeps_status: bool) -> String {
     let is_in_status = violation.path.steps().first() == Some(&"status".into());
     let origin = match violation.kind {
@@ -282,8 +286,8 @@ pub fn report_missing_crd<'k>(
     .help(suggest_or(kind, meant, "name its CRD with `--crds PATH`"));
 }
 
-/// The server accepts the resource as an update of `allowed`. `rejected` is an old object for which it does not,
-/// or None if there were too many to try them all.
+/// The server accepts the resource as an update of `allowed`. `rejected` is an old object for which
+/// it does not, or None if there were too many to try them all.
 pub fn report_ambiguous_old(
     resource: &Node,
     matches: usize,
@@ -319,7 +323,8 @@ fn rule_of(kind: &ViolationKind) -> &'static Rule {
     }
 }
 
-/// Returns the resource's version if the CRD serves it, and reports a version that is missing, off or deprecated.
+/// Returns the resource's version if the CRD serves it, and reports a version that is missing, off
+/// or deprecated.
 fn served_version<'a>(
     resource: &Node,
     crd: &'a Crd<'a>,

@@ -1,4 +1,5 @@
-//! The baseline: findings that are known, and are not reported. The root package reads and writes its file.
+//! The baseline: findings that are known, and are not reported. The root package reads and writes
+//! its file.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -10,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use crdvet_base::failure::Failure;
 use crdvet_base::source::{self, STDIN};
 
-/// What makes a finding the same one in a later run. Neither its line nor its wording is a part of that.
+/// What makes a finding the same one in a later run. Neither its line nor its wording is a part of
+/// that.
 ///
 /// The fields are those of an entry in the file, which is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,7 +27,8 @@ pub struct Identity {
     /// The field, as in `spec.ports[web].port`. An item goes by its name, or else by `*`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub field: String,
-    /// A digest of the value at fault, and of the constraint that it breaks. A Secret's value has none.
+    /// A digest of the value at fault, and of the constraint that it breaks. A Secret's value has
+    /// none.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub digest: String,
 }
@@ -44,7 +47,8 @@ pub type BaselineEntries = BTreeMap<Identity, Recorded>;
 
 /// Saves a run's findings in the baseline's file.
 pub trait BaselineWriter: Debug + Send + Sync {
-    /// Changes the entries that the file has now, since another run may have written it after this one began.
+    /// Changes the entries that the file has now, since another run may have written it after this
+    /// one began.
     fn update(&self, change: &dyn Fn(&mut BaselineEntries)) -> Result<(), Failure>;
 }
 
@@ -54,8 +58,8 @@ pub struct Baseline {
     pub entries: BaselineEntries,
     /// This is set if the run records its findings, in place of comparing them with the entries.
     pub writer: Option<Arc<dyn BaselineWriter>>,
-    /// This run's flags that change what the rules find in an object, such as `--old`. A run with other ones cannot
-    /// tell whether an entry is out of date.
+    /// This run's flags that change what the rules find in an object, such as `--old`. A run with
+    /// other ones cannot tell whether an entry is out of date.
     pub flags_of_run: Vec<String>,
 }
 

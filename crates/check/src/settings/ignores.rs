@@ -65,7 +65,8 @@ fn plain_names(glob: &str) -> Vec<&str> {
         .collect()
 }
 
-/// The positions of the ignores, each under its rarest name, or under the empty name if it has none.
+/// The positions of the ignores, each under its rarest name, or under the empty name if it has
+/// none.
 #[derive(Clone, Debug, Default)]
 struct NameIndex(HashMap<String, Vec<usize>>);
 
@@ -111,7 +112,8 @@ impl Settings {
             .is_none_or(|patterns| self.covers_file(patterns, file.as_ref()))
     }
 
-    /// Returns those of some ignores that apply to one of the files. The ignores are given by their positions.
+    /// Returns those of some ignores that apply to one of the files. The ignores are given by their
+    /// positions.
     pub fn ignores_for_files<'i, 'f>(
         &self,
         mut ignores: BTreeMap<usize, &'i Ignore>,

@@ -1,4 +1,5 @@
-//! What the user has chosen for a run, by flags or in `crdvet.toml`. Reading those is the root package's job.
+//! What the user has chosen for a run, by flags or in `crdvet.toml`. Reading those is the root
+//! package's job.
 
 mod baseline;
 mod ignores;
@@ -51,7 +52,8 @@ pub struct Settings {
 
     /// Whether objects of built-in kinds are checked too.
     pub builtin: bool,
-    /// The paths, URLs and images of CRDs to check resources against. Their own faults are not reported.
+    /// The paths, URLs and images of CRDs to check resources against. Their own faults are not
+    /// reported.
     pub crds: Vec<PathBuf>,
     /// Where to look for a JSON Schema, if a kind has no CRD.
     pub schema_locations: Vec<String>,
@@ -69,9 +71,11 @@ pub struct Settings {
     /// The folder that a bundle image was built from. Its files are named as if they were there.
     pub source_dir: Option<PathBuf>,
 
-    /// Whether a finding that two units make is reported only once. Only `check` has units that overlap.
+    /// Whether a finding that two units make is reported only once. Only `check` has units that
+    /// overlap.
     pub merges_repeated_findings: bool,
-    /// Runs each list of checks from its end. Tests set this, to show that the order makes no difference.
+    /// Runs each list of checks from its end. Tests set this, to show that the order makes no
+    /// difference.
     pub reverses_checks: bool,
 }
 

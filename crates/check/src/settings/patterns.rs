@@ -7,7 +7,8 @@ use globset::{Glob, GlobBuilder, GlobSet};
 use super::Settings;
 use crdvet_base::source;
 
-/// Globs for paths or pointers. One that matches a folder, or an object, covers all that is inside it.
+/// Globs for paths or pointers. One that matches a folder, or an object, covers all that is inside
+/// it.
 #[derive(Clone, Debug, Default)]
 pub struct Patterns(GlobSet);
 

@@ -1,9 +1,9 @@
 //! Parses an `expectedError` that was written for a real API server.
 //!
-//! A server rejects a write with a text such as
-//! `Widget "a" is invalid: [spec.size: Invalid value: 0: must be positive, spec.name: Required value]`.
-//! Each error in the list has the form `path: reason: value: detail`. A test may quote any stretch
-//! of that text, so any part may be missing or cut short.
+//! A server rejects a write with a text such as `Widget "a" is invalid: [spec.size: Invalid value:
+//! 0: must be positive, spec.name: Required value]`. Each error in the list has the form `path:
+//! reason: value: detail`. A test may quote any stretch of that text, so any part may be missing or
+//! cut short.
 
 use std::sync::LazyLock;
 

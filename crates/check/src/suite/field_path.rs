@@ -3,8 +3,8 @@
 use super::expectation::ROOT_PATH;
 use crdvet_yaml::{Pointer, Step};
 
-/// A path with a dot after each step, as in `spec.ports.0.`. Paths are compared in this form because
-/// the server writes the key of a map both as `labels[key]` and as `labels.key`.
+/// A path with a dot after each step, as in `spec.ports.0.`. Paths are compared in this form
+/// because the server writes the key of a map both as `labels[key]` and as `labels.key`.
 #[derive(PartialEq, Eq)]
 pub struct FieldPath(String);
 

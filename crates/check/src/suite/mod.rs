@@ -1,7 +1,7 @@
 //! The model of a test suite in the format of openshift/api.
 //!
-//! [`Suite::read`] reads a suite from a document. [`matching`] and [`difference`] compare the result
-//! of a write with what a test expects. Running a test is the job of `rules::suite`.
+//! [`Suite::read`] reads a suite from a document. [`matching`] and [`difference`] compare the
+//! result of a write with what a test expects. Running a test is the job of `rules::suite`.
 
 mod detect;
 pub mod difference;

@@ -22,7 +22,8 @@ pub(super) enum Operation<'a> {
     Test(&'a Node),
 }
 
-/// Returns a patched copy of `original`. The error has the patch that does not apply, and the reason.
+/// Returns a patched copy of `original`. The error has the patch that does not apply, and the
+/// reason.
 pub fn apply<'a>(original: &Node, patches: &[Patch<'a>]) -> Result<Node, (&'a Node, String)> {
     let mut patched = original.clone();
     let mut values_left = VALUES;

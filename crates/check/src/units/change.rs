@@ -1,4 +1,5 @@
-//! Compares the old and the new copy of a CRD. `diff`, `--previous` and a catalog's edges all come here.
+//! Compares the old and the new copy of a CRD. `diff`, `--previous` and a catalog's edges all come
+//! here.
 
 use super::crd::{self, Faults};
 use super::objects::check_syntax;
@@ -49,7 +50,8 @@ pub fn check(project: &Project, pair: &CrdPair, new_release: &Release) -> Result
     Ok(outcome)
 }
 
-/// Returns what the change breaks, for a caller that has other rules to say whether the new CRD is valid.
+/// Returns what the change breaks, for a caller that has other rules to say whether the new CRD is
+/// valid.
 pub fn assess_breakage(
     engine: &Engine,
     pair: &CrdPair,
@@ -144,8 +146,8 @@ fn compare(
     )
 }
 
-/// Reports why a server rejects the new CRD, unless another unit has, and returns whether one does. `name` is the
-/// CRD's name in the summary.
+/// Reports why a server rejects the new CRD, unless another unit has, and returns whether one does.
+/// `name` is the CRD's name in the summary.
 fn report_rejections(
     engine: &Engine,
     copy: &CrdCopy,
@@ -162,11 +164,11 @@ fn report_rejections(
     is_rejected
 }
 
-/// Whether the old CRD has faults that distort a comparison. A keyword of the wrong type reads as if it were absent,
-/// and a missing storage version leaves nothing to compare.
+/// Whether the old CRD has faults that distort a comparison. A keyword of the wrong type reads as
+/// if it were absent, and a missing storage version leaves nothing to compare.
 ///
-/// This asks less than whether it is broken. An old CRD may be v1beta1 or have unknown fields, and still be the one
-/// that clusters have.
+/// This asks less than whether it is broken. An old CRD may be v1beta1 or have unknown fields, and
+/// still be the one that clusters have.
 fn may_mislead(engine: &Engine, old: &CrdModel) -> bool {
     let context = Context {
         kube: engine.targets().newest(),

@@ -13,7 +13,8 @@ use crdvet_kube::crd::Crd;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Faults {
     All,
-    /// Only those for which a server rejects the CRD. This spares the one slow rule, which only ever warns.
+    /// Only those for which a server rejects the CRD. This spares the one slow rule, which only
+    /// ever warns.
     Rejections,
 }
 
@@ -67,7 +68,8 @@ pub fn is_broken(engine: &Engine, copy: &CrdCopy) -> bool {
         if copy.api.is_none() {
             return true;
         }
-        // A file that cannot be read again is not broken. Whoever needs its model next reports the failure.
+        // A file that cannot be read again is not broken. Whoever needs its model next reports the
+        // failure.
         let Ok(model) = copy.model() else {
             return false;
         };
@@ -75,8 +77,8 @@ pub fn is_broken(engine: &Engine, copy: &CrdCopy) -> bool {
     })
 }
 
-/// Whether resources are kept from being checked against this copy. A CRD of `--crds` is used as it is, since its
-/// faults are not reported, and nothing would explain why its resources are skipped.
+/// Whether resources are kept from being checked against this copy. A CRD of `--crds` is used as it
+/// is, since its faults are not reported, and nothing would explain why its resources are skipped.
 pub fn is_unusable(engine: &Engine, copy: &CrdCopy) -> bool {
     copy.api.is_none() || (!copy.file.is_reference && is_broken(engine, copy))
 }

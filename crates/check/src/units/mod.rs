@@ -1,6 +1,7 @@
 //! The things that are judged at once, and the one function that checks any of them.
 //!
-//! A command only selects units. So the same input gets the same finding from each command that covers it.
+//! A command only selects units. So the same input gets the same finding from each command that
+//! covers it.
 
 mod bundle;
 mod catalog;
@@ -36,9 +37,11 @@ pub enum Unit<'u> {
     CrdNames,
     /// The size of the Helm chart in this folder.
     Chart(PathBuf),
-    /// A write of each object in a file that is not a CRD. It is an update if the project has the old object.
+    /// A write of each object in a file that is not a CRD. It is an update if the project has the
+    /// old object.
     Objects(&'u ProjectFile),
-    /// The same for only the resources of some kinds. The rest of the file is not even counted as skipped.
+    /// The same for only the resources of some kinds. The rest of the file is not even counted as
+    /// skipped.
     ResourcesOfKinds {
         file: &'u ProjectFile,
         kinds: &'u KnownKinds,
@@ -182,7 +185,8 @@ pub fn check_all(project: &Project, units: &[Unit<'_>]) -> Outcome {
     check_all_with_progress(project, units, &|_| {})
 }
 
-/// As [`check_all`]. If there are several bundles, `on_bundle_done` is told after each how many there are in all.
+/// As [`check_all`]. If there are several bundles, `on_bundle_done` is told after each how many
+/// there are in all.
 pub fn check_all_with_progress(
     project: &Project,
     units: &[Unit<'_>],

@@ -15,7 +15,8 @@ fn installed_with(crd: &CrdCopy) -> &Path {
     crd.file.role.bundle.as_deref().unwrap_or(&crd.file.path)
 }
 
-/// Each CRD gets one finding at most. Between files, so does each pair of CRDs, however many copies they have.
+/// Each CRD gets one finding at most. Between files, so does each pair of CRDs, however many copies
+/// they have.
 pub fn check(project: &Project) -> Result<Outcome, Failure> {
     let engine = &project.engine;
     let mut outcome = Outcome::default();

@@ -118,8 +118,8 @@ impl<'p> ObjectChecker<'p> {
         Ok(())
     }
 
-    /// Returns the copies of a kind's CRD that count for the file, or `None` if the kind has no CRD. The list is
-    /// empty if they are all broken.
+    /// Returns the copies of a kind's CRD that count for the file, or `None` if the kind has no
+    /// CRD. The list is empty if they are all broken.
     fn usable_copies(
         &self,
         group: &str,
@@ -156,7 +156,8 @@ impl<'p> ObjectChecker<'p> {
         Ok(Some(targets))
     }
 
-    /// The resource passes if any of the copies accepts it. Otherwise the first one's findings are reported.
+    /// The resource passes if any of the copies accepts it. Otherwise the first one's findings are
+    /// reported.
     fn check_resource(
         &self,
         object: Object<'_>,
@@ -214,7 +215,8 @@ impl<'p> ObjectChecker<'p> {
         Ok(())
     }
 
-    /// Checks the object as an update of each old object that it may replace, or as a create if there is none.
+    /// Checks the object as an update of each old object that it may replace, or as a create if
+    /// there is none.
     fn check_write(
         &self,
         object: Object<'_>,
@@ -243,8 +245,8 @@ impl<'p> ObjectChecker<'p> {
         Ok(())
     }
 
-    /// Returns `None` if there is no old object. If there are several, the object is rejected only if every one of
-    /// those updates is.
+    /// Returns `None` if there is no old object. If there are several, the object is rejected only
+    /// if every one of those updates is.
     fn assess_updates(
         &self,
         object: Object<'_>,

@@ -1,4 +1,5 @@
-//! The checks of one write: a create, or an update of one old object. Every command that checks a resource uses these.
+//! The checks of one write: a create, or an update of one old object. Every command that checks a
+//! resource uses these.
 
 use crate::engine::{Engine, Verdict};
 use crate::finding::{Findings, Severity};

@@ -14,7 +14,8 @@ pub struct Address {
 impl Address {
     /// No failure quotes the text, which may hold a password.
     pub fn parse(text: &str, use_http: bool) -> Result<Self, Failure> {
-        // `#sha256=…` is how pip pins a file. If it were dropped like any fragment, the file would only seem pinned.
+        // `#sha256=…` is how pip pins a file. If it were dropped like any fragment, the file would
+        // only seem pinned.
         let pin_start = ["@sha256:", "@sha512:", "#"]
             .iter()
             .filter_map(|mark| text.find(mark))

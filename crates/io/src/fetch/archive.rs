@@ -18,7 +18,8 @@ pub fn has_archive_header(bytes: &[u8]) -> bool {
     bytes.starts_with(&[0x1f, 0x8b]) || bytes.get(257..263) == Some(b"ustar\0")
 }
 
-/// Returns the files by their paths. A packaged dependency under `charts/` becomes a folder of its name.
+/// Returns the files by their paths. A packaged dependency under `charts/` becomes a folder of its
+/// name.
 pub fn unpack(name: &str, bytes: &[u8]) -> Result<Files, Failure> {
     unpack_with_dependencies(bytes).map_err(|reason| {
         Failure::new(format!("cannot unpack `{name}`: {reason}"))

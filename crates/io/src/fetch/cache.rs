@@ -1,4 +1,5 @@
-//! Downloads on disk. Each entry is one file: a line of JSON that describes the answer, then its body.
+//! Downloads on disk. Each entry is one file: a line of JSON that describes the answer, then its
+//! body.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -99,7 +100,8 @@ impl Cache {
             ));
         };
         if let Err(error) = write_entry(folder, key, entry) {
-            // On a full disk the old entry would stay, though the server has replaced or deleted its file.
+            // On a full disk the old entry would stay, though the server has replaced or deleted
+            // its file.
             self.remove(key);
             return Err(format!(
                 "downloads are not cached in `{}`: {}; {HELP}",
@@ -112,7 +114,8 @@ impl Cache {
 
     pub fn remove(&self, key: &str) {
         if let Some(folder) = &self.folder {
-            // This fails if there is no such entry, or if the folder is read-only. Neither can be helped.
+            // This fails if there is no such entry, or if the folder is read-only. Neither can be
+            // helped.
             let _ = fs::remove_file(entry_path(folder, key));
         }
     }
@@ -131,7 +134,8 @@ fn entry_path(folder: &Path, key: &str) -> PathBuf {
     folder.join(Digest::of(key.as_bytes()).to_string().replace(':', "-"))
 }
 
-/// Writes a temporary file and renames it, so that another run sees the old entry or the new one, whole.
+/// Writes a temporary file and renames it, so that another run sees the old entry or the new one,
+/// whole.
 fn write_entry(folder: &Path, key: &str, entry: &Entry) -> io::Result<()> {
     let answer = match &entry.answer {
         Answer::Found(body) => StoredAnswer::Found {

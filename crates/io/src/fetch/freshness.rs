@@ -1,7 +1,7 @@
 //! How long a server lets a copy be used without asking again (RFC 9111, section 4.2).
 //!
-//! Only what the server states counts. A browser would guess a lifetime from `Last-Modified`, but a guess
-//! here could pass a resource that the current CRD rejects.
+//! Only what the server states counts. A browser would guess a lifetime from `Last-Modified`, but a
+//! guess here could pass a resource that the current CRD rejects.
 
 use jiff::Timestamp;
 use reqwest::header::{AGE, CACHE_CONTROL, HeaderMap, HeaderName, VARY};
@@ -18,7 +18,8 @@ pub struct Freshness {
     initial_age: i64,
     /// The age up to which the copy may be used.
     lifetime: i64,
-    /// The lifetime that `Cache-Control` gave. Unlike the date in `Expires`, it starts again with each 304.
+    /// The lifetime that `Cache-Control` gave. Unlike the date in `Expires`, it starts again with
+    /// each 304.
     max_age: Option<i64>,
 }
 
@@ -33,9 +34,11 @@ impl Freshness {
         }
     }
 
-    /// `earlier` is that of the copy which a 304 confirms. Its `Cache-Control` holds unless the 304 has one.
+    /// `earlier` is that of the copy which a 304 confirms. Its `Cache-Control` holds unless the 304
+    /// has one.
     pub fn of(served: &Served, earlier: Option<Self>, now: Timestamp) -> Self {
-        // The headers are those of the redirect's target. They do not say that `/latest` still leads there.
+        // The headers are those of the redirect's target. They do not say that `/latest` still
+        // leads there.
         if served.was_redirected {
             return Self::expired(now);
         }
@@ -53,7 +56,8 @@ impl Freshness {
 
     pub fn is_fresh(self, now: Timestamp) -> bool {
         let time_in_cache = now.as_second().saturating_sub(self.checked_at);
-        // A negative time means that the clock was set back, or that the cache is from another machine.
+        // A negative time means that the clock was set back, or that the cache is from another
+        // machine.
         time_in_cache >= 0 && self.initial_age.saturating_add(time_in_cache) < self.lifetime
     }
 
@@ -101,7 +105,8 @@ fn time_until_expires(headers: &HeaderMap, now: Timestamp) -> i64 {
     expires.as_second() - sent_at.as_second()
 }
 
-/// The larger of what `Age` says and of the time since `Date`. A malformed `Age` makes the copy stale.
+/// The larger of what `Age` says and of the time since `Date`. A malformed `Age` makes the copy
+/// stale.
 fn initial_age(headers: &HeaderMap, now: Timestamp) -> i64 {
     let stated = match list_items(headers, AGE).first() {
         Some(text) => parse_seconds(text).unwrap_or(i64::MAX),

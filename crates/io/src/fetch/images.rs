@@ -1,4 +1,5 @@
-//! The files of images, through the cache. A tag can move at any time, so it is resolved on every run.
+//! The files of images, through the cache. A tag can move at any time, so it is resolved on every
+//! run.
 
 use super::cache::{Answer, Entry, Revision};
 use super::revalidate::{Lookup, Reply, Wanted};
@@ -20,7 +21,8 @@ impl Fetcher<'_> {
             ));
         }
         let reference = Reference::parse(name)?;
-        // An image in a file or in a container tool may have been built a moment ago, so it is not cached.
+        // An image in a file or in a container tool may have been built a moment ago, so it is not
+        // cached.
         let uses_tool = self.options.pull.tool != ContainerTool::None && !self.options.offline;
         if reference.is_local() || uses_tool {
             let image = image::pull(&reference, &self.options.pull)?;
@@ -87,7 +89,8 @@ impl Fetcher<'_> {
                 Err(error) => match error.kind {
                     ImageErrorKind::Unreachable => Reply::Unreachable(error.into()),
                     ImageErrorKind::NotFound => {
-                        // The copy has to go, and the registry's own error says best what is missing.
+                        // The copy has to go, and the registry's own error says best what is
+                        // missing.
                         self.settle(wanted, copy, Reply::Missing)?;
                         return Err(error.into());
                     }

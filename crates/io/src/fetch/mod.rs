@@ -1,7 +1,7 @@
 //! Fetches what the user names by URL, image or archive, through a cache on disk.
 //!
-//! This module knows nothing of what the files hold. So the caller gives a check that a download must pass before it
-//! is cached.
+//! This module knows nothing of what the files hold. So the caller gives a check that a download
+//! must pass before it is cached.
 
 mod address;
 mod archive;
@@ -43,12 +43,14 @@ pub struct Fetcher<'o> {
     pub notes: Vec<String>,
 }
 
-/// A mistyped folder such as `cert-manager.io/crds` must never be pulled, so a registry alone is not enough.
+/// A mistyped folder such as `cert-manager.io/crds` must never be pulled, so a registry alone is
+/// not enough.
 fn is_image(text: &str) -> bool {
     text.contains(':') && looks_like_image(text)
 }
 
-/// Rewrites a path, URL or image that a file in `folder` names, so that it means the same from the working folder.
+/// Rewrites a path, URL or image that a file in `folder` names, so that it means the same from the
+/// working folder.
 pub fn rebase(location: &str, folder: &Path) -> PathBuf {
     let path = folder.join(location);
     if path.exists() || !is_image(location) {

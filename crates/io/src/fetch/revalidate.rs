@@ -1,4 +1,5 @@
-//! Decides when a cached copy is used, and what a server's reply does to it. URLs and images share these rules.
+//! Decides when a cached copy is used, and what a server's reply does to it. URLs and images share
+//! these rules.
 
 use jiff::Timestamp;
 
@@ -8,11 +9,13 @@ use crdvet_base::failure::Failure;
 
 /// Something that the cache may have.
 pub struct Wanted {
-    /// It says what the content is wanted as, so that a copy is only used as what it was checked to be.
+    /// It says what the content is wanted as, so that a copy is only used as what it was checked to
+    /// be.
     pub key: String,
     /// For messages. It has no query.
     pub name: String,
-    /// What shares one note when it cannot be reached: the origin of a URL, or the name of an image.
+    /// What shares one note when it cannot be reached: the origin of a URL, or the name of an
+    /// image.
     pub server: String,
     /// Whether a digest names the content, so that a copy is never out of date.
     pub is_pinned: bool,
@@ -21,7 +24,8 @@ pub struct Wanted {
 pub enum Lookup {
     /// No request is needed.
     Cached(Answer),
-    /// The server must be asked. This holds the copy that it may confirm, or that may stand in for it.
+    /// The server must be asked. This holds the copy that it may confirm, or that may stand in for
+    /// it.
     Ask(Option<Entry>),
 }
 
@@ -104,8 +108,9 @@ impl Fetcher<'_> {
                 };
                 (copy.answer, revision, may_store)
             }
-            // This overwrites the copy, so that a deleted file does not come back in the next outage. It also
-            // lets an offline run go on to the next schema location, as this run does.
+            // This overwrites the copy, so that a deleted file does not come back in the next
+            // outage. It also lets an offline run go on to the next schema location, as this run
+            // does.
             Reply::Missing => (Answer::Missing, Revision::expired(), true),
             Reply::Unusable(reason) => {
                 // A good copy is kept, since the reply may be a proxy's error page.

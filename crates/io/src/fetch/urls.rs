@@ -23,7 +23,8 @@ struct Pending<'a> {
 }
 
 impl Fetcher<'_> {
-    /// Gets a file of manifests or an archive. A download that fails `check` is a failure, and is not cached.
+    /// Gets a file of manifests or an archive. A download that fails `check` is a failure, and is
+    /// not cached.
     pub(super) fn file(
         &mut self,
         address: &Address,
@@ -57,7 +58,8 @@ impl Fetcher<'_> {
 
     /// Gets files of one server, and gives an answer for each address in order.
     ///
-    /// `check` says why a body is not a JSON Schema. That is no failure here, as another location may have one.
+    /// `check` says why a body is not a JSON Schema. That is no failure here, as another location
+    /// may have one.
     pub fn schemas(
         &mut self,
         addresses: &[Address],
@@ -84,7 +86,8 @@ impl Fetcher<'_> {
             .map(|file| self.request(file.address, file.copy.as_ref()))
             .collect();
         let downloads = http::download(&requests, SCHEMA_BYTES as u64, &self.options.pull.http());
-        // Every reply is settled even after a failure, so that no 404 among the later ones is forgotten.
+        // Every reply is settled even after a failure, so that no 404 among the later ones is
+        // forgotten.
         for (file, download) in pending.into_iter().zip(downloads) {
             answers.insert(file.position, self.settle_schema(file, download, check));
         }
@@ -132,7 +135,8 @@ fn wanted_as(purpose: &str, address: &Address) -> Wanted {
     }
 }
 
-/// Verifies the pin and reads the caching headers. The error is one that no copy may hide, such as a 403.
+/// Verifies the pin and reads the caching headers. The error is one that no copy may hide, such as
+/// a 403.
 fn read_download(
     address: &Address,
     copy: Option<&Entry>,

@@ -24,7 +24,8 @@ pub struct Written<'f> {
     pub in_git: Vec<&'f str>,
 }
 
-/// Adds the files to `out`, replacing those of the same name. It creates only plain files and folders.
+/// Adds the files to `out`, replacing those of the same name. It creates only plain files and
+/// folders.
 pub fn write_files<'f>(files: &'f Files, out: &Path) -> Result<Written<'f>, Failure> {
     let signal_guard = SignalGuard::new();
     check_output_folder(out).map_err(|error| cannot_write(out, &error))?;
@@ -50,7 +51,8 @@ pub fn write_files<'f>(files: &'f Files, out: &Path) -> Result<Written<'f>, Fail
         changed.push((target, content));
     }
 
-    // Every byte is on disk before the first file is replaced, so a full disk or a signal changes nothing.
+    // Every byte is on disk before the first file is replaced, so a full disk or a signal changes
+    // nothing.
     let mut transaction = Transaction::default();
     let staging = transaction
         .create_staging_folder(out)
@@ -101,12 +103,14 @@ fn cannot_write(path: &Path, error: &io::Error) -> Failure {
     Failure::new(format!("cannot write `{}`: {error}", path.display()))
 }
 
-/// Fails if `out` is a file, or leads into a `.git`. The user named this path, so links in it are allowed.
+/// Fails if `out` is a file, or leads into a `.git`. The user named this path, so links in it are
+/// allowed.
 fn check_output_folder(out: &Path) -> io::Result<()> {
     if out.exists() && !out.is_dir() {
         return Err(io::Error::other("it is not a folder"));
     }
-    // The folder need not exist yet, so links are resolved in the longest part of its path that does.
+    // The folder need not exist yet, so links are resolved in the longest part of its path that
+    // does.
     let absolute = std::path::absolute(out)?;
     for ancestor in absolute.ancestors() {
         if let Ok(resolved) = ancestor.canonicalize()

@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 use super::symlink_metadata;
 
-/// The changes that this run has made to a folder. Dropping it without [`Self::commit`] undoes them.
+/// The changes that this run has made to a folder. Dropping it without [`Self::commit`] undoes
+/// them.
 #[derive(Default)]
 pub struct Transaction {
     created_folders: Vec<PathBuf>,

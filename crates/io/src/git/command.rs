@@ -7,7 +7,8 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 fn git_in(folder: &Path) -> Command {
     let mut command = Command::new("git");
     command.current_dir(folder);
-    // In a hook these variables are set, and would make git take `folder` for the top of the working tree.
+    // In a hook these variables are set, and would make git take `folder` for the top of the
+    // working tree.
     command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
     command
 }
@@ -63,7 +64,8 @@ impl CatFile {
 
     /// Starts git in a folder such as `.git/modules/NAME`.
     pub fn in_git_folder(folder: &Path) -> io::Result<Self> {
-        // The working tree that the submodule's configuration names may be gone, so it is overridden.
+        // The working tree that the submodule's configuration names may be gone, so it is
+        // overridden.
         Self::start(git_in(folder).args(["--git-dir=.", "--work-tree=."]))
     }
 

@@ -16,7 +16,8 @@ pub struct RootTree {
 
 /// Finds the top tree of `revision`. `resolved` is `path` made absolute, with its links resolved.
 pub fn find_root_tree(revision: &str, path: &Path, resolved: &Path) -> Result<RootTree, Failure> {
-    // The path may have been deleted since the revision, so git runs in the nearest folder that exists.
+    // The path may have been deleted since the revision, so git runs in the nearest folder that
+    // exists.
     let folder = resolved
         .ancestors()
         .find(|ancestor| ancestor.is_dir())
@@ -62,11 +63,13 @@ pub fn find_root_tree(revision: &str, path: &Path, resolved: &Path) -> Result<Ro
         .help("check its name, or fetch it first"))
 }
 
-/// Says which command brings a revision into a shallow clone. `remotes` has a remote's name on each line.
+/// Says which command brings a revision into a shallow clone. `remotes` has a remote's name on each
+/// line.
 fn how_to_fetch(revision: &str, remotes: &str) -> String {
     const ON_GITHUB: &str =
         "on GitHub Actions, `fetch-depth: 0` for actions/checkout fetches everything";
-    // A revision such as `HEAD~2` needs history. The test also keeps a shell's special characters out of the command.
+    // A revision such as `HEAD~2` needs history. The test also keeps a shell's special characters
+    // out of the command.
     let is_plain_name = !revision.starts_with('-')
         && revision
             .chars()

@@ -35,7 +35,8 @@ impl Mount {
     /// `resolved` is `spelled` with its links resolved.
     fn new(spelled: &Path, resolved: &Path, top: &Path) -> Self {
         // Links inside the repository may have changed since the revision, so they must be followed
-        // in the revision and not on disk. The mount is therefore at the top, if the path passes it.
+        // in the revision and not on disk. The mount is therefore at the top, if the path passes
+        // it.
         let spelled_top = spelled
             .ancestors()
             .filter(|ancestor| {
@@ -58,8 +59,8 @@ impl Mount {
 }
 
 impl Revision {
-    /// Opens the revision for each path, in the repository that the path belongs to. A path need not
-    /// exist any more.
+    /// Opens the revision for each path, in the repository that the path belongs to. A path need
+    /// not exist any more.
     pub fn open_all(name: &str, paths: &[PathBuf]) -> Result<Vec<Self>, Failure> {
         // Paths in one repository share a reader, and so one `git` process.
         let mut readers_by_top = HashMap::new();

@@ -48,7 +48,8 @@ struct Repository {
 pub struct ObjectReader {
     /// The outermost repository, and then each submodule that a path has led into.
     repositories: Vec<Repository>,
-    /// The trees that were read so far. Every path is resolved from the top, so most are needed often.
+    /// The trees that were read so far. Every path is resolved from the top, so most are needed
+    /// often.
     trees: HashMap<(RepositoryId, PathBuf), Arc<Tree>>,
 }
 
@@ -176,7 +177,8 @@ impl ObjectReader {
         )))
     }
 
-    /// Adds a repository and returns the top tree of `commit`. Returns `None` if it lacks the commit.
+    /// Adds a repository and returns the top tree of `commit`. Returns `None` if it lacks the
+    /// commit.
     fn add_submodule(
         &mut self,
         folder: PathBuf,
@@ -253,10 +255,11 @@ fn parse_tree(mut content: &[u8], folder: &GitObject) -> Tree {
     tree
 }
 
-/// Parses the entry at the start of `content`, and moves past it. An entry is `MODE NAME\0ID`, where
-/// the id is in raw bytes.
+/// Parses the entry at the start of `content`, and moves past it. An entry is `MODE NAME\0ID`,
+/// where the id is in raw bytes.
 fn take_tree_entry(content: &mut &[u8], folder: &GitObject) -> Option<(String, GitObject)> {
-    // The length of an id depends on the repository's hash, so it is taken from the folder's own id.
+    // The length of an id depends on the repository's hash, so it is taken from the folder's own
+    // id.
     let id_bytes = folder.id.len() / 2;
     let (mode_and_name, rest) = content.split_at(memchr::memchr(0, content)?);
     let (id, rest) = rest.get(1..)?.split_at_checked(id_bytes)?;

@@ -28,7 +28,8 @@ const MAX_ERROR_BODY_BYTES: u64 = 64 << 10;
 pub struct Client {
     timeout: Duration,
     tls: TlsSettings,
-    /// Each origin gets a `reqwest` client of its own, since each has its own certificates and proxy.
+    /// Each origin gets a `reqwest` client of its own, since each has its own certificates and
+    /// proxy.
     origins: RefCell<HashMap<String, OriginClient>>,
     /// This is the last field, so that the connections are dropped before it.
     runtime: Runtime,

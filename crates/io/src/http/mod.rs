@@ -1,7 +1,7 @@
 //! The HTTP client that pulls from registries and downloads files.
 //!
-//! [`Client::send`] follows redirects, retries, and bounds the size of every body. [`download`] uses
-//! it to get plain files. Every error is already worded for the user.
+//! [`Client::send`] follows redirects, retries, and bounds the size of every body. [`download`]
+//! uses it to get plain files. Every error is already worded for the user.
 
 mod client;
 mod download;
@@ -37,7 +37,8 @@ pub struct Options {
 impl Options {
     /// Returns the time that a whole pull or batch of downloads may take.
     ///
-    /// A server that sends a byte now and then is never silent, so `timeout` alone would not end it.
+    /// A server that sends a byte now and then is never silent, so `timeout` alone would not end
+    /// it.
     pub fn total_time(&self) -> Duration {
         const TIMEOUTS: u32 = 15;
         self.timeout * TIMEOUTS

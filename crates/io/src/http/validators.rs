@@ -11,7 +11,8 @@ use super::{Response, date_header};
 /// The `ETag` and `Last-Modified` of a downloaded file. The cache stores them with its copy.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Validators {
-    /// The digest of the URL where the redirects ended. The URL itself is not kept, since it may hold a token.
+    /// The digest of the URL where the redirects ended. The URL itself is not kept, since it may
+    /// hold a token.
     url_digest: String,
     etag: Option<String>,
     last_modified: Option<String>,
@@ -20,8 +21,8 @@ pub struct Validators {
 impl Validators {
     pub(super) fn of(response: &Response) -> Self {
         let mut last_modified = None;
-        // A date has whole seconds. A file that was sent in the second of its last change may have changed
-        // again in that second, and its date would not show it.
+        // A date has whole seconds. A file that was sent in the second of its last change may have
+        // changed again in that second, and its date would not show it.
         let sent_at = date_header(&response.headers, "date").unwrap_or_else(Timestamp::now);
         let modified_at = date_header(&response.headers, "last-modified");
         if modified_at.is_some_and(|modified_at| modified_at.as_second() < sent_at.as_second()) {
@@ -36,8 +37,8 @@ impl Validators {
 
     /// Returns the headers that make a request for `url` conditional.
     ///
-    /// There are none for another URL. A redirect such as `/latest` may now lead to a different file, which
-    /// can have an older date or the same `ETag`.
+    /// There are none for another URL. A redirect such as `/latest` may now lead to a different
+    /// file, which can have an older date or the same `ETag`.
     pub(super) fn conditions_for(&self, url: &Url) -> HeaderMap {
         let mut conditions = HeaderMap::new();
         if self.url_digest != digest_of(url) {

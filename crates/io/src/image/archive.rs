@@ -1,4 +1,5 @@
-//! Opens an image on disk, and has what its two formats share: an OCI layout, and the output of `docker save`.
+//! Opens an image on disk, and has what its two formats share: an OCI layout, and the output of
+//! `docker save`.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -113,7 +114,8 @@ pub fn choose_image<T>(
     )))
 }
 
-/// Docker saves an image as `widget:1`, and Podman saves the same one as `docker.io/library/widget:1`.
+/// Docker saves an image as `widget:1`, and Podman saves the same one as
+/// `docker.io/library/widget:1`.
 fn is_same_name(one: &str, other: &str) -> bool {
     if one == other {
         return true;

@@ -1,4 +1,5 @@
-//! Catalog images. Most of one is a base system and a cache, so its layers pass through one at a time.
+//! Catalog images. Most of one is a base system and a cache, so its layers pass through one at a
+//! time.
 
 use std::collections::BTreeMap;
 use std::io::{Seek, SeekFrom};

@@ -62,8 +62,9 @@ impl DockerArchive {
         let mut layers = Vec::new();
         for (index, path) in image.layers.iter().enumerate() {
             let bytes = required_file(&files, path)?;
-            // The configuration has the digest of each plain layer. That of a compressed one can only be in its name,
-            // unless the name ends in `.tar` and so is that of the plain layer.
+            // The configuration has the digest of each plain layer. That of a compressed one can
+            // only be in its name, unless the name ends in `.tar` and so is that of the plain
+            // layer.
             let stated_digest = match Compression::of(bytes) {
                 Compression::None => diff_ids.get(index).and_then(|digest| Digest::parse(digest)),
                 _ if path.ends_with(".tar") => None,

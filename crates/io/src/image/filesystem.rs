@@ -96,8 +96,8 @@ impl Filesystem {
         Ok(())
     }
 
-    /// Applies the file if it is a whiteout. No link is followed, because the same layer may be about to put a
-    /// folder in the link's place.
+    /// Applies the file if it is a whiteout. No link is followed, because the same layer may be
+    /// about to put a folder in the link's place.
     fn apply_whiteout(&mut self, folder: &[&str], name: &str) {
         let Some(deleted) = name.strip_prefix(WHITEOUT) else {
             return;
@@ -210,8 +210,8 @@ impl Filesystem {
         matches!(self.node(id), Node::Folder(_))
     }
 
-    /// Follows `path` from the end of `trail` as a container would: the root is the image's own, and `..`
-    /// stops there.
+    /// Follows `path` from the end of `trail` as a container would: the root is the image's own,
+    /// and `..` stops there.
     fn resolve(&self, trail: Trail, path: &str) -> Option<Trail> {
         let mut steps_left = PATH_STEPS;
         self.resolve_within(trail, path, &mut steps_left)
@@ -255,7 +255,8 @@ impl Filesystem {
         }
     }
 
-    /// Lists every file that is kept, by its path. Links multiply files, so the limits apply once more.
+    /// Lists every file that is kept, by its path. Links multiply files, so the limits apply once
+    /// more.
     pub fn flatten(&self) -> Result<Listing, ImageError> {
         let mut lister = Lister {
             filesystem: self,

@@ -102,7 +102,8 @@ pub fn read(
     let mut tar_entries = archive.entries().map_err(unreadable)?;
     let mut entries = Vec::new();
     loop {
-        // `tar` holds an entry's long name and attributes in memory, however large they claim to be.
+        // `tar` holds an entry's long name and attributes in memory, however large they claim to
+        // be.
         let next = meter.with_limit(TAR_HEADER_BYTES, || tar_entries.next().transpose());
         if meter.used.get() > TAR_HEADER_BYTES {
             return Err(too_large("the header of an entry", TAR_HEADER_BYTES));
@@ -185,7 +186,8 @@ fn unreadable(error: io::Error) -> ImageError {
     match error.downcast::<ImageError>() {
         Ok(error) => error,
         Err(error) if error.raw_os_error().is_some() => ImageError::new(io_reason(&error)),
-        // The message of `tar` is not passed on, since it quotes the bytes that it took for a header.
+        // The message of `tar` is not passed on, since it quotes the bytes that it took for a
+        // header.
         Err(_) => {
             ImageError::new("it is corrupt, or not a tar archive that is plain, gzip or zstd")
                 .with_help("build or save the image again")

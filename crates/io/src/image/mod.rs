@@ -1,7 +1,8 @@
 //! Pulls container images: from a reference to the files of the image, in memory.
 //!
-//! An image may be in a registry, in a file, or held by Docker or Podman. Each of those is an `ImageStore`, and the
-//! rest of a pull is the same for all: find the manifest, verify the layers, and apply them to a `Filesystem`.
+//! An image may be in a registry, in a file, or held by Docker or Podman. Each of those is an
+//! `ImageStore`, and the rest of a pull is the same for all: find the manifest, verify the layers,
+//! and apply them to a `Filesystem`.
 
 mod archive;
 mod catalog;
@@ -42,8 +43,8 @@ pub struct PullOptions {
     pub skip_tls_verify: bool,
     /// A PEM file of authorities to trust besides the system's.
     pub root_ca: Option<PathBuf>,
-    /// The hosts on other sites that may be sent a login to grant a token. Each is in lower case, and has its port
-    /// unless that is 443.
+    /// The hosts on other sites that may be sent a login to grant a token. Each is in lower case,
+    /// and has its port unless that is 443.
     pub token_hosts: Vec<String>,
     /// Whether to draw a bar while layers arrive, if standard error is a terminal.
     pub progress: bool,
@@ -84,7 +85,8 @@ pub fn pull(reference: &Reference, options: &PullOptions) -> Result<Image, Image
     pulled.map_err(|error| cannot_pull(reference, error))
 }
 
-/// Like [`pull`], but returns `None` and fetches no layer if the name still leads to `known_digest`.
+/// Like [`pull`], but returns `None` and fetches no layer if the name still leads to
+/// `known_digest`.
 pub fn pull_if_changed(
     reference: &Reference,
     options: &PullOptions,
@@ -105,7 +107,8 @@ fn cannot_pull(reference: &Reference, error: ImageError) -> ImageError {
     error.context(format!("cannot pull `{reference}`"))
 }
 
-/// Lists the platforms that an image was built for. No layer is fetched, so no container tool is run.
+/// Lists the platforms that an image was built for. No layer is fetched, so no container tool is
+/// run.
 pub fn platforms(
     reference: &Reference,
     options: &PullOptions,

@@ -1,4 +1,5 @@
-//! The way from an image's name to its verified layers, which is the same for a registry and a file.
+//! The way from an image's name to its verified layers, which is the same for a registry and a
+//! file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read, Seek};
@@ -9,10 +10,12 @@ use crdvet_base::limits::IMAGE_MANIFEST_BYTES;
 use super::limits::{Limits, too_large};
 use super::manifest::{Config, Descriptor, Manifest, pick_image};
 
-/// How many manifests are read for one image. Real indexes nest two deep, and name their platforms themselves.
+/// How many manifests are read for one image. Real indexes nest two deep, and name their platforms
+/// themselves.
 const MAX_MANIFESTS: usize = 32;
 
-/// Something that holds an image's content by digest. The caller verifies whatever a descriptor names.
+/// Something that holds an image's content by digest. The caller verifies whatever a descriptor
+/// names.
 pub trait ImageStore {
     fn root(&self) -> Result<RootManifest, ImageError>;
 

@@ -139,7 +139,8 @@ impl Tool<'_> {
         match archive::unpack(&mut process, self.limits) {
             Ok(files) => self.finish("save", process, files),
             Err(error) => {
-                // Output that was cut off by a limit looks corrupt, and the limit is the better explanation.
+                // Output that was cut off by a limit looks corrupt, and the limit is the better
+                // explanation.
                 process
                     .check_limits()
                     .map_err(|limit| self.stopped("save", &limit))?;

@@ -1,5 +1,5 @@
-//! Decompresses a zstd layer. `ruzstd` streams only one frame, and a `zstd:chunked` layer has a frame for each file,
-//! with skippable frames between them.
+//! Decompresses a zstd layer. `ruzstd` streams only one frame, and a `zstd:chunked` layer has a
+//! frame for each file, with skippable frames between them.
 
 use std::io::{self, BufRead, Read};
 

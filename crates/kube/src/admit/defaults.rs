@@ -1,7 +1,7 @@
 //! Fills in a schema's defaults, and drops the nulls that the schema does not allow.
 //!
-//! This mirrors `PruneNonNullableNullsWithoutDefaults` and `Default` in apiextensions-apiserver's `defaulting`
-//! package, which the server calls one after the other.
+//! This mirrors `PruneNonNullableNullsWithoutDefaults` and `Default` in apiextensions-apiserver's
+//! `defaulting` package, which the server calls one after the other.
 
 use crate::schema::Schema;
 use crdvet_base::limits::VALUES;
@@ -9,7 +9,8 @@ use crdvet_yaml::{Map, Node, Value};
 
 /// Applies the defaults to the value and to all that is below it.
 ///
-/// Returns false if it stopped at the limit on added values. The value is then far larger than a server stores.
+/// Returns false if it stopped at the limit on added values. The value is then far larger than a
+/// server stores.
 pub fn apply_defaults(value: &mut Node, schema: &Schema<'_>) -> bool {
     let mut defaulter = Defaulter {
         values_left: VALUES,
@@ -70,7 +71,8 @@ impl Defaulter {
     }
 }
 
-/// Whether an object keeps a field that is null: it has no schema, may be null, or is about to get its default.
+/// Whether an object keeps a field that is null: it has no schema, may be null, or is about to get
+/// its default.
 fn keeps_null_field(object_schema: &Schema<'_>, key: &str) -> bool {
     match object_schema.child(key) {
         Some(field) => field.nullable || field.default.is_some(),

@@ -1,7 +1,8 @@
 //! Checks `apiVersion`, `kind` and `metadata`, which the server validates whatever a schema says.
 //!
-//! This mirrors `ValidateObjectMetaAccessor` in apimachinery, and apiextensions-apiserver's `objectmeta` package for
-//! embedded resources. Unless a function says otherwise, its `path` is the path of `metadata`.
+//! This mirrors `ValidateObjectMetaAccessor` in apimachinery, and apiextensions-apiserver's
+//! `objectmeta` package for embedded resources. Unless a function says otherwise, its `path` is the
+//! path of `metadata`.
 
 use std::collections::HashSet;
 
@@ -110,8 +111,8 @@ fn check_update(metadata: &Node, old: &Node, path: &Pointer) -> Vec<Violation> {
     violations.finish()
 }
 
-/// Drops the fields that `ObjectMeta` lacks from the `metadata` of a resource and of the resources embedded in it.
-/// This mirrors `objectmeta.Coerce`.
+/// Drops the fields that `ObjectMeta` lacks from the `metadata` of a resource and of the resources
+/// embedded in it. This mirrors `objectmeta.Coerce`.
 pub(super) fn drop_unknown_fields(resource: &mut Node, schema: Option<&Schema<'_>>) {
     drop_unknown_fields_below(resource, schema, true);
 }
@@ -141,7 +142,8 @@ fn drop_unknown_fields_below(value: &mut Node, schema: Option<&Schema<'_>>, is_r
     }
 }
 
-/// Checks that `metadata` decodes into Go's `ObjectMeta`: each field must exist there and have the right type.
+/// Checks that `metadata` decodes into Go's `ObjectMeta`: each field must exist there and have the
+/// right type.
 pub fn check_shape(metadata: &Node, path: &Pointer) -> Vec<Violation> {
     static OBJECT_META: MetaSchema = MetaSchema::new(include_str!("metadata.schema.json"));
     let errors = OBJECT_META.check(metadata);
@@ -171,7 +173,8 @@ fn decode_violation(error: &DecodeError<'_>, metadata_path: &Pointer) -> Violati
     violation.help(error.help())
 }
 
-/// Checks `name` and `generateName`, if they are set. `rule` is the shape that the object's kind demands of a name.
+/// Checks `name` and `generateName`, if they are set. `rule` is the shape that the object's kind
+/// demands of a name.
 pub fn check_names(metadata: &Node, path: &Pointer, rule: fn(&str) -> NameCheck) -> Vec<Violation> {
     let mut violations = Vec::new();
     let name = metadata.text_of("name");
@@ -189,8 +192,8 @@ pub fn check_names(metadata: &Node, path: &Pointer, rule: fn(&str) -> NameCheck)
     violations
 }
 
-/// Replaces a dash at the end of a `generateName` with a letter. The dash is valid there, since random letters
-/// will follow it.
+/// Replaces a dash at the end of a `generateName` with a letter. The dash is valid there, since
+/// random letters will follow it.
 fn mask_trailing_dash(prefix: &str) -> String {
     match prefix.strip_suffix('-') {
         Some(stem) if !stem.is_empty() => format!("{stem}a"),
@@ -235,7 +238,8 @@ fn check_labels(metadata: &Node, path: &Pointer, violations: &mut Violations) {
     }
 }
 
-/// Mirrors `ValidateAnnotations`, which ignores the letter case of a key. The key of a label gets no such favour.
+/// Mirrors `ValidateAnnotations`, which ignores the letter case of a key. The key of a label gets
+/// no such favour.
 fn check_annotations(metadata: &Node, path: &Pointer, violations: &mut Violations) {
     let mut total_bytes = 0;
     for annotation in metadata.entries_of("annotations") {
@@ -323,7 +327,8 @@ fn check_finalizers(metadata: &Node, path: &Pointer, violations: &mut Violations
     }
 }
 
-/// Checks every object within the value that its schema marks with `x-kubernetes-embedded-resource`.
+/// Checks every object within the value that its schema marks with
+/// `x-kubernetes-embedded-resource`.
 pub fn check_embedded(value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
     let mut violations = Violations::default();
     let mut path = Pointer::default();

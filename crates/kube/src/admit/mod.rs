@@ -1,8 +1,9 @@
-//! What the API server does to a custom resource that is written: prune it, default it, validate it against the
-//! schema, and run the CEL rules.
+//! What the API server does to a custom resource that is written: prune it, default it, validate it
+//! against the schema, and run the CEL rules.
 //!
-//! [`Endpoint::write`] takes all of these steps in the server's order, and returns the [`Violation`]s that it finds.
-//! The single steps are public too, because the server also applies them to each `default` in a CRD.
+//! [`Endpoint::write`] takes all of these steps in the server's order, and returns the
+//! [`Violation`]s that it finds. The single steps are public too, because the server also applies
+//! them to each `default` in a CRD.
 
 pub mod cel;
 mod defaults;

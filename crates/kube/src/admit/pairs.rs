@@ -1,7 +1,8 @@
-//! Pairs each value of an update with the value that it replaces, and says which values are unchanged.
+//! Pairs each value of an update with the value that it replaces, and says which values are
+//! unchanged.
 //!
-//! Transition rules take `oldSelf` from these pairs, and ratcheting excuses the unchanged values. This mirrors
-//! `CorrelatedObject` in k8s.io/apiserver.
+//! Transition rules take `oldSelf` from these pairs, and ratcheting excuses the unchanged values.
+//! This mirrors `CorrelatedObject` in k8s.io/apiserver.
 
 use std::collections::HashMap;
 
@@ -10,7 +11,8 @@ use crdvet_yaml::{Map, Node, NodeId, Pointer, Step, Value};
 
 /// The old value of each node in the new resource that has one.
 ///
-/// Values pair up through objects, maps and lists of type `map`, and only as far as the schema names them.
+/// Values pair up through objects, maps and lists of type `map`, and only as far as the schema
+/// names them.
 #[derive(Default)]
 pub struct Pairs<'o> {
     by_new_node: HashMap<NodeId, Pair<'o>>,
@@ -26,12 +28,14 @@ pub struct Pair<'o> {
 }
 
 impl<'o> Pairs<'o> {
-    /// Pairs the values of two resources. The pairs hold only for this copy of `new`, and only until it is changed.
+    /// Pairs the values of two resources. The pairs hold only for this copy of `new`, and only
+    /// until it is changed.
     pub fn of_resources(new: &Node, old: &'o Node, schema: &Schema<'_>) -> Self {
         let mut pairs = Self::default();
         pairs.add(new, old, 0, schema);
-        // On a server, `metadata` has fields that no schema names, so neither it nor the whole resource is ever
-        // unchanged. Conversion hides a change of `apiVersion` or `kind`, so those never count as unchanged either.
+        // On a server, `metadata` has fields that no schema names, so neither it nor the whole
+        // resource is ever unchanged. Conversion hides a change of `apiVersion` or `kind`, so those
+        // never count as unchanged either.
         pairs.mark_changed(new);
         for key in META_FIELDS {
             if let Some(field) = new.get(key) {
@@ -49,7 +53,8 @@ impl<'o> Pairs<'o> {
         self.get(new).is_some_and(|pair| pair.is_unchanged)
     }
 
-    /// Translates a path in the new resource to the old one, where an item of a list may have another index.
+    /// Translates a path in the new resource to the old one, where an item of a list may have
+    /// another index.
     ///
     /// The result ends early, at the last value on the way that the old resource has.
     pub fn old_path(&self, resource: &Node, path: &Pointer) -> Pointer {
@@ -58,7 +63,8 @@ impl<'o> Pairs<'o> {
             return old_path;
         };
         let mut old = root_pair.old;
-        // The path may name a field that the update removed, so the new resource can end before the old one does.
+        // The path may name a field that the update removed, so the new resource can end before the
+        // old one does.
         let mut new = Some(resource);
         for step in path.steps() {
             match step {
@@ -111,8 +117,8 @@ impl<'o> Pairs<'o> {
         is_unchanged
     }
 
-    /// Pairs the fields of two objects, and returns whether the object is unchanged. An object with a field that has
-    /// no schema always counts as changed.
+    /// Pairs the fields of two objects, and returns whether the object is unchanged. An object with
+    /// a field that has no schema always counts as changed.
     fn add_fields(&mut self, fields: &Map, old_fields: &'o Map, schema: &Schema<'_>) -> bool {
         let mut is_unchanged = fields.entries().len() == old_fields.entries().len();
         for entry in fields.entries() {
@@ -127,8 +133,9 @@ impl<'o> Pairs<'o> {
         is_unchanged
     }
 
-    /// Pairs the items of two lists of type `map` by their keys, and returns whether the list is unchanged. The order
-    /// of the items makes no difference. If several old items have one key, the first of them counts.
+    /// Pairs the items of two lists of type `map` by their keys, and returns whether the list is
+    /// unchanged. The order of the items makes no difference. If several old items have one key,
+    /// the first of them counts.
     fn add_keyed_items(
         &mut self,
         items: &[Node],

@@ -1,4 +1,5 @@
-//! Removes the fields that a schema does not name, as `PruneWithOptions` in apiextensions-apiserver does.
+//! Removes the fields that a schema does not name, as `PruneWithOptions` in apiextensions-apiserver
+//! does.
 
 use super::{Violation, ViolationKind, Violations};
 use crate::schema::{META_FIELDS, Schema, is_meta_field};
@@ -7,8 +8,8 @@ use crdvet_yaml::{Map, Node, Pointer, Step, Value};
 
 /// Removes the unknown fields from the value, and returns a violation for each.
 ///
-/// `is_resource` says that the value is a whole Kubernetes object, which keeps `apiVersion`, `kind` and `metadata`
-/// whatever its schema says.
+/// `is_resource` says that the value is a whole Kubernetes object, which keeps `apiVersion`, `kind`
+/// and `metadata` whatever its schema says.
 pub fn prune(value: &mut Node, schema: &Schema<'_>, is_resource: bool) -> Vec<Violation> {
     let mut pruner = Pruner {
         path: Pointer::default(),
@@ -48,8 +49,8 @@ impl Pruner {
             Value::Map(fields) => self.prune_object(fields, schema, exemptions),
             Value::List(items) => {
                 let item_schema = schema.and_then(|schema| schema.items.as_deref());
-                // A list that preserves unknown fields passes that on to its items. An object does not pass it on
-                // to its fields.
+                // A list that preserves unknown fields passes that on to its items. An object does
+                // not pass it on to its fields.
                 let item_exemptions = Exemptions {
                     meta_fields: false,
                     ..exemptions
@@ -97,7 +98,8 @@ impl Pruner {
     }
 }
 
-/// Builds the violation for the unknown field `key`, whose path is `path`, in an object with the given schema.
+/// Builds the violation for the unknown field `key`, whose path is `path`, in an object with the
+/// given schema.
 fn unknown_field(
     path: &Pointer,
     key: &str,
@@ -124,7 +126,8 @@ fn unknown_field(
 
 /// Whether the field is one that controller-gen left out of an embedded `ObjectMeta`.
 ///
-/// By default, controller-gen gives such a `metadata` no properties. With an option, it adds the five named here.
+/// By default, controller-gen gives such a `metadata` no properties. With an option, it adds the
+/// five named here.
 fn is_field_of_empty_object_meta(path: &Pointer, schema: Option<&Schema<'_>>) -> bool {
     let [.., Step::Key(parent), Step::Key(key)] = path.steps() else {
         return false;

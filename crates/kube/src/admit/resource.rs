@@ -26,7 +26,8 @@ pub struct Definition<'s, 'a> {
     pub schema: Option<&'s Schema<'a>>,
     pub subresources: Option<&'a Node>,
     pub namespaced: bool,
-    /// Whether the server prunes and defaults resources. It does neither under v1beta1's `preserveUnknownFields`.
+    /// Whether the server prunes and defaults resources. It does neither under v1beta1's
+    /// `preserveUnknownFields`.
     pub prunes: bool,
 }
 
@@ -49,7 +50,8 @@ impl<'a> Definition<'_, 'a> {
         self.subresource("status").is_some()
     }
 
-    /// Returns a stored resource as the server reads it back: pruned and defaulted by this version's schema.
+    /// Returns a stored resource as the server reads it back: pruned and defaulted by this
+    /// version's schema.
     pub fn read(&self, stored: &Node) -> Node {
         let mut resource = self.decode(stored).resource;
         metadata::drop_unknown_fields(&mut resource, self.schema);
@@ -82,15 +84,18 @@ impl<'a> Definition<'_, 'a> {
 pub struct Admitted {
     /// The resource as it would be stored: pruned and defaulted.
     pub stored: Node,
-    /// Why the server rejects the write. It rejects an `UnknownField` only under strict field validation.
+    /// Why the server rejects the write. It rejects an `UnknownField` only under strict field
+    /// validation.
     pub violations: Vec<Violation>,
     pub not_run: RulesNotRun,
 }
 
-/// The CEL rules that had a value to check but gave no verdict on it. Each is given by its node in the CRD.
+/// The CEL rules that had a value to check but gave no verdict on it. Each is given by its node in
+/// the CRD.
 #[derive(Debug, Default)]
 pub struct RulesNotRun {
-    /// The transition rules that were skipped because the write is a create, which has no old value.
+    /// The transition rules that were skipped because the write is a create, which has no old
+    /// value.
     pub for_lack_of_old: HashSet<NodeId>,
     /// The rules whose result depends on a value that is filled in or decrypted later.
     pub for_unknown_value: HashSet<NodeId>,
@@ -123,16 +128,18 @@ pub enum Write<'o> {
 pub struct Endpoint<'r, 's, 'a> {
     pub definition: Definition<'s, 'a>,
     pub kube: KubeVersion,
-    /// Keeps the schema's compiled CEL rules for the next write. Without it, each write compiles those that it needs.
+    /// Keeps the schema's compiled CEL rules for the next write. Without it, each write compiles
+    /// those that it needs.
     pub rules: Option<&'r OnceLock<Sites<'s, 'a>>>,
-    /// Whether a value that breaks one keyword is still checked against the others, as on a server. Otherwise one
-    /// mistake gets one violation.
+    /// Whether a value that breaks one keyword is still checked against the others, as on a server.
+    /// Otherwise one mistake gets one violation.
     pub is_exhaustive: bool,
     /// The values of the new and of the old resource that no CEL rule can read yet.
     pub unknowns: &'r Unknowns,
 }
 
-/// Creates one resource. To write many under the same definition, use an [`Endpoint`] that keeps its rules.
+/// Creates one resource. To write many under the same definition, use an [`Endpoint`] that keeps
+/// its rules.
 pub fn create(resource: &Node, definition: Definition<'_, '_>, kube: KubeVersion) -> Admitted {
     Endpoint::new(definition, kube).write(resource, Write::Create)
 }
@@ -176,7 +183,8 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
             violations.append(&mut admitted.violations);
             admitted.violations = violations;
             if self.definition.has_status() {
-                // Only the subresource writes `status`, so a create drops it and an update keeps the old one.
+                // Only the subresource writes `status`, so a create drops it and an update keeps
+                // the old one.
                 let old_status = old.as_ref().and_then(|old| old.get("status"));
                 set_field(&mut admitted.stored, "status", old_status);
             }
@@ -185,15 +193,16 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
         admitted
     }
 
-    /// Reads the stored resource in the version of the new one. Without a webhook, conversion changes only
-    /// `apiVersion`.
+    /// Reads the stored resource in the version of the new one. Without a webhook, conversion
+    /// changes only `apiVersion`.
     fn read_old(&self, stored: &Node, new: &Node) -> Node {
         let mut old = self.definition.read(stored);
         set_field(&mut old, "apiVersion", new.get("apiVersion"));
         old
     }
 
-    /// Validates `admitted.stored` against the schema, the scale subresource and the CEL rules, in that order.
+    /// Validates `admitted.stored` against the schema, the scale subresource and the CEL rules, in
+    /// that order.
     fn validate(&self, admitted: &mut Admitted, old: Option<&Node>, is_status_write: bool) {
         let Admitted {
             stored,
@@ -245,7 +254,8 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
         }
     }
 
-    /// Validates the resource against the schema's OpenAPI keywords. A write of `status` validates only `status`.
+    /// Validates the resource against the schema's OpenAPI keywords. A write of `status` validates
+    /// only `status`.
     fn check_keywords(
         &self,
         resource: &Node,
@@ -263,7 +273,8 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
         }
     }
 
-    /// Adds what the scale subresource rejects, except for the fields that already have a violation.
+    /// Adds what the scale subresource rejects, except for the fields that already have a
+    /// violation.
     fn add_scale_violations(
         &self,
         resource: &Node,
@@ -280,8 +291,8 @@ impl<'s, 'a> Endpoint<'_, 's, 'a> {
 
     /// Whether the violations so far keep the server from running the CEL rules.
     ///
-    /// A violation of an unknown value does not count. Its placeholder is a string, but what replaces it may well
-    /// have the right type.
+    /// A violation of an unknown value does not count. Its placeholder is a string, but what
+    /// replaces it may well have the right type.
     fn is_cel_blocked(&self, resource: &Node, violations: &[Violation]) -> bool {
         violations
             .iter()
@@ -301,8 +312,8 @@ fn too_many_defaults() -> Violation {
     Violation::new(ViolationKind::TooMany, &Pointer::default(), predicate)
 }
 
-/// Checks the lists of type `set` and `map`. On every release, one duplicate anywhere in the old resource excuses
-/// all duplicates in the new one.
+/// Checks the lists of type `set` and `map`. On every release, one duplicate anywhere in the old
+/// resource excuses all duplicates in the new one.
 fn check_duplicates(resource: &Node, old: Option<&Node>, schema: &Schema<'_>) -> Vec<Violation> {
     let duplicates = check_lists(resource, schema);
     if !duplicates.is_empty()
@@ -314,8 +325,8 @@ fn check_duplicates(resource: &Node, old: Option<&Node>, schema: &Schema<'_>) ->
     duplicates
 }
 
-/// Adds the violations of embedded resources. The schema may already have said the same of a `kind` or an
-/// `apiVersion`, and that is not repeated.
+/// Adds the violations of embedded resources. The schema may already have said the same of a `kind`
+/// or an `apiVersion`, and that is not repeated.
 fn add_embedded_violations(resource: &Node, schema: &Schema<'_>, violations: &mut Vec<Violation>) {
     let reported: HashSet<_> = violations
         .iter()
@@ -326,7 +337,8 @@ fn add_embedded_violations(resource: &Node, schema: &Schema<'_>, violations: &mu
     violations.extend(embedded);
 }
 
-/// Returns the path in the old resource of the value that the rejected one replaces, if there is such a value.
+/// Returns the path in the old resource of the value that the rejected one replaces, if there is
+/// such a value.
 fn path_of_old_value(violation: &Violation, resource: &Node, pairs: &Pairs<'_>) -> Option<Pointer> {
     if violation.kind == ViolationKind::UnknownField {
         return None;
@@ -334,7 +346,8 @@ fn path_of_old_value(violation: &Violation, resource: &Node, pairs: &Pairs<'_>) 
     let field = violation.field();
     let old_path = pairs.old_path(resource, &field);
     let old_has_field = old_path.steps().len() == field.steps().len();
-    // A shorter path will do for a transition rule, whose `oldSelf` may lie above the field that `fieldPath` names.
+    // A shorter path will do for a transition rule, whose `oldSelf` may lie above the field that
+    // `fieldPath` names.
     let is_transition = violation
         .rule
         .as_ref()
@@ -361,8 +374,8 @@ fn metadata_mut(resource: &mut Node) -> Option<&mut Map> {
     resource.as_map_mut()?.get_mut("metadata")?.as_map_mut()
 }
 
-/// Changes `metadata` as the server does before it validates. A schema or a rule may therefore rely on a name,
-/// even if the request has only a `generateName`.
+/// Changes `metadata` as the server does before it validates. A schema or a rule may therefore rely
+/// on a name, even if the request has only a `generateName`.
 fn complete_metadata(metadata: &mut Map, namespaced: bool) {
     metadata.retain(|_, value| !value.is_null());
     if !namespaced {

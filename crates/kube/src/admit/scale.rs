@@ -1,7 +1,7 @@
 //! Checks the fields that the scale subresource reads.
 //!
-//! This mirrors `customResourceValidator.ValidateScaleSpec` in apiextensions-apiserver, and the same check of the
-//! two fields in `status`.
+//! This mirrors `customResourceValidator.ValidateScaleSpec` in apiextensions-apiserver, and the
+//! same check of the two fields in `status`.
 
 use super::{Violation, ViolationKind};
 use crdvet_yaml::{Node, Pointer, Step};
@@ -49,7 +49,8 @@ fn is_string(value: &Node) -> bool {
     value.as_str().is_some()
 }
 
-/// Checks the fields that `scale`, the CRD's `subresources.scale`, names. A field that is not set is valid.
+/// Checks the fields that `scale`, the CRD's `subresources.scale`, names. A field that is not set
+/// is valid.
 pub(super) fn check_scale(resource: &Node, scale: &Node, is_status_write: bool) -> Vec<Violation> {
     let mut violations = Vec::new();
     for field in &SCALE_FIELDS {

@@ -1,4 +1,5 @@
-//! The values of a resource that are not known yet, because they are filled in or decrypted on the way to a cluster.
+//! The values of a resource that are not known yet, because they are filled in or decrypted on the
+//! way to a cluster.
 
 use std::collections::HashMap;
 
@@ -6,11 +7,12 @@ use crdvet_yaml::{Node, Span, Text, Value};
 
 /// A set of nodes whose real values are not known.
 ///
-/// A write works on copies of the resource, and a copy of a node has another id. So a node is recognised by its
-/// span in its file together with its text.
+/// A write works on copies of the resource, and a copy of a node has another id. So a node is
+/// recognised by its span in its file together with its text.
 #[derive(Default)]
 pub struct Unknowns {
-    /// This is `None` while the set is empty. A `HashMap` cannot be built in a constant, and `NONE` is one.
+    /// This is `None` while the set is empty. A `HashMap` cannot be built in a constant, and `NONE`
+    /// is one.
     texts_by_span: Option<HashMap<Span, Vec<Text>>>,
 }
 
@@ -20,7 +22,8 @@ impl Unknowns {
         texts_by_span: None,
     };
 
-    /// Marks the node's value as unknown. A node without a span cannot be recognised again, and is ignored.
+    /// Marks the node's value as unknown. A node without a span cannot be recognised again, and is
+    /// ignored.
     pub fn insert(&mut self, node: &Node) {
         let Some(span) = node.span else {
             return;

@@ -1,4 +1,5 @@
-//! A reason for which the server rejects a value, and a list of such reasons that cannot grow without limit.
+//! A reason for which the server rejects a value, and a list of such reasons that cannot grow
+//! without limit.
 
 use crate::schema::Schema;
 use crdvet_base::capped::{self, Capped};
@@ -8,7 +9,8 @@ use crdvet_yaml::{NodeId, Pointer, Step, Text};
 /// Which of the server's checks a value fails.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ViolationKind {
-    /// The schema does not name the field. The server prunes it, or rejects it under strict field validation.
+    /// The schema does not name the field. The server prunes it, or rejects it under strict field
+    /// validation.
     UnknownField,
     Type,
     Format,
@@ -42,7 +44,8 @@ pub enum ViolationKind {
 pub struct Violation {
     pub kind: ViolationKind,
     pub path: Pointer,
-    /// The end of a sentence that starts with the value's name, such as "is 5, but must be at most 3".
+    /// The end of a sentence that starts with the value's name, such as "is 5, but must be at most
+    /// 3".
     pub predicate: String,
     pub help: Option<Help>,
     /// The node of the schema's keyword that the value breaks.
@@ -60,7 +63,8 @@ pub struct Violation {
 pub struct FailedRule {
     /// The result of the rule's `messageExpression`, or else its `message`.
     pub message: Option<String>,
-    /// The rule's `reason`. It is empty if the rule has none, or if the Kubernetes release drops that field.
+    /// The rule's `reason`. It is empty if the rule has none, or if the Kubernetes release drops
+    /// that field.
     pub reason: Text,
     /// Whether the rule uses `oldSelf`.
     pub is_transition: bool,
@@ -89,7 +93,8 @@ impl Violation {
         self
     }
 
-    /// Records the keyword that the value breaks. If the schema lacks that keyword, the whole schema is recorded.
+    /// Records the keyword that the value breaks. If the schema lacks that keyword, the whole
+    /// schema is recorded.
     #[must_use]
     pub fn against(mut self, schema: &Schema<'_>, keyword: &str) -> Self {
         let node = schema.keyword(keyword).unwrap_or(schema.node);
@@ -97,7 +102,8 @@ impl Violation {
         self
     }
 
-    /// Returns the whole message. `root_name` is what it calls the value at the root, such as "the resource".
+    /// Returns the whole message. `root_name` is what it calls the value at the root, such as "the
+    /// resource".
     pub fn sentence(&self, root_name: &str) -> String {
         if self.path.is_root() {
             format!("{root_name} {}", self.predicate)
@@ -132,7 +138,8 @@ impl Violation {
         usual.into()
     }
 
-    /// Returns the path of the field at fault. For a missing field, that is the path which it should have.
+    /// Returns the path of the field at fault. For a missing field, that is the path which it
+    /// should have.
     pub fn field(&self) -> Pointer {
         match &self.kind {
             ViolationKind::Required(key) => self.path.join(&**key),
@@ -149,8 +156,8 @@ impl Violation {
         Some(path)
     }
 
-    /// Whether this violation keeps the server from running any CEL rule. The rules assume that each value has the
-    /// type and the size that its schema gives it.
+    /// Whether this violation keeps the server from running any CEL rule. The rules assume that
+    /// each value has the type and the size that its schema gives it.
     pub fn blocks_cel(&self) -> bool {
         matches!(
             self.kind,
@@ -205,7 +212,8 @@ impl Violations {
         }
     }
 
-    /// Returns the violations. If there were too many, it returns the first few and one that names the limit.
+    /// Returns the violations. If there were too many, it returns the first few and one that names
+    /// the limit.
     pub fn finish(self) -> Vec<Violation> {
         let has_overflowed = self.has_overflowed();
         let mut violations = self.0.into_items();

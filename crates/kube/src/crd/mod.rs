@@ -51,7 +51,8 @@ fn api_of_crd(root: &Node) -> Option<Api> {
     Api::of(root)
 }
 
-/// Changes a CRD's keys to the letter case that OLM sends them in. Any other document stays as it is.
+/// Changes a CRD's keys to the letter case that OLM sends them in. Any other document stays as it
+/// is.
 pub fn respell(root: &mut Node) {
     if let Some(api) = api_of_crd(root) {
         api.meta_schema().respell(root);
@@ -74,7 +75,8 @@ pub struct Crd<'a> {
     pub kind: &'a str,
     pub plural: &'a str,
     pub scope: &'a str,
-    /// `spec.preserveUnknownFields`, which is true by default in v1beta1. If it is true, nothing is pruned.
+    /// `spec.preserveUnknownFields`, which is true by default in v1beta1. If it is true, nothing is
+    /// pruned.
     pub preserves_unknown_fields: bool,
     pub versions: Vec<Version<'a>>,
     /// What a v1beta1 CRD sets for all of its versions. It is empty in v1.
@@ -90,11 +92,13 @@ pub struct Version<'a> {
     pub served: bool,
     pub storage: bool,
     pub deprecated: bool,
-    /// What the entry itself sets. [`Crd::schema`] and [`Crd::subresources`] fall back on the shared settings.
+    /// What the entry itself sets. [`Crd::schema`] and [`Crd::subresources`] fall back on the
+    /// shared settings.
     pub own: VersionSpec<'a>,
 }
 
-/// The settings that v1 has in each version, and that v1beta1 has either there or once for all versions.
+/// The settings that v1 has in each version, and that v1beta1 has either there or once for all
+/// versions.
 #[derive(Debug, Default)]
 pub struct VersionSpec<'a> {
     /// The object that holds `openAPIV3Schema`.
@@ -111,8 +115,9 @@ fn object_at<'a>(parent: &'a Node, key: &str) -> Option<&'a Node> {
 }
 
 impl<'a> VersionSpec<'a> {
-    /// Reads the settings from `parent`, which is an entry of `spec.versions` or v1beta1's `spec`. The first has
-    /// its schema under `schema` and the second under `validation`, so the caller names the key.
+    /// Reads the settings from `parent`, which is an entry of `spec.versions` or v1beta1's `spec`.
+    /// The first has its schema under `schema` and the second under `validation`, so the caller
+    /// names the key.
     fn read(parent: &'a Node, validation_key: &str, api: Api) -> Self {
         let key_case = match api {
             Api::V1 => KeyCase::Exact,
@@ -141,7 +146,8 @@ impl<'a> VersionSpec<'a> {
     }
 }
 
-/// Reads `spec.versions`. A v1beta1 CRD without that list may name its only version in `spec.version`.
+/// Reads `spec.versions`. A v1beta1 CRD without that list may name its only version in
+/// `spec.version`.
 fn read_versions(spec: &Node, api: Api) -> Vec<Version<'_>> {
     let entries = spec.items_of("versions");
     if api == Api::V1beta1
@@ -172,7 +178,8 @@ fn read_versions(spec: &Node, api: Api) -> Vec<Version<'_>> {
 }
 
 impl<'a> Crd<'a> {
-    /// Reads a CRD, valid or not. Returns `None` if the document lacks a CRD's `apiVersion` or `kind`.
+    /// Reads a CRD, valid or not. Returns `None` if the document lacks a CRD's `apiVersion` or
+    /// `kind`.
     pub fn read(root: &'a Node) -> Option<Self> {
         let api = api_of_crd(root)?;
         let is_beta = api == Api::V1beta1;

@@ -1,4 +1,5 @@
-//! Builds small values that meet a schema's own keywords. Combinators and CEL rules are left to `repair`.
+//! Builds small values that meet a schema's own keywords. Combinators and CEL rules are left to
+//! `repair`.
 
 use std::cell::Cell;
 
@@ -10,7 +11,8 @@ use crate::schema::{Schema, Type};
 use crdvet_base::kube::KubeVersion;
 use crdvet_yaml::{Map, Node, Value};
 
-/// How many values one attempt may build. Nested `minItems` multiply, so a small schema can demand billions.
+/// How many values one attempt may build. Nested `minItems` multiply, so a small schema can demand
+/// billions.
 const VALUE_BUDGET: usize = 50_000;
 /// How many scalars are tried in the hope that the preferred schema accepts one.
 const TRIED_SCALARS: usize = 4;
@@ -72,7 +74,8 @@ impl<'s, 'a> SampleTarget<'s, 'a> {
     }
 }
 
-/// Builds values for schemas. A method returns None if it finds no value, or if the budget has run out.
+/// Builds values for schemas. A method returns None if it finds no value, or if the budget has run
+/// out.
 ///
 /// All calls draw on one budget, so call [`Self::reset_budget`] before each independent attempt.
 pub struct SampleBuilder {
@@ -204,7 +207,8 @@ impl SampleBuilder {
             }
         }
 
-        // What only the preferred schema requires is added if it can be built, and is otherwise left out.
+        // What only the preferred schema requires is added if it can be built, and is otherwise
+        // left out.
         if let Some(preferred) = target.preferred {
             for name in preferred.required.iter().map(Node::text) {
                 if map.get(name).is_none()
@@ -230,7 +234,8 @@ impl SampleBuilder {
         Some(Value::Map(map).into())
     }
 
-    /// Builds a list that starts with `first`, and has at least `min_items` items. They differ if they can.
+    /// Builds a list that starts with `first`, and has at least `min_items` items. They differ if
+    /// they can.
     pub fn list(
         &self,
         target: SampleTarget<'_, '_>,
@@ -265,7 +270,8 @@ impl SampleBuilder {
 
     /// Builds up to `count` values that differ from each other.
     ///
-    /// If `base` is an object, they are copies of it in which one field varies: one of `keys`, if any are given.
+    /// If `base` is an object, they are copies of it in which one field varies: one of `keys`, if
+    /// any are given.
     pub fn distinct_values(
         &self,
         target: SampleTarget<'_, '_>,
@@ -309,7 +315,8 @@ impl SampleBuilder {
     }
 }
 
-/// Returns the `apiVersion` and `kind` that an embedded resource needs, and no fields for another object.
+/// Returns the `apiVersion` and `kind` that an embedded resource needs, and no fields for another
+/// object.
 fn embedded_identity(schema: &Schema<'_>) -> Map {
     let mut map = Map::default();
     if schema.embedded_resource {

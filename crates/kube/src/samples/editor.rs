@@ -1,4 +1,5 @@
-//! Lists the values near a given one. CEL rules and combinators cannot be solved, so these are tried against them.
+//! Lists the values near a given one. CEL rules and combinators cannot be solved, so these are
+//! tried against them.
 
 use std::collections::{HashSet, VecDeque};
 
@@ -68,8 +69,8 @@ impl Iterator for Neighbours<'_, '_, '_> {
 }
 
 impl Editor<'_> {
-    /// Returns the value, a copy that has every mentioned field, then what is one edit away from those, then two,
-    /// and so on.
+    /// Returns the value, a copy that has every mentioned field, then what is one edit away from
+    /// those, then two, and so on.
     pub fn neighbours(
         self,
         value: Node,
@@ -102,7 +103,8 @@ impl Editor<'_> {
         }
     }
 
-    /// Returns a copy of the value with every mentioned field, a key in every map and an item in every list.
+    /// Returns a copy of the value with every mentioned field, a key in every map and an item in
+    /// every list.
     fn filled(&self, value: &Node, target: SampleTarget<'_, '_>, depth: usize) -> Node {
         if depth > MAX_DEPTH {
             return value.clone();
@@ -188,7 +190,8 @@ impl Editor<'_> {
         interleave(groups)
     }
 
-    /// Returns the object with that field removed or added, and then with each edit of the field's value.
+    /// Returns the object with that field removed or added, and then with each edit of the field's
+    /// value.
     fn field_edits(
         &self,
         object: &Node,
@@ -261,7 +264,8 @@ impl Editor<'_> {
         interleave(vec![resized, with_last_edited])
     }
 
-    /// Returns scalars that the schema accepts: those that the hints suggest, plain ones and common ones.
+    /// Returns scalars that the schema accepts: those that the hints suggest, plain ones and common
+    /// ones.
     fn other_scalars(&self, target: SampleTarget<'_, '_>) -> Vec<Node> {
         let schema = target.schema;
         let plain_count = if schema.enum_values.is_empty() { 2 } else { 16 };
@@ -298,7 +302,8 @@ fn list_ending_in(others: &[Node], last: Node) -> Node {
     list_node(others.iter().cloned().chain([last]).collect())
 }
 
-/// Returns the first of each group, then the second of each, so that no field's edits crowd out another's.
+/// Returns the first of each group, then the second of each, so that no field's edits crowd out
+/// another's.
 fn interleave(groups: Vec<Vec<Node>>) -> Vec<Node> {
     let mut ranked: Vec<(usize, Node)> = groups
         .into_iter()

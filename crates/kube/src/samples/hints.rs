@@ -101,7 +101,8 @@ impl Hints {
             .flat_map(|number| [number + 1.0, number, number - 1.0])
     }
 
-    /// Returns those of the numbers that may be meant as a size. Sizes below 2 are tried without a hint.
+    /// Returns those of the numbers that may be meant as a size. Sizes below 2 are tried without a
+    /// hint.
     pub(super) fn sizes(&self) -> impl Iterator<Item = usize> {
         self.numbers()
             .filter(|size| (2.0..=LARGEST_SIZE).contains(size))

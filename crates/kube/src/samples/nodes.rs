@@ -13,7 +13,8 @@ pub fn list_node(items: Vec<Node>) -> Node {
     Value::List(items).into()
 }
 
-/// Returns a resource that starts with the given identity, and goes on with the other fields of `body`.
+/// Returns a resource that starts with the given identity, and goes on with the other fields of
+/// `body`.
 pub fn resource_node(api_version: &str, kind: &str, metadata: Map, body: &Node) -> Node {
     let mut resource = Map::default();
     resource.insert("apiVersion", api_version.into());
@@ -41,7 +42,8 @@ pub fn without_field(object: &Node, name: &str) -> Node {
     Value::Map(map).into()
 }
 
-/// Returns the type of a value. `Type::Number` stands for a number with a fraction, and `Type::Unset` for null.
+/// Returns the type of a value. `Type::Number` stands for a number with a fraction, and
+/// `Type::Unset` for null.
 pub fn type_of(value: &Node) -> Type {
     match value.value {
         Value::Null => Type::Unset,

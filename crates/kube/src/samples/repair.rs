@@ -10,11 +10,12 @@ use crdvet_yaml::{Map, Node, Pointer, Step, Value};
 
 /// How many edits are tried for one violation.
 const MAX_TRIES: usize = 150;
-/// How many edits are tried even if an earlier one helps. The first that helps may lead to a dead end, where one
-/// close by fixes everything.
+/// How many edits are tried even if an earlier one helps. The first that helps may lead to a dead
+/// end, where one close by fixes everything.
 const MIN_TRIES: usize = 30;
 
-/// A search for edits that make a resource valid. The caller decides how a resource is admitted, and for how long.
+/// A search for edits that make a resource valid. The caller decides how a resource is admitted,
+/// and for how long.
 pub struct Repair<'r, 'a> {
     pub builder: &'r SampleBuilder,
     /// The schema of the whole resource.
@@ -43,7 +44,8 @@ struct Culprit<'r, 'a> {
 /// How far a resource is from valid. The order of the fields is the order of comparison.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Badness {
-    /// While a violation keeps the CEL rules from running, to fix it is progress even if more come to light.
+    /// While a violation keeps the CEL rules from running, to fix it is progress even if more come
+    /// to light.
     blocks_cel: bool,
     violation_count: usize,
 }
@@ -70,7 +72,8 @@ impl<'r, 'a> Repair<'r, 'a> {
         Some(draft.resource)
     }
 
-    /// Returns the best of the edits that are tried for the first violation, if any is better than the draft.
+    /// Returns the best of the edits that are tried for the first violation, if any is better than
+    /// the draft.
     fn improve(&self, draft: &Draft) -> Option<Draft> {
         let culprit = self.find_culprit(&draft.violations)?;
         let value = match draft.resource.descend(&culprit.path) {
@@ -108,8 +111,9 @@ impl<'r, 'a> Repair<'r, 'a> {
         best
     }
 
-    /// Finds the value whose CEL rule the first violation breaks, or else the innermost one on its path that has a
-    /// combinator. The whole path is searched, since a rule may blame a field below its own.
+    /// Finds the value whose CEL rule the first violation breaks, or else the innermost one on its
+    /// path that has a combinator. The whole path is searched, since a rule may blame a field below
+    /// its own.
     fn find_culprit(&self, violations: &[Violation]) -> Option<Culprit<'r, 'a>> {
         let first = violations.first()?;
         let mut steps = first.path.steps().iter();
@@ -167,7 +171,8 @@ fn hints_of_failed_rules(rules: &[Node], violations: &[Violation]) -> Hints {
     Hints::of_rules(&terms)
 }
 
-/// Returns a copy of the tree with the value at that path, or None if a list on the way is too short.
+/// Returns a copy of the tree with the value at that path, or None if a list on the way is too
+/// short.
 ///
 /// Objects on the way that only a default supplies are written out.
 fn with_value_at(tree: &Node, steps: &[Step], value: Node) -> Option<Node> {

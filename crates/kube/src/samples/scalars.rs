@@ -1,6 +1,7 @@
 //! Builds the booleans, numbers and strings that a schema accepts.
 //!
-//! The iterators here are lazy, since most callers take one value, and a search for text draws on a budget.
+//! The iterators here are lazy, since most callers take one value, and a search for text draws on a
+//! budget.
 
 use std::collections::HashSet;
 use std::iter;
@@ -19,7 +20,8 @@ const CHARACTER_BUDGET: usize = 1 << 20;
 const TRIED_PREFERRED_VALUES: usize = 8;
 
 impl SampleBuilder {
-    /// Finds short text of one of the lengths, which matches the schema's patterns and not the `avoided` one.
+    /// Finds short text of one of the lengths, which matches the schema's patterns and not the
+    /// `avoided` one.
     pub fn text(
         &self,
         schema: &Schema<'_>,
@@ -40,7 +42,8 @@ impl SampleBuilder {
         self.text_finder.find(&required, avoided, lengths)
     }
 
-    /// Builds up to `count` different values of that type which the schema accepts, the plainest first.
+    /// Builds up to `count` different values of that type which the schema accepts, the plainest
+    /// first.
     ///
     /// Lists and objects are among them only if an `enum` names them.
     pub fn scalars<'s>(
@@ -87,8 +90,8 @@ impl SampleBuilder {
         }
     }
 
-    /// Returns the example of the format, then text for the schema's patterns and for those of each alternative.
-    /// Each is followed by its variations.
+    /// Returns the example of the format, then text for the schema's patterns and for those of each
+    /// alternative. Each is followed by its variations.
     fn candidate_strings<'s>(
         &'s self,
         schema: &'s Schema<'_>,
@@ -113,8 +116,9 @@ fn with_variations(base: String, count: usize) -> impl Iterator<Item = String> {
     iter::once(base.clone()).chain((1..=rounds).flat_map(move |round| variations(&base, round)))
 }
 
-/// Marks the text with the round's number, in letters and in digits. The mark replaces the end of the text,
-/// follows it or precedes it, since a pattern or a length limit may allow only one of these.
+/// Marks the text with the round's number, in letters and in digits. The mark replaces the end of
+/// the text, follows it or precedes it, since a pattern or a length limit may allow only one of
+/// these.
 fn variations(base: &str, round: usize) -> Vec<String> {
     let mut texts = Vec::new();
     for mark in [in_letters(round), round.to_string()] {
@@ -139,7 +143,8 @@ fn in_letters(mut number: usize) -> String {
     }
 }
 
-/// Returns numbers that step away from 1 and from each bound, and then two that lie between the bounds.
+/// Returns numbers that step away from 1 and from each bound, and then two that lie between the
+/// bounds.
 fn candidate_numbers(
     schema: &Schema<'_>,
     value_type: Type,

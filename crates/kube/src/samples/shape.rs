@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use crate::schema::{Schema, Type};
 use crdvet_base::format;
 
-/// The sizes that a string, a list or an object may have. The range is empty if no size is possible.
+/// The sizes that a string, a list or an object may have. The range is empty if no size is
+/// possible.
 pub type SizeRange = RangeInclusive<usize>;
 
 pub const ANY_SIZE: SizeRange = 0..=usize::MAX;
@@ -28,10 +29,11 @@ pub fn with_all_of<'s, 'a>(schema: &'s Schema<'a>) -> Vec<&'s Schema<'a>> {
     parts
 }
 
-/// Returns the types of value that the schema is meant for. `Type::Number` stands for a number with a fraction.
+/// Returns the types of value that the schema is meant for. `Type::Number` stands for a number with
+/// a fraction.
 ///
-/// v1beta1 let authors leave out `type` beside `properties` or `items`. Such a schema counts as an object or a
-/// list, so that writing its type out changes nothing.
+/// v1beta1 let authors leave out `type` beside `properties` or `items`. Such a schema counts as an
+/// object or a list, so that writing its type out changes nothing.
 pub fn value_types(schema: &Schema<'_>) -> Vec<Type> {
     if schema.int_or_string {
         return vec![Type::Integer, Type::String];
@@ -47,7 +49,8 @@ pub fn value_types(schema: &Schema<'_>) -> Vec<Type> {
     }
 }
 
-/// Returns the types that the branches of `anyOf` and `oneOf` offer, or all types if there are no branches.
+/// Returns the types that the branches of `anyOf` and `oneOf` offer, or all types if there are no
+/// branches.
 fn types_of_alternatives(schema: &Schema<'_>) -> Vec<Type> {
     let alternatives = schema.any_of.iter().chain(&schema.one_of);
     let offered: Vec<Type> = alternatives.flat_map(value_types).collect();

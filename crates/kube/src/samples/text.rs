@@ -1,7 +1,7 @@
 //! Finds text that matches some patterns and not another, or proves that there is none.
 //!
-//! The search walks the patterns' automata side by side. Of all the characters that no pattern tells apart, it
-//! tries only one.
+//! The search walks the patterns' automata side by side. Of all the characters that no pattern
+//! tells apart, it tries only one.
 
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
@@ -18,11 +18,12 @@ use crdvet_base::gostd::regexp::{self, Pattern};
 
 /// How many characters one search may try.
 const STEPS_PER_SEARCH: usize = 400_000;
-/// How many characters all the searches of one `TextFinder` may try. After that, each still gets `MIN_STEPS`.
+/// How many characters all the searches of one `TextFinder` may try. After that, each still gets
+/// `MIN_STEPS`.
 const SHARED_STEPS: usize = 2_000_000;
 const MIN_STEPS: usize = 5_000;
-/// The memory for the states of one automaton. It is never cleared to make room, since that would renumber the
-/// states that the search holds.
+/// The memory for the states of one automaton. It is never cleared to make room, since that would
+/// renumber the states that the search holds.
 const STATE_BYTES: usize = 16 << 20;
 /// The characters that are tried first, in the order that makes an example easiest to read.
 const READABLE: &str = "abcdefghijklmnopqrstuvwxyz1234567890ABCDEFGHIJKLMNOPQRSTUVWXYZ-_./:@+=,;!?#$%&*~^|()[]{}<>'\"`\\ é";
@@ -56,15 +57,15 @@ struct TextQuery {
 /// Runs searches that share one budget.
 #[derive(Default)]
 pub struct TextFinder {
-    /// Generated CRDs repeat a handful of patterns hundreds of times. To search again for each would use up the
-    /// shared budget.
+    /// Generated CRDs repeat a handful of patterns hundreds of times. To search again for each
+    /// would use up the shared budget.
     outcomes: RefCell<HashMap<TextQuery, TextOutcome>>,
     steps_spent: Cell<usize>,
 }
 
 impl TextFinder {
-    /// Finds short text that matches all `required` patterns and not the `avoided` one, and has one of the
-    /// lengths, in characters. The text is empty only if nothing else will do.
+    /// Finds short text that matches all `required` patterns and not the `avoided` one, and has one
+    /// of the lengths, in characters. The text is empty only if nothing else will do.
     pub fn find(
         &self,
         required: &[&str],
@@ -199,8 +200,8 @@ struct Prefix {
     extends: Option<(usize, char)>,
 }
 
-/// A prefix that waits to be extended. The order of the fields is the order of the search: it goes deep until the
-/// text is long enough, and from there broad.
+/// A prefix that waits to be extended. The order of the fields is the order of the search: it goes
+/// deep until the text is long enough, and from there broad.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct QueuedPrefix {
     /// How many characters it lacks to the shortest length.
@@ -249,7 +250,8 @@ impl TextSearch {
             length: 0,
             index: 0,
         })]);
-        // Of two texts that lead to the same states and lack as much, only the shorter is worth extending.
+        // Of two texts that lead to the same states and lack as much, only the shorter is worth
+        // extending.
         let mut shortest_lengths = HashMap::new();
 
         while let Some(Reverse(current)) = queue.pop() {
@@ -326,7 +328,8 @@ fn spell(prefixes: &[Prefix], mut index: usize) -> Option<String> {
     Some(backwards.into_iter().rev().collect())
 }
 
-/// Returns one character for each group of those that no class tells apart, or None if that is too much work.
+/// Returns one character for each group of those that no class tells apart, or None if that is too
+/// much work.
 fn alphabet(classes: &BTreeSet<Ranges>) -> Option<Vec<char>> {
     let mut characters: Vec<char> = READABLE.chars().collect();
     characters.extend(classes.iter().flat_map(class_boundaries));

@@ -10,7 +10,8 @@ const MAX_CHILDREN: usize = 20;
 const MAX_WEIGHT: usize = 60;
 const KEPT_CHILDREN: usize = 3;
 
-/// Prints the value as block YAML. Long strings, lists and objects are cut, with a comment that says so.
+/// Prints the value as block YAML. Long strings, lists and objects are cut, with a comment that
+/// says so.
 pub fn to_short_yaml(value: &Node) -> String {
     lines_of(value).join("\n")
 }

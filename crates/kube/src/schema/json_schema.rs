@@ -1,9 +1,9 @@
 //! Rewrites a JSON Schema in Kubernetes' OpenAPI dialect, so that one validator serves both.
 //!
 //! Most such schemas were made from a CRD by a converter, which closes each object with
-//! `additionalProperties: false`. Where the dialect cannot say what the JSON Schema says, the constraint is
-//! dropped, so the result may accept more than the original but never less. Values keep their spans, so that a
-//! finding can point into the original file.
+//! `additionalProperties: false`. Where the dialect cannot say what the JSON Schema says, the
+//! constraint is dropped, so the result may accept more than the original but never less. Values
+//! keep their spans, so that a finding can point into the original file.
 
 use std::collections::BTreeSet;
 
@@ -49,8 +49,9 @@ const UNSUPPORTED_KEYWORDS: [&str; 13] = [
     "uniqueItems",
 ];
 
-// A `$ref` is replaced by a copy of its target, and copies are charged in values, as by `Node::weight`. A schema
-// needs far more memory than a plain value, so these parts cost more than one.
+// A `$ref` is replaced by a copy of its target, and copies are charged in values, as by
+// `Node::weight`. A schema needs far more memory than a plain value, so these parts cost more than
+// one.
 const SCHEMA_COST: usize = 8;
 const PROPERTY_COST: usize = 4;
 const BRANCH_COST: usize = 4;
@@ -76,8 +77,9 @@ pub fn adapt(root: &Node) -> (Node, BTreeSet<Text>) {
 
 /// Whether the root should reject unknown fields, although the JSON Schema does not say so.
 ///
-/// Converters leave the root open, but the server rejects unknown fields there too. A closed field shows that the
-/// schema is meant to be strict. A root that says anything about further fields is taken at its word.
+/// Converters leave the root open, but the server rejects unknown fields there too. A closed field
+/// shows that the schema is meant to be strict. A root that says anything about further fields is
+/// taken at its word.
 fn should_close_root(root: &Node) -> bool {
     let has_closed_field = root
         .entries_of("properties")
@@ -95,8 +97,8 @@ fn should_close_root(root: &Node) -> bool {
 
 /// Whether a JSON Schema accepts no field beyond its `properties`.
 ///
-/// A converter closes even an object that preserves unknown fields. The server accepts them there, so such an
-/// object counts as open.
+/// A converter closes even an object that preserves unknown fields. The server accepts them there,
+/// so such an object counts as open.
 fn is_closed(schema: &Node) -> bool {
     schema.get("additionalProperties").and_then(Node::as_bool) == Some(false)
         && !schema.flag_of(PRESERVE_UNKNOWN_FIELDS)
@@ -118,10 +120,11 @@ fn has_only_type(schema: &Node, type_name: &str) -> bool {
     schema.entries().len() == 1 && schema.text_of("type") == type_name
 }
 
-/// Whether a converted schema needs `x-kubernetes-preserve-unknown-fields` to accept what the original does.
+/// Whether a converted schema needs `x-kubernetes-preserve-unknown-fields` to accept what the
+/// original does.
 ///
-/// JSON Schema accepts an unknown field unless it is told not to, and pruning rejects one unless it is told not to.
-/// A closed object is left to pruning, whose message is the better one.
+/// JSON Schema accepts an unknown field unless it is told not to, and pruning rejects one unless it
+/// is told not to. A closed object is left to pruning, whose message is the better one.
 fn must_preserve_unknown_fields(original: &Node, converted: &Map) -> bool {
     let describes_elements =
         converted.get("items").is_some() || converted.get("additionalProperties").is_some();
@@ -172,7 +175,8 @@ fn reject_everything() -> Node {
 enum Position {
     /// Pruning applies here.
     Structural,
-    /// Below `allOf`, `anyOf`, `oneOf` or `not` nothing is pruned, so `additionalProperties: false` must stay.
+    /// Below `allOf`, `anyOf`, `oneOf` or `not` nothing is pruned, so `additionalProperties: false`
+    /// must stay.
     InBranch,
 }
 
@@ -191,8 +195,8 @@ struct Adapter<'r> {
     /// How many more values the references may copy.
     values_left: usize,
     unchecked_keywords: BTreeSet<Text>,
-    /// How many constraints have been dropped so far. `not` and `oneOf` compare it before and after they convert
-    /// their branches, to learn whether those are still exact.
+    /// How many constraints have been dropped so far. `not` and `oneOf` compare it before and after
+    /// they convert their branches, to learn whether those are still exact.
     dropped_constraints: usize,
 }
 
@@ -207,7 +211,8 @@ impl<'r> Adapter<'r> {
         !self.open_references.is_empty()
     }
 
-    /// Charges for values that a reference copies. The rest is free, since the file's size already limits it.
+    /// Charges for values that a reference copies. The rest is free, since the file's size already
+    /// limits it.
     fn charge(&mut self, values: usize) {
         if self.is_copying() {
             self.values_left = self.values_left.saturating_sub(values);
@@ -236,7 +241,8 @@ impl<'r> Adapter<'r> {
         converted
     }
 
-    /// Converts the target of a `$ref`. A reference that leaves the file or runs in a circle accepts everything.
+    /// Converts the target of a `$ref`. A reference that leaves the file or runs in a circle
+    /// accepts everything.
     fn expand_reference(&mut self, reference: &'r str, position: Position) -> Node {
         self.charge(1 + reference.len() / 16);
         if let Some(target) = find_target(self.root, reference)
@@ -273,7 +279,8 @@ impl<'r> Adapter<'r> {
         Node::new(Value::Map(converted), schema.span)
     }
 
-    /// Converts one keyword of `schema`. Returns `None` if it is dropped, or if `convert_keywords` adds it later.
+    /// Converts one keyword of `schema`. Returns `None` if it is dropped, or if `convert_keywords`
+    /// adds it later.
     fn convert_keyword(
         &mut self,
         entry: &'r Entry,
@@ -325,8 +332,8 @@ impl<'r> Adapter<'r> {
     fn convert_properties(&mut self, properties: &'r Map, position: Position) -> Value {
         let mut converted = Map::default();
         for property in properties.entries() {
-            // If a field is named `properties`, a converter mistakes the map of fields for a schema and closes it.
-            // The `additionalProperties` that it adds there is not a field.
+            // If a field is named `properties`, a converter mistakes the map of fields for a schema
+            // and closes it. The `additionalProperties` that it adds there is not a field.
             if property.key == "additionalProperties" && property.value.as_bool().is_some() {
                 continue;
             }
@@ -348,8 +355,8 @@ impl<'r> Adapter<'r> {
         Value::List(converted.collect())
     }
 
-    /// Converts `oneOf`, which becomes `anyOf` if a branch lost a constraint. Such a branch accepts more than was
-    /// written, so it could be a second match for a valid value.
+    /// Converts `oneOf`, which becomes `anyOf` if a branch lost a constraint. Such a branch accepts
+    /// more than was written, so it could be a second match for a valid value.
     fn convert_one_of(&mut self, branches: &'r [Node], schema: &Node) -> Option<Keyword<'r>> {
         let dropped_before = self.dropped_constraints;
         let value = self.convert_branches(branches);
@@ -368,8 +375,8 @@ impl<'r> Adapter<'r> {
         })
     }
 
-    /// Converts the schema under `not`. Returns `None` if it lost a constraint, since `not` would then reject more
-    /// than was written.
+    /// Converts the schema under `not`. Returns `None` if it lost a constraint, since `not` would
+    /// then reject more than was written.
     fn convert_not(&mut self, forbidden: &'r Node) -> Option<Value> {
         let dropped_before = self.dropped_constraints;
         let converted = self.convert(forbidden, Position::InBranch);
@@ -379,7 +386,8 @@ impl<'r> Adapter<'r> {
         Some(converted.value)
     }
 
-    /// Turns `exclusiveMinimum: 5` into `minimum: 5, exclusiveMinimum: true`, and the same for the maximum.
+    /// Turns `exclusiveMinimum: 5` into `minimum: 5, exclusiveMinimum: true`, and the same for the
+    /// maximum.
     fn add_exclusive_bound(
         &mut self,
         schema: &Node,
@@ -401,8 +409,8 @@ impl<'r> Adapter<'r> {
         converted.insert(exclusive_keyword, true_node());
     }
 
-    /// Converts `type`. JSON Schema allows a list of types and the type `null`, where Kubernetes has one type and
-    /// `nullable`.
+    /// Converts `type`. JSON Schema allows a list of types and the type `null`, where Kubernetes
+    /// has one type and `nullable`.
     fn add_type(&mut self, schema: &Node, converted: &mut Map) {
         const TYPES_BESIDES_NULL: usize = 6;
         let type_node = schema.get("type");
@@ -431,7 +439,8 @@ impl<'r> Adapter<'r> {
             }
             [] => {}
             [only] => converted.insert("type", only.clone()),
-            // Several types become the branches of an `anyOf`, and a schema has room for only one of those.
+            // Several types become the branches of an `anyOf`, and a schema has room for only one
+            // of those.
             _ if converted.get("anyOf").is_some() || types.len() > TYPES_BESIDES_NULL => {
                 self.mark_unchecked("type")
             }

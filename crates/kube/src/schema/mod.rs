@@ -1,8 +1,9 @@
 //! The OpenAPI schemas of CRDs, as typed views of the documents that hold them.
 //!
-//! [`Schema::read`] builds the view, [`Schema::walk`] visits its subschemas, and [`Schema::resolve`] follows a
-//! field path through it. [`json_schema`] turns other people's JSON Schemas into this dialect, and [`meta`] checks
-//! that a document decodes into the server's Go types.
+//! [`Schema::read`] builds the view, [`Schema::walk`] visits its subschemas, and
+//! [`Schema::resolve`] follows a field path through it. [`json_schema`] turns other people's JSON
+//! Schemas into this dialect, and [`meta`] checks that a document decodes into the server's Go
+//! types.
 
 pub mod json_schema;
 pub mod meta;
@@ -79,8 +80,8 @@ pub enum Additional<'a> {
 
 /// One schema, as the server decodes it into `JSONSchemaProps`.
 ///
-/// The field for a keyword that is missing, null or of the wrong type has its zero value. Use [`Schema::keyword`]
-/// to point a finding at a keyword, or to read one that has no field here.
+/// The field for a keyword that is missing, null or of the wrong type has its zero value. Use
+/// [`Schema::keyword`] to point a finding at a keyword, or to read one that has no field here.
 #[derive(Debug)]
 pub struct Schema<'a> {
     /// The object in the document that this schema was read from.
@@ -109,7 +110,8 @@ pub struct Schema<'a> {
     pub required: &'a [Node],
     /// The name and schema of each property, in the order in which they are written.
     pub properties: Vec<(&'a str, Schema<'a>)>,
-    /// The name and default of each property that has one, so that defaulting need not scan all properties.
+    /// The name and default of each property that has one, so that defaulting need not scan all
+    /// properties.
     pub property_defaults: Vec<(&'a str, &'a Node)>,
     /// The `properties` object in the document. Its index finds a name's position in `properties`.
     property_map: Option<&'a Map>,
@@ -184,7 +186,8 @@ impl<'a> Schema<'a> {
         self.properties.iter().map(|&(name, _)| name)
     }
 
-    /// Whether `required` lists the name. This scans the list, so build a set to ask about many names.
+    /// Whether `required` lists the name. This scans the list, so build a set to ask about many
+    /// names.
     pub fn requires(&self, name: &str) -> bool {
         self.required.iter().any(|required| required.text() == name)
     }

@@ -1,7 +1,8 @@
-//! Follows the simple JSON paths of selectable fields and of a CEL rule's `fieldPath` through a schema.
+//! Follows the simple JSON paths of selectable fields and of a CEL rule's `fieldPath` through a
+//! schema.
 //!
-//! A path is a series of names, each written as `.name` or as `['name']`. This mirrors `ValidFieldPath` in
-//! apiextensions-apiserver.
+//! A path is a series of names, each written as `.name` or as `['name']`. This mirrors
+//! `ValidFieldPath` in apiextensions-apiserver.
 
 use std::fmt;
 
@@ -35,7 +36,8 @@ impl fmt::Display for PathError {
 impl<'a> Schema<'a> {
     /// Returns the keys that the path names, and the schema of the field at its end.
     ///
-    /// That schema is `None` if the path ends in a map whose `additionalProperties` is only `true` or `false`.
+    /// That schema is `None` if the path ends in a map whose `additionalProperties` is only `true`
+    /// or `false`.
     pub fn resolve(
         &self,
         path: &str,
@@ -96,7 +98,8 @@ fn take_name(path: &mut &str, allow_brackets: bool) -> Result<String, &'static s
     unescape(quoted).ok_or("it holds an unknown escape")
 }
 
-/// Returns the length of the first token: a quoted string, a lone delimiter, or all up to the next delimiter.
+/// Returns the length of the first token: a quoted string, a lone delimiter, or all up to the next
+/// delimiter.
 fn token_length(text: &str) -> usize {
     if text.starts_with('\'') {
         for (position, _) in text.match_indices('\'').skip(1) {
@@ -118,7 +121,8 @@ fn strip_quotes(token: &str) -> Option<&str> {
     token.strip_prefix('\'')?.strip_suffix('\'')
 }
 
-/// Replaces each backslash escape with its character. Returns `None` if the server knows no such escape.
+/// Replaces each backslash escape with its character. Returns `None` if the server knows no such
+/// escape.
 fn unescape(quoted: &str) -> Option<String> {
     let mut name = String::new();
     let mut characters = quoted.chars();

@@ -7,13 +7,15 @@ use crdvet_yaml::{Node, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyCase {
     Exact,
-    /// Case counts here, but not below `items` or `additionalProperties`. This is how a v1beta1 CRD is read,
-    /// because the 1.21 server hands those two keywords to a decoder that ignores letter case.
+    /// Case counts here, but not below `items` or `additionalProperties`. This is how a v1beta1 CRD
+    /// is read, because the 1.21 server hands those two keywords to a decoder that ignores letter
+    /// case.
     AnyInsideCollections,
     Any,
 }
 
-/// The keywords that have capital letters. Every other keyword is found by turning the key to lower case.
+/// The keywords that have capital letters. Every other keyword is found by turning the key to lower
+/// case.
 const MIXED_CASE_KEYWORDS: [&str; 13] = [
     "additionalProperties",
     "allOf",
@@ -31,7 +33,8 @@ const MIXED_CASE_KEYWORDS: [&str; 13] = [
 ];
 
 impl<'a> Schema<'a> {
-    /// Reads a schema and all schemas below it. This never fails: what cannot be decoded is left unset.
+    /// Reads a schema and all schemas below it. This never fails: what cannot be decoded is left
+    /// unset.
     pub fn read(node: &'a Node) -> Self {
         Self::read_as(node, KeyCase::Exact)
     }

@@ -15,7 +15,8 @@ pub enum Role<'a> {
     Items,
     /// The schema of a map's values, under `additionalProperties`.
     Values,
-    /// A branch of `allOf`, `anyOf`, `oneOf` or `not`, given by that keyword and the branch's index.
+    /// A branch of `allOf`, `anyOf`, `oneOf` or `not`, given by that keyword and the branch's
+    /// index.
     Branch(&'static str, usize),
 }
 
@@ -25,7 +26,8 @@ pub struct Site<'s, 'a> {
     pub schema: &'s Schema<'a>,
     pub role: Role<'a>,
     pub parent: Option<&'s Site<'s, 'a>>,
-    /// The nearest `allOf`, `anyOf`, `oneOf` or `not` above. A schema below one of those only restricts values.
+    /// The nearest `allOf`, `anyOf`, `oneOf` or `not` above. A schema below one of those only
+    /// restricts values.
     pub combinator: Option<&'static str>,
 }
 
@@ -45,7 +47,8 @@ impl<'a> Schema<'a> {
         self.structural_children().chain(self.branches())
     }
 
-    /// Returns the schemas that describe a part of the value: the properties, the items and a map's values.
+    /// Returns the schemas that describe a part of the value: the properties, the items and a map's
+    /// values.
     pub(crate) fn structural_children(&self) -> impl Iterator<Item = (Role<'a>, &Schema<'a>)> {
         let properties = self
             .properties
@@ -121,8 +124,8 @@ impl<'s, 'a> Site<'s, 'a> {
         std::iter::successors(Some(self), |site| site.parent)
     }
 
-    /// Returns the field's path as the author of a resource knows it, such as `spec.ports[*].name` or
-    /// `spec.labels.*`. The root's path is empty.
+    /// Returns the field's path as the author of a resource knows it, such as `spec.ports[*].name`
+    /// or `spec.labels.*`. The root's path is empty.
     pub fn path(&self) -> String {
         let mut path = self.parent.map(Site::path).unwrap_or_default();
         let dot = if path.is_empty() { "" } else { "." };

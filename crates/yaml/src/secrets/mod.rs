@@ -1,8 +1,8 @@
 //! Finds the parts of a file that hold a Secret's values, so that no report shows them.
 //!
-//! The mistake that is being reported may have put a value anywhere: under a misspelt key, in a comment, or on
-//! a line of its own. So everything in a Secret is private, except what is known to be harmless: its keys, its
-//! name and its type.
+//! The mistake that is being reported may have put a value anywhere: under a misspelt key, in a
+//! comment, or on a line of its own. So everything in a Secret is private, except what is known to
+//! be harmless: its keys, its name and its type.
 
 mod parsed;
 mod unparsed;
@@ -47,7 +47,8 @@ impl Secrets {
         }
     }
 
-    /// Returns the private ranges that overlap `within`, in order. `text` is the one that `of` was given.
+    /// Returns the private ranges that overlap `within`, in order. `text` is the one that `of` was
+    /// given.
     pub fn overlapping(&self, text: &str, within: &Range<usize>) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         for document in self.documents_at(within) {
@@ -176,7 +177,8 @@ fn has_data_key(text: &str) -> bool {
 
 /// The runs of base64 that decode to a Secret, as a catalog's `olm.bundle.object` may.
 fn encoded_secrets(text: &str, offset: usize) -> Vec<Range<usize>> {
-    // `"kind":"Secret"` encodes in three ways, by its position among base64's groups of three bytes.
+    // `"kind":"Secret"` encodes in three ways, by its position among base64's groups of three
+    // bytes.
     const ENCODED_KIND: [&str; 3] = [
         "ImtpbmQiOiJTZWNyZXQi",
         "a2luZCI6IlNlY3Jl",
@@ -196,8 +198,8 @@ fn encoded_secrets(text: &str, offset: usize) -> Vec<Range<usize>> {
     runs
 }
 
-/// What is left of the regions without the `excepted` ranges. The punctuation around each piece is left out
-/// too, so that a snippet keeps its shape.
+/// What is left of the regions without the `excepted` ranges. The punctuation around each piece is
+/// left out too, so that a snippet keeps its shape.
 fn all_except(
     text: &str,
     regions: Vec<Range<usize>>,

@@ -37,7 +37,8 @@ struct Search<'t> {
     values: Vec<Range<usize>>,
 }
 
-/// Where a `---` or a `-` is missing, two objects become one, and the tree has lost a part of the first.
+/// Where a `---` or a `-` is missing, two objects become one, and the tree has lost a part of the
+/// first.
 pub fn has_two_kinds(document: &Document) -> bool {
     document
         .duplicates
@@ -254,7 +255,8 @@ impl Search<'_> {
         node.children().next().is_none() && !written.contains(['\n', '\r'])
     }
 
-    /// YAML reads `{password:abc}` and `{abc}` as keys with no value, so a key may hold a value or be one.
+    /// YAML reads `{password:abc}` and `{abc}` as keys with no value, so a key may hold a value or
+    /// be one.
     fn public_part_of_key(&self, key: Range<usize>) -> Option<Range<usize>> {
         if let Some(separator) = self.text.get(key.clone())?.find([':', '=']) {
             return Some(key.start..key.start + separator + 1);

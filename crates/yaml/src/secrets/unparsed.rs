@@ -1,7 +1,7 @@
 //! Finds the private parts of a document that does not parse.
 //!
-//! Nothing says where a value ends in such a document. If it may hold a Secret, all of it is private but what
-//! is plainly a key.
+//! Nothing says where a value ends in such a document. If it may hold a Secret, all of it is
+//! private but what is plainly a key.
 
 use std::ops::Range;
 
@@ -46,12 +46,14 @@ fn holds_secret(text: &str) -> bool {
             .any(|kind| !kind.is_empty() && !kind.ends_with("List"));
         return has_data_key(text) || !has_other_kind;
     }
-    // A Secret may have lost its `kind`. A catalog has none either, and keeps its bundles under `data`.
+    // A Secret may have lost its `kind`. A catalog has none either, and keeps its bundles under
+    // `data`.
     let has_no_kind = after_kind(text).all(|value| first_word(value).is_empty());
     has_no_kind && has_data_key(text) && !glance::contains(text, "olm.bundle")
 }
 
-/// Each `"key"` that a colon follows. The quotes of a key inside a string are escaped, so it is not among them.
+/// Each `"key"` that a colon follows. The quotes of a key inside a string are escaped, so it is not
+/// among them.
 fn json_keys(text: &str) -> Vec<Range<usize>> {
     let mut keys = Vec::new();
     for (colon, _) in text.match_indices(':') {
@@ -70,7 +72,8 @@ fn json_keys(text: &str) -> Vec<Range<usize>> {
 /// The key at the start of each line, unless the line goes on with the value of one above it.
 fn yaml_keys(text: &str) -> Vec<Range<usize>> {
     let mut keys = Vec::new();
-    // The column of the key whose value is still open. Lines that are indented further belong to that value.
+    // The column of the key whose value is still open. Lines that are indented further belong to
+    // that value.
     let mut open_value = None;
     let mut next_line_start = 0;
     for line in text.split_inclusive(['\n', '\r']) {
@@ -102,7 +105,8 @@ fn may_go_on(value: &str) -> bool {
     }
 }
 
-/// The value after a key, with its quotes, if it only says that the object is a Secret or a `List` of them.
+/// The value after a key, with its quotes, if it only says that the object is a Secret or a `List`
+/// of them.
 fn type_value_after(text: &str, key: &Range<usize>) -> Option<Range<usize>> {
     let value = text.get(key.end..)?.trim_start_matches([' ', ':']);
     let word = first_word(value.trim_start_matches('"'));

@@ -46,7 +46,8 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// Checks that the colon at the cursor is on the line where its key starts, and not far from there.
+    /// Checks that the colon at the cursor is on the line where its key starts, and not far from
+    /// there.
     pub fn check_key(&self, key_start: usize) -> ParseResult<()> {
         if self.is_json {
             return Ok(());
@@ -73,8 +74,8 @@ impl<'a> Cursor<'a> {
         !self.may_start_block && self.is_at_indicator(b':')
     }
 
-    /// Moves to the next token, and returns whether it starts a line at that column. If it does not,
-    /// the list or object at that column has ended.
+    /// Moves to the next token, and returns whether it starts a line at that column. If it does
+    /// not, the list or object at that column has ended.
     fn is_in_line_with(&mut self, column: usize) -> ParseResult<bool> {
         self.skip_gap()?;
         if self.is_at_document_end() {

@@ -75,7 +75,8 @@ impl Cursor<'_> {
             Chomping::Clip if has_text => 1,
             Chomping::Clip | Chomping::Strip => 0,
         };
-        // kubectl reads a file line by line, and ends the last line too (`LineReader` in apimachinery).
+        // kubectl reads a file line by line, and ends the last line too (`LineReader` in
+        // apimachinery).
         let trailing_gap = if lacks_final_newline {
             "\n"
         } else {
@@ -109,7 +110,8 @@ impl Cursor<'_> {
         }
     }
 
-    /// Moves to column `indent` of the next line with text. Returns the most spaces that a line had.
+    /// Moves to column `indent` of the next line with text. Returns the most spaces that a line
+    /// had.
     fn skip_empty_lines(&mut self, indent: usize) -> ParseResult<usize> {
         let mut widest = 0;
         loop {

@@ -117,7 +117,8 @@ impl<'a> Builder<'a> {
         range: Range<usize>,
     ) -> ParseResult<Node> {
         let node = Node::new(value, Some(range.clone().into()));
-        // If the name has a value by now, it was used again inside this node, and that later use wins.
+        // If the name has a value by now, it was used again inside this node, and that later use
+        // wins.
         if let Some(name) = properties.anchor
             && let Some(anchored @ None) = self.anchors.get_mut(name)
         {
@@ -272,7 +273,8 @@ impl<'a> Builder<'a> {
     }
 
     fn add_duplicate(&mut self, key: Text, earlier: Span, later: Span) {
-        // Each duplicate keeps a copy of its path, so that memory counts towards the limit on values.
+        // Each duplicate keeps a copy of its path, so that memory counts towards the limit on
+        // values.
         const BYTES_PER_VALUE: usize = 128;
         self.usage.values +=
             (self.path.len() * size_of::<Step>() + self.path_bytes) / BYTES_PER_VALUE;

@@ -86,7 +86,8 @@ impl<'a> Cursor<'a> {
             .unwrap_or(rest.len());
     }
 
-    /// Moves past up to `most` spaces. It takes eight at a time, since half of a CRD is indentation.
+    /// Moves past up to `most` spaces. It takes eight at a time, since half of a CRD is
+    /// indentation.
     pub fn skip_spaces(&mut self, most: usize) {
         let rest = self.text.as_bytes().get(self.at..).unwrap_or_default();
         let allowed = rest.get(..most).unwrap_or(rest);

@@ -56,7 +56,8 @@ impl Cursor<'_> {
     }
 
     /// Replaces an error inside the bracket at `opening` if no `close` comes later. The parser then
-    /// stumbled over text that was meant to follow the bracket, and the missing one is the real mistake.
+    /// stumbled over text that was meant to follow the bracket, and the missing one is the real
+    /// mistake.
     pub fn blame_bracket(
         &self,
         error: Box<SyntaxError>,
@@ -182,8 +183,8 @@ impl Cursor<'_> {
         format!("Kubernetes accepts the escape `{escape}` in JSON, and not in YAML")
     }
 
-    /// Looks for an invisible character on the line of `offset` or on the line before. Such characters
-    /// come from pasting, and make a line that looks right fail.
+    /// Looks for an invisible character on the line of `offset` or on the line before. Such
+    /// characters come from pasting, and make a line that looks right fail.
     fn blame_invisible_character(&self, offset: usize) -> Option<SyntaxError> {
         let mut line_start = match self.slice(0..offset).rmatch_indices('\n').nth(1) {
             Some((line_break, _)) => line_break + 1,

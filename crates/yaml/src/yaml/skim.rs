@@ -73,7 +73,8 @@ fn skim_document(
     Ok(documents.pop())
 }
 
-/// Parses one item as the one at `position` in its List. `text` ends where the List's document does.
+/// Parses one item as the one at `position` in its List. `text` ends where the List's document
+/// does.
 pub fn list_item(
     text: &str,
     place: &ItemPlace,
@@ -114,7 +115,8 @@ impl Builder<'_> {
         })
     }
 
-    /// Reads an item as if it were a document, with its own limits and anchors, and records its place.
+    /// Reads an item as if it were a document, with its own limits and anchors, and records its
+    /// place.
     fn skim_item(&mut self, position: usize, style: ItemStyle, skim: &mut Skim) -> ParseResult<()> {
         skim.has_reached_items = true;
         let start = self.cursor.at;
@@ -123,7 +125,8 @@ impl Builder<'_> {
             let message = too_many("List", DOCUMENTS, "items");
             return Err(SyntaxError::new(Cause::Limit, start..start, message).into());
         }
-        // Small items share the limit on copies, as small documents do. Otherwise each could take that long.
+        // Small items share the limit on copies, as small documents do. Otherwise each could take
+        // that long.
         if start - skim.copied_since > BATCH_BYTES {
             skim.copied = 0;
             skim.copied_since = start;

@@ -47,8 +47,8 @@ pub fn fold(gap: &str, value: &mut String) {
     value.extend(breaks);
 }
 
-/// Whether the byte cannot end an unquoted value outside brackets. It uses `&` and not `&&`, so that
-/// the compiler can vectorise a loop over it.
+/// Whether the byte cannot end an unquoted value outside brackets. It uses `&` and not `&&`, so
+/// that the compiler can vectorise a loop over it.
 fn is_ordinary(byte: u8) -> bool {
     (b' '..0x80).contains(&byte) & (byte != b':') & (byte != b'#')
 }
@@ -109,8 +109,8 @@ impl<'a> Cursor<'a> {
         line
     }
 
-    /// Moves past bytes that cannot end an unquoted value. Most of a CRD is such text, so this takes
-    /// sixteen bytes at a time.
+    /// Moves past bytes that cannot end an unquoted value. Most of a CRD is such text, so this
+    /// takes sixteen bytes at a time.
     fn skip_plain_text(&mut self) {
         if self.open_brackets > 0 {
             return;

@@ -1,4 +1,5 @@
-//! Whether a bundle installs and upgrades. The verdicts follow OLM's source, and what a real OLM did with such slips.
+//! Whether a bundle installs and upgrades. The verdicts follow OLM's source, and what a real OLM
+//! did with such slips.
 
 use serde_json::{Value, json};
 
@@ -316,10 +317,11 @@ fn only_the_last_entry_of_an_owned_crd_must_be_served() {
     let owning = |versions: [&str; 2]| {
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         let defined = ["v1", "v2"].map(
-            |it| json!({"name": it, "served": it == "v1", "storage": it == "v1", "schema": schema}),
+            |version| json!({"name": version, "served": version == "v1", "storage": version == "v1", "schema": schema}),
         );
-        let owned = versions
-            .map(|it| json!({"name": "widgets.example.com", "version": it, "kind": "Widget"}));
+        let owned = versions.map(
+            |version| json!({"name": "widgets.example.com", "version": version, "kind": "Widget"}),
+        );
         let changes = json!({
             CSV_FILE: {"spec": {"customresourcedefinitions": {"owned": owned}}},
             CRD_FILE: {"spec": {"versions": defined}},
@@ -451,7 +453,7 @@ fn a_name_may_spell_build_metadata_in_its_own_way() {
         let change = format!("{{metadata: {{name: {name}}}, spec: {{version: {version}}}}}");
         run_example(CSV, &change, &["good-practices"])
             .iter()
-            .any(|it| it.rule == "csv-name-version")
+            .any(|finding| finding.rule == "csv-name-version")
     };
     assert!(
         !warns("widget.v1.1.0", "1.1.0+b")

@@ -11,7 +11,10 @@ fn each_change_gives_exactly_these_findings() {
     let conversion =
         "type: ConversionWebhook, sideEffects: None, conversionCRDs: [widgets.example.com]";
     let converters = |names: &[&str]| {
-        with_webhooks(&Vec::from_iter(names.iter().map(|it| (conversion, *it)))).to_string()
+        with_webhooks(&Vec::from_iter(
+            names.iter().map(|name| (conversion, *name)),
+        ))
+        .to_string()
     };
     let dependency =
         |entry: &str| format!("metadata/dependencies.yaml: {{dependencies: [{entry}]}}");
@@ -107,8 +110,10 @@ fn blocks(changes: Value, old: &[(&str, &str)], new: &[(&str, &str)]) -> Vec<Str
         &with_versions(changes, new),
         &["olmv1"],
     );
-    let own = found.iter().filter(|it| it.rule == "olmv1-crd-upgrade");
-    own.map(|it| it.message.split_once(": ").unwrap().1.to_owned())
+    let own = found
+        .iter()
+        .filter(|finding| finding.rule == "olmv1-crd-upgrade");
+    own.map(|finding| finding.message.split_once(": ").unwrap().1.to_owned())
         .collect()
 }
 
@@ -218,7 +223,8 @@ fn a_difference_between_served_versions_passes_only_while_its_values_stay_the_sa
     let requires = |names: &str| format!("{{type: object, required: [{names}]}}");
     let nested = |fields: &str| object(&format!("a: {}", object(fields)));
     let two_keywords = field("format: uri, title: t");
-    // The schemas of `v1beta1` and `v1` in the old CRD, the same in the new one, and what blocks the upgrade.
+    // The schemas of `v1beta1` and `v1` in the old CRD, the same in the new one, and what blocks
+    // the upgrade.
     let cases: &[([&str; 2], [&str; 2], &str)] = &[
         (
             [&plain, &one_value],

@@ -10,7 +10,8 @@ use crdvet_check::settings::Settings;
 
 const BUDGET: &str = "manifests/extra.yaml: {apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}";
 
-/// The files of the good bundle with a change, and with no promise but the range, if that is not empty.
+/// The files of the good bundle with a change, and with no promise but the range, if that is not
+/// empty.
 fn bundle_for(range: &str, change: &str) -> Vec<(String, String)> {
     let mut changes: Value = patched(json!({}), change);
     changes[CSV_FILE]["spec"]["minKubeVersion"] = Value::Null;

@@ -23,7 +23,7 @@ fn with_conversion_webhook(mut changes: Value) -> Value {
 /// The findings about the change of the CRD.
 fn changes(old: &Value, new: &Value) -> Vec<Diagnostic> {
     let mut found = run_upgrade(&old.to_string(), &new.to_string(), &[]);
-    found.retain(|it| it.extra.iter().any(|(key, _)| *key == "version"));
+    found.retain(|finding| finding.extra.iter().any(|(key, _)| *key == "version"));
     found
 }
 
@@ -90,7 +90,7 @@ fn a_new_default_does_not_satisfy_a_new_requirement() {
     let is_reported = |old: &str, new: &Value| {
         changes(&with_spec(old), new)
             .iter()
-            .any(|it| it.rule == "field-required")
+            .any(|finding| finding.rule == "field-required")
     };
     let required =
         with_spec("{type: object, required: [a], properties: {a: {type: integer, default: 1}}}");

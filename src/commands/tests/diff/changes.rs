@@ -333,7 +333,7 @@ fn what_becomes_atomic_could_have_been_shared() {
         "required: [a]".to_owned(),
         format!("required: [a], {atomic}"),
     ]
-    .map(|it| object("a", "b", &it));
+    .map(|keywords| object("a", "b", &keywords));
     assert_patches(
         |schema| with_spec(node(schema).to_json()),
         &[

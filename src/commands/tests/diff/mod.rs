@@ -58,7 +58,8 @@ fn extra<'d>(diagnostic: &'d Diagnostic, key: &str) -> Option<&'d Value> {
         .map(|(_, value)| value)
 }
 
-/// Compares, checks each failing example afresh, and gives the findings as `testdata/diff/changes.yaml` writes them.
+/// Compares, checks each failing example afresh, and gives the findings as
+/// `testdata/diff/changes.yaml` writes them.
 fn findings(old: &Value, new: &Value) -> String {
     let brief = |found: &Diagnostic| {
         let witness = extra(found, "witness").map(|witness| assert_holds(witness, old, new, false));
@@ -124,8 +125,8 @@ fn assert_update_holds(pair: &Value, old: &Value, new: &Value) {
 }
 
 fn assert_is_stranded(stored: &Value, found: &Diagnostic, new: &Value) {
-    let [from, to] =
-        [&stored["apiVersion"], extra(found, "version").unwrap()].map(|it| it.as_str().unwrap());
+    let [from, to] = [&stored["apiVersion"], extra(found, "version").unwrap()]
+        .map(|version| version.as_str().unwrap());
     assert!(
         is_accepted(new, from, stored, None) && !is_accepted(new, to, stored, None),
         "{stored}"

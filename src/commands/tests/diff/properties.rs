@@ -12,12 +12,12 @@ use crdvet_yaml::testing::node;
 fn with_some(base: Value, keywords: &'static [&'static str]) -> impl Strategy<Value = Value> {
     subsequence(keywords, 0..=keywords.len().min(3)).prop_map(move |chosen| {
         let mut schema = base.clone();
-        chosen.iter().for_each(|keyword| {
+        for keyword in chosen {
             schema
                 .as_object_mut()
                 .unwrap()
-                .append(node(keyword).to_json().as_object_mut().unwrap())
-        });
+                .append(node(keyword).to_json().as_object_mut().unwrap());
+        }
         schema
     })
 }
@@ -83,7 +83,9 @@ fn loosen(schema: &mut Value, bits: &mut impl Iterator<Item = bool>) {
         match keyword.as_str() {
             "items" | "additionalProperties" => loosen(value, bits),
             "properties" => {
-                value.as_object_mut().unwrap().values_mut().for_each(|field| loosen(field, bits));
+                for field in value.as_object_mut().unwrap().values_mut() {
+                    loosen(field, bits);
+                }
                 if acts && is_closed {
                     value["added"] = json!({"type": "object", "required": ["inner"], "properties": {"inner": {"type": "string"}}});
                 }
@@ -129,7 +131,8 @@ proptest! {
         loosen(&mut looser, &mut bits.into_iter().cycle());
         for old in [looser, other] {
             let mut found = findings(&with_spec(old.clone()), &with_spec(schema.clone()));
-            // The server accepts a list for a string that has a format, so only clients show that break.
+            // The server accepts a list for a string that has a format, so only clients show that
+            // break.
             if old.to_string().contains("array") && schema.to_string().contains("format") {
                 found = found.replace("!type-changed", "");
             }

@@ -53,7 +53,8 @@ impl Sandbox {
 
     /// Puts a shell script on crdvet's `PATH`, which holds nothing else.
     pub fn install(&self, program: &str, script: &str) {
-        // Copied by another process. A file that this one has open cannot be run while other tests fork.
+        // Copied by another process. A file that this one has open cannot be run while other tests
+        // fork.
         self.write(
             "script",
             format!("#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n"),

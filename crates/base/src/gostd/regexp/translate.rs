@@ -325,7 +325,8 @@ impl<'a> Translator<'a> {
         Ok(())
     }
 
-    /// Checks a group's name and moves past its `>`. Nothing reads groups by name, so it is dropped.
+    /// Checks a group's name and moves past its `>`. Nothing reads groups by name, so it is
+    /// dropped.
     fn skip_group_name(&mut self, group_start: usize) -> Result<(), PatternError> {
         let Some((name, _)) = self.rest().split_once('>') else {
             return Err(self.error(PatternErrorKind::BadGroupName, group_start));
@@ -364,8 +365,8 @@ impl<'a> Translator<'a> {
         Ok(flags)
     }
 
-    /// Reads a repeat operator if one comes next. A `{` that does not open a well-formed count is an
-    /// ordinary character.
+    /// Reads a repeat operator if one comes next. A `{` that does not open a well-formed count is
+    /// an ordinary character.
     fn repeat_operator(&mut self) -> Option<Repeat> {
         for (operator, min, max) in [("*", 0, None), ("+", 1, None), ("?", 0, Some(1))] {
             if self.eat(operator) {

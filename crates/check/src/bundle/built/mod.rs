@@ -1,7 +1,8 @@
 //! The objects of built-in kinds that OLM sends to the API server for a bundle.
 //!
-//! Some are manifests, and OLM builds the others from the CSV. Each [`Built`] object remembers where in
-//! the bundle its fields are written, so that a rejection can be shown at the line to edit.
+//! Some are manifests, and OLM builds the others from the CSV. Each [`Built`] object remembers
+//! where in the bundle its fields are written, so that a rejection can be shown at the line to
+//! edit.
 
 mod strategy;
 mod tree;
@@ -70,8 +71,8 @@ struct SentObject<'a> {
     violations: Vec<Violation>,
 }
 
-/// Returns the `apiVersion` of a kind that OLM decodes into a Go type. OLM sends such an object with that
-/// version, whatever its manifest says.
+/// Returns the `apiVersion` of a kind that OLM decodes into a Go type. OLM sends such an object
+/// with that version, whatever its manifest says.
 pub fn typed_api_version(kind: &str) -> Option<&'static str> {
     match kind {
         "ConfigMap" | "Secret" | "Service" | "ServiceAccount" => Some("v1"),
@@ -160,8 +161,9 @@ impl<'b> Built<'b> {
         fields::text(&self.object, "metadata.name")
     }
 
-    /// Returns what the server rejects or drops when OLM creates the object. A key in the wrong letter
-    /// case is listed as an unknown field even if OLM reads it; [`Self::meant_key`] tells which those are.
+    /// Returns what the server rejects or drops when OLM creates the object. A key in the wrong
+    /// letter case is listed as an unknown field even if OLM reads it; [`Self::meant_key`] tells
+    /// which those are.
     pub fn violations(&self, kube: KubeVersion) -> Vec<Violation> {
         self.send(kube).violations
     }
@@ -174,7 +176,8 @@ impl<'b> Built<'b> {
         builtin::immutable_changes(&old.send(kube).object, &self.send(kube).object, kube)
     }
 
-    /// If the violation is about a key in the wrong letter case, returns the field that OLM reads it as.
+    /// If the violation is about a key in the wrong letter case, returns the field that OLM reads
+    /// it as.
     pub fn meant_key<'v>(&self, violation: &'v Violation) -> Option<&'v str> {
         // Letter case is ignored only where OLM decodes the object into a Go type.
         if violation.kind != ViolationKind::UnknownField || typed_api_version(self.kind()).is_none()
@@ -188,8 +191,8 @@ impl<'b> Built<'b> {
         suggestion.filter(|meant| meant != key && meant.eq_ignore_ascii_case(key))
     }
 
-    /// Corrects the letter case of keys as OLM's decoder does, and validates the result. Validation does
-    /// not look below an unknown key, so each round corrects one more level.
+    /// Corrects the letter case of keys as OLM's decoder does, and validates the result. Validation
+    /// does not look below an unknown key, so each round corrects one more level.
     fn send(&self, kube: KubeVersion) -> SentObject<'_> {
         let mut object = Cow::Borrowed(&self.object);
         let mut violations = Vec::new();
@@ -211,7 +214,8 @@ impl<'b> Built<'b> {
         }
     }
 
-    /// Renames the key that the violation is about, if only its letter case is wrong. Returns whether it did.
+    /// Renames the key that the violation is about, if only its letter case is wrong. Returns
+    /// whether it did.
     fn correct_key(&self, object: &mut Cow<'_, Node>, violation: &Violation) -> bool {
         let Some(meant_key) = self.meant_key(violation) else {
             return false;
@@ -219,7 +223,8 @@ impl<'b> Built<'b> {
         let Some(meant_path) = violation.meant() else {
             return false;
         };
-        // If the object has both spellings, the right one wins: Go gets the keys sorted, so it comes last.
+        // If the object has both spellings, the right one wins: Go gets the keys sorted, so it
+        // comes last.
         let (_, missing_steps) = object.descend(&meant_path);
         if missing_steps.is_empty() {
             return false;
@@ -245,7 +250,8 @@ impl<'b> Built<'b> {
         }
     }
 
-    /// Sets the field at `path`, whose keys are joined by dots, and adds the objects on the way to it.
+    /// Sets the field at `path`, whose keys are joined by dots, and adds the objects on the way to
+    /// it.
     fn set(&mut self, path: &str, value: Node) {
         if let Some(field) = tree::get_or_insert(&mut self.object, path) {
             *field = value;

@@ -33,8 +33,8 @@ const CERTIFICATE_VOLUMES: [CertificateVolume; 2] = [
 
 /// Builds a Deployment for each entry of `deployments`, as OLM's `deploymentForSpec` does.
 pub fn deployments(csv: Csv<'_>) -> Vec<Built<'_>> {
-    // OLM copies all of the CSV's annotations to each pod. Only Kubernetes' own are copied here, since
-    // the server reads no others.
+    // OLM copies all of the CSV's annotations to each pod. Only Kubernetes' own are copied here,
+    // since the server reads no others.
     let inherited_annotations: Vec<_> = entries(csv.root, "metadata.annotations")
         .iter()
         .filter(|annotation| annotation.key.contains("kubernetes.io/"))
@@ -103,7 +103,8 @@ fn add_pod_annotation<'b>(deployment: &mut Built<'b>, annotation: &'b Entry) {
         .insert(path, Origin::copied(&annotation.value, ""));
 }
 
-/// OLM sets `OPERATOR_CONDITION_NAME` itself, so the server never sees what the container has for it.
+/// OLM sets `OPERATOR_CONDITION_NAME` itself, so the server never sees what the container has for
+/// it.
 fn override_condition_variable(container: &mut Node) {
     const NAME: &str = "OPERATOR_CONDITION_NAME";
     for variable in tree::items_mut(container, "env") {
@@ -113,8 +114,8 @@ fn override_condition_variable(container: &mut Node) {
     }
 }
 
-/// Adds the volume to a pod, in place of one with the same name, and mounts it in each container. Init
-/// containers get no mount. This mirrors OLM's `addCertVolumeAndVolumeMount`.
+/// Adds the volume to a pod, in place of one with the same name, and mounts it in each container.
+/// Init containers get no mount. This mirrors OLM's `addCertVolumeAndVolumeMount`.
 fn add_certificate_volume(pod: &mut Node, certificate: &CertificateVolume) {
     let volume = map([
         ("name", certificate.name.into()),
@@ -132,7 +133,8 @@ fn add_certificate_volume(pod: &mut Node, certificate: &CertificateVolume) {
     }
 }
 
-/// Mounts the volume in a container. A mount that has its name stays, and one at its path is replaced.
+/// Mounts the volume in a container. A mount that has its name stays, and one at its path is
+/// replaced.
 fn mount_certificate(container: &mut Node, certificate: &CertificateVolume) {
     let mount = map([
         ("name", certificate.name.into()),
@@ -150,8 +152,8 @@ fn mount_certificate(container: &mut Node, certificate: &CertificateVolume) {
     tree::append(container, "volumeMounts", mount);
 }
 
-/// Builds the ServiceAccounts, Roles and ClusterRoles of OLM's `RBACForClusterServiceVersion`. The bindings
-/// are left out, since they hold only the names of an account and a role.
+/// Builds the ServiceAccounts, Roles and ClusterRoles of OLM's `RBACForClusterServiceVersion`. The
+/// bindings are left out, since they hold only the names of an account and a role.
 pub fn accounts_and_roles(csv: Csv<'_>) -> Vec<Built<'_>> {
     let mut objects = Vec::new();
     let mut account_names = HashSet::new();

@@ -4,7 +4,8 @@ use std::mem;
 
 use crdvet_yaml::{Node, Step, Value};
 
-/// Parses keys and indexes that are joined by dots, such as `spec.ports.0`. An empty path has no steps.
+/// Parses keys and indexes that are joined by dots, such as `spec.ports.0`. An empty path has no
+/// steps.
 pub fn steps(path: &str) -> Vec<Step> {
     path.split_terminator('.')
         .map(|part| match part.parse() {
@@ -39,7 +40,8 @@ pub fn items_mut<'n>(object: &'n mut Node, key: &str) -> &'n mut [Node] {
     }
 }
 
-/// Appends an item to the list under a key. A value that is missing or is no list becomes a new list.
+/// Appends an item to the list under a key. A value that is missing or is no list becomes a new
+/// list.
 pub fn append(object: &mut Node, key: &str, item: Node) {
     let Some(child) = get_or_insert(object, key) else {
         return;
@@ -51,8 +53,8 @@ pub fn append(object: &mut Node, key: &str, item: Node) {
     }
 }
 
-/// Returns the value at `path`, whose keys are joined by dots. A missing value is added as null, along with
-/// the objects on the way to it. Returns `None` if a value on the way is not an object.
+/// Returns the value at `path`, whose keys are joined by dots. A missing value is added as null,
+/// along with the objects on the way to it. Returns `None` if a value on the way is not an object.
 pub fn get_or_insert<'n>(root: &'n mut Node, path: &str) -> Option<&'n mut Node> {
     let mut node = root;
     for key in path.split('.') {

@@ -1,4 +1,5 @@
-//! Builds the CSV's webhook configurations, and the Services in front of its webhooks and APIServices.
+//! Builds the CSV's webhook configurations, and the Services in front of its webhooks and
+//! APIServices.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -21,8 +22,8 @@ const NAME_LABEL: Derivation = Derivation {
     help: "write a name of at most 63 characters, like `vwidget.example.com`",
 };
 
-/// The fields that OLM copies from the CSV's entry to an admission webhook. A validating webhook has no
-/// `reinvocationPolicy`, but copying it does no harm: the server drops it, as OLM does.
+/// The fields that OLM copies from the CSV's entry to an admission webhook. A validating webhook
+/// has no `reinvocationPolicy`, but copying it does no harm: the server drops it, as OLM does.
 const COPIED_FIELDS: [&str; 8] = [
     "admissionReviewVersions",
     "failurePolicy",
@@ -156,8 +157,9 @@ fn admission_webhook<'b>(entry: &'b Node, kind: &str) -> Built<'b> {
     built
 }
 
-/// Builds a validating webhook that stands in for a conversion webhook. OLM writes the real one into each
-/// CRD, where the server demands the same of its path and review versions as of an admission webhook's.
+/// Builds a validating webhook that stands in for a conversion webhook. OLM writes the real one
+/// into each CRD, where the server demands the same of its path and review versions as of an
+/// admission webhook's.
 fn conversion_webhook(entry: &Node) -> Option<Built<'_>> {
     let first_crd = items(entry, "conversionCRDs").first()?.text();
     let review_versions = field(entry, "admissionReviewVersions")?;

@@ -46,8 +46,9 @@ fn prefix_of_name(folder_name: &str) -> String {
     format!("{}/", folder_name.trim_end_matches('/'))
 }
 
-/// Reads the bundle in a folder or an image, and adds what the pull has to say to `notes`. An image's files are
-/// named under the image, since another bundle of the run has files of the same names.
+/// Reads the bundle in a folder or an image, and adds what the pull has to say to `notes`. An
+/// image's files are named under the image, since another bundle of the run has files of the same
+/// names.
 pub fn open(
     source: &dyn Source,
     remote: &dyn Remote,
@@ -66,7 +67,8 @@ pub fn open(
     from_folder(source, path, None)
 }
 
-/// The names of the bundle's files will start with `prefix`. `name` is empty if the run has no other image.
+/// The names of the bundle's files will start with `prefix`. `name` is empty if the run has no
+/// other image.
 pub fn from_image(prefix: &str, name: &str, image: &Image) -> Result<Bundle, Failure> {
     let files = Memory::borrowed(&image.files).named_under(prefix.to_owned());
     let mut bundle = BundleReader::new(&files, name).read(Path::new("."), None)?;
@@ -94,7 +96,8 @@ pub fn from_image(prefix: &str, name: &str, image: &Image) -> Result<Bundle, Fai
 
 /// A part that the folder lacks is no failure here, because the rules report it.
 ///
-/// An operator's releases have many files in common. One that `similar` has too is not parsed again.
+/// An operator's releases have many files in common. One that `similar` has too is not parsed
+/// again.
 pub fn from_folder(
     source: &dyn Source,
     path: &Path,
@@ -195,7 +198,8 @@ impl<'r> BundleReader<'r> {
     }
 }
 
-/// Returns the Dockerfile in the folder, or one beside it that copies from it, as `operator-sdk` lays them out.
+/// Returns the Dockerfile in the folder, or one beside it that copies from it, as `operator-sdk`
+/// lays them out.
 fn find_dockerfile(source: &dyn Source, folder: &Path) -> Option<File> {
     if let Some(inside) = read_if_file(source, &folder.join(DOCKERFILE)) {
         return Some(inside);
@@ -232,7 +236,8 @@ pub fn read_csv_only(source: &dyn Source, folder: &Path) -> Bundle {
     }
 }
 
-/// Parses the files of a folder that have the word in them, and passes over all that cannot be read.
+/// Parses the files of a folder that have the word in them, and passes over all that cannot be
+/// read.
 fn read_files_with(source: &dyn Source, folder: &Path, word: &str) -> Folder {
     let mut files = Vec::new();
     for entry in source.list(folder).unwrap_or_default() {

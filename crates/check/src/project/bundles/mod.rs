@@ -17,8 +17,8 @@ use crdvet_base::source::{self, Source};
 
 const DOCKERFILE: &str = "bundle.Dockerfile";
 
-/// A bundle may lack one of its two folders. Many a `manifests/` is not a bundle's, though, so that one alone counts
-/// only with a CSV in it.
+/// A bundle may lack one of its two folders. Many a `manifests/` is not a bundle's, though, so that
+/// one alone counts only with a CSV in it.
 pub fn is_bundle(source: &dyn Source, folder: &Path) -> bool {
     let has_annotations = has_entry(source, &folder.join(METADATA), |name| {
         matches!(name, "annotations.yaml" | "annotations.yml")
@@ -26,15 +26,16 @@ pub fn is_bundle(source: &dyn Source, folder: &Path) -> bool {
     has_annotations || holds_csv(source, &folder.join(MANIFESTS))
 }
 
-/// Whether a folder that nobody named as a bundle is surely meant as one. A CSV in a `manifests/` does not show that,
-/// since OLM's older package format has such folders too.
+/// Whether a folder that nobody named as a bundle is surely meant as one. A CSV in a `manifests/`
+/// does not show that, since OLM's older package format has such folders too.
 pub fn is_meant_as_bundle(source: &dyn Source, folder: &Path) -> bool {
     source.is_folder(&folder.join(METADATA))
         || source.is_file(&folder.join(DOCKERFILE))
         || source::absolute(folder).ends_with("bundle")
 }
 
-/// Whether the folder has a CSV that is to be installed. One with a kustomization beside it is only a base.
+/// Whether the folder has a CSV that is to be installed. One with a kustomization beside it is only
+/// a base.
 pub fn holds_csv(source: &dyn Source, folder: &Path) -> bool {
     has_entry(source, folder, |name| {
         name.contains("clusterserviceversion.") || name.contains(".csv.")

@@ -32,8 +32,8 @@ fn files_in(source: &dyn Source, folder: &Path) -> Vec<PathBuf> {
     files.map(|entry| folder.join(entry.name)).collect()
 }
 
-/// For a repository with a folder for each release, returns the bundle beside this one that its CSV replaces, or
-/// else the one with the highest version below its own.
+/// For a repository with a folder for each release, returns the bundle beside this one that its CSV
+/// replaces, or else the one with the highest version below its own.
 pub fn find_earlier_release(source: &dyn Source, folder: &Path) -> Option<PathBuf> {
     let bundle = read_csv_only(source, folder);
     let csv = bundle.csv()?;

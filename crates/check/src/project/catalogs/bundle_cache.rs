@@ -16,14 +16,15 @@ use crdvet_base::source::Source;
 /// A bundle that a catalog lists.
 pub struct ListedBundle {
     pub bundle: Bundle,
-    /// Whether it was read from a folder of `--bundles`. Otherwise it was encoded in the catalog, where a user cannot
-    /// open its files.
+    /// Whether it was read from a folder of `--bundles`. Otherwise it was encoded in the catalog,
+    /// where a user cannot open its files.
     pub is_in_folder: bool,
     release: OnceCell<Release>,
 }
 
 impl ListedBundle {
-    /// Returns the bundle as one side of a comparison. Many edges may lead to it, and they share this.
+    /// Returns the bundle as one side of a comparison. Many edges may lead to it, and they share
+    /// this.
     pub fn release(&self) -> &Release {
         self.release
             .get_or_init(|| Release::of_bundle(&self.bundle))
@@ -66,7 +67,8 @@ impl<'c> BundleCache<'c> {
         *self.uses_left.entry(name).or_default() += 1;
     }
 
-    /// Returns the bundle, if a folder or the catalog has it. A folder that cannot be read is a failure in `out`.
+    /// Returns the bundle, if a folder or the catalog has it. A folder that cannot be read is a
+    /// failure in `out`.
     pub fn take(&mut self, name: &'c str, out: &mut Outcome) -> Option<Rc<ListedBundle>> {
         let bundle = match self.kept.remove(name) {
             Some(kept) => kept,

@@ -18,7 +18,8 @@ use crdvet_base::limits::BUNDLE_VALUES;
 use crdvet_base::source::Source;
 use crdvet_yaml::File;
 
-/// Returns the bundle in a blob's `olm.bundle.object` properties, if it has any and they are within the limit.
+/// Returns the bundle in a blob's `olm.bundle.object` properties, if it has any and they are within
+/// the limit.
 ///
 /// Most objects are those of the neighbouring version, so the trees of `similar` are used again.
 pub fn unpack(
@@ -102,8 +103,8 @@ impl BundleFolders {
         Ok(Self { by_package })
     }
 
-    /// Returns the folder of each of the package's bundles that has one. It is found by its CSV's name or, where the
-    /// catalog has renamed the bundle, by its version.
+    /// Returns the folder of each of the package's bundles that has one. It is found by its CSV's
+    /// name or, where the catalog has renamed the bundle, by its version.
     pub fn of_package<'p>(
         &self,
         source: &dyn Source,

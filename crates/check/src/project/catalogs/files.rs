@@ -75,8 +75,8 @@ pub fn list(
     files
 }
 
-/// Unlike git, opm lets the last pattern that matches a file or a folder above it decide, so `!` can bring back a
-/// file from an ignored folder. That takes a matcher for each line.
+/// Unlike git, opm lets the last pattern that matches a file or a folder above it decide, so `!`
+/// can bring back a file from an ignored folder. That takes a matcher for each line.
 fn is_ignored(patterns_by_folder: &HashMap<PathBuf, Vec<Gitignore>>, file: &Path) -> bool {
     for folder in file.ancestors() {
         let (Some(patterns), Ok(below)) =

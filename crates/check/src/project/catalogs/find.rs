@@ -74,8 +74,8 @@ fn named_roots(
     roots_in(source, path, out)
 }
 
-/// Whether the folder has Kubernetes objects in it, and no blob of a catalog. Such a folder was named by mistake, and
-/// opm's verdict on it would be an error for each file.
+/// Whether the folder has Kubernetes objects in it, and no blob of a catalog. Such a folder was
+/// named by mistake, and opm's verdict on it would be an error for each file.
 fn holds_objects_and_no_catalog(source: &dyn Source, folder: &Path) -> bool {
     let mut has_blobs = false;
     let mut has_objects = false;
@@ -90,7 +90,8 @@ fn holds_objects_and_no_catalog(source: &dyn Source, folder: &Path) -> bool {
     has_objects && !has_blobs
 }
 
-/// Returns the path itself, unless it has a folder for each OpenShift version. Then each of those is a catalog.
+/// Returns the path itself, unless it has a folder for each OpenShift version. Then each of those
+/// is a catalog.
 pub fn roots_in(
     source: &dyn Source,
     path: &Path,

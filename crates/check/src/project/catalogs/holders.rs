@@ -13,7 +13,8 @@ use crdvet_yaml::Content;
 /// A file's first blob names its schema within so many bytes.
 const START_BYTES: usize = 8 << 20;
 
-/// Whether the folder is named for an OpenShift version, as in `v4.16`. A package's name has no dot.
+/// Whether the folder is named for an OpenShift version, as in `v4.16`. A package's name has no
+/// dot.
 pub fn is_version_folder(folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
     let Some((major, minor)) = name.strip_prefix('v').unwrap_or(&name).split_once('.') else {
@@ -37,7 +38,8 @@ pub fn is_catalog_file(source: &dyn Source, file: &Path) -> bool {
 
 pub struct CatalogFinder<'s> {
     source: &'s dyn Source,
-    /// Only the folders below this one can be catalogs. It is the repository, which holds much else.
+    /// Only the folders below this one can be catalogs. It is the repository, which holds much
+    /// else.
     top: PathBuf,
     /// Whether a folder counts as a catalog even if it holds other files, which are then errors.
     trusts_folder_names: bool,
@@ -46,7 +48,8 @@ pub struct CatalogFinder<'s> {
 }
 
 impl<'s> CatalogFinder<'s> {
-    /// Whoever has set up the catalog hook has said that the repository has a catalog, so a folder's name is enough.
+    /// Whoever has set up the catalog hook has said that the repository has a catalog, so a
+    /// folder's name is enough.
     pub fn for_hook(source: &'s dyn Source) -> Self {
         Self {
             trusts_folder_names: true,
@@ -129,8 +132,8 @@ impl<'s> CatalogFinder<'s> {
             .any(|file| declares_package(self.source, file))
     }
 
-    /// Whether a folder in `root` has a catalog file. One in `root` itself does not count, because a catalog's
-    /// template often lies beside the catalog, in a folder of a like name.
+    /// Whether a folder in `root` has a catalog file. One in `root` itself does not count, because
+    /// a catalog's template often lies beside the catalog, in a folder of a like name.
     fn has_packages(&mut self, root: &Path) -> bool {
         let source = self.source;
         *self.has_packages.entry(root.to_owned()).or_insert_with(|| {
@@ -141,7 +144,8 @@ impl<'s> CatalogFinder<'s> {
         })
     }
 
-    /// Whether the folder itself has files that opm would reject, and no `.indexignore` that might name them.
+    /// Whether the folder itself has files that opm would reject, and no `.indexignore` that might
+    /// name them.
     fn has_other_files(&mut self, folder: &Path) -> bool {
         let source = self.source;
         *self

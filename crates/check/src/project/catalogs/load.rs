@@ -21,7 +21,8 @@ use crdvet_yaml::{
     Batch, Cause, Content, Document, File, PieceStart, Pieces, RawPiece, Span, SyntaxError,
 };
 
-/// Each package may read a piece of a very large file again. A piece with more packages stays in memory.
+/// Each package may read a piece of a very large file again. A piece with more packages stays in
+/// memory.
 const PACKAGES_THAT_REREAD_A_PIECE: usize = 16;
 
 /// A catalog's model, and what it takes to read its blobs again.
@@ -41,11 +42,13 @@ pub(super) struct StoredPiece {
     pub offset: u64,
     pub length: usize,
     pub start: PieceStart,
-    /// The text is kept if it cannot be read again, or if too many packages would each read it again.
+    /// The text is kept if it cannot be read again, or if too many packages would each read it
+    /// again.
     pub kept_text: Option<Arc<Content>>,
 }
 
-/// What a visitor is shown of a file: a batch of its blobs while they have trees, or flaws of its text.
+/// What a visitor is shown of a file: a batch of its blobs while they have trees, or flaws of its
+/// text.
 pub struct Piece<'f> {
     pub file: &'f File,
     pub blobs: Vec<&'f Document>,
@@ -67,7 +70,8 @@ pub enum Flaw {
 
 type Visit<'v> = &'v (dyn Fn(&Piece<'_>, &mut Outcome) + Sync);
 
-/// Reads the catalog at `root`, which is a folder or the catalog's only file, and shows all of it to `visit`.
+/// Reads the catalog at `root`, which is a folder or the catalog's only file, and shows all of it
+/// to `visit`.
 pub fn load<'s>(
     source: &'s dyn Source,
     root: &Path,
@@ -98,7 +102,8 @@ pub fn load<'s>(
     (loaded, outcome)
 }
 
-/// Reads a catalog for a command that only looks things up. Returns a note if a part could not be read.
+/// Reads a catalog for a command that only looks things up. Returns a note if a part could not be
+/// read.
 pub fn load_unchecked<'s>(
     source: &'s dyn Source,
     root: &Path,
@@ -336,7 +341,8 @@ fn mark_hides_blobs(encoding: &'static Encoding, text: &str) -> bool {
     encoding != UTF_8 || (stream::is_json(text) && !text.contains("\n---"))
 }
 
-/// JSON that does not parse was tried as YAML, whose error would point at the second blob and not at the mistake.
+/// JSON that does not parse was tried as YAML, whose error would point at the second blob and not
+/// at the mistake.
 fn syntax_flaw(error: &SyntaxError, text: &Content) -> Flaw {
     let is_all_lost = error.lost.range() == (0..text.len()) && text.refusal.is_none();
     if is_all_lost && let Some((offset, cause)) = stream::json_fault(text) {

@@ -127,7 +127,8 @@ fn report_no_annotations(bundle: &Bundle, out: &mut Findings) {
         .help(HELP);
 }
 
-/// Returns an annotation's value as the decoder reads it. The decoder turns any scalar into a string.
+/// Returns an annotation's value as the decoder reads it. The decoder turns any scalar into a
+/// string.
 fn decoded_text(value: &Node) -> String {
     if value.is_null() {
         String::new()
@@ -288,7 +289,8 @@ fn check_labels_match(bundle: &Bundle, annotations: &Node, out: &mut Findings) {
     }
 }
 
-/// Returns a value in a form in which neither the order of channels nor the slashes around a folder matter.
+/// Returns a value in a form in which neither the order of channels nor the slashes around a folder
+/// matter.
 fn normalized(value: &str) -> BTreeSet<&str> {
     value
         .split(',')

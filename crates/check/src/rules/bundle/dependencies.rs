@@ -1,7 +1,7 @@
 //! Checks `dependencies.yaml`, `properties.yaml`, and the CSV's `olm.properties`.
 //!
-//! All three are lists of entries with a `type` and a `value`. The validator of `opm` checks the first in
-//! `validateDependencies`.
+//! All three are lists of entries with a `type` and a `value`. The validator of `opm` checks the
+//! first in `validateDependencies`.
 
 mod constraints;
 mod properties;
@@ -63,8 +63,8 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
     }
 }
 
-/// Returns the entries that OLM reads under `key`, which is `dependencies` or `properties`. If OLM skips
-/// the whole list, this reports why and returns no entries.
+/// Returns the entries that OLM reads under `key`, which is `dependencies` or `properties`. If OLM
+/// skips the whole list, this reports why and returns no entries.
 fn read_list<'b>(bundle: &'b Bundle, key: &str, out: &mut Findings) -> &'b [Node] {
     let Some(section) = bundle.metadata_section(key) else {
         // No file has the key, but a file's name may show that it was meant to.
@@ -99,7 +99,8 @@ fn read_list<'b>(bundle: &'b Bundle, key: &str, out: &mut Findings) -> &'b [Node
     list.items()
 }
 
-/// Reports a file that is named for `key` and lacks that list, unless the file is empty or has the other list.
+/// Reports a file that is named for `key` and lacks that list, unless the file is empty or has the
+/// other list.
 fn check_file_without_list(file: &File, key: &str, out: &mut Findings) {
     let Some(BundleObject { root, .. }) = BundleObject::first_of(file) else {
         if let Some(error) = file.errors.first() {

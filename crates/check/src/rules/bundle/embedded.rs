@@ -31,7 +31,8 @@ struct NodeSpans {
 
 impl<'b> EmbeddedJson<'b> {
     pub fn parse(annotation: &'b Node) -> Result<Self, JsonError> {
-        // Our parser accepts YAML too, but the programs that read these annotations accept only JSON.
+        // Our parser accepts YAML too, but the programs that read these annotations accept only
+        // JSON.
         check_is_json(annotation)?;
         let mut parsed = parse(annotation.text());
         if let Some(error) = parsed.errors.pop() {
@@ -53,7 +54,8 @@ impl<'b> EmbeddedJson<'b> {
         })
     }
 
-    /// Turns a place in the JSON tree into one in the annotation. Any other place is returned as it is.
+    /// Turns a place in the JSON tree into one in the annotation. Any other place is returned as it
+    /// is.
     pub fn place_in_annotation(&self, at: impl Into<At>) -> At {
         let at = at.into();
         let Some(spans) = at.node().and_then(|id| self.spans.get(&id)) else {
@@ -92,7 +94,8 @@ fn check_is_json(annotation: &Node) -> Result<(), JsonError> {
     })
 }
 
-/// Records the spans of a node and of all nodes below it. `key` is the span of the key that holds the node.
+/// Records the spans of a node and of all nodes below it. `key` is the span of the key that holds
+/// the node.
 fn collect_spans(node: &Node, key: Option<Span>, spans: &mut HashMap<NodeId, NodeSpans>) {
     // As in a file, a list or an object is shown by its key, or else by its opening bracket.
     let value = if is_collection(node) {

@@ -122,8 +122,9 @@ fn owned_apis(csv: Csv<'_>) -> Vec<OwnedApi<'_>> {
     apis
 }
 
-/// Checks that the examples parse, and that they match the APIs that the CSV owns. Each step runs only if
-/// the one before it found nothing. `misdeclared` is `None` if what the CSV owns is unknown.
+/// Checks that the examples parse, and that they match the APIs that the CSV owns. Each step runs
+/// only if the one before it found nothing. `misdeclared` is `None` if what the CSV owns is
+/// unknown.
 pub fn check(
     subject: &Subject<'_>,
     csv: Csv<'_>,
@@ -306,8 +307,8 @@ pub fn with_crds<'s, 'b>(subject: &'s Subject<'b>) -> Vec<Example<'s, 'b>> {
 }
 
 impl Example<'_, '_> {
-    /// Takes what the resource rules found in the example, and reports it as `example-invalid` at its
-    /// place in the annotation.
+    /// Takes what the resource rules found in the example, and reports it as `example-invalid` at
+    /// its place in the annotation.
     pub fn report(&self, resource_findings: Findings, out: &mut Findings) {
         let mut findings = resource_findings.into_certain();
         // Each version that a CSV owns is expected to have an example, even a deprecated one.
@@ -345,8 +346,8 @@ struct MergedFinding {
     others: usize,
 }
 
-/// Merges the findings about the fields that one object lacks into the first of them, whose help then
-/// names them all. A stub such as `"spec": {}` is one mistake, however many fields it lacks.
+/// Merges the findings about the fields that one object lacks into the first of them, whose help
+/// then names them all. A stub such as `"spec": {}` is one mistake, however many fields it lacks.
 fn merge_missing_fields(findings: Vec<Finding>) -> Vec<MergedFinding> {
     let mut merged: Vec<MergedFinding> = Vec::new();
     let mut position_by_object: HashMap<NodeId, usize> = HashMap::new();

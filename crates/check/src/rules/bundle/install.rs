@@ -53,7 +53,8 @@ pub fn check(csv: Csv<'_>, out: &mut Findings) {
 /// Checks `installModes`, which `operator-sdk` does in `validateInstallModes`.
 fn check_install_modes(csv: Csv<'_>, out: &mut Findings) {
     let modes = csv.install_modes();
-    // An entry that cannot be decoded has been reported, and what it was meant to support is unknown.
+    // An entry that cannot be decoded has been reported, and what it was meant to support is
+    // unknown.
     if modes.iter().any(|mode| out.doubts_within(mode)) {
         return;
     }
@@ -131,11 +132,11 @@ fn check_strategy_name(csv: Csv<'_>, out: &mut Findings) {
     .help("write `deployment`");
 }
 
-/// Reports two entries of `deployments` that have one name and differ. OLM makes one Deployment of them,
-/// and then waits for it to match both.
+/// Reports two entries of `deployments` that have one name and differ. OLM makes one Deployment of
+/// them, and then waits for it to match both.
 fn check_duplicate_deployments(csv: Csv<'_>, out: &mut Findings) {
-    // When OLM has certificates to add, it looks the entries up by name, and so waits only for the last
-    // one. Then they conflict only in the selector, which cannot be updated.
+    // When OLM has certificates to add, it looks the entries up by name, and so waits only for the
+    // last one. Then they conflict only in the selector, which cannot be updated.
     let needs_certificates = !csv.webhooks().is_empty() || !csv.owned_api_services().is_empty();
     let compared_path = if needs_certificates {
         "spec.selector"
@@ -183,8 +184,8 @@ fn check_image(holder: &Node, out: &mut Findings) {
     };
     out.add(&RELATED_IMAGE, place(holder, "image"), message)
         .help("write a name like `example.com/app:1.2` or `example.com/app@sha256:…`");
-    // A doubt keeps the whole Deployment from being validated. So the image is put in doubt only if the
-    // server would reject it too, and the server minds only spaces around it.
+    // A doubt keeps the whole Deployment from being validated. So the image is put in doubt only if
+    // the server would reject it too, and the server minds only spaces around it.
     if let Some(image) = field(holder, "image")
         && image.text().trim() != image.text()
     {
@@ -204,8 +205,8 @@ fn validate_image_name(image: &str) -> Result<(), String> {
         if first_part.ends_with(':') {
             return Err(format!("{} is a URL, not an image's name", code(image)));
         }
-        // Capitals are allowed in a host, and mark the first part as one. `Reference` knows a host only
-        // by a dot or a port, so it is given a name with a dot.
+        // Capitals are allowed in a host, and mark the first part as one. `Reference` knows a host
+        // only by a dot or a port, so it is given a name with a dot.
         if first_part.contains(char::is_uppercase) && !first_part.contains(['.', ':']) {
             if Reference::parse(&format!("{first_part}.test/{path}")).is_err() {
                 return Err(format!("{} is not an image name", code(image)));

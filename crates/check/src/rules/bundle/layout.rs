@@ -98,8 +98,8 @@ fn check_csv_count(bundle: &Bundle, out: &mut Findings) {
     }
 }
 
-/// Whether a manifest that OLM cannot use has one of the lower-case words in its name or its text. That
-/// shows what the file was meant to hold.
+/// Whether a manifest that OLM cannot use has one of the lower-case words in its name or its text.
+/// That shows what the file was meant to hold.
 pub fn unusable_manifest_mentions(bundle: &Bundle, words: &[&str]) -> bool {
     bundle
         .manifests
@@ -157,8 +157,8 @@ fn report_no_kind(object: BundleObject<'_>, out: &mut Findings) {
         .help("give it `apiVersion` and `kind`, or move the file out of `manifests/`");
 }
 
-/// Reports what OLM skips in the file that starts with `first`: duplicate keys, and further documents.
-/// If OLM never gets to `first` itself, that is reported with `severity_if_unread`.
+/// Reports what OLM skips in the file that starts with `first`: duplicate keys, and further
+/// documents. If OLM never gets to `first` itself, that is reported with `severity_if_unread`.
 pub fn check_documents(first: BundleObject<'_>, severity_if_unread: Severity, out: &mut Findings) {
     let file = first.file;
     check_duplicates(first.document, first.root, Some("OLM"), out);

@@ -1,8 +1,8 @@
 //! The rules about OLM bundles. Those about a CRD on its own are in `crd`.
 //!
 //! [`check`] runs the default rules on one bundle, in three stages. A later stage stays quiet about
-//! values that an earlier one has put in doubt. The rules that are off by default are in [`optional`],
-//! and those that compare two bundles are in [`upgrade`].
+//! values that an earlier one has put in doubt. The rules that are off by default are in
+//! [`optional`], and those that compare two bundles are in [`upgrade`].
 
 mod annotations;
 mod dependencies;
@@ -59,8 +59,8 @@ pub static FAMILIES: Families = &[
     optional::olmv1::safety::RULES,
 ];
 
-// The part of a bundle that a rule's `bad` and `good` examples stand for. In the manual, each of these
-// ends the sentence "The examples show …".
+// The part of a bundle that a rule's `bad` and `good` examples stand for. In the manual, each of
+// these ends the sentence "The examples show …".
 pub const CSV: &str = "fields of the CSV of a bundle that owns `widgets.example.com`";
 pub const CONTAINER: &str = "fields of a container in a deployment of the CSV";
 pub const ANNOTATIONS: &str = "entries of `metadata/annotations.yaml`";
@@ -144,7 +144,8 @@ fn check_csv_structure(subject: &Subject<'_>, out: &mut Findings) {
     }
 }
 
-/// Runs the two as one check, because a wrong entry under `owned` explains why an example does not match.
+/// Runs the two as one check, because a wrong entry under `owned` explains why an example does not
+/// match.
 fn check_owned_crds_and_examples(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
     let misdeclared = owned::check(subject, csv, out);
     if out.wants(examples::RULES) {
@@ -152,8 +153,8 @@ fn check_owned_crds_and_examples(subject: &Subject<'_>, csv: Csv<'_>, out: &mut 
     }
 }
 
-/// Returns the place of the value at `path`, whose keys are joined by dots and match in any letter case.
-/// If the value is missing, the place is the last object on the way to it.
+/// Returns the place of the value at `path`, whose keys are joined by dots and match in any letter
+/// case. If the value is missing, the place is the last object on the way to it.
 fn place(object: &Node, path: &str) -> At {
     let steps: Vec<_> = path.split('.').map(Step::from).collect();
     place_of_steps(object, &steps)

@@ -79,8 +79,9 @@ fn is_extra_kind(kind: &str) -> bool {
     is_supported(kind) && kind != CSV_KIND && kind != crd::KIND
 }
 
-/// Builds the objects of built-in kinds that OLM sends to the server, from the CSV and from the manifests.
-/// `with_later_documents` adds those after the first document of a file, which only OLM v1 sends.
+/// Builds the objects of built-in kinds that OLM sends to the server, from the CSV and from the
+/// manifests. `with_later_documents` adds those after the first document of a file, which only OLM
+/// v1 sends.
 pub fn built(bundle: &Bundle, with_later_documents: bool) -> Vec<Built<'_>> {
     let mut objects = bundle.csv().map(built::from_csv).unwrap_or_default();
     objects.extend(extra_objects(bundle).filter_map(Built::from_manifest));
@@ -115,7 +116,8 @@ pub fn check(bundle: &Bundle, out: &mut Findings) {
     }
 }
 
-/// Returns the ServiceAccounts that the CSV's deployments run as, each with the first value that names it.
+/// Returns the ServiceAccounts that the CSV's deployments run as, each with the first value that
+/// names it.
 fn service_accounts_of_csv(bundle: &Bundle) -> HashMap<&str, &Node> {
     let mut accounts = HashMap::new();
     let Some(csv) = bundle.csv() else {
@@ -153,8 +155,8 @@ fn check_service_account_conflict(
         .help("remove this file, or give the account another name");
 }
 
-/// Reports a `resourceVersion`, which the server rejects in a create. `kubectl` clears it first, but OLM
-/// does not.
+/// Reports a `resourceVersion`, which the server rejects in a create. `kubectl` clears it first,
+/// but OLM does not.
 fn check_resource_version(object: BundleObject<'_>, out: &mut Findings) {
     if let Some(version) = fields::at(object.root, "metadata.resourceVersion")
         && let Ok(number) = version.text().parse::<u64>()
@@ -274,8 +276,8 @@ fn report_metadata_violation(root: &Node, violation: &Violation, doubt: Doubt, o
     doubt_field(root, &violation.path, doubt, out);
 }
 
-/// Puts the field at `path`, or its absence, in doubt. The server's rejection of the same field is then
-/// not reported as a second finding.
+/// Puts the field at `path`, or its absence, in doubt. The server's rejection of the same field is
+/// then not reported as a second finding.
 fn doubt_field(root: &Node, path: &Pointer, doubt: Doubt, out: &mut Findings) {
     let (node, missing_steps) = fields::descend(root, path.steps());
     match missing_steps.first() {

@@ -34,8 +34,9 @@ declare_rules! {
     good "manifests/widgets.old.yaml: null";
 }
 
-/// The kinds whose entry under `owned` was reported as wrong or missing. An example of such a kind cannot
-/// match its entry, and that is no second mistake. Letter case is ignored, since it may be what is wrong.
+/// The kinds whose entry under `owned` was reported as wrong or missing. An example of such a kind
+/// cannot match its entry, and that is no second mistake. Letter case is ignored, since it may be
+/// what is wrong.
 #[derive(Default)]
 pub struct MisdeclaredKinds(HashSet<String>);
 
@@ -74,7 +75,8 @@ impl<'b> OwnedEntry<'b> {
 
 /// The bundle's CRDs, by each of the names with which an entry can refer to one.
 ///
-/// A CRD whose own names are wrong is left out. It has been reported, and what it was meant to be is unknown.
+/// A CRD whose own names are wrong is left out. It has been reported, and what it was meant to be
+/// is unknown.
 #[derive(Default)]
 struct CrdLookup<'a> {
     all: Vec<&'a Crd<'a>>,
@@ -111,7 +113,8 @@ impl<'a> CrdLookup<'a> {
         lookup
     }
 
-    /// Returns the CRD that has the entry's name. Of two with that name, one with the entry's version wins.
+    /// Returns the CRD that has the entry's name. Of two with that name, one with the entry's
+    /// version wins.
     fn named_by(&self, entry: &OwnedEntry<'a>) -> Option<&'a Crd<'a>> {
         if let Some(&(crd, _)) = self.by_name_and_version.get(&(entry.name, entry.version)) {
             return Some(crd);
@@ -139,8 +142,8 @@ fn has_consistent_names(crd: &Crd<'_>) -> bool {
         && crd.versions.iter().all(|version| !version.name.is_empty())
 }
 
-/// Runs the rules, and returns the kinds that they found misdeclared. Returns `None` if the CSV is too
-/// broken to tell what it owns.
+/// Runs the rules, and returns the kinds that they found misdeclared. Returns `None` if the CSV is
+/// too broken to tell what it owns.
 pub fn check(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) -> Option<MisdeclaredKinds> {
     let crds = CrdLookup::new(subject);
     check_duplicate_crds(&crds.all, out);
@@ -253,7 +256,8 @@ fn check_entry_kind(entry: &OwnedEntry<'_>, crd: &Crd<'_>, out: &mut Findings) {
         .help(format!("write {}", code(crd.kind)));
 }
 
-/// Checks that `opm` finds the entry's version in the CRD. `version` is the one with that name, if any.
+/// Checks that `opm` finds the entry's version in the CRD. `version` is the one with that name, if
+/// any.
 fn check_entry_version(
     entry: &OwnedEntry<'_>,
     crd: &Crd<'_>,

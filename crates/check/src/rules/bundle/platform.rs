@@ -44,13 +44,15 @@ pub struct OldestServer<'b> {
 }
 
 /// Returns the release at which the search for the [`OldestServer`] starts, or `None` if the bundle
-/// promises none. Releases from before CEL rules are not tried, since they drop a rule and reject none.
+/// promises none. Releases from before CEL rules are not tried, since they drop a rule and reject
+/// none.
 pub fn first_to_try(bundle: &Bundle) -> Option<KubeVersion> {
     let promise = promise::strictest(bundle)?;
     Some(promise.oldest.max(Feature::ValidationRules.since()))
 }
 
-/// Whether the CRD is worth trying on older releases: the target accepts it, and it may have CEL rules.
+/// Whether the CRD is worth trying on older releases: the target accepts it, and it may have CEL
+/// rules.
 pub fn may_need_newer(crd: &BundledCrd<'_>) -> bool {
     !crd.is_broken && crd.model.api == Api::V1 && crd.file.text.contains("x-kubernetes-validations")
 }

@@ -1,6 +1,7 @@
 //! Finds the oldest Kubernetes release that a bundle promises to work on.
 //!
-//! A bundle can say that in two places: the CSV's `minKubeVersion`, and `com.redhat.openshift.versions`.
+//! A bundle can say that in two places: the CSV's `minKubeVersion`, and
+//! `com.redhat.openshift.versions`.
 
 use crate::bundle::fields::at;
 use crate::bundle::openshift::{self, ReleaseRange};
@@ -29,10 +30,11 @@ pub fn strictest(bundle: &Bundle) -> Option<Promise> {
         .max_by_key(|promise| promise.oldest)
 }
 
-/// Returns the promise, if any, that leaves no cluster for an API whose last release is `last_served`.
+/// Returns the promise, if any, that leaves no cluster for an API whose last release is
+/// `last_served`.
 ///
-/// `minKubeVersion` is not looked at here. It makes a removed API an error only through the optional rule
-/// `removed-api`, as it does in `operator-sdk`.
+/// `minKubeVersion` is not looked at here. It makes a removed API an error only through the
+/// optional rule `removed-api`, as it does in `operator-sdk`.
 pub fn starting_after(bundle: &Bundle, last_served: KubeVersion) -> Option<Promise> {
     from_openshift_versions(bundle).filter(|promise| promise.oldest > last_served)
 }
@@ -47,8 +49,8 @@ pub fn from_min_kube_version(csv: Csv<'_>) -> Option<Promise> {
     })
 }
 
-/// Reads `com.redhat.openshift.versions` from the annotations, or else from the label of the image or the
-/// Dockerfile. `label-mismatch` reports a label that differs from the annotation.
+/// Reads `com.redhat.openshift.versions` from the annotations, or else from the label of the image
+/// or the Dockerfile. `label-mismatch` reports a label that differs from the annotation.
 fn from_openshift_versions(bundle: &Bundle) -> Option<Promise> {
     if let Some(annotation) = bundle.annotation(openshift::VERSIONS) {
         return from_openshift_range(&annotation.unquoted(), annotation.into());

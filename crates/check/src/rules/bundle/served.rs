@@ -1,4 +1,5 @@
-//! Checks that the target Kubernetes serves the APIs that the bundle needs, and meets its `minKubeVersion`.
+//! Checks that the target Kubernetes serves the APIs that the bundle needs, and meets its
+//! `minKubeVersion`.
 
 use super::platform::MIN_KUBE_VERSION;
 use super::promise::{self, Promise};
@@ -43,7 +44,8 @@ pub fn check(bundle: &Bundle, context: Context, out: &mut Findings) {
     check_min_kube_version(csv, context, out);
 }
 
-/// For a built-in kind that OLM sends with the `apiVersion` of its manifest, returns today's `apiVersion`.
+/// For a built-in kind that OLM sends with the `apiVersion` of its manifest, returns today's
+/// `apiVersion`.
 fn current_api_version(kind: &str) -> Option<&'static str> {
     match kind {
         "NetworkPolicy" => Some("networking.k8s.io/v1"),
@@ -111,7 +113,8 @@ fn check_served(bundle: &Bundle, api: UsedApi<'_>, context: Context, out: &mut F
         let help = format!(
             "move to the API's current version, or support only Kubernetes {last} and earlier"
         );
-        // The target makes no difference if the bundle is offered to no cluster that serves the API.
+        // The target makes no difference if the bundle is offered to no cluster that serves the
+        // API.
         if let Some(Promise { key, oldest, .. }) = promise::starting_after(bundle, last) {
             let note = format!(
                 "no cluster can install this bundle: `{key}` asks for Kubernetes {oldest} or later"

@@ -72,7 +72,7 @@ fn check_repeats(built: &[Built<'_>], kube: KubeVersion, out: &mut Findings) {
     let mut seen = HashMap::new();
     for later in built
         .iter()
-        .filter(|it| it.source == Source::Manifest && !it.name().is_empty())
+        .filter(|object| object.source == Source::Manifest && !object.name().is_empty())
     {
         let Some(earlier) = seen.insert((later.kind(), later.name()), later) else {
             continue;
@@ -95,7 +95,8 @@ fn check_repeats(built: &[Built<'_>], kube: KubeVersion, out: &mut Findings) {
     }
 }
 
-/// The version nearest to the target that serves the object. Another rule reports that the target does not.
+/// The version nearest to the target that serves the object. Another rule reports that the target
+/// does not.
 pub fn serving(built: &Built<'_>, target: KubeVersion) -> KubeVersion {
     builtin::served(built.api_version(), built.kind()).map_or(target, |served| {
         target

@@ -92,7 +92,7 @@ pub fn check(csv: Csv<'_>, out: &mut Findings) {
     for entry in fields::at(csv.root, "metadata.annotations").map_or(&[][..], Node::entries) {
         if let Some(meant) = CASE_SENSITIVE
             .iter()
-            .find(|it| it.eq_ignore_ascii_case(&entry.key) && entry.key != **it)
+            .find(|known| known.eq_ignore_ascii_case(&entry.key) && entry.key != **known)
         {
             out.add(
                 &CSV_ANNOTATION_CASE,

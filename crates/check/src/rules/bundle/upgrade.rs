@@ -1,4 +1,5 @@
-//! Finds what keeps OLM from replacing one bundle with the next. Changes to CRDs are left to `diff`.
+//! Finds what keeps OLM from replacing one bundle with the next. Changes to CRDs are left to
+//! `diff`.
 
 use std::collections::HashMap;
 
@@ -11,7 +12,8 @@ use crate::finding::{Findings, Severity, declare_rules};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{code, series};
 
-/// What the examples of these rules stand for. In the manual, it ends the sentence "The examples show …".
+/// What the examples of these rules stand for. In the manual, it ends the sentence "The examples
+/// show …".
 pub const NEXT: &str =
     "changes to the files of a bundle since `widget.v1.0.0`, which is given with `--previous`";
 
@@ -91,8 +93,8 @@ fn check_version_and_name(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
     }
 }
 
-/// Returns the text by which a catalog tells versions apart (`validateUniqueBundleVersions` in `opm`).
-/// Build metadata and `release` are part of it.
+/// Returns the text by which a catalog tells versions apart (`validateUniqueBundleVersions` in
+/// `opm`). Build metadata and `release` are part of it.
 fn version_in_catalog(csv: Csv<'_>) -> String {
     let version = text(csv.root, "spec.version");
     let release = text(csv.root, "spec.release");
@@ -136,7 +138,8 @@ fn check_install_modes(old: Csv<'_>, new: Csv<'_>, out: &mut Findings) {
     .help("keep supporting it, or tell users to change their OperatorGroup when they upgrade");
 }
 
-/// Checks each object that has the same kind and name in both bundles, since OLM updates it in place.
+/// Checks each object that has the same kind and name in both bundles, since OLM updates it in
+/// place.
 fn check_updated_objects(old: &Bundle, new: &Bundle, kube: KubeVersion, out: &mut Findings) {
     let old_objects = objects_with_fixed_names(old);
     let old_by_name: HashMap<_, _> = old_objects
@@ -153,8 +156,8 @@ fn check_updated_objects(old: &Bundle, new: &Bundle, kube: KubeVersion, out: &mu
     }
 }
 
-/// Builds the CSV's Deployments and the manifests. The CSV's roles and webhook configurations are left
-/// out, since OLM gives them new names in each release.
+/// Builds the CSV's Deployments and the manifests. The CSV's roles and webhook configurations are
+/// left out, since OLM gives them new names in each release.
 fn objects_with_fixed_names(bundle: &Bundle) -> Vec<Built<'_>> {
     let mut built = bundle.csv().map(built::deployments).unwrap_or_default();
     built.extend(objects::extra_objects(bundle).filter_map(Built::from_manifest));

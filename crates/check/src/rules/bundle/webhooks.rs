@@ -42,7 +42,8 @@ fn check_deployments_exist(csv: Csv<'_>, ports: &[ServicePort<'_>], out: &mut Fi
         .map(|deployment| text(deployment, "name"))
         .collect();
     let known_names: HashSet<_> = names.iter().copied().collect();
-    // A missing list or a Deployment with no name is reported elsewhere, and may be what an entry means.
+    // A missing list or a Deployment with no name is reported elsewhere, and may be what an entry
+    // means.
     if known_names.contains("") || at(csv.root, "spec.install.spec.deployments").is_none() {
         return;
     }
@@ -94,8 +95,8 @@ fn check_ports(subject: &Subject<'_>, ports: &[ServicePort<'_>], out: &mut Findi
     }
 }
 
-/// Checks a Service under `manifests/` that has the name of one that OLM creates. OLM merges their ports,
-/// and a Service with several ports must name each.
+/// Checks a Service under `manifests/` that has the name of one that OLM creates. OLM merges their
+/// ports, and a Service with several ports must name each.
 fn check_merged_service(
     service: BundleObject<'_>,
     ports_by_deployment: &PortsByDeployment<'_>,
@@ -159,7 +160,8 @@ fn check_webhooks(subject: &Subject<'_>, csv: Csv<'_>, out: &mut Findings) {
     }
 }
 
-/// Describes the first thing that a webhook's rule may not intercept, after OLM's `ValidWebhookRules`.
+/// Describes the first thing that a webhook's rule may not intercept, after OLM's
+/// `ValidWebhookRules`.
 fn forbidden_target(rule: &Node) -> Option<&'static str> {
     let intercepts_configurations = strings(rule, "resources").any(|resource| {
         matches!(
@@ -177,8 +179,8 @@ fn forbidden_target(rule: &Node) -> Option<&'static str> {
     })
 }
 
-/// Checks `conversionCRDs`, as OLM's `createOrUpdateConversionWebhook` does. `unpruned_crds` has the roots
-/// of the CRDs that preserve unknown fields, by name.
+/// Checks `conversionCRDs`, as OLM's `createOrUpdateConversionWebhook` does. `unpruned_crds` has
+/// the roots of the CRDs that preserve unknown fields, by name.
 fn check_converted_crds(
     webhook: &Node,
     owned_crds: &HashSet<&str>,

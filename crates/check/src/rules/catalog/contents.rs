@@ -83,7 +83,8 @@ pub fn check_bundle_blob(
     }
 }
 
-/// Names the APIs that the CSV has under `side`, which is `owned` or `required`, and the catalog lacks.
+/// Names the APIs that the CSV has under `side`, which is `owned` or `required`, and the catalog
+/// lacks.
 fn unlisted_apis(csv: Csv<'_>, side: &str, listed: &HashSet<&Api>) -> Option<String> {
     let mut apis = Vec::new();
     for crd in fields::items(csv.root, &format!("spec.customresourcedefinitions.{side}")) {
@@ -179,7 +180,8 @@ fn falls_short(
     graph.is_older(source, target) && successor.is_none_or(|next| graph.is_older(next, target))
 }
 
-/// Compares the edges of the entry at `position` with those of its CSV. `successors` are the graph's.
+/// Compares the edges of the entry at `position` with those of its CSV. `successors` are the
+/// graph's.
 pub fn check_edges(
     graph: &Graph<'_>,
     successors: &[Option<usize>],

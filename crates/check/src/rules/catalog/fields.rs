@@ -36,8 +36,8 @@ declare_rules! {
     good "schema: olm.channel\nname: fast\nentries:\n- {name: lamp.v1.2.0, skipRange: '>=1.0.0 <1.2.0'}";
 }
 
-/// Returns the value under a key, or reports that it is missing or empty. `owner` is what the message
-/// calls the object.
+/// Returns the value under a key, or reports that it is missing or empty. `owner` is what the
+/// message calls the object.
 pub fn require<'a>(
     object: &'a Node,
     owner: &str,

@@ -95,7 +95,8 @@ fn first_line(file: &File) -> At {
     in_file(file, Span::from(0..length))
 }
 
-/// Checks what opm reads of every blob. Returns whether it gets as far as decoding the blob by its schema.
+/// Checks what opm reads of every blob. Returns whether it gets as far as decoding the blob by its
+/// schema.
 pub fn check_blob(root: &Node, out: &mut Findings) -> bool {
     let mark = out.mark();
     if root.as_map().is_none() {

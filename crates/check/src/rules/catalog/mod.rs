@@ -1,4 +1,5 @@
-//! The rules about file-based catalogs: first those about one blob, then those about a package's blobs.
+//! The rules about file-based catalogs: first those about one blob, then those about a package's
+//! blobs.
 
 mod advice;
 mod bundles;

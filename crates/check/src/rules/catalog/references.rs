@@ -273,8 +273,8 @@ fn check_entries(subject: &PackageSubject<'_>, out: &mut Findings) {
         }
     }
 
-    // With no channel at all, the missing default channel was reported, and a channel that could not
-    // be read may list any bundle.
+    // With no channel at all, the missing default channel was reported, and a channel that could
+    // not be read may list any bundle.
     if package.channels.is_empty() || package.channels.iter().any(|channel| !channel.is_readable) {
         return;
     }

@@ -65,7 +65,8 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
     let proposal = propose(&charges, root, sites.kube);
     report_expressions(&over_budget, &proposal, out);
 
-    // The total is a mistake of its own only if the help for the expressions above would not fix change.
+    // The total is a mistake of its own only if the help for the expressions above would not fix
+    // change.
     let mut fixed = HashSet::new();
     for priced in &over_budget {
         if proposal.cost(priced.position).is_some() {

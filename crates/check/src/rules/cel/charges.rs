@@ -67,7 +67,8 @@ pub fn charges<'c, 's, 'a>(sites: &'c Sites<'s, 'a>) -> Vec<Charge<'c, 's, 'a>> 
 }
 
 impl<'s, 'a> Charge<'_, 's, 'a> {
-    /// Returns the lists and maps that multiply its runs. The server counts a `messageExpression` once.
+    /// Returns the lists and maps that multiply its runs. The server counts a `messageExpression`
+    /// once.
     fn containers(&self) -> &[&'s Schema<'a>] {
         if self.key == "rule" {
             &self.site.containers

@@ -119,7 +119,8 @@ fn check_field_path(rule: &Rule<'_>, site: &RuleSite<'_, '_>, out: &mut Findings
         .help(help);
 }
 
-/// Tries the usual slips: no leading dot, a leading `self`, a path from the root, and white space at the ends.
+/// Tries the usual slips: no leading dot, a leading `self`, a path from the root, and white space
+/// at the ends.
 fn repair_field_path(path: &str, site: &RuleSite<'_, '_>) -> Option<String> {
     let with_dot = format!(".{path}");
     let path_of_rule = format!(".{}", site.path);

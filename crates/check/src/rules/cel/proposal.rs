@@ -1,7 +1,8 @@
-//! Finds bounds under which a whole schema is within budget. Each step is checked with the estimator.
+//! Finds bounds under which a whole schema is within budget. Each step is checked with the
+//! estimator.
 //!
-//! The search first gives all fields the most generous of some usual bounds that fits. It then drops each bound that
-//! turns out not to be needed, and raises the rest as far as they go.
+//! The search first gives all fields the most generous of some usual bounds that fits. It then
+//! drops each bound that turns out not to be needed, and raises the rest as far as they go.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -38,9 +39,11 @@ const USUAL_BOUNDS: [UsualBounds; 13] = [
     usual(2, 16),
     usual(1, 1),
 ];
-/// This many of those are tried for the unbounded fields alone, before a bound that the author wrote is lowered.
+/// This many of those are tried for the unbounded fields alone, before a bound that the author
+/// wrote is lowered.
 const TRIES_BEFORE_LOWERING: usize = 9;
-/// How many bytes of expressions are estimated in one search. Past that, bounds stay tighter than they need be.
+/// How many bytes of expressions are estimated in one search. Past that, bounds stay tighter than
+/// they need be.
 const MAX_ESTIMATED_BYTES: usize = 5_000_000;
 
 /// A bound to add or to lower.
@@ -123,7 +126,8 @@ pub fn propose<'s, 'a>(
         };
     }
 
-    // A bound that was written, or that bears only on cheap rules, has the first claim to stay as it is.
+    // A bound that was written, or that bears only on cheap rules, has the first claim to stay as
+    // it is.
     let present_costs: Vec<u64> = charges
         .iter()
         .map(|charge| charge.cost(&Limits::new()).total())
@@ -159,7 +163,8 @@ pub fn propose<'s, 'a>(
     }
 }
 
-/// Returns a change for each schema whose bound bears on a charge, in the order written. It has no limit yet.
+/// Returns a change for each schema whose bound bears on a charge, in the order written. It has no
+/// limit yet.
 fn find_candidates<'s, 'a>(
     charges: &[Charge<'_, 's, 'a>],
     root: &Schema<'a>,
@@ -204,7 +209,8 @@ fn find_candidates<'s, 'a>(
     candidates
 }
 
-/// Records the largest part of the schema's default and `enum` that each schema at or below it has to accept.
+/// Records the largest part of the schema's default and `enum` that each schema at or below it has
+/// to accept.
 fn note_sizes_of_values(schema: &Schema<'_>, sizes: &mut Limits) {
     for value in schema.default.into_iter().chain(schema.enum_values) {
         admit::walk(
@@ -227,7 +233,8 @@ fn size(value: &Node) -> u64 {
 struct Search<'p, 'c, 's, 'a> {
     charges: &'p [Charge<'c, 's, 'a>],
     limits: Limits,
-    /// This is `None` for a charge that is over budget even under the tightest bounds. The search leaves those out.
+    /// This is `None` for a charge that is over budget even under the tightest bounds. The search
+    /// leaves those out.
     costs: Vec<Option<u64>>,
     total: u64,
     estimated_bytes: usize,
@@ -271,7 +278,8 @@ impl<'p, 'c, 's, 'a> Search<'p, 'c, 's, 'a> {
         false
     }
 
-    /// Estimates the charges at these positions again, and keeps their new costs if all is then within budget.
+    /// Estimates the charges at these positions again, and keeps their new costs if all is then
+    /// within budget.
     fn keep_if_within_budget(&mut self, positions: impl Iterator<Item = usize>) -> bool {
         let mut total = self.total;
         let mut new_costs = Vec::new();
@@ -301,7 +309,8 @@ impl<'p, 'c, 's, 'a> Search<'p, 'c, 's, 'a> {
         true
     }
 
-    /// Tries a limit, or with `None` the schema as it is written, and keeps it if all is then within budget.
+    /// Tries a limit, or with `None` the schema as it is written, and keeps it if all is then
+    /// within budget.
     fn try_limit(&mut self, change: &BoundChange<'_, '_>, limit: Option<u64>) -> bool {
         if self.estimated_bytes >= MAX_ESTIMATED_BYTES {
             return false;

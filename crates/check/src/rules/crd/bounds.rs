@@ -107,7 +107,8 @@ fn check_order(site: &Site<'_, '_>, limits: &Limits, out: &mut Findings) {
     }
 }
 
-/// Checks `minimum`, `maximum` or `multipleOf`. `marker` is the keyword's name in a kubebuilder marker.
+/// Checks `minimum`, `maximum` or `multipleOf`. `marker` is the keyword's name in a kubebuilder
+/// marker.
 fn check_numeric_bound(
     site: &Site<'_, '_>,
     keyword: &str,
@@ -143,8 +144,8 @@ struct PrecisionLoss {
     help: &'static str,
 }
 
-/// Describes how the bound changes when the server stores it as a `float64`, and then converts it to an `int64`
-/// to compare it with a whole number. Returns `None` if it keeps its meaning.
+/// Describes how the bound changes when the server stores it as a `float64`, and then converts it
+/// to an `int64` to compare it with a whole number. Returns `None` if it keeps its meaning.
 fn precision_loss(schema: &Schema<'_>, keyword: &str, bound: Number) -> Option<PrecisionLoss> {
     let converted = to_go_int(bound.as_f64());
     let overflows = converted == i64::MIN && bound.as_f64() > 0.0;
@@ -186,8 +187,8 @@ fn precision_loss(schema: &Schema<'_>, keyword: &str, bound: Number) -> Option<P
     None
 }
 
-/// Whether cutting off the bound's fraction changes which whole numbers pass. For example, `minimum: 0.5`
-/// becomes 0 and lets 0 pass, but with `exclusiveMinimum` it still starts at 1.
+/// Whether cutting off the bound's fraction changes which whole numbers pass. For example,
+/// `minimum: 0.5` becomes 0 and lets 0 pass, but with `exclusiveMinimum` it still starts at 1.
 fn truncation_matters(schema: &Schema<'_>, keyword: &str, bound: f64) -> bool {
     if bound.fract() == 0.0 {
         return false;
@@ -199,7 +200,8 @@ fn truncation_matters(schema: &Schema<'_>, keyword: &str, bound: f64) -> bool {
     }
 }
 
-/// Reports a required field that is not a property. The server prunes it, and then finds it missing.
+/// Reports a required field that is not a property. The server prunes it, and then finds it
+/// missing.
 fn check_required(site: &Site<'_, '_>, out: &mut Findings) {
     if keeps_unknown_fields(site) {
         return;

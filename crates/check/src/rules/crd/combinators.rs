@@ -28,7 +28,8 @@ declare_rules! {
     good "type: object\nproperties:\n  size: {type: integer}\nanyOf:\n- properties:\n    size: {minimum: 1}";
 }
 
-/// Checks a schema inside `combinator`, which may only restrict values. Mirrors `validateNestedValueValidation`.
+/// Checks a schema inside `combinator`, which may only restrict values. Mirrors
+/// `validateNestedValueValidation`.
 pub fn check_branch(
     site: &Site<'_, '_>,
     combinator: &str,
@@ -79,9 +80,9 @@ fn is_forbidden_in_branch(keyword: &str, value: &Node, context: SchemaContext) -
     }
 }
 
-/// Whether the site is a branch of `anyOf: [{type: integer}, {type: string}]`, the one place where a branch may
-/// have a `type`. That `anyOf` must be directly in a field, or in the first branch of the field's `allOf`.
-/// Mirrors `isIntOrStringAnyOfPattern` and `isIntOrStringAllOfPattern`.
+/// Whether the site is a branch of `anyOf: [{type: integer}, {type: string}]`, the one place where
+/// a branch may have a `type`. That `anyOf` must be directly in a field, or in the first branch of
+/// the field's `allOf`. Mirrors `isIntOrStringAnyOfPattern` and `isIntOrStringAllOfPattern`.
 fn is_int_or_string_branch(site: &Site<'_, '_>, api: Api) -> bool {
     if !matches!(site.role, Role::Branch("anyOf", _)) {
         return false;
@@ -103,7 +104,8 @@ fn is_int_or_string_branch(site: &Site<'_, '_>, api: Api) -> bool {
     has_only_type(first, Type::Integer, api) && has_only_type(second, Type::String, api)
 }
 
-/// Whether the branch has this type, and no other keyword that the server keeps in a structural schema.
+/// Whether the branch has this type, and no other keyword that the server keeps in a structural
+/// schema.
 fn has_only_type(branch: &Schema<'_>, ty: Type, api: Api) -> bool {
     let entries = branch.node.entries();
     branch.ty == ty
@@ -126,15 +128,16 @@ fn adds_to_type(keyword: &str, value: &Node, api: Api) -> bool {
     }
 }
 
-/// Checks that each field that a branch restricts is also declared outside the combinators. The server does
-/// this only for the branches of the root schema, in `validateStructuralCompleteness`.
+/// Checks that each field that a branch restricts is also declared outside the combinators. The
+/// server does this only for the branches of the root schema, in `validateStructuralCompleteness`.
 pub fn check_completeness(root: &Schema<'_>, out: &mut Findings) {
     for (_, branch) in root.branches() {
         check_declared(branch, root, out);
     }
 }
 
-/// Walks a schema inside a combinator alongside `declared`, the schema of the same value outside it.
+/// Walks a schema inside a combinator alongside `declared`, the schema of the same value outside
+/// it.
 fn check_declared(branch: &Schema<'_>, declared: &Schema<'_>, out: &mut Findings) {
     for (role, inner) in branch.subschemas() {
         match role {

@@ -1,4 +1,5 @@
-//! `spec.conversion`: the strategy, and the webhook's settings. Mirrors `validateCustomResourceConversion`.
+//! `spec.conversion`: the strategy, and the webhook's settings. Mirrors
+//! `validateCustomResourceConversion`.
 
 use std::collections::HashSet;
 

@@ -1,5 +1,5 @@
-//! What stops a CRD before the server validates it: a wrong `apiVersion`, a field that does not decode, a field
-//! that the target release does not have yet, and a request that is too large.
+//! What stops a CRD before the server validates it: a wrong `apiVersion`, a field that does not
+//! decode, a field that the target release does not have yet, and a request that is too large.
 
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::{Context, structure};
@@ -34,7 +34,8 @@ declare_rules! {
     good "The same CRD, generated with `crd:maxDescLen=0`.";
 }
 
-/// Reports the wrong `apiVersion` or `kind` of a document that is meant as a CRD, but that `Crd::read` refuses.
+/// Reports the wrong `apiVersion` or `kind` of a document that is meant as a CRD, but that
+/// `Crd::read` refuses.
 pub fn check_api_version(root: &Node, out: &mut Findings) {
     let (key, expected) = if Api::of(root).is_some() {
         ("kind", crd::KIND)
@@ -49,7 +50,8 @@ pub fn check_api_version(root: &Node, out: &mut Findings) {
         .help(format!("write `{key}: {expected}`"));
 }
 
-/// Reports unknown fields, values of the wrong type, and fields that are too new for the target release.
+/// Reports unknown fields, values of the wrong type, and fields that are too new for the target
+/// release.
 pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     for error in crd.api.meta_schema().check(crd.root) {
         report_decode_error(&error, crd.api, context, out);
@@ -79,7 +81,8 @@ fn report_decode_error(error: &DecodeError<'_>, api: Api, context: Context, out:
         DecodeErrorKind::UnknownKey {
             key, suggestion, ..
         } => {
-            // In v1beta1 those decoders also ignore letter case, so the key works as it is meant to.
+            // In v1beta1 those decoders also ignore letter case, so the key works as it is meant
+            // to.
             let differs_only_in_case =
                 suggestion.is_some_and(|name| key.eq_ignore_ascii_case(name));
             if api == Api::V1beta1 && has_lenient_decoder && differs_only_in_case {
@@ -109,8 +112,8 @@ fn keys_of(pointer: &Pointer) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Whether the path is one by which `opm` finds an owned CRD, or by which OLM's install plan waits for it. They
-/// look these keys up exactly as written.
+/// Whether the path is one by which `opm` finds an owned CRD, or by which OLM's install plan waits
+/// for it. They look these keys up exactly as written.
 fn is_case_sensitive_in_bundle(pointer: &Pointer) -> bool {
     const PATHS: [&str; 8] = [
         "metadata",
@@ -137,7 +140,8 @@ fn is_below_lenient_decoder(pointer: &Pointer) -> bool {
                 return keys.next().is_some();
             }
             "properties" | "patternProperties" | "definitions" => {
-                // The next key is a name that the author chose, and no keyword even if it is `items`.
+                // The next key is a name that the author chose, and no keyword even if it is
+                // `items`.
                 keys.next();
             }
             _ => {}
@@ -293,8 +297,8 @@ fn check_gated_rule_fields(site: &Site<'_, '_>, context: Context, out: &mut Find
 }
 
 impl GatedField {
-    /// Reports the field if `parent` has it and the target release does not. `is_strict` says whether an unknown
-    /// field in this place is rejected, and not dropped.
+    /// Reports the field if `parent` has it and the target release does not. `is_strict` says
+    /// whether an unknown field in this place is rejected, and not dropped.
     fn check(&self, parent: &Node, is_strict: bool, context: Context, out: &mut Findings) {
         if context.kube.has(self.enabled_since) {
             return;
@@ -323,8 +327,8 @@ impl GatedField {
 
 /// Reports a CRD that is too large for a request, or for etcd.
 pub fn check_size(root: &Node, out: &mut Findings) {
-    // This estimate is far cheaper than writing the JSON. It is above the real size, except for text that is
-    // mostly escapes.
+    // This estimate is far cheaper than writing the JSON. It is above the real size, except for
+    // text that is mostly escapes.
     const BYTES_PER_WEIGHT: usize = 96;
     if root.weight() * BYTES_PER_WEIGHT < ETCD_BYTES {
         return;

@@ -66,7 +66,8 @@ fn report_violation(
     } else {
         &INVALID_DEFAULT
     };
-    // The server does not validate the defaults under `additionalProperties`, so it accepts such a CRD.
+    // The server does not validate the defaults under `additionalProperties`, so it accepts such a
+    // CRD.
     let is_in_map = site
         .ancestry()
         .any(|ancestor| ancestor.role == Role::Values);
@@ -153,7 +154,8 @@ fn is_unknown_field(violation: &Violation) -> bool {
     violation.kind == ViolationKind::UnknownField
 }
 
-/// Validates a default in the server's stages: pruning and metadata, then the schema, then the CEL rules.
+/// Validates a default in the server's stages: pruning and metadata, then the schema, then the CEL
+/// rules.
 fn validate_default(
     site: &Site<'_, '_>,
     default: &Node,
@@ -193,8 +195,8 @@ fn validate_embedded_resources(site: &Site<'_, '_>, default: &Node) -> Vec<Viola
     violations
 }
 
-/// Validates a default in or below an embedded resource's `apiVersion`, `kind` or `metadata`, by putting it into
-/// an otherwise empty resource and validating that.
+/// Validates a default in or below an embedded resource's `apiVersion`, `kind` or `metadata`, by
+/// putting it into an otherwise empty resource and validating that.
 fn validate_as_metadata(
     site: &Site<'_, '_>,
     meta_field: &Site<'_, '_>,

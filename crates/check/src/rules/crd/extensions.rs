@@ -31,7 +31,8 @@ declare_rules! {
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 
-/// Returns the `apiVersion`, `kind` or `metadata` of a resource, if the site is that field or lies inside it.
+/// Returns the `apiVersion`, `kind` or `metadata` of a resource, if the site is that field or lies
+/// inside it.
 pub fn enclosing_meta_field<'s, 'a>(site: &'s Site<'s, 'a>) -> Option<&'s Site<'s, 'a>> {
     site.ancestry().find(|field| {
         matches!(field.role, Role::Property(name) if is_meta_field(name))
@@ -39,8 +40,8 @@ pub fn enclosing_meta_field<'s, 'a>(site: &'s Site<'s, 'a>) -> Option<&'s Site<'
     })
 }
 
-/// Checks what the server demands of the extensions in any schema, structural or not. Mirrors their part of
-/// `ValidateCustomResourceDefinitionOpenAPISchema`.
+/// Checks what the server demands of the extensions in any schema, structural or not. Mirrors their
+/// part of `ValidateCustomResourceDefinitionOpenAPISchema`.
 pub fn check_values(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings) {
     if context.is_in_structural_branch(site) {
         return;
@@ -91,8 +92,8 @@ fn check_map_type(site: &Site<'_, '_>, map_type: &str, out: &mut Findings) {
     }
 }
 
-/// Checks what a structural schema demands of the extensions. Mirrors `validateExtensions`, and their part of
-/// `validateStructuralInvariants`.
+/// Checks what a structural schema demands of the extensions. Mirrors `validateExtensions`, and
+/// their part of `validateStructuralInvariants`.
 pub fn check_structure(site: &Site<'_, '_>, out: &mut Findings) {
     let schema = site.schema;
     if schema.int_or_string && schema.preserve_unknown_fields {

@@ -79,8 +79,8 @@ fn check_metadata(metadata: &Node, out: &mut Findings) {
     }
 }
 
-/// Checks that `metadata.name` is `<plural>.<group>`. If one of those two is invalid, that has been reported, and
-/// the name is not compared with them.
+/// Checks that `metadata.name` is `<plural>.<group>`. If one of those two is invalid, that has been
+/// reported, and the name is not compared with them.
 fn check_crd_name(crd: &Crd<'_>, parts_are_valid: bool, out: &mut Findings) {
     let expected = format!("{}.{}", crd.plural, crd.group);
     let help = if parts_are_valid {
@@ -176,7 +176,8 @@ fn non_empty_string<'a>(parent: &'a Node, key: &str) -> Option<&'a Node> {
     parent.get(key).filter(|value| !value.text().is_empty())
 }
 
-/// Checks a name that must be in lower case. `marker_argument` sets it in `// +kubebuilder:resource`.
+/// Checks a name that must be in lower case. `marker_argument` sets it in
+/// `// +kubebuilder:resource`.
 fn check_resource_name(name: &Node, noun: &str, marker_argument: &str, out: &mut Findings) {
     if let Err(why) = names::dns_1035_label(name.text()) {
         let marker =
@@ -202,7 +203,8 @@ fn report_invalid_name<'f>(
         .help("start with a letter, and use at most 63 letters, digits and dashes")
 }
 
-/// Checks `listKind` against the kind. If it is absent, the server defaults it to the kind with `List` added.
+/// Checks `listKind` against the kind. If it is absent, the server defaults it to the kind with
+/// `List` added.
 fn check_list_kind(kind: &str, spec_names: &Node, out: &mut Findings) {
     let list_kind = spec_names.text_of("listKind");
     if list_kind.is_empty() {
@@ -230,7 +232,8 @@ fn check_scope(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
         .marker("write `// +kubebuilder:resource:scope=Namespaced` or `scope=Cluster`");
 }
 
-/// Checks the annotation that a v1 CRD needs in a group of the Kubernetes project. Mirrors `validateAPIApproval`.
+/// Checks the annotation that a v1 CRD needs in a group of the Kubernetes project. Mirrors
+/// `validateAPIApproval`.
 fn check_approval(crd: &Crd<'_>, out: &mut Findings) {
     const KEY: &str = "api-approved.kubernetes.io";
     let is_protected =

@@ -1,5 +1,6 @@
-//! JSON Schema keywords that the server decodes and then rejects. Mirrors `specStandardValidatorV3.validate`,
-//! `validateUnsupportedFields` and a part of `ValidateCustomResourceDefinitionOpenAPISchema`.
+//! JSON Schema keywords that the server decodes and then rejects. Mirrors
+//! `specStandardValidatorV3.validate`, `validateUnsupportedFields` and a part of
+//! `ValidateCustomResourceDefinitionOpenAPISchema`.
 
 use super::SchemaContext;
 use crate::finding::{At, Doubt, Findings, declare_rules};
@@ -32,8 +33,8 @@ declare_rules! {
     good "type: object\nproperties:\n  size: {type: integer}";
 }
 
-/// Whether the server sees a keyword as set, which means that it decodes to something other than Go's zero
-/// value. An empty list or map counts as set, because it is not `nil`.
+/// Whether the server sees a keyword as set, which means that it decodes to something other than
+/// Go's zero value. An empty list or map counts as set, because it is not `nil`.
 pub fn is_set(keyword: &str, value: &Node) -> bool {
     match &value.value {
         Value::Null => false,
@@ -43,7 +44,8 @@ pub fn is_set(keyword: &str, value: &Node) -> bool {
     }
 }
 
-/// Whether the keyword's field in `JSONSchemaProps` is a pointer, so that `false` and `""` differ from no value.
+/// Whether the keyword's field in `JSONSchemaProps` is a pointer, so that `false` and `""` differ
+/// from no value.
 fn is_pointer_in_go(keyword: &str) -> bool {
     matches!(
         keyword,
@@ -156,7 +158,8 @@ fn check_additional_properties(site: &Site<'_, '_>, out: &mut Findings) {
     out.add(&PROPERTIES_AND_ADDITIONAL, At::key(additional), message)
         .help(help)
         .marker("give the inlined map a field name of its own");
-    // A `false` is to be removed, so nothing more needs saying about it. A schema may have faults of its own.
+    // A `false` is to be removed, so nothing more needs saying about it. A schema may have faults
+    // of its own.
     if schema.values().is_none() {
         out.doubt(additional, Doubt::Invalid);
     }

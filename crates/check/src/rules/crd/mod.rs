@@ -1,8 +1,9 @@
-//! The rules about a CustomResourceDefinition: what the API server demands of one on create, and what it
-//! accepts but will hurt later.
+//! The rules about a CustomResourceDefinition: what the API server demands of one on create, and
+//! what it accepts but will hurt later.
 //!
-//! [`check`] runs them all. The errors mirror `ValidateCustomResourceDefinition` in apiextensions-apiserver's
-//! `pkg/apis/apiextensions/validation`, and the upstream functions that these files name are in that repository.
+//! [`check`] runs them all. The errors mirror `ValidateCustomResourceDefinition` in
+//! apiextensions-apiserver's `pkg/apis/apiextensions/validation`, and the upstream functions that
+//! these files name are in that repository.
 
 mod bounds;
 mod columns;
@@ -67,8 +68,8 @@ pub static FAMILIES: Families = &[
 struct SchemaContext {
     api: Api,
     kube: KubeVersion,
-    /// Whether the server demands a structural schema. It always does in v1. In v1beta1 it does only if the CRD
-    /// turns pruning on or uses an `x-kubernetes-*` extension.
+    /// Whether the server demands a structural schema. It always does in v1. In v1beta1 it does
+    /// only if the CRD turns pruning on or uses an `x-kubernetes-*` extension.
     must_be_structural: bool,
     /// The field of a v1beta1 CRD that makes the server demand a structural schema.
     structural_cause: Option<NodeId>,
@@ -79,15 +80,16 @@ struct SchemaContext {
 }
 
 impl SchemaContext {
-    /// Whether the site is inside `allOf`, `anyOf`, `oneOf` or `not` of a structural schema. `type`, `default`
-    /// and the extensions are forbidden there, which `combinators` reports, so the other rules ignore them.
+    /// Whether the site is inside `allOf`, `anyOf`, `oneOf` or `not` of a structural schema.
+    /// `type`, `default` and the extensions are forbidden there, which `combinators` reports, so
+    /// the other rules ignore them.
     fn is_in_structural_branch(self, site: &Site<'_, '_>) -> bool {
         self.must_be_structural && site.combinator.is_some()
     }
 }
 
-/// Returns the context in which a CRD is checked. A v1beta1 CRD is checked against the last release that
-/// accepted it, whatever the target is.
+/// Returns the context in which a CRD is checked. A v1beta1 CRD is checked against the last release
+/// that accepted it, whatever the target is.
 pub fn checked_in(crd: &Crd<'_>, context: Context) -> Context {
     match crd.api {
         Api::V1 => context,
@@ -102,7 +104,8 @@ type CrdCheck = fn(&Crd<'_>, Context, &mut Findings);
 type SpecCheck = fn(&Crd<'_>, &Node, KubeVersion, &mut Findings);
 type SiteCheck = fn(&Site<'_, '_>, SchemaContext, &mut Findings);
 
-/// The checks that run once on every CRD. They get the user's target, and not the result of [`checked_in`].
+/// The checks that run once on every CRD. They get the user's target, and not the result of
+/// [`checked_in`].
 static CRD_CHECKS: &[Check<CrdCheck>] = &[
     (ALWAYS, |crd, target, out| {
         decoding::check(crd, checked_in(crd, target), out)
@@ -150,7 +153,8 @@ static SITE_CHECKS: &[Check<SiteCheck>] = &[
     (defaults::RULES, defaults::check),
 ];
 
-/// Checks an object that is meant as a CRD. `model` is `None` if its `apiVersion` or `kind` is wrong.
+/// Checks an object that is meant as a CRD. `model` is `None` if its `apiVersion` or `kind` is
+/// wrong.
 pub fn check_object(root: &Node, model: Option<&Crd<'_>>, target: Context, out: &mut Findings) {
     match model {
         Some(crd) => check(crd, target, out),
@@ -223,8 +227,9 @@ fn root_schemas<'s, 'a>(crd: &'s Crd<'a>) -> Vec<RootSchema<'s, 'a>> {
 fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     let structural_cause = v1beta1::structural_cause(crd).map(Node::id);
     let site_checks = out.plan(SITE_CHECKS);
-    // Versions often repeat a schema, and a copy of a schema with no findings has none either. Skipping the
-    // copy saves compiling and trying its CEL rules again, which is the slowest part of checking a CRD.
+    // Versions often repeat a schema, and a copy of a schema with no findings has none either.
+    // Skipping the copy saves compiling and trying its CEL rules again, which is the slowest part
+    // of checking a CRD.
     let mut last_clean = None;
     for root in root_schemas(crd) {
         let inputs = (root.has_status, root.schema.node);
@@ -245,8 +250,8 @@ fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
                 check(site, schema_context, out);
             }
         });
-        // CEL comes after the other checks because, like the server, it compiles rules only where the schema
-        // is valid.
+        // CEL comes after the other checks because, like the server, it compiles rules only where
+        // the schema is valid.
         super::cel::check(root.schema, context, out);
         if let Some(version) = root.version
             && version.served
@@ -259,8 +264,8 @@ fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     }
 }
 
-/// Checks that a schema is structural: each field has a type, and the combinators only restrict values.
-/// Mirrors `ValidateStructural` in `pkg/apiserver/schema`.
+/// Checks that a schema is structural: each field has a type, and the combinators only restrict
+/// values. Mirrors `ValidateStructural` in `pkg/apiserver/schema`.
 fn check_structure(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings) {
     if !context.must_be_structural {
         return;

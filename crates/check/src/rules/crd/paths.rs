@@ -1,5 +1,5 @@
-//! Printer columns and scale paths that lead to no field, or to one of the wrong type. The server accepts these,
-//! since it never compares the paths with the schema.
+//! Printer columns and scale paths that lead to no field, or to one of the wrong type. The server
+//! accepts these, since it never compares the paths with the schema.
 
 use super::columns;
 use super::simple_path::{DeadEnd, PathTarget, follow};

@@ -35,7 +35,8 @@ declare_rules! {
     good "type: object\nproperties:\n  metadata:\n    type: object\n    properties:\n      name: {type: string, maxLength: 20}";
 }
 
-/// The keywords that the root may have when the status subresource is enabled, as in `allowedAtRootSchema`.
+/// The keywords that the root may have when the status subresource is enabled, as in
+/// `allowedAtRootSchema`.
 const ALLOWED_WITH_STATUS: &[&str] = &[
     "description",
     "type",
@@ -68,8 +69,8 @@ fn keywords_in_use<'a>(schema: &Schema<'a>, api: Api) -> impl Iterator<Item = &'
         .filter(move |entry| api.is_schema_keyword(&entry.key) && is_set(&entry.key, &entry.value))
 }
 
-/// Checks the keywords of the root schema. Mirrors `validateCustomResourceDefinitionValidation`, and the root's
-/// part of `validateStructuralInvariants`.
+/// Checks the keywords of the root schema. Mirrors `validateCustomResourceDefinitionValidation`,
+/// and the root's part of `validateStructuralInvariants`.
 pub fn check_keywords(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings) {
     if !site.is_root() {
         return;
@@ -102,8 +103,8 @@ pub fn check_keywords(site: &Site<'_, '_>, context: SchemaContext, out: &mut Fin
     }
 }
 
-/// Checks the schemas of `apiVersion`, `kind` and `metadata`, at the root or in an embedded resource. Mirrors
-/// `validateStructuralMetadataInvariants`.
+/// Checks the schemas of `apiVersion`, `kind` and `metadata`, at the root or in an embedded
+/// resource. Mirrors `validateStructuralMetadataInvariants`.
 pub fn check_meta_fields(site: &Site<'_, '_>, api: Api, out: &mut Findings) {
     if !site.is_resource() {
         return;
@@ -170,7 +171,8 @@ fn check_metadata_keywords(metadata: &Schema<'_>, api: Api, out: &mut Findings) 
 fn is_allowed_in_metadata(metadata: &Schema<'_>, keyword: &str, value: &Node) -> bool {
     match keyword {
         "type" | "properties" | "default" => true,
-        // The server's structural form of a schema has no place for these, so it never sees them here.
+        // The server's structural form of a schema has no place for these, so it never sees them
+        // here.
         "example" | "externalDocs" => true,
         "enum" | "allOf" | "anyOf" | "oneOf" | "definitions" | "patternProperties" => {
             is_empty_collection(value)

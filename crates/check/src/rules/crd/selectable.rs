@@ -42,8 +42,9 @@ pub fn check(crd: &Crd<'_>, kube: KubeVersion, out: &mut Findings) {
 
 /// Reports versions that share their schema or their selectable fields, but not both.
 ///
-/// When the server converts a v1 CRD to its internal type, it moves a setting that all versions share up into
-/// `spec`. Validation then needs the schema and the selectable fields at the same level.
+/// When the server converts a v1 CRD to its internal type, it moves a setting that all versions
+/// share up into `spec`. Validation then needs the schema and the selectable fields at the same
+/// level.
 fn check_sharing(crd: &Crd<'_>, first: &Version<'_>, out: &mut Findings) {
     let same_schema = crd
         .versions
@@ -89,7 +90,8 @@ fn check_version(version: &Version<'_>, schema: &Schema<'_>, out: &mut Findings)
     }
 }
 
-/// Checks one entry of `selectableFields`, and adds its path to `seen` if the schema has that field.
+/// Checks one entry of `selectableFields`, and adds its path to `seen` if the schema has that
+/// field.
 fn check_field(field: &Node, schema: &Schema<'_>, seen: &mut HashSet<Pointer>, out: &mut Findings) {
     const GENERAL_HELP: &str = "write the path of a field in the schema, such as `.spec.colour`";
     let path = field.text_of("jsonPath");
@@ -127,7 +129,8 @@ fn check_field(field: &Node, schema: &Schema<'_>, seen: &mut HashSet<Pointer>, o
     }
 }
 
-/// Mirrors `allowedSelectableFieldSchema`. An invalid type passes here, because `unknown-type` reports it.
+/// Mirrors `allowedSelectableFieldSchema`. An invalid type passes here, because `unknown-type`
+/// reports it.
 fn is_selectable(schema: &Schema<'_>) -> bool {
     matches!(
         schema.ty,

@@ -1,6 +1,7 @@
 //! Follows the JSONPath of a printer column or of the scale subresource through a schema.
 //!
-//! Only `.field` and `[item]` steps are understood. A path that uses more of JSONPath is followed up to there.
+//! Only `.field` and `[item]` steps are understood. A path that uses more of JSONPath is followed
+//! up to there.
 
 use crdvet_base::wording::{Help, closest, code, suggest_or};
 use crdvet_kube::schema::{Schema, Type, is_meta_field};
@@ -90,7 +91,8 @@ fn is_name_character(character: char) -> bool {
     character.is_alphanumeric() || "_-/".contains(character)
 }
 
-/// Finds what `path` leads to from the root schema. `prunes` says whether the server prunes unknown fields.
+/// Finds what `path` leads to from the root schema. `prunes` says whether the server prunes unknown
+/// fields.
 pub fn follow<'s, 'a>(root: &'s Schema<'a>, path: &str, prunes: bool) -> PathTarget<'s, 'a> {
     let parsed = parse(path);
     let mut schema = root;
@@ -143,7 +145,8 @@ fn may_have_unknown_fields(schema: &Schema<'_>, prunes: bool) -> bool {
         || (schema.ty == Type::Object && !prunes)
 }
 
-/// Follows a path into `apiVersion`, `kind` or `metadata`, where only the name of a metadata field is checked.
+/// Follows a path into `apiVersion`, `kind` or `metadata`, where only the name of a metadata field
+/// is checked.
 fn follow_meta_field<'s, 'a>(
     resource: &'s Schema<'a>,
     name: &str,

@@ -1,4 +1,5 @@
-//! The keywords of strings: a `pattern` that Go cannot compile, and a `format` that the server ignores.
+//! The keywords of strings: a `pattern` that Go cannot compile, and a `format` that the server
+//! ignores.
 
 use std::ops::Range;
 
@@ -51,7 +52,8 @@ fn check_pattern(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findings
     else {
         return;
     };
-    // The server compiles a CRD's patterns in `validateValueValidation`, which runs only on a structural schema.
+    // The server compiles a CRD's patterns in `validateValueValidation`, which runs only on a
+    // structural schema.
     let severity = if context.must_be_structural {
         Severity::Error
     } else {

@@ -48,7 +48,8 @@ pub fn check_names(site: &Site<'_, '_>, context: SchemaContext, out: &mut Findin
     }
 }
 
-/// Reports a property such as `on` or `no`, which YAML reads as a boolean and so renames to `true` or `false`.
+/// Reports a property such as `on` or `no`, which YAML reads as a boolean and so renames to `true`
+/// or `false`.
 fn check_boolean_keys(schema: &Schema<'_>, out: &mut Findings) {
     for entry in schema.node.entries_of("properties") {
         let name = entry.key.as_str();
@@ -114,8 +115,8 @@ fn meant_type(name: &str) -> Option<&'static str> {
     }
 }
 
-/// Checks that a field of a structural schema has a `type`, and that an array has `items`. Mirrors that part of
-/// `validateStructuralInvariants`.
+/// Checks that a field of a structural schema has a `type`, and that an array has `items`. Mirrors
+/// that part of `validateStructuralInvariants`.
 pub fn check_structure(site: &Site<'_, '_>, out: &mut Findings) {
     let schema = site.schema;
     if schema.ty == Type::Array && schema.items.is_none() {
@@ -159,7 +160,8 @@ fn report_missing_type(site: &Site<'_, '_>, out: &mut Findings) {
             .help("add `type`, or `x-kubernetes-preserve-unknown-fields: true` to accept any value")
             .marker("add `// +kubebuilder:pruning:PreserveUnknownFields`");
     }
-    // Each of these keywords stands in for a type. If one of them is at fault, its finding is the one to show.
+    // Each of these keywords stands in for a type. If one of them is at fault, its finding is the
+    // one to show.
     for keyword in [
         "x-kubernetes-int-or-string",
         "x-kubernetes-preserve-unknown-fields",

@@ -75,7 +75,8 @@ pub fn check_shared_settings(crd: &Crd<'_>, spec: &Node, out: &mut Findings) {
     }
 }
 
-/// A setting is either in `spec` or in the versions, and it must be in `spec` if all versions agree on it.
+/// A setting is either in `spec` or in the versions, and it must be in `spec` if all versions agree
+/// on it.
 fn check_setting(
     crd: &Crd<'_>,
     spec: &Node,
@@ -114,8 +115,9 @@ fn setting<'a>(parent: &'a Node, key: &str) -> Option<&'a Node> {
         .filter(|value| !matches!(value.as_list(), Some([])))
 }
 
-/// Returns the field that makes the server demand a structural schema of a v1beta1 CRD: `preserveUnknownFields:
-/// false`, or the first `x-kubernetes-*` extension. Returns `None` for a v1 CRD, which needs no cause.
+/// Returns the field that makes the server demand a structural schema of a v1beta1 CRD:
+/// `preserveUnknownFields: false`, or the first `x-kubernetes-*` extension. Returns `None` for a v1
+/// CRD, which needs no cause.
 pub fn structural_cause<'a>(crd: &Crd<'a>) -> Option<&'a Node> {
     if crd.api == Api::V1 {
         return None;

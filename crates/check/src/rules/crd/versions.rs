@@ -81,7 +81,8 @@ fn check_preserve_unknown_fields(crd: &Crd<'_>, spec: &Node, out: &mut Findings)
     }
 }
 
-/// Checks a version's name. `first_with_name` is the first entry that has this name, which may be this one.
+/// Checks a version's name. `first_with_name` is the first entry that has this name, which may be
+/// this one.
 fn check_name(version: &Version<'_>, first_with_name: &Node, out: &mut Findings) {
     // v1beta1's lone `spec.version` is a string, and so is the name itself.
     let at = if version.node.as_str().is_some() {
@@ -180,8 +181,8 @@ fn check_deprecation_warning(version: &Version<'_>, out: &mut Findings) {
         .because(At::field(version.node, "deprecated"));
 }
 
-/// Whether Go's `unicode.IsPrint` rejects a character. It accepts letters, marks, numbers, punctuation, symbols
-/// and the ASCII space.
+/// Whether Go's `unicode.IsPrint` rejects a character. It accepts letters, marks, numbers,
+/// punctuation, symbols and the ASCII space.
 fn has_unprintable_character(text: &str) -> bool {
     if text.contains(char::is_control) {
         return true;

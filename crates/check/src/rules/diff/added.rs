@@ -37,7 +37,8 @@ pub fn check<'a>(old: &Crd<'a>, new: &Crd<'a>, kube: KubeVersion, out: &mut Find
     let Some(stored) = storage_version(old) else {
         return;
     };
-    // What the stored version itself has come to reject is reported there, so its new schema is the one to compare.
+    // What the stored version itself has come to reject is reported there, so its new schema is the
+    // one to compare.
     let stored_definition = match new.version(stored.name) {
         Some(kept) if kept.served => new.definition(kept),
         _ => old.definition(stored),

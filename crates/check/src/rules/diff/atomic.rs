@@ -62,7 +62,8 @@ fn has_parts(schema: &Schema<'_>) -> bool {
     }
 }
 
-/// Whether server-side apply never looks inside the values below this one. That holds for the items of a set too.
+/// Whether server-side apply never looks inside the values below this one. That holds for the items
+/// of a set too.
 fn hides_its_contents(schema: &Schema<'_>) -> bool {
     is_atomic(schema) || schema.list_type == Some("set")
 }

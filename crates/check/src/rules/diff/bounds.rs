@@ -91,7 +91,8 @@ fn check_keyword(pair: &SchemaPair<'_, '_>, keyword: &str, out: &mut Findings) {
         .error_unless_implied(rejected, &pair.violation_of(keyword));
 }
 
-/// If the new bounds reject any old number, they reject one of these: those at and between all the bounds.
+/// If the new bounds reject any old number, they reject one of these: those at and between all the
+/// bounds.
 fn numbers_to_try(pair: &SchemaPair<'_, '_>) -> Vec<Node> {
     let old = pair.old.schema;
     let new = pair.new.schema;

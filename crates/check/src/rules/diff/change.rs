@@ -52,8 +52,8 @@ impl<'p, 'a> SchemaPair<'p, 'a> {
     }
 }
 
-// The methods that end a report take values to try at the pair's place, and a test that picks the harm which the
-// finding is about.
+// The methods that end a report take values to try at the pair's place, and a test that picks the
+// harm which the finding is about.
 impl ReportedChange<'_, '_, '_> {
     pub fn old_place(self, at: At, label: impl Into<String>) -> Self {
         self.finding.related(at, label);
@@ -85,7 +85,8 @@ impl ReportedChange<'_, '_, '_> {
         self.set_severity(is_proved);
     }
 
-    /// The same for a rule that reads `oldSelf`. If none of `created` fails, updates among `updated` are tried.
+    /// The same for a rule that reads `oldSelf`. If none of `created` fails, updates among
+    /// `updated` are tried.
     pub fn error_if_proved_by_update(
         mut self,
         created: impl IntoIterator<Item = Node>,
@@ -97,8 +98,8 @@ impl ReportedChange<'_, '_, '_> {
         self.set_severity(is_proved);
     }
 
-    /// For a tighter keyword. It stays an error without an example, unless the old CRD may have said the same in
-    /// other words.
+    /// For a tighter keyword. It stays an error without an example, unless the old CRD may have
+    /// said the same in other words.
     pub fn error_unless_implied(mut self, values: Vec<Node>, is_harm: HarmTest<'_>) {
         let pair = self.pair;
         if !pair.version_change.seeks_examples() {

@@ -165,7 +165,8 @@ fn is_said_by(parts: &[Node], branch: &Node) -> bool {
     })
 }
 
-/// Whether alternatives that only name types, as those of an int-or-string do, leave no old value out.
+/// Whether alternatives that only name types, as those of an int-or-string do, leave no old value
+/// out.
 fn covers_old_types<'n>(
     pair: &SchemaPair<'_, '_>,
     alternatives: impl IntoIterator<Item = &'n Node>,

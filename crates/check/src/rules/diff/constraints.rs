@@ -3,7 +3,8 @@
 use crdvet_kube::samples::list_node;
 use crdvet_yaml::{Map, Node, Value};
 
-/// Returns the schema without the keywords that only document it, and with the lists that are sets in one order.
+/// Returns the schema without the keywords that only document it, and with the lists that are sets
+/// in one order.
 pub fn constraints_of(schema: &Node) -> Node {
     if schema.as_map().is_none() {
         return schema.clone();

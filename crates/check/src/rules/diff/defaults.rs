@@ -10,7 +10,8 @@ use crdvet_yaml::Node;
 pub fn check(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     let old = pair.old.schema.default;
     let new = pair.new.schema.default;
-    // Go reads an absent string as the empty one. Kubernetes' own types gained this default on every `name`.
+    // Go reads an absent string as the empty one. Kubernetes' own types gained this default on
+    // every `name`.
     if old == new || (is_none_or_empty(old) && is_none_or_empty(new)) {
         return;
     }

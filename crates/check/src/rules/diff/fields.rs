@@ -81,7 +81,8 @@ fn check_removed(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
             Some(new_name) => format!(" beside {}", code(new_name)),
             None => String::new(),
         };
-        // The object is built only if an example is looked for, which a schema with many removals runs out of.
+        // The object is built only if an example is looked for, which a schema with many removals
+        // runs out of.
         let object = std::iter::once_with(|| object_with_field(pair, name, old)).flatten();
         let message = format!("{} was removed", pair.field_name(name));
         pair.report(

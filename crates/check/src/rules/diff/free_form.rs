@@ -90,7 +90,8 @@ fn report_pruning(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
 
 fn check_newly_typed(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     let old = pair.old;
-    // Under v1beta1's blanket preserving, a further field of a described object is just a new field.
+    // Under v1beta1's blanket preserving, a further field of a described object is just a new
+    // field.
     let was_free_form = old.preserves || (!old.prunes && old.schema.properties.is_empty());
     if !was_free_form || old.schema.has_additional() {
         return;

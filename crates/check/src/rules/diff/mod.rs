@@ -1,8 +1,9 @@
 //! Changes between two CRDs that break resources or clients.
 //!
-//! [`compare`] checks the names and versions, and then walks the old and the new schema of each version side by side.
-//! A rule that finds a change looks for a *failing example*: a small resource that the old CRD accepts and the new
-//! one does not. Where a change may be harmless, that example is what makes it an error.
+//! [`compare`] checks the names and versions, and then walks the old and the new schema of each
+//! version side by side. A rule that finds a change looks for a *failing example*: a small resource
+//! that the old CRD accepts and the new one does not. Where a change may be harmless, that example
+//! is what makes it an error.
 
 mod added;
 mod atomic;
@@ -84,8 +85,8 @@ static CHECKS: &[Check<PairCheck>] = &[
     (cel::RULES, cel::check),
 ];
 
-/// `has_webhook` says whether the new CRD has a conversion webhook once it is installed. In a bundle, it is OLM that
-/// replaces the CRD.
+/// `has_webhook` says whether the new CRD has a conversion webhook once it is installed. In a
+/// bundle, it is OLM that replaces the CRD.
 pub fn compare<'a>(
     old: &Crd<'a>,
     new: &Crd<'a>,

@@ -63,7 +63,8 @@ pub struct SchemaPair<'p, 'a> {
 }
 
 impl<'p, 'a> SchemaPair<'p, 'a> {
-    /// Returns the fields that the old schema names, and those that only the new one names but that had a meaning.
+    /// Returns the fields that the old schema names, and those that only the new one names but that
+    /// had a meaning.
     pub fn old_field_names(&self) -> Vec<&'a str> {
         let old = self.old.schema;
         let mut names: Vec<_> = old.property_names().collect();
@@ -93,7 +94,8 @@ impl<'p, 'a> SchemaPair<'p, 'a> {
 
     pub fn old_field(&self, name: &str) -> Option<SchemaSide<'p, 'a>> {
         let field = self.old.field(name, self.implied)?;
-        // The server checks a resource's name whatever the schema says, so a new limit may add nothing to that.
+        // The server checks a resource's name whatever the schema says, so a new limit may add
+        // nothing to that.
         if self.is_name_of_resource(name) && accepts_any_text(field.schema) {
             return Some(field.implied_child(&self.implied.name));
         }
@@ -148,7 +150,8 @@ impl<'p, 'a> SchemaPair<'p, 'a> {
         self.old_types().contains(&ty) && self.new_accepts(ty)
     }
 
-    /// Returns the old types that the new schema still accepts. If there is none, `type-changed` says all.
+    /// Returns the old types that the new schema still accepts. If there is none, `type-changed`
+    /// says all.
     pub fn kept_types(&self) -> Vec<Type> {
         self.old_types()
             .into_iter()
@@ -184,7 +187,8 @@ impl<'p, 'a> SchemaPair<'p, 'a> {
         Some(values)
     }
 
-    /// Returns all the values that can matter to a keyword other than `enum`, if they can be listed.
+    /// Returns all the values that can matter to a keyword other than `enum`, if they can be
+    /// listed.
     pub fn all_relevant_values(&self) -> Option<Vec<Node>> {
         if let Some(values) = self.all_old_values() {
             return Some(values);
@@ -203,7 +207,8 @@ impl<'p, 'a> SchemaPair<'p, 'a> {
         move |violation| id.is_some() && violation.keyword == id
     }
 
-    /// Returns the first few of the values that the old schema accepts and the keyword of the new one rejects.
+    /// Returns the first few of the values that the old schema accepts and the keyword of the new
+    /// one rejects.
     pub fn rejected_by(&self, keyword: &str, values: impl IntoIterator<Item = Node>) -> Vec<Node> {
         let builder = self.builder();
         let is_violation = self.violation_of(keyword);

@@ -1,4 +1,5 @@
-//! Decides a combinator that only asks which fields are present, as most `oneOf`s do, by trying every choice of them.
+//! Decides a combinator that only asks which fields are present, as most `oneOf`s do, by trying
+//! every choice of them.
 
 use std::collections::BTreeSet;
 
@@ -13,8 +14,9 @@ use crdvet_yaml::Node;
 /// Each further field doubles the number of choices.
 const MAX_FIELDS: usize = 10;
 
-/// Returns an object for each choice of fields that the old schema accepts and the new combinator rejects. The result
-/// is `None` if the combinator asks for more than presence, or for too many fields.
+/// Returns an object for each choice of fields that the old schema accepts and the new combinator
+/// rejects. The result is `None` if the combinator asks for more than presence, or for too many
+/// fields.
 pub fn rejected_objects(pair: &SchemaPair<'_, '_>, keyword: &str) -> Option<Vec<Node>> {
     let old = pair.old.schema;
     let new = pair.new.schema;
@@ -47,7 +49,8 @@ pub fn rejected_objects(pair: &SchemaPair<'_, '_>, keyword: &str) -> Option<Vec<
     Some(rejected)
 }
 
-/// Returns the optional fields of old objects that the new combinator or any old one requires somewhere.
+/// Returns the optional fields of old objects that the new combinator or any old one requires
+/// somewhere.
 fn optional_fields_asked_for<'a>(pair: &SchemaPair<'_, 'a>, keyword: &str) -> Vec<&'a str> {
     let old = pair.old.schema;
     let mut branches = branches_of(pair.new.schema, keyword);

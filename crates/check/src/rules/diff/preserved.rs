@@ -21,7 +21,8 @@ pub fn check(old: &Crd<'_>, new: &Crd<'_>, has_webhook: bool, out: &mut Findings
     if old.api != Api::V1beta1 || new.api != Api::V1 {
         return;
     }
-    // Applying sets a field that the new manifest has, and removes one that only the old manifest has.
+    // Applying sets a field that the new manifest has, and removes one that only the old manifest
+    // has.
     if sets_preserve_unknown_fields(old) || sets_preserve_unknown_fields(new) {
         return;
     }

@@ -87,7 +87,8 @@ fn check_newly_required(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     }
 }
 
-/// The API server fills in a new default as it reads a stored object, but OLM reads it through the old CRD.
+/// The API server fills in a new default as it reads a stored object, but OLM reads it through the
+/// old CRD.
 fn check_required_with_new_default(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     let old = pair.old.schema;
     let new = pair.new.schema;
@@ -114,7 +115,8 @@ fn check_required_with_new_default(pair: &SchemaPair<'_, '_>, out: &mut Findings
     }
 }
 
-/// Returns the fields that whoever writes an object must give: those that are required and have no default.
+/// Returns the fields that whoever writes an object must give: those that are required and have no
+/// default.
 pub fn fields_to_write<'a>(schema: &Schema<'a>) -> HashSet<&'a str> {
     let mut names = HashSet::new();
     for part in with_all_of(schema) {
@@ -127,12 +129,14 @@ pub fn fields_to_write<'a>(schema: &Schema<'a>) -> HashSet<&'a str> {
     names
 }
 
-/// Returns the entries of the new schema's `required` that no default satisfies, and that an old object may lack.
+/// Returns the entries of the new schema's `required` that no default satisfies, and that an old
+/// object may lack.
 pub fn newly_required<'a>(pair: &SchemaPair<'_, 'a>) -> Vec<&'a Node> {
     entries_that_old_objects_may_lack(pair, fields_to_write(pair.new.schema))
 }
 
-/// Returns the entries of the new schema's `required` for those of the names that not every old object has.
+/// Returns the entries of the new schema's `required` for those of the names that not every old
+/// object has.
 fn entries_that_old_objects_may_lack<'a>(
     pair: &SchemaPair<'_, 'a>,
     mut names: HashSet<&str>,
@@ -163,7 +167,8 @@ fn is_always_given(pair: &SchemaPair<'_, '_>, name: &str) -> bool {
     if is_given_by_server {
         return true;
     }
-    // A `minProperties` as high as the number of fields requires them all, unless other keys can count.
+    // A `minProperties` as high as the number of fields requires them all, unless other keys can
+    // count.
     let old = pair.old.schema;
     let needs_all_fields =
         old.min_properties.map(usize::try_from) == Some(Ok(old.properties.len()));

@@ -1,4 +1,5 @@
-//! One side of a comparison at one place: the schema that holds there, whether it is written or only implied.
+//! One side of a comparison at one place: the schema that holds there, whether it is written or
+//! only implied.
 
 use std::sync::LazyLock;
 
@@ -50,7 +51,8 @@ pub struct SchemaSide<'p, 'a> {
     pub written: &'a Node,
     /// This is false in a CRD that preserves unknown fields, and in any `metadata`.
     pub prunes: bool,
-    /// Whether the schema, or the list that it is an item of, has `x-kubernetes-preserve-unknown-fields`.
+    /// Whether the schema, or the list that it is an item of, has
+    /// `x-kubernetes-preserve-unknown-fields`.
     pub preserves: bool,
     pub is_resource: bool,
 }
@@ -113,7 +115,8 @@ impl<'p, 'a> SchemaSide<'p, 'a> {
         }
     }
 
-    /// Returns what holds under a key that `properties` does not name, or `None` if such a key is pruned or rejected.
+    /// Returns what holds under a key that `properties` does not name, or `None` if such a key is
+    /// pruned or rejected.
     pub fn other_keys(&self, implied: &'p ImpliedSchemas<'a>) -> Option<Self> {
         match &self.schema.additional {
             Additional::Schema(values) => Some(self.written_child(values)),

@@ -24,7 +24,8 @@ struct SizeCheck {
     new_max: Option<i64>,
     /// The sizes that old values can have.
     old_sizes: SizeRange,
-    /// Builds old values with a size in the range, or returns `None` if it knows that there are none.
+    /// Builds old values with a size in the range, or returns `None` if it knows that there are
+    /// none.
     build: fn(&SchemaPair<'_, '_>, SizeRange) -> Option<Vec<Node>>,
 }
 

@@ -14,9 +14,10 @@ const OLM_BLOCKS: &str = "OLM validates every stored object against the new sche
 
 /// What happens before the CRD is replaced, if a stored object does not fit the new schema.
 ///
-/// This mirrors `validateExistingCRs` in OLM's catalog operator, and its callers in `step.go`. OLM lists the
-/// objects through the old CRD, and runs only the OpenAPI validator on them. So it runs no CEL rule, does not
-/// check that the items of a set or a map list are unique, and neither prunes nor applies the new defaults.
+/// This mirrors `validateExistingCRs` in OLM's catalog operator, and its callers in `step.go`. OLM
+/// lists the objects through the old CRD, and runs only the OpenAPI validator on them. So it runs
+/// no CEL rule, does not check that the items of a set or a map list are unique, and neither prunes
+/// nor applies the new defaults.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum StoredObjectCheck {
     /// The CRD is applied without OLM, and the API server does not look at stored objects.
@@ -31,7 +32,8 @@ impl StoredObjectCheck {
         if !context.in_bundle {
             return Self::NotRun;
         }
-        // Only the CRD's own `spec.conversion` counts. A webhook of the CSV is added to the CRD later.
+        // Only the CRD's own `spec.conversion` counts. A webhook of the CSV is added to the CRD
+        // later.
         if new.api == Api::V1 && own_webhook(new).is_some() {
             Self::OnlyWarns
         } else {
@@ -40,7 +42,8 @@ impl StoredObjectCheck {
     }
 }
 
-/// The notes for a failing example: a `resource` that the old CRD accepts, and to which the new one does `harm`.
+/// The notes for a failing example: a `resource` that the old CRD accepts, and to which the new one
+/// does `harm`.
 pub fn notes(pair: &SchemaPair<'_, '_>, resource: &Node, harm: &Violation) -> Vec<String> {
     let check = pair.version_change.stored_object_check;
     let mut notes = Vec::new();
@@ -108,8 +111,8 @@ fn ratcheting_note(pair: &SchemaPair<'_, '_>, harm: &Violation) -> Option<String
     ))
 }
 
-/// The server cannot match old items with new ones unless a list has keys. So it compares the outermost list
-/// without keys as a whole, or else the value itself.
+/// The server cannot match old items with new ones unless a list has keys. So it compares the
+/// outermost list without keys as a whole, or else the value itself.
 fn value_that_ratcheting_compares<'r, 'p, 'a>(
     pair: &'r SchemaPair<'p, 'a>,
 ) -> &'r SchemaPair<'p, 'a> {

@@ -49,7 +49,8 @@ fn implies(old: &str, new: &str) -> bool {
         )
 }
 
-/// Returns plain old values, and text that meets the new pattern too, since the server checks that first.
+/// Returns plain old values, and text that meets the new pattern too, since the server checks that
+/// first.
 fn texts_to_try(pair: &SchemaPair<'_, '_>) -> Vec<Node> {
     let builder = pair.builder();
     let schemas = [pair.old.schema, pair.new.schema];
@@ -142,7 +143,8 @@ fn check_pattern(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
         .error_if_proved(rejected, &pair.violation_of("pattern"));
 }
 
-/// Returns the old values that were found not to match the new pattern, or `None` if it is certain that all match.
+/// Returns the old values that were found not to match the new pattern, or `None` if it is certain
+/// that all match.
 fn rejected_by_pattern(pair: &SchemaPair<'_, '_>, pattern: &str) -> Option<Vec<Node>> {
     if let Some(all) = pair.all_relevant_values() {
         let rejected = pair.rejected_by("pattern", all);

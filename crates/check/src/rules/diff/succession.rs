@@ -18,7 +18,8 @@ declare_rules! {
     good "spec: {replaces: widget.v1.0.0}";
 }
 
-/// `listed_in` is a catalog's package that has the new bundle. OLM then ignores the CSV's own edges.
+/// `listed_in` is a catalog's package that has the new bundle. OLM then ignores the CSV's own
+/// edges.
 pub fn check(
     old: Csv<'_>,
     new: Csv<'_>,

@@ -107,7 +107,8 @@ fn check_null(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     if !pair.builder().accepts(old, &null) {
         return;
     }
-    // With no type, null passes validation, and only an object that is pruned or a default takes it away.
+    // With no type, null passes validation, and only an object that is pruned or a default takes it
+    // away.
     let is_dropped = pair.new.prunes && (pair.site.role != Role::Items || new.default.is_some());
     if !is_dropped && pair.builder().accepts(new, &null) {
         return;
@@ -124,7 +125,8 @@ fn check_null(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     .with_example([null], &|harm| is_harm_to_null(pair, harm));
 }
 
-/// The null is rejected or dropped. If the field is required, its object is then rejected for lacking it.
+/// The null is rejected or dropped. If the field is required, its object is then rejected for
+/// lacking it.
 fn is_harm_to_null(pair: &SchemaPair<'_, '_>, harm: &Violation) -> bool {
     let depth = harm.path.steps().len();
     match &harm.kind {
@@ -184,7 +186,8 @@ fn check_enum(pair: &SchemaPair<'_, '_>, out: &mut Findings) {
     .error_unless_implied(lost, &pair.violation_of("enum"));
 }
 
-/// Returns old values that are likely not in the new enum, or `None` if the old pattern allowed no others.
+/// Returns old values that are likely not in the new enum, or `None` if the old pattern allowed no
+/// others.
 fn likely_outside_enum(pair: &SchemaPair<'_, '_>) -> Option<Vec<Node>> {
     let old = pair.old.schema;
     let allowed = pair.new.schema.enum_values;

@@ -31,7 +31,8 @@ pub enum Subresources {
     Ignore,
 }
 
-/// This trait only hides the lifetimes of [`CompiledDefinition`], whose cell would fix them for all that holds it.
+/// This trait only hides the lifetimes of [`CompiledDefinition`], whose cell would fix them for all
+/// that holds it.
 pub trait Writer {
     fn write(&self, resource: &Node, write: Write<'_>, subresources: Subresources) -> Admitted;
 }
@@ -83,7 +84,8 @@ impl<'s, 'a> Upgrade<'s, 'a> {
         }
     }
 
-    /// Returns what a create, and then a write of its status, make of the resource under the old definition.
+    /// Returns what a create, and then a write of its status, make of the resource under the old
+    /// definition.
     pub fn admit_to_old(&self, resource: &Node) -> Admitted {
         self.write(
             self.old,

@@ -273,8 +273,8 @@ pub fn check_conversion(old: &Crd<'_>, new: &Crd<'_>, out: &mut Findings) {
     }
 }
 
-/// Returns the constraints of a version's schema. Whether the root lists `apiVersion`, `kind` and `metadata` changes
-/// nothing that is stored, so those are left out.
+/// Returns the constraints of a version's schema. Whether the root lists `apiVersion`, `kind` and
+/// `metadata` changes nothing that is stored, so those are left out.
 fn stored_shape(crd: &Crd<'_>, version: &Version<'_>) -> Option<Node> {
     let schema = version.own.schema.as_ref().or(crd.shared.schema.as_ref())?;
     let mut root = constraints_of(schema.node);

@@ -1,12 +1,13 @@
-//! Walks the old and the new schema of a version side by side, wherever an old resource could hold a value.
+//! Walks the old and the new schema of a version side by side, wherever an old resource could hold
+//! a value.
 
 use super::pair::{SchemaPair, VersionChange};
 use super::schema_side::{ImpliedSchemas, SchemaSide};
 use crdvet_kube::schema::{Role, Site, Type};
 use crdvet_yaml::Node;
 
-/// Parents are visited before their children. The root comes last, so that what is reported only once for a version
-/// gets a failing example in `spec`.
+/// Parents are visited before their children. The root comes last, so that what is reported only
+/// once for a version gets a failing example in `spec`.
 pub fn walk<'a>(
     change: &VersionChange<'_, 'a>,
     old_version: &'a Node,

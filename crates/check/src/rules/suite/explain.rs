@@ -65,7 +65,8 @@ impl<'w> Attempt<'w> {
         }
     }
 
-    /// Points at the first error in the test's object, and at the keyword of the CRD that it breaks.
+    /// Points at the first error in the test's object, and at the keyword of the CRD that it
+    /// breaks.
     fn point_at_first_error(&self, finding: &mut Finding) {
         let Some(first) = self.violations.first() else {
             return;

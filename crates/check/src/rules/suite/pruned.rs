@@ -10,7 +10,8 @@ use crate::suite::{Script, Written};
 use crdvet_kube::admit::Violation;
 use crdvet_yaml::{Node, Pointer};
 
-/// The unknown fields that a test's writes had. An input with a `status` is written twice, so they may repeat.
+/// The unknown fields that a test's writes had. An input with a `status` is written twice, so they
+/// may repeat.
 #[derive(Default)]
 pub struct PrunedFields {
     pub in_initial: Vec<Violation>,
@@ -59,8 +60,8 @@ fn check_input(
     }
 }
 
-/// Whether `expected` shows that the author means the field to be pruned: the last write has the field, and
-/// `expected` does not.
+/// Whether `expected` shows that the author means the field to be pruned: the last write has the
+/// field, and `expected` does not.
 fn is_pruning_expected(script: &Script<'_>, field: &Violation) -> bool {
     // A test that ends at its expected error never compares `expected`.
     if script.error.is_some() || script.status_error.is_some() {

@@ -151,9 +151,10 @@ impl<'s> Run<'_, '_, 's> {
         let Some(expectation) = script.status_error else {
             return Ok((accepted, version));
         };
-        let (why, help) = match has_subresource {
-            true => ("`updated` has no `status` to write", "add a `status` to it"),
-            false => ("the CRD has no status subresource", "use `expectedError`"),
+        let (why, help) = if has_subresource {
+            ("`updated` has no `status` to write", "add a `status` to it")
+        } else {
+            ("the CRD has no status subresource", "use `expectedError`")
         };
         Err(self.failing.cannot_run(expectation, why, help))
     }
@@ -176,7 +177,7 @@ impl<'s> Run<'_, '_, 's> {
                 initial,
                 &mut self.pruned.in_initial,
             )
-            .map_err(|it| self.failing.setup_is_rejected(&it));
+            .map_err(|rejection| self.failing.setup_is_rejected(&rejection));
         };
         let patched = patch::apply(crd.root, &script.patches).map_err(|(patch, why)| {
             self.failing
@@ -203,7 +204,8 @@ impl<'s> Run<'_, '_, 's> {
         ) {
             Ok(stored) => Ok(stored),
             Err(mut attempt) => {
-                // The keywords belong to the patched CRD, which no file has, so a finding cannot point at them.
+                // The keywords belong to the patched CRD, which no file has, so a finding cannot
+                // point at them.
                 for violation in &mut attempt.violations {
                     violation.keyword = None;
                 }
@@ -221,8 +223,10 @@ impl<'s> Run<'_, '_, 's> {
         let crd = self.bench.served.crd;
         let chosen = self.bench.suite.version.map(Node::text);
         // The harness serves the version that a suite is for, whatever the CRD says.
-        let is_open = |it: &&Version<'_>| {
-            chosen.map_or(it.served || crd.versions.len() == 1, |name| it.name == name)
+        let is_open = |version: &&Version<'_>| {
+            chosen.map_or(version.served || crd.versions.len() == 1, |name| {
+                version.name == name
+            })
         };
         let open: Vec<_> = crd.versions.iter().filter(is_open).collect();
         let Some(usual) = open.iter().find(|version| version.storage).or(open.first()) else {
@@ -330,7 +334,8 @@ impl<'s> Run<'_, '_, 's> {
     }
 }
 
-/// Creates the object and then writes its `status`. Adds the unknown fields of both writes to `pruned`.
+/// Creates the object and then writes its `status`. Adds the unknown fields of both writes to
+/// `pruned`.
 fn store<'w>(
     endpoint: Endpoint<'_, '_, '_>,
     kind: &str,

@@ -99,8 +99,8 @@ pub struct Conflict<Owner> {
     later_claim: Claim,
 }
 
-/// The names that some CRDs have taken, as the server's `NamingConditionController` hands them out. An `Owner` is
-/// whatever the caller knows a CRD by.
+/// The names that some CRDs have taken, as the server's `NamingConditionController` hands them out.
+/// An `Owner` is whatever the caller knows a CRD by.
 pub struct TakenNames<Owner> {
     /// The key is the group, whether the name is a kind, and the name.
     taken: HashMap<(String, bool, String), (Owner, Claim)>,
@@ -115,8 +115,8 @@ impl<Owner> Default for TakenNames<Owner> {
 }
 
 impl<Owner: Copy> TakenNames<Owner> {
-    /// Gives a CRD those of its names that are free, and returns its first conflict. `is_rival` says whether the
-    /// owner of a name is another CRD, and not this one or a copy of it.
+    /// Gives a CRD those of its names that are free, and returns its first conflict. `is_rival`
+    /// says whether the owner of a name is another CRD, and not this one or a copy of it.
     pub fn claim(
         &mut self,
         crd: Owner,

@@ -1,4 +1,5 @@
-//! `--alpha-select-external`: runs other people's validators as `operator-sdk` does, and reports what they print.
+//! `--alpha-select-external`: runs other people's validators as `operator-sdk` does, and reports
+//! what they print.
 
 use super::BundleValidators;
 use crate::bundle::fields::{field, items, text};
@@ -43,7 +44,8 @@ pub fn check(
     outcome
 }
 
-/// Whether the document has only the fields of operator-sdk's `ManifestResult`, which Go reads in any letter case.
+/// Whether the document has only the fields of operator-sdk's `ManifestResult`, which Go reads in
+/// any letter case.
 fn is_result(root: &Node) -> bool {
     root.as_map().is_some()
         && root

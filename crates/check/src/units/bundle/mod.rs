@@ -31,14 +31,15 @@ pub struct BundleUnit<'u> {
 pub enum BundleSource<'u> {
     /// The only bundle of the run.
     Only(&'u BundleLocation),
-    /// One of several. An image's files are then named under the image, since all images have the same paths.
+    /// One of several. An image's files are then named under the image, since all images have the
+    /// same paths.
     OneOfMany(&'u BundleLocation),
     /// An image that the command has pulled itself.
     Pulled(&'u Image),
 }
 
-/// The bundle that a thread checked last, which is likely the release before the next one. Most of their files are
-/// the same, and those are neither parsed nor checked again.
+/// The bundle that a thread checked last, which is likely the release before the next one. Most of
+/// their files are the same, and those are neither parsed nor checked again.
 #[derive(Default)]
 pub struct RecentBundle {
     bundle: Option<Bundle>,
@@ -174,9 +175,11 @@ fn check_bundle(
     out.counts.bundles = 1;
 }
 
-/// Checks bundles so that each thread has one in memory at a time, and takes a few neighbours in a row.
+/// Checks bundles so that each thread has one in memory at a time, and takes a few neighbours in a
+/// row.
 ///
-/// A parallel iterator would not do. A thread that waits for work inside one bundle would start on others.
+/// A parallel iterator would not do. A thread that waits for work inside one bundle would start on
+/// others.
 pub fn check_in_turns(
     units: &[&Unit<'_>],
     on_bundle_done: &(dyn Fn(usize) + Sync),
@@ -187,7 +190,8 @@ pub fn check_in_turns(
         [only] => return check(only, &mut RecentBundle::default()),
         _ => {}
     }
-    // Neighbours have most in common, but each thread needs several turns for the work to come out even.
+    // Neighbours have most in common, but each thread needs several turns for the work to come out
+    // even.
     let bundles_per_turn = (units.len() / rayon::current_num_threads() / 8).clamp(1, 32);
     let turns = Mutex::new(units.chunks(bundles_per_turn).enumerate());
     let next_turn = || turns.lock().unwrap_or_else(PoisonError::into_inner).next();

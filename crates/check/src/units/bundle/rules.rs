@@ -120,8 +120,8 @@ fn assess_crd<'b>(
     (model, verdict)
 }
 
-/// Tries the CRDs on each version from the oldest that the bundle promises, until one accepts them all. Returns
-/// `None` if the oldest one does.
+/// Tries the CRDs on each version from the oldest that the bundle promises, until one accepts them
+/// all. Returns `None` if the oldest one does.
 fn find_oldest_server<'b>(
     engine: &Engine,
     bundle: &'b Bundle,
@@ -163,8 +163,8 @@ fn find_oldest_server<'b>(
     oldest
 }
 
-/// Returns why this version rejects the CRD. A fault that the default target rejects too, and that the user has
-/// accepted, says nothing about the version.
+/// Returns why this version rejects the CRD. A fault that the default target rejects too, and that
+/// the user has accepted, says nothing about the version.
 fn first_rejection(engine: &Engine, crd: &BundledCrd<'_>, kube: KubeVersion) -> Option<Finding> {
     let on_older = rejections(engine, crd, kube);
     if on_older.is_empty() {
@@ -239,8 +239,8 @@ fn removal_rank(entry: &VerdictEntry) -> Option<RemovalRank> {
     })
 }
 
-/// A v1beta1 CRD, or an object that is no longer served, is a removed API too. Only the best of the findings that say
-/// so stays at each place.
+/// A v1beta1 CRD, or an object that is no longer served, is a removed API too. Only the best of the
+/// findings that say so stays at each place.
 fn drop_repeated_removals(entries: &mut Vec<VerdictEntry>) {
     let mut best_by_place = HashMap::new();
     for entry in entries.iter() {

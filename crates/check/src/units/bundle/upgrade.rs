@@ -26,8 +26,8 @@ pub struct PreviousRelease {
     pub path: PathBuf,
     /// The catalog that has the upgrade path. Without one, the path is taken from the new CSV.
     pub catalog: Option<PathBuf>,
-    /// Whether the user named this release. If crdvet only inferred it, its own faults are passed over, and the lack
-    /// of an upgrade path is a warning, since a catalog may add one.
+    /// Whether the user named this release. If crdvet only inferred it, its own faults are passed
+    /// over, and the lack of an upgrade path is a warning, since a catalog may add one.
     pub is_named: bool,
 }
 
@@ -127,7 +127,8 @@ fn check_upgrade_path(
     Ok(())
 }
 
-/// Looks for the upgrade path in each catalog in the folder that lists the new bundle. Returns whether any does.
+/// Looks for the upgrade path in each catalog in the folder that lists the new bundle. Returns
+/// whether any does.
 fn check_path_in_catalogs(
     project: &Project,
     folder: &Path,

@@ -148,7 +148,8 @@ fn check_package(
     outcome
 }
 
-/// Runs rules that have only the catalog's model, and no trees. A blob is parsed again when they ask for a place in it.
+/// Runs rules that have only the catalog's model, and no trees. A blob is parsed again when they
+/// ask for a place in it.
 pub(super) fn assess_blobs(
     engine: &Engine,
     reader: &BlobReader<'_>,
@@ -179,7 +180,8 @@ pub(super) fn assess_blobs(
     if findings.has_overflowed() {
         return engine.verdict(findings, &Vec::from_iter(files_by_node.values()));
     }
-    // Each finding is placed among its own files. Otherwise every blob would be searched for every finding.
+    // Each finding is placed among its own files. Otherwise every blob would be searched for every
+    // finding.
     let mut verdict = Verdict::default();
     for finding in findings.into_certain() {
         let files: Vec<_> = finding

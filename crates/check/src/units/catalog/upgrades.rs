@@ -1,4 +1,5 @@
-//! Compares a package's entries with their bundles, and each bundle with the ones that OLM upgrades it to.
+//! Compares a package's entries with their bundles, and each bundle with the ones that OLM upgrades
+//! it to.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -22,12 +23,14 @@ use crdvet_base::wording::{code, count};
 #[derive(Default)]
 pub struct CatalogUpgrades {
     folders: Option<BundleFolders>,
-    /// The edges between those folders that were checked, since most catalogs of a run have the same ones.
+    /// The edges between those folders that were checked, since most catalogs of a run have the
+    /// same ones.
     checked_edges: Mutex<HashSet<[String; 2]>>,
 }
 
 impl CatalogUpgrades {
-    /// `folders` are those of `--bundles`. With none, only the bundles that a catalog holds itself are compared.
+    /// `folders` are those of `--bundles`. With none, only the bundles that a catalog holds itself
+    /// are compared.
     pub fn new(project: &Project, folders: &[PathBuf]) -> Result<Self, Failure> {
         let mut upgrades = Self::default();
         if !folders.is_empty() {
@@ -155,7 +158,8 @@ pub fn check(
     }
 }
 
-/// Returns the package's bundles from the newest down. In that order each is needed only for a short while.
+/// Returns the package's bundles from the newest down. In that order each is needed only for a
+/// short while.
 fn upgrade_starts<'a>(
     subject: &PackageSubject<'a>,
     routes: &'a [Route<'a>],
@@ -233,13 +237,14 @@ fn has_its_crds(bundle: &Bundle) -> bool {
         .all(|owned| crds.contains(fields::text(owned, "name")))
 }
 
-/// Checks the edges of one package. A `skipRange` leads from many bundles to one, and what breaks on the way is much
-/// the same for all, so it is said once.
+/// Checks the edges of one package. A `skipRange` leads from many bundles to one, and what breaks
+/// on the way is much the same for all, so it is said once.
 struct EdgeChecker<'c> {
     engine: &'c Engine,
     upgrades: &'c CatalogUpgrades,
     subject: &'c PackageSubject<'c>,
-    /// The text hashes of the old and the new CRD of each pair that was compared, and whether a webhook converts it.
+    /// The text hashes of the old and the new CRD of each pair that was compared, and whether a
+    /// webhook converts it.
     compared_crds: HashSet<(u64, Option<u64>, bool)>,
     reported: HashSet<ReportedFinding>,
 }

@@ -62,8 +62,8 @@ pub fn measure(
     Ok(outcome)
 }
 
-/// Returns the tested CRDs, and those of the same API groups that have no test. Other groups are likely other
-/// people's work.
+/// Returns the tested CRDs, and those of the same API groups that have no test. Other groups are
+/// likely other people's work.
 fn measured_crds(project: &Project, log: &TestLog) -> Vec<Arc<CrdCopy>> {
     let groups: HashSet<_> = log.tested_crds.values().map(|copy| &copy.group).collect();
     let mut seen_kinds: HashSet<_> = log
@@ -90,8 +90,8 @@ fn measured_crds(project: &Project, log: &TestLog) -> Vec<Arc<CrdCopy>> {
     measured
 }
 
-/// Adds the CRD's untested rules to the list, and returns how many rules it has. Those of a version that is not
-/// served count only if a suite tests them.
+/// Adds the CRD's untested rules to the list, and returns how many rules it has. Those of a version
+/// that is not served count only if a suite tests them.
 fn find_untested<'m>(
     engine: &Engine,
     model: &'m CrdModel,

@@ -103,8 +103,9 @@ pub(super) fn check_tested_file(project: &Project, file: &ProjectFile) -> Outcom
     })
 }
 
-/// Returns whether tests can run against these copies. A test means nothing against a CRD that no server would
-/// install, so the faults of a broken one are reported here, unless another unit has reported them.
+/// Returns whether tests can run against these copies. A test means nothing against a CRD that no
+/// server would install, so the faults of a broken one are reported here, unless another unit has
+/// reported them.
 fn check_tested_crds(
     engine: &Engine,
     copies: &[Arc<CrdCopy>],

@@ -74,7 +74,8 @@ fn resources_to_test<'s>(
         };
         resources.push(SampleResource { object, copies });
     }
-    // A sample may use the CRDs of other projects too. An invalid one that has nothing else tests nothing, though.
+    // A sample may use the CRDs of other projects too. An invalid one that has nothing else tests
+    // nothing, though.
     if expected == Expected::Accepted
         || resources.iter().any(|resource| !resource.copies.is_empty())
     {
@@ -143,8 +144,8 @@ fn run_sample(
     ))
 }
 
-/// Creates the resource under each copy of its CRD, and returns the mildest result. As in `lint`, a resource is
-/// accepted if any copy accepts it.
+/// Creates the resource under each copy of its CRD, and returns the mildest result. As in `lint`, a
+/// resource is accepted if any copy accepts it.
 fn create(
     project: &Project,
     resource: &SampleResource<'_>,

@@ -71,7 +71,8 @@ fn check_suite(
     let mut outcome = Outcome::default();
     let mut suite = Suite::read(&document.root);
     let format_verdict = engine.assess_once(&[file], |out| {
-        // A second `onCreate` hides the first. openshift/api's harness accepts that, so it is only a warning.
+        // A second `onCreate` hides the first. openshift/api's harness accepts that, so it is only
+        // a warning.
         check_duplicates(document, &document.root, Some("the suite"), out);
         rules::suite::check_format(&suite, out);
     });
@@ -150,8 +151,8 @@ fn run_against<'c>(
     Ok(SuiteRun { copy, trials })
 }
 
-/// Sorts the runs from best to worst. If the suite is for one copy and nothing says which, only the best is kept.
-/// Returns a note that says which copies were used.
+/// Sorts the runs from best to worst. If the suite is for one copy and nothing says which, only the
+/// best is kept. Returns a note that says which copies were used.
 fn choose_among_runs(
     runs: &mut Vec<SuiteRun<'_>>,
     suite: &Suite<'_>,
@@ -181,7 +182,8 @@ fn choose_among_runs(
     ))
 }
 
-/// A test that fails against several copies is reported for the first. With no run at all, no test could run.
+/// A test that fails against several copies is reported for the first. With no run at all, no test
+/// could run.
 fn report_tests(
     project: &Project,
     suite: &Suite<'_>,

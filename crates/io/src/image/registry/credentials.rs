@@ -20,7 +20,8 @@ const DOCKER_HUB_KEY: &str = "https://index.docker.io/v1/";
 /// CI systems put the text of a `config.json` in this variable.
 const INLINE_CONFIG_VARIABLE: &str = "DOCKER_AUTH_CONFIG";
 
-/// A secret for a registry. It does not implement `Debug`, so that it cannot be printed by accident.
+/// A secret for a registry. It does not implement `Debug`, so that it cannot be printed by
+/// accident.
 pub enum Credential {
     Password {
         user: String,
@@ -118,7 +119,8 @@ fn config_sources() -> Vec<ConfigSource> {
     sources
 }
 
-/// Lists Podman's files and then Docker's. Docker's comes first if `DOCKER_CONFIG` names its folder.
+/// Lists Podman's files and then Docker's. Docker's comes first if `DOCKER_CONFIG` names its
+/// folder.
 fn default_config_files() -> Vec<PathBuf> {
     let mut files = Vec::new();
     if let Some(folder) = podman_runtime_folder() {
@@ -294,7 +296,8 @@ struct ConfigEntry<'a> {
     value: &'a Value,
 }
 
-/// Returns the entry of a section whose key is most specific to the image. Of equals, the last wins.
+/// Returns the entry of a section whose key is most specific to the image. Of equals, the last
+/// wins.
 fn best_entry<'a>(
     config: &'a Value,
     section: &str,

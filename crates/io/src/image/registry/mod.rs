@@ -1,7 +1,7 @@
 //! Pulls from a registry, by the OCI distribution protocol.
 //!
-//! This does not use the `oci-client` crate. That reads manifests, tokens and error bodies without a
-//! bound, loads the system's roots even for plain HTTP, and sends a password to any token service
+//! This does not use the `oci-client` crate. That reads manifests, tokens and error bodies without
+//! a bound, loads the system's roots even for plain HTTP, and sends a password to any token service
 //! that a registry names.
 
 mod auth;

@@ -1,4 +1,5 @@
-//! Gives a schema its CEL type, with the sizes that the server assumes for its values when it estimates cost.
+//! Gives a schema its CEL type, with the sizes that the server assumes for its values when it
+//! estimates cost.
 //!
 //! This mirrors `SchemaDeclType` in k8s.io/apiserver/pkg/cel/common.
 
@@ -110,9 +111,11 @@ fn address(declaration: &Declaration) -> usize {
     ptr::from_ref(declaration).addr()
 }
 
-/// Whether rules see the server's own `apiVersion`, `kind` and `metadata` in place of those in a resource's schema.
+/// Whether rules see the server's own `apiVersion`, `kind` and `metadata` in place of those in a
+/// resource's schema.
 ///
-/// The server keeps the schema's only if it describes all that a rule may read (`WithTypeAndObjectMeta`).
+/// The server keeps the schema's only if it describes all that a rule may read
+/// (`WithTypeAndObjectMeta`).
 pub(super) fn replaces_meta_fields(resource: &Schema<'_>) -> bool {
     let Some(metadata) = resource.property("metadata") else {
         return true;
@@ -204,7 +207,8 @@ impl<'s, 'a> Declarations<'s, 'a> {
 
     fn declare_string(&self, schema: &Schema<'_>) -> SizedDeclaration {
         let mut most = self.written_size(schema);
-        // These numbers are the server's constants for the longest and the shortest JSON of each format.
+        // These numbers are the server's constants for the longest and the shortest JSON of each
+        // format.
         match schema.format {
             "duration" => SizedDeclaration::scalar(cel::Type::Duration, 32, 3),
             "date" => SizedDeclaration::scalar(cel::Type::Timestamp, 12, 12),

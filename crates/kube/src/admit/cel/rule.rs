@@ -14,7 +14,8 @@ pub type Compiled = Result<Program, Vec<CompileError>>;
 /// The position of `oldSelf` among the variables of a rule. `self` comes first.
 const OLD_SELF: usize = 1;
 
-/// Counts the terms of all that has been compiled in one schema, which bounds the memory that its rules take.
+/// Counts the terms of all that has been compiled in one schema, which bounds the memory that its
+/// rules take.
 #[derive(Clone, Default)]
 pub(super) struct TermCount(Arc<AtomicUsize>);
 
@@ -40,7 +41,8 @@ impl TermCount {
     }
 }
 
-/// An entry of `x-kubernetes-validations`. Its expressions are compiled when they are first asked for.
+/// An entry of `x-kubernetes-validations`. Its expressions are compiled when they are first asked
+/// for.
 pub struct Rule<'a> {
     pub node: &'a Node,
     kube: KubeVersion,
@@ -67,7 +69,8 @@ impl<'a> Rule<'a> {
         }
     }
 
-    /// Returns a field of the entry, unless the target version does not know that field and drops it.
+    /// Returns a field of the entry, unless the target version does not know that field and drops
+    /// it.
     pub fn field(&self, key: &str) -> Option<&'a Node> {
         let feature = match key {
             "messageExpression" => Feature::MessageExpression,
@@ -89,7 +92,8 @@ impl<'a> Rule<'a> {
         self.field("optionalOldSelf").and_then(Node::as_bool) == Some(true)
     }
 
-    /// Compiles `rule`. Returns `None` if it is blank, or if an earlier expression was past the limit on terms.
+    /// Compiles `rule`. Returns `None` if it is blank, or if an earlier expression was past the
+    /// limit on terms.
     pub fn program(&self) -> Option<&Compiled> {
         self.compile_once("rule", &self.program, &Type::Bool)
     }

@@ -1,6 +1,7 @@
 //! Runs a schema's CEL rules on a value, as `Validator.Validate` does on the server.
 //!
-//! A rule that does not compile is skipped here, because that is the CRD's fault and not the value's.
+//! A rule that does not compile is skipped here, because that is the CRD's fault and not the
+//! value's.
 
 use std::ops::ControlFlow;
 
@@ -57,8 +58,8 @@ enum Change {
     Unknown,
 }
 
-/// Runs the rules on a resource. Without `pairs` the write is a create. If the server `ratchets`, an unchanged value
-/// may go on failing a rule that does not use `oldSelf`.
+/// Runs the rules on a resource. Without `pairs` the write is a create. If the server `ratchets`,
+/// an unchanged value may go on failing a rule that does not use `oldSelf`.
 pub fn check_resource(
     resource: &Node,
     schema: &Schema<'_>,
@@ -74,8 +75,8 @@ pub fn check_resource(
     runner.run(resource, schema)
 }
 
-/// Runs the rules on a `default`. It must pass as an update that changes nothing, and also as a new value if some
-/// rule can tell the two apart through `optionalOldSelf`.
+/// Runs the rules on a `default`. It must pass as an update that changes nothing, and also as a new
+/// value if some rule can tell the two apart through `optionalOldSelf`.
 pub fn check_default(
     default: &Node,
     schema: &Schema<'_>,
@@ -176,7 +177,8 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
         )
     }
 
-    /// Runs the rules at and below a value. It breaks when the cost limit or the number of violations ends the run.
+    /// Runs the rules at and below a value. It breaks when the cost limit or the number of
+    /// violations ends the run.
     fn visit(
         &mut self,
         node: &Node,
@@ -319,7 +321,8 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
             self.not_run.for_unknown_value.insert(rule.node.id());
             return ControlFlow::Continue(());
         }
-        // The message is computed even for a failure that ratcheting excuses, because its cost counts.
+        // The message is computed even for a failure that ratcheting excuses, because its cost
+        // counts.
         let mut message = None;
         if error.is_none() {
             message = self.computed_message(rule, value, old);
@@ -413,7 +416,8 @@ fn rule_is_false(
     violation
 }
 
-/// Words the violation of a rule whose evaluation failed. `budget` is what the resource had left before it.
+/// Words the violation of a rule whose evaluation failed. `budget` is what the resource had left
+/// before it.
 fn rule_has_no_result(
     rule: &Rule<'_>,
     path: &Pointer,

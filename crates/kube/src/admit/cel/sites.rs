@@ -21,7 +21,8 @@ pub struct Sites<'s, 'a> {
     terms: TermCount,
 }
 
-/// The type of a schema's values. The error is the schema, here or above, to which the server can give no type.
+/// The type of a schema's values. The error is the schema, here or above, to which the server can
+/// give no type.
 type Typing<'s, 'a> = Result<Arc<Declaration>, &'s Schema<'a>>;
 
 /// A schema that has `x-kubernetes-validations`.
@@ -106,7 +107,8 @@ impl<'s, 'a> Sites<'s, 'a> {
         self.list.get(*self.positions.get(&schema.node.id())?)
     }
 
-    /// Adds the sites at and below a schema. `parent_typing` is `None` until the walk has passed a schema with rules.
+    /// Adds the sites at and below a schema. `parent_typing` is `None` until the walk has passed a
+    /// schema with rules.
     fn visit(
         &mut self,
         schema: &'s Schema<'a>,
@@ -153,8 +155,9 @@ impl<'s, 'a> Sites<'s, 'a> {
         containers.truncate(outer_containers);
     }
 
-    /// Types a schema. As on the server, the first schema with rules is declared whole, and those below it take
-    /// their types from that declaration. Above it no type is needed, and the result is `None`.
+    /// Types a schema. As on the server, the first schema with rules is declared whole, and those
+    /// below it take their types from that declaration. Above it no type is needed, and the result
+    /// is `None`.
     fn typing(
         &mut self,
         schema: &'s Schema<'a>,
@@ -206,7 +209,8 @@ impl<'s, 'a> Sites<'s, 'a> {
     }
 }
 
-/// Returns the schemas of a schema's fields, items and map values. The server runs no rule in `allOf` and its like.
+/// Returns the schemas of a schema's fields, items and map values. The server runs no rule in
+/// `allOf` and its like.
 fn all_children<'s, 'a, 'v>(schema: &'s Schema<'a>) -> Vec<Child<'s, 'a, 'v>> {
     let mut children = Vec::new();
     for (role, schema) in schema.subschemas() {
@@ -221,7 +225,8 @@ fn all_children<'s, 'a, 'v>(schema: &'s Schema<'a>) -> Vec<Child<'s, 'a, 'v>> {
     children
 }
 
-/// Returns the schemas just below this one that describe a part of one of the values, in the schema's order.
+/// Returns the schemas just below this one that describe a part of one of the values, in the
+/// schema's order.
 fn children_reached_by<'s, 'a, 'v>(
     values: &[&'v Node],
     schema: &'s Schema<'a>,

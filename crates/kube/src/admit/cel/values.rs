@@ -1,4 +1,5 @@
-//! Converts a document's value to the CEL value that a rule sees, as `UnstructuredToVal` does on the server.
+//! Converts a document's value to the CEL value that a rule sees, as `UnstructuredToVal` does on
+//! the server.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +14,8 @@ use crdvet_base::format;
 use crdvet_cel::{Key, List, ListKind, Map, Timestamp, Value};
 use crdvet_yaml::{self as document, Node};
 
-/// The server reads `format: byte` for a rule in the URL alphabet, though it validates the standard one.
+/// The server reads `format: byte` for a rule in the URL alphabet, though it validates the standard
+/// one.
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&URL_SAFE, PAD.with_decode_allow_trailing_bits(true));
 
@@ -124,7 +126,8 @@ fn metadata(node: &Node, unknowns: &Unknowns) -> Map {
     })
 }
 
-/// Converts an object. A rule can name only the fields that `known` converts, but the others count in `==`.
+/// Converts an object. A rule can name only the fields that `known` converts, but the others count
+/// in `==`.
 fn fields(node: &Node, unknowns: &Unknowns, known: impl Fn(&str, &Node) -> Option<Value>) -> Map {
     let mut seen = BTreeMap::new();
     let mut hidden = BTreeMap::new();

@@ -34,7 +34,8 @@ impl Validator<'_> {
         }
     }
 
-    /// Reports a value that fits none of the branches of `anyOf` or `oneOf`. Returns how many branches it fits.
+    /// Reports a value that fits none of the branches of `anyOf` or `oneOf`. Returns how many
+    /// branches it fits.
     fn check_alternatives(
         &mut self,
         value: &Node,
@@ -52,7 +53,8 @@ impl Validator<'_> {
         if matches > 0 || branches.is_empty() {
             return matches;
         }
-        // The server passes on the errors of the best branch, and those decide whether it still runs the CEL rules.
+        // The server passes on the errors of the best branch, and those decide whether it still
+        // runs the CEL rules.
         let kind = if failures.iter().all(Violation::blocks_cel) {
             ViolationKind::Type
         } else {
@@ -65,7 +67,8 @@ impl Validator<'_> {
         0
     }
 
-    /// Tries the value against a branch without reporting anything. Returns the first reason that it does not fit.
+    /// Tries the value against a branch without reporting anything. Returns the first reason that
+    /// it does not fit.
     fn first_violation(&mut self, value: &Node, branch: &Schema<'_>) -> Option<Violation> {
         let outer_violations = mem::take(&mut self.violations);
         let outer_stops = mem::replace(&mut self.stops_at_first_violation, true);

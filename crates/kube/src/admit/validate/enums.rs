@@ -15,8 +15,9 @@ const COMPARISONS_PER_STEP: usize = 8;
 
 /// What the validator remembers of an enum that has more than [`VALUES_WITHOUT_INDEX`] values.
 ///
-/// Without an index, a long list of strings under a long enum would take the product of their lengths to check.
-/// Building the index costs more than one scan, so it waits until the enum is used a second time.
+/// Without an index, a long list of strings under a long enum would take the product of their
+/// lengths to check. Building the index costs more than one scan, so it waits until the enum is
+/// used a second time.
 pub(super) enum LongEnum {
     UsedOnce,
     Indexed(HashSet<Text>),
@@ -77,8 +78,8 @@ fn allowed_strings<'a>(schema: &Schema<'a>) -> impl Iterator<Item = &'a str> {
 
 /// Whether the value counts as this entry of an enum. Null matches nothing.
 ///
-/// The server converts the value to the entry's Go type before it compares them. So 1.5 matches the entry 1, and 65
-/// matches the entry "A".
+/// The server converts the value to the entry's Go type before it compares them. So 1.5 matches the
+/// entry 1, and 65 matches the entry "A".
 fn matches_enum_value(value: &Node, allowed: &Node) -> bool {
     match (&value.value, &allowed.value) {
         (Value::Null, _) => false,

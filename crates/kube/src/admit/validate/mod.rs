@@ -1,7 +1,8 @@
-//! Validates a value against the OpenAPI keywords of a schema, with the oddities of the server's validator.
+//! Validates a value against the OpenAPI keywords of a schema, with the oddities of the server's
+//! validator.
 //!
-//! The server's validator is kube-openapi's `validate` package. This file has the walk over the value and the
-//! keywords of lists and objects. Each other group of keywords has a file of its own.
+//! The server's validator is kube-openapi's `validate` package. This file has the walk over the
+//! value and the keywords of lists and objects. Each other group of keywords has a file of its own.
 
 mod combinators;
 mod enums;
@@ -45,14 +46,16 @@ pub fn validate(
 pub(super) struct Validator<'p> {
     /// Whether a value that breaks one keyword is still checked against the others.
     pub is_exhaustive: bool,
-    /// In an update that the server ratchets, the pairs that say which values are unchanged. Those are not checked.
+    /// In an update that the server ratchets, the pairs that say which values are unchanged. Those
+    /// are not checked.
     pub ratchet: Option<&'p Pairs<'p>>,
     purpose: Purpose,
     kube: KubeVersion,
     /// The path of the value that is being checked.
     path: Pointer,
     violations: Violations,
-    /// This is set inside a branch of `anyOf`, `oneOf` or `not`, where only the first violation counts.
+    /// This is set inside a branch of `anyOf`, `oneOf` or `not`, where only the first violation
+    /// counts.
     stops_at_first_violation: bool,
     /// The work done so far, which may not pass [`STEPS`].
     steps: usize,
@@ -82,7 +85,8 @@ impl Validator<'_> {
     pub fn run(mut self, value: &Node, schema: &Schema<'_>) -> Vec<Violation> {
         self.check(value, schema);
         match self.exceeded_limit {
-            // The other violations are dropped, because they may depend on the part that could not be checked.
+            // The other violations are dropped, because they may depend on the part that could not
+            // be checked.
             Some(violation) => vec![violation],
             None => self.violations.finish(),
         }
@@ -102,7 +106,8 @@ impl Validator<'_> {
         self.run(value, property)
     }
 
-    /// Records that the current value breaks a keyword, and returns the violation so that the caller can add help.
+    /// Records that the current value breaks a keyword, and returns the violation so that the
+    /// caller can add help.
     fn report(
         &mut self,
         kind: ViolationKind,
@@ -114,8 +119,8 @@ impl Validator<'_> {
         self.violations.add(violation)
     }
 
-    /// Counts one step of work. Returns false if the check should stop, because of a limit or because the branch
-    /// that is being tried has already failed.
+    /// Counts one step of work. Returns false if the check should stop, because of a limit or
+    /// because the branch that is being tried has already failed.
     fn take_step(&mut self) -> bool {
         self.steps += 1;
         if self.steps > STEPS && self.exceeded_limit.is_none() {

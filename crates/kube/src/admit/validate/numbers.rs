@@ -1,4 +1,5 @@
-//! Checks `minimum`, `maximum`, `multipleOf` and the range of a number, as kube-openapi's `numberValidator` does.
+//! Checks `minimum`, `maximum`, `multipleOf` and the range of a number, as kube-openapi's
+//! `numberValidator` does.
 
 use std::cmp::Ordering;
 
@@ -8,8 +9,8 @@ use crate::schema::{Schema, Type};
 use crdvet_base::kube::Feature;
 use crdvet_yaml::Number;
 
-/// Converts a float as Go's `int64(float)` does on x86-64. It drops the fraction, and a value that does not fit
-/// becomes the lowest `int64`.
+/// Converts a float as Go's `int64(float)` does on x86-64. It drops the fraction, and a value that
+/// does not fit becomes the lowest `int64`.
 pub fn to_go_int(float: f64) -> i64 {
     if float >= i64::MAX as f64 {
         i64::MIN
@@ -18,7 +19,8 @@ pub fn to_go_int(float: f64) -> i64 {
     }
 }
 
-/// Whether the server counts the float as an integer. It forgives a rounding error just above a positive integer.
+/// Whether the server counts the float as an integer. It forgives a rounding error just above a
+/// positive integer.
 pub(super) fn is_whole(float: f64) -> bool {
     const LARGEST_EXACT_INTEGER: f64 = ((1_u64 << 53) - 1) as f64;
     const RELATIVE_TOLERANCE: f64 = 1e-9;
@@ -102,8 +104,8 @@ impl Constraint {
     }
 }
 
-/// Compares a number with a bound, as `MinimumNativeType` and `MaximumNativeType` do. The server holds each bound
-/// as a float, and truncates it if the number is an integer.
+/// Compares a number with a bound, as `MinimumNativeType` and `MaximumNativeType` do. The server
+/// holds each bound as a float, and truncates it if the number is an integer.
 fn compare(number: Number, bound: f64) -> Ordering {
     match number {
         Number::Int(integer) => integer.cmp(&to_go_int(bound)),
@@ -189,8 +191,8 @@ impl Validator<'_> {
         }
     }
 
-    /// Checks that the number, and each of the schema's bounds too, fits the Go type. Returns whether they all do.
-    /// Only newer servers check this, with `IsValueValidAgainstRange`.
+    /// Checks that the number, and each of the schema's bounds too, fits the Go type. Returns
+    /// whether they all do. Only newer servers check this, with `IsValueValidAgainstRange`.
     fn check_range(&mut self, number: Number, schema: &Schema<'_>) -> bool {
         let Some(go_type) = GoType::of(schema) else {
             return true;

@@ -10,7 +10,8 @@ use crdvet_base::wording::code;
 
 impl Validator<'_> {
     pub(super) fn check_string(&mut self, text: &str, schema: &Schema<'_>) {
-        // Like kube-openapi's `stringValidator`, this does not try the pattern on a string of the wrong length.
+        // Like kube-openapi's `stringValidator`, this does not try the pattern on a string of the
+        // wrong length.
         let is_valid_so_far = self.check_length(text, schema) && self.check_pattern(text, schema);
         // The server checks the format in any case, but one message for a string is usually enough.
         if !is_valid_so_far && !self.is_exhaustive {
@@ -28,13 +29,15 @@ impl Validator<'_> {
             format.name
         );
         let violation = self.report(ViolationKind::Format, schema, "format", predicate);
-        // The example may not meet the length or the pattern, so it is offered only if the format alone is wrong.
+        // The example may not meet the length or the pattern, so it is offered only if the format
+        // alone is wrong.
         if is_valid_so_far {
             violation.help = Some(format!("write it like `{}`", format.example).into());
         }
     }
 
-    /// Returns the schema's format, if the server knows it and checks this kind of value against it.
+    /// Returns the schema's format, if the server knows it and checks this kind of value against
+    /// it.
     pub(super) fn enforced_format(&self, schema: &Schema<'_>) -> Option<&'static Format> {
         if schema.format.is_empty() {
             return None;

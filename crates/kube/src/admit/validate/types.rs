@@ -1,4 +1,5 @@
-//! Checks `type`, `nullable` and `x-kubernetes-int-or-string`, as kube-openapi's `typeValidator` does.
+//! Checks `type`, `nullable` and `x-kubernetes-int-or-string`, as kube-openapi's `typeValidator`
+//! does.
 
 use super::numbers::is_whole;
 use super::{Purpose, Validator};
@@ -39,8 +40,8 @@ impl Validator<'_> {
         }
         let allows_integer = self.allows(schema, Type::Integer);
         let allows_number = self.allows(schema, Type::Number);
-        // If the schema has a format and its type is not numeric, the server accepts any string or list. It compares
-        // the format with the Go type of any other value.
+        // If the schema has a format and its type is not numeric, the server accepts any string or
+        // list. It compares the format with the Go type of any other value.
         let allows_any_string_or_list = has_format && !allows_integer && !allows_number;
         match &value.value {
             Value::Null => schema.nullable || is_untyped,
@@ -66,8 +67,9 @@ impl Validator<'_> {
         schema.int_or_string && self.purpose == Purpose::Resource
     }
 
-    /// Whether the server's validator sees a `format` in the schema. For resources, the formats that it does not
-    /// know are removed first, by `StripUnsupportedFormatsPostProcessorForVersion`.
+    /// Whether the server's validator sees a `format` in the schema. For resources, the formats
+    /// that it does not know are removed first, by
+    /// `StripUnsupportedFormatsPostProcessorForVersion`.
     fn keeps_format(&self, schema: &Schema<'_>) -> bool {
         match self.purpose {
             Purpose::Default => !schema.format.is_empty(),
@@ -90,7 +92,8 @@ fn describe_expected_type(value: &Node, schema: &Schema<'_>) -> String {
     }
 }
 
-/// Returns advice for the usual slips in YAML: a missing value, missing quotes, and needless quotes.
+/// Returns advice for the usual slips in YAML: a missing value, missing quotes, and needless
+/// quotes.
 fn wrong_type_help(value: &Node, expected: Type) -> Option<&'static str> {
     match (&value.value, expected) {
         (Value::Null, _) => Some("give it a value, or leave it out"),

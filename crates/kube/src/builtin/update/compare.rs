@@ -39,7 +39,8 @@ impl Difference {
     }
 }
 
-/// Compares one field of two structs of the type `holder`. The difference's path starts with the key.
+/// Compares one field of two structs of the type `holder`. The difference's path starts with the
+/// key.
 pub fn field(
     old: Option<&Node>,
     new: Option<&Node>,

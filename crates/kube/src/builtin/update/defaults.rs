@@ -1,4 +1,5 @@
-//! The server's defaults inside immutable fields. An object read from a cluster has them, and its manifest may not.
+//! The server's defaults inside immutable fields. An object read from a cluster has them, and its
+//! manifest may not.
 
 use crate::builtin::tables::Struct;
 use crdvet_yaml::{Node, Value};

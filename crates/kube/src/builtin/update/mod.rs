@@ -183,7 +183,8 @@ impl Update<'_> {
         changes
     }
 
-    /// Reports the first key whose value changes. Moving it between `data` and `stringData` is no change.
+    /// Reports the first key whose value changes. Moving it between `data` and `stringData` is no
+    /// change.
     fn secret_data_change(&self) -> Option<Violation> {
         let old = secret_data(self.old);
         let new = secret_data(self.new);

@@ -182,7 +182,8 @@ impl OneSided {
     }
 }
 
-/// Removes from both sides what is no change. Each new item keeps its index, for the path of a finding.
+/// Removes from both sides what is no change. Each new item keeps its index, for the path of a
+/// finding.
 fn remove_harmless_differences(old: &mut Node, new: &mut Node, one_sided: OneSided) {
     match (&mut old.value, &mut new.value) {
         (Value::Map(old), Value::Map(new)) => {

@@ -52,7 +52,8 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
     changes
 }
 
-/// The server's `patchAllocatedValues` keeps a `clusterIP` that is left out, and `clusterIPs` must start with it.
+/// The server's `patchAllocatedValues` keeps a `clusterIP` that is left out, and `clusterIPs` must
+/// start with it.
 fn first_address_change(update: &Update<'_>, old: &str) -> Option<Violation> {
     let [_, addresses] = update.values("spec.clusterIPs");
     let new = addresses?.items().first()?.text();

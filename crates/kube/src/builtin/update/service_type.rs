@@ -1,11 +1,11 @@
 //! The fields that the server drops from a Service when an update leaves it with no use for them.
 //!
-//! This mirrors `dropTypeDependentFields` in Kubernetes' `pkg/registry/core/service/strategy.go`. A field is
-//! dropped only if the stored Service needed it and the update leaves its value as it was. Any other field
-//! stays, and the rules of `values::service` then reject it as they do on a create.
+//! This mirrors `dropTypeDependentFields` in Kubernetes' `pkg/registry/core/service/strategy.go`. A
+//! field is dropped only if the stored Service needed it and the update leaves its value as it was.
+//! Any other field stays, and the rules of `values::service` then reject it as they do on a create.
 //!
-//! The old object may be a manifest, which lacks the addresses and ports that the server allocated. Any
-//! value may be the allocated one then, so it counts as unchanged.
+//! The old object may be a manifest, which lacks the addresses and ports that the server allocated.
+//! Any value may be the allocated one then, so it counts as unchanged.
 
 use std::collections::HashSet;
 
@@ -69,8 +69,9 @@ fn dropped_address_fields(old: Spec<'_>, new: Spec<'_>) -> Vec<&'static str> {
     dropped
 }
 
-/// The server's `normalizeClusterIPs` runs first. If `clusterIPs` is left out, it restores the list only for an
-/// unchanged `clusterIP`. Validation looks at the list alone, so another `clusterIP` passes too.
+/// The server's `normalizeClusterIPs` runs first. If `clusterIPs` is left out, it restores the list
+/// only for an unchanged `clusterIP`. Validation looks at the list alone, so another `clusterIP`
+/// passes too.
 fn drops_cluster_ips(old: Spec<'_>, new: Spec<'_>) -> bool {
     let Some(first) = new.0.items_of("clusterIPs").first() else {
         return true;
@@ -116,7 +117,8 @@ fn drops_health_check_port(old: Spec<'_>, new: Spec<'_>, kube: KubeVersion) -> b
     kube < FIRST_TO_COMPARE_TRAFFIC_FIELDS || old.is_allocated_or_same(new, "healthCheckNodePort")
 }
 
-/// Ports may be added, removed or reordered, as long as no node port is new. One new one keeps them all.
+/// Ports may be added, removed or reordered, as long as no node port is new. One new one keeps them
+/// all.
 fn drops_node_ports(old: Spec<'_>, new: Spec<'_>) -> bool {
     if !old.needs_node_ports() || new.needs_node_ports() {
         return false;
@@ -168,7 +170,8 @@ impl<'a> Spec<'a> {
         written == service_type || !TYPES.contains(&written)
     }
 
-    /// Whether the new Service may have the value that is stored, for a field that the server fills in.
+    /// Whether the new Service may have the value that is stored, for a field that the server fills
+    /// in.
     fn is_allocated_or_same(self, new: Self, key: &str) -> bool {
         self.given(key).is_none() || self.given(key) == new.given(key)
     }

@@ -28,7 +28,8 @@ pub fn check(root: Field<'_>, kind: &BuiltIn<'_>) {
             .has_format(formats::LABEL);
     }
     contents(metadata, |_| true);
-    // For the other kinds that have rules here, the server overwrites the generation before it validates.
+    // For the other kinds that have rules here, the server overwrites the generation before it
+    // validates.
     if matches!(
         kind.kind,
         "ConfigMap" | "Secret" | "Service" | "ServiceAccount"
@@ -81,7 +82,8 @@ fn name_format(root: Field<'_>, kind: &BuiltIn<'_>) -> TextFormat {
     match kind.kind {
         "Namespace" => formats::LABEL,
         "StatefulSet" if root.target_is_at_least(27) => formats::LABEL,
-        // Some release after 1.34 lets the name start with a digit. Assuming the next gives no false error.
+        // Some release after 1.34 lets the name start with a digit. Assuming the next gives no
+        // false error.
         "Service" if root.target_is_at_least(35) => formats::LABEL,
         "Service" => formats::LETTER_LABEL,
         "APIService"

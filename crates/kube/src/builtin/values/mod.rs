@@ -56,8 +56,8 @@ pub fn check(
 /// Returns the rules of a kind, or None if only its metadata is checked.
 fn rules_of(kind: &BuiltIn<'_>) -> Option<fn(Field<'_>)> {
     Some(match (kind.api_version, kind.kind) {
-        // Alpha versions and the beta versions of workloads have other defaults, so these rules would
-        // give false errors there.
+        // Alpha versions and the beta versions of workloads have other defaults, so these rules
+        // would give false errors there.
         (version, _) if version.contains("alpha") => return None,
         ("apps/v1", "Deployment") => workloads::deployment,
         ("apps/v1", "StatefulSet") => workloads::stateful_set,

@@ -1,4 +1,5 @@
-//! Service. Whether an address or a node port is free, or in the cluster's range, is not known here.
+//! Service. Whether an address or a node port is free, or in the cluster's range, is not known
+//! here.
 //!
 //! On an update, `update::drop_type_dependent_fields` has removed what the old `type` left behind.
 
@@ -161,7 +162,8 @@ fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
             );
         }
     }
-    // A headless Service with no selector is dual-stack by default, and an update keeps the old policy.
+    // A headless Service with no selector is dual-stack by default, and an update keeps the old
+    // policy.
     let is_single_by_default =
         spec.is_created() && !(address.text() == "None" && spec.get("selector").is_zero());
     let is_single_stack =

@@ -86,8 +86,8 @@ fn check_demand(key: &str, demand: &Node, out: &mut Findings) {
     }
 }
 
-/// Reports each unknown key. OLM's resolver decodes a constraint strictly, and one constraint that fails
-/// stops it for the whole catalog.
+/// Reports each unknown key. OLM's resolver decodes a constraint strictly, and one constraint that
+/// fails stops it for the whole catalog.
 fn check_unknown_keys(object: &Node, known_keys: &[&str], out: &mut Findings) {
     for entry in object.entries() {
         if known_keys
@@ -114,7 +114,8 @@ fn check_unknown_keys(object: &Node, known_keys: &[&str], out: &mut Findings) {
     }
 }
 
-/// Among the known keys that the object lacks, returns the one that `written` misspells or is the start of.
+/// Among the known keys that the object lacks, returns the one that `written` misspells or is the
+/// start of.
 fn meant_key<'k>(written: &str, object: &Node, known_keys: &[&'k str]) -> Option<&'k str> {
     let mut absent_keys = known_keys
         .iter()

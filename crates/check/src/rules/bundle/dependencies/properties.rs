@@ -32,8 +32,8 @@ pub fn check_annotation(annotation: &Node, out: &mut Findings) {
     for property in json.root.items() {
         check(property, out);
     }
-    // The findings point into the JSON's tree, which is in no file. The first ones get their exact place
-    // in the annotation, and the rest are shown at the annotation as a whole.
+    // The findings point into the JSON's tree, which is in no file. The first ones get their exact
+    // place in the annotation, and the rest are shown at the annotation as a whole.
     for (index, finding) in out.since(mark).iter_mut().enumerate() {
         finding.at = if index < FINDINGS_IN_ANNOTATION {
             json.place_in_annotation(finding.at.clone())
@@ -102,8 +102,8 @@ fn string_fields_of(type_name: &str) -> Option<&'static [&'static str]> {
     }
 }
 
-/// Whether `opm` or OLM's resolver fails on a property's value. A missing field does not make them fail,
-/// since it decodes as an empty one.
+/// Whether `opm` or OLM's resolver fails on a property's value. A missing field does not make them
+/// fail, since it decodes as an empty one.
 fn fails_to_decode(type_name: &str, value: &Node, string_fields: &[&str]) -> bool {
     // Nothing decodes an `olm.label` until a dependency asks for a label.
     if type_name == "olm.label" {

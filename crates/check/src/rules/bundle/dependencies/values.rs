@@ -1,5 +1,5 @@
-//! The checks of a `value` that dependencies, properties and constraints share. Each reports under the
-//! rule that it is given.
+//! The checks of a `value` that dependencies, properties and constraints share. Each reports under
+//! the rule that it is given.
 
 use crate::bundle::Range;
 use crate::bundle::fields::{field, non_empty_string};

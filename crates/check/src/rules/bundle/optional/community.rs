@@ -1,7 +1,7 @@
 //! Checks that a bundle with APIs that Kubernetes 1.22 removed is kept from OpenShift 4.9.
 //!
-//! That takes two settings. A property keeps a cluster that runs the operator from upgrading to 4.9, and
-//! `com.redhat.openshift.versions` keeps the bundle out of the catalogs of 4.9 and later.
+//! That takes two settings. A property keeps a cluster that runs the operator from upgrading to
+//! 4.9, and `com.redhat.openshift.versions` keeps the bundle out of the catalogs of 4.9 and later.
 
 use super::Environment;
 use super::removed::is_removed_in;
@@ -143,8 +143,9 @@ fn check_versions_label(
     check_versions(setting, annotations, Severity::Warning, out);
 }
 
-/// Reads `com.redhat.openshift.versions` from the annotations, or else from the label of the image or of
-/// the bundle's own Dockerfile. An image's label is in no file, so `label_at` stands in for its place.
+/// Reads `com.redhat.openshift.versions` from the annotations, or else from the label of the image
+/// or of the bundle's own Dockerfile. An image's label is in no file, so `label_at` stands in for
+/// its place.
 fn versions_in_bundle(bundle: &Bundle, label_at: &At) -> Option<Setting> {
     if let Some(annotation) = bundle.annotation(VERSIONS) {
         return Some(Setting::of(annotation));

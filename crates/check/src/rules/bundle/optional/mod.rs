@@ -1,7 +1,8 @@
 //! The bundle rules that are off by default.
 //!
-//! A user turns them on by choosing a [`Validator`], which is a named set of rules. The validators are the
-//! optional ones of `operator-sdk` and `opm`, and `olmv1`. [`check`] runs the rules that are turned on.
+//! A user turns them on by choosing a [`Validator`], which is a named set of rules. The validators
+//! are the optional ones of `operator-sdk` and `opm`, and `olmv1`. [`check`] runs the rules that
+//! are turned on.
 
 pub mod community;
 pub mod hub;

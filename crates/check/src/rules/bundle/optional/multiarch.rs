@@ -125,7 +125,8 @@ pub fn check(csv: Csv<'_>, platforms: &Platforms, out: &mut Findings) {
     check_unlabelled(csv, PlatformPart::Architecture, &inspected, out);
 }
 
-/// Checks that each image is built for each promised architecture on each promised operating system.
+/// Checks that each image is built for each promised architecture on each promised operating
+/// system.
 fn check_promised_platforms(csv: Csv<'_>, images: &[InspectedImage<'_>], out: &mut Findings) {
     let systems = promised_values(csv, PlatformPart::Os);
     let architectures = promised_values(csv, PlatformPart::Architecture);
@@ -164,7 +165,8 @@ fn missing_platforms(
     missing
 }
 
-/// Reports each operating system, or each architecture, that the operator is built for and no label names.
+/// Reports each operating system, or each architecture, that the operator is built for and no label
+/// names.
 fn check_unlabelled(
     csv: Csv<'_>,
     part: PlatformPart,
@@ -213,8 +215,9 @@ fn promised_values(csv: Csv<'_>, part: PlatformPart) -> BTreeSet<&str> {
     values
 }
 
-/// Returns the images that run the operator itself. In each Deployment, that is the image of the container
-/// named `manager`. If there is none, it is the image of every container but `kube-rbac-proxy`.
+/// Returns the images that run the operator itself. In each Deployment, that is the image of the
+/// container named `manager`. If there is none, it is the image of every container but
+/// `kube-rbac-proxy`.
 fn operator_images(csv: Csv<'_>) -> BTreeSet<&str> {
     let mut images = BTreeSet::new();
     for deployment in csv.deployments() {

@@ -111,9 +111,11 @@ fn check_version_in_name(csv: Csv<'_>, out: &mut Findings) {
         .help("give both the version of this release");
 }
 
-/// Returns the longest end of the name that is a version and follows a dot or a dash, without its `v`.
+/// Returns the longest end of the name that is a version and follows a dot or a dash, without its
+/// `v`.
 fn version_in_name(name: &str) -> Option<&str> {
-    // Each try parses the rest of the name, so without a limit a long name would take quadratic time.
+    // Each try parses the rest of the name, so without a limit a long name would take quadratic
+    // time.
     const MAX_TRIES: usize = 63;
     name.match_indices(['.', '-'])
         .take(MAX_TRIES)
@@ -122,8 +124,8 @@ fn version_in_name(name: &str) -> Option<&str> {
         .find(|rest| Version::parse(rest).is_ok())
 }
 
-/// Returns the ways to write a version in a name. A name cannot have a `+`, so the build metadata is left
-/// out, or follows a dash or a dot.
+/// Returns the ways to write a version in a name. A name cannot have a `+`, so the build metadata
+/// is left out, or follows a dash or a dot.
 fn spellings_in_name(version: &str) -> [String; 3] {
     let without_build = version.split('+').next().unwrap_or_default();
     [

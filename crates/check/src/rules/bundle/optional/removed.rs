@@ -31,8 +31,8 @@ pub fn check(bundle: &Bundle, csv: Csv<'_>, environment: &Environment, out: &mut
     check_rbac_rules(csv, out);
 }
 
-/// Checks the `resources` that the CSV lists for each CRD. `operator-sdk` looks there only for the APIs
-/// that 1.25 removed.
+/// Checks the `resources` that the CSV lists for each CRD. `operator-sdk` looks there only for the
+/// APIs that 1.25 removed.
 fn check_described_resources(csv: Csv<'_>, target: Option<KubeVersion>, out: &mut Findings) {
     for crd in csv.described_crds() {
         for resource in items(crd, "resources") {
@@ -46,7 +46,8 @@ fn check_described_resources(csv: Csv<'_>, target: Option<KubeVersion>, out: &mu
     }
 }
 
-/// An RBAC rule names no version, so it can be outdated only if it names a resource that is gone altogether.
+/// An RBAC rule names no version, so it can be outdated only if it names a resource that is gone
+/// altogether.
 fn check_rbac_rules(csv: Csv<'_>, out: &mut Findings) {
     for rule in csv.rbac_rules() {
         if rbac::is_about(rule, "policy", &["podsecuritypolicies"]) {

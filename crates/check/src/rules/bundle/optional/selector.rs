@@ -1,4 +1,5 @@
-//! Evaluates `--select-optional`, a Kubernetes label selector over each validator's `name` and `suite`.
+//! Evaluates `--select-optional`, a Kubernetes label selector over each validator's `name` and
+//! `suite`.
 
 use super::{SUITE, VALIDATORS, Validator};
 use crdvet_base::names;
@@ -12,8 +13,8 @@ struct Requirement<'a> {
     is_negated: bool,
 }
 
-/// Returns the validators that meet every requirement. An empty selector selects none, and any other
-/// that selects none is an error.
+/// Returns the validators that meet every requirement. An empty selector selects none, and any
+/// other that selects none is an error.
 pub fn select(selector: &str) -> Result<Vec<&'static Validator>, String> {
     if selector.trim().is_empty() {
         return Ok(Vec::new());

@@ -17,7 +17,8 @@ pub type Path = Vec<Step>;
 
 #[derive(Default)]
 pub struct Reads<'t> {
-    /// The fields that are read, each with the term that reads it. Reading a field that is not there is an error.
+    /// The fields that are read, each with the term that reads it. Reading a field that is not
+    /// there is an error.
     pub required: Vec<(Path, &'t Term)>,
     /// The fields that are in `has`, or are read with `.?`.
     pub tested: Vec<Path>,

@@ -66,7 +66,8 @@ fn zero(schema: &Schema<'_>) -> Option<Node> {
     })
 }
 
-/// Returns the value with `leaf` at the path, or else with whatever is there. `build` gives what is missing on the way.
+/// Returns the value with `leaf` at the path, or else with whatever is there. `build` gives what is
+/// missing on the way.
 fn with_path(
     value: Option<&Node>,
     schema: &Schema<'_>,
@@ -96,7 +97,8 @@ impl Trial<'_, '_> {
         self.builder.sample(SampleTarget::of(schema))
     }
 
-    /// Runs the rule as on an update that changes nothing. Returns `None` if the rule does not compile.
+    /// Runs the rule as on an update that changes nothing. Returns `None` if the rule does not
+    /// compile.
     fn run(&self, rule: &Rule<'_>, value: &Node) -> Option<Result<bool, EvalError>> {
         let mut value = value.clone();
         apply_defaults(&mut value, self.site.schema);
@@ -132,7 +134,8 @@ impl Trial<'_, '_> {
         }
     }
 
-    /// The bases, and each with a field that is equal or unequal to a constant which the rule compares it with.
+    /// The bases, and each with a field that is equal or unequal to a constant which the rule
+    /// compares it with.
     fn starting_values(&self, bases: &[Node], reads: &Reads<'_>) -> Vec<Node> {
         let mut starts = bases.to_vec();
         for (path, constant) in reads.compared.iter().take(TRIED_CONSTANTS) {
@@ -154,7 +157,8 @@ impl Trial<'_, '_> {
         starts
     }
 
-    /// A value that the rule fails on for a missing field, and would accept if that field were empty.
+    /// A value that the rule fails on for a missing field, and would accept if that field were
+    /// empty.
     pub fn find<'r>(
         &self,
         reads: &Reads<'_>,
@@ -173,8 +177,8 @@ impl Trial<'_, '_> {
         if let Some(found) = self.clearest(&failing, reads, unguarded) {
             return Some(found.clone());
         }
-        // If one of those values fails and an empty field would not help, the rule means to require the field.
-        // What is left are the reads that the rest of the rule has hidden so far.
+        // If one of those values fails and an empty field would not help, the rule means to require
+        // the field. What is left are the reads that the rest of the rule has hidden so far.
         for &read in unguarded {
             if failing.iter().all(|other| other.read.path != read.path)
                 && let Some(value) = self.reveal_hidden_read(&bases, read.path, reads)
@@ -185,7 +189,8 @@ impl Trial<'_, '_> {
         None
     }
 
-    /// One missing field is the clearer cause, but `self.min <= self.max` holds only if both are filled in.
+    /// One missing field is the clearer cause, but `self.min <= self.max` holds only if both are
+    /// filled in.
     fn clearest<'f, 'r>(
         &self,
         failing: &'f [FailingValue<'r>],
@@ -236,7 +241,8 @@ impl Trial<'_, '_> {
         None
     }
 
-    /// `start` with the object that would hold the field, if it lacks the field and only the rule rejects it.
+    /// `start` with the object that would hold the field, if it lacks the field and only the rule
+    /// rejects it.
     fn failing_without(&self, start: &Node, path: &Path) -> Option<Node> {
         let (_, holder) = path.split_last()?;
         let value = self.add(start, holder, None)?;
@@ -255,7 +261,8 @@ impl Trial<'_, '_> {
         Some(value)
     }
 
-    /// Whether the rule holds once all that it reads at or below these fields has an empty value, if it had none.
+    /// Whether the rule holds once all that it reads at or below these fields has an empty value,
+    /// if it had none.
     fn holds_if_empty(&self, value: &Node, reads: &Reads<'_>, fields: &[&Path]) -> bool {
         let mut filled = value.clone();
         for (path, _) in &reads.required {

@@ -1,8 +1,8 @@
 //! Values that keep the rest of a rule from hiding a read.
 //!
-//! CEL ignores an error in one operand of `||` if another is true, and in one of `&&` if another is false.
-//! So `!self.enabled || self.replicas % 2 == 1` fails for a missing `enabled` only when `replicas` is even.
-//! To get there, the other fields that the rule uses are given other values.
+//! CEL ignores an error in one operand of `||` if another is true, and in one of `&&` if another is
+//! false. So `!self.enabled || self.replicas % 2 == 1` fails for a missing `enabled` only when
+//! `replicas` is even. To get there, the other fields that the rule uses are given other values.
 
 use std::collections::VecDeque;
 
@@ -36,7 +36,8 @@ pub struct Assignment<'v> {
     pub value: &'v Node,
 }
 
-/// The fields that the rule reads or tests, other than the `omitted` one and what lies above or below it.
+/// The fields that the rule reads or tests, other than the `omitted` one and what lies above or
+/// below it.
 pub fn varied_fields<'r>(
     reads: &'r Reads<'_>,
     omitted: &Path,
@@ -67,10 +68,12 @@ pub fn varied_fields<'r>(
     fields
 }
 
-/// Ways to set some of the fields. Those that set fewer come first, since they make the clearer example.
+/// Ways to set some of the fields. Those that set fewer come first, since they make the clearer
+/// example.
 pub fn combinations<'v>(fields: &'v [VariedField<'_>]) -> Vec<Vec<Assignment<'v>>> {
     let mut found = Vec::new();
-    // Each entry is a combination, and the position of the first field that it may still be extended with.
+    // Each entry is a combination, and the position of the first field that it may still be
+    // extended with.
     let mut pending = VecDeque::from([(Vec::new(), 0)]);
     while let Some((shorter, first_free)) = pending.pop_front() {
         for (position, field) in fields.iter().enumerate().skip(first_free) {
@@ -91,7 +94,8 @@ pub fn combinations<'v>(fields: &'v [VariedField<'_>]) -> Vec<Vec<Assignment<'v>
     found
 }
 
-/// Values that the schema accepts: those at and around the rule's constants, and then a few plain ones.
+/// Values that the schema accepts: those at and around the rule's constants, and then a few plain
+/// ones.
 fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &SampleBuilder) -> Vec<Node> {
     builder.reset_budget();
     let target = SampleTarget::of(schema);
@@ -146,7 +150,8 @@ fn values_for(schema: &Schema<'_>, constants: &[Node], builder: &SampleBuilder) 
     values
 }
 
-/// Whichever way a number is compared with a constant, one of these makes the comparison go the other way.
+/// Whichever way a number is compared with a constant, one of these makes the comparison go the
+/// other way.
 fn numbers_around(constants: &[Node]) -> Vec<i64> {
     let mut numbers = Vec::new();
     for constant in constants

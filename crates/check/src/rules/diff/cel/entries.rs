@@ -58,7 +58,8 @@ impl<'a> ParsedRule<'a> {
                 pending.extend(terms.iter().rev());
                 continue;
             }
-            // Under `optionalOldSelf` the rule runs on every write, so a part of it without `oldSelf` is a plain rule.
+            // Under `optionalOldSelf` the rule runs on every write, so a part of it without
+            // `oldSelf` is a plain rule.
             let is_plain = self.runs == Runs::WithOptionalOld && !term.uses("oldSelf");
             conditions.push(Condition {
                 term,

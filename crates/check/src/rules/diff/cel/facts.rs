@@ -1,4 +1,5 @@
-//! The questions that a proof asks about an object, and whether some object gives a set of answers to them.
+//! The questions that a proof asks about an object, and whether some object gives a set of answers
+//! to them.
 
 use super::old_value::OldValue;
 use crdvet_cel::{Key, Term};
@@ -242,7 +243,8 @@ fn possible_sizes(schema: &Schema<'_>) -> SizeRange {
     }
 }
 
-/// Returns the numbers at and next to each constant that lie between the bounds, and the bounds themselves.
+/// Returns the numbers at and next to each constant that lie between the bounds, and the bounds
+/// themselves.
 fn numbers_around<'t>(
     constants: &[Constant<'_>],
     mut lowest: f64,

@@ -52,7 +52,8 @@ impl<'t> Words<'t> {
     }
 }
 
-/// Returns, for each added rule, the removed one that it replaces. The closest pairs are made first.
+/// Returns, for each added rule, the removed one that it replaces. The closest pairs are made
+/// first.
 pub fn find_replaced<'a>(
     removed: &[ParsedRule<'a>],
     added: &[ParsedRule<'a>],

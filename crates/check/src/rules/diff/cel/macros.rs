@@ -10,7 +10,8 @@ struct Quantifier<'t> {
     range: &'t Term,
     variables: usize,
     body: &'t Term,
-    /// The truth of the body for one item that settles the result: false for `all`, and true for `exists`.
+    /// The truth of the body for one item that settles the result: false for `all`, and true for
+    /// `exists`.
     deciding_value: bool,
 }
 
@@ -40,7 +41,8 @@ impl<'t> Quantifier<'t> {
 }
 
 impl<'t> Prover<'_, 't> {
-    /// Returns the result of `all` or `exists`, if it follows from its body and from others over the same range.
+    /// Returns the result of `all` or `exists`, if it follows from its body and from others over
+    /// the same range.
     pub fn result_of_quantifier(&mut self, term: &'t Term) -> OrQuestion<'t, Option<bool>> {
         let Some(goal) = Quantifier::of(term) else {
             return Ok(None);
@@ -171,7 +173,8 @@ impl<'t> Prover<'_, 't> {
         result
     }
 
-    /// Whether `new` has the value of `old` wherever that does not fail, as when it only gained guards.
+    /// Whether `new` has the value of `old` wherever that does not fail, as when it only gained
+    /// guards.
     fn agrees(&mut self, old: &'t Term, new: &'t Term) -> bool {
         if old == new {
             return true;
@@ -188,8 +191,8 @@ impl<'t> Prover<'_, 't> {
         old.len() == new.len() && old.iter().zip(new).all(|(old, new)| self.agrees(old, new))
     }
 
-    /// The same as `agrees`, for two terms of one form. No part of CEL changes its result where an operand stops
-    /// failing.
+    /// The same as `agrees`, for two terms of one form. No part of CEL changes its result where an
+    /// operand stops failing.
     pub fn parts_agree(&mut self, old: &'t Term, new: &'t Term) -> bool {
         if !self.step() {
             return false;

@@ -1,4 +1,5 @@
-//! CEL rules that were added or changed. Each is proved harmless, shown to be harmful, or else left as a warning.
+//! CEL rules that were added or changed. Each is proved harmless, shown to be harmful, or else left
+//! as a warning.
 
 mod entries;
 mod facts;
@@ -166,7 +167,8 @@ fn is_harmless_to(
     }
 }
 
-/// Returns the known values, and then the edits of a sample. Nothing is built until the search asks for it.
+/// Returns the known values, and then the edits of a sample. Nothing is built until the search asks
+/// for it.
 fn values_to_try<'v>(
     pair: &'v SchemaPair<'v, '_>,
     rule: &'v ParsedRule<'_>,
@@ -210,7 +212,8 @@ fn objects_by_presence(pair: &SchemaPair<'_, '_>, rule: &ParsedRule<'_>) -> Opti
     Some(objects)
 }
 
-/// Returns the fields in `has(self.…)` and `has(oldSelf.…)`, unless the rule uses those two in any other way.
+/// Returns the fields in `has(self.…)` and `has(oldSelf.…)`, unless the rule uses those two in any
+/// other way.
 fn fields_tested_only(rule: &Term) -> Option<Vec<&str>> {
     let mut names = Vec::new();
     let mut uses_of_self = 0;

@@ -28,7 +28,8 @@ pub struct Described<'p, 'a> {
 }
 
 impl<'p, 'a> Described<'p, 'a> {
-    /// Describes a value that is always there. `in_unpruned` says that nothing is pruned at its place.
+    /// Describes a value that is always there. `in_unpruned` says that nothing is pruned at its
+    /// place.
     fn present(old: &'p Schema<'a>, new: Option<&'p Schema<'a>>, in_unpruned: bool) -> Self {
         Self {
             old,
@@ -63,7 +64,8 @@ impl<'p, 'a> Described<'p, 'a> {
         }
     }
 
-    /// Returns what the last variable of a macro is bound to: an item of a list or, if it has two, a value of a map.
+    /// Returns what the last variable of a macro is bound to: an item of a list or, if it has two,
+    /// a value of a map.
     fn element(self, variables: usize, prunes: bool) -> Option<Self> {
         if self.old.ty == Type::Array {
             let new_items = self.new.and_then(|new| new.items.as_deref());

@@ -87,7 +87,8 @@ impl<'t> Prover<'_, 't> {
         Ok(Some(value))
     }
 
-    /// A term that is not understood has the value of any earlier one that it is sure to agree with.
+    /// A term that is not understood has the value of any earlier one that it is sure to agree
+    /// with.
     fn value_of_other(&mut self, term: &'t Term) -> OrQuestion<'t, Operand<'t>> {
         if self.reads_absent_field(term)? {
             return Ok(Operand::Failure);
@@ -141,7 +142,8 @@ impl<'t> Prover<'_, 't> {
         self.relate(value, Order::Equal, Operand::Constant(Constant::Bool(true)))
     }
 
-    /// Every comparison is put in terms of `==` and `<`, so that facts about the same two values meet.
+    /// Every comparison is put in terms of `==` and `<`, so that facts about the same two values
+    /// meet.
     pub fn compare(
         &mut self,
         left: &'t Term,

@@ -1,11 +1,13 @@
 //! Proves that a condition holds wherever some others do.
 //!
-//! The conditions are evaluated on no object in particular. When the result depends on a question, such as whether a
-//! field is present, the evaluation stops and returns the question. The prover then tries both answers. A proof holds
-//! if no set of answers makes all that is given true and the goal anything else.
+//! The conditions are evaluated on no object in particular. When the result depends on a question,
+//! such as whether a field is present, the evaluation stops and returns the question. The prover
+//! then tries both answers. A proof holds if no set of answers makes all that is given true and the
+//! goal anything else.
 //!
-//! A condition is true, false or fails. What is not understood is a question with any answer, and a search that runs
-//! out of steps proves nothing. So a proof is never wrong for lack of understanding or of time.
+//! A condition is true, false or fails. What is not understood is a question with any answer, and a
+//! search that runs out of steps proves nothing. So a proof is never wrong for lack of
+//! understanding or of time.
 
 use super::facts::{self, Fact, Operand, Path, Question, Root};
 use super::old_value::OldValue;
@@ -184,7 +186,8 @@ impl<'p, 't> Prover<'p, 't> {
         }
     }
 
-    /// One term with the deciding value settles the result, even if another fails or has an open question.
+    /// One term with the deciding value settles the result, even if another fails or has an open
+    /// question.
     fn truth_of_logic(
         &mut self,
         terms: &'t [Term],

@@ -1,4 +1,5 @@
-//! Looks for failing examples: small resources that the old CRD accepts and the new one rejects or prunes.
+//! Looks for failing examples: small resources that the old CRD accepts and the new one rejects or
+//! prunes.
 
 mod embed;
 mod search;
@@ -25,7 +26,8 @@ pub struct FailingExample {
 /// Picks the violation that a finding is about.
 pub type HarmTest<'t> = &'t dyn Fn(&Violation) -> bool;
 
-/// Puts each value in turn at the pair's place in a resource, until the new CRD does that harm to one.
+/// Puts each value in turn at the pair's place in a resource, until the new CRD does that harm to
+/// one.
 pub fn find(
     pair: &SchemaPair<'_, '_>,
     values: impl IntoIterator<Item = Node>,
@@ -85,7 +87,8 @@ pub fn spares_all(pair: &SchemaPair<'_, '_>, values: &[Node], is_harm: HarmTest<
     true
 }
 
-/// Whether the old rules at this very place forbade one of its few values, so that the value does not count.
+/// Whether the old rules at this very place forbade one of its few values, so that the value does
+/// not count.
 fn was_forbidden(pair: &SchemaPair<'_, '_>, old_violations: &[Violation]) -> bool {
     let rules = pair.old.schema.validations;
     let has_failed = old_violations

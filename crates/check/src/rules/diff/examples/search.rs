@@ -1,4 +1,5 @@
-//! One search for a failing example, and the budgets that keep all searches of a version from taking long.
+//! One search for a failing example, and the budgets that keep all searches of a version from
+//! taking long.
 
 use std::cell::Cell;
 
@@ -11,15 +12,17 @@ use crdvet_yaml::Node;
 
 /// How many values one search may have admitted.
 const VALUES_PER_SEARCH: usize = 15_000;
-/// The same for all searches of one version. Once that is spent, each search still gets `MIN_VALUES_PER_SEARCH`.
+/// The same for all searches of one version. Once that is spent, each search still gets
+/// `MIN_VALUES_PER_SEARCH`.
 const VALUES_PER_VERSION: usize = 600_000;
 const MIN_VALUES_PER_SEARCH: usize = 200;
 /// What one admission costs beyond its values.
 const VALUES_PER_ADMISSION: usize = 10;
-/// Admitting takes longer the larger the schema is, so a failing example for each of its fields would be quadratic.
+/// Admitting takes longer the larger the schema is, so a failing example for each of its fields
+/// would be quadratic.
 const MAX_SEARCHES: usize = 2_000;
-/// A failing example is as large as the fields that are required, and stays in memory. This limits the sum of each
-/// search's largest resource and of the CEL rules on the way to its value.
+/// A failing example is as large as the fields that are required, and stays in memory. This limits
+/// the sum of each search's largest resource and of the CEL rules on the way to its value.
 const MAX_TOTAL_SIZE: usize = 100_000;
 
 /// What has been spent on one version of a CRD.
@@ -104,7 +107,8 @@ impl<'s, 'p, 'a> Search<'s, 'p, 'a> {
         self.repair(resource, violations, &|_, _| true)
     }
 
-    /// Returns the resource as an example if the new CRD does that harm to it, and it can be made valid for the old.
+    /// Returns the resource as an example if the new CRD does that harm to it, and it can be made
+    /// valid for the old.
     pub fn make_example(
         &self,
         mut resource: Node,
@@ -119,7 +123,8 @@ impl<'s, 'p, 'a> Search<'s, 'p, 'a> {
             harm = self.find_harm(&resource, &self.admit_to_old(&resource), is_harm)?;
         }
 
-        // So far `status` was written with the rest. The user's example has to get past a plain create too.
+        // So far `status` was written with the rest. The user's example has to get past a plain
+        // create too.
         let mut needs_status_write = false;
         if resource.get("status").is_some() {
             let Upgrade { old, new, kube, .. } = self.upgrade;

@@ -17,7 +17,8 @@ pub struct FailingUpdate {
     pub harm: Violation,
 }
 
-/// Returns the first update between two of the values to which the new CRD does that harm. Earlier values are plainer.
+/// Returns the first update between two of the values to which the new CRD does that harm. Earlier
+/// values are plainer.
 pub fn find_update(
     pair: &SchemaPair<'_, '_>,
     values: impl Iterator<Item = Node>,
@@ -61,7 +62,8 @@ pub fn find_update(
     None
 }
 
-/// Whether the new CRD was seen to run its rules on each update among the values, and to do that harm to none.
+/// Whether the new CRD was seen to run its rules on each update among the values, and to do that
+/// harm to none.
 pub fn spares_all_updates(
     pair: &SchemaPair<'_, '_>,
     values: &[Node],

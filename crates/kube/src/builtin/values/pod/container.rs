@@ -13,7 +13,8 @@ pub fn check_all(pod: &Pod<'_>) {
         common(container, pod);
     }
     unique(containers(spec).map(|container| container.get("name")));
-    // 1.34 drops the restart policies that it keeps behind a gate, and a later release accepts them.
+    // 1.34 drops the restart policies that it keeps behind a gate, and a later release accepts
+    // them.
     let checks_restart = !spec.target_is_at_least(34);
     for container in spec.items_of("containers") {
         probes::check(container, spec);

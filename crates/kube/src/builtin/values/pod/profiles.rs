@@ -105,8 +105,8 @@ fn check_app_armor_annotation<'a>(
     }
     annotation.has_format(APP_ARMOR);
     let mut profile = container.and_then(|container| profile_of(container, "appArmorProfile"));
-    // In a Pod, the server copies the annotation to a container that has no profile of its own. In a
-    // template it does not, so the container gets the pod's profile.
+    // In a Pod, the server copies the annotation to a container that has no profile of its own. In
+    // a template it does not, so the container gets the pod's profile.
     let is_template = spec.path().steps().len() > 1;
     if profile.is_none() && is_template {
         profile = profile_of(spec, "appArmorProfile");

@@ -1,4 +1,5 @@
-//! Security contexts, host namespaces and the pod's OS. Whether a cluster allows privilege is not known here.
+//! Security contexts, host namespaces and the pod's OS. Whether a cluster allows privilege is not
+//! known here.
 
 use super::{containers, profiles};
 use crate::builtin::values::checks::unique;

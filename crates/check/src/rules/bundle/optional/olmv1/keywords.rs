@@ -8,11 +8,12 @@ use crdvet_yaml::{Node, Value};
 const LOWER_BOUNDS: [&str; 4] = ["minimum", "minItems", "minLength", "minProperties"];
 const UPPER_BOUNDS: [&str; 4] = ["maximum", "maxItems", "maxLength", "maxProperties"];
 
-/// The keywords for which `false`, an empty string or an empty collection is a value like any other.
+/// The keywords for which `false`, an empty string or an empty collection is a value like any
+/// other.
 const KEYWORDS_WITH_EMPTY_VALUES: [&str; 4] = ["default", "example", "additionalProperties", "not"];
 
-/// Returns the value of a keyword as Go decodes it. For most keywords, Go cannot tell an empty value from
-/// a missing one.
+/// Returns the value of a keyword as Go decodes it. For most keywords, Go cannot tell an empty
+/// value from a missing one.
 pub fn value_of<'n>(schema: &'n Node, keyword: &str) -> Option<&'n Node> {
     let value = schema.field(keyword)?;
     if is_empty(value) && !KEYWORDS_WITH_EMPTY_VALUES.contains(&keyword) {
@@ -38,8 +39,8 @@ pub fn is_bound(keyword: &str) -> bool {
     LOWER_BOUNDS.contains(&keyword) || UPPER_BOUNDS.contains(&keyword)
 }
 
-/// Describes the change from one value of a keyword to a different one, in words such as "gains `pattern`".
-/// Returns `None` for the few changes that OLM v1 knows to be safe.
+/// Describes the change from one value of a keyword to a different one, in words such as "gains
+/// `pattern`". Returns `None` for the few changes that OLM v1 knows to be safe.
 pub fn describe_unsafe_change(
     keyword: &str,
     old: Option<&Node>,
@@ -84,7 +85,8 @@ fn as_f64(value: &Node) -> Option<f64> {
     Some(value.as_number()?.as_f64())
 }
 
-/// Names the items of `list` that `other` lacks, as in "`a` and `b`". Returns `None` if there are none.
+/// Names the items of `list` that `other` lacks, as in "`a` and `b`". Returns `None` if there are
+/// none.
 fn name_items_only_in(list: Option<&Node>, other: Option<&Node>) -> Option<String> {
     let other_items: HashSet<_> = items_of(other).iter().collect();
     let own_items: Vec<_> = items_of(list)

@@ -1,7 +1,8 @@
 //! Finds what OLM v1 rejects in a bundle that OLM v0 accepts.
 //!
-//! OLM v1 is operator-controller, with its default feature gates. This file checks what the bundle asks
-//! OLM to do. [`documents`] checks that OLM v1 can read the files, and [`safety`] that it allows an upgrade.
+//! OLM v1 is operator-controller, with its default feature gates. This file checks what the bundle
+//! asks OLM to do. [`documents`] checks that OLM v1 can read the files, and [`safety`] that it
+//! allows an upgrade.
 
 pub mod documents;
 mod keywords;
@@ -220,7 +221,8 @@ fn check_admission_rule(rule: &Node, out: &mut Findings) {
     }
 }
 
-/// Whether the resource is a webhook configuration, in the singular or the plural and in any letter case.
+/// Whether the resource is a webhook configuration, in the singular or the plural and in any letter
+/// case.
 fn is_webhook_configuration(resource: &str) -> bool {
     let resource = resource.to_lowercase();
     let singular = resource.strip_suffix('s').unwrap_or(&resource);
@@ -244,7 +246,8 @@ fn report_intercepted(rule: &Node, target: &Node, out: &mut Findings) {
     }
 }
 
-/// Reports each object that has the name of an earlier one. `noun` is what the message calls an object.
+/// Reports each object that has the name of an earlier one. `noun` is what the message calls an
+/// object.
 fn check_unique_names<'b>(
     noun: &str,
     objects: impl IntoIterator<Item = &'b Node>,

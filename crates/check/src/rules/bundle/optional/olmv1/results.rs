@@ -1,8 +1,9 @@
 //! Decides when two results of OLM v1's comparison of served versions are the same.
 //!
-//! OLM v1 compares the served versions of the new CRD with each other, and lets a result pass only if the old
-//! CRD gave the very same one (`subtractExistingIssues` in crdify's `validators/version/served`). A result is a
-//! text that quotes values. So where only one version has `maxLength`, raising it makes a new result.
+//! OLM v1 compares the served versions of the new CRD with each other, and lets a result pass only
+//! if the old CRD gave the very same one (`subtractExistingIssues` in crdify's
+//! `validators/version/served`). A result is a text that quotes values. So where only one version
+//! has `maxLength`, raising it makes a new result.
 
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,7 +12,8 @@ use super::keywords::{describe_unsafe_change, is_bound, items_of, value_of};
 use crdvet_kube::crd::Api;
 use crdvet_yaml::{Map, Node, Pointer, Value};
 
-/// The keywords, beside the bounds, that crdify has a check for. Its `checkUnhandled` covers all others at once.
+/// The keywords, beside the bounds, that crdify has a check for. Its `checkUnhandled` covers all
+/// others at once.
 const HANDLED_KEYWORDS: [&str; 7] = [
     "default",
     "description",
@@ -22,7 +24,8 @@ const HANDLED_KEYWORDS: [&str; 7] = [
     "type",
 ];
 
-/// Identifies a result. It is a hash of the result's field, its check and the values that it quotes.
+/// Identifies a result. It is a hash of the result's field, its check and the values that it
+/// quotes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ResultId(u64);
 
@@ -72,8 +75,8 @@ impl ResultId {
         Self::new(path, "unhandled", changes)
     }
 
-    /// Identifies the results for a field that the newer version lacks. crdify's `FlattenedCRDVersionDiff`
-    /// compares that field, and each field in it, with an empty schema.
+    /// Identifies the results for a field that the newer version lacks. crdify's
+    /// `FlattenedCRDVersionDiff` compares that field, and each field in it, with an empty schema.
     pub fn of_missing_field(path: &Pointer, schema: &Node) -> Vec<Self> {
         let mut results = Vec::new();
         collect_results_of_missing_field(&mut path.clone(), schema, &mut results);
@@ -113,8 +116,8 @@ fn has_own_check(keyword: &str) -> bool {
     HANDLED_KEYWORDS.contains(&keyword) || is_bound(keyword)
 }
 
-/// Whether the keyword is left to `checkUnhandled`. `properties` and `items` are not, because each schema
-/// in them is compared as a field of its own.
+/// Whether the keyword is left to `checkUnhandled`. `properties` and `items` are not, because each
+/// schema in them is compared as a field of its own.
 fn is_unhandled(keyword: &str) -> bool {
     !has_own_check(keyword)
         && !matches!(keyword, "properties" | "items")

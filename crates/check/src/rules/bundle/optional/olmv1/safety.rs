@@ -1,7 +1,8 @@
 //! Predicts OLM v1's CRD upgrade safety check.
 //!
-//! OLM v1 compares each version of a CRD with the same version in the previous bundle, and the served
-//! versions with each other. A changed scope and a dropped storage version are left to `diff`'s rules.
+//! OLM v1 compares each version of a CRD with the same version in the previous bundle, and the
+//! served versions with each other. A changed scope and a dropped storage version are left to
+//! `diff`'s rules.
 
 use std::collections::{HashMap, HashSet};
 
@@ -178,8 +179,8 @@ fn check_served_versions(
     }
 }
 
-/// Reports the differences between two served versions, except those that the old CRD had too and those
-/// about a keyword that is reported already.
+/// Reports the differences between two served versions, except those that the old CRD had too and
+/// those about a keyword that is reported already.
 fn check_version_pair(
     crd_name: &str,
     older: VersionSchema<'_>,

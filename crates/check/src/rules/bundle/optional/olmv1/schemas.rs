@@ -1,8 +1,9 @@
 //! Finds the differences between two schemas that OLM v1 does not know to be safe.
 //!
-//! OLM v1 looks into `properties` and `items`, and compares each field there on its own. It compares any
-//! other keyword that holds schemas as a whole, and so allows no change in it. Such a keyword is called
-//! *frozen* here. This module looks into those too, so that a finding can point at what changed.
+//! OLM v1 looks into `properties` and `items`, and compares each field there on its own. It
+//! compares any other keyword that holds schemas as a whole, and so allows no change in it. Such a
+//! keyword is called *frozen* here. This module looks into those too, so that a finding can point
+//! at what changed.
 
 use super::keywords::{describe_unsafe_change, value_of};
 use super::results::ResultId;
@@ -22,7 +23,8 @@ pub struct Difference {
     description: String,
     pub old: At,
     pub new: At,
-    /// The results that OLM v1 has for the difference. A field that is gone has some for each schema in it.
+    /// The results that OLM v1 has for the difference. A field that is gone has some for each
+    /// schema in it.
     pub results: Vec<ResultId>,
 }
 
@@ -53,8 +55,8 @@ pub fn differences(old: &Node, new: &Node) -> Vec<Difference> {
     comparison.differences.into_items()
 }
 
-/// A walk over two schemas. In its methods, `frozen_by` is the outermost frozen keyword on the way to the
-/// current field, if there is one.
+/// A walk over two schemas. In its methods, `frozen_by` is the outermost frozen keyword on the way
+/// to the current field, if there is one.
 #[derive(Default)]
 struct Comparison {
     /// The path of the current field.
@@ -81,7 +83,8 @@ impl Comparison {
         self.path.pop();
     }
 
-    /// Looks into a keyword if it holds schemas that can be paired, and compares it as a whole otherwise.
+    /// Looks into a keyword if it holds schemas that can be paired, and compares it as a whole
+    /// otherwise.
     fn compare_keyword(
         &mut self,
         keyword: &str,
