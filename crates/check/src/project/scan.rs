@@ -158,6 +158,8 @@ impl ProjectFile {
             scan.absorb(batch_scan);
             outcome.absorb(batch_outcome);
         }
+        // A scan stays for the whole run, and most files have one batch.
+        scan.pending.shrink_to_fit();
         if !scan.pending.is_empty()
             && reserve(&self.budget.text_bytes, text.len(), BYTES_KEPT_AS_TEXT)
         {

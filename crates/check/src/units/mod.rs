@@ -227,7 +227,12 @@ fn check_in_parallel(project: &Project, units: &[&Unit<'_>]) -> Outcome {
         .par_iter()
         .with_max_len(1)
         .map(|unit| check(project, unit));
-    Outcome::join(outcomes.collect())
+    // Outcomes are joined as they come, in order, since a list of one for each file would take more
+    // memory than the files.
+    outcomes.reduce(Outcome::default, |mut earlier, later| {
+        earlier.absorb(later);
+        earlier
+    })
 }
 
 fn check_chart(project: &Project, folder: &std::path::Path) -> Outcome {

@@ -18,6 +18,9 @@ pub use fault::ObjectFault;
 pub use review::{Review, review};
 pub use tables::{BuiltIn, Life, Served, Shape};
 
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
 use crate::admit::Violation;
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::is_one_typo_from;
@@ -26,21 +29,17 @@ use crdvet_yaml::Node;
 /// Whether the API group is one of Kubernetes' own, or a misspelling of one that no CRD could have.
 /// The core group is the empty string.
 pub fn is_group(group: &str) -> bool {
-    // Every object of a run is asked about, and these two tests save nearly all of them the search.
-    if matches!(group, "" | "apps") {
-        return true;
+    // Every object of a run is asked about, so the table of kinds is searched only once.
+    static GROUPS: LazyLock<BTreeSet<&str>> =
+        LazyLock::new(|| BuiltIn::all().map(|kind| kind.group()).collect());
+    // A group with a dot may be a CRD's, so it counts only if it is spelt exactly.
+    if group.contains('.') {
+        return GROUPS.contains(group);
     }
-    if group.contains('.') && !group.ends_with(".k8s.io") {
-        return false;
-    }
-    BuiltIn::all().any(|kind| kind.group() == group || is_misspelling(group, kind.group()))
+    GROUPS.contains(group) || GROUPS.iter().any(|known| is_misspelling(group, known))
 }
 
 fn is_misspelling(group: &str, built_in_group: &str) -> bool {
-    // A group with a dot may be a CRD's.
-    if group.contains('.') {
-        return false;
-    }
     let first_label = built_in_group.split('.').next().unwrap_or_default();
     group == "core" || (!first_label.is_empty() && is_one_typo_from(group, first_label))
 }

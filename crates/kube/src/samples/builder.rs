@@ -119,7 +119,7 @@ impl SampleBuilder {
 
     /// Builds the plainest value.
     pub fn sample(&self, target: SampleTarget<'_, '_>) -> Option<Node> {
-        let mut types = value_types(target.schema);
+        let mut types = value_types(target.schema).into_owned();
         types.sort_by_key(|&value_type| !target.prefers_type(value_type));
         types
             .into_iter()
@@ -308,8 +308,8 @@ impl SampleBuilder {
 
     fn scalars_of_any_type(&self, target: SampleTarget<'_, '_>, count: usize) -> Vec<Node> {
         value_types(target.schema)
-            .into_iter()
-            .flat_map(|value_type| self.scalars(target, value_type, count))
+            .iter()
+            .flat_map(|&value_type| self.scalars(target, value_type, count))
             .take(count)
             .collect()
     }

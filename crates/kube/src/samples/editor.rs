@@ -270,7 +270,7 @@ impl Editor<'_> {
         let schema = target.schema;
         let plain_count = if schema.enum_values.is_empty() { 2 } else { 16 };
         let mut candidates: Vec<Node> = self.hints.texts().map(Node::from).collect();
-        for value_type in value_types(schema) {
+        for &value_type in value_types(schema).iter() {
             candidates.extend(self.builder.scalars(target, value_type, plain_count));
             if value_type == Type::Integer {
                 let numbers = self.hints.numbers().chain(COMMON_NUMBERS);

@@ -1,5 +1,6 @@
 //! What one schema lets through, worked out from its keywords.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use crate::schema::{Schema, Type};
@@ -34,26 +35,31 @@ pub fn with_all_of<'s, 'a>(schema: &'s Schema<'a>) -> Vec<&'s Schema<'a>> {
 ///
 /// v1beta1 let authors leave out `type` beside `properties` or `items`. Such a schema counts as an
 /// object or a list, so that writing its type out changes nothing.
-pub fn value_types(schema: &Schema<'_>) -> Vec<Type> {
-    if schema.int_or_string {
-        return vec![Type::Integer, Type::String];
-    }
+pub fn value_types(schema: &Schema<'_>) -> Cow<'static, [Type]> {
     let describes_keys = !schema.properties.is_empty() || schema.values().is_some();
-    match schema.ty {
-        Type::Number => vec![Type::Integer, Type::Number],
-        Type::Unset | Type::Invalid if schema.preserve_unknown_fields => ALL_TYPES.to_vec(),
-        Type::Unset if describes_keys => vec![Type::Object],
-        Type::Unset if schema.items.is_some() => vec![Type::Array],
-        Type::Unset | Type::Invalid => types_of_alternatives(schema),
-        declared => vec![declared],
-    }
+    let types: &[Type] = match schema.ty {
+        _ if schema.int_or_string => &[Type::Integer, Type::String],
+        Type::Array => &[Type::Array],
+        Type::Boolean => &[Type::Boolean],
+        Type::Integer => &[Type::Integer],
+        Type::Number => &[Type::Integer, Type::Number],
+        Type::Object => &[Type::Object],
+        Type::String => &[Type::String],
+        Type::Unset | Type::Invalid if schema.preserve_unknown_fields => &ALL_TYPES,
+        Type::Unset if describes_keys => &[Type::Object],
+        Type::Unset if schema.items.is_some() => &[Type::Array],
+        Type::Unset | Type::Invalid => return Cow::Owned(types_of_alternatives(schema)),
+    };
+    Cow::Borrowed(types)
 }
 
 /// Returns the types that the branches of `anyOf` and `oneOf` offer, or all types if there are no
 /// branches.
 fn types_of_alternatives(schema: &Schema<'_>) -> Vec<Type> {
     let alternatives = schema.any_of.iter().chain(&schema.one_of);
-    let offered: Vec<Type> = alternatives.flat_map(value_types).collect();
+    let offered: Vec<Type> = alternatives
+        .flat_map(|branch| value_types(branch).into_owned())
+        .collect();
     let mut types = ALL_TYPES.to_vec();
     if !offered.is_empty() {
         types.retain(|value_type| offered.contains(value_type));

@@ -142,8 +142,9 @@ fn may_hold_secret(text: &str) -> bool {
     let mut has_kind = false;
     for value in after_kind(text) {
         has_kind = true;
-        // A tag, an anchor or an alias hides the word.
-        if is_secret_kind(glance::first_word(value)) || value.starts_with(['!', '&', '*']) {
+        // A tag, an anchor or an alias hides the word. The `&&` of a CEL rule is no anchor.
+        let is_hidden = value.starts_with(['!', '&', '*']) && !value.starts_with("&&");
+        if is_hidden || is_secret_kind(glance::first_word(value)) {
             return true;
         }
     }

@@ -157,6 +157,11 @@ impl Search<'_> {
     fn look_inside_string(&mut self, node: &Node, string: &str) {
         // Finding a range of a string in its file takes a pass over the string.
         const MAPPED_RANGES: usize = 100;
+        // Each key that holds a Secret's values has a colon after it. This spares most strings the
+        // searches below.
+        if !string.contains(':') {
+            return;
+        }
         let names_secret =
             after_kind(string).any(|value| is_secret_kind(glance::first_word(value)));
         let holds_secret = (names_secret && has_data_key(string)) || has_secret_only_key(string);

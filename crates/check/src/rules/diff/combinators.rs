@@ -174,7 +174,7 @@ fn covers_old_types<'n>(
     let mut offered = Vec::new();
     for branch in alternatives {
         if branch.entries().len() == 1 && branch.get("type").is_some() {
-            offered.extend(value_types(&Schema::read(branch)));
+            offered.extend(value_types(&Schema::read(branch)).into_owned());
         }
     }
     pair.kept_types().iter().all(|ty| offered.contains(ty))

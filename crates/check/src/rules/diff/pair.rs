@@ -1,5 +1,6 @@
 //! The old and the new schema at one place of a version, and the questions that rules ask of them.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use super::examples::Effort;
@@ -129,12 +130,14 @@ impl<'p, 'a> SchemaPair<'p, 'a> {
     }
 
     /// Returns the types of value that an old resource could have here.
-    pub fn old_types(&self) -> Vec<Type> {
+    pub fn old_types(&self) -> Cow<'static, [Type]> {
         let is_in_resource = self.parent.is_some_and(|parent| parent.old.is_resource);
         match self.site.role {
-            Role::Root => vec![Type::Object],
-            Role::Property("metadata") if is_in_resource => vec![Type::Object],
-            Role::Property(name) if is_in_resource && is_meta_field(name) => vec![Type::String],
+            Role::Root => Cow::Borrowed(&[Type::Object]),
+            Role::Property("metadata") if is_in_resource => Cow::Borrowed(&[Type::Object]),
+            Role::Property(name) if is_in_resource && is_meta_field(name) => {
+                Cow::Borrowed(&[Type::String])
+            }
             _ => value_types(self.old.schema),
         }
     }
@@ -154,14 +157,16 @@ impl<'p, 'a> SchemaPair<'p, 'a> {
     /// says all.
     pub fn kept_types(&self) -> Vec<Type> {
         self.old_types()
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|&ty| self.new_accepts(ty))
             .collect()
     }
 
     pub fn lost_types(&self) -> Vec<Type> {
         self.old_types()
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|&ty| !self.new_accepts(ty))
             .collect()
     }

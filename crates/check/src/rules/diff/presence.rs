@@ -20,7 +20,7 @@ const MAX_FIELDS: usize = 10;
 pub fn rejected_objects(pair: &SchemaPair<'_, '_>, keyword: &str) -> Option<Vec<Node>> {
     let old = pair.old.schema;
     let new = pair.new.schema;
-    if pair.old_types() != [Type::Object] || !asks_only_for_presence(new, keyword) {
+    if *pair.old_types() != [Type::Object] || !asks_only_for_presence(new, keyword) {
         return None;
     }
     let names = optional_fields_asked_for(pair, keyword);
