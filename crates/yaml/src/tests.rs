@@ -290,3 +290,13 @@ fn a_timestamp_must_be_one_and_stays_text() {
         );
     }
 }
+
+#[test]
+fn an_unusual_character_is_seen_at_any_offset() {
+    for padding in 245..262 {
+        let before = format!("a: {}é", "x".repeat(padding));
+        let control = error(&format!("{before}\u{9b}\n"));
+        assert_eq!(control.span.start as usize, before.len());
+        assert_eq!(node(&format!("{before}\u{2028}b: 1\n")).entries().len(), 2);
+    }
+}

@@ -31,9 +31,7 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a str, part: Range<usize>, is_json: bool) -> ParseResult<Self> {
         let at = part.start;
-        let written = text.get(part.clone()).unwrap_or_default();
-        let is_unusual = !is_json && has_unusual(written);
-        let cursor = Self {
+        let mut cursor = Self {
             text: text.get(..part.end).unwrap_or_default(),
             at,
             line_start: at,
@@ -41,13 +39,34 @@ impl<'a> Cursor<'a> {
             may_start_block: true,
             open_brackets: 0,
             is_json,
-            has_unicode_breaks: is_unusual && written.contains(UNICODE_BREAKS),
+            has_unicode_breaks: false,
             tag_prefixes: HashMap::new(),
         };
-        if is_unusual && let Some(offset) = written.find(is_forbidden) {
-            return Err(cursor.error_at(Mistake::ControlCharacter, at + offset));
+        if !is_json {
+            cursor.check_characters()?;
         }
         Ok(cursor)
+    }
+
+    /// Fails at a character that YAML forbids, and notes whether there is an unusual line break.
+    /// Nearly all text is printable ASCII, so only the other chunks are read as characters.
+    fn check_characters(&mut self) -> ParseResult<()> {
+        const CHUNK_BYTES: usize = 256;
+        let written = self.rest();
+        for (position, chunk) in written.as_bytes().chunks(CHUNK_BYTES).enumerate() {
+            if !has_unusual(chunk) {
+                continue;
+            }
+            let start = written.ceil_char_boundary(position * CHUNK_BYTES);
+            let end = written.ceil_char_boundary(position * CHUNK_BYTES + chunk.len());
+            for (offset, character) in written[start..end].char_indices() {
+                if is_forbidden(character) {
+                    return Err(self.error_at(Mistake::ControlCharacter, self.at + start + offset));
+                }
+                self.has_unicode_breaks |= UNICODE_BREAKS.contains(&character);
+            }
+        }
+        Ok(())
     }
 
     pub fn slice(&self, range: Range<usize>) -> &'a str {
@@ -212,20 +231,15 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// Whether the text has anything but printable ASCII and line ends. Most files do not.
-fn has_unusual(text: &str) -> bool {
-    for chunk in text.as_bytes().chunks(256) {
-        // This loop has no early exit and no `&&`, so that the compiler can vectorise it.
-        let mut found = false;
-        for &byte in chunk {
-            let is_control = (byte < 0x20) & (byte != b'\n') & (byte != b'\r') & (byte != b'\t');
-            found |= is_control | (byte >= 0x7f);
-        }
-        if found {
-            return true;
-        }
+/// Whether the bytes have anything but printable ASCII, tabs and line ends.
+fn has_unusual(bytes: &[u8]) -> bool {
+    // This loop has no early exit and no `&&`, so that the compiler can vectorise it.
+    let mut found = false;
+    for &byte in bytes {
+        let is_control = (byte < 0x20) & (byte != b'\n') & (byte != b'\r') & (byte != b'\t');
+        found |= is_control | (byte >= 0x7f);
     }
-    false
+    found
 }
 
 /// Whether YAML forbids the character anywhere in a file.

@@ -198,6 +198,19 @@ impl<'a> FileLoader<'a> {
     fn read_pieces(&mut self) -> Result<(), Failure> {
         let source = self.source;
         let path = self.file.path.clone();
+        // A stream does not tell its size, so its buffer grows by copying. Most files are spared that.
+        if source.is_file(&path) {
+            let bytes = source.read(&path, FILE_BYTES)?;
+            if bytes.len() <= FILE_BYTES {
+                let whole_file = RawPiece {
+                    bytes,
+                    offset: 0,
+                    lines_before: 0,
+                };
+                self.read_piece(whole_file, true);
+                return Ok(());
+            }
+        }
         let stream = source
             .open(&path, 0)
             .map_err(|error| source.unreadable(&path, &error))?;

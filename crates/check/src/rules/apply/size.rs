@@ -103,8 +103,13 @@ fn oversized_annotations(object: &Node, is_namespaced: bool, out: &Findings) -> 
     if !out.wants(&[&TOO_LARGE_TO_APPLY]) || opts_out_of_client_side_apply(object) {
         return None;
     }
-    // The object's own annotations count twice: as themselves, and inside the copy.
-    if json_size_upper_bound(object) < ANNOTATION_BYTES / 2 {
+    // The object's own annotations count twice: as themselves, and inside the copy. kubectl also adds
+    // the copy's key and a namespace, which take less than this.
+    const ADDED_BYTES: usize = 256;
+    let own_annotations = object
+        .at(&["metadata", "annotations"])
+        .map_or(0, json_size_upper_bound);
+    if json_size_upper_bound(object) + own_annotations + ADDED_BYTES < ANNOTATION_BYTES {
         return None;
     }
     let size = annotation_size_after_apply(object, is_namespaced);
@@ -173,13 +178,32 @@ fn description_size(node: &Node) -> usize {
 
 /// Estimates the size of the node's JSON from above, which is far cheaper than writing it.
 fn json_size_upper_bound(node: &Node) -> usize {
-    /// An escape such as `\u003c` turns one byte into six.
-    const LONGEST_ESCAPE: usize = 6;
-    /// This covers a number, or the punctuation around a value.
-    const BYTES_PER_VALUE: usize = 24;
-    let keys: usize = node.entries().iter().map(|entry| entry.key.len()).sum();
-    let children: usize = node.children().map(json_size_upper_bound).sum();
-    LONGEST_ESCAPE * (keys + node.text().len()) + BYTES_PER_VALUE + children
+    /// This covers a number, or the punctuation around a value and its key.
+    const BYTES_PER_VALUE: usize = 32;
+    let mut size = BYTES_PER_VALUE + escaped_size_upper_bound(node.text());
+    for entry in node.entries() {
+        size += escaped_size_upper_bound(&entry.key) + json_size_upper_bound(&entry.value);
+    }
+    for item in node.items() {
+        size += json_size_upper_bound(item);
+    }
+    size
+}
+
+/// An escape such as `\u003c` adds five bytes at most. U+2028 and U+2029 start with the byte 0xE2.
+fn escaped_size_upper_bound(text: &str) -> usize {
+    // Counting in bytes, with no `||`, lets the compiler vectorise this loop.
+    let mut escapes = 0;
+    for chunk in text.as_bytes().chunks(128) {
+        let mut in_chunk: u8 = 0;
+        for &byte in chunk {
+            let is_special =
+                (byte == b'"') | (byte == b'\\') | (byte == b'<') | (byte == b'>') | (byte == b'&');
+            in_chunk += u8::from(is_special | (byte < b' ') | (byte == 0xE2));
+        }
+        escapes += usize::from(in_chunk);
+    }
+    text.len() + 5 * escapes
 }
 
 /// Returns the size of the value's JSON as Go writes it.
@@ -210,5 +234,21 @@ impl Write for GoJsonCounter {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_estimate_is_never_below_the_size() {
+        for text in ["plain", "<&>", "\"\\", "\n\u{1}", "\u{2028}\u{2029}", "é’"] {
+            let value = Node::from(text.repeat(300).as_str());
+            assert!(
+                json_size_upper_bound(&value) >= go_json_size(&value),
+                "{text:?}"
+            );
+        }
     }
 }
