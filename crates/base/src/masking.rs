@@ -49,7 +49,7 @@ pub fn mask_urls(text: &mut String) {
 /// quotes is often the one that did not parse.
 pub fn private_parts_of_urls(text: &str) -> Vec<Range<usize>> {
     let mut ranges = Vec::new();
-    if !text.contains(":/") && !text.contains('@') {
+    if !may_hold_login_or_url(text) {
         return ranges;
     }
     let mut word_start = 0;
@@ -60,6 +60,12 @@ pub fn private_parts_of_urls(text: &str) -> Vec<Range<usize>> {
         word_start += word.len();
     }
     merge_ranges(ranges)
+}
+
+/// Each line and each sentence of each finding is searched, so this test must be fast.
+fn may_hold_login_or_url(text: &str) -> bool {
+    memchr::memchr2_iter(b'@', b'/', text.as_bytes())
+        .any(|offset| text[offset..].starts_with('@') || text[..offset].ends_with(':'))
 }
 
 fn ends_word(character: char) -> bool {

@@ -8,14 +8,29 @@ use memchr::memmem;
 /// What may stand between a key and its value. A backslash does in JSON that is inside a string.
 const PADDING: [char; 7] = [' ', '\t', '\u{a0}', '"', '\'', '\\', ':'];
 
+/// `memmem` is the fastest on a long text, but preparing it costs more than searching a short one.
+const SHORT_TEXT_BYTES: usize = 1024;
+
 pub fn contains(text: &str, word: &str) -> bool {
+    if text.len() <= SHORT_TEXT_BYTES {
+        return text.contains(word);
+    }
     memmem::find(text.as_bytes(), word.as_bytes()).is_some()
+}
+
+/// Returns the offset of each occurrence of the word.
+pub(crate) fn occurrences(text: &str, word: &str) -> impl Iterator<Item = usize> {
+    let mut search = None;
+    if text.len() > SHORT_TEXT_BYTES || text.contains(word) {
+        search = Some(memmem::find_iter(text.as_bytes(), word));
+    }
+    search.into_iter().flatten()
 }
 
 /// Returns the text that follows each `key:`. The colon may be missing, since that may be the very
 /// mistake.
 pub fn after_key<'t>(text: &'t str, key: &'static str) -> impl Iterator<Item = &'t str> {
-    memmem::find_iter(text.as_bytes(), key).filter_map(|at| {
+    occurrences(text, key).filter_map(|at| {
         let rest = text.get(at + key.len()..)?.strip_prefix(PADDING)?;
         Some(rest.trim_start_matches(PADDING))
     })
@@ -39,7 +54,7 @@ pub fn is_word_character(character: char) -> bool {
 
 /// Whether the text has the key with its colon, at any depth.
 pub fn has_key(text: &str, key: &str) -> bool {
-    memmem::find_iter(text.as_bytes(), key).any(|at| {
+    occurrences(text, key).any(|at| {
         let starts_word = !text[..at].ends_with(is_word_character);
         let after = text[at + key.len()..].trim_start_matches(['"', '\'', '\\', ' ']);
         starts_word && after.starts_with(':')

@@ -95,14 +95,18 @@ impl InputFile {
 
     /// Parses all documents at once, as suites and samples need.
     pub fn parse_whole(&self) -> Result<File, Failure> {
-        let text = self.text()?;
+        Ok(self.parse_text(&self.text()?))
+    }
+
+    /// As [`Self::parse_whole`], for a caller that has read the text already.
+    pub(super) fn parse_text(&self, text: &Arc<Content>) -> File {
         // A text that was refused has one batch, whose error says why.
         if text.refusal.is_some()
-            && let Some(refused) = Batch::split(&text).pop()
+            && let Some(refused) = Batch::split(text).pop()
         {
-            return Ok(File::of_batch(&self.name, &text, &refused));
+            return File::of_batch(&self.name, text, &refused);
         }
-        Ok(File::parse(&self.name, text.as_bytes()))
+        File::parse(&self.name, text.as_bytes())
     }
 
     /// The failure for a second reading that does not find what the first one did.

@@ -33,12 +33,13 @@ impl SuiteFile {
     /// units to report.
     fn read(input: &Arc<InputFile>, expects_suites: bool) -> Option<Self> {
         let is_named_as_suite = expects_suites && !input.role.is_walked;
-        if !is_named_as_suite && !suite::may_hold_suites(&input.text().ok()?) {
+        let text = input.text().ok()?;
+        if !is_named_as_suite && !suite::may_hold_suites(&text) {
             return None;
         }
         let found = Self {
             input: input.clone(),
-            file: input.parse_whole().ok()?,
+            file: input.parse_text(&text),
             is_named_as_suite,
         };
         let is_broken_suite = !found.file.errors.is_empty()

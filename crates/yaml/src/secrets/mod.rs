@@ -188,7 +188,7 @@ fn encoded_secrets(text: &str, offset: usize) -> Vec<Range<usize>> {
     let mut runs = Vec::new();
     for encoded_kind in ENCODED_KIND {
         let mut searched_to = 0;
-        for at in memchr::memmem::find_iter(text.as_bytes(), encoded_kind) {
+        for at in glance::occurrences(text, encoded_kind) {
             if at >= searched_to {
                 let start = text[..at].trim_end_matches(is_base64).len();
                 searched_to = text.len() - text[at..].trim_start_matches(is_base64).len();
