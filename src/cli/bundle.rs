@@ -97,7 +97,7 @@ struct OptionalFlags {
     alpha_select_external: Vec<OsString>,
     /// End one of those programs if it takes longer than this on a bundle
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
-    #[arg(default_value_t = crdvet_base::limits::VALIDATOR_SECONDS)]
+    #[arg(default_value_t = crdvet_base::limits::PROGRAM_SECONDS)]
     external_timeout: u32,
 }
 

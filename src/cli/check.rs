@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 
@@ -10,14 +11,18 @@ use super::flags::{CheckFlags, read_stdin_once};
 use super::progress::BundleProgress;
 use super::resource_flags::ResourceFlags;
 use crate::commands::check::{CheckRequest, check};
-use crdvet_io::Disk;
+use crdvet_base::build::{Builder, Permission};
+use crdvet_base::limits::PROGRAM_SECONDS;
+use crdvet_base::wording::one_of;
+use crdvet_io::{BuildPrograms, Disk};
 
 const EXAMPLES: &str = "\
 Examples:
   crdvet check
   crdvet check --against origin/main
   crdvet check config bundle --kube-version 1.29..1.34
-  kustomize build config/default | crdvet check -";
+  crdvet check --allow-build remote
+  helm template chart --set replicas=3 | crdvet check -";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("output", |output| output.short('o')))]
@@ -39,12 +44,30 @@ pub struct Check {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     builtin: Option<bool>,
+    /// Build kustomizations and charts with the `kustomize` and `helm` on PATH [default: true]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    build: Option<bool>,
+    /// Let builds fetch `remote` bases and schemas, run `plugins`, or pull `helm-charts`
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = parse_permission)]
+    allow_build: Vec<Permission>,
+    /// End a build if it takes longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(default_value_t = PROGRAM_SECONDS)]
+    external_timeout: u32,
     #[command(flatten)]
     resources: ResourceFlags,
     #[command(flatten)]
     flags: CheckFlags,
     #[command(flatten)]
     downloads: DownloadFlags,
+}
+
+fn parse_permission(word: &str) -> Result<Permission, String> {
+    let known = Permission::ALL
+        .into_iter()
+        .find(|known| known.name() == word);
+    known.ok_or_else(|| format!("write {}", one_of(Permission::ALL.map(Permission::name))))
 }
 
 impl Check {
@@ -65,6 +88,17 @@ impl Check {
             self.resources.apply(settings)?;
             settings.builtin = self.builtin.unwrap_or(settings.builtin);
             settings.merges_repeated_findings = true;
+            settings.builds.is_on = self.build.unwrap_or(true);
+            settings.builds.permissions = self.allow_build;
+            let programs = BuildPrograms {
+                time_limit: Duration::from_secs(self.external_timeout.into()),
+            };
+            let mut builder = None::<&dyn Builder>;
+            if settings.builds.is_on {
+                builder = Some(&programs);
+            } else {
+                settings.note_flag_in_baseline("--build=false");
+            }
 
             read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
             let request = CheckRequest {
@@ -72,6 +106,7 @@ impl Check {
                 against: self.against.as_deref(),
                 old: &self.old,
                 bundles: &self.bundles,
+                builder,
             };
             let progress = BundleProgress::default();
             check(config.into_project(Disk), &request, &|total| {

@@ -1,6 +1,6 @@
 //! `lint`: CRDs and resources in files and folders.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,8 +10,10 @@ use crate::report;
 use crdvet_base::failure::Failure;
 use crdvet_base::source;
 use crdvet_base::wording::count;
+use crdvet_check::builds::Build;
+use crdvet_check::builds::helm::find_charts;
 use crdvet_check::finding::{Outcome, Skip};
-use crdvet_check::project::{KnownKinds, ProjectFile, find_charts};
+use crdvet_check::project::{KnownKinds, ProjectFile};
 use crdvet_check::{Project, Unit, check_all};
 
 #[derive(Default)]
@@ -35,7 +37,7 @@ pub fn lint(mut project: Project, request: &LintRequest<'_>) -> Result<Outcome, 
     }
     project.add_references(&project.settings().crds.clone());
 
-    let mut units = select_loose_files(&project, &files);
+    let mut units = select_loose_files(&project, &files, &[]);
     let mut changed_kinds = KnownKinds::default();
     if !surrounding_files.is_empty() {
         let changed_crds = files.iter().flat_map(|file| file.crds());
@@ -55,6 +57,12 @@ pub fn lint(mut project: Project, request: &LintRequest<'_>) -> Result<Outcome, 
             .notes
             .extend(request.old.note(outcome.counts.updates));
     }
+    if outcome.counts.curable > 0 {
+        let faults = count(outcome.counts.curable, "fault");
+        outcome.gaps.push(format!(
+            "{faults} that an overlay may cure (`crdvet check` builds it)"
+        ));
+    }
     outcome.notes.extend(note_on_bundles(&files));
     outcome.notes.extend(note_on_catalogs(&outcome));
     if project.settings().explain_cost {
@@ -64,22 +72,31 @@ pub fn lint(mut project: Project, request: &LintRequest<'_>) -> Result<Outcome, 
     Ok(project.finish(outcome))
 }
 
-/// Returns the units of files that are applied as they are, and not as a part of a bundle or a
-/// catalog.
+/// Returns the units of files that are applied as they are or as they are built, and not as a part of
+/// a bundle or a catalog.
 pub(super) fn select_loose_files<'f>(
     project: &Project,
     files: &'f [Arc<ProjectFile>],
+    builds: &'f [Build],
 ) -> Vec<Unit<'f>> {
     let mut units = vec![Unit::CrdNames];
-    for file in files {
-        units.push(Unit::Crds(file));
-        units.push(Unit::Objects(file));
+    let mut built_from = HashSet::new();
+    for build in builds {
+        units.push(Unit::Build(build));
+        if let Some(output) = build.output() {
+            units.extend([Unit::Crds(output), Unit::Objects(output)]);
+            built_from.extend(&build.info.inputs);
+        }
     }
-    units.extend(
-        find_charts(&**project.source(), files)
-            .into_iter()
-            .map(Unit::Chart),
-    );
+    for file in files {
+        if !built_from.is_empty() && built_from.contains(&source::absolute(&file.input.path)) {
+            units.push(Unit::BuildSource(file));
+        } else {
+            units.extend([Unit::Crds(file), Unit::Objects(file)]);
+        }
+    }
+    let charts = find_charts(&**project.source(), files);
+    units.extend(charts.into_iter().map(Unit::Chart));
     units
 }
 

@@ -12,7 +12,8 @@ use crdvet_check::finding::{Outcome, Skip, Skipped};
 /// Adds a failure to the outcome if it has no verdict on anything.
 pub fn fail_if_nothing_was_checked(project: &Project, paths: &[PathBuf], outcome: &mut Outcome) {
     let counts = &outcome.counts;
-    let subjects = counts.crds + counts.resources + counts.bundles + counts.catalogs;
+    let subjects =
+        counts.crds + counts.resources + counts.patches + counts.bundles + counts.catalogs;
     let findings = counts.errors + counts.ignored + counts.baselined;
     // A hook is given whatever changed, which often has nothing to do with Kubernetes.
     if subjects + findings == 0 && outcome.failures.is_empty() && !project.settings().skip_unrelated
@@ -54,7 +55,17 @@ fn explain(project: &Project, place: &str, outcome: &Outcome) -> Failure {
     }
     if has_skipped(Skip::Fragment) {
         return Failure::new(format!("there are only fragments of CRDs in {place}"))
-            .help("check the whole with `kustomize build … | crdvet lint -`");
+            .help("`crdvet check` builds the whole, and checks that");
+    }
+
+    if project
+        .files()
+        .own_files()
+        .any(|file| file.input.role.chart.is_some())
+        && has_skipped(Skip::Template)
+    {
+        return Failure::new(format!("there are only a chart's templates in {place}"))
+            .help("`crdvet check` renders and checks them");
     }
 
     let has_objects = outcome

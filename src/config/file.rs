@@ -17,7 +17,7 @@ use crdvet_base::source;
 use crdvet_base::wording::{closest, code, one_of};
 use crdvet_check::rules;
 use crdvet_check::rules::bundle::optional::VALIDATORS;
-use crdvet_check::settings::{Ignore, Ignores, Level, Patterns, Settings};
+use crdvet_check::settings::{Ignore, Ignores, Level, NamedBuild, Patterns, Settings};
 use crdvet_io::{DISK, fetch};
 use crdvet_yaml::Lines;
 
@@ -37,9 +37,12 @@ const KEYS: &[&str] = &[
     "cache-dir",
     "optional-validators",
     "optional-values",
+    "load-restrictor",
+    "build",
     "levels",
     "ignore",
 ];
+const BUILD_KEYS: &[&str] = &["path", "values"];
 const IGNORE_KEYS: &[&str] = &["rule", "path", "pointer", "reason"];
 
 /// A string with its place in the file, for messages.
@@ -62,8 +65,17 @@ struct StoredConfig {
     require_crds: Vec<Word>,
     optional_validators: Vec<Word>,
     optional_values: BTreeMap<String, String>,
+    load_restrictor: Option<bool>,
+    build: Vec<Spanned<StoredBuild>>,
     levels: BTreeMap<Word, Word>,
     ignore: Vec<Spanned<StoredIgnore>>,
+}
+
+#[derive(Deserialize)]
+struct StoredBuild {
+    path: PathBuf,
+    #[serde(default)]
+    values: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -145,6 +157,8 @@ impl ConfigReader<'_> {
                     .map_err(|why: String| self.failure_at(word.span(), why))?,
             );
         }
+        settings.builds.loads_any_file = stored.load_restrictor == Some(false);
+        settings.builds.named = stored.build.iter().map(|build| self.build(build)).collect();
         let validators: Vec<_> = VALIDATORS.iter().map(|validator| validator.name).collect();
         for name in &stored.optional_validators {
             let known = self.one_of(
@@ -190,15 +204,13 @@ impl ConfigReader<'_> {
         for key in table.keys() {
             self.one_of(key.get_ref(), key.span(), "a setting", KEYS)?;
         }
-        let ignores = table
-            .get("ignore")
-            .and_then(|list| list.get_ref().as_array());
-        for ignore in ignores.into_iter().flatten() {
-            for key in DeValue::as_table(ignore.get_ref())
-                .into_iter()
-                .flat_map(|ignore| ignore.keys())
-            {
-                self.one_of(key.get_ref(), key.span(), "a setting", IGNORE_KEYS)?;
+        for (list, known_keys) in [("build", BUILD_KEYS), ("ignore", IGNORE_KEYS)] {
+            let entries = table.get(list).and_then(|list| list.get_ref().as_array());
+            for entry in entries.into_iter().flatten() {
+                let entry = DeValue::as_table(entry.get_ref());
+                for key in entry.into_iter().flat_map(|entry| entry.keys()) {
+                    self.one_of(key.get_ref(), key.span(), "a setting", known_keys)?;
+                }
             }
         }
         Ok(())
@@ -271,6 +283,20 @@ impl ConfigReader<'_> {
         }
     }
 
+    /// Returns a place in the file, as in `crdvet.toml:12`.
+    fn origin(&self, span: Range<usize>) -> String {
+        format!("{}:{}", self.name, self.lines.line(span.start))
+    }
+
+    fn build(&self, stored: &Spanned<StoredBuild>) -> NamedBuild {
+        let StoredBuild { path, values } = stored.get_ref();
+        NamedBuild {
+            path: self.folder.join(path),
+            values: values.iter().map(|file| self.folder.join(file)).collect(),
+            origin: self.origin(stored.span()),
+        }
+    }
+
     fn ignore(&self, stored: &Spanned<StoredIgnore>) -> Result<Ignore, Failure> {
         let StoredIgnore {
             rule,
@@ -288,7 +314,7 @@ impl ConfigReader<'_> {
             pointer: None,
             path_glob: String::new(),
             pointer_glob: String::new(),
-            origin: format!("{}:{}", self.name, self.lines.line(stored.span().start)),
+            origin: self.origin(stored.span()),
         };
         if let Some(pointer) = pointer {
             if !pointer.get_ref().starts_with(['/', '*']) {

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::fingerprint::fingerprints;
-use super::{generated_note, json_text};
+use super::{generated_note, json_text, one_line_message};
 use crdvet_check::finding::{Outcome, Place, Severity};
 
 pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
@@ -15,7 +15,7 @@ pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
         .iter()
         .zip(fingerprints(&outcome.diagnostics))
     {
-        let mut description = diagnostic.message.clone();
+        let mut description = one_line_message(diagnostic);
         if let Some(note) = generated_note(diagnostic) {
             description += &format!(" ({note})");
         }

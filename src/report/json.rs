@@ -21,7 +21,7 @@ impl Serialize for Report<'_> {
         let Self(outcome) = self;
         let mut report = serializer.serialize_map(None)?;
         report.serialize_entry("passed", &outcome.passed())?;
-        report.serialize_entry("diagnostics", &Each(&outcome.diagnostics, diagnostic))?;
+        report.serialize_entry("diagnostics", &Each(&outcome.diagnostics, DiagnosticJson))?;
         let failures: Value = outcome
             .failures
             .iter()
@@ -42,61 +42,76 @@ impl Serialize for Report<'_> {
 }
 
 /// A list whose items become JSON one at a time, so that a long report is never in memory twice.
-struct Each<'a, T>(&'a [T], fn(&T) -> Value);
+struct Each<'a, T, Json>(&'a [T], fn(&'a T) -> Json);
 
-impl<T> Serialize for Each<'_, T> {
+impl<T, Json: Serialize> Serialize for Each<'_, T, Json> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0.iter().map(self.1))
     }
 }
 
 /// Adds the fields of one object to another.
-fn extend(object: &mut Value, more: Value) {
+pub(super) fn extend(object: &mut Value, more: Value) {
     if let (Value::Object(fields), Value::Object(more)) = (object, more) {
         fields.extend(more);
     }
 }
 
-fn diagnostic(diagnostic: &Diagnostic) -> Value {
-    let mut entry = json!({
-        "rule": diagnostic.rule,
-        "severity": diagnostic.severity.name(),
-        "message": diagnostic.message,
-        "help": diagnostic.help,
-    });
-    add_place(&mut entry, diagnostic.place.as_ref(), diagnostic.source());
-    let related: Vec<_> = diagnostic.related.iter().map(related).collect();
-    extend(
-        &mut entry,
-        json!({"related": related, "notes": diagnostic.notes}),
-    );
-    extend(&mut entry, diagnostic.extra.iter().cloned().collect());
-    entry
+struct DiagnosticJson<'d>(&'d Diagnostic);
+
+impl Serialize for DiagnosticJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(diagnostic) = self;
+        let mut entry = serializer.serialize_map(None)?;
+        entry.serialize_entry("rule", diagnostic.rule)?;
+        entry.serialize_entry("severity", diagnostic.severity.name())?;
+        entry.serialize_entry("message", &diagnostic.message)?;
+        entry.serialize_entry("help", &diagnostic.help)?;
+        add_place(&mut entry, diagnostic.place.as_ref(), diagnostic.source())?;
+        if let Some(context) = &diagnostic.context {
+            entry.serialize_entry("object", &null_if_empty(&context.object))?;
+            entry.serialize_entry("builds", &context.builds)?;
+        }
+        entry.serialize_entry("related", &Each(&diagnostic.related, RelatedJson))?;
+        entry.serialize_entry("notes", &diagnostic.notes)?;
+        for (key, value) in &diagnostic.extra {
+            entry.serialize_entry(key, value)?;
+        }
+        entry.end()
+    }
 }
 
-fn related(related: &Related) -> Value {
-    let mut entry = json!({"message": related.label});
-    add_place(&mut entry, Some(&related.place), related.source());
-    entry
+struct RelatedJson<'r>(&'r Related);
+
+impl Serialize for RelatedJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(related) = self;
+        let mut entry = serializer.serialize_map(None)?;
+        entry.serialize_entry("message", &related.label)?;
+        add_place(&mut entry, Some(&related.place), related.source())?;
+        entry.end()
+    }
 }
 
 /// The keys of a place are always there, with null for what it lacks. `source` is there only if it
 /// is known.
-fn add_place(entry: &mut Value, place: Option<&Place>, source: Option<&Place>) {
+fn add_place<Entry: SerializeMap>(
+    entry: &mut Entry,
+    place: Option<&Place>,
+    source: Option<&Place>,
+) -> Result<(), Entry::Error> {
     let excerpt = place.and_then(|place| place.excerpt.as_ref());
-    let fields = json!({
-        "file": place.map(|place| &place.file),
-        "line": excerpt.map(|excerpt| excerpt.line),
-        "column": excerpt.map(|excerpt| excerpt.column),
-        "endLine": excerpt.map(|excerpt| excerpt.end_line),
-        "endColumn": excerpt.map(|excerpt| excerpt.end_column),
-        "document": place.and_then(|place| place.document),
-        "pointer": place.and_then(|place| place.pointer.as_ref()),
-    });
-    extend(entry, fields);
+    entry.serialize_entry("file", &place.map(|place| &place.file))?;
+    entry.serialize_entry("line", &excerpt.map(|excerpt| excerpt.line))?;
+    entry.serialize_entry("column", &excerpt.map(|excerpt| excerpt.column))?;
+    entry.serialize_entry("endLine", &excerpt.map(|excerpt| excerpt.end_line))?;
+    entry.serialize_entry("endColumn", &excerpt.map(|excerpt| excerpt.end_column))?;
+    entry.serialize_entry("document", &place.and_then(|place| place.document))?;
+    entry.serialize_entry("pointer", &place.and_then(|place| place.pointer.as_ref()))?;
     if let Some(source) = source {
-        extend(entry, json!({"source": source_json(source)}));
+        entry.serialize_entry("source", &source_json(source))?;
     }
+    Ok(())
 }
 
 pub(super) fn source_json(place: &Place) -> Value {
@@ -163,6 +178,7 @@ fn summary(outcome: &Outcome) -> Value {
         "warnings": counts.warnings,
         "crds": counts.crds,
         "resources": counts.resources,
+        "patches": counts.patches,
         "bundles": counts.bundles,
         "skipped": skipped,
         "kindsWithoutCrd": skips::kinds_without_crd(&outcome.skipped),

@@ -36,7 +36,8 @@ fn output(severity: Severity, message: &str) -> Value {
 }
 
 fn one_line(diagnostic: &Diagnostic) -> String {
-    let Diagnostic { message, rule, .. } = diagnostic;
+    let message = super::one_line_message(diagnostic);
+    let rule = diagnostic.rule;
     match &diagnostic.place {
         Some(place) => format!("{}: {message} [{rule}]", place.location()),
         None => format!("{message} [{rule}]"),

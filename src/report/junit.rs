@@ -7,7 +7,7 @@ use std::io::{self, Write};
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::text::printable;
-use crdvet_check::finding::{Diagnostic, Outcome, Severity};
+use crdvet_check::finding::{Diagnostic, OriginKind, Outcome, Severity};
 use crdvet_check::suite::{Status, TestResult};
 
 pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
@@ -108,7 +108,11 @@ impl CaseNames {
 fn details(finding: &Diagnostic) -> String {
     let mut text = super::details(finding);
     if let Some(source) = finding.source() {
-        text += &format!("\nin the Go source: {}", printable(&source.location()));
+        let label = match finding.origin_of_kind(OriginKind::GoSource) {
+            Some(_) => "in the Go source",
+            None => "built from",
+        };
+        text += &format!("\n{label}: {}", printable(&source.location()));
     }
     text
 }

@@ -3,20 +3,20 @@
 use std::io::{self, Write};
 
 use super::text::{defused, printable};
-use crdvet_check::finding::{Diagnostic, Outcome, Place};
+use crdvet_check::finding::{Diagnostic, OriginKind, Outcome, Place};
 
 pub fn write_short(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
     for diagnostic in &outcome.diagnostics {
-        let Diagnostic {
-            severity,
-            rule,
-            message,
-            ..
-        } = diagnostic;
+        // An editor cannot open a line of a pipe.
+        let location = match diagnostic.origin_of_kind(OriginKind::BuildSource) {
+            Some(source) => source.location(),
+            None => diagnostic.location(),
+        };
         let line = format!(
-            "{}: {}[{rule}]: {message}",
-            diagnostic.location(),
-            severity.name()
+            "{location}: {}[{}]: {}",
+            diagnostic.severity.name(),
+            diagnostic.rule,
+            super::one_line_message(diagnostic)
         );
         writeln!(out, "{}", defused(&printable(&line)))?;
     }

@@ -1,6 +1,7 @@
 //! Writes an outcome in each of the output formats. [`write`] is the entry point, and each format
 //! has its own file.
 
+pub mod builds;
 pub mod cost;
 pub mod coverage;
 pub mod diff;
@@ -25,11 +26,7 @@ use std::io::{self, Write};
 pub use text::{printable, write_asides};
 
 use crdvet_base::wording::{count, series};
-use crdvet_check::finding::{Diagnostic, Outcome, Severity};
-
-/// The label of a place in a CRD, when the finding is shown at the Go line that the place was
-/// generated from.
-const GENERATED_LABEL: &str = "in the generated CRD";
+use crdvet_check::finding::{Diagnostic, OriginKind, Outcome, Severity};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -69,11 +66,10 @@ pub struct Options {
 /// Returns the message, the notes and the help, a line each, for formats that have one text for a
 /// finding.
 fn details(diagnostic: &Diagnostic) -> String {
-    let mut paragraphs: Vec<_> = diagnostic
-        .notes
-        .iter()
-        .map(|note| format!("note: {note}"))
-        .collect();
+    let mut paragraphs = Vec::new();
+    for note in context_note(diagnostic).iter().chain(&diagnostic.notes) {
+        paragraphs.push(format!("note: {note}"));
+    }
     if let Some(help) = &diagnostic.help {
         paragraphs.push(format!("help: {help}"));
     }
@@ -85,14 +81,32 @@ fn details(diagnostic: &Diagnostic) -> String {
     text
 }
 
-/// Some formats attach a finding to its Go line alone, and so must name the place in the CRD in
-/// their text.
+/// Names the object and the builds of a finding whose place does not show them.
+fn context_note(diagnostic: &Diagnostic) -> Option<String> {
+    diagnostic.context.as_deref().map(builds::describe_context)
+}
+
+/// Returns the message with its context, for formats that have one line for a finding.
+fn one_line_message(diagnostic: &Diagnostic) -> String {
+    match context_note(diagnostic) {
+        Some(note) => format!("{} ({note})", diagnostic.message),
+        None => diagnostic.message.clone(),
+    }
+}
+
+/// Returns the label of a finding's own place, if the finding is shown at the source of that place.
+fn generated_label(diagnostic: &Diagnostic) -> Option<&'static str> {
+    Some(match diagnostic.origins.first()?.kind {
+        OriginKind::GoSource => "in the generated CRD",
+        OriginKind::BuildSource => "as it was built",
+    })
+}
+
+/// Some formats attach a finding to its source line alone, and so must name its own place in their
+/// text.
 fn generated_note(diagnostic: &Diagnostic) -> Option<String> {
-    diagnostic.source()?;
-    Some(format!(
-        "{GENERATED_LABEL}: {}",
-        printable(&diagnostic.location())
-    ))
+    let label = generated_label(diagnostic)?;
+    Some(format!("{label}: {}", printable(&diagnostic.location())))
 }
 
 /// Returns a text such as "2 errors and 1 warning", which is empty if there are none.

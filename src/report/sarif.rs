@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::fingerprint::fingerprints;
-use super::{GENERATED_LABEL, RuleHelp, details, json_text};
+use super::{RuleHelp, details, generated_label, json_text};
 use crdvet_check::finding::{Diagnostic, Outcome, Place};
 
 #[derive(Serialize)]
@@ -96,10 +96,10 @@ fn result(diagnostic: &Diagnostic, fingerprint: &str) -> Value {
             other.source().unwrap_or(&other.place),
         ));
     }
-    if diagnostic.source().is_some()
-        && let Some(in_crd) = &diagnostic.place
+    if let Some(label) = generated_label(diagnostic)
+        && let Some(generated) = &diagnostic.place
     {
-        related.push(related_location(related.len(), GENERATED_LABEL, in_crd));
+        related.push(related_location(related.len(), label, generated));
     }
     let location = match diagnostic.place_to_edit() {
         Some(place) => physical_location(place),

@@ -66,6 +66,11 @@ pub fn words(why: Skip) -> Words {
             noun: "excluded path",
             reason: "it is excluded",
         },
+        Skip::IgnoredByHelm => Words {
+            key: "ignoredByHelm",
+            noun: "ignored chart file",
+            reason: "the chart's `.helmignore` names it",
+        },
         Skip::Encrypted => Words {
             key: "encrypted",
             noun: "encrypted object",

@@ -1,6 +1,6 @@
 //! The last lines of the text report: what was not checked, and what was.
 
-use super::{count_all, describe_faults, printable, skips};
+use super::{builds, count_all, describe_faults, printable, skips};
 use crdvet_base::wording::{count, series};
 use crdvet_check::finding::Outcome;
 use crdvet_check::suite::{Status, Tests};
@@ -49,12 +49,17 @@ fn describe_checked(outcome: &Outcome) -> String {
         (counts.bundles, "bundle"),
         (counts.crds, "CRD"),
         (counts.resources, "resource"),
+        (counts.patches, "patch"),
     ]);
     let mut text = if subjects.is_empty() {
         format!("checked {files}")
     } else {
         format!("checked {subjects} in {files}")
     };
+    let built = builds::describe_built(&outcome.builds);
+    if !built.is_empty() {
+        text = format!("built {built}; {text}");
+    }
     if let Some(tests) = &outcome.tests {
         text += &format!(
             "; ran {}{}",

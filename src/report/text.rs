@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
-use super::{GENERATED_LABEL, skips, snippet, summary, verdicts};
+use super::{context_note, generated_label, skips, snippet, summary, verdicts};
 use crdvet_base::wording::{count, series};
 use crdvet_check::finding::{Diagnostic, Outcome, Severity};
 
@@ -156,6 +156,7 @@ fn group_by_cause(diagnostics: &[Diagnostic]) -> Vec<Mistake<'_>> {
                 file,
                 &diagnostic.help,
                 &diagnostic.origins,
+                context_note(diagnostic),
             );
             position = *positions.entry(key).or_insert(position);
         }
@@ -245,14 +246,17 @@ fn write_diagnostic(
             snippet::render(place, Some(&related.label), None, coloured)
         )?;
     }
-    if diagnostic.source().is_some()
+    if let Some(label) = generated_label(diagnostic)
         && let Some(generated) = &diagnostic.place
     {
         write!(
             out,
             "{}",
-            snippet::render(generated, Some(GENERATED_LABEL), None, coloured)
+            snippet::render(generated, Some(label), None, coloured)
         )?;
+    }
+    if let Some(note) = context_note(diagnostic) {
+        write_labelled("note:", &note, coloured, out)?;
     }
     if !repeats.is_empty() {
         write_labelled("note:", &describe_repeats(repeats), coloured, out)?;

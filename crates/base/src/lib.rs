@@ -9,6 +9,7 @@
 //! - [`limits`] has each limit that a user can meet. [`wording`], [`masking`] and [`failure`] are
 //!   for messages.
 
+pub mod build;
 pub mod capped;
 pub mod failure;
 pub mod format;

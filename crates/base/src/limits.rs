@@ -93,6 +93,15 @@ pub const GO_ENTRIES: usize = 200_000;
 /// together.
 pub const GO_STEPS: usize = 50_000_000;
 
+/// The number of files and folders that are searched for a repository's kustomizations and charts.
+pub const REPOSITORY_ENTRIES: usize = 500_000;
+/// The depth to which kustomizations include each other, or templates do. Past this limit and the
+/// next, a finding in built output is shown without its source line.
+pub const INCLUDE_DEPTH: usize = 64;
+/// The number of times that one build includes a kustomization, or of lines that one template
+/// includes. Both can double at each level.
+pub const INCLUDES: usize = 100_000;
+
 /// The size of a bundle image's layers, both as stored and unpacked. All of it is kept in memory.
 pub const IMAGE_BYTES: u64 = 128 << 20;
 /// The number of layers in an image.
@@ -117,11 +126,12 @@ pub const ZSTD_WINDOW_BYTES: u64 = 64 << 20;
 /// The number of folders and links that are passed on the way to one file.
 pub const PATH_STEPS: usize = 256;
 
-/// The size of each output stream of a credential helper, a container tool or an external
-/// validator. An image that a tool prints has its own limits.
+/// The size of each output stream of Kustomize, Helm, a credential helper, a container tool or an
+/// external validator. An image that a tool prints has its own limits.
 pub const PROGRAM_OUTPUT_BYTES: usize = 32 << 20;
-/// The time for one external validator on one bundle, unless `--external-timeout` says otherwise.
-pub const VALIDATOR_SECONDS: u32 = 30;
+/// The time for one build, or for one external validator on one bundle, unless
+/// `--external-timeout` says otherwise.
+pub const PROGRAM_SECONDS: u32 = 30;
 /// The time for a credential helper, as a multiple of `--pull-timeout`. It may ask for a
 /// passphrase.
 pub const TIMEOUTS_FOR_A_HELPER: u32 = 3;

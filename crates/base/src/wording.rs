@@ -96,6 +96,9 @@ pub fn count(number: usize, noun: &str) -> String {
     {
         return format!("{number} {stem}ies");
     }
+    if noun.ends_with("ch") {
+        return format!("{number} {noun}es");
+    }
     format!("{number} {noun}s")
 }
 

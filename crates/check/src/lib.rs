@@ -9,12 +9,14 @@
 //!   family.
 //! - [`engine`] turns what the rules find into diagnostics, with levels, ignores and the baseline
 //!   applied.
+//! - [`builds`] runs Kustomize and Helm, and leads a finding in their output back to its source.
 //! - [`bundle`], [`catalog`], [`suite`] and [`gosource`] are models of OLM's formats, of test
 //!   suites and of Go source.
 //!
-//! This package opens no file and no connection itself. It reads through the traits `Source` and
-//! `Remote`.
+//! This package opens no file and no connection itself, and starts no program. It does that through
+//! the traits `Source`, `Remote` and `Builder`.
 
+pub mod builds;
 pub mod bundle;
 pub mod catalog;
 pub mod engine;

@@ -2,10 +2,11 @@
 //! It knows nothing of what the files hold.
 //!
 //! [`Disk`], [`Revision`] and [`Unsaved`] are the sources that the checks read files from.
-//! [`Network`] pulls images and downloads files for them, through a cache, and [`ValidatorProgram`]
-//! runs an external validator. [`folder::write_files`] and [`LockedFile`] write the user's files so
-//! that none is ever left half done.
+//! [`Network`] pulls images and downloads files for them, through a cache. [`BuildPrograms`] runs
+//! Kustomize and Helm, and [`ValidatorProgram`] an external validator. [`folder::write_files`] and
+//! [`LockedFile`] write the user's files so that none is ever left half done.
 
+mod builder;
 mod container_config;
 mod disk;
 pub mod fetch;
@@ -21,6 +22,7 @@ mod size;
 mod unsaved;
 mod validator;
 
+pub use builder::BuildPrograms;
 pub use disk::{DISK, Disk};
 pub use git::Revision;
 pub use locked_file::LockedFile;

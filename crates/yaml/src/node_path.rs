@@ -29,6 +29,7 @@ pub enum Link<'d> {
 }
 
 /// The steps from a document's root to one of its nodes.
+#[derive(Clone)]
 pub struct NodePath<'d> {
     pub document: &'d Document,
     pub links: Vec<Link<'d>>,

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::contents::Contents;
 use crate::commands::old_side::{PathInRevision, files_in_revision};
-use crdvet_base::source;
+use crdvet_base::source::{self, Source};
 use crdvet_check::finding::Outcome;
 use crdvet_check::project::bundles::{
     BundleLocation, find_earlier_release, has_changed, is_bundle, is_meant_as_bundle,
@@ -67,6 +68,12 @@ impl Changes {
         }
     }
 
+    /// Returns the revision's files, as the repository that holds the folder has them.
+    pub fn revision_for(&self, folder: &Path) -> Option<Arc<dyn Source>> {
+        let checked = revision_of(&self.revision, folder).or(self.revision.first())?;
+        Some(checked.revision.clone())
+    }
+
     /// Returns the release that a bundle upgrades from, if the bundle has changed. That is its own
     /// old self or, for a new folder, the release beside it.
     pub fn previous_release(
@@ -77,9 +84,7 @@ impl Changes {
         let BundleLocation::Folder(folder) = bundle else {
             return None;
         };
-        let old = &revision_of(&self.revision, folder)
-            .or(self.revision.first())?
-            .revision;
+        let old = &self.revision_for(folder)?;
         let now = project.source();
         let (source, path) = if !is_bundle(&**old, folder) {
             (now.clone(), find_earlier_release(&**now, folder)?)

@@ -3,7 +3,8 @@
 mod changes;
 mod contents;
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use super::Old;
 use super::lint::select_loose_files;
@@ -12,9 +13,11 @@ use super::old_side::open_revision;
 use crate::report;
 use changes::Changes;
 use contents::Contents;
+use crdvet_base::build::{Builder, Tool};
 use crdvet_base::failure::Failure;
+use crdvet_base::source;
 use crdvet_base::wording::count;
-use crdvet_check::finding::{Outcome, Skip};
+use crdvet_check::finding::{BuildStatus, Outcome, Skip, Skipped};
 use crdvet_check::units::{
     BundleSource, BundleUnit, BundleValidators, CatalogLocation, CatalogUpgrades, TestRun,
     check_all_with_progress,
@@ -31,6 +34,8 @@ pub struct CheckRequest<'r> {
     pub old: &'r [PathBuf],
     /// The folders with the bundles that the catalogs list.
     pub bundles: &'r [PathBuf],
+    /// What builds kustomizations and charts, if the run is to build them.
+    pub builder: Option<&'r dyn Builder>,
 }
 
 /// `on_bundle_done` is told after each of several bundles how many there are.
@@ -50,11 +55,17 @@ pub fn check(
     {
         project.set_old_side(old_side);
     }
+    let mut builds = Vec::new();
+    if let Some(builder) = request.builder {
+        let compared = changes.as_ref().filter(|_| request.old.is_empty());
+        let revision_of = |folder: &Path| compared?.revision_for(folder);
+        builds = project.add_builds(request.paths, &contents.loose_files, builder, &revision_of)?;
+    }
     let validators = BundleValidators::new(&project, Vec::new())?;
     let upgrades = CatalogUpgrades::new(&project, request.bundles)?;
     let tests = TestRun::default();
 
-    let mut units = select_loose_files(&project, &contents.loose_files);
+    let mut units = select_loose_files(&project, &contents.loose_files, &builds);
     for location in &contents.bundles {
         let previous = changes
             .as_ref()
@@ -96,7 +107,7 @@ pub fn check(
             "the tests in {files}, since the rule `test-failed` is turned off"
         ));
     }
-    if outcome.tests.is_none() {
+    if outcome.tests.is_none() && outcome.builds.is_empty() {
         fail_if_nothing_was_checked(&project, request.paths, &mut outcome);
     }
     let mut outcome = project.finish(outcome);
@@ -111,24 +122,28 @@ fn add_gaps(request: &CheckRequest<'_>, outcome: &mut Outcome) {
             .gaps
             .push("what changed since the last release (`--against REV`)".to_owned());
     }
-    let skipped = |why| {
-        outcome
-            .skipped
-            .iter()
-            .filter(|skipped| skipped.why == why)
-            .count()
-    };
-    let fragments = skipped(Skip::Fragment);
-    let templates = skipped(Skip::Template);
-    if fragments > 0 {
+    outcome.gaps.extend(report::builds::gaps(&outcome.builds));
+    if outcome.counts.curable > 0 {
+        let faults = count(outcome.counts.curable, "fault");
         outcome.gaps.push(format!(
-            "{} (`kustomize build DIR | crdvet check -`)",
-            count(fragments, "Kustomize fragment")
+            "{faults} that an overlay may cure, since it was not built"
         ));
     }
+    // The templates of a chart that was not built are a part of that gap.
+    let mut built_charts = HashSet::new();
+    for build in &outcome.builds {
+        if build.tool == Tool::Helm && matches!(build.status, BuildStatus::Built) {
+            built_charts.insert(source::absolute(build.path.as_ref()));
+        }
+    }
+    let is_idle_template = |skipped: &&Skipped| {
+        let path = source::absolute(Path::new(&*skipped.file));
+        skipped.why == Skip::Template && path.ancestors().any(|above| built_charts.contains(above))
+    };
+    let templates = outcome.skipped.iter().filter(is_idle_template).count();
     if templates > 0 {
         outcome.gaps.push(format!(
-            "{} (`helm template CHART | crdvet check -`)",
+            "{} that the charts' values turn off (name other values under `[[build]]` in crdvet.toml)",
             count(templates, "template")
         ));
     }
@@ -141,7 +156,8 @@ fn add_sections(outcome: &mut Outcome, has_compared: bool) {
     let mut catalogs = report::verdicts::of_catalogs(&outcome.catalogs);
     bundles.text.clear();
     catalogs.text.clear();
-    outcome.sections.extend([bundles, catalogs]);
+    let builds = report::builds::section(&outcome.builds, outcome.verbose);
+    outcome.sections.extend([builds, bundles, catalogs]);
     if has_compared {
         let mut crds = report::diff::section(&outcome.crd_changes, &outcome.diagnostics);
         crds.text = report::diff::changes_only(&outcome.crd_changes, &outcome.diagnostics);

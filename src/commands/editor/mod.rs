@@ -108,7 +108,10 @@ impl SavedFolder {
         if is_go(path) {
             return self.project.engine().has_read_go();
         }
-        if self.crd_files.contains(path) || self.is_reference(path) {
+        if self.crd_files.contains(path)
+            || self.is_reference(path)
+            || self.project.engine().overlays_depend_on(path)
+        {
             return true;
         }
         is_manifest(path)

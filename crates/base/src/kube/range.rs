@@ -30,6 +30,15 @@ impl KubeRange {
         self.newest
     }
 
+    /// Returns the range from this one's oldest release up to a later one.
+    #[must_use]
+    pub fn extended_to(self, newest: KubeVersion) -> Self {
+        Self {
+            newest: newest.max(self.newest),
+            ..self
+        }
+    }
+
     /// Returns the release whose folder is looked for in a schema location. None stands for
     /// `master`.
     pub const fn schema_release(self) -> Option<KubeVersion> {

@@ -9,10 +9,10 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use memory::Memory;
-pub use paths::{STDIN, above, absolute, display, relative};
+pub use paths::{STDIN, above, absolute, display, relative, tidy};
 
 use crate::failure::Failure;
-use crate::limits::CATALOG_FILE_BYTES;
+use crate::limits::{CATALOG_FILE_BYTES, PATH_STEPS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntryKind {
@@ -87,6 +87,25 @@ impl dyn Source + '_ {
     pub fn read(&self, path: &Path, limit: usize) -> Result<Vec<u8>, Failure> {
         self.bytes(path, limit)
             .map_err(|error| self.unreadable(path, &error))
+    }
+
+    /// Returns the absolute path with each link in it replaced by its target.
+    pub fn without_links(&self, path: &Path) -> PathBuf {
+        let mut path = absolute(path);
+        // Links may form a loop.
+        for _ in 0..PATH_STEPS {
+            let mut ancestors: Vec<_> = path.ancestors().collect();
+            ancestors.reverse();
+            let outermost_link = ancestors
+                .into_iter()
+                .find_map(|ancestor| Some((ancestor, self.link(ancestor)?)));
+            let Some((link, target)) = outermost_link else {
+                break;
+            };
+            let rest = path.strip_prefix(link).unwrap_or(Path::new(""));
+            path = absolute(&above(link, 1).join(target).join(rest));
+        }
+        path
     }
 
     /// Lists a folder, sorted by name.

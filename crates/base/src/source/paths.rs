@@ -73,3 +73,15 @@ pub fn above(path: &Path, levels: usize) -> PathBuf {
     }
     folder
 }
+
+/// Returns the shortest spelling of a path, which is relative if the path is.
+pub fn tidy(path: &Path) -> PathBuf {
+    if path.is_absolute() {
+        return absolute(path);
+    }
+    let relative = relative(path, Path::new("."));
+    if relative.as_os_str().is_empty() {
+        return PathBuf::from(".");
+    }
+    relative
+}

@@ -4,7 +4,7 @@
 //! if the run checked its object with its rule. In doubt the entry stays: a lost one fails
 //! somebody's build, and a stale one does little harm.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use super::Engine;
@@ -25,6 +25,8 @@ pub struct CoverageLog {
     walked_folders: Vec<PathBuf>,
     /// The rules that the command has, and could not run on all its inputs.
     rules_not_run: HashSet<&'static str>,
+    /// The absolute paths of the files of the kustomizations and charts that were not built.
+    unbuilt_files: HashSet<PathBuf>,
     /// By the file's name in reports, and then the object's name in the baseline.
     objects: HashMap<String, HashMap<String, ObjectCoverage>>,
 }
@@ -53,6 +55,14 @@ impl Engine {
                 .coverage
                 .rules_not_run
                 .extend(rules.into_iter().map(|rule| rule.id));
+        }
+    }
+
+    /// Says that findings in these files may be missing, since a build that uses them did not work.
+    pub(crate) fn mark_not_built(&self, inputs: &BTreeSet<PathBuf>) {
+        if self.settings.baseline.is_some() {
+            let unbuilt_files = &mut self.ledger().coverage.unbuilt_files;
+            unbuilt_files.extend(inputs.iter().cloned());
         }
     }
 
@@ -209,6 +219,10 @@ impl<'r> Coverage<'r> {
         if !self.engine.may_report(self.ledger, &entry.rule)
             || self.ledger.coverage.rules_not_run.contains(&*entry.rule)
         {
+            return false;
+        }
+        let path = source::absolute(&self.baseline.path_of(entry));
+        if self.ledger.coverage.unbuilt_files.contains(&path) {
             return false;
         }
         // The other CRD of a conflict may be in any file.

@@ -63,6 +63,42 @@ pub fn excerpt(source: &Content, range: Range<usize>, language: Language) -> Exc
     }
 }
 
+/// Returns a note that shows the lines around a range of built text, which no user can open.
+pub fn built_lines(built: &Content, range: Range<usize>) -> String {
+    let lines = excerpt(built, range, Language::Manifest).text;
+    format!("it is built as:\n{}", lines.trim_end())
+}
+
+impl Excerpt {
+    /// Removes the lines around the place's own.
+    pub(super) fn drop_neighbours(&mut self) {
+        let start = self.text[..self.underline.start]
+            .rfind('\n')
+            .map_or(0, |end| end + 1);
+        let line = self.text[start..].lines().next().unwrap_or_default();
+        self.underline = self.underline.start - start..(self.underline.end - start).min(line.len());
+        self.text = format!("{line}\n");
+        self.first_line = self.line;
+    }
+
+    /// Leaves only the place's own line, and masks all of that after its first key.
+    pub(super) fn mask_values(&mut self) {
+        self.drop_neighbours();
+        let line = self.text.trim_end();
+        let content_start = line.len() - line.trim_start().len();
+        let key_end = line
+            .find([':', '='])
+            .map_or(content_start, |separator| separator + 1);
+        let space = if line[key_end..].starts_with(' ') {
+            " "
+        } else {
+            ""
+        };
+        self.text = format!("{}{space}{MASK}\n", &line[..key_end]);
+        self.underline = content_start..self.text.len() - 1;
+    }
+}
+
 /// The part of one line that fits a report. All ranges are offsets into `source`.
 struct ShownLine<'s> {
     source: &'s str,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::baseline::HiddenFindings;
 use super::coverage::CoverageLog;
+use super::repeats::BuildFindings;
 use super::{Engine, Verdict, VerdictEntry};
 use crate::finding::{Diagnostic, Families, Outcome, Place, Severity, Skip, Skipped, bulk_bytes};
 use crate::project::CrdId;
@@ -30,6 +31,7 @@ pub struct Ledger {
     suites_among_objects: HashSet<(String, usize)>,
     /// The rule, place and message of each finding, if repeats are to be merged.
     seen: HashSet<(&'static str, Place, String)>,
+    build_findings: BuildFindings,
     size: ReportSize,
     /// Of the findings past the limit, those that could still be among the first.
     past_limit: Vec<Diagnostic>,
@@ -72,14 +74,7 @@ impl Ledger {
     }
 
     fn record_ignored(&mut self, entry: VerdictEntry) {
-        let file = entry
-            .diagnostic
-            .place
-            .map(|place| place.file)
-            .unwrap_or_default();
-        for comment in entry.ignore_comments {
-            self.used_comments.insert((file.clone(), comment));
-        }
+        self.used_comments.extend(entry.ignore_comments);
         self.used_ignores.extend(entry.ignores);
     }
 
@@ -124,10 +119,17 @@ fn keep_first(diagnostics: &mut Vec<Diagnostic>) {
 impl Engine {
     /// Counts the file in the summary, and holds its ignores and baseline entries to account.
     pub(crate) fn mark_checked(&self, file: &File) {
-        let comments = file.text.comments();
+        // Built output is in no file. Its sources count in its place.
+        let map = self.sources.map_of(&file.name);
+        if map.is_none_or(|map| map.build().is_none()) {
+            self.mark_text_checked(&file.name, file.text.comments());
+        }
+    }
+
+    pub(crate) fn mark_text_checked(&self, name: &str, comments: &Comments) {
         let mut ledger = self.ledger();
-        if !ledger.files.contains_key(&file.name) {
-            ledger.files.insert(file.name.clone(), comments.clone());
+        if !ledger.files.contains_key(name) {
+            ledger.files.insert(name.to_owned(), comments.clone());
         }
     }
 
@@ -165,35 +167,49 @@ impl Engine {
     /// Adds a verdict to the run.
     pub(crate) fn report(&self, verdict: Verdict, out: &mut Outcome) {
         out.skipped.extend(verdict.skipped);
+        out.counts.curable += verdict.curable;
         if verdict.entries.is_empty() {
             return;
         }
         let mut ledger = self.ledger();
         for entry in verdict.entries {
-            if self.settings.merges_repeated_findings && ledger.is_repeat(&entry.diagnostic) {
-                continue;
+            if entry.mistake.is_some() {
+                // Each repeat may have a comment of its own, and all of those are in use.
+                ledger
+                    .used_comments
+                    .extend(entry.ignore_comments.iter().cloned());
             }
-            if entry.is_ignored() {
-                ledger.record_ignored(entry);
-                out.counts.ignored += 1;
-                continue;
+            if let Some(entry) = ledger.build_findings.hold(entry) {
+                self.report_entry(entry, &mut ledger, out);
             }
-            let shown = match (entry.baseline_identity, &self.settings.baseline) {
-                (Some(identity), Some(baseline)) => {
-                    ledger.hide(entry.diagnostic, identity, baseline)
-                }
-                _ => Some(entry.diagnostic),
-            };
-            match shown {
-                Some(diagnostic) => ledger.list(diagnostic, out),
-                None => out.counts.baselined += 1,
-            }
+        }
+    }
+
+    fn report_entry(&self, entry: VerdictEntry, ledger: &mut Ledger, out: &mut Outcome) {
+        if self.settings.merges_repeated_findings && ledger.is_repeat(&entry.diagnostic) {
+            return;
+        }
+        if entry.is_ignored() {
+            ledger.record_ignored(entry);
+            out.counts.ignored += 1;
+            return;
+        }
+        let shown = match (entry.baseline_identity, &self.settings.baseline) {
+            (Some(identity), Some(baseline)) => ledger.hide(entry.diagnostic, identity, baseline),
+            _ => Some(entry.diagnostic),
+        };
+        match shown {
+            Some(diagnostic) => ledger.list(diagnostic, out),
+            None => out.counts.baselined += 1,
         }
     }
 
     /// The last step of every run. The engine is then ready for another.
     pub(crate) fn finish(&self, mut outcome: Outcome) -> Outcome {
         let mut ledger = std::mem::take(&mut *self.ledger());
+        for entry in ledger.build_findings.take() {
+            self.report_entry(entry, &mut ledger, &mut outcome);
+        }
         if ledger.size.is_past_limit() {
             outcome.diagnostics.append(&mut ledger.past_limit);
             cut_to_limit(&mut outcome);

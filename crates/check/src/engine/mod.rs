@@ -10,17 +10,24 @@ mod excerpt;
 mod identity;
 mod ledger;
 mod origin;
+mod overlays;
 mod place;
 mod private;
+mod repeats;
+mod traced;
 mod unused;
 mod verdict;
 mod versions;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub(crate) use excerpt::built_lines;
 pub use place::place_of;
+pub(crate) use place::range_of;
 pub(crate) use verdict::{Verdict, VerdictEntry};
 
+use crate::builds::Sources;
 use crate::finding::{Findings, Selection, Severity};
 use crate::gosource::GoSource;
 use crate::project::Object;
@@ -28,7 +35,7 @@ use crate::rules::Context;
 use crate::rules::bundle::optional;
 use crate::rules::document::mark_placeholders;
 use crate::settings::{Level, Settings};
-use crdvet_base::kube::{KubeRange, KubeVersion};
+use crdvet_base::kube::KubeRange;
 use crdvet_base::source::Source;
 use crdvet_yaml::File;
 use ledger::Ledger;
@@ -38,6 +45,7 @@ pub struct Engine {
     source: Arc<dyn Source>,
     selection: Selection,
     go: Arc<GoSource>,
+    pub(crate) sources: Arc<Sources>,
     ledger: Mutex<Ledger>,
 }
 
@@ -53,6 +61,7 @@ impl Engine {
         selection.is_reversed = settings.reverses_checks;
         Self {
             go: Arc::new(GoSource::new(source.clone(), settings.source_dir.clone())),
+            sources: Arc::new(Sources::new(source.clone())),
             settings: Arc::new(settings),
             source,
             selection,
@@ -60,14 +69,15 @@ impl Engine {
         }
     }
 
-    /// Returns an engine that has reported nothing yet, and shares the settings and the Go source
-    /// with this one.
+    /// Returns an engine that has reported nothing yet. It shares the settings with this one, and
+    /// all that was read of Go source and of kustomizations.
     pub(crate) fn for_another_run(&self) -> Self {
         Self {
             settings: self.settings.clone(),
             source: self.source.clone(),
             selection: self.selection.clone(),
             go: self.go.clone(),
+            sources: self.sources.clone(),
             ledger: Mutex::default(),
         }
     }
@@ -78,12 +88,17 @@ impl Engine {
     }
 
     pub fn targets(&self) -> KubeRange {
-        self.settings.kube.unwrap_or(KubeVersion::DEFAULT.into())
+        self.settings.targets()
     }
 
     /// Whether some finding has needed Go source, so that a change to that may move findings.
     pub fn has_read_go(&self) -> bool {
         self.go.has_read_code()
+    }
+
+    /// Whether a change to this file may change what an overlay is known to cure.
+    pub fn overlays_depend_on(&self, path: &Path) -> bool {
+        self.sources.depends_on(path)
     }
 
     fn ledger(&self) -> MutexGuard<'_, Ledger> {
@@ -112,10 +127,20 @@ impl Engine {
         &self,
         in_bundle: bool,
         files: &[&File],
+        rules: impl FnMut(Context, &mut Findings),
+    ) -> Verdict {
+        self.assess_for(self.targets(), in_bundle, files, rules)
+    }
+
+    fn assess_for(
+        &self,
+        targets: KubeRange,
+        in_bundle: bool,
+        files: &[&File],
         mut rules: impl FnMut(Context, &mut Findings),
     ) -> Verdict {
         let kube_is_given = self.settings.kube.is_some();
-        versions::merge(self.targets(), |kube| {
+        versions::merge(targets, |kube| {
             let context = Context {
                 kube,
                 kube_is_given,
@@ -136,7 +161,10 @@ impl Engine {
         let mut files = vec![object.file];
         files.extend(others.iter().map(|other| other.file));
         let is_sent_by_olm = !object.role.is_applied();
-        self.assess(is_sent_by_olm, &files, |context, out| {
+        // What a chart renders for some versions says nothing of the others.
+        let own_targets = object.role.built.as_ref().and_then(|built| built.kube);
+        let targets = own_targets.unwrap_or(self.targets());
+        self.assess_for(targets, is_sent_by_olm, &files, |context, out| {
             self.mark_unknown_values(object, out);
             rules(context, out);
             // This walks a whole CRD, which matters only if there is a finding that may rest on it.
@@ -144,6 +172,7 @@ impl Engine {
                 for &other in others {
                     self.mark_unknown_values(other, out);
                 }
+                self.withhold_uncertain(object, out);
             }
         })
     }

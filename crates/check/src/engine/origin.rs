@@ -1,5 +1,7 @@
 //! Builds a finding's chain of origins, which leads from a generated CRD back to its Go source.
 
+use std::sync::Arc;
+
 use super::Engine;
 use super::excerpt::{Language, excerpt};
 use super::place::Located;
@@ -29,10 +31,15 @@ impl Engine {
         if diagnostic.origins.is_empty() {
             return;
         }
+        let own_file = own.file.map(|file| &file.text);
         let placed = others.iter().filter(|other| other.place().is_some());
         for (related, other) in diagnostic.related.iter_mut().zip(placed) {
             // A place in another file may be on the old side of a comparison too.
-            if other.file_position == own.file_position {
+            if other
+                .file
+                .zip(own_file)
+                .is_some_and(|(file, own)| Arc::ptr_eq(&file.text, own))
+            {
                 related.origins = self.origins_of(other);
             }
         }

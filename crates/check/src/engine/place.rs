@@ -7,26 +7,38 @@ use crate::finding::{At, Place};
 use crdvet_yaml::{File, Ignored, Node, NodePath, Span, Value, source_range};
 
 /// A place that a rule named, and the file that it turned out to be in.
+#[derive(Clone)]
 pub struct Located<'f> {
     pub at: &'f At,
     pub file: Option<&'f File>,
-    /// The position of that file among those that were searched.
-    pub file_position: Option<usize>,
     /// The steps from the document's root, if the place is in a tree.
     pub path: Option<NodePath<'f>>,
+}
+
+/// All the places of one finding.
+pub struct Places<'f> {
+    pub own: Located<'f>,
+    pub others: Vec<Located<'f>>,
+    /// The label of each of the others.
+    pub labels: Vec<&'f str>,
+}
+
+impl<'f> Places<'f> {
+    pub fn all(&self) -> impl Iterator<Item = &Located<'f>> {
+        std::iter::once(&self.own).chain(&self.others)
+    }
 }
 
 impl<'f> Located<'f> {
     /// List first the files that are most likely to hold the place, since each that is searched
     /// gets indexed.
     pub fn find(at: &'f At, files: &[&'f File]) -> Self {
-        for (position, &file) in files.iter().enumerate() {
+        for &file in files {
             let path = at.node().and_then(|id| file.locate(id));
             if path.is_some() || matches!(at, At::Text(name, _) if *name == file.name) {
                 return Self {
                     at,
                     file: Some(file),
-                    file_position: Some(position),
                     path,
                 };
             }
@@ -34,7 +46,6 @@ impl<'f> Located<'f> {
         Self {
             at,
             file: None,
-            file_position: None,
             path: None,
         }
     }
@@ -84,8 +95,9 @@ impl<'f> Located<'f> {
         }
     }
 
-    /// Returns the comments that ignore the rule at this place, or at a key above it.
-    pub fn ignore_comments(&self, rule: &str) -> Vec<Ignored> {
+    /// Returns the comments that ignore the rule at this place, or at a key above it. Each comes with
+    /// the name of its file.
+    pub fn ignore_comments(&self, rule: &str) -> Vec<(String, Ignored)> {
         let mut found = Vec::new();
         let (Some(file), Some(path)) = (self.file, &self.path) else {
             return found;
@@ -104,7 +116,8 @@ impl<'f> Located<'f> {
         }
         spans.extend(path.document.root.span);
         for span in spans {
-            found.extend(comments.find(file.text.line_of(span.start), rule));
+            let comment = comments.find(file.text.line_of(span.start), rule);
+            found.extend(comment.map(|comment| (file.name.clone(), comment)));
         }
         found.dedup();
         found
@@ -114,4 +127,10 @@ impl<'f> Located<'f> {
 /// Returns the place of a node of the file.
 pub fn place_of(node: &Node, file: &File) -> Option<Place> {
     Located::find(&node.into(), &[file]).place()
+}
+
+/// Returns the text that a report would underline for a place in the file.
+pub fn range_of(at: &At, file: &File) -> Option<Range<usize>> {
+    let located = Located::find(at, &[file]);
+    located.underlined_range(file, located.path.as_ref()?)
 }

@@ -2,9 +2,9 @@
 
 use super::Engine;
 use super::identity::{cause, identity, identity_with_secrets};
-use super::place::Located;
+use super::place::{Located, Places};
 use super::private::PrivateValues;
-use crate::finding::{At, Diagnostic, Finding, Findings, Related, Severity, Skipped};
+use crate::finding::{At, Diagnostic, Finding, Findings, Related, Severity, Skipped, Withheld};
 use crate::rules;
 use crate::rules::document::INPUT_LIMIT;
 use crate::settings::Identity;
@@ -15,20 +15,24 @@ use crdvet_yaml::{File, Ignored};
 #[derive(Default)]
 pub struct Verdict {
     pub entries: Vec<VerdictEntry>,
-    /// The documents that do not parse.
+    /// The documents that do not parse, and an object that turned out to be a patch.
     pub(super) skipped: Vec<Skipped>,
+    /// How many errors were withheld, since an overlay may cure them.
+    pub(super) curable: usize,
 }
 
 pub struct VerdictEntry {
     pub diagnostic: Diagnostic,
     /// Whether something real rejects the input, whatever level the user gave the rule.
     pub is_rejection: bool,
-    /// The comments that ignore the finding.
-    pub(super) ignore_comments: Vec<Ignored>,
+    /// The comments that ignore the finding, each with the name of its file.
+    pub(super) ignore_comments: Vec<(String, Ignored)>,
     /// The positions of the ignores in `crdvet.toml` that cover it.
     pub(super) ignores: Vec<usize>,
     /// This is set if the baseline has the finding, or is to get it.
     pub(super) baseline_identity: Option<Identity>,
+    /// This is set for a finding of a build, and is equal for the findings that one edit cures.
+    pub(super) mistake: Option<u64>,
 }
 
 impl VerdictEntry {
@@ -53,6 +57,11 @@ impl Verdict {
         self.entries.iter().any(|entry| entry.is_rejection)
     }
 
+    /// Whether the object was not checked after all.
+    pub fn has_skipped(&self) -> bool {
+        !self.skipped.is_empty()
+    }
+
     pub fn has_findings(&self) -> bool {
         !self.entries.is_empty()
     }
@@ -60,6 +69,7 @@ impl Verdict {
     pub fn absorb(&mut self, other: Self) {
         self.entries.extend(other.entries);
         self.skipped.extend(other.skipped);
+        self.curable += other.curable;
     }
 
     /// Adds a key to each finding in the JSON report.
@@ -93,7 +103,10 @@ impl Engine {
     pub(crate) fn verdict(&self, mut findings: Findings, files: &[&File]) -> Verdict {
         let skipped = findings.take_skipped();
         let mut has_overflowed = findings.has_overflowed();
-        let findings = findings.into_certain();
+        let mut findings = findings.into_certain();
+        let is_curable = |finding: &&Finding| finding.withheld == Some(Withheld::Curable);
+        let curable = findings.iter().filter(is_curable).count();
+        findings.retain(|finding| finding.withheld.is_none());
         let first_place = findings
             .first()
             .map_or(At::Nowhere, |first| first.at.clone());
@@ -118,7 +131,11 @@ impl Engine {
             refusal.help(capped::HELP);
             entries.push(self.entry(refusal, files));
         }
-        Verdict { entries, skipped }
+        Verdict {
+            entries,
+            skipped,
+            curable,
+        }
     }
 
     /// Makes each finding a warning with this note, unless the user has given its rule another
@@ -131,21 +148,43 @@ impl Engine {
         }
     }
 
-    fn entry(&self, finding: Finding, files: &[&File]) -> VerdictEntry {
+    fn entry(&self, mut finding: Finding, files: &[&File]) -> VerdictEntry {
+        let at = std::mem::replace(&mut finding.at, At::Nowhere);
+        let related = std::mem::take(&mut finding.related);
+        let mut places = Places {
+            own: Located::find(&at, files),
+            others: Vec::with_capacity(related.len()),
+            labels: Vec::with_capacity(related.len()),
+        };
+        for (at, label) in &related {
+            places.others.push(Located::find(at, files));
+            places.labels.push(label);
+        }
+        if self.has_built_place(&places) {
+            return self.traced_entry(finding, &places);
+        }
+        let mut entry = self.entry_at(finding, &places, &places, &places);
+        self.hide_other_values(&mut entry.diagnostic);
+        entry
+    }
+
+    /// The rule saw the `checked` places, the report shows the `shown` ones, and the baseline knows
+    /// the finding by the `recorded` ones. They differ only for what a tool built.
+    pub(super) fn entry_at(
+        &self,
+        finding: Finding,
+        checked: &Places<'_>,
+        shown: &Places<'_>,
+        recorded: &Places<'_>,
+    ) -> VerdictEntry {
         let rule = finding.rule.id;
-        let own = Located::find(&finding.at, files);
-        let others: Vec<_> = finding
-            .related
-            .iter()
-            .map(|(at, _)| Located::find(at, files))
-            .collect();
         // A vector that grows by itself makes room for four, which would double the size of a
         // diagnostic.
-        let mut related = Vec::with_capacity(others.len());
-        for (other, (_, label)) in others.iter().zip(&finding.related) {
+        let mut related = Vec::with_capacity(shown.others.len());
+        for (other, &label) in shown.others.iter().zip(&shown.labels) {
             if let Some(place) = other.place() {
                 related.push(Related {
-                    label: label.clone(),
+                    label: label.to_owned(),
                     place,
                     origins: Vec::new(),
                 });
@@ -154,28 +193,35 @@ impl Engine {
         let diagnostic = Diagnostic {
             rule,
             severity: self.level(rule, finding.severity),
-            place: own.place(),
+            place: shown.own.place(),
             origins: Vec::new(),
+            context: None,
             related,
-            cause: cause(&own, &others),
+            cause: cause(&checked.own, &checked.others),
             message: finding.message,
             fix: finding.help.as_ref().and_then(|help| help.fix.clone()),
             help: finding.help.map(|help| help.text),
             notes: finding.notes,
             extra: finding.extra,
         };
-        let private = PrivateValues::at([&own].into_iter().chain(&others));
+        let private = PrivateValues::at(checked.all());
         let mut entry = VerdictEntry {
             is_rejection: finding.severity == Severity::Error,
-            ignore_comments: own.ignore_comments(rule),
+            ignore_comments: shown.own.ignore_comments(rule),
             ignores: self.settings.ignores_of(&diagnostic),
-            baseline_identity: self.identity_in_baseline(&diagnostic, &own, &others, &private),
+            baseline_identity: self.identity_in_baseline(
+                &diagnostic,
+                &recorded.own,
+                &recorded.others,
+                &private,
+            ),
+            mistake: None,
             diagnostic,
         };
         private.mask_diagnostic(&mut entry.diagnostic);
         // Reading Go source is slow, and nobody sees an ignored finding.
         if !entry.is_ignored() {
-            self.add_origins(&mut entry.diagnostic, &own, &others);
+            self.add_origins(&mut entry.diagnostic, &shown.own, &shown.others);
         }
         entry
     }

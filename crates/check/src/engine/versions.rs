@@ -24,6 +24,7 @@ pub fn merge(range: KubeRange, mut verdict_for: impl FnMut(KubeVersion) -> Verdi
         let verdict = verdict_for(kube);
         // What parses is the same for every version.
         result.skipped = verdict.skipped;
+        result.curable = result.curable.max(verdict.curable);
         for entry in verdict.entries {
             let found = &entry.diagnostic;
             let key = (

@@ -37,11 +37,22 @@ pub struct Diagnostic {
     /// The chain from `place` back to the text that a person edits. It is empty if that is `place`
     /// itself.
     pub origins: Vec<Origin>,
+    /// This is set for a finding in what a tool built, and in a pipe.
+    pub context: Option<Box<ObjectContext>>,
     pub related: Vec<Related>,
     /// Further keys of the JSON report, such as `witness`.
     pub extra: Vec<(&'static str, serde_json::Value)>,
     /// This is equal for the places at which one mistake is repeated.
     pub cause: Option<u64>,
+}
+
+/// Says which object a finding is in, where its file and line do not.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ObjectContext {
+    /// The object, as in `Deployment/web`. It is empty if a build failed.
+    pub object: String,
+    /// The names of the builds that have the finding, in order. A pipe has none.
+    pub builds: Vec<String>,
 }
 
 /// Another place that a diagnostic points to, such as the keyword that a value breaks.
@@ -65,6 +76,8 @@ pub enum OriginKind {
     /// The Go field or marker that controller-gen wrote a part of a CRD from. It has an excerpt,
     /// and no pointer.
     GoSource,
+    /// The base, patch, template or values file that a piped object was built from.
+    BuildSource,
 }
 
 impl Related {
@@ -153,6 +166,7 @@ impl Diagnostic {
             notes: Vec::new(),
             place: None,
             origins: Vec::new(),
+            context: None,
             related: Vec::new(),
             extra: Vec::new(),
             cause: None,
@@ -185,6 +199,11 @@ impl Diagnostic {
     /// Returns the end of the chain of origins, if there is a chain.
     pub fn source(&self) -> Option<&Place> {
         self.origins.last().map(|origin| &origin.place)
+    }
+
+    pub fn origin_of_kind(&self, kind: OriginKind) -> Option<&Place> {
+        let origin = self.origins.iter().find(|origin| origin.kind == kind)?;
+        Some(&origin.place)
     }
 
     /// Returns where the fix goes.

@@ -25,11 +25,36 @@ pub struct Finding {
     pub related: Vec<(At, String)>,
     /// Further keys of the JSON report.
     pub extra: Vec<(&'static str, serde_json::Value)>,
+    pub subject: Subject,
+    /// This is set if the finding is not to be reported, because the object is not yet as a server
+    /// will get it.
+    pub withheld: Option<Withheld>,
     /// Further places that the finding rests on, and that are not shown.
     premises: Vec<At>,
     /// This is set if the finding puts a place in doubt.
     doubt: Option<Doubt>,
     is_about_key: bool,
+}
+
+/// What is wrong at a finding's place. That decides which changes to the object can cure it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// The key is unknown, or repeated.
+    Key,
+    /// The value has the wrong type.
+    Type,
+    /// The value differs from the old object's.
+    Update,
+    /// Anything else, which may rest on other values too.
+    Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Withheld {
+    /// An overlay may cure it, and only a build would tell. The summary counts these.
+    Curable,
+    /// It is no fault at all, as a required field that a patch leaves out is none.
+    NoFault,
 }
 
 /// Why a finding puts a place in doubt. An earlier one explains a later one, as in the server's own
@@ -54,6 +79,8 @@ impl Finding {
             notes: Vec::new(),
             related: Vec::new(),
             extra: Vec::new(),
+            subject: Subject::Value,
+            withheld: None,
             premises: Vec::new(),
             doubt: None,
             is_about_key: false,
@@ -109,6 +136,11 @@ impl Finding {
     /// explains it.
     pub fn about_key(&mut self) -> &mut Self {
         self.is_about_key = true;
+        self.subject(Subject::Key)
+    }
+
+    pub fn subject(&mut self, subject: Subject) -> &mut Self {
+        self.subject = subject;
         self
     }
 

@@ -10,10 +10,14 @@ mod summaries;
 
 pub use at::At;
 pub(crate) use diagnostic::bulk_bytes;
-pub use diagnostic::{Diagnostic, Excerpt, Origin, OriginKind, Place, Related, Severity};
-pub use findings::{ALWAYS, Check, Doubt, Finding, Findings};
+pub use diagnostic::{
+    Diagnostic, Excerpt, ObjectContext, Origin, OriginKind, Place, Related, Severity,
+};
+pub use findings::{ALWAYS, Check, Doubt, Finding, Findings, Subject, Withheld};
 pub use outcome::{Counts, Outcome, Section};
 pub(crate) use rule::declare_rules;
 pub use rule::{ExampleOf, Families, Rule, Selection};
 pub use skip::{Skip, Skipped};
-pub use summaries::{CrdChange, CrdFate, ExpressionCost, SchemaCost, UnitSummary};
+pub use summaries::{
+    BuildStatus, BuildSummary, CrdChange, CrdFate, ExpressionCost, SchemaCost, UnitSummary,
+};

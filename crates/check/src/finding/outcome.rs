@@ -1,6 +1,8 @@
 //! All that a unit or a whole run found, ready for any report.
 
-use super::{CrdChange, Diagnostic, SchemaCost, Severity, Skip, Skipped, UnitSummary};
+use super::{
+    BuildSummary, CrdChange, Diagnostic, SchemaCost, Severity, Skip, Skipped, UnitSummary,
+};
 use crate::suite::{Coverage, Tests};
 use crdvet_base::failure::Failure;
 use crdvet_base::masking::mask_urls;
@@ -17,6 +19,7 @@ pub struct Outcome {
     pub skipped: Vec<Skipped>,
     pub rules_not_run: RulesNotRun,
 
+    pub builds: Vec<BuildSummary>,
     pub bundles: Vec<UnitSummary>,
     pub catalogs: Vec<UnitSummary>,
     pub crd_changes: Vec<CrdChange>,
@@ -46,6 +49,8 @@ pub struct Counts {
     pub bundles: usize,
     pub crds: usize,
     pub resources: usize,
+    /// The Kustomize patches that were checked by themselves.
+    pub patches: usize,
     /// How many of the resources had an old object.
     pub updates: usize,
     /// This includes the errors past the limit on findings, which are not among the diagnostics.
@@ -57,6 +62,8 @@ pub struct Counts {
     pub baselined: usize,
     /// The skipped objects that `--builtin` would check.
     pub unchecked_builtins: usize,
+    /// The errors that were not reported, since an overlay may cure them.
+    pub curable: usize,
     /// The edges of catalogs that were not checked, for lack of their bundles.
     pub unchecked_upgrades: usize,
 }
@@ -92,6 +99,8 @@ impl Counts {
         self.bundles += other.bundles;
         self.crds += other.crds;
         self.resources += other.resources;
+        self.patches += other.patches;
+        self.curable += other.curable;
         self.updates += other.updates;
         self.errors += other.errors;
         self.warnings += other.warnings;
@@ -118,6 +127,7 @@ impl Outcome {
         self.counts.absorb(&other.counts);
         self.skipped.extend(other.skipped);
         self.rules_not_run.absorb(other.rules_not_run);
+        self.builds.extend(other.builds);
         self.bundles.extend(other.bundles);
         self.catalogs.extend(other.catalogs);
         self.crd_changes.extend(other.crd_changes);

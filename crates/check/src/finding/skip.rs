@@ -14,6 +14,7 @@ pub enum Skip {
     Catalog,
     OtherFile,
     Excluded,
+    IgnoredByHelm,
     NotFollowed,
     Encrypted,
 }

@@ -2,6 +2,8 @@
 //! from these.
 
 use super::Outcome;
+use crate::builds::NotBuilt;
+use crdvet_base::build::Tool;
 use crdvet_base::kube::KubeVersion;
 
 /// The verdict on one bundle or catalog.
@@ -23,6 +25,25 @@ impl UnitSummary {
             exit_status: outcome.exit_status(),
         }
     }
+}
+
+/// What became of one kustomization, or of one chart with one choice of values.
+#[derive(Debug)]
+pub struct BuildSummary {
+    pub tool: Tool,
+    /// The folder, as reports show it.
+    pub path: String,
+    /// The folder, with the values files and the Kubernetes versions if there are any.
+    pub name: String,
+    pub status: BuildStatus,
+}
+
+#[derive(Debug)]
+pub enum BuildStatus {
+    Built,
+    /// A finding or a failure says why.
+    Failed,
+    NotBuilt(NotBuilt),
 }
 
 /// What became of one copy of a CRD between two releases.

@@ -9,6 +9,7 @@ use super::typos::{self, Typo};
 use super::unparsed::Unparsed;
 use super::{BuiltInKinds, InputFile, Object, ProjectFile, WantedKinds};
 use crate::finding::{Outcome, Severity, Skip, Skipped};
+use crdvet_base::build::Tool;
 use crdvet_base::failure::Failure;
 use crdvet_base::source;
 use crdvet_kube::builtin::BuiltIn;
@@ -25,7 +26,11 @@ pub struct ObjectBatch<'b> {
     /// The custom resources whose kind has a CRD, or must have one.
     pub resources: Vec<Object<'b>>,
     pub built_in_objects: Vec<Object<'b>>,
-    /// The positions of the objects in those two lists.
+    /// The patches of CRDs. Those of other kinds are in the two lists above.
+    pub crd_patches: Vec<Object<'b>>,
+    /// The documents that a chart renders, and that lack `apiVersion` or `kind`.
+    pub untyped: Vec<Object<'b>>,
+    /// The positions of the resources and the built-in objects.
     pub(super) positions: Vec<ObjectPosition>,
     /// The objects that one slip keeps from being checked. They count as skipped too.
     pub typos: Vec<(Object<'b>, Typo<'b>)>,
@@ -88,6 +93,8 @@ enum Sorted<'b> {
     Crd,
     Resource,
     BuiltIn,
+    CrdPatch,
+    Untyped,
     Skipped(Skip),
     Misspelt(Skip, Typo<'b>),
 }
@@ -116,12 +123,14 @@ impl<'b> ObjectBatch<'b> {
             unparsed: Vec::new(),
             resources: Vec::new(),
             built_in_objects: Vec::new(),
+            crd_patches: Vec::new(),
+            untyped: Vec::new(),
             positions: Vec::new(),
             typos: Vec::new(),
         };
         batch.sort_syntax_errors(wanted, out);
         let objects = objects_in(file, &input.role);
-        if objects.is_empty() && file.errors.is_empty() {
+        if objects.is_empty() && file.errors.is_empty() && input.role.built.is_none() {
             out.skip_file(Skip::OtherFile, &file.name);
         }
         for (position, object) in objects {
@@ -135,6 +144,8 @@ impl<'b> ObjectBatch<'b> {
                     batch.built_in_objects.push(object);
                     batch.positions.push(position);
                 }
+                Sorted::CrdPatch => batch.crd_patches.push(object),
+                Sorted::Untyped => batch.untyped.push(object),
                 Sorted::Skipped(Skip::Catalog) => out.skip_file(Skip::Catalog, &file.name),
                 Sorted::Skipped(why) => out.skipped.push(Skipped::object(why, file, object.node)),
                 Sorted::Misspelt(why, typo) => {
@@ -152,10 +163,16 @@ impl<'b> ObjectBatch<'b> {
         wanted: Option<&WantedKinds<'b>>,
         out: &mut Outcome,
     ) -> Sorted<'b> {
+        let role = object.role;
+        let wants_patches = wanted.is_some_and(|wanted| wanted.checks_patches) && !role.is_fixture;
         match (object.class(), wanted) {
             (ObjectClass::Crd, _) => Sorted::Crd,
             (ObjectClass::Skipped(why), _) => Sorted::Skipped(why),
+            (ObjectClass::CrdPatch, _) if wants_patches => Sorted::CrdPatch,
+            (ObjectClass::CrdPatch, _) => Sorted::Skipped(Skip::Fragment),
+            (_, _) if role.is_patch && !wants_patches => Sorted::Skipped(Skip::Fragment),
             (_, None) => Sorted::Skipped(Skip::OtherKind),
+            (ObjectClass::Untyped, _) if role.is_built_by(Tool::Helm) => Sorted::Untyped,
             (ObjectClass::BuiltIn, Some(wanted)) => {
                 self.sort_built_in(object, wanted.built_in, out)
             }
@@ -185,11 +202,9 @@ impl<'b> ObjectBatch<'b> {
     /// Returns why an object of a built-in kind is not meant to be sent to a server as it is.
     fn why_not_a_whole_object(&self, object: Object<'_>) -> Option<Skip> {
         let role = &self.input.role;
-        if role.is_patch
-            || self.is_named_as_patch()
-            || (role.is_unlisted && is_partial_workload(object))
-            || (role.is_walked && object.node.get("$patch").is_some())
-        {
+        let is_unlisted_patch = (role.is_unlisted && is_partial_workload(object))
+            || (role.is_walked && object.node.get("$patch").is_some());
+        if is_unlisted_patch && !role.is_patch {
             return Some(Skip::Fragment);
         }
         if role.is_fixture {
@@ -202,29 +217,18 @@ impl<'b> ObjectBatch<'b> {
         None
     }
 
-    /// A scaffold has patches that its kustomization lists only in comments, so a file's name
-    /// counts too.
-    fn is_named_as_patch(&self) -> bool {
-        let Some(path) = &self.input.path_in_folder else {
-            return false;
-        };
-        let path = path.to_string_lossy().to_lowercase();
-        path.split(|character: char| !character.is_alphanumeric())
-            .any(|word| matches!(word, "patch" | "patches"))
-    }
-
     fn sort_syntax_errors(&mut self, wanted: Option<&WantedKinds<'_>>, out: &mut Outcome) {
         let role = &self.input.role;
         let mut has_counted_template = false;
         for error in &self.file.errors {
             let unparsed = Unparsed::new(self.file, error, role);
             if let Some(chart) = &role.chart
-                && wanted.is_some()
+                && wanted.is_some_and(|wanted| wanted.mentions_charts)
                 && unparsed.is_template()
             {
                 let chart = source::display(chart);
                 out.notes.push(format!(
-                    "`{chart}` is a chart whose templates are not YAML yet; check them with `helm template --include-crds {chart} | crdvet lint -`"
+                    "`{chart}` is a chart whose templates are not YAML yet; `crdvet check {chart}` renders and checks them"
                 ));
             }
             match unparsed.severity(wanted) {

@@ -4,45 +4,43 @@
 //! author needs it. So a patch counts only if a kustomization lists it, and takes in the CRD's file
 //! too.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use regex::Regex;
-
-use super::bundles::read_file;
-use super::kustomize::{Kustomization, Patch, PatchContent};
-use crdvet_base::source::{self, Source};
+use crate::builds::SourceFiles;
+use crate::builds::kustomize::{Change, ObjectId, Step, Tree, kustomizations_above};
+use crdvet_base::source::{self, Source, above};
 use crdvet_kube::crd;
-use crdvet_yaml::{File, Node};
+use crdvet_yaml::Node;
 
-/// The webhook patches of one kustomization, and the files that they can reach.
+/// The webhook patches of one kustomization and its components, and the files that they can reach.
 pub struct WebhookPatches {
-    targets: Vec<CrdSelector>,
+    steps: Vec<Arc<Step>>,
     /// The absolute paths of all that the kustomization takes in, at any depth.
-    resources: HashSet<PathBuf>,
-}
-
-/// The CRDs that a patch is for.
-enum CrdSelector {
-    Named(String),
-    /// Kustomize reads the `name` of a `target` as a regular expression.
-    Matching(Regex),
-    /// The `target` has no name. Its other selectors are taken to match, since a false error is the
-    /// worse mistake.
-    All,
+    inputs: BTreeSet<PathBuf>,
 }
 
 impl WebhookPatches {
     /// Reads the kustomizations around the files, and returns those that add a webhook to some CRD.
-    pub fn near<'p>(source: &dyn Source, files: impl Iterator<Item = &'p Path>) -> Vec<Self> {
+    pub fn near<'p>(source: &Arc<dyn Source>, paths: impl Iterator<Item = &'p Path>) -> Vec<Self> {
+        let files = SourceFiles::new(source.clone());
+        let folders: BTreeSet<_> = paths.map(|path| above(path, 1)).collect();
         let mut found = Vec::new();
-        for kustomization in Kustomization::near(source, files) {
-            let targets = webhook_targets(source, &kustomization);
-            if !targets.is_empty() {
-                found.push(Self {
-                    targets,
-                    resources: resources_of(source, &kustomization),
-                });
+        for kustomization in kustomizations_above(&files, folders) {
+            let tree = Tree::of(&files, kustomization);
+            let mut steps = Vec::new();
+            for part in tree.root_and_components(&files) {
+                steps.extend(
+                    part.steps(&files)
+                        .iter()
+                        .filter(|step| adds_webhook(step))
+                        .cloned(),
+                );
+            }
+            if !steps.is_empty() {
+                let inputs = tree.inputs();
+                found.push(Self { steps, inputs });
             }
         }
         found
@@ -50,18 +48,24 @@ impl WebhookPatches {
 
     /// Whether one of the patches applies to the CRD of that name in that file.
     pub fn apply_to(&self, crd_name: &str, file: &Path) -> bool {
-        self.resources.contains(&source::absolute(file))
-            && self.targets.iter().any(|target| target.matches(crd_name))
+        // A patch may name either version of the API.
+        let ids = ["v1", "v1beta1"].map(|version| ObjectId {
+            group: crd::GROUP.into(),
+            version: version.into(),
+            kind: crd::KIND.into(),
+            name: crd_name.into(),
+            ..ObjectId::default()
+        });
+        self.inputs.contains(&source::absolute(file))
+            && self.steps.iter().any(|step| step.applies_to(&ids))
     }
 }
 
-impl CrdSelector {
-    fn matches(&self, crd_name: &str) -> bool {
-        match self {
-            Self::Named(name) => name == crd_name,
-            Self::Matching(pattern) => pattern.is_match(crd_name),
-            Self::All => true,
-        }
+fn adds_webhook(step: &Step) -> bool {
+    match step.change {
+        Change::MergePatch => sets_webhook(step.config.node()),
+        Change::JsonOperation(_) => operation_sets_webhook(step.config.node()),
+        Change::Replacement(_) | Change::Plain(_) => false,
     }
 }
 
@@ -82,78 +86,4 @@ fn operation_sets_webhook(operation: &Node) -> bool {
         _ => None,
     };
     strategy.is_some_and(|strategy| strategy.text() == "Webhook")
-}
-
-/// Returns the CRDs to which the kustomization, or one of its components, adds a webhook.
-fn webhook_targets(source: &dyn Source, kustomization: &Kustomization) -> Vec<CrdSelector> {
-    let mut targets = own_webhook_targets(source, kustomization);
-    let mut pending: Vec<_> = kustomization.components().collect();
-    let mut seen = HashSet::new();
-    while let Some(folder) = pending.pop() {
-        if seen.insert(source::absolute(&folder))
-            && let Some(component) = Kustomization::read(source, &source::absolute(&folder))
-        {
-            targets.extend(own_webhook_targets(source, &component));
-            pending.extend(component.components());
-        }
-    }
-    targets
-}
-
-fn own_webhook_targets(source: &dyn Source, kustomization: &Kustomization) -> Vec<CrdSelector> {
-    let mut targets = Vec::new();
-    for patch in kustomization.patches() {
-        let Some(file) = read_patch(source, &patch) else {
-            continue;
-        };
-        for document in &file.documents {
-            let root = &document.root;
-            if sets_webhook(root) || root.items().iter().any(operation_sets_webhook) {
-                targets.extend(selector_of(&patch, root));
-            }
-        }
-    }
-    targets
-}
-
-fn read_patch(source: &dyn Source, patch: &Patch<'_>) -> Option<File> {
-    match &patch.content {
-        PatchContent::Inline(text) => Some(File::parse("", *text)),
-        PatchContent::File(path) if source.is_file(path) => read_file(source, path).ok(),
-        PatchContent::File(_) => None,
-    }
-}
-
-/// Returns `None` if the patch is not for a CRD. `body` is the patch itself.
-fn selector_of(patch: &Patch<'_>, body: &Node) -> Option<CrdSelector> {
-    let Some(target) = patch.target else {
-        let name = body.at(&["metadata", "name"])?.text();
-        return Some(CrdSelector::Named(name.to_owned()));
-    };
-    let kind = target.text_of("kind");
-    if !kind.is_empty() && !whole_match(kind)?.is_match(crd::KIND) {
-        return None;
-    }
-    match target.text_of("name") {
-        "" => Some(CrdSelector::All),
-        name => Some(CrdSelector::Matching(whole_match(name)?)),
-    }
-}
-
-fn whole_match(pattern: &str) -> Option<Regex> {
-    Regex::new(&format!("^(?:{pattern})$")).ok()
-}
-
-fn resources_of(source: &dyn Source, kustomization: &Kustomization) -> HashSet<PathBuf> {
-    let mut resources = HashSet::new();
-    let mut pending: Vec<_> = kustomization.resources().collect();
-    while let Some(path) = pending.pop() {
-        let path = source::absolute(&path);
-        if resources.insert(path.clone())
-            && let Some(inner) = Kustomization::read(source, &path)
-        {
-            pending.extend(inner.resources());
-        }
-    }
-    resources
 }

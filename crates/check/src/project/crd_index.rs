@@ -29,6 +29,8 @@ pub struct CrdIndex {
 #[derive(Default)]
 pub struct Copies {
     all: Vec<Arc<CrdCopy>>,
+    /// Those among them that a tool built.
+    built: Vec<Arc<CrdCopy>>,
     /// A repository of releases has thousands of copies and of resources, so the nearest copies are
     /// looked up by folder. The map is built when it is first needed.
     by_folder: OnceLock<HashMap<FolderKey, CopiesInFolder>>,
@@ -93,11 +95,11 @@ impl CrdIndex {
         }
         if !copy.group.is_empty() && !copy.kind.is_empty() {
             let key = (copy.group.clone(), copy.kind.clone());
-            self.by_group_and_kind
-                .entry(key)
-                .or_default()
-                .all
-                .push(copy.clone());
+            let copies = self.by_group_and_kind.entry(key).or_default();
+            copies.all.push(copy.clone());
+            if copy.file.role.built.is_some() {
+                copies.built.push(copy.clone());
+            }
         }
     }
 
@@ -192,6 +194,19 @@ impl Copies {
                 .get_or_init(|| distinct(best(&nearest.copies, Some(near)), is_broken)),
             None => &[],
         }
+    }
+
+    /// Returns the copies that were built from one, and that an overlay has changed.
+    pub fn patched_from<'c>(
+        &'c self,
+        original: &'c CrdCopy,
+    ) -> impl Iterator<Item = &'c Arc<CrdCopy>> {
+        let path = source::absolute(&original.file.path);
+        self.built.iter().filter(move |copy| {
+            let build = copy.file.role.built.as_ref();
+            build.is_some_and(|build| build.inputs.contains(&path))
+                && !copy.is_equivalent_to(original)
+        })
     }
 
     /// Returns the best copies for the file at `near`, equal or not.

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::InputFile;
 use super::input_file::Storage;
 use super::role::RoleFinder;
+use crate::builds::kustomize::is_kustomization;
 use crate::finding::{Outcome, Skip};
 use crate::settings::Settings;
 use crdvet_base::source::{self, EntryKind, Source};
@@ -24,6 +25,8 @@ pub struct FoundPath {
     /// The path below the folder that the file was found in. It is `None` for a file that the user
     /// named.
     pub path_in_folder: Option<PathBuf>,
+    /// The folder whose walk found the file. In a hook or an editor, it is the file's own.
+    pub walk_start: Option<Arc<Path>>,
     skip: Option<Skip>,
 }
 
@@ -55,6 +58,7 @@ impl Finder<'_> {
             self.walk(folder, &mut candidates, out);
         }
 
+        let mut roles = RoleFinder::new(self.source, self.settings, &candidates);
         let mut kept = Vec::new();
         let mut seen = HashSet::new();
         for found in candidates {
@@ -68,14 +72,15 @@ impl Finder<'_> {
             {
                 out.skip_file(Skip::Fixture, &self.source.name(&found.path));
             } else {
-                kept.push(found);
+                let input = self.input_file(found, &mut roles);
+                if input.role.is_walked && roles.is_ignored_by_helm(&input.path, &input.role) {
+                    out.skip_file(Skip::IgnoredByHelm, &input.name);
+                } else {
+                    kept.push(input);
+                }
             }
         }
-
-        let mut roles = RoleFinder::new(&**self.source, self.settings, &kept);
-        kept.into_iter()
-            .map(|found| self.input_file(found, &mut roles))
-            .collect()
+        kept
     }
 
     fn input_file(&self, found: FoundPath, roles: &mut RoleFinder<'_>) -> InputFile {
@@ -88,16 +93,18 @@ impl Finder<'_> {
         let mut file = InputFile::new(self.source.name(&found.path), found.path, storage);
         file.path_in_folder = found.path_in_folder;
         file.role = role;
+        file.role.may_be_kustomized &= !file.is_pipe();
         file
     }
 
     fn walk(&self, folder: &Path, found: &mut Vec<FoundPath>, out: &mut Outcome) {
+        let walk_start: Arc<Path> = folder.into();
         let failures = self.source.walk(folder, |path, entry| {
             let is_folder = entry.kind == EntryKind::Folder;
             let is_of_interest = if is_folder {
                 !is_never_walked(&entry.name)
             } else {
-                is_manifest(path)
+                is_manifest(path) || is_kustomization(&entry.name)
             };
             if !is_of_interest {
                 return false;
@@ -115,6 +122,7 @@ impl Finder<'_> {
             found.push(FoundPath {
                 path: path.to_owned(),
                 path_in_folder,
+                walk_start: Some(walk_start.clone()),
                 skip,
             });
             false
@@ -128,6 +136,7 @@ impl Finder<'_> {
         let mut found = FoundPath {
             path: path.to_owned(),
             path_in_folder: None,
+            walk_start: None,
             skip: None,
         };
         if !self.settings.skip_unrelated || path == Path::new("-") {
@@ -146,6 +155,7 @@ impl Finder<'_> {
             found.skip = Some(Skip::Excluded);
         }
         found.path_in_folder = Some(path_in_folder.to_owned());
+        found.walk_start = Some(source::above(path, 1).into());
         found
     }
 

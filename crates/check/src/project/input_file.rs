@@ -31,7 +31,7 @@ pub(super) enum Storage {
     File(Arc<dyn Source>),
     /// Standard input or another pipe, which can be read only once.
     Pipe(Arc<dyn Source>),
-    /// A download, or a file in an archive.
+    /// A download, a file in an archive, or what a tool built.
     Text(Arc<Content>),
     /// A file that has been parsed as a part of a bundle.
     Parsed(File),
@@ -52,11 +52,15 @@ impl InputFile {
     }
 
     /// Returns the tree of files that this one lies in, if it lies in one.
-    pub(super) fn source(&self) -> Option<&dyn Source> {
+    pub(super) fn source(&self) -> Option<&Arc<dyn Source>> {
         match &self.storage {
-            Storage::File(source) => Some(&**source),
+            Storage::File(source) => Some(source),
             Storage::Pipe(_) | Storage::Text(_) | Storage::Parsed(_) => None,
         }
+    }
+
+    pub(super) fn is_pipe(&self) -> bool {
+        matches!(self.storage, Storage::Pipe(_))
     }
 
     pub fn text(&self) -> Result<Arc<Content>, Failure> {

@@ -74,6 +74,10 @@ pub struct WantedKinds<'k> {
     pub built_in: BuiltInKinds,
     /// Whether an object that does not parse is an error, whatever its kind.
     pub reports_any_unparsed_object: bool,
+    /// Whether the patches of those kinds are wanted too.
+    pub checks_patches: bool,
+    /// Whether a note says how to check a chart, as a run that builds none needs.
+    pub mentions_charts: bool,
 }
 
 /// The groups whose resources are wanted even if their kind is not known.
@@ -101,6 +105,8 @@ impl<'k> WantedKinds<'k> {
             required_groups: RequiredGroups::None,
             built_in: BuiltInKinds::Ignored,
             reports_any_unparsed_object: false,
+            checks_patches: false,
+            mentions_charts: false,
         }
     }
 
@@ -115,6 +121,8 @@ impl<'k> WantedKinds<'k> {
                 BuiltInKinds::Counted
             },
             reports_any_unparsed_object: true,
+            checks_patches: true,
+            mentions_charts: !settings.builds.is_on,
         }
     }
 

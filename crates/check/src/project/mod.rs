@@ -9,9 +9,9 @@
 //! when they are needed.
 
 mod batch;
+mod builds;
 pub mod bundles;
 pub mod catalogs;
-mod charts;
 mod conversion;
 mod crd_copy;
 mod crd_index;
@@ -21,7 +21,6 @@ mod find;
 mod fixtures;
 mod input_file;
 mod kinds;
-mod kustomize;
 mod object;
 mod old_objects;
 mod pairing;
@@ -40,12 +39,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use batch::ObjectBatch;
-pub use charts::{Chart, find_charts};
 pub use crd_copy::{CrdCopy, CrdId};
 pub use crd_index::{Copies, CrdIndex, best as best_copies};
 pub use crd_model::{CrdModel, CrdView};
 pub use file_set::FileSet;
 pub use find::{is_manifest, is_never_walked};
+pub(crate) use fixtures::FixtureFinder;
 pub use input_file::InputFile;
 pub use kinds::KnownKinds;
 pub(crate) use kinds::{BuiltInKinds, RequiredGroups, WantedKinds};
@@ -57,6 +56,7 @@ pub use scan::ProjectFile;
 pub use typos::Typo;
 pub use unparsed::may_hold_crds;
 
+use crate::builds::SourceMap;
 use crate::engine::Engine;
 use crate::finding::{Findings, Outcome};
 use crate::settings::Settings;
@@ -166,7 +166,13 @@ impl Project {
     pub fn add_paths(&mut self, paths: &[PathBuf]) -> Vec<Arc<ProjectFile>> {
         self.lookup.take();
         self.engine.mark_walked(paths);
-        self.files.add(&self.source, paths, &self.engine.settings)
+        let added = self.files.add(&self.source, paths, &self.engine.settings);
+        for pipe in added.iter().filter(|file| file.input.is_pipe()) {
+            self.engine
+                .sources
+                .add_map(&pipe.input.name, SourceMap::Pipe);
+        }
+        added
     }
 
     /// Adds the other files in a folder, so that their CRDs are known, and returns them. Nothing

@@ -1,6 +1,7 @@
 //! One Kubernetes object in a file, and what it is to a run.
 
 use super::{FileRole, Placeholders};
+use crate::builds::kustomize;
 use crate::bundle::CSV_KIND;
 use crate::finding::Skip;
 use crdvet_base::wording::closest;
@@ -19,6 +20,8 @@ pub enum ObjectClass {
     Resource,
     /// Its group is one that Kubernetes itself serves.
     BuiltIn,
+    /// It is a patch of a CRD, and a kustomization lists it.
+    CrdPatch,
     /// It lacks `apiVersion` or `kind`.
     Untyped,
     Skipped(Skip),
@@ -118,7 +121,13 @@ impl<'f> Object<'f> {
         if self.has_encrypted_type() {
             return ObjectClass::Skipped(Skip::Encrypted);
         }
+        if self.role.may_be_kustomized && kustomize::is_own_object(self.node) {
+            return ObjectClass::Skipped(Skip::OtherKind);
+        }
         if is_meant_as_crd(self.node) {
+            if self.role.is_patch {
+                return ObjectClass::CrdPatch;
+            }
             if self.role.is_walked && self.is_partial_crd() {
                 return ObjectClass::Skipped(Skip::Fragment);
             }
@@ -140,7 +149,7 @@ impl<'f> Object<'f> {
         if !is_typed && self.node.text_of("schema").starts_with("olm.") {
             return ObjectClass::Skipped(Skip::Catalog);
         }
-        if self.role.is_patch {
+        if self.role.is_patch && !is_typed {
             ObjectClass::Skipped(Skip::Fragment)
         } else if self.role.is_fixture {
             ObjectClass::Skipped(Skip::Fixture)
@@ -154,14 +163,15 @@ impl<'f> Object<'f> {
     fn is_partial_crd(&self) -> bool {
         let has_identity = self.node.at(&["spec", "group"]).is_some()
             || self.node.at(&["spec", "names"]).is_some();
-        !has_identity || self.role.is_patch || self.role.is_assertion
+        !has_identity || self.role.is_assertion
     }
 
     /// Returns the placeholders that some tool fills in before the object reaches a cluster.
     pub fn placeholders(&self, allows_variables: bool) -> Placeholders {
         if self.role.chart.is_some() {
             &[("{{", "}}")]
-        } else if self.role.is_walked && !is_meant_as_crd(self.node) {
+        } else if (self.role.is_walked || self.role.built.is_some()) && !is_meant_as_crd(self.node)
+        {
             // This is how envsubst, clusterctl and Kustomize write their variables.
             &[("${", "}"), ("$(", ")")]
         } else if allows_variables && !self.opts_out_of_substitution() {

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 
 use super::object::ObjectPosition;
 use super::{FileSet, InputFile, Object, ObjectBatch, ProjectFile, WantedKinds};
+use crdvet_base::build::Tool;
 use crdvet_base::failure::Failure;
 use crdvet_base::source::Source;
 use crdvet_yaml::{Batch, File, Text};
@@ -44,6 +45,7 @@ pub struct OldObjects {
     /// found in.
     file_by_path: HashMap<PathBuf, usize>,
     files_by_path_in_folder: HashMap<PathBuf, Vec<usize>>,
+    is_of_a_revision: bool,
     recent: Mutex<VecDeque<(Arc<Batch>, File)>>,
 }
 
@@ -114,8 +116,9 @@ impl OldReader<'_> {
     ) -> Result<Vec<(ObjectName, OldObject)>, Failure> {
         // With `--against`, an object in another file counts as moved only if that file is gone.
         // Otherwise it is another overlay's object of the same name.
-        let may_have_moved =
-            self.side.source == OldSource::Paths || !self.new_source.exists(&file.input.path);
+        let is_gone =
+            || file.input.role.built.is_none() && !self.new_source.exists(&file.input.path);
+        let may_have_moved = self.side.source == OldSource::Paths || is_gone();
         let batches = Mutex::new(Vec::new());
         let outcome = file.visit_objects(Some(&self.wanted), |batch, out| {
             out.failures.extend(batch.syntax_failures("old objects"));
@@ -198,6 +201,7 @@ impl OldObjects {
             // The old side is only compared with, so only the wanted kinds have to parse there.
             wanted: WantedKinds {
                 reports_any_unparsed_object: false,
+                checks_patches: false,
                 ..*wanted
             },
             new_source,
@@ -211,7 +215,10 @@ impl OldObjects {
             .map(|(position, file)| reader.read_file(position, file))
             .collect();
 
-        let mut index = Self::default();
+        let mut index = Self {
+            is_of_a_revision: side.source == OldSource::Revision,
+            ..Self::default()
+        };
         for (position, (file, objects)) in files.iter().zip(objects_by_file).enumerate() {
             index.file_by_path.insert(file.input.path.clone(), position);
             if let Some(path) = &file.input.path_in_folder {
@@ -235,7 +242,7 @@ impl OldObjects {
     /// Returns the old objects that a new one may replace, without repeats. There are several if it
     /// has no namespace, and its name is in more than one.
     pub fn replaced_by(&self, new: Object<'_>, new_file: &InputFile) -> Vec<&OldObject> {
-        if self.by_name.is_empty() {
+        if self.by_name.is_empty() || is_made_anew_by_helm(new) {
             return Vec::new();
         }
         let Some(named) = self.by_name.get(&ObjectName::of(new)) else {
@@ -255,7 +262,9 @@ impl OldObjects {
 
         // Overlays repeat names, so the objects in the same file win.
         let mut found = in_files(candidates, &self.old_files_at(new_file));
-        if found.is_empty() {
+        // A built object is no update of a part that it was once built from.
+        let is_only_comparable_as_built = self.is_of_a_revision && new.role.built.is_some();
+        if found.is_empty() && !is_only_comparable_as_built {
             found.extend(candidates.iter().filter(|old| old.may_have_moved));
         }
         let mut seen = HashSet::new();
@@ -298,6 +307,14 @@ impl OldObjects {
         recent.truncate(RECENT_BATCHES);
         Ok(file)
     }
+}
+
+/// Helm deletes a hook before it creates it again. A chart's Secret often has random values, which
+/// the chart would take from the cluster if there were one.
+fn is_made_anew_by_helm(object: Object<'_>) -> bool {
+    let hook = object.node.at(&["metadata", "annotations", "helm.sh/hook"]);
+    object.role.is_built_by(Tool::Helm)
+        && (hook.is_some() || object.node.text_of("kind") == "Secret")
 }
 
 /// `objects` are sorted by namespace.

@@ -3,22 +3,30 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::bundles::{holds_csv, is_bundle};
-use super::charts::CHART_FILE;
 use super::find::FoundPath;
 use super::fixtures::FixtureFinder;
-use super::kustomize::Kustomization;
+use crate::builds::helm::{CHART_FILE, HelmIgnore, is_subchart};
+use crate::builds::kustomize::{Usage, is_kustomization, kustomizations_above};
+use crate::builds::{BuildInfo, SourceFiles};
 use crate::bundle::MANIFESTS;
 use crate::settings::Settings;
+use crdvet_base::build::Tool;
 use crdvet_base::source::{self, Source, above};
 
 #[derive(Clone, Debug, Default)]
 pub struct FileRole {
-    /// The file was found in a folder. One that the user named is checked whole, whatever is around
+    /// The file was found in a folder. One that the user named is never skipped for what is around
     /// it.
     pub is_walked: bool,
-    /// A kustomization lists the file as a patch.
+    /// The file is one that a kustomization could list, as a pipe or a bundle's file is not.
+    pub may_be_kustomized: bool,
+    /// The file is what Kustomize or Helm built.
+    pub built: Option<Arc<BuildInfo>>,
+    /// A kustomization nearby lists the file as a patch. One that is far away is looked for only if
+    /// the file has an error.
     pub is_patch: bool,
     /// The file lies beside a kustomization, and none lists it. A Makefile may add such a file as a
     /// patch.
@@ -46,6 +54,11 @@ impl FileRole {
     pub fn is_applied(&self) -> bool {
         self.bundle.is_none() && !self.is_for_olm
     }
+
+    pub fn is_built_by(&self, tool: Tool) -> bool {
+        let built = self.built.as_ref();
+        built.is_some_and(|built| built.target.tool == tool)
+    }
 }
 
 /// The texts that open and close each sort of placeholder, such as `${` and `}`.
@@ -63,23 +76,36 @@ pub struct RoleFinder<'s> {
     fixtures: FixtureFinder<'s>,
     /// What holds for all files of a folder.
     by_folder: HashMap<PathBuf, FileRole>,
+    ignores_by_chart: HashMap<PathBuf, HelmIgnore>,
 }
 
 impl<'s> RoleFinder<'s> {
-    pub fn new(source: &'s dyn Source, settings: &'s Settings, files: &[FoundPath]) -> Self {
-        let walked = files.iter().filter(|file| file.path_in_folder.is_some());
+    pub fn new(source: &'s Arc<dyn Source>, settings: &'s Settings, files: &[FoundPath]) -> Self {
+        // A walk has shown each kustomization below its start, which spares a look into every folder.
+        let mut folders = HashSet::new();
+        for file in files {
+            folders.extend(file.walk_start.as_deref().map(Path::to_owned));
+            if file.walk_start.is_some() && file.path.file_name().is_some_and(is_kustomization) {
+                folders.insert(above(&file.path, 1));
+            }
+        }
         let mut patches = HashSet::new();
         let mut resources = HashSet::new();
         let mut kustomized_folders = HashSet::new();
-        for kustomization in Kustomization::near(source, walked.map(|file| file.path.as_path())) {
-            patches.extend(kustomization.patch_files());
-            resources.extend(
-                kustomization
-                    .resources()
-                    .map(|path| source::absolute(&path)),
-            );
+        for kustomization in kustomizations_above(&SourceFiles::new(source.clone()), folders) {
+            for reference in &kustomization.references {
+                let path = source::absolute(&reference.path);
+                match reference.usage {
+                    Usage::Patch => patches.insert(path),
+                    Usage::Resource => resources.insert(path),
+                    _ => continue,
+                };
+            }
             kustomized_folders.insert(source::absolute(&kustomization.folder));
         }
+        // One overlay may take as a resource what another takes as a patch.
+        patches.retain(|patch| !resources.contains(patch));
+        let source = &**source;
         Self {
             source,
             settings,
@@ -88,7 +114,26 @@ impl<'s> RoleFinder<'s> {
             kustomized_folders,
             fixtures: FixtureFinder::new(source),
             by_folder: HashMap::new(),
+            ignores_by_chart: HashMap::new(),
         }
+    }
+
+    /// Whether the file is under a chart's `templates/` or `crds/`, and Helm does not load it.
+    pub fn is_ignored_by_helm(&mut self, path: &Path, role: &FileRole) -> bool {
+        let mut chart = match &role.chart {
+            Some(chart) => chart.clone(),
+            None if role.is_never_rendered => above(path, 2),
+            None => return false,
+        };
+        // Only the outermost chart's patterns count.
+        while is_subchart(self.source, &chart) {
+            chart = above(&chart, 2);
+        }
+        let path_in_chart = source::relative(path, &chart);
+        let ignore = self.ignores_by_chart.entry(chart);
+        ignore
+            .or_insert_with_key(|chart| HelmIgnore::read(self.source, chart))
+            .ignores_file(&path_in_chart)
     }
 
     pub fn role_of(&mut self, file: &FoundPath) -> FileRole {
@@ -101,6 +146,7 @@ impl<'s> RoleFinder<'s> {
             .entry(above(path, 1))
             .or_insert_with_key(|folder| role_of_folder(self.source, folder))
             .clone();
+        role.may_be_kustomized = role.bundle.is_none();
         let Some(path_in_folder) = &file.path_in_folder else {
             return role;
         };

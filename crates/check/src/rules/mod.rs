@@ -1,6 +1,7 @@
 //! The rules: a folder for each subject, and in it a file for each rule or small family.
 
 pub mod apply;
+pub mod build;
 pub mod builtin;
 pub mod bundle;
 pub mod catalog;
@@ -51,6 +52,7 @@ pub static SUBJECTS: &[(&str, Families)] = &[
     ("CEL", cel::FAMILIES),
     ("Custom resources", resource::FAMILIES),
     ("Built-in kinds", builtin::FAMILIES),
+    ("Overlays and charts", build::FAMILIES),
     ("Applying", apply::FAMILIES),
     ("Objects installed together", together::FAMILIES),
     ("Tests", suite::FAMILIES),

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::Context;
 use super::document::INPUT_LIMIT;
-use crate::finding::{At, Families, Findings, Rule, Severity, declare_rules};
+use crate::finding::{At, Families, Findings, Rule, Severity, Subject, declare_rules};
 use crate::project::group_and_version;
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::limits::OLD_OBJECTS;
@@ -246,6 +246,9 @@ fn report(
         }
         if let Some(keyword) = violation.keyword {
             finding.related(At::Node(keyword), "in the schema");
+        }
+        if violation.kind == ViolationKind::Type {
+            finding.subject(Subject::Type);
         }
         if violation.kind == ViolationKind::UnknownField {
             finding.about_key();

@@ -1,7 +1,7 @@
 //! Reports fields that a Go type does not have, and values that it cannot hold.
 
 use super::document::INPUT_LIMIT;
-use crate::finding::{At, Doubt, Finding, Findings, declare_rules};
+use crate::finding::{At, Doubt, Finding, Findings, Subject, declare_rules};
 use crdvet_base::wording::{Help, code};
 use crdvet_kube::schema::meta::{DecodeError, DecodeErrorKind};
 use crdvet_yaml::Node;
@@ -70,10 +70,12 @@ pub fn report<'f>(
         } => {
             if let Some(who) = dropped_by {
                 let message = format!("{} is an unknown field, which {who} drops", code(key));
-                out.add(&DROPPED_FIELD, At::key(error.node), message);
+                out.add(&DROPPED_FIELD, At::key(error.node), message)
+                    .subject(Subject::Key);
             } else {
                 let message = format!("{} is an unknown field", code(key));
-                out.add(&UNKNOWN_FIELD, At::key(error.node), message);
+                out.add(&UNKNOWN_FIELD, At::key(error.node), message)
+                    .subject(Subject::Key);
                 // The misspelt field is not reported a second time as missing.
                 if let Some(meant) = suggestion {
                     out.doubt_absence(parent, meant, Doubt::Undecodable);
@@ -81,7 +83,8 @@ pub fn report<'f>(
             }
         }
         DecodeErrorKind::BadValue(_) => {
-            out.add(&FIELD_TYPE, error.node, sentence(error));
+            out.add(&FIELD_TYPE, error.node, sentence(error))
+                .subject(Subject::Type);
             out.doubt(error.node, Doubt::Undecodable);
         }
         DecodeErrorKind::MissingKey { key } => {

@@ -2,6 +2,7 @@
 //! package's job.
 
 mod baseline;
+mod builds;
 mod ignores;
 mod patterns;
 
@@ -11,10 +12,11 @@ use std::path::PathBuf;
 use globset::GlobSet;
 
 pub use baseline::{Baseline, BaselineEntries, BaselineWriter, Identity, Recorded};
+pub use builds::{BuildSettings, NamedBuild};
 pub use ignores::{Ignore, Ignores};
 pub use patterns::Patterns;
 
-use crdvet_base::kube::KubeRange;
+use crdvet_base::kube::{KubeRange, KubeVersion};
 
 /// The level that the user gives a rule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +65,7 @@ pub struct Settings {
     pub require_crds: GlobSet,
     /// Whether to gather the estimated cost of every CEL expression.
     pub explain_cost: bool,
+    pub builds: BuildSettings,
 
     /// The names of the optional validators to run on bundles.
     pub optional_validators: Vec<String>,
@@ -80,6 +83,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// The Kubernetes versions that the run checks for.
+    pub fn targets(&self) -> KubeRange {
+        self.kube.unwrap_or(KubeVersion::DEFAULT.into())
+    }
+
     /// Tells the baseline of a flag that changes what the rules find in an object.
     pub fn note_flag_in_baseline(&mut self, flag: impl Into<String>) {
         if let Some(baseline) = &mut self.baseline {

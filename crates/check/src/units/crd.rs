@@ -1,12 +1,13 @@
 //! Which rules run on a loose CRD, and whether a CRD is broken.
 
 use super::measure_costs;
+use super::write::check_repeated_keys;
 use crate::engine::{Engine, Verdict};
 use crate::finding::Outcome;
 use crate::project::{CrdCopy, Object, Project, ProjectFile};
 use crate::rules;
 use crate::rules::apply::{server_side, size};
-use crate::rules::document::{check_duplicates, check_separator};
+use crate::rules::document::check_separator;
 use crdvet_kube::crd::Crd;
 
 /// Which of a CRD's faults are wanted.
@@ -46,7 +47,7 @@ pub fn assess(engine: &Engine, object: Object<'_>, faults: Faults) -> Verdict {
             Some(crd) => rules::crd::checked_in(crd, context),
             None => context,
         };
-        check_duplicates(object.document, object.node, own_context.dropped_by(), out);
+        check_repeated_keys(object, own_context, out);
         rules::crd::check_object(object.node, model.as_ref(), context, out);
         if let Some(crd) = &model
             && object.role.is_applied()

@@ -3,6 +3,7 @@
 //! A command only selects units. So the same input gets the same finding from each command that
 //! covers it.
 
+mod build;
 mod bundle;
 mod catalog;
 mod change;
@@ -24,19 +25,23 @@ pub use cost::measure_costs;
 pub use stored::ChangesByKind;
 pub use tests::{Expected, TestRun};
 
+use crate::builds::Build;
 use crate::finding::{Families, Outcome};
 use crate::project::suites::SuiteFile;
-use crate::project::{Chart, CrdPair, KnownKinds, Project, ProjectFile, Release};
+use crate::project::{CrdPair, KnownKinds, Project, ProjectFile, Release};
 use crate::rules;
-use crate::rules::apply::chart;
 
 pub enum Unit<'u> {
     /// The CRDs in a file.
     Crds(&'u ProjectFile),
     /// The names that all the project's CRDs claim.
     CrdNames,
-    /// The size of the Helm chart in this folder.
+    /// The sizes and the values of the Helm chart in this folder.
     Chart(PathBuf),
+    /// Whether a kustomization or a chart builds. Its output is a file like any other.
+    Build(&'u Build),
+    /// A file that is judged only by what was built from it.
+    BuildSource(&'u ProjectFile),
     /// A write of each object in a file that is not a CRD. It is an update if the project has the
     /// old object.
     Objects(&'u ProjectFile),
@@ -116,11 +121,14 @@ impl Unit<'_> {
 
     /// Returns the rules that the unit can report, beside those about a file as such.
     fn families(&self) -> Vec<Families> {
-        use rules::{apply, builtin, bundle, catalog, cel, crd, diff, resource, suite, together};
+        use rules::{
+            apply, build, builtin, bundle, catalog, cel, crd, diff, resource, suite, together,
+        };
         match self {
             Self::Crds(_) => vec![crd::FAMILIES, cel::FAMILIES, apply::FAMILIES],
             Self::CrdNames => vec![together::FAMILIES],
-            Self::Chart(_) => vec![apply::FAMILIES],
+            Self::Chart(_) => vec![apply::FAMILIES, build::FAMILIES],
+            Self::Build(_) | Self::BuildSource(_) => vec![build::FAMILIES],
             Self::Objects(_) => vec![resource::FAMILIES, builtin::FAMILIES, apply::FAMILIES],
             Self::ResourcesOfKinds { .. } | Self::Syntax(_) => Vec::new(),
             Self::ComparedFile(_) | Self::CrdChange { .. } | Self::StoredResources { .. } => {
@@ -159,7 +167,9 @@ fn check_after(project: &Project, unit: &Unit<'_>, recent: &mut bundle::RecentBu
     let result = match unit {
         Unit::Crds(file) => Ok(crd::check_file(project, file)),
         Unit::CrdNames => names::check(project),
-        Unit::Chart(folder) => Ok(check_chart(project, folder)),
+        Unit::Chart(folder) => Ok(build::check_chart(project, folder)),
+        Unit::Build(one) => Ok(build::check(project, one)),
+        Unit::BuildSource(file) => build::check_source(project, file),
         Unit::Objects(file) => objects::check_all_kinds(project, file),
         Unit::ResourcesOfKinds { file, kinds } => objects::check_some_kinds(project, file, kinds),
         Unit::Syntax(file) => Ok(objects::check_syntax(project, file)),
@@ -233,14 +243,4 @@ fn check_in_parallel(project: &Project, units: &[&Unit<'_>]) -> Outcome {
         earlier.absorb(later);
         earlier
     })
-}
-
-fn check_chart(project: &Project, folder: &std::path::Path) -> Outcome {
-    let mut outcome = Outcome::default();
-    if project.engine.runs(chart::CHART_TOO_LARGE.id) {
-        project.report(&mut outcome, |out| {
-            chart::check(&Chart::read(&**project.source(), folder), out)
-        });
-    }
-    outcome
 }

@@ -1,14 +1,13 @@
 //! Pairs each object in a file with its CRD and with its old self, and checks the write.
 
 use std::collections::HashMap;
-use std::path::Path;
 
-use super::crd::is_unusable;
+use super::crd::{self, Faults, is_unusable};
 use super::write::{WriteResult, WriteTarget, assess_built_in, assess_resource};
 use crate::engine::Engine;
 use crate::finding::{Outcome, Skip, Skipped};
 use crate::project::{
-    KnownKinds, Object, ObjectBatch, Project, ProjectFile, ResourceLookup, WantedKinds,
+    InputFile, KnownKinds, Object, ObjectBatch, Project, ProjectFile, ResourceLookup, WantedKinds,
 };
 use crate::rules;
 use crate::rules::builtin::BUILTIN_IMMUTABLE;
@@ -66,7 +65,7 @@ pub fn check_syntax(project: &Project, file: &ProjectFile) -> Outcome {
 
 /// Reports the documents that do not parse, and the objects that a typo keeps from being checked.
 pub fn report_unreadable(engine: &Engine, batch: &ObjectBatch<'_>, out: &mut Outcome) {
-    if batch.unparsed.is_empty() && batch.typos.is_empty() {
+    if batch.unparsed.is_empty() && batch.typos.is_empty() && batch.untyped.is_empty() {
         return;
     }
     let verdict = engine.assess_once(&[batch.file], |out| {
@@ -75,6 +74,9 @@ pub fn report_unreadable(engine: &Engine, batch: &ObjectBatch<'_>, out: &mut Out
         }
         for (object, typo) in &batch.typos {
             rules::typos::report(object.node, typo, out);
+        }
+        for object in &batch.untyped {
+            rules::build::report_untyped(object.node, out);
         }
     });
     engine.mark_checked(batch.file);
@@ -94,7 +96,7 @@ impl<'p> ObjectChecker<'p> {
             let (group, kind) = object.group_and_kind();
             let copies = copies_by_kind
                 .entry((group, kind))
-                .or_insert_with(|| self.usable_copies(group, kind, &batch.input.path, out));
+                .or_insert_with(|| self.usable_copies(group, kind, batch.input, out));
             match copies {
                 Ok(Some(copies)) => self.check_resource(object, copies, batch, out)?,
                 Ok(None) => self.check_without_crd(object, batch, out)?,
@@ -105,6 +107,13 @@ impl<'p> ObjectChecker<'p> {
             self.check_write(object, batch, out, |old| {
                 assess_built_in(&self.project.engine, object, old)
             })?;
+        }
+        for &patch in &batch.crd_patches {
+            let engine = &self.project.engine;
+            let verdict = crd::assess(engine, patch, Faults::Rejections);
+            out.counts.patches += usize::from(!verdict.has_skipped());
+            engine.mark_object_checked(patch);
+            engine.report(verdict, out);
         }
         if batch
             .resources
@@ -124,7 +133,7 @@ impl<'p> ObjectChecker<'p> {
         &self,
         group: &str,
         kind: &str,
-        file: &Path,
+        file: &InputFile,
         out: &mut Outcome,
     ) -> Result<Option<Vec<WriteTarget<'p>>>, Failure> {
         let engine = &self.project.engine;
@@ -133,7 +142,10 @@ impl<'p> ObjectChecker<'p> {
         };
         let mut targets = Vec::new();
         let mut names = Vec::new();
-        for copy in copies.choose(file, &|copy| is_unusable(engine, copy)) {
+        let chosen = copies.choose(&file.path, &|copy| is_unusable(engine, copy));
+        // An overlay may have loosened a CRD for the very resource that its source rejects.
+        let patched = chosen.iter().flat_map(|copy| copies.patched_from(copy));
+        for copy in chosen.iter().chain(patched) {
             if !is_unusable(engine, copy) {
                 targets.push(WriteTarget {
                     model: copy.model()?,
@@ -142,7 +154,9 @@ impl<'p> ObjectChecker<'p> {
                 names.push(format!("`{}`", copy.file.name));
             }
         }
-        if !targets.is_empty() && copies.differ() {
+        let comes_with_its_crd =
+            file.role.built.is_some() && chosen.iter().all(|copy| copy.file.path == file.path);
+        if !targets.is_empty() && !comes_with_its_crd && copies.differ() {
             let files = series(&names, "or");
             let choice = if names.len() == 1 {
                 format!("{files} was used")
@@ -194,7 +208,7 @@ impl<'p> ObjectChecker<'p> {
             return self.check_resource(object, &[WriteTarget { model, copy: None }], batch, out);
         }
         let (group, kind) = object.group_and_kind();
-        if !self.wanted.requires(group) {
+        if !self.wanted.requires(group) || object.role.is_patch {
             // Only another version of its kind has a schema.
             out.skipped
                 .push(Skipped::object(Skip::NoCrd, object.file, object.node));
@@ -239,8 +253,16 @@ impl<'p> ObjectChecker<'p> {
         if !result.rules_not_run.is_empty() {
             engine.mark_rule_not_run_on(object, &RESOURCE_RULE);
         }
-        out.counts.resources += 1;
-        out.rules_not_run.absorb(result.rules_not_run);
+        if result.verdict.has_skipped() {
+            engine.mark_object_unchecked(object);
+        } else if object.role.is_patch {
+            out.counts.patches += 1;
+        } else {
+            out.counts.resources += 1;
+        }
+        if !object.role.is_patch {
+            out.rules_not_run.absorb(result.rules_not_run);
+        }
         engine.report(result.verdict, out);
         Ok(())
     }
@@ -253,6 +275,9 @@ impl<'p> ObjectChecker<'p> {
         batch: &ObjectBatch<'_>,
         assess: &impl Fn(Option<Object<'_>>) -> WriteResult,
     ) -> Result<Option<WriteResult>, Failure> {
+        if object.role.is_patch {
+            return Ok(None);
+        }
         let old_objects = &self.lookup.old_objects;
         let matches = old_objects.replaced_by(object, batch.input);
         let mut first_allowed = None;

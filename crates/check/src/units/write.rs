@@ -4,10 +4,11 @@
 use crate::engine::{Engine, Verdict};
 use crate::finding::{Findings, Severity};
 use crate::project::{CrdCopy, CrdModel, Object, Project, group_and_version};
-use crate::rules;
 use crate::rules::apply::{server_side, size};
 use crate::rules::document::{check_duplicates, check_separator};
 use crate::rules::resource::{self, Replaces};
+use crate::rules::{self, Context};
+use crdvet_base::build::Tool;
 use crdvet_kube::admit::{RulesNotRun, Violation, ViolationKind};
 use crdvet_yaml::NodeId;
 
@@ -55,7 +56,7 @@ pub fn assess_resource(
         if let Some(old) = old {
             engine.mark_unknown_values(old, out);
         }
-        check_duplicates(object.document, object.node, context.dropped_by(), out);
+        check_repeated_keys(object, context, out);
         let admitted = target
             .model
             .with_served(|served| resource::check(object.node, replaces, served, context, out));
@@ -82,6 +83,15 @@ pub fn assess_resource(
             .extend(of_rules.filter_map(|violation| violation.keyword));
     });
     result
+}
+
+pub fn check_repeated_keys(object: Object<'_>, context: Context, out: &mut Findings) {
+    // Helm turns what it renders into JSON before it sends it, which drops the first value.
+    let mut dropped_by = context.dropped_by();
+    if object.role.is_built_by(Tool::Helm) {
+        dropped_by = Some("Helm");
+    }
+    check_duplicates(object.document, object.node, dropped_by, out);
 }
 
 /// Whether only the CRD's conversion webhook knows what the old object is in the new one's version.
@@ -115,7 +125,7 @@ pub fn assess_built_in(
     old: Option<Object<'_>>,
 ) -> WriteResult {
     let verdict = engine.assess_object(object, old.as_slice(), |context, out| {
-        check_duplicates(object.document, object.node, context.dropped_by(), out);
+        check_repeated_keys(object, context, out);
         rules::builtin::check(object.node, old.map(|old| old.node), context, out);
         if object.role.is_applied() {
             check_separator(object.document, object.node, out);

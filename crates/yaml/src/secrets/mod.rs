@@ -148,7 +148,7 @@ fn may_hold_secret(text: &str) -> bool {
             return true;
         }
     }
-    has_secret_only_key(text) || (!has_kind && has_data_key(text))
+    has_secret_only_key(text) || may_patch_data(text) || (!has_kind && has_data_key(text))
 }
 
 /// The text after each `kind:`, even if the value is on the next line.
@@ -170,6 +170,14 @@ fn has_secret_only_key(text: &str) -> bool {
     SECRET_ONLY_KEYS
         .iter()
         .any(|key| glance::has_key(text, key))
+}
+
+/// The paths at which a JSON patch writes a Secret's values. The patch does not show the kind of
+/// its target, so a ConfigMap's values are masked too.
+const DATA_PATHS: [&str; 2] = ["/data", "/stringData"];
+
+fn may_patch_data(text: &str) -> bool {
+    DATA_PATHS.iter().any(|path| glance::contains(text, path)) && glance::has_key(text, "path")
 }
 
 fn has_data_key(text: &str) -> bool {

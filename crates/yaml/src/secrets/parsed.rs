@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{
-    SECRET_ONLY_KEYS, after_kind, all_except, has_data_key, has_secret_only_key, is_secret_kind,
-    search,
+    DATA_PATHS, SECRET_ONLY_KEYS, after_kind, all_except, has_data_key, has_secret_only_key,
+    is_secret_kind, may_patch_data, search,
 };
 use crate::{Batch, Document, Entry, Node, Span, Step, Value, glance, source_range};
 
@@ -93,6 +93,13 @@ fn is_embedded_secret(object: &Node) -> bool {
             .any(|key| field(object, key).is_some())
 }
 
+fn is_operation_on_data(operation: &Node) -> bool {
+    let path = operation.text_of("path");
+    let rest = DATA_PATHS.iter().find_map(|data| path.strip_prefix(data));
+    operation.get("op").is_some()
+        && rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
 impl Search<'_> {
     fn document(&mut self, document: &Document) {
         let root = &document.root;
@@ -139,7 +146,8 @@ impl Search<'_> {
         }
         for entry in node.entries() {
             // Under `properties`, the key is the name of a field in a schema.
-            if SECRET_ONLY_KEYS.contains(&&*entry.key) && key != "properties" {
+            let is_secret_field = SECRET_ONLY_KEYS.contains(&&*entry.key) && key != "properties";
+            if is_secret_field || (entry.key == "value" && is_operation_on_data(node)) {
                 self.add_field(entry);
             } else {
                 self.look_inside(&entry.value, &entry.key);
@@ -164,7 +172,9 @@ impl Search<'_> {
         }
         let names_secret =
             after_kind(string).any(|value| is_secret_kind(glance::first_word(value)));
-        let holds_secret = (names_secret && has_data_key(string)) || has_secret_only_key(string);
+        let holds_secret = (names_secret && has_data_key(string))
+            || has_secret_only_key(string)
+            || may_patch_data(string);
         if !holds_secret {
             return;
         }

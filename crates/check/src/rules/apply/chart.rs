@@ -8,8 +8,8 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde_json::json;
 
+use crate::builds::helm::{Chart, ChartFile};
 use crate::finding::{At, Findings, declare_rules};
-use crate::project::Chart;
 use crdvet_base::wording::code;
 
 declare_rules! {
@@ -29,8 +29,7 @@ pub fn check(chart: &Chart, out: &mut Findings) {
     let Some(size) = oversized_release(chart) else {
         return;
     };
-    let sizes = chart.files.iter().map(|(name, bytes)| (bytes.len(), name));
-    let Some((_, largest_file)) = sizes.max() else {
+    let Some(largest) = own_files(chart).max_by_key(|file| file.content.len()) else {
         return;
     };
     let message = format!(
@@ -40,15 +39,24 @@ pub fn check(chart: &Chart, out: &mut Findings) {
     let help = "drop the CRDs' descriptions with `crd:maxDescLen=0`, split the chart, \
         or list what it does not need in `.helmignore`";
     out.add(&CHART_TOO_LARGE, At::file(&chart.name), message)
-        .note(format!("the largest file is {}", code(largest_file)))
+        .note(format!(
+            "the largest file is {}",
+            code(&largest.path_in_chart)
+        ))
         .help(help);
+}
+
+/// A release does not store the files of subcharts.
+fn own_files(chart: &Chart) -> impl Iterator<Item = &ChartFile> {
+    let files = chart.files.iter();
+    files.filter(|file| !file.path_in_chart.starts_with("charts/"))
 }
 
 /// Returns the size of the chart's release if it does not fit in a Secret.
 fn oversized_release(chart: &Chart) -> Option<usize> {
     // The best compression is slow and most charts are far below the limit, so two cheaper
     // estimates come first.
-    let chart_bytes: usize = chart.files.iter().map(|(_, bytes)| bytes.len()).sum();
+    let chart_bytes: usize = own_files(chart).map(|file| file.content.len()).sum();
     if 4 * chart_bytes <= SECRET_BYTES {
         return None;
     }
@@ -73,12 +81,11 @@ fn stored_size(chart: &Chart, level: Compression) -> io::Result<usize> {
 /// Writes the parts of a release that grow with the chart. They come in Helm's order, because the
 /// order affects how well they compress.
 fn write_release(chart: &Chart, out: &mut impl Write) -> io::Result<()> {
-    let (templates, other_files): (Vec<_>, Vec<_>) = chart
-        .files
-        .iter()
+    let (templates, other_files): (Vec<_>, Vec<_>) = own_files(chart)
+        .map(|file| (&file.path_in_chart, &file.content))
         .partition(|(name, _)| name.starts_with("templates/"));
     for (name, bytes) in templates.iter().chain(&other_files) {
-        if matches!(&**name, "values.yaml" | "Chart.yaml") {
+        if matches!(name.as_str(), "values.yaml" | "Chart.yaml") {
             write_values(bytes, out)?;
         } else {
             let file = json!({"name": name, "data": STANDARD.encode(bytes)});

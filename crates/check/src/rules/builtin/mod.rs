@@ -2,11 +2,13 @@
 
 mod served;
 
+pub use served::BUILTIN_NOT_SERVED;
+
 use std::collections::HashMap;
 
 use super::Context;
 use super::document::INPUT_LIMIT;
-use crate::finding::{At, Families, Finding, Findings, Rule, Severity, declare_rules};
+use crate::finding::{At, Families, Finding, Findings, Rule, Severity, Subject, declare_rules};
 use crdvet_kube::admit::{Violation, ViolationKind};
 use crdvet_kube::builtin::{self, ObjectFault};
 use crdvet_yaml::{Node, NodeId};
@@ -124,6 +126,9 @@ fn report_fault<'f>(object: &Node, fault: &ObjectFault, out: &'f mut Findings) -
         _ => &BUILTIN_VALUE,
     };
     let finding = report_violation(rule, object, violation, out);
+    if violation.kind == ViolationKind::Type {
+        finding.subject(Subject::Type);
+    }
 
     let label = if violation.kind == ViolationKind::Duplicate {
         "first used here"
@@ -149,5 +154,7 @@ fn report_immutable_change(object: &Node, old: &Node, change: &Violation, out: &
     } else {
         "not set in the old object"
     };
-    report_violation(&BUILTIN_IMMUTABLE, object, change, out).related(old_value, label);
+    report_violation(&BUILTIN_IMMUTABLE, object, change, out)
+        .subject(Subject::Update)
+        .related(old_value, label);
 }
