@@ -126,7 +126,7 @@ fn add_gaps(request: &CheckRequest<'_>, outcome: &mut Outcome) {
     if outcome.counts.curable > 0 {
         let faults = count(outcome.counts.curable, "fault");
         outcome.gaps.push(format!(
-            "{faults} that an overlay may cure, since it was not built"
+            "{faults} that may be cured by an overlay which was not built, such as one of Flux"
         ));
     }
     // The templates of a chart that was not built are a part of that gap.

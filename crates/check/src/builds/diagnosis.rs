@@ -91,8 +91,8 @@ pub enum NotBuiltReason {
     Dependencies,
     Library,
     OtherKubeVersion,
-    /// A file is missing that git ignores, so it is generated or private.
-    IgnoredFile,
+    /// A file is missing that is generated or private, as one that git ignores is.
+    GeneratedFile,
     /// The kustomization or `Chart.yaml` is itself a template.
     Placeholder,
     /// The kustomization's name is in a letter case that this system does not find.
@@ -117,7 +117,7 @@ impl NotBuiltReason {
             Self::Dependencies => "dependencies",
             Self::Library => "library",
             Self::OtherKubeVersion => "otherKubeVersion",
-            Self::IgnoredFile => "ignoredFile",
+            Self::GeneratedFile => "generatedFile",
             Self::Placeholder => "placeholder",
             Self::FileName => "fileName",
         }
@@ -150,7 +150,9 @@ impl NotBuiltReason {
             Self::OtherKubeVersion => {
                 "since `kubeVersion` excludes the target (`--kube-version`)".to_owned()
             }
-            Self::IgnoredFile => "for lack of a file that git ignores (create it first)".to_owned(),
+            Self::GeneratedFile => {
+                "for lack of a generated or private file (create it first)".to_owned()
+            }
             Self::Placeholder => "since a placeholder is in the way (fill it in first)".to_owned(),
             Self::FileName => {
                 "since Kustomize wants the file's name in lower case (rename it)".to_owned()

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::slice;
 use std::sync::Arc;
 
 use super::helm::{self, CHART_FILE};
-use super::kustomize::{Kustomization, Tree, is_kustomization};
+use super::kustomize::{FLUX_GROUP, Kustomization, Tree, is_kustomization};
 use super::{BuildTarget, Sources};
 use crate::project::{FixtureFinder, ProjectFile};
 use crate::settings::Settings;
@@ -115,29 +116,27 @@ fn root_kustomizations(
         .collect();
     let mut fixtures = FixtureFinder::new(&*sources.files.source);
     let mut roots = Vec::new();
-    let mut covered = HashSet::new();
+    let mut in_cycles = HashSet::new();
     for kustomization in &own {
         let repository = sources.repository_around(&kustomization.folder);
-        // An overlay that only a test uses does not keep its base from being built.
+        // An overlay for a test or for a bundle does not keep its base from being built.
         let is_for_a_cluster = |other: &Kustomization| {
             let path_in_root = source::relative(&other.path, &repository.root);
-            own_folders.contains(&source::absolute(&other.folder))
-                || !settings
-                    .is_fixture(&other.path)
-                    .unwrap_or_else(|| fixtures.is_fixture(&other.path, &path_in_root))
+            let configured = settings.is_fixture(&other.path);
+            let is_fixture = !own_folders.contains(&source::absolute(&other.folder))
+                && configured.unwrap_or_else(|| fixtures.is_fixture(&other.path, &path_in_root));
+            !is_fixture && !repository.feeds_a_bundle(other)
         };
-        let mut found =
-            repository.roots_where(std::slice::from_ref(kustomization), is_for_a_cluster);
+        let mut found = repository.roots_where(slice::from_ref(kustomization), is_for_a_cluster);
         // Kustomizations that include each other have no root. Building one shows that fault.
-        if found.is_empty() && !covered.contains(&source::absolute(&kustomization.folder)) {
-            let tree = Tree::of(&sources.files, kustomization.clone());
-            covered.extend(
-                tree.kustomizations
-                    .iter()
-                    .map(|one| source::absolute(&one.folder)),
-            );
+        if found.is_empty() && !in_cycles.contains(&source::absolute(&kustomization.folder)) {
+            for part in Tree::of(&sources.files, kustomization.clone()).kustomizations {
+                in_cycles.insert(source::absolute(&part.folder));
+            }
             found.push(kustomization.clone());
         }
+        // A part of a bundle's overlay is built with that.
+        found.retain(|root| root.has_csv() || !repository.feeds_a_bundle(root));
         roots.extend(found);
     }
     // A component has no objects of its own to work on.
@@ -160,7 +159,7 @@ fn own_kustomizations(sources: &Sources, files: &[Arc<ProjectFile>]) -> Vec<Arc<
     // Flux has a kind of the same name, and its objects are often in files of this name.
     found.retain(|kustomization| {
         let root = kustomization.root.as_ref();
-        !root.is_some_and(|root| root.text_of("apiVersion").contains("fluxcd.io"))
+        !root.is_some_and(|root| root.text_of("apiVersion").starts_with(FLUX_GROUP))
     });
     found
 }

@@ -5,12 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::files::SourceFiles;
 use super::helm::CHART_FILE;
-use super::kustomize::{Kustomization, Usage, included_by, is_kustomization};
-use crate::project::{is_manifest, is_never_walked};
+use super::kustomize::{FluxOverlay, Kustomization, Usage, included_by, is_kustomization};
+use crate::project::{is_manifest, is_never_walked, once_without_blocking};
 use crdvet_base::limits::REPOSITORY_ENTRIES;
 use crdvet_base::source::{self, EntryKind, Source, above};
 
@@ -31,8 +31,12 @@ pub struct Repository {
     pub charts: Vec<PathBuf>,
     /// For the absolute path of each file or folder, the kustomizations that name it.
     listings: HashMap<PathBuf, Vec<(Usage, Arc<Kustomization>)>>,
-    /// The absolute paths of the files that a kustomization names in a comment.
-    in_comments: HashSet<PathBuf>,
+    /// For the absolute path of each file that a kustomization names in a comment, the use that it
+    /// would have.
+    in_comments: HashMap<PathBuf, Usage>,
+    manifests: Vec<PathBuf>,
+    /// Finding these reads every manifest, so it waits until a build or an object has an error.
+    flux_overlays: OnceLock<Vec<FluxOverlay>>,
 }
 
 impl SearchRoot {
@@ -81,6 +85,9 @@ impl Repository {
             } else if entry.name == CHART_FILE {
                 repository.charts.push(source::tidy(&above(path, 1)));
             }
+            if entry.kind == EntryKind::File && is_manifest(path) {
+                repository.manifests.push(path.to_owned());
+            }
             entry.kind == EntryKind::Folder
                 && !entry.is_link
                 && !is_never_walked(&entry.name)
@@ -112,17 +119,34 @@ impl Repository {
                 listing.push((reference.usage, kustomization.clone()));
             }
         }
-        // A scaffold lists its optional patches in comments, such as `#- path: webhook.yaml`.
+        self.add_comments(&kustomization);
+        self.kustomizations.push(kustomization);
+    }
+
+    /// A scaffold lists its optional patches in comments, such as `#- path: webhook.yaml`. The key of
+    /// their list may be in a comment too.
+    fn add_comments(&mut self, kustomization: &Kustomization) {
+        let mut usage = Usage::Resource;
         for line in kustomization.file.text.lines() {
+            let uncommented = line.trim_start_matches(['#', ' ']).to_lowercase();
+            if uncommented.starts_with("patches") {
+                usage = Usage::Patch;
+            } else if uncommented.starts_with("resources:") || uncommented.starts_with("bases:") {
+                usage = Usage::Resource;
+            }
             let (_, comment) = line.split_once('#').unwrap_or_default();
-            for word in comment.split([' ', '"', '\'', '[', ']', ',']) {
+            let entry = comment.trim_start();
+            // Any other comment is prose, which may speak of any file.
+            if !entry.starts_with('-') && !entry.starts_with("path:") && !entry.contains(": [") {
+                continue;
+            }
+            for word in entry.split([' ', '"', '\'', '[', ']', ',']) {
                 if is_manifest(word.as_ref()) {
-                    self.in_comments
-                        .insert(source::absolute(&kustomization.folder.join(word)));
+                    let path = source::absolute(&kustomization.folder.join(word));
+                    self.in_comments.insert(path, usage);
                 }
             }
         }
-        self.kustomizations.push(kustomization);
     }
 
     /// Returns the kustomizations that name a file or a folder for that use.
@@ -142,8 +166,32 @@ impl Repository {
             .map_or(&[], Vec::as_slice)
     }
 
-    pub fn is_in_a_comment(&self, path: &Path) -> bool {
-        self.in_comments.contains(&source::absolute(path))
+    /// Returns the use that a file would have if a comment that lists it were none.
+    pub fn usage_in_a_comment(&self, path: &Path) -> Option<Usage> {
+        self.in_comments.get(&source::absolute(path)).copied()
+    }
+
+    /// Returns Flux's overlays on the kustomization in a folder.
+    pub fn flux_overlays_on(&self, files: &SourceFiles, folder: &Path) -> Vec<&FluxOverlay> {
+        let find = || FluxOverlay::find_all(files, &self.root, &self.manifests);
+        let all = once_without_blocking(&self.flux_overlays, find);
+        all.iter()
+            .filter(|overlay| overlay.builds(folder))
+            .collect()
+    }
+
+    /// Whether what the kustomization builds goes to `operator-sdk generate bundle`, and never to a
+    /// server. That holds for one with a CSV, and for the parts of that which are named for OLM.
+    pub fn feeds_a_bundle(&self, kustomization: &Kustomization) -> bool {
+        let folder = source::absolute(&kustomization.folder);
+        let name = folder.file_name().unwrap_or_default().to_string_lossy();
+        let is_named_for_olm = name
+            .split(['-', '_'])
+            .any(|word| matches!(word, "olm" | "bundle"));
+        let including = self.listings_of(&folder);
+        let is_only_under_csv =
+            !including.is_empty() && including.iter().all(|(_, other)| other.has_csv());
+        kustomization.has_csv() || (is_named_for_olm && is_only_under_csv)
     }
 
     /// Returns the kustomizations that no other includes, and that lead to one of these.

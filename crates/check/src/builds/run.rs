@@ -95,13 +95,19 @@ impl Runner<'_> {
 
     fn run_kustomize(&self) -> Option<Output> {
         let tree = Tree::in_folder(&self.sources.files, &self.target.folder)?;
-        let info = BuildInfo {
+        let mut info = BuildInfo {
             inputs: tree.inputs(),
             ..BuildInfo::of(self.target)
         };
-        let result = self
+        let mut result = self
             .build_tree(&tree)
             .unwrap_or_else(BuildResult::Incomplete);
+        // No server gets what is built for a bundle, so all that matters is that it builds. Its parts
+        // are built by themselves too, and the bundle is checked as one.
+        if tree.root.has_csv() && matches!(result, BuildResult::Built(_)) {
+            result = BuildResult::Built(Content::decode(Vec::new(), FILE_BYTES));
+            info.inputs = BTreeSet::from([source::absolute(&tree.root.path)]);
+        }
         Some(Output { info, result })
     }
 
@@ -120,21 +126,39 @@ impl Runner<'_> {
         if self.needs_copies || needs.contains(&Permission::HelmCharts) {
             copies = Some(copies_for(self.sources, self.target));
         }
-        let request = BuildRequest {
-            folder: &self.target.folder,
-            options: ToolOptions::Kustomize(KustomizeOptions {
-                permissions: allowed,
-                loads_any_file: self.settings.builds.loads_any_file,
-            }),
-            copies: copies.as_ref(),
+        let build = |loads_any_file| {
+            self.builder.build(&BuildRequest {
+                folder: &self.target.folder,
+                options: ToolOptions::Kustomize(KustomizeOptions {
+                    permissions: allowed,
+                    loads_any_file,
+                }),
+                copies: copies.as_ref(),
+            })
         };
-        Ok(match self.builder.build(&request)? {
+        let mut reply = build(self.settings.builds.loads_any_file)?;
+        // Flux lets a kustomization load any file.
+        if let BuildReply::Rejected { stderr, .. } = &reply
+            && stderr.contains(kustomize::failure::OUTSIDE_FOLDER)
+            && self.is_built_by_flux()
+        {
+            reply = build(true)?;
+        }
+        Ok(match reply {
             BuildReply::Built(output) => BuildResult::Built(Content::decode(output, FILE_BYTES)),
             BuildReply::ToolMissing => stopped(NotBuiltReason::ToolMissing),
             BuildReply::Rejected { stderr, .. } => {
                 stopped(kustomize::failure::diagnose(files, tree, &stderr))
             }
         })
+    }
+
+    fn is_built_by_flux(&self) -> bool {
+        let folder = &self.target.folder;
+        let repository = self.sources.repository_around(folder);
+        !repository
+            .flux_overlays_on(&self.sources.files, folder)
+            .is_empty()
     }
 
     /// A chart may ask for the Kubernetes version, so it is built for each one. Neighbouring

@@ -207,7 +207,7 @@ impl Engine {
     /// The last step of every run. The engine is then ready for another.
     pub(crate) fn finish(&self, mut outcome: Outcome) -> Outcome {
         let mut ledger = std::mem::take(&mut *self.ledger());
-        for entry in ledger.build_findings.take() {
+        for entry in ledger.build_findings.take(&outcome.diagnostics) {
             self.report_entry(entry, &mut ledger, &mut outcome);
         }
         if ledger.size.is_past_limit() {

@@ -1,24 +1,51 @@
 //! Withholds the findings about an object that is not yet as a server will get it.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::Engine;
 use crate::builds::BuildInfo;
 use crate::builds::kustomize::cures::{Fault, Use, is_unlisted_patch, use_of};
+use crate::builds::kustomize::{ObjectId, Step};
 use crate::finding::{At, Finding, Findings, Severity, Skip, Skipped, Subject, Withheld};
 use crate::project::Object;
 use crate::rules::builtin::BUILTIN_NOT_SERVED;
+use crdvet_base::build::Tool;
 use crdvet_base::source::above;
 
 impl Engine {
     /// `out` has the findings about the object.
     pub(super) fn withhold_uncertain(&self, object: Object<'_>, out: &mut Findings) {
-        if let Some(build) = &object.role.built {
-            return withhold_probed_api(build, object, out);
+        match &object.role.built {
+            Some(build) if build.target.tool == Tool::Helm => {
+                withhold_probed_api(build, object, out)
+            }
+            Some(build) => self.withhold_curable_by_flux(build, object, out.since(0)),
+            None if object.role.may_be_kustomized => self.withhold_in_source(object, out),
+            None => {}
         }
-        if !object.role.may_be_kustomized {
+    }
+
+    fn withhold_curable_by_flux(
+        &self,
+        build: &BuildInfo,
+        object: Object<'_>,
+        findings: &mut [Finding],
+    ) {
+        if !findings.iter().any(is_error) {
             return;
         }
+        let folder = &build.target.folder;
+        let repository = self.sources.repository_around(folder);
+        let ids = [ObjectId::of(object.node)];
+        let mut steps = Vec::new();
+        for overlay in repository.flux_overlays_on(&self.sources.files, folder) {
+            steps.extend(overlay.steps_for(&ids));
+        }
+        withhold_curable(findings, object, &steps);
+    }
+
+    fn withhold_in_source(&self, object: Object<'_>, out: &mut Findings) {
         let findings = out.since(0);
         if object.role.is_patch {
             withhold_where(findings, object, Withheld::NoFault, |fault| {
@@ -26,8 +53,6 @@ impl Engine {
             });
         }
         // A warning is not worth a search of the repository.
-        let is_error =
-            |finding: &Finding| finding.withheld.is_none() && finding.severity == Severity::Error;
         if !findings.iter().any(is_error) {
             return;
         }
@@ -56,12 +81,19 @@ impl Engine {
         withhold_where(findings, object, Withheld::NoFault, |fault| {
             fault.is_always_cured()
         });
-        for finding in findings.iter_mut().filter(|finding| is_error(finding)) {
-            if is_at(finding, object, |fault| {
-                steps.iter().any(|step| fault.may_be_cured_by(step))
-            }) {
-                finding.withheld = Some(Withheld::Curable);
-            }
+        withhold_curable(findings, object, &steps);
+    }
+}
+
+fn is_error(finding: &Finding) -> bool {
+    finding.withheld.is_none() && finding.severity == Severity::Error
+}
+
+fn withhold_curable(findings: &mut [Finding], object: Object<'_>, steps: &[Arc<Step>]) {
+    let is_curable = |fault: &Fault<'_>| steps.iter().any(|step| fault.may_be_cured_by(step));
+    for finding in findings {
+        if is_error(finding) && is_at(finding, object, is_curable) {
+            finding.withheld = Some(Withheld::Curable);
         }
     }
 }

@@ -1,9 +1,12 @@
 //! Holds the findings of builds back until the run ends, so that a fault in a base which ten
 //! overlays share is reported once.
 
+use std::collections::HashSet;
 use std::collections::hash_map::{Entry, HashMap};
 
 use super::VerdictEntry;
+use crate::finding::{Diagnostic, Severity};
+use crate::rules::build::BUILD_FAILED;
 use crdvet_base::limits::FINDINGS;
 
 #[derive(Default)]
@@ -39,8 +42,21 @@ impl BuildFindings {
         None
     }
 
-    pub fn take(&mut self) -> Vec<VerdictEntry> {
+    /// The files of a build that failed are checked by themselves. If that found an error on the line
+    /// that the build failed at, it is among the `reported`, and says more.
+    pub fn take(&mut self, reported: &[Diagnostic]) -> Vec<VerdictEntry> {
         let mut entries: Vec<_> = std::mem::take(&mut self.by_mistake).into_values().collect();
+        let is_failure = |entry: &VerdictEntry| entry.diagnostic.rule == BUILD_FAILED.id;
+        if entries.iter().any(is_failure) {
+            let errors = reported
+                .iter()
+                .filter(|other| other.severity == Severity::Error);
+            let lines: HashSet<_> = errors.filter_map(line_of).collect();
+            entries.retain(|entry| {
+                !is_failure(entry)
+                    || line_of(&entry.diagnostic).is_none_or(|line| !lines.contains(&line))
+            });
+        }
         entries.sort_by(|one, other| rank(one).cmp(&rank(other)));
         entries
     }
@@ -52,4 +68,8 @@ fn rank(entry: &VerdictEntry) -> impl Ord + '_ {
     let context = diagnostic.context.as_ref();
     let names = context.map(|context| (context.builds.first(), &context.object));
     (entry.is_ignored(), names, diagnostic.sort_key())
+}
+
+fn line_of(diagnostic: &Diagnostic) -> Option<(&str, usize)> {
+    Some((&diagnostic.place.as_ref()?.file, diagnostic.excerpt()?.line))
 }

@@ -265,7 +265,7 @@ impl Project {
 ///
 /// A thread that waits inside a parallel iterator takes on other tasks. If one of those asked for
 /// the same value, `get_or_init` would wait for itself. Here the value is at worst computed twice.
-fn once_without_blocking<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
+pub(crate) fn once_without_blocking<T>(cell: &OnceLock<T>, compute: impl FnOnce() -> T) -> &T {
     if let Some(value) = cell.get() {
         return value;
     }

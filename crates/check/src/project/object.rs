@@ -172,8 +172,14 @@ impl<'f> Object<'f> {
             &[("{{", "}}")]
         } else if (self.role.is_walked || self.role.built.is_some()) && !is_meant_as_crd(self.node)
         {
-            // This is how envsubst, clusterctl and Kustomize write their variables.
-            &[("${", "}"), ("$(", ")")]
+            // This is how envsubst, clusterctl and Kustomize write their variables. The last two are
+            // in examples that are meant to be pasted into a chart.
+            &[
+                ("${", "}"),
+                ("$(", ")"),
+                ("{{-", "}}"),
+                ("{{ .Values.", "}}"),
+            ]
         } else if allows_variables && !self.opts_out_of_substitution() {
             &[("${", "}")]
         } else {

@@ -10,6 +10,15 @@ use crate::{Batch, Document, Entry, Node, Span, Step, Value, glance, source_rang
 
 /// The fields of a Secret whose values a report needs, and which say nothing of what it holds.
 const PUBLIC_FIELDS: [&str; 4] = ["apiVersion", "kind", "type", "immutable"];
+const PUBLIC_IN_GENERATOR: [&str; 7] = [
+    "name",
+    "namespace",
+    "behavior",
+    "type",
+    "env",
+    "envs",
+    "files",
+];
 const PUBLIC_METADATA: [&str; 3] = ["name", "generateName", "namespace"];
 
 /// Where an object lies inside a Secret. That decides which of its keys and values may be shown.
@@ -147,7 +156,9 @@ impl Search<'_> {
         for entry in node.entries() {
             // Under `properties`, the key is the name of a field in a schema.
             let is_secret_field = SECRET_ONLY_KEYS.contains(&&*entry.key) && key != "properties";
-            if is_secret_field || (entry.key == "value" && is_operation_on_data(node)) {
+            if entry.key == "secretGenerator" && is_secret_field {
+                self.add_generators(entry);
+            } else if is_secret_field || (entry.key == "value" && is_operation_on_data(node)) {
                 self.add_field(entry);
             } else {
                 self.look_inside(&entry.value, &entry.key);
@@ -210,6 +221,39 @@ impl Search<'_> {
     fn add_field(&mut self, entry: &Entry) {
         self.add_region(entry.value.span);
         self.add_contents(&entry.value, Level::Data);
+    }
+
+    /// A report has to show the name of one of Kustomize's generators, and the files that it reads.
+    fn add_generators(&mut self, entry: &Entry) {
+        self.add_region(entry.value.span);
+        for generator in entry.value.items() {
+            for field in generator.entries() {
+                let mut values = field.value.items().iter().chain([&field.value]);
+                // A value with `=` is a literal, even if it is under the wrong key.
+                let is_public = PUBLIC_IN_GENERATOR.contains(&&*field.key)
+                    && field.value.as_map().is_none()
+                    && values.all(|value| {
+                        value.as_map().is_none() && !value.text().contains(['=', ' '])
+                    });
+                if is_public {
+                    let mut spans = vec![field.key_span];
+                    spans.extend(field.value.items().iter().map(|item| item.span));
+                    if field.value.as_list().is_none() {
+                        spans.push(field.value.span);
+                    }
+                    self.public
+                        .extend(spans.into_iter().flatten().map(Span::range));
+                } else {
+                    self.add_entry(field, Level::Data);
+                }
+            }
+            if generator.as_map().is_none() {
+                self.add_contents(generator, Level::Data);
+            }
+        }
+        if entry.value.as_list().is_none() {
+            self.add_contents(&entry.value, Level::Data);
+        }
     }
 
     fn add_region(&mut self, span: Option<Span>) {

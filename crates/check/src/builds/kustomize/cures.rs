@@ -30,7 +30,8 @@ pub enum Use {
     Resource(Vec<Arc<Step>>),
     /// It is a patch, after which these steps apply.
     Patch(Vec<Arc<Step>>),
-    /// It is a patch of no object of its own kind, so its fields say nothing of that kind.
+    /// It is a patch whose fields no server gets: it is turned off, or it is only for a bundle, or it
+    /// changes no object of its own kind.
     IdlePatch,
 }
 
@@ -48,14 +49,23 @@ pub fn use_of(files: &SourceFiles, repository: &Repository, path: &Path, object:
         let mut steps = Vec::new();
         for root in repository.roots_above(&as_resource) {
             for tracked in track_one_object(files, &root, path, object) {
+                for overlay in repository.flux_overlays_on(files, &root.folder) {
+                    steps.extend(overlay.steps_for(&tracked.ids));
+                }
                 steps.extend(tracked.steps);
             }
         }
         return Use::Resource(steps);
     }
     let as_patch = repository.listing(path, Usage::Patch);
-    if !as_patch.is_empty() {
+    if as_patch
+        .iter()
+        .any(|listing| !repository.feeds_a_bundle(listing))
+    {
         return use_of_patch(files, repository, &as_patch, path, object);
+    }
+    if !as_patch.is_empty() || repository.usage_in_a_comment(path) == Some(Usage::Patch) {
+        return Use::IdlePatch;
     }
     Use::None
 }
@@ -68,7 +78,7 @@ pub fn is_unlisted_patch(
     path: &Path,
     object: &Node,
 ) -> bool {
-    repository.is_in_a_comment(path) || has_namesake(files, repository, path, object)
+    repository.usage_in_a_comment(path).is_some() || has_namesake(files, repository, path, object)
 }
 
 fn use_of_patch(

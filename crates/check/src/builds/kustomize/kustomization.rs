@@ -99,22 +99,50 @@ impl Kustomization {
     pub(in crate::builds) fn read(files: &SourceFiles, folder: &Path) -> Option<Self> {
         let path = find_file(files, folder)?;
         let file = files.parsed(&path)?;
-        let mut kustomization = Self {
+        let mut kustomization = Self::empty(files, folder, path, &file);
+        kustomization.guard_against_unread_urls(&file);
+        if let Some(root) = Snippet::documents(&file).into_iter().next() {
+            kustomization.read_fields(files, &root);
+            kustomization.root = Some(root);
+        }
+        Some(kustomization)
+    }
+
+    /// Returns what the `spec` of one of Flux's objects adds to the kustomization in a folder.
+    pub(super) fn of_flux(files: &SourceFiles, folder: &Path, spec: &Snippet) -> Self {
+        let mut overlay = Self::empty(files, folder, spec.file().name.clone().into(), spec.file());
+        overlay.read_fields(files, spec);
+        overlay.add_field(files, InstructionKind::Namespace, spec, "targetNamespace");
+        if let Some(metadata) = spec.field("commonMetadata") {
+            overlay.add_field(files, InstructionKind::Labels, &metadata, "labels");
+            overlay.add_field(
+                files,
+                InstructionKind::Annotations,
+                &metadata,
+                "annotations",
+            );
+        }
+        overlay
+    }
+
+    fn empty(files: &SourceFiles, folder: &Path, path: PathBuf, file: &File) -> Self {
+        Self {
             folder: folder.to_owned(),
             real_folder: files.source.without_links(folder),
             path,
-            root: Snippet::documents(&file).into_iter().next(),
-            file,
+            file: file.clone(),
+            root: None,
             instructions: Vec::new(),
             steps: OnceLock::new(),
             references: Vec::new(),
             needs: Vec::new(),
-        };
-        kustomization.guard_against_unread_urls(&kustomization.file.clone());
-        if let Some(root) = kustomization.root.clone() {
-            kustomization.read_fields(files, &root);
         }
-        Some(kustomization)
+    }
+
+    /// Whether it has the base of a CSV, as operator-sdk's `config/manifests` does.
+    pub fn has_csv(&self) -> bool {
+        let mut resources = self.references_of(Usage::Resource);
+        resources.any(|resource| is_csv_base(&resource.path))
     }
 
     pub fn is_component(&self) -> bool {
@@ -395,6 +423,12 @@ impl Kustomization {
             }
         }
     }
+}
+
+pub fn is_csv_base(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name.to_string_lossy()
+        .ends_with(".clusterserviceversion.yaml")
 }
 
 /// Where the text of a patch is. Each variant holds a string.

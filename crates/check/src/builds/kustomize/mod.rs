@@ -9,6 +9,7 @@
 
 pub mod cures;
 pub mod failure;
+mod flux;
 mod kustomization;
 mod objects;
 mod selector;
@@ -16,6 +17,7 @@ mod steps;
 pub mod trace;
 mod tree;
 
+pub use flux::{FLUX_GROUP, FluxOverlay};
 pub use kustomization::{Kustomization, Usage, is_kustomization};
 pub use objects::{Tracking, track_objects};
 pub use selector::ObjectId;

@@ -13,6 +13,8 @@ use crate::builds::files::SourceFiles;
 use crate::builds::snippet::Spot;
 use crdvet_base::masking::MASK;
 
+/// Kustomize says this of a file that is outside the folder of the kustomization that lists it.
+pub const OUTSIDE_FOLDER: &str = "security;";
 /// The characters of Kustomize's own message that are shown.
 const SHOWN_CHARACTERS: usize = 300;
 

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use ignore::gitignore::GitignoreBuilder;
 
-use super::Rejection;
+use super::{OUTSIDE_FOLDER, Rejection};
 use crate::builds::diagnosis::{BuildFault, Diagnosis, NotBuiltReason};
 use crate::builds::files::SourceFiles;
-use crate::builds::kustomize::kustomization::Reference;
+use crate::builds::kustomize::kustomization::{Reference, is_csv_base};
 use crate::builds::kustomize::{Kustomization, Tree, Usage};
 use crate::builds::snippet::{Snippet, Spot};
 use crate::finding::At;
@@ -50,10 +50,10 @@ fn diagnose_reference(
     }
 
     let is_outside = !real_path.starts_with(files.source.without_links(&kustomization.folder));
-    if is_outside && is_named && rejection.says("security;") {
+    if is_outside && is_named && rejection.says(OUTSIDE_FOLDER) {
         let message = "Kustomize does not load a file from outside the kustomization's folder";
         let help = "list a folder with a kustomization of its own; or, if you build with \
-            `--load-restrictor LoadRestrictionsNone` as Flux does, set `load-restrictor = false` in crdvet.toml";
+            `--load-restrictor LoadRestrictionsNone`, set `load-restrictor = false` in crdvet.toml";
         return Some(
             BuildFault::new(reference.written.spot(), message)
                 .help(help)
@@ -84,8 +84,9 @@ fn diagnose_reference(
 fn missing(files: &SourceFiles, reference: &Reference) -> Diagnosis {
     let path = &reference.path;
     let name = files.source.name(path);
-    if is_ignored_by_git(files, path) {
-        return NotBuiltReason::IgnoredFile.with(name);
+    // `make bundle` writes the base of a CSV, which a new project lists and lacks.
+    if is_csv_base(path) || is_ignored_by_git(files, path) {
+        return NotBuiltReason::GeneratedFile.with(name);
     }
     if ["${", "$(", "{{"]
         .iter()
