@@ -7,6 +7,7 @@
     clippy::indexing_slicing
 )]
 
+#[allow(dead_code, reason = "the other benchmarks use the rest")]
 mod measure;
 
 use std::time::{Duration, Instant};

@@ -279,9 +279,9 @@ fn compare(title: &str, rounds: usize, ours: Work<'_>, peers: &mut [(&str, Work<
             times.push(milliseconds(*peer));
         }
     }
-    let ours = median(our_times);
+    let ours = measure::median(our_times);
     for ((name, _), times) in peers.iter().zip(peer_times) {
-        let theirs = median(times);
+        let theirs = measure::median(times);
         let ratio = if ours < theirs {
             format!("{:.1}× faster", theirs / ours)
         } else {
@@ -295,9 +295,4 @@ fn milliseconds(work: Work<'_>) -> f64 {
     let start = Instant::now();
     work();
     start.elapsed().as_secs_f64() * 1000.0
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
 }

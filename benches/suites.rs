@@ -63,7 +63,7 @@ fn main() -> ExitCode {
         .map(|_| [&test, &lint].map(|arguments| milliseconds(crdvet(&checkout, arguments))))
         .collect();
     let [tested, linted] =
-        [0, 1].map(|column| median(rounds.iter().map(|round| round[column]).collect()));
+        [0, 1].map(|column| measure::median(rounds.iter().map(|round| round[column]).collect()));
     let ratio = tested / linted;
     let crds = crds.len();
     println!("| Work | crdvet | Beside | That took | Ratio |\n| --- | --- | --- | --- | --- |");
@@ -87,9 +87,4 @@ fn milliseconds(mut command: Command) -> f64 {
     let start = Instant::now();
     assert!(matches!(command.status().unwrap().code(), Some(0 | 1)));
     start.elapsed().as_secs_f64() * 1000.0
-}
-
-fn median(mut times: Vec<f64>) -> f64 {
-    times.sort_by(f64::total_cmp);
-    times[times.len() / 2]
 }

@@ -30,3 +30,8 @@ pub fn peak_memory(program: &str, arguments: &[&str]) -> (ExitStatus, Option<u64
     }
     (child.wait().unwrap(), peak)
 }
+
+pub fn median(mut times: Vec<f64>) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times.get(times.len() / 2).copied().unwrap()
+}

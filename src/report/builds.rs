@@ -18,7 +18,7 @@ pub fn section(builds: &[BuildSummary], is_verbose: bool) -> Section {
     let mut entries = Vec::new();
     let mut text = String::new();
     for build in builds {
-        let mut entry = json!({"name": build.name, "path": build.path, "tool": build.tool.name()});
+        let mut entry = json!({"name": build.name, "path": build.path, "values": build.values, "tool": build.tool.name()});
         let (fields, line) = match &build.status {
             BuildStatus::Built => (json!({"status": "built"}), format!("built {}", build.name)),
             BuildStatus::Failed => (

@@ -9,6 +9,7 @@
 mod apply;
 mod baseline;
 mod baseline_writing;
+mod builds;
 mod builtin;
 mod bundle;
 mod bundle_optional;

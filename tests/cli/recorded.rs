@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader};
 use flate2::read::GzDecoder;
 use serde_json::Value;
 
+use crate::images::support::has_programs;
 use crate::support::{Run, Scratch, testdata};
 
 /// `valid` is null where a case asks only for a finding, of either level, in the files of
@@ -26,16 +27,22 @@ fn assert_agrees(case: &Value) {
         Some(is_valid) => assert_eq!(run.status, i32::from(!is_valid), "{context}"),
         None => assert!(run.status < 2, "{context}"),
     }
+    let report = run.json();
+    let diagnostics = report["diagnostics"].as_array().unwrap();
     if let Some(files) = case["finds_in"].as_array() {
-        let report = run.json();
-        let diagnostics = report["diagnostics"].as_array().unwrap();
-        assert!(
-            diagnostics
-                .iter()
-                .any(|found| files.contains(&found["file"])),
-            "{context}"
-        );
+        let is_in_files = |found: &Value| files.contains(&found["file"]);
+        assert!(diagnostics.iter().any(is_in_files), "{context}");
     }
+    if let Some(places) = case["finds_at"].as_array() {
+        let is_at_a_place = |found| places.iter().any(|place| is_at(found, place));
+        assert!(diagnostics.iter().any(is_at_a_place), "{context}");
+    }
+    assert!(case["quiet"] != true || diagnostics.is_empty(), "{context}");
+}
+
+fn is_at(found: &Value, place: &Value) -> bool {
+    let lines = place["lines"][0].as_u64()..=place["lines"][1].as_u64();
+    found["file"] == place["file"] && lines.contains(&found["line"].as_u64())
 }
 
 fn replay(suite: &str) {
@@ -55,4 +62,11 @@ fn replays_misses() {
 #[test]
 fn replays_alike() {
     replay("alike");
+}
+
+#[test]
+fn replays_renders() {
+    if has_programs(&["kustomize", "helm"]) {
+        replay("renders");
+    }
 }

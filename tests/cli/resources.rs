@@ -112,8 +112,9 @@ fn walked_patches_fixtures_and_placeholders_give_no_error() {
     let report = scratch.run("lint . -o json").json();
     assert_eq!(
         report["summary"]["skipped"],
-        json!({"fragments": 1, "fixtures": 1, "otherKinds": 1, "otherFiles": 1})
+        json!({"fixtures": 1, "otherKinds": 1, "otherFiles": 1})
     );
+    assert_eq!(report["summary"]["patches"], 1);
     assert_eq!(report["diagnostics"], json!([]));
     assert_eq!(
         scratch

@@ -92,10 +92,6 @@ fn a_walked_built_in_object_needs_its_metadata() {
             "kubeconfig.yaml",
             "apiVersion: v1\nkind: Config\nclusters: []\n",
         ),
-        (
-            "replicas-patch.yaml",
-            "apiVersion: apps/v1\nkind: Deployment\nspec: {replicas: 1}\n",
-        ),
     ]);
     assert_eq!(
         scratch.run("lint . --builtin -o json").findings(),

@@ -119,6 +119,18 @@ impl Repository {
                 listing.push((reference.usage, kustomization.clone()));
             }
         }
+        // The base of an overlay that does not parse is a base all the same.
+        if kustomization.root.is_none() {
+            for line in kustomization.file.text.lines() {
+                if let Some(entry) = line.trim().strip_prefix("- ") {
+                    let path = kustomization
+                        .folder
+                        .join(entry.trim_matches([' ', '"', '\'']));
+                    let listing = self.listings.entry(source::absolute(&path)).or_default();
+                    listing.push((Usage::Resource, kustomization.clone()));
+                }
+            }
+        }
         self.add_comments(&kustomization);
         self.kustomizations.push(kustomization);
     }

@@ -67,6 +67,10 @@ impl Engine {
                 });
                 later_steps
             }
+            Use::UnderUnreadOverlay => {
+                let is_of_a_value = |fault: &Fault<'_>| fault.subject == Subject::Value;
+                return withhold_where(findings, object, Withheld::Curable, is_of_a_value);
+            }
             Use::IdlePatch => return skip_as_fragment(object, out),
             Use::None => {
                 let is_incomplete = findings

@@ -33,6 +33,8 @@ pub struct BuildSummary {
     pub tool: Tool,
     /// The folder, as reports show it.
     pub path: String,
+    /// The values files that were laid over a chart's own.
+    pub values: Vec<String>,
     /// The folder, with the values files and the Kubernetes versions if there are any.
     pub name: String,
     pub status: BuildStatus,

@@ -46,6 +46,12 @@ pub fn check(project: &Project, build: &Build) -> Outcome {
     outcome.builds.push(BuildSummary {
         tool: info.target.tool,
         path,
+        values: info
+            .target
+            .values
+            .iter()
+            .map(|file| source::display(file))
+            .collect(),
         name: info.name(),
         status,
     });

@@ -71,7 +71,7 @@ pub fn outline(file: &File, lines: &[Line], definitions: &Definitions) -> Vec<Pa
         included_lines: 0,
     };
     for line in lines {
-        builder.add_line(file, line.clone());
+        builder.add_line(file, line.clone(), 0);
     }
     builder.close_document();
     builder.documents
@@ -88,8 +88,9 @@ struct OutlineBuilder<'d> {
 }
 
 impl OutlineBuilder<'_> {
-    fn add_line(&mut self, file: &File, line: Line) {
-        let mut indent = indentation(&line.text);
+    /// `offset` is the indentation that an `include` adds to the line.
+    fn add_line(&mut self, file: &File, line: Line, offset: usize) {
+        let mut indent = offset + indentation(&line.text);
         let text = line.text.trim().to_owned();
         let placed = Arc::new(PlacedLine {
             file: file.clone(),
@@ -130,7 +131,7 @@ impl OutlineBuilder<'_> {
             self.add_output(indent, &placed);
         }
         if let Some(indent) = output_indent {
-            self.add_output(indent, &placed);
+            self.add_output(offset + indent, &placed);
         }
     }
 
@@ -175,7 +176,6 @@ impl OutlineBuilder<'_> {
         self.including.push(name.to_owned());
         for line in lines {
             let mut line = line.clone();
-            line.text.insert_str(0, &" ".repeat(indent));
             // The first block is the `define` itself, which is no condition.
             let own_blocks = line.blocks.split_off(1.min(line.blocks.len()));
             line.blocks.clone_from(&including.blocks);
@@ -183,7 +183,7 @@ impl OutlineBuilder<'_> {
                 line.blocks.push(argument.clone());
             }
             line.blocks.extend(own_blocks);
-            self.add_line(file, line);
+            self.add_line(file, line, indent);
         }
         self.including.pop();
         true

@@ -28,6 +28,8 @@ pub enum Use {
     None,
     /// It is a resource, to which these steps apply.
     Resource(Vec<Arc<Step>>),
+    /// It is a resource of an overlay that does not parse, and so may do anything.
+    UnderUnreadOverlay,
     /// It is a patch, after which these steps apply.
     Patch(Vec<Arc<Step>>),
     /// It is a patch whose fields no server gets: it is turned off, or it is only for a bundle, or it
@@ -48,6 +50,9 @@ pub fn use_of(files: &SourceFiles, repository: &Repository, path: &Path, object:
     if !as_resource.is_empty() {
         let mut steps = Vec::new();
         for root in repository.roots_above(&as_resource) {
+            if root.root.is_none() {
+                return Use::UnderUnreadOverlay;
+            }
             for tracked in track_one_object(files, &root, path, object) {
                 for overlay in repository.flux_overlays_on(files, &root.folder) {
                     steps.extend(overlay.steps_for(&tracked.ids));

@@ -371,7 +371,12 @@ impl Kustomization {
             for root in file.iter().flat_map(Snippet::documents) {
                 let mut entries = root.items_of("resources");
                 entries.extend(root.items_of("bases"));
-                pending.extend(entries.iter().rev().map(|entry| path.join(entry.text())));
+                for entry in entries.iter().rev() {
+                    if may_be_remote(entry.text()) {
+                        self.needs.push(Permission::Remote);
+                    }
+                    pending.push(path.join(entry.text()));
+                }
                 // A patch could turn a harmless configuration into any other.
                 let only_lists = root.node().entries().iter().all(|entry| {
                     matches!(&*entry.key, "apiVersion" | "kind" | "resources" | "bases")

@@ -84,6 +84,16 @@ fn diagnose_reference(
 fn missing(files: &SourceFiles, reference: &Reference) -> Diagnosis {
     let path = &reference.path;
     let name = files.source.name(path);
+    // In `key=path`, the author may have written a password for the path.
+    if reference.written.text().contains('=') && !is_ignored_by_git(files, path) {
+        let fault = BuildFault::new(
+            reference.written.spot(),
+            "the file after `=` does not exist",
+        );
+        return fault
+            .help("a value goes under `literals`, and only a path under `files`")
+            .into();
+    }
     // `make bundle` writes the base of a CSV, which a new project lists and lacks.
     if is_csv_base(path) || is_ignored_by_git(files, path) {
         return NotBuiltReason::GeneratedFile.with(name);

@@ -211,10 +211,24 @@ fn json_operation(rejection: &Rejection<'_>, step: &Step) -> Option<BuildFault> 
         let fault = BuildFault::new(step.entry.spot(), "a JSON patch needs a `target`");
         return Some(fault.help("add one, such as `target: {kind: Deployment, name: web}`"));
     }
+    if rejection.says("the target name")
+        && let Some(target) = step
+            .entry
+            .field("target")
+            .filter(|target| target.field("name").is_none())
+    {
+        let message = "a `target` under `patchesJson6902` needs a `name`";
+        return Some(BuildFault::new(target.spot(), message));
+    }
     if !JSON_OPERATIONS.contains(&action) && rejection.says("Unexpected kind") {
         let message = format!("{} is not an operation of a JSON patch", code(action));
         let help = format!("write {}", one_of(JSON_OPERATIONS));
         return Some(BuildFault::new(operation.spot_of("op"), message).help(help));
+    }
+
+    if !path.starts_with('/') && (rejection.says("path") || rejection.says("missing value")) {
+        let message = "this operation needs a `path` that starts with `/`";
+        return Some(BuildFault::new(operation.spot_of("path"), message));
     }
 
     let is_named = |path: &str| {
