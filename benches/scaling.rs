@@ -244,6 +244,31 @@ const SHAPES: &[Shape] = &[
     ("copies of a CRD far from resources", "lint TREE", 0, |n| {
         copies(n / 8, |i| format!("r/{i}.yaml"), &resource("1"))
     }),
+    (
+        "faulty files of one kustomization",
+        "lint TREE --builtin",
+        1,
+        |n| {
+            let entries = repeat(n / 8, ",", |i| format!("{i}.yaml"));
+            file(
+                "kustomization.yaml",
+                &format!("resources: [{entries}]\nnamespace: a"),
+            ) + &repeat(n / 8, "", |i| {
+                file(&format!("{i}.yaml"), &config_map(i, "{a: 1}"))
+            })
+        },
+    ),
+    ("overlays of a faulty base", "lint TREE --builtin", 1, |n| {
+        let overlay = |i| {
+            file(
+                &format!("{i}/kustomization.yaml"),
+                "resources: [../base]\npatches: [{path: p.yaml}]",
+            ) + &file(&format!("{i}/p.yaml"), &config_map(0, "{b: 1}"))
+        };
+        file("base/kustomization.yaml", "resources: [a.yaml]")
+            + &file("base/a.yaml", &config_map(0, "{a: 1}"))
+            + &repeat(n / 8, "", overlay)
+    }),
     ("doublings of a list in CEL", LINT, 1, |n| {
         let rule = format!(
             "[self]{}.size() > 0",
@@ -419,6 +444,10 @@ fn many(count: usize, spec: &str) -> String {
 
 fn resource(spec: &str) -> String {
     format!("---\napiVersion: example.com/v1\nkind: W\nmetadata: {{name: a}}\nspec: {spec}\n")
+}
+
+fn config_map(number: usize, data: &str) -> String {
+    format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: c{number}}}, data: {data}}}\n")
 }
 
 fn file(path: &str, text: &str) -> String {

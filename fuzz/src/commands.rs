@@ -8,6 +8,7 @@ use clap::ValueEnum;
 use super::{in_memory, release_for, with_checksums};
 use crdvet::commands::Old;
 use crdvet::commands::catalog::{CatalogTarget, find_package, validate};
+use crdvet::commands::check::{CheckRequest, check};
 use crdvet::commands::diff::{Sides, diff};
 use crdvet::commands::lint::{LintRequest, lint};
 use crdvet::commands::test::{TestRequest, test};
@@ -15,6 +16,7 @@ use crdvet::config::{self, Config};
 use crdvet::export;
 use crdvet::report::graph::GraphFormat;
 use crdvet::report::{self, Format, Options};
+use crdvet_base::build::{BuildReply, BuildRequest, Builder};
 use crdvet_base::failure::Failure;
 use crdvet_check::Project;
 use crdvet_check::finding::Outcome;
@@ -210,4 +212,66 @@ pub fn reference(bytes: &[u8]) {
     for settings in [with_schema, with_charts] {
         lint_file(project(&files, settings), "fuzz.yaml", Old::None);
     }
+}
+
+/// Gives each build the answer that the fuzzer chose.
+struct RecordedTool<'r> {
+    stdout: &'r [u8],
+    stderr: &'r [u8],
+}
+
+impl Builder for RecordedTool<'_> {
+    fn build(&self, _: &BuildRequest<'_>) -> Result<BuildReply, Failure> {
+        if self.stderr.is_empty() {
+            return Ok(BuildReply::Built(self.stdout.to_vec()));
+        }
+        Ok(BuildReply::Rejected {
+            stdout: self.stdout.to_vec(),
+            stderr: String::from_utf8_lossy(self.stderr).into_owned(),
+        })
+    }
+}
+
+/// Checks and lints an overlay and a chart. The input has the tool's two streams and then the files,
+/// with a line of `===` after each.
+pub fn builds(bytes: &[u8]) {
+    const NAMES: [&str; 9] = [
+        "stdout",
+        "stderr",
+        "prod/kustomization.yaml",
+        "prod/patch.yaml",
+        "base/web.yaml",
+        "chart/templates/web.yaml",
+        "chart/templates/_helpers.tpl",
+        "chart/values.yaml",
+        "chart/values.schema.json",
+    ];
+    let mut files: Vec<(&str, &[u8])> = Vec::new();
+    let mut rest = bytes;
+    for name in NAMES {
+        let (part, after) = halves(rest);
+        files.push((name, part));
+        rest = after;
+    }
+    let [(_, stdout), (_, stderr), ..] = files[..] else {
+        return;
+    };
+    files.push(("base/kustomization.yaml", b"resources: [web.yaml]"));
+    files.push(("chart/Chart.yaml", b"name: web"));
+
+    let tool = RecordedTool {
+        stdout,
+        stderr: stderr.trim_ascii(),
+    };
+    let request = CheckRequest {
+        paths: &[".".into()],
+        builder: Some(&tool),
+        ..CheckRequest::default()
+    };
+    write_each_report(check(
+        project(&files, settings_for(bytes)),
+        &request,
+        &|_| {},
+    ));
+    lint_file(project(&files, settings_for(bytes)), ".", Old::None);
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::images::support::has_programs;
 use crate::support::{CRD, Run, Scratch};
 
 fn root() -> &'static Path {
@@ -46,6 +47,9 @@ fn a_console_block_shows_what_the_command_prints() {
     for block in blocks("console") {
         for example in format!("\n{block}").split("\n$ crdvet ").skip(1) {
             let (arguments, shown) = example.split_once('\n').unwrap_or((example, ""));
+            if arguments.contains("overlays") && !has_programs(&["kustomize"]) {
+                continue;
+            }
             let run = scratch.run(arguments);
             assert_eq!(
                 (run.stdout + &run.stderr).trim_end(),

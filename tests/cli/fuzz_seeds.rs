@@ -32,6 +32,9 @@ fn each_target_accepts_its_seeds() {
     commands::suite(&suite.join(&b"===\n"[..]));
     commands::catalog(&read("testdata/catalog/two-heads/lamp/catalog.yaml"));
     commands::baseline(&read("testdata/baseline/1.json"));
+    for seed in ["built", "kustomize-fails", "helm-fails"] {
+        commands::builds(&read(&format!("fuzz/seeds/builds-{seed}.txt")));
+    }
     commands::builtin(&read("fuzz/seeds/builtin.yaml"));
     commands::reference(br##"{"properties": {"spec": {"$ref": "#/properties/spec"}}}"##);
     commands::reference(&read("fuzz/seeds/reference-schema.txt"));

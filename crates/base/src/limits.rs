@@ -101,6 +101,9 @@ pub const INCLUDE_DEPTH: usize = 64;
 /// The number of times that one build includes a kustomization, or of lines that one template
 /// includes. Both can double at each level.
 pub const INCLUDES: usize = 100_000;
+/// The number of components whose patches are read for one kustomization. They are followed by
+/// recursion.
+pub const COMPONENTS: usize = 1000;
 
 /// The size of a bundle image's layers, both as stored and unpacked. All of it is kept in memory.
 pub const IMAGE_BYTES: u64 = 128 << 20;

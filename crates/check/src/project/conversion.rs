@@ -28,18 +28,10 @@ impl WebhookPatches {
         let folders: BTreeSet<_> = paths.map(|path| above(path, 1)).collect();
         let mut found = Vec::new();
         for kustomization in kustomizations_above(&files, folders) {
-            let tree = Tree::of(&files, kustomization);
-            let mut steps = Vec::new();
-            for part in tree.root_and_components(&files) {
-                steps.extend(
-                    part.steps(&files)
-                        .iter()
-                        .filter(|step| adds_webhook(step))
-                        .cloned(),
-                );
-            }
+            let mut steps = kustomization.steps_with_components(&files).to_vec();
+            steps.retain(|step| adds_webhook(step));
             if !steps.is_empty() {
-                let inputs = tree.inputs();
+                let inputs = Tree::of(&files, kustomization).inputs();
                 found.push(Self { steps, inputs });
             }
         }

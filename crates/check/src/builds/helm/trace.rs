@@ -18,6 +18,10 @@ use crate::finding::At;
 use crdvet_base::build::Tool;
 use crdvet_yaml::{File, Link, Node};
 
+/// How far below an item or a document its lines are compared. That reaches a container's ports and
+/// a CRD's versions, and spares the schemas.
+const LEVELS_COMPARED: usize = 3;
+
 /// For a pipe, whose comments give the chart's name and not its folder.
 pub fn in_any_chart(sources: &Sources, name: &str, place: &BuiltPlace<'_>) -> Option<Traced> {
     let files = &sources.files;
@@ -208,7 +212,7 @@ impl Tracer<'_> {
     fn is_possible(&self, route: &[&Part], last: &Part, has_other_documents: bool) -> bool {
         route.iter().enumerate().all(|(depth, part)| {
             let has_rivals = part.kind == PartKind::Item || (depth == 0 && has_other_documents);
-            !has_rivals || is_rendered_as(part, self.built_at(depth), &last.line)
+            !has_rivals || is_rendered_as(part, self.built_at(depth), &last.line, 0)
         })
     }
 
@@ -343,12 +347,12 @@ fn value_fits(part: &Part, built: &Node) -> bool {
 }
 
 /// Whether the built value has all the lines of the part that come with the line `witness`.
-fn is_rendered_as(part: &Part, built: &Node, witness: &PlacedLine) -> bool {
+fn is_rendered_as(part: &Part, built: &Node, witness: &PlacedLine, level: usize) -> bool {
     if !value_fits(part, built) {
         return false;
     }
     // The lines under a key that has a text are that text.
-    if !part.value.is_empty() || built.as_str().is_some() {
+    if !part.value.is_empty() || built.as_str().is_some() || level == LEVELS_COMPARED {
         return true;
     }
     let mut children = part
@@ -359,10 +363,10 @@ fn is_rendered_as(part: &Part, built: &Node, witness: &PlacedLine) -> bool {
         PartKind::Key(key) if key.contains(HOLE) => true,
         PartKind::Key(key) => built
             .get(key)
-            .is_some_and(|value| is_rendered_as(child, value, witness)),
+            .is_some_and(|value| is_rendered_as(child, value, witness, level + 1)),
         PartKind::Item => {
             let mut items = built.items().iter();
-            items.any(|item| is_rendered_as(child, item, witness))
+            items.any(|item| is_rendered_as(child, item, witness, level + 1))
         }
         PartKind::Document | PartKind::Output => true,
     })

@@ -3,19 +3,20 @@
 //! Without a build, a base or a patch is only a part of an object. A fault in it is certain only if
 //! no step of any kustomization in the repository can touch what the fault rests on.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::Tree;
 use super::kustomization::{InstructionKind, Kustomization, Usage};
-use super::objects::track_one_object;
 use super::selector::ObjectId;
 use super::steps::{Change, Step, split_json_pointer};
 use crate::builds::files::SourceFiles;
 use crate::builds::matching::merge_key;
 use crate::builds::repository::Repository;
 use crate::finding::Subject;
-use crdvet_base::source::{self, above};
+use crdvet_base::limits::{INCLUDE_DEPTH, INCLUDES};
+use crdvet_base::source::above;
 use crdvet_kube::{builtin, crd};
 use crdvet_yaml::{Link, Node};
 
@@ -28,7 +29,7 @@ pub enum Use {
     None,
     /// It is a resource, to which these steps apply.
     Resource(Vec<Arc<Step>>),
-    /// It is a resource of an overlay that does not parse, and so may do anything.
+    /// It is a resource of an overlay that cannot be followed, and so may do anything.
     UnderUnreadOverlay,
     /// It is a patch, after which these steps apply.
     Patch(Vec<Arc<Step>>),
@@ -48,19 +49,7 @@ pub struct Fault<'f> {
 pub fn use_of(files: &SourceFiles, repository: &Repository, path: &Path, object: &Node) -> Use {
     let as_resource = repository.listing(path, Usage::Resource);
     if !as_resource.is_empty() {
-        let mut steps = Vec::new();
-        for root in repository.roots_above(&as_resource) {
-            if root.root.is_none() {
-                return Use::UnderUnreadOverlay;
-            }
-            for tracked in track_one_object(files, &root, path, object) {
-                for overlay in repository.flux_overlays_on(files, &root.folder) {
-                    steps.extend(overlay.steps_for(&tracked.ids));
-                }
-                steps.extend(tracked.steps);
-            }
-        }
-        return Use::Resource(steps);
+        return use_of_resource(files, repository, as_resource, object);
     }
     let as_patch = repository.listing(path, Usage::Patch);
     if as_patch
@@ -73,6 +62,44 @@ pub fn use_of(files: &SourceFiles, repository: &Repository, path: &Path, object:
         return Use::IdlePatch;
     }
     Use::None
+}
+
+/// Follows the object up from the kustomizations that list its file, through each that includes them.
+fn use_of_resource(
+    files: &SourceFiles,
+    repository: &Repository,
+    listing: Vec<Arc<Kustomization>>,
+    object: &Node,
+) -> Use {
+    let mut steps = Vec::new();
+    let mut pending = Vec::new();
+    for kustomization in listing {
+        pending.push((kustomization, vec![ObjectId::of(object)], 0));
+    }
+    // Under each name that it gets, the object passes a kustomization once.
+    let mut seen = HashSet::new();
+    while let Some((kustomization, mut ids, depth)) = pending.pop() {
+        if kustomization.root.is_none() || depth > INCLUDE_DEPTH || seen.len() > INCLUDES {
+            return Use::UnderUnreadOverlay;
+        }
+        if !seen.insert((Arc::as_ptr(&kustomization), ids.last().cloned())) {
+            continue;
+        }
+        for step in kustomization.steps_with_components(files) {
+            if step.apply_to(&mut ids) {
+                steps.push(step.clone());
+            }
+        }
+        for overlay in repository.flux_overlays_on(files, &kustomization.folder) {
+            steps.extend(overlay.steps_for(&ids));
+        }
+        for usage in [Usage::Resource, Usage::Component] {
+            for including in repository.listing(&kustomization.folder, usage) {
+                pending.push((including, ids.clone(), depth + 1));
+            }
+        }
+    }
+    Use::Resource(steps)
 }
 
 /// Whether an incomplete object in a file that is no resource is likely a patch that is turned off,
@@ -94,9 +121,11 @@ fn use_of_patch(
     patch: &Node,
 ) -> Use {
     let id = ObjectId::of(patch);
+    let Some(file) = files.parsed(path) else {
+        return Use::Patch(Vec::new());
+    };
     let is_this_patch = |step: &Step| {
-        source::absolute(step.config.file().name.as_ref()) == source::absolute(path)
-            && ObjectId::of(step.config.node()).kind == id.kind
+        Arc::ptr_eq(&step.config.file().text, &file.text) && step.config.text_of("kind") == id.kind
     };
     let mut later_steps = Vec::new();
     let mut applies = false;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Kustomization, ObjectId, Step, Tree};
+use super::{Kustomization, ObjectId, Step};
 use crate::builds::files::SourceFiles;
 use crate::builds::snippet::Snippet;
 use crdvet_base::source;
@@ -45,17 +45,10 @@ impl FluxOverlay {
 
     fn read(files: &SourceFiles, root: &Path, spec: &Snippet) -> Self {
         let folder = source::tidy(&root.join(spec.text_of("path").trim_start_matches('/')));
-        let tree = Tree::of(
-            files,
-            Arc::new(Kustomization::of_flux(files, &folder, spec)),
-        );
-        let mut steps = Vec::new();
-        for part in tree.root_and_components(files) {
-            steps.extend(part.steps(files).iter().cloned());
-        }
+        let overlay = Kustomization::of_flux(files, &folder, spec);
         Self {
             folder: source::absolute(&folder),
-            steps,
+            steps: overlay.steps_with_components(files).to_vec(),
         }
     }
 

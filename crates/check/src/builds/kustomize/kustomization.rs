@@ -9,6 +9,7 @@ use super::steps::{Step, steps_of};
 use crate::builds::files::SourceFiles;
 use crate::builds::snippet::Snippet;
 use crdvet_base::build::Permission;
+use crdvet_base::limits::COMPONENTS;
 use crdvet_base::source;
 use crdvet_yaml::File;
 
@@ -33,6 +34,7 @@ pub struct Kustomization {
     pub instructions: Vec<Instruction>,
     /// Only a finding needs these, and making them reads every patch.
     steps: OnceLock<Vec<Arc<Step>>>,
+    steps_with_components: OnceLock<Vec<Arc<Step>>>,
     pub references: Vec<Reference>,
     /// What the user has to allow before this is built.
     pub needs: Vec<Permission>,
@@ -134,6 +136,7 @@ impl Kustomization {
             root: None,
             instructions: Vec::new(),
             steps: OnceLock::new(),
+            steps_with_components: OnceLock::new(),
             references: Vec::new(),
             needs: Vec::new(),
         }
@@ -167,6 +170,32 @@ impl Kustomization {
             }
             steps
         })
+    }
+
+    /// Returns all the steps that its resources go through: those of its components, and then its own.
+    pub fn steps_with_components(&self, files: &SourceFiles) -> &[Arc<Step>] {
+        self.steps_with_components.get_or_init(|| {
+            let mut steps = Vec::new();
+            self.collect_steps(files, &mut HashSet::new(), &mut steps);
+            steps
+        })
+    }
+
+    fn collect_steps(
+        &self,
+        files: &SourceFiles,
+        seen: &mut HashSet<PathBuf>,
+        steps: &mut Vec<Arc<Step>>,
+    ) {
+        for reference in self.references_of(Usage::Component) {
+            if let Some(component) = files.kustomization(&reference.path)
+                && seen.len() < COMPONENTS
+                && seen.insert(component.real_folder.clone())
+            {
+                component.collect_steps(files, seen, steps);
+            }
+        }
+        steps.extend(self.steps(files).iter().cloned());
     }
 
     pub fn references_of(&self, usage: Usage) -> impl Iterator<Item = &Reference> {

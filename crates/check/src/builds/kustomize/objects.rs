@@ -12,8 +12,6 @@ use super::steps::{Change, Step, generated_name};
 use crate::builds::files::SourceFiles;
 use crate::builds::snippet::Snippet;
 use crdvet_base::limits::{INCLUDE_DEPTH, INCLUDES};
-use crdvet_base::source;
-use crdvet_yaml::Node;
 
 pub struct TrackedObject {
     /// The object as its file has it, or the generator that makes it.
@@ -50,49 +48,27 @@ impl TrackedObject {
 
 /// Follows all objects of a kustomization. [`SourceFiles::tracking`] remembers the result.
 pub fn track_objects(files: &SourceFiles, root: &Kustomization) -> Tracking {
-    Tracker::new(files, None).run(root)
-}
-
-/// Follows one object of one file, and reads no other resource. The result has it once for each
-/// time that the kustomization includes the file.
-pub fn track_one_object(
-    files: &SourceFiles,
-    root: &Kustomization,
-    file: &Path,
-    object: &Node,
-) -> Vec<TrackedObject> {
-    let only = (source::absolute(file), ObjectId::of(object));
-    Tracker::new(files, Some(only)).run(root).objects
+    let mut tracker = Tracker {
+        files,
+        stack: Vec::new(),
+        visits: 0,
+        result: Tracking::default(),
+    };
+    let mut objects = Vec::new();
+    tracker.visit(root, &mut objects);
+    tracker.result.objects = objects;
+    tracker.result
 }
 
 struct Tracker<'f> {
     files: &'f SourceFiles,
-    /// The file and the identity of the one object to follow, if not all are wanted.
-    only: Option<(PathBuf, ObjectId)>,
     /// The folders from the root to the current kustomization.
     stack: Vec<PathBuf>,
     visits: usize,
     result: Tracking,
 }
 
-impl<'f> Tracker<'f> {
-    fn new(files: &'f SourceFiles, only: Option<(PathBuf, ObjectId)>) -> Self {
-        Self {
-            files,
-            only,
-            stack: Vec::new(),
-            visits: 0,
-            result: Tracking::default(),
-        }
-    }
-
-    fn run(mut self, root: &Kustomization) -> Tracking {
-        let mut objects = Vec::new();
-        self.visit(root, &mut objects);
-        self.result.objects = objects;
-        self.result
-    }
-
+impl Tracker<'_> {
     /// Adds a kustomization's objects to `objects`, and applies its steps to all of them. The list
     /// is empty at first, except for a component. See `accumulateTarget` in Kustomize.
     fn visit(&mut self, kustomization: &Kustomization, objects: &mut Vec<TrackedObject>) {
@@ -139,23 +115,15 @@ impl<'f> Tracker<'f> {
     }
 
     fn read_objects(&self, path: &Path, listed_at: &Snippet) -> Vec<TrackedObject> {
-        let track = |origin: Snippet, id| TrackedObject {
-            origin,
-            is_generated: false,
-            listed_at: listed_at.clone(),
-            ids: vec![id],
-            steps: Vec::new(),
-        };
         let mut objects = Vec::new();
-        if let Some((file, id)) = &self.only {
-            if source::absolute(path) == *file {
-                objects.push(track(listed_at.clone(), id.clone()));
-            }
-        } else if let Some(file) = self.files.parsed(path) {
-            for origin in Snippet::objects(&file) {
-                let id = ObjectId::of(origin.node());
-                objects.push(track(origin, id));
-            }
+        for origin in self.files.parsed(path).iter().flat_map(Snippet::objects) {
+            objects.push(TrackedObject {
+                ids: vec![ObjectId::of(origin.node())],
+                origin,
+                is_generated: false,
+                listed_at: listed_at.clone(),
+                steps: Vec::new(),
+            });
         }
         objects
     }
@@ -179,9 +147,6 @@ impl<'f> Tracker<'f> {
             if !apply_to_all(step, objects) {
                 self.result.idle_steps.push(step.clone());
             }
-            return;
-        }
-        if self.only.is_some() {
             return;
         }
         let id = ObjectId {
@@ -212,15 +177,9 @@ impl<'f> Tracker<'f> {
 fn apply_to_all(step: &Arc<Step>, objects: &mut [TrackedObject]) -> bool {
     let mut has_applied = false;
     for object in objects {
-        if !step.applies_to(&object.ids) {
-            continue;
-        }
-        has_applied = true;
-        object.steps.push(step.clone());
-        let old_id = object.id();
-        let new_id = step.renamed(&old_id);
-        if new_id != old_id {
-            object.ids.push(new_id);
+        if step.apply_to(&mut object.ids) {
+            has_applied = true;
+            object.steps.push(step.clone());
         }
     }
     has_applied

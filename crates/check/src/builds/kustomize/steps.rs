@@ -15,6 +15,8 @@ pub struct Step {
     pub entry: Snippet,
     /// Without one, a patch applies to the object that it names, and any other step to all.
     selector: Option<Selector>,
+    /// What a merge patch calls its object.
+    own_id: ObjectId,
 }
 
 pub enum Change {
@@ -47,16 +49,18 @@ pub fn steps_of(
             config: entry.clone(),
             entry: entry.clone(),
             selector: None,
+            own_id: ObjectId::default(),
         }],
     }
 }
 
 fn patch_steps(entry: &Snippet, documents: Vec<Snippet>) -> Vec<Step> {
     let mut steps = Vec::new();
-    let mut add = |change, config| {
+    let mut add = |change, config: Snippet| {
         let target = entry.field("target");
         steps.push(Step {
             change,
+            own_id: ObjectId::of(config.node()),
             config,
             entry: entry.clone(),
             selector: target.map(|target| Selector::read(target.node())),
@@ -106,6 +110,7 @@ fn replacement_steps(replacement: &Snippet) -> Vec<Step> {
                 config: path,
                 entry: replacement.clone(),
                 selector: Some(Selector::read(field_of(target.node(), "select"))),
+                own_id: ObjectId::default(),
             });
         }
     }
@@ -170,7 +175,7 @@ impl Step {
         let has_kind = |kinds: &[&str]| ids.iter().any(|id| kinds.contains(&&*id.kind));
         match self.change {
             Change::MergePatch => {
-                let patch = ObjectId::of(self.config.node());
+                let patch = &self.own_id;
                 has_kind(&[&patch.kind])
                     && has_name(&patch.name)
                     && (patch.namespace.is_empty()
@@ -212,8 +217,21 @@ impl Step {
         options.flag_of("allowNameChange") || options.flag_of("allowKindChange")
     }
 
-    /// Returns the identity that an object has after this step.
-    pub fn renamed(&self, id: &ObjectId) -> ObjectId {
+    /// Returns whether the step applies to an object, and adds the identity that it gives that.
+    pub fn apply_to(&self, ids: &mut Vec<ObjectId>) -> bool {
+        if !self.applies_to(ids) {
+            return false;
+        }
+        if let Some(old_id) = ids.last() {
+            let new_id = self.renamed(old_id);
+            if new_id != *old_id {
+                ids.push(new_id);
+            }
+        }
+        true
+    }
+
+    fn renamed(&self, id: &ObjectId) -> ObjectId {
         let mut id = id.clone();
         let text = self.config.text();
         match &self.change {
@@ -224,9 +242,8 @@ impl Step {
             }
             Change::Plain(InstructionKind::Namespace) => id.namespace = text.into(),
             Change::MergePatch if self.may_rename() => {
-                let patch = ObjectId::of(self.config.node());
-                id.kind = patch.kind;
-                id.name = patch.name;
+                id.kind.clone_from(&self.own_id.kind);
+                id.name.clone_from(&self.own_id.name);
             }
             Change::JsonOperation(_) if self.config.text_of("op") != "test" => {
                 let value = self.config.text_of("value");

@@ -37,23 +37,6 @@ impl Tree {
         Some(Self::of(files, files.kustomization(folder)?))
     }
 
-    /// Returns the kustomizations whose steps apply to all that the root takes in.
-    pub fn root_and_components(&self, files: &SourceFiles) -> Vec<Arc<Kustomization>> {
-        let mut found = Vec::new();
-        let mut seen = HashSet::new();
-        let mut pending = vec![self.root.clone()];
-        while let Some(next) = pending.pop() {
-            if seen.insert(files.source.without_links(&next.folder)) {
-                let components = next.references_of(Usage::Component);
-                pending.extend(
-                    components.filter_map(|component| files.kustomization(&component.path)),
-                );
-                found.push(next);
-            }
-        }
-        found
-    }
-
     /// Returns what the user has to allow before the tree is built.
     pub fn needs(&self) -> BTreeSet<Permission> {
         let mut needs = BTreeSet::new();

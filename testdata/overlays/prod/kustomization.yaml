@@ -1,0 +1,5 @@
+resources:
+- ../base
+namePrefix: prod-
+patches:
+- path: memory.yaml
