@@ -18,10 +18,10 @@
 - &lint
   id: crdvet
   name: crdvet lint
-  description: Check the changed CRDs and custom resources, and the resources of a changed CRD
+  description: Check the changed CRDs and custom resources, and what a changed CRD or Go type bears on
   entry: crdvet lint --skip-unrelated --find-crds
   language: python
-  types_or: [yaml, json]
+  types_or: [yaml, json, go]
   require_serial: true
   stages: [pre-commit, pre-merge-commit, pre-push, manual]
   minimum_pre_commit_version: 3.2.0

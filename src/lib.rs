@@ -7,6 +7,7 @@
 //! - [`commands`] has a file for each command, which selects the units to check.
 //! - [`report`] writes the outcome in each format, and [`export`] turns CRDs into schemas and
 //!   types.
+//! - [`fix`] applies the fixes that findings carry.
 //! - `server` is the language server.
 //!
 //! The public modules are public for the fuzz targets. They are not an interface that stays the
@@ -16,6 +17,7 @@ mod cli;
 pub mod commands;
 pub mod config;
 pub mod export;
+pub mod fix;
 pub mod report;
 mod server;
 

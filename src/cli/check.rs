@@ -7,18 +7,22 @@ use std::time::Duration;
 use clap::builder::BoolishValueParser;
 
 use super::download_flags::DownloadFlags;
+use super::fix_flags::FixFlags;
 use super::flags::{CheckFlags, read_stdin_once};
 use super::progress::BundleProgress;
 use super::resource_flags::ResourceFlags;
 use crate::commands::check::{CheckRequest, check};
+use crate::config::Config;
 use crdvet_base::build::{Builder, Permission};
+use crdvet_base::failure::Failure;
 use crdvet_base::limits::PROGRAM_SECONDS;
 use crdvet_base::wording::one_of;
-use crdvet_io::{BuildPrograms, Disk};
+use crdvet_io::{BuildPrograms, Unsaved};
 
 const EXAMPLES: &str = "\
 Examples:
   crdvet check
+  crdvet check --fix
   crdvet check --against origin/main
   crdvet check config bundle --kube-version 1.29..1.34
   crdvet check --allow-build remote
@@ -58,6 +62,8 @@ pub struct Check {
     #[command(flatten)]
     resources: ResourceFlags,
     #[command(flatten)]
+    fixes: FixFlags,
+    #[command(flatten)]
     flags: CheckFlags,
     #[command(flatten)]
     downloads: DownloadFlags,
@@ -73,45 +79,61 @@ fn parse_permission(word: &str) -> Result<Permission, String> {
 impl Check {
     pub fn run(mut self) -> ExitCode {
         self.flags.checks_built_in_kinds = true;
-        self.flags.run(|mut config| {
-            self.downloads.apply(&mut config.downloads);
-            let settings = &mut config.settings;
-            // This command runs other rules on a bundle's files than `lint` does, so neither may
-            // remove the other's entries from a baseline that they share.
-            settings.note_flag_in_baseline("check");
-            if self.against.is_some() {
-                settings.note_flag_in_baseline("--against");
-            }
-            if !self.old.is_empty() {
-                settings.note_flag_in_baseline("--old");
-            }
-            self.resources.apply(settings)?;
-            settings.builtin = self.builtin.unwrap_or(settings.builtin);
-            settings.merges_repeated_findings = true;
-            settings.builds.is_on = self.build.unwrap_or(true);
-            settings.builds.permissions = self.allow_build;
-            let programs = BuildPrograms {
-                time_limit: Duration::from_secs(self.external_timeout.into()),
-            };
-            let mut builder = None::<&dyn Builder>;
-            if settings.builds.is_on {
-                builder = Some(&programs);
-            } else {
-                settings.note_flag_in_baseline("--build=false");
-            }
-
-            read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
-            let request = CheckRequest {
-                paths: &self.paths,
-                against: self.against.as_deref(),
-                old: &self.old,
-                bundles: &self.bundles,
-                builder,
-            };
-            let progress = BundleProgress::default();
-            check(config.into_project(Disk), &request, &|total| {
-                progress.advance(total)
+        let config = match self.load_config() {
+            Ok(config) => config,
+            Err(failure) => return self.flags.report(failure.into()),
+        };
+        let programs = BuildPrograms {
+            time_limit: Duration::from_secs(self.external_timeout.into()),
+        };
+        let mut builder = None::<&dyn Builder>;
+        if config.settings.builds.is_on {
+            builder = Some(&programs);
+        }
+        let request = CheckRequest {
+            paths: &self.paths,
+            against: self.against.as_deref(),
+            old: &self.old,
+            bundles: &self.bundles,
+            builder,
+        };
+        let inputs: Vec<_> = self
+            .paths
+            .iter()
+            .chain(&self.old)
+            .chain(&config.settings.crds)
+            .collect();
+        self.fixes
+            .run(&self.flags, &inputs, Unsaved::default(), &|files| {
+                let progress = BundleProgress::default();
+                check(config.clone().into_project(files), &request, &|total| {
+                    progress.advance(total)
+                })
             })
-        })
+    }
+
+    fn load_config(&self) -> Result<Config, Failure> {
+        let mut config = self.flags.load_config()?;
+        self.downloads.apply(&mut config.downloads);
+        let settings = &mut config.settings;
+        // This command runs other rules on a bundle's files than `lint` does, so neither may remove the
+        // other's entries from a baseline that they share.
+        settings.note_flag_in_baseline("check");
+        if self.against.is_some() {
+            settings.note_flag_in_baseline("--against");
+        }
+        if !self.old.is_empty() {
+            settings.note_flag_in_baseline("--old");
+        }
+        self.resources.clone().apply(settings)?;
+        settings.builtin = self.builtin.unwrap_or(settings.builtin);
+        settings.merges_repeated_findings = true;
+        settings.builds.is_on = self.build.unwrap_or(true);
+        settings.builds.permissions = self.allow_build.clone();
+        if !settings.builds.is_on {
+            settings.note_flag_in_baseline("--build=false");
+        }
+        read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
+        Ok(config)
     }
 }

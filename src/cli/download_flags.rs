@@ -25,10 +25,10 @@ pub struct DownloadFlags {
 }
 
 impl DownloadFlags {
-    pub fn apply(self, downloads: &mut fetch::Options) {
+    pub fn apply(&self, downloads: &mut fetch::Options) {
         downloads.pull = self.pull.options();
         downloads.refresh = self.refresh;
         downloads.offline = self.offline.unwrap_or(downloads.offline && !self.refresh);
-        downloads.cache_dir = self.cache_dir.or(downloads.cache_dir.take());
+        downloads.cache_dir = self.cache_dir.clone().or(downloads.cache_dir.take());
     }
 }

@@ -62,6 +62,10 @@ impl CheckFlags {
             .load_config()
             .and_then(check)
             .unwrap_or_else(Outcome::from);
+        self.report(outcome)
+    }
+
+    pub fn report(&self, outcome: Outcome) -> ExitCode {
         output::report(self.output, self.output_file.as_deref(), outcome)
     }
 

@@ -6,16 +6,21 @@ use std::process::ExitCode;
 use clap::builder::BoolishValueParser;
 
 use super::download_flags::DownloadFlags;
+use super::fix_flags::FixFlags;
 use super::flags::{CheckFlags, read_stdin_once};
 use super::resource_flags::ResourceFlags;
 use super::stdin::StdinFlag;
 use crate::commands::Old;
 use crate::commands::lint::{LintRequest, lint};
+use crate::config::Config;
+use crdvet_base::failure::Failure;
+use crdvet_io::Unsaved;
 
 const EXAMPLES: &str = "\
 Examples:
   crdvet lint .
   crdvet lint config/samples --crds config/crd/bases
+  crdvet lint --fix api/v1/widget_types.go
   crdvet lint --kube-version 1.29..1.34 config/crd
   helm template --include-crds chart | crdvet lint --builtin -
   kustomize build apps | crdvet lint --allow-variables --crds https://example.com/install.yaml -
@@ -23,8 +28,9 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("output", |output| output.short('o')))]
+#[command(mut_arg("stdin_filename", |name| name.conflicts_with("fixing")))]
 pub struct Lint {
-    /// Files, folders, or `-` for standard input
+    /// Files, folders, or `-` for standard input; a Go file stands for the CRDs generated from it
     #[arg(required_unless_present = "stdin_filename", value_name = "PATH")]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -49,6 +55,8 @@ pub struct Lint {
     #[arg(long)]
     explain_cost: bool,
     #[command(flatten)]
+    fixes: FixFlags,
+    #[command(flatten)]
     stdin: StdinFlag,
     #[command(flatten)]
     flags: CheckFlags,
@@ -58,30 +66,49 @@ pub struct Lint {
 
 impl Lint {
     pub fn run(mut self) -> ExitCode {
-        self.flags.run(|mut config| {
-            let old = match (&self.against, &self.old[..]) {
-                (Some(revision), _) => Old::Revision(revision),
-                (None, []) => Old::None,
-                (None, paths) => Old::Paths(paths),
-            };
-            self.downloads.apply(&mut config.downloads);
-            let settings = &mut config.settings;
-            if !matches!(old, Old::None) {
-                settings.note_flag_in_baseline("--old");
-            }
-            self.resources.apply(settings)?;
-            settings.builtin = self.builtin.unwrap_or(settings.builtin);
-            settings.skip_unrelated = self.skip_unrelated;
-            settings.explain_cost = self.explain_cost;
-
-            read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
-            let source = self.stdin.source(&mut self.paths)?;
-            let request = LintRequest {
-                paths: &self.paths,
-                old,
-                finds_crds: self.find_crds,
-            };
-            lint(config.into_project(source), &request)
+        let (config, files) = match self.prepare() {
+            Ok(prepared) => prepared,
+            Err(failure) => return self.flags.report(failure.into()),
+        };
+        let request = LintRequest {
+            paths: &self.paths,
+            old: self.old(),
+            finds_crds: self.find_crds,
+        };
+        let inputs: Vec<_> = self
+            .paths
+            .iter()
+            .chain(&self.old)
+            .chain(&config.settings.crds)
+            .collect();
+        self.fixes.run(&self.flags, &inputs, files, &|files| {
+            lint(config.clone().into_project(files), &request)
         })
+    }
+
+    fn old(&self) -> Old<'_> {
+        match (&self.against, &self.old[..]) {
+            (Some(revision), _) => Old::Revision(revision),
+            (None, []) => Old::None,
+            (None, paths) => Old::Paths(paths),
+        }
+    }
+
+    /// Returns the configuration of the run, and the files that it reads.
+    fn prepare(&mut self) -> Result<(Config, Unsaved), Failure> {
+        let mut config = self.flags.load_config()?;
+        self.downloads.apply(&mut config.downloads);
+        let settings = &mut config.settings;
+        if !matches!(self.old(), Old::None) {
+            settings.note_flag_in_baseline("--old");
+        }
+        self.resources.clone().apply(settings)?;
+        settings.builtin = self.builtin.unwrap_or(settings.builtin);
+        settings.skip_unrelated = self.skip_unrelated;
+        settings.explain_cost = self.explain_cost;
+
+        read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
+        let files = self.stdin.source(&mut self.paths)?;
+        Ok((config, files))
     }
 }

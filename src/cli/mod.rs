@@ -8,6 +8,7 @@ mod diff;
 mod download_flags;
 mod explain;
 mod export;
+mod fix_flags;
 mod flags;
 mod lint;
 mod output;

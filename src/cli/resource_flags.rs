@@ -1,4 +1,4 @@
-//! The flags that say what resources are checked against. `lint` and `check` share them.
+//! The flags that say what resources and Go types are checked against. `lint` and `check` share them.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use globset::{Glob, GlobSet};
 use crdvet_base::failure::Failure;
 use crdvet_check::settings::Settings;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 pub struct ResourceFlags {
     /// A file, folder, chart archive, URL or bundle image with CRDs to check resources against; its
     /// own faults are not reported
@@ -26,6 +26,11 @@ pub struct ResourceFlags {
     /// CRD
     #[arg(long, value_name = "GLOB")]
     require_crds: Vec<Glob>,
+    /// Check the Go types of generated CRDs against the Kubernetes API conventions; with `--against`,
+    /// only their new fields
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    conventions: Option<bool>,
 }
 
 impl ResourceFlags {
@@ -46,6 +51,7 @@ impl ResourceFlags {
             settings.allow_variables = is_allowed;
             settings.note_flag_in_baseline(format!("--allow-variables={is_allowed}"));
         }
+        settings.conventions = self.conventions.unwrap_or(settings.conventions);
         Ok(())
     }
 }

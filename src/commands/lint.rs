@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::Old;
+use super::go_paths::{note_on_conventions, with_crds_of_go};
 use super::nothing_checked::fail_if_nothing_was_checked;
 use crate::report;
 use crdvet_base::failure::Failure;
@@ -26,10 +27,11 @@ pub struct LintRequest<'r> {
 }
 
 pub fn lint(mut project: Project, request: &LintRequest<'_>) -> Result<Outcome, Failure> {
-    if let Some(old_side) = request.old.open(&project, request.paths)? {
+    let paths = with_crds_of_go(&project, request.paths)?;
+    if let Some(old_side) = request.old.open(&project, &paths)? {
         project.set_old_side(old_side);
     }
-    let files = project.add_paths(request.paths);
+    let files = project.add_paths(&paths);
     let mut surrounding_files = Vec::new();
     // Most commits touch no Kubernetes object, and those need no walk of the repository.
     if request.finds_crds && files.iter().any(|file| file.may_hold_objects()) {
@@ -69,7 +71,9 @@ pub fn lint(mut project: Project, request: &LintRequest<'_>) -> Result<Outcome, 
         outcome.sections.push(report::cost::section(&outcome.costs));
     }
     fail_if_nothing_was_checked(&project, request.paths, &mut outcome);
-    Ok(project.finish(outcome))
+    let mut outcome = project.finish(outcome);
+    note_on_conventions(&project, &mut outcome);
+    Ok(outcome)
 }
 
 /// Returns the units of files that are applied as they are or as they are built, and not as a part of
@@ -79,7 +83,7 @@ pub(super) fn select_loose_files<'f>(
     files: &'f [Arc<ProjectFile>],
     builds: &'f [Build],
 ) -> Vec<Unit<'f>> {
-    let mut units = vec![Unit::CrdNames];
+    let mut units = vec![Unit::CrdNames, Unit::GoTypes(files)];
     let mut built_from = HashSet::new();
     for build in builds {
         units.push(Unit::Build(build));

@@ -7,6 +7,7 @@ pub mod check;
 pub mod diff;
 pub mod editor;
 pub mod export;
+mod go_paths;
 pub mod lint;
 mod nothing_checked;
 mod old_side;

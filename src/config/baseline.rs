@@ -87,7 +87,9 @@ impl BaselineWriter for BaselineFile {
         let locked = LockedFile::lock(&self.path).map_err(cannot_write)?;
         let mut entries = self.read()?;
         change(&mut entries);
-        locked.replace(&to_text(&entries)).map_err(cannot_write)
+        locked
+            .replace(to_text(&entries).as_bytes())
+            .map_err(cannot_write)
     }
 }
 

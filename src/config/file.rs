@@ -29,6 +29,7 @@ const KEYS: &[&str] = &[
     "fixtures",
     "baseline",
     "builtin",
+    "conventions",
     "crds",
     "require-crds",
     "schema-location",
@@ -54,6 +55,7 @@ struct StoredConfig {
     kube_version: Option<Word>,
     strict: bool,
     builtin: Option<bool>,
+    conventions: bool,
     exclude: Vec<Word>,
     fixtures: Vec<Word>,
     baseline: Option<PathBuf>,
@@ -134,6 +136,7 @@ impl ConfigReader<'_> {
         let mut settings = Settings {
             root: source::absolute(&self.folder.join(".")),
             strict: stored.strict,
+            conventions: stored.conventions,
             builtin: stored.builtin.unwrap_or(checks_built_in_kinds),
             allow_variables: stored.allow_variables,
             fixtures: self.patterns(&fixtures)?,

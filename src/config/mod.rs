@@ -11,7 +11,7 @@ use crdvet_check::Project;
 use crdvet_check::settings::Settings;
 use crdvet_io::{Network, fetch};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Config {
     /// What the checks need to know.
     pub settings: Settings,

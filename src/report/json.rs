@@ -7,7 +7,7 @@ use serde::ser::{SerializeMap, Serializer};
 use serde_json::{Value, json};
 
 use super::{json_text, skips};
-use crdvet_check::finding::{Diagnostic, Outcome, Place, Related, Skipped};
+use crdvet_check::finding::{Diagnostic, Fix, Outcome, Place, Related, Skipped};
 use crdvet_check::suite::{Status, TestResult, Tests};
 
 pub fn write(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
@@ -74,6 +74,9 @@ impl Serialize for DiagnosticJson<'_> {
         }
         entry.serialize_entry("related", &Each(&diagnostic.related, RelatedJson))?;
         entry.serialize_entry("notes", &diagnostic.notes)?;
+        if let Some(fix) = &diagnostic.fix {
+            entry.serialize_entry("fix", &fix_json(fix))?;
+        }
         for (key, value) in &diagnostic.extra {
             entry.serialize_entry(key, value)?;
         }
@@ -117,6 +120,22 @@ fn add_place<Entry: SerializeMap>(
 pub(super) fn source_json(place: &Place) -> Value {
     let excerpt = place.excerpt.as_ref();
     json!({"file": place.file, "line": excerpt.map(|excerpt| excerpt.line), "column": excerpt.map(|excerpt| excerpt.column)})
+}
+
+fn fix_json(fix: &Fix) -> Value {
+    let mut edits = Vec::new();
+    for edit in &fix.edits {
+        let ((line, column), (end_line, end_column)) = (edit.start, edit.end);
+        edits.push(json!({
+            "file": edit.file,
+            "line": line,
+            "column": column,
+            "endLine": end_line,
+            "endColumn": end_column,
+            "text": edit.new_text,
+        }));
+    }
+    json!({"title": fix.title, "safe": fix.is_safe, "edits": edits})
 }
 
 fn null_if_empty(text: &str) -> Value {
@@ -174,6 +193,7 @@ fn summary(outcome: &Outcome) -> Value {
         .collect();
     let mut summary = json!({
         "files": counts.files,
+        "goFiles": counts.go_files,
         "errors": counts.errors,
         "warnings": counts.warnings,
         "crds": counts.crds,
@@ -187,6 +207,9 @@ fn summary(outcome: &Outcome) -> Value {
         "notChecked": super::summary::gaps(outcome),
         "ignored": counts.ignored,
         "baselined": counts.baselined,
+        "fixed": counts.fixed,
+        "safeFixes": super::summary::count_fixes(outcome, true),
+        "unsafeFixes": super::summary::count_fixes(outcome, false),
     });
     if let Some(tests) = &outcome.tests {
         extend(&mut summary, test_counts(tests));

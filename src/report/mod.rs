@@ -23,7 +23,7 @@ pub mod verdicts;
 
 use std::io::{self, Write};
 
-pub use text::{printable, write_asides};
+pub use text::{printable, printable_line, write_asides};
 
 use crdvet_base::wording::{count, series};
 use crdvet_check::finding::{Diagnostic, OriginKind, Outcome, Severity};

@@ -1,6 +1,6 @@
 //! SARIF 2.1.0, for code scanning.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -8,8 +8,9 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::fingerprint::fingerprints;
+use super::json::extend;
 use super::{RuleHelp, details, generated_label, json_text};
-use crdvet_check::finding::{Diagnostic, Outcome, Place};
+use crdvet_check::finding::{Diagnostic, Fix, Outcome, Place};
 
 #[derive(Serialize)]
 struct Log<'a> {
@@ -106,14 +107,35 @@ fn result(diagnostic: &Diagnostic, fingerprint: &str) -> Value {
         // GitHub rejects a whole log in which one result has no location.
         None => physical_location(&Place::whole(".")),
     };
-    json!({
+    let mut result = json!({
         "ruleId": diagnostic.rule,
         "level": diagnostic.severity.name(),
         "message": message(&details(diagnostic)),
         "locations": [{"physicalLocation": location}],
         "relatedLocations": related,
         "partialFingerprints": {"crdvet/v1": fingerprint},
-    })
+    });
+    if let Some(fix) = &diagnostic.fix {
+        extend(&mut result, json!({"fixes": [fix_json(fix)]}));
+    }
+    result
+}
+
+fn fix_json(fix: &Fix) -> Value {
+    let mut replacements_by_file: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+    for edit in &fix.edits {
+        let ((line, column), (end_line, end_column)) = (edit.start, edit.end);
+        replacements_by_file.entry(&edit.file).or_default().push(json!({
+            "deletedRegion": {"startLine": line, "startColumn": column, "endLine": end_line, "endColumn": end_column},
+            "insertedContent": {"text": edit.new_text},
+        }));
+    }
+    let mut changes = Vec::new();
+    for (file, replacements) in replacements_by_file {
+        changes
+            .push(json!({"artifactLocation": {"uri": uri_of(file)}, "replacements": replacements}));
+    }
+    json!({"description": message(&fix.title), "artifactChanges": changes, "properties": {"safe": fix.is_safe}})
 }
 
 fn related_location(id: usize, label: &str, place: &Place) -> Value {

@@ -56,6 +56,9 @@ fn describe_checked(outcome: &Outcome) -> String {
     } else {
         format!("checked {subjects} in {files}")
     };
+    if counts.go_files > 0 {
+        text += &format!(", and their types in {}", count(counts.go_files, "Go file"));
+    }
     let built = builds::describe_built(&outcome.builds);
     if !built.is_empty() {
         text = format!("built {built}; {text}");
@@ -89,6 +92,34 @@ fn test_details(tests: &Tests) -> String {
         text += &format!("; filtered out {}", tests.filtered_out);
     }
     text
+}
+
+/// Counts the findings that have a safe fix, or those whose fix needs a look.
+pub fn count_fixes(outcome: &Outcome, are_safe: bool) -> usize {
+    let fixes = outcome
+        .diagnostics
+        .iter()
+        .filter_map(|diagnostic| diagnostic.fix.as_ref());
+    fixes.filter(|fix| fix.is_safe == are_safe).count()
+}
+
+pub fn describe_fixable(outcome: &Outcome) -> Option<String> {
+    if !outcome.offers_fixes {
+        return None;
+    }
+    let (safe, others) = (count_fixes(outcome, true), count_fixes(outcome, false));
+    match (safe, others) {
+        (0, 0) => None,
+        (_, 0) => Some(format!("fixable: {} with `--fix`", count(safe, "finding"))),
+        (0, _) => Some(format!(
+            "fixable: {} with `--fix --unsafe-fixes`",
+            count(others, "finding")
+        )),
+        _ => Some(format!(
+            "fixable: {} with `--fix`, and {others} more with `--unsafe-fixes`",
+            count(safe, "finding")
+        )),
+    }
 }
 
 /// Returns what was not checked, each with the flag that would check it.

@@ -49,6 +49,13 @@ pub fn printable(text: &str) -> String {
     without_log_commands(&safe)
 }
 
+/// As [`printable`] for a line of a file, whose tabs and whose last carriage return stay.
+pub fn printable_line(line: &str) -> String {
+    let content = line.strip_suffix('\r').unwrap_or(line);
+    let parts: Vec<_> = content.split('\t').map(printable).collect();
+    defused(&parts.join("\t")) + &line[content.len()..]
+}
+
 /// GitHub's and Azure's runners obey these anywhere in a line.
 pub(super) const LOG_COMMANDS: [&str; 2] = ["##[", "##vso["];
 
@@ -89,6 +96,9 @@ pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Resu
     }
     for gap in summary::gaps(outcome) {
         writeln!(out, "not checked: {gap}")?;
+    }
+    if let Some(line) = summary::describe_fixable(outcome) {
+        writeln!(out, "{line}")?;
     }
     let style = if outcome.passed() { GREEN } else { RED };
     let verdict = paint(verdicts::word_for(outcome.exit_status()), style, coloured);

@@ -13,25 +13,12 @@ use super::text::Text;
 use crate::commands::editor::Checker;
 use crdvet_kube::builtin::BuiltIn;
 use crdvet_kube::schema::Type;
-use crdvet_yaml::{Node, Step, parse};
+use crdvet_yaml::edit::as_scalar;
+use crdvet_yaml::{Node, Step};
 
 /// To offer an `apiVersion`, its CRD must be parsed. Past this many, the editor asks again as the
 /// word grows.
 const PARSED_CRDS: usize = 100;
-
-/// Puts the text in quotes if Kubernetes would not read it as this string, as with `On` and `1.0`.
-pub fn as_scalar(text: &str) -> String {
-    let parsed = parse(&format!("[{text}]"));
-    let reads_as_itself = parsed
-        .documents
-        .first()
-        .is_some_and(|document| document.root.items() == [text.into()]);
-    if reads_as_itself {
-        text.to_owned()
-    } else {
-        Node::from(text).to_string()
-    }
-}
 
 pub fn complete(
     checker: &Checker,

@@ -16,6 +16,7 @@ use crdvet_base::limits::EDITOR_FINDINGS;
 use crdvet_base::source;
 use crdvet_base::wording::{code, grouped};
 use crdvet_check::finding::{Diagnostic, Outcome, Severity, Skip, Skipped};
+use crdvet_check::gosource::is_go;
 
 /// What the editor shows in each file.
 #[derive(Default)]
@@ -87,6 +88,14 @@ impl ShownDiagnostics {
         }
         let in_manifest = match finding.place.as_ref().and_then(|place| texts.find(place)) {
             Some(part) => part,
+            // The line of Go has been edited since it was saved.
+            None if finding
+                .place
+                .as_ref()
+                .is_some_and(|place| is_go(place.file.as_ref())) =>
+            {
+                return;
+            }
             None => FilePart {
                 uri: buffer.uri.clone(),
                 text: buffer.text.clone(),
@@ -99,18 +108,22 @@ impl ShownDiagnostics {
                 related.push(link_to(&part, &other.label));
             }
         }
-        let Some(in_go) = finding.source().and_then(|place| texts.find_saved(place)) else {
-            return self.show_at(&in_manifest, finding, related);
+        let fix = finding
+            .fix
+            .as_deref()
+            .and_then(|fix| QuickFix::new(fix, texts));
+        let Some(in_go) = finding.source().and_then(|place| texts.find(place)) else {
+            return self.show_at(&in_manifest, finding, related, fix);
         };
         // A finding in a generated CRD is shown in both files, and each links to the other.
         let from_manifest = [&[link_to(&in_go, "generated from this")], &related[..]].concat();
-        self.show_at(&in_manifest, finding, from_manifest);
+        self.show_at(&in_manifest, finding, from_manifest, fix.clone());
         let from_go = [
             &[link_to(&in_manifest, "in the generated CRD")],
             &related[..],
         ]
         .concat();
-        self.show_at(&in_go, finding, from_go);
+        self.show_at(&in_go, finding, from_go, fix);
     }
 
     fn is_over_limit(&self, finding: &Diagnostic, texts: &Texts) -> bool {
@@ -126,6 +139,7 @@ impl ShownDiagnostics {
         part: &FilePart,
         finding: &Diagnostic,
         related: Vec<DiagnosticRelatedInformation>,
+        fix: Option<QuickFix>,
     ) {
         let mut message = with_help(&finding.message, finding.help.as_deref());
         for note in &finding.notes {
@@ -138,10 +152,7 @@ impl ShownDiagnostics {
         let mut shown = Shown::new(part.location().range, severity, message);
         shown.diagnostic.code = Some(NumberOrString::String(finding.rule.into()));
         shown.diagnostic.related_information = Some(related);
-        shown.fix = finding
-            .fix
-            .as_deref()
-            .and_then(|fix| QuickFix::new(fix, part));
+        shown.fix = fix;
         self.by_file
             .entry(part.uri.clone())
             .or_default()
@@ -196,11 +207,8 @@ impl ShownDiagnostics {
                     title: fix.title.clone(),
                     kind: Some(CodeActionKind::QUICKFIX),
                     diagnostics: Some(vec![diagnostic.clone()]),
-                    edit: Some(WorkspaceEdit::new(HashMap::from([(
-                        uri.clone(),
-                        vec![fix.edit.clone()],
-                    )]))),
-                    is_preferred: Some(true),
+                    edit: Some(WorkspaceEdit::new(fix.edits.clone())),
+                    is_preferred: Some(fix.is_safe),
                     ..CodeAction::default()
                 });
             }

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use lsp_types::Position;
 
 use crdvet_base::limits::FILE_BYTES;
-use crdvet_check::finding::Excerpt;
 use crdvet_yaml::Content;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -96,10 +95,9 @@ impl Text {
         lsp_types::Range::new(self.position(offsets.start), self.position(offsets.end))
     }
 
-    /// Returns the part of the text that a finding underlines.
-    pub fn offsets(&self, excerpt: &Excerpt) -> Range<usize> {
-        self.offset_in_report(excerpt.line, excerpt.column)
-            ..self.offset_in_report(excerpt.end_line, excerpt.end_column)
+    /// Returns the part of the text between two positions of a report, each a line and a column.
+    pub fn offsets(&self, start: (usize, usize), end: (usize, usize)) -> Range<usize> {
+        self.offset_in_report(start.0, start.1)..self.offset_in_report(end.0, end.1)
     }
 
     /// A report counts lines and characters from 1.

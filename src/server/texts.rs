@@ -11,7 +11,9 @@ use lsp_types::{Location, Url};
 use super::text::Text;
 use crdvet_base::limits::FILE_BYTES;
 use crdvet_base::source;
+use crdvet_check::finding::Edit;
 use crdvet_check::finding::Place;
+use crdvet_check::gosource::is_go;
 use crdvet_io::DISK;
 
 /// A file as the editor has it open.
@@ -67,41 +69,41 @@ impl Texts {
     /// Returns `None` for a place that is in no file which an editor can open, such as a folder or
     /// a download.
     pub fn find(&self, place: &Place) -> Option<FilePart> {
-        let path = source::absolute(place.file.as_ref());
-        let text = match self.open.get(&path) {
-            Some(buffer) => buffer.text.clone(),
-            None => self.saved(&path)?,
-        };
-        let offsets = place
-            .excerpt
-            .as_ref()
-            .map_or(0..0, |excerpt| text.offsets(excerpt));
-        Some(FilePart {
-            uri: self.uri(&path)?,
-            text,
-            offsets,
-        })
+        match &place.excerpt {
+            Some(at) => self.find_between(
+                &place.file,
+                (at.line, at.column),
+                (at.end_line, at.end_column),
+            ),
+            None => self.find_between(&place.file, (1, 1), (1, 1)),
+        }
     }
 
-    /// Finds a place that was worked out from the saved file, as those in Go are, even if the file
-    /// is being edited.
-    pub fn find_saved(&self, place: &Place) -> Option<FilePart> {
-        let path = source::absolute(place.file.as_ref());
+    pub fn find_edit(&self, edit: &Edit) -> Option<FilePart> {
+        self.find_between(&edit.file, edit.start, edit.end)
+    }
+
+    fn find_between(
+        &self,
+        file: &str,
+        start: (usize, usize),
+        end: (usize, usize),
+    ) -> Option<FilePart> {
+        let path = source::absolute(file.as_ref());
         let uri = self.uri(&path)?;
-        let saved = self.saved(&path)?;
-        let offsets = saved.offsets(place.excerpt.as_ref()?);
-        match self.open.get(&path) {
-            Some(Buffer { text, .. }) => Some(FilePart {
-                uri,
-                text: text.clone(),
-                offsets: text.follow(&saved, offsets)?,
-            }),
-            None => Some(FilePart {
-                uri,
-                text: saved,
-                offsets,
-            }),
+        let Some(buffer) = self.open.get(&path) else {
+            let text = self.saved(&path)?;
+            let offsets = text.offsets(start, end);
+            return Some(FilePart { uri, text, offsets });
+        };
+        let text = buffer.text.clone();
+        let mut offsets = text.offsets(start, end);
+        // Go is read as it is saved, even while it is being edited.
+        if is_go(&path) {
+            let saved = self.saved(&path)?;
+            offsets = text.follow(&saved, saved.offsets(start, end))?;
         }
+        Some(FilePart { uri, text, offsets })
     }
 }
 

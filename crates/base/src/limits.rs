@@ -84,8 +84,11 @@ pub const CEL_VALUES: u64 = 1 << 20;
 /// than the one that they were charged for.
 pub const CEL_STRING_BYTES: usize = 64 << 20;
 
-/// The size of a Go file. Past this limit and the next two, findings are reported without their Go
-/// line.
+/// The number of times that `--fix` applies fixes and checks again.
+pub const FIX_ROUNDS: usize = 20;
+
+/// The size of a Go file. Past this limit and the next two, Go types are not checked, and findings
+/// are reported without their Go line.
 pub const GO_FILE_BYTES: usize = 2 << 20;
 /// The number of files and folders in the Go modules around a CRD.
 pub const GO_ENTRIES: usize = 200_000;

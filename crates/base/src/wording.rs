@@ -8,31 +8,62 @@ use crate::masking::mask_urls;
 /// Users' text is cut here, so that one long value cannot flood a report.
 const SHOWN_CHARACTERS: usize = 80;
 
+/// Comparing two names costs the product of their lengths, and is done for each unknown name. So
+/// both the length and the number of candidates are bounded.
+const MAX_CANDIDATES: usize = 300;
+
 /// What to do about a finding. Any text converts to one.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Help {
     pub text: String,
-    pub fix: Option<Box<Fix>>,
+    pub repair: Option<Box<Repair>>,
 }
 
-/// An edit that an editor can make: `written`, which is at the finding's place, becomes `meant`.
+/// A change to the text at a finding's place. The engine turns it into edits, since a rule does not
+/// know how its input is written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fix {
-    pub written: String,
-    pub meant: String,
+pub enum Repair {
+    Replace {
+        written: String,
+        meant: String,
+        /// Whether nothing else can have been meant, so that `--fix` may apply it unasked.
+        is_sure: bool,
+    },
+    /// Puts a number or a boolean in quotes.
+    Quote,
 }
 
 impl Help {
-    /// Adds the edit that replaces `written` with `meant`.
+    /// The help for a number or a boolean that must be a string.
+    pub fn quote() -> Self {
+        Self {
+            text: "put it in quotes".to_owned(),
+            repair: Some(Box::new(Repair::Quote)),
+        }
+    }
+
+    /// Adds the repair that replaces `written` with `meant`. It is sure if the two differ only in
+    /// letter case and separators.
     #[must_use]
     pub fn replacing(self, written: &str, meant: &str) -> Self {
+        let repair = Repair::Replace {
+            written: written.into(),
+            meant: meant.into(),
+            is_sure: without_case_and_separators(written) == without_case_and_separators(meant),
+        };
         Self {
-            fix: Some(Box::new(Fix {
-                written: written.into(),
-                meant: meant.into(),
-            })),
+            repair: Some(Box::new(repair)),
             ..self
         }
+    }
+
+    /// Says whether the replacement is sure. [`is_sure_typo`] usually decides that.
+    #[must_use]
+    pub fn sure_if(mut self, condition: bool) -> Self {
+        if let Some(Repair::Replace { is_sure, .. }) = self.repair.as_deref_mut() {
+            *is_sure = condition;
+        }
+        self
     }
 }
 
@@ -40,7 +71,7 @@ impl<T: Into<String>> From<T> for Help {
     fn from(text: T) -> Self {
         Self {
             text: text.into(),
-            fix: None,
+            repair: None,
         }
     }
 }
@@ -135,9 +166,6 @@ pub fn closest<'a>(
     written: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    // A comparison costs the product of the two lengths, and is done for each unknown name. So both
-    // the length and the number of candidates are bounded.
-    const MAX_CANDIDATES: usize = 300;
     // A candidate is measured before its separators are removed, so its length may be off by these.
     const MAX_SEPARATORS: usize = 6;
     if written.len() > SHOWN_CHARACTERS {
@@ -167,6 +195,48 @@ pub fn closest<'a>(
     }
     let (_, best) = matches.into_iter().min()?;
     Some(best)
+}
+
+/// Whether `written` is a slip of the finger for `meant`, and for none of the other candidates.
+pub fn is_sure_typo<'a>(
+    written: &str,
+    meant: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> bool {
+    // One letter makes another word of a short name, and one digit another version or size.
+    const SHORTEST_NAME: usize = 4;
+    let digits = |name: &str| name.matches(char::is_numeric).collect::<String>();
+    let plain = without_case_and_separators(written);
+    let is_respelling = plain == without_case_and_separators(meant);
+    let is_typo = meant.len() >= SHORTEST_NAME
+        && digits(written) == digits(meant)
+        && is_one_typo_from(written, meant);
+    if !is_respelling && !is_typo {
+        return false;
+    }
+    for (position, other) in candidates.into_iter().enumerate() {
+        if position == MAX_CANDIDATES {
+            return false;
+        }
+        let is_as_close = without_case_and_separators(other) == plain
+            || (!is_respelling && is_one_typo_from(written, other));
+        if is_as_close && other != meant {
+            return false;
+        }
+    }
+    true
+}
+
+/// As [`is_sure_typo`], for a value. One that only has another end, as `https` has beside `http`,
+/// may well be meant.
+pub fn is_sure_typo_in_value<'a>(
+    written: &str,
+    meant: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> bool {
+    !written.starts_with(meant)
+        && !meant.starts_with(written)
+        && is_sure_typo(written, meant, candidates)
 }
 
 fn without_case_and_separators(name: &str) -> String {
@@ -206,6 +276,17 @@ mod tests {
             Some("x-kubernetes-list-type")
         );
         assert_eq!(closest("colour", names), None);
+    }
+
+    #[test]
+    fn a_typo_is_sure_only_with_one_candidate() {
+        let names = ["maxLength", "minLength", "replicas", "ip", "tls12"];
+        let is_sure = |written, meant| is_sure_typo(written, meant, names);
+        assert!(is_sure("maxLenght", "maxLength") && is_sure("replica", "replicas"));
+        assert!(is_sure("max_length", "maxLength") && is_sure("IP", "ip"));
+        assert!(!is_sure("mixLength", "maxLength") && !is_sure("rplica", "replicas"));
+        assert!(!is_sure("id", "ip") && !is_sure("tls13", "tls12"));
+        assert!(!is_sure_typo_in_value("https", "http", ["http"]));
     }
 
     #[test]

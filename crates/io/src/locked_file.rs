@@ -54,16 +54,16 @@ impl LockedFile {
         }
     }
 
-    /// Replaces the file's text, and keeps its mode and its owner. A reader sees either the old
+    /// Replaces the file's content, and keeps its mode and its owner. A reader sees either the old
     /// text or the new one.
-    pub fn replace(&self, text: &str) -> io::Result<()> {
+    pub fn replace(&self, bytes: &[u8]) -> io::Result<()> {
         let folder = source::above(&self.path, 1);
         let mut staged = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
         if let Ok(old) = fs::metadata(&self.path) {
             staged.as_file().set_permissions(old.permissions())?;
             keep_owner(staged.as_file(), &old);
         }
-        staged.write_all(text.as_bytes())?;
+        staged.write_all(bytes)?;
         staged.persist(&self.path)?;
         Ok(())
     }

@@ -30,6 +30,15 @@ struct PendingRule<'t> {
 
 impl Comments {
     pub(super) fn of(text: &Content) -> Self {
+        Self::opened_by("#", text)
+    }
+
+    /// Finds the `// crdvet: ignore[RULE, …]` comments of a Go file.
+    pub fn of_go(text: &Content) -> Self {
+        Self::opened_by("//", text)
+    }
+
+    fn opened_by(opener: &str, text: &Content) -> Self {
         let mut comments = Self::default();
         if !contains(text, "crdvet:") {
             return comments;
@@ -41,13 +50,13 @@ impl Comments {
                 break;
             };
             let written = text.get(range).unwrap_or_default().trim();
-            for rule in ignored_rules(written) {
+            for rule in ignored_rules(written, opener) {
                 pending.push(PendingRule {
                     comment_line: line,
                     rule,
                 });
             }
-            if !written.is_empty() && !written.starts_with('#') {
+            if !written.is_empty() && !written.starts_with(opener) {
                 comments.cover(line, std::mem::take(&mut pending));
             }
         }
@@ -99,10 +108,15 @@ impl Comments {
 }
 
 /// Returns the rules that the ignore comments on one line name.
-fn ignored_rules(line: &str) -> Vec<&str> {
+fn ignored_rules<'l>(line: &'l str, opener: &str) -> Vec<&'l str> {
     let mut rules = Vec::new();
-    for comment in line.split('#').skip(1) {
-        if let Some(command) = comment.trim_start().strip_prefix("crdvet:")
+    for comment in line.split(opener).skip(1) {
+        let mut comment = comment.trim_start();
+        // controller-gen keeps a Go comment out of the CRD's descriptions if it looks like a marker.
+        if opener == "//" {
+            comment = comment.strip_prefix('+').unwrap_or(comment);
+        }
+        if let Some(command) = comment.strip_prefix("crdvet:")
             && let Some(after_bracket) = command.trim_start().strip_prefix("ignore[")
             && let Some((list, _)) = after_bracket.split_once(']')
         {

@@ -9,7 +9,7 @@ use flate2::Compression;
 use flate2::bufread::GzEncoder;
 
 use super::secrets::Secrets;
-use super::{Cause, Comments, Lines, PieceStart, SyntaxError};
+use super::{Cause, Comments, Lines, PieceStart, Stamp, SyntaxError};
 
 /// The text of a file, without its byte order mark. Spans are offsets into it.
 ///
@@ -18,11 +18,14 @@ use super::{Cause, Comments, Lines, PieceStart, SyntaxError};
 pub struct Content {
     text: String,
     start: PieceStart,
+    is_whole_file: bool,
     /// The reason why none of the text can be parsed, if there is one.
     pub refusal: Option<SyntaxError>,
     lines: OnceLock<Lines>,
     comments: OnceLock<Comments>,
     secrets: OnceLock<Secrets>,
+    stamp: OnceLock<Stamp>,
+    has_anchors: OnceLock<bool>,
     rough_gzip_size: OnceLock<usize>,
     exact_gzip_size: OnceLock<usize>,
 }
@@ -30,12 +33,16 @@ pub struct Content {
 impl Content {
     /// Decodes a file. It is UTF-8, or UTF-16 if it starts with that byte order mark.
     pub fn decode(bytes: Vec<u8>, limit: usize) -> Arc<Self> {
-        Self::decode_piece(bytes, limit, PieceStart::default())
+        Self::new(bytes, limit, None)
     }
 
     /// Decodes a piece of a file. Its spans count from the piece's start, and its lines and
     /// documents from the file's.
-    pub fn decode_piece(mut bytes: Vec<u8>, limit: usize, start: PieceStart) -> Arc<Self> {
+    pub fn decode_piece(bytes: Vec<u8>, limit: usize, start: PieceStart) -> Arc<Self> {
+        Self::new(bytes, limit, Some(start))
+    }
+
+    fn new(mut bytes: Vec<u8>, limit: usize, piece: Option<PieceStart>) -> Arc<Self> {
         let is_too_large = bytes.len() > limit;
         bytes.truncate(limit);
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
@@ -64,11 +71,14 @@ impl Content {
         let refusal = refusal.map(|error| error.losing(0..text.len()));
         Arc::new(Self {
             text,
-            start,
+            start: piece.unwrap_or_default(),
+            is_whole_file: piece.is_none(),
             refusal,
             lines: OnceLock::new(),
             comments: OnceLock::new(),
             secrets: OnceLock::new(),
+            stamp: OnceLock::new(),
+            has_anchors: OnceLock::new(),
             rough_gzip_size: OnceLock::new(),
             exact_gzip_size: OnceLock::new(),
         })
@@ -109,6 +119,23 @@ impl Content {
 
     pub fn comments(&self) -> &Comments {
         self.comments.get_or_init(|| Comments::of(self))
+    }
+
+    pub fn stamp(&self) -> Stamp {
+        *self
+            .stamp
+            .get_or_init(|| Stamp::of(&self.text, self.start.lines_before + 1, self.is_whole_file))
+    }
+
+    /// Whether the text seems to have an anchor, so that one written value may have several uses.
+    pub fn has_anchors(&self) -> bool {
+        *self.has_anchors.get_or_init(|| {
+            self.text.match_indices('&').any(|(at, _)| {
+                self.text[..at].ends_with([' ', '\n', '[', ','])
+                    && self.text[at + 1..]
+                        .starts_with(|next: char| next.is_alphanumeric() || next == '_')
+            })
+        })
     }
 
     /// Returns the ranges that hold a Secret's values and overlap `within`, in order.

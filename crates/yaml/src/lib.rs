@@ -7,11 +7,13 @@
 //!   turns that back into a path and a position.
 //! - [`Content`] also answers what a report asks of the text: lines and columns, ignore comments,
 //!   and the ranges that hold a Secret's values.
+//! - [`edit`] changes a text, and encodes it as it was.
 //! - [`glance`] searches text that does not parse, or that may not be worth parsing.
 
 mod batch;
 mod comments;
 mod content;
+pub mod edit;
 mod file;
 pub mod glance;
 mod inside;
@@ -38,6 +40,7 @@ mod yaml;
 pub use batch::Batch;
 pub use comments::{Comments, Ignored};
 pub use content::Content;
+pub use edit::Stamp;
 pub use file::File;
 pub use inside::source_range;
 pub use json::both_ways as json_both_ways;

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::Old;
+use super::go_paths::{note_on_conventions, with_crds_of_go};
 use super::lint::select_loose_files;
 use super::nothing_checked::fail_if_nothing_was_checked;
 use super::old_side::open_revision;
@@ -44,11 +45,12 @@ pub fn check(
     request: &CheckRequest<'_>,
     on_bundle_done: &(dyn Fn(usize) + Sync),
 ) -> Result<Outcome, Failure> {
+    let paths = &with_crds_of_go(&project, request.paths)?;
     let revision = request
         .against
-        .map(|name| open_revision(name, request.paths))
+        .map(|name| open_revision(name, paths))
         .transpose()?;
-    let contents = Contents::load(&mut project, request.paths);
+    let contents = Contents::load(&mut project, paths);
     let changes = revision.map(|revision| Changes::load(&mut project, revision, &contents));
     if !request.old.is_empty()
         && let Some(old_side) = Old::Paths(request.old).open(&project, request.paths)?
@@ -59,7 +61,7 @@ pub fn check(
     if let Some(builder) = request.builder {
         let compared = changes.as_ref().filter(|_| request.old.is_empty());
         let revision_of = |folder: &Path| compared?.revision_for(folder);
-        builds = project.add_builds(request.paths, &contents.loose_files, builder, &revision_of)?;
+        builds = project.add_builds(paths, &contents.loose_files, builder, &revision_of)?;
     }
     let validators = BundleValidators::new(&project, Vec::new())?;
     let upgrades = CatalogUpgrades::new(&project, request.bundles)?;
@@ -111,6 +113,7 @@ pub fn check(
         fail_if_nothing_was_checked(&project, request.paths, &mut outcome);
     }
     let mut outcome = project.finish(outcome);
+    note_on_conventions(&project, &mut outcome);
     add_sections(&mut outcome, changes.is_some());
     Ok(outcome)
 }

@@ -63,7 +63,15 @@ impl Checker {
 
         let mut units: Vec<_> = open_crd_files.iter().map(|file| Unit::Crds(file)).collect();
         units.push(Unit::CrdNames);
+        units.push(Unit::GoTypes(&open_crd_files));
         let mut crd_findings = project.finish(check_all(&project, &units)).diagnostics;
+        // The saved folder has what is wrong with the Go itself.
+        crd_findings.retain(|finding| {
+            !finding
+                .place
+                .as_ref()
+                .is_some_and(|place| is_go(place.file.as_ref()))
+        });
         for finding in &saved.findings_in_go {
             if !changed
                 .iter()
@@ -130,7 +138,7 @@ impl Checker {
     pub fn check(&self, source: Arc<dyn Source>, target: &CheckTarget) -> Outcome {
         let result = match target {
             CheckTarget::File(path) if is_go(path) => {
-                return self.crd_findings_where(|finding| is_in(finding.source(), path));
+                return self.crd_findings_where(|finding| is_in(finding.place_to_edit(), path));
             }
             CheckTarget::File(path) => return self.check_file(&source, path),
             CheckTarget::Bundle(folder) => {

@@ -17,6 +17,7 @@ use crdvet_base::limits::FILE_BYTES;
 use crdvet_base::schema_location::Template;
 use crdvet_base::source;
 use crdvet_check::finding::Diagnostic;
+pub use crdvet_check::gosource::is_go;
 use crdvet_check::project::{is_manifest, may_hold_crds};
 use crdvet_check::settings::Settings;
 use crdvet_check::{Project, Unit, check_all};
@@ -38,15 +39,11 @@ pub struct SavedFolder {
     crd_files: HashSet<PathBuf>,
     /// The local files and folders that the settings name as sources of CRDs and schemas.
     reference_paths: Vec<PathBuf>,
-    /// The findings in CRDs that have a Go line. An open Go file shows them, whether the CRD is
-    /// open or not.
+    /// The findings in Go types, and those in CRDs that have a Go line. An open Go file shows them,
+    /// whether the CRD is open or not.
     findings_in_go: Vec<Diagnostic>,
     /// Why some CRDs or schemas could not be read.
     pub failures: Vec<Failure>,
-}
-
-pub fn is_go(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "go")
 }
 
 /// Returns the absolute paths of the files and folders on disk that `crds` and `schema-location`
@@ -81,14 +78,17 @@ impl SavedFolder {
         let mut project = config.into_project(Disk);
         let files = project.add_paths(&paths_to_load(root));
         project.add_references(&project.settings().crds.clone());
-        let units: Vec<_> = files.iter().map(|file| Unit::Crds(file)).collect();
+        let mut units: Vec<_> = files.iter().map(|file| Unit::Crds(file)).collect();
+        units.push(Unit::GoTypes(&files));
         let mut outcome = project.loading_outcome();
         outcome.absorb(check_all(&project, &units));
         outcome.failures.extend(project.lookup_failure());
         let mut outcome = project.finish(outcome);
-        outcome
-            .diagnostics
-            .retain(|diagnostic| diagnostic.source().is_some());
+        outcome.diagnostics.retain(|diagnostic| {
+            diagnostic
+                .place_to_edit()
+                .is_some_and(|place| is_go(place.file.as_ref()))
+        });
         Self {
             crd_files: project
                 .crds()
@@ -106,7 +106,7 @@ impl SavedFolder {
     /// Whether a change to this file on disk makes the folder out of date.
     pub fn depends_on(&self, path: &Path) -> bool {
         if is_go(path) {
-            return self.project.engine().has_read_go();
+            return self.project.engine().findings_depend_on_go_file(path);
         }
         if self.crd_files.contains(path)
             || self.is_reference(path)

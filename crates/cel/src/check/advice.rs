@@ -9,7 +9,7 @@ use crate::escape::escape;
 use crate::library;
 use crate::syntax::{ExprId, Select};
 use crate::types::{ObjectType, Type};
-use crdvet_base::wording::{Help, closest, code, did_you_mean, series};
+use crdvet_base::wording::{Help, closest, code, did_you_mean, is_sure_typo, series};
 
 pub const UNWRAP_HELP: &str =
     "unwrap the optional with `.orValue(…)`, or test it with `.hasValue()`";
@@ -40,7 +40,7 @@ impl Checker<'_> {
         } else if let Some(known) =
             closest(name, self.variable_names().chain(["true", "false", "null"]))
         {
-            did_you_mean(name, known)
+            did_you_mean(name, known).sure_if(is_sure_typo(name, known, self.variable_names()))
         } else {
             let variables = list_names(self.variable_names(), "and");
             format!("the variables here are {variables}; for a string, write '{name}'").into()
@@ -60,7 +60,7 @@ impl Checker<'_> {
         }
         let operand = self.excerpt(select.operand);
         let help = if let Some(known) = closest(name, object.field_names()) {
-            did_you_mean(name, known)
+            did_you_mean(name, known).sure_if(is_sure_typo(name, known, object.field_names()))
         } else if operand.ends_with("metadata") && object.field("generateName").is_some() {
             "of a resource's metadata, a rule sees only `name` and `generateName`".into()
         } else if object.field_names().next().is_none() {

@@ -37,6 +37,14 @@ struct ObjectCoverage {
     rules_not_run: Vec<&'static str>,
 }
 
+impl CoverageLog {
+    /// Says that a file has this object, or this Go type, and that it was not checked.
+    pub fn mark_unchecked(&mut self, file: &str, name: &str) {
+        let objects = self.objects.entry(file.to_owned()).or_default();
+        objects.entry(name.to_owned()).or_default().is_unchecked = true;
+    }
+}
+
 impl Engine {
     /// Says that every file under the folders among these paths was looked at.
     pub fn mark_walked(&self, paths: &[PathBuf]) {

@@ -59,6 +59,10 @@ pub fn identity_with_secrets(
             };
         }
     }
+    if let At::Go(go) = own.at {
+        identity.object.clone_from(&go.type_name);
+        field.clone_from(&go.field_name);
+    }
     if let At::Missing(_, key) = own.at {
         field += &format!(".{key}");
     }
@@ -111,8 +115,11 @@ pub fn name_of(object: &Node) -> String {
     parts.join("/")
 }
 
-/// Returns the value at the place, if it is a scalar, a CEL rule, or a line that does not parse.
+/// Returns the value at the place, if it is a scalar, a CEL rule, Go, or a line that does not parse.
 fn text_at(located: &Located<'_>) -> Option<String> {
+    if let At::Go(go) = located.at {
+        return go.text.get(go.range.clone()).map(str::to_owned);
+    }
     if let (At::Text(_, span), Some(file)) = (located.at, located.file) {
         let line = file
             .text

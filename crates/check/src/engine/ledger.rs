@@ -18,9 +18,13 @@ use crdvet_yaml::{Comments, File, Ignored};
 pub struct Ledger {
     /// The files that were checked, each with its ignore comments.
     pub files: BTreeMap<String, Comments>,
+    /// How many of those are Go files.
+    pub go_files: usize,
     /// The rules that the run's units can report. An ignore of any other rule is not this run's
     /// business.
     pub families: Vec<Families>,
+    /// The files that hold something which another run may check.
+    pub partly_checked_files: HashSet<String>,
     pub used_comments: BTreeSet<(String, Ignored)>,
     pub used_ignores: HashSet<usize>,
     /// What each entry of the baseline has hidden.
@@ -133,6 +137,30 @@ impl Engine {
         }
     }
 
+    /// Says that the types in a Go file were checked, apart from those that are named.
+    pub(crate) fn mark_go_checked(
+        &self,
+        name: &str,
+        comments: &Comments,
+        unchecked_types: &BTreeSet<String>,
+    ) {
+        let mut ledger = self.ledger();
+        if ledger
+            .files
+            .insert(name.to_owned(), comments.clone())
+            .is_none()
+        {
+            ledger.go_files += 1;
+        }
+        for type_name in unchecked_types {
+            ledger.coverage.mark_unchecked(name, type_name);
+        }
+        // A comment in a type that was not checked may be in use.
+        if !unchecked_types.is_empty() {
+            ledger.partly_checked_files.insert(name.to_owned());
+        }
+    }
+
     /// Says that the run can report these rules.
     pub fn mark_families_run(&self, families: &[Families]) {
         let mut ledger = self.ledger();
@@ -229,7 +257,8 @@ impl Engine {
             .failures
             .retain(|failure| seen_failures.insert(failure.message.clone()));
 
-        outcome.counts.files = ledger.files.len();
+        outcome.counts.files = ledger.files.len() - ledger.go_files;
+        outcome.counts.go_files = ledger.go_files;
         outcome.notes.extend(self.targets().note());
         let unused = self.notes_on_unused(&ledger, &outcome);
         outcome.notes.extend(unused);

@@ -7,6 +7,7 @@
 mod baseline;
 mod coverage;
 mod excerpt;
+mod fixes;
 mod identity;
 mod ledger;
 mod origin;
@@ -29,14 +30,16 @@ pub(crate) use verdict::{Verdict, VerdictEntry};
 
 use crate::builds::Sources;
 use crate::finding::{Findings, Selection, Severity};
-use crate::gosource::GoSource;
+use crate::gosource::{GoBehindFile, GoSource};
 use crate::project::Object;
 use crate::rules::Context;
 use crate::rules::bundle::optional;
 use crate::rules::document::mark_placeholders;
+use crate::rules::go::conventions;
 use crate::settings::{Level, Settings};
 use crdvet_base::kube::KubeRange;
 use crdvet_base::source::Source;
+use crdvet_kube::crd;
 use crdvet_yaml::File;
 use ledger::Ledger;
 
@@ -44,7 +47,7 @@ pub struct Engine {
     pub(crate) settings: Arc<Settings>,
     source: Arc<dyn Source>,
     selection: Selection,
-    go: Arc<GoSource>,
+    pub(crate) go: Arc<GoSource>,
     pub(crate) sources: Arc<Sources>,
     ledger: Mutex<Ledger>,
 }
@@ -56,8 +59,12 @@ impl Engine {
             .iter()
             .filter(|(_, level)| **level == Level::Off)
             .map(|(id, _)| *id);
-        let mut selection =
-            Selection::without(turned_off.chain(optional::unchosen(&settings.optional_validators)));
+        let mut turned_off: Vec<_> = turned_off.collect();
+        turned_off.extend(optional::unchosen(&settings.optional_validators));
+        if !settings.conventions {
+            turned_off.extend(conventions::RULES.iter().map(|rule| rule.id));
+        }
+        let mut selection = Selection::without(turned_off.into_iter());
         selection.is_reversed = settings.reverses_checks;
         Self {
             go: Arc::new(GoSource::new(source.clone(), settings.source_dir.clone())),
@@ -91,9 +98,9 @@ impl Engine {
         self.settings.targets()
     }
 
-    /// Whether some finding has needed Go source, so that a change to that may move findings.
-    pub fn has_read_go(&self) -> bool {
-        self.go.has_read_code()
+    /// Whether a change to this Go file may change the findings.
+    pub fn findings_depend_on_go_file(&self, path: &Path) -> bool {
+        self.go.depends_on(path)
     }
 
     /// Whether a change to this file may change what an overlay is known to cure.
@@ -166,6 +173,9 @@ impl Engine {
         let targets = own_targets.unwrap_or(self.targets());
         self.assess_for(targets, is_sent_by_olm, &files, |context, out| {
             self.mark_unknown_values(object, out);
+            if crd::is_generated(object.node) {
+                out.go = Some(GoBehindFile::new(self.go.clone(), object.file.clone()));
+            }
             rules(context, out);
             // This walks a whole CRD, which matters only if there is a finding that may rest on it.
             if out.mark() > 0 {

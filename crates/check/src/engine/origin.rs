@@ -3,69 +3,55 @@
 use std::sync::Arc;
 
 use super::Engine;
-use super::excerpt::{Language, excerpt};
-use super::place::Located;
+use super::place::{Located, Places, place_in_go};
 use crate::finding::{At, Diagnostic, Origin, OriginKind, Place};
-use crate::gosource::Focus;
-use crate::rules::diff::CRD_REMOVED;
+use crate::gosource::{Focus, GoRange};
 use crdvet_yaml::{File, Node};
 
 impl Engine {
     /// Returns the Go marker or field that a node of a CRD was generated from.
     pub(crate) fn go_place_of(&self, node: &Node, file: &File) -> Option<Place> {
-        self.go_place(&Located::find(&node.into(), &[file]))
+        let go = self.go_behind(&Located::find(&node.into(), &[file]))?;
+        Some(place_in_go(&go))
     }
 
-    /// `own` and `others` are the places of the finding that the diagnostic was made from.
+    /// `places` are those of the finding that the diagnostic was made from, and `go` is the Go
+    /// behind its own.
     pub(super) fn add_origins(
         &self,
         diagnostic: &mut Diagnostic,
-        own: &Located<'_>,
-        others: &[Located<'_>],
+        go: &GoRange,
+        places: &Places<'_>,
     ) {
-        // A removed CRD is shown on the old side, which today's Go did not write.
-        if diagnostic.rule == CRD_REMOVED.id {
-            return;
-        }
-        diagnostic.origins = self.origins_of(own);
-        if diagnostic.origins.is_empty() {
-            return;
-        }
-        let own_file = own.file.map(|file| &file.text);
-        let placed = others.iter().filter(|other| other.place().is_some());
+        diagnostic.origins = vec![origin_in(go)];
+        let own_file = places.own.file.map(|file| &file.text);
+        let placed = places.others.iter().filter(|other| other.place().is_some());
         for (related, other) in diagnostic.related.iter_mut().zip(placed) {
-            // A place in another file may be on the old side of a comparison too.
-            if other
+            // A place in another file may be on the old side of a comparison.
+            let is_in_own_file = other
                 .file
                 .zip(own_file)
-                .is_some_and(|(file, own)| Arc::ptr_eq(&file.text, own))
-            {
-                related.origins = self.origins_of(other);
+                .is_some_and(|(file, own)| Arc::ptr_eq(&file.text, own));
+            if is_in_own_file && let Some(go) = self.go_behind(other) {
+                related.origins = vec![origin_in(&go)];
             }
         }
     }
 
-    fn origins_of(&self, located: &Located<'_>) -> Vec<Origin> {
-        match self.go_place(located) {
-            Some(place) => vec![Origin {
-                kind: OriginKind::GoSource,
-                place,
-            }],
-            None => Vec::new(),
-        }
-    }
-
-    fn go_place(&self, located: &Located<'_>) -> Option<Place> {
+    pub(super) fn go_behind(&self, located: &Located<'_>) -> Option<GoRange> {
         let focus = match located.at {
             At::Inside(_, part) => Focus::Part(part),
             At::Missing(_, key) => Focus::Missing(key),
             _ => Focus::Whole,
         };
-        let found = self
-            .go
-            .origin(&located.file?.name, located.path.as_ref()?, focus)?;
-        let mut place = Place::whole(found.file);
-        place.excerpt = Some(excerpt(&found.text, found.range, Language::Go));
-        Some(place)
+        self.go
+            .origin(&located.file?.name, located.path.as_ref()?, focus)
+    }
+}
+
+fn origin_in(go: &GoRange) -> Origin {
+    Origin {
+        kind: OriginKind::GoSource,
+        place: place_in_go(go),
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::excerpt::{Language, excerpt};
 use crate::finding::{At, Place};
+use crate::gosource::GoRange;
 use crdvet_yaml::{File, Ignored, Node, NodePath, Span, Value, source_range};
 
 /// A place that a rule named, and the file that it turned out to be in.
@@ -53,6 +54,7 @@ impl<'f> Located<'f> {
     pub fn place(&self) -> Option<Place> {
         match self.at {
             At::Place(place) => Some((**place).clone()),
+            At::Go(go) => Some(place_in_go(go)),
             At::Text(name, span) => {
                 let mut place = Place::whole(name);
                 place.excerpt = self
@@ -63,7 +65,7 @@ impl<'f> Located<'f> {
             _ => {
                 let file = self.file?;
                 let path = self.path.as_ref()?;
-                let range = self.underlined_range(file, path);
+                let range = self.underlined_range();
                 Some(Place {
                     file: file.name.clone(),
                     document: Some(path.document.index),
@@ -74,7 +76,12 @@ impl<'f> Located<'f> {
         }
     }
 
-    fn underlined_range(&self, file: &File, path: &NodePath<'_>) -> Option<Range<usize>> {
+    pub fn underlined_range(&self) -> Option<Range<usize>> {
+        if let At::Text(_, span) = self.at {
+            return Some(span.range());
+        }
+        let file = self.file?;
+        let path = self.path.as_ref()?;
         let node = path.node();
         let key_span = path.key_span();
         // A list or an object may run over many lines, and a null may not be written at all, so its
@@ -98,6 +105,9 @@ impl<'f> Located<'f> {
     /// Returns the comments that ignore the rule at this place, or at a key above it. Each comes with
     /// the name of its file.
     pub fn ignore_comments(&self, rule: &str) -> Vec<(String, Ignored)> {
+        if let At::Go(go) = self.at {
+            return go.ignore_comments(rule);
+        }
         let mut found = Vec::new();
         let (Some(file), Some(path)) = (self.file, &self.path) else {
             return found;
@@ -132,5 +142,12 @@ pub fn place_of(node: &Node, file: &File) -> Option<Place> {
 /// Returns the text that a report would underline for a place in the file.
 pub fn range_of(at: &At, file: &File) -> Option<Range<usize>> {
     let located = Located::find(at, &[file]);
-    located.underlined_range(file, located.path.as_ref()?)
+    located.path.as_ref()?;
+    located.underlined_range()
+}
+
+pub fn place_in_go(go: &GoRange) -> Place {
+    let mut place = Place::whole(&go.file);
+    place.excerpt = Some(excerpt(&go.text, go.range.clone(), Language::Go));
+    place
 }

@@ -10,6 +10,7 @@ use std::ops::Range;
 use super::place::Located;
 use crate::finding::{At, Diagnostic};
 use crdvet_base::masking::{MASK, mask_ranges, mask_urls};
+use crdvet_base::wording::Repair;
 use crdvet_base::wording::code;
 use crdvet_yaml::{Content, Entry, Node, Span, Value, source_range};
 
@@ -138,12 +139,17 @@ impl PrivateValues {
         for (_, data) in &mut diagnostic.extra {
             self.mask_json(data);
         }
-        // An editor shows the text that a fix replaces.
-        diagnostic.fix.take_if(|fix| {
-            self.values
+    }
+
+    /// Whether a fix would show a private value, in its title or in its new text.
+    pub fn is_shown_by(&self, repair: &Repair) -> bool {
+        match repair {
+            Repair::Replace { written, .. } => self
+                .values
                 .iter()
-                .any(|value| fix.written.contains(&value.text))
-        });
+                .any(|value| written.contains(&value.text)),
+            Repair::Quote => false,
+        }
     }
 
     fn mask_json(&self, json: &mut serde_json::Value) {

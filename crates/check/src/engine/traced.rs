@@ -12,6 +12,8 @@ use crate::builds::kustomize::ObjectId;
 use crate::builds::{BuildInfo, Spot, Traced};
 use crate::finding::{At, Diagnostic, Finding, ObjectContext, Origin, OriginKind, Place};
 use crate::rules::resource::RESOURCE_RULE;
+use crdvet_base::build::Tool;
+use crdvet_base::wording::Repair;
 use crdvet_yaml::Node;
 
 /// A values file does not show which of its values go into a Secret, but its keys often do.
@@ -21,6 +23,7 @@ const PRIVATE_WORDS: [&str; 5] = ["passw", "secret", "token", "credential", "api
 struct Source {
     traced: Traced,
     is_of_a_pipe: bool,
+    is_of_a_chart: bool,
     /// Whether the built object is a Secret, although the source does not show that.
     needs_mask: bool,
 }
@@ -35,6 +38,20 @@ impl Source {
             && let Some(excerpt) = &mut place.excerpt
         {
             excerpt.mask_values();
+        }
+    }
+
+    /// Removes a fix that may not survive the build, or marks it as one that needs a look.
+    fn limit_fix(&self, diagnostic: &mut Diagnostic, is_quoting: bool) {
+        // A template prints a value without the quotes that it has in a values file.
+        if !self.traced.is_exact || (self.is_of_a_chart && is_quoting) {
+            diagnostic.fix = None;
+        }
+        // Other templates may read a value under its present name.
+        if let Some(fix) = &mut diagnostic.fix
+            && self.is_of_a_chart
+        {
+            fix.is_safe = false;
         }
     }
 
@@ -68,6 +85,9 @@ impl Engine {
         Some(Source {
             needs_mask: is_secret && !shows_secret,
             is_of_a_pipe: map.build().is_none(),
+            is_of_a_chart: map
+                .build()
+                .is_some_and(|build| build.target.tool == Tool::Helm),
             traced,
         })
     }
@@ -88,8 +108,16 @@ impl Engine {
             checked
         };
 
+        let is_quoting = finding
+            .help
+            .as_ref()
+            .and_then(|help| help.repair.as_deref())
+            == Some(&Repair::Quote);
         let mut entry = self.entry_at(finding, checked, &shown, recorded);
         let diagnostic = &mut entry.diagnostic;
+        if let Some(source) = &own_source {
+            source.limit_fix(diagnostic, is_quoting);
+        }
         for (related, source) in diagnostic.related.iter_mut().zip(shown_sources) {
             match source {
                 Some(source) if source.is_of_a_pipe => {

@@ -58,7 +58,7 @@ impl Engine {
                     .contains(&(file.clone(), comment.clone()))
             });
             for (line, rule) in unused {
-                if self.may_report(ledger, rule) {
+                if self.may_report(ledger, rule) && !ledger.partly_checked_files.contains(file) {
                     notes.push(format!(
                         "{file}:{line}: this ignore of `{rule}` matches nothing"
                     ));

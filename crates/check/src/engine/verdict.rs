@@ -6,10 +6,12 @@ use super::place::{Located, Places};
 use super::private::PrivateValues;
 use crate::finding::{At, Diagnostic, Finding, Findings, Related, Severity, Skipped, Withheld};
 use crate::rules;
+use crate::rules::diff::CRD_REMOVED;
 use crate::rules::document::INPUT_LIMIT;
 use crate::settings::Identity;
 use crdvet_base::capped::{self, SHOWN};
 use crdvet_base::limits::FINDING_BYTES;
+use crdvet_base::wording::Help;
 use crdvet_yaml::{File, Ignored};
 
 #[derive(Default)]
@@ -190,6 +192,7 @@ impl Engine {
                 });
             }
         }
+        let Help { text: help, repair } = finding.help.unwrap_or_default();
         let diagnostic = Diagnostic {
             rule,
             severity: self.level(rule, finding.severity),
@@ -199,8 +202,8 @@ impl Engine {
             related,
             cause: cause(&checked.own, &checked.others),
             message: finding.message,
-            fix: finding.help.as_ref().and_then(|help| help.fix.clone()),
-            help: finding.help.map(|help| help.text),
+            fix: finding.fix,
+            help: Some(help).filter(|help| !help.is_empty()),
             notes: finding.notes,
             extra: finding.extra,
         };
@@ -220,8 +223,31 @@ impl Engine {
         };
         private.mask_diagnostic(&mut entry.diagnostic);
         // Reading Go source is slow, and nobody sees an ignored finding.
-        if !entry.is_ignored() {
-            self.add_origins(&mut entry.diagnostic, &shown.own, &shown.others);
+        if entry.is_ignored() {
+            return entry;
+        }
+
+        // A removed CRD is shown on the old side, which today's Go did not write.
+        let mut go = finding.go_origin.map(|origin| *origin);
+        if go.is_none() && rule != CRD_REMOVED.id {
+            go = self.go_behind(&shown.own);
+        }
+        match &go {
+            Some(go) => {
+                entry.ignore_comments = go.ignore_comments(rule);
+                self.add_origins(&mut entry.diagnostic, go, shown);
+            }
+            // The Go has changed since it gave this CRD, so edits that rest on the CRD may not fit.
+            None if shown.own.path.is_some() => entry.diagnostic.fix = None,
+            None => {}
+        }
+        if let Some(repair) = repair.filter(|repair| !private.is_shown_by(repair)) {
+            let fix = self.fix_at(&repair, &shown.own, go.as_ref());
+            entry.diagnostic.fix = fix.map(Box::new);
+        }
+        if !finding.keywords_to_set.is_empty() {
+            let fix = self.fix_with_keywords(&finding.keywords_to_set, &checked.own);
+            entry.diagnostic.fix = fix.map(Box::new);
         }
         entry
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Place;
+use crate::gosource::{GoRange, GoSpan};
 use crdvet_kube::admit::{Violation, ViolationKind};
 use crdvet_yaml::{Node, NodeId, Span, Step, Text};
 
@@ -21,6 +22,8 @@ pub enum At {
     Span(NodeId, Span),
     /// A part of the named file that is in no tree.
     Text(String, Span),
+    /// A part of a Go file.
+    Go(Box<GoRange>),
     /// A place that is already worked out, or a whole file or folder.
     Place(Box<Place>),
     Nowhere,
@@ -73,7 +76,7 @@ impl At {
             | Self::Inside(id, _)
             | Self::Missing(id, _)
             | Self::Span(id, _) => Some(*id),
-            Self::Text(..) | Self::Place(_) | Self::Nowhere => None,
+            Self::Text(..) | Self::Go(_) | Self::Place(_) | Self::Nowhere => None,
         }
     }
 }
@@ -81,5 +84,11 @@ impl At {
 impl From<&Node> for At {
     fn from(node: &Node) -> Self {
         Self::Node(node.id())
+    }
+}
+
+impl From<GoSpan<'_>> for At {
+    fn from(span: GoSpan<'_>) -> Self {
+        Self::Go(Box::new(span.into()))
     }
 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use crdvet_base::wording::Fix;
+use super::Fix;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
@@ -28,7 +28,7 @@ pub struct Diagnostic {
     pub severity: Severity,
     pub message: String,
     pub help: Option<String>,
-    /// This is set if the help is one edit.
+    /// The edits that do what the help says, if crdvet can make them.
     pub fix: Option<Box<Fix>>,
     /// Longer texts, each of any number of lines.
     pub notes: Vec<String>,
@@ -206,7 +206,7 @@ impl Diagnostic {
         Some(&origin.place)
     }
 
-    /// Returns where the fix goes.
+    /// Returns the text that a person edits.
     pub fn place_to_edit(&self) -> Option<&Place> {
         self.source().or(self.place.as_ref())
     }

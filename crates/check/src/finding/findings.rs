@@ -6,7 +6,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{At, Rule, Selection, Severity, Skipped};
+use super::{At, Fix, Keyword, Rule, Selection, Severity, Skipped};
+use crate::gosource::{GoBehindFile, GoRange, GoSpan};
 use crdvet_base::capped::Capped;
 use crdvet_base::wording::Help;
 use crdvet_yaml::{Node, NodeId, Text};
@@ -21,6 +22,12 @@ pub struct Finding {
     /// Replaces the help when controller-gen wrote the CRD, since an edit to the YAML would be
     /// overwritten.
     pub generated_help: Option<String>,
+    /// Edits that the rule has worked out itself. Without them, the help's repair is used.
+    pub fix: Option<Box<Fix>>,
+    /// The engine makes a fix of these, since it knows how the schemas are written.
+    pub keywords_to_set: Vec<Keyword>,
+    /// The Go behind the finding's place, if the rule knows it better than the engine would.
+    pub go_origin: Option<Box<GoRange>>,
     pub notes: Vec<String>,
     pub related: Vec<(At, String)>,
     /// Further keys of the JSON report.
@@ -76,6 +83,9 @@ impl Finding {
             message,
             help: None,
             generated_help: None,
+            fix: None,
+            keywords_to_set: Vec::new(),
+            go_origin: None,
             notes: Vec::new(),
             related: Vec::new(),
             extra: Vec::new(),
@@ -103,6 +113,16 @@ impl Finding {
             "in the Go type, {}, then run controller-gen again",
             advice.into()
         ));
+        self
+    }
+
+    pub fn fix(&mut self, fix: Fix) -> &mut Self {
+        self.fix = Some(Box::new(fix));
+        self
+    }
+
+    pub fn go_origin(&mut self, span: GoSpan<'_>) -> &mut Self {
+        self.go_origin = Some(Box::new(span.into()));
         self
     }
 
@@ -206,6 +226,8 @@ pub struct Findings {
     /// What the rules could not check at all.
     skipped: Vec<Skipped>,
     selection: Selection,
+    /// This is set while the rules run on a generated CRD, so that their advice can fit its types.
+    pub go: Option<GoBehindFile>,
 }
 
 impl Findings {
@@ -357,8 +379,8 @@ impl Findings {
             return;
         }
         for finding in self.since(mark) {
-            if let Some(help) = finding.generated_help.take() {
-                finding.help = Some(help.into());
+            if let Some(text) = finding.generated_help.take() {
+                finding.help.get_or_insert_default().text = text;
             }
         }
     }

@@ -3,6 +3,7 @@
 mod at;
 mod diagnostic;
 mod findings;
+mod fix;
 mod outcome;
 mod rule;
 mod skip;
@@ -14,6 +15,7 @@ pub use diagnostic::{
     Diagnostic, Excerpt, ObjectContext, Origin, OriginKind, Place, Related, Severity,
 };
 pub use findings::{ALWAYS, Check, Doubt, Finding, Findings, Subject, Withheld};
+pub use fix::{Edit, Fix, Keyword};
 pub use outcome::{Counts, Outcome, Section};
 pub(crate) use rule::declare_rules;
 pub use rule::{ExampleOf, Families, Rule, Selection};

@@ -35,6 +35,8 @@ pub struct Outcome {
     pub gaps: Vec<String>,
     /// Whether the run is only about tests, so that its summary speaks of nothing else.
     pub is_test_run: bool,
+    /// Whether the command has `--fix`, so that its summary may name that flag.
+    pub offers_fixes: bool,
     /// Whether warnings fail the run.
     pub strict: bool,
     /// Whether standard error lists each skip.
@@ -45,6 +47,8 @@ pub struct Outcome {
 pub struct Counts {
     /// The files in which something was checked. This is set when the run ends.
     pub files: usize,
+    /// The Go files whose types were checked. This is set when the run ends.
+    pub go_files: usize,
     pub catalogs: usize,
     pub bundles: usize,
     pub crds: usize,
@@ -56,6 +60,8 @@ pub struct Counts {
     /// This includes the errors past the limit on findings, which are not among the diagnostics.
     pub errors: usize,
     pub warnings: usize,
+    /// The findings that `--fix` has removed.
+    pub fixed: usize,
     /// The findings that an ignore hides.
     pub ignored: usize,
     /// The findings that the baseline hides.

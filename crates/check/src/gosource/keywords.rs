@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::marker::{Marker, VALIDATION, is_value_of, narrow, source_of_item};
+use super::marker::{Marker, is_value_of, narrow, source_of_item};
+use super::markers::VALIDATION;
 use super::span::GoSpan;
 use super::value::{GoValue, SCHEMALESS};
 use super::{Focus, key_of};

@@ -1,10 +1,12 @@
 //! Finds the Go type that a version of a CRD was generated from.
 
-use std::path::Path;
+use std::path::PathBuf;
 
+use super::declaration::Declaration;
 use super::marker::Marker;
+use super::names::declared_in;
 use super::repository::{GoReader, PackageFolder};
-use super::value::{GoValue, Scope};
+use super::value::GoValue;
 use crdvet_yaml::{ABSENT, Node};
 
 /// The levels of properties below the root that are compared to tell two packages apart. That
@@ -16,15 +18,15 @@ pub struct GeneratedCrd<'r> {
     pub reader: GoReader<'r>,
     pub object: &'r Node,
     /// The absolute path of the CRD's file.
-    pub path: &'r Path,
+    pub path: PathBuf,
 }
 
 /// The Go type of a kind in one version.
 pub struct KindType<'r> {
     pub root: GoValue<'r>,
     /// The markers of the type and of its package.
-    pub markers: Vec<Marker<'r>>,
-    folder: &'r PackageFolder,
+    pub(super) markers: Vec<Marker<'r>>,
+    pub declaration: Declaration<'r>,
 }
 
 impl<'r> GeneratedCrd<'r> {
@@ -78,7 +80,13 @@ impl<'r> GeneratedCrd<'r> {
 
     /// Counts the leading folders that the paths of the type and of the CRD have in common.
     fn shared_folders(&self, kind: &KindType<'_>) -> usize {
-        let pairs = kind.folder.path.components().zip(self.path.components());
+        let pairs = kind
+            .declaration
+            .scope
+            .folder
+            .path
+            .components()
+            .zip(self.path.components());
         pairs
             .take_while(|(of_type, of_crd)| of_type == of_crd)
             .count()
@@ -101,16 +109,16 @@ impl<'r> GeneratedCrd<'r> {
         if package_version != version || first_value(&markers, "kubebuilder:skip").is_some() {
             return None;
         }
-        let (file, declaration) = package.declaration(self.text(&["spec", "names", "kind"]))?;
-        markers.extend(Marker::all(file, &declaration.markers));
+        let declaration = declared_in(self.reader, folder, self.text(&["spec", "names", "kind"]))?;
+        markers.extend(Marker::of(declaration));
         if first_value(&markers, "kubebuilder:skipversion").is_some() {
             return None;
         }
-        let root = GoValue::of_kind(self.reader, Scope { folder, file }, declaration)?;
+        let root = GoValue::of(declaration)?;
         Some(KindType {
             root,
             markers,
-            folder,
+            declaration,
         })
     }
 }

@@ -1,13 +1,12 @@
-//! Reads a marker's name, arguments and value, and compares that value with the one in the CRD.
-
-use std::ops::Range;
+//! Finds the parts of a written marker that a value in the CRD came from, for a finding's Go line.
 
 use super::Focus;
+use super::comments::Comment;
+use super::declaration::Declaration;
+use super::markers::VALIDATION;
 use super::package::GoFile;
 use super::span::{GoSpan, tokens, unquote};
 use crdvet_yaml::{Node, Value};
-
-pub const VALIDATION: &str = "kubebuilder:validation:";
 
 #[derive(Clone, Copy)]
 pub struct Marker<'r> {
@@ -18,11 +17,29 @@ pub struct Marker<'r> {
 }
 
 impl<'r> Marker<'r> {
-    pub fn all(file: &'r GoFile, ranges: &'r [Range<usize>]) -> impl Iterator<Item = Self> {
-        ranges.iter().map(move |range| Self {
-            span: GoSpan::new(file, range),
-            is_of_items: false,
-        })
+    /// Returns the markers among some comments.
+    pub fn all(
+        file: &'r GoFile,
+        comments: impl IntoIterator<Item = &'r Comment>,
+    ) -> impl Iterator<Item = Self> {
+        let spans = comments
+            .into_iter()
+            .map(move |comment| GoSpan::new(file, &comment.text));
+        spans
+            .filter(|span| span.text().starts_with('+'))
+            .map(|span| Self {
+                span,
+                is_of_items: false,
+            })
+    }
+
+    /// Returns the markers that controller-gen gives a declaration.
+    pub fn of(declaration: Declaration<'r>) -> impl Iterator<Item = Self> {
+        let comments = declaration
+            .comments()
+            .iter()
+            .filter(|comment| comment.is_read());
+        Self::all(declaration.scope.file, comments)
     }
 
     /// Returns the marker as the items of its list see it, for whom only `validation:items:…`

@@ -1,19 +1,33 @@
-//! Traces a place in a CRD that controller-gen wrote back to the Go field or marker that it came
-//! from.
+//! The Go source that controller-gen wrote a CRD from.
 //!
-//! [`GoSource::origin`] is the entry point. `repository` finds the Go packages around the CRD, and
-//! `syntax` parses their files. `kinds` picks the type of the CRD's kind. From there, `crd_fields`
-//! traces the names, columns and subresources, and `keywords` traces a schema, with a `GoValue` for
-//! each of its nodes.
+//! [`GoSource`] is the entry point. `repository` finds the Go packages around a CRD, `syntax` parses
+//! their files, and `kinds` picks the type of the CRD's kind. A [`GoValue`] is all the Go behind one
+//! node of its schema. Three jobs build on that:
+//!
+//! - [`GoSource::origin`] traces a place in the CRD back to a field or a marker, in `crd_fields` and
+//!   `keywords`.
+//! - The rules in `rules::go` read the types through [`ReachedTypes`], [`walk_pairs`], [`Expected`]
+//!   and [`markers`].
+//! - `placement` and `edits` say where a marker goes, and write it there.
 //!
 //! Nothing is compiled: types are followed by name through the packages of the repository. A wrong
-//! line is worse than none, so each step gives up where the Go source and the CRD disagree.
+//! line is worse than none, so each step gives up where it cannot be sure.
 
+mod comments;
 mod crd_fields;
+mod declaration;
+mod edits;
+pub mod expected;
 mod keywords;
 mod kinds;
 mod marker;
+pub mod markers;
+mod names;
 mod package;
+mod pairs;
+mod placement;
+mod range;
+mod reached;
 mod repository;
 mod span;
 mod syntax;
@@ -22,14 +36,42 @@ mod tests;
 mod value;
 
 use std::collections::HashMap;
+use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub use comments::{Comment, Position};
+pub use declaration::{Declaration, DeclarationId, ReadMarker};
+pub use expected::Expected;
+pub use kinds::{GeneratedCrd, KindType};
+pub use names::Named;
+pub use package::GoFile;
+pub use pairs::{Pair, walk_pairs};
+pub use placement::{Obstacle, Placement};
+pub use range::GoRange;
+pub use reached::ReachedTypes;
+pub use repository::Repository;
+pub use span::GoSpan;
+pub use value::{BaseType, GoValue};
+
+use crdvet_base::limits::GO_FILE_BYTES;
 use crdvet_base::source::{self, STDIN, Source};
 use crdvet_kube::crd;
-use crdvet_yaml::{Content, Link, NodePath};
-use repository::{Repository, SearchRoot};
+use crdvet_yaml::{Content, File, Link, Node, NodePath};
+use markers::Generator;
+use package::GROUP_MARKER;
+use repository::SearchRoot;
+
+pub fn is_go(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "go")
+}
+
+/// Returns the folder that holds every CRD which may come from the Go in this one.
+pub fn folder_with_crds_of(source: &dyn Source, folder: &Path) -> Option<PathBuf> {
+    let root = SearchRoot::of(source, &source::absolute(folder), false)?;
+    Some(root.outermost_folder().to_owned())
+}
 
 /// The Go source around the CRDs of one run. It is read when it is first asked for.
 pub struct GoSource {
@@ -58,13 +100,6 @@ pub enum Focus<'f> {
     Missing(&'f str),
 }
 
-/// A byte range of a Go file.
-pub struct GoRange {
-    pub file: String,
-    pub text: Arc<Content>,
-    pub range: Range<usize>,
-}
-
 impl GoSource {
     pub fn new(source: Arc<dyn Source>, image_folder: Option<PathBuf>) -> Self {
         Self {
@@ -74,14 +109,28 @@ impl GoSource {
         }
     }
 
-    /// Whether any Go code has been read, so that a change to it makes this out of date.
-    pub fn has_read_code(&self) -> bool {
-        !self
-            .repositories
+    fn repositories(&self) -> MutexGuard<'_, Repositories> {
+        self.repositories
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether a change to the Go file at this absolute path makes what was read out of date.
+    pub fn depends_on(&self, path: &Path) -> bool {
+        let repositories = self.repositories();
+        if repositories.by_root.is_empty() {
+            return false;
+        }
+        let folder = source::above(path, 1);
+        if repositories
             .by_root
-            .is_empty()
+            .values()
+            .any(|repository| repository.uses_folder(&folder))
+        {
+            return true;
+        }
+        let bytes = self.source.bytes(path, GO_FILE_BYTES).unwrap_or_default();
+        Content::decode(bytes, GO_FILE_BYTES).contains(GROUP_MARKER)
     }
 
     /// Returns the Go text that controller-gen wrote a node from. `path` leads to that node in the
@@ -92,35 +141,34 @@ impl GoSource {
             return None;
         }
         let repository = self.repository_around(file)?;
-        let generated = kinds::GeneratedCrd {
-            reader: repository.reader(&*self.source),
-            object,
-            path: &source::absolute(Path::new(file)),
-        };
-        let span = crd_fields::trace(&generated, links, focus)?;
-        // The Go file is named in the way that the CRD's file is.
-        let mut go_path = span.file.path.clone();
-        if !Path::new(file).is_absolute() {
-            go_path = source::relative(&go_path, Path::new("."));
-        }
-        Some(GoRange {
-            file: self.source.name(&go_path),
-            text: span.file.text.clone(),
-            range: span.range(),
-        })
+        let span = crd_fields::trace(&self.generated_crd(&repository, file, object), links, focus)?;
+        Some(span.into())
     }
 
-    fn repository_around(&self, file: &str) -> Option<Arc<Repository>> {
-        let mut repositories = self
-            .repositories
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+    /// `repository` is the one around the named file, which holds the CRD.
+    pub fn generated_crd<'r>(
+        &'r self,
+        repository: &'r Repository,
+        file: &str,
+        object: &'r Node,
+    ) -> GeneratedCrd<'r> {
+        let generator = Generator::named(crd::generator_version(object).unwrap_or_default());
+        GeneratedCrd {
+            reader: repository.reader(&*self.source, generator),
+            object,
+            path: source::absolute(Path::new(file)),
+        }
+    }
+
+    pub fn repository_around(&self, file: &str) -> Option<Arc<Repository>> {
+        let mut repositories = self.repositories();
         if let Some(known) = repositories.by_file.get(file) {
             return known.clone();
         }
         let mut repository = None;
         if let Some(folder) = self.folder_of(file)
-            && let Some(root) = SearchRoot::of(&*self.source, &folder)
+            && let Some(root) =
+                SearchRoot::of(&*self.source, &folder, Path::new(file).is_relative())
         {
             let scanned = repositories.by_root.entry(root);
             repository = Some(
@@ -147,6 +195,47 @@ impl GoSource {
             return None;
         }
         path.parent().map(Path::to_owned)
+    }
+}
+
+/// The Go source behind the generated CRDs in one file. Nothing is read until it is asked.
+#[derive(Clone)]
+pub struct GoBehindFile {
+    go: Arc<GoSource>,
+    file: File,
+}
+
+impl fmt::Debug for GoBehindFile {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.file.name)
+    }
+}
+
+impl GoBehindFile {
+    pub fn new(go: Arc<GoSource>, file: File) -> Self {
+        Self { go, file }
+    }
+
+    /// Calls `read` with the Go behind one of the file's schemas, if that can be found.
+    pub fn read_value<T>(&self, schema: &Node, read: impl FnOnce(&GoValue<'_>) -> T) -> Option<T> {
+        let path = self.file.locate(schema.id())?;
+        let (object, links) = path.object();
+        let [_spec, _versions, version, _schema, _root, links @ ..] = links else {
+            return None;
+        };
+        let repository = self.go.repository_around(&self.file.name)?;
+        let crd = self.go.generated_crd(&repository, &self.file.name, object);
+        let mut go_value = crd.kind(version.node())?.root;
+        let mut keys = links.iter().map(key_of);
+        while let Some(key) = keys.next() {
+            go_value = match key {
+                "properties" => go_value.property(keys.next()?)?,
+                "items" => go_value.items()?,
+                "additionalProperties" => go_value.values()?,
+                _ => return None,
+            };
+        }
+        Some(read(&go_value))
     }
 }
 

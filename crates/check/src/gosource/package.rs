@@ -7,15 +7,18 @@ use std::sync::{Arc, OnceLock};
 use super::marker::Marker;
 use super::syntax::{Syntax, TypeDeclaration};
 use crdvet_base::limits::GO_FILE_BYTES;
-use crdvet_base::source::Source;
-use crdvet_yaml::Content;
+use crdvet_base::source::{self, Source};
+use crdvet_yaml::{Comments, Content};
 
 pub const GROUP_MARKER: &str = "+groupName";
 
 pub struct GoFile {
     /// The file's absolute path.
     pub path: PathBuf,
+    /// The file's name in reports.
+    pub name: String,
     pub text: Arc<Content>,
+    comments: OnceLock<Arc<Comments>>,
     syntax: OnceLock<Syntax>,
 }
 
@@ -28,11 +31,21 @@ pub struct Package {
     files_with_type_groups: Vec<usize>,
     /// The positions of the files that may have a marker for the whole package.
     files_with_package_markers: Vec<usize>,
+    /// The types that write their own JSON.
+    marshalers: HashMap<String, Marshaler>,
+    is_optional_by_default: OnceLock<bool>,
+}
+
+/// The method with which a type writes itself. Go prefers the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Marshaler {
+    Json,
+    Text,
 }
 
 impl GoFile {
     /// Returns None for a file that cannot be read, or that no build includes.
-    pub fn read(source: &dyn Source, path: &Path) -> Option<Self> {
+    fn read(source: &dyn Source, path: &Path, name: String) -> Option<Self> {
         let bytes = source.bytes(path, GO_FILE_BYTES).ok()?;
         if bytes.len() > GO_FILE_BYTES {
             return None;
@@ -48,9 +61,22 @@ impl GoFile {
         }
         Some(Self {
             path: path.to_owned(),
+            name,
             text,
+            comments: OnceLock::new(),
             syntax: OnceLock::new(),
         })
+    }
+
+    pub fn type_names(&self) -> impl Iterator<Item = &str> {
+        let types = self.syntax().types.iter();
+        types.filter_map(|declaration| self.text.get(declaration.syntax.name.clone()))
+    }
+
+    /// Returns the file's ignore comments.
+    pub fn comments(&self) -> &Arc<Comments> {
+        self.comments
+            .get_or_init(|| Arc::new(Comments::of_go(&self.text)))
     }
 
     pub fn syntax(&self) -> &Syntax {
@@ -59,10 +85,15 @@ impl GoFile {
 }
 
 impl Package {
-    pub fn read(source: &dyn Source, paths: &[PathBuf]) -> Self {
+    /// The paths are absolute. Reports name them from the working folder if `has_relative_names`.
+    pub fn read(source: &dyn Source, paths: &[PathBuf], has_relative_names: bool) -> Self {
         let mut package = Self::default();
         for path in paths {
-            if let Some(file) = GoFile::read(source, path) {
+            let mut shown = path.clone();
+            if has_relative_names {
+                shown = source::relative(path, Path::new("."));
+            }
+            if let Some(file) = GoFile::read(source, path, source.name(&shown)) {
                 package.add(file);
             }
         }
@@ -73,6 +104,10 @@ impl Package {
     fn add(&mut self, file: GoFile) {
         let position = self.files.len();
         for line in file.text.lines() {
+            if let Some((name, marshaler)) = marshaler_declared_by(line) {
+                let known = self.marshalers.entry(name.to_owned()).or_insert(marshaler);
+                *known = marshaler.min(*known);
+            }
             let Some(after_keyword) = line.trim_start().strip_prefix("type") else {
                 continue;
             };
@@ -108,15 +143,50 @@ impl Package {
         smallest.map_or("", |file| &file.syntax().package)
     }
 
-    /// Returns the markers that may be the package's.
+    /// Returns the files that name the package's group or version.
+    pub fn files_with_package_markers(&self) -> impl Iterator<Item = &GoFile> {
+        let positions = self.files_with_package_markers.iter();
+        positions.filter_map(|&position| self.files.get(position))
+    }
+
+    /// Returns the package's markers in those files.
     pub fn markers(&self) -> Vec<Marker<'_>> {
         let mut markers = Vec::new();
-        for &position in &self.files_with_package_markers {
-            if let Some(file) = self.files.get(position) {
-                markers.extend(Marker::all(file, &file.syntax().markers));
-            }
+        for file in self.files_with_package_markers() {
+            markers.extend(Marker::all(file, &file.syntax().package_comments));
         }
         markers
+    }
+
+    /// Whether a marker makes each field optional that does not say otherwise.
+    pub fn is_optional_by_default(&self) -> bool {
+        const MARKER: &str = "+kubebuilder:validation:Optional";
+        *self.is_optional_by_default.get_or_init(|| {
+            self.files_that_mention(MARKER).any(|file| {
+                Marker::all(file, &file.syntax().package_comments)
+                    .any(|marker| marker.span.text() == MARKER)
+            })
+        })
+    }
+
+    pub fn marshaler(&self, type_name: &str) -> Option<Marshaler> {
+        self.marshalers.get(type_name).copied()
+    }
+
+    /// Returns the strings that are declared as constants of a type.
+    pub fn constants(&self, type_name: &str) -> Vec<&str> {
+        let mut strings = Vec::new();
+        for file in self.files_that_mention(type_name) {
+            let declared = file.syntax().constants.get(type_name).into_iter().flatten();
+            strings.extend(declared.map(String::as_str));
+        }
+        strings
+    }
+
+    fn files_that_mention<'p>(&'p self, word: &str) -> impl Iterator<Item = &'p GoFile> {
+        self.files
+            .iter()
+            .filter(move |file| file.text.contains(word))
     }
 
     /// Whether a line declares the type, even if the declaration does not parse or is there twice.
@@ -131,7 +201,7 @@ impl Package {
         let mut found: Option<(&GoFile, &TypeDeclaration)> = None;
         for &position in named.chain(&self.files_with_type_groups) {
             let file = self.files.get(position)?;
-            let Some(declaration) = file.syntax().types.get(name) else {
+            let Some(declaration) = file.syntax().type_named(name) else {
                 continue;
             };
             if found.is_some_and(|(earlier, _)| earlier.path != file.path) {
@@ -141,4 +211,19 @@ impl Package {
         }
         found
     }
+}
+
+/// Reads a line such as `func (d *Duration) MarshalJSON() ([]byte, error) {`.
+fn marshaler_declared_by(line: &str) -> Option<(&str, Marshaler)> {
+    let after_keyword = line.trim_start().strip_prefix("func")?;
+    let (receiver, method) = after_keyword
+        .trim_start()
+        .strip_prefix('(')?
+        .split_once(')')?;
+    let marshaler = match method.split('(').next()?.trim() {
+        "MarshalJSON" => Marshaler::Json,
+        "MarshalText" => Marshaler::Text,
+        _ => return None,
+    };
+    Some((receiver.trim_end().rsplit([' ', '*']).next()?, marshaler))
 }

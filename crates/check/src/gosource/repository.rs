@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use memchr::memmem;
 
+use super::markers::Generator;
 use super::package::{GROUP_MARKER, Package};
 use super::span::unquote;
 use crdvet_base::limits::{GO_ENTRIES, GO_FILE_BYTES, GO_STEPS};
@@ -22,6 +23,8 @@ pub struct SearchRoot {
     folder: PathBuf,
     /// The top of the git repository, beyond which nothing is read.
     top: Option<PathBuf>,
+    /// Whether Go files are named from the working folder. They are if the CRD's file is.
+    has_relative_names: bool,
 }
 
 /// The Go packages around a CRD.
@@ -37,6 +40,11 @@ pub struct Repository {
     linked: BTreeSet<PathBuf>,
     /// The work that has been done so far, for the limit.
     steps: AtomicUsize,
+    has_relative_names: bool,
+    /// Whether there was too much to search.
+    is_too_large: bool,
+    /// The folder at which the search started.
+    pub root: PathBuf,
 }
 
 /// A folder with Go files. They are read when they are first needed.
@@ -52,12 +60,14 @@ pub struct PackageFolder {
 pub struct GoReader<'r> {
     repository: &'r Repository,
     source: &'r dyn Source,
+    /// The controller-gen that wrote the CRD whose types are being read.
+    pub generator: Generator,
 }
 
 impl SearchRoot {
     /// Finds the root for an absolute folder. With no git repository, the working folder stands for
     /// its top.
-    pub fn of(source: &dyn Source, folder: &Path) -> Option<Self> {
+    pub fn of(source: &dyn Source, folder: &Path, has_relative_names: bool) -> Option<Self> {
         let top = folder
             .ancestors()
             .find(|above| source.kind(&above.join(".git")).is_ok());
@@ -66,6 +76,7 @@ impl SearchRoot {
             return Some(Self {
                 folder: root.to_owned(),
                 top: top.map(Path::to_owned),
+                has_relative_names,
             });
         }
         let working_folder = source::absolute(Path::new("."));
@@ -75,7 +86,13 @@ impl SearchRoot {
         Some(Self {
             folder: working_folder,
             top: None,
+            has_relative_names,
         })
+    }
+
+    /// Returns the folder that holds every CRD which may come from the Go here.
+    pub fn outermost_folder(&self) -> &Path {
+        self.top.as_ref().unwrap_or(&self.folder)
     }
 }
 
@@ -91,7 +108,11 @@ impl Repository {
     pub fn scan(source: &dyn Source, root: &SearchRoot) -> Self {
         let mut scan = Scan {
             source,
-            repository: Self::default(),
+            repository: Self {
+                has_relative_names: root.has_relative_names,
+                root: root.folder.clone(),
+                ..Self::default()
+            },
             pending: Vec::new(),
             seen: BTreeSet::new(),
         };
@@ -110,17 +131,39 @@ impl Repository {
                 entries += scan.visit(folder, within);
             }
             if entries > GO_ENTRIES {
-                return Self::default();
+                return Self {
+                    is_too_large: true,
+                    ..Self::default()
+                };
             }
         }
         scan.repository
     }
 
-    pub fn reader<'r>(&'r self, source: &'r dyn Source) -> GoReader<'r> {
+    pub fn reader<'r>(&'r self, source: &'r dyn Source, generator: Generator) -> GoReader<'r> {
         GoReader {
             repository: self,
             source,
+            generator,
         }
+    }
+
+    pub fn has_group(&self, group: &str) -> bool {
+        self.by_group.contains_key(group)
+    }
+
+    /// Whether a limit has kept some of the Go from being read.
+    pub fn is_past_limit(&self) -> bool {
+        self.is_too_large || self.steps.load(Ordering::Relaxed) >= GO_STEPS
+    }
+
+    /// Whether the package in this folder has been read, or would be on the first question.
+    pub fn uses_folder(&self, path: &Path) -> bool {
+        let with_groups: BTreeSet<_> = self.by_group.values().flatten().collect();
+        self.folders.iter().enumerate().any(|(position, folder)| {
+            folder.path == path
+                && (folder.package.get().is_some() || with_groups.contains(&position))
+        })
     }
 }
 
@@ -290,9 +333,13 @@ impl Scan<'_> {
 
 impl<'r> GoReader<'r> {
     pub fn package(self, folder: &'r PackageFolder) -> &'r Package {
-        folder
-            .package
-            .get_or_init(|| Package::read(self.source, &folder.files))
+        folder.package.get_or_init(|| {
+            Package::read(
+                self.source,
+                &folder.files,
+                self.repository.has_relative_names,
+            )
+        })
     }
 
     /// Returns the folders that name the API group.

@@ -29,7 +29,7 @@ impl<'r> GoSpan<'r> {
         self.file.text.get(self.range()).unwrap_or_default()
     }
 
-    fn part(self, part: Range<usize>) -> Self {
+    pub fn part(self, part: Range<usize>) -> Self {
         Self {
             start: self.start + part.start,
             end: self.start + part.end,
@@ -59,22 +59,8 @@ impl<'r> GoSpan<'r> {
 
     /// Splits the span at those separators that are in neither quotes nor braces.
     pub fn split(self, separators: &[char]) -> Vec<Self> {
-        let mut pieces = Vec::new();
-        let mut start = 0;
-        let mut depth = 0_usize;
-        for (at, token) in tokens(self.text()) {
-            match token {
-                "{" => depth += 1,
-                "}" => depth = depth.saturating_sub(1),
-                _ if depth == 0 && token.starts_with(separators) => {
-                    pieces.push(self.part(start..at).trim());
-                    start = at + token.len();
-                }
-                _ => {}
-            }
-        }
-        pieces.push(self.part(start..self.text().len()).trim());
-        pieces
+        let ranges = pieces(self.text(), separators).into_iter();
+        ranges.map(|range| self.part(range).trim()).collect()
     }
 
     /// Returns the items of a marker's list, which is written `a;b` or `{a,b}`.
@@ -107,6 +93,26 @@ impl<'r> GoSpan<'r> {
         }
         Some(self.part(covered?))
     }
+}
+
+/// Returns the ranges between those separators that are in neither quotes nor braces.
+pub fn pieces(text: &str, separators: &[char]) -> Vec<Range<usize>> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut depth = 0_usize;
+    for (at, token) in tokens(text) {
+        match token {
+            "{" => depth += 1,
+            "}" => depth = depth.saturating_sub(1),
+            _ if depth == 0 && token.starts_with(separators) => {
+                pieces.push(start..at);
+                start = at + token.len();
+            }
+            _ => {}
+        }
+    }
+    pieces.push(start..text.len());
+    pieces
 }
 
 /// Returns each Go string literal and each other character, with its offset.

@@ -1,10 +1,11 @@
-//! The imports, types and markers of one Go file, read with tree-sitter.
+//! The imports, types and constants of one Go file, read with tree-sitter.
 
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 
+use super::comments::{Comment, Commented, Position, commented_children};
 use super::span::{tokens, unquote};
 use crdvet_base::limits::NESTING;
 
@@ -13,9 +14,15 @@ use crdvet_base::limits::NESTING;
 pub struct Syntax {
     pub package: String,
     pub imports: Vec<Import>,
-    /// All markers that are outside declarations, among which are the package's.
-    pub markers: Vec<Range<usize>>,
-    pub types: HashMap<String, TypeDeclaration>,
+    /// The comments in which controller-gen looks for the package's markers.
+    pub package_comments: Vec<Comment>,
+    /// The comments outside types that belong to none of them.
+    pub loose_comments: Vec<Comment>,
+    /// The types, in the order in which they are written.
+    pub types: Vec<TypeDeclaration>,
+    positions_of_types: HashMap<String, usize>,
+    /// The strings that are declared as constants, by the name of their type.
+    pub constants: HashMap<String, Vec<String>>,
 }
 
 pub struct Import {
@@ -24,19 +31,42 @@ pub struct Import {
     pub path: String,
 }
 
-pub struct TypeDeclaration {
+/// What a type and a field have in common.
+pub struct DeclarationSyntax {
+    /// The name. For an embedded field, this is its type.
     pub name: Range<usize>,
-    pub markers: Vec<Range<usize>>,
-    pub is_alias: bool,
+    /// Where the declaration itself starts, below its comments.
+    pub start: usize,
+    /// The declaration with all its comments.
+    pub extent: Range<usize>,
+    pub comments: Vec<Comment>,
     pub ty: GoType,
 }
 
-/// A type expression. A pointer is read as the type that it points to, as controller-gen does.
+pub struct TypeDeclaration {
+    pub syntax: DeclarationSyntax,
+    pub is_alias: bool,
+}
+
+/// A field of a struct that appears in JSON.
+pub struct GoField {
+    pub syntax: DeclarationSyntax,
+    /// The field's key in JSON, or None if the field is inlined.
+    pub key: Option<String>,
+    pub is_embedded: bool,
+    pub omits_empty: bool,
+    pub omits_zero: bool,
+    pub written_type: Range<usize>,
+    pub tag: Range<usize>,
+}
+
+/// A type expression.
 pub enum GoType {
     Named {
         package: Option<String>,
         name: String,
     },
+    Pointer(Box<GoType>),
     List(Box<GoType>),
     Map(Box<GoType>),
     Struct(Vec<GoField>),
@@ -44,14 +74,29 @@ pub enum GoType {
     Unknown,
 }
 
-/// A field of a struct that appears in JSON.
-pub struct GoField {
-    /// The field's name. For an embedded field, this is its type.
-    pub name: Range<usize>,
-    pub markers: Vec<Range<usize>>,
-    /// The field's key in JSON, or None if the field is inlined.
-    pub key: Option<String>,
-    pub ty: GoType,
+impl GoType {
+    /// controller-gen reads a pointer as the type that it points to.
+    pub fn without_pointer(&self) -> &Self {
+        match self {
+            Self::Pointer(target) => target.without_pointer(),
+            _ => self,
+        }
+    }
+
+    /// Whether it is `[]byte`, which JSON has as a string.
+    pub fn is_bytes(&self) -> bool {
+        let Self::List(item) = self else {
+            return false;
+        };
+        matches!(&**item, Self::Named { package: None, name } if name == "byte" || name == "uint8")
+    }
+
+    pub fn fields(&self) -> &[GoField] {
+        match self {
+            Self::Struct(fields) => fields,
+            _ => &[],
+        }
+    }
 }
 
 impl Syntax {
@@ -60,28 +105,72 @@ impl Syntax {
         let Some(tree) = parse_tree(text) else {
             return syntax;
         };
-        for node in children(tree.root_node()) {
-            if node.kind() == "comment" {
-                syntax.markers.extend(marker_in(node, text));
+        let (declarations, comments_at_end) = commented_children(tree.root_node(), text);
+        for mut declaration in declarations {
+            let node = declaration.node;
+            if node.kind() == "package_clause" {
+                syntax.package = node
+                    .named_child(0)
+                    .map_or("", |name| written(name, text))
+                    .into();
+                // The package's own doc comment is read for it, unlike that of anything else.
+                move_comments(
+                    &mut declaration.comments,
+                    Position::Doc,
+                    Position::BlockAbove,
+                );
             }
-        }
-        for (node, markers) in marked_children(tree.root_node(), text) {
+            syntax.add_package_comments(&declaration.comments);
             match node.kind() {
-                "package_clause" => {
-                    syntax.package = node
-                        .named_child(0)
-                        .map_or("", |name| written(name, text))
-                        .into()
+                "type_declaration" => syntax.add_types(declaration, text),
+                "const_declaration" => syntax.add_constants(declaration, text),
+                _ => {
+                    syntax.add_imports(node, text);
+                    syntax.add_loose_comments(declaration.comments);
                 }
-                "import_declaration" => syntax.add_imports(node, text),
-                "type_declaration" => syntax.add_types(node, &markers, text),
-                _ => {}
             }
         }
+        syntax.add_package_comments(&comments_at_end);
+        syntax.add_loose_comments(comments_at_end);
         syntax
     }
 
+    pub fn type_named(&self, name: &str) -> Option<&TypeDeclaration> {
+        self.types.get(*self.positions_of_types.get(name)?)
+    }
+
+    /// Returns the type and the field whose text or comments hold the offset.
+    pub fn declarations_at(&self, offset: usize) -> Vec<&DeclarationSyntax> {
+        let mut found = Vec::new();
+        let position = self
+            .types
+            .partition_point(|one| one.syntax.extent.end <= offset);
+        if let Some(declaration) = self.types.get(position) {
+            found.push(&declaration.syntax);
+            let fields = declaration.syntax.ty.fields();
+            let position = fields.partition_point(|field| field.syntax.extent.end <= offset);
+            found.extend(fields.get(position).map(|field| &field.syntax));
+        }
+        found.retain(|declaration| declaration.extent.contains(&offset));
+        found
+    }
+
+    fn add_package_comments(&mut self, comments: &[Comment]) {
+        let read = comments
+            .iter()
+            .filter(|comment| comment.is_read_for_package());
+        self.package_comments.extend(read.cloned());
+    }
+
+    fn add_loose_comments(&mut self, mut comments: Vec<Comment>) {
+        move_comments(&mut comments, Position::Doc, Position::OnOtherDeclaration);
+        self.loose_comments.extend(comments);
+    }
+
     fn add_imports(&mut self, node: Node<'_>, text: &str) {
+        if !node.kind().starts_with("import_") {
+            return;
+        }
         if let Some(path) = field_text(node, "path", text) {
             self.imports.push(Import {
                 alias: field_text(node, "name", text),
@@ -90,32 +179,93 @@ impl Syntax {
             return;
         }
         for child in children(node) {
-            if child.kind().starts_with("import_spec") {
-                self.add_imports(child, text);
-            }
+            self.add_imports(child, text);
         }
     }
 
-    /// The markers above `type (` belong to none of the types in it.
-    fn add_types(&mut self, node: Node<'_>, above: &[Range<usize>], text: &str) {
+    fn add_types(&mut self, mut declaration: Commented<'_>, text: &str) {
+        let node = declaration.node;
         let is_group = children(node).iter().any(|child| child.kind() == "(");
-        for (spec, own) in marked_children(node, text) {
-            let Some(name) = spec.child_by_field_name("name") else {
+        if is_group {
+            move_comments(
+                &mut declaration.comments,
+                Position::Doc,
+                Position::AboveGroup,
+            );
+            move_comments(
+                &mut declaration.comments,
+                Position::BlockAbove,
+                Position::FarAbove,
+            );
+        }
+        let (specs, _) = commented_children(node, text);
+        for mut spec in specs {
+            let Some(name) = spec.node.child_by_field_name("name") else {
                 continue;
             };
-            let is_declared_twice = self.types.contains_key(written(name, text));
             let mut ty = GoType::Unknown;
-            if !spec.has_error() && !is_declared_twice {
-                ty = read_type(spec.child_by_field_name("type"), text, 0);
+            let is_declared_twice = self.positions_of_types.contains_key(written(name, text));
+            if !spec.node.has_error() && !is_declared_twice {
+                ty = read_type(spec.node.child_by_field_name("type"), text, 0);
             }
-            let declaration = TypeDeclaration {
+            // The comments above `type (` are taken to be meant for the first type in it.
+            let mut comments = std::mem::take(&mut declaration.comments);
+            comments.append(&mut spec.comments);
+            let mut syntax = DeclarationSyntax {
                 name: name.byte_range(),
-                markers: if is_group { own } else { above.to_vec() },
-                is_alias: spec.kind() == "type_alias",
+                start: spec.node.start_byte(),
+                extent: spec.extent,
+                comments,
                 ty,
             };
-            self.types
-                .insert(written(name, text).to_owned(), declaration);
+            if !is_group {
+                syntax.start = node.start_byte();
+                syntax.extent = declaration.extent.clone();
+            }
+            self.positions_of_types
+                .insert(written(name, text).to_owned(), self.types.len());
+            self.types.push(TypeDeclaration {
+                syntax,
+                is_alias: spec.node.kind() == "type_alias",
+            });
+        }
+    }
+
+    /// A marker on a constant is taken to be meant for the constant's type.
+    fn add_constants(&mut self, declaration: Commented<'_>, text: &str) {
+        let (specs, _) = commented_children(declaration.node, text);
+        let mut comments = declaration.comments;
+        for spec in specs {
+            comments.extend(spec.comments.into_iter().map(|comment| Comment {
+                position: Position::OnOtherDeclaration,
+                ..comment
+            }));
+            let type_name = field_text(spec.node, "type", text).unwrap_or_default();
+            let values = spec.node.child_by_field_name("value").map(children);
+            for value in values.unwrap_or_default() {
+                if value.kind().ends_with("string_literal") && !type_name.is_empty() {
+                    let strings = self.constants.entry(type_name.clone()).or_default();
+                    strings.push(unquote(written(value, text)));
+                }
+            }
+            if let Some(&position) = self.positions_of_types.get(&type_name)
+                && let Some(owner) = self.types.get_mut(position)
+            {
+                move_comments(&mut comments, Position::Doc, Position::OnOtherDeclaration);
+                let on_constant = comments.extract_if(.., |comment| {
+                    comment.position == Position::OnOtherDeclaration
+                });
+                owner.syntax.comments.extend(on_constant);
+            }
+            self.add_loose_comments(std::mem::take(&mut comments));
+        }
+    }
+}
+
+fn move_comments(comments: &mut [Comment], from: Position, to: Position) {
+    for comment in comments {
+        if comment.position == from {
+            comment.position = to;
         }
     }
 }
@@ -164,51 +314,6 @@ fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.children(&mut node.walk()).collect()
 }
 
-/// Returns the range of the marker in a comment, from its `+` to the end of the line.
-fn marker_in(comment: Node<'_>, text: &str) -> Option<Range<usize>> {
-    let rest = written(comment, text).strip_prefix("//")?.trim_start();
-    let start = comment.end_byte() - rest.len();
-    rest.starts_with('+')
-        .then(|| start..start + rest.trim_end().len())
-}
-
-/// Returns each child of a node with the markers that controller-gen gives it. Those are in its doc
-/// comment, and in the nearest other block of comments above it.
-fn marked_children<'t>(parent: Node<'t>, text: &str) -> Vec<(Node<'t>, Vec<Range<usize>>)> {
-    let mut marked = Vec::new();
-    // These are the blocks of comments since the previous child.
-    let mut blocks: Vec<Vec<Node<'_>>> = Vec::new();
-    let mut previous_child_row = None;
-    for node in children(parent).into_iter().filter(Node::is_named) {
-        let row = node.start_position().row;
-        let last_comment = blocks.last().and_then(|block| block.last());
-        let touches_last_block =
-            last_comment.is_some_and(|comment| comment.end_position().row + 1 >= row);
-
-        if node.kind() == "comment" {
-            // A comment at the end of the previous child's line belongs to no block.
-            if previous_child_row == Some(row) {
-                continue;
-            }
-            match blocks.last_mut() {
-                Some(block) if touches_last_block => block.push(node),
-                _ => blocks.push(vec![node]),
-            }
-            continue;
-        }
-
-        let blocks_read = if touches_last_block { 2 } else { 1 };
-        let mut markers = Vec::new();
-        for block in blocks.iter().skip(blocks.len().saturating_sub(blocks_read)) {
-            markers.extend(block.iter().filter_map(|&comment| marker_in(comment, text)));
-        }
-        marked.push((node, markers));
-        previous_child_row = Some(node.end_position().row);
-        blocks.clear();
-    }
-    marked
-}
-
 fn read_type(node: Option<Node<'_>>, text: &str, depth: usize) -> GoType {
     let Some(node) = node else {
         return GoType::Unknown;
@@ -225,7 +330,9 @@ fn read_type(node: Option<Node<'_>>, text: &str, depth: usize) -> GoType {
             package: field_text(node, "package", text),
             name: field_text(node, "name", text).unwrap_or_default(),
         },
-        "pointer_type" => read_type(first_code_child(node), text, depth + 1),
+        "pointer_type" => {
+            GoType::Pointer(Box::new(read_type(first_code_child(node), text, depth + 1)))
+        }
         "slice_type" | "array_type" => GoType::List(Box::new(read_type(
             node.child_by_field_name("element"),
             text,
@@ -236,15 +343,7 @@ fn read_type(node: Option<Node<'_>>, text: &str, depth: usize) -> GoType {
             text,
             depth + 1,
         ))),
-        "struct_type" => {
-            let mut fields = Vec::new();
-            if let Some(list) = first_code_child(node) {
-                for (field, markers) in marked_children(list, text) {
-                    fields.extend(read_field(field, markers, text, depth + 1));
-                }
-            }
-            GoType::Struct(fields)
-        }
+        "struct_type" => GoType::Struct(read_fields(node, text, depth + 1)),
         _ => GoType::Unknown,
     }
 }
@@ -256,30 +355,52 @@ fn first_code_child(node: Node<'_>) -> Option<Node<'_>> {
         .find(|child| child.is_named() && child.kind() != "comment")
 }
 
+fn read_fields(struct_type: Node<'_>, text: &str, depth: usize) -> Vec<GoField> {
+    let Some(list) = first_code_child(struct_type) else {
+        return Vec::new();
+    };
+    let (mut fields, comments_at_end) = commented_children(list, text);
+    if let Some(last) = fields.last_mut() {
+        last.comments.extend(comments_at_end);
+        last.extent.end = list.end_byte();
+    }
+    fields
+        .into_iter()
+        .filter_map(|field| read_field(field, text, depth))
+        .collect()
+}
+
 /// Reads a field of a struct. Returns None if it does not appear in JSON.
-fn read_field(
-    node: Node<'_>,
-    markers: Vec<Range<usize>>,
-    text: &str,
-    depth: usize,
-) -> Option<GoField> {
-    let tag = json_tag(&unquote(&field_text(node, "tag", text)?))?;
+fn read_field(field: Commented<'_>, text: &str, depth: usize) -> Option<GoField> {
+    let written_tag = field.node.child_by_field_name("tag")?;
+    let tag = json_tag(&unquote(written(written_tag, text)))?;
     if tag == "-" {
         return None;
     }
     let (key, options) = tag.split_once(',').unwrap_or((&tag, ""));
-    let is_inlined = key.is_empty() || options.split(',').any(|option| option == "inline");
-    let ty = node.child_by_field_name("type");
-    let name = node.child_by_field_name("name").or(ty)?;
+    let has_option = |wanted| options.split(',').any(|option| option == wanted);
+    let is_inlined = key.is_empty() || has_option("inline");
+    let written_type = field.node.child_by_field_name("type")?;
+    let name = field.node.child_by_field_name("name");
+    let mut ty = read_type(Some(written_type), text, depth);
+    // The star of an embedded pointer is no part of its type's node.
+    if written(field.node, text).starts_with('*') {
+        ty = GoType::Pointer(Box::new(ty));
+    }
     Some(GoField {
-        name: name.byte_range(),
-        markers,
-        key: if is_inlined {
-            None
-        } else {
-            Some(key.to_owned())
+        syntax: DeclarationSyntax {
+            name: name.unwrap_or(written_type).byte_range(),
+            start: field.node.start_byte(),
+            extent: field.extent,
+            comments: field.comments,
+            ty,
         },
-        ty: read_type(ty, text, depth),
+        key: (!is_inlined).then(|| key.to_owned()),
+        is_embedded: name.is_none(),
+        omits_empty: has_option("omitempty"),
+        omits_zero: has_option("omitzero"),
+        written_type: written_type.byte_range(),
+        tag: written_tag.byte_range(),
     })
 }
 

@@ -1,13 +1,14 @@
 //! The Go behind one node of a schema, and the steps from there to the nodes below.
 
-use std::collections::HashSet;
-use std::ptr;
+use std::collections::{HashMap, HashSet};
 
+use super::declaration::{Declaration, DeclarationId, ReadMarker, Scope};
 use super::marker::Marker;
-use super::package::GoFile;
-use super::repository::{GoReader, PackageFolder};
+use super::names::{ForeignType, Named, resolve};
+use super::package::Marshaler;
+use super::repository::GoReader;
 use super::span::GoSpan;
-use super::syntax::{GoField, GoType, TypeDeclaration};
+use super::syntax::{GoField, GoType};
 use crdvet_base::limits::NESTING;
 use crdvet_yaml::Node;
 
@@ -21,32 +22,59 @@ const ONLY_ON_FIELDS: [&str; 5] = [
 ];
 pub const SCHEMALESS: &str = "kubebuilder:validation:Schemaless";
 
-const BUILT_IN: [&str; 17] = [
-    "bool", "byte", "float32", "float64", "int", "int8", "int16", "int32", "int64", "rune",
-    "string", "uint", "uint8", "uint16", "uint32", "uint64", "uintptr",
-];
-const META_PACKAGE: &str = "k8s.io/apimachinery/pkg/apis/meta/v1";
 const TYPE_META_KEYS: [&str; 2] = ["apiVersion", "kind"];
 
-/// The file and the package in which a name is looked up.
+/// What a chain of type names ends in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BaseType<'r> {
+    /// One of Go's own, such as `int32`.
+    BuiltIn(&'static str),
+    Bytes,
+    List,
+    Map,
+    Struct,
+    Foreign(ForeignType<'r>),
+    /// A field that is marked `Schemaless`, or a part of a foreign type.
+    Opaque,
+}
+
+/// A declaration whose markers bear on a node of the schema.
 #[derive(Clone, Copy)]
-pub struct Scope<'r> {
-    pub folder: &'r PackageFolder,
-    pub file: &'r GoFile,
+pub struct Layer<'r> {
+    pub declaration: Declaration<'r>,
+    /// Whether it is that of the list above, of whose markers only the `items:` ones count here.
+    pub is_of_list: bool,
+}
+
+impl<'r> Layer<'r> {
+    pub fn markers(&self) -> Vec<ReadMarker<'r>> {
+        let mut markers = self.declaration.markers();
+        markers.retain(|marker| marker.parsed.definition.is_of_items() == self.is_of_list);
+        markers
+    }
 }
 
 /// All the Go that one node of a schema comes from. controller-gen merges a field, its chain of
 /// types and their inlined structs into that node.
 #[derive(Clone)]
 pub struct GoValue<'r> {
-    reader: GoReader<'r>,
+    pub reader: GoReader<'r>,
     /// The name of the last field on the way here that is in the user's code. At the root, it is
     /// the name of the kind's type.
     pub declaration: GoSpan<'r>,
-    /// The markers from the outside in: first the field's, and then its type's.
-    pub markers: Vec<Marker<'r>>,
+    /// The declarations from the outside in: first the field, and then its types.
+    pub layers: Vec<Layer<'r>>,
+    /// The markers of those, in the same order.
+    pub(super) markers: Vec<Marker<'r>>,
+    /// This is None if the type could not be read.
+    pub base: Option<BaseType<'r>>,
+    pub is_pointer: bool,
+    /// The method with which one of the types writes itself.
+    pub marshaler: Option<Marshaler>,
     /// The fields of the struct. Its own come before those that it inlines.
-    fields: Vec<(Scope<'r>, &'r GoField)>,
+    pub fields: Vec<Declaration<'r>>,
+    /// The positions in `fields` of those with each key. Inlining can bring in a key twice.
+    positions_by_key: HashMap<&'r str, Vec<usize>>,
     items: Vec<(Scope<'r>, &'r GoType)>,
     values: Vec<(Scope<'r>, &'r GoType)>,
     /// The fields through which types of other modules come in.
@@ -54,18 +82,9 @@ pub struct GoValue<'r> {
     /// The field that inlines `metav1.TypeMeta`, which is known to bring in only its two keys.
     type_meta: Option<GoSpan<'r>>,
     /// Whether one of the user's own types could not be read.
-    has_unreadable_type: bool,
+    pub has_unreadable_type: bool,
     /// The types that have been merged in, so that one that holds itself is not followed again.
-    followed: HashSet<*const TypeDeclaration>,
-}
-
-/// What the name of a type refers to.
-enum Named<'r> {
-    Own(Scope<'r>, &'r TypeDeclaration),
-    BuiltIn,
-    TypeMeta,
-    Foreign,
-    Unknown,
+    followed: HashSet<DeclarationId>,
 }
 
 impl<'r> GoValue<'r> {
@@ -73,8 +92,13 @@ impl<'r> GoValue<'r> {
         Self {
             reader,
             declaration,
+            layers: Vec::new(),
             markers: Vec::new(),
+            base: None,
+            is_pointer: false,
+            marshaler: None,
             fields: Vec::new(),
+            positions_by_key: HashMap::new(),
             items: Vec::new(),
             values: Vec::new(),
             foreign: Vec::new(),
@@ -84,20 +108,20 @@ impl<'r> GoValue<'r> {
         }
     }
 
-    pub fn of_kind(
-        reader: GoReader<'r>,
-        scope: Scope<'r>,
-        kind: &'r TypeDeclaration,
-    ) -> Option<Self> {
-        let mut go_value = Self::new(reader, GoSpan::new(scope.file, &kind.name));
-        go_value.add_markers_of(scope, kind);
-        go_value.add_type(scope, &kind.ty, go_value.declaration, 0)?;
+    /// Returns the value of a type or of a field. Returns None past a limit, as all steps do.
+    pub fn of(declaration: Declaration<'r>) -> Option<Self> {
+        let mut go_value = Self::new(declaration.reader, declaration.name());
+        if declaration.as_field().is_some() {
+            go_value.add_field(declaration, 0)?;
+        } else {
+            go_value.add_declared_type(declaration, true, declaration.name(), 0)?;
+        }
         Some(go_value)
     }
 
     pub fn property(&self, key: &str) -> Option<Self> {
-        let named: Vec<_> = self.fields_named(key).collect();
-        let Some((scope, first)) = named.first() else {
+        let mut named = self.fields_named(key);
+        let Some(first) = named.next() else {
             if let Some(field) = self.type_meta
                 && TYPE_META_KEYS.contains(&key)
             {
@@ -105,9 +129,9 @@ impl<'r> GoValue<'r> {
             }
             return self.foreign_part();
         };
-        let mut go_value = Self::new(self.reader, GoSpan::new(scope.file, &first.name));
-        for &&(scope, field) in &named {
-            go_value.add_field(scope, field, 0)?;
+        let mut go_value = Self::of(first)?;
+        for field in named {
+            go_value.add_field(field, 0)?;
         }
         Some(go_value)
     }
@@ -118,11 +142,23 @@ impl<'r> GoValue<'r> {
             ..0,
             self.markers.iter().filter_map(|marker| marker.for_items()),
         );
+        let own_layers = self.layers.iter().filter(|layer| !layer.is_of_list);
+        let as_list = own_layers.map(|layer| Layer {
+            is_of_list: true,
+            ..*layer
+        });
+        go_value.layers.splice(..0, as_list);
         Some(go_value)
     }
 
     pub fn values(&self) -> Option<Self> {
         self.element(&self.values)
+    }
+
+    /// Returns the field that has this value, unless it is an item, a map's value or a type.
+    pub fn field(&self) -> Option<(Declaration<'r>, &'r GoField)> {
+        let layer = self.layers.first().filter(|layer| !layer.is_of_list)?;
+        Some((layer.declaration, layer.declaration.as_field()?))
     }
 
     /// Whether a type of another module is merged in here. Its source is not read.
@@ -131,40 +167,35 @@ impl<'r> GoValue<'r> {
     }
 
     pub fn has_field(&self, key: &str) -> bool {
-        self.fields_named(key).next().is_some()
+        self.positions_by_key.contains_key(key)
+    }
+
+    /// Whether controller-gen may write a property of this name here. A foreign type may bring in
+    /// any.
+    pub fn may_have_property(&self, key: &str) -> bool {
+        self.has_field(key)
+            || self.is_foreign()
+            || (self.type_meta.is_some() && TYPE_META_KEYS.contains(&key))
     }
 
     /// Whether the schema has just the properties that controller-gen would write from this Go.
     pub fn fits(&self, schema: &Node) -> bool {
-        let own: HashSet<_> = self
-            .fields
-            .iter()
-            .filter_map(|(_, field)| field.key.as_deref())
-            .collect();
-        let written: HashSet<_> = schema
-            .entries_of("properties")
-            .iter()
-            .map(|entry| &*entry.key)
-            .collect();
-        if self.reader.spend(written.len()).is_none()
-            || self.has_unreadable_type
-            || !own.is_subset(&written)
-        {
-            return false;
-        }
-        // A foreign type may bring in any property.
-        if self.is_foreign() {
-            return true;
-        }
-        written
-            .difference(&own)
-            .all(|key| self.type_meta.is_some() && TYPE_META_KEYS.contains(key))
+        let written = schema.entries_of("properties");
+        self.reader.spend(written.len()).is_some()
+            && !self.has_unreadable_type
+            && self.positions_by_key.keys().all(|key| {
+                schema
+                    .get("properties")
+                    .is_some_and(|all| all.get(key).is_some())
+            })
+            && written
+                .iter()
+                .all(|entry| self.may_have_property(&entry.key))
     }
 
-    fn fields_named(&self, key: &str) -> impl Iterator<Item = &(Scope<'r>, &'r GoField)> {
-        self.fields
-            .iter()
-            .filter(move |(_, field)| field.key.as_deref() == Some(key))
+    pub fn fields_named(&self, key: &str) -> impl Iterator<Item = Declaration<'r>> {
+        let positions = self.positions_by_key.get(key).into_iter().flatten();
+        positions.filter_map(|&position| self.fields.get(position).copied())
     }
 
     fn element(&self, types: &[(Scope<'r>, &'r GoType)]) -> Option<Self> {
@@ -195,31 +226,37 @@ impl<'r> GoValue<'r> {
     fn inside_foreign_type(&self, field: GoSpan<'r>) -> Self {
         Self {
             foreign: vec![field],
+            base: Some(BaseType::Opaque),
             ..Self::new(self.reader, field)
         }
     }
 
-    fn add_markers_of(&mut self, scope: Scope<'r>, declaration: &'r TypeDeclaration) {
-        let markers = Marker::all(scope.file, &declaration.markers);
-        self.markers
-            .extend(markers.filter(|marker| !ONLY_ON_FIELDS.iter().any(|name| marker.is(name))));
+    fn add_layer(&mut self, declaration: Declaration<'r>) -> Option<()> {
+        self.reader.spend(declaration.comments().len())?;
+        self.layers.push(Layer {
+            declaration,
+            is_of_list: false,
+        });
+        let is_field = declaration.as_field().is_some();
+        for marker in Marker::of(declaration) {
+            if is_field || !ONLY_ON_FIELDS.iter().any(|name| marker.is(name)) {
+                self.markers.push(marker);
+            }
+        }
+        Some(())
     }
 
-    fn add_field(&mut self, scope: Scope<'r>, field: &'r GoField, depth: usize) -> Option<()> {
-        self.reader.spend(field.markers.len())?;
-        self.markers.extend(Marker::all(scope.file, &field.markers));
-        if Marker::all(scope.file, &field.markers).any(|marker| marker.is(SCHEMALESS)) {
+    fn add_field(&mut self, field: Declaration<'r>, depth: usize) -> Option<()> {
+        self.add_layer(field)?;
+        if Marker::of(field).any(|marker| marker.is(SCHEMALESS)) {
+            self.base.get_or_insert(BaseType::Opaque);
             return Some(());
         }
-        self.add_type(
-            scope,
-            &field.ty,
-            GoSpan::new(scope.file, &field.name),
-            depth,
-        )
+        self.add_type(field.scope, field.ty(), field.name(), depth)
     }
 
-    /// Merges a type in. `field` is the field that has it. Returns None past a limit.
+    /// Merges a type in. `field` is the field that has it. The first type to end its chain is the
+    /// base, and those after it are inlined in that one.
     fn add_type(
         &mut self,
         scope: Scope<'r>,
@@ -232,23 +269,41 @@ impl<'r> GoValue<'r> {
             return None;
         }
         match ty {
-            GoType::List(item) => self.items.push((scope, item)),
-            GoType::Map(value) => self.values.push((scope, value)),
-            GoType::Struct(fields) => self.add_struct(scope, fields, depth)?,
+            GoType::Pointer(target) => {
+                self.is_pointer |= self.base.is_none();
+                self.add_type(scope, target, field, depth + 1)?;
+            }
+            GoType::List(_) if ty.is_bytes() => {
+                self.base.get_or_insert(BaseType::Bytes);
+            }
+            GoType::List(item) => {
+                self.base.get_or_insert(BaseType::List);
+                self.items.push((scope, item));
+            }
+            GoType::Map(value) => {
+                self.base.get_or_insert(BaseType::Map);
+                self.values.push((scope, value));
+            }
+            GoType::Struct(fields) => {
+                self.base.get_or_insert(BaseType::Struct);
+                self.add_struct(scope, fields, depth)?;
+            }
             GoType::Named { package, name } => {
                 match resolve(self.reader, scope, package.as_deref(), name) {
-                    Named::Own(type_scope, declaration) => {
-                        self.add_declared_type(
-                            type_scope,
-                            declaration,
-                            package.is_some(),
-                            field,
-                            depth,
-                        )?;
+                    Named::Own(declaration) => {
+                        self.add_declared_type(declaration, package.is_some(), field, depth)?;
                     }
-                    Named::BuiltIn => {}
-                    Named::TypeMeta => self.type_meta = Some(field),
-                    Named::Foreign => self.foreign.push(field),
+                    Named::BuiltIn(name) => {
+                        self.base.get_or_insert(BaseType::BuiltIn(name));
+                    }
+                    Named::Foreign(foreign) => {
+                        self.base.get_or_insert(BaseType::Foreign(foreign));
+                        if foreign.is_meta("TypeMeta") {
+                            self.type_meta = Some(field);
+                        } else {
+                            self.foreign.push(field);
+                        }
+                    }
                     Named::Unknown => self.has_unreadable_type = true,
                 }
             }
@@ -260,14 +315,19 @@ impl<'r> GoValue<'r> {
     fn add_struct(&mut self, scope: Scope<'r>, fields: &'r [GoField], depth: usize) -> Option<()> {
         self.reader.spend(fields.len())?;
         for field in fields {
-            if field.key.is_some() {
-                self.fields.push((scope, field));
+            if let Some(key) = &field.key {
+                self.positions_by_key
+                    .entry(key)
+                    .or_default()
+                    .push(self.fields.len());
+                self.fields
+                    .push(Declaration::of_field(self.reader, scope, field));
             }
         }
         // controller-gen lists the rules of inlined structs from the last to the first.
         for field in fields.iter().rev() {
             if field.key.is_none() {
-                self.add_field(scope, field, depth + 1)?;
+                self.add_field(Declaration::of_field(self.reader, scope, field), depth + 1)?;
             }
         }
         Some(())
@@ -275,95 +335,18 @@ impl<'r> GoValue<'r> {
 
     fn add_declared_type(
         &mut self,
-        scope: Scope<'r>,
-        declaration: &'r TypeDeclaration,
+        declaration: Declaration<'r>,
         is_imported: bool,
         field: GoSpan<'r>,
         depth: usize,
     ) -> Option<()> {
-        if !self.followed.insert(ptr::from_ref(declaration)) {
+        if !self.followed.insert(declaration.id()) {
             return Some(());
         }
-        self.reader.spend(declaration.markers.len())?;
-        // Within its own package, an alias of a declared type is only another name for that type,
-        // and controller-gen does not read the alias's markers.
-        let names_declared_type = matches!(&declaration.ty, GoType::Named { name, .. } if !BUILT_IN.contains(&name.as_str()));
-        let is_plain_alias = declaration.is_alias && names_declared_type && !is_imported;
-        if !is_plain_alias {
-            self.add_markers_of(scope, declaration);
+        if is_imported || !declaration.is_alias_of_declared_type() {
+            self.add_layer(declaration)?;
         }
-        self.add_type(scope, &declaration.ty, field, depth + 1)
+        self.marshaler = self.marshaler.or(declaration.marshaler());
+        self.add_type(declaration.scope, declaration.ty(), field, depth + 1)
     }
-}
-
-/// Finds what `package.name`, or a bare `name`, refers to in a file.
-fn resolve<'r>(
-    reader: GoReader<'r>,
-    scope: Scope<'r>,
-    package: Option<&str>,
-    name: &str,
-) -> Named<'r> {
-    if package.is_none() {
-        if let Some(own) = declared_in(reader, scope.folder, name) {
-            return own;
-        }
-        if BUILT_IN.contains(&name) {
-            return Named::BuiltIn;
-        }
-        if reader.package(scope.folder).seems_to_declare(name) {
-            return Named::Unknown;
-        }
-    }
-    resolve_import(reader, scope, package, name)
-}
-
-fn declared_in<'r>(
-    reader: GoReader<'r>,
-    folder: &'r PackageFolder,
-    name: &str,
-) -> Option<Named<'r>> {
-    let (file, declaration) = reader.package(folder).declaration(name)?;
-    Some(Named::Own(Scope { folder, file }, declaration))
-}
-
-/// Looks a name up in the file's imports. A bare name can only come from one with the alias `.`.
-fn resolve_import<'r>(
-    reader: GoReader<'r>,
-    scope: Scope<'r>,
-    package: Option<&str>,
-    name: &str,
-) -> Named<'r> {
-    let mut best_guess = Named::Unknown;
-    for import in &scope.file.syntax().imports {
-        if reader.spend(1).is_none() {
-            break;
-        }
-        let may_match = match import.alias.as_deref() {
-            Some(alias) => alias == package.unwrap_or("."),
-            None => package.is_some(),
-        };
-        if !may_match {
-            continue;
-        }
-        let Some(folder) = reader.import(&import.path, scope.folder) else {
-            // The name of another module's package is not known, so it may be the one that is
-            // meant.
-            if import.path == META_PACKAGE && name == "TypeMeta" {
-                best_guess = Named::TypeMeta;
-            } else if matches!(best_guess, Named::Unknown) {
-                best_guess = Named::Foreign;
-            }
-            continue;
-        };
-        if import.alias.is_none() && Some(reader.package(folder).name()) != package {
-            continue;
-        }
-        if let Some(own) = declared_in(reader, folder, name) {
-            return own;
-        }
-        if package.is_some() {
-            return Named::Unknown;
-        }
-    }
-    best_guess
 }

@@ -31,6 +31,8 @@ pub struct CrdCopy {
     pub names: Node,
     /// This is `None` if the object's `apiVersion` or `kind` is wrong. Such a copy has no model.
     pub api: Option<Api>,
+    /// Whether controller-gen wrote it.
+    pub is_generated: bool,
     /// Whether the CRD's own `spec.conversion` names a webhook.
     pub(super) has_own_webhook: bool,
     storage: TreeStorage,
@@ -102,6 +104,7 @@ impl CrdCopy {
             } else {
                 None
             },
+            is_generated: crd::is_generated(root),
             has_own_webhook: sets_webhook(root),
             storage,
             text_hash,

@@ -19,6 +19,7 @@ mod crd_model;
 mod file_set;
 mod find;
 mod fixtures;
+mod generated;
 mod input_file;
 mod kinds;
 mod object;
@@ -45,6 +46,7 @@ pub use crd_model::{CrdModel, CrdView};
 pub use file_set::FileSet;
 pub use find::{is_manifest, is_never_walked};
 pub(crate) use fixtures::FixtureFinder;
+pub(crate) use generated::{Closeness, GeneratedKind};
 pub use input_file::InputFile;
 pub use kinds::KnownKinds;
 pub(crate) use kinds::{BuiltInKinds, RequiredGroups, WantedKinds};
@@ -193,6 +195,15 @@ impl Project {
     pub fn set_old_side(&mut self, old_side: OldSide) {
         self.lookup.take();
         self.old_side = Some(old_side);
+    }
+
+    /// Returns the CRDs of the revision that `--against` names.
+    pub(crate) fn crds_of_revision(&self) -> Option<&CrdIndex> {
+        let old_side = self
+            .old_side
+            .as_ref()
+            .filter(|old| old.source == OldSource::Revision)?;
+        Some(old_side.files.crds())
     }
 
     /// Returns the files at some paths as a set apart from the project's own, whose CRDs do not

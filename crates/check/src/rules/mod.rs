@@ -10,6 +10,7 @@ pub mod crd;
 pub mod diff;
 pub mod document;
 pub mod export;
+pub mod go;
 pub mod manual;
 pub mod resource;
 pub mod structure;
@@ -50,6 +51,7 @@ pub static SUBJECTS: &[(&str, Families)] = &[
     ("Files", FILES),
     ("CRDs", crd::FAMILIES),
     ("CEL", cel::FAMILIES),
+    ("Go types", go::FAMILIES),
     ("Custom resources", resource::FAMILIES),
     ("Built-in kinds", builtin::FAMILIES),
     ("Overlays and charts", build::FAMILIES),

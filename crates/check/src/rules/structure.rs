@@ -67,6 +67,7 @@ pub fn report<'f>(
             key,
             parent,
             suggestion,
+            ..
         } => {
             if let Some(who) = dropped_by {
                 let message = format!("{} is an unknown field, which {who} drops", code(key));

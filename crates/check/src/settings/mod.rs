@@ -63,6 +63,8 @@ pub struct Settings {
     pub allow_variables: bool,
     /// The groups in which every resource must have a known CRD.
     pub require_crds: GlobSet,
+    /// Whether the Go types of generated CRDs must follow the Kubernetes API conventions.
+    pub conventions: bool,
     /// Whether to gather the estimated cost of every CEL expression.
     pub explain_cost: bool,
     pub builds: BuildSettings,

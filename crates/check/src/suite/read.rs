@@ -3,7 +3,7 @@
 use super::patch::{Operation, Patch};
 use super::written::ObjectCache;
 use super::{FormatProblem, NodePart, Script, Suite, Test, Written};
-use crdvet_base::wording::{Help, closest, code, did_you_mean, one_of};
+use crdvet_base::wording::{Help, closest, code, did_you_mean, is_sure_typo, one_of};
 use crdvet_yaml::{Entry, Node};
 
 /// openshift/api's suites have an `apiVersion` only so that controller-gen can walk past them.
@@ -227,7 +227,7 @@ impl<'a> Reader<'a> {
             return true;
         }
         let message = format!("{subject} is {}, but must be a string", value.describe());
-        self.report(value, message, "put it in quotes");
+        self.report(value, message, Help::quote());
         false
     }
 
@@ -287,7 +287,8 @@ fn unknown_key<'a>(entry: &'a Entry, subject: &str, known_keys: &[&str]) -> Form
 
 fn unknown_key_help(key: &str, known_keys: &[&str]) -> Help {
     if let Some(meant) = closest(key, known_keys.iter().copied()) {
-        return did_you_mean(key, meant);
+        let is_sure = is_sure_typo(key, meant, known_keys.iter().copied());
+        return did_you_mean(key, meant).sure_if(is_sure);
     }
     if known_keys == SUITE_KEYS && TEST_LISTS.contains(&key) {
         return "indent it under `tests`, or its tests never run".into();

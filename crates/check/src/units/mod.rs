@@ -9,6 +9,7 @@ mod catalog;
 mod change;
 mod cost;
 mod crd;
+mod go;
 mod names;
 mod objects;
 mod stored;
@@ -16,6 +17,7 @@ mod tests;
 mod write;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -34,6 +36,8 @@ use crate::rules;
 pub enum Unit<'u> {
     /// The CRDs in a file.
     Crds(&'u ProjectFile),
+    /// The Go types that the CRDs in these files are generated from.
+    GoTypes(&'u [Arc<ProjectFile>]),
     /// The names that all the project's CRDs claim.
     CrdNames,
     /// The sizes and the values of the Helm chart in this folder.
@@ -122,10 +126,11 @@ impl Unit<'_> {
     /// Returns the rules that the unit can report, beside those about a file as such.
     fn families(&self) -> Vec<Families> {
         use rules::{
-            apply, build, builtin, bundle, catalog, cel, crd, diff, resource, suite, together,
+            apply, build, builtin, bundle, catalog, cel, crd, diff, go, resource, suite, together,
         };
         match self {
             Self::Crds(_) => vec![crd::FAMILIES, cel::FAMILIES, apply::FAMILIES],
+            Self::GoTypes(_) => vec![go::FAMILIES],
             Self::CrdNames => vec![together::FAMILIES],
             Self::Chart(_) => vec![apply::FAMILIES, build::FAMILIES],
             Self::Build(_) | Self::BuildSource(_) => vec![build::FAMILIES],
@@ -166,6 +171,7 @@ fn check_after(project: &Project, unit: &Unit<'_>, recent: &mut bundle::RecentBu
     project.engine.mark_families_run(&unit.families());
     let result = match unit {
         Unit::Crds(file) => Ok(crd::check_file(project, file)),
+        Unit::GoTypes(files) => go::check(project, files),
         Unit::CrdNames => names::check(project),
         Unit::Chart(folder) => Ok(build::check_chart(project, folder)),
         Unit::Build(one) => Ok(build::check(project, one)),

@@ -3,7 +3,7 @@
 
 use super::{Violation, ViolationKind, Violations};
 use crate::schema::{META_FIELDS, Schema, is_meta_field};
-use crdvet_base::wording::{closest, did_you_mean};
+use crdvet_base::wording::{closest, did_you_mean, is_sure_typo};
 use crdvet_yaml::{Map, Node, Pointer, Step, Value};
 
 /// Removes the unknown fields from the value, and returns a violation for each.
@@ -106,11 +106,14 @@ fn unknown_field(
     schema: Option<&Schema<'_>>,
     is_resource: bool,
 ) -> Violation {
-    let property_names = schema.into_iter().flat_map(Schema::property_names);
     let implied_names: &[&str] = if is_resource { &META_FIELDS } else { &[] };
-    let suggestion = closest(key, property_names.chain(implied_names.iter().copied()));
+    let known_names = || {
+        let property_names = schema.into_iter().flat_map(Schema::property_names);
+        property_names.chain(implied_names.iter().copied())
+    };
+    let suggestion = closest(key, known_names());
     let help = match suggestion {
-        Some(name) => did_you_mean(key, name),
+        Some(name) => did_you_mean(key, name).sure_if(is_sure_typo(key, name, known_names())),
         None if is_field_of_empty_object_meta(path, schema) => {
             "add it to the `properties` of this `metadata`; controller-gen does so with `crd:generateEmbeddedObjectMeta=true`".into()
         }

@@ -16,7 +16,7 @@ pub use decode::csv;
 pub use decode::server::UnconfirmedField;
 pub use fault::ObjectFault;
 pub use review::{Review, review};
-pub use tables::{BuiltIn, Life, Served, Shape};
+pub use tables::{BuiltIn, Life, Served, Shape, is_struct};
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;

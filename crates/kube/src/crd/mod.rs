@@ -61,8 +61,16 @@ pub fn respell(root: &mut Node) {
 
 /// Whether the object is a CRD that controller-gen wrote.
 pub fn is_generated(root: &Node) -> bool {
+    generator_version(root).is_some()
+}
+
+/// Returns the version of controller-gen that wrote a CRD, as its annotation gives it.
+pub fn generator_version(root: &Node) -> Option<&str> {
     const ANNOTATION: &str = "controller-gen.kubebuilder.io/version";
-    root.text_of("kind") == KIND && root.at(&["metadata", "annotations", ANNOTATION]).is_some()
+    if root.text_of("kind") != KIND {
+        return None;
+    }
+    Some(root.at(&["metadata", "annotations", ANNOTATION])?.text())
 }
 
 /// A typed view of a CRD document. A text field that is missing or not a string is empty.

@@ -14,6 +14,7 @@ use crate::bundle::{
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
 use crate::rules::document::report_syntax;
 use crdvet_base::names;
+use crdvet_base::wording::Help;
 use crdvet_base::wording::code;
 use crdvet_yaml::{Entry, File, Node};
 
@@ -158,7 +159,7 @@ fn check_value_type(file: &File, annotation: &Entry, out: &mut Findings) {
     if value.as_number().is_some() && written != decoded_text(value) {
         let message = format!("{} is read as {}", code(written), code(value));
         out.add(&BUNDLE_ANNOTATION_VALUE, value, message)
-            .help("put it in quotes");
+            .help(Help::quote());
         out.doubt(value, Doubt::Invalid);
     }
 }

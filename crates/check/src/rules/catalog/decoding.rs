@@ -5,7 +5,7 @@ use crate::catalog::decode::{self, field, items, text};
 use crate::catalog::shape::{self, Fields, Shape};
 use crate::catalog::{BUNDLE, OBJECT};
 use crate::finding::{At, Doubt, Findings, declare_rules};
-use crdvet_base::wording::{closest, code, did_you_mean, is_one_typo_from};
+use crdvet_base::wording::{Help, closest, code, did_you_mean, is_one_typo_from, is_sure_typo};
 use crdvet_yaml::{self as document, Entry, Node};
 
 declare_rules! {
@@ -149,16 +149,17 @@ fn report_wrong_type(node: &Node, shape: Shape, key: &str, expected: &str, out: 
     };
     let is_scalar = node.as_list().is_none() && node.as_map().is_none();
     let help = match shape {
-        Shape::Text if is_scalar => "put it in quotes".to_owned(),
-        Shape::List(_) => "start each item with `- `, or put `[` and `]` around them".to_owned(),
+        Shape::Text if is_scalar => Help::quote(),
+        Shape::List(_) => "start each item with `- `, or put `[` and `]` around them".into(),
         Shape::Object(fields) => {
             let keys: Vec<_> = fields.iter().map(|(key, _)| code(key)).collect();
             format!(
                 "write an object; its keys are {}",
                 crdvet_base::wording::series(keys, "and")
             )
+            .into()
         }
-        _ => format!("write {expected}"),
+        _ => format!("write {expected}").into(),
     };
     out.add(
         &CATALOG_FIELD_TYPE,
@@ -184,11 +185,12 @@ fn check_key(object: &Node, entry: &Entry, fields: Fields, out: &mut Findings) {
         && let Some(meant) = closest(&entry.key, fields.iter().map(|(known, _)| *known))
         && field(object, meant).is_none()
     {
+        let is_sure = is_sure_typo(&entry.key, meant, fields.iter().map(|(known, _)| *known));
         out.add(
             &CATALOG_MISSPELT_KEY,
             At::key(&entry.value),
             format!("opm drops the key {}", code(&entry.key)),
         )
-        .help(did_you_mean(&entry.key, meant));
+        .help(did_you_mean(&entry.key, meant).sure_if(is_sure));
     }
 }

@@ -5,14 +5,17 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::json;
 
+use super::bound_edits::{can_be_marked, offer_bounds};
 use super::charges::{Charge, Cost, Limits, RULE_BUDGET, SCHEMA_BUDGET, charges};
 use super::name;
 use super::proposal::{BoundChange, Proposal, propose};
 use crate::finding::{At, Finding, Findings, declare_rules};
+use crate::gosource::GoBehindFile;
+use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{code, grouped, series};
 use crdvet_cel::ENDLESS;
-use crdvet_kube::admit::cel::{Bound, Sites};
-use crdvet_kube::schema::{Role, Schema};
+use crdvet_kube::admit::cel::Sites;
+use crdvet_kube::schema::Schema;
 
 declare_rules! {
     /// The estimated cost of a CEL expression is over its budget of 10,000,000.
@@ -62,11 +65,12 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
         return;
     }
 
-    let proposal = propose(&charges, root, sites.kube);
+    let go = out.go.clone();
+    let proposal = propose_for_source(&charges, root, sites.kube, go.as_ref());
     report_expressions(&over_budget, &proposal, out);
 
     // The total is a mistake of its own only if the help for the expressions above would not fix
-    // change.
+    // it.
     let mut fixed = HashSet::new();
     for priced in &over_budget {
         if proposal.cost(priced.position).is_some() {
@@ -84,6 +88,31 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
     }
 }
 
+/// For a generated CRD, prefers bounds that markers can set, as long as those do as much good.
+fn propose_for_source<'s, 'a>(
+    charges: &[Charge<'_, 's, 'a>],
+    root: &Schema<'a>,
+    kube: KubeVersion,
+    go: Option<&GoBehindFile>,
+) -> Proposal<'s, 'a> {
+    let proposal = propose(charges, root, kube, &|_| true);
+    let Some(go) = go else { return proposal };
+    if proposal
+        .changes
+        .iter()
+        .all(|change| can_be_marked(change, go))
+    {
+        return proposal;
+    }
+    let with_markers = propose(charges, root, kube, &|change| can_be_marked(change, go));
+    let cured = |proposal: &Proposal<'_, '_>| proposal.costs.iter().flatten().count();
+    if cured(&with_markers) == cured(&proposal) {
+        with_markers
+    } else {
+        proposal
+    }
+}
+
 fn total_of(charges: &[PricedCharge<'_, '_, '_, '_>]) -> u64 {
     charges
         .iter()
@@ -96,6 +125,7 @@ fn report_expressions(
     proposal: &Proposal<'_, '_>,
     out: &mut Findings,
 ) {
+    let go = out.go.clone();
     let mut changes_by_charge: HashMap<usize, Vec<_>> = HashMap::new();
     for change in &proposal.changes {
         for &position in &change.charges {
@@ -113,6 +143,7 @@ fn report_expressions(
             let changes = changes_by_charge.remove(&position).unwrap_or_default();
             add_figures(finding, cost.total(), RULE_BUDGET, &changes);
             advise_bounds(finding, &changes, cost_after, RULE_BUDGET);
+            offer_bounds(finding, &changes, go.as_ref());
         } else {
             add_figures(finding, cost.total(), RULE_BUDGET, &[]);
             advise_rewriting(finding, charge, cost);
@@ -139,6 +170,7 @@ fn report_total(
         "the {count} expressions of this schema together cost {}",
         describe_excess(total, SCHEMA_BUDGET)
     );
+    let go = out.go.clone();
     let finding = out.add(&CEL_TOTAL_COST, most_expensive.charge.expression, message);
     let changes: Vec<_> = proposal.changes.iter().collect();
     add_figures(finding, total, SCHEMA_BUDGET, &changes);
@@ -152,6 +184,7 @@ fn report_total(
             proposal.costs.iter().flatten().sum(),
             SCHEMA_BUDGET,
         );
+        offer_bounds(finding, &changes, go.as_ref());
     }
 }
 
@@ -240,27 +273,6 @@ fn advise_bounds(
         "set {}; the cost is then {share} of the budget",
         series(settings, "and")
     ));
-    finding.marker(format!(
-        "set {}",
-        series(changes.iter().map(|change| marker(change)), "and")
-    ));
-}
-
-fn marker(change: &BoundChange<'_, '_>) -> String {
-    let keyword = match change.bound {
-        Bound::Items => "MaxItems",
-        Bound::Properties => "MaxProperties",
-        Bound::Length => "MaxLength",
-    };
-    let (prefix, place) = match (change.role, change.path.strip_suffix("[*]")) {
-        (Role::Items, Some(list)) if !list.ends_with(['*', ']']) => ("items:", name(list)),
-        (Role::Items | Role::Values, _) => ("", format!("a named type for {}", name(&change.path))),
-        _ => ("", name(&change.path)),
-    };
-    format!(
-        "`// +kubebuilder:validation:{prefix}{keyword}={}` on {place}",
-        change.limit
-    )
 }
 
 /// For an expression that is over budget whatever the bounds.

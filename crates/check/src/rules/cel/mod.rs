@@ -1,5 +1,6 @@
 //! The rules about `x-kubernetes-validations`.
 
+mod bound_edits;
 mod budget;
 mod charges;
 mod compile;

@@ -112,12 +112,15 @@ impl Proposal<'_, '_> {
     }
 }
 
+/// Only the bounds for which `may_change` is true are proposed.
 pub fn propose<'s, 'a>(
     charges: &[Charge<'_, 's, 'a>],
     root: &Schema<'a>,
     kube: KubeVersion,
+    may_change: &dyn Fn(&BoundChange<'_, '_>) -> bool,
 ) -> Proposal<'s, 'a> {
     let mut candidates = find_candidates(charges, root, kube);
+    candidates.retain(may_change);
     let mut search = Search::new(charges, &candidates);
     if !search.find_first_fit(&candidates) {
         return Proposal {

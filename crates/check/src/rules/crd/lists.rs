@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::SchemaContext;
 use crate::finding::{At, Finding, Findings, declare_rules};
-use crdvet_base::wording::{closest, code, suggest_or};
+use crdvet_base::wording::{closest, code, is_sure_typo, suggest_or};
 use crdvet_kube::schema::{Schema, Site, Type};
 use crdvet_yaml::Node;
 
@@ -152,8 +152,10 @@ fn check_keys(site: &Site<'_, '_>, items: &Schema<'_>, out: &mut Findings) {
                 "give `// +listMapKey={}` the field's JSON name",
                 meant.unwrap_or("…")
             );
+            let is_sure =
+                meant.is_some_and(|meant| is_sure_typo(name, meant, items.property_names()));
             out.add(&LIST_MAP_KEYS, key, message)
-                .help(suggest_or(name, meant, "name a property of the items"))
+                .help(suggest_or(name, meant, "name a property of the items").sure_if(is_sure))
                 .marker(marker)
                 .because(At::field(items.node, "properties"));
             continue;

@@ -2,7 +2,7 @@
 
 use super::SchemaContext;
 use crate::finding::{At, Doubt, Findings, Severity, declare_rules};
-use crdvet_base::wording::{closest, code, one_of, suggest_or};
+use crdvet_base::wording::{Help, closest, code, is_sure_typo, one_of, suggest_or};
 use crdvet_kube::crd::Api;
 use crdvet_kube::schema::{Role, Schema, Site, Type};
 use crdvet_yaml::Node;
@@ -64,7 +64,10 @@ fn check_boolean_keys(schema: &Schema<'_>, out: &mut Findings) {
             let message =
                 format!("YAML reads this name as a boolean, so the property is named `{name}`");
             out.add(&BOOLEAN_KEY, At::key(&entry.value), message)
-                .help("put the name in quotes");
+                .help(Help {
+                    text: "put the name in quotes".to_owned(),
+                    ..Help::quote()
+                });
         }
     }
 }
@@ -86,7 +89,8 @@ fn report_unknown_type(site: &Site<'_, '_>, api: Api, out: &mut Findings) {
     let help = if name == "null" {
         "give the field its type, and add `nullable: true`".into()
     } else {
-        suggest_or(name, meant, format!("write {}", one_of(Type::NAMES)))
+        let is_sure = meant.is_some_and(|meant| is_sure_typo(name, meant, Type::NAMES));
+        suggest_or(name, meant, format!("write {}", one_of(Type::NAMES))).sure_if(is_sure)
     };
     let marker = format!(
         "write `// +kubebuilder:validation:Type={}`",

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{Validator, to_go_int};
 use crate::admit::ViolationKind;
 use crate::schema::Schema;
-use crdvet_base::wording::{closest, code, did_you_mean, one_of};
+use crdvet_base::wording::{closest, code, did_you_mean, is_sure_typo_in_value, one_of};
 use crdvet_yaml::{Node, Number, Text, Value};
 
 /// An enum with up to so many values is always scanned.
@@ -34,7 +34,8 @@ impl Validator<'_> {
         if let Some(text) = value.as_str()
             && let Some(meant) = closest(text, allowed_strings(schema))
         {
-            violation.help = Some(did_you_mean(text, meant));
+            let is_sure = is_sure_typo_in_value(text, meant, allowed_strings(schema));
+            violation.help = Some(did_you_mean(text, meant).sure_if(is_sure));
         }
     }
 

@@ -24,7 +24,7 @@ impl Validator<'_> {
         };
         let predicate = format!("is {}, but must be {expected}", value.describe());
         let violation = self.report(ViolationKind::Type, schema, keyword, predicate);
-        violation.help = wrong_type_help(value, schema.ty).map(Help::from);
+        violation.help = wrong_type_help(value, schema.ty);
         false
     }
 
@@ -94,15 +94,15 @@ fn describe_expected_type(value: &Node, schema: &Schema<'_>) -> String {
 
 /// Returns advice for the usual slips in YAML: a missing value, missing quotes, and needless
 /// quotes.
-fn wrong_type_help(value: &Node, expected: Type) -> Option<&'static str> {
+fn wrong_type_help(value: &Node, expected: Type) -> Option<Help> {
     match (&value.value, expected) {
-        (Value::Null, _) => Some("give it a value, or leave it out"),
-        (Value::Bool(_) | Value::Number(_), Type::String) => Some("put it in quotes"),
+        (Value::Null, _) => Some("give it a value, or leave it out".into()),
+        (Value::Bool(_) | Value::Number(_), Type::String) => Some(Help::quote()),
         (Value::String(text), Type::Integer | Type::Number) if text.parse::<f64>().is_ok() => {
-            Some("remove the quotes")
+            Some("remove the quotes".into())
         }
         (Value::String(text), Type::Boolean) if text.parse::<bool>().is_ok() => {
-            Some("remove the quotes")
+            Some("remove the quotes".into())
         }
         _ => None,
     }

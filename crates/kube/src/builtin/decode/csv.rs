@@ -8,7 +8,6 @@ use crate::builtin::tables::{GoField, Shape, Struct, StructFields};
 use crate::schema::Type;
 use crate::schema::meta::{self, DecodeError, DecodeErrorKind, Expected};
 use crdvet_base::kube::KubeVersion;
-use crdvet_base::wording::closest;
 use crdvet_yaml::{Entry, Node, NodeId, Number, Pointer, Value};
 
 const CSV: Shape = Shape::Struct(Struct("olm.ClusterServiceVersion"));
@@ -69,11 +68,9 @@ struct UnknownKey<'a> {
 impl<'a> UnknownKey<'a> {
     /// Suggests the closest of the fields that the object does not set in any letter case.
     fn into_error(self, miscased_fields: &HashSet<(NodeId, &'static str)>) -> DecodeError<'a> {
-        let unset_fields = self.fields.iter().map(|field| field.name).filter(|&name| {
-            self.object.get(name).is_none() && !miscased_fields.contains(&(self.object.id(), name))
-        });
-        let suggestion = closest(&self.entry.key, unset_fields);
-        DecodeError::unknown_key(self.object, self.entry, self.path, suggestion)
+        let mut names: Vec<_> = self.fields.iter().map(|field| field.name).collect();
+        names.retain(|&name| !miscased_fields.contains(&(self.object.id(), name)));
+        DecodeError::unknown_key(self.object, self.entry, self.path, &names)
     }
 }
 
@@ -115,12 +112,8 @@ impl<'a> Recipient<'a> for Olm<'a> {
             return false;
         }
         let path = position.path.join(&*entry.key);
-        self.miscased_keys.push(DecodeError::unknown_key(
-            object,
-            entry,
-            path,
-            Some(field.name),
-        ));
+        self.miscased_keys
+            .push(DecodeError::unknown_key(object, entry, path, &[field.name]));
         self.miscased_fields.insert((object.id(), field.name));
         true
     }

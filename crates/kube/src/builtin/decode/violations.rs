@@ -4,7 +4,7 @@ use super::{EnclosingStruct, Position};
 use crate::admit::{Violation, ViolationKind};
 use crate::builtin::tables::{GoField, Shape};
 use crdvet_base::kube::KubeVersion;
-use crdvet_base::wording::{Help, closest, code, did_you_mean};
+use crdvet_base::wording::{Help, closest, code, did_you_mean, is_sure_typo};
 use crdvet_yaml::{Node, Pointer, Value};
 
 pub fn wrong_type(node: &Node, shape: Shape, path: &Pointer) -> Violation {
@@ -34,8 +34,8 @@ pub fn wrong_type(node: &Node, shape: Shape, path: &Pointer) -> Violation {
         ),
     };
     let help = match (&node.value, shape) {
-        (Value::Bool(_) | Value::Number(_), Shape::String) => "put it in quotes",
-        _ => usual_help,
+        (Value::Bool(_) | Value::Number(_), Shape::String) => Help::quote(),
+        _ => usual_help.into(),
     };
     let predicate = match shape {
         // The value is not shown, since it may be a secret.
@@ -66,7 +66,8 @@ pub fn unknown_field(key: &str, holder: &EnclosingStruct, position: &Position) -
     let title = holder.go_struct.title();
     let suggestion = closest(key, holder.fields.iter().map(|field| field.name));
     let help: Help = if let Some(meant) = suggestion {
-        did_you_mean(key, meant)
+        let names = holder.fields.iter().map(|field| field.name);
+        did_you_mean(key, meant).sure_if(is_sure_typo(key, meant, names))
     } else if let Some(name) = inner_struct_with_key(key, holder) {
         format!("move it under {}, or remove it", code(name)).into()
     } else if let Some(path) = outer_struct_with_key(key, position) {

@@ -107,6 +107,11 @@ impl Shape {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Struct(pub &'static str);
 
+/// Whether the tables have a struct of this name, such as `core.v1.Toleration`.
+pub fn is_struct(name: &str) -> bool {
+    STRUCTS.contains_key(name)
+}
+
 impl Struct {
     /// Returns the struct's name without its package.
     pub fn title(self) -> &'static str {

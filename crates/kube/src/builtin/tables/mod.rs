@@ -8,6 +8,7 @@ mod fields;
 mod kinds;
 mod life;
 
+pub use fields::is_struct;
 pub use fields::{GoField, Shape, Struct, StructFields};
 pub use kinds::{BuiltIn, Served};
 pub use life::Life;

@@ -9,7 +9,7 @@ use super::field::Field;
 use super::formats::{self, TextFormat};
 use crate::admit::{Violation, ViolationKind};
 use crate::builtin::decode::scalars::quantity_in_thousandths;
-use crdvet_base::wording::{self, closest, code, suggest_or};
+use crdvet_base::wording::{self, closest, code, is_sure_typo_in_value, suggest_or};
 
 pub const PROTOCOLS: &[&str] = &["TCP", "UDP", "SCTP"];
 
@@ -80,7 +80,10 @@ impl<'a> Field<'a> {
         if self.is_set() && !choices.contains(&self.text()) {
             let all = wording::one_of(choices);
             let meant = closest(self.text(), choices.iter().copied());
-            let help = suggest_or(self.text(), meant, format!("write {all}"));
+            let is_sure = meant.is_some_and(|meant| {
+                is_sure_typo_in_value(self.text(), meant, choices.iter().copied())
+            });
+            let help = suggest_or(self.text(), meant, format!("write {all}")).sure_if(is_sure);
             let predicate = format!("is {}, but must be {all}", self.shown());
             self.report(
                 Violation::new(ViolationKind::Enum, &self.path(), predicate).help(help),

@@ -7,7 +7,7 @@ use serde_json::Value as Json;
 use crate::schema::Type;
 use crdvet_base::capped;
 use crdvet_base::limits::LISTED_ERROR_BYTES;
-use crdvet_base::wording::{Help, code, one_of, series, suggest_or};
+use crdvet_base::wording::{Help, closest, code, is_sure_typo, one_of, series, suggest_or};
 use crdvet_yaml::{Entry, Node, Pointer, Step, Value};
 
 /// A part of a document that does not fit its Go type.
@@ -26,6 +26,8 @@ pub enum DecodeErrorKind<'a> {
         parent: &'a Node,
         /// The field that the key is likely a misspelling of.
         suggestion: Option<&'static str>,
+        /// Whether no other field can have been meant.
+        is_sure: bool,
     },
     BadValue(Expected),
     MissingKey {
@@ -71,36 +73,46 @@ fn describe_type(expected: &Type) -> &'static str {
 
 impl Expected {
     /// Says what to write in place of the value.
-    pub fn help(&self, value: &Node) -> String {
+    pub fn help(&self, value: &Node) -> Help {
         let Self::Types(types) = self else {
-            return format!("write {self}");
+            return format!("write {self}").into();
         };
         match (&value.value, types.as_slice()) {
             (Value::Bool(_) | Value::Number(_), _) if types.contains(&Type::String) => {
-                "put it in quotes".to_owned()
+                Help::quote()
             }
             (Value::String(text), [Type::Boolean, ..]) if text.parse::<bool>().is_ok() => {
-                "remove the quotes".to_owned()
+                "remove the quotes".into()
             }
             (Value::String(text), [Type::Number | Type::Integer])
                 if text.parse::<f64>().is_ok() =>
             {
-                "remove the quotes".to_owned()
+                "remove the quotes".into()
             }
-            (Value::String(text), [Type::Array]) => format!("write {}", code(format!("[{text}]"))),
-            _ => format!("write {self}"),
+            (Value::String(text), [Type::Array]) => {
+                format!("write {}", code(format!("[{text}]"))).into()
+            }
+            _ => format!("write {self}").into(),
         }
     }
 }
 
 impl<'a> DecodeError<'a> {
-    /// Makes the error for an entry of `parent`. `pointer` ends in the entry's key.
+    /// Makes the error for an entry of `parent`. `pointer` ends in the entry's key. It suggests the
+    /// closest of the known keys that `parent` lacks.
     pub(crate) fn unknown_key(
         parent: &'a Node,
         entry: &'a Entry,
         pointer: Pointer,
-        suggestion: Option<&'static str>,
+        known_keys: &[&'static str],
     ) -> Self {
+        let lacking = known_keys
+            .iter()
+            .copied()
+            .filter(|name| parent.get(name).is_none());
+        let suggestion = closest(&entry.key, lacking);
+        let is_sure = suggestion
+            .is_some_and(|meant| is_sure_typo(&entry.key, meant, known_keys.iter().copied()));
         Self {
             node: &entry.value,
             pointer,
@@ -108,6 +120,7 @@ impl<'a> DecodeError<'a> {
                 key: &entry.key,
                 parent,
                 suggestion,
+                is_sure,
             },
         }
     }
@@ -148,11 +161,15 @@ impl<'a> DecodeError<'a> {
     pub fn help(&self) -> Help {
         match &self.kind {
             DecodeErrorKind::UnknownKey {
-                key, suggestion, ..
-            } => suggest_or(key, *suggestion, "remove it, or check its indentation"),
+                key,
+                suggestion,
+                is_sure,
+                ..
+            } => suggest_or(key, *suggestion, "remove it, or check its indentation")
+                .sure_if(*is_sure),
             DecodeErrorKind::TooLarge => capped::HELP.into(),
             DecodeErrorKind::MissingKey { key } => format!("add `{key}`").into(),
-            DecodeErrorKind::BadValue(expected) => expected.help(self.node).into(),
+            DecodeErrorKind::BadValue(expected) => expected.help(self.node),
         }
     }
 }

@@ -6,7 +6,6 @@ use serde_json::Value as Json;
 
 use super::{DecodeError, DecodeErrorKind, Expected};
 use crate::schema::Type;
-use crdvet_base::wording::closest;
 use crdvet_yaml::{Node, Pointer, Step};
 
 /// Returns what an error means for the document `root`.
@@ -50,7 +49,7 @@ fn schema_with_failed_keyword(
     meta_schema.pointer(schema_path)
 }
 
-/// Makes the error for a key of `object`, and suggests the closest field that the object lacks.
+/// Makes the error for a key of `object`.
 fn unknown_key<'a>(
     key: &str,
     object: &'a Node,
@@ -58,16 +57,15 @@ fn unknown_key<'a>(
     schema: &'static Json,
 ) -> Option<DecodeError<'a>> {
     let entry = object.entries().get(object.as_map()?.position(key)?)?;
-    let mut suggestion = None;
+    let mut known_keys = Vec::new();
     if let Some(properties) = schema.get("properties").and_then(Json::as_object) {
-        let fields = properties.keys().map(String::as_str);
-        suggestion = closest(key, fields.filter(|name| object.get(name).is_none()));
+        known_keys.extend(properties.keys().map(String::as_str));
     }
     Some(DecodeError::unknown_key(
         object,
         entry,
         object_path.join(key),
-        suggestion,
+        &known_keys,
     ))
 }
 

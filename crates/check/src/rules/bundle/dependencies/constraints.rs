@@ -5,7 +5,7 @@ use super::values::{check_required_package, require_object, require_strings};
 use crate::bundle::fields::{field, items, non_empty_string};
 use crate::finding::{At, Doubt, Findings, Severity};
 use crate::rules::cel;
-use crdvet_base::wording::{closest, code, one_of, suggest_or};
+use crdvet_base::wording::{Help, closest, code, one_of, suggest_or};
 use crdvet_cel::compile_olm_constraint;
 use crdvet_yaml::Node;
 
@@ -42,8 +42,7 @@ pub fn check(constraint: &Node, out: &mut Findings) {
             "`failureMessage` is {}, but must be a string",
             value.describe()
         );
-        out.add(&CONSTRAINT, value, message)
-            .help("put it in quotes");
+        out.add(&CONSTRAINT, value, message).help(Help::quote());
     }
 
     for key in DEMAND_KEYS {

@@ -5,6 +5,7 @@ use crate::bundle::Range;
 use crate::bundle::fields::{field, non_empty_string};
 use crate::finding::{At, Findings, Rule, Severity};
 use crate::rules::bundle::place;
+use crdvet_base::wording::Help;
 use crdvet_base::wording::code;
 use crdvet_yaml::Node;
 
@@ -61,7 +62,7 @@ pub fn require_strings(rule: &'static Rule, object: &Node, keys: &[&str], out: &
             Some(value) if !value.text().is_empty() => {}
             Some(value) if value.as_str().is_none() => {
                 let message = format!("`{key}` is {}, but must be a string", value.describe());
-                out.add(rule, value, message).help("put it in quotes");
+                out.add(rule, value, message).help(Help::quote());
             }
             _ => {
                 let message = format!("`{key}` is missing or empty");
