@@ -21,7 +21,8 @@ pub enum Position {
     AtEnd,
     /// Above the `type (` that holds the declaration.
     AboveGroup,
-    /// On a `const`, a `var` or a `func`.
+    OnConstant,
+    /// On a `var` or a `func`.
     OnOtherDeclaration,
 }
 

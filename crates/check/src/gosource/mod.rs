@@ -33,6 +33,7 @@ mod span;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod usage;
 mod value;
 
 use std::collections::HashMap;

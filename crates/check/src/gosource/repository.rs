@@ -10,6 +10,7 @@ use memchr::memmem;
 use super::markers::Generator;
 use super::package::{GROUP_MARKER, Package};
 use super::span::unquote;
+use super::usage::Usage;
 use crdvet_base::limits::{GO_ENTRIES, GO_FILE_BYTES, GO_STEPS};
 use crdvet_base::source::{self, EntryKind, Source};
 use crdvet_yaml::Content;
@@ -40,6 +41,7 @@ pub struct Repository {
     linked: BTreeSet<PathBuf>,
     /// The work that has been done so far, for the limit.
     steps: AtomicUsize,
+    usage: OnceLock<Usage>,
     has_relative_names: bool,
     /// Whether there was too much to search.
     is_too_large: bool,
@@ -339,6 +341,23 @@ impl<'r> GoReader<'r> {
                 &folder.files,
                 self.repository.has_relative_names,
             )
+        })
+    }
+
+    /// Reads every Go file again, so only a rule that has found a fault asks this.
+    pub fn usage(self) -> &'r Usage {
+        self.repository.usage.get_or_init(|| {
+            let mut usage = Usage::default();
+            for path in self
+                .repository
+                .folders
+                .iter()
+                .flat_map(|folder| &folder.files)
+            {
+                let bytes = self.source.bytes(path, GO_FILE_BYTES).unwrap_or_default();
+                usage.add_file(&Content::decode(bytes, GO_FILE_BYTES));
+            }
+            usage
         })
     }
 

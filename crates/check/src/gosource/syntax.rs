@@ -235,9 +235,10 @@ impl Syntax {
     fn add_constants(&mut self, declaration: Commented<'_>, text: &str) {
         let (specs, _) = commented_children(declaration.node, text);
         let mut comments = declaration.comments;
+        move_comments(&mut comments, Position::Doc, Position::OnConstant);
         for spec in specs {
             comments.extend(spec.comments.into_iter().map(|comment| Comment {
-                position: Position::OnOtherDeclaration,
+                position: Position::OnConstant,
                 ..comment
             }));
             let type_name = field_text(spec.node, "type", text).unwrap_or_default();
@@ -251,10 +252,8 @@ impl Syntax {
             if let Some(&position) = self.positions_of_types.get(&type_name)
                 && let Some(owner) = self.types.get_mut(position)
             {
-                move_comments(&mut comments, Position::Doc, Position::OnOtherDeclaration);
-                let on_constant = comments.extract_if(.., |comment| {
-                    comment.position == Position::OnOtherDeclaration
-                });
+                let on_constant =
+                    comments.extract_if(.., |comment| comment.position == Position::OnConstant);
                 owner.syntax.comments.extend(on_constant);
             }
             self.add_loose_comments(std::mem::take(&mut comments));

@@ -110,6 +110,16 @@ fn letters(name: &str) -> String {
         .collect()
 }
 
+/// Completes a first part that was cut short, as in `kube:validation:Enum`.
+fn with_whole_prefix(name: &str) -> String {
+    match name.split_once(':') {
+        Some((first, rest)) if first.starts_with("kube") && "kubebuilder".starts_with(first) => {
+            format!("kubebuilder:{rest}")
+        }
+        _ => name.to_owned(),
+    }
+}
+
 struct WrittenName {
     letters: String,
     /// The last part, if the parts before it are `kubebuilder` and at most `validation` and `items`.
@@ -119,6 +129,7 @@ struct WrittenName {
 
 impl WrittenName {
     fn new(name: &str) -> Self {
+        let name = &with_whole_prefix(name);
         let (prefix, last_part) = name.rsplit_once(':').unwrap_or_default();
         let prefix = letters(prefix);
         let before_items = prefix.strip_suffix("items").unwrap_or(&prefix);
@@ -229,6 +240,8 @@ mod tests {
     fn finds_what_was_meant() {
         for (comment, expected) in [
             ("+kubebuilder:validtaion:Maximum=2", "+V:Maximum=2"),
+            ("+kube:validation:Enum=a", "+V:Enum=a"),
+            ("+k8s:validation:maxLength=2", ""),
             ("+V:maxlength=2", "+V:MaxLength=2"),
             ("+V:MixLength=2", "+V:MaxLength=2?"),
             ("+V:MaxItems:3", "+V:MaxItems=3"),

@@ -1,10 +1,10 @@
 //! Markers that controller-gen reads, and that still do not say what their author meant.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{SPEC_FIELDS, marker_name};
 use crate::finding::{Findings, Fix, declare_rules};
-use crate::gosource::markers::values::{are_equal, have_same_items};
+use crate::gosource::markers::values::are_equal;
 use crate::gosource::{Declaration, GoValue, ReadMarker};
 use crdvet_base::wording::{code, series};
 use crdvet_yaml::Node;
@@ -13,8 +13,8 @@ declare_rules! {
     /// Two markers set one thing, and controller-gen drops one of them.
     ///
     /// Of two bounds, patterns or defaults on one declaration, the last counts. A second
-    /// `+kubebuilder:resource` resets the scope, short names and categories of the first. Since 0.21, the
-    /// `Enum` of a type takes the place of that of its field.
+    /// `+kubebuilder:resource` resets the scope, short names and categories of the first. A field's `Enum`
+    /// cannot add a value to that of its type.
     MARKER_CONFLICT = Warning "marker-conflict" in Other(SPEC_FIELDS),
     bad "// +kubebuilder:validation:Pattern=`^[a-z]`\n// +kubebuilder:validation:Pattern=`[0-9]$`\nName string `json:\"name\"`",
     good "// +kubebuilder:validation:Pattern=`^[a-z].*[0-9]$`\nName string `json:\"name\"`";
@@ -157,9 +157,9 @@ fn check_resource(marker: &ReadMarker<'_>, winner: &ReadMarker<'_>, out: &mut Fi
     }
 }
 
-/// Until 0.21, `flattenAllOfInto` kept both lists under `allOf`.
+/// `flattenAllOfInto` keeps only the type's list since 0.21, and before that required both.
 fn check_enum_of_field(field: Declaration<'_>, marker: &ReadMarker<'_>, out: &mut Findings) {
-    if field.key().is_none() || field.reader.generator.is_at_least(21, 0) != Some(true) {
+    if field.key().is_none() {
         return;
     }
     let Some(go_value) = GoValue::of(field) else {
@@ -173,12 +173,17 @@ fn check_enum_of_field(field: Declaration<'_>, marker: &ReadMarker<'_>, out: &mu
     let Some(winner) = of_types.rfind(|other| other.is("Enum")) else {
         return;
     };
-    if let (Some(own), Some(of_type)) = (marker.parsed.read_value(), winner.parsed.read_value())
-        && !have_same_items(&own, &of_type)
-    {
+    let (Some(own), Some(of_type)) = (marker.parsed.read_value(), winner.parsed.read_value())
+    else {
+        return;
+    };
+    // A field that only narrows its type's list still takes each value that it names.
+    let allowed: HashSet<_> = of_type.items().iter().collect();
+    if let Some(rejected) = own.items().iter().find(|value| !allowed.contains(value)) {
         let message = format!(
-            "controller-gen drops the `Enum` of {} for that of its type",
-            code(field.name().text())
+            "the type of {} has an `Enum` of its own, which lacks {}",
+            code(field.name().text()),
+            code(rejected.unquoted())
         );
         out.add(&MARKER_CONFLICT, marker.span, message)
             .related(winner.span, "this one counts")

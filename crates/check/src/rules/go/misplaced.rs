@@ -41,6 +41,12 @@ pub fn check(written: WrittenMarker<'_, '_>, marker: ParsedMarker<'_>, out: &mut
     if definition.is_of_code_generator() || is_read_for_package(written, &marker) {
         return;
     }
+    // On a constant that is no value of a type, such as an annotation's key, a marker is for readers.
+    let is_on_other_constant =
+        written.host.is_none() && written.comment.position == Position::OnConstant;
+    if is_on_other_constant && definition.short_name() != "Enum" {
+        return;
+    }
     let Some(mut misplacement) = find_misplacement(written, &marker) else {
         check_release(written, &marker, out);
         return;
@@ -135,7 +141,8 @@ fn reason_for(written: WrittenMarker<'_, '_>) -> Option<&'static str> {
         Position::FarAbove | Position::AtEnd => Some("where it is above no field or type"),
         Position::Trailing => Some("at the end of a line"),
         Position::AboveGroup => Some("above `type (`"),
-        Position::OnOtherDeclaration => Some("on a constant, a variable or a function"),
+        Position::OnConstant => Some("on a constant"),
+        Position::OnOtherDeclaration => Some("on a variable or a function"),
     }
 }
 

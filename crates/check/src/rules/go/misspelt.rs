@@ -32,7 +32,12 @@ pub fn check(written: WrittenMarker<'_, '_>, out: &mut Findings) {
 }
 
 fn written_name(text: &str) -> String {
-    code(text.split('=').next().unwrap_or_default().trim_end())
+    code(
+        text.split('=')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches([':', ' ']),
+    )
 }
 
 fn report_invented(written: WrittenMarker<'_, '_>, out: &mut Findings) {

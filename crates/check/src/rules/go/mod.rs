@@ -11,8 +11,9 @@ pub mod stale;
 use crate::finding::{Families, Findings};
 use crate::gosource::markers::ParsedMarker;
 use crate::gosource::markers::values::are_equal;
-use crate::gosource::{Comment, Declaration, GoFile, GoSpan, ReachedTypes};
+use crate::gosource::{Comment, Declaration, Expected, GoFile, GoSpan, GoValue, ReachedTypes};
 use crdvet_base::wording::code;
+use crdvet_yaml::Node;
 
 pub static FAMILIES: Families = &[
     misspelt::RULES,
@@ -104,6 +105,10 @@ fn is_in_effect(marker: &ParsedMarker<'_>, declaration: Declaration<'_>) -> bool
         return declaration.key().is_none() || declaration.is_required() == Some(makes_required);
     }
     let value = marker.read_value();
+    if marker.definition.name == "kubebuilder:validation:Type" {
+        let ty = GoValue::of(declaration).and_then(|go| Expected::of(&go)?.ty);
+        return ty.is_some() && ty.as_deref() == value.as_ref().and_then(Node::as_str);
+    }
     declaration.markers().iter().any(|present| {
         let present = present.parsed;
         present.definition.name == marker.definition.name

@@ -42,7 +42,8 @@ declare_rules! {
     /// The schema of a `metav1.Duration` accepts text that Go cannot read.
     ///
     /// The server stores a value such as `2d`, even under `format: duration`. The controller then cannot
-    /// list any resource of the kind.
+    /// list any resource of the kind. This is not reported for a kind that has a `+kubebuilder:webhook`,
+    /// which fails on such a value before it is stored.
     GO_DURATION_UNCHECKED = Warning "go-duration-unchecked" in Other(SPEC_FIELDS),
     bad "Timeout *metav1.Duration `json:\"timeout,omitempty\"`",
     good "// +kubebuilder:validation:Type=string\n// +kubebuilder:validation:Pattern=`^([0-9]+(ms|s|m|h))+$`\nTimeout *metav1.Duration `json:\"timeout,omitempty\"`";
@@ -50,7 +51,8 @@ declare_rules! {
     /// A kind has a `status` and no status subresource.
     ///
     /// A controller's `Status().Update` then fails with "not found". A plain update works, but it raises
-    /// the generation, and whoever may edit the resource may edit its status.
+    /// the generation, and whoever may edit the resource may edit its status. This is not reported if the
+    /// module uses the kind, and its controller never calls `Status()`.
     GO_STATUS_SUBRESOURCE = Warning "go-status-subresource" in Described,
     bad "A kind with a field `Status`, and no `// +kubebuilder:subresource:status` above its type.",
     good "The kind with that marker.";
@@ -75,7 +77,7 @@ pub fn check(
         if is_stale_at(pair) {
             return false;
         }
-        check_duration(pair, out);
+        check_duration(pair, crd, out);
         if let Some(field) = FieldPair::of(pair) {
             check_omitted_zero(&field, out);
             check_empty_struct(&field, out);
@@ -158,6 +160,11 @@ fn check_omitted_zero(field: &FieldPair<'_, '_, '_>, out: &mut Findings) {
     let Some(zero) = zero_value(go) else { return };
     // A CEL rule may be what rejects the zero value.
     if !omits_zero_value(go) || !schema.validations.is_empty() || !accepts(schema, &zero) {
+        return;
+    }
+    // Nobody means port 0.
+    let key = field.declaration.key().unwrap_or_default();
+    if schema.ty == Type::Integer && (key == "port" || key.ends_with("Port")) {
         return;
     }
     let name = field.name();
@@ -270,7 +277,7 @@ fn rejected_in_zero_struct<'r>(go: &GoValue<'r>, schema: &Schema<'_>) -> Option<
     None
 }
 
-fn check_duration(pair: &Pair<'_, '_>, out: &mut Findings) {
+fn check_duration(pair: &Pair<'_, '_>, crd: &Crd<'_>, out: &mut Findings) {
     let is_duration =
         matches!(pair.go.base, Some(BaseType::Foreign(foreign)) if foreign.is_meta("Duration"));
     // Only the controller writes the status.
@@ -298,7 +305,12 @@ fn check_duration(pair: &Pair<'_, '_>, out: &mut Findings) {
         }
         above = holder.parent;
     }
-    if !pair.schema.validations.is_empty() {
+    let plural = crd
+        .root
+        .at(&["spec", "names", "plural"])
+        .map_or("", Node::text);
+    if !pair.schema.validations.is_empty() || pair.go.reader.usage().has_webhook(crd.group, plural)
+    {
         return;
     }
 
@@ -341,13 +353,17 @@ fn check_status(
         let text = GoSpan::new(declaration.scope.file, &comment.text).text();
         respell(text).is_some_and(|meant| meant.marker == STATUS_MARKER)
     });
-    if is_attempted {
+    let name = kind.declaration.name().text();
+    if is_attempted
+        || kind
+            .root
+            .reader
+            .usage()
+            .does_without_status_subresource(name)
+    {
         return;
     }
-    let message = format!(
-        "{} has a `status`, and no status subresource",
-        code(kind.declaration.name().text())
-    );
+    let message = format!("{} has a `status`, and no status subresource", code(name));
     let finding = out.add(&GO_STATUS_SUBRESOURCE, kind.declaration.name(), message);
     finding.help(format!(
         "add `// {STATUS_MARKER}`, and write the status with `Status().Update`"
