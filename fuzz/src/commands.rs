@@ -22,7 +22,7 @@ use crdvet_check::Project;
 use crdvet_check::finding::Outcome;
 use crdvet_check::settings::{Baseline, Settings};
 use crdvet_kube::crd::Crd;
-use crdvet_yaml::File;
+use crdvet_yaml::{Content, File};
 
 fn project(files: &[(&str, &[u8])], settings: Settings) -> Project {
     Config::from(settings).into_project(in_memory(files))
@@ -55,6 +55,41 @@ fn lint_file(project: Project, path: &str, old: Old<'_>) {
         ..LintRequest::default()
     };
     write_each_report(lint(project, &request));
+}
+
+/// Checks a Go file against its CRD. Each fix must be one that can be applied.
+pub fn go_types(bytes: &[u8], crd: &str) {
+    let files = [
+        ("go.mod", &b"module example.com/operator"[..]),
+        ("v1/a.go", bytes),
+        ("a.yaml", crd.as_bytes()),
+    ];
+    let settings = Settings {
+        conventions: true,
+        ..Settings::default()
+    };
+    let request = LintRequest {
+        paths: &["a.yaml".into()],
+        ..LintRequest::default()
+    };
+    let outcome = lint(project(&files, settings), &request).unwrap_or_else(Outcome::from);
+    let text = Content::decode(bytes.to_vec(), usize::MAX);
+    for fix in outcome
+        .diagnostics
+        .iter()
+        .filter_map(|found| found.fix.as_ref())
+    {
+        let mut ranges: Vec<_> = fix.edits.iter().map(|edit| edit.range.clone()).collect();
+        ranges.sort_by_key(|range| (range.start, range.end));
+        assert!(ranges.iter().all(|range| text.get(range.clone()).is_some()));
+        assert!(
+            ranges
+                .array_windows()
+                .all(|[one, next]| one.end <= next.start),
+            "edits overlap"
+        );
+    }
+    write_each_report(Ok(outcome));
 }
 
 /// Splits the input at its first line of `===`. With no such line, the first part is empty.

@@ -83,18 +83,22 @@ pub fn cel(bytes: &[u8]) {
 
 /// This has the names of the types in `testdata/operator`, which make a good seed.
 const GO_CRD: &str = r#"
+apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {annotations: {controller-gen.kubebuilder.io/version: v0}}
+metadata: {annotations: {controller-gen.kubebuilder.io/version: v0.21.0}}
 spec:
   group: example.com
   names: {kind: Gadget, shortNames: [gd, gdg]}
   versions:
   - name: v1
+    served: true
     additionalPrinterColumns: [{name: Replicas, type: integer, jsonPath: .spec.replicas}]
     schema:
       openAPIV3Schema:
+        type: object
         properties:
           spec:
+            type: object
             required: [mode]
             x-kubernetes-validations: [{rule: 'self.mode != "off" || self.replica == 0'}, {rule: has(self.a)}]
             properties:
@@ -104,8 +108,9 @@ spec:
               zones: {additionalProperties: {}}
 "#;
 
-/// Traces each place of a CRD into the Go file of an API package.
+/// Checks the Go file of an API package, and traces each place of a CRD into it.
 pub fn go(bytes: &[u8]) {
+    super::commands::go_types(bytes, GO_CRD);
     let source = in_memory(&[
         ("go.mod", b"module example.com/operator"),
         ("v1/a.go", bytes),

@@ -57,7 +57,7 @@ impl FixFlags {
             applies_unsafe: self.unsafe_fixes,
             writes: !self.diff,
         };
-        let (mut outcome, changed) = match check_and_fix(request, check) {
+        let (mut outcome, changed) = match check_and_fix(request, files, check) {
             Ok(result) => result,
             Err(failure) => return flags.report(failure.into()),
         };

@@ -42,11 +42,12 @@ pub struct ChangedFile {
 /// `check` runs the command on the files that it is given. The outcome is that of the last check.
 pub fn check_and_fix(
     request: FixRequest,
+    files: Unsaved,
     check: &dyn Fn(Unsaved) -> Result<Outcome, Failure>,
 ) -> Result<(Outcome, ChangedFiles), Failure> {
     let mut fixer = Fixer {
         request,
-        files: Unsaved::default(),
+        files,
         changed: ChangedFiles::new(),
         failures: BTreeMap::new(),
     };

@@ -57,7 +57,7 @@ fn describe_checked(outcome: &Outcome) -> String {
         format!("checked {subjects} in {files}")
     };
     if counts.go_files > 0 {
-        text += &format!(", and their types in {}", count(counts.go_files, "Go file"));
+        text += &format!(", and the types in {}", count(counts.go_files, "Go file"));
     }
     let built = builds::describe_built(&outcome.builds);
     if !built.is_empty() {

@@ -30,11 +30,17 @@ fn assert_agrees(case: &Value) {
     let report = run.json();
     let diagnostics = report["diagnostics"].as_array().unwrap();
     if let Some(files) = case["finds_in"].as_array() {
-        let is_in_files = |found: &Value| files.contains(&found["file"]);
+        let is_in_files = |found: &Value| {
+            files.contains(&found["file"]) || files.contains(&found["source"]["file"])
+        };
         assert!(diagnostics.iter().any(is_in_files), "{context}");
     }
     if let Some(places) = case["finds_at"].as_array() {
-        let is_at_a_place = |found| places.iter().any(|place| is_at(found, place));
+        let is_at_a_place = |found: &Value| {
+            places
+                .iter()
+                .any(|place| is_at(found, place) || is_at(&found["source"], place))
+        };
         assert!(diagnostics.iter().any(is_at_a_place), "{context}");
     }
     assert!(case["quiet"] != true || diagnostics.is_empty(), "{context}");
@@ -69,4 +75,9 @@ fn replays_renders() {
     if has_programs(&["kustomize", "helm"]) {
         replay("renders");
     }
+}
+
+#[test]
+fn replays_markers() {
+    replay("markers");
 }

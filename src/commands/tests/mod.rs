@@ -5,6 +5,8 @@ mod bundles;
 mod catalogs;
 mod diff;
 mod examples;
+mod fixes;
+mod go;
 mod guards;
 mod replay;
 mod suites;

@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use super::{CRD, Editor, lamp};
+use super::{CRD, Client, Editor, lamp};
 use crate::secrets::{assert_has_no_marker, mistaken_secrets};
-use crate::support::testdata;
+use crate::support::{Scratch, testdata};
 
 const NONE: [&str; 0] = [];
 const UNKNOWN: [&str; 1] = ["resource-unknown-field 5:2-8"];
@@ -294,4 +294,34 @@ fn no_diagnostic_holds_a_value_of_a_secret() {
         assert_has_no_marker(&serde_json::to_string(found).unwrap());
     }
     assert!(diagnostics >= mistaken_secrets().len());
+}
+
+#[test]
+fn a_go_file_shows_its_dead_marker_with_a_quick_fix() {
+    const TYPES: &str = "api/v1/gadget_types.go";
+    let folder = Scratch::new(&[]);
+    folder.copy("operator", ".");
+    let sound = folder.read(TYPES).replace(
+        "Maximum=9\n",
+        "Maximum=9\n\t// +kubebuilder:validation:Minimum=1\n",
+    );
+    let saved = sound
+        .replace("Minimum", "minimum")
+        .replace("self.replica ", "self.replicas ");
+    folder.write(TYPES, &saved);
+    let mut editor = Editor {
+        client: Client::start(&folder.path().canonicalize().unwrap()),
+        folder,
+    };
+    // The edit follows its line through a change that is not saved.
+    let open = format!("// Gadgets.\n{saved}");
+    assert_eq!(
+        editor.fixed(TYPES, &open),
+        open.replace("minimum", "Minimum")
+    );
+    let shown = editor.check(TYPES, &open).join("\n");
+    assert!(
+        shown.contains("marker-unknown") && shown.contains("stale-crd"),
+        "{shown}"
+    );
 }

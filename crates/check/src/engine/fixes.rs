@@ -70,6 +70,14 @@ impl Engine {
     }
 
     fn editable_file<'f>(&self, place: &Located<'f>) -> Option<&'f File> {
+        // sops signs a file's content, and refuses to decrypt it after any edit.
+        if place
+            .path
+            .as_ref()
+            .is_some_and(|path| path.object().0.get("sops").is_some())
+        {
+            return None;
+        }
         let is_pipe_or_built = |name: &str| name == STDIN || self.sources.map_of(name).is_some();
         place.file.filter(|file| !is_pipe_or_built(&file.name))
     }

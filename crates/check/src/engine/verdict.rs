@@ -250,6 +250,10 @@ impl Engine {
             entry.diagnostic.fix = fix.map(Box::new);
         }
         entry
+            .diagnostic
+            .fix
+            .take_if(|fix| fix.edits.iter().any(|edit| edit.is_in_generated_file));
+        entry
     }
 
     /// Returns the entry that the baseline has for the finding, or is to get.

@@ -29,6 +29,8 @@ pub struct Edit {
     /// Whether the lines around the edit may hold passwords that nothing marks as such, as those of
     /// a chart's values do.
     pub has_private_neighbours: bool,
+    /// Whether the file says that a program writes it. The engine drops a fix that has such an edit.
+    pub(crate) is_in_generated_file: bool,
 }
 
 /// A bound to write into a schema, in place of the one that it may have.
@@ -76,10 +78,23 @@ impl Edit {
             range,
             new_text: new_text.into(),
             has_private_neighbours: false,
+            is_in_generated_file: says_it_is_generated(text),
         }
     }
 
     pub fn is_in_go(&self) -> bool {
         self.file.ends_with(".go")
     }
+}
+
+/// Go's convention for such files is common in YAML too. The line may follow a licence.
+fn says_it_is_generated(text: &str) -> bool {
+    const HEADER_BYTES: usize = 4096;
+    let header = &text[..text.floor_char_boundary(HEADER_BYTES)];
+    header.lines().any(|line| {
+        let comment = line.strip_prefix("// ").or(line.strip_prefix("# "));
+        comment.is_some_and(|comment| {
+            comment.starts_with("Code generated") && comment.contains("DO NOT EDIT")
+        })
+    })
 }

@@ -65,10 +65,12 @@ impl<'r> Expected<'r> {
     /// Returns None if nothing can be told.
     pub fn of(go: &GoValue<'r>) -> Option<Self> {
         let base = go.base.filter(|_| !go.has_unreadable_type)?;
+        // controller-gen gives this type no keyword but `type`.
+        let is_duration = matches!(base, BaseType::Foreign(foreign) if foreign.is_meta("Duration"));
         let mut expected = Self {
             ty: type_of(base).map(str::to_owned),
             implied_format: format_of(base),
-            is_open: go.is_foreign() || go.marshaler.is_some(),
+            is_open: (go.is_foreign() && !is_duration) || go.marshaler.is_some(),
             settings: Vec::new(),
             rules: Some(Vec::new()),
         };

@@ -150,10 +150,14 @@ impl Project {
             } else {
                 source::above(path, 1)
             };
-            folders.extend(
-                folder_with_crds_of(&*self.source, &folder)
-                    .map(|found| source::relative(&found, Path::new("."))),
-            );
+            let Some(mut found) = folder_with_crds_of(&*self.source, &folder) else {
+                continue;
+            };
+            // The CRDs are named in the way that the Go is.
+            if path.is_relative() {
+                found = source::tidy(&source::relative(&found, Path::new(".")));
+            }
+            folders.push(found);
         }
         folders.sort();
         folders.dedup();

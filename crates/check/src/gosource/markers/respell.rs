@@ -1,5 +1,7 @@
 //! Finds the marker that was meant by a comment which controller-gen does not read.
 
+use std::cmp::Reverse;
+
 use super::table::{Definition, ParsedMarker};
 
 /// No marker's name is longer, even with a few slips in it.
@@ -66,12 +68,20 @@ pub fn respell(comment: &str) -> Option<Respelling> {
             }
         }
     }
-    // Of two names that are as close, the longer leaves less to be taken for a value.
-    matches.sort_by_key(|(distance, name, ..)| (*distance, std::cmp::Reverse(name.len())));
+    // Of two names that are as close, the longer leaves less to be taken for a value. Of two markers
+    // that do the same, such as `+default` and `+kubebuilder:default`, kubebuilder's was meant.
+    matches.sort_by_key(|(distance, name, definition, _)| {
+        (
+            *distance,
+            Reverse(name.len()),
+            !definition.name.starts_with("kubebuilder:"),
+        )
+    });
     let mut matches = matches.into_iter();
     let (distance, name, definition, marker) = matches.next()?;
     let has_rival = matches.any(|(other_distance, other_name, other, _)| {
-        (other_distance, other_name) == (distance, name) && other.name != definition.name
+        (other_distance, other_name) == (distance, name)
+            && last_part_of(other) != last_part_of(definition)
     });
     Some(Respelling {
         definition,
@@ -108,6 +118,10 @@ fn letters(name: &str) -> String {
         .filter(char::is_ascii_alphanumeric)
         .map(|letter| letter.to_ascii_lowercase())
         .collect()
+}
+
+fn last_part_of(definition: &Definition) -> String {
+    letters(definition.name.rsplit(':').next().unwrap_or_default())
 }
 
 /// Completes a first part that was cut short, as in `kube:validation:Enum`.
@@ -157,7 +171,7 @@ impl WrittenName {
         if self.letters.len().abs_diff(known.len()) <= 2 {
             typos = strsim::osa_distance(&self.letters, &known);
         }
-        let known_last_part = letters(definition.name.rsplit(':').next().unwrap_or_default());
+        let known_last_part = last_part_of(definition);
         let last_part = self
             .last_part
             .as_deref()

@@ -59,7 +59,7 @@ declare_rules! {
 }
 
 /// What `time.ParseDuration` reads, apart from spellings that nobody uses.
-const DURATION_PATTERN: &str = r"`^(0|-?([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$`";
+const DURATION_PATTERN: &str = r#""^(0|-?([0-9]+([.][0-9]+)?(ns|us|µs|ms|s|m|h))+)$""#;
 const STATUS_MARKER: &str = "+kubebuilder:subresource:status";
 
 pub fn check(
