@@ -269,6 +269,42 @@ const SHAPES: &[Shape] = &[
             + &file("base/a.yaml", &config_map(0, "{a: 1}"))
             + &repeat(n / 8, "", overlay)
     }),
+    (
+        "Go fields with a dead marker",
+        "lint TREE --conventions --output json",
+        0,
+        |n| {
+            let field = |i| {
+                format!(
+                    "// +kubebuilder:validation:maxLength=5\nP{i} string `json:\"p{i},omitempty\"`\n"
+                )
+            };
+            go_module(
+                &repeat(n / 4, "", field),
+                "",
+                &fields(n / 4, "{type: string}"),
+            )
+        },
+    ),
+    (
+        "Go types of a stale CRD",
+        "lint TREE --output json",
+        0,
+        |n| {
+            let field = |i| format!("P{i} *T{i} `json:\"p{i},omitempty\"`\n");
+            let ty = |i| format!("type T{i} struct {{\nA bool `json:\"a\"`\n}}\n");
+            go_module(
+                &repeat(n / 4, "", field),
+                &repeat(n / 4, "", ty),
+                &fields(n / 4, "{type: object}"),
+            )
+        },
+    ),
+    ("fixes in one line", "lint TREE --diff", 1, |n| {
+        let numbers = repeat(n, ",", |i| i.to_string());
+        file("crd.yaml", &simple(&list("{type: string}")))
+            + &file("a.yaml", &resource(&format!("[{numbers}]")))
+    }),
     ("doublings of a list in CEL", LINT, 1, |n| {
         let rule = format!(
             "[self]{}.size() > 0",
@@ -452,6 +488,21 @@ fn config_map(number: usize, data: &str) -> String {
 
 fn file(path: &str, text: &str) -> String {
     format!("\0{path}\n{text}")
+}
+
+/// A module whose kind has these Go fields in its `spec`, and its generated CRD.
+fn go_module(go_fields: &str, go_types: &str, spec: &str) -> String {
+    let generated = "metadata: {annotations: {controller-gen.kubebuilder.io/version: v0.21.0}, ";
+    let go = format!(
+        "// +groupName=example.com\npackage v1\ntype W struct {{\nSpec *Spec `json:\"spec,omitempty\"`\n}}\n\
+         type Spec struct {{\n{go_fields}}}\n{go_types}"
+    );
+    file("go.mod", "module example.com/m")
+        + &file("api/types.go", &go)
+        + &file(
+            "crd.yaml",
+            &simple(spec).replacen("metadata: {", generated, 1),
+        )
 }
 
 /// So many folders with a copy of one CRD, and as many files with this text.

@@ -157,3 +157,46 @@ fn conventions_apply_by_choice_and_with_a_revision_to_new_fields_only() {
     );
     assert_eq!(conventions("check --conventions=false"), [""; 0]);
 }
+
+/// With the Go, the help lowers the list's bound. Without it, it bounds a part of the selector.
+#[test]
+fn a_baseline_knows_a_cost_finding_with_the_go_and_without() {
+    let scratch = operator();
+    let rule = "self.all(s, !has(s.matchExpressions) || s.matchExpressions.all(e, has(e.values)))";
+    let field = format!(
+        "\t// +kubebuilder:validation:MaxItems=5000\n\t// +kubebuilder:validation:XValidation:rule=\"{rule}\"\n\
+         \tAll []metav1.LabelSelector `json:\"all,omitempty\"`\n\n\tMode Mode"
+    );
+    edit(&scratch, TYPES, "\tMode Mode", &field);
+    let expression = "{type: object, properties: {values: {type: array, items: {type: string}}}}";
+    let selector = format!(
+        "{{type: object, properties: {{matchExpressions: {{type: array, items: {expression}}}}}}}"
+    );
+    let property = format!(
+        "all: {{type: array, maxItems: 5000, items: {selector}, x-kubernetes-validations: [{{rule: '{rule}'}}]}}"
+    );
+    edit(
+        &scratch,
+        CRD,
+        "              mode:\n",
+        &format!("              {property}\n              mode:\n"),
+    );
+    assert!(
+        scratch
+            .run("lint .")
+            .stdout
+            .contains("has `maxItems: 5000`")
+    );
+
+    scratch.write("go.mod.away", scratch.read("go.mod"));
+    std::fs::remove_file(scratch.path().join("go.mod")).unwrap();
+    assert!(
+        !scratch
+            .run("lint .")
+            .stdout
+            .contains("has `maxItems: 5000`")
+    );
+    assert_eq!(scratch.run("lint . --write-baseline b.json").status, 0);
+    scratch.write("go.mod", scratch.read("go.mod.away"));
+    assert_eq!(scratch.run("lint . --baseline b.json").status, 0);
+}

@@ -87,7 +87,7 @@ pub fn file(setting: ExampleOf, example: &str) -> Option<String> {
                 patched(widget, example)
             )
         }
-        ExampleOf::Other(_) | ExampleOf::Described => return None,
+        ExampleOf::GoFields | ExampleOf::Other(_) | ExampleOf::Described => return None,
     })
 }
 

@@ -102,7 +102,7 @@ fn first_difference(generator: &str, fields: &str, spec: &str) -> String {
 #[test]
 fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
     for rule in rules::members(rules::go::FAMILIES)
-        .filter(|rule| matches!(rule.examples, ExampleOf::Other(_)))
+        .filter(|rule| matches!(rule.examples, ExampleOf::GoFields))
     {
         let spec = match rule.id {
             "go-zero-becomes-default" => "properties: {enabled: {default: true, type: boolean}},",
@@ -118,6 +118,8 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
             ..Settings::default()
         };
         assert_examples_hold(rule, |example| {
+            let example = &example.replace("\n\ntype ", "\n}\ntype ");
+            let example = example.trim_end_matches('}');
             lint_module(
                 &[
                     (TYPES, &go_file(example)),

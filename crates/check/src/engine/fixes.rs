@@ -122,8 +122,16 @@ fn quote(file: &File, place: &Located<'_>) -> Option<Fix> {
         return None;
     }
     // A tag such as `!!int` decides the type, with quotes or without.
-    let before = file.text.get(..range.start)?;
-    if before.split_whitespace().next_back()?.starts_with('!') {
+    const LONGEST_TAG: usize = 40;
+    let before = &file.text[file
+        .text
+        .floor_char_boundary(range.start.saturating_sub(LONGEST_TAG))
+        ..range.start];
+    if before
+        .split_whitespace()
+        .next_back()
+        .is_some_and(|word| word.starts_with('!'))
+    {
         return None;
     }
     let mut edits = Vec::new();

@@ -1,5 +1,7 @@
 //! What some rules found in one unit, with levels, ignores and the baseline applied.
 
+use std::borrow::Cow;
+
 use super::Engine;
 use super::identity::{cause, identity, identity_with_secrets};
 use super::place::{Located, Places};
@@ -208,6 +210,14 @@ impl Engine {
             extra: finding.extra,
         };
         let private = PrivateValues::at(checked.all());
+        let mut recorded_others = Cow::Borrowed(&recorded.others[..]);
+        if let Some(places) = &finding.related_in_baseline {
+            let own_file = checked.own.file.as_slice();
+            recorded_others = places
+                .iter()
+                .map(|at| Located::find(at, own_file))
+                .collect();
+        }
         let mut entry = VerdictEntry {
             is_rejection: finding.severity == Severity::Error,
             ignore_comments: shown.own.ignore_comments(rule),
@@ -215,7 +225,7 @@ impl Engine {
             baseline_identity: self.identity_in_baseline(
                 &diagnostic,
                 &recorded.own,
-                &recorded.others,
+                &recorded_others,
                 &private,
             ),
             mistake: None,

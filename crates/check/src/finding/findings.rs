@@ -30,6 +30,9 @@ pub struct Finding {
     pub go_origin: Option<Box<GoRange>>,
     pub notes: Vec<String>,
     pub related: Vec<(At, String)>,
+    /// If this is set, a baseline knows the finding by these places, and not by the related ones.
+    /// They are in the finding's own file.
+    pub related_in_baseline: Option<Vec<At>>,
     /// Further keys of the JSON report.
     pub extra: Vec<(&'static str, serde_json::Value)>,
     pub subject: Subject,
@@ -88,6 +91,7 @@ impl Finding {
             go_origin: None,
             notes: Vec::new(),
             related: Vec::new(),
+            related_in_baseline: None,
             extra: Vec::new(),
             subject: Subject::Value,
             withheld: None,

@@ -52,6 +52,8 @@ pub enum ExampleOf {
     Field,
     /// Fields of a resource whose `spec` has this schema.
     Resource(&'static str),
+    /// Go fields of a kind's `spec`, and any types after them. The tests of Go types run these.
+    GoFields,
     /// Run by the subject's own tests. The text ends the sentence "The examples show …".
     Other(&'static str),
     /// Too large to write out, so the examples are prose, and the rule has a test of its own.

@@ -78,6 +78,19 @@ impl<'r> GeneratedCrd<'r> {
         candidates.pop()
     }
 
+    /// Whether a package of the group and of this version has a line that declares the kind.
+    pub fn seems_declared(&self, version: &str) -> bool {
+        self.reader
+            .of_group(self.text(&["spec", "group"]))
+            .any(|folder| {
+                let package = self.reader.package(folder);
+                self.reader.spend(1).is_some()
+                    && folder.path.ends_with(version)
+                    && (package.has_unread_file
+                        || package.seems_to_declare(self.text(&["spec", "names", "kind"])))
+            })
+    }
+
     /// Counts the leading folders that the paths of the type and of the CRD have in common.
     fn shared_folders(&self, kind: &KindType<'_>) -> usize {
         let pairs = kind

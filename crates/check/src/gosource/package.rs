@@ -34,6 +34,8 @@ pub struct Package {
     /// The types that write their own JSON.
     marshalers: HashMap<String, Marshaler>,
     is_optional_by_default: OnceLock<bool>,
+    /// Whether a file could not be read, or is too large.
+    pub has_unread_file: bool,
 }
 
 /// The method with which a type writes itself. Go prefers the first.
@@ -44,12 +46,8 @@ pub enum Marshaler {
 }
 
 impl GoFile {
-    /// Returns None for a file that cannot be read, or that no build includes.
-    fn read(source: &dyn Source, path: &Path, name: String) -> Option<Self> {
-        let bytes = source.bytes(path, GO_FILE_BYTES).ok()?;
-        if bytes.len() > GO_FILE_BYTES {
-            return None;
-        }
+    /// Returns None for a file that no build includes.
+    fn new(bytes: Vec<u8>, path: &Path, name: String) -> Option<Self> {
         let text = Content::decode(bytes, GO_FILE_BYTES);
         for line in text
             .lines()
@@ -93,7 +91,12 @@ impl Package {
             if has_relative_names {
                 shown = source::relative(path, Path::new("."));
             }
-            if let Some(file) = GoFile::read(source, path, source.name(&shown)) {
+            let bytes = source.bytes(path, GO_FILE_BYTES).ok();
+            let Some(bytes) = bytes.filter(|bytes| bytes.len() <= GO_FILE_BYTES) else {
+                package.has_unread_file = true;
+                continue;
+            };
+            if let Some(file) = GoFile::new(bytes, path, source.name(&shown)) {
                 package.add(file);
             }
         }

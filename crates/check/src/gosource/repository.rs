@@ -135,6 +135,7 @@ impl Repository {
             if entries > GO_ENTRIES {
                 return Self {
                     is_too_large: true,
+                    root: root.folder.clone(),
                     ..Self::default()
                 };
             }
@@ -150,8 +151,9 @@ impl Repository {
         }
     }
 
-    pub fn has_group(&self, group: &str) -> bool {
-        self.by_group.contains_key(group)
+    /// Whether a package names the API group, or one that was not searched may.
+    pub fn may_have_group(&self, group: &str) -> bool {
+        self.by_group.contains_key(group) || self.is_too_large
     }
 
     /// Whether a limit has kept some of the Go from being read.

@@ -50,6 +50,25 @@ impl GeneratedKind {
         }
         types
     }
+
+    /// Whether the Go seems to declare the kind in a version for which no type was `found`.
+    pub fn has_unread_version(
+        &self,
+        project: &Project,
+        model: &CrdModel,
+        found: &[(&Version<'_>, KindType<'_>)],
+    ) -> bool {
+        let object = model.object();
+        let generated =
+            project
+                .engine
+                .go
+                .generated_crd(&self.repository, &object.file.name, object.node);
+        let found: HashSet<_> = found.iter().map(|(version, _)| version.name).collect();
+        let mut versions = model.crd().versions.iter();
+        versions
+            .any(|version| !found.contains(version.name) && generated.seems_declared(version.name))
+    }
 }
 
 /// Returns None for a copy that need not match today's Go at all.
@@ -98,7 +117,7 @@ impl Project {
         let key_of = |copy: &CrdCopy| {
             let repository = self.engine.go.repository_around(&copy.file.name)?;
             let closeness =
-                closeness(copy, &repository).filter(|_| repository.has_group(&copy.group))?;
+                closeness(copy, &repository).filter(|_| repository.may_have_group(&copy.group))?;
             let key = (
                 copy.group.clone(),
                 copy.kind.clone(),

@@ -33,6 +33,10 @@ fn examples(rule: &Rule) -> String {
     let Rule { bad, good, .. } = rule;
     let subject = match rule.examples {
         ExampleOf::Described => return format!("\n- Bad: {bad}\n- Good: {good}\n"),
+        ExampleOf::GoFields => {
+            let blocks = format!("```go\n// Bad\n{bad}\n```\n\n```go\n// Good\n{good}\n```");
+            return format!("\nThe examples show the Go fields of a kind's `spec`.\n\n{blocks}\n");
+        }
         ExampleOf::Resource(_) => "fields of a resource",
         ExampleOf::File => "a file",
         ExampleOf::Crd => "fields of a CRD",

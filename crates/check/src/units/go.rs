@@ -158,6 +158,7 @@ fn check_kind(
     };
     let crd = model.crd();
     let versions = kind.types_of(project, &model);
+    result.is_incomplete = kind.has_unread_version(project, &model, &versions);
     let mut findings = project.engine.new_findings();
     for (version, kind_type) in &versions {
         let types = ReachedTypes::of(kind_type.declaration);

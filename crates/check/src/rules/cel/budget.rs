@@ -65,9 +65,14 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
         return;
     }
 
-    let go = out.go.clone();
-    let proposal = propose_for_source(&charges, root, sites.kube, go.as_ref());
-    report_expressions(&over_budget, &proposal, out);
+    let unhindered = propose(&charges, root, sites.kube, &|_| true);
+    let with_markers = out
+        .go
+        .as_ref()
+        .and_then(|go| propose_for_go(&charges, root, sites.kube, go, &unhindered));
+    let proposal = with_markers.as_ref().unwrap_or(&unhindered);
+    let first_finding = out.mark();
+    report_expressions(&over_budget, proposal, out);
 
     // The total is a mistake of its own only if the help for the expressions above would not fix
     // it.
@@ -84,33 +89,50 @@ pub fn check(sites: &Sites<'_, '_>, root: &Schema<'_>, out: &mut Findings) {
             .any(|position| fixed.contains(position))
     });
     if rest_is_over_budget || has_further_changes {
-        report_total(&over_budget, &within_budget, &proposal, out);
+        report_total(&over_budget, &within_budget, proposal, out);
+    }
+
+    // A baseline knows a finding by its related bounds too, which must not depend on the Go.
+    if with_markers.is_some() {
+        for (index, finding) in out.since(first_finding).iter_mut().enumerate() {
+            let position = over_budget.get(index).map(|priced| priced.position);
+            finding.related_in_baseline = Some(related_bounds(&unhindered, position));
+        }
     }
 }
 
-/// For a generated CRD, prefers bounds that markers can set, as long as those do as much good.
-fn propose_for_source<'s, 'a>(
+/// Returns a proposal of bounds that markers can set, if the `unhindered` one has others and does no
+/// more good.
+fn propose_for_go<'s, 'a>(
     charges: &[Charge<'_, 's, 'a>],
     root: &Schema<'a>,
     kube: KubeVersion,
-    go: Option<&GoBehindFile>,
-) -> Proposal<'s, 'a> {
-    let proposal = propose(charges, root, kube, &|_| true);
-    let Some(go) = go else { return proposal };
-    if proposal
+    go: &GoBehindFile,
+    unhindered: &Proposal<'_, '_>,
+) -> Option<Proposal<'s, 'a>> {
+    if unhindered
         .changes
         .iter()
         .all(|change| can_be_marked(change, go))
     {
-        return proposal;
+        return None;
     }
-    let with_markers = propose(charges, root, kube, &|change| can_be_marked(change, go));
+    let proposal = propose(charges, root, kube, &|change| can_be_marked(change, go));
     let cured = |proposal: &Proposal<'_, '_>| proposal.costs.iter().flatten().count();
-    if cured(&with_markers) == cured(&proposal) {
-        with_markers
-    } else {
-        proposal
+    (cured(&proposal) == cured(unhindered)).then_some(proposal)
+}
+
+/// Returns the places that a finding shows for the charge at this position, or else for the total.
+fn related_bounds(proposal: &Proposal<'_, '_>, position: Option<usize>) -> Vec<At> {
+    if position.is_some_and(|position| proposal.cost(position).is_none()) {
+        return Vec::new();
     }
+    let changes = proposal.changes.iter();
+    let own =
+        changes.filter(|change| position.is_none_or(|position| change.charges.contains(&position)));
+    own.take(SHOWN_CHANGES)
+        .map(|change| At::field(change.schema.node, change.bound.keyword()))
+        .collect()
 }
 
 fn total_of(charges: &[PricedCharge<'_, '_, '_, '_>]) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{SPEC_FIELDS, marker_name};
+use super::marker_name;
 use crate::finding::{Findings, Fix, declare_rules};
 use crate::gosource::markers::values::are_equal;
 use crate::gosource::{Declaration, GoValue, ReadMarker};
@@ -15,7 +15,7 @@ declare_rules! {
     /// Of two bounds, patterns or defaults on one declaration, the last counts. A second
     /// `+kubebuilder:resource` resets the scope, short names and categories of the first. A field's `Enum`
     /// cannot add a value to that of its type.
-    MARKER_CONFLICT = Warning "marker-conflict" in Other(SPEC_FIELDS),
+    MARKER_CONFLICT = Warning "marker-conflict" in GoFields,
     bad "// +kubebuilder:validation:Pattern=`^[a-z]`\n// +kubebuilder:validation:Pattern=`[0-9]$`\nName string `json:\"name\"`",
     good "// +kubebuilder:validation:Pattern=`^[a-z].*[0-9]$`\nName string `json:\"name\"`";
 
@@ -23,7 +23,7 @@ declare_rules! {
     ///
     /// controller-gen takes a string in double quotes or in backticks. It keeps single quotes, and a second
     /// pair inside the first, so no value that was meant can match.
-    MARKER_PATTERN_QUOTES = Warning "marker-pattern-quotes" in Other(SPEC_FIELDS),
+    MARKER_PATTERN_QUOTES = Warning "marker-pattern-quotes" in GoFields,
     bad "// +kubebuilder:validation:Pattern='^[a-z]+$'\nName string `json:\"name\"`",
     good "// +kubebuilder:validation:Pattern=`^[a-z]+$`\nName string `json:\"name\"`";
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use super::SPEC_FIELDS;
 use crate::finding::{Findings, Fix, declare_rules};
 use crate::gosource::{BaseType, Declaration, DeclarationId, Expected, GoValue, ReachedTypes};
 use crdvet_base::limits::NESTING;
@@ -13,7 +12,7 @@ declare_rules! {
     ///
     /// `kubectl wait` and other tools expect that shape, and server-side apply needs the key so that each
     /// controller can own its conditions. This rule runs only with `--conventions`.
-    CONVENTION_CONDITIONS = Warning "convention-conditions" in Other(SPEC_FIELDS),
+    CONVENTION_CONDITIONS = Warning "convention-conditions" in GoFields,
     bad "Conditions []metav1.Condition `json:\"conditions,omitempty\"`",
     good "// +listType=map\n// +listMapKey=type\nConditions []metav1.Condition `json:\"conditions,omitempty\"`";
 
@@ -21,7 +20,7 @@ declare_rules! {
     ///
     /// Server-side apply then replaces it as a whole, which a later release cannot safely change. This rule
     /// runs only with `--conventions`.
-    CONVENTION_LIST_TYPE = Warning "convention-list-type" in Other(SPEC_FIELDS),
+    CONVENTION_LIST_TYPE = Warning "convention-list-type" in GoFields,
     bad "Hosts []string `json:\"hosts\"`",
     good "// +listType=set\nHosts []string `json:\"hosts\"`";
 
@@ -29,7 +28,7 @@ declare_rules! {
     ///
     /// A bound that is added later breaks the users who are over it, and without one a CEL rule is soon over
     /// its budget. An enum or a date needs none. This rule runs only with `--conventions`.
-    CONVENTION_MAX_SIZE = Warning "convention-max-size" in Other(SPEC_FIELDS),
+    CONVENTION_MAX_SIZE = Warning "convention-max-size" in GoFields,
     bad "Name string `json:\"name\"`",
     good "// +kubebuilder:validation:MaxLength=63\nName string `json:\"name\"`";
 
@@ -37,14 +36,14 @@ declare_rules! {
     ///
     /// Its tag's `omitempty` then decides, which is easy to change by accident. This rule runs only with
     /// `--conventions`.
-    CONVENTION_OPTIONAL_OR_REQUIRED = Warning "convention-optional-or-required" in Other(SPEC_FIELDS),
+    CONVENTION_OPTIONAL_OR_REQUIRED = Warning "convention-optional-or-required" in GoFields,
     bad "Size int32 `json:\"size,omitempty\"`",
     good "// +optional\nSize int32 `json:\"size,omitempty\"`";
 
     /// A field's JSON name is not in camel case.
     ///
     /// CEL has to escape a name with a dash or a dot. This rule runs only with `--conventions`.
-    CONVENTION_JSON_NAME = Warning "convention-json-name" in Other(SPEC_FIELDS),
+    CONVENTION_JSON_NAME = Warning "convention-json-name" in GoFields,
     bad "MaxSize int32 `json:\"max_size\"`",
     good "MaxSize int32 `json:\"maxSize\"`";
 
@@ -52,7 +51,7 @@ declare_rules! {
     ///
     /// Floats do not survive every client unchanged, and the other integers differ between platforms and
     /// languages. This rule runs only with `--conventions`.
-    CONVENTION_NUMBER_TYPE = Warning "convention-number-type" in Other(SPEC_FIELDS),
+    CONVENTION_NUMBER_TYPE = Warning "convention-number-type" in GoFields,
     bad "Port uint16 `json:\"port\"`",
     good "Port int32 `json:\"port\"`";
 
@@ -60,7 +59,7 @@ declare_rules! {
     ///
     /// A merge patch reads null as a removal, and most clients cannot tell it from an absent field. This rule
     /// runs only with `--conventions`.
-    CONVENTION_NULLABLE = Warning "convention-nullable" in Other(SPEC_FIELDS),
+    CONVENTION_NULLABLE = Warning "convention-nullable" in GoFields,
     bad "// +nullable\nSize *int32 `json:\"size\"`",
     good "// +optional\nSize *int32 `json:\"size,omitempty\"`";
 }

@@ -1,6 +1,6 @@
 //! A marker that controller-gen knows, in a place where it does not read it.
 
-use super::{SPEC_FIELDS, WrittenMarker, is_in_effect, marker_name};
+use super::{WrittenMarker, is_in_effect, marker_name};
 use crate::finding::{Findings, Fix, declare_rules};
 use crate::gosource::markers::{Generator, ParsedMarker, Target};
 use crate::gosource::{Declaration, Named, Position};
@@ -12,7 +12,7 @@ declare_rules! {
     /// controller-gen reads the `//` comment above a field or a type, and the nearest block of comments
     /// above that. Some markers count only on a field, some only on a type, and those such as
     /// `printcolumn` only on the kind's own type. A marker is not reported if it would change nothing.
-    MARKER_MISPLACED = Warning "marker-misplaced" in Other(SPEC_FIELDS),
+    MARKER_MISPLACED = Warning "marker-misplaced" in GoFields,
     bad "Name string `json:\"name\"` // +kubebuilder:validation:MaxLength=63",
     good "// +kubebuilder:validation:MaxLength=63\nName string `json:\"name\"`";
 

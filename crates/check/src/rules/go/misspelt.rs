@@ -1,6 +1,6 @@
 //! A marker that controller-gen does not know.
 
-use super::{SPEC_FIELDS, WrittenMarker, is_in_effect};
+use super::{WrittenMarker, is_in_effect};
 use crate::finding::{Finding, Findings, Fix, declare_rules};
 use crate::gosource::markers::{ParsedMarker, Respelling, Slip, Target, respell};
 use crate::gosource::{Declaration, Expected, GoValue};
@@ -12,7 +12,7 @@ declare_rules! {
     /// controller-gen ignores a marker whose name is misspelt, invented or in the wrong letter case,
     /// that lacks its `+` or `validation:`, or that has `:` for `=`. It exits with 0, and the CRD lacks
     /// the constraint. The markers of other generators are left alone.
-    MARKER_UNKNOWN = Warning "marker-unknown" in Other(SPEC_FIELDS),
+    MARKER_UNKNOWN = Warning "marker-unknown" in GoFields,
     bad "// +kubebuilder:validation:MaxLenght=63\nName string `json:\"name\"`",
     good "// +kubebuilder:validation:MaxLength=63\nName string `json:\"name\"`";
 }
@@ -23,6 +23,9 @@ const OF_OTHER_TOOLS: [&str; 2] = ["+kubebuilder:scaffold", "+kubebuilder:docs-g
 pub fn check(written: WrittenMarker<'_, '_>, out: &mut Findings) {
     let text = written.span.text();
     if written.comment.is_general || OF_OTHER_TOOLS.iter().any(|prefix| text.starts_with(prefix)) {
+        return;
+    }
+    if !text.starts_with('+') && !is_marker_without_plus(written) {
         return;
     }
     match respell(text) {
@@ -82,9 +85,6 @@ fn report_slip(written: WrittenMarker<'_, '_>, meant: &Respelling, out: &mut Fin
         return;
     };
     let text = written.span.text();
-    if meant.slip == Slip::NoPlus && !is_marker_without_plus(written, meant, &marker) {
-        return;
-    }
     // A sentence may start with a word such as `+default:`.
     let is_short_name = !meant.definition.name.contains(':');
     let may_be_prose = is_short_name
@@ -123,21 +123,17 @@ fn report_slip(written: WrittenMarker<'_, '_>, meant: &Respelling, out: &mut Fin
 }
 
 /// Without a `+`, only a whole and exact marker is told from prose.
-fn is_marker_without_plus(
-    written: WrittenMarker<'_, '_>,
-    meant: &Respelling,
-    marker: &ParsedMarker<'_>,
-) -> bool {
+fn is_marker_without_plus(written: WrittenMarker<'_, '_>) -> bool {
     let text = written.span.text();
-    let is_exact =
-        meant.marker.get(1..) == Some(text) || ParsedMarker::parse(&format!("+{text}")).is_some();
+    let is_exact = ParsedMarker::parse(&format!("+{text}"))
+        .is_some_and(|marker| marker.read_value().is_some());
     let is_unlike_prose =
         text.starts_with("kubebuilder:") || (text.contains('=') && !text.starts_with("default"));
     let is_read = match written.host {
         Some(_) => written.comment.is_read(),
         None => written.comment.is_read_for_package(),
     };
-    is_exact && is_unlike_prose && is_read && marker.read_value().is_some()
+    is_exact && is_unlike_prose && is_read
 }
 
 /// Suggests the marker only if controller-gen would accept it, since it fails on one that does not

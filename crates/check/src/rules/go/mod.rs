@@ -24,9 +24,6 @@ pub static FAMILIES: Families = &[
     conventions::RULES,
 ];
 
-/// Ends the sentence "The examples show …".
-const SPEC_FIELDS: &str = "the Go fields of a kind's `spec`";
-
 /// A comment that may be meant as a marker.
 #[derive(Clone, Copy)]
 pub struct WrittenMarker<'w, 'r> {

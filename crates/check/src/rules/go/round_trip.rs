@@ -1,6 +1,5 @@
 //! Go types that write what their own schema does not mean, or cannot read what it accepts.
 
-use super::SPEC_FIELDS;
 use super::stale::is_stale_at;
 use crate::finding::{Finding, Findings, Fix, declare_rules};
 use crate::gosource::markers::respell;
@@ -19,7 +18,7 @@ declare_rules! {
     ///
     /// Go leaves the zero value out, and the server then fills in the default. So any write from Go, even
     /// one that only adds a finalizer, changes what the user set.
-    GO_ZERO_BECOMES_DEFAULT = Warning "go-zero-becomes-default" in Other(SPEC_FIELDS),
+    GO_ZERO_BECOMES_DEFAULT = Warning "go-zero-becomes-default" in GoFields,
     bad "// +kubebuilder:default=true\nEnabled bool `json:\"enabled,omitempty\"`",
     good "// +kubebuilder:default=true\nEnabled *bool `json:\"enabled,omitempty\"`";
 
@@ -27,7 +26,7 @@ declare_rules! {
     ///
     /// The server stores `false`, `0` or an empty value. Go leaves it out of its next write, which the
     /// server rejects for the missing field.
-    GO_REQUIRED_OMITTED = Warning "go-required-omitted" in Other(SPEC_FIELDS),
+    GO_REQUIRED_OMITTED = Warning "go-required-omitted" in GoFields,
     bad "// +required\nPaused bool `json:\"paused,omitempty\"`",
     good "// +required\nPaused bool `json:\"paused\"`";
 
@@ -35,16 +34,16 @@ declare_rules! {
     ///
     /// `omitempty` does not leave out a struct. If that has a required field, Go cannot write a resource
     /// that lacks the struct.
-    GO_EMPTY_STRUCT = Warning "go-empty-struct" in Other(SPEC_FIELDS),
-    bad "Proxy Proxy `json:\"proxy,omitempty\"`\n}\n\ntype Proxy struct {\n// +kubebuilder:validation:MinLength=1\nHost string `json:\"host\"`",
-    good "Proxy *Proxy `json:\"proxy,omitempty\"`\n}\n\ntype Proxy struct {\n// +kubebuilder:validation:MinLength=1\nHost string `json:\"host\"`";
+    GO_EMPTY_STRUCT = Warning "go-empty-struct" in GoFields,
+    bad "Proxy Proxy `json:\"proxy,omitempty\"`\n\ntype Proxy struct {\n\t// +kubebuilder:validation:MinLength=1\n\tHost string `json:\"host\"`\n}",
+    good "Proxy *Proxy `json:\"proxy,omitempty\"`\n\ntype Proxy struct {\n\t// +kubebuilder:validation:MinLength=1\n\tHost string `json:\"host\"`\n}";
 
     /// The schema of a `metav1.Duration` accepts text that Go cannot read.
     ///
     /// The server stores a value such as `2d`, even under `format: duration`. The controller then cannot
     /// list any resource of the kind. This is not reported for a kind that has a `+kubebuilder:webhook`,
     /// which fails on such a value before it is stored.
-    GO_DURATION_UNCHECKED = Warning "go-duration-unchecked" in Other(SPEC_FIELDS),
+    GO_DURATION_UNCHECKED = Warning "go-duration-unchecked" in GoFields,
     bad "Timeout *metav1.Duration `json:\"timeout,omitempty\"`",
     good "// +kubebuilder:validation:Type=string\n// +kubebuilder:validation:Pattern=`^([0-9]+(ms|s|m|h))+$`\nTimeout *metav1.Duration `json:\"timeout,omitempty\"`";
 
