@@ -235,3 +235,58 @@ fn a_finding_in_an_overlay_is_fixed_in_its_patch() {
         patch.replace("pasued", "paused")
     );
 }
+
+#[test]
+fn a_built_crd_gets_its_bounds_in_its_base_or_in_its_go() {
+    if !has_programs(&["kustomize"]) {
+        return;
+    }
+    let kustomization = (
+        "config/kustomization.yaml",
+        "resources: [crd.yaml]\nnamespace: a\n",
+    );
+    let by_hand = Scratch::new(&[kustomization, ("config/crd.yaml", COSTLY)]);
+    assert_eq!(by_hand.run("check --fix --unsafe-fixes").status, 0);
+    assert!(by_hand.read("config/crd.yaml").contains("maxItems: 1000"));
+
+    let crd = COSTLY.replace(
+        "metadata: {",
+        "metadata: {annotations: {controller-gen.kubebuilder.io/version: v0.21.0}, ",
+    );
+    let go = "// +groupName=example.com\npackage v1\n\ntype Tags []string\n\ntype Thing struct {\n\
+              \t// +kubebuilder:validation:XValidation:rule=\"self.all(x, x.contains('-'))\"\n\
+              \tTags Tags `json:\"tags,omitempty\"`\n}\n";
+    let generated = Scratch::new(&[
+        kustomization,
+        ("config/crd.yaml", &crd),
+        ("go.mod", "module a"),
+        ("v1/a.go", go),
+    ]);
+    generated.run("check --fix --unsafe-fixes");
+    let markers = "// +kubebuilder:validation:MaxItems=1000\n// +kubebuilder:validation:items:MaxLength=4096\n";
+    assert_eq!(
+        generated.read("v1/a.go"),
+        go.replace("type Tags", &format!("{markers}type Tags"))
+    );
+    assert_eq!(generated.read("config/crd.yaml"), crd);
+}
+
+#[test]
+fn a_patch_of_a_values_file_shows_no_password() {
+    let schema =
+        r#"{"properties": {"password": {}, "replicas": {}}, "additionalProperties": false}"#;
+    let scratch = Scratch::new(&[
+        (
+            "chart/Chart.yaml",
+            "apiVersion: v2\nname: a\nversion: 1.0.0\n",
+        ),
+        ("chart/values.schema.json", schema),
+        ("chart/values.yaml", "passwrd: hunter2\nReplicas: 1\n"),
+    ]);
+    assert_eq!(scratch.run("lint --diff chart").stdout, "");
+    let patch = scratch.run("lint --diff --unsafe-fixes chart").stdout;
+    assert!(
+        patch.contains("+replicas: 1") && !patch.contains("hunter2"),
+        "{patch}"
+    );
+}

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::Engine;
 use super::place::Located;
+use crate::builds::Spot;
 use crate::finding::{At, Edit, Fix, Keyword};
 use crate::gosource::GoRange;
 use crdvet_base::source::STDIN;
@@ -42,31 +43,50 @@ impl Engine {
                 edits: vec![replace(file, place, written, meant)?],
             },
         };
-        // An alias may use the same text in a place where it is right.
-        fix.is_safe &= !file.text.has_anchors();
+        // An alias may use the same text in a place where it is right, and a template may read a
+        // value under its present name.
+        let is_values_file = self.sources.is_values_file(&file.name);
+        let is_template = place.path.is_none();
+        fix.is_safe &= !file.text.has_anchors() && !is_values_file && !is_template;
         for edit in &mut fix.edits {
-            edit.has_private_neighbours = self.sources.is_values_file(&file.name);
+            edit.has_private_neighbours = is_values_file;
         }
         Some(fix)
     }
 
-    /// The schemas are in the file of `place`.
+    /// The schemas are in the file of `checked`, which is the place that the rule saw.
     pub(super) fn fix_with_keywords(
         &self,
         keywords: &[Keyword],
-        place: &Located<'_>,
+        checked: &Located<'_>,
     ) -> Option<Fix> {
-        // Through an alias, one written schema may be several, each with a bound of its own.
-        let file = self
-            .editable_file(place)
-            .filter(|file| !file.text.has_anchors())?;
         let mut edits = Vec::new();
         for keyword in keywords {
-            let schema = file.locate(keyword.schema)?.node();
-            let (range, new_text) = set_number(&file.text, schema, keyword.name, keyword.value)?;
+            let spot = self.written_at(&At::Node(keyword.schema), checked.file?)?;
+            let schema = Located::find(&spot.at, &[&spot.file]);
+            // Through an alias, one written schema may be several, each with a bound of its own.
+            let file = self
+                .editable_file(&schema)
+                .filter(|file| !file.text.has_anchors())?;
+            let (range, new_text) =
+                set_number(&file.text, schema.path?.node(), keyword.name, keyword.value)?;
             edits.push(Edit::new(&file.name, &file.text, range, new_text));
         }
         Some(Fix::needing_a_look(Keyword::FIX_TITLE, edits))
+    }
+
+    /// Returns where a place is written: in its own file, or in what a tool built that from.
+    fn written_at(&self, at: &At, file: &File) -> Option<Spot> {
+        let Some(map) = self.sources.map_of(&file.name) else {
+            return Some(Spot {
+                file: file.clone(),
+                at: at.clone(),
+            });
+        };
+        map.build()?;
+        let path = Located::find(at, &[file]).path;
+        let traced = map.trace(&self.sources, file, at, path.as_ref(), None)?;
+        traced.is_exact.then_some(traced.spot)
     }
 
     fn editable_file<'f>(&self, place: &Located<'f>) -> Option<&'f File> {

@@ -30,7 +30,7 @@ pub(crate) use verdict::{Verdict, VerdictEntry};
 
 use crate::builds::Sources;
 use crate::finding::{Findings, Selection, Severity};
-use crate::gosource::{GoBehindFile, GoSource};
+use crate::gosource::GoSource;
 use crate::project::Object;
 use crate::rules::Context;
 use crate::rules::bundle::optional;
@@ -174,7 +174,7 @@ impl Engine {
         self.assess_for(targets, is_sent_by_olm, &files, |context, out| {
             self.mark_unknown_values(object, out);
             if crd::is_generated(object.node) {
-                out.go = Some(GoBehindFile::new(self.go.clone(), object.file.clone()));
+                out.go = Some(self.go_behind_file(object));
             }
             rules(context, out);
             // This walks a whole CRD, which matters only if there is a finding that may rest on it.

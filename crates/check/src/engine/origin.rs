@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::Engine;
 use super::place::{Located, Places, place_in_go};
+use crate::builds::helm::CHART_FILE;
 use crate::finding::{At, Diagnostic, Origin, OriginKind, Place};
-use crate::gosource::{Focus, GoRange};
+use crate::gosource::{Focus, GoBehindFile, GoRange};
+use crate::project::Object;
 use crdvet_yaml::{File, Node};
 
 impl Engine {
@@ -13,6 +15,20 @@ impl Engine {
     pub(crate) fn go_place_of(&self, node: &Node, file: &File) -> Option<Place> {
         let go = self.go_behind(&Located::find(&node.into(), &[file]))?;
         Some(place_in_go(&go))
+    }
+
+    /// What a tool built is in no folder, so its Go is looked for around the kustomization or the
+    /// chart.
+    pub(super) fn go_behind_file(&self, object: Object<'_>) -> GoBehindFile {
+        let mut near = object.file.name.clone();
+        if let Some(build) = &object.role.built {
+            let folder = &build.target.folder;
+            near = match self.sources.files.kustomization(folder) {
+                Some(kustomization) => kustomization.file.name.clone(),
+                None => self.source.name(&folder.join(CHART_FILE)),
+            };
+        }
+        GoBehindFile::new(self.go.clone(), object.file.clone(), near)
     }
 
     /// `places` are those of the finding that the diagnostic was made from, and `go` is the Go

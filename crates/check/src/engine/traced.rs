@@ -41,17 +41,15 @@ impl Source {
         }
     }
 
-    /// Removes a fix that may not survive the build, or marks it as one that needs a look.
+    /// Removes a fix that may not survive the build, or whose patch would show a Secret's value.
     fn limit_fix(&self, diagnostic: &mut Diagnostic, is_quoting: bool) {
         // A template prints a value without the quotes that it has in a values file.
-        if !self.traced.is_exact || (self.is_of_a_chart && is_quoting) {
-            diagnostic.fix = None;
-        }
-        // Other templates may read a value under its present name.
-        if let Some(fix) = &mut diagnostic.fix
-            && self.is_of_a_chart
+        if !self.traced.is_exact
+            || (self.is_of_a_chart && is_quoting)
+            || self.needs_mask
+            || self.is_of_a_pipe
         {
-            fix.is_safe = false;
+            diagnostic.fix = None;
         }
     }
 
@@ -210,6 +208,8 @@ impl Engine {
                 let keys = keys.to_lowercase();
                 if PRIVATE_WORDS.iter().any(|word| keys.contains(word)) {
                     excerpt.mask_values();
+                    // A patch would show the line as it is.
+                    diagnostic.fix = None;
                 }
             }
         }

@@ -204,6 +204,8 @@ impl GoSource {
 pub struct GoBehindFile {
     go: Arc<GoSource>,
     file: File,
+    /// The name of a file on disk, around which the Go is looked for.
+    near: String,
 }
 
 impl fmt::Debug for GoBehindFile {
@@ -213,8 +215,8 @@ impl fmt::Debug for GoBehindFile {
 }
 
 impl GoBehindFile {
-    pub fn new(go: Arc<GoSource>, file: File) -> Self {
-        Self { go, file }
+    pub fn new(go: Arc<GoSource>, file: File, near: String) -> Self {
+        Self { go, file, near }
     }
 
     /// Calls `read` with the Go behind one of the file's schemas, if that can be found.
@@ -224,8 +226,8 @@ impl GoBehindFile {
         let [_spec, _versions, version, _schema, _root, links @ ..] = links else {
             return None;
         };
-        let repository = self.go.repository_around(&self.file.name)?;
-        let crd = self.go.generated_crd(&repository, &self.file.name, object);
+        let repository = self.go.repository_around(&self.near)?;
+        let crd = self.go.generated_crd(&repository, &self.near, object);
         let mut go_value = crd.kind(version.node())?.root;
         let mut keys = links.iter().map(key_of);
         while let Some(key) = keys.next() {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{CrdCopy, CrdModel, Project, ProjectFile};
-use crate::gosource::{KindType, ReachedTypes, Repository, folder_with_crds_of};
+use crate::gosource::{GeneratedCrd, KindType, ReachedTypes, Repository, folder_with_crds_of};
 use crdvet_base::source;
 use crdvet_kube::crd::Version;
 
@@ -32,18 +32,21 @@ pub struct GeneratedKind {
 }
 
 impl GeneratedKind {
+    fn with_go<'k>(&'k self, project: &'k Project, model: &'k CrdModel) -> GeneratedCrd<'k> {
+        let object = model.object();
+        project
+            .engine
+            .go
+            .generated_crd(&self.repository, &object.file.name, object.node)
+    }
+
     /// Returns each version of a copy whose Go type is found, with that type.
     pub fn types_of<'k>(
         &'k self,
         project: &'k Project,
         model: &'k CrdModel,
     ) -> Vec<(&'k Version<'k>, KindType<'k>)> {
-        let object = model.object();
-        let generated =
-            project
-                .engine
-                .go
-                .generated_crd(&self.repository, &object.file.name, object.node);
+        let generated = self.with_go(project, model);
         let mut types = Vec::new();
         for version in &model.crd().versions {
             types.extend(generated.kind(version.node).map(|kind| (version, kind)));
@@ -58,12 +61,7 @@ impl GeneratedKind {
         model: &CrdModel,
         found: &[(&Version<'_>, KindType<'_>)],
     ) -> bool {
-        let object = model.object();
-        let generated =
-            project
-                .engine
-                .go
-                .generated_crd(&self.repository, &object.file.name, object.node);
+        let generated = self.with_go(project, model);
         let found: HashSet<_> = found.iter().map(|(version, _)| version.name).collect();
         let mut versions = model.crd().versions.iter();
         versions
