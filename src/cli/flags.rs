@@ -12,6 +12,7 @@ use crate::config::{Config, baseline, file};
 use crate::report::Format;
 use crdvet_base::failure::Failure;
 use crdvet_base::kube::KubeRange;
+use crdvet_check::bundle::openshift;
 use crdvet_check::finding::Outcome;
 use crdvet_check::settings::Patterns;
 
@@ -21,6 +22,9 @@ pub struct CheckFlags {
     /// [default: 1.34]
     #[arg(long, value_name = "VERSION")]
     pub kube_version: Option<KubeRange>,
+    /// The OpenShift release to check for, such as 4.18, or a range; it stands for its Kubernetes version
+    #[arg(long, value_name = "VERSION", value_parser = openshift::parse_target, conflicts_with = "kube_version")]
+    pub openshift_version: Option<KubeRange>,
     /// Fail on warnings too
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[arg(value_parser = BoolishValueParser::new(), hide_possible_values = true)]
@@ -89,8 +93,12 @@ impl CheckFlags {
         settings.excluded_by_flag = Patterns::new(excluded);
         settings.verbose = self.verbose;
         settings.strict = self.strict.unwrap_or(settings.strict);
-        if let Some(kube) = self.kube_version {
+        if let Some(kube) = self.kube_version.or(self.openshift_version) {
             settings.kube = Some(kube);
+            settings.is_openshift = self.openshift_version.is_some();
+            if settings.is_openshift {
+                settings.note_flag_in_baseline("--openshift-version");
+            }
             settings.note_flag_in_baseline(format!("--kube-version {kube}"));
         }
         Ok(config)

@@ -15,6 +15,7 @@ use crdvet_base::limits::CONFIG_BYTES;
 use crdvet_base::schema_location::Template;
 use crdvet_base::source;
 use crdvet_base::wording::{closest, code, one_of};
+use crdvet_check::bundle::openshift;
 use crdvet_check::rules;
 use crdvet_check::rules::bundle::optional::VALIDATORS;
 use crdvet_check::settings::{Ignore, Ignores, Level, NamedBuild, Patterns, Settings};
@@ -24,6 +25,7 @@ use crdvet_yaml::Lines;
 pub const NAME: &str = "crdvet.toml";
 const KEYS: &[&str] = &[
     "kube-version",
+    "openshift-version",
     "strict",
     "exclude",
     "fixtures",
@@ -53,6 +55,7 @@ type Word = Spanned<String>;
 #[serde(default, rename_all = "kebab-case")]
 struct StoredConfig {
     kube_version: Option<Word>,
+    openshift_version: Option<Word>,
     strict: bool,
     builtin: Option<bool>,
     conventions: bool,
@@ -159,6 +162,15 @@ impl ConfigReader<'_> {
                     .parse()
                     .map_err(|why: String| self.failure_at(word.span(), why))?,
             );
+        }
+        if let Some(word) = &stored.openshift_version {
+            let mut kube = openshift::parse_target(word.get_ref());
+            if settings.kube.is_some() {
+                kube =
+                    Err("`kube-version` names the target too, so remove one of the two".to_owned());
+            }
+            settings.kube = Some(kube.map_err(|why| self.failure_at(word.span(), why))?);
+            settings.is_openshift = true;
         }
         settings.builds.loads_any_file = stored.load_restrictor == Some(false);
         settings.builds.named = stored.build.iter().map(|build| self.build(build)).collect();

@@ -84,6 +84,11 @@ pub const CEL_VALUES: u64 = 1 << 20;
 /// than the one that they were charged for.
 pub const CEL_STRING_BYTES: usize = 64 << 20;
 
+/// The number of values that are kept of one stream's objects, to compare them with each other.
+pub const SET_VALUES: usize = 2_000_000;
+/// The number of comparisons between the rules, labels and ports of one set.
+pub const SET_STEPS: usize = 50_000_000;
+
 /// The number of times that `--fix` applies fixes and checks again.
 pub const FIX_ROUNDS: usize = 20;
 

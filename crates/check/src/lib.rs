@@ -11,7 +11,7 @@
 //!   applied.
 //! - [`builds`] runs Kustomize and Helm, and leads a finding in their output back to its source.
 //! - [`bundle`], [`catalog`], [`suite`] and [`gosource`] are models of OLM's formats, of test
-//!   suites and of Go source.
+//!   suites and of Go source. [`set`] indexes the objects that are applied together.
 //!
 //! This package opens no file and no connection itself, and starts no program. It does that through
 //! the traits `Source`, `Remote` and `Builder`.
@@ -24,6 +24,7 @@ pub mod finding;
 pub mod gosource;
 pub mod project;
 pub mod rules;
+pub mod set;
 pub mod settings;
 pub mod suite;
 pub mod units;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::node_path::{NodeIndex, NodePath};
 use super::parse::parse_batch;
-use super::{Batch, Content, Document, Node, NodeId, Parsed, SyntaxError};
+use super::{Batch, Content, Document, Map, Node, NodeId, Parsed, SyntaxError, Value};
 use crdvet_base::limits::DOCUMENT_BYTES;
 
 /// A parsed file, or a batch of its documents. A clone shares the trees, so their nodes keep their
@@ -72,6 +72,38 @@ impl File {
         }
     }
 
+    /// Returns a file with some of this one's documents, in which each object is what `copy` makes of
+    /// it. It shares the text, and so has the same lines.
+    pub fn with_copies_of_objects(
+        &self,
+        documents: &[Document],
+        mut copy: impl FnMut(&Node) -> Node,
+    ) -> Self {
+        let mut parsed = Parsed::default();
+        for document in documents {
+            let root = match document.list_items() {
+                Some(items) => {
+                    let mut list = Map::default();
+                    list.insert("kind", "List".into());
+                    list.insert(
+                        "items",
+                        Value::List(items.iter().map(&mut copy).collect()).into(),
+                    );
+                    Node::new(Value::Map(list), document.root.span)
+                }
+                None => copy(&document.root),
+            };
+            parsed.size += count_values(&root);
+            parsed.documents.push(Document {
+                root,
+                duplicates: Vec::new(),
+                list_slice: document.list_slice.clone(),
+                ..*document
+            });
+        }
+        Self::new(self.name.clone(), self.text.clone(), parsed)
+    }
+
     /// Changes each document's tree. This works only on a file that was just parsed, and so has no
     /// clone.
     #[must_use]
@@ -90,6 +122,10 @@ impl File {
             .get_or_init(|| NodeIndex::of(&self.documents))
             .path_to(id, &self.documents)
     }
+}
+
+fn count_values(node: &Node) -> usize {
+    1 + node.children().map(count_values).sum::<usize>()
 }
 
 impl Deref for File {

@@ -26,6 +26,13 @@ pub struct Map {
 struct Index(HashMap<Text, usize>);
 
 impl Map {
+    pub fn with_capacity(entries: usize) -> Self {
+        Self {
+            entries: Vec::with_capacity(entries),
+            index: None,
+        }
+    }
+
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }

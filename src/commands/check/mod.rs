@@ -19,9 +19,10 @@ use crdvet_base::failure::Failure;
 use crdvet_base::source;
 use crdvet_base::wording::count;
 use crdvet_check::finding::{BuildStatus, Outcome, Skip, Skipped};
+use crdvet_check::project::bundles::BundleLocation;
 use crdvet_check::units::{
     BundleSource, BundleUnit, BundleValidators, CatalogLocation, CatalogUpgrades, TestRun,
-    check_all_with_progress,
+    check_all_with_progress, config_folder_of,
 };
 use crdvet_check::{Project, Unit, rules};
 
@@ -77,6 +78,16 @@ pub fn check(
             validators: &validators,
             previous,
         }));
+        if let BundleLocation::Folder(bundle) = location
+            && let Some(config) = config_folder_of(&project, bundle)
+        {
+            let files = &contents.loose_files;
+            units.push(Unit::BundleSources {
+                bundle,
+                config,
+                files,
+            });
+        }
     }
     for root in &contents.catalogs {
         units.push(Unit::Catalog {

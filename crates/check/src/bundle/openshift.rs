@@ -1,7 +1,7 @@
 //! Reads `com.redhat.openshift.versions`, which names the OpenShift releases whose catalogs get a
 //! bundle.
 
-use crdvet_base::kube::KubeVersion;
+use crdvet_base::kube::{KubeRange, KubeVersion};
 use crdvet_base::semver::Version;
 
 /// The key of the annotation, and of the image label that repeats it.
@@ -9,6 +9,8 @@ pub const VERSIONS: &str = "com.redhat.openshift.versions";
 
 /// OpenShift 4.3 is built on Kubernetes 1.16, and each later release takes the next Kubernetes.
 const KUBERNETES_MINOR_OFFSET: u16 = 13;
+
+const FIRST_MINOR: u64 = 3;
 
 /// An OpenShift release, such as 4.12.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,6 +62,26 @@ impl Release {
         let minor = u16::try_from(self.minor).ok()?;
         Some(KubeVersion::v1(minor.checked_add(KUBERNETES_MINOR_OFFSET)?))
     }
+}
+
+/// Reads `--openshift-version`, which is a release such as `4.18` or a range such as `4.14..4.18`.
+/// Returns the Kubernetes versions that those are built on.
+pub fn parse_target(text: &str) -> Result<KubeRange, String> {
+    let mut ends = Vec::new();
+    for end in text.split("..") {
+        if end.is_empty() && text.len() > "..".len() {
+            ends.push(String::new());
+            continue;
+        }
+        let release = Release::parse(end).filter(|release| release.minor >= FIRST_MINOR);
+        let Some(kube) = release.and_then(Release::kubernetes) else {
+            return Err(format!(
+                "write a release of OpenShift from 4.{FIRST_MINOR} on, such as `4.18`, or a range such as `4.14..4.18`"
+            ));
+        };
+        ends.push(kube.to_string());
+    }
+    ends.join("..").parse()
 }
 
 impl ReleaseRange {

@@ -13,6 +13,7 @@ use super::ledger::Ledger;
 use crate::bundle::{MANIFESTS, METADATA};
 use crate::finding::{Outcome, Rule, Skip, Skipped};
 use crate::project::Object;
+use crate::rules::set;
 use crate::rules::together::NAME_CONFLICT;
 use crate::settings::{Baseline, Identity, Recorded};
 use crate::suite::Status;
@@ -127,6 +128,8 @@ struct FileCoverage<'r> {
     /// parse.
     has_nameless_skip: bool,
     has_test_not_run: bool,
+    /// Whether its objects were not compared with each other.
+    is_no_set: bool,
     /// The rules of the findings in it that the baseline hides.
     rules_met: HashSet<&'r str>,
 }
@@ -179,7 +182,9 @@ impl<'r> Coverage<'r> {
     ) -> Self {
         let mut files: BTreeMap<&str, FileCoverage<'r>> = BTreeMap::new();
         for name in ledger.files.keys() {
-            files.entry(name).or_default().objects = ledger.coverage.objects.get(name);
+            let file = files.entry(name).or_default();
+            file.objects = ledger.coverage.objects.get(name);
+            file.is_no_set = ledger.files_that_are_no_set.contains(name);
         }
         for skipped in &outcome.skipped {
             if let Some(file) = files.get_mut(&*skipped.file) {
@@ -238,6 +243,7 @@ impl<'r> Coverage<'r> {
             return false;
         }
         match self.checked_files.get(&entry.file) {
+            Some(file) if file.is_no_set && set::has_rule(&entry.rule) => false,
             Some(file) => file.covers(entry),
             None => self.checked_folders.contains(&entry.file),
         }

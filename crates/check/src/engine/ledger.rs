@@ -25,6 +25,8 @@ pub struct Ledger {
     pub families: Vec<Families>,
     /// The files that hold something which another run may check.
     pub partly_checked_files: HashSet<String>,
+    /// The files whose objects were not compared with each other, although the run does that.
+    pub files_that_are_no_set: HashSet<String>,
     pub used_comments: BTreeSet<(String, Ignored)>,
     pub used_ignores: HashSet<usize>,
     /// What each entry of the baseline has hidden.
@@ -159,6 +161,11 @@ impl Engine {
         if !unchecked_types.is_empty() {
             ledger.partly_checked_files.insert(name.to_owned());
         }
+    }
+
+    /// Says that the rules about sets did not run on this file.
+    pub(crate) fn mark_set_not_checked(&self, name: &str) {
+        self.ledger().files_that_are_no_set.insert(name.to_owned());
     }
 
     /// Says that the run can report these rules.

@@ -31,7 +31,7 @@ pub(crate) use verdict::{Verdict, VerdictEntry};
 use crate::builds::Sources;
 use crate::finding::{Findings, Selection, Severity};
 use crate::gosource::GoSource;
-use crate::project::Object;
+use crate::project::{FileRole, Object};
 use crate::rules::Context;
 use crate::rules::bundle::optional;
 use crate::rules::document::mark_placeholders;
@@ -157,6 +157,19 @@ impl Engine {
         })
     }
 
+    /// As [`Self::assess`], for the objects of a file that has this role.
+    pub(crate) fn assess_in_role(
+        &self,
+        role: &FileRole,
+        files: &[&File],
+        rules: impl FnMut(Context, &mut Findings),
+    ) -> Verdict {
+        // What a chart renders for some versions says nothing of the others.
+        let own_targets = role.built.as_ref().and_then(|built| built.kube);
+        let targets = own_targets.unwrap_or(self.targets());
+        self.assess_for(targets, !role.is_applied(), files, rules)
+    }
+
     /// As [`Self::assess`], with the object's placeholders marked as unknown. Findings may rest on
     /// `others` too.
     pub(crate) fn assess_object(
@@ -167,11 +180,7 @@ impl Engine {
     ) -> Verdict {
         let mut files = vec![object.file];
         files.extend(others.iter().map(|other| other.file));
-        let is_sent_by_olm = !object.role.is_applied();
-        // What a chart renders for some versions says nothing of the others.
-        let own_targets = object.role.built.as_ref().and_then(|built| built.kube);
-        let targets = own_targets.unwrap_or(self.targets());
-        self.assess_for(targets, is_sent_by_olm, &files, |context, out| {
+        self.assess_in_role(object.role, &files, |context, out| {
             self.mark_unknown_values(object, out);
             if crd::is_generated(object.node) {
                 out.go = Some(self.go_behind_file(object));

@@ -58,7 +58,9 @@ impl Engine {
                     .contains(&(file.clone(), comment.clone()))
             });
             for (line, rule) in unused {
-                if self.may_report(ledger, rule) && !ledger.partly_checked_files.contains(file) {
+                let may_be_in_use = ledger.partly_checked_files.contains(file)
+                    || (ledger.files_that_are_no_set.contains(file) && rules::set::has_rule(rule));
+                if self.may_report(ledger, rule) && !may_be_in_use {
                     notes.push(format!(
                         "{file}:{line}: this ignore of `{rule}` matches nothing"
                     ));

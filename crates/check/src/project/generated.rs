@@ -69,6 +69,14 @@ impl GeneratedKind {
     }
 }
 
+/// Whether a path has a version such as `1.2` in it, as the folder of a past release does.
+pub fn has_release_number(path: &str) -> bool {
+    let mut triples = path.as_bytes().array_windows();
+    triples.any(|[before, dot, after]| {
+        before.is_ascii_digit() && *dot == b'.' && after.is_ascii_digit()
+    })
+}
+
 /// Returns None for a copy that need not match today's Go at all.
 fn closeness(copy: &CrdCopy, repository: &Repository) -> Option<Closeness> {
     if copy.file.is_pipe() {
@@ -76,13 +84,7 @@ fn closeness(copy: &CrdCopy, repository: &Repository) -> Option<Closeness> {
     }
     let path = source::absolute(&copy.file.path);
     let below_root = path.strip_prefix(&repository.root).ok()?.to_string_lossy();
-    let has_release_in_path = below_root
-        .as_bytes()
-        .array_windows()
-        .any(|[before, dot, after]| {
-            before.is_ascii_digit() && *dot == b'.' && after.is_ascii_digit()
-        });
-    if has_release_in_path {
+    if has_release_number(&below_root) {
         return None;
     }
     let generators_name = format!("{}_{}", copy.group, copy.names.text_of("plural"));

@@ -13,6 +13,7 @@ pub mod export;
 pub mod go;
 pub mod manual;
 pub mod resource;
+pub mod set;
 pub mod structure;
 pub mod suite;
 pub mod together;
@@ -57,6 +58,8 @@ pub static SUBJECTS: &[(&str, Families)] = &[
     ("Overlays and charts", build::FAMILIES),
     ("Applying", apply::FAMILIES),
     ("Objects installed together", together::FAMILIES),
+    ("Objects that must fit each other", set::FAMILIES),
+    ("A bundle and its sources", set::copies::FAMILIES),
     ("Tests", suite::FAMILIES),
     ("Bundles", bundle::FAMILIES),
     ("Catalogs", catalog::FAMILIES),

@@ -30,6 +30,8 @@ pub enum Level {
 pub struct Settings {
     /// The Kubernetes versions to check for. It is `None` unless the user chose.
     pub kube: Option<KubeRange>,
+    /// Whether those versions were named as releases of OpenShift.
+    pub is_openshift: bool,
     /// Whether warnings fail the run.
     pub strict: bool,
     pub verbose: bool,

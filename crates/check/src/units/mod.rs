@@ -12,16 +12,17 @@ mod crd;
 mod go;
 mod names;
 mod objects;
+mod set;
 mod stored;
 mod tests;
 mod write;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use bundle::{BundleSource, BundleUnit, BundleValidators, PreviousRelease};
+pub use bundle::{BundleSource, BundleUnit, BundleValidators, PreviousRelease, config_folder_of};
 pub use catalog::{CatalogLocation, CatalogUpgrades};
 pub use cost::measure_costs;
 pub use stored::ChangesByKind;
@@ -47,7 +48,7 @@ pub enum Unit<'u> {
     /// A file that is judged only by what was built from it.
     BuildSource(&'u ProjectFile),
     /// A write of each object in a file that is not a CRD. It is an update if the project has the
-    /// old object.
+    /// old object. If built-in kinds are checked, the objects are then compared as one set.
     Objects(&'u ProjectFile),
     /// The same for only the resources of some kinds. The rest of the file is not even counted as
     /// skipped.
@@ -73,6 +74,13 @@ pub enum Unit<'u> {
 
     /// A bundle, and the upgrade to it if the release before is known.
     Bundle(BundleUnit<'u>),
+    /// Whether a bundle is as fresh as the `config/` that it is generated from.
+    BundleSources {
+        bundle: &'u Path,
+        config: PathBuf,
+        /// The run's files that are in no bundle.
+        files: &'u [Arc<ProjectFile>],
+    },
     /// A file-based catalog, and each upgrade in it whose bundles can be had.
     Catalog {
         location: CatalogLocation,
@@ -126,7 +134,8 @@ impl Unit<'_> {
     /// Returns the rules that the unit can report, beside those about a file as such.
     fn families(&self) -> Vec<Families> {
         use rules::{
-            apply, build, builtin, bundle, catalog, cel, crd, diff, go, resource, suite, together,
+            apply, build, builtin, bundle, catalog, cel, crd, diff, go, resource, set, suite,
+            together,
         };
         match self {
             Self::Crds(_) => vec![crd::FAMILIES, cel::FAMILIES, apply::FAMILIES],
@@ -145,6 +154,7 @@ impl Unit<'_> {
                     cel::FAMILIES,
                     builtin::FAMILIES,
                     together::FAMILIES,
+                    set::FAMILIES,
                     bundle::FAMILIES,
                 ];
                 if unit.previous.is_some() {
@@ -152,6 +162,7 @@ impl Unit<'_> {
                 }
                 families
             }
+            Self::BundleSources { .. } => vec![set::copies::FAMILIES],
             Self::Catalog { .. } => vec![catalog::FAMILIES, diff::FAMILIES],
             Self::TestedFile(_)
             | Self::Suites { .. }
@@ -183,6 +194,11 @@ fn check_after(project: &Project, unit: &Unit<'_>, recent: &mut bundle::RecentBu
         Unit::CrdChange { pair, new_release } => change::check(project, pair, new_release),
         Unit::StoredResources { file, changes } => Ok(stored::check(project, file, changes)),
         Unit::Bundle(unit) => Ok(bundle::check(project, unit, recent)),
+        Unit::BundleSources {
+            bundle,
+            config,
+            files,
+        } => bundle::check_sources(project, bundle, config, files),
         Unit::Catalog { location, upgrades } => catalog::check(project, location, upgrades),
         Unit::TestedFile(file) => Ok(tests::check_tested_file(project, file)),
         Unit::Suites { file, run } => tests::suites::check(project, file, run),

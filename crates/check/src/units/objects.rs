@@ -1,8 +1,9 @@
 //! Pairs each object in a file with its CRD and with its old self, and checks the write.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::crd::{self, Faults, is_unusable};
+use super::set::SetCollector;
 use super::write::{WriteResult, WriteTarget, assess_built_in, assess_resource};
 use crate::engine::Engine;
 use crate::finding::{Outcome, Skip, Skipped};
@@ -16,6 +17,7 @@ use crate::rules::resource::{self, RESOURCE_RULE};
 use crdvet_base::failure::Failure;
 use crdvet_base::limits::OLD_OBJECTS;
 use crdvet_base::wording::series;
+use crdvet_yaml::NodeId;
 
 pub fn check_all_kinds(project: &Project, file: &ProjectFile) -> Result<Outcome, Failure> {
     let lookup = project.resource_lookup()?;
@@ -25,12 +27,20 @@ pub fn check_all_kinds(project: &Project, file: &ProjectFile) -> Result<Outcome,
         lookup,
         wanted,
     };
-    Ok(file.visit_objects(Some(&wanted), |batch, out| {
-        report_unreadable(&project.engine, batch, out);
-        if let Err(failure) = checker.check_batch(batch, out) {
-            out.failures.push(failure);
+    let engine = &project.engine;
+    let set = SetCollector::for_file(engine, &file.input);
+    let mut outcome = file.visit_objects(Some(&wanted), |batch, out| {
+        report_unreadable(engine, batch, out);
+        match (checker.check_batch(batch, out), &set) {
+            (Err(failure), _) => out.failures.push(failure),
+            (Ok(rejected), Some(set)) => set.add(batch, &rejected),
+            (Ok(_), None) => {}
         }
-    }))
+    });
+    if let Some(set) = set.filter(|_| outcome.failures.is_empty()) {
+        set.check(engine, file, &mut outcome)?;
+    }
+    Ok(outcome)
 }
 
 pub fn check_some_kinds(
@@ -90,7 +100,12 @@ struct ObjectChecker<'p> {
 }
 
 impl<'p> ObjectChecker<'p> {
-    fn check_batch(&self, batch: &ObjectBatch<'_>, out: &mut Outcome) -> Result<(), Failure> {
+    /// Returns the built-in objects that have an error.
+    fn check_batch(
+        &self,
+        batch: &ObjectBatch<'_>,
+        out: &mut Outcome,
+    ) -> Result<HashSet<NodeId>, Failure> {
         let mut copies_by_kind = HashMap::new();
         for &object in &batch.resources {
             let (group, kind) = object.group_and_kind();
@@ -103,10 +118,14 @@ impl<'p> ObjectChecker<'p> {
                 Err(failure) => return Err(failure.clone()),
             }
         }
+        let mut rejected = HashSet::new();
         for &object in &batch.built_in_objects {
-            self.check_write(object, batch, out, |old| {
+            let is_broken = self.check_write(object, batch, out, |old| {
                 assess_built_in(&self.project.engine, object, old)
             })?;
+            if is_broken {
+                rejected.insert(object.node.id());
+            }
         }
         for &patch in &batch.crd_patches {
             let engine = &self.project.engine;
@@ -124,7 +143,7 @@ impl<'p> ObjectChecker<'p> {
             out.notes
                 .push("the values that sops encrypted were not checked".to_owned());
         }
-        Ok(())
+        Ok(rejected)
     }
 
     /// Returns the copies of a kind's CRD that count for the file, or `None` if the kind has no
@@ -195,7 +214,8 @@ impl<'p> ObjectChecker<'p> {
                 }
             }
             first_result
-        })
+        })?;
+        Ok(())
     }
 
     fn check_without_crd(
@@ -230,14 +250,14 @@ impl<'p> ObjectChecker<'p> {
     }
 
     /// Checks the object as an update of each old object that it may replace, or as a create if
-    /// there is none.
+    /// there is none. Returns whether it is broken, or turned out to be no whole object.
     fn check_write(
         &self,
         object: Object<'_>,
         batch: &ObjectBatch<'_>,
         out: &mut Outcome,
         assess: impl Fn(Option<Object<'_>>) -> WriteResult,
-    ) -> Result<(), Failure> {
+    ) -> Result<bool, Failure> {
         let engine = &self.project.engine;
         let result = match self.assess_updates(object, batch, &assess)? {
             Some(result) => {
@@ -263,8 +283,9 @@ impl<'p> ObjectChecker<'p> {
         if !object.role.is_patch {
             out.rules_not_run.absorb(result.rules_not_run);
         }
+        let is_broken = result.verdict.is_broken() || result.verdict.has_skipped();
         engine.report(result.verdict, out);
-        Ok(())
+        Ok(is_broken)
     }
 
     /// Returns `None` if there is no old object. If there are several, the object is rejected only

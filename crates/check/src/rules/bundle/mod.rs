@@ -24,6 +24,7 @@ mod webhooks;
 
 pub use layout::check_size;
 pub use objects::built;
+pub use promise::is_for_openshift;
 
 use super::Context;
 use crate::bundle::built::Built;

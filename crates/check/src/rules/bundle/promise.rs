@@ -39,6 +39,10 @@ pub fn starting_after(bundle: &Bundle, last_served: KubeVersion) -> Option<Promi
     from_openshift_versions(bundle).filter(|promise| promise.oldest > last_served)
 }
 
+pub fn is_for_openshift(bundle: &Bundle) -> bool {
+    from_openshift_versions(bundle).is_some()
+}
+
 /// Reads the CSV's `minKubeVersion`. Returns `None` if it is missing or does not parse.
 pub fn from_min_kube_version(csv: Csv<'_>) -> Option<Promise> {
     let node = at(csv.root, "spec.minKubeVersion")?;

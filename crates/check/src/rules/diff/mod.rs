@@ -26,6 +26,7 @@ mod resources;
 mod schema_side;
 mod sizes;
 mod stored;
+pub mod stored_version;
 mod strings;
 mod succession;
 mod types;
@@ -52,6 +53,7 @@ use versions::VersionPair;
 pub static FAMILIES: Families = &[
     identity::RULES,
     versions::RULES,
+    stored_version::RULES,
     added::RULES,
     preserved::RULES,
     fields::RULES,

@@ -1,5 +1,6 @@
 //! Reads one bundle from a folder or an image, and runs all that applies to it.
 
+mod copies;
 mod external;
 mod rules;
 mod upgrade;
@@ -7,6 +8,7 @@ mod validators;
 
 use std::sync::{Mutex, PoisonError};
 
+pub use copies::{check as check_sources, config_folder_of};
 pub use upgrade::PreviousRelease;
 pub(super) use upgrade::assess_objects as assess_upgraded_objects;
 pub use validators::BundleValidators;
@@ -17,6 +19,7 @@ use crate::finding::{Outcome, UnitSummary};
 use crate::project::Project;
 use crate::project::bundles::{self, BundleLocation};
 use crate::rules::bundle::optional::olmv1::safety::OLMV1_CRD_UPGRADE;
+use crate::set::Steps;
 use crdvet_base::failure::Failure;
 use crdvet_base::image::Image;
 use rules::FaultlessCrds;
@@ -144,16 +147,13 @@ fn check_bundle(
 ) {
     let engine = &project.engine;
     let platforms = validators::fetch_platforms(project, bundle);
-    engine.report(
-        rules::assess(
-            engine,
-            bundle,
-            &unit.validators.environment,
-            &platforms,
-            faultless,
-        ),
-        out,
-    );
+    let steps = Steps::default();
+    let environment = &unit.validators.environment;
+    let verdict = rules::assess(engine, bundle, environment, &platforms, &steps, faultless);
+    engine.report(verdict, out);
+    if steps.are_used_up() {
+        out.gaps.push(super::set::gap_for_too_large(&bundle.name));
+    }
     for file in bundle.files() {
         engine.mark_checked(file);
     }

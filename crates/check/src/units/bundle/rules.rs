@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
-use crate::bundle::{Bundle, BundleObject};
+use crate::bundle::{Bundle, BundleObject, fields};
 use crate::engine::{Engine, Verdict, VerdictEntry};
 use crate::finding::{Finding, Findings, Severity};
 use crate::rules::bundle::examples::{self, Examples};
@@ -12,7 +12,9 @@ use crate::rules::bundle::optional::{self, Environment, Platforms, olmv1, remove
 use crate::rules::bundle::platform::{self, OldestServer};
 use crate::rules::bundle::{BundledCrd, Subject, served};
 use crate::rules::resource::{self, Replaces, ServedCrd};
+use crate::rules::set::Target;
 use crate::rules::{self, Context};
+use crate::set::{ObjectSet, SetObject, Steps};
 use crdvet_base::capped::SHOWN;
 use crdvet_base::kube::KubeVersion;
 use crdvet_kube::crd::{self, Crd};
@@ -27,6 +29,7 @@ pub fn assess(
     bundle: &Bundle,
     environment: &Environment,
     platforms: &Platforms,
+    steps: &Steps,
     faultless: &mut FaultlessCrds,
 ) -> Verdict {
     // OLM v1 reads every document of a file, where OLM v0 reads only the first.
@@ -51,6 +54,7 @@ pub fn assess(
     verdict.absorb(engine.assess(true, &files, |context, out| {
         rules::bundle::check(&subject, context, out);
         rules::together::check_bundled(subject.crds.iter().map(|crd| &crd.model), out);
+        check_as_set(engine, &subject, context, steps, out);
         optional::check(bundle, environment, platforms, out);
     }));
     if engine.runs(examples::EXAMPLE_INVALID.id) {
@@ -60,6 +64,47 @@ pub fn assess(
     }
     drop_repeated_removals(&mut verdict.entries);
     verdict
+}
+
+/// This runs after the rules that put values in doubt. What OLM cannot install is not compared.
+fn check_as_set(
+    engine: &Engine,
+    subject: &Subject<'_>,
+    context: Context,
+    steps: &Steps,
+    out: &mut Findings,
+) {
+    let bundle = subject.bundle;
+    let Some(csv) = bundle.csv() else { return };
+    let is_in_doubt = |path| fields::at(csv.root, path).is_none_or(|part| out.doubts_within(part));
+    if is_in_doubt("spec.install") {
+        return;
+    }
+    let broken_crds: HashSet<_> = subject
+        .crds
+        .iter()
+        .filter(|crd| crd.is_broken)
+        .map(|crd| crd.model.root.id())
+        .collect();
+    let mut objects = Vec::new();
+    for object in bundle.objects() {
+        let is_broken = if object.kind() == crd::KIND {
+            broken_crds.contains(&object.root.id())
+        } else {
+            out.doubts_within(object.root)
+        };
+        objects.push(SetObject::of_manifest(object, !is_broken));
+    }
+    let target = Target {
+        kube: context.kube,
+        is_openshift: engine.settings.is_openshift || rules::bundle::is_for_openshift(bundle),
+    };
+    rules::set::check(
+        &ObjectSet::new(objects, Some(csv), steps),
+        &subject.crds,
+        target,
+        out,
+    );
 }
 
 /// Returns the CRDs that every OLM reads, and the findings in all CRDs.

@@ -9,10 +9,12 @@ use super::rules::files_to_search;
 use crate::bundle::{Bundle, Csv};
 use crate::engine::{Engine, Verdict};
 use crate::finding::Outcome;
+use crate::project::catalogs::BundleCache;
 use crate::project::{Project, Release, bundles, catalogs, pair_crds};
 use crate::rules::bundle::optional::olmv1;
 use crate::rules::bundle::upgrade;
 use crate::rules::diff;
+use crate::units::catalog::history::{PackageHistory, assess_dropped_versions};
 use crate::units::{catalog, change};
 use crdvet_base::failure::Failure;
 use crdvet_base::source::Source;
@@ -77,6 +79,7 @@ pub fn check(
         engine.report(verdict?, &mut outcome);
     }
     engine.report(assess_objects(engine, &old_bundle, bundle), &mut outcome);
+    check_dropped_versions(project, &old_bundle, bundle, previous, &mut outcome)?;
     if let Some(new_csv) = bundle.csv() {
         check_upgrade_path(project, old_csv, new_csv, previous, &mut outcome)?;
     }
@@ -93,6 +96,39 @@ pub fn assess_objects(engine: &Engine, old: &Bundle, new: &Bundle) -> Verdict {
         verdict.absorb(engine.assess_once(&files, |out| olmv1::safety::check(old, new, out)));
     }
     verdict
+}
+
+/// A catalog that lists the previous release may hold the bundles before it too.
+fn check_dropped_versions(
+    project: &Project,
+    old: &Bundle,
+    new: &Bundle,
+    previous: &PreviousRelease,
+    out: &mut Outcome,
+) -> Result<(), Failure> {
+    let engine = &project.engine;
+    let without_history = assess_dropped_versions(engine, old, new, None);
+    if let (Some(folder), Some(old_csv)) = (&previous.catalog, old.csv())
+        && without_history.has_findings()
+    {
+        let source = &**project.source();
+        for root in catalogs::roots_in(source, folder, &mut Outcome::default())? {
+            let (loaded, _) = catalogs::load_unchecked(source, &root, project.settings())?;
+            let mut packages = loaded.catalog.packages.values();
+            if let Some(package) = packages.find(|package| package.has_entry(old_csv.name())) {
+                let reader = loaded.reader();
+                let mut history =
+                    PackageHistory::new(package, BundleCache::new(source, package, &reader, None));
+                engine.report(
+                    assess_dropped_versions(engine, old, new, Some(&mut history)),
+                    out,
+                );
+                return Ok(());
+            }
+        }
+    }
+    engine.report(without_history, out);
+    Ok(())
 }
 
 fn check_upgrade_path(

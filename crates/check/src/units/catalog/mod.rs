@@ -1,5 +1,6 @@
 //! Checks one file-based catalog: each blob as it is read, and then each package.
 
+pub(super) mod history;
 mod upgrades;
 
 use std::cell::RefCell;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
+use super::history::{PackageHistory, assess_dropped_versions};
 use crate::bundle::{Bundle, fields};
 use crate::catalog::{BundleBlob, Graph};
 use crate::engine::{Engine, Verdict};
@@ -107,12 +108,11 @@ pub fn check(
         }
     }
     let starts = upgrade_starts(subject, &routes, wants_edges);
-    let mut cache = BundleCache::new(
-        &**project.source(),
-        subject.package,
-        reader,
-        upgrades.folders.as_ref(),
-    );
+    let new_cache = || {
+        let folders = upgrades.folders.as_ref();
+        BundleCache::new(&**project.source(), subject.package, reader, folders)
+    };
+    let mut cache = new_cache();
     for start in &starts {
         cache.reserve(&start.bundle_blob.name);
         for name in start.targets.keys() {
@@ -124,6 +124,7 @@ pub fn check(
         engine: &project.engine,
         upgrades,
         subject,
+        history: PackageHistory::new(subject.package, new_cache()),
         compared_crds: HashSet::new(),
         reported: HashSet::new(),
     };
@@ -243,6 +244,7 @@ struct EdgeChecker<'c> {
     engine: &'c Engine,
     upgrades: &'c CatalogUpgrades,
     subject: &'c PackageSubject<'c>,
+    history: PackageHistory<'c>,
     /// The text hashes of the old and the new CRD of each pair that was compared, and whether a
     /// webhook converts it.
     compared_crds: HashSet<(u64, Option<u64>, bool)>,
@@ -307,6 +309,12 @@ impl EdgeChecker<'_> {
     /// Runs the checks of `--previous` on one edge.
     fn assess(&mut self, old: &ListedBundle, new: &ListedBundle) -> Result<Verdict, Failure> {
         let mut verdict = assess_upgraded_objects(self.engine, &old.bundle, &new.bundle);
+        verdict.absorb(assess_dropped_versions(
+            self.engine,
+            &old.bundle,
+            &new.bundle,
+            Some(&mut self.history),
+        ));
         let new_release = new.release();
         for pair in pair_crds(old.release(), new_release, &mut Vec::new()) {
             let key = match &pair {
