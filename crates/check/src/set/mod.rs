@@ -27,7 +27,7 @@ use crate::project::group_and_version;
 use crdvet_base::limits::SET_STEPS;
 use crdvet_kube::crd;
 use crdvet_yaml::Node;
-use names::NameIndex;
+use names::{NameIndex, has_other_letter};
 
 /// An API group and a kind.
 pub type KindKey<'k> = (&'k str, &'k str);
@@ -230,7 +230,8 @@ impl<'s> ObjectSet<'s> {
                 .iter()
                 .flatten()
                 .any(|stem| crd.kind.eq_ignore_ascii_case(stem))
-                || is_typo_of(resource, crd.plural)
+                // A group often has kinds that differ in one letter, such as `vmagents` and `vlagents`.
+|| (is_typo_of(resource, crd.plural) && !has_other_letter(resource, crd.plural))
         });
         meant.copied()
     }

@@ -64,7 +64,7 @@ struct SimilarNames<'s> {
 }
 
 /// Whether `written` is a slip of the finger. Names that differ in a number, as `redis-1` and
-/// `redis-2` do, or in a part of one letter, are different things.
+/// `redis-2` do, in a part of one letter, or in a part's initial, as `gpu` and `npu` do, are different things.
 pub fn is_typo_of(written: &str, meant: &str) -> bool {
     if written == meant || meant.len() < SHORTEST_WITH_TYPO || !is_one_typo_from(written, meant) {
         return false;
@@ -74,7 +74,25 @@ pub fn is_typo_of(written: &str, meant: &str) -> bool {
         let parts = name.split(|next: char| !next.is_alphabetic());
         parts.filter(|part| part.len() == 1).collect::<String>()
     };
-    digits(written) == digits(meant) && single_letters(written) == single_letters(meant)
+    let initials = |name: &str| {
+        let parts = name.split('-').filter_map(|part| part.chars().next());
+        parts.collect::<String>().to_lowercase()
+    };
+    // A swap of the first two letters changes the initial too, but not the letters.
+    let is_other_word = has_other_letter(written, meant) && initials(written) != initials(meant);
+    !is_other_word
+        && digits(written) == digits(meant)
+        && single_letters(written) == single_letters(meant)
+}
+
+/// Whether one letter stands in the place of another, and the names are otherwise the same.
+pub(super) fn has_other_letter(one: &str, other: &str) -> bool {
+    let pairs = one.bytes().zip(other.bytes());
+    one.len() == other.len()
+        && pairs
+            .filter(|(own, other)| !own.eq_ignore_ascii_case(other))
+            .count()
+            == 1
 }
 
 /// Returns what is left of a name after each of its dashes.
@@ -258,6 +276,7 @@ mod tests {
     fn a_number_or_a_single_letter_is_no_typo() {
         assert!(is_typo_of("web-srvice", "web-service") && is_typo_of("Manager", "manager"));
         assert!(!is_typo_of("redis-1", "redis-2") && !is_typo_of("redis", "redis2"));
+        assert!(!is_typo_of("gpu-plugin", "npu-plugin") && is_typo_of("pgu-plugin", "gpu-plugin"));
         assert!(!is_typo_of("zone-a", "zone-b") && !is_typo_of("read", "reap"));
     }
 }

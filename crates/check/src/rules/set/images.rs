@@ -27,15 +27,39 @@ declare_rules! {
     /// A container's image is in `gcr.io/kubebuilder`, which has been withdrawn.
     ///
     /// Older scaffolds put `kube-rbac-proxy` from there beside each manager. The pod now never becomes ready.
+    /// A bundle whose `createdAt` is before the withdrawal is a past release that cannot be edited, and gets a
+    /// note in place of this warning.
     WITHDRAWN_IMAGE = Warning "withdrawn-image" in Other(CONTAINER),
     bad "image: gcr.io/kubebuilder/kube-rbac-proxy:v0.15.0",
     good "image: quay.io/brancz/kube-rbac-proxy:v0.15.0";
 }
 
+/// The day for which the withdrawal was announced.
+const WITHDRAWN_ON: &str = "2025-03-18";
+
+fn is_withdrawn(image: &Node) -> bool {
+    image.text().starts_with("gcr.io/kubebuilder/")
+}
+
+fn predates_withdrawal(csv: Csv<'_>) -> bool {
+    let created = csv.annotation("createdAt").map_or("", Node::text);
+    // Dates that start with their year sort as text does.
+    created.starts_with("20") && created.get(4..5) == Some("-") && created < WITHDRAWN_ON
+}
+
+pub fn note_on_past_release(csv: Csv<'_>) -> Option<String> {
+    let mut images = csv
+        .containers()
+        .filter_map(|container| field(container, "image"));
+    (predates_withdrawal(csv) && images.any(is_withdrawn)).then(|| {
+        format!("a bundle that was created before {WITHDRAWN_ON} has an image in `gcr.io/kubebuilder`, which can no longer be pulled")
+    })
+}
+
 pub fn check(set: &ObjectSet<'_>, out: &mut Findings) {
     let containers = set.workloads.all.iter().flat_map(Workload::containers);
     for image in containers.filter_map(|container| field(container, "image")) {
-        if image.text().starts_with("gcr.io/kubebuilder/") {
+        if is_withdrawn(image) && !set.csv.is_some_and(predates_withdrawal) {
             out.add(&WITHDRAWN_IMAGE, image, "`gcr.io/kubebuilder` has been withdrawn, so this image cannot be pulled")
                 .help("use `quay.io/brancz/kube-rbac-proxy`, or drop the proxy for controller-runtime's `WithAuthenticationAndAuthorization`");
         }

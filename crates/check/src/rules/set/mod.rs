@@ -5,7 +5,7 @@
 mod bindings;
 pub mod copies;
 mod descriptors;
-mod images;
+pub mod images;
 mod keys;
 mod pod_security;
 mod ports;

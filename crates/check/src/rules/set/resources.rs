@@ -118,7 +118,7 @@ fn check_role<'s>(
             let Some(meant) = find_meant(set, &rule.policy.groups, written.text()) else {
                 continue;
             };
-            let mut verbs = rule.policy.verbs.iter().copied().chain(["get"]);
+            let mut verbs = rule.policy.verbs.iter().copied().chain(["get", "create"]);
             let is_given_anyway = verbs.any(|verb| {
                 meant.groups.iter().any(|group| {
                     is_allowed(Request {

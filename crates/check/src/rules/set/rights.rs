@@ -23,6 +23,8 @@ declare_rules! {
     ///
     /// A controller's cache needs both, and its manager stops after two minutes without them. In a bundle
     /// this holds for each kind that the CSV owns. Elsewhere it holds if some rule is about the kind's group.
+    /// A kind that the operator may only `get` is passed over, and so are templates, internal objects and
+    /// deprecated kinds.
     OWNED_KIND_RIGHTS = Warning "owned-kind-rights" in Other(STREAM),
     bad "- kind: ClusterRole\n  metadata: {name: widget-operator}\n  rules:\n  - {apiGroups: [example.com], resources: [widgets], verbs: [create, update]}",
     good "- kind: ClusterRole\n  metadata: {name: widget-operator}\n  rules:\n  - {apiGroups: [example.com], resources: [widgets], verbs: [list, watch, update]}";
@@ -239,10 +241,25 @@ fn check_owned_kinds(set: &ObjectSet<'_>, out: &mut Findings) {
         }
         let mut verbs = vec!["list", "watch"];
         verbs.retain(|verb| !allows(verb, crd.group, crd.plural));
-        if !verbs.is_empty() {
+        // An operator that may only get a kind reads it by name, with no cache.
+        let is_read_by_name = verbs.len() == 2 && allows("get", crd.group, crd.plural);
+        if !verbs.is_empty() && !is_read_by_name && !is_only_data(set, crd) {
             report_unwatched(crd, &verbs, owned_entry, rule_of_group, out);
         }
     }
+}
+
+/// Whether the set says that the kind is not one which users create for this operator to act on.
+fn is_only_data(set: &ObjectSet<'_>, crd: &ShippedCrd<'_>) -> bool {
+    let internal = set
+        .csv
+        .and_then(|csv| csv.annotation("operators.operatorframework.io/internal-objects"));
+    let versions = items(crd.object.node, "spec.versions");
+    crd.kind.ends_with("Template")
+        || internal.is_some_and(|list| {
+            !set.steps.spend(list.text().len()) || list.text().contains(crd.object.name)
+        })
+        || (!versions.is_empty() && versions.iter().all(|version| version.flag_of("deprecated")))
 }
 
 fn report_unwatched(

@@ -19,6 +19,7 @@ use crate::finding::{Outcome, UnitSummary};
 use crate::project::Project;
 use crate::project::bundles::{self, BundleLocation};
 use crate::rules::bundle::optional::olmv1::safety::OLMV1_CRD_UPGRADE;
+use crate::rules::set::images;
 use crate::set::Steps;
 use crdvet_base::failure::Failure;
 use crdvet_base::image::Image;
@@ -153,6 +154,10 @@ fn check_bundle(
     engine.report(verdict, out);
     if steps.are_used_up() {
         out.gaps.push(super::set::gap_for_too_large(&bundle.name));
+    }
+    if engine.runs(images::WITHDRAWN_IMAGE.id) {
+        out.notes
+            .extend(bundle.csv().and_then(images::note_on_past_release));
     }
     for file in bundle.files() {
         engine.mark_checked(file);
