@@ -270,6 +270,18 @@ const SHAPES: &[Shape] = &[
             + &repeat(n / 8, "", overlay)
     }),
     (
+        "a set of objects",
+        "lint OLD --builtin --output json",
+        0,
+        |n| repeat(n / 8, "", |i| operator(i, "operator")),
+    ),
+    (
+        "a set whose names just miss",
+        "lint OLD --builtin --output json",
+        0,
+        |n| repeat(n / 8, "", |i| operator(i, "opreator")),
+    ),
+    (
         "Go fields with a dead marker",
         "lint TREE --conventions --output json",
         0,
@@ -561,6 +573,39 @@ fn pod(number: usize, variables: usize) -> String {
         "---\napiVersion: v1\nkind: Pod\nmetadata: {{name: p{number}}}\n\
          spec: {{containers: [{{name: a, image: a, env: [{env}]}}]}}\n"
     )
+}
+
+/// Eight objects that refer to each other, in one namespace with all others. Each reference has
+/// `referred_as` where the names have `operator`.
+fn operator(number: usize, referred_as: &str) -> String {
+    let name = format!("app{number}-operator");
+    let reference = format!("app{number}-{referred_as}");
+    let rbac = "rbac.authorization.k8s.io";
+    let object = |api_version: &str, kind: &str, rest: String| {
+        format!(
+            "---\napiVersion: {api_version}\nkind: {kind}\nmetadata: {{name: {name}, namespace: shop}}\n{rest}\n"
+        )
+    };
+    let pod = format!(
+        "{{serviceAccountName: {name}, containers: [{{name: a, image: a, args: [--leader-elect], \
+         ports: [{{name: webhook, containerPort: 9443}}], \
+         env: [{{name: A, valueFrom: {{configMapKeyRef: {{name: {name}, key: {referred_as}}}}}}}]}}]}}"
+    );
+    [
+        object("v1", "ServiceAccount", String::new()),
+        object("v1", "ConfigMap", "data: {operator: a}".to_owned()),
+        object(&format!("{rbac}/v1"), "Role", "rules: [{apiGroups: [coordination.k8s.io], resources: [leases], verbs: ['*']}]".to_owned()),
+        object(&format!("{rbac}/v1"), "RoleBinding", format!("roleRef: {{apiGroup: {rbac}, kind: Role, name: {reference}}}\nsubjects: [{{kind: ServiceAccount, name: {name}}}]")),
+        object("apps/v1", "Deployment", format!("spec: {{selector: {{matchLabels: {{app: {name}}}}}, template: {{metadata: {{labels: {{app: {name}, tier: operator}}}}, spec: {pod}}}}}")),
+        object("v1", "Service", format!("spec: {{selector: {{app: {reference}, tier: operator}}, ports: [{{port: 443, targetPort: webhook}}]}}")),
+        object("autoscaling/v2", "HorizontalPodAutoscaler", format!("spec: {{maxReplicas: 2, scaleTargetRef: {{apiVersion: apps/v1, kind: Deployment, name: {reference}}}}}")),
+        object(
+            "admissionregistration.k8s.io/v1",
+            "ValidatingWebhookConfiguration",
+            format!("webhooks: [{{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {{service: {{name: {reference}, namespace: shop}}}}}}]"),
+        ),
+    ]
+    .concat()
 }
 
 /// The CPU time of the children that have ended, in ms. Unlike a clock, it does not count other

@@ -37,6 +37,7 @@ mod resources;
 mod revisions;
 mod same_findings;
 mod secrets;
+mod sets;
 mod skips;
 mod suites;
 mod support;

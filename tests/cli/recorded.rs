@@ -43,7 +43,19 @@ fn assert_agrees(case: &Value) {
         };
         assert!(diagnostics.iter().any(is_at_a_place), "{context}");
     }
-    assert!(case["quiet"] != true || diagnostics.is_empty(), "{context}");
+    if case["quiet"] == true {
+        assert_eq!(
+            diagnostics.is_empty(),
+            !is_known_difference(case),
+            "{context}"
+        );
+    }
+}
+
+fn is_known_difference(case: &Value) -> bool {
+    let list = include_str!("../../testdata/known-differences.txt");
+    list.lines()
+        .any(|line| line.split(' ').next() == case["id"].as_str())
 }
 
 fn is_at(found: &Value, place: &Value) -> bool {
@@ -80,4 +92,9 @@ fn replays_renders() {
 #[test]
 fn replays_markers() {
     replay("markers");
+}
+
+#[test]
+fn replays_wiring() {
+    replay("wiring");
 }

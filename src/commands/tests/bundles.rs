@@ -147,10 +147,13 @@ fn example_files(setting: &str, example: &str) -> Vec<(String, String)> {
 
 #[test]
 fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
-    for rule in rules::members(FAMILIES) {
+    for rule in rules::members(FAMILIES).chain(rules::members(rules::set::FAMILIES)) {
         let ExampleOf::Other(setting) = rule.examples else {
             continue;
         };
+        if setting == rules::set::STREAM {
+            continue;
+        }
         let validator = VALIDATORS
             .iter()
             .find(|validator| validator.rule_ids().any(|id| id == rule.id))

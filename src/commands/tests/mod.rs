@@ -9,6 +9,7 @@ mod fixes;
 mod go;
 mod guards;
 mod replay;
+mod sets;
 mod suites;
 mod updates;
 

@@ -208,11 +208,22 @@ impl<'s> ObjectSet<'s> {
         self.crds_by_group.contains_key(group)
     }
 
+    /// Returns none past the limit on work.
+    pub fn crds_of_group(&self, group: &str) -> impl Iterator<Item = &ShippedCrd<'s>> {
+        let positions = self
+            .crds_by_group
+            .get(group)
+            .filter(|positions| self.steps.spend(positions.len()));
+        positions
+            .into_iter()
+            .flatten()
+            .filter_map(|&position| self.crds.get(position))
+    }
+
     /// Returns the CRD of the group whose plural was meant by a name that no CRD has: its kind, its
     /// singular, or a typo.
     pub fn crd_meant_by(&self, group: &str, resource: &str) -> Option<ShippedCrd<'s>> {
-        let positions = self.crds_by_group.get(group)?;
-        if self.crd(group, resource).is_some() || !self.steps.spend(positions.len()) {
+        if self.crd(group, resource).is_some() {
             return None;
         }
         let lower_case = resource.to_ascii_lowercase();
@@ -222,10 +233,7 @@ impl<'s> ObjectSet<'s> {
             lower_case.strip_suffix('s'),
             lower_case.strip_suffix("es"),
         ];
-        let mut crds = positions
-            .iter()
-            .filter_map(|&position| self.crds.get(position));
-        let meant = crds.find(|crd| {
+        let meant = self.crds_of_group(group).find(|crd| {
             stems
                 .iter()
                 .flatten()

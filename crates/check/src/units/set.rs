@@ -6,12 +6,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use crate::builds::kustomize::Usage;
+use crate::bundle::CSV_KIND;
 use crate::engine::Engine;
 use crate::finding::Outcome;
 use crate::project::{FileRole, InputFile, Object, ObjectBatch, ProjectFile, objects_in};
 use crate::rules::set::Target;
 use crate::rules::{self, members};
-use crate::set::{CRD, ObjectSet, Outline, Steps};
+use crate::set::{CRD, ObjectSet, Outline, SetObject, Steps};
 use crdvet_base::failure::Failure;
 use crdvet_base::limits::SET_VALUES;
 use crdvet_base::source::above;
@@ -121,6 +122,10 @@ impl SetCollector {
             None,
             &steps,
         );
+        if set.objects.iter().any(is_input_of_operator_sdk) {
+            engine.mark_set_not_checked(name);
+            return Ok(());
+        }
         let role = &file.input.role;
         let files: Vec<_> = outlines.iter().map(|outline| &outline.file).collect();
         let is_openshift = engine.settings.is_openshift;
@@ -151,6 +156,11 @@ impl SetCollector {
         }
         Ok(())
     }
+}
+
+/// What has such an object goes to `operator-sdk generate bundle`, which rewires it, and to no server.
+fn is_input_of_operator_sdk(object: &SetObject<'_>) -> bool {
+    object.kind.1 == CSV_KIND || object.kind.0 == "scorecard.operatorframework.io"
 }
 
 /// Such a file is a set only as it is built. Finding that out takes a search of the repository.

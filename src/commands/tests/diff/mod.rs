@@ -168,7 +168,9 @@ fn assert_holds(witness: &Value, old: &Value, new: &Value, writes_status: bool) 
 fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
     for rule in crdvet_check::rules::members(crdvet_check::rules::diff::FAMILIES) {
         let ExampleOf::Other(setting) = rule.examples else {
-            panic!("{}", rule.id)
+            // This one needs a history of releases, and `tests/cli/sets.rs` has that.
+            assert_eq!(rule.id, "stored-version-removed");
+            continue;
         };
         assert_examples_hold(rule, |example| {
             if setting.contains("CSV") {

@@ -18,8 +18,8 @@ declare_rules! {
     /// The console then leaves the field without its name and its control. A path starts inside `spec` or
     /// `status`.
     DESCRIPTOR_PATH = Warning "descriptor-path" in Other(CSV),
-    bad "spec:\n  customresourcedefinitions:\n    owned:\n    - name: widgets.example.com\n      kind: Widget\n      version: v1\n      specDescriptors: [{path: spec.size}]",
-    good "spec:\n  customresourcedefinitions:\n    owned:\n    - name: widgets.example.com\n      kind: Widget\n      version: v1\n      specDescriptors: [{path: size}]";
+    bad "spec:\n  customresourcedefinitions:\n    owned:\n    - name: widgets.example.com\n      kind: Widget\n      version: v1\n      specDescriptors: [{path: spec.replicas}]",
+    good "spec:\n  customresourcedefinitions:\n    owned:\n    - name: widgets.example.com\n      kind: Widget\n      version: v1\n      specDescriptors: [{path: replicas}]";
 }
 
 /// A key that an object lacks is compared with so many of its fields.

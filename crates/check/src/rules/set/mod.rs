@@ -36,7 +36,7 @@ pub static FAMILIES: Families = &[
 
 /// What the examples of most of these rules stand for. In the manual, it ends the sentence "The
 /// examples show …".
-pub const STREAM: &str = "further objects of a stream in the namespace `shop`. That has the CRD `widgets.example.com`, and a Deployment, a ServiceAccount and a Service named `widget-operator`";
+pub const STREAM: &str = "objects that change or join an operator in the namespace `shop`, which has the CRD `widgets.example.com` and whose other objects are all named `widget-operator`";
 
 pub fn has_rule(id: &str) -> bool {
     super::members(FAMILIES).any(|rule| rule.id == id)

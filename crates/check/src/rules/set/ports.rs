@@ -6,6 +6,7 @@ use crate::bundle::built::service_ports;
 use crate::bundle::fields::{entries, field, items, text};
 use crate::finding::{At, Finding, Findings, declare_rules};
 use crate::set::{ObjectSet, SERVICE, SetObject, Workload, is_typo_of};
+use crdvet_base::names;
 use crdvet_base::wording::{closest, code};
 use crdvet_kube::pod_security::HANDLER_PATHS;
 use crdvet_yaml::{Entry, Node};
@@ -279,7 +280,9 @@ fn check_webhooks_of_csv(set: &ObjectSet<'_>, out: &mut Findings) {
             continue;
         }
         let declared = port_names(workload.ports());
-        if let Some(name) = written.filter(|name| !declared.contains(&name.text())) {
+        // A name that no port can have is an error of its own.
+        let name = written.filter(|name| names::port_name(name.text()).is_ok());
+        if let Some(name) = name.filter(|name| !declared.contains(&name.text())) {
             let message = format!(
                 "{} declares no port {}, so each call of the webhook fails",
                 workload.title(),

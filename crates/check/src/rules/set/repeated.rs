@@ -12,6 +12,8 @@ use crdvet_kube::builtin::BuiltIn;
 
 declare_rules! {
     /// Two different objects have one kind, name and namespace, so only one of them lasts.
+    ///
+    /// Custom resources are compared only in a set that has a workload, since samples often share a name.
     OBJECT_REPEATED = Warning "object-repeated" in Other(STREAM),
     bad "- {kind: ConfigMap, metadata: {name: settings}, data: {zone: east}}\n- {kind: ConfigMap, metadata: {name: settings}, data: {zone: west}}",
     good "- {kind: ConfigMap, metadata: {name: east}, data: {zone: east}}\n- {kind: ConfigMap, metadata: {name: west}, data: {zone: west}}";
@@ -31,7 +33,12 @@ pub fn check(set: &ObjectSet<'_>, out: &mut Findings) {
         {
             continue;
         }
-        let is_cluster_wide = BuiltIn::of(object.node).is_some_and(|kind| !kind.is_namespaced);
+        let built_in = BuiltIn::of(object.node);
+        // A file of samples often shows one resource in several ways.
+        if built_in.is_none() && set.workloads.all.is_empty() {
+            continue;
+        }
+        let is_cluster_wide = built_in.is_some_and(|kind| !kind.is_namespaced);
         let namespace = if is_cluster_wide {
             ""
         } else {

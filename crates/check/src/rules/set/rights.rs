@@ -22,9 +22,9 @@ declare_rules! {
     /// No account of the operator may list and watch a kind that it ships.
     ///
     /// A controller's cache needs both, and its manager stops after two minutes without them. In a bundle
-    /// this holds for each kind that the CSV owns. Elsewhere it holds if some rule is about the kind's group.
-    /// A kind that the operator may only `get` is passed over, and so are templates, internal objects and
-    /// deprecated kinds.
+    /// this holds for each kind that the CSV owns. Elsewhere it holds if a rule names the kind, or one that it
+    /// is named after, as `WidgetBackup` is after `Widget`. A kind that the operator may only `get` is passed
+    /// over, and so are templates, internal objects and deprecated kinds.
     OWNED_KIND_RIGHTS = Warning "owned-kind-rights" in Other(STREAM),
     bad "- kind: ClusterRole\n  metadata: {name: widget-operator}\n  rules:\n  - {apiGroups: [example.com], resources: [widgets], verbs: [create, update]}",
     good "- kind: ClusterRole\n  metadata: {name: widget-operator}\n  rules:\n  - {apiGroups: [example.com], resources: [widgets], verbs: [list, watch, update]}";
@@ -205,6 +205,7 @@ fn check_owned_kinds(set: &ObjectSet<'_>, out: &mut Findings) {
     let mut rules_by_group = HashMap::new();
     // A rule that misnames the kind has a finding of its own.
     let mut misnamed = HashSet::new();
+    let mut named = HashSet::new();
     for rule in &all_rights.rules {
         for &group in rule
             .policy
@@ -214,6 +215,12 @@ fn check_owned_kinds(set: &ObjectSet<'_>, out: &mut Findings) {
         {
             rules_by_group.entry(group).or_insert(rule.node);
             if set.steps.spend(rule.policy.resources.len()) {
+                let plurals = rule
+                    .policy
+                    .resources
+                    .iter()
+                    .filter_map(|resource| resource.split('/').next());
+                named.extend(plurals.map(|plural| (group, plural)));
                 let meant = rule
                     .policy
                     .resources
@@ -234,7 +241,7 @@ fn check_owned_kinds(set: &ObjectSet<'_>, out: &mut Findings) {
         let is_operators_own = if set.csv.is_some() {
             owned_entry.is_some()
         } else {
-            rule_of_group.is_some()
+            seems_owned(set, crd, &named)
         };
         if !is_operators_own || misnamed.contains(&(crd.group, crd.plural)) {
             continue;
@@ -247,6 +254,18 @@ fn check_owned_kinds(set: &ObjectSet<'_>, out: &mut Findings) {
             report_unwatched(crd, &verbs, owned_entry, rule_of_group, out);
         }
     }
+}
+
+/// A stream may ship CRDs that other controllers look after. `named` has the group and the plural of each
+/// kind that a rule names.
+fn seems_owned(set: &ObjectSet<'_>, crd: &ShippedCrd<'_>, named: &HashSet<(&str, &str)>) -> bool {
+    if named.contains(&(crd.group, crd.plural)) {
+        return true;
+    }
+    let mut siblings = set.crds_of_group(crd.group);
+    siblings.any(|other| {
+        crd.kind.starts_with(other.kind) && named.contains(&(other.group, other.plural))
+    })
 }
 
 /// Whether the set says that the kind is not one which users create for this operator to act on.

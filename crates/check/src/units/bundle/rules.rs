@@ -86,8 +86,17 @@ fn check_as_set(
         .filter(|crd| crd.is_broken)
         .map(|crd| crd.model.root.id())
         .collect();
+    let owned: HashSet<_> = csv
+        .owned_crds()
+        .iter()
+        .map(|entry| fields::text(entry, "name"))
+        .collect();
     let mut objects = Vec::new();
     for object in bundle.objects() {
+        // Such a CRD has a finding of its own, and may be the one that is misnamed.
+        if object.kind() == crd::KIND && !owned.contains(object.name()) {
+            continue;
+        }
         let is_broken = if object.kind() == crd::KIND {
             broken_crds.contains(&object.root.id())
         } else {
