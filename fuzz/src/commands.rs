@@ -158,6 +158,7 @@ pub fn catalog(bytes: &[u8]) {
         project,
         CatalogTarget::Paths(&["catalog".into()]),
         &[],
+        false,
     ));
 }
 

@@ -31,6 +31,7 @@ Examples:
   crdvet bundle validate --tag example.com/widget-bundle:v1.1.0
   crdvet bundle validate bundle --select-optional suite=operatorframework --optional-values k8s-version=1.25
   crdvet bundle validate bundle --previous example.com/widget-bundle:v1.0.0
+  crdvet bundle validate bundle --submit-to ../community-operators-prod
   crdvet bundle validate operators";
 
 #[derive(clap::Subcommand)]
@@ -53,9 +54,13 @@ pub struct Validate {
     /// Also check that the bundle can upgrade from this one
     #[arg(long, value_name = "DIR|IMAGE")]
     previous: Option<PathBuf>,
-    /// Take the upgrade path from this file-based catalog, not from the CSV
+    /// Take the upgrade path from this file-based catalog or template, not from the CSV
     #[arg(long, value_name = "DIR", requires = "previous")]
     catalog: Option<PathBuf>,
+    /// Also run the tests of a pull request that adds the bundle to this checkout of
+    /// community-operators-prod or certified-operators
+    #[arg(long, value_name = "CHECKOUT")]
+    submit_to: Option<PathBuf>,
     /// Name an image's files as if they were in this folder, so that annotations attach to a
     /// checkout
     #[arg(long, value_name = "DIR")]
@@ -183,6 +188,7 @@ impl Validate {
                 external: self.optional.external_validators(),
                 previous: self.previous,
                 catalog: self.catalog,
+                submit_to: self.submit_to,
             };
             let progress = BundleProgress::default();
             validate(config.into_project(source), &request, &|total| {

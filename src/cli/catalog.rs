@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::flags::{CheckFlags, read_stdin_once};
 use super::output;
-use super::pull_flags::PullFlags;
+use super::pull_flags::{PullFlags, also_for_templates};
 use super::stdin::StdinFlag;
 use crate::commands::catalog::{CatalogTarget, find_package, validate};
 use crate::report::graph::GraphFormat;
@@ -17,20 +17,21 @@ const EXAMPLES: &str = "\
 Examples:
   crdvet catalog validate catalog
   crdvet catalog validate catalogs --bundles operators
+  crdvet catalog validate catalog-templates/basic.yaml --pull
   crdvet catalog validate --tag example.com/widget-catalog:latest";
 
 #[derive(clap::Subcommand)]
 pub enum Catalog {
-    /// Check file-based catalogs in folders or an image
+    /// Check file-based catalogs in folders or an image, and their templates
     Validate(Box<Validate>),
     /// Draw the upgrade graph of a package
     Graph(Graph),
 }
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("pull", also_for_templates))]
 pub struct Validate {
-    /// A catalog's folder, a folder with a catalog for each OpenShift version, one file, or `-`
+    /// A catalog's folder, a folder with a catalog for each OpenShift version, one file, a template, or `-`
     #[arg(required_unless_present_any = ["tag", "skip_unrelated"], value_name = "DIR")]
     catalogs: Vec<PathBuf>,
     /// The catalog image to pull
@@ -55,7 +56,7 @@ pub struct Validate {
 
 #[derive(clap::Args)]
 pub struct Graph {
-    /// A catalog's folder, one file, or `-`
+    /// A catalog's folder, one file, a template, or `-`
     #[arg(value_name = "DIR")]
     catalog: PathBuf,
     /// The package to draw, if the catalog has several
@@ -87,7 +88,12 @@ impl Validate {
             };
             config.downloads.pull = self.pull.options();
             config.settings.skip_unrelated = self.skip_unrelated;
-            validate(config.into_project(source), target, &self.bundles)
+            validate(
+                config.into_project(source),
+                target,
+                &self.bundles,
+                self.pull.is_asked_for(),
+            )
         })
     }
 }

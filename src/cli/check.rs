@@ -10,6 +10,7 @@ use super::download_flags::DownloadFlags;
 use super::fix_flags::FixFlags;
 use super::flags::{CheckFlags, read_stdin_once};
 use super::progress::BundleProgress;
+use super::pull_flags::also_for_templates;
 use super::resource_flags::ResourceFlags;
 use crate::commands::check::{CheckRequest, check};
 use crate::config::Config;
@@ -30,6 +31,7 @@ Examples:
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("output", |output| output.short('o')))]
+#[command(mut_arg("pull", also_for_templates))]
 pub struct Check {
     /// Files, folders, or `-` for standard input
     #[arg(value_name = "PATH", default_value = ".")]
@@ -95,6 +97,7 @@ impl Check {
             against: self.against.as_deref(),
             old: &self.old,
             bundles: &self.bundles,
+            pulls: self.downloads.pull.is_asked_for(),
             builder,
         };
         let inputs: Vec<_> = self

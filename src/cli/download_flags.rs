@@ -21,7 +21,7 @@ pub struct DownloadFlags {
     #[arg(long, value_name = "DIR")]
     cache_dir: Option<PathBuf>,
     #[command(flatten)]
-    pull: PullFlags,
+    pub pull: PullFlags,
 }
 
 impl DownloadFlags {

@@ -15,9 +15,9 @@ pub struct PullFlags {
     #[arg(short = 'b', long, value_enum, value_name = "TOOL", default_value_t = ImageBuilder::None)]
     image_builder: ImageBuilder,
 
-    /// When that tool pulls. `never` checks a local build, which a pull would replace
-    #[arg(long, value_enum, value_name = "WHEN", default_value_t)]
-    pull: PullPolicy,
+    /// When that tool pulls. `never` checks a local build, which a pull would replace [default: always]
+    #[arg(long, value_enum, value_name = "WHEN")]
+    pull: Option<PullPolicy>,
 
     /// Use plain HTTP. A loopback registry needs no flag
     #[arg(long, go_switch())]
@@ -67,6 +67,11 @@ fn host(text: &str) -> Result<String, &'static str> {
 }
 
 impl PullFlags {
+    /// Whether the user asks for a pull that a command would not make by itself.
+    pub fn is_asked_for(&self) -> bool {
+        self.pull.is_some_and(|policy| policy != PullPolicy::Never)
+    }
+
     pub fn options(&self) -> PullOptions {
         PullOptions {
             tool: match self.image_builder {
@@ -74,7 +79,7 @@ impl PullFlags {
                 ImageBuilder::Docker => ContainerTool::Docker,
                 ImageBuilder::Podman => ContainerTool::Podman,
             },
-            policy: self.pull,
+            policy: self.pull.unwrap_or_default(),
             use_http: self.use_http || self.skip_tls,
             skip_tls_verify: self.skip_tls_verify,
             root_ca: self.root_ca.clone(),
@@ -83,6 +88,13 @@ impl PullFlags {
             timeout: Duration::from_secs(self.pull_timeout.into()),
         }
     }
+}
+
+/// Lets `--pull` stand alone, in a command that reads catalog templates.
+pub fn also_for_templates(pull: Arg) -> Arg {
+    pull.num_args(0..=1).default_missing_value("always").help(
+        "Pull the images of templates that nothing else tells of. WHEN is when that tool pulls",
+    )
 }
 
 pub trait GoSwitch {

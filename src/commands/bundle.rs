@@ -1,6 +1,6 @@
 //! `bundle validate`: bundles in folders and images.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::report;
@@ -9,8 +9,10 @@ use crdvet_base::image::Image;
 use crdvet_base::remote::ExternalValidator;
 use crdvet_check::finding::Outcome;
 use crdvet_check::project::bundles::{self, BundleTarget};
+use crdvet_check::submission::Repository;
 use crdvet_check::units::{
-    BundleSource, BundleUnit, BundleValidators, PreviousRelease, check_all_with_progress,
+    BundleSource, BundleUnit, BundleValidators, PreviousRelease, SubmittedTo,
+    check_all_with_progress, gap_for_pipeline,
 };
 use crdvet_check::{Project, Unit, check};
 
@@ -23,6 +25,8 @@ pub struct BundleRequest {
     pub previous: Option<PathBuf>,
     /// The catalog that has the upgrade path from that release.
     pub catalog: Option<PathBuf>,
+    /// A checkout of the repository that the bundles are to be submitted to.
+    pub submit_to: Option<PathBuf>,
 }
 
 /// `on_bundle_done` is told after each of several bundles how many there are.
@@ -60,6 +64,13 @@ pub fn validate(
     let validators = BundleValidators::new(&project, request.external.clone())?;
     outcome.notes.extend(validators.notes.iter().cloned());
 
+    let mut submitted_to = None;
+    if let Some(checkout) = &request.submit_to {
+        let repository = open_checkout(&project, checkout)?;
+        outcome.gaps.push(gap_for_pipeline(&repository));
+        submitted_to = Some(SubmittedTo::Checkout(Arc::new(repository)));
+    }
+
     let mut units = Vec::new();
     for location in &locations {
         let source = if locations.len() == 1 {
@@ -77,6 +88,7 @@ pub fn validate(
             source,
             validators: &validators,
             previous,
+            submitted_to: submitted_to.clone(),
         }));
     }
     outcome.absorb(check_all_with_progress(&project, &units, on_bundle_done));
@@ -84,6 +96,17 @@ pub fn validate(
         .sections
         .push(report::verdicts::of_bundles(&outcome.bundles));
     Ok(project.finish(outcome))
+}
+
+fn open_checkout(project: &Project, checkout: &Path) -> Result<Repository, Failure> {
+    let source = &**project.source();
+    Repository::at(source, checkout).ok_or_else(|| {
+        Failure::new(format!(
+            "`--submit-to`: `{}` needs `operators/`, and a `config.yaml` with an `organization`",
+            source.name(checkout)
+        ))
+        .help("name the root of a checkout of community-operators-prod or certified-operators")
+    })
 }
 
 /// Checks an image that `unpack` has pulled.
@@ -94,6 +117,7 @@ pub fn validate_image(project: &Project, image: &Image) -> Outcome {
                 source: BundleSource::Pulled(image),
                 validators: &validators,
                 previous: None,
+                submitted_to: None,
             };
             check(project, &Unit::Bundle(unit))
         }

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use crate::report;
 use crdvet_base::failure::Failure;
 use crdvet_base::source::Source;
-use crdvet_base::wording::{closest, code, one_of};
-use crdvet_check::catalog::Package;
+use crdvet_base::wording::{closest, code, count, one_of};
+use crdvet_check::catalog::template::{Template, TemplateKind, is_template};
+use crdvet_check::catalog::{Catalog, Package};
 use crdvet_check::finding::Outcome;
-use crdvet_check::project::catalogs;
+use crdvet_check::project::bundles::read_file;
+use crdvet_check::project::catalogs::{self, ImageMatcher};
 use crdvet_check::settings::Settings;
 use crdvet_check::units::{CatalogLocation, CatalogUpgrades};
 use crdvet_check::{Project, Unit, check_all};
+use crdvet_yaml::File;
 
 #[derive(Clone, Copy)]
 pub enum CatalogTarget<'a> {
@@ -19,13 +22,15 @@ pub enum CatalogTarget<'a> {
     Image(&'a str),
 }
 
-/// `bundles` are the folders that hold the catalog's bundles.
+/// `bundles` are the folders that hold the catalog's bundles. `pulls` is whether to pull the images
+/// of a template that nothing else tells of.
 pub fn validate(
     project: Project,
     target: CatalogTarget<'_>,
     bundles: &[PathBuf],
+    pulls: bool,
 ) -> Result<Outcome, Failure> {
-    let upgrades = CatalogUpgrades::new(&project, bundles)?;
+    let upgrades = CatalogUpgrades::new(&project, bundles, pulls)?;
     let mut outcome = Outcome::default();
     let mut units = Vec::new();
     match target {
@@ -36,6 +41,7 @@ pub fn validate(
                 units.push(Unit::Catalog {
                     location: CatalogLocation::Path(root),
                     upgrades: &upgrades,
+                    submitted_to: None,
                 });
             }
         }
@@ -43,6 +49,7 @@ pub fn validate(
             units.push(Unit::Catalog {
                 location: CatalogLocation::Image(name.to_owned()),
                 upgrades: &upgrades,
+                submitted_to: None,
             });
         }
     }
@@ -77,8 +84,8 @@ pub fn find_package(
                 .help(format!("name one: {choices}")),
         );
     };
-    let (loaded, note) = catalogs::load_unchecked(source, root, &Settings::default())?;
-    let mut packages = loaded.catalog.packages;
+    let (catalog, note) = load_to_draw(source, root)?;
+    let mut packages = catalog.packages;
     if packages.is_empty() {
         return Err(Failure {
             message: format!("there is no package in `{folder}`"),
@@ -106,4 +113,30 @@ pub fn find_package(
         None => format!("name {}", one_of(&names)),
     };
     Err(Failure::new(format!("there is no package {} in `{folder}`", code(name))).help(help))
+}
+
+/// Returns the catalog at `root`, or the one that a template renders to, and a note on what it lacks.
+fn load_to_draw(source: &dyn Source, root: &Path) -> Result<(Catalog, Option<String>), Failure> {
+    let (loaded, note) = catalogs::load_unchecked(source, root, &Settings::default())?;
+    let file = match loaded.piped_text() {
+        Some(text) if is_template(text) => File::parse(source.name(root), text.as_bytes()),
+        _ if catalogs::is_template_file(source, root) => read_file(source, root)?,
+        _ => return Ok((loaded.catalog, note)),
+    };
+    let template = Template::of(&file);
+    let mut matcher = ImageMatcher::new(template);
+    matcher.match_in_repository(source, root, |_, _| {});
+    let mut note = None;
+    if template.kind.is_none() {
+        note = Some("the template cannot be read; `crdvet catalog validate` says why".to_owned());
+    } else if template.kind == Some(TemplateKind::Semver) {
+        matcher.match_tags_to_themselves();
+        if matcher.unmatched() > 0 {
+            let images = count(matcher.unmatched(), "image");
+            note = Some(format!(
+                "left out {images} whose version neither a tag nor a rendered catalog tells"
+            ));
+        }
+    }
+    Ok((template.render(&matcher.known).catalog, note))
 }

@@ -21,6 +21,11 @@ enum Identifier {
 }
 
 impl Version {
+    /// Whether the version has a part after `-`, as `1.0.0-rc.1` has.
+    pub fn is_pre_release(&self) -> bool {
+        !self.pre_release.is_empty()
+    }
+
     /// Reads exactly `1.2.3`, with an optional `-pre.release` and `+build`. The error says what is
     /// wrong with any other text.
     pub fn parse(text: &str) -> Result<Self, &'static str> {

@@ -11,7 +11,8 @@
 //!   applied.
 //! - [`builds`] runs Kustomize and Helm, and leads a finding in their output back to its source.
 //! - [`bundle`], [`catalog`], [`suite`] and [`gosource`] are models of OLM's formats, of test
-//!   suites and of Go source. [`set`] indexes the objects that are applied together.
+//!   suites and of Go source. [`set`] indexes the objects that are applied together, and
+//!   [`submission`] reads the repositories that operators are submitted to.
 //!
 //! This package opens no file and no connection itself, and starts no program. It does that through
 //! the traits `Source`, `Remote` and `Builder`.
@@ -26,6 +27,7 @@ pub mod project;
 pub mod rules;
 pub mod set;
 pub mod settings;
+pub mod submission;
 pub mod suite;
 pub mod units;
 

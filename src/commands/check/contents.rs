@@ -9,15 +9,15 @@ use rayon::prelude::*;
 use crdvet_base::source::{self, Source, above};
 use crdvet_check::Project;
 use crdvet_check::bundle::{MANIFESTS, METADATA};
-use crdvet_check::catalog::stream;
+use crdvet_check::catalog::{stream, template};
 use crdvet_check::project::bundles::{BundleLocation, is_bundle, is_meant_as_bundle};
-use crdvet_check::project::catalogs::CatalogFinder;
+use crdvet_check::project::catalogs::{CatalogFinder, is_template_file};
 use crdvet_check::project::suites::{SuiteFile, find_suites, paths_of_pure_suites};
 use crdvet_check::project::{InputFile, ProjectFile};
 
 pub struct Contents {
     pub bundles: Vec<BundleLocation>,
-    /// The folder of each catalog, or its only file.
+    /// The folder of each catalog or its only file, and each template of one.
     pub catalogs: Vec<PathBuf>,
     pub suites: Vec<SuiteFile>,
     /// The files that are none of those.
@@ -113,7 +113,7 @@ fn find_catalogs(source: &dyn Source, files: &[Arc<ProjectFile>]) -> Vec<PathBuf
         .filter(|file| {
             file.input
                 .text()
-                .is_ok_and(|text| stream::is_catalog(&text))
+                .is_ok_and(|text| stream::is_catalog(&text) || template::is_template(&text))
         })
         .collect();
     let mut roots = BTreeSet::new();
@@ -132,9 +132,11 @@ fn find_catalogs(source: &dyn Source, files: &[Arc<ProjectFile>]) -> Vec<PathBuf
             );
         }
     }
-    // A package that lies inside a catalog is checked with it.
-    let is_inside_another =
-        |root: &Path| root.ancestors().skip(1).any(|above| roots.contains(above));
+    // A package that lies inside a catalog is checked with it, but a template there is not.
+    let is_inside_another = |root: &Path| {
+        root.ancestors().skip(1).any(|above| roots.contains(above))
+            && !is_template_file(source, root)
+    };
     roots
         .iter()
         .filter(|root| !is_inside_another(root))

@@ -2,6 +2,7 @@
 
 mod changes;
 mod contents;
+mod submitted;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -21,10 +22,11 @@ use crdvet_base::wording::count;
 use crdvet_check::finding::{BuildStatus, Outcome, Skip, Skipped};
 use crdvet_check::project::bundles::BundleLocation;
 use crdvet_check::units::{
-    BundleSource, BundleUnit, BundleValidators, CatalogLocation, CatalogUpgrades, TestRun,
-    check_all_with_progress, config_folder_of,
+    BundleSource, BundleUnit, BundleValidators, CatalogLocation, CatalogUpgrades, SubmittedTo,
+    TestRun, check_all_with_progress, config_folder_of, gap_for_pipeline,
 };
 use crdvet_check::{Project, Unit, rules};
+use submitted::{Submitted, narrow_to_changes};
 
 #[derive(Default)]
 pub struct CheckRequest<'r> {
@@ -36,6 +38,8 @@ pub struct CheckRequest<'r> {
     pub old: &'r [PathBuf],
     /// The folders with the bundles that the catalogs list.
     pub bundles: &'r [PathBuf],
+    /// Whether to pull the images of catalog templates that nothing else tells of.
+    pub pulls: bool,
     /// What builds kustomizations and charts, if the run is to build them.
     pub builder: Option<&'r dyn Builder>,
 }
@@ -46,11 +50,26 @@ pub fn check(
     request: &CheckRequest<'_>,
     on_bundle_done: &(dyn Fn(usize) + Sync),
 ) -> Result<Outcome, Failure> {
-    let paths = &with_crds_of_go(&project, request.paths)?;
-    let revision = request
-        .against
-        .map(|name| open_revision(name, paths))
-        .transpose()?;
+    let mut paths = with_crds_of_go(&project, request.paths)?;
+    let mut revision = None;
+    if let Some(name) = request.against {
+        let mut opened = open_revision(name, &paths)?;
+        let changed = narrow_to_changes(&**project.source(), &opened);
+        if changed.is_empty() {
+            let note = format!("no bundle, template, catalog or `ci.yaml` differs from `{name}`");
+            return Ok(project.finish(Outcome {
+                notes: vec![note],
+                ..Outcome::default()
+            }));
+        }
+        if changed != paths {
+            opened = open_revision(name, &changed)?;
+            paths = changed;
+        }
+        revision = Some(opened);
+    }
+    let paths = &paths;
+    let submitted = Submitted::find(&**project.source(), paths);
     let contents = Contents::load(&mut project, paths);
     let changes = revision.map(|revision| Changes::load(&mut project, revision, &contents));
     if !request.old.is_empty()
@@ -65,7 +84,7 @@ pub fn check(
         builds = project.add_builds(paths, &contents.loose_files, builder, &revision_of)?;
     }
     let validators = BundleValidators::new(&project, Vec::new())?;
-    let upgrades = CatalogUpgrades::new(&project, request.bundles)?;
+    let upgrades = CatalogUpgrades::new(&project, request.bundles, request.pulls)?;
     let tests = TestRun::default();
 
     let mut units = select_loose_files(&project, &contents.loose_files, &builds);
@@ -73,10 +92,15 @@ pub fn check(
         let previous = changes
             .as_ref()
             .and_then(|changes| changes.previous_release(&project, location));
+        let repository = match location {
+            BundleLocation::Folder(folder) => submitted.repository_of(folder),
+            BundleLocation::Image(_) => None,
+        };
         units.push(Unit::Bundle(BundleUnit {
             source: BundleSource::OneOfMany(location),
             validators: &validators,
             previous,
+            submitted_to: repository.cloned().map(SubmittedTo::OwnRepository),
         }));
         if let BundleLocation::Folder(bundle) = location
             && let Some(config) = config_folder_of(&project, bundle)
@@ -93,7 +117,13 @@ pub fn check(
         units.push(Unit::Catalog {
             location: CatalogLocation::Path(root.clone()),
             upgrades: &upgrades,
+            submitted_to: submitted
+                .repository_of(root)
+                .map(|repository| &**repository),
         });
+    }
+    for (folder, repository) in &submitted.operators {
+        units.push(Unit::OperatorConfig { folder, repository });
     }
     // With the rule turned off no test could fail, so none is counted as passed.
     let runs_tests = project.engine().runs(rules::suite::TEST_FAILED.id);
@@ -114,13 +144,20 @@ pub fn check(
     }
 
     add_gaps(request, &mut outcome);
+    for repository in submitted.repositories.values() {
+        outcome.gaps.push(if submitted.is_empty() {
+            "the tests of the repository's pipeline (name `operators/NAME/VERSION`, or pass `--against REV`)".to_owned()
+        } else {
+            gap_for_pipeline(repository)
+        });
+    }
     if !runs_tests && !contents.suites.is_empty() {
         let files = count(contents.suites.len(), "file");
         outcome.gaps.push(format!(
             "the tests in {files}, since the rule `test-failed` is turned off"
         ));
     }
-    if outcome.tests.is_none() && outcome.builds.is_empty() {
+    if outcome.tests.is_none() && outcome.builds.is_empty() && submitted.operators.is_empty() {
         fail_if_nothing_was_checked(&project, request.paths, &mut outcome);
     }
     let mut outcome = project.finish(outcome);

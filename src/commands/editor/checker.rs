@@ -152,6 +152,7 @@ impl Checker {
                 self.project.without_files(source),
                 CatalogTarget::Paths(slice::from_ref(root)),
                 &[],
+                false,
             ),
         };
         let mut outcome = result.unwrap_or_else(Outcome::from);

@@ -17,7 +17,7 @@ fn run(files: &[(&str, &str)], paths: &[&str], bundles: &[&str], settings: &Sett
     let [paths, bundles] =
         [paths, bundles].map(|all| all.iter().map(PathBuf::from).collect::<Vec<_>>());
     let outcome = run_both_ways(files, settings, |project| {
-        validate(project, CatalogTarget::Paths(&paths), &bundles)
+        validate(project, CatalogTarget::Paths(&paths), &bundles, false)
     });
     assert_eq!(outcome.failures, []);
     outcome
@@ -106,6 +106,9 @@ fn each_bad_example_breaks_its_rule_and_each_good_one_does_not() {
         assert_examples_hold(rule, |example| match rule.examples {
             ExampleOf::Other(rules::catalog::FILE) => {
                 check(&[("catalog/a", &lamp("")), ("catalog/b", example)])
+            }
+            ExampleOf::Other(rules::catalog::FOR_OPENSHIFT) => {
+                check(&[("catalog/v4.16/lamp.yaml", &lamp(example))])
             }
             _ => check_text(&lamp(example)),
         });

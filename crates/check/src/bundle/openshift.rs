@@ -31,6 +31,13 @@ impl Release {
     /// The first release that is built on Kubernetes 1.22, and so serves none of the old beta APIs.
     pub const FIRST_WITHOUT_V1BETA1: Self = Self { major: 4, minor: 9 };
 
+    /// The first release whose catalogs describe a bundle with `olm.csv.metadata`, in place of its
+    /// objects.
+    pub const FIRST_WITH_CSV_METADATA: Self = Self {
+        major: 4,
+        minor: 17,
+    };
+
     /// Parses a version such as `v4.12`, and ignores its patch number.
     pub fn parse(text: &str) -> Option<Self> {
         let version = Version::parse_tolerant(text.trim()).ok()?;

@@ -12,7 +12,7 @@ use crdvet_base::semver::Version;
 use crdvet_base::wording::code;
 
 /// A range of versions: alternatives that are joined by `||`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Range {
     alternatives: Vec<Alternative>,
     /// The first part of the text that is accepted, but does not mean what it seems to.
@@ -35,12 +35,12 @@ struct Problem {
 }
 
 /// Comparisons that are joined by spaces, and must all hold.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 struct Alternative {
     comparisons: Vec<Comparison>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 struct Comparison {
     operator: Operator,
     version: Version,

@@ -29,6 +29,15 @@ pub struct Chain {
 }
 
 impl<'c> Graph<'c> {
+    /// Returns the graph of each of the package's channels whose entries could be read.
+    pub fn of_readable_channels(package: &'c Package) -> Vec<Self> {
+        let readable = package
+            .channels
+            .iter()
+            .filter(|channel| channel.is_readable);
+        readable.map(|channel| Self::of(package, channel)).collect()
+    }
+
     pub fn of(package: &'c Package, channel: &'c Channel) -> Self {
         let mut graph = Self {
             package,

@@ -11,6 +11,7 @@ pub mod pull_spec;
 mod read;
 pub mod shape;
 pub mod stream;
+pub mod template;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range as Span;
@@ -45,6 +46,19 @@ pub struct BlobLocation {
     /// file is very large.
     pub piece: usize,
     pub batch: Batch,
+    /// In a template, this alone counts. It is the position of the blob among its `entries`.
+    pub entry: usize,
+}
+
+impl BlobLocation {
+    pub fn in_template(entry: usize) -> Self {
+        Self {
+            file: 0,
+            piece: 0,
+            batch: Batch::default(),
+            entry,
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -79,7 +93,7 @@ pub struct Channel {
     pub is_readable: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct Entry {
     pub name: Text,
     /// This is empty if the entry replaces nothing.
@@ -93,12 +107,15 @@ pub struct Entry {
 pub struct BundleBlob {
     pub location: BlobLocation,
     pub name: Text,
+    pub image: Text,
     pub version: Option<(usize, Version)>,
     /// The release, which tells builds of one version apart. Most bundles have none.
     pub release: Text,
     pub provides: Vec<Api>,
     pub requires: Vec<(usize, Dependency)>,
     pub objects: Vec<(usize, EncodedManifest)>,
+    /// The install modes that its `olm.csv.metadata` supports, if it has that property.
+    pub install_modes: Option<(usize, Vec<&'static str>)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -188,6 +205,21 @@ impl Package {
 }
 
 impl BundleBlob {
+    /// Returns a bundle of which nothing but its name is known yet.
+    fn named(name: Text, location: BlobLocation) -> Self {
+        Self {
+            location,
+            name,
+            image: Text::default(),
+            version: None,
+            release: Text::default(),
+            provides: Vec::new(),
+            requires: Vec::new(),
+            objects: Vec::new(),
+            install_modes: None,
+        }
+    }
+
     pub fn version(&self) -> Option<&Version> {
         self.version.as_ref().map(|(_, version)| version)
     }

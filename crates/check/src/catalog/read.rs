@@ -8,7 +8,7 @@ use super::{
     DeprecatedReference, Deprecations, EncodedManifest, Entry, OBJECT, PACKAGE, PackageBlob,
     SCHEMAS,
 };
-use crate::bundle::Range;
+use crate::bundle::{INSTALL_MODES, Range, supports_mode};
 use crdvet_base::semver::Version;
 use crdvet_yaml::{ABSENT, Node, Text};
 
@@ -132,15 +132,8 @@ fn has_readable_edges(entry: &Node) -> bool {
 }
 
 fn read_bundle(root: &Node, source: &str, location: BlobLocation) -> BundleBlob {
-    let mut bundle = BundleBlob {
-        location,
-        name: text(root, "name").into(),
-        version: None,
-        release: Text::default(),
-        provides: Vec::new(),
-        requires: Vec::new(),
-        objects: Vec::new(),
-    };
+    let mut bundle = BundleBlob::named(text(root, "name").into(), location);
+    bundle.image = text(root, "image").into();
     for (position, property) in items(root, "properties").iter().enumerate() {
         let Some(value) = field(property, "value") else {
             continue;
@@ -151,6 +144,7 @@ fn read_bundle(root: &Node, source: &str, location: BlobLocation) -> BundleBlob 
                 bundle.version = version.map(|version| (position, version));
                 bundle.release = text(value, "release").into();
             }
+            "olm.csv.metadata" => bundle.install_modes = Some((position, install_modes(value))),
             "olm.gvk" => bundle.provides.push(api(value)),
             "olm.gvk.required" => bundle
                 .requires
@@ -168,6 +162,20 @@ fn read_bundle(root: &Node, source: &str, location: BlobLocation) -> BundleBlob 
         }
     }
     bundle
+}
+
+fn install_modes(csv_metadata: &Node) -> Vec<&'static str> {
+    let mut modes = Vec::new();
+    for entry in items(csv_metadata, "installModes") {
+        if supports_mode(entry) {
+            modes.extend(
+                INSTALL_MODES
+                    .iter()
+                    .find(|mode| **mode == text(entry, "type")),
+            );
+        }
+    }
+    modes
 }
 
 fn api(value: &Node) -> Api {

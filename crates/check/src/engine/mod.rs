@@ -54,12 +54,7 @@ pub struct Engine {
 
 impl Engine {
     pub(crate) fn new(settings: Settings, source: Arc<dyn Source>) -> Self {
-        let turned_off = settings
-            .levels
-            .iter()
-            .filter(|(_, level)| **level == Level::Off)
-            .map(|(id, _)| *id);
-        let mut turned_off: Vec<_> = turned_off.collect();
+        let mut turned_off = rules_turned_off(&settings);
         turned_off.extend(optional::unchosen(&settings.optional_validators));
         if !settings.conventions {
             turned_off.extend(conventions::RULES.iter().map(|rule| rule.id));
@@ -115,6 +110,17 @@ impl Engine {
     /// Returns an empty list of findings that knows which rules are turned on.
     pub(crate) fn new_findings(&self) -> Findings {
         Findings::new(self.selection.clone())
+    }
+
+    /// Returns an empty list of findings for which these optional validators are turned on too. The
+    /// optional rules that the user has chosen are left off, since they run on every bundle anyway.
+    pub(crate) fn new_findings_with(&self, validators: &[String]) -> Findings {
+        let mut turned_off = rules_turned_off(&self.settings);
+        turned_off.extend(optional::unchosen(validators));
+        turned_off.extend(optional::unchosen(&[]).filter(|id| self.runs(id)));
+        let mut selection = Selection::without(turned_off.into_iter());
+        selection.is_reversed = self.settings.reverses_checks;
+        Findings::new(selection)
     }
 
     /// Runs rules to which the Kubernetes version makes no difference. The findings' nodes must be
@@ -219,4 +225,15 @@ impl Engine {
             Some(Level::Off) | None => own,
         }
     }
+}
+
+/// Returns the ids of the rules that the user has turned off.
+fn rules_turned_off(settings: &Settings) -> Vec<&'static str> {
+    let mut ids = Vec::new();
+    for (id, level) in &settings.levels {
+        if *level == Level::Off {
+            ids.push(*id);
+        }
+    }
+    ids
 }

@@ -1,12 +1,15 @@
 //! What some rules found in one unit, with levels, ignores and the baseline applied.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use super::Engine;
 use super::identity::{cause, identity, identity_with_secrets};
 use super::place::{Located, Places};
 use super::private::PrivateValues;
-use crate::finding::{At, Diagnostic, Finding, Findings, Related, Severity, Skipped, Withheld};
+use crate::finding::{
+    At, Diagnostic, Finding, Findings, Place, Related, Severity, Skipped, Withheld,
+};
 use crate::rules;
 use crate::rules::diff::CRD_REMOVED;
 use crate::rules::document::INPUT_LIMIT;
@@ -74,6 +77,29 @@ impl Verdict {
         self.entries.extend(other.entries);
         self.skipped.extend(other.skipped);
         self.curable += other.curable;
+    }
+
+    /// Adds a second judge's verdict on the same input. Where both have a finding at one place, that
+    /// is one mistake: an error stays rather than a warning, and otherwise the finding of `self`.
+    pub fn absorb_second_opinion(&mut self, mut other: Self) {
+        let own_errors = self.places_of_errors();
+        other
+            .entries
+            .retain(|entry| !own_errors.contains(&entry.diagnostic.place));
+        let other_errors = other.places_of_errors();
+        self.entries
+            .retain(|entry| entry.is_ignored() || !other_errors.contains(&entry.diagnostic.place));
+        self.absorb(other);
+    }
+
+    fn places_of_errors(&self) -> HashSet<Option<Place>> {
+        let mut places = HashSet::new();
+        for entry in &self.entries {
+            if entry.diagnostic.severity == Severity::Error && !entry.is_ignored() {
+                places.insert(entry.diagnostic.place.clone());
+            }
+        }
+        places
     }
 
     /// Adds a key to each finding in the JSON report.

@@ -15,7 +15,9 @@ pub mod manual;
 pub mod resource;
 pub mod set;
 pub mod structure;
+pub mod submission;
 pub mod suite;
+pub mod template;
 pub mod together;
 pub mod typos;
 
@@ -63,6 +65,8 @@ pub static SUBJECTS: &[(&str, Families)] = &[
     ("Tests", suite::FAMILIES),
     ("Bundles", bundle::FAMILIES),
     ("Catalogs", catalog::FAMILIES),
+    ("Catalog templates", template::FAMILIES),
+    ("Submissions", submission::FAMILIES),
     ("CRD changes", diff::FAMILIES),
     ("Exports", export::FAMILIES),
 ];

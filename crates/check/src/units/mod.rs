@@ -22,7 +22,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-pub use bundle::{BundleSource, BundleUnit, BundleValidators, PreviousRelease, config_folder_of};
+pub use bundle::{
+    BundleSource, BundleUnit, BundleValidators, PreviousRelease, SubmittedTo, config_folder_of,
+    gap_for_pipeline,
+};
 pub use catalog::{CatalogLocation, CatalogUpgrades};
 pub use cost::measure_costs;
 pub use stored::ChangesByKind;
@@ -33,6 +36,7 @@ use crate::finding::{Families, Outcome};
 use crate::project::suites::SuiteFile;
 use crate::project::{CrdPair, KnownKinds, Project, ProjectFile, Release};
 use crate::rules;
+use crate::submission::Repository;
 
 pub enum Unit<'u> {
     /// The CRDs in a file.
@@ -81,10 +85,18 @@ pub enum Unit<'u> {
         /// The run's files that are in no bundle.
         files: &'u [Arc<ProjectFile>],
     },
-    /// A file-based catalog, and each upgrade in it whose bundles can be had.
+    /// The `ci.yaml` in an operator's folder, in a repository that operators are submitted to.
+    OperatorConfig {
+        folder: &'u Path,
+        repository: &'u Repository,
+    },
+    /// A file-based catalog, and each upgrade in it whose bundles can be had. It may also be a
+    /// template that a catalog is rendered from.
     Catalog {
         location: CatalogLocation,
         upgrades: &'u CatalogUpgrades,
+        /// This is set if the catalog must also pass the tests of the repository's pipeline.
+        submitted_to: Option<&'u Repository>,
     },
 
     /// Whether a file that may hold the CRDs under test parses.
@@ -134,8 +146,8 @@ impl Unit<'_> {
     /// Returns the rules that the unit can report, beside those about a file as such.
     fn families(&self) -> Vec<Families> {
         use rules::{
-            apply, build, builtin, bundle, catalog, cel, crd, diff, go, resource, set, suite,
-            together,
+            apply, build, builtin, bundle, catalog, cel, crd, diff, go, resource, set, submission,
+            suite, template, together,
         };
         match self {
             Self::Crds(_) => vec![crd::FAMILIES, cel::FAMILIES, apply::FAMILIES],
@@ -160,10 +172,15 @@ impl Unit<'_> {
                 if unit.previous.is_some() {
                     families.push(diff::FAMILIES);
                 }
+                if unit.submitted_to.is_some() {
+                    families.push(submission::FAMILIES);
+                }
                 families
             }
+            // Only one of the submission rules runs, so ignores of the others are not unused.
+            Self::OperatorConfig { .. } => Vec::new(),
             Self::BundleSources { .. } => vec![set::copies::FAMILIES],
-            Self::Catalog { .. } => vec![catalog::FAMILIES, diff::FAMILIES],
+            Self::Catalog { .. } => vec![catalog::FAMILIES, template::FAMILIES, diff::FAMILIES],
             Self::TestedFile(_)
             | Self::Suites { .. }
             | Self::Sample { .. }
@@ -199,7 +216,14 @@ fn check_after(project: &Project, unit: &Unit<'_>, recent: &mut bundle::RecentBu
             config,
             files,
         } => bundle::check_sources(project, bundle, config, files),
-        Unit::Catalog { location, upgrades } => catalog::check(project, location, upgrades),
+        Unit::OperatorConfig { folder, repository } => {
+            bundle::check_operator_config(project, repository, folder)
+        }
+        Unit::Catalog {
+            location,
+            upgrades,
+            submitted_to,
+        } => catalog::check(project, location, upgrades, *submitted_to),
         Unit::TestedFile(file) => Ok(tests::check_tested_file(project, file)),
         Unit::Suites { file, run } => tests::suites::check(project, file, run),
         Unit::Sample {

@@ -66,7 +66,7 @@ pub fn unpack(
 /// The bundles below the folders of `--bundles`.
 pub struct BundleFolders {
     /// A bundle that does not name its package is under the empty name.
-    by_package: HashMap<String, Vec<PathBuf>>,
+    pub(super) by_package: HashMap<String, Vec<PathBuf>>,
 }
 
 impl BundleFolders {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::IGNORE_FILE;
 use super::holders::{CatalogFinder, is_catalog_file, is_version_folder, start_of};
+use crate::catalog::{stream, template};
 use crate::finding::{Outcome, Skip};
 use crate::project::{is_manifest, is_never_walked};
 use crate::settings::Settings;
@@ -63,7 +64,12 @@ fn named_roots(
     path: &Path,
     out: &mut Outcome,
 ) -> Result<Vec<PathBuf>, Failure> {
-    if source.is_folder(path) && holds_objects_and_no_catalog(source, path) {
+    let contents = look_into(source, path);
+    if !contents.has_blobs && !contents.templates.is_empty() {
+        return Ok(contents.templates);
+    }
+    // Such a folder was named by mistake, and opm's verdict on it would be an error for each file.
+    if !contents.has_blobs && contents.has_objects {
         let name = source.name(path);
         return Err(
             Failure::new(format!("there is no file-based catalog in `{name}`")).help(format!(
@@ -74,20 +80,34 @@ fn named_roots(
     roots_in(source, path, out)
 }
 
-/// Whether the folder has Kubernetes objects in it, and no blob of a catalog. Such a folder was
-/// named by mistake, and opm's verdict on it would be an error for each file.
-fn holds_objects_and_no_catalog(source: &dyn Source, folder: &Path) -> bool {
-    let mut has_blobs = false;
-    let mut has_objects = false;
+#[derive(Default)]
+struct FolderContents {
+    has_blobs: bool,
+    has_objects: bool,
+    templates: Vec<PathBuf>,
+}
+
+/// Stops at the first blob of a catalog, since the folder is then that catalog.
+fn look_into(source: &dyn Source, folder: &Path) -> FolderContents {
+    let mut contents = FolderContents::default();
+    if !source.is_folder(folder) {
+        return contents;
+    }
     source.walk(folder, |path, entry| {
-        if !has_blobs && entry.kind == EntryKind::File && is_manifest(path) {
+        if !contents.has_blobs && entry.kind == EntryKind::File && is_manifest(path) {
             let text = start_of(source, path);
-            has_blobs = crate::catalog::stream::is_catalog(&text);
-            has_objects |= !has_blobs && looks_like_object(&text);
+            if template::is_template(&text) {
+                contents.templates.push(path.to_owned());
+            } else if stream::is_catalog(&text) {
+                contents.has_blobs = true;
+            } else if looks_like_object(&text) {
+                contents.has_objects = true;
+            }
         }
-        !has_blobs && !entry.is_link && !is_never_walked(&entry.name)
+        !contents.has_blobs && !entry.is_link && !is_never_walked(&entry.name)
     });
-    has_objects && !has_blobs
+    contents.templates.sort();
+    contents
 }
 
 /// Returns the path itself, unless it has a folder for each OpenShift version. Then each of those

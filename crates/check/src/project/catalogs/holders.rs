@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::files::IGNORE_FILE;
-use crate::catalog::stream;
+use crate::bundle::openshift::Release;
+use crate::catalog::{stream, template};
 use crate::project::{is_manifest, is_never_walked};
 use crdvet_base::source::{self, EntryKind, Source};
 use crdvet_yaml::Content;
@@ -34,6 +35,22 @@ pub fn start_of(source: &dyn Source, file: &Path) -> Arc<Content> {
 
 pub fn is_catalog_file(source: &dyn Source, file: &Path) -> bool {
     stream::is_catalog(&start_of(source, file))
+}
+
+pub fn is_template_file(source: &dyn Source, file: &Path) -> bool {
+    template::is_template(&start_of(source, file))
+}
+
+/// Returns the OpenShift release that a catalog is for, if it lies in a folder such as `v4.16`.
+pub fn openshift_release_of(catalog: &Path) -> Option<Release> {
+    // That is the catalog's folder, or the one above a package's folder or file.
+    const LEVELS: usize = 3;
+    let catalog = source::absolute(catalog);
+    let folder = catalog
+        .ancestors()
+        .take(LEVELS)
+        .find(|folder| is_version_folder(folder))?;
+    Release::parse(&folder.file_name()?.to_string_lossy())
 }
 
 pub struct CatalogFinder<'s> {
@@ -68,8 +85,11 @@ impl<'s> CatalogFinder<'s> {
         }
     }
 
-    /// Returns the catalog's folder, or the file itself if it is a catalog alone.
+    /// Returns the catalog's folder, or the file itself if it is a catalog alone or a template.
     pub fn catalog_holding(&mut self, file: &Path) -> Option<PathBuf> {
+        if is_template_file(self.source, file) {
+            return Some(file.to_owned());
+        }
         let path_below_top = source::relative(file, &self.top);
         let is_template = path_below_top
             .iter()

@@ -127,6 +127,18 @@ pub fn load_unchecked<'s>(
 }
 
 impl LoadedCatalog<'_> {
+    /// Returns the text of a catalog that came through a pipe, unless it was very large.
+    pub fn piped_text(&self) -> Option<&Arc<Content>> {
+        let [file] = &self.files[..] else { return None };
+        let [piece] = &file.pieces[..] else {
+            return None;
+        };
+        if self.source.is_file(&file.path) {
+            return None;
+        }
+        piece.kept_text.as_ref()
+    }
+
     pub fn reader(&self) -> BlobReader<'_> {
         BlobReader::new(self)
     }
@@ -316,6 +328,7 @@ impl<'a> FileLoader<'a> {
                 file: self.position,
                 piece: self.file.pieces.len(),
                 batch: Batch::of_document(document),
+                entry: 0,
             };
             match Blob::read(&document.root, &file.text, location) {
                 Blob::Other => skipped.push(Skipped::object(Skip::OtherKind, file, &document.root)),

@@ -156,7 +156,7 @@ fn check_owned_crds_and_examples(subject: &Subject<'_>, csv: Csv<'_>, out: &mut 
 
 /// Returns the place of the value at `path`, whose keys are joined by dots and match in any letter
 /// case. If the value is missing, the place is the last object on the way to it.
-fn place(object: &Node, path: &str) -> At {
+pub(super) fn place(object: &Node, path: &str) -> At {
     let steps: Vec<_> = path.split('.').map(Step::from).collect();
     place_of_steps(object, &steps)
 }

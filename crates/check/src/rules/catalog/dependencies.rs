@@ -1,9 +1,9 @@
 //! Dependencies on the catalog's own packages and APIs.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{BLOBS, PackageSubject};
-use crate::bundle::Range;
+use crate::bundle::{INSTALL_MODES, Range};
 use crate::catalog::{Api, BundleBlob, Catalog, Dependency};
 use crate::finding::{Findings, declare_rules};
 use crdvet_base::semver::Version;
@@ -24,6 +24,11 @@ declare_rules! {
 pub struct AvailableVersions<'c> {
     packages: HashMap<&'c str, BTreeSet<&'c Version>>,
     kinds: HashMap<(&'c str, &'c str), BTreeSet<&'c str>>,
+    /// The versions of each package that may support each install mode. A bundle that does not
+    /// state its modes counts for all.
+    packages_by_mode: HashMap<(&'c str, &'static str), BTreeSet<&'c Version>>,
+    /// The same for the bundles that provide each API.
+    apis_by_mode: HashSet<(&'c Api, &'static str)>,
 }
 
 /// Why a dependency cannot be met.
@@ -47,9 +52,41 @@ impl<'c> AvailableVersions<'c> {
                     let versions = available.kinds.entry((&api.group, &api.kind)).or_default();
                     versions.insert(&api.version);
                 }
+                available.add_install_modes(&package.name, bundle);
             }
         }
         available
+    }
+
+    fn add_install_modes(&mut self, package: &'c str, bundle: &'c BundleBlob) {
+        let modes = match &bundle.install_modes {
+            Some((_, modes)) if !modes.is_empty() => &modes[..],
+            _ => &INSTALL_MODES[..],
+        };
+        for &mode in modes {
+            let versions = self.packages_by_mode.entry((package, mode)).or_default();
+            versions.extend(bundle.version());
+            self.apis_by_mode
+                .extend(bundle.provides.iter().map(|api| (api, mode)));
+        }
+    }
+
+    /// Returns each install mode that some bundle which meets the dependency may support.
+    pub(super) fn install_modes_of(&self, dependency: &Dependency) -> Vec<&'static str> {
+        let mut modes = INSTALL_MODES.to_vec();
+        match dependency {
+            Dependency::Api(api) => modes.retain(|&mode| self.apis_by_mode.contains(&(api, mode))),
+            Dependency::Package { name, range } => {
+                let Ok(range) = Range::parse(range) else {
+                    return Vec::new();
+                };
+                modes.retain(|&mode| {
+                    let versions = self.packages_by_mode.get(&(name.as_str(), mode));
+                    versions.is_some_and(|versions| has_one_in(&range, versions))
+                });
+            }
+        }
+        modes
     }
 
     fn missing_api(&self, api: &Api) -> Option<Shortfall> {
@@ -80,15 +117,8 @@ impl<'c> AvailableVersions<'c> {
         let versions = self.packages.get(name)?;
         let oldest = versions.first()?;
         let newest = versions.last()?;
-        for (low, high) in range.bounds() {
-            for version in versions.range::<&Version, _>(low.unwrap_or(oldest)..) {
-                if high.is_some_and(|high| *version > high) {
-                    break;
-                }
-                if range.contains(version) {
-                    return None;
-                }
-            }
+        if has_one_in(&range, versions) {
+            return None;
         }
         Some(Shortfall {
             description: format!("{needed}, which no bundle in the catalog meets"),
@@ -97,6 +127,23 @@ impl<'c> AvailableVersions<'c> {
             ),
         })
     }
+}
+
+fn has_one_in(range: &Range, versions: &BTreeSet<&Version>) -> bool {
+    let Some(oldest) = versions.first() else {
+        return false;
+    };
+    for (low, high) in range.bounds() {
+        for version in versions.range::<&Version, _>(low.unwrap_or(oldest)..) {
+            if high.is_some_and(|high| *version > high) {
+                break;
+            }
+            if range.contains(version) {
+                return true;
+            }
+        }
+    }
+    false
 }
 
 pub fn check(subject: &PackageSubject<'_>, out: &mut Findings) {

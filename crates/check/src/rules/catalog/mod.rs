@@ -10,10 +10,14 @@ mod deprecations;
 mod fields;
 pub mod files;
 mod graph;
+mod install_modes;
+mod openshift;
 mod references;
 
 pub use dependencies::AvailableVersions;
+pub use references::{BUNDLE_WITHOUT_CHANNEL, CATALOG_DUPLICATE, ENTRY_WITHOUT_BUNDLE};
 
+use crate::bundle::openshift::Release;
 use crate::catalog::decode::{field, text};
 use crate::catalog::{
     BUNDLE, BlobLocation, CHANNEL, Catalog, Channel, DEPRECATIONS, Graph, PACKAGE, Package,
@@ -31,11 +35,14 @@ pub static FAMILIES: Families = &[
     advice::RULES,
     deprecations::RULES,
     dependencies::RULES,
+    install_modes::RULES,
+    openshift::RULES,
     contents::RULES,
 ];
 
 // These say what the examples of a rule are, in the rule reference.
 pub const FILE: &str = "one more file in a valid catalog";
+pub const FOR_OPENSHIFT: &str = "blobs that are laid over a valid catalog in the folder `v4.16`";
 pub const BLOBS: &str = "blobs that are laid over, or added to, a valid catalog of the package `lamp`, whose \
     channel `stable` leads from `lamp.v1.0.0` through `lamp.v1.1.0` to `lamp.v1.2.0`";
 
@@ -51,6 +58,9 @@ pub struct PackageSubject<'a> {
     /// The graphs of the channels whose entries could be read.
     pub graphs: &'a [Graph<'a>],
     pub locate: Locate<'a>,
+    /// The OpenShift release that the catalog is for, if its folder tells.
+    pub openshift: Option<Release>,
+    pub is_template: bool,
 }
 
 type PackageCheck = fn(&PackageSubject<'_>, &mut Findings);
@@ -61,16 +71,25 @@ static CHECKS: &[Check<PackageCheck>] = &[
     (advice::RULES, advice::check),
     (deprecations::RULES, deprecations::check),
     (dependencies::RULES, dependencies::check),
+    (install_modes::RULES, install_modes::check),
+    (openshift::RULES, openshift::check),
 ];
 
-/// Runs the rules that need only one blob.
-pub fn check_blob(document: &Document, out: &mut Findings) {
-    let root = &document.root;
+/// Runs the rules on how a blob is written. Returns whether opm gets as far as decoding it.
+pub fn check_decoding(document: &Document, root: &Node, out: &mut Findings) -> bool {
     if !files::check_blob(root, out) {
-        return;
+        return false;
     }
     super::document::check_duplicates(document, root, Some("opm"), out);
     decoding::check(root, out);
+    true
+}
+
+/// Runs the rules that need only one blob. That is the document's root, or an entry of a template.
+pub fn check_blob(document: &Document, root: &Node, out: &mut Findings) {
+    if !check_decoding(document, root, out) {
+        return;
+    }
     match text(root, "schema") {
         PACKAGE => fields::check_package(root, out),
         CHANNEL => fields::check_channel(root, out),
@@ -108,7 +127,7 @@ pub fn entry_place(locate: Locate<'_>, channel: &Channel, position: usize, key: 
 }
 
 impl PackageSubject<'_> {
-    fn at(&self, location: &BlobLocation, path: &str) -> At {
+    pub(super) fn at(&self, location: &BlobLocation, path: &str) -> At {
         (self.locate)(location, path)
     }
 

@@ -260,6 +260,9 @@ fn check_entries(subject: &PackageSubject<'_>, out: &mut Findings) {
                     code(meant)
                 ))
                 .replacing(name, meant),
+                None if subject.is_template => {
+                    "add an `olm.bundle` with its image, or remove the entry".into()
+                }
                 None => "add the blob that `opm render` prints for its image, or remove the entry"
                     .into(),
             };

@@ -3,12 +3,14 @@
 mod copies;
 mod external;
 mod rules;
+mod submission;
 mod upgrade;
 mod validators;
 
 use std::sync::{Mutex, PoisonError};
 
 pub use copies::{check as check_sources, config_folder_of};
+pub use submission::{SubmittedTo, check_config as check_operator_config, gap_for_pipeline};
 pub use upgrade::PreviousRelease;
 pub(super) use upgrade::assess_objects as assess_upgraded_objects;
 pub use validators::BundleValidators;
@@ -30,6 +32,18 @@ pub struct BundleUnit<'u> {
     pub validators: &'u BundleValidators,
     /// The release to check the upgrade from.
     pub previous: Option<PreviousRelease>,
+    /// This is set if the bundle must also pass the tests of a repository's pipeline.
+    pub submitted_to: Option<SubmittedTo>,
+}
+
+impl BundleUnit<'_> {
+    fn folder(&self) -> Option<&std::path::Path> {
+        match self.source {
+            BundleSource::Only(BundleLocation::Folder(folder))
+            | BundleSource::OneOfMany(BundleLocation::Folder(folder)) => Some(folder),
+            _ => None,
+        }
+    }
 }
 
 pub enum BundleSource<'u> {
@@ -150,7 +164,14 @@ fn check_bundle(
     let platforms = validators::fetch_platforms(project, bundle);
     let steps = Steps::default();
     let environment = &unit.validators.environment;
-    let verdict = rules::assess(engine, bundle, environment, &platforms, &steps, faultless);
+    let mut verdict = rules::assess(engine, bundle, environment, &platforms, &steps, faultless);
+    if let Some(repository) = &unit.submitted_to {
+        match submission::assess(project, repository, bundle, unit.folder(), environment, out) {
+            Ok(of_pipeline) => verdict.absorb_second_opinion(of_pipeline),
+            Err(failure) => out.failures.push(failure),
+        }
+    }
+    rules::drop_repeated_removals(&mut verdict.entries);
     engine.report(verdict, out);
     if steps.are_used_up() {
         out.gaps.push(super::set::gap_for_too_large(&bundle.name));
@@ -163,7 +184,8 @@ fn check_bundle(
         engine.mark_checked(file);
     }
     if let Some(previous) = &unit.previous {
-        out.absorb(upgrade::check(project, bundle, previous).unwrap_or_else(Outcome::from));
+        let checked = upgrade::check(project, bundle, unit.folder(), previous);
+        out.absorb(checked.unwrap_or_else(Outcome::from));
     }
     if engine.settings.verbose {
         for object in bundle.objects() {

@@ -62,7 +62,6 @@ pub fn assess(
             check_examples(&subject, context, out)
         }));
     }
-    drop_repeated_removals(&mut verdict.entries);
     verdict
 }
 
@@ -295,7 +294,7 @@ fn removal_rank(entry: &VerdictEntry) -> Option<RemovalRank> {
 
 /// A v1beta1 CRD, or an object that is no longer served, is a removed API too. Only the best of the
 /// findings that say so stays at each place.
-fn drop_repeated_removals(entries: &mut Vec<VerdictEntry>) {
+pub fn drop_repeated_removals(entries: &mut Vec<VerdictEntry>) {
     let mut best_by_place = HashMap::new();
     for entry in entries.iter() {
         if let Some(rank) = removal_rank(entry) {

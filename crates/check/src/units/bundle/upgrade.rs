@@ -7,17 +7,20 @@ use rayon::prelude::*;
 
 use super::rules::files_to_search;
 use crate::bundle::{Bundle, Csv};
+use crate::catalog::BlobLocation;
+use crate::catalog::template::{Template, TemplateKind};
 use crate::engine::{Engine, Verdict};
 use crate::finding::Outcome;
-use crate::project::catalogs::BundleCache;
+use crate::project::catalogs::{BundleCache, ImageMatcher};
 use crate::project::{Project, Release, bundles, catalogs, pair_crds};
 use crate::rules::bundle::optional::olmv1;
 use crate::rules::bundle::upgrade;
 use crate::rules::diff;
+use crate::submission::OperatorConfig;
 use crate::units::catalog::history::{PackageHistory, assess_dropped_versions};
 use crate::units::{catalog, change};
 use crdvet_base::failure::Failure;
-use crdvet_base::source::Source;
+use crdvet_base::source::{Source, above};
 use crdvet_base::wording::code;
 
 /// The release that a bundle upgrades from.
@@ -33,9 +36,11 @@ pub struct PreviousRelease {
     pub is_named: bool,
 }
 
+/// `folder` is the bundle's own, unless it came from an image.
 pub fn check(
     project: &Project,
     bundle: &Bundle,
+    folder: Option<&Path>,
     previous: &PreviousRelease,
 ) -> Result<Outcome, Failure> {
     let engine = &project.engine;
@@ -81,7 +86,10 @@ pub fn check(
     engine.report(assess_objects(engine, &old_bundle, bundle), &mut outcome);
     check_dropped_versions(project, &old_bundle, bundle, previous, &mut outcome)?;
     if let Some(new_csv) = bundle.csv() {
-        check_upgrade_path(project, old_csv, new_csv, previous, &mut outcome)?;
+        let config = find_operator_config(project, folder, previous)?;
+        if !check_path_in_template(project, &old_bundle, bundle, previous, &mut outcome)? {
+            check_upgrade_path(project, old_csv, new_csv, previous, &config, &mut outcome)?;
+        }
     }
     Ok(outcome)
 }
@@ -131,11 +139,27 @@ fn check_dropped_versions(
     Ok(())
 }
 
+/// Returns the `ci.yaml` beside the new bundle's folder, or else the one beside the previous one's.
+fn find_operator_config(
+    project: &Project,
+    folder: Option<&Path>,
+    previous: &PreviousRelease,
+) -> Result<OperatorConfig, Failure> {
+    if let Some(folder) = folder {
+        let config = OperatorConfig::read(&**project.source(), &above(folder, 1))?;
+        if config.file.is_some() {
+            return Ok(config);
+        }
+    }
+    OperatorConfig::read(&*previous.source, &above(&previous.path, 1))
+}
+
 fn check_upgrade_path(
     project: &Project,
     old: Csv<'_>,
     new: Csv<'_>,
     previous: &PreviousRelease,
+    config: &OperatorConfig,
     out: &mut Outcome,
 ) -> Result<(), Failure> {
     let engine = &project.engine;
@@ -149,11 +173,14 @@ fn check_upgrade_path(
             code(new.name())
         ));
     }
+    if config.orders_by_version() && !config.uses_catalogs() && old.version() < new.version() {
+        return Ok(());
+    }
     let files = [new.object.file, old.object.file];
     let mut verdict = engine.assess(true, &files, |_, out| {
         diff::check_succession(old, new, None, out)
     });
-    if !previous.is_named {
+    if !previous.is_named || config.uses_catalogs() {
         engine.lower_to_warnings(
             &mut verdict,
             "this does no harm if the catalog has the upgrade path",
@@ -161,6 +188,55 @@ fn check_upgrade_path(
     }
     engine.report(verdict, out);
     Ok(())
+}
+
+/// Looks for the upgrade path in the template that `--catalog` names. Returns whether that is a
+/// template which lists the new bundle.
+fn check_path_in_template(
+    project: &Project,
+    old: &Bundle,
+    new: &Bundle,
+    previous: &PreviousRelease,
+    out: &mut Outcome,
+) -> Result<bool, Failure> {
+    let source = &**project.source();
+    let (Some(path), Some(old_csv), Some(new_csv)) = (&previous.catalog, old.csv(), new.csv())
+    else {
+        return Ok(false);
+    };
+    if !catalogs::is_template_file(source, path) {
+        return Ok(false);
+    }
+    let file = bundles::read_file(source, path)?;
+    let template = Template::of(&file);
+    let mut matcher = ImageMatcher::new(template);
+    matcher.match_in_repository(source, path, |_, _| {});
+    matcher.match_bundles(&[old, new]);
+    let rendered = template.render(&matcher.known);
+    let mut packages = rendered.catalog.packages.values();
+    let Some(package) = packages.find(|package| package.has_entry(new_csv.name())) else {
+        return Ok(false);
+    };
+    // The old bundle may be in an image that could not be matched, and opm would then add its edge.
+    if template.kind == Some(TemplateKind::Semver)
+        && !package.has_entry(old_csv.name())
+        && matcher.unmatched() > 0
+    {
+        out.gaps.push(format!(
+            "the upgrade path, since no image of `{}` is known to be {}",
+            file.name,
+            code(old_csv.name())
+        ));
+        return Ok(true);
+    }
+    let locate = |location: &BlobLocation, path: &str| {
+        catalog::template::place_in_template(&template, location, path)
+    };
+    let verdict = project.engine.assess_once(&[&file], |out| {
+        diff::check_succession(old_csv, new_csv, Some((package, &locate)), out);
+    });
+    project.engine.report(verdict, out);
+    Ok(true)
 }
 
 /// Looks for the upgrade path in each catalog in the folder that lists the new bundle. Returns

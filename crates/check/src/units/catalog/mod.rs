@@ -1,6 +1,7 @@
 //! Checks one file-based catalog: each blob as it is read, and then each package.
 
 pub(super) mod history;
+pub(super) mod template;
 mod upgrades;
 
 use std::cell::RefCell;
@@ -11,12 +12,17 @@ use rayon::prelude::*;
 
 pub use upgrades::CatalogUpgrades;
 
+use crate::bundle::openshift::Release;
+use crate::catalog::template::is_template;
 use crate::catalog::{BlobLocation, Graph, Package};
 use crate::engine::{Engine, Verdict};
 use crate::finding::{At, Findings, Outcome, UnitSummary};
 use crate::project::Project;
+use crate::project::bundles::read_file;
 use crate::project::catalogs::{self, BlobReader, LoadedCatalog, Piece};
 use crate::rules::catalog::{self as rules, AvailableVersions, Locate, PackageSubject, place_in};
+use crate::rules::submission;
+use crate::submission::Repository;
 use crdvet_base::failure::Failure;
 use crdvet_base::source::{Memory, Source};
 use crdvet_yaml::File;
@@ -31,12 +37,20 @@ pub fn check(
     project: &Project,
     location: &CatalogLocation,
     upgrades: &CatalogUpgrades,
+    submitted_to: Option<&Repository>,
 ) -> Result<Outcome, Failure> {
     let source = &**project.source();
     let (name, mut outcome) = match location {
+        CatalogLocation::Path(path) if catalogs::is_template_file(source, path) => {
+            let file = read_file(source, path)?;
+            (
+                source.name(path),
+                template::check(project, path, &file, upgrades),
+            )
+        }
         CatalogLocation::Path(root) => (
             source.name(root),
-            check_files(project, source, root, upgrades),
+            check_files(project, source, root, upgrades, submitted_to),
         ),
         CatalogLocation::Image(name) => (name.clone(), check_image(project, name, upgrades)?),
     };
@@ -74,6 +88,7 @@ fn check_image(
         &Memory::new(image.files),
         &root,
         upgrades,
+        None,
     ));
     Ok(outcome)
 }
@@ -83,18 +98,32 @@ fn check_files(
     source: &dyn Source,
     root: &Path,
     upgrades: &CatalogUpgrades,
+    submitted_to: Option<&Repository>,
 ) -> Outcome {
     let engine = &project.engine;
     let (loaded, mut outcome) = catalogs::load(source, root, &engine.settings, &|piece, out| {
         engine.mark_checked(piece.file);
         engine.report(assess_piece(engine, piece), out);
     });
-    let available = AvailableVersions::of(&loaded.catalog);
+    // A pipe can be read only once, so only now does it show that it held a template.
+    if let Some(text) = loaded.piped_text()
+        && is_template(text)
+    {
+        let file = File::parse(source.name(root), text.as_bytes());
+        return template::check(project, root, &file, upgrades);
+    }
+    let context = CatalogContext {
+        loaded: &loaded,
+        available: AvailableVersions::of(&loaded.catalog),
+        upgrades,
+        openshift: catalogs::openshift_release_of(root),
+        submitted_to,
+    };
     let packages: Vec<_> = loaded.catalog.packages.values().collect();
     let outcomes = packages
         .par_iter()
         .with_max_len(1)
-        .map(|package| check_package(project, &loaded, &available, package, upgrades));
+        .map(|package| check_package(project, &context, package));
     outcome.absorb(Outcome::join(outcomes.collect()));
     if packages.is_empty() && outcome.passed() {
         outcome.notes.push(format!(
@@ -112,37 +141,46 @@ fn assess_piece(engine: &Engine, piece: &Piece<'_>) -> Verdict {
             rules::files::report(piece.file, flaw, out);
         }
         for blob in &piece.blobs {
-            rules::check_blob(blob, out);
+            rules::check_blob(blob, &blob.root, out);
         }
     })
 }
 
-fn check_package(
-    project: &Project,
-    loaded: &LoadedCatalog<'_>,
-    available: &AvailableVersions<'_>,
-    package: &Package,
-    upgrades: &CatalogUpgrades,
-) -> Outcome {
+/// What the packages of one catalog share.
+struct CatalogContext<'c> {
+    loaded: &'c LoadedCatalog<'c>,
+    available: AvailableVersions<'c>,
+    upgrades: &'c CatalogUpgrades,
+    openshift: Option<Release>,
+    submitted_to: Option<&'c Repository>,
+}
+
+fn check_package(project: &Project, context: &CatalogContext<'_>, package: &Package) -> Outcome {
     let mut outcome = Outcome::default();
-    let reader = loaded.reader();
-    let whole_channels = package
-        .channels
-        .iter()
-        .filter(|channel| channel.is_readable);
-    let graphs: Vec<_> = whole_channels
-        .map(|channel| Graph::of(package, channel))
-        .collect();
+    let reader = context.loaded.reader();
+    let graphs = Graph::of_readable_channels(package);
     let verdict = assess_blobs(&project.engine, &reader, |locate, out| {
         let subject = PackageSubject {
-            catalog: &loaded.catalog,
-            available,
+            catalog: &context.loaded.catalog,
+            available: &context.available,
             package,
             graphs: &graphs,
             locate,
+            openshift: context.openshift,
+            is_template: false,
         };
         rules::check_package(&subject, out);
-        upgrades::check(project, upgrades, &subject, &reader, out, &mut outcome);
+        if let Some(repository) = context.submitted_to {
+            submission::catalog::check(repository, &subject, out);
+        }
+        upgrades::check(
+            project,
+            context.upgrades,
+            &subject,
+            &reader,
+            out,
+            &mut outcome,
+        );
     });
     project.engine.report(verdict, &mut outcome);
     outcome.failures.extend(reader.into_failures());

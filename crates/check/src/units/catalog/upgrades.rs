@@ -20,10 +20,12 @@ use crate::units::change::assess_breakage;
 use crdvet_base::failure::Failure;
 use crdvet_base::wording::{code, count};
 
-/// What all catalogs of a run share to check their upgrades.
+/// What all catalogs and templates of a run share to get at their bundles.
 #[derive(Default)]
 pub struct CatalogUpgrades {
-    folders: Option<BundleFolders>,
+    pub(super) folders: Option<BundleFolders>,
+    /// Whether to pull the images of a template that nothing else tells of.
+    pub(super) pulls: bool,
     /// The edges between those folders that were checked, since most catalogs of a run have the
     /// same ones.
     checked_edges: Mutex<HashSet<[String; 2]>>,
@@ -32,8 +34,11 @@ pub struct CatalogUpgrades {
 impl CatalogUpgrades {
     /// `folders` are those of `--bundles`. With none, only the bundles that a catalog holds itself
     /// are compared.
-    pub fn new(project: &Project, folders: &[PathBuf]) -> Result<Self, Failure> {
-        let mut upgrades = Self::default();
+    pub fn new(project: &Project, folders: &[PathBuf], pulls: bool) -> Result<Self, Failure> {
+        let mut upgrades = Self {
+            pulls,
+            ..Self::default()
+        };
         if !folders.is_empty() {
             upgrades.folders = Some(BundleFolders::find(&**project.source(), folders)?);
         }
