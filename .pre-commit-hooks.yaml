@@ -53,7 +53,7 @@
 - &catalog
   id: crdvet-catalog
   name: crdvet catalog validate
-  description: Check each file-based catalog that holds a changed file
+  description: Check each file-based catalog that holds a changed file, and each changed template
   entry: crdvet catalog validate --skip-unrelated
   language: python
   types_or: [yaml, json]
@@ -83,5 +83,5 @@
 
 - <<: *catalog
   id: crdvet-catalog-system
-  description: Check each file-based catalog that holds a changed file with the crdvet on PATH
+  description: Check each file-based catalog that holds a changed file, and each changed template, with the crdvet on PATH
   language: system

@@ -381,6 +381,27 @@ const SHAPES: &[Shape] = &[
         |n| file("catalog.yaml", &package("p", n / 4)),
     ),
     (
+        "catalog, images in a template",
+        "catalog validate TREE --output json",
+        0,
+        |n| {
+            let entries = repeat(n / 4, "", |i| {
+                format!("  - {{name: p.v1.0.{}, replaces: p.v1.0.{i}}}\n", i + 1)
+            });
+            let images = repeat(n / 4, "", |i| {
+                format!("- {{schema: olm.bundle, image: 'example.com/p:{i}'}}\n")
+            });
+            let package = "- {schema: olm.package, name: p, defaultChannel: c}";
+            let channel = "- schema: olm.channel\n  package: p\n  name: c\n  entries:";
+            file(
+                "basic.yaml",
+                &format!(
+                    "schema: olm.template.basic\nentries:\n{package}\n{channel}\n{entries}{images}"
+                ),
+            )
+        },
+    ),
+    (
         "built-in objects",
         "lint OLD --builtin --output json",
         0,

@@ -14,7 +14,8 @@ from pathlib import Path
 # The other suites hold other people's files.
 GENERATED = (
     "bundles cel-compile cel-cost cel-eval crd-v1 crd-v1beta1 kube-versions optional resources yaml "
-    "edges fbc installs objects updates misses alike renders markers wiring"
+    "edges fbc installs objects updates misses alike renders markers wiring "
+    "submissions templates"
 )
 TARGET = Path(__file__).resolve().parent.parent / "testdata/conformance"
 

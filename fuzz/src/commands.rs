@@ -149,7 +149,8 @@ pub fn catalog(bytes: &[u8]) {
         ("catalog/a/catalog.yaml", blobs),
     ];
     let project = project(&files, Settings::default());
-    if let Ok(found) = find_package(&**project.source(), "catalog".as_ref(), None) {
+    // Only a file that is named can be drawn as a template.
+    if let Ok(found) = find_package(&**project.source(), "catalog/a/catalog.yaml".as_ref(), None) {
         for &format in GraphFormat::value_variants() {
             assert!(report::graph::write(&found.package, format, &mut io::sink()).is_ok());
         }

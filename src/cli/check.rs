@@ -97,7 +97,7 @@ impl Check {
             against: self.against.as_deref(),
             old: &self.old,
             bundles: &self.bundles,
-            pulls: self.downloads.pull.is_asked_for(),
+            pulls: self.downloads.pull.is_asked_for() && !config.downloads.offline,
             builder,
         };
         let inputs: Vec<_> = self

@@ -39,6 +39,7 @@ mod same_findings;
 mod secrets;
 mod sets;
 mod skips;
+mod submissions;
 mod suites;
 mod support;
 mod unknown_in_rules;

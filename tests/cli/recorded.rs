@@ -98,3 +98,13 @@ fn replays_markers() {
 fn replays_wiring() {
     replay("wiring");
 }
+
+#[test]
+fn replays_submissions() {
+    replay("submissions");
+}
+
+#[test]
+fn replays_templates() {
+    replay("templates");
+}

@@ -93,7 +93,7 @@ pub fn check(
             .as_ref()
             .and_then(|changes| changes.previous_release(&project, location));
         let repository = match location {
-            BundleLocation::Folder(folder) => submitted.repository_of(folder),
+            BundleLocation::Folder(folder) => submitted.repository_of_bundle(folder),
             BundleLocation::Image(_) => None,
         };
         units.push(Unit::Bundle(BundleUnit {
@@ -117,9 +117,7 @@ pub fn check(
         units.push(Unit::Catalog {
             location: CatalogLocation::Path(root.clone()),
             upgrades: &upgrades,
-            submitted_to: submitted
-                .repository_of(root)
-                .map(|repository| &**repository),
+            submitted_to: submitted.repository_of_catalog(root),
         });
     }
     for (folder, repository) in &submitted.operators {

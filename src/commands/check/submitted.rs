@@ -4,6 +4,7 @@
 //! pipeline's tests run only on what the user names, or on what differs from a revision.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -42,7 +43,7 @@ impl Submitted {
             let below_root = source::relative(path, &root);
             let names: Vec<_> = below_root.iter().collect();
             match names[..] {
-                [top, operator, file] if top == OPERATORS && file == CI_FILE => {
+                [top, operator, file] if top == OPERATORS && is_ci_file(file) => {
                     submitted
                         .operators
                         .insert(root.join(top).join(operator), repository.clone());
@@ -71,11 +72,24 @@ impl Submitted {
         self.folders.is_empty() && self.operators.is_empty()
     }
 
-    /// Returns the repository that a bundle or a catalog is submitted to.
-    pub fn repository_of(&self, path: &Path) -> Option<&Arc<Repository>> {
-        let path = source::absolute(path);
-        path.ancestors().find_map(|folder| self.folders.get(folder))
+    /// Returns the repository that the bundle in a folder is submitted to. The pipeline takes no
+    /// notice of a bundle that lies inside another.
+    pub fn repository_of_bundle(&self, folder: &Path) -> Option<&Arc<Repository>> {
+        self.folders.get(&source::absolute(folder))
     }
+
+    /// The same for a catalog, which may be one file of a package's folder.
+    pub fn repository_of_catalog(&self, root: &Path) -> Option<&Repository> {
+        let root = source::absolute(root);
+        let repository = root
+            .ancestors()
+            .find_map(|folder| self.folders.get(folder))?;
+        Some(repository)
+    }
+}
+
+fn is_ci_file(name: &OsStr) -> bool {
+    Path::new(name).with_extension("yaml") == Path::new(CI_FILE)
 }
 
 fn repository_holding(
@@ -134,7 +148,7 @@ fn parts_below(source: &dyn Source, repository: &Repository, path: &Path) -> Opt
         let mut children = Vec::new();
         for folder in &parts {
             for entry in source.list(folder).unwrap_or_default() {
-                if entry.kind == EntryKind::Folder || entry.name == CI_FILE {
+                if entry.kind == EntryKind::Folder || is_ci_file(&entry.name) {
                     children.push(PathBuf::from(source::display(&folder.join(entry.name))));
                 }
             }

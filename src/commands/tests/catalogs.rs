@@ -482,7 +482,7 @@ fn each_upgrade_is_checked_with_the_bundles_in_a_folder() {
 fn in_a_hook_a_file_stands_for_its_catalog() {
     let good = &*lamp("");
     let (package, rest) = good.split_at(good.find("---\nschema: olm.channel").unwrap());
-    let template = "schema: olm.template.basic\nentries:\n- schema: olm.package\n";
+    let template = include_str!("../../../testdata/catalog-templates/basic.yaml");
     for (files, named, catalogs) in [
         (
             &[
@@ -514,7 +514,7 @@ fn in_a_hook_a_file_stands_for_its_catalog() {
                 ("v4.16/template.yaml", template),
             ],
             1,
-            &[],
+            &["v4.16/template.yaml"],
         ),
         (&[("internal/catalog/values.yaml", "a: b")], 0, &[]),
     ] {

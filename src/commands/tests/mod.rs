@@ -10,7 +10,9 @@ mod go;
 mod guards;
 mod replay;
 mod sets;
+mod submissions;
 mod suites;
+mod templates;
 mod updates;
 
 use std::path::PathBuf;

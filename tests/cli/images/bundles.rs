@@ -261,3 +261,24 @@ fn a_signal_ends_a_validator_and_removes_its_copy_of_the_image() {
     assert!(sandbox.path("ended").exists());
     assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 0);
 }
+
+#[test]
+fn the_images_of_a_template_are_pulled_only_on_request() {
+    let sandbox = Sandbox::new();
+    let name = image(&[layer(&[])]).write_layout(&sandbox);
+    let template = format!(
+        "schema: olm.template.basic\nentries:\n\
+         - {{schema: olm.package, name: widget, defaultChannel: stable}}\n\
+         - {{schema: olm.channel, package: widget, name: stable, entries: [{{name: widget.1.1.0}}]}}\n\
+         - {{schema: olm.bundle, image: '{name}'}}\n"
+    );
+    sandbox.write("basic.yaml", template);
+    for command in ["catalog validate basic.yaml", "check basic.yaml"] {
+        sandbox.crdvet(command).exits(0).says("what is in 1 image");
+        sandbox
+            .crdvet(&format!("{command} --pull"))
+            .exits(1)
+            .says("did you mean `widget.v1.1.0`");
+    }
+    sandbox.crdvet("check basic.yaml --pull --offline").exits(0);
+}

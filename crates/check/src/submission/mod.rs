@@ -13,3 +13,21 @@ mod repository;
 pub use graph::{ChannelGraph, pipeline_reads_range};
 pub use operator::{CI_FILE, Operator, OperatorConfig, OperatorRelease, RELEASE_CONFIG_FILE};
 pub use repository::{CATALOGS, OPERATORS, Repository};
+
+use std::path::Path;
+
+use crate::project::bundles::read_file;
+use crdvet_base::failure::Failure;
+use crdvet_base::source::Source;
+use crdvet_yaml::File;
+
+/// Reads a file of settings, if it exists. The pipeline takes it with either extension.
+fn read_yaml_or_yml(source: &dyn Source, path: &Path) -> Result<Option<File>, Failure> {
+    for extension in ["yaml", "yml"] {
+        let path = path.with_extension(extension);
+        if source.is_file(&path) {
+            return read_file(source, &path).map(Some);
+        }
+    }
+    Ok(None)
+}

@@ -5,8 +5,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::read_yaml_or_yml;
 use crate::bundle::{self, Bundle, Csv, MANIFESTS, METADATA, openshift};
-use crate::project::bundles::{read_annotations_only, read_csv_only, read_file};
+use crate::project::bundles::{read_annotations_only, read_csv_only};
 use crdvet_base::failure::Failure;
 use crdvet_base::semver::Version;
 use crdvet_base::source::Source;
@@ -63,12 +64,8 @@ impl Operator {
 
 impl OperatorConfig {
     pub fn read(source: &dyn Source, operator_folder: &Path) -> Result<Self, Failure> {
-        let path = operator_folder.join(CI_FILE);
-        if !source.is_file(&path) {
-            return Ok(Self { file: None });
-        }
         Ok(Self {
-            file: Some(read_file(source, &path)?),
+            file: read_yaml_or_yml(source, &operator_folder.join(CI_FILE))?,
         })
     }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-use crate::project::bundles::read_file;
+use super::read_yaml_or_yml;
 use crdvet_base::source::Source;
 use crdvet_yaml::Node;
 
@@ -32,11 +32,10 @@ impl Repository {
     /// Returns `None` unless the folder has `operators/`, and a `config.yaml` with an
     /// `organization`.
     pub fn at(source: &dyn Source, root: &Path) -> Option<Self> {
-        let config_path = root.join("config.yaml");
-        if !source.is_folder(&root.join(OPERATORS)) || !source.is_file(&config_path) {
+        if !source.is_folder(&root.join(OPERATORS)) {
             return None;
         }
-        let file = read_file(source, &config_path).ok()?;
+        let file = read_yaml_or_yml(source, &root.join("config.yaml")).ok()??;
         let config = &file.documents.first()?.root;
         let organization = config.text_of("organization");
         if organization.is_empty() {

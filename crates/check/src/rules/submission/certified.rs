@@ -13,7 +13,7 @@ declare_rules! {
     /// openshift-preflight needs seven `features.operators.openshift.io/` annotations, each `"true"` or
     /// `"false"`. The marketplace's repository also needs its two links.
     CERTIFIED_ANNOTATION = Error "certified-annotation" in Other(CERTIFIED),
-    bad "operators/widget/1.1.0/manifests/widget.clusterserviceversion.yaml:\n  metadata:\n    annotations: {features.operators.openshift.io/disconnected: 'yes'}",
+    bad "operators/widget/1.1.0/manifests/widget.clusterserviceversion.yaml:\n  metadata:\n    annotations: {features.operators.openshift.io/disconnected: unknown}",
     good "operators/widget/1.1.0/manifests/widget.clusterserviceversion.yaml:\n  metadata:\n    annotations: {features.operators.openshift.io/disconnected: 'true'}";
 
     /// A CSV that is submitted for certification names an image by its tag.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{COMMUNITY, Submission};
 use crate::bundle::DEFAULT_CHANNEL;
-use crate::bundle::fields::non_empty_string;
+use crate::bundle::fields::{at, items, non_empty_string};
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::bundle::place;
 use crate::submission::{ChannelGraph, OperatorRelease, pipeline_reads_range};
@@ -44,6 +44,9 @@ pub fn check(submission: &Submission<'_>, out: &mut Findings) {
     let mode = submission.operator.config.root().field("updateGraph");
     if mode.is_some_and(|mode| mode.text() != "replaces-mode") {
         return;
+    }
+    if submission.community_requires("check_upgrade_graph_loop") {
+        check_names_without_version(submission, out);
     }
     let mut releases: Vec<_> = submission.operator.other_releases.iter().collect();
     releases.push(submission.release);
@@ -107,6 +110,29 @@ fn check_pruning(submission: &Submission<'_>, out: &mut Findings) {
         out.add(&SUBMISSION_GRAPH, range, message)
             .severity(Severity::Warning)
             .help("set `replaces` too, if users should still be able to install them");
+    }
+}
+
+/// An empty name means no edge to OLM, so it is only a fault of the pipeline to fail on it.
+fn check_names_without_version(submission: &Submission<'_>, out: &mut Findings) {
+    let root = submission.csv.root;
+    for name in items(root, "spec.skips")
+        .iter()
+        .chain(at(root, "spec.replaces"))
+    {
+        if name.as_str() == Some("") {
+            out.add(
+                &SUBMISSION_GRAPH,
+                name,
+                "the pipeline's tests fail on an empty name here",
+            )
+            .severity(Severity::Warning)
+            .help("remove it");
+        } else if !name.text().contains('.') {
+            let message = format!("the pipeline finds no version in {}", code(name.text()));
+            out.add(&SUBMISSION_GRAPH, name, message)
+                .help("write the name of a CSV, such as `widget.v1.0.0`");
+        }
     }
 }
 

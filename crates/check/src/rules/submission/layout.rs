@@ -10,7 +10,8 @@ declare_rules! {
     /// A submitted bundle's folder or files are not named as the pipeline needs.
     ///
     /// The folder must be named exactly like the CSV's `spec.version`, with no `v`. The pipeline finds the
-    /// CSV only as `*.clusterserviceversion.yaml` or `.yml`, and the annotations only as `annotations.yaml`.
+    /// CSV only as `*.clusterserviceversion.yaml` and the annotations only as `annotations.yaml`, or with `.yml`.
+    /// It cannot read a manifest with a second document, even an empty one.
     SUBMISSION_LAYOUT = Error "submission-layout" in Other(COMMUNITY),
     bad "operators/widget/1.1.0/manifests/widget.clusterserviceversion.yaml:\n  spec: {version: 1.1.1}",
     good "operators/widget/1.1.0/manifests/widget.clusterserviceversion.yaml:\n  spec: {version: 1.1.0}";
@@ -30,6 +31,8 @@ pub fn check(submission: &Submission<'_>, out: &mut Findings) {
     }
     if submission.requires("check_network_policy_presence") {
         check_network_policies(submission, out);
+        // That test is the only one that reads every manifest.
+        check_one_document_in_each_file(submission, out);
     }
 }
 
@@ -46,7 +49,7 @@ fn check_file_names(submission: &Submission<'_>, out: &mut Findings) {
     }
     if let Some(annotations) = submission.bundle.metadata_section("annotations") {
         let name = base_name(annotations.object.file);
-        if name != "annotations.yaml" {
+        if !matches!(name, "annotations.yaml" | "annotations.yml") {
             let message = format!("the pipeline does not find annotations in {}", code(name));
             out.add(&SUBMISSION_LAYOUT, annotations.value, message)
                 .help("rename the file to `annotations.yaml`");
@@ -93,6 +96,27 @@ fn check_network_policies(submission: &Submission<'_>, out: &mut Findings) {
                 message,
             )
             .help("remove the file, and let the operator create the policy when it starts");
+        }
+    }
+}
+
+fn check_one_document_in_each_file(submission: &Submission<'_>, out: &mut Findings) {
+    for object in submission.bundle.objects() {
+        let file = object.file;
+        let is_yaml = file.name.ends_with(".yaml") || file.name.ends_with(".yml");
+        let Some(start) = object.root.span.map(|span| span.range().start) else {
+            continue;
+        };
+        if is_yaml && let Some(offset) = file.text.get(start..).and_then(|rest| rest.find("\n---"))
+        {
+            let marker = start + offset + 1;
+            let at = At::Text(file.name.clone(), (marker..marker + "---".len()).into());
+            out.add(
+                &SUBMISSION_LAYOUT,
+                at,
+                "the pipeline cannot read a manifest with a second document",
+            )
+            .help("remove this line, and give any object after it a file of its own");
         }
     }
 }

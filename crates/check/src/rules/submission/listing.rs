@@ -3,7 +3,6 @@
 //! The pipeline also runs the validators of operator-sdk, which check what is in these fields.
 
 use super::{COMMUNITY, Submission};
-use crate::bundle::fields::at;
 use crate::catalog::decode::base64;
 use crate::finding::{Doubt, Findings, declare_rules};
 use crate::rules::bundle::place;
@@ -60,6 +59,11 @@ pub fn check(submission: &Submission<'_>, out: &mut Findings) {
     for icon in at(csv, "spec.icon").map_or(&[][..], Node::items) {
         check_icon_data(icon, out);
     }
+}
+
+/// Unlike OLM, the pipeline finds a key only in its exact letter case.
+fn at<'n>(csv: &'n Node, path: &str) -> Option<&'n Node> {
+    csv.at(&path.split('.').collect::<Vec<_>>())
 }
 
 fn check_text(csv: &Node, path: &str, fewest: usize, out: &mut Findings) {

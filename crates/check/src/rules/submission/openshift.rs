@@ -2,7 +2,6 @@
 
 use super::graph::replaced_release;
 use super::{COMMUNITY, Submission};
-use crate::bundle::fields::non_empty_string;
 use crate::bundle::openshift::{Release, ReleaseRange, VERSIONS};
 use crate::finding::{At, Findings, declare_rules};
 use crdvet_base::kube::KubeVersion;
@@ -98,7 +97,8 @@ fn check_replaced_range(submission: &Submission<'_>, out: &mut Findings) {
 }
 
 fn check_min_kube_version(submission: &Submission<'_>, out: &mut Findings) {
-    let Some(written) = non_empty_string(submission.csv.root, "spec.minKubeVersion") else {
+    // Unlike OLM, the pipeline finds a key only in its exact letter case.
+    let Some(written) = submission.csv.root.at(&["spec", "minKubeVersion"]) else {
         return;
     };
     // The bundle's own rules report a version that does not parse.

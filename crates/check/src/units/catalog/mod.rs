@@ -33,6 +33,13 @@ pub enum CatalogLocation {
     Image(String),
 }
 
+/// Where a catalog is published, as far as its folder tells.
+#[derive(Clone, Copy, Default)]
+struct Destination<'r> {
+    openshift: Option<Release>,
+    submitted_to: Option<&'r Repository>,
+}
+
 pub fn check(
     project: &Project,
     location: &CatalogLocation,
@@ -48,10 +55,16 @@ pub fn check(
                 template::check(project, path, &file, upgrades),
             )
         }
-        CatalogLocation::Path(root) => (
-            source.name(root),
-            check_files(project, source, root, upgrades, submitted_to),
-        ),
+        CatalogLocation::Path(root) => {
+            let destination = Destination {
+                openshift: catalogs::openshift_release_of(root),
+                submitted_to,
+            };
+            (
+                source.name(root),
+                check_files(project, source, root, upgrades, destination),
+            )
+        }
         CatalogLocation::Image(name) => (name.clone(), check_image(project, name, upgrades)?),
     };
     outcome.counts.catalogs = 1;
@@ -88,7 +101,7 @@ fn check_image(
         &Memory::new(image.files),
         &root,
         upgrades,
-        None,
+        Destination::default(),
     ));
     Ok(outcome)
 }
@@ -98,7 +111,7 @@ fn check_files(
     source: &dyn Source,
     root: &Path,
     upgrades: &CatalogUpgrades,
-    submitted_to: Option<&Repository>,
+    destination: Destination<'_>,
 ) -> Outcome {
     let engine = &project.engine;
     let (loaded, mut outcome) = catalogs::load(source, root, &engine.settings, &|piece, out| {
@@ -116,8 +129,7 @@ fn check_files(
         loaded: &loaded,
         available: AvailableVersions::of(&loaded.catalog),
         upgrades,
-        openshift: catalogs::openshift_release_of(root),
-        submitted_to,
+        destination,
     };
     let packages: Vec<_> = loaded.catalog.packages.values().collect();
     let outcomes = packages
@@ -151,8 +163,7 @@ struct CatalogContext<'c> {
     loaded: &'c LoadedCatalog<'c>,
     available: AvailableVersions<'c>,
     upgrades: &'c CatalogUpgrades,
-    openshift: Option<Release>,
-    submitted_to: Option<&'c Repository>,
+    destination: Destination<'c>,
 }
 
 fn check_package(project: &Project, context: &CatalogContext<'_>, package: &Package) -> Outcome {
@@ -166,11 +177,11 @@ fn check_package(project: &Project, context: &CatalogContext<'_>, package: &Pack
             package,
             graphs: &graphs,
             locate,
-            openshift: context.openshift,
+            openshift: context.destination.openshift,
             is_template: false,
         };
         rules::check_package(&subject, out);
-        if let Some(repository) = context.submitted_to {
+        if let Some(repository) = context.destination.submitted_to {
             submission::catalog::check(repository, &subject, out);
         }
         upgrades::check(
