@@ -49,6 +49,27 @@ fn against_judges_only_what_changed() {
 }
 
 #[test]
+fn what_others_merged_since_is_not_submitted() {
+    let scratch = Scratch::new(&[
+        ("config.yaml", "organization: certified-operators\n"),
+        ("operators/widget/ci.yaml", "merge: 'no'\n"),
+    ]);
+    git(
+        &scratch,
+        ".",
+        &[
+            "init -q -b main",
+            "add .",
+            "commit -qm first",
+            "branch mine",
+        ],
+    );
+    scratch.write("operators/widget/ci.yaml", "merge: false\n");
+    git(&scratch, ".", &["commit -qam second", "checkout -q mine"]);
+    assert_eq!(errors(&scratch, "check --against main"), [""; 0]);
+}
+
+#[test]
 fn submit_to_needs_a_checkout() {
     let scratch = Scratch::new(&[]);
     scratch.copy("bundle", "bundle");

@@ -24,7 +24,7 @@ mod validator;
 
 pub use builder::BuildPrograms;
 pub use disk::{DISK, Disk};
-pub use git::Revision;
+pub use git::{Revision, changed_files};
 pub use locked_file::LockedFile;
 pub use network::Network;
 pub use unsaved::Unsaved;

@@ -23,7 +23,7 @@ use crdvet_check::finding::{BuildStatus, Outcome, Skip, Skipped};
 use crdvet_check::project::bundles::BundleLocation;
 use crdvet_check::units::{
     BundleSource, BundleUnit, BundleValidators, CatalogLocation, CatalogUpgrades, SubmittedTo,
-    TestRun, check_all_with_progress, config_folder_of, gap_for_pipeline,
+    TestRun, check_all_with_progress, config_folder_of,
 };
 use crdvet_check::{Project, Unit, rules};
 use submitted::{Submitted, narrow_to_changes};
@@ -52,21 +52,18 @@ pub fn check(
 ) -> Result<Outcome, Failure> {
     let mut paths = with_crds_of_go(&project, request.paths)?;
     let mut revision = None;
-    if let Some(name) = request.against {
-        let mut opened = open_revision(name, &paths)?;
-        let changed = narrow_to_changes(&**project.source(), &opened);
-        if changed.is_empty() {
+    if let Some(name) = request.against
+        && !paths.is_empty()
+    {
+        paths = narrow_to_changes(&**project.source(), &paths, name)?;
+        if paths.is_empty() {
             let note = format!("no bundle, template, catalog or `ci.yaml` differs from `{name}`");
             return Ok(project.finish(Outcome {
                 notes: vec![note],
                 ..Outcome::default()
             }));
         }
-        if changed != paths {
-            opened = open_revision(name, &changed)?;
-            paths = changed;
-        }
-        revision = Some(opened);
+        revision = Some(open_revision(name, &paths)?);
     }
     let paths = &paths;
     let submitted = Submitted::find(&**project.source(), paths);
@@ -142,13 +139,7 @@ pub fn check(
     }
 
     add_gaps(request, &mut outcome);
-    for repository in submitted.repositories.values() {
-        outcome.gaps.push(if submitted.is_empty() {
-            "the tests of the repository's pipeline (name `operators/NAME/VERSION`, or pass `--against REV`)".to_owned()
-        } else {
-            gap_for_pipeline(repository)
-        });
-    }
+    outcome.gaps.extend(submitted.gaps());
     if !runs_tests && !contents.suites.is_empty() {
         let files = count(contents.suites.len(), "file");
         outcome.gaps.push(format!(

@@ -3,18 +3,19 @@
 //! Such a repository holds thousands of releases, many of which predate today's rules. So the
 //! pipeline's tests run only on what the user names, or on what differs from a revision.
 
-use std::collections::BTreeMap;
-use std::ffi::OsStr;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use crate::commands::old_side::PathInRevision;
-use crdvet_base::limits::FILE_BYTES;
-use crdvet_base::source::{self, EntryKind, Source, above};
+use crdvet_base::failure::Failure;
+use crdvet_base::source::{self, Source, above};
 use crdvet_check::project::bundles::is_bundle;
 use crdvet_check::submission::{CATALOGS, CI_FILE, OPERATORS, Repository};
+use crdvet_check::units::gap_for_pipeline;
+use crdvet_io::changed_files;
+
+/// What is submitted lies this deep, as `operators/NAME/VERSION` and `catalogs/v4.18/NAME` do.
+const PART_LEVEL: usize = 3;
 
 /// The deepest path that is worth naming is `operators/NAME/VERSION/manifests/FILE`.
 const DEEPEST_LEVEL: usize = 5;
@@ -27,7 +28,7 @@ pub struct Submitted {
     /// The folders of the operators whose `ci.yaml` is submitted with no bundle.
     pub operators: BTreeMap<PathBuf, Arc<Repository>>,
     /// The repositories that the checked paths are in, by their organization.
-    pub repositories: BTreeMap<String, Arc<Repository>>,
+    repositories: BTreeMap<String, Arc<Repository>>,
 }
 
 impl Submitted {
@@ -43,7 +44,7 @@ impl Submitted {
             let below_root = source::relative(path, &root);
             let names: Vec<_> = below_root.iter().collect();
             match names[..] {
-                [top, operator, file] if top == OPERATORS && is_ci_file(file) => {
+                [top, operator, _] if top == OPERATORS && is_ci_file(path) => {
                     submitted
                         .operators
                         .insert(root.join(top).join(operator), repository.clone());
@@ -68,8 +69,16 @@ impl Submitted {
         submitted
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.folders.is_empty() && self.operators.is_empty()
+    /// Says which of the pipelines' tests this run leaves out.
+    pub fn gaps(&self) -> Vec<String> {
+        if !self.repositories.is_empty() && self.folders.is_empty() && self.operators.is_empty() {
+            let how = "name `operators/NAME/VERSION`, or pass `--against REV`";
+            return vec![format!("the tests of the repository's pipeline ({how})")];
+        }
+        let repositories = self.repositories.values();
+        repositories
+            .map(|repository| gap_for_pipeline(repository))
+            .collect()
     }
 
     /// Returns the repository that the bundle in a folder is submitted to. The pipeline takes no
@@ -88,8 +97,8 @@ impl Submitted {
     }
 }
 
-fn is_ci_file(name: &OsStr) -> bool {
-    Path::new(name).with_extension("yaml") == Path::new(CI_FILE)
+fn is_ci_file(path: &Path) -> bool {
+    path.with_extension("yaml").ends_with(CI_FILE)
 }
 
 fn repository_holding(
@@ -108,66 +117,45 @@ fn repository_holding(
     None
 }
 
-/// Replaces each path that holds many releases with those of its parts that differ from the
-/// revision. Any other path stays as it is.
-pub fn narrow_to_changes(source: &dyn Source, paths: &[PathInRevision]) -> Vec<PathBuf> {
+/// Replaces each folder that holds many releases with those of its parts that the branch has
+/// changed. Any other path stays as it is.
+pub fn narrow_to_changes(
+    source: &dyn Source,
+    paths: &[PathBuf],
+    revision: &str,
+) -> Result<Vec<PathBuf>, Failure> {
     let mut narrowed = Vec::new();
     let mut known = BTreeMap::new();
-    for PathInRevision { path, revision } in paths {
+    for path in paths {
         let repository = repository_holding(source, path, &mut known);
-        let Some(parts) = repository.and_then(|repository| parts_below(source, &repository, path))
+        let Some(repository) =
+            repository.filter(|repository| holds_many_parts(source, repository, path))
         else {
             narrowed.push(path.clone());
             continue;
         };
-        narrowed.par_extend(
-            parts
-                .into_par_iter()
-                .filter(|part| differs(&**revision, source, part)),
-        );
-    }
-    narrowed
-}
-
-/// Returns what lies two levels below `operators/` and `catalogs/`, as far as the path holds it.
-/// Returns `None` if the path is not above that level.
-fn parts_below(source: &dyn Source, repository: &Repository, path: &Path) -> Option<Vec<PathBuf>> {
-    let path_from_root = source::absolute(path);
-    let below_root = path_from_root
-        .strip_prefix(source::absolute(&repository.root))
-        .ok()?;
-    let names: Vec<_> = below_root.iter().collect();
-    let (mut parts, levels) = match names[..] {
-        [] => (vec![path.join(OPERATORS), path.join(CATALOGS)], 2),
-        [top, ..] if top != OPERATORS && top != CATALOGS => return None,
-        [_] => (vec![path.to_owned()], 2),
-        [_, _] => (vec![path.to_owned()], 1),
-        _ => return None,
-    };
-    for _ in 0..levels {
-        let mut children = Vec::new();
-        for folder in &parts {
-            for entry in source.list(folder).unwrap_or_default() {
-                if entry.kind == EntryKind::Folder || is_ci_file(&entry.name) {
-                    children.push(PathBuf::from(source::display(&folder.join(entry.name))));
-                }
+        let mut parts = BTreeSet::new();
+        for file in changed_files(revision, &repository.root)? {
+            let part = repository
+                .root
+                .join(file.iter().take(PART_LEVEL).collect::<PathBuf>());
+            let is_submitted = (file.starts_with(OPERATORS) || file.starts_with(CATALOGS))
+                && file.iter().count() >= PART_LEVEL
+                && (source.is_folder(&part) || (is_ci_file(&part) && source.is_file(&part)));
+            if is_submitted && part.starts_with(source::absolute(path)) {
+                parts.insert(PathBuf::from(source::display(&part)));
             }
         }
-        parts = children;
+        narrowed.extend(parts);
     }
-    Some(parts)
+    Ok(narrowed)
 }
 
-/// Whether a file, or anything in a folder, differs between two sources.
-fn differs(old: &dyn Source, new: &dyn Source, path: &Path) -> bool {
-    if !new.is_folder(path) {
-        return old.bytes(path, FILE_BYTES).ok() != new.bytes(path, FILE_BYTES).ok();
-    }
-    let names_in = |source: &dyn Source| -> Vec<_> {
-        let entries = source.list(path).unwrap_or_default();
-        let real_entries = entries.into_iter().filter(|entry| !entry.is_link);
-        real_entries.map(|entry| entry.name).collect()
-    };
-    let names = names_in(new);
-    names != names_in(old) || names.iter().any(|name| differs(old, new, &path.join(name)))
+/// Whether the path is the repository itself, or a folder above its releases or its packages.
+fn holds_many_parts(source: &dyn Source, repository: &Repository, path: &Path) -> bool {
+    let below_root = source::relative(path, &repository.root);
+    let level = below_root.iter().count();
+    let is_above_parts = level < PART_LEVEL
+        && (below_root.starts_with(OPERATORS) || below_root.starts_with(CATALOGS));
+    source.is_folder(path) && (level == 0 || is_above_parts)
 }

@@ -1,5 +1,6 @@
 //! Reads files as they were in a git revision, for `--against`.
 
+mod changes;
 mod command;
 mod locate;
 mod objects;
@@ -13,6 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crdvet_base::failure::Failure;
 use crdvet_base::source::{EntryKind, FolderEntry, Source, absolute, display, relative};
 
+pub use self::changes::changed_files;
 use self::locate::{cannot_run_git, find_root_tree};
 use self::objects::{GitObject, ObjectKind, ObjectReader};
 
