@@ -31,6 +31,33 @@ pub struct AvailableVersions<'c> {
     apis_by_mode: HashSet<(&'c Api, &'static str)>,
 }
 
+/// What the bundles that state their install modes depend on. Few have a dependency, and the modes of
+/// all else need no index.
+#[derive(Default)]
+struct Needed<'c> {
+    packages: HashSet<&'c str>,
+    apis: HashSet<&'c Api>,
+}
+
+impl<'c> Needed<'c> {
+    fn in_catalog(catalog: &'c Catalog) -> Self {
+        let mut needed = Self::default();
+        let bundles = catalog
+            .packages
+            .values()
+            .flat_map(|package| &package.bundles);
+        for bundle in bundles.filter(|bundle| bundle.install_modes.is_some()) {
+            for (_, dependency) in &bundle.requires {
+                match dependency {
+                    Dependency::Package { name, .. } => needed.packages.insert(name),
+                    Dependency::Api(api) => needed.apis.insert(api),
+                };
+            }
+        }
+        needed
+    }
+}
+
 /// Why a dependency cannot be met.
 struct Shortfall {
     /// This ends the sentence "the bundle needs …".
@@ -41,6 +68,7 @@ struct Shortfall {
 impl<'c> AvailableVersions<'c> {
     pub fn of(catalog: &'c Catalog) -> Self {
         let mut available = Self::default();
+        let needed = Needed::in_catalog(catalog);
         for package in catalog.packages.values() {
             if package.is_partial {
                 continue;
@@ -52,22 +80,30 @@ impl<'c> AvailableVersions<'c> {
                     let versions = available.kinds.entry((&api.group, &api.kind)).or_default();
                     versions.insert(&api.version);
                 }
-                available.add_install_modes(&package.name, bundle);
+                available.add_install_modes(&package.name, bundle, &needed);
             }
         }
         available
     }
 
-    fn add_install_modes(&mut self, package: &'c str, bundle: &'c BundleBlob) {
+    fn add_install_modes(&mut self, package: &'c str, bundle: &'c BundleBlob, needed: &Needed<'_>) {
         let modes = match &bundle.install_modes {
             Some((_, modes)) if !modes.is_empty() => &modes[..],
             _ => &INSTALL_MODES[..],
         };
-        for &mode in modes {
-            let versions = self.packages_by_mode.entry((package, mode)).or_default();
-            versions.extend(bundle.version());
+        if needed.packages.contains(package) {
+            for &mode in modes {
+                let versions = self.packages_by_mode.entry((package, mode)).or_default();
+                versions.extend(bundle.version());
+            }
+        }
+        for api in bundle
+            .provides
+            .iter()
+            .filter(|api| needed.apis.contains(api))
+        {
             self.apis_by_mode
-                .extend(bundle.provides.iter().map(|api| (api, mode)));
+                .extend(modes.iter().map(|&mode| (api, mode)));
         }
     }
 
