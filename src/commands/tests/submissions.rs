@@ -231,6 +231,11 @@ fn a_key_in_another_letter_case_is_none_to_the_pipeline() {
 }
 
 #[test]
+fn an_empty_release_config_is_none() {
+    assert!(errors_in_community("NEW/release-config.yaml: {}").is_empty());
+}
+
+#[test]
 fn a_manifest_that_ends_with_a_separator_is_refused() {
     let mut files = repository("certified-operators", "{}");
     let manifest = "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n";

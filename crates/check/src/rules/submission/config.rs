@@ -38,6 +38,10 @@ pub fn check(submission: &Submission<'_>, out: &mut Findings) {
     else {
         return;
     };
+    // The pipeline takes a file with nothing in it for no file.
+    if root.is_null() || (root.as_map().is_some() && root.entries().is_empty()) {
+        return;
+    }
     if submission.requires("check_validate_schema_bundle_release_config") {
         shape::RELEASE_CONFIG.check(root, "the file", &SUBMISSION_RELEASE_CONFIG, out);
     }
