@@ -117,26 +117,34 @@ pub fn find_package(
 
 /// Returns the catalog at `root`, or the one that a template renders to, and a note on what it lacks.
 fn load_to_draw(source: &dyn Source, root: &Path) -> Result<(Catalog, Option<String>), Failure> {
+    if catalogs::is_template_file(source, root) {
+        return Ok(render_to_draw(source, root, &read_file(source, root)?));
+    }
     let (loaded, note) = catalogs::load_unchecked(source, root, &Settings::default())?;
-    let file = match loaded.piped_text() {
-        Some(text) if is_template(text) => File::parse(source.name(root), text.as_bytes()),
-        _ if catalogs::is_template_file(source, root) => read_file(source, root)?,
-        _ => return Ok((loaded.catalog, note)),
-    };
-    let template = Template::of(&file);
+    if let Some(text) = loaded.piped_text()
+        && is_template(text)
+    {
+        let file = File::parse(source.name(root), text.as_bytes());
+        return Ok(render_to_draw(source, root, &file));
+    }
+    Ok((loaded.catalog, note))
+}
+
+fn render_to_draw(source: &dyn Source, root: &Path, file: &File) -> (Catalog, Option<String>) {
+    let template = Template::of(file);
     let mut matcher = ImageMatcher::new(template);
-    matcher.match_in_repository(source, root, |_, _| {});
+    matcher.match_in_repository(source, root);
     let mut note = None;
     if template.kind.is_none() {
         note = Some("the template cannot be read; `crdvet catalog validate` says why".to_owned());
     } else if template.kind == Some(TemplateKind::Semver) {
-        matcher.match_tags_to_themselves();
-        if matcher.unmatched() > 0 {
-            let images = count(matcher.unmatched(), "image");
+        matcher.guess_versions_from_tags();
+        if matcher.unmatched_count() > 0 {
+            let images = count(matcher.unmatched_count(), "image");
             note = Some(format!(
                 "left out {images} whose version neither a tag nor a rendered catalog tells"
             ));
         }
     }
-    Ok((template.render(&matcher.known).catalog, note))
+    (template.render(&matcher.known).catalog, note)
 }

@@ -135,3 +135,14 @@ impl<'b> Csv<'b> {
 pub fn supports_mode(entry: &Node) -> bool {
     is_true(entry, "supported")
 }
+
+/// Returns `widget` for a CSV that is named `widget.v1.2.0`.
+pub fn operator_in_name(csv_name: &str) -> &str {
+    csv_name.split('.').next().unwrap_or_default()
+}
+
+/// Returns `1.2.0` for a CSV that is named `widget.v1.2.0`, and nothing for a name with no dot.
+pub fn version_in_name(csv_name: &str) -> &str {
+    let (_, version) = csv_name.split_once('.').unwrap_or_default();
+    version.trim_start_matches('v')
+}

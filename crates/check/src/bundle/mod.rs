@@ -15,7 +15,7 @@ mod size;
 
 use std::collections::BTreeMap;
 
-pub use csv::{Csv, INSTALL_MODES, supports_mode};
+pub use csv::{Csv, INSTALL_MODES, operator_in_name, supports_mode, version_in_name};
 pub use fields::field;
 pub use range::Range;
 

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::OperatorRelease;
-use crate::bundle::Range;
+use crate::bundle::{Range, version_in_name};
 use crdvet_base::semver::Version;
 
 pub struct ChannelGraph<'r> {
@@ -33,7 +33,7 @@ impl<'r> ChannelGraph<'r> {
         for (position, release) in releases.iter().enumerate() {
             let mut upgraded = in_skip_range(release, &releases);
             for name in &release.upgrades_from {
-                upgraded.extend(positions.get(OperatorRelease::version_in(name)));
+                upgraded.extend(positions.get(version_in_name(name)));
             }
             for earlier in upgraded {
                 if let Some(successors) = successors.get_mut(earlier) {

@@ -6,8 +6,10 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::read_yaml_or_yml;
-use crate::bundle::{self, Bundle, Csv, MANIFESTS, METADATA, openshift};
-use crate::project::bundles::{read_annotations_only, read_csv_only};
+use crate::bundle::{
+    self, Bundle, Csv, MANIFESTS, METADATA, openshift, operator_in_name, version_in_name,
+};
+use crate::project::bundles::read_csv_and_annotations;
 use crdvet_base::failure::Failure;
 use crdvet_base::semver::Version;
 use crdvet_base::source::Source;
@@ -104,10 +106,7 @@ impl OperatorRelease {
         if !source.is_folder(&folder.join(MANIFESTS)) || !source.is_folder(&folder.join(METADATA)) {
             return None;
         }
-        let bundle = Bundle {
-            metadata: read_annotations_only(source, folder).metadata,
-            ..read_csv_only(source, folder)
-        };
+        let bundle = read_csv_and_annotations(source, folder);
         Some(Self::of(&bundle, bundle.csv()?, name_of(folder)))
     }
 
@@ -124,7 +123,7 @@ impl OperatorRelease {
             folder,
             package: annotation(bundle::PACKAGE).to_owned(),
             csv_name: csv.name().to_owned(),
-            version: Version::parse(Self::version_in(csv.name())).ok(),
+            version: Version::parse(version_in_name(csv.name())).ok(),
             channels,
             upgrades_from,
             skip_range: skip_range.to_owned(),
@@ -134,18 +133,13 @@ impl OperatorRelease {
 
     /// Returns `widget` for a CSV that is named `widget.v1.2.0`.
     pub fn name_in_csv(&self) -> &str {
-        self.csv_name.split('.').next().unwrap_or_default()
+        operator_in_name(&self.csv_name)
     }
 
-    /// Returns `1.2.0` for a CSV that is named `widget.v1.2.0`.
+    /// Returns `1.2.0` for a CSV that is named `widget.v1.2.0`. The pipeline tells releases apart by
+    /// this alone.
     pub fn version_in_csv(&self) -> &str {
-        Self::version_in(&self.csv_name)
-    }
-
-    /// The pipeline tells releases apart by this part of a CSV's name alone.
-    pub fn version_in(csv_name: &str) -> &str {
-        let (_, version) = csv_name.split_once('.').unwrap_or_default();
-        version.trim_start_matches('v')
+        version_in_name(&self.csv_name)
     }
 }
 

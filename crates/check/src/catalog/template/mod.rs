@@ -127,15 +127,15 @@ impl<'f> Template<'f> {
 
     /// Returns the name of each bundle's image, in the order of the file's lists.
     pub fn images(&self) -> Vec<&'f Node> {
-        let mut holders: Vec<_> = self.entries_with(BUNDLE).collect();
+        let mut bundles: Vec<_> = self.entries_with(BUNDLE).collect();
         if self.kind == Some(TemplateKind::Semver) {
-            for archetype in semver::ARCHETYPES {
-                holders.extend(semver::bundles_of(self.root, archetype));
+            for level in semver::STABILITY_LEVELS {
+                bundles.extend(semver::bundles_of(self.root, level));
             }
         }
-        let images = holders
+        let images = bundles
             .into_iter()
-            .filter_map(|holder| field(holder, "image"));
+            .filter_map(|entry| field(entry, "image"));
         images.filter(|image| !image.text().is_empty()).collect()
     }
 

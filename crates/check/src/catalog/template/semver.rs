@@ -1,27 +1,40 @@
 //! Makes the model of the catalog that a semver template renders to.
 //!
-//! opm makes a channel for each major or minor version in each of the three lists. The last release
-//! of a minor version replaces the last of the one before, and skips all other earlier releases of
-//! its major version.
+//! The template has a list of images for each level of stability. opm makes a channel for each major
+//! or minor version in each list, such as `stable-v1` or `stable-v1.2`. This mirrors
+//! `generateChannels` and `linkChannels` in operator-registry's `alpha/template/semver`.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{KnownBundle, KnownBundles};
+use super::KnownBundles;
 use crate::catalog::decode::{field, items, text};
 use crate::catalog::{Blob, BlobLocation, Catalog, Channel, Entry, PackageBlob};
 use crdvet_base::semver::Version;
 use crdvet_yaml::{Node, Text};
 
 /// The keys of the three lists, from the least stable to the most.
-pub const ARCHETYPES: [&str; 3] = ["candidate", "fast", "stable"];
+pub const STABILITY_LEVELS: [&str; 3] = ["candidate", "fast", "stable"];
 
 /// Which channels a template asks for.
-pub struct Streams {
+pub struct ChannelTypes {
     pub has_major: bool,
     pub has_minor: bool,
 }
 
-impl Streams {
+#[derive(Clone, Copy, PartialEq)]
+enum ChannelType {
+    Major,
+    Minor,
+}
+
+/// A bundle in one of the lists.
+struct Release<'k> {
+    version: &'k Version,
+    name: &'k Text,
+}
+
+impl ChannelTypes {
+    /// A template that asks for neither type gets minor channels.
     pub fn of(root: &Node) -> Self {
         let is_on = |key| field(root, key).and_then(Node::as_bool) == Some(true);
         let has_major = is_on("generateMajorChannels");
@@ -30,122 +43,153 @@ impl Streams {
             has_minor: is_on("generateMinorChannels") || !has_major,
         }
     }
-}
 
-pub fn bundles_of<'n>(root: &'n Node, archetype: &str) -> &'n [Node] {
-    field(root, archetype).map_or(&[], |channel| items(channel, "bundles"))
-}
-
-/// The images that are not known are left out. No blob has a place of its own in the template.
-pub fn render(root: &Node, known: &KnownBundles) -> Catalog {
-    let location = BlobLocation::in_template(0);
-    let streams = Streams::of(root);
-    let prefers_major = !streams.has_minor || text(root, "defaultChannelTypePreference") == "major";
-    let mut blobs = Vec::new();
-    let mut package = Text::default();
-    let mut default_channel = String::new();
-    let mut seen_images = HashSet::new();
-    for archetype in ARCHETYPES {
-        let mut releases = BTreeMap::new();
-        for holder in bundles_of(root, archetype) {
-            let image = text(holder, "image");
-            let Some(
-                bundle @ KnownBundle {
-                    version: Some(version),
-                    ..
-                },
-            ) = known.by_image.get(image)
-            else {
-                continue;
-            };
-            releases.insert(version, &bundle.name);
-            if package.is_empty() {
-                package = bundle.package.clone();
-            }
-            if seen_images.insert(image) {
-                blobs.push(Blob::Bundle(
-                    package.clone(),
-                    bundle.to_blob(image, location.clone()),
-                ));
-            }
+    fn to_list(&self) -> Vec<ChannelType> {
+        let mut types = Vec::new();
+        if self.has_major {
+            types.push(ChannelType::Major);
         }
-        for is_major in [true, false] {
-            if (is_major && !streams.has_major) || (!is_major && !streams.has_minor) {
-                continue;
-            }
-            for (name, entries) in channels(archetype, is_major, &releases) {
-                if is_major == prefers_major {
-                    default_channel.clone_from(&name);
+        if self.has_minor {
+            types.push(ChannelType::Minor);
+        }
+        types
+    }
+}
+
+pub fn bundles_of<'n>(root: &'n Node, level: &str) -> &'n [Node] {
+    field(root, level).map_or(&[], |list| items(list, "bundles"))
+}
+
+/// An image is left out unless its bundle and that bundle's version are known.
+pub fn render(root: &Node, known: &KnownBundles) -> Catalog {
+    let mut blobs = bundle_blobs(root, known);
+    let Some(package) = blobs.first().and_then(Blob::package).cloned() else {
+        return Catalog::default();
+    };
+
+    let types = ChannelTypes::of(root);
+    let mut default_type = ChannelType::Minor;
+    if !types.has_minor || text(root, "defaultChannelTypePreference") == "major" {
+        default_type = ChannelType::Major;
+    }
+    let mut default_channel = Text::default();
+    for level in STABILITY_LEVELS {
+        let releases = releases_of(root, level, known);
+        for channel_type in types.to_list() {
+            for channel in channels(level, channel_type, &releases) {
+                // Levels and versions both come in rising order, so the last channel of this type
+                // is the highest one of the most stable level. That is opm's default.
+                if channel_type == default_type {
+                    default_channel = channel.name.clone();
                 }
-                let channel = Channel {
-                    location: location.clone(),
-                    name: name.into(),
-                    entries,
-                    is_readable: true,
-                };
                 blobs.push(Blob::Channel(package.clone(), channel));
             }
         }
     }
-    if !package.is_empty() {
-        let default_channel = default_channel.into();
-        blobs.push(Blob::Package(
-            package,
-            PackageBlob {
-                location,
-                default_channel,
-            },
-        ));
-    }
+    let declaration = PackageBlob {
+        location: whole_template(),
+        default_channel,
+    };
+    blobs.push(Blob::Package(package, declaration));
     Catalog::of(blobs.into_iter().map(|blob| (0, blob)))
 }
 
-/// Returns the names and the entries of the channels of one list, in the order of their versions.
-fn channels(
-    archetype: &str,
-    is_major: bool,
-    releases: &BTreeMap<&Version, &Text>,
-) -> Vec<(String, Vec<Entry>)> {
-    let releases: Vec<_> = releases.iter().collect();
-    let mut channels: Vec<(String, Vec<Entry>)> = Vec::new();
-    for of_major in releases.chunk_by(|(one, _), (other, _)| one.major == other.major) {
-        let mut earlier = BTreeSet::new();
-        let mut last_of_previous_minor = Text::default();
-        for of_minor in of_major.chunk_by(|(one, _), (other, _)| one.minor == other.minor) {
-            let Some(((version, last), patches)) = of_minor.split_last() else {
-                continue;
-            };
-            let mut entries = Vec::new();
-            for (_, name) in patches {
-                entries.push(entry(name, Text::default(), Vec::new()));
-                earlier.insert((**name).clone());
-            }
-            let skipped = earlier
-                .iter()
-                .filter(|name| **name != last_of_previous_minor);
-            let skips = skipped.cloned().collect();
-            entries.push(entry(last, last_of_previous_minor, skips));
-            last_of_previous_minor = (**last).clone();
-            earlier.insert((**last).clone());
+/// A semver template has no `entries`, so any position stands for the template as a whole.
+fn whole_template() -> BlobLocation {
+    BlobLocation::in_template(0)
+}
 
-            let mut name = format!("{archetype}-v{}", version.major);
-            if !is_major {
-                name += &format!(".{}", version.minor);
+/// Returns one blob for each image. opm takes the package from the first bundle, so all are given to
+/// that one.
+fn bundle_blobs(root: &Node, known: &KnownBundles) -> Vec<Blob> {
+    let mut blobs = Vec::new();
+    let mut first_package = None;
+    let mut seen_images = HashSet::new();
+    for level in STABILITY_LEVELS {
+        for entry in bundles_of(root, level) {
+            let image = text(entry, "image");
+            if let Some(bundle) = known.by_image.get(image)
+                && bundle.version.is_some()
+                && seen_images.insert(image)
+            {
+                let package = *first_package.get_or_insert(&bundle.package);
+                blobs.push(Blob::Bundle(
+                    package.clone(),
+                    bundle.to_blob(image, whole_template()),
+                ));
             }
+        }
+    }
+    blobs
+}
+
+/// Returns the releases in one list, from the lowest version to the highest.
+fn releases_of<'k>(root: &Node, level: &str, known: &'k KnownBundles) -> Vec<Release<'k>> {
+    let mut by_version = BTreeMap::new();
+    for entry in bundles_of(root, level) {
+        if let Some(bundle) = known.by_image.get(text(entry, "image"))
+            && let Some(version) = &bundle.version
+        {
+            let name = &bundle.name;
+            by_version.insert(version, Release { version, name });
+        }
+    }
+    by_version.into_values().collect()
+}
+
+/// Returns the channels of one type for one list, from the lowest version to the highest.
+fn channels(level: &str, channel_type: ChannelType, releases: &[Release<'_>]) -> Vec<Channel> {
+    let mut channels: Vec<Channel> = Vec::new();
+    for of_one_major in releases.chunk_by(|one, other| one.version.major == other.version.major) {
+        for (release, entry) in of_one_major.iter().zip(linked_entries(of_one_major)) {
+            let Version { major, minor, .. } = release.version;
+            let name = match channel_type {
+                ChannelType::Major => format!("{level}-v{major}"),
+                ChannelType::Minor => format!("{level}-v{major}.{minor}"),
+            };
             match channels.last_mut() {
-                Some((open, all)) if *open == name => all.extend(entries),
-                _ => channels.push((name, entries)),
+                Some(channel) if channel.name == name => channel.entries.push(entry),
+                _ => channels.push(Channel {
+                    location: whole_template(),
+                    name: name.into(),
+                    entries: vec![entry],
+                    is_readable: true,
+                }),
             }
         }
     }
     channels
 }
 
-fn entry(name: &Text, replaces: Text, skips: Vec<Text>) -> Entry {
-    Entry {
-        name: name.clone(),
-        replaces,
-        skips,
-        skip_range: None,
+/// Returns an entry for each release of one major version, in the same order.
+///
+/// Only the last patch of each minor version has edges. It replaces the last patch of the minor
+/// version before, and skips every other earlier release. So with 1.0.0, 1.0.1, 1.1.0 and 1.1.1, the
+/// last replaces 1.0.1 and skips 1.0.0 and 1.1.0.
+fn linked_entries(releases: &[Release<'_>]) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    let mut earlier_names = BTreeSet::new();
+    let mut previous_last_patch = Text::default();
+    for (position, release) in releases.iter().enumerate() {
+        let mut entry = Entry {
+            name: release.name.clone(),
+            replaces: Text::default(),
+            skips: Vec::new(),
+            skip_range: None,
+        };
+        let next = releases.get(position + 1);
+        let is_last_patch = next.is_none_or(|next| next.version.minor != release.version.minor);
+        if is_last_patch {
+            for name in &earlier_names {
+                if *name != previous_last_patch {
+                    entry.skips.push(Text::clone(name));
+                }
+            }
+            entry.replaces = previous_last_patch;
+            previous_last_patch = release.name.clone();
+        }
+        earlier_names.insert(release.name.clone());
+        entries.push(entry);
     }
+    entries
 }

@@ -236,6 +236,14 @@ pub fn read_csv_only(source: &dyn Source, folder: &Path) -> Bundle {
     }
 }
 
+/// Reads no more of a bundle than tells its CSV, its package and its channels.
+pub fn read_csv_and_annotations(source: &dyn Source, folder: &Path) -> Bundle {
+    Bundle {
+        metadata: read_annotations_only(source, folder).metadata,
+        ..read_csv_only(source, folder)
+    }
+}
+
 /// Parses the files of a folder that have the word in them, and passes over all that cannot be
 /// read.
 fn read_files_with(source: &dyn Source, folder: &Path, word: &str) -> Folder {

@@ -8,7 +8,7 @@ use std::path::Path;
 
 pub use find::{BundleLocation, BundleTarget, find};
 pub use load::{from_folder, from_image, open, prefix_of, read_file, read_plain};
-pub(crate) use load::{read_annotations_only, read_csv_only};
+pub(crate) use load::{read_annotations_only, read_csv_and_annotations, read_csv_only};
 pub use previous::{find_earlier_release, has_changed};
 
 use crate::bundle::{MANIFESTS, METADATA};

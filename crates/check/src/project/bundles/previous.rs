@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{is_bundle, read_csv_only};
-use crate::bundle::{MANIFESTS, METADATA};
+use crate::bundle::{MANIFESTS, METADATA, operator_in_name};
 use crdvet_base::limits::DOCUMENT_BYTES;
 use crdvet_base::source::{self, EntryKind, Source, above};
 
@@ -53,7 +53,7 @@ pub fn find_earlier_release(source: &dyn Source, folder: &Path) -> Option<PathBu
             return Some(sibling);
         }
         // The folder may hold the bundles of several operators.
-        if operator_name(sibling_csv.name()) == operator_name(csv.name())
+        if operator_in_name(sibling_csv.name()) == operator_in_name(csv.name())
             && let Some(sibling_version) = sibling_csv.version()
             && version
                 .as_ref()
@@ -64,9 +64,4 @@ pub fn find_earlier_release(source: &dyn Source, folder: &Path) -> Option<PathBu
     }
     let (_, highest) = lower_releases.into_iter().max()?;
     Some(highest)
-}
-
-/// A CSV is named like `widget.v1.2.0`.
-fn operator_name(csv_name: &str) -> &str {
-    csv_name.split('.').next().unwrap_or_default()
 }

@@ -1,7 +1,7 @@
 //! Finds out which bundle each image of a template holds.
 //!
-//! A wrong match would be a false error, and no match never is one. So whatever is ambiguous stays
-//! unmatched.
+//! A wrong match could cause a false error, while an unmatched image is only counted. So an image
+//! stays unmatched whenever there is any doubt.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use super::{BundleFolders, find_rendered, load_unchecked};
 use crate::bundle::Bundle;
 use crate::catalog::Catalog;
 use crate::catalog::template::{KnownBundle, KnownBundles, Template, name_and_tag};
-use crate::project::bundles::{self, read_annotations_only, read_csv_only};
+use crate::project::bundles::{self, read_csv_and_annotations};
 use crate::settings::Settings;
 use crdvet_base::failure::Failure;
 use crdvet_base::remote::Remote;
@@ -23,14 +23,14 @@ use crdvet_yaml::Text;
 
 pub struct ImageMatcher<'t> {
     template: Template<'t>,
-    /// The images that are not matched yet.
-    left: BTreeSet<&'t str>,
+    unmatched_images: BTreeSet<&'t str>,
     pub known: KnownBundles,
 }
 
-/// A bundle that is at hand, and a further tag that its image may have.
+/// A bundle on disk that one of the images may hold.
 struct Candidate {
     bundle: KnownBundle,
+    /// Images are often tagged with this. It is empty if the bundle has no folder.
     folder_name: String,
 }
 
@@ -38,31 +38,31 @@ impl<'t> ImageMatcher<'t> {
     pub fn new(template: Template<'t>) -> Self {
         Self {
             template,
-            left: template.images().iter().map(|image| image.text()).collect(),
+            unmatched_images: template.images().iter().map(|image| image.text()).collect(),
             known: KnownBundles::default(),
         }
     }
 
-    pub fn unmatched(&self) -> usize {
-        self.left.len()
+    pub fn unmatched_count(&self) -> usize {
+        self.unmatched_images.len()
     }
 
     fn add(&mut self, image: &str, bundle: KnownBundle) {
-        if self.left.remove(image) {
+        if self.unmatched_images.remove(image) {
             self.known.by_image.insert(image.to_owned(), bundle);
         }
     }
 
-    /// Looks the images up in the repository's catalogs. `on_own_catalog` is shown each of those
-    /// that is rendered from this template.
+    /// Looks the images up in the repository's catalogs. Returns those catalogs that are rendered
+    /// from this template and could be read whole, each with the name of its folder.
     pub fn match_in_repository(
         &mut self,
         source: &dyn Source,
         path: &Path,
-        mut on_own_catalog: impl FnMut(PathBuf, Catalog),
-    ) {
+    ) -> Vec<(String, Catalog)> {
+        let mut own_catalogs = Vec::new();
         for rendered in find_rendered(source, path, &self.template) {
-            if !rendered.is_own && self.left.is_empty() {
+            if !rendered.is_own && self.unmatched_images.is_empty() {
                 break;
             }
             let Ok((loaded, flaw)) = load_unchecked(source, &rendered.folder, &Settings::default())
@@ -80,38 +80,29 @@ impl<'t> ImageMatcher<'t> {
                 }
             }
             if rendered.is_own && flaw.is_none() {
-                on_own_catalog(rendered.folder, loaded.catalog);
+                own_catalogs.push((source.name(&rendered.folder), loaded.catalog));
             }
         }
+        own_catalogs
     }
 
-    /// Matches by tag the bundles in folders that belong to the template at `path`.
+    /// Matches by tag the bundles of `--bundles`. Those may be of many operators, whose tags are
+    /// alike, so only the ones that belong to the template at `path` are candidates.
     pub fn match_in_folders(&mut self, source: &dyn Source, path: &Path, folders: &BundleFolders) {
         let packages = likely_packages(path, &self.template);
-        let mut own = Vec::new();
-        for package in &packages {
-            own.extend(folders.by_package.get(package).into_iter().flatten());
-        }
-        // A bundle with a wrong package lies beside the operator's other releases.
-        let all: Vec<_> = folders.by_package.values().flatten().collect();
-        let mut parents: HashSet<_> = own.iter().map(|folder| above(folder, 1)).collect();
-        if own.is_empty() {
-            parents = all.iter().map(|folder| above(folder, 1)).collect();
-            if parents.len() > 1 {
-                return;
-            }
-        }
-        let listed: HashSet<_> = self.template.listed_names().collect();
-        let nearby = all
+        let mut candidates: Vec<_> = bundles_beside(&packages, folders)
             .par_iter()
-            .filter(|folder| parents.contains(&above(folder, 1)));
-        let mut candidates: Vec<_> = nearby
             .filter_map(|folder| Candidate::read(source, folder))
             .collect();
+
+        // A bundle that names the wrong package must still be matched, so that this is reported. A
+        // basic template shows that it is meant by listing its name. A semver template lists no
+        // names, so there the bundle must lie in a folder such as `1.2.0`.
+        let listed_names: HashSet<_> = self.template.listed_names().collect();
         candidates.retain(|candidate| {
             packages.contains(&candidate.bundle.package.to_string())
-                || listed.contains(&*candidate.bundle.name)
-                || (listed.is_empty() && candidate.lies_in_folder_of_its_version())
+                || listed_names.contains(&*candidate.bundle.name)
+                || (listed_names.is_empty() && candidate.lies_in_folder_of_its_version())
         });
         self.match_by_tag(&candidates);
     }
@@ -129,15 +120,16 @@ impl<'t> ImageMatcher<'t> {
         self.match_by_tag(&candidates);
     }
 
-    /// Takes each tag that is a version for the name of a bundle. That is enough to draw a graph.
-    pub fn match_tags_to_themselves(&mut self) {
+    /// Makes up a bundle for each unmatched image whose tag is a version, and names it like the
+    /// image. This is only for drawing a graph, since a guess must not cause a finding.
+    pub fn guess_versions_from_tags(&mut self) {
         let package = self
             .known
             .by_image
             .values()
             .map(|bundle| bundle.package.clone())
             .min();
-        for image in self.left.clone() {
+        for image in self.unmatched_images.clone() {
             let (name, tag) = name_and_tag(image);
             if let Ok(version) = Version::parse(tag.trim_start_matches('v')) {
                 let bundle = KnownBundle {
@@ -151,26 +143,32 @@ impl<'t> ImageMatcher<'t> {
         }
     }
 
-    fn match_by_tag(&mut self, candidates: &[Candidate]) {
-        let mut by_tag: HashMap<String, BTreeSet<usize>> = HashMap::new();
+    /// Remembers each candidate whose CSV name is unique. Its version is then known even if its image
+    /// is matched only by counting.
+    fn remember_by_name(&mut self, candidates: &[Candidate]) {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        for (position, candidate) in candidates.iter().enumerate() {
-            for tag in candidate.likely_tags() {
-                by_tag.entry(tag).or_default().insert(position);
-            }
-            by_name
-                .entry(&candidate.bundle.name)
-                .or_default()
-                .push(&candidate.bundle);
+        for Candidate { bundle, .. } in candidates {
+            by_name.entry(&bundle.name).or_default().push(bundle);
         }
         for (name, bundles) in by_name {
             if let [only] = bundles[..] {
                 self.known.by_name.insert(name.clone(), only.clone());
             }
         }
+    }
+
+    /// An image is matched only if its tag fits exactly one candidate, and no other image's does.
+    fn match_by_tag(&mut self, candidates: &[Candidate]) {
+        self.remember_by_name(candidates);
+        let mut by_tag: HashMap<String, BTreeSet<usize>> = HashMap::new();
+        for (position, candidate) in candidates.iter().enumerate() {
+            for tag in candidate.likely_tags() {
+                by_tag.entry(tag).or_default().insert(position);
+            }
+        }
 
         let mut images_by_candidate: HashMap<usize, Vec<&str>> = HashMap::new();
-        for &image in &self.left {
+        for &image in &self.unmatched_images {
             let (_, tag) = name_and_tag(image);
             if let Some(positions) = by_tag.get(tag.trim_start_matches('v'))
                 && positions.len() == 1
@@ -196,7 +194,7 @@ impl<'t> ImageMatcher<'t> {
                 .ok_or_else(|| Failure::new(format!("`{image}` has no CSV, or names no package")))
         };
         let pulled: Vec<_> = self
-            .left
+            .unmatched_images
             .par_iter()
             .map(|&image| (image, pull(image)))
             .collect();
@@ -211,12 +209,29 @@ impl<'t> ImageMatcher<'t> {
     }
 }
 
+/// Returns the folders of the bundles of these packages, and of the bundles that lie beside them. If
+/// there is none of these packages, returns all bundles, provided that they share one parent folder.
+fn bundles_beside<'f>(packages: &[String], folders: &'f BundleFolders) -> Vec<&'f PathBuf> {
+    let mut parents = HashSet::new();
+    for package in packages {
+        for folder in folders.by_package.get(package).into_iter().flatten() {
+            parents.insert(above(folder, 1));
+        }
+    }
+    let mut bundles: Vec<_> = folders.by_package.values().flatten().collect();
+    if parents.is_empty() {
+        let all_parents: HashSet<_> = bundles.iter().map(|folder| above(folder, 1)).collect();
+        if all_parents.len() == 1 {
+            return bundles;
+        }
+    }
+    bundles.retain(|folder| parents.contains(&above(folder, 1)));
+    bundles
+}
+
 impl Candidate {
     fn read(source: &dyn Source, folder: &Path) -> Option<Self> {
-        let bundle = Bundle {
-            metadata: read_annotations_only(source, folder).metadata,
-            ..read_csv_only(source, folder)
-        };
+        let bundle = read_csv_and_annotations(source, folder);
         Some(Self {
             bundle: KnownBundle::of(&bundle)?,
             folder_name: folder.file_name()?.to_string_lossy().into_owned(),
@@ -228,7 +243,8 @@ impl Candidate {
         version.as_deref() == Some(self.folder_name.trim_start_matches('v'))
     }
 
-    /// The tags have no leading `v`. One cannot hold a `+`, so build tools write `_` or `-`.
+    /// Returns the tags that this bundle's image may have, without a leading `v`. A tag cannot hold
+    /// the `+` of a version, so build tools write `_` or `-` for it.
     fn likely_tags(&self) -> Vec<String> {
         let mut tags = vec![self.bundle.name.to_string()];
         if let Some(version) = &self.bundle.version {

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{COMMUNITY, Submission};
-use crate::bundle::DEFAULT_CHANNEL;
 use crate::bundle::fields::{at, items, non_empty_string};
+use crate::bundle::{DEFAULT_CHANNEL, version_in_name};
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::rules::bundle::place;
 use crate::submission::{ChannelGraph, OperatorRelease, pipeline_reads_range};
@@ -62,7 +62,7 @@ pub fn check(submission: &Submission<'_>, out: &mut Findings) {
 
 /// Returns the release that the submitted one replaces.
 pub fn replaced_release<'s>(submission: &Submission<'s>) -> Option<&'s OperatorRelease> {
-    let version = OperatorRelease::version_in(submission.csv.replaces());
+    let version = version_in_name(submission.csv.replaces());
     let mut others = submission.operator.other_releases.iter();
     others.find(|other| !version.is_empty() && other.version_in_csv() == version)
 }
@@ -73,7 +73,7 @@ fn check_replaces(submission: &Submission<'_>, out: &mut Findings) -> bool {
         return true;
     };
     let release = submission.release;
-    let message = if OperatorRelease::version_in(replaces.text()) == release.version_in_csv() {
+    let message = if version_in_name(replaces.text()) == release.version_in_csv() {
         "the CSV replaces its own version".to_owned()
     } else if replaced_release(submission).is_none() {
         format!(

@@ -2,15 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::TEMPLATE_FORMAT;
+use super::{TEMPLATE_FORMAT, require_image};
+use crate::bundle::version_in_name;
 use crate::catalog::BUNDLE;
 use crate::catalog::decode::{field, text};
 use crate::catalog::template::{Rendered, Template, Unmatched, name_and_tag};
 use crate::finding::{At, Findings};
 use crate::rules::catalog::{
-    self, BUNDLE_WITHOUT_CHANNEL, CATALOG_DUPLICATE, ENTRY_WITHOUT_BUNDLE, Locate, place_in,
+    self, BUNDLE_WITHOUT_CHANNEL, CATALOG_DUPLICATE, ENTRY_WITHOUT_BUNDLE, Locate,
 };
-use crate::submission::OperatorRelease;
 use crdvet_base::wording::{code, count};
 use crdvet_yaml::{Document, Node};
 
@@ -44,14 +44,7 @@ pub fn check_entries(template: &Template<'_>, document: &Document, out: &mut Fin
 }
 
 fn check_bundle(entry: &Node, out: &mut Findings) {
-    if text(entry, "image").is_empty() {
-        out.add(
-            &TEMPLATE_FORMAT,
-            place_in(entry, "image"),
-            "the bundle has no `image`",
-        )
-        .help("name the bundle's image");
-    }
+    require_image(entry, out);
     for key in ["package", "properties", "relatedImages"] {
         if let Some(value) = field(entry, key)
             && (!value.text().is_empty() || !value.items().is_empty())
@@ -96,7 +89,7 @@ pub fn check_count(
         let tags: HashSet<_> = image_nodes.iter().map(|image| tag_of(image)).collect();
         let untagged = names
             .iter()
-            .rfind(|listed| !tags.contains(OperatorRelease::version_in(&listed.name)));
+            .rfind(|listed| !tags.contains(version_in_name(&listed.name)));
         let Some(listed) = untagged.or(names.last()) else {
             return;
         };
@@ -115,7 +108,7 @@ pub fn check_count(
     } else {
         let versions: HashSet<_> = names
             .iter()
-            .map(|listed| OperatorRelease::version_in(&listed.name))
+            .map(|listed| version_in_name(&listed.name))
             .collect();
         let unlisted = image_nodes
             .iter()

@@ -6,10 +6,13 @@ pub mod basic;
 pub mod semver;
 pub mod stale;
 
+use crate::catalog::decode::field;
 use crate::catalog::stream::{self, StreamFault};
 use crate::catalog::template::{Template, TemplateKind};
 use crate::finding::{At, Families, Findings, declare_rules};
+use crate::rules::catalog::place_in;
 use crate::rules::document::report_syntax;
+use crdvet_yaml::Node;
 
 pub static FAMILIES: Families = &[RULES, semver::RULES, stale::RULES];
 
@@ -59,4 +62,18 @@ pub fn check_file(template: &Template<'_>, out: &mut Findings) -> bool {
         .help("put the comment after the `---`, or remove that line");
     }
     true
+}
+
+/// Returns the `image` of a bundle in either kind of template, or reports that it has none.
+fn require_image<'n>(bundle: &'n Node, out: &mut Findings) -> Option<&'n Node> {
+    let image = field(bundle, "image").filter(|image| !image.text().is_empty());
+    if image.is_none() {
+        out.add(
+            &TEMPLATE_FORMAT,
+            place_in(bundle, "image"),
+            "the bundle has no `image`",
+        )
+        .help("name the bundle's image");
+    }
+    image
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{TEMPLATE, TEMPLATE_FORMAT};
+use super::{TEMPLATE, TEMPLATE_FORMAT, require_image};
 use crate::catalog::decode::field;
 use crate::catalog::shape::{Fields, Shape};
-use crate::catalog::template::semver::{ARCHETYPES, Streams, bundles_of};
+use crate::catalog::template::semver::{ChannelTypes, STABILITY_LEVELS, bundles_of};
 use crate::catalog::template::{KnownBundles, Template};
 use crate::finding::{At, Findings, declare_rules};
 use crate::rules::catalog::place_in;
@@ -51,9 +51,9 @@ pub fn check(
         return;
     }
     check_preference(root, out);
-    if ARCHETYPES
+    if STABILITY_LEVELS
         .iter()
-        .all(|archetype| bundles_of(root, archetype).is_empty())
+        .all(|level| bundles_of(root, level).is_empty())
     {
         out.add(
             &TEMPLATE_CHANNELS,
@@ -62,8 +62,8 @@ pub fn check(
         )
         .help("list an `image` under `bundles` in `Candidate`, `Fast` or `Stable`");
     }
-    for archetype in ARCHETYPES {
-        check_list(bundles_of(root, archetype), known, out);
+    for level in STABILITY_LEVELS {
+        check_list(bundles_of(root, level), known, out);
     }
     check_one_package(template, known, out);
 }
@@ -128,11 +128,11 @@ fn check_preference(root: &Node, out: &mut Findings) {
     let Some(preference) = field(root, "defaultChannelTypePreference") else {
         return;
     };
-    let streams = Streams::of(root);
+    let types = ChannelTypes::of(root);
     let (is_generated, switch) = match preference.as_str() {
         Some("") => return,
-        Some("major") => (streams.has_major, "generateMajorChannels"),
-        Some("minor") => (streams.has_minor, "generateMinorChannels"),
+        Some("major") => (types.has_major, "generateMajorChannels"),
+        Some("minor") => (types.has_minor, "generateMinorChannels"),
         _ => {
             let message = format!(
                 "there is no type of channel {}",
@@ -153,18 +153,12 @@ fn check_preference(root: &Node, out: &mut Findings) {
     }
 }
 
-fn check_list(holders: &[Node], known: &KnownBundles, out: &mut Findings) {
+fn check_list(bundles: &[Node], known: &KnownBundles, out: &mut Findings) {
     let mut by_image = HashMap::new();
     let mut by_name = HashMap::new();
     let mut by_version = BTreeMap::new();
-    for holder in holders {
-        let Some(image) = field(holder, "image").filter(|image| !image.text().is_empty()) else {
-            out.add(
-                &TEMPLATE_FORMAT,
-                place_in(holder, "image"),
-                "the bundle has no `image`",
-            )
-            .help("name the bundle's image");
+    for entry in bundles {
+        let Some(image) = require_image(entry, out) else {
             continue;
         };
         let mut clash = by_image

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::rules::files_to_search;
 use crate::bundle::fields::text;
-use crate::bundle::{Bundle, Csv, PACKAGE};
+use crate::bundle::{Bundle, Csv, PACKAGE, operator_in_name};
 use crate::engine::Verdict;
 use crate::finding::Outcome;
 use crate::project::Project;
@@ -16,7 +16,7 @@ use crate::submission::{
     OPERATORS, Operator, OperatorConfig, OperatorRelease, RELEASE_CONFIG_FILE, Repository,
 };
 use crdvet_base::failure::Failure;
-use crdvet_base::source;
+use crdvet_base::source::{self, Source};
 use crdvet_base::wording::code;
 use crdvet_yaml::Node;
 
@@ -50,26 +50,14 @@ pub fn assess(
         return Ok(Verdict::default());
     };
     let source = &**project.source();
-    let (repository, destination) = match (submitted_to, folder) {
-        (SubmittedTo::OwnRepository(repository), Some(folder)) => {
-            (repository, own_destination(folder))
-        }
-        (SubmittedTo::OwnRepository(repository) | SubmittedTo::Checkout(repository), _) => {
-            let destination = destination_in(project, repository, bundle, csv);
-            let path = destination
-                .operator_folder
-                .join(&destination.release_folder);
-            let suffix = if source.exists(&path) {
-                ", in place of the one that is there"
-            } else {
-                ""
-            };
-            out.notes.push(format!(
-                "judged the bundle as `{}`{suffix}",
-                source.name(&path)
-            ));
-            (repository, destination)
-        }
+    let (SubmittedTo::OwnRepository(repository) | SubmittedTo::Checkout(repository)) = submitted_to;
+    let destination = if let (SubmittedTo::OwnRepository(_), Some(folder)) = (submitted_to, folder)
+    {
+        own_destination(folder)
+    } else {
+        let destination = destination_in(project, repository, bundle, csv);
+        out.notes.push(note_on_destination(source, &destination));
+        destination
     };
     let operator = Operator::read(
         source,
@@ -142,6 +130,17 @@ pub fn gap_for_pipeline(repository: &Repository) -> String {
     )
 }
 
+fn note_on_destination(source: &dyn Source, destination: &Destination) -> String {
+    let path = destination
+        .operator_folder
+        .join(&destination.release_folder);
+    let mut note = format!("judged the bundle as `{}`", source.name(&path));
+    if source.exists(&path) {
+        note += ", in place of the one that is there";
+    }
+    note
+}
+
 fn own_destination(folder: &Path) -> Destination {
     let folder = source::absolute(folder);
     let name = folder.file_name().unwrap_or_default();
@@ -166,7 +165,7 @@ fn destination_in(
             .join(name.replace(['/', '\\', '.'], "_"))
     };
     let mut operator_folder = folder_for(bundle.annotation(PACKAGE).map_or("", Node::text));
-    let by_csv = folder_for(csv.name().split('.').next().unwrap_or_default());
+    let by_csv = folder_for(operator_in_name(csv.name()));
     if !project.source().is_folder(&operator_folder) && project.source().is_folder(&by_csv) {
         operator_folder = by_csv;
     }

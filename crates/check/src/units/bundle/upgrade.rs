@@ -85,11 +85,11 @@ pub fn check(
     }
     engine.report(assess_objects(engine, &old_bundle, bundle), &mut outcome);
     check_dropped_versions(project, &old_bundle, bundle, previous, &mut outcome)?;
-    if let Some(new_csv) = bundle.csv() {
+    if let Some(new_csv) = bundle.csv()
+        && !check_path_in_template(project, &old_bundle, bundle, previous, &mut outcome)?
+    {
         let config = find_operator_config(project, folder, previous)?;
-        if !check_path_in_template(project, &old_bundle, bundle, previous, &mut outcome)? {
-            check_upgrade_path(project, old_csv, new_csv, previous, &config, &mut outcome)?;
-        }
+        check_upgrade_path(project, old_csv, new_csv, previous, &config, &mut outcome)?;
     }
     Ok(outcome)
 }
@@ -210,7 +210,7 @@ fn check_path_in_template(
     let file = bundles::read_file(source, path)?;
     let template = Template::of(&file);
     let mut matcher = ImageMatcher::new(template);
-    matcher.match_in_repository(source, path, |_, _| {});
+    matcher.match_in_repository(source, path);
     matcher.match_bundles(&[old, new]);
     let rendered = template.render(&matcher.known);
     let mut packages = rendered.catalog.packages.values();
@@ -220,7 +220,7 @@ fn check_path_in_template(
     // The old bundle may be in an image that could not be matched, and opm would then add its edge.
     if template.kind == Some(TemplateKind::Semver)
         && !package.has_entry(old_csv.name())
-        && matcher.unmatched() > 0
+        && matcher.unmatched_count() > 0
     {
         out.gaps.push(format!(
             "the upgrade path, since no image of `{}` is known to be {}",

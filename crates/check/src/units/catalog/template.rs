@@ -22,19 +22,17 @@ pub fn check(project: &Project, path: &Path, file: &File, upgrades: &CatalogUpgr
     let mut matcher = ImageMatcher::new(template);
     let mut own_catalogs = Vec::new();
     if source.is_file(path) {
-        matcher.match_in_repository(source, path, |folder, catalog| {
-            own_catalogs.push((source.name(&folder), catalog));
-        });
+        own_catalogs = matcher.match_in_repository(source, path);
     }
     if let Some(folders) = &upgrades.folders {
         matcher.match_in_folders(source, path, folders);
     }
     if upgrades.pulls {
         outcome.failures = matcher.match_by_pulling(project.remote());
-    } else if matcher.unmatched() > 0 {
+    } else if matcher.unmatched_count() > 0 {
         outcome.gaps.push(format!(
             "what is in {} of `{}` (`--bundles DIR` or `--pull`)",
-            count(matcher.unmatched(), "image"),
+            count(matcher.unmatched_count(), "image"),
             file.name
         ));
     }
