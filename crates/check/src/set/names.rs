@@ -18,7 +18,7 @@ const LONGEST_NAME: usize = 253;
 /// Only so many of the names that resemble a reference are looked at.
 const MOST_CANDIDATES: usize = 20;
 /// What a reference has in place of the namespace of the installation, which it cannot know.
-const STAND_IN_NAMESPACES: [&str; 3] = ["default", "placeholder", "system"];
+const PLACEHOLDER_NAMESPACES: [&str; 3] = ["default", "placeholder", "system"];
 
 #[derive(Clone, Copy)]
 pub struct Named<'s> {
@@ -220,7 +220,7 @@ impl<'s> NameIndex<'s> {
                 // In a namespace that is plainly another's, a name without our prefix is that one's own.
                 let is_elsewhere = meant.namespace.is_empty()
                     && !namespace.is_empty()
-                    && !STAND_IN_NAMESPACES.contains(&namespace);
+                    && !PLACEHOLDER_NAMESPACES.contains(&namespace);
                 if position < typos_end || !is_elsewhere {
                     return Some(Miss {
                         meant,

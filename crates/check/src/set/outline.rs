@@ -131,6 +131,7 @@ fn copy_map(node: &Node, copy_value: impl Fn(&str, &Node) -> Option<Node>) -> No
     if node.as_map().is_none() {
         return node.clone();
     }
+    // The entries are gathered first, so that the map that is kept has no spare room.
     let mut entries = Vec::with_capacity(node.entries().len());
     for entry in node.entries() {
         if let Some(value) = copy_value(&entry.key, &entry.value) {

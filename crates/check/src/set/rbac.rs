@@ -37,7 +37,7 @@ pub struct Role<'s> {
     /// The positions of the roles that an aggregated role gets its rules from.
     aggregated: Vec<usize>,
     /// Whether it may have rules that the set does not show.
-    is_open: bool,
+    is_incomplete: bool,
 }
 
 pub struct Binding<'s> {
@@ -84,7 +84,7 @@ pub struct Rights<'r, 's> {
     /// The position of each role.
     pub roles: Vec<usize>,
     /// Whether it may have more, through a role that the set does not show.
-    pub is_open: bool,
+    pub is_incomplete: bool,
 }
 
 impl<'s> Role<'s> {
@@ -94,7 +94,7 @@ impl<'s> Role<'s> {
             rules: Vec::new(),
             by_resource: HashMap::new(),
             aggregated: Vec::new(),
-            is_open: false,
+            is_incomplete: false,
         }
     }
 
@@ -224,7 +224,7 @@ impl<'s> Rbac<'s> {
             let mut role = Role::new(object.node);
             if !object.is_readable {
                 role.rules.clear();
-                role.is_open = true;
+                role.is_incomplete = true;
             }
             rbac.roles.push(role);
         }
@@ -270,7 +270,7 @@ impl<'s> Rbac<'s> {
                 continue;
             }
             let mut sources = Vec::new();
-            let mut is_open = false;
+            let mut is_incomplete = false;
             for selector in selectors {
                 let labels = entries(selector, "matchLabels");
                 let found_before = sources.len();
@@ -287,14 +287,14 @@ impl<'s> Rbac<'s> {
                 }
                 // A selector that finds nothing here is meant for the roles of other sets, and Kubernetes'
                 // own labels are on roles that every cluster has.
-                is_open |= sources.len() == found_before
+                is_incomplete |= sources.len() == found_before
                     || labels.is_empty()
                     || labels.iter().any(|label| label.key.starts_with(RBAC_GROUP));
             }
             if let Some(role) = self.roles.get_mut(position) {
                 role.rules.clear();
                 role.aggregated = sources;
-                role.is_open |= is_open;
+                role.is_incomplete |= is_incomplete;
             }
         }
     }
@@ -403,7 +403,7 @@ impl<'s> Rbac<'s> {
         let mut rights = Rights {
             rbac: self,
             roles: Vec::new(),
-            is_open: self.has_unreadable_binding,
+            is_incomplete: self.has_unreadable_binding,
         };
         let mut pending = Vec::new();
         for grants in grantees
@@ -411,7 +411,7 @@ impl<'s> Rbac<'s> {
             .filter_map(|grantee| self.grants.get(grantee))
         {
             if !self.steps.spend(grants.len()) {
-                rights.is_open = true;
+                rights.is_incomplete = true;
                 return rights;
             }
             for grant in grants {
@@ -419,7 +419,7 @@ impl<'s> Rbac<'s> {
                     .scope
                     .is_none_or(|namespace| namespace.is_empty() || counts(namespace))
                 {
-                    rights.is_open |= grant.role.is_none();
+                    rights.is_incomplete |= grant.role.is_none();
                     pending.extend(grant.role);
                 }
             }
@@ -429,7 +429,7 @@ impl<'s> Rbac<'s> {
         while let Some(position) = pending.pop() {
             if let Some(role) = self.roles.get(position).filter(|_| seen.insert(position)) {
                 rights.roles.push(position);
-                rights.is_open |= role.is_open;
+                rights.is_incomplete |= role.is_incomplete;
                 if self.steps.spend(role.aggregated.len()) {
                     pending.extend(&role.aggregated);
                 }

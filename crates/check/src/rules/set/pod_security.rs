@@ -136,7 +136,7 @@ fn may_use_wider_constraint<'s>(set: &ObjectSet<'s>, workload: &Workload<'s>) ->
     let mut rules = rights
         .roles()
         .flat_map(|role| role.rules_for("securitycontextconstraints"));
-    rights.is_open
+    rights.is_incomplete
         || rules.any(|rule| {
             let policy = &rule.policy;
             let is_wider =

@@ -37,6 +37,9 @@ declare_rules! {
 /// A selector that selects nothing is compared with the labels of so many pods in its namespace.
 const MOST_COMPARED_PODS: usize = 20;
 
+/// A finding is compared with only so many of the latest, so that a large set stays fast.
+const RECENT_FINDINGS: usize = 20;
+
 pub fn check(set: &ObjectSet<'_>, out: &mut Findings) {
     for workload in &set.workloads.all {
         for container in workload.containers() {
@@ -319,12 +322,12 @@ fn check_container_port(pods: &[Workload<'_>], target: &Node, at: At, out: &mut 
     let Some(webhook_port) = webhook_port.filter(|_| !pods.iter().any(is_configured)) else {
         return;
     };
-    // Several webhooks may share one port of a Service.
+    // Several webhooks may share one port of a Service, which is then reported once.
     if out
         .since(0)
         .iter()
         .rev()
-        .take(MOST_COMPARED_PODS)
+        .take(RECENT_FINDINGS)
         .any(|earlier| earlier.at == at)
     {
         return;

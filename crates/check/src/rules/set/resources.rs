@@ -83,7 +83,7 @@ pub fn check(set: &ObjectSet<'_>, out: &mut Findings) {
                 continue;
             }
             check_status_rules(set, role, &mut with_status, out);
-            if !rights.is_open {
+            if !rights.is_incomplete {
                 check_role(set, role, &|request| rights.allows(request), out);
             }
         }

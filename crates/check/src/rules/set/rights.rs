@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::STREAM;
 use crate::bundle::fields::{field, items, text};
 use crate::finding::{At, Findings, declare_rules};
-use crate::set::{ObjectSet, RBAC_GROUP, Role, SERVICE_ACCOUNT, ShippedCrd, Workload};
+use crate::set::{ObjectSet, RBAC_GROUP, Rights, Role, SERVICE_ACCOUNT, ShippedCrd, Workload};
 use crdvet_base::wording::{code, series};
 use crdvet_kube::rbac::{Request, RequestedObject};
 use crdvet_yaml::Node;
@@ -98,6 +98,7 @@ fn check_election<'s>(
         return;
     }
 
+    // The lock is in the pod's own namespace or in `kube-system`, unless a flag names another.
     let names_namespace = words_of(container)
         .any(|word| word.text().contains("leader") && word.text().contains("namespace"));
     let rights = set.rbac.rights_where(account, |namespace| {
@@ -105,33 +106,13 @@ fn check_election<'s>(
             || account.namespace.is_empty()
             || [account.namespace, "kube-system"].contains(&namespace)
     });
-    let lacking = |group, resource| -> Vec<&str> {
-        let mut verbs = vec!["get", "create", "update"];
-        verbs.retain(|&verb| {
-            let object = if verb == "create" {
-                RequestedObject::None
-            } else {
-                RequestedObject::Unknown
-            };
-            !(rights.allows(Request {
-                verb,
-                group,
-                resource,
-                object,
-            }) || (verb == "create" && ships_lease))
-        });
-        verbs
-    };
-    let verbs = lacking(LEASE_GROUP, "leases");
-    // Until 0.7, controller-runtime locked a ConfigMap. The scaffold of that time had another flag.
-    let may_lock_config_map = !flag
-        .text()
-        .trim_start_matches('-')
-        .split('=')
-        .take(1)
-        .eq(["leader-elect"])
-        && lacking("", "configmaps").is_empty();
-    if verbs.is_empty() || rights.is_open || may_lock_config_map {
+    let verbs = missing_lock_verbs(&rights, LEASE_GROUP, "leases", ships_lease);
+    // Until 0.7, controller-runtime locked a ConfigMap and not a Lease. The scaffold of that time had
+    // another flag than `--leader-elect`, so with any other flag either lock will do.
+    let flag_name = flag.text().trim_start_matches('-').split('=').next();
+    let may_lock_config_map = flag_name != Some("leader-elect")
+        && missing_lock_verbs(&rights, "", "configmaps", ships_lease).is_empty();
+    if verbs.is_empty() || rights.is_incomplete || may_lock_config_map {
         return;
     }
 
@@ -150,6 +131,33 @@ fn check_election<'s>(
     ));
 }
 
+/// Returns the verbs that an election needs on its lock, and that the account lacks.
+fn missing_lock_verbs(
+    rights: &Rights<'_, '_>,
+    group: &str,
+    resource: &str,
+    is_lock_shipped: bool,
+) -> Vec<&'static str> {
+    let mut missing = Vec::new();
+    for (verb, object) in [
+        ("get", RequestedObject::Unknown),
+        ("create", RequestedObject::None),
+        ("update", RequestedObject::Unknown),
+    ] {
+        let is_allowed = rights.allows(Request {
+            verb,
+            group,
+            resource,
+            object,
+        });
+        let is_needless = verb == "create" && is_lock_shipped;
+        if !is_allowed && !is_needless {
+            missing.push(verb);
+        }
+    }
+    missing
+}
+
 /// Returns the roles of all accounts, or None if one may have a role that the set does not show.
 fn roles_of_accounts<'r, 's>(set: &'r ObjectSet<'s>) -> Option<Vec<&'r Role<'s>>> {
     let mut positions = Vec::new();
@@ -158,7 +166,7 @@ fn roles_of_accounts<'r, 's>(set: &'r ObjectSet<'s>) -> Option<Vec<&'r Role<'s>>
     for account in set.rbac.accounts.iter().copied().chain(pod_accounts) {
         if seen.insert(account) {
             let rights = set.rbac.rights_of(account);
-            if rights.is_open {
+            if rights.is_incomplete {
                 return None;
             }
             positions.extend(rights.roles);
