@@ -5,7 +5,7 @@
     tools/csv_schema.py fields < crd.json > crates/kube/src/builtin/tables/csv_fields.txt
     tools/csv_schema.py server < crd.json > crates/check/src/bundle/server.schema.json
 
-`fields` is the table of the Go types that OLM decodes a CSV into, in the format of `builtin_schemas.py`. It refers
+`fields` is the table of the Go types that OLM decodes a CSV into, in the format of `builtin_tables`. It refers
 to a type of the built-in kinds wherever OLM's has the same fields as the newest release's, so write it again
 whenever that tool has run.
 

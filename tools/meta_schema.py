@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Write the meta-schema of a CRD, or of any object's metadata, from a real API server's OpenAPI.
 
-    kubectl get --raw /openapi/v2 | tools/meta_schema.py v1 > crates/kube/src/crd/v1.schema.json            # 1.34
+    kubectl get --raw /openapi/v2 | tools/meta_schema.py v1 > crates/kube/src/crd/v1.schema.json            # 1.36
     kubectl get --raw /openapi/v2 | tools/meta_schema.py v1beta1 > crates/kube/src/crd/v1beta1.schema.json  # 1.21
     kubectl get --raw /openapi/v2 | tools/meta_schema.py metadata > crates/kube/src/admit/metadata.schema.json  # 1.34
 

@@ -105,6 +105,7 @@ impl Check {
             .iter()
             .chain(&self.old)
             .chain(&config.settings.crds)
+            .chain(&config.settings.policies)
             .collect();
         self.fixes
             .run(&self.flags, &inputs, Unsaved::default(), &|files| {
@@ -136,7 +137,13 @@ impl Check {
         if !settings.builds.is_on {
             settings.note_flag_in_baseline("--build=false");
         }
-        read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
+        read_stdin_once(
+            self.paths
+                .iter()
+                .chain(&self.old)
+                .chain(&settings.crds)
+                .chain(&settings.policies),
+        )?;
         Ok(config)
     }
 }

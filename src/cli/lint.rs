@@ -80,6 +80,7 @@ impl Lint {
             .iter()
             .chain(&self.old)
             .chain(&config.settings.crds)
+            .chain(&config.settings.policies)
             .collect();
         self.fixes.run(&self.flags, &inputs, files, &|files| {
             lint(config.clone().into_project(files), &request)
@@ -107,7 +108,13 @@ impl Lint {
         settings.skip_unrelated = self.skip_unrelated;
         settings.explain_cost = self.explain_cost;
 
-        read_stdin_once(self.paths.iter().chain(&self.old).chain(&settings.crds))?;
+        read_stdin_once(
+            self.paths
+                .iter()
+                .chain(&self.old)
+                .chain(&settings.crds)
+                .chain(&settings.policies),
+        )?;
         let files = self.stdin.source(&mut self.paths)?;
         Ok((config, files))
     }

@@ -13,6 +13,7 @@ mod flags;
 mod lint;
 mod output;
 mod output_file;
+mod policy_flag;
 mod progress;
 mod pull_flags;
 mod resource_flags;

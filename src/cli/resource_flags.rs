@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use globset::{Glob, GlobSet};
 
+use super::policy_flag::PolicyFlag;
 use crdvet_base::failure::Failure;
 use crdvet_check::settings::Settings;
 
@@ -14,6 +15,8 @@ pub struct ResourceFlags {
     /// own faults are not reported
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
+    #[command(flatten)]
+    policies: PolicyFlag,
     /// A folder, URL or kubeconform template with JSON Schemas, for the kinds that have no CRD
     #[arg(long, value_name = "TEMPLATE", value_parser = NonEmptyStringValueParser::new())]
     schema_location: Vec<String>,
@@ -39,6 +42,7 @@ impl ResourceFlags {
         if !self.crds.is_empty() {
             settings.crds = self.crds;
         }
+        self.policies.apply(settings);
         if !self.schema_location.is_empty() {
             settings.set_schema_locations(self.schema_location);
         }

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use super::download_flags::DownloadFlags;
 use super::flags::{CheckFlags, read_stdin_once};
+use super::policy_flag::PolicyFlag;
 use super::stdin::StdinFlag;
 use crate::commands::test::{TestRequest, test};
 
@@ -13,7 +14,8 @@ Examples:
   crdvet test .
   crdvet test tests --crds config/crd/bases --coverage
   crdvet test tests --crds config/crd/bases --filter immutable
-  crdvet test --valid examples --invalid hack/invalid-examples --crds config/crd";
+  crdvet test --valid examples --invalid hack/invalid-examples --crds config/crd
+  crdvet test --valid allowed --invalid denied --policies config/policies --coverage";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("output", |output| output.short('o')))]
@@ -24,6 +26,8 @@ pub struct Test {
     /// A file, folder, chart archive, URL or bundle image with the CRDs to test
     #[arg(long, value_name = "PATH")]
     crds: Vec<PathBuf>,
+    #[command(flatten)]
+    policies: PolicyFlag,
     /// A folder of resources that must be accepted; each file is a test
     #[arg(long, value_name = "DIR")]
     valid: Vec<PathBuf>,
@@ -33,7 +37,7 @@ pub struct Test {
     /// Run only the tests that have this text in their name
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
-    /// List each CEL rule that no test made fail
+    /// List each CEL rule, and each validation of a policy, that no test made fail
     #[arg(long)]
     coverage: bool,
     /// Fail if the tests make less than this percentage of the CEL rules fail; implies --coverage
@@ -60,13 +64,16 @@ impl Test {
             if !self.crds.is_empty() {
                 config.settings.crds = self.crds;
             }
+            self.policies.apply(&mut config.settings);
+            config.settings.is_test_run = true;
             self.downloads.apply(&mut config.downloads);
             read_stdin_once(
                 self.paths
                     .iter()
                     .chain(&self.valid)
                     .chain(&self.invalid)
-                    .chain(&config.settings.crds),
+                    .chain(&config.settings.crds)
+                    .chain(&config.settings.policies),
             )?;
             let source = self.stdin.source(&mut self.paths)?;
             let request = TestRequest {

@@ -84,6 +84,9 @@ pub(super) fn select_loose_files<'f>(
     builds: &'f [Build],
 ) -> Vec<Unit<'f>> {
     let mut units = vec![Unit::CrdNames, Unit::GoTypes(files)];
+    if !project.settings().policies.is_empty() {
+        units.push(Unit::Policies);
+    }
     let mut built_from = HashSet::new();
     for build in builds {
         units.push(Unit::Build(build));

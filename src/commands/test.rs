@@ -55,6 +55,9 @@ pub fn test(mut project: Project, request: &TestRequest) -> Result<Outcome, Fail
         .own_files()
         .map(|file| Unit::TestedFile(file))
         .collect();
+    if !project.settings().policies.is_empty() {
+        units.push(Unit::Policies);
+    }
     units.extend(suites.iter().map(|file| Unit::Suites { file, run }));
     for (samples, expected) in [(&valid, Expected::Accepted), (&invalid, Expected::Rejected)] {
         units.extend(samples.own_files().map(|file| Unit::Sample {

@@ -33,6 +33,7 @@ const KEYS: &[&str] = &[
     "builtin",
     "conventions",
     "crds",
+    "policies",
     "require-crds",
     "schema-location",
     "allow-variables",
@@ -63,6 +64,7 @@ struct StoredConfig {
     fixtures: Vec<Word>,
     baseline: Option<PathBuf>,
     crds: Vec<String>,
+    policies: Vec<PathBuf>,
     schema_location: Vec<Word>,
     allow_variables: bool,
     offline: bool,
@@ -151,6 +153,11 @@ impl ConfigReader<'_> {
                 .crds
                 .iter()
                 .map(|location| fetch::rebase(location, self.folder))
+                .collect(),
+            policies: stored
+                .policies
+                .iter()
+                .map(|path| self.folder.join(path))
                 .collect(),
             require_crds: self.globs(&stored.require_crds, Glob::new)?,
             optional_values: stored.optional_values,

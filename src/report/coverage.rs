@@ -6,7 +6,7 @@ use super::json::source_json;
 use crdvet_base::wording::{code, count};
 use crdvet_cel::one_line;
 use crdvet_check::finding::Section;
-use crdvet_check::suite::{Coverage, UntestedRule};
+use crdvet_check::suite::{Coverage, RuleOwner, UntestedRule};
 
 pub fn section(coverage: &Coverage) -> Section {
     let covered = coverage.covered();
@@ -30,14 +30,23 @@ pub fn section(coverage: &Coverage) -> Section {
 }
 
 fn rule_json(rule: &UntestedRule) -> Value {
-    let mut entry = json!({
-        "file": rule.file,
-        "line": rule.line,
-        "crd": rule.crd,
-        "version": rule.version,
-        "field": rule.field,
-        "rule": rule.rule,
-    });
+    let mut entry = match &rule.owner {
+        RuleOwner::Crd {
+            name,
+            version,
+            field,
+        } => json!({
+            "file": rule.file,
+            "line": rule.line,
+            "crd": name,
+            "version": version,
+            "field": field,
+            "rule": rule.rule,
+        }),
+        RuleOwner::Policy(name) => {
+            json!({"file": rule.file, "line": rule.line, "policy": name, "rule": rule.rule})
+        }
+    };
     if let Some(source) = &rule.source
         && let Some(fields) = entry.as_object_mut()
     {
@@ -53,14 +62,15 @@ fn rule_line(rule: &UntestedRule) -> String {
     {
         location = format!("{}:{}", source.file, excerpt.line);
     }
-    let field = if rule.field.is_empty() {
-        "the root".to_owned()
-    } else {
-        format!("`{}`", rule.field)
+    let place = match &rule.owner {
+        RuleOwner::Crd { version, field, .. } if field.is_empty() => {
+            format!("on the root of {version}")
+        }
+        RuleOwner::Crd { version, field, .. } => format!("on `{field}` of {version}"),
+        RuleOwner::Policy(name) => format!("in the policy {}", code(name)),
     };
     format!(
-        "{location}: no test fails {} on {field} of {}\n",
-        code(one_line(&rule.rule)),
-        rule.version
+        "{location}: no test fails {} {place}\n",
+        code(one_line(&rule.rule))
     )
 }

@@ -204,6 +204,8 @@ fn summary(outcome: &Outcome) -> Value {
         "kindsWithoutCrd": skips::kinds_without_crd(&outcome.skipped),
         "transitionRulesNotRun": outcome.rules_not_run.for_lack_of_old.len(),
         "rulesReadingUnknownValues": outcome.rules_not_run.for_unknown_value.len(),
+        "policyExpressionsNotRun": outcome.rules_not_run.of_policies.len(),
+        "kindsCheckedForStructure": outcome.kinds_checked_for_structure,
         "notChecked": super::summary::gaps(outcome),
         "ignored": counts.ignored,
         "baselined": counts.baselined,

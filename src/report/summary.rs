@@ -150,6 +150,16 @@ pub fn gaps(outcome: &Outcome) -> Vec<String> {
             "{rules} on values that are filled in or decrypted later"
         ));
     }
+    if !not_run.of_policies.is_empty() {
+        let expressions = count(not_run.of_policies.len(), "policy expression");
+        gaps.push(format!(
+            "{expressions} on what only a cluster knows, such as the user or the namespace"
+        ));
+    }
+    if !outcome.kinds_checked_for_structure.is_empty() {
+        let kinds = series(&outcome.kinds_checked_for_structure, "and");
+        gaps.push(format!("the values in {kinds}, checked for structure only"));
+    }
     if counts.unchecked_upgrades > 0 {
         let upgrades = count(counts.unchecked_upgrades, "upgrade");
         gaps.push(format!(

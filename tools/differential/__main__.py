@@ -1,4 +1,6 @@
-"""Compare crdvet's verdicts with a real API server's, on mutants of CRDs, resources and built-in objects, and on updates.
+"""Compare crdvet's verdicts with a real API server's, on mutants of CRDs, resources and built-in objects.
+
+It also compares updates, and the objects that admission policies see.
 
 Use a scratch server: objects are created on it and deleted again. The corpus is any folders of YAML. Needs PyYAML.
 """
@@ -10,13 +12,14 @@ import sys
 from pathlib import Path
 from random import Random
 
-from built_ins import SEEDS, BuiltIns
+from built_ins import SEEDS, STRUCTURE_SEEDS, BuiltIns
 from corpus import objects, read
 from crds import Crds
+from policies import Policies
 from server import Server
 from updates import Updates
 
-SUBJECTS = ("crds", "builtin", "updates")
+SUBJECTS = ("crds", "builtin", "structure", "policies", "updates")
 FOLDERS_OF_BUILT_INS = 300
 
 
@@ -31,6 +34,10 @@ def agrees(subject: str, options: argparse.Namespace) -> bool:
     if subject == "builtin":
         corpus = (found for folder in folders[:FOLDERS_OF_BUILT_INS] for found in objects(folder))
         return BuiltIns(binary, server, random).run(read([SEEDS]), corpus, options.count)
+    if subject == "structure":
+        return BuiltIns(binary, server, random, may_miss=True).run(read([STRUCTURE_SEEDS]), [], options.count)
+    if subject == "policies":
+        return Policies(binary, server, random).compare_views(read([SEEDS, STRUCTURE_SEEDS]), options.count)
     return Updates(binary, server, random).run(options.count)
 
 

@@ -21,14 +21,12 @@ Json = dict[str, Any]
 
 SEEDS = Path(__file__).with_name("seeds.yaml")
 MUTANTS_PER_OBJECT = 10
-# The kinds whose values crdvet checks. A Pod's verdict also depends on admission plugins.
-KINDS = re.compile(
-    "Deployment|(Replica|Stateful|Daemon)Set|(Cron)?Job|Service(Account)?|ConfigMap|Secret|PersistentVolumeClaim"
-    "|(Cluster)?Role(Binding)?|PodDisruptionBudget|PriorityClass|NetworkPolicy|.*WebhookConfiguration"
-)
+STRUCTURE_SEEDS = Path(__file__).with_name("structure_seeds.yaml")
+# These are never stored: the server would call a webhook or an APIService, and a Namespace is slow to delete.
+NEVER_STORED = re.compile(".*WebhookConfiguration|APIService|Namespace|ResourceQuota|LimitRange|.*Review")
 # Rejections that depend on one cluster's set-up, which are never errors.
 SET_UP = re.compile(
-    "cluster policy|failed to allocate|already allocated|not in the valid range|not configured on|for dual"
+    "cluster policy|failed to allocate|already allocated|not in the valid range|not configured on|for dual|admin access"
 )
 TEXTS = [
     *("", "a", "main", "web", "A_b", "a.b", "a-", "1", "/a", "../a", "a/b", "*", "None", "10%", "200%", "a" * 64),
@@ -39,7 +37,9 @@ LEAVES: dict[str, list[Any]] = {
     "Quantity": [0, 1, 0.5, "100m", "1Ki", "1Mi", "3Gi", "-1", "1e3", "1k", "1 Gi"],
     "IntOrString": [*NUMBERS, *TEXTS],
     "Time": ["2006-01-02T15:04:05Z", "2006-01-02"],
+    "MicroTime": ["2006-01-02T15:04:05.000000Z", "2006-01-02T15:04:05Z"],
     "FieldsV1": [{}],
+    "RawExtension": [{}, {"a": 1}, "a", []],
     "boolean": [True, True, False],
     "integer": NUMBERS,
 }
@@ -116,8 +116,8 @@ class Mutator:
 
 
 class BuiltIns:
-    def __init__(self, binary: Path, server: Server, random: Random) -> None:
-        self.binary, self.server, self.random = binary, server, random
+    def __init__(self, binary: Path, server: Server, random: Random, *, may_miss: bool = False) -> None:
+        self.binary, self.server, self.random, self.may_miss = binary, server, random, may_miss
         self.folder = Path(tempfile.mkdtemp(prefix="crdvet-differential-"))
         self.tried = self.rejected = self.false_errors = self.missed = 0
         document = server.call("GET", "/openapi/v2")[1]
@@ -126,7 +126,7 @@ class BuiltIns:
         self.endpoints: dict[tuple[str, str], tuple[str, Json]] = {}
         for path, methods in document["paths"].items():
             target = methods.get("post", {}).get("x-kubernetes-group-version-kind")
-            if target and KINDS.fullmatch(target["kind"]) and "{name}" not in path:
+            if target and target["kind"] != "CustomResourceDefinition" and "{name}" not in path:
                 key = f"{target['group']}/{target['version']}".lstrip("/"), target["kind"]
                 self.endpoints[key] = (
                     path.replace("{namespace}", "default"),
@@ -196,13 +196,15 @@ class BuiltIns:
                 print(f"false error: {name} ({change}): {errors[name]}", *flags)
             elif rejection is not None and name not in errors:
                 self.missed += 1
-                print(f"missed: {name} ({change}): {rejection[:500]}", *flags)
+                if not self.may_miss:
+                    print(f"missed: {name} ({change}): {rejection[:500]}", *flags)
 
     def run(self, seeds: Iterable[Json], corpus: Iterable[Json], count: int) -> bool:
         """Half of the mutants come from the seeds, and a fifth are updates. Says whether all verdicts agreed."""
 
         def usable(objects: Iterable[Json]) -> list[Json]:
-            known = (it for it in objects if (it["apiVersion"], it["kind"]) in self.endpoints)
+            # A Pod's verdict also depends on admission plugins.
+            known = (it for it in objects if (it["apiVersion"], it["kind"]) in self.endpoints and it["kind"] != "Pod")
             return [it | {"metadata": {k: v for k, v in it["metadata"].items() if k not in UNTOUCHED}} for it in known]
 
         own, real = usable(seeds), usable(corpus)
@@ -210,8 +212,7 @@ class BuiltIns:
         while self.tried < count:
             is_own = not real or self.random.random() < 0.5
             original = self.random.choice(own if is_own else real)
-            # Only seeds are stored, and never a webhook, which the server would call.
-            can_store = is_own and "Webhook" not in original["kind"]
+            can_store = is_own and not self.may_miss and not NEVER_STORED.fullmatch(original["kind"])
             path = self.endpoints[original["apiVersion"], original["kind"]][0]
             if can_store and self.random.random() < 0.4 and not self.rejection("POST", path, original):
                 self.try_updates(original, mutator)
@@ -220,4 +221,4 @@ class BuiltIns:
         print(
             f"{self.tried} mutants, {self.rejected} rejected by the server: {self.false_errors} false errors, {self.missed} missed"
         )
-        return not self.false_errors and not self.missed
+        return not self.false_errors and (self.may_miss or not self.missed)

@@ -280,3 +280,239 @@ webhooks:
   sideEffects: NoneOnDryRun
   clientConfig: {url: "https://hooks.example.com/mutate"}
   matchConditions: [{name: mine, expression: "object.kind == 'Gadget'"}]
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: shop, annotations: {kubernetes.io/ingress.class: edge}}
+spec:
+  ingressClassName: edge
+  defaultBackend: {resource: {apiGroup: example.com, kind: Bucket, name: pages}}
+  tls: [{hosts: ["*.example.com"], secretName: shop}]
+  rules:
+    - host: shop.example.com
+      http:
+        paths:
+          - {path: /cart, pathType: Prefix, backend: {service: {name: cart, port: {number: 80}}}}
+          - {pathType: ImplementationSpecific, backend: {service: {name: shop, port: {name: web}}}}
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata: {name: edge}
+spec:
+  controller: example.com/edge
+  parameters: {apiGroup: example.com, kind: Edge, name: main, scope: Namespace, namespace: edge}
+---
+apiVersion: autoscaling/v1
+kind: HorizontalPodAutoscaler
+metadata: {name: shop}
+spec:
+  scaleTargetRef: {apiVersion: v1, kind: ReplicationController, name: shop}
+  maxReplicas: 4
+  targetCPUUtilizationPercentage: 70
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: cart}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: cart}
+  minReplicas: 2
+  maxReplicas: 8
+  metrics:
+    - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 70}}}
+    - type: ContainerResource
+      containerResource: {name: memory, container: main, target: {type: AverageValue, averageValue: 1Gi}}
+    - {type: Pods, pods: {metric: {name: orders}, target: {type: AverageValue, averageValue: 10}}}
+    - type: Object
+      object: {describedObject: {kind: Service, name: cart}, metric: {name: hits}, target: {type: Value, value: 1k}}
+    - {type: External, external: {metric: {name: queue}, target: {type: Value, value: 30}}}
+  behavior:
+    scaleDown: {stabilizationWindowSeconds: 60, policies: [{type: Pods, value: 1, periodSeconds: 60}]}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: disk}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteOnce]
+  storageClassName: fast
+  local: {path: /mnt/disk}
+  nodeAffinity:
+    required: {nodeSelectorTerms: [{matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [one]}]}]}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: share}
+spec:
+  capacity: {storage: 1Gi}
+  accessModes: [ReadWriteMany]
+  persistentVolumeReclaimPolicy: Delete
+  csi: {driver: csi.example.com, volumeHandle: share, nodePublishSecretRef: {name: login, namespace: storage}}
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: fast}
+provisioner: csi.example.com
+parameters: {tier: fast}
+allowedTopologies: [{matchLabelExpressions: [{key: example.com/rack, values: [a, b]}]}]
+---
+apiVersion: storage.k8s.io/v1
+kind: VolumeAttributesClass
+metadata: {name: gold}
+driverName: csi.example.com
+parameters: {iops: "500"}
+---
+apiVersion: storage.k8s.io/v1
+kind: CSIDriver
+metadata: {name: csi.example.com}
+spec: {fsGroupPolicy: File, volumeLifecycleModes: [Ephemeral], tokenRequests: [{audience: a, expirationSeconds: 700}]}
+---
+apiVersion: v1
+kind: Namespace
+metadata: {name: shop, labels: {team: shop}}
+spec: {finalizers: [example.com/archive]}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata: {name: compute}
+spec:
+  hard: {pods: 10, requests.cpu: 500m, count/jobs.batch: 2, requests.example.com/card: 1}
+  scopes: [NotTerminating]
+  scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}
+---
+apiVersion: v1
+kind: LimitRange
+metadata: {name: sizes}
+spec:
+  limits:
+    - type: Container
+      min: {cpu: 100m, example.com/card: 1}
+      max: {cpu: 2, memory: 1Gi, example.com/card: 2}
+      default: {cpu: 1}
+      defaultRequest: {cpu: 200m}
+      maxLimitRequestRatio: {cpu: 10}
+    - {type: Pod, max: {cpu: 4}}
+    - {type: PersistentVolumeClaim, min: {storage: 1Mi}}
+---
+apiVersion: v1
+kind: Endpoints
+metadata: {name: database}
+subsets:
+  - addresses: [{ip: 192.0.2.1, hostname: one}]
+    ports: [{name: sql, port: 5432}, {name: web, port: 80}]
+---
+apiVersion: discovery.k8s.io/v1
+kind: EndpointSlice
+metadata: {name: database}
+addressType: IPv4
+endpoints: [{addresses: [192.0.2.1], hostname: one, hints: {forZones: [{name: a}]}}]
+ports: [{name: sql, port: 5432}, {port: 80}]
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1.shop.example.com}
+spec:
+  group: shop.example.com
+  version: v1
+  groupPriorityMinimum: 100
+  versionPriority: 10
+  service: {name: shop, namespace: shop}
+  insecureSkipTLSVerify: true
+---
+apiVersion: node.k8s.io/v1
+kind: RuntimeClass
+metadata: {name: sandbox}
+handler: sandbox
+overhead: {podFixed: {cpu: 100m}}
+scheduling: {nodeSelector: {sandbox: "true"}, tolerations: [{key: sandbox, operator: Exists}]}
+---
+apiVersion: v1
+kind: ReplicationController
+metadata: {name: shop}
+spec:
+  selector: {app: shop}
+  template:
+    metadata: {labels: {app: shop}}
+    spec: {containers: [{name: main, image: shop}]}
+---
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: leader}
+spec: {holderIdentity: one, leaseDurationSeconds: 15, leaseTransitions: 1}
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata: {name: shop}
+spec:
+  priorityLevelConfiguration: {name: shop}
+  matchingPrecedence: 500
+  distinguisherMethod: {type: ByUser}
+  rules:
+    - subjects: [{kind: ServiceAccount, serviceAccount: {name: shop, namespace: shop}}, {kind: Group, group: {name: a}}]
+      resourceRules: [{verbs: [get, list], apiGroups: [""], resources: [pods], namespaces: [shop]}]
+      nonResourceRules: [{verbs: ["*"], nonResourceURLs: [/metrics/*]}]
+---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: PriorityLevelConfiguration
+metadata: {name: shop}
+spec:
+  type: Limited
+  limited: {lendablePercent: 10, limitResponse: {type: Queue, queuing: {queues: 16, handSize: 4}}}
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata: {name: card}
+spec:
+  selectors: [{cel: {expression: "device.driver == 'card.example.com'"}}]
+  config: [{opaque: {driver: card.example.com, parameters: {mode: shared}}}]
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaimTemplate
+metadata: {name: card}
+spec:
+  metadata: {labels: {app: shop}}
+  spec:
+    devices:
+      requests:
+        - {name: main, exactly: {deviceClassName: card, count: 2}}
+        - {name: spare, firstAvailable: [{name: large, deviceClassName: card, allocationMode: All}]}
+      constraints: [{requests: [main, spare/large], matchAttribute: card.example.com/model}]
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceClaim
+metadata: {name: card}
+spec:
+  devices:
+    requests:
+      - name: main
+        exactly: {deviceClassName: card, selectors: [{cel: {expression: "device.attributes['a.example'].fast"}}]}
+    config: [{requests: [main], opaque: {driver: card.example.com, parameters: {mode: shared}}}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: replicas}
+spec:
+  paramKind: {apiVersion: v1, kind: ConfigMap}
+  matchConstraints:
+    resourceRules: [{apiGroups: [example.com], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]
+  matchConditions: [{name: people, expression: "!authorizer.requestResource.check('approve').allowed()"}]
+  variables: [{name: most, expression: int(params.data.most)}]
+  validations:
+    - {expression: object.spec.replicas <= variables.most, message: too many, messageExpression: request.name}
+  auditAnnotations: [{key: replicas, valueExpression: string(object.spec.replicas)}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: replicas}
+spec:
+  policyName: absent
+  validationActions: [Deny, Audit]
+  paramRef: {name: limits, namespace: shop, parameterNotFoundAction: Allow}
+  matchResources: {namespaceSelector: {matchLabels: {team: shop}}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: shop}
+spec:
+  containers:
+    - {name: main, image: shop, ports: [{containerPort: 80}], resources: {limits: {cpu: 0.5, memory: 1.5Gi}}}
+  volumes: [{name: scratch}]

@@ -75,6 +75,9 @@ pub const COMPILED_PATTERN_BYTES: usize = 32 << 20;
 /// The number of terms in all the expressions of one schema, with macros expanded. A chain of
 /// `optMap` doubles at each link.
 pub const CEL_TERMS: usize = 1_000_000;
+
+/// The variables of one admission policy. Each is compiled with the types of all before it.
+pub const POLICY_VARIABLES: usize = 1_000;
 /// The number of parts in one CEL type. A chain of macros can double a type at each link.
 pub const CEL_TYPE_PARTS: usize = 1000;
 /// The number of values in a list or map that a rule builds, and in all that the rule holds at

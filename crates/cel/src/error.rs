@@ -47,7 +47,12 @@ pub fn one_line(source: &str) -> String {
 pub enum Mistake {
     /// The text does not parse, or is too long or too deeply nested.
     Syntax,
-    /// An unknown name, or operands that do not fit.
+    /// An object lacks the field that is read from it.
+    UnknownField,
+    /// An operator or function does not accept its operands, each a bool, an int or a string.
+    /// Unlike other type errors, this is no less wrong if the operands are `dyn`.
+    ScalarOperands,
+    /// Any other unknown name, or operands that do not fit.
     Type,
     /// A pattern, duration, format string or other constant that can never work.
     Literal,
@@ -70,7 +75,7 @@ pub struct CompileError {
 pub(crate) type CompileResult<T> = Result<T, Box<CompileError>>;
 
 impl CompileError {
-    fn new(mistake: Mistake, span: Span, message: impl Into<String>) -> Box<Self> {
+    pub(crate) fn new(mistake: Mistake, span: Span, message: impl Into<String>) -> Box<Self> {
         Box::new(Self {
             mistake,
             span,

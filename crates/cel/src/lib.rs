@@ -33,7 +33,7 @@ mod value;
 pub use cost::{ENDLESS, Estimate};
 pub use dialect::Dialect;
 pub use error::{CompileError, EvalError, Mistake, Span, one_line};
-pub use escape::escape;
+pub use escape::{escape, is_reserved};
 pub use eval::Evaluation;
 pub use library::{Quantity, Timestamp};
 pub use program::{Program, compile_olm_constraint, syntax_error};

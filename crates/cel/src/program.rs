@@ -32,14 +32,20 @@ impl Program {
         variables: &[(&str, Type)],
         result: &Type,
     ) -> Result<Self, Vec<CompileError>> {
-        let program = Self::compile_any_type(source, dialect, variables)?;
-        let found = program.type_of(program.tree.root);
+        Self::compile_any_type(source, dialect, variables)?.giving(result)
+    }
+
+    /// Returns the program if its value has the type `result`, and otherwise an error that says so.
+    pub fn giving(self, result: &Type) -> Result<Self, Vec<CompileError>> {
+        let found = self.result_type();
         if found == result {
-            return Ok(program);
+            return Ok(self);
         }
 
         let help = match (found, result) {
             (Type::Optional(_), _) => "unwrap the optional with `.orValue(…)`",
+            (Type::Dyn, Type::Bool) => "its type is known only when it runs, so add `== true`",
+            (Type::Opaque("Decision"), _) => "end it with `.allowed()`",
             (_, Type::Bool) => "compare it with something",
             _ => "convert it with `string(…)`",
         };
@@ -48,12 +54,12 @@ impl Program {
             found.described(),
             result.described()
         );
-        let span = program.tree.span(program.tree.root);
+        let span = self.tree.span(self.tree.root);
         Err(vec![*CompileError::type_error(span, message).help(help)])
     }
 
     /// Compiles an expression whose value may have any type.
-    pub(crate) fn compile_any_type(
+    pub fn compile_any_type(
         source: &str,
         dialect: Dialect,
         variables: &[(&str, Type)],
@@ -71,6 +77,11 @@ impl Program {
                 first_uses: checked.first_uses,
             })
         })
+    }
+
+    /// Returns the type of the expression's value.
+    pub fn result_type(&self) -> &Type {
+        self.type_of(self.tree.root)
     }
 
     pub(crate) fn type_of(&self, id: ExprId) -> &Type {

@@ -30,6 +30,8 @@ pub enum Type {
     Cidr,
     Format,
     Semver,
+    /// A type of the authorizer library, by its name. No value of it exists outside a cluster.
+    Opaque(&'static str),
     /// A type variable, by its number. It stands for a type that the checker has yet to infer.
     Variable(usize),
 }
@@ -114,6 +116,19 @@ impl Declaration {
 }
 
 impl Type {
+    pub const AUTHORIZER: Self = Self::Opaque("Authorizer");
+    pub const RESOURCE_CHECK: Self = Self::Opaque("ResourceCheck");
+
+    /// Makes the type of an object with these fields, for an expression whose cost is not
+    /// estimated.
+    pub fn object<'n>(fields: impl IntoIterator<Item = (&'n str, Self)>) -> Self {
+        let mut typed = BTreeMap::new();
+        for (name, ty) in fields {
+            typed.insert(name.to_owned(), Arc::new(Declaration::scalar(ty, 0)));
+        }
+        Declaration::object(typed, Vec::new()).ty
+    }
+
     pub fn list(items: Self) -> Self {
         Self::List(Arc::new(items))
     }
@@ -175,6 +190,7 @@ impl Type {
             Self::Cidr => "net.CIDR",
             Self::Format => "kubernetes.NamedFormat",
             Self::Semver => "kubernetes.Semver",
+            Self::Opaque(name) => name,
         }
     }
 
@@ -183,7 +199,11 @@ impl Type {
         let name = self.to_string();
         match self {
             Self::Null | Self::Bytes => name,
-            Self::Int | Self::Optional(_) | Self::Object(_) | Self::Ip => format!("an {name}"),
+            Self::Int
+            | Self::Optional(_)
+            | Self::Object(_)
+            | Self::Ip
+            | Self::Opaque("Authorizer") => format!("an {name}"),
             _ => format!("a {name}"),
         }
     }

@@ -11,6 +11,7 @@ pub mod admit;
 pub mod builtin;
 pub mod crd;
 pub mod pod_security;
+pub mod policy;
 pub mod rbac;
 pub mod samples;
 pub mod schema;

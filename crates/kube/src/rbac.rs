@@ -1,7 +1,5 @@
 //! What one RBAC rule allows, as the authorizer's `RuleAllows` decides.
 
-use crate::builtin::BuiltIn;
-
 pub const ALL: &str = "*";
 
 /// An entry of a role's `rules`.
@@ -63,22 +61,6 @@ fn lists(list: &[&str], wanted: &str) -> bool {
     list.iter().any(|&listed| listed == wanted || listed == ALL)
 }
 
-impl BuiltIn<'_> {
-    /// Returns the name by which URLs and RBAC rules know the kind.
-    pub fn resource(&self) -> String {
-        let singular = self.kind.to_ascii_lowercase();
-        if singular.ends_with("ss") {
-            format!("{singular}es")
-        } else if singular.ends_with('s') {
-            singular
-        } else if let Some(stem) = singular.strip_suffix('y') {
-            format!("{stem}ies")
-        } else {
-            format!("{singular}s")
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -107,16 +89,5 @@ mod tests {
         assert!(allows("*", &["a"], "deployments", Unknown));
         assert!(!allows("*", &["a"], "deployments", Named("b")));
         assert!(!allows("*", &["a"], "deployments", None));
-    }
-
-    #[test]
-    fn names_the_resources_of_built_in_kinds() {
-        let resource = |api_version, kind| BuiltIn::find(api_version, kind).unwrap().resource();
-        assert_eq!(resource("v1", "Endpoints"), "endpoints");
-        assert_eq!(resource("networking.k8s.io/v1", "Ingress"), "ingresses");
-        assert_eq!(
-            resource("networking.k8s.io/v1", "NetworkPolicy"),
-            "networkpolicies"
-        );
     }
 }

@@ -135,6 +135,52 @@ impl Node {
         }
     }
 
+    /// Returns the value under a chain of keys, to change it.
+    pub fn at_mut(&mut self, keys: &[&str]) -> Option<&mut Self> {
+        keys.iter()
+            .try_fold(self, |node, key| node.as_map_mut()?.get_mut(key))
+    }
+
+    /// Sets the value under a chain of keys, and adds the objects on the way that are missing. If
+    /// something on the way is no object, nothing changes.
+    pub fn set_at(&mut self, keys: &[&str], value: Self) {
+        let (Some(map), Some((key, rest))) = (self.as_map_mut(), keys.split_first()) else {
+            return;
+        };
+        if rest.is_empty() {
+            map.insert(key, value);
+            return;
+        }
+        if map.get(key).is_none() {
+            map.insert(key, Value::Map(Map::default()).into());
+        }
+        if let Some(child) = map.get_mut(key) {
+            child.set_at(rest, value);
+        }
+    }
+
+    /// Removes the value under a chain of keys, if there is one.
+    pub fn remove_at(&mut self, keys: &[&str]) {
+        if let Some((last, holder)) = keys.split_last()
+            && let Some(map) = self.at_mut(holder).and_then(Self::as_map_mut)
+        {
+            map.retain(|key, _| key != *last);
+        }
+    }
+
+    /// Returns the items of a list, to change them. Any other value has none.
+    pub fn items_mut(&mut self) -> &mut [Self] {
+        match &mut self.value {
+            Value::List(items) => items,
+            _ => &mut [],
+        }
+    }
+
+    /// Returns the items of the list under a chain of keys, to change them.
+    pub fn items_at_mut(&mut self, keys: &[&str]) -> &mut [Self] {
+        self.at_mut(keys).map(Self::items_mut).unwrap_or_default()
+    }
+
     pub fn as_map_mut(&mut self) -> Option<&mut Map> {
         match &mut self.value {
             Value::Map(map) => Some(map),

@@ -18,6 +18,8 @@ pub enum Feature {
     OptionalOldSelf,
     SelectableFieldsField,
     SelectableFields,
+    /// `observedGeneration` in the status of a CRD, and in its conditions.
+    ObservedGenerationField,
     /// The formats `k8s-short-name` and `k8s-long-name`.
     NameFormats,
     /// The formats `int32`, `int64`, `float` and `double` limit a number's range.
@@ -35,6 +37,9 @@ pub enum Feature {
 
     // The CEL language and its libraries.
     GlobalMatches,
+    AuthorizerLibrary,
+    /// `fieldSelector` and `labelSelector` on a check of the authorizer.
+    AuthorizerSelectors,
     MixedNumberComparisons,
     Optionals,
     QuantityLibrary,
@@ -102,6 +107,7 @@ impl Feature {
             Self::MessageExpression => 27,
             Self::RuleReasonAndFieldPath
             | Self::GlobalMatches
+            | Self::AuthorizerLibrary
             | Self::CostPresenceOperand
             | Self::CostLiteralCharacters => 28,
             Self::OptionalOldSelfField
@@ -124,6 +130,7 @@ impl Feature {
             | Self::FormatStringCheck
             | Self::NetworkLibrary => 31,
             Self::FormatLibrary
+            | Self::AuthorizerSelectors
             | Self::KeywordFields
             | Self::OptionalMapOfAnything
             | Self::CostLibraryEquality => 32,
@@ -136,7 +143,7 @@ impl Feature {
             | Self::ClassAliases
             | Self::SemverLibrary
             | Self::CostIntOrStringLength => 34,
-            Self::ListsExtension => 35,
+            Self::ListsExtension | Self::ObservedGenerationField => 35,
             Self::NumberFormats => 36,
             Self::QuotedFields | Self::CostNameLength | Self::CostGlobalMatches => 37,
         };

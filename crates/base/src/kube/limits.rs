@@ -19,3 +19,7 @@ pub const CEL_NESTING: usize = 250;
 /// The length of the result of a `messageExpression`. The server uses `message` in place of a
 /// longer one.
 pub const CEL_MESSAGE_BYTES: usize = 5 << 10;
+/// What one evaluation of a CEL expression may cost.
+pub const CEL_CALL_COST: u64 = 1_000_000;
+/// What the rules of one custom resource, or the expressions of one policy, may cost together.
+pub const CEL_REQUEST_COST: u64 = 10_000_000;

@@ -49,6 +49,11 @@ impl KubeRange {
         }
     }
 
+    /// Returns the release that was asked for, if it is newer than any that this crdvet knows.
+    pub const fn unknown_release(self) -> Option<KubeVersion> {
+        self.unknown
+    }
+
     /// Returns a note for a user who asked for a release that this crdvet does not know yet.
     pub fn note(self) -> Option<String> {
         let unknown = self.unknown?;

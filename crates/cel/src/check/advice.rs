@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use super::Checker;
 use super::call_advice::cel_name_for;
-use crate::error::{CompileError, Span};
+use crate::error::{CompileError, Mistake, Span};
 use crate::escape::escape;
 use crate::library;
 use crate::syntax::{ExprId, Select};
@@ -61,18 +61,16 @@ impl Checker<'_> {
         let operand = self.excerpt(select.operand);
         let help = if let Some(known) = closest(name, object.field_names()) {
             did_you_mean(name, known).sure_if(is_sure_typo(name, known, object.field_names()))
-        } else if operand.ends_with("metadata") && object.field("generateName").is_some() {
+        } else if operand.ends_with("metadata") && object.field_names().eq(["generateName", "name"])
+        {
             "of a resource's metadata, a rule sees only `name` and `generateName`".into()
         } else if object.field_names().next().is_none() {
             "a rule sees only the fields under `properties`".into()
         } else {
             format!("its fields are {}", list_names(object.field_names(), "and")).into()
         };
-        CompileError::type_error(
-            select.field_span,
-            format!("`{operand}` has no field `{name}`"),
-        )
-        .help(help)
+        let message = format!("`{operand}` has no field `{name}`");
+        CompileError::new(Mistake::UnknownField, select.field_span, message).help(help)
     }
 
     /// Looks for a field whose name runs on past the end of the identifier at `start`.

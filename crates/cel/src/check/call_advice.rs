@@ -2,7 +2,7 @@
 
 use super::Checker;
 use super::advice::{UNWRAP_HELP, list_names};
-use crate::error::CompileError;
+use crate::error::{CompileError, Mistake};
 use crate::library::{self, Availability, Overload};
 use crate::syntax::{Call, ExprId, MACROS};
 use crate::types::Type;
@@ -113,7 +113,7 @@ impl Checker<'_> {
         // A call that a macro expands to is reported under the macro's name, which is what the user
         // wrote.
         let written = call.name_span.excerpt(self.source);
-        let error = if MACROS.iter().any(|known| known.name == written) {
+        let mut error = if MACROS.iter().any(|known| known.name == written) {
             let culprit = args
                 .iter()
                 .rfind(|ty| !matches!(ty, Type::Optional(_)))
@@ -132,6 +132,12 @@ impl Checker<'_> {
             let usage = library::usage(&call.name, call.is_method, &args);
             CompileError::type_error(call.name_span, format!("there is no `{usage}`"))
         };
+        if args
+            .iter()
+            .all(|ty| matches!(ty, Type::Bool | Type::Int | Type::String))
+        {
+            error.mistake = Mistake::ScalarOperands;
+        }
 
         if let Some(help) = help_for_mismatch(&call.name, &args) {
             return error.help(help);

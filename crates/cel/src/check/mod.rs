@@ -59,6 +59,7 @@ pub fn check(
         unifier: Unifier::default(),
         scope: Vec::new(),
         first_uses: vec![None; variables.len()],
+        has_dotted_variable: variables.iter().any(|(name, _)| name.contains('.')),
         uniform_literals: Vec::new(),
         open_format_calls: 0,
         has_seen_loop: false,
@@ -98,6 +99,7 @@ struct Checker<'a> {
     /// The variables in scope, by their slots.
     scope: Vec<Variable>,
     first_uses: Vec<Option<Span>>,
+    has_dotted_variable: bool,
     /// The list and map literals whose items must have one type.
     uniform_literals: Vec<ExprId>,
     /// How many calls of `format` are around the present node. Literals in them may mix types.

@@ -42,6 +42,12 @@ impl Checker<'_> {
                 let name = self.dotted_name(expr, MAX_DOTS_IN_TYPE_NAME);
                 Ok(name.and_then(|name| resolve_type_name(&name, self.dialect)))
             }
+            // A variable's own name may have a dot in it, as `authorizer.requestResource` does.
+            Expr::Select(_) if self.has_dotted_variable => {
+                let span = self.tree.span(id);
+                let name = self.dotted_name(expr, 1);
+                Ok(name.and_then(|name| self.resolve_variable(&name, span)))
+            }
             _ => Ok(None),
         }
     }

@@ -150,7 +150,7 @@ impl Unifier {
 
 /// Whether the types are the same apart from their parameters.
 fn is_same_kind(left: &Type, right: &Type) -> bool {
-    if matches!(left, Type::Object(_)) {
+    if matches!(left, Type::Object(_) | Type::Opaque(_)) {
         left == right
     } else {
         discriminant(left) == discriminant(right)

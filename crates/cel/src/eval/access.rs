@@ -111,7 +111,7 @@ impl Evaluator<'_> {
             return None;
         };
         let value = map.field(&select.field);
-        if matches!(value, Some(Value::Unreadable(_) | Value::Unknown)) {
+        if matches!(value, Some(Value::Unreadable(_) | Value::Unknown)) || map.has_possible_keys() {
             return None;
         }
         Some(PeekedField {
@@ -125,7 +125,9 @@ impl Evaluator<'_> {
         match self.look_up(id, container, key, true) {
             Ok(field) => Ok(matches!(field, Value::Optional(Some(_)))),
             // A field with an unknown value is set, whatever is filled into it later.
-            Err(EvalError::Unknown) if matches!(container, Value::Map(_)) => Ok(true),
+            Err(EvalError::Unknown) if matches!(container, Value::Map(map) if !map.is_possible_key(key)) => {
+                Ok(true)
+            }
             Err(error) => Err(error),
         }
     }
@@ -140,6 +142,7 @@ impl Evaluator<'_> {
             Value::Map(_) if !key.is_index() => {
                 return Err(EvalError::new(format!("{key} cannot be looked up")));
             }
+            Value::Map(map) if map.is_possible_key(key) => return Err(EvalError::Unknown),
             Value::Map(map) => map.get(key),
             Value::List(list) => self.list_item(id, list, key, is_optional)?,
             _ => None,

@@ -135,9 +135,11 @@ impl Evaluator<'_> {
 /// unknown value in there does not make the result unknown.
 fn reads_contents(function: &str, args: &[Value]) -> bool {
     match (function, args) {
-        ("size" | "hasValue", _) => false,
+        ("size", [Value::Map(map)]) => map.has_possible_keys(),
+        ("size" | "hasValue" | "dyn" | "type" | "optional.of", _) => false,
+        ("==" | "!=", [Value::Null, _] | [_, Value::Null]) => false,
         ("value", [Value::Optional(Some(inner))]) => matches!(**inner, Value::Unknown),
-        ("in", [key, Value::Map(_)]) => key.holds_unknown(),
+        ("in", [key, Value::Map(map)]) => key.holds_unknown() || map.is_possible_key(key),
         // `map` and `filter` collect their results with `+`, which compares items only for sets
         // and keyed lists.
         ("+", [Value::List(left), _]) => !left.is_ordered(),

@@ -44,6 +44,7 @@ impl Evaluator<'_> {
                 let items = list.items().iter().map(|item| (item.clone(), item));
                 self.iterate(comprehension, items)
             }
+            Value::Map(map) if map.has_possible_keys() => Err(EvalError::Unknown),
             Value::Map(map) => self.iterate(comprehension, map.iter()),
             other => {
                 let text = self.excerpt(comprehension.range);

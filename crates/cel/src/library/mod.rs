@@ -6,6 +6,7 @@
 
 mod args;
 mod arithmetic;
+mod authorizer;
 mod convert;
 mod formats;
 pub mod interpolate;
@@ -101,6 +102,11 @@ pub enum SpecialForm {
 }
 
 impl Overload {
+    fn accepts(&self, args: &Args) -> bool {
+        let mut pairs = args.values.iter().zip(&self.parameters);
+        self.parameters.len() == args.values.len() && pairs.all(|(arg, ty)| arg.fits(ty))
+    }
+
     /// How a call is written: `string.split(string, int)`.
     pub fn usage(&self) -> String {
         usage(&self.name, self.is_method, &self.parameters)
@@ -156,6 +162,7 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
         network::declare,
         formats::declare,
         semver::declare,
+        authorizer::declare,
     ] {
         library.availability = Availability::Standard;
         declare(&mut library);
@@ -178,15 +185,23 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// Returns the first of a call's overloads that accepts these values.
 pub fn choose_overload(call: &Call, args: &Args) -> Result<&'static Overload, EvalError> {
-    for &overload in &call.overloads {
-        if args
-            .values
+    if let Some(&overload) = call
+        .overloads
+        .iter()
+        .find(|overload| overload.accepts(args))
+    {
+        return Ok(overload);
+    }
+    // The checker rules out too much if an operand's type was yet to be inferred. That does no harm
+    // to operators and `size`, which cel-go dispatches on the values alone.
+    let goes_by_values =
+        matches!(&*call.name, "size" | "in") || !call.name.starts_with(char::is_alphabetic);
+    if goes_by_values
+        && let Some(overload) = overloads(&call.name)
             .iter()
-            .zip(&overload.parameters)
-            .all(|(arg, ty)| arg.fits(ty))
-        {
-            return Ok(overload);
-        }
+            .find(|overload| overload.accepts(args))
+    {
+        return Ok(overload);
     }
     let types: Vec<String> = args
         .values

@@ -83,6 +83,11 @@ fn simple_type(name: &str) -> Option<Type> {
         "CIDR" => Type::Cidr,
         "Format" => Type::Format,
         "Semver" => Type::Semver,
+        "Authorizer" => Type::AUTHORIZER,
+        "ResourceCheck" => Type::RESOURCE_CHECK,
+        "PathCheck" => Type::Opaque("PathCheck"),
+        "GroupCheck" => Type::Opaque("GroupCheck"),
+        "Decision" => Type::Opaque("Decision"),
         _ => return None,
     };
     Some(ty)

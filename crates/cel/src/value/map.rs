@@ -17,6 +17,8 @@ pub struct Map {
     /// An object's fields that count for size and equality, but that no expression can read.
     /// This is `None` for a map that is not an object.
     hidden_fields: Option<BTreeMap<Key, Value>>,
+    /// The keys that are not set here, though the data that this map stands for may have them.
+    possible_keys: Vec<&'static str>,
     /// The sum of the entries' [`Value::weight`]. It is stored because each call checks it.
     pub(super) weight: u64,
     /// Whether [`Value::holds_unknown`] is true of any entry. It is stored for the same reason.
@@ -33,7 +35,25 @@ impl Map {
             holds_unknown: entries.values().any(Value::holds_unknown),
             entries,
             hidden_fields: None,
+            possible_keys: Vec::new(),
         }
+    }
+
+    /// Names keys that may or may not be set. Any result that depends on one is unknown.
+    #[must_use]
+    pub fn with_possible_keys(mut self, keys: Vec<&'static str>) -> Self {
+        self.holds_unknown |= !keys.is_empty();
+        self.possible_keys = keys;
+        self
+    }
+
+    pub(crate) fn has_possible_keys(&self) -> bool {
+        !self.possible_keys.is_empty()
+    }
+
+    /// Whether it is not known if the map has this key.
+    pub(crate) fn is_possible_key(&self, key: &Value) -> bool {
+        matches!(key, Value::String(name) if self.possible_keys.contains(&&**name))
     }
 
     /// Makes an object from fields with unescaped names. A field that is null counts as not set.

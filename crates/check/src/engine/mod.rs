@@ -182,9 +182,21 @@ impl Engine {
         &self,
         object: Object<'_>,
         others: &[Object<'_>],
+        rules: impl FnMut(Context, &mut Findings),
+    ) -> Verdict {
+        self.assess_object_beside(object, others, &[], rules)
+    }
+
+    /// As [`Self::assess_object`], with more files that findings may point into.
+    pub(crate) fn assess_object_beside(
+        &self,
+        object: Object<'_>,
+        others: &[Object<'_>],
+        more_files: &[&File],
         mut rules: impl FnMut(Context, &mut Findings),
     ) -> Verdict {
         let mut files = vec![object.file];
+        files.extend(more_files);
         files.extend(others.iter().map(|other| other.file));
         self.assess_in_role(object.role, &files, |context, out| {
             self.mark_unknown_values(object, out);

@@ -1,5 +1,7 @@
 //! All that a unit or a whole run found, ready for any report.
 
+use std::collections::BTreeSet;
+
 use super::{
     BuildSummary, CrdChange, Diagnostic, SchemaCost, Severity, Skip, Skipped, UnitSummary,
 };
@@ -18,6 +20,8 @@ pub struct Outcome {
     pub counts: Counts,
     pub skipped: Vec<Skipped>,
     pub rules_not_run: RulesNotRun,
+    /// The built-in kinds that were met, and for whose values crdvet has no rules.
+    pub kinds_checked_for_structure: BTreeSet<String>,
 
     pub builds: Vec<BuildSummary>,
     pub bundles: Vec<UnitSummary>,
@@ -133,6 +137,8 @@ impl Outcome {
         self.counts.absorb(&other.counts);
         self.skipped.extend(other.skipped);
         self.rules_not_run.absorb(other.rules_not_run);
+        self.kinds_checked_for_structure
+            .extend(other.kinds_checked_for_structure);
         self.builds.extend(other.builds);
         self.bundles.extend(other.bundles);
         self.catalogs.extend(other.catalogs);

@@ -115,7 +115,7 @@ impl<'k> WantedKinds<'k> {
         Self {
             known,
             required_groups: RequiredGroups::Matching(&settings.require_crds),
-            built_in: if settings.builtin {
+            built_in: if settings.builtin || !settings.policies.is_empty() {
                 BuiltInKinds::Checked
             } else {
                 BuiltInKinds::Counted

@@ -25,6 +25,7 @@ mod kinds;
 mod object;
 mod old_objects;
 mod pairing;
+mod policies;
 mod references;
 mod role;
 mod scan;
@@ -54,6 +55,7 @@ pub(crate) use object::objects_in;
 pub use object::{Object, group_and_version};
 pub use old_objects::{OldSide, OldSource};
 pub use pairing::{CrdPair, Release, pair_crds};
+pub(crate) use policies::{POLICY_KIND, PolicySet};
 pub use role::{FileRole, Placeholders};
 pub use scan::ProjectFile;
 pub use typos::Typo;
@@ -79,6 +81,7 @@ pub struct Project {
     /// This is worked out when the first resource is checked, because it needs every file to be
     /// scanned.
     lookup: OnceLock<Result<ResourceLookup, Failure>>,
+    policies: OnceLock<PolicySet>,
     /// An editor's project keeps the schemas of the saved one, so that no keystroke downloads
     /// anything.
     inherited_schemas: Option<Arc<FallbackSchemas>>,
@@ -102,6 +105,7 @@ impl Project {
             files: FileSet::default(),
             old_side: None,
             lookup: OnceLock::new(),
+            policies: OnceLock::new(),
             inherited_schemas: None,
         }
     }
@@ -131,6 +135,7 @@ impl Project {
             files: FileSet::default(),
             old_side: None,
             lookup: OnceLock::new(),
+            policies: OnceLock::new(),
             inherited_schemas: None,
         }
     }
@@ -234,6 +239,16 @@ impl Project {
     pub(crate) fn resource_lookup(&self) -> Result<&ResourceLookup, Failure> {
         let lookup = once_without_blocking(&self.lookup, || self.build_resource_lookup());
         lookup.as_ref().map_err(Clone::clone)
+    }
+
+    /// Returns the policies of `--policies`, or `None` if the run has no such flag.
+    pub(crate) fn policies(&self) -> Option<&PolicySet> {
+        if self.settings().policies.is_empty() {
+            return None;
+        }
+        Some(once_without_blocking(&self.policies, || {
+            PolicySet::load(self)
+        }))
     }
 
     fn build_resource_lookup(&self) -> Result<ResourceLookup, Failure> {

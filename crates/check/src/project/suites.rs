@@ -105,10 +105,12 @@ impl Project {
     }
 }
 
-/// Returns the custom resources of a sample. Its other objects are counted as skipped.
+/// Returns the custom resources of a sample, and its built-in objects if those are wanted. Its other
+/// objects are counted as skipped.
 pub(crate) fn resources_of_sample<'f>(
     input: &'f InputFile,
     file: &'f File,
+    wants_built_in: bool,
     out: &mut Outcome,
 ) -> Vec<Object<'f>> {
     let mut resources = Vec::new();
@@ -116,6 +118,7 @@ pub(crate) fn resources_of_sample<'f>(
         let is_resource = match object.class() {
             // The user has said that these files are tests, wherever they lie.
             ObjectClass::Resource | ObjectClass::Skipped(Skip::Fixture) => true,
+            ObjectClass::BuiltIn => wants_built_in,
             ObjectClass::Untyped => object.node.get("spec").is_some(),
             _ => false,
         };

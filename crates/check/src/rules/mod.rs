@@ -12,6 +12,7 @@ pub mod document;
 pub mod export;
 pub mod go;
 pub mod manual;
+pub mod policy;
 pub mod resource;
 pub mod set;
 pub mod structure;
@@ -57,6 +58,7 @@ pub static SUBJECTS: &[(&str, Families)] = &[
     ("Go types", go::FAMILIES),
     ("Custom resources", resource::FAMILIES),
     ("Built-in kinds", builtin::FAMILIES),
+    ("Admission policies", policy::FAMILIES),
     ("Overlays and charts", build::FAMILIES),
     ("Applying", apply::FAMILIES),
     ("Objects installed together", together::FAMILIES),

@@ -180,7 +180,7 @@ pub fn check(
 }
 
 /// Returns the values that `out` has marked as filled in or decrypted later.
-fn unknown_values(resource: &Node, old: Option<&Node>, out: &Findings) -> Unknowns {
+pub fn unknown_values(resource: &Node, old: Option<&Node>, out: &Findings) -> Unknowns {
     let mut unknowns = Unknowns::default();
     if !out.has_doubts() {
         return unknowns;

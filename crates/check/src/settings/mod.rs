@@ -59,6 +59,11 @@ pub struct Settings {
     /// The paths, URLs and images of CRDs to check resources against. Their own faults are not
     /// reported.
     pub crds: Vec<PathBuf>,
+    /// The files and folders with the admission policies that are applied to each write.
+    pub policies: Vec<PathBuf>,
+    /// Whether the run only runs tests. Policies then see an object without a namespace as being in
+    /// `default`, where any other run takes its namespace as unknown.
+    pub is_test_run: bool,
     /// Where to look for a JSON Schema, if a kind has no CRD.
     pub schema_locations: Vec<String>,
     /// Whether `${VAR}` is an unknown value in named files too.

@@ -18,7 +18,7 @@ mod written;
 use std::ops::Range;
 
 pub use detect::{is_suite, looks_like_suite, may_hold_suites};
-pub use results::{Coverage, Status, TestResult, Tests, UntestedRule};
+pub use results::{Coverage, RuleOwner, Status, TestResult, Tests, UntestedRule};
 pub use written::Written;
 
 use crdvet_base::wording::Help;

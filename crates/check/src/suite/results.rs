@@ -26,7 +26,8 @@ pub enum Status {
     /// The test passed, but its expected error names no field and quotes no rule.
     RejectionOnly,
     Failed,
-    /// The test is malformed, or its CRD is missing or broken.
+    /// The test is malformed, its CRD is missing or broken, or the rejection that it expects may
+    /// come from an expression that only a cluster can run.
     NotRun,
 }
 
@@ -67,13 +68,22 @@ pub struct Coverage {
 pub struct UntestedRule {
     pub file: String,
     pub line: usize,
-    pub crd: String,
-    pub version: String,
-    /// The path of the field that has the rule. It is empty for a rule at the root.
-    pub field: String,
+    pub owner: RuleOwner,
     pub rule: String,
     /// The Go marker that the rule was generated from.
     pub source: Option<Place>,
+}
+
+#[derive(Debug)]
+pub enum RuleOwner {
+    Crd {
+        name: String,
+        version: String,
+        /// The path of the field that has the rule. It is empty for a rule at the root.
+        field: String,
+    },
+    /// An admission policy, by its name.
+    Policy(String),
 }
 
 impl Coverage {

@@ -1,7 +1,7 @@
 //! Which rules run on a loose CRD, and whether a CRD is broken.
 
 use super::measure_costs;
-use super::write::check_repeated_keys;
+use super::write::{assess_policies_on_crd, check_repeated_keys};
 use crate::engine::{Engine, Verdict};
 use crate::finding::Outcome;
 use crate::project::{CrdCopy, Object, Project, ProjectFile};
@@ -28,6 +28,9 @@ pub fn check_file(project: &Project, file: &ProjectFile) -> Outcome {
         engine.mark_crd_checked(copy.id);
         engine.mark_object_checked(object);
         engine.report(verdict, out);
+        let of_policies = assess_policies_on_crd(project, object);
+        out.rules_not_run.absorb(of_policies.rules_not_run);
+        engine.report(of_policies.verdict, out);
         out.counts.crds += 1;
         if engine.settings.explain_cost {
             out.costs

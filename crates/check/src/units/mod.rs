@@ -12,6 +12,7 @@ mod crd;
 mod go;
 mod names;
 mod objects;
+mod policies;
 mod set;
 mod stored;
 mod tests;
@@ -45,6 +46,8 @@ pub enum Unit<'u> {
     GoTypes(&'u [Arc<ProjectFile>]),
     /// The names that all the project's CRDs claim.
     CrdNames,
+    /// The policies of `--policies` themselves. The units of objects and tests apply them.
+    Policies,
     /// The sizes and the values of the Helm chart in this folder.
     Chart(PathBuf),
     /// Whether a kustomization or a chart builds. Its output is a file like any other.
@@ -146,8 +149,8 @@ impl Unit<'_> {
     /// Returns the rules that the unit can report, beside those about a file as such.
     fn families(&self) -> Vec<Families> {
         use rules::{
-            apply, build, builtin, bundle, catalog, cel, crd, diff, go, resource, set, submission,
-            suite, template, together,
+            apply, build, builtin, bundle, catalog, cel, crd, diff, go, policy, resource, set,
+            submission, suite, template, together,
         };
         match self {
             Self::Crds(_) => vec![crd::FAMILIES, cel::FAMILIES, apply::FAMILIES],
@@ -155,7 +158,13 @@ impl Unit<'_> {
             Self::CrdNames => vec![together::FAMILIES],
             Self::Chart(_) => vec![apply::FAMILIES, build::FAMILIES],
             Self::Build(_) | Self::BuildSource(_) => vec![build::FAMILIES],
-            Self::Objects(_) => vec![resource::FAMILIES, builtin::FAMILIES, apply::FAMILIES],
+            Self::Objects(_) => vec![
+                resource::FAMILIES,
+                builtin::FAMILIES,
+                policy::fields::FAMILIES,
+                apply::FAMILIES,
+            ],
+            Self::Policies => vec![policy::OF_WRITES],
             Self::ResourcesOfKinds { .. } | Self::Syntax(_) => Vec::new(),
             Self::ComparedFile(_) | Self::CrdChange { .. } | Self::StoredResources { .. } => {
                 vec![diff::FAMILIES]
@@ -198,6 +207,7 @@ pub fn check(project: &Project, unit: &Unit<'_>) -> Outcome {
 fn check_after(project: &Project, unit: &Unit<'_>, recent: &mut bundle::RecentBundle) -> Outcome {
     project.engine.mark_families_run(&unit.families());
     let result = match unit {
+        Unit::Policies => Ok(policies::check(project)),
         Unit::Crds(file) => Ok(crd::check_file(project, file)),
         Unit::GoTypes(files) => go::check(project, files),
         Unit::CrdNames => names::check(project),

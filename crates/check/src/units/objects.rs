@@ -13,10 +13,12 @@ use crate::project::{
 use crate::rules;
 use crate::rules::builtin::BUILTIN_IMMUTABLE;
 use crate::rules::document::report_syntax;
+use crate::rules::policy::{POLICY_DENIED, POLICY_WARNED};
 use crate::rules::resource::{self, RESOURCE_RULE};
 use crdvet_base::failure::Failure;
 use crdvet_base::limits::OLD_OBJECTS;
 use crdvet_base::wording::series;
+use crdvet_kube::builtin::{self, BuiltIn};
 use crdvet_yaml::NodeId;
 
 pub fn check_all_kinds(project: &Project, file: &ProjectFile) -> Result<Outcome, Failure> {
@@ -121,10 +123,14 @@ impl<'p> ObjectChecker<'p> {
         let mut rejected = HashSet::new();
         for &object in &batch.built_in_objects {
             let is_broken = self.check_write(object, batch, out, |old| {
-                assess_built_in(&self.project.engine, object, old)
+                assess_built_in(self.project, object, old)
             })?;
             if is_broken {
                 rejected.insert(object.node.id());
+            } else if BuiltIn::of(object.node).is_some_and(|kind| !builtin::has_value_rules(&kind))
+            {
+                out.kinds_checked_for_structure
+                    .insert(object.node.text_of("kind").to_owned());
             }
         }
         for &patch in &batch.crd_patches {
@@ -272,6 +278,10 @@ impl<'p> ObjectChecker<'p> {
         engine.mark_object_checked(object);
         if !result.rules_not_run.is_empty() {
             engine.mark_rule_not_run_on(object, &RESOURCE_RULE);
+        }
+        if !result.rules_not_run.of_policies.is_empty() {
+            engine.mark_rule_not_run_on(object, &POLICY_DENIED);
+            engine.mark_rule_not_run_on(object, &POLICY_WARNED);
         }
         if result.verdict.has_skipped() {
             engine.mark_object_unchecked(object);

@@ -99,17 +99,23 @@ pub struct RulesNotRun {
     pub for_lack_of_old: HashSet<NodeId>,
     /// The rules whose result depends on a value that is filled in or decrypted later.
     pub for_unknown_value: HashSet<NodeId>,
+    /// The expressions of admission policies that depend on the user, or on something else that only
+    /// a cluster knows.
+    pub of_policies: HashSet<NodeId>,
 }
 
 impl RulesNotRun {
     pub fn is_empty(&self) -> bool {
-        self.for_lack_of_old.is_empty() && self.for_unknown_value.is_empty()
+        self.for_lack_of_old.is_empty()
+            && self.for_unknown_value.is_empty()
+            && self.of_policies.is_empty()
     }
 
     /// Adds the rules of another write to these.
     pub fn absorb(&mut self, other: Self) {
         self.for_lack_of_old.extend(other.for_lack_of_old);
         self.for_unknown_value.extend(other.for_unknown_value);
+        self.of_policies.extend(other.of_policies);
     }
 }
 

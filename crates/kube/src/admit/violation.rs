@@ -35,6 +35,8 @@ pub enum ViolationKind {
     /// A field that the scale subresource reads has a value that it cannot use.
     Scale,
     Cel,
+    /// An admission policy denies the write.
+    Policy,
     /// The check ran past one of crdvet's limits, so the server's verdict is unknown.
     Limit,
 }
@@ -127,7 +129,7 @@ impl Violation {
             ViolationKind::Pattern => "write text that the pattern matches",
             ViolationKind::Denied | ViolationKind::UnknownField => "remove it",
             ViolationKind::Duplicate => "keep one of the two",
-            ViolationKind::Cel => "write values for which the rule is true",
+            ViolationKind::Cel | ViolationKind::Policy => "write values for which the rule is true",
             ViolationKind::Metadata | ViolationKind::Format => {
                 "write it in the form that the message gives"
             }

@@ -1,6 +1,7 @@
 //! Violations together with their causes, so that one mistake is reported once.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use crate::admit::{Violation, ViolationKind};
 use crdvet_base::capped::{self, Capped};
@@ -13,6 +14,11 @@ pub struct ObjectFault {
     /// The other values that make this one wrong. A `nodePort` may be wrong because of the
     /// Service's `type`, for example. If that is misspelt, the `nodePort` is not worth reporting.
     pub causes: Vec<Pointer>,
+    /// The bytes at fault, if the value is a string that holds an expression.
+    pub part: Option<Range<usize>>,
+    /// For an unknown field, whether it is misspelt, misplaced, or of another release. If it is none
+    /// of those, a release that we do not know may have added it.
+    pub is_explained: bool,
 }
 
 impl From<Violation> for ObjectFault {
@@ -20,6 +26,8 @@ impl From<Violation> for ObjectFault {
         Self {
             violation,
             causes: Vec::new(),
+            part: None,
+            is_explained: true,
         }
     }
 }
@@ -106,7 +114,7 @@ impl BrokenPaths {
         let mut reported_fields = HashSet::new();
         faults.retain(|fault| {
             let path = fault.field_path();
-            !self.encloses(&path) && reported_fields.insert(path)
+            !self.encloses(&path) && reported_fields.insert((path, fault.part.clone()))
         });
 
         // A value that is wrong by itself explains each fault that it causes.

@@ -3,7 +3,7 @@
 use super::tables::Struct;
 use crdvet_base::kube::KubeVersion;
 
-/// Stands for the release of a gate that is still off in the newest server behind the tables.
+/// Stands for the release of a gate that is still off in the newest release.
 const NOT_YET: u16 = u16::MAX;
 
 /// Whether a server of that release, with its default feature gates, drops the struct's field.
@@ -51,19 +51,32 @@ pub fn is_dropped(holder: Struct, field: &str, kube: KubeVersion) -> bool {
         | ("PodSecurityContext", "seLinuxChangePolicy" | "supplementalGroupsPolicy")
         | ("PodSpec", "hostUsers")
         | ("SecurityContext", "procMount") => 33,
-        ("PersistentVolumeClaimSpec", "volumeAttributesClassName")
+        ("PersistentVolumeClaimSpec" | "PersistentVolumeSpec", "volumeAttributesClassName")
         | ("PodSpec", "resourceClaims" | "resources")
         | ("ResourceRequirements", "claims") => 34,
-        // This is not `NOT_YET`: dropping the field leads to an error, and we claim no error of a
-        // release for which we have asked no server.
-        ("EnvVarSource", "fileKeyRef") => 35,
-        ("Container", "restartPolicyRules")
-        | ("Lifecycle", "stopSignal")
+        ("CSIDriverSpec", "nodeAllocatableUpdatePeriodSeconds")
+        | ("Container", "restartPolicyRules")
+        | ("EnvVarSource", "fileKeyRef")
+        | ("HPAScalingRules", "tolerance")
         | ("PodSpec", "hostnameOverride")
-        | ("RollingUpdateStatefulSetStrategy", "maxUnavailable")
+        | ("Volume", "image") => 35,
+        ("Device", "allowMultipleAllocations")
+        | ("DeviceCapacity", "requestPolicy")
+        | ("DeviceClassSpec", "extendedResourceName")
+        | ("DeviceSubRequest" | "ExactDeviceRequest", "capacity") => 36,
+        ("RollingUpdateStatefulSetStrategy", "maxUnavailable")
+        | ("VolumeProjection", "clusterTrustBundle" | "podCertificate") => 37,
+        ("CSIDriverSpec", "preventPodSchedulingIfMissing")
+        | ("EmptyDirVolumeSource" | "GRPCAction", "mode")
+        | ("HTTPGetAction", "protocol")
+        | ("JobSpec", "scheduling")
+        | ("LeaseSpec", "preferredHolder" | "strategy")
+        | ("Lifecycle", "stopSignal")
+        | ("PodSpec", "evictionResponders" | "schedulingGroup" | "workloadRef")
         | ("TypedObjectReference", "namespace")
-        | ("Volume", "image")
-        | ("VolumeProjection", "clusterTrustBundle" | "podCertificate") => NOT_YET,
+        | ("VolumeMount", "bindMountOptions")
+        | ("DownwardAPIVolumeFile" | "KeyToPath" | "ServiceAccountTokenProjection", "user")
+        | (_, "defaultUser") => NOT_YET,
         _ => 0,
     };
     kube.minor() < first_minor_to_keep_it

@@ -2,21 +2,25 @@
 //!
 //! [`review`] follows the server's steps. It decodes the object into the Go types that `tables`
 //! lists (`decode`), validates its values (`values`), and on an update looks for changes to
-//! immutable fields (`update`). [`csv`] runs the same decoder on a ClusterServiceVersion.
+//! immutable fields (`update`). [`csv`] runs the same decoder on a ClusterServiceVersion, and
+//! [`stored`] makes the object that an admission policy sees.
 
 mod decode;
+mod defaults;
 mod fault;
 mod gates;
 mod review;
+pub mod stored;
 mod tables;
 mod update;
 mod values;
 
 pub use decode::csv;
-pub use decode::server::UnconfirmedField;
 pub use fault::ObjectFault;
 pub use review::{Review, review};
-pub use tables::{BuiltIn, Life, Served, Shape, is_struct};
+pub use tables::{BuiltIn, Deprecation, Life, Shape, is_struct};
+pub(crate) use values::is_operator_met;
+pub use values::{Warning, WarningKind, Warnings};
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -45,8 +49,14 @@ fn is_misspelling(group: &str, built_in_group: &str) -> bool {
 }
 
 /// Returns the releases that serve the kind under that `apiVersion` by default, if any do.
-pub fn served(api_version: &str, kind: &str) -> Option<Served> {
+pub fn served(api_version: &str, kind: &str) -> Option<Life> {
     BuiltIn::find(api_version, kind)?.served()
+}
+
+/// Whether crdvet has the server's rules on the values of this kind. Of any other kind it checks
+/// the fields, their types, the metadata, and that required fields are there.
+pub fn has_value_rules(kind: &BuiltIn<'_>) -> bool {
+    values::rules_of(kind).is_some()
 }
 
 /// Returns why the server rejects a create of the object, which names its `apiVersion` and `kind`.

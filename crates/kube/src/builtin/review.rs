@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::decode::server::{Decoded, UnconfirmedField, decode};
+use super::decode::server::{Decoded, decode};
 use super::fault::{BrokenPaths, ObjectFault};
 use super::tables::{BuiltIn, Shape};
 use super::update;
-use super::values::{self, Operation};
+use super::values::{self, Checked, Operation, WarningKind, Warnings};
 use crate::admit::{Violation, ViolationKind};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::kube::limits::REQUEST_BYTES;
@@ -18,7 +18,7 @@ use crdvet_yaml::{Node, Pointer, Step};
 pub struct Review {
     pub faults: Vec<ObjectFault>,
     pub immutable_changes: Vec<Violation>,
-    pub unconfirmed: Vec<UnconfirmedField>,
+    pub warnings: Warnings,
 }
 
 impl Review {
@@ -59,30 +59,39 @@ pub fn review(object: &Node, old: Option<&Node>, kube: KubeVersion, is_strict: b
         add_misspelt_paths(&new, &mut broken);
     }
 
-    let mut value_faults;
+    let checked;
     let mut immutable_changes = Vec::new();
     if let Some(old) = old
         && least_json_bytes(old) <= REQUEST_BYTES
     {
         let old = decode(old, kind.shape, kube);
-        value_faults = check_updated_values(&kind, &old.object, &new.object, kube);
+        checked = check_updated_values(&kind, &old.object, &new.object, kube);
         immutable_changes = update::immutable_changes(&kind, &old.object, &new.object, kube);
         let broken_in_old = undecodable_paths(&old);
         immutable_changes.retain(|change| {
             !broken.overlaps(&change.path) && !broken_in_old.overlaps(&change.path)
         });
     } else {
-        value_faults = values::check(&kind, &new.object, kube, Operation::Create);
+        checked = values::check(&kind, &new.object, kube, Operation::Create);
     }
+    let Checked {
+        faults: mut value_faults,
+        mut warnings,
+    } = checked;
     broken.remove_consequences(&mut value_faults);
     mention_gated_fields(&mut value_faults, &new.gated, kube);
 
+    for path in &new.gated {
+        warnings.add(WarningKind::Ignored, gated_field(path));
+    }
     let mut faults = new.faults;
     faults.extend(value_faults);
+    // A value that is rejected needs no warning, and neither does the zero value in its place.
+    warnings.remove_at(&faults);
     Review {
         faults,
         immutable_changes,
-        unconfirmed: new.unconfirmed,
+        warnings,
     }
 }
 
@@ -133,31 +142,26 @@ fn add_misspelt_paths(decoded: &Decoded, broken: &mut BrokenPaths) {
 }
 
 /// Validates the values of `new` as an update of `old`. Both objects are decoded.
-fn check_updated_values(
-    kind: &BuiltIn<'_>,
-    old: &Node,
-    new: &Node,
-    kube: KubeVersion,
-) -> Vec<ObjectFault> {
-    let mut faults = if kind.kind == "Service" {
+fn check_updated_values(kind: &BuiltIn<'_>, old: &Node, new: &Node, kube: KubeVersion) -> Checked {
+    let mut checked = if kind.kind == "Service" {
         let service = update::drop_type_dependent_fields(old, new, kube);
         values::check(kind, &service, kube, Operation::Update)
     } else {
         values::check(kind, new, kube, Operation::Update)
     };
-    if faults.is_empty() {
-        return faults;
+    if checked.faults.is_empty() {
+        return checked;
     }
 
     // A rule that came in a later release spares an object that already broke it.
     let old_faults = fault_identities(kind, old, kube);
     let always_rejected = fault_identities(kind, old, KubeVersion::OLDEST);
-    faults.retain(|fault| {
+    checked.faults.retain(|fault| {
         let identity = FaultIdentity::of(fault);
         let is_spared = old_faults.contains(&identity) && !always_rejected.contains(&identity);
         !is_spared
     });
-    faults
+    checked
 }
 
 /// What makes a fault of the old object the same as one of the new object.
@@ -181,8 +185,14 @@ fn fault_identities(
     object: &Node,
     kube: KubeVersion,
 ) -> HashSet<FaultIdentity> {
-    let faults = values::check(kind, object, kube, Operation::Update);
+    let faults = values::check(kind, object, kube, Operation::Update).faults;
     faults.iter().map(FaultIdentity::of).collect()
+}
+
+fn gated_field(path: &Pointer) -> Violation {
+    let predicate = "is dropped by the server, since its feature gate is off by default";
+    Violation::new(ViolationKind::UnknownField, path, predicate)
+        .help("remove it, or pass the `--kube-version` of your clusters if they are newer")
 }
 
 /// Explains each "has none of …" whose object does set a field, but one that the server drops.

@@ -3,14 +3,16 @@
 mod served;
 
 pub use served::BUILTIN_NOT_SERVED;
+use served::BUILTIN_UNCONFIRMED;
 
 use std::collections::HashMap;
 
 use super::Context;
 use super::document::INPUT_LIMIT;
 use crate::finding::{At, Families, Finding, Findings, Rule, Severity, Subject, declare_rules};
+use crdvet_base::kube::KubeRange;
 use crdvet_kube::admit::{Violation, ViolationKind};
-use crdvet_kube::builtin::{self, ObjectFault};
+use crdvet_kube::builtin::{self, ObjectFault, Warning, WarningKind};
 use crdvet_yaml::{Node, NodeId};
 
 pub static FAMILIES: Families = &[served::RULES, RULES];
@@ -33,11 +35,32 @@ declare_rules! {
 
     /// The server rejects a value in a built-in object.
     ///
-    /// That covers types, quantities and metadata for every kind, and the server's rules on values for the
-    /// kinds that operators ship.
+    /// That covers types, quantities and metadata for every kind, the server's rules on values for all but
+    /// a few, and CEL expressions that do not compile.
     BUILTIN_VALUE = Error "builtin-value" in Other(FIELDS),
     bad "spec:\n  strategy:\n    rollingUpdate: {maxSurge: 0, maxUnavailable: 0}",
     good "spec:\n  strategy:\n    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}";
+
+    /// A built-in object uses an API, a field or a label that the target version has deprecated.
+    ///
+    /// The server accepts it, and answers with a warning.
+    BUILTIN_DEPRECATED = Warning "builtin-deprecated" in Other(FIELDS),
+    bad "spec:\n  template:\n    spec:\n      nodeSelector: {beta.kubernetes.io/os: linux}",
+    good "spec:\n  template:\n    spec:\n      nodeSelector: {kubernetes.io/os: linux}";
+
+    /// A field of a built-in object has no effect, or not the one that it seems to have.
+    ///
+    /// The server accepts it with a warning, or drops it in silence because its feature gate is off.
+    BUILTIN_IGNORED = Warning "builtin-ignored" in Other(FIELDS),
+    bad "spec:\n  template:\n    spec:\n      containers: [{name: app, image: app, resources: {limits: {memory: 128m}}}]",
+    good "spec:\n  template:\n    spec:\n      containers: [{name: app, image: app, resources: {limits: {memory: 128Mi}}}]";
+
+    /// A pod repeats a variable, a port, a pull secret or a host alias.
+    ///
+    /// A create accepts that. Server-side apply rejects it, and so do the tools that use it, such as Flux and Helm 4.
+    BUILTIN_REPEATED = Warning "builtin-repeated" in Other(FIELDS),
+    bad "spec:\n  template:\n    spec:\n      containers: [{name: app, image: app, env: [{name: A, value: b}, {name: A, value: c}]}]",
+    good "spec:\n  template:\n    spec:\n      containers: [{name: app, image: app, env: [{name: A, value: c}]}]";
 
     /// An update changes a field of a built-in object that cannot change.
     ///
@@ -48,23 +71,37 @@ declare_rules! {
 }
 
 /// Checks the object as the server does on create, or on an update of `old`.
-pub fn check(object: &Node, old: Option<&Node>, context: Context, out: &mut Findings) {
-    let has_schema = served::check(object, context.kube, out);
+///
+/// `targets` are all the releases that the object is checked for, of which `context` names one.
+pub fn check(
+    object: &Node,
+    old: Option<&Node>,
+    context: Context,
+    targets: KubeRange,
+    out: &mut Findings,
+) {
+    let has_schema = served::check(object, context.kube, targets, out);
     if !has_schema {
         return;
     }
-    let is_strict = context.dropped_by().is_none() && !served::is_beyond_schemas(context.kube);
+    let is_strict = context.dropped_by().is_none();
     let mut review = builtin::review(object, old, context.kube, is_strict);
     remove_faults_of_placeholders(&mut review.faults, object, out);
 
     for fault in &review.faults {
-        let finding = report_fault(object, fault, out);
         if fault.violation.kind == ViolationKind::UnknownField {
-            adjust_unknown_field(finding, &fault.violation, context);
+            report_unknown_field(object, fault, context, targets, out);
+        } else {
+            report_fault(object, fault, out);
         }
     }
-    for field in &review.unconfirmed {
-        served::report_unconfirmed(object, field, context.kube, out);
+    for Warning { kind, violation } in review.warnings.iter() {
+        let rule = match kind {
+            WarningKind::Deprecated => &BUILTIN_DEPRECATED,
+            WarningKind::Ignored => &BUILTIN_IGNORED,
+            WarningKind::Repeated => &BUILTIN_REPEATED,
+        };
+        report_violation(rule, object, violation, out);
     }
     if let Some(old) = old {
         for change in &review.immutable_changes {
@@ -92,16 +129,27 @@ fn remove_faults_of_placeholders(faults: &mut Vec<ObjectFault>, object: &Node, o
     });
 }
 
-/// Makes an unknown field a warning if nothing rejects it, or if the target release may have it.
-fn adjust_unknown_field(finding: &mut Finding, violation: &Violation, context: Context) {
-    finding.about_key();
+/// Reports an unknown field. It is a warning if nothing rejects it, or if the target may have it.
+fn report_unknown_field(
+    object: &Node,
+    fault: &ObjectFault,
+    context: Context,
+    targets: KubeRange,
+    out: &mut Findings,
+) {
+    let violation = &fault.violation;
+    if let Some(release) = targets.unknown_release()
+        && !fault.is_explained
+    {
+        report_violation(&BUILTIN_UNCONFIRMED, object, violation, out)
+            .about_key()
+            .help(served::unconfirmed_help(release));
+        return;
+    }
+    let finding = report_violation(&BUILTIN_UNKNOWN_FIELD, object, violation, out).about_key();
     if let Some(who) = context.dropped_by() {
         finding.severity(Severity::Warning);
         finding.message += &format!(", so {who} drops it");
-    } else if served::is_beyond_schemas(context.kube) && violation.suggestion.is_none() {
-        finding
-            .severity(Severity::Warning)
-            .note(served::beyond_schemas_note(context.kube));
     }
 }
 
@@ -117,15 +165,18 @@ fn report_violation<'f>(
     finding
 }
 
-fn report_fault<'f>(object: &Node, fault: &ObjectFault, out: &'f mut Findings) -> &'f mut Finding {
+fn report_fault(object: &Node, fault: &ObjectFault, out: &mut Findings) {
     let violation = &fault.violation;
     let rule = match violation.kind {
-        ViolationKind::UnknownField => &BUILTIN_UNKNOWN_FIELD,
         ViolationKind::Required(_) => &BUILTIN_MISSING_FIELD,
         ViolationKind::Limit => &INPUT_LIMIT,
         _ => &BUILTIN_VALUE,
     };
     let finding = report_violation(rule, object, violation, out);
+    if let Some(part) = fault.part.clone().filter(|part| !part.is_empty()) {
+        let (string, _) = object.descend(&violation.path);
+        finding.at = At::inside(string, part);
+    }
     if violation.kind == ViolationKind::Type {
         finding.subject(Subject::Type);
     }
@@ -144,7 +195,6 @@ fn report_fault<'f>(object: &Node, fault: &ObjectFault, out: &'f mut Findings) -
             finding.related(node, label);
         }
     }
-    finding
 }
 
 fn report_immutable_change(object: &Node, old: &Node, change: &Violation, out: &mut Findings) {

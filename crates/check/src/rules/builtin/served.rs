@@ -1,10 +1,11 @@
 //! Whether the target version serves a built-in object's `apiVersion` and kind.
 
+use super::BUILTIN_DEPRECATED;
 use crate::finding::{At, Findings, Severity, declare_rules};
 use crate::project::group_and_version;
-use crdvet_base::kube::KubeVersion;
+use crdvet_base::kube::{KubeRange, KubeVersion};
 use crdvet_base::wording::{Help, closest, code, did_you_mean};
-use crdvet_kube::builtin::{BuiltIn, UnconfirmedField};
+use crdvet_kube::builtin::{BuiltIn, Deprecation};
 use crdvet_yaml::Node;
 
 declare_rules! {
@@ -15,44 +16,58 @@ declare_rules! {
     bad "apiVersion: extensions/v1beta1",
     good "apiVersion: apps/v1";
 
-    /// It is not known whether the target version has a field of a built-in kind.
+    /// A built-in object has a kind or a field that no known release has, and the target is newer
+    /// than all of those.
     ///
-    /// The schemas come from real servers, and none of 1.19 or of 1.26 to 1.28 was available. What the
-    /// servers on either side disagree on is accepted, with this warning.
-    BUILTIN_UNCONFIRMED = Warning "builtin-unconfirmed" in Other("fields of a Deployment, checked with `--builtin --kube-version 1.27`"),
-    bad "spec:\n  template:\n    spec:\n      schedulingGates: [{name: example.com/quota}]",
-    good "spec:\n  template:\n    spec:\n      nodeSelector: {example.com/quota: granted}";
+    /// The target may have added it. What looks like a slip of the pen is an error even so.
+    BUILTIN_UNCONFIRMED = Warning "builtin-unconfirmed" in Other("fields of a Deployment, checked with `--builtin --kube-version 1.99`"),
+    bad "spec: {teleport: true}",
+    good "spec: {paused: true}";
 }
 
-/// Reports a kind that the release does not serve by default. Returns whether the release has a
-/// schema to check the object against.
-pub fn check(object: &Node, kube: KubeVersion, out: &mut Findings) -> bool {
+/// Reports a kind that the release does not serve by default, or has deprecated. Returns whether
+/// the release has a schema to check the object against.
+///
+/// No message names `kube`, so that all the releases of `targets` that agree share one finding.
+pub fn check(object: &Node, kube: KubeVersion, targets: KubeRange, out: &mut Findings) -> bool {
     let Some(kind) = BuiltIn::of(object) else {
-        report_unknown_kind(object, kube, out);
+        report_unknown_kind(object, kube, targets, out);
         return false;
     };
+    let at = At::field(object, "apiVersion");
+    let name = format!("{} of {}", code(kind.kind), code(kind.api_version));
     if kind.is_served_in(kube) {
+        // If a later target has removed the API, that error says it all.
+        if let Some(deprecation) = kind.deprecation
+            && deprecation.since <= kube
+            && kind.is_served_in(targets.newest())
+        {
+            let Deprecation { since, removal } = deprecation;
+            let message =
+                format!("{name} is deprecated since Kubernetes {since}, and {removal} removes it");
+            let help = match best_api_version(kind.kind, kind.group(), removal) {
+                Some(api_version) => format!("use {}", code(api_version)),
+                None => "do without it, since no later version has this kind".to_owned(),
+            };
+            out.add(&BUILTIN_DEPRECATED, at, message).help(help);
+        }
         return true;
     }
 
-    let at = At::field(object, "apiVersion");
-    let name = format!("{} of {}", code(kind.kind), code(kind.api_version));
-    let can_be_turned_on = kind.offered.may_include(kube);
+    let can_be_turned_on = kind.offered.includes(kube);
     let help = match best_api_version(kind.kind, kind.group(), kube) {
         Some(api_version) => format!("use {}", code(api_version)),
         None if can_be_turned_on => {
             "turn it on with the API server's `--runtime-config`".to_owned()
         }
-        None => "remove it, or choose a release that has it with `--kube-version`".to_owned(),
+        None => kind.offered.help(kube),
     };
     if can_be_turned_on {
-        let message = format!("{name} is off by default in Kubernetes {kube}");
-        out.add(&BUILTIN_NOT_SERVED, at, message)
+        out.add(&BUILTIN_NOT_SERVED, at, format!("{name} is off by default"))
             .severity(Severity::Warning)
             .help(help);
     } else {
-        let history = kind.by_default.unwrap_or(kind.offered).history(kube);
-        let message = format!("Kubernetes {kube} does not serve {name}: it {history}");
+        let message = format!("{name} is not served: it {}", kind.offered.history(kube));
         out.add(&BUILTIN_NOT_SERVED, at, message).help(help);
     }
     can_be_turned_on
@@ -68,7 +83,7 @@ fn best_api_version(kind: &str, group: &str, kube: KubeVersion) -> Option<&'stat
 }
 
 /// Reports an `apiVersion` and kind that no release has.
-fn report_unknown_kind(object: &Node, kube: KubeVersion, out: &mut Findings) {
+fn report_unknown_kind(object: &Node, kube: KubeVersion, targets: KubeRange, out: &mut Findings) {
     let api_version = object.text_of("apiVersion");
     let kind = object.text_of("kind");
     // An empty list holds no object, and a kubeconfig is not meant for a server.
@@ -83,11 +98,19 @@ fn report_unknown_kind(object: &Node, kube: KubeVersion, out: &mut Findings) {
         .as_ref()
         .map_or("kind", |correction| correction.key);
     let message = format!(
-        "Kubernetes {kube} has no kind {} in {}",
+        "Kubernetes has no kind {} in {}",
         code(kind),
         code(api_version)
     );
-    let finding = out.add(&BUILTIN_NOT_SERVED, At::field(object, wrong_key), message);
+    let at = At::field(object, wrong_key);
+    if correction.is_none()
+        && let Some(release) = targets.unknown_release()
+    {
+        out.add(&BUILTIN_UNCONFIRMED, at, message)
+            .help(unconfirmed_help(release));
+        return;
+    }
+    let finding = out.add(&BUILTIN_NOT_SERVED, at, message);
     finding
         .because(At::field(object, "apiVersion"))
         .because(At::field(object, "kind"));
@@ -96,11 +119,6 @@ fn report_unknown_kind(object: &Node, kube: KubeVersion, out: &mut Findings) {
         return;
     }
     finding.help("for a custom resource, write its CRD's group in `apiVersion`");
-    if is_beyond_schemas(kube) {
-        finding
-            .severity(Severity::Warning)
-            .note(beyond_schemas_note(kube));
-    }
 }
 
 /// Which of `apiVersion` and `kind` is likely wrong, and what to write there.
@@ -121,13 +139,8 @@ fn guess_correction(object: &Node, kube: KubeVersion) -> Option<Correction> {
 
     let other_versions =
         BuiltIn::all().filter(|known| known.kind == kind && known.group() == group);
-    if !is_beyond_schemas(kube)
-        && let Some(other) = other_versions.last()
-    {
-        let help = format!(
-            "it has only been in {} or older versions",
-            code(other.api_version)
-        );
+    if let Some(other) = other_versions.max_by_key(|known| known.offered.first) {
+        let help = format!("its newest version is {}", code(other.api_version));
         return Some(Correction {
             key: "apiVersion",
             help: help.into(),
@@ -142,28 +155,9 @@ fn guess_correction(object: &Node, kube: KubeVersion) -> Option<Correction> {
     })
 }
 
-pub fn report_unconfirmed(
-    object: &Node,
-    field: &UnconfirmedField,
-    kube: KubeVersion,
-    out: &mut Findings,
-) {
-    let (value, _) = object.descend(&field.path);
-    let history = field.life.history(kube);
-    let message = format!("Kubernetes {kube} may lack `{}`: it {history}", field.path);
-    let help = format!("confirm it with `kubectl apply --dry-run=server` on a {kube} cluster");
-    out.add(&BUILTIN_UNCONFIRMED, At::key(value), message)
-        .help(help);
-}
-
-/// Whether the release is newer than our schemas, so that it may have kinds and fields they lack.
-pub fn is_beyond_schemas(kube: KubeVersion) -> bool {
-    kube > KubeVersion::DEFAULT
-}
-
-pub fn beyond_schemas_note(kube: KubeVersion) -> String {
+/// The help for a kind or field that `release` may have, though no release that we know has it.
+pub fn unconfirmed_help(release: KubeVersion) -> String {
     format!(
-        "the newest schemas are those of {}, and {kube} may have added it",
-        KubeVersion::DEFAULT
+        "Kubernetes {release} may have added it: confirm that with `kubectl apply --dry-run=server`"
     )
 }

@@ -87,7 +87,7 @@ pub fn report_errors(string: &Node, errors: &[CompileError], out: &mut Findings)
     for error in errors {
         let rule = match error.mistake {
             Mistake::Syntax => &CEL_SYNTAX,
-            Mistake::Type => &CEL_TYPE,
+            Mistake::UnknownField | Mistake::ScalarOperands | Mistake::Type => &CEL_TYPE,
             Mistake::Literal => &CEL_LITERAL,
             Mistake::TooNew => &CEL_TOO_NEW,
             Mistake::Limit => &INPUT_LIMIT,

@@ -56,8 +56,12 @@ pub fn check(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     for error in crd.api.meta_schema().check(crd.root) {
         report_decode_error(&error, crd.api, context, out);
     }
-    // `selectableFields` is the newest field of a CRD, so a release that has it has all the others.
-    if crd.api == Api::V1 && !context.kube.has(Feature::SelectableFields) {
+    if crd.api != Api::V1 {
+        return;
+    }
+    check_gated_status_fields(crd, context, out);
+    // `selectableFields` is the newest field of `spec`, so a release that has it has all the others.
+    if !context.kube.has(Feature::SelectableFields) {
         check_gated_fields(crd, context, out);
     }
 }
@@ -237,6 +241,13 @@ const SELECTABLE_FIELDS: GatedField = GatedField {
     enabled_since: Feature::SelectableFields,
 };
 
+/// The server ignores the status of a CRD that it is sent, so only the decoding matters.
+const OBSERVED_GENERATION: GatedField = GatedField {
+    key: "observedGeneration",
+    decoded_since: Feature::ObservedGenerationField,
+    enabled_since: Feature::ObservedGenerationField,
+};
+
 const VALIDATIONS: GatedField = GatedField {
     key: "x-kubernetes-validations",
     decoded_since: Feature::ValidationRulesField,
@@ -266,6 +277,17 @@ const RULE_FIELDS: [GatedField; 4] = [
         enabled_since: Feature::OptionalOldSelf,
     },
 ];
+
+fn check_gated_status_fields(crd: &Crd<'_>, context: Context, out: &mut Findings) {
+    let Some(status) = crd.root.get("status") else {
+        return;
+    };
+    let is_strict = context.dropped_by().is_none();
+    OBSERVED_GENERATION.check(status, is_strict, context, out);
+    for condition in status.items_of("conditions") {
+        OBSERVED_GENERATION.check(condition, is_strict, context, out);
+    }
+}
 
 fn check_gated_fields(crd: &Crd<'_>, context: Context, out: &mut Findings) {
     let is_strict = context.dropped_by().is_none();

@@ -3,12 +3,16 @@
 use super::TEST_FAILED;
 use super::place::place_of_value;
 use crate::finding::{At, Finding, Findings};
+use crate::rules;
+use crate::rules::document::INPUT_LIMIT;
 use crate::rules::resource::describe;
 use crate::suite::difference::{Difference, Differences, drop_generated_metadata};
 use crate::suite::{Status, Test, Written};
+use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{code, count};
-use crdvet_kube::admit::{Endpoint, Violation, ViolationKind, Write};
-use crdvet_yaml::Node;
+use crdvet_kube::admit::{Endpoint, Unknowns, Violation, ViolationKind, Write};
+use crdvet_kube::policy::{self, Admission, Policies, Resource};
+use crdvet_yaml::{Node, NodeId, Pointer};
 
 /// The most errors, differences or pruned fields that are listed for one test.
 pub const MAX_LISTED: usize = 20;
@@ -26,6 +30,8 @@ pub struct Attempt<'w> {
     /// The unknown fields. They reject nothing, because openshift/api's harness does not ask for
     /// strict field validation.
     pub pruned: Vec<Violation>,
+    /// What policies have against the write, whether they deny it or only warn.
+    pub admission: Admission,
     is_status_write: bool,
     /// Whether the object has a `status` that only the status subresource could write.
     has_ignored_status: bool,
@@ -60,9 +66,94 @@ impl<'w> Attempt<'w> {
             violations,
             errors,
             pruned,
+            admission: Admission::default(),
             is_status_write,
             has_ignored_status: ignores_status && object.field("status").is_some(),
         }
+    }
+
+    /// Makes the attempt for an object of a built-in kind, which has these violations.
+    pub fn of_built_in(
+        action: &'static str,
+        written: &'w Written<'w>,
+        object: Node,
+        violations: Vec<Violation>,
+    ) -> Self {
+        let (pruned, violations): (Vec<_>, Vec<_>) = violations
+            .into_iter()
+            .partition(|violation| violation.kind == ViolationKind::UnknownField);
+        let subject = format!("the {}", object.text_of("kind"));
+        Self {
+            action,
+            written,
+            stored: object,
+            errors: violations
+                .iter()
+                .map(|violation| violation.sentence(&subject))
+                .collect(),
+            violations,
+            pruned,
+            admission: Admission::default(),
+            is_status_write: false,
+            has_ignored_status: false,
+        }
+    }
+
+    /// Applies the policies, as the server does once the object has passed validation.
+    pub fn apply_policies(
+        &mut self,
+        policies: &Policies<'_>,
+        resource: Resource<'_>,
+        old: Option<&Node>,
+        kube: KubeVersion,
+    ) {
+        if !self.violations.is_empty() {
+            return;
+        }
+        let namespace = self
+            .written
+            .object()
+            .at(&["metadata", "namespace"])
+            .map_or("default", Node::text);
+        self.admission = policies.admit(&policy::Write {
+            resource,
+            object: &self.stored,
+            old,
+            namespace: Some(namespace),
+            unknowns: Unknowns::NONE,
+            kube,
+        });
+        for objection in &self.admission.objections {
+            if objection.is_denial {
+                let mut violation = Violation::new(
+                    ViolationKind::Policy,
+                    &Pointer::default(),
+                    objection.reason.text(),
+                );
+                violation.keyword = Some(objection.cause);
+                self.violations.push(violation);
+                self.errors.push(rules::policy::describe(
+                    objection,
+                    self.stored.text_of("kind"),
+                ));
+            }
+        }
+    }
+
+    /// Returns the `rule` of each CEL rule that rejected the write, and each expression that objected.
+    pub fn failed_rules(&self) -> impl Iterator<Item = NodeId> {
+        let of_crd = self
+            .violations
+            .iter()
+            .filter(|violation| violation.kind == ViolationKind::Cel);
+        let of_policies = self
+            .admission
+            .objections
+            .iter()
+            .map(|objection| objection.cause);
+        of_crd
+            .filter_map(|violation| violation.keyword)
+            .chain(of_policies)
     }
 
     /// Points at the first error in the test's object, and at the keyword of the CRD that it
@@ -73,7 +164,12 @@ impl<'w> Attempt<'w> {
         };
         finding.related(place_of_value(self.written, &first.path), "rejected here");
         if let Some(keyword) = first.keyword {
-            finding.related(At::Node(keyword), "in the schema");
+            let label = if first.kind == ViolationKind::Policy {
+                "in the policy"
+            } else {
+                "in the schema"
+            };
+            finding.related(At::Node(keyword), label);
         }
     }
 
@@ -101,6 +197,57 @@ pub struct Failing<'f> {
 }
 
 impl Failing<'_> {
+    /// Compares a write's fate with the error that the test expects, if any. Returns `Ok` only for a
+    /// write that is accepted and is meant to be, after which the test goes on.
+    ///
+    /// `compare` says whether the violations fit an expected text that is in none of our messages.
+    pub fn expect(
+        &mut self,
+        attempt: &Attempt<'_>,
+        error: Option<&Node>,
+        compare: impl FnOnce(&str) -> Status,
+    ) -> Result<(), Status> {
+        if let Some(limit) = attempt
+            .violations
+            .iter()
+            .find(|violation| violation.kind == ViolationKind::Limit)
+        {
+            let at = At::from(attempt.written.holder);
+            self.out
+                .add(&INPUT_LIMIT, at, limit.sentence("the resource"))
+                .help = limit.help.clone();
+            return Err(Status::Failed);
+        }
+        let error = match (error, attempt.violations.is_empty()) {
+            (None, true) => return Ok(()),
+            (None, false) => return Err(self.is_rejected(attempt)),
+            (Some(_), true) if !attempt.admission.not_run.is_empty() => return Err(Status::NotRun),
+            (Some(error), true) => return Err(self.is_accepted(attempt, error)),
+            (Some(error), false) => error,
+        };
+        let text = error.text().trim();
+        if attempt.errors.iter().any(|ours| ours.contains(text)) {
+            return Err(Status::Passed);
+        }
+        let mut denials = attempt
+            .violations
+            .iter()
+            .filter(|violation| violation.kind == ViolationKind::Policy)
+            .peekable();
+        let status = if denials.peek().is_none() {
+            compare(text)
+        } else if denials.any(|denial| text.ends_with(&denial.predicate)) {
+            // The server puts the names of the policy and the binding before the message.
+            Status::Passed
+        } else {
+            Status::Failed
+        };
+        if status == Status::Failed {
+            return Err(self.has_another_error(attempt, error));
+        }
+        Err(status)
+    }
+
     /// Reports a test that asks for something that cannot be done with this CRD.
     pub fn cannot_run(&mut self, cause: &Node, reason: &str, help: &str) -> Status {
         self.report(reason).related(cause, "here").help(help);
@@ -115,7 +262,7 @@ impl Failing<'_> {
     }
 
     /// Reports a write that is rejected though the test expects no error.
-    pub fn is_rejected(&mut self, attempt: &Attempt<'_>) -> Status {
+    fn is_rejected(&mut self, attempt: &Attempt<'_>) -> Status {
         let key = if attempt.is_status_write {
             "expectedStatusError"
         } else {
@@ -127,7 +274,7 @@ impl Failing<'_> {
     }
 
     /// Reports a write that is accepted though the test expects an error.
-    pub fn is_accepted(&mut self, attempt: &Attempt<'_>, expected_error: &Node) -> Status {
+    fn is_accepted(&mut self, attempt: &Attempt<'_>, expected_error: &Node) -> Status {
         let reason = format!("{} is accepted, but an error is expected", attempt.action);
         let finding = self
             .report(&reason)
@@ -143,7 +290,7 @@ impl Failing<'_> {
     }
 
     /// Reports a write that is rejected, but not with the error that the test expects.
-    pub fn has_another_error(&mut self, attempt: &Attempt<'_>, expected_error: &Node) -> Status {
+    fn has_another_error(&mut self, attempt: &Attempt<'_>, expected_error: &Node) -> Status {
         let action = attempt.action;
         let reason = format!("{action} is rejected, but not with the expected error");
         let finding = self

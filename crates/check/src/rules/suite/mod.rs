@@ -3,11 +3,13 @@
 //! `run` sends the writes of one test, `explain` says why a test failed, and `pruned` warns of
 //! unknown fields in a test that passed.
 
+mod built_in;
 mod explain;
 mod place;
 mod pruned;
 mod run;
 
+pub use built_in::BuiltInBench;
 pub use run::{Bench, Trial};
 
 use crate::finding::{At, Families, Findings, Severity, declare_rules};
@@ -145,9 +147,8 @@ pub fn report_accepted(resource: &Node, is_whole_file_accepted: bool, out: &mut 
     let kind = resource.text_of("kind");
     if is_whole_file_accepted {
         let message = format!("this {kind} is under `--invalid`, but is accepted");
-        out.add(&TEST_FAILED, at, message).help(
-            "add the validation that should reject it to the CRD, or move it to the valid samples",
-        );
+        out.add(&TEST_FAILED, at, message)
+            .help("add the validation that should reject it, or move it to the valid samples");
     } else {
         let message = format!(
             "this {kind} is accepted; its file passes because another resource is rejected"

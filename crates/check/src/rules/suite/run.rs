@@ -2,16 +2,16 @@
 
 use super::explain::{Attempt, Failing};
 use super::pruned::{self, PrunedFields};
-use crate::finding::{At, Findings};
+use crate::finding::Findings;
 use crate::project::group_and_version;
-use crate::rules::document::INPUT_LIMIT;
 use crate::rules::resource::ServedCrd;
 use crate::suite::matching::Rejection;
 use crate::suite::{Script, Status, Suite, Test, Written, patch};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{code, one_of};
-use crdvet_kube::admit::{Endpoint, Violation, ViolationKind, Write};
+use crdvet_kube::admit::{Endpoint, Violation, Write};
 use crdvet_kube::crd::{Crd, Version};
+use crdvet_kube::policy::{Policies, Resource};
 use crdvet_yaml::{File, Map, Node, NodeId, Value};
 
 /// What a suite's tests run against.
@@ -20,6 +20,7 @@ pub struct Bench<'b, 's> {
     pub served: &'b ServedCrd<'s>,
     pub has_conversion_webhook: bool,
     pub crd_file: &'b File,
+    pub policies: Option<&'b Policies<'b>>,
 }
 
 #[derive(Default)]
@@ -27,13 +28,22 @@ pub struct Trial {
     pub status: Status,
     /// The `rule` of each CEL rule that rejected the write under test.
     pub failed_rules: Vec<NodeId>,
+    /// The expressions of policies that only a cluster could run on it.
+    pub not_run: Vec<NodeId>,
 }
 
 impl Trial {
+    /// Takes note of the rules and expressions that had a say in a write.
+    pub(super) fn record(&mut self, attempt: &Attempt<'_>) {
+        self.failed_rules.extend(attempt.failed_rules());
+        self.not_run.extend(&attempt.admission.not_run);
+    }
+
     /// The worse status counts.
     pub fn absorb(&mut self, other: Self) {
         self.status = self.status.max(other.status);
         self.failed_rules.extend(other.failed_rules);
+        self.not_run.extend(other.not_run);
     }
 }
 
@@ -52,7 +62,7 @@ impl<'s> Bench<'_, 's> {
             bench: self,
             kube,
             failing: Failing { test, out },
-            failed_rules: Vec::new(),
+            trial: Trial::default(),
             pruned: PrunedFields::default(),
         };
         let status = run.play(script).err().unwrap_or_default();
@@ -62,7 +72,7 @@ impl<'s> Bench<'_, 's> {
         }
         Trial {
             status,
-            failed_rules: run.failed_rules,
+            ..run.trial
         }
     }
 }
@@ -71,7 +81,7 @@ struct Run<'r, 'b, 's> {
     bench: &'r Bench<'b, 's>,
     kube: KubeVersion,
     failing: Failing<'r>,
-    failed_rules: Vec<NodeId>,
+    trial: Trial,
     pruned: PrunedFields,
 }
 
@@ -282,13 +292,19 @@ impl<'s> Run<'_, '_, 's> {
             is_exhaustive: true,
             ..self.bench.served.endpoint(version, self.kube)
         };
-        let attempt = Attempt::new(action, written, endpoint, crd.kind, object, write);
-        let of_rules = attempt
-            .violations
-            .iter()
-            .filter(|violation| violation.kind == ViolationKind::Cel);
-        self.failed_rules
-            .extend(of_rules.filter_map(|violation| violation.keyword));
+        let mut attempt = Attempt::new(action, written, endpoint, crd.kind, object, write);
+        // A policy gets writes of `status` only if it asks for that subresource, which is left out here.
+        if let Some(policies) = self.bench.policies
+            && !matches!(write, Write::Status(_))
+        {
+            let resource = Resource::of_crd(crd, version.name, self.bench.has_conversion_webhook);
+            let old = match write {
+                Write::Update(old) => Some(old),
+                Write::Create | Write::Status(_) => None,
+            };
+            attempt.apply_policies(policies, resource, old, self.kube);
+        }
+        self.trial.record(&attempt);
         attempt
     }
 
@@ -298,28 +314,6 @@ impl<'s> Run<'_, '_, 's> {
         attempt: Attempt<'w>,
         error: Option<&Node>,
     ) -> Result<Attempt<'w>, Ended> {
-        if let Some(limit) = attempt
-            .violations
-            .iter()
-            .find(|violation| violation.kind == ViolationKind::Limit)
-        {
-            let at = At::from(attempt.written.holder);
-            self.failing
-                .out
-                .add(&INPUT_LIMIT, at, limit.sentence("the resource"))
-                .help = limit.help.clone();
-            return Err(Status::Failed);
-        }
-        let error = match (error, attempt.violations.is_empty()) {
-            (None, true) => return Ok(attempt),
-            (None, false) => return Err(self.failing.is_rejected(&attempt)),
-            (Some(error), true) => return Err(self.failing.is_accepted(&attempt, error)),
-            (Some(error), false) => error,
-        };
-        let text = error.text().trim();
-        if attempt.errors.iter().any(|ours| ours.contains(text)) {
-            return Err(Status::Passed);
-        }
         let crd = self.bench.served.crd;
         let rejection = Rejection::new(
             &attempt.violations,
@@ -327,10 +321,9 @@ impl<'s> Run<'_, '_, 's> {
             crd.root,
             self.bench.crd_file,
         );
-        match rejection.compare(text) {
-            Status::Failed => Err(self.failing.has_another_error(&attempt, error)),
-            passed => Err(passed),
-        }
+        self.failing
+            .expect(&attempt, error, |text| rejection.compare(text))?;
+        Ok(attempt)
     }
 }
 
@@ -373,28 +366,35 @@ fn store<'w>(
 
 /// Supplies what a test may leave out.
 fn completed(object: &Node, crd: &Crd<'_>, version: &str, stored: Option<&Node>) -> Node {
+    complete_object(
+        object,
+        &format!("{}/{version}", crd.group),
+        crd.kind,
+        stored,
+    )
+}
+
+/// As [`completed`], for any kind. An update takes the name of the `stored` object.
+pub(super) fn complete_object(
+    object: &Node,
+    api_version: &str,
+    kind: &str,
+    stored: Option<&Node>,
+) -> Node {
     let mut object = object.clone();
-    let Some(fields) = object.as_map_mut() else {
-        return object;
-    };
-    let supply = |fields: &mut Map, key, value: Node| {
-        if fields.get(key).is_none_or(Node::is_null) {
-            fields.insert(key, value);
+    for (keys, value) in [
+        (&["apiVersion"][..], api_version.into()),
+        (&["kind"], kind.into()),
+        (&["metadata"], Value::Map(Map::default()).into()),
+        (&["metadata", "generateName"], "test-".into()),
+    ] {
+        if object.at(keys).is_none_or(Node::is_null) {
+            object.set_at(keys, value);
         }
-    };
-    supply(
-        fields,
-        "apiVersion",
-        format!("{}/{version}", crd.group).as_str().into(),
-    );
-    supply(fields, "kind", crd.kind.into());
-    supply(fields, "metadata", Value::Map(Map::default()).into());
-    if let Some(metadata) = fields.get_mut("metadata").and_then(Node::as_map_mut) {
-        supply(metadata, "generateName", "test-".into());
-        metadata.insert("namespace", "default".into());
-        if let Some(name) = stored.and_then(|stored| stored.at(&["metadata", "name"])) {
-            metadata.insert("name", name.clone());
-        }
+    }
+    object.set_at(&["metadata", "namespace"], "default".into());
+    if let Some(name) = stored.and_then(|stored| stored.at(&["metadata", "name"])) {
+        object.set_at(&["metadata", "name"], name.clone());
     }
     object
 }

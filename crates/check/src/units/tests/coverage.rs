@@ -1,4 +1,4 @@
-//! `--coverage`: finds the CEL rules that no test made fail.
+//! `--coverage`: finds the CEL rules, and the validations of policies, that no test made fail.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::{TestLog, TestRun};
 use crate::engine::Engine;
 use crate::finding::Outcome;
-use crate::project::{CrdCopy, CrdModel, Project, best_copies};
+use crate::project::{CrdCopy, CrdModel, PolicySet, Project, best_copies};
 use crate::rules::suite::report_low_coverage;
-use crate::suite::{Coverage, UntestedRule};
+use crate::suite::{Coverage, RuleOwner, UntestedRule};
 use crdvet_base::failure::Failure;
 use crdvet_kube::admit::cel::Sites;
 use crdvet_yaml::{File, NodeId};
@@ -29,7 +29,7 @@ pub fn measure(
     let engine = &project.engine;
     let mut outcome = Outcome::default();
     let log = run.log();
-    if log.tested_crds.is_empty() {
+    if log.tested_crds.is_empty() && project.policies().is_none() {
         return Ok(outcome);
     }
     let crds = measured_crds(project, &log);
@@ -37,6 +37,9 @@ pub fn measure(
     let mut untested = Vec::new();
     for copy in &crds {
         rule_count += find_untested(engine, copy.model()?, &log, &mut untested);
+    }
+    if let Some(set) = project.policies() {
+        rule_count += find_untested_validations(set, &log, &mut untested);
     }
     untested.sort_by(|one, other| {
         (&one.rule.file, one.rule.line).cmp(&(&other.rule.file, other.rule.line))
@@ -129,9 +132,11 @@ fn find_untested<'m>(
             let rule = UntestedRule {
                 file: file.name.clone(),
                 line: node.span.map_or(1, |span| file.text.line_of(span.start)),
-                crd: crd.name.into(),
-                version: version.name.into(),
-                field: field.clone(),
+                owner: RuleOwner::Crd {
+                    name: crd.name.into(),
+                    version: version.name.into(),
+                    field: field.clone(),
+                },
                 rule: node.text().into(),
                 source: engine.go_place_of(node, file),
             };
@@ -143,4 +148,37 @@ fn find_untested<'m>(
         }
     }
     rule_count
+}
+
+/// Adds the policies' untested validations to the list, and returns how many validations they have.
+fn find_untested_validations<'m>(
+    set: &'m PolicySet,
+    log: &TestLog,
+    untested: &mut Vec<Untested<'m>>,
+) -> usize {
+    let mut validation_count = 0;
+    for (policy, file) in set.policies_with_files() {
+        for validation in policy.spec().items_of("validations") {
+            validation_count += 1;
+            let Some(node) = validation
+                .get("expression")
+                .filter(|node| !log.failed_rules.contains(&node.id()))
+            else {
+                continue;
+            };
+            let rule = UntestedRule {
+                file: file.name.clone(),
+                line: node.span.map_or(1, |span| file.text.line_of(span.start)),
+                owner: RuleOwner::Policy(policy.name().into()),
+                rule: node.text().into(),
+                source: None,
+            };
+            untested.push(Untested {
+                rule,
+                file,
+                node: node.id(),
+            });
+        }
+    }
+    validation_count
 }

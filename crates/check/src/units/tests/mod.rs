@@ -1,4 +1,4 @@
-//! Runs users' tests of their CRDs: suites, and files of valid and invalid samples.
+//! Runs users' tests of their CRDs and policies: suites, and files of valid and invalid samples.
 
 pub(super) mod coverage;
 pub(super) mod samples;
@@ -41,7 +41,7 @@ pub struct TestRun {
 #[derive(Default)]
 struct TestLog {
     tested_crds: HashMap<CrdId, Arc<CrdCopy>>,
-    /// The `rule` of each CEL rule that rejected a write.
+    /// The `rule` of each CEL rule that rejected a write, and each expression of a policy that objected.
     failed_rules: HashSet<NodeId>,
 }
 
@@ -69,10 +69,12 @@ impl TestRun {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn record_tested(&self, copy: &Arc<CrdCopy>, failed_rules: Vec<NodeId>) {
-        let mut log = self.log();
-        log.tested_crds.insert(copy.id, copy.clone());
-        log.failed_rules.extend(failed_rules);
+    fn record_tested(&self, copy: &Arc<CrdCopy>) {
+        self.log().tested_crds.insert(copy.id, copy.clone());
+    }
+
+    fn record_failed(&self, failed_rules: Vec<NodeId>) {
+        self.log().failed_rules.extend(failed_rules);
     }
 
     fn feature_gates_for(&self, source: &dyn Source, suite: &Path) -> Arc<Vec<File>> {

@@ -10,14 +10,22 @@ use crate::project::{CrdCopy, InputFile, Object, Project, ProjectFile};
 use crate::rules::suite::{report_accepted, report_unknown_kind};
 use crate::suite::{Status, TestResult};
 use crate::units::crd::is_unusable;
-use crate::units::write::{WriteResult, WriteTarget, assess_resource};
+use crate::units::write::{WriteResult, WriteTarget, assess_built_in, assess_resource};
 use crdvet_base::failure::Failure;
+use crdvet_kube::builtin::{self, BuiltIn};
 use crdvet_yaml::File;
 
 /// A resource of a sample, with the copies of its CRD that count.
 struct SampleResource<'s> {
     object: Object<'s>,
     copies: &'s [Arc<CrdCopy>],
+    is_built_in: bool,
+}
+
+impl SampleResource<'_> {
+    fn has_known_kind(&self) -> bool {
+        self.is_built_in || !self.copies.is_empty()
+    }
 }
 
 pub fn check(
@@ -39,8 +47,8 @@ pub fn check(
 
     let mut can_run = file.errors.is_empty();
     for resource in &resources {
-        can_run &= check_tested_crds(engine, resource.copies, &mut outcome)?
-            && !resource.copies.is_empty();
+        can_run &=
+            check_tested_crds(engine, resource.copies, &mut outcome)? && resource.has_known_kind();
     }
     let (verdict, status) = if can_run {
         run_sample(project, &file, &resources, expected, run, &mut outcome)?
@@ -66,19 +74,23 @@ fn resources_to_test<'s>(
     out: &mut Outcome,
 ) -> Vec<SampleResource<'s>> {
     let mut resources = Vec::new();
-    for object in resources_of_sample(input, file, out) {
+    // Only policies give a test of a built-in object something of the user's own to test.
+    let wants_built_in = project.policies().is_some();
+    for object in resources_of_sample(input, file, wants_built_in, out) {
         let (group, kind) = object.group_and_kind();
         let copies = match project.crds().of_kind(group, kind) {
             Some(copies) => copies.choose(&input.path, &|copy| is_unusable(&project.engine, copy)),
             None => &[],
         };
-        resources.push(SampleResource { object, copies });
+        resources.push(SampleResource {
+            object,
+            copies,
+            is_built_in: BuiltIn::of(object.node).is_some(),
+        });
     }
     // A sample may use the CRDs of other projects too. An invalid one that has nothing else tests
     // nothing, though.
-    if expected == Expected::Accepted
-        || resources.iter().any(|resource| !resource.copies.is_empty())
-    {
+    if expected == Expected::Accepted || resources.iter().any(SampleResource::has_known_kind) {
         for foreign in resources.extract_if(.., |resource| is_of_another_project(project, resource))
         {
             out.skipped
@@ -91,7 +103,8 @@ fn resources_to_test<'s>(
 /// A resource that shares its group or its kind with a known CRD is more likely misspelt.
 fn is_of_another_project(project: &Project, resource: &SampleResource<'_>) -> bool {
     let (group, kind) = resource.object.group_and_kind();
-    resource.copies.is_empty()
+    !resource.has_known_kind()
+        && !builtin::is_group(group)
         && !project
             .crds()
             .kinds()
@@ -115,6 +128,18 @@ fn run_sample(
         Expected::Accepted => !results.iter().any(|result| result.verdict.is_rejected()),
         Expected::Rejected => results.iter().any(|result| result.is_always_rejected),
     };
+
+    let mut has_open_question = false;
+    for result in &mut results {
+        has_open_question |= !result.rules_not_run.of_policies.is_empty();
+        out.rules_not_run
+            .of_policies
+            .extend(result.rules_not_run.of_policies.drain());
+    }
+    // An expression that did not run may be the one that rejects the sample.
+    if !passes && expected == Expected::Rejected && has_open_question {
+        return Ok((Verdict::default(), Status::NotRun));
+    }
 
     let mut verdict = Verdict::default();
     for (resource, result) in resources.iter().zip(results) {
@@ -151,6 +176,11 @@ fn create(
     resource: &SampleResource<'_>,
     run: &TestRun,
 ) -> Result<WriteResult, Failure> {
+    if resource.is_built_in {
+        let mut result = assess_built_in(project, resource.object, None);
+        run.record_failed(std::mem::take(&mut result.failed_rules));
+        return Ok(result);
+    }
     let mut results = Vec::new();
     for copy in resource.copies {
         let target = WriteTarget {
@@ -158,7 +188,8 @@ fn create(
             copy: Some(copy),
         };
         let mut result = assess_resource(project, resource.object, None, target);
-        run.record_tested(copy, std::mem::take(&mut result.failed_rules));
+        run.record_tested(copy);
+        run.record_failed(std::mem::take(&mut result.failed_rules));
         results.push(result);
     }
     let mildest = results
@@ -172,7 +203,7 @@ fn why_not_run(project: &Project, file: &File, resources: &[SampleResource<'_>])
     let mut verdict = assess_syntax(&project.engine, file);
     verdict.absorb(project.engine.assess_once(&[file], |out| {
         for resource in resources {
-            if resource.copies.is_empty() {
+            if !resource.has_known_kind() {
                 let known = project
                     .crds()
                     .readable()

@@ -1,4 +1,4 @@
-//! Runs each suite in a file against the copies of its CRD.
+//! Runs each suite in a file against the copies of its CRD, or against a built-in kind.
 
 use std::sync::Arc;
 
@@ -6,23 +6,27 @@ use rayon::prelude::*;
 
 use super::{TestRun, assess_syntax, check_tested_crds, report_test};
 use crate::engine::Verdict;
-use crate::finding::Outcome;
+use crate::finding::{Findings, Outcome};
 use crate::project::suites::{SuiteCrds, SuiteFile};
-use crate::project::{CrdCopy, Project};
+use crate::project::{CrdCopy, PolicySet, Project};
 use crate::rules;
 use crate::rules::document::check_duplicates;
-use crate::rules::suite::{Bench, Trial, report_missing_crd};
-use crate::suite::{Status, Suite, TestResult};
+use crate::rules::suite::{Bench, BuiltInBench, Trial, report_missing_crd};
+use crate::suite::{Status, Suite, Test, TestResult};
 use crate::units::crd::is_unusable;
+use crate::units::write::policy_files;
 use crdvet_base::failure::Failure;
+use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::code;
 use crdvet_yaml::{Document, File, Node};
+
+/// What came of each of a suite's tests, in the suite's order.
+type Trials = Vec<(Verdict, Trial)>;
 
 /// What came of a suite's tests against one copy of its CRD.
 struct SuiteRun<'c> {
     copy: &'c Arc<CrdCopy>,
-    /// There is one for each test, in the suite's order.
-    trials: Vec<(Verdict, Trial)>,
+    trials: Trials,
 }
 
 impl SuiteRun<'_> {
@@ -84,6 +88,15 @@ fn check_suite(
         return Ok(outcome);
     }
 
+    let policies = project.policies().map(PolicySet::policies);
+    if let Some(bench) = BuiltInBench::find(&suite, project.targets().newest(), policies) {
+        let trials = run_each_test(project, &suite, &[file], |test, kube, out| {
+            bench.run(test, kube, out)
+        });
+        report_tests(project, &suite, file, vec![trials], run, &mut outcome);
+        return Ok(outcome);
+    }
+
     let path = &suites.input.path;
     let crds = SuiteCrds::choose(
         project.crds(),
@@ -114,11 +127,15 @@ fn check_suite(
         file,
         crds.is_for_unknown_one,
     ));
-    report_tests(project, &suite, file, runs, run, &mut outcome);
+    let mut all_trials = Vec::new();
+    for suite_run in runs {
+        run.record_tested(suite_run.copy);
+        all_trials.push(suite_run.trials);
+    }
+    report_tests(project, &suite, file, all_trials, run, &mut outcome);
     Ok(outcome)
 }
 
-/// A test must pass on every target version.
 fn run_against<'c>(
     project: &Project,
     suite: &Suite<'_>,
@@ -130,25 +147,39 @@ fn run_against<'c>(
     // A webhook matters only between two versions.
     let has_conversion_webhook =
         model.crd().versions.len() > 1 && project.crds().has_conversion_webhook(copy);
-    let mut trials = Vec::new();
-    model.with_served(|served| {
+    let trials = model.with_served(|served| {
         let bench = Bench {
             suite,
             served,
             has_conversion_webhook,
             crd_file,
+            policies: project.policies().map(PolicySet::policies),
         };
-        for test in &suite.tests {
-            let mut trial = Trial::default();
-            let verdict = project
-                .engine
-                .assess(false, &[file, crd_file], |context, out| {
-                    trial.absorb(bench.run(test, context.kube, out));
-                });
-            trials.push((verdict, trial));
-        }
+        run_each_test(project, suite, &[file, crd_file], |test, kube, out| {
+            bench.run(test, kube, out)
+        })
     });
     Ok(SuiteRun { copy, trials })
+}
+
+/// Runs each test on every target version, since it must pass on all. `files` are those that findings
+/// point into.
+fn run_each_test(
+    project: &Project,
+    suite: &Suite<'_>,
+    files: &[&File],
+    run: impl Fn(&Test<'_>, KubeVersion, &mut Findings) -> Trial,
+) -> Trials {
+    let files = [files, policy_files(project)].concat();
+    let mut trials = Vec::new();
+    for test in &suite.tests {
+        let mut trial = Trial::default();
+        let verdict = project.engine.assess(false, &files, |context, out| {
+            trial.absorb(run(test, context.kube, out));
+        });
+        trials.push((verdict, trial));
+    }
+    trials
 }
 
 /// Sorts the runs from best to worst. If the suite is for one copy and nothing says which, only the
@@ -188,16 +219,16 @@ fn report_tests(
     project: &Project,
     suite: &Suite<'_>,
     file: &File,
-    runs: Vec<SuiteRun<'_>>,
+    runs: Vec<Trials>,
     run: &TestRun,
     out: &mut Outcome,
 ) {
     let mut worst_by_test: Vec<Option<(Verdict, Status)>> =
         suite.tests.iter().map(|_| None).collect();
-    for suite_run in runs {
-        let mut failed_rules = Vec::new();
-        for (worst, (verdict, trial)) in worst_by_test.iter_mut().zip(suite_run.trials) {
-            failed_rules.extend(trial.failed_rules);
+    for trials in runs {
+        for (worst, (verdict, trial)) in worst_by_test.iter_mut().zip(trials) {
+            run.record_failed(trial.failed_rules);
+            out.rules_not_run.of_policies.extend(trial.not_run);
             if worst
                 .as_ref()
                 .is_none_or(|(_, status)| trial.status > *status)
@@ -205,7 +236,6 @@ fn report_tests(
                 *worst = Some((verdict, trial.status));
             }
         }
-        run.record_tested(suite_run.copy, failed_rules);
     }
     for (test, worst) in suite.tests.iter().zip(worst_by_test) {
         let (verdict, status) = worst.unwrap_or((Verdict::default(), Status::NotRun));

@@ -12,15 +12,10 @@ use crate::admit::pairs::{Pair, Pairs};
 use crate::admit::{FailedRule, RulesNotRun, Unknowns, Violation, ViolationKind, Violations};
 use crate::schema::{Schema, Type};
 use crdvet_base::kube::KubeVersion;
-use crdvet_base::kube::limits::CEL_MESSAGE_BYTES;
+use crdvet_base::kube::limits::{CEL_CALL_COST, CEL_MESSAGE_BYTES, CEL_REQUEST_COST};
 use crdvet_base::wording::code;
 use crdvet_cel::{EvalError, Program, Value, one_line};
 use crdvet_yaml::{Node, Pointer, Step};
-
-/// What one evaluation may cost (`PerCallLimit`).
-const RULE_COST_LIMIT: u64 = 1_000_000;
-/// What all evaluations for one resource may cost together (`RuntimeCELCostBudget`).
-const RESOURCE_COST_LIMIT: u64 = 10_000_000;
 
 pub struct RuleResults {
     pub violations: Vec<Violation>,
@@ -104,7 +99,7 @@ struct Runner<'r, 's, 'a> {
     old_values: OldValues<'r>,
     ratchets: bool,
     unknowns: &'r Unknowns,
-    /// What is left of [`RESOURCE_COST_LIMIT`].
+    /// What is left of [`CEL_REQUEST_COST`].
     budget: u64,
     path: Pointer,
     violations: Violations,
@@ -119,7 +114,7 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
             old_values,
             ratchets: false,
             unknowns: Unknowns::NONE,
-            budget: RESOURCE_COST_LIMIT,
+            budget: CEL_REQUEST_COST,
             path: Pointer::default(),
             violations: Violations::default(),
             not_run: RulesNotRun::default(),
@@ -353,7 +348,7 @@ impl<'r, 's, 'a> Runner<'r, 's, 'a> {
     }
 
     fn evaluate(&mut self, program: &Program, variables: &[Value]) -> Result<Value, EvalError> {
-        let evaluation = program.evaluate(variables, self.budget.min(RULE_COST_LIMIT));
+        let evaluation = program.evaluate(variables, self.budget.min(CEL_CALL_COST));
         self.budget = self.budget.saturating_sub(evaluation.cost);
         evaluation.result
     }
@@ -426,10 +421,10 @@ fn rule_has_no_result(
 ) -> Violation {
     let source = code(one_line(rule.text("rule")));
     if matches!(error, EvalError::TooCostly) {
-        let limit = if budget < RULE_COST_LIMIT {
-            format!("{RESOURCE_COST_LIMIT} for all rules")
+        let limit = if budget < CEL_CALL_COST {
+            format!("{CEL_REQUEST_COST} for all rules")
         } else {
-            format!("{RULE_COST_LIMIT} for one rule")
+            format!("{CEL_CALL_COST} for one rule")
         };
         let predicate = format!("makes the rule {source} run past the cost limit of {limit}");
         let mut violation = Violation::new(ViolationKind::Cel, path, predicate);

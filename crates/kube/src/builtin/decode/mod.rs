@@ -79,14 +79,14 @@ fn decode<'a>(
 
 impl<'a, R: Recipient<'a>> Decoder<'_, R> {
     fn decode_value(&mut self, node: &'a Node, shape: Shape) -> Node {
-        // A value that may be anything is not copied, since no rule reads it.
-        if node.is_null() || shape == Shape::Any || self.recipient.is_full() {
+        if node.is_null() || self.recipient.is_full() {
             return zero_value(shape);
         }
         match (&node.value, shape) {
             (Value::Map(_), Shape::Struct(go_struct)) => self.decode_struct(node, go_struct),
             (Value::Map(map), Shape::Map(values)) => self.decode_map(map, Shape::named(values)),
             (Value::List(list), Shape::List(items)) => self.decode_list(list, Shape::named(items)),
+            (_, Shape::Any) => node.clone(),
             _ if scalars::fits(node, shape) => node.clone(),
             _ => {
                 self.recipient.wrong_type(node, shape, &self.position.path);

@@ -3,7 +3,7 @@
 use super::{Position, Recipient, violations};
 use crate::builtin::fault::{FaultList, ObjectFault};
 use crate::builtin::gates;
-use crate::builtin::tables::{GoField, Life, Shape};
+use crate::builtin::tables::{GoField, Shape};
 use crdvet_base::kube::KubeVersion;
 use crdvet_yaml::{Entry, Node, Pointer};
 
@@ -14,14 +14,6 @@ pub struct Decoded {
     pub faults: Vec<ObjectFault>,
     /// The fields that the server drops because their feature gate is off.
     pub gated: Vec<Pointer>,
-    pub unconfirmed: Vec<UnconfirmedField>,
-}
-
-/// A field that may not exist in the target release. We have no schema for that release, and the
-/// two around it disagree.
-pub struct UnconfirmedField {
-    pub path: Pointer,
-    pub life: Life,
 }
 
 pub fn decode(object: &Node, shape: Shape, kube: KubeVersion) -> Decoded {
@@ -29,14 +21,12 @@ pub fn decode(object: &Node, shape: Shape, kube: KubeVersion) -> Decoded {
         kube,
         faults: FaultList::default(),
         gated: Vec::new(),
-        unconfirmed: Vec::new(),
     };
     let object = super::decode(object, shape, kube, &mut server);
     Decoded {
         object,
         faults: server.faults.finish(),
         gated: server.gated,
-        unconfirmed: server.unconfirmed,
     }
 }
 
@@ -44,7 +34,6 @@ struct Server {
     kube: KubeVersion,
     faults: FaultList,
     gated: Vec<Pointer>,
-    unconfirmed: Vec<UnconfirmedField>,
 }
 
 impl Recipient<'_> for Server {
@@ -61,11 +50,13 @@ impl Recipient<'_> for Server {
         let Some(holder) = position.enclosing.last() else {
             return;
         };
-        let violation = match holder.fields.find_in_any_release(&entry.key) {
-            Some(field) => violations::field_of_another_release(field, &position.path, self.kube),
+        let fault = match holder.fields.find_in_any_release(&entry.key) {
+            Some(field) => {
+                violations::field_of_another_release(field, &position.path, self.kube).into()
+            }
             None => violations::unknown_field(&entry.key, holder, position),
         };
-        self.faults.add(violation.into());
+        self.faults.add(fault);
     }
 
     /// The server matches keys exactly.
@@ -74,12 +65,6 @@ impl Recipient<'_> for Server {
     }
 
     fn keeps_field(&mut self, field: GoField, value: &Node, position: &Position) -> bool {
-        if !field.life.surely_includes(self.kube) {
-            self.unconfirmed.push(UnconfirmedField {
-                path: position.path.join(field.name),
-                life: field.life,
-            });
-        }
         if value.is_null() {
             return false;
         }

@@ -2,6 +2,7 @@
 
 use super::{EnclosingStruct, Position};
 use crate::admit::{Violation, ViolationKind};
+use crate::builtin::fault::ObjectFault;
 use crate::builtin::tables::{GoField, Shape};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::{Help, closest, code, did_you_mean, is_sure_typo};
@@ -52,19 +53,20 @@ pub fn field_of_another_release(
     kube: KubeVersion,
 ) -> Violation {
     let history = field.life.history(kube);
-    let predicate = format!("is not a field in Kubernetes {kube}: it {history}");
+    let predicate = format!("is not a field in the target version: it {history}");
     Violation::new(
         ViolationKind::UnknownField,
         &holder_path.join(field.name),
         predicate,
     )
-    .help("remove it, or choose a release that has it with `--kube-version`")
+    .help(field.life.help(kube))
 }
 
 /// Describes a key that `holder`, the struct at `position`, has in no release.
-pub fn unknown_field(key: &str, holder: &EnclosingStruct, position: &Position) -> Violation {
+pub fn unknown_field(key: &str, holder: &EnclosingStruct, position: &Position) -> ObjectFault {
     let title = holder.go_struct.title();
     let suggestion = closest(key, holder.fields.iter().map(|field| field.name));
+    let mut is_explained = true;
     let help: Help = if let Some(meant) = suggestion {
         let names = holder.fields.iter().map(|field| field.name);
         did_you_mean(key, meant).sure_if(is_sure_typo(key, meant, names))
@@ -79,6 +81,7 @@ pub fn unknown_field(key: &str, holder: &EnclosingStruct, position: &Position) -
     } else if title == "LabelSelector" {
         "move it under `matchLabels`".into()
     } else {
+        is_explained = false;
         "remove it".into()
     };
 
@@ -90,7 +93,10 @@ pub fn unknown_field(key: &str, holder: &EnclosingStruct, position: &Position) -
     )
     .help(help);
     violation.suggestion = suggestion.map(Into::into);
-    violation
+    ObjectFault {
+        is_explained,
+        ..violation.into()
+    }
 }
 
 /// Returns the first field of `holder` that is a struct with the key: it is indented too little.

@@ -6,8 +6,9 @@ use std::sync::{LazyLock, OnceLock};
 use super::Life;
 use crdvet_base::kube::KubeVersion;
 
-/// A row has a struct, one of its fields, the field's shape, and its first and last release. A
-/// field whose type has changed has a row for each type.
+/// A row has a struct, one of its fields, the field's shape, its first and last release, and then
+/// any of the words `pointer`, `omitempty` and `required`. A field whose type has changed has a row
+/// for each type.
 static TABLES: [&str; 2] = [include_str!("fields.txt"), include_str!("csv_fields.txt")];
 
 /// The rows of each struct, by its name.
@@ -44,11 +45,20 @@ fn index_structs() -> HashMap<&'static str, StructRows> {
 
 fn parse_row(row: &'static str) -> Option<GoField> {
     let mut columns = row.split(' ').skip(1);
-    Some(GoField {
+    let mut field = GoField {
         name: columns.next()?,
         shape: Shape::named(columns.next()?),
         life: Life::parse(&mut columns)?,
-    })
+        is_pointer: false,
+        omits_empty: false,
+        is_required: false,
+    };
+    for word in columns {
+        field.is_pointer |= word == "pointer";
+        field.omits_empty |= word == "omitempty";
+        field.is_required |= word == "required";
+    }
+    Some(field)
 }
 
 /// The Go type that a value is decoded into.
@@ -124,7 +134,7 @@ impl Struct {
         Some((field.shape, field.life))
     }
 
-    /// Returns the name and the shape of each field that the release may have.
+    /// Returns the name and the shape of each field that the release has.
     pub fn fields(self, kube: KubeVersion) -> Vec<(&'static str, Shape)> {
         self.in_release(kube)
             .iter()
@@ -152,23 +162,12 @@ pub struct GoField {
     pub name: &'static str,
     pub shape: Shape,
     pub life: Life,
-}
-
-impl GoField {
-    /// Joins two rows of a field whose type changed in a gap between servers. For a release in the
-    /// gap, the older type is the safer guess.
-    fn join(self, other: Self) -> Self {
-        let older = if other.life.first < self.life.first {
-            other
-        } else {
-            self
-        };
-        let life = Life {
-            first: older.life.first,
-            last: self.life.last.max(other.life.last),
-        };
-        Self { life, ..older }
-    }
+    /// Whether Go can tell an absent value from a zero one.
+    pub is_pointer: bool,
+    /// Whether Go leaves the field out of JSON when it is empty.
+    pub omits_empty: bool,
+    /// Whether the API's documentation calls the field required.
+    pub is_required: bool,
 }
 
 /// The fields of one struct in one release.
@@ -180,18 +179,18 @@ pub struct StructFields {
 }
 
 impl StructFields {
-    /// Iterates over the fields that the release may have.
+    /// Iterates over the fields that the release has.
     pub fn iter(self) -> impl Iterator<Item = GoField> {
         self.rows
             .iter()
             .copied()
-            .filter(move |field| field.life.may_include(self.kube))
+            .filter(move |field| field.life.includes(self.kube))
     }
 
-    /// Finds a field that the release may have.
+    /// Finds a field that the release has.
     pub fn find(self, name: &str) -> Option<GoField> {
         self.find_in_any_release(name)
-            .filter(|field| field.life.may_include(self.kube))
+            .filter(|field| field.life.includes(self.kube))
     }
 
     pub fn find_in_any_case(self, key: &str) -> Option<GoField> {
@@ -202,25 +201,17 @@ impl StructFields {
     /// Finds a field as the release has it, or else as another release does.
     pub fn find_in_any_release(self, name: &str) -> Option<GoField> {
         let start = self.rows.partition_point(|row| row.name < name);
-        let mut best: Option<GoField> = None;
-        for &row in self
-            .rows
-            .iter()
-            .skip(start)
-            .take_while(|row| row.name == name)
-        {
-            if row.life.surely_includes(self.kube) {
+        let mut of_another_release = None;
+        for &row in self.rows.iter().skip(start) {
+            if row.name != name {
+                break;
+            }
+            if row.life.includes(self.kube) {
                 return Some(row);
             }
-            let Some(candidate) = best.filter(|best| best.life.may_include(self.kube)) else {
-                best = Some(row);
-                continue;
-            };
-            if row.life.may_include(self.kube) {
-                best = Some(candidate.join(row));
-            }
+            of_another_release = Some(row);
         }
-        best
+        of_another_release
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::sync::LazyLock;
 
+use super::life::parse_release;
 use super::{Life, Shape};
 use crdvet_base::kube::KubeVersion;
 use crdvet_yaml::Node;
 
-/// A row has the `apiVersion`, the kind, its Go type, its scope, the releases that can serve it,
-/// and the releases that serve it by default, if any do.
+/// A row has the `apiVersion`, the kind, its Go type, its scope, the first and last release that
+/// can serve it, `default` or `flag` for what turns it on, and the releases that deprecate and
+/// remove it.
 static TABLE: &str = include_str!("kinds.txt");
 
 /// Sorted by `apiVersion`, and then by kind.
@@ -21,23 +23,27 @@ pub struct BuiltIn<'a> {
     pub kind: &'a str,
     pub shape: Shape,
     pub is_namespaced: bool,
-    /// The releases that serve the kind if their flags turn it on.
+    /// The releases that can serve the kind.
     pub offered: Life,
-    /// The releases that serve the kind with their default flags.
-    pub by_default: Option<Life>,
+    /// Whether they do so with their default flags.
+    pub is_on_by_default: bool,
+    pub deprecation: Option<Deprecation>,
 }
 
-/// The releases that serve an `apiVersion` and kind with their default flags.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Served {
-    pub first: KubeVersion,
-    /// The last release, or `None` if the newest one still serves the kind.
-    pub last: Option<KubeVersion>,
+/// The schedule on which Kubernetes retires an alpha or beta API.
+#[derive(Clone, Copy, Debug)]
+pub struct Deprecation {
+    pub since: KubeVersion,
+    /// The first release without the API, which may still be to come.
+    pub removal: KubeVersion,
 }
 
-impl Served {
-    pub fn includes(self, kube: KubeVersion) -> bool {
-        self.first <= kube && self.last.is_none_or(|last| kube <= last)
+impl Deprecation {
+    fn parse(since: &str, removal: &str) -> Option<Self> {
+        Some(Self {
+            since: parse_release(since)?,
+            removal: parse_release(removal)?,
+        })
     }
 }
 
@@ -49,7 +55,8 @@ fn parse_row(row: &'static str) -> Option<BuiltIn<'static>> {
         shape: Shape::named(columns.next()?),
         is_namespaced: columns.next()? == "namespace",
         offered: Life::parse(&mut columns)?,
-        by_default: Life::parse(&mut columns),
+        is_on_by_default: columns.next()? == "default",
+        deprecation: Deprecation::parse(columns.next()?, columns.next()?),
     })
 }
 
@@ -77,19 +84,47 @@ impl<'a> BuiltIn<'a> {
             .map_or("", |(group, _)| group)
     }
 
+    /// Returns the name by which URLs and RBAC rules know the kind.
+    pub fn resource(&self) -> String {
+        let singular = self.kind.to_ascii_lowercase();
+        if singular.ends_with("ss") {
+            format!("{singular}es")
+        } else if singular.ends_with('s') {
+            singular
+        } else if let Some(stem) = singular.strip_suffix('y') {
+            format!("{stem}ies")
+        } else {
+            format!("{singular}s")
+        }
+    }
+
+    /// Returns the keys that lead to the `metadata` and `spec` of the kind's pods, if it has any.
+    pub fn pod_template_keys(&self) -> Option<&'static [&'static str]> {
+        match self.kind {
+            "Pod" => Some(&[]),
+            "PodTemplate" => Some(&["template"]),
+            "CronJob" => Some(&["spec", "jobTemplate", "spec", "template"]),
+            "DaemonSet"
+            | "Deployment"
+            | "Job"
+            | "ReplicaSet"
+            | "ReplicationController"
+            | "StatefulSet" => Some(&["spec", "template"]),
+            _ => None,
+        }
+    }
+
+    pub fn version(&self) -> &'a str {
+        self.api_version.rsplit('/').next().unwrap_or_default()
+    }
+
     pub fn is_stable(&self) -> bool {
         !self.api_version.contains("alpha") && !self.api_version.contains("beta")
     }
 
-    /// Returns the releases that may serve the kind with their default flags, if there are any.
-    pub fn served(&self) -> Option<Served> {
-        let life = self.by_default?;
-        let first = KubeVersion::v1(life.first.earliest).max(KubeVersion::OLDEST);
-        let last = match life.last.latest {
-            Life::NO_END => None,
-            minor => Some(KubeVersion::v1(minor)),
-        };
-        Some(Served { first, last })
+    /// Returns the releases that serve the kind with their default flags, if there are any.
+    pub fn served(&self) -> Option<Life> {
+        self.is_on_by_default.then_some(self.offered)
     }
 
     pub fn is_served_in(&self, kube: KubeVersion) -> bool {
@@ -111,5 +146,16 @@ mod tests {
             );
         }
         assert!(BuiltIn::find("apps", "Deployment").is_none());
+    }
+
+    #[test]
+    fn names_the_resources_of_built_in_kinds() {
+        let resource = |api_version, kind| BuiltIn::find(api_version, kind).unwrap().resource();
+        assert_eq!(resource("v1", "Endpoints"), "endpoints");
+        assert_eq!(resource("networking.k8s.io/v1", "Ingress"), "ingresses");
+        assert_eq!(
+            resource("networking.k8s.io/v1", "NetworkPolicy"),
+            "networkpolicies"
+        );
     }
 }

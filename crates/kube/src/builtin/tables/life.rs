@@ -3,71 +3,50 @@
 use crdvet_base::kube::KubeVersion;
 
 /// The releases that have a kind or a field.
-///
-/// The tables come from real servers, and some releases had none to ask. Where a field came or
-/// went in such a gap, only a range is known for its first or last release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Life {
-    pub(super) first: UncertainRelease,
-    pub(super) last: UncertainRelease,
+    pub first: KubeVersion,
+    /// The last release, or `None` if the newest one still has it.
+    pub last: Option<KubeVersion>,
 }
 
-/// A minor release that is only known to lie between two others, both included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct UncertainRelease {
-    pub earliest: u16,
-    pub latest: u16,
-}
-
-impl UncertainRelease {
-    /// Parses `30`, `26-29`, or `-`, which stands for the release `unbounded`.
-    fn parse(column: &str, unbounded: u16) -> Self {
-        let (earliest, latest) = column.split_once('-').unwrap_or((column, column));
-        Self {
-            earliest: earliest.parse().unwrap_or(unbounded),
-            latest: latest.parse().unwrap_or(unbounded),
-        }
-    }
-
-    fn next(self) -> Self {
-        Self {
-            earliest: self.earliest.saturating_add(1),
-            latest: self.latest.saturating_add(1),
-        }
-    }
+/// Parses a column that has a minor release, or `-` for none.
+pub(super) fn parse_release(column: &str) -> Option<KubeVersion> {
+    column.parse().ok().map(KubeVersion::v1)
 }
 
 impl Life {
-    /// The last release of a kind or field that has not been removed.
-    pub(super) const NO_END: u16 = u16::MAX;
-
     /// Parses the next two columns of a row: the first release and the last.
     pub(super) fn parse<'c>(columns: &mut impl Iterator<Item = &'c str>) -> Option<Self> {
-        let first = UncertainRelease::parse(columns.next()?, 0);
-        let last = UncertainRelease::parse(columns.next()?, Self::NO_END);
+        let first = parse_release(columns.next()?).unwrap_or(KubeVersion::OLDEST);
+        let last = parse_release(columns.next()?);
         Some(Self { first, last })
     }
 
-    pub fn may_include(self, kube: KubeVersion) -> bool {
-        (self.first.earliest..=self.last.latest).contains(&kube.minor())
+    pub fn includes(self, kube: KubeVersion) -> bool {
+        self.first <= kube && self.last.is_none_or(|last| kube <= last)
     }
 
-    pub fn surely_includes(self, kube: KubeVersion) -> bool {
-        (self.first.latest..=self.last.earliest).contains(&kube.minor())
-    }
-
-    /// Says why the release lacks, or may lack, the kind or field: "arrived in Kubernetes 1.30".
+    /// Says why the release lacks the kind or field: "arrived in Kubernetes 1.30".
+    ///
+    /// It does not name `kube`, so that a range of releases gets one finding and not one for each.
     pub fn history(self, kube: KubeVersion) -> String {
-        let (event, release) = if kube.minor() < self.first.latest {
-            ("arrived", self.first)
+        match self.last {
+            Some(last) if kube > last => {
+                let removal = KubeVersion::v1(last.minor() + 1);
+                format!("was removed in Kubernetes {removal}")
+            }
+            _ => format!("arrived in Kubernetes {}", self.first),
+        }
+    }
+
+    /// Says how to get a release that has the kind or field, which `kube` lacks.
+    pub fn help(self, kube: KubeVersion) -> String {
+        if kube < self.first {
+            let first = self.first;
+            format!("remove it, or pass `--kube-version {first}` if your clusters are that new")
         } else {
-            ("was removed", self.last.next())
-        };
-        let UncertainRelease { earliest, latest } = release;
-        if earliest == latest {
-            format!("{event} in Kubernetes 1.{earliest}")
-        } else {
-            format!("{event} in one of Kubernetes 1.{earliest} to 1.{latest}")
+            "remove it, or choose a release that has it with `--kube-version`".to_owned()
         }
     }
 }
@@ -77,22 +56,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_gap_between_servers_is_unsure() {
-        let life = Life::parse(&mut ["26-29", "31"].into_iter()).unwrap();
-        for (minor, may, surely) in [
-            (25, false, false),
-            (26, true, false),
-            (29, true, true),
-            (31, true, true),
-            (32, false, false),
-        ] {
-            let kube = KubeVersion::v1(minor);
-            assert_eq!(life.may_include(kube), may, "{kube}");
-            assert_eq!(life.surely_includes(kube), surely, "{kube}");
-        }
-        assert_eq!(
-            life.history(KubeVersion::v1(32)),
-            "was removed in Kubernetes 1.32"
-        );
+    fn says_when_something_came_and_went() {
+        let life = Life::parse(&mut ["27", "31"].into_iter()).unwrap();
+        let [before, first, last, after] = [26, 27, 31, 32].map(KubeVersion::v1);
+        assert!(life.includes(first) && life.includes(last));
+        assert!(!life.includes(before) && !life.includes(after));
+        assert_eq!(life.history(before), "arrived in Kubernetes 1.27");
+        assert_eq!(life.history(after), "was removed in Kubernetes 1.32");
+        assert!(life.help(before).contains("`--kube-version 1.27`"));
     }
 }

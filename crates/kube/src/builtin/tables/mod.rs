@@ -1,7 +1,7 @@
 //! Tables of the built-in kinds and of the Go types that objects are decoded into.
 //!
-//! `tools/builtin_schemas.py` writes `kinds.txt` and `fields.txt` from real servers' OpenAPI, and
-//! `tools/csv_schema.py` writes `csv_fields.txt`. A table has one row on each line, in sorted
+//! `tools/builtin_tables` writes `kinds.txt` and `fields.txt` from the API types of each release,
+//! and `tools/csv_schema.py` writes `csv_fields.txt`. A table has one row on each line, in sorted
 //! order, with a space between its columns.
 
 mod fields;
@@ -10,5 +10,5 @@ mod life;
 
 pub use fields::is_struct;
 pub use fields::{GoField, Shape, Struct, StructFields};
-pub use kinds::{BuiltIn, Served};
+pub use kinds::{BuiltIn, Deprecation};
 pub use life::Life;

@@ -1,7 +1,7 @@
 //! Compares two decoded values as the server does: after its defaults, and by what they mean.
 
-use super::defaults::default_of;
 use crate::builtin::decode::scalars::{decode_bytes, quantity_in_thousandths};
+use crate::builtin::defaults::default_of;
 use crate::builtin::tables::{Shape, Struct};
 use crate::builtin::values::is_zero;
 use crdvet_base::kube::KubeVersion;

@@ -18,7 +18,8 @@ const SCHEDULING: [&[&str]; 6] = [
 pub fn changes(update: &Update<'_>) -> Vec<Violation> {
     let old_spec = update.old.get("spec").unwrap_or(&ABSENT);
     let had_manual_selector = old_spec.flag_of("manualSelector");
-    let has_started = update.old.at(&["status", "startTime"]).is_some();
+    // Since 1.36, a Job that has started may be changed too, once it is suspended again.
+    let has_started = update.old.at(&["status", "startTime"]).is_some() && update.kube.minor() < 36;
     let may_be_rescheduled =
         old_spec.flag_of("suspend") && !has_started && update.kube.minor() >= 23;
 
@@ -27,12 +28,15 @@ pub fn changes(update: &Update<'_>) -> Vec<Violation> {
     for job in [&mut old, &mut new] {
         if !had_manual_selector {
             for label in GENERATED_LABELS {
-                remove(job, &["spec", "template", "metadata", "labels", label]);
+                job.remove_at(&["spec", "template", "metadata", "labels", label]);
             }
         }
         if may_be_rescheduled {
             for path in SCHEDULING {
-                remove(job, &[&["spec", "template"], path].concat());
+                job.remove_at(&[&["spec", "template"], path].concat());
+            }
+            if update.kube.minor() >= 36 {
+                remove_container_resources(job);
             }
         }
     }
@@ -77,17 +81,11 @@ fn count_or_one(spec: &Node, key: &str) -> Option<i64> {
     spec.field(key).map_or(Some(1), Node::as_i64)
 }
 
-fn remove(node: &mut Node, path: &[&str]) {
-    let Some(map) = node.as_map_mut() else {
-        return;
-    };
-    match path {
-        [] => {}
-        [last] => map.retain(|key, _| key != *last),
-        [first, rest @ ..] => {
-            if let Some(child) = map.get_mut(first) {
-                remove(child, rest);
-            }
+/// Removes what the gate `MutablePodResourcesForSuspendedJobs` lets change.
+fn remove_container_resources(job: &mut Node) {
+    for list in ["containers", "initContainers"] {
+        for container in job.items_at_mut(&["spec", "template", "spec", list]) {
+            container.remove_at(&["resources"]);
         }
     }
 }

@@ -5,7 +5,6 @@
 //! or generated stays in place, and leaving it out is no change.
 
 mod compare;
-mod defaults;
 mod job;
 mod pod;
 mod service;
@@ -13,9 +12,11 @@ mod service_type;
 
 pub use service_type::drop_type_dependent_fields;
 
+use std::collections::BTreeSet;
+
 use super::decode::scalars::quantity_in_thousandths;
 use super::tables::{BuiltIn, Shape, Struct};
-use super::values::{is_zero, secret_data};
+use super::values::{VOLUME_SOURCES, is_zero, secret_data};
 use crate::admit::{Violation, ViolationKind};
 use crdvet_base::kube::KubeVersion;
 use crdvet_base::wording::code;
@@ -77,6 +78,9 @@ pub fn immutable_changes(
         "CSIDriver" => update.forbid_changes(&["spec.attachRequired", "spec.volumeLifecycleModes"]),
         "EndpointSlice" => update.forbid_changes(&["addressType"]),
         "IngressClass" => update.forbid_changes(&["spec.controller"]),
+        "ResourceClaim" | "ResourceClaimTemplate" => update.forbid_changes(&["spec"]),
+        "ResourceQuota" => update.quota_scopes(),
+        "PersistentVolume" => update.volume(),
         "RuntimeClass" => update.forbid_changes(&["handler"]),
         "VolumeAttributesClass" => update.forbid_changes(&["driverName", "parameters"]),
         _ => Vec::new(),
@@ -195,6 +199,44 @@ impl Update<'_> {
         let is_plain = self.new.at(&["stringData", key]).is_some();
         let holder = if is_plain { "stringData" } else { "data" };
         Some(self.changed_field(&pointer(holder).join(key), "changes", "data"))
+    }
+
+    /// Reports a change to the scopes of a quota. Their order does not count.
+    fn quota_scopes(&self) -> Vec<Violation> {
+        let [old, new] = self.values("spec.scopes").map(|scopes| {
+            let items = scopes.map_or(&[][..], Node::items);
+            items.iter().map(Node::text).collect::<BTreeSet<_>>()
+        });
+        if old == new {
+            return Vec::new();
+        }
+        self.forbid_changes(&["spec.scopes"])
+    }
+
+    fn volume(&self) -> Vec<Violation> {
+        const EXPAND_SECRET: &str = "spec.csi.controllerExpandSecretRef";
+        let mut changes = self.forbid_changes(&["spec.volumeMode"]);
+        changes.extend(
+            VOLUME_SOURCES
+                .iter()
+                .find_map(|source| self.change(&format!("spec.{source}"))),
+        );
+        // This Secret may be added later, and so may a node affinity.
+        if let [None, Some(_)] = self.values(EXPAND_SECRET) {
+            changes.retain(|change| {
+                !change
+                    .path
+                    .steps()
+                    .starts_with(pointer(EXPAND_SECRET).steps())
+            });
+        }
+        // The server also lets an affinity trade a deprecated label for its successor.
+        if let [Some(old), _] = self.values("spec.nodeAffinity")
+            && !old.to_string().contains("beta.kubernetes.io/")
+        {
+            changes.extend(self.change("spec.nodeAffinity"));
+        }
+        changes
     }
 
     fn claim(&self) -> Vec<Violation> {

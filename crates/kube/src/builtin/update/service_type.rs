@@ -11,7 +11,7 @@ use std::collections::HashSet;
 
 use crate::builtin::values::is_zero;
 use crdvet_base::kube::KubeVersion;
-use crdvet_yaml::{Node, Value};
+use crdvet_yaml::{ABSENT, Node, Value};
 
 const TYPES: [&str; 4] = ["ClusterIP", "NodePort", "LoadBalancer", "ExternalName"];
 
@@ -21,6 +21,7 @@ const FIRST_TO_COMPARE_TRAFFIC_FIELDS: KubeVersion = KubeVersion::v1(23);
 /// The new Service as the server validates it. Both objects are decoded.
 pub fn drop_type_dependent_fields(old: &Node, new: &Node, kube: KubeVersion) -> Node {
     let mut service = new.clone();
+    keep_headless(old, &mut service);
     let Some(new_spec) = new.get("spec") else {
         return service;
     };
@@ -49,6 +50,20 @@ pub fn drop_type_dependent_fields(old: &Node, new: &Node, kube: KubeVersion) -> 
         }
     }
     service
+}
+
+/// An update that leaves `clusterIP` out keeps the stored one, and a headless Service needs no ports.
+fn keep_headless(old: &Node, new: &mut Node) {
+    let was_headless = old
+        .at(&["spec", "clusterIP"])
+        .is_some_and(|address| address.text() == "None");
+    let spec = new.get("spec").unwrap_or(&ABSENT);
+    if was_headless
+        && spec.text_of("clusterIP").is_empty()
+        && matches!(spec.text_of("type"), "" | "ClusterIP")
+    {
+        new.set_at(&["spec", "clusterIP"], "None".into());
+    }
 }
 
 fn dropped_address_fields(old: Spec<'_>, new: Spec<'_>) -> Vec<&'static str> {

@@ -22,6 +22,14 @@ impl<'a> Field<'a> {
         self
     }
 
+    /// Requires the field to hold more than white space.
+    pub fn not_blank(self) -> Self {
+        if self.text().trim().is_empty() {
+            self.report_missing(&[], "", "");
+        }
+        self
+    }
+
     /// Requires each of the fields under these keys.
     pub fn requires(self, keys: &[&str]) {
         for key in keys {
@@ -200,6 +208,60 @@ impl<'a> Field<'a> {
                 "remove the minus sign",
             );
         }
+    }
+
+    pub fn positive_amount(self) {
+        if self.amount().is_some_and(|amount| amount <= 0) {
+            self.reject(
+                format!("is {}, but must be above 0", self.shown()),
+                "raise it",
+            );
+        }
+    }
+
+    /// Requires a quantity to have no fraction, as a count of things does.
+    pub fn whole_amount(self) {
+        if self.amount().is_some_and(|amount| amount % 1000 != 0) {
+            self.reject(
+                format!("is {}, but must be a whole number", self.shown()),
+                "round it up",
+            );
+        }
+    }
+
+    /// Requires a list that has the item `*` to have no other.
+    pub fn wildcard_alone(self) -> Self {
+        if self.count() > 1 && self.items().any(|item| item.text() == "*") {
+            self.reject(
+                "has `*` beside other items",
+                "keep either `*` or the others",
+            );
+        }
+        self
+    }
+
+    /// Checks a union in which this field names the member that is set. `members` pairs each value
+    /// of the field with its member's key in `holder`. Returns the chosen key with its field.
+    pub fn selects_member<'k>(
+        self,
+        holder: Self,
+        members: &[(&str, &'k str)],
+    ) -> Option<(&'k str, Self)> {
+        let values: Vec<&str> = members.iter().map(|(value, _)| *value).collect();
+        self.required_one_of(&values);
+        let &(_, chosen) = members.iter().find(|(value, _)| *value == self.text())?;
+        let when = format!("when {} is {}", self.key(), self.shown());
+        let member = holder.get(chosen);
+        if !member.is_set() {
+            member.report_missing(&[self], &when, "");
+            return None;
+        }
+        for &(_, key) in members {
+            if key != chosen {
+                holder.get(key).forbidden_given(&[self], &when);
+            }
+        }
+        Some((chosen, member))
     }
 
     /// Allows one of the keys at most to be set. Returns the first that is, with its field.

@@ -3,9 +3,11 @@
 use super::field::Field;
 use super::formats::SUBDOMAIN;
 use super::labels;
+use crdvet_yaml::{ABSENT, Node};
 
-pub fn spec(spec: Field<'_>) {
-    let modes = spec.get("accessModes").required();
+/// Checks the `accessModes` of a claim or of a volume.
+pub fn access_modes(modes: Field<'_>) {
+    modes.required();
     for mode in modes.items() {
         mode.one_of(&[
             "ReadWriteOnce",
@@ -23,6 +25,10 @@ pub fn spec(spec: Field<'_>) {
             "keep one of them",
         );
     }
+}
+
+pub fn spec(spec: Field<'_>) {
+    access_modes(spec.get("accessModes"));
     labels::selector(spec.get("selector"));
     let storage = spec.at(&["resources", "requests", "storage"]);
     match storage.amount() {
@@ -40,17 +46,22 @@ pub fn spec(spec: Field<'_>) {
     data_sources(spec);
 }
 
+/// Whether the spec has no `dataSourceRef`, and a `dataSource` of an unknown kind at most. The server
+/// drops that from a claim itself, though not from a template.
+pub fn drops_data_source(spec: &Node) -> bool {
+    let source = spec.get("dataSource").unwrap_or(&ABSENT);
+    let is_known_kind = matches!(
+        (source.text_of("apiGroup"), source.text_of("kind")),
+        ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
+    );
+    spec.get("dataSourceRef").is_none() && !is_known_kind
+}
+
 fn data_sources(spec: Field<'_>) {
     let source = spec.get("dataSource");
     let reference = spec.get("dataSourceRef");
-    // In a claim itself, though not in a template, the server drops a lone `dataSource` of an
-    // unknown kind.
     let is_claim_itself = spec.path().steps().len() == 1;
-    let is_known_kind = matches!(
-        (source.node.text_of("apiGroup"), source.node.text_of("kind")),
-        ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
-    );
-    if is_claim_itself && !reference.is_set() && !is_known_kind {
+    if is_claim_itself && drops_data_source(spec.node) {
         return;
     }
     for source in [source, reference] {

@@ -1,7 +1,9 @@
 //! A place in a decoded object, which may hold no value, and the reporting of a fault there.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
+use super::warnings::{WarningKind, Warnings};
 use crate::admit::{Violation, ViolationKind};
 use crate::builtin::fault::{FaultList, ObjectFault};
 use crdvet_base::kube::KubeVersion;
@@ -22,6 +24,13 @@ pub struct Checker {
     /// is put together from these when one is found.
     visited: RefCell<Vec<VisitedField>>,
     faults: RefCell<FaultList>,
+    warnings: RefCell<Warnings>,
+}
+
+/// What the rules found in one object.
+pub struct Checked {
+    pub faults: Vec<ObjectFault>,
+    pub warnings: Warnings,
 }
 
 struct VisitedField {
@@ -53,19 +62,23 @@ impl Checker {
         kube: KubeVersion,
         operation: Operation,
         rules: impl FnOnce(Field<'_>),
-    ) -> Vec<ObjectFault> {
+    ) -> Checked {
         let checker = Self {
             kube,
             operation,
             visited: RefCell::default(),
             faults: RefCell::default(),
+            warnings: RefCell::default(),
         };
         rules(Field {
             node: object,
             position: None,
             checker: &checker,
         });
-        checker.faults.into_inner().finish()
+        Checked {
+            faults: checker.faults.into_inner().finish(),
+            warnings: checker.warnings.into_inner(),
+        }
     }
 }
 
@@ -248,10 +261,24 @@ impl<'a> Field<'a> {
     /// faulty itself, this finding is dropped, so that one mistake gives one finding.
     pub fn report(self, violation: Violation, causes: &[Self]) {
         let causes = causes.iter().map(|cause| cause.path()).collect();
-        self.checker
-            .faults
-            .borrow_mut()
-            .add(ObjectFault { violation, causes });
+        self.checker.faults.borrow_mut().add(ObjectFault {
+            causes,
+            ..violation.into()
+        });
+    }
+
+    /// Reports a violation that lies in some bytes of a string, such as a name in an expression.
+    pub fn report_part(self, violation: Violation, part: Range<usize>) {
+        let mut fault = ObjectFault::from(violation);
+        fault.part = Some(part);
+        self.checker.faults.borrow_mut().add(fault);
+    }
+
+    /// Warns of a value that the server accepts. `predicate` ends a sentence that starts with the
+    /// field's name.
+    pub fn warn(self, kind: WarningKind, predicate: impl Into<String>, help: impl Into<Help>) {
+        let violation = Violation::new(ViolationKind::Bound, &self.path(), predicate).help(help);
+        self.checker.warnings.borrow_mut().add(kind, violation);
     }
 
     /// Reports the field's value. `predicate` ends a sentence that starts with the field's name.

@@ -1,6 +1,6 @@
 //! The formats of names, addresses and paths, each with a help that says how to write one.
 
-use crdvet_base::gostd::net::{is_cidr_sloppy, parse_ip_sloppy};
+use crdvet_base::kube::KubeVersion;
 use crdvet_base::names::{self, NameCheck};
 
 /// A check of a string, and the help for a string that fails it.
@@ -47,11 +47,7 @@ pub const PORT_NAME: TextFormat = text_format(
 );
 pub const CONFIG_KEY: TextFormat =
     text_format(names::config_key, "write it like `config.yaml` or `MY_KEY`");
-pub const IP: TextFormat = text_format(ip_address, "write it like `192.0.2.1` or `2001:db8::1`");
-pub const CIDR: TextFormat = text_format(
-    address_range,
-    "write it like `192.0.2.0/24` or `2001:db8::/32`",
-);
+pub const DRIVER: TextFormat = text_format(driver_name, "write it like `csi.example.com`");
 pub const DOMAIN_PATH: TextFormat =
     text_format(domain_and_path, "write it like `example.com/my-controller`");
 pub const NO_BACKSTEPS: TextFormat = text_format(no_backsteps, "write the path without `..`");
@@ -61,12 +57,28 @@ pub const RELATIVE_PATH: TextFormat = text_format(
 );
 pub const FILE_PATH: TextFormat = text_format(file_path, RELATIVE_PATH.help);
 
-fn ip_address(text: &str) -> NameCheck {
-    ensure(parse_ip_sloppy(text).is_some(), "it is not an IP address")
+/// Whether the text is a name in C, and so in CEL.
+pub fn is_identifier(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-pub fn address_range(text: &str) -> NameCheck {
-    ensure(is_cidr_sloppy(text), "it is not an address range")
+/// Checks the name of a CSI or device driver, which may have capital letters.
+fn driver_name(text: &str) -> NameCheck {
+    ensure(text.len() <= 63, "it is longer than 63 characters")?;
+    names::dns_subdomain(&text.to_lowercase())
+}
+
+/// Returns the format of a Service's name. It may start with a digit since 1.36, which turned on
+/// the gate `RelaxedServiceNameValidation`.
+pub fn service_name(kube: KubeVersion) -> TextFormat {
+    if kube.minor() >= 36 {
+        LABEL
+    } else {
+        LETTER_LABEL
+    }
 }
 
 /// Checks a subdomain that may end in a dot, as a fully qualified name does.

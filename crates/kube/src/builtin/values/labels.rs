@@ -4,6 +4,8 @@ use super::field::Field;
 use super::formats::{LABEL_VALUE, QUALIFIED};
 use crdvet_base::wording::code;
 
+pub const OPERATORS: &[&str] = &["In", "NotIn", "Exists", "DoesNotExist"];
+
 pub fn labels(map: Field<'_>) {
     for (key, value) in map.entries() {
         value.key_has_format(key, QUALIFIED).has_format(LABEL_VALUE);
@@ -23,16 +25,22 @@ pub fn compiled_selector(selector: Field<'_>) {
 fn check_selector(selector: Field<'_>, checks_values: bool) {
     labels(selector.get("matchLabels"));
     for requirement in selector.items_of("matchExpressions") {
-        self::requirement(
-            requirement,
-            &["In", "NotIn", "Exists", "DoesNotExist"],
-            checks_values,
-        );
+        self::requirement(requirement, OPERATORS, checks_values);
     }
 }
 
 pub fn requirement(requirement: Field<'_>, operators: &[&str], checks_values: bool) {
     requirement.get("key").required().has_format(QUALIFIED);
+    operator_and_values(requirement, operators);
+    if checks_values {
+        for value in requirement.items_of("values") {
+            value.has_format(LABEL_VALUE);
+        }
+    }
+}
+
+/// Requires one of the operators, and as many `values` as it takes.
+pub fn operator_and_values(requirement: Field<'_>, operators: &[&str]) {
     let operator = requirement.get("operator").required_one_of(operators);
     let values = requirement.get("values");
     let when = || format!("when `operator` is {}", operator.shown());
@@ -52,21 +60,13 @@ pub fn requirement(requirement: Field<'_>, operators: &[&str], checks_values: bo
         }
         _ => {}
     }
-    if checks_values {
-        for value in values.items() {
-            value.has_format(LABEL_VALUE);
-        }
-    }
 }
 
 /// Requires the selector to match the labels of the pod template, and reports the first mismatch.
 pub fn must_match<'a>(selector: Field<'a>, template: Field<'a>) {
     let labels = template.at(&["metadata", "labels"]);
-    for (key, wanted) in selector.get("matchLabels").entries() {
-        if labels.node.get(key) != Some(wanted.node) {
-            report_unmatched_label(labels, key, wanted);
-            return;
-        }
+    if !must_have_labels(selector.get("matchLabels"), labels) {
+        return;
     }
     for requirement in selector.items_of("matchExpressions") {
         let label = labels.node.get(requirement.node.text_of("key"));
@@ -86,6 +86,18 @@ pub fn must_match<'a>(selector: Field<'a>, template: Field<'a>) {
             return;
         }
     }
+}
+
+/// Requires `labels` to have each of the wanted ones. Reports the first that it lacks, and returns
+/// whether it has them all.
+pub fn must_have_labels<'a>(wanted: Field<'a>, labels: Field<'a>) -> bool {
+    for (key, value) in wanted.entries() {
+        if labels.node.get(key) != Some(value.node) {
+            report_unmatched_label(labels, key, value);
+            return false;
+        }
+    }
+    true
 }
 
 /// Evaluates a selector's operator, given whether the label exists and whether its value is listed.

@@ -14,7 +14,8 @@ pub fn check(root: Field<'_>, kind: &BuiltIn<'_>) {
     }
     let metadata = root.get("metadata");
     let format = name_format(root, kind);
-    if metadata.get("generateName").is_zero() {
+    // The server makes up a name for a LimitRange that has none.
+    if metadata.get("generateName").is_zero() && kind.kind != "LimitRange" {
         metadata.get("name").required();
     }
     for violation in check_names(metadata.node, &metadata.path(), format.check) {
@@ -39,23 +40,38 @@ pub fn check(root: Field<'_>, kind: &BuiltIn<'_>) {
     }
     if restricts_finalizers(kind) {
         for finalizer in metadata.items_of("finalizers") {
-            let name = finalizer.text();
-            if !name.contains('/')
-                && !matches!(name, "kubernetes" | "orphan" | "foregroundDeletion")
-            {
-                let predicate = format!(
-                    "is {}, but a finalizer of your own needs a domain",
-                    finalizer.shown()
-                );
-                finalizer.reject(predicate, "write it like `example.com/my-finalizer`");
-            }
+            finalizer_has_domain(finalizer);
         }
+    }
+}
+
+/// Requires a finalizer to have a domain, unless it is one of Kubernetes' own.
+pub fn finalizer_has_domain(finalizer: Field<'_>) {
+    let name = finalizer.text();
+    if !name.contains('/') && !matches!(name, "kubernetes" | "orphan" | "foregroundDeletion") {
+        let predicate = format!(
+            "is {}, but a finalizer of your own needs a domain",
+            finalizer.shown()
+        );
+        finalizer.reject(predicate, "write it like `example.com/my-finalizer`");
     }
 }
 
 /// The labels and annotations of a template. The server reads no more of its `metadata`.
 pub fn check_template(metadata: Field<'_>) {
     contents(metadata, |key| matches!(key, "labels" | "annotations"));
+}
+
+/// The `metadata` in the template of a claim, which may have only labels and annotations.
+pub fn check_claim_template(metadata: Field<'_>) {
+    check_template(metadata);
+    for (key, field) in metadata.entries() {
+        if key != "labels" && key != "annotations" {
+            field
+                .unless_zero()
+                .forbidden_given(&[], "in the template of a claim");
+        }
+    }
 }
 
 fn contents(metadata: Field<'_>, is_checked: fn(&str) -> bool) {
@@ -82,10 +98,8 @@ fn name_format(root: Field<'_>, kind: &BuiltIn<'_>) -> TextFormat {
     match kind.kind {
         "Namespace" => formats::LABEL,
         "StatefulSet" if root.target_is_at_least(27) => formats::LABEL,
-        // Some release after 1.34 lets the name start with a digit. Assuming the next gives no
-        // false error.
-        "Service" if root.target_is_at_least(35) => formats::LABEL,
-        "Service" => formats::LETTER_LABEL,
+        "Service" => formats::service_name(root.kube()),
+        "CSIDriver" if root.target_is_at_least(33) => formats::SUBDOMAIN,
         "APIService"
         | "Binding"
         | "CSIDriver"
@@ -111,10 +125,18 @@ fn restricts_finalizers(kind: &BuiltIn<'_>) -> bool {
     let group = kind.group().split('.').next().unwrap_or_default();
     match kind.kind {
         "Event" | "Binding" => false,
-        "Ingress" | "NetworkPolicy" | "StorageClass" => true,
+        "Ingress" | "IngressClass" | "NetworkPolicy" => true,
         _ => matches!(
             group,
-            "" | "apps" | "autoscaling" | "batch" | "rbac" | "scheduling"
+            "" | "apps"
+                | "autoscaling"
+                | "batch"
+                | "discovery"
+                | "flowcontrol"
+                | "rbac"
+                | "resource"
+                | "scheduling"
+                | "storage"
         ),
     }
 }

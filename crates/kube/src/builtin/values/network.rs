@@ -1,12 +1,9 @@
 //! NetworkPolicy.
 
-use std::net::IpAddr;
-
+use super::addresses::AddressRange;
 use super::checks::PROTOCOLS;
 use super::field::Field;
-use super::formats::CIDR;
 use super::labels;
-use crdvet_base::gostd::net::{is_cidr_sloppy, parse_ip_sloppy};
 
 pub fn network_policy(root: Field<'_>) {
     let spec = root.get("spec");
@@ -60,9 +57,9 @@ fn peer(peer: Field<'_>) {
         let predicate = format!("may not be in one peer with {}", selector.key());
         block.reject(predicate, "make it a peer of its own: start it with `- `");
     }
-    let whole = block.get("cidr").required().has_format(CIDR);
+    let whole = block.get("cidr").required().address_range();
     for exception in block.items_of("except") {
-        exception.has_format(CIDR);
+        exception.address_range();
         if let Some(outer) = AddressRange::parse(whole.text())
             && let Some(inner) = AddressRange::parse(exception.text())
             && !outer.strictly_contains(&inner)
@@ -78,36 +75,5 @@ fn peer(peer: Field<'_>) {
                 "write a range inside `cidr`, with a longer prefix",
             );
         }
-    }
-}
-
-struct AddressRange {
-    address: IpAddr,
-    prefix_length: u32,
-}
-
-impl AddressRange {
-    fn parse(text: &str) -> Option<Self> {
-        if !is_cidr_sloppy(text) {
-            return None;
-        }
-        let (address, prefix_length) = text.split_once('/')?;
-        Some(Self {
-            address: parse_ip_sloppy(address)?,
-            prefix_length: prefix_length.parse().ok()?,
-        })
-    }
-
-    fn strictly_contains(&self, other: &Self) -> bool {
-        let shared_bits = match (self.address, other.address) {
-            (IpAddr::V4(own), IpAddr::V4(other)) => {
-                (own.to_bits() ^ other.to_bits()).leading_zeros()
-            }
-            (IpAddr::V6(own), IpAddr::V6(other)) => {
-                (own.to_bits() ^ other.to_bits()).leading_zeros()
-            }
-            _ => return false,
-        };
-        other.prefix_length > self.prefix_length && shared_bits >= self.prefix_length
     }
 }

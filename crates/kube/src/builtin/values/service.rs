@@ -3,22 +3,14 @@
 //!
 //! On an update, `update::drop_type_dependent_fields` has removed what the old `type` left behind.
 
-use std::net::IpAddr;
-
+use super::addresses::{ROUTABLE, family_of};
 use super::checks::{PROTOCOLS, unique, unique_by};
 use super::field::Field;
-use super::formats::{
-    CIDR, IP, LABEL, QUALIFIED, TextFormat, address_range, domain_name, ensure, text_format,
-};
+use super::formats::{LABEL, QUALIFIED, TextFormat, domain_name, text_format};
 use super::labels::labels;
-use crdvet_base::gostd::net::parse_ip_sloppy;
-use crdvet_base::names::NameCheck;
 
 const UNLESS_BALANCED: &str = "unless `type` is `LoadBalancer`";
 const EXTERNAL_NAME: TextFormat = text_format(domain_name, "write it like `db.example.com`");
-const ROUTABLE: TextFormat = text_format(routable, "write an address that other hosts can reach");
-const PADDED_RANGE: TextFormat = text_format(padded_range, CIDR.help);
-const RANGE_LIST: TextFormat = text_format(range_list, CIDR.help);
 
 pub fn service(root: Field<'_>) {
     let spec = root.get("spec");
@@ -67,7 +59,7 @@ pub fn service(root: Field<'_>) {
             .within(1..=86_400);
     }
     for address in spec.items_of("externalIPs") {
-        address.has_format(IP).has_format(ROUTABLE);
+        address.ip_address().has_format(ROUTABLE);
     }
     load_balancer(spec, kind, annotations);
     traffic(spec, kind);
@@ -145,7 +137,7 @@ fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
     };
     if all.len() > 1 || address.text() != "None" {
         for address in &all {
-            address.has_format(IP);
+            address.ip_address();
         }
     }
     unique_by(
@@ -182,46 +174,6 @@ fn cluster_addresses<'a>(spec: Field<'a>, address: Field<'a>) {
     }
 }
 
-fn family_of(address: Field<'_>) -> Option<&'static str> {
-    match parse_ip_sloppy(address.text())?.to_canonical() {
-        IpAddr::V4(_) => Some("IPv4"),
-        IpAddr::V6(_) => Some("IPv6"),
-    }
-}
-
-fn padded_range(text: &str) -> NameCheck {
-    address_range(text.trim())
-}
-
-fn range_list(text: &str) -> NameCheck {
-    text.split(',').try_for_each(padded_range)
-}
-
-fn routable(text: &str) -> NameCheck {
-    let is_special = match parse_ip_sloppy(text).map(|address| address.to_canonical()) {
-        Some(IpAddr::V4(address)) => {
-            let is_link_local_multicast = matches!(address.octets(), [224, 0, 0, _]);
-            address.is_unspecified()
-                || address.is_loopback()
-                || address.is_link_local()
-                || is_link_local_multicast
-        }
-        Some(IpAddr::V6(address)) => {
-            let [first_segment, ..] = address.segments();
-            let is_link_local_multicast = first_segment & 0xff0f == 0xff02;
-            address.is_unspecified()
-                || address.is_loopback()
-                || address.is_unicast_link_local()
-                || is_link_local_multicast
-        }
-        None => false,
-    };
-    ensure(
-        !is_special,
-        "it is an unspecified, loopback or link-local address",
-    )
-}
-
 fn load_balancer<'a>(spec: Field<'a>, kind: Field<'a>, annotations: Field<'a>) {
     let ranges = spec.get("loadBalancerSourceRanges").unless_zero();
     let annotated = annotations.get("service.beta.kubernetes.io/load-balancer-source-ranges");
@@ -234,10 +186,12 @@ fn load_balancer<'a>(spec: Field<'a>, kind: Field<'a>, annotations: Field<'a>) {
     }
     spec.get("loadBalancerClass").has_format(QUALIFIED);
     for range in ranges.items() {
-        range.has_format(PADDED_RANGE);
+        range.has_address_range(range.text().trim());
     }
     if !ranges.is_set() && !annotated.text().trim().is_empty() {
-        annotated.has_format(RANGE_LIST);
+        for range in annotated.text().split(',') {
+            annotated.has_address_range(range.trim());
+        }
     }
 }
 

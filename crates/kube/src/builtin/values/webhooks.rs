@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use super::checks::unique;
 use super::field::Field;
 use super::formats::{LETTER_LABEL, QUALIFIED, TextFormat, ensure, text_format};
-use super::labels;
+use super::{admission_policy, labels};
+use crate::policy::Environment;
 use crdvet_base::gostd::url;
 use crdvet_base::names::{self, NameCheck};
 use crdvet_base::wording::code;
-use crdvet_cel::{self as cel, Dialect};
 
 const NAME: TextFormat = text_format(webhook_name, "write it like `widgets.example.com`");
 const URL: TextFormat = text_format(
@@ -42,7 +42,10 @@ pub fn configuration(root: Field<'_>) {
         }
         review_versions(hook.get("admissionReviewVersions"), is_v1);
         client(hook.get("clientConfig"));
-        conditions(hook.get("matchConditions"));
+        let list = hook.get("matchConditions");
+        conditions(list);
+        let expressions = Environment::of_webhook(hook.kube()).compile_conditions(hook.node);
+        admission_policy::report_compile_errors(hook, &expressions);
     }
     if is_v1 {
         unique(root.items_of("webhooks").map(|hook| hook.get("name")));
@@ -112,14 +115,9 @@ fn path(text: &str) -> NameCheck {
     Ok(())
 }
 
-fn rule(rule: Field<'_>) {
-    for list in ["operations", "apiGroups", "apiVersions"].map(|key| rule.get(key).required()) {
-        if list.count() > 1 && list.items().any(|item| item.text() == "*") {
-            list.reject(
-                "has `*` beside other items",
-                "keep either `*` or the others",
-            );
-        }
+pub fn rule(rule: Field<'_>) {
+    for key in ["operations", "apiGroups", "apiVersions"] {
+        rule.get(key).required().wildcard_alone();
     }
     for operation in rule.items_of("operations") {
         operation.one_of(&["CREATE", "UPDATE", "DELETE", "CONNECT", "*"]);
@@ -178,18 +176,11 @@ fn report_covered(item: Field<'_>, wildcard: &str) {
     item.reject(predicate, "remove one of them");
 }
 
-fn conditions(list: Field<'_>) {
-    for condition in list.at_most_items(64).items().take(64) {
+/// Checks a list of `matchConditions`, except for what their expressions say.
+pub fn conditions(list: Field<'_>) {
+    for condition in list.at_most_items(64).items() {
         condition.get("name").required().has_format(QUALIFIED);
-        let expression = condition.get("expression").required();
-        if let Some(error) =
-            cel::syntax_error(expression.text().trim(), Dialect::Kubernetes(list.kube()))
-        {
-            let help = error
-                .help
-                .unwrap_or_else(|| "write a CEL expression that gives true or false".into());
-            expression.reject(format!("is not CEL: {}", error.message), help);
-        }
+        condition.get("expression").not_blank();
     }
     unique(list.items().map(|condition| condition.get("name")));
 }

@@ -1,4 +1,4 @@
-//! Deployment, ReplicaSet, StatefulSet and DaemonSet.
+//! Deployment, ReplicaSet, ReplicationController, StatefulSet and DaemonSet.
 
 use super::field::Field;
 use super::formats::LABEL;
@@ -34,6 +34,21 @@ pub fn replica_set(root: Field<'_>) {
     pod::template(spec.get("template"), None);
 }
 
+pub fn replication_controller(root: Field<'_>) {
+    let spec = root.get("spec");
+    spec.not_negative(&["replicas", "minReadySeconds"]);
+    let template = spec.get("template").required();
+    let labels = template.at(&["metadata", "labels"]);
+    let selector = spec.get("selector");
+    // The selector defaults to the template's labels.
+    if labels.is_zero() {
+        selector.required_given(template, "when the template has no labels");
+    }
+    labels::must_have_labels(selector, labels);
+    keeps_running(template.get("spec"));
+    pod::template(template, None);
+}
+
 pub fn stateful_set(root: Field<'_>) {
     let spec = root.get("spec");
     controller(spec);
@@ -42,6 +57,10 @@ pub fn stateful_set(root: Field<'_>) {
         .one_of(&["OrderedReady", "Parallel"]);
     if let Some(rolling) = rolling_update(spec.get("updateStrategy"), "OnDelete") {
         rolling.not_negative(&["partition"]);
+        let unavailable = rolling.get("maxUnavailable");
+        if unavailable.count_or_percent(100) == Some(0) {
+            unavailable.reject("is 0, so no pod could be replaced", "make it 1 or more");
+        }
     }
     for policy in spec
         .get("persistentVolumeClaimRetentionPolicy")
@@ -116,7 +135,10 @@ fn controller(spec: Field<'_>) {
     }
     labels::compiled_selector(selector);
     labels::must_match(selector, template);
-    let pod = template.get("spec");
+    keeps_running(template.get("spec"));
+}
+
+fn keeps_running(pod: Field<'_>) {
     pod.get("restartPolicy").unless_zero().one_of(&["Always"]);
     pod.get("activeDeadlineSeconds")
         .forbidden_given(&[], "for pods that a controller keeps running");

@@ -13,8 +13,7 @@ pub fn check_all(pod: &Pod<'_>) {
         common(container, pod);
     }
     unique(containers(spec).map(|container| container.get("name")));
-    // 1.34 drops the restart policies that it keeps behind a gate, and a later release accepts
-    // them.
+    // 1.34 drops the restart policies that it keeps behind a gate, and 1.35 accepts them.
     let checks_restart = !spec.target_is_at_least(34);
     for container in spec.items_of("containers") {
         probes::check(container, spec);
@@ -73,11 +72,35 @@ fn common<'a>(container: Field<'a>, pod: &Pod<'a>) {
         port.get("protocol").unless_zero().one_of(PROTOCOLS);
     }
     unique(container.items_of("ports").map(|port| port.get("name")));
+    restart_rules(container);
     env::check(container);
     mounts(container, pod);
     devices(container, pod);
     resources::check_container(container, pod);
     security::check_container(container.get("securityContext"), pod.spec);
+}
+
+fn restart_rules(container: Field<'_>) {
+    if !container.target_is_at_least(35) {
+        return;
+    }
+    let policy = container
+        .get("restartPolicy")
+        .one_of(&["Always", "OnFailure", "Never"]);
+    let rules = container.get("restartPolicyRules").at_most_items(20);
+    if !rules.is_zero() {
+        policy.required_given(rules, "with `restartPolicyRules`");
+    }
+    let mut actions = vec!["Restart"];
+    if container.target_is_at_least(36) {
+        actions.push("RestartAllContainers");
+    }
+    for rule in rules.items() {
+        rule.get("action").required_one_of(&actions);
+        let codes = rule.get("exitCodes");
+        codes.get("operator").required_one_of(&["In", "NotIn"]);
+        codes.get("values").at_most_items(255);
+    }
 }
 
 /// Containers that run at the same time cannot share a port of the node.

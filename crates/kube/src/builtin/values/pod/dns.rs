@@ -1,7 +1,7 @@
 //! A pod's host name and resolver.
 
 use crate::builtin::values::field::Field;
-use crate::builtin::values::formats::{IP, LABEL, SUBDOMAIN, TextFormat, domain_name, text_format};
+use crate::builtin::values::formats::{LABEL, SUBDOMAIN, TextFormat, domain_name, text_format};
 use crdvet_base::names::NameCheck;
 
 const SEARCH: TextFormat = text_format(domain_name, "write it like `svc.example.com`");
@@ -26,8 +26,9 @@ pub fn check(spec: Field<'_>) {
     for name in spec.set_fields(&["hostname", "subdomain"]) {
         name.unless_zero().has_format(LABEL);
     }
+    hostname_override(spec);
     for alias in spec.items_of("hostAliases") {
-        alias.get("ip").required().has_format(IP);
+        alias.get("ip").required().ip_address();
         for name in alias.items_of("hostnames") {
             name.has_format(SUBDOMAIN);
         }
@@ -44,7 +45,7 @@ pub fn check(spec: Field<'_>) {
         servers.required_given(policy, "when `dnsPolicy` is `None`");
     }
     for server in servers.items() {
-        server.has_format(IP);
+        server.ip_address();
     }
     let (most, most_bytes) = if spec.target_is_at_least(26) {
         (32, 2048)
@@ -69,5 +70,17 @@ pub fn check(spec: Field<'_>) {
     }
     for option in config.items_of("options") {
         option.requires(&["name"]);
+    }
+}
+
+fn hostname_override(spec: Field<'_>) {
+    let name = spec
+        .get("hostnameOverride")
+        .has_format(SUBDOMAIN)
+        .at_most_bytes(64);
+    for flag in spec.set_fields(&["setHostnameAsFQDN", "hostNetwork"]) {
+        if flag.is_true() {
+            name.forbidden_given(&[flag], &format!("when {} is true", flag.key()));
+        }
     }
 }

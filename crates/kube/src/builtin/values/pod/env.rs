@@ -2,7 +2,7 @@
 
 use crate::builtin::values::field::Field;
 use crate::builtin::values::formats::{
-    CONFIG_KEY, QUALIFIED, SUBDOMAIN, TextFormat, ensure, text_format,
+    CONFIG_KEY, LABEL, NO_BACKSTEPS, QUALIFIED, SUBDOMAIN, TextFormat, ensure, text_format,
 };
 use crdvet_base::names::{self, NameCheck};
 
@@ -86,6 +86,11 @@ fn value_source(source: Field<'_>) {
         Some(("configMapKeyRef" | "secretKeyRef", reference)) => {
             reference.get("name").required().has_format(SUBDOMAIN);
             reference.get("key").required().has_format(CONFIG_KEY);
+        }
+        Some(("fileKeyRef", reference)) => {
+            reference.get("key").required().has_format(RELAXED_VARIABLE);
+            reference.get("volumeName").required().has_format(LABEL);
+            reference.get("path").required().has_format(NO_BACKSTEPS);
         }
         _ => {}
     }

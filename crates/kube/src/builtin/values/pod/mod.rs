@@ -5,10 +5,10 @@ mod dns;
 mod env;
 mod probes;
 mod profiles;
-mod resources;
-mod scheduling;
+pub mod resources;
+pub mod scheduling;
 mod security;
-mod storage;
+pub mod storage;
 mod volumes;
 
 use super::checks::{DeclaredNames, unique};

@@ -9,7 +9,7 @@ use crate::builtin::values::formats::{LABEL, TextFormat, ensure, text_format};
 use crdvet_base::names::{self, NameCheck};
 use crdvet_cel::Quantity;
 
-const RESOURCE: TextFormat = text_format(
+pub const RESOURCE: TextFormat = text_format(
     resource_name,
     "write `cpu`, `memory`, `ephemeral-storage`, `hugepages-2Mi`, or a name like `example.com/gpu`",
 );
@@ -25,12 +25,12 @@ fn pod_resource_name(name: &str) -> NameCheck {
     )
 }
 
-fn is_huge_pages(name: &str) -> bool {
+pub fn is_huge_pages(name: &str) -> bool {
     name.starts_with("hugepages-")
 }
 
 /// Whether something other than Kubernetes offers the resource.
-fn is_extended(name: &str) -> bool {
+pub fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/")
 }
 
@@ -50,7 +50,7 @@ fn resource_name(name: &str) -> NameCheck {
     ensure(fits_a_quota, "it could not be named in a quota")
 }
 
-pub fn check_container<'a>(container: Field<'a>, pod: &Pod<'a>) {
+pub(super) fn check_container<'a>(container: Field<'a>, pod: &Pod<'a>) {
     if let Some(resources) = container.find("resources") {
         requirements(resources, RESOURCE);
         claims(resources, pod);
@@ -117,18 +117,15 @@ fn request_within_limit<'a>(name: &str, request: Field<'a>, limit: Field<'a>) {
     request.reject_given(&[limit], predicate, help);
 }
 
-fn amounts<'a>(entries: impl Iterator<Item = (&'a str, Field<'a>)>, names: TextFormat) {
+pub fn amounts<'a>(entries: impl Iterator<Item = (&'a str, Field<'a>)>, names: TextFormat) {
     let mut last_huge_pages = None;
     let mut has_cpu_or_memory = false;
     for (name, value) in entries {
         value.key_has_format(name, names).not_negative_amount();
         has_cpu_or_memory |= matches!(name, "cpu" | "memory");
         let thousandths = value.amount().unwrap_or(0);
-        if is_extended(name) && thousandths % 1000 != 0 {
-            value.reject(
-                format!("is {}, but must be a whole number", value.shown()),
-                "round it up",
-            );
+        if is_extended(name) {
+            value.whole_amount();
         }
         if let Some(page_size) = name.strip_prefix("hugepages-") {
             last_huge_pages = Some(value);
@@ -190,7 +187,7 @@ fn claims<'a>(resources: Field<'a>, pod: &Pod<'a>) {
     }
 }
 
-pub fn pod_level(pod: &Pod<'_>) {
+pub(super) fn pod_level(pod: &Pod<'_>) {
     amounts(pod.spec.get("overhead").entries(), RESOURCE);
     let Some(resources) = pod.spec.find("resources") else {
         return;

@@ -7,8 +7,8 @@ use crate::builtin::values::field::Field;
 use crate::builtin::values::formats::{LABEL, LABEL_VALUE, QUALIFIED, SUBDOMAIN};
 use crate::builtin::values::labels;
 
-const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
-const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
+pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
+pub const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
 
 pub fn check(spec: Field<'_>) {
     if let Some(field) = spec.find("affinity") {
@@ -38,9 +38,7 @@ pub fn check(spec: Field<'_>) {
 fn affinity(affinity: Field<'_>) {
     let nodes = affinity.get("nodeAffinity");
     if let Some(required) = nodes.find(REQUIRED) {
-        for term in required.get("nodeSelectorTerms").required().items() {
-            node_term(term, term.target_is_at_least(33));
-        }
+        node_selector(required);
     }
     for weighted in nodes.items_of(PREFERRED) {
         weighted.get("weight").required().within(1..=100);
@@ -54,6 +52,12 @@ fn affinity(affinity: Field<'_>) {
             weighted.get("weight").required().within(1..=100);
             pod_term(weighted.get("podAffinityTerm"));
         }
+    }
+}
+
+pub fn node_selector(selector: Field<'_>) {
+    for term in selector.get("nodeSelectorTerms").required().items() {
+        node_term(term, term.target_is_at_least(33));
     }
 }
 
@@ -168,7 +172,7 @@ fn spread(constraint: Field<'_>) {
     }
 }
 
-fn toleration(toleration: Field<'_>) {
+pub fn toleration(toleration: Field<'_>) {
     let key = toleration.get("key").unless_zero().has_format(QUALIFIED);
     let operator = toleration
         .get("operator")

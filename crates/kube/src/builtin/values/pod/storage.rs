@@ -1,7 +1,10 @@
-//! Volumes on network storage, through the drivers that are built into Kubernetes.
+//! The sources that a pod's volume and a PersistentVolume share: a path on the node, and network
+//! storage through the drivers that are built into Kubernetes.
 
 use crate::builtin::values::field::Field;
-use crate::builtin::values::formats::{LABEL, RELATIVE_PATH, TextFormat, ensure, text_format};
+use crate::builtin::values::formats::{
+    LABEL, NO_BACKSTEPS, RELATIVE_PATH, TextFormat, ensure, text_format,
+};
 use crdvet_base::names::NameCheck;
 
 const ISCSI_NAME: TextFormat = text_format(
@@ -12,6 +15,16 @@ const EXPORT: TextFormat = text_format(
     |path| ensure(path.starts_with('/'), "it is not an absolute path"),
     "start it with `/`",
 );
+
+const HOST_PATH_TYPES: &[&str] = &[
+    "Directory",
+    "DirectoryOrCreate",
+    "File",
+    "FileOrCreate",
+    "Socket",
+    "CharDevice",
+    "BlockDevice",
+];
 
 pub fn check(kind: &str, source: Field<'_>) {
     source.requires(match kind {
@@ -49,6 +62,10 @@ pub fn check(kind: &str, source: Field<'_>) {
         }
         "flocker" => {
             either(source, "datasetName", "datasetUUID");
+        }
+        "hostPath" => {
+            source.get("path").required().has_format(NO_BACKSTEPS);
+            source.get("type").unless_zero().one_of(HOST_PATH_TYPES);
         }
         "gitRepo" => {
             source.get("directory").has_format(RELATIVE_PATH);

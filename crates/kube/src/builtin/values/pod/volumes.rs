@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::{env, storage};
 use crate::builtin::values::checks::{DeclaredNames, unique};
 use crate::builtin::values::field::Field;
-use crate::builtin::values::formats::{FILE_PATH, LABEL, NO_BACKSTEPS, SUBDOMAIN, text_format};
+use crate::builtin::values::formats::{DRIVER, FILE_PATH, LABEL, SUBDOMAIN};
 use crate::builtin::values::{claims, metadata};
 
 const POD_FIELDS: &[&str] = &[
@@ -14,15 +14,6 @@ const POD_FIELDS: &[&str] = &[
     "metadata.uid",
     "metadata.labels",
     "metadata.annotations",
-];
-const HOST_PATH_TYPES: &[&str] = &[
-    "Directory",
-    "DirectoryOrCreate",
-    "File",
-    "FileOrCreate",
-    "Socket",
-    "CharDevice",
-    "BlockDevice",
 ];
 
 /// Checks a pod's volumes, and returns those that its containers may mount.
@@ -61,9 +52,11 @@ fn source(kind: &str, source: Field<'_>) {
     file_mode(source.get("defaultMode"));
     match kind {
         "emptyDir" => source.get("sizeLimit").not_negative_amount(),
-        "hostPath" => {
-            source.get("path").required().has_format(NO_BACKSTEPS);
-            source.get("type").unless_zero().one_of(HOST_PATH_TYPES);
+        "image" => {
+            source
+                .get("pullPolicy")
+                .unless_zero()
+                .one_of(&["Always", "IfNotPresent", "Never"]);
         }
         "secret" => keys_to_files(source, "secretName"),
         "configMap" => keys_to_files(source, "name"),
@@ -72,15 +65,7 @@ fn source(kind: &str, source: Field<'_>) {
         "persistentVolumeClaim" => source.requires(&["claimName"]),
         "ephemeral" => ephemeral(source.get("volumeClaimTemplate")),
         "csi" => {
-            let any_case = text_format(
-                |name| (SUBDOMAIN.check)(&name.to_lowercase()),
-                "write it like `csi.example.com`",
-            );
-            source
-                .get("driver")
-                .required()
-                .has_format(any_case)
-                .at_most_bytes(63);
+            source.get("driver").required().has_format(DRIVER);
             if let Some(secret) = source.find("nodePublishSecretRef") {
                 secret.get("name").required().has_format(SUBDOMAIN);
             }
@@ -157,14 +142,6 @@ fn projected(volume: Field<'_>) {
 }
 
 fn ephemeral(template: Field<'_>) {
-    let metadata = template.get("metadata");
-    metadata::check_template(metadata);
-    for (key, field) in metadata.entries() {
-        if key != "labels" && key != "annotations" {
-            field
-                .unless_zero()
-                .forbidden_given(&[], "in the template of an ephemeral volume");
-        }
-    }
+    metadata::check_claim_template(template.get("metadata"));
     claims::spec(template.get("spec"));
 }
