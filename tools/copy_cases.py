@@ -15,7 +15,7 @@ from pathlib import Path
 GENERATED = (
     "bundles cel-compile cel-cost cel-eval crd-v1 crd-v1beta1 kube-versions optional resources yaml "
     "edges fbc installs objects updates misses alike renders markers wiring "
-    "submissions templates"
+    "submissions templates kinds policies"
 )
 TARGET = Path(__file__).resolve().parent.parent / "testdata/conformance"
 

@@ -7,6 +7,7 @@ use globset::{Glob, GlobSet};
 
 use super::policy_flag::PolicyFlag;
 use crdvet_base::failure::Failure;
+use crdvet_base::remote::url_prefix;
 use crdvet_check::settings::Settings;
 
 #[derive(clap::Args, Clone)]
@@ -20,6 +21,10 @@ pub struct ResourceFlags {
     /// A folder, URL or kubeconform template with JSON Schemas, for the kinds that have no CRD
     #[arg(long, value_name = "TEMPLATE", value_parser = NonEmptyStringValueParser::new())]
     schema_location: Vec<String>,
+    /// Fetch the schema that a `# yaml-language-server: $schema=` comment names, if its URL lies under
+    /// this one
+    #[arg(long, value_name = "URL", value_parser = url_prefix)]
+    allow_schemas_from: Vec<String>,
     /// Treat `${VAR}` as an unknown value in named files and standard input too, as Flux fills it
     /// in later
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -45,6 +50,9 @@ impl ResourceFlags {
         self.policies.apply(settings);
         if !self.schema_location.is_empty() {
             settings.set_schema_locations(self.schema_location);
+        }
+        if !self.allow_schemas_from.is_empty() {
+            settings.allowed_schema_urls = self.allow_schemas_from;
         }
         if !self.require_crds.is_empty() {
             let groups = GlobSet::new(self.require_crds);

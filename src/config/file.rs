@@ -12,6 +12,7 @@ use toml::de::{DeTable, DeValue};
 use super::Config;
 use crdvet_base::failure::Failure;
 use crdvet_base::limits::CONFIG_BYTES;
+use crdvet_base::remote::url_prefix;
 use crdvet_base::schema_location::Template;
 use crdvet_base::source;
 use crdvet_base::wording::{closest, code, one_of};
@@ -36,6 +37,7 @@ const KEYS: &[&str] = &[
     "policies",
     "require-crds",
     "schema-location",
+    "allow-schemas-from",
     "allow-variables",
     "offline",
     "cache-dir",
@@ -66,6 +68,7 @@ struct StoredConfig {
     crds: Vec<String>,
     policies: Vec<PathBuf>,
     schema_location: Vec<Word>,
+    allow_schemas_from: Vec<Word>,
     allow_variables: bool,
     offline: bool,
     cache_dir: Option<PathBuf>,
@@ -206,6 +209,13 @@ impl ConfigReader<'_> {
             .map(|word| self.schema_location(word))
             .collect();
         settings.set_schema_locations(locations?);
+        for word in &stored.allow_schemas_from {
+            let prefix = url_prefix(word.get_ref()).map_err(|help| {
+                self.failure_at(word.span(), "this is not the start of a URL")
+                    .help(help)
+            })?;
+            settings.allowed_schema_urls.push(prefix);
+        }
 
         Ok(Config {
             settings,

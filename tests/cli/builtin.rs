@@ -84,3 +84,16 @@ fn an_update_may_not_change_a_selector() {
     let run = scratch.run("lint new.yaml --builtin --old old.yaml -o json");
     assert_eq!(run.findings(), ["error builtin-immutable new.yaml:7"]);
 }
+
+#[test]
+fn the_summary_names_the_kinds_that_were_checked_for_structure_only() {
+    let node = "{apiVersion: v1, kind: Node, metadata: {name: a}}";
+    let scratch = Scratch::new(&[("a.yaml", DEPLOYMENT), ("b.yaml", node)]);
+    let run = scratch.run("lint --builtin .");
+    assert!(
+        run.transcript()
+            .contains("the values in Node, checked for structure only"),
+        "{}",
+        run.transcript()
+    );
+}

@@ -551,19 +551,7 @@ fn large_failing_examples_fit_in_memory() {
 
 #[test]
 fn the_schemas_of_a_run_fit_in_memory() {
-    // Each level refers eight times to the one below, so a small file stands for a very large
-    // schema.
-    let mut levels = vec!["d0: {type: string}".to_owned()];
-    for level in 1..9 {
-        let below = fields(8, &format!("{{$ref: '#/definitions/d{}'}}", level - 1));
-        levels.push(format!(
-            "d{level}: {{type: object, properties: {{{below}}}}}"
-        ));
-    }
-    let schema = format!(
-        "{{properties: {{spec: {{$ref: '#/definitions/d8'}}}}, definitions: {{{}}}}}",
-        levels.join(", ")
-    );
+    let schema = format!("{{properties: {{{}}}}}", fields(30_000, "{}"));
     let scratch = Scratch::new(&[]);
     for number in 0..15 {
         scratch.write(

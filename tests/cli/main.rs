@@ -31,6 +31,7 @@ mod installs;
 mod limits;
 mod lint;
 mod output_file;
+mod policies;
 mod recorded;
 mod reports;
 mod resources;

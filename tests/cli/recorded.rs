@@ -108,3 +108,13 @@ fn replays_submissions() {
 fn replays_templates() {
     replay("templates");
 }
+
+#[test]
+fn replays_kinds() {
+    replay("kinds");
+}
+
+#[test]
+fn replays_policies() {
+    replay("policies");
+}

@@ -88,7 +88,10 @@ fn openshift_version_names_the_target() {
             .map(|one| one.split(':').next().unwrap().to_owned())
             .collect()
     };
-    assert_eq!(rules("--openshift-version 4.11"), ["openshift-user-id"]);
+    assert_eq!(
+        rules("--openshift-version 4.11"),
+        ["openshift-user-id", "builtin-deprecated"]
+    );
     assert_eq!(
         rules("--openshift-version v4.11..v4.12"),
         ["openshift-user-id", "builtin-not-served"]

@@ -47,6 +47,12 @@ pub const SCHEMA_BYTES: usize = 8 << 20;
 /// The number of values in all JSON Schemas of a run, once each `$ref` is replaced by its target.
 /// An object counts as eight, since it becomes a schema with room for every keyword.
 pub const SCHEMA_VALUES: usize = 3_000_000;
+
+/// The `$ref`s in one JSON Schema. The one that describes all of Kubernetes has about 1,500.
+pub const SCHEMA_REFERENCES: usize = 5_000;
+
+/// How often a `$ref` is followed to validate one resource.
+pub const REFERENCE_STEPS: usize = 200_000;
 /// The number of kinds for which one run looks up a schema. Each may cost several requests.
 pub const SCHEMA_KINDS: usize = 1000;
 

@@ -108,3 +108,13 @@ pub fn is_url(text: &str) -> bool {
     let scheme = text.split_once("://").unwrap_or_default().0;
     scheme.eq_ignore_ascii_case("http") || scheme.eq_ignore_ascii_case("https")
 }
+
+/// Accepts the start of the URLs that a user allows. It must name a host.
+pub fn url_prefix(text: &str) -> Result<String, &'static str> {
+    let has_host = text.split('/').nth(2).is_some_and(|host| !host.is_empty());
+    if is_url(text) && has_host {
+        Ok(text.to_owned())
+    } else {
+        Err("write it like `https://schemas.example.com`")
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::Text;
+use super::{Node, Text};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Step {
@@ -27,6 +27,25 @@ impl From<usize> for Step {
 pub struct Pointer(Vec<Step>);
 
 impl Pointer {
+    /// Parses a JSON Pointer into `root`, which tells an index from a key that is a number.
+    pub fn from_rfc6901(text: &str, root: &Node) -> Self {
+        let mut pointer = Self::default();
+        let mut node = Some(root);
+        for part in text.split('/').skip(1) {
+            let key = part.replace("~1", "/").replace("~0", "~");
+            if let Some(items) = node.and_then(Node::as_list)
+                && let Ok(index) = key.parse::<usize>()
+            {
+                node = items.get(index);
+                pointer.push(index);
+            } else {
+                node = node.and_then(|object| object.get(&key));
+                pointer.push(key.as_str());
+            }
+        }
+        pointer
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.0
     }

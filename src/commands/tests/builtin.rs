@@ -1,5 +1,6 @@
 //! Built-in kinds.
 
+mod releases;
 mod updates;
 
 use serde_json::{Value, json};
@@ -21,7 +22,7 @@ const SEEDS: &str = include_str!("../../../tools/differential/seeds.yaml");
 fn settings(minor: u16) -> Settings {
     Settings {
         builtin: true,
-        kube: Some(KubeVersion::v1(minor).into()),
+        kube: Some(format!("1.{minor}").parse().unwrap()),
         ..Settings::default()
     }
 }
@@ -87,9 +88,9 @@ fn replays_objects() {
 }
 
 #[test]
-fn the_seeds_of_the_differential_test_are_clean() {
+fn the_seeds_of_the_differential_test_are_valid() {
     let outcome = lint_files(&[("a.yaml", SEEDS)], "a.yaml", &settings(34));
-    assert_eq!(outcome.diagnostics, []);
+    assert_eq!(outcome.counts.errors, 0, "{:#?}", outcome.diagnostics);
     assert_eq!(outcome.counts.resources, SEEDS.matches("\nkind: ").count());
 }
 
@@ -97,7 +98,7 @@ fn the_seeds_of_the_differential_test_are_clean() {
 fn each_rule_s_examples_hold() {
     for rule in rules::members(rules::builtin::FAMILIES) {
         let minor = if rule.id == "builtin-unconfirmed" {
-            27
+            99
         } else {
             34
         };
@@ -177,7 +178,7 @@ fn the_target_version_decides() {
     let variable = with_container("env: [{name: 1a}]");
     let users = with_pod("{hostUsers: false, hostPID: true}");
     for (object, minor, expected) in [
-        (&budget, 24, ""),
+        (&budget, 24, "Warning deprecated /apiVersion"),
         (&budget, 25, "Error not-served /apiVersion"),
         (
             &object("resource.k8s.io/v1beta2", "DeviceClass", "{}"),
@@ -208,13 +209,12 @@ fn the_target_version_decides() {
         (
             &with_pod("{workloadRef: {}}"),
             35,
-            "Warning unknown-field …/workloadRef",
+            "Warning ignored …/workloadRef",
         ),
         (&variable, 31, "Error value …/containers/0/env/0/name"),
         (&variable, 32, ""),
         (&users, 32, ""),
         (&users, 33, "Error value …/hostPID"),
-        (&with_pod("{hostnameOverride: A_}"), 34, ""),
     ] {
         assert_eq!(create(object, minor), expected, "1.{minor}: {object}");
     }

@@ -118,7 +118,7 @@ fn a_reference_to_another_file_is_not_followed() {
     sandbox
         .crdvet("lint bad.yaml --schema-location schemas")
         .exits(0)
-        .says("with `$ref` was not checked");
+        .says("was not checked in full, since a `$ref` in it leads out of the file");
     assert_eq!(server.requests().len(), 0);
 }
 
@@ -268,16 +268,44 @@ fn keywords_mean_what_json_schema_says() {
             "{a: b}",
         ),
         (
+            json!({"if": {"required": ["a"]}, "then": {"required": ["b"]}}),
+            "{c: 1}",
+            "{a: 1}",
+        ),
+        (
+            json!({"patternProperties": {"^x-": {"type": "string"}}, "additionalProperties": false}),
+            "{x-a: b}",
+            "{x-a: 1}",
+        ),
+        (
+            json!({"properties": {"a": {"uniqueItems": true}}}),
+            "{a: [1, 2]}",
+            "{a: [1, 1]}",
+        ),
+        // Behind a `$ref` too, a default stands in for a required field and a null is dropped.
+        (
+            json!({"$ref": "#/definitions/sized"}),
+            "{unit: null}",
+            "{size: 0}",
+        ),
+        (
+            json!({"$ref": "#/definitions/tree"}),
+            "{next: {next: {}}}",
+            "{next: {next: {other: 1}}}",
+        ),
+        (
             json!({"$ref": "#/definitions/tree"}),
             "{next: {next: {}}}",
             "{other: 1}",
         ),
     ];
     let tree = json!({"properties": {"next": {"$ref": "#/definitions/tree"}}, "additionalProperties": false});
+    let size = json!({"default": 1, "minimum": 0, "exclusiveMinimum": true});
+    let sized =
+        json!({"required": ["size"], "properties": {"size": size, "unit": {"type": "string"}}});
     let sandbox = Sandbox::new();
     for (spec, good, bad) in cases {
-        let root =
-            json!({"type": "object", "properties": {"spec": spec}, "definitions": {"tree": tree}});
+        let root = json!({"type": "object", "properties": {"spec": spec}, "definitions": {"tree": tree, "sized": sized}});
         sandbox.write(PATH, root.to_string());
         sandbox.write("a.yaml", [lamp(good), lamp(bad)].join("---\n"));
         let found = findings(&sandbox, "a.yaml --schema-location schemas");
@@ -290,18 +318,97 @@ fn keywords_mean_what_json_schema_says() {
 
 #[test]
 fn references_that_multiply_are_cut_short() {
-    let level = |at: usize| {
-        let next = json!({"$ref": format!("#/definitions/{}", at + 1)});
-        json!({"properties": {"a": next, "b": next}})
-    };
-    let definitions: Vec<_> = (0..400).map(level).collect();
-    let sandbox = with_lamps();
+    for keyword in ["allOf", "anyOf"] {
+        let mut definitions = Vec::new();
+        for level in 1..=60 {
+            let next = json!({"$ref": format!("#/levels/{level}")});
+            definitions.push(json!({keyword: [next, next]}));
+        }
+        definitions.push(json!({"type": "string"}));
+        let sandbox = with_lamps();
+        sandbox.write(
+            PATH,
+            json!({"$ref": "#/levels/0", "levels": definitions}).to_string(),
+        );
+        sandbox
+            .crdvet("lint good.yaml --schema-location schemas")
+            .exits(1)
+            .says("takes more than the limit of steps");
+    }
+}
+
+fn commented(address: &str, spec: &str) -> String {
+    format!(
+        "---\n# yaml-language-server: $schema={address}\n{}",
+        lamp(spec)
+    )
+}
+
+const CLOSED: &str =
+    r#"{"properties": {"spec": {"properties": {"watts": {}}, "additionalProperties": false}}}"#;
+
+#[test]
+fn a_comment_names_a_local_schema_for_its_own_document() {
+    let sandbox = Sandbox::new();
+    sandbox.write("schemas/lamp.json", CLOSED);
+    let without_comment = format!("---\n{}", lamp("{wats: 1}"));
     sandbox.write(
-        PATH,
-        json!({"$ref": "#/definitions/0", "definitions": definitions}).to_string(),
+        "apps/a.yaml",
+        commented("../schemas/lamp.json", "{wats: 1}") + &without_comment,
     );
     sandbox
-        .crdvet("lint good.yaml --schema-location schemas")
-        .exits(0)
-        .says("with `$ref` was not checked");
+        .crdvet("lint apps")
+        .exits(1)
+        .says("did you mean `watts`?")
+        .says("failed with 1 error: checked 1 resource in 1 file; skipped 1 resource");
+}
+
+#[test]
+fn a_comment_that_names_nothing_usable_gets_a_note() {
+    for (address, reason) in [
+        ("gone.json", "it does not exist"),
+        ("a.yaml", "it is not a JSON Schema"),
+        (
+            "desk_v1.json",
+            "its name is that of another kind or version",
+        ),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write("desk_v1.json", CLOSED);
+        sandbox.write("a.yaml", commented(address, "{wats: 1}"));
+        sandbox.write(
+            "b.yaml",
+            "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}",
+        );
+        sandbox
+            .crdvet("lint --builtin a.yaml b.yaml")
+            .exits(0)
+            .says(reason);
+    }
+}
+
+#[test]
+fn a_comment_s_url_is_fetched_only_under_an_allowed_prefix() {
+    let server = StandIn::start(|_| Answer::ok(CLOSED));
+    let site = format!("http://{}", server.host);
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.yaml",
+        commented(&format!("{site}/ours/lamp_v1.json"), "{wats: 1}"),
+    );
+    sandbox.write(
+        "b.yaml",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: b}}",
+    );
+    for flag in [String::new(), format!("--allow-schemas-from {site}/theirs")] {
+        sandbox
+            .crdvet(&format!("lint --builtin a.yaml b.yaml {flag}"))
+            .exits(0)
+            .says("`--allow-schemas-from URL` fetches them");
+    }
+    assert_eq!(server.requests().len(), 0);
+    sandbox
+        .crdvet(&format!("lint a.yaml --allow-schemas-from {site}/ours"))
+        .exits(1)
+        .says("did you mean `watts`?");
 }

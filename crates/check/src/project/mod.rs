@@ -29,6 +29,7 @@ mod policies;
 mod references;
 mod role;
 mod scan;
+mod schema_comments;
 mod schema_file;
 mod schemas;
 mod sops;

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::input_file::Storage;
 use super::object::{ObjectClass, objects_in};
+use super::schema_comments::MARKER;
 use super::unparsed::{Unparsed, may_hold_crds, may_hold_objects};
 use super::{CrdCopy, InputFile, Object};
 use crate::bundle::{CSV_KIND, fields};
@@ -57,6 +58,8 @@ pub(super) struct FileScan {
     pub has_unreadable_crds: bool,
     /// Whether the text shows that the file holds no Kubernetes object at all.
     pub is_unrelated: bool,
+    /// Whether a comment in the file may name a JSON Schema.
+    pub has_schema_comment: bool,
     /// Why the file could not be read.
     pub failure: Option<Failure>,
 }
@@ -149,6 +152,9 @@ impl ProjectFile {
             scan.is_unrelated = true;
             return (scan, outcome);
         }
+
+        scan.has_schema_comment =
+            memchr::memmem::find(text.as_bytes(), MARKER.as_bytes()).is_some();
 
         let batches = Batch::split(&text).into_par_iter().with_max_len(1);
         let parts: Vec<_> = batches

@@ -1,5 +1,5 @@
-//! The JSON Schemas of `--schema-location`, for the kinds that have no CRD. Each stands in for one
-//! version of a CRD.
+//! The JSON Schemas for the kinds that have no CRD: those of `--schema-location`, and then those that
+//! comments name. Each stands in for one version of a CRD.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 
 use super::crd_model::CrdTree;
 use super::object::{ObjectPosition, may_have_crd};
+use super::schema_comments::{self, SchemaAddress};
 use super::schema_file::{self, NotASchema};
 use super::{
     CrdModel, FileRole, KnownKinds, Object, ObjectBatch, Project, RequiredGroups, WantedKinds,
@@ -23,15 +24,23 @@ use crdvet_base::schema_location::{SchemaKey, Template};
 use crdvet_base::source::Source;
 use crdvet_base::wording::{code, grouped, series};
 use crdvet_kube::crd::{Api, Crd, Version, VersionSpec};
-use crdvet_kube::schema::{Schema, json_schema};
-use crdvet_yaml::{File, Map, Node, Text, Value};
+use crdvet_kube::schema::{FullSchema, Schema, json_schema};
+use crdvet_yaml::{File, Map, Node, Value};
 
 #[derive(Default)]
 pub struct FallbackSchemas {
-    models: BTreeMap<SchemaKey, CrdModel>,
-    /// The size of all schemas together, with their `$ref`s written out.
+    by_kind: BTreeMap<SchemaKey, FallbackSchema>,
+    /// The schemas that comments name. Two files may name different ones for the same kind.
+    by_comment: BTreeMap<SchemaKey, BTreeMap<SchemaAddress, FallbackSchema>>,
+    /// The size of all schemas together.
     values: usize,
     pub notes: Vec<String>,
+}
+
+pub struct FallbackSchema {
+    pub model: CrdModel,
+    /// This is set if the schema says more than a CRD can.
+    pub full: Option<FullSchema>,
 }
 
 /// A place that gave something other than a schema.
@@ -42,16 +51,41 @@ struct BadReply {
 }
 
 impl FallbackSchemas {
-    /// Looks up only the kinds that the project's files use and `known` lacks. The first location
-    /// that has a schema wins.
+    /// Looks up only the kinds that the project's files use and `known` lacks.
     pub(super) fn find(project: &Project, known: &KnownKinds) -> Result<Self, Failure> {
-        let settings = project.settings();
-        let source = &**project.source();
         let mut schemas = Self::default();
-        if settings.schema_locations.is_empty() {
-            return Ok(schemas);
+        if !project.settings().schema_locations.is_empty() {
+            schemas.search_locations(project, known)?;
         }
-        let templates = schemas.usable_templates(source, settings)?;
+        let mut commented = schema_comments::find(project, known);
+        commented.retain(|(subject, _)| !schemas.by_kind.contains_key(subject));
+        if !commented.is_empty() {
+            schemas.follow_comments(project, commented)?;
+        }
+        Ok(schemas)
+    }
+
+    fn follow_comments(
+        &mut self,
+        project: &Project,
+        commented: BTreeSet<(SchemaKey, SchemaAddress)>,
+    ) -> Result<(), Failure> {
+        limit_kinds(commented.len())?;
+        for found in schema_comments::read(project, commented, &check_download, &mut self.notes)? {
+            if let Some(schema) = self.adapt(&found.subject, &found.name, &found.bytes)? {
+                self.by_comment
+                    .entry(found.subject)
+                    .or_default()
+                    .insert(found.address, schema);
+            }
+        }
+        Ok(())
+    }
+
+    /// The first location that has a schema wins.
+    fn search_locations(&mut self, project: &Project, known: &KnownKinds) -> Result<(), Failure> {
+        let source = &**project.source();
+        let templates = self.usable_templates(source, project.settings())?;
         let mut wanted = unknown_kinds(project, known)?;
         let mut downloader = project.remote().downloader();
         let mut bad_replies = Vec::new();
@@ -66,13 +100,12 @@ impl FallbackSchemas {
                 read_local_schemas(source, template, &wanted)?
             };
             for (subject, reply) in wanted.iter().zip(replies) {
-                bad_replies.extend(schemas.add_reply(subject, reply)?);
+                bad_replies.extend(self.add_reply(subject, reply)?);
             }
-            wanted.retain(|subject| !schemas.models.contains_key(subject));
+            wanted.retain(|subject| !self.by_kind.contains_key(subject));
         }
-        schemas.notes.extend(downloader.take_notes());
-        schemas.report_bad_replies(&bad_replies)?;
-        Ok(schemas)
+        self.notes.extend(downloader.take_notes());
+        self.report_bad_replies(&bad_replies)
     }
 
     /// Adds the schema in a reply, or returns why the reply is not one.
@@ -85,8 +118,10 @@ impl FallbackSchemas {
             Answer::Missing => return Ok(None),
             Answer::Unusable(reason) => reason,
             Answer::Found(bytes) => match schema_file::parse(&reply.name, &bytes) {
-                Ok(file) => {
-                    self.add(subject, file)?;
+                Ok(_) => {
+                    if let Some(schema) = self.adapt(subject, &reply.name, &bytes)? {
+                        self.by_kind.insert(subject.clone(), schema);
+                    }
                     return Ok(None);
                 }
                 Err(fault) => reason_to_go_on(&reply.name, fault)?,
@@ -133,8 +168,14 @@ impl FallbackSchemas {
         Ok(templates)
     }
 
-    fn add(&mut self, subject: &SchemaKey, file: File) -> Result<(), Failure> {
-        let name = file.name.clone();
+    /// Turns the bytes of a schema into the CRD that it stands in for.
+    fn adapt(
+        &mut self,
+        subject: &SchemaKey,
+        name: &str,
+        bytes: &[u8],
+    ) -> Result<Option<FallbackSchema>, Failure> {
+        let file = File::parse(name, bytes);
         if file
             .documents
             .iter()
@@ -144,39 +185,68 @@ impl FallbackSchemas {
                 "the schema `{name}` is empty, so it accepts every field"
             ));
         }
-        let unchecked = Cell::<BTreeSet<Text>>::default();
-        let file = file.edited(|root| {
-            let (adapted, keywords) = json_schema::adapt(root);
-            unchecked.set(keywords);
-            *root = adapted;
+        let is_complete = Cell::new(true);
+        let adapted = file.edited(|root| {
+            let adapted = json_schema::adapt(root);
+            is_complete.set(adapted.is_complete);
+            *root = adapted.schema;
         });
-        let unchecked = unchecked.take();
-        if !unchecked.is_empty() {
-            let keywords = series(unchecked.iter().map(code), "and");
-            self.notes.push(format!(
-                "what `{name}` says with {keywords} was not checked in full"
-            ));
+        self.count_values(&adapted)?;
+        let mut full = None;
+        if !is_complete.get() {
+            let original = File::parse(name, bytes);
+            self.count_values(&original)?;
+            full = self.compile_in_full(original);
         }
+        let tree = CrdTree {
+            file: adapted,
+            position: ObjectPosition::default(),
+            role: FileRole::default(),
+            schema_of: Some(subject.clone()),
+        };
+        Ok(CrdModel::read(tree).map(|model| FallbackSchema { model, full }))
+    }
+
+    /// Adds a tree that is kept for the whole run to the size of all schemas.
+    fn count_values(&mut self, file: &File) -> Result<(), Failure> {
         for document in file.documents.iter() {
             self.values += document.root.weight() + 7 * count_objects(&document.root);
         }
         if self.values > SCHEMA_VALUES {
             let limit = grouped(SCHEMA_VALUES as u64);
-            let message =
-                format!("with `{name}`, the schemas hold more than the limit of {limit} values");
+            let message = format!(
+                "with `{}`, the schemas hold more than the limit of {limit} values",
+                file.name
+            );
             return Err(Failure::new(message)
                 .help("check fewer kinds at once, or name their CRDs with `--crds`"));
         }
-        let tree = CrdTree {
-            file,
-            position: ObjectPosition::default(),
-            role: FileRole::default(),
-            schema_of: Some(subject.clone()),
-        };
-        if let Some(model) = CrdModel::read(tree) {
-            self.models.insert(subject.clone(), model);
-        }
         Ok(())
+    }
+
+    /// Compiles a schema that says more than a CRD can, and notes what is left unchecked even so.
+    fn compile_in_full(&mut self, file: File) -> Option<FullSchema> {
+        let name = file.name.clone();
+        let root = &file.documents.first()?.root;
+        let definitions = ["definitions", "$defs"]
+            .into_iter()
+            .filter_map(|key| root.get(key));
+        if definitions
+            .map(Node::to_string)
+            .any(|text| text.contains("x-kubernetes-validations"))
+        {
+            self.notes.push(format!(
+                "the CEL rules that `{name}` has behind a `$ref` were not run"
+            ));
+        }
+        match FullSchema::compile(file) {
+            Ok(full) => Some(full),
+            Err(why) => {
+                self.notes
+                    .push(format!("`{name}` was not checked in full, since {why}"));
+                None
+            }
+        }
     }
 
     /// A bad reply is a note if a later location had the schema. Otherwise it is a failure: the
@@ -192,7 +262,7 @@ impl FallbackSchemas {
         } in bad_replies
         {
             let description = format!("`{name}` ({reason})");
-            if self.models.contains_key(subject) {
+            if self.by_kind.contains_key(subject) {
                 passed_over.push(description);
             } else {
                 fatal.push(description);
@@ -220,17 +290,27 @@ impl FallbackSchemas {
 
     /// Each group and kind that has a schema.
     pub(super) fn kinds(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.models
+        self.by_kind
             .keys()
+            .chain(self.by_comment.keys())
             .map(|subject| (&*subject.group, &*subject.kind))
     }
 
-    /// Returns the schema of the resource's kind and version, in the form of a CRD.
-    pub fn model_for(&self, resource: Object<'_>) -> Option<&CrdModel> {
-        self.models.get(&SchemaKey::new(
+    /// Returns the schema for a resource in the file at `path`.
+    pub fn for_resource(&self, resource: Object<'_>, path: &Path) -> Option<&FallbackSchema> {
+        let subject = SchemaKey::new(
             resource.node.text_of("apiVersion"),
             resource.node.text_of("kind"),
-        )?)
+        )?;
+        if let Some(schema) = self.by_kind.get(&subject) {
+            return Some(schema);
+        }
+        let named = self.by_comment.get(&subject)?;
+        // A build drops the comments of its sources. If those all name one schema, that is the one.
+        if resource.role.built.is_some() && named.len() == 1 {
+            return named.values().next();
+        }
+        named.get(&schema_comments::address_for(resource, path)?)
     }
 }
 
@@ -302,14 +382,19 @@ fn unknown_kinds(project: &Project, known: &KnownKinds) -> Result<Vec<SchemaKey>
         });
     });
     let all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
-    if all.len() > SCHEMA_KINDS {
+    limit_kinds(all.len())?;
+    Ok(all.into_iter().collect())
+}
+
+fn limit_kinds(kind_count: usize) -> Result<(), Failure> {
+    if kind_count > SCHEMA_KINDS {
         let limit = grouped(SCHEMA_KINDS as u64);
         return Err(Failure::new(format!(
             "more than the limit of {limit} kinds need a schema"
         ))
         .help("check fewer files at once, or name their CRDs with `--crds`"));
     }
-    Ok(all.into_iter().collect())
+    Ok(())
 }
 
 /// Returns the kinds in a batch. That of a document which does not parse counts too, since a schema

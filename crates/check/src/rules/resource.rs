@@ -201,7 +201,7 @@ pub fn unknown_values(resource: &Node, old: Option<&Node>, out: &Findings) -> Un
     unknowns
 }
 
-fn report(
+pub fn report(
     resource: &Node,
     old: Option<&Node>,
     violations: &[Violation],

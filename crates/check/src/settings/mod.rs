@@ -66,6 +66,8 @@ pub struct Settings {
     pub is_test_run: bool,
     /// Where to look for a JSON Schema, if a kind has no CRD.
     pub schema_locations: Vec<String>,
+    /// The prefixes of the URLs that are fetched if a comment names them as a schema.
+    pub allowed_schema_urls: Vec<String>,
     /// Whether `${VAR}` is an unknown value in named files too.
     pub allow_variables: bool,
     /// The groups in which every resource must have a known CRD.

@@ -175,6 +175,7 @@ impl<'p> ObjectChecker<'p> {
                 targets.push(WriteTarget {
                     model: copy.model()?,
                     copy: Some(copy),
+                    full_schema: None,
                 });
                 names.push(format!("`{}`", copy.file.name));
             }
@@ -230,8 +231,17 @@ impl<'p> ObjectChecker<'p> {
         batch: &ObjectBatch<'_>,
         out: &mut Outcome,
     ) -> Result<(), Failure> {
-        if let Some(model) = self.lookup.fallback_schemas.model_for(object) {
-            return self.check_resource(object, &[WriteTarget { model, copy: None }], batch, out);
+        if let Some(schema) = self
+            .lookup
+            .fallback_schemas
+            .for_resource(object, &batch.input.path)
+        {
+            let target = WriteTarget {
+                model: &schema.model,
+                copy: None,
+                full_schema: schema.full.as_ref(),
+            };
+            return self.check_resource(object, &[target], batch, out);
         }
         let (group, kind) = object.group_and_kind();
         if !self.wanted.requires(group) || object.role.is_patch {

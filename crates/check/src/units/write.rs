@@ -15,6 +15,7 @@ use crdvet_base::build::Tool;
 use crdvet_kube::admit::{RulesNotRun, ViolationKind};
 use crdvet_kube::builtin::BuiltIn;
 use crdvet_kube::policy::Resource;
+use crdvet_kube::schema::FullSchema;
 use crdvet_yaml::{File, Node, NodeId};
 
 /// What came of one write.
@@ -34,6 +35,8 @@ pub struct WriteTarget<'t> {
     pub model: &'t CrdModel,
     /// This is `None` if a JSON Schema stands in for the CRD.
     pub copy: Option<&'t CrdCopy>,
+    /// This is set if that JSON Schema says more than `model` can.
+    pub full_schema: Option<&'t FullSchema>,
 }
 
 /// Checks a custom resource as an update of `old`, or else as a create.
@@ -51,61 +54,74 @@ pub fn assess_resource(
     };
     let mut others = vec![target.model.object()];
     others.extend(old);
+    let mut more_files = policy_files(project).to_vec();
+    more_files.extend(target.full_schema.map(|schema| &schema.file));
 
     let mut result = WriteResult {
         is_always_rejected: true,
         ..WriteResult::default()
     };
-    result.verdict =
-        engine.assess_object_beside(object, &others, policy_files(project), |context, out| {
-            // A transition rule reads the old object, so its unknown values have to be marked first.
-            if let Some(old) = old {
-                engine.mark_unknown_values(old, out);
-            }
-            check_repeated_keys(object, context, out);
-            let admitted = target
-                .model
-                .with_served(|served| resource::check(object.node, replaces, served, context, out));
-            size::check_stored(object.node, out);
-            if object.role.is_applied() {
-                let crd = target.model.crd();
-                let (_, version) = group_and_version(object.node);
-                check_separator(object.document, object.node, out);
-                size::check_object(object.node, crd.scope != "Cluster", out);
-                server_side::check_resource(object.node, crd, version, out);
-            }
+    result.verdict = engine.assess_object_beside(object, &others, &more_files, |context, out| {
+        // A transition rule reads the old object, so its unknown values have to be marked first.
+        if let Some(old) = old {
+            engine.mark_unknown_values(old, out);
+        }
+        check_repeated_keys(object, context, out);
+        let admitted = target
+            .model
+            .with_served(|served| resource::check(object.node, replaces, served, context, out));
+        size::check_stored(object.node, out);
+        if object.role.is_applied() {
+            let crd = target.model.crd();
+            let (_, version) = group_and_version(object.node);
+            check_separator(object.document, object.node, out);
+            size::check_object(object.node, crd.scope != "Cluster", out);
+            server_side::check_resource(object.node, crd, version, out);
+        }
 
-            let Some(admitted) = admitted else {
-                result.is_always_rejected &= is_rejection(out);
-                return;
-            };
-            result.rules_not_run.absorb(admitted.not_run);
-            for violation in &admitted.violations {
-                if violation.kind == ViolationKind::Cel {
-                    result.failed_rules.extend(violation.keyword);
-                }
-            }
-            if let Some(set) = project.policies()
-                && let Some(copy) = target.copy
-            {
-                let crd = target.model.crd();
-                let (_, version) = group_and_version(object.node);
-                let stored_old = old.and_then(|old| read_stored(target.model, old.node));
-                let write = PolicyWrite {
-                    resource: Resource::of_crd(
-                        crd,
-                        version,
-                        project.crds().has_conversion_webhook(copy),
-                    ),
-                    object,
-                    old,
-                    stored: Some(&admitted.stored),
-                    stored_old: stored_old.as_ref(),
-                };
-                policies::apply(project, set, write, context, &mut result, out);
-            }
+        let Some(admitted) = admitted else {
             result.is_always_rejected &= is_rejection(out);
-        });
+            return;
+        };
+        if let Some(schema) = target.full_schema {
+            let more = schema.more_violations(&admitted.stored, &admitted.violations);
+            resource::report(
+                object.node,
+                None,
+                &more,
+                target.model.crd().kind,
+                false,
+                context,
+                out,
+            );
+        }
+        result.rules_not_run.absorb(admitted.not_run);
+        for violation in &admitted.violations {
+            if violation.kind == ViolationKind::Cel {
+                result.failed_rules.extend(violation.keyword);
+            }
+        }
+        if let Some(set) = project.policies()
+            && let Some(copy) = target.copy
+        {
+            let crd = target.model.crd();
+            let (_, version) = group_and_version(object.node);
+            let stored_old = old.and_then(|old| read_stored(target.model, old.node));
+            let write = PolicyWrite {
+                resource: Resource::of_crd(
+                    crd,
+                    version,
+                    project.crds().has_conversion_webhook(copy),
+                ),
+                object,
+                old,
+                stored: Some(&admitted.stored),
+                stored_old: stored_old.as_ref(),
+            };
+            policies::apply(project, set, write, context, &mut result, out);
+        }
+        result.is_always_rejected &= is_rejection(out);
+    });
     result
 }
 

@@ -2,13 +2,11 @@
 //!
 //! Most such schemas were made from a CRD by a converter, which closes each object with
 //! `additionalProperties: false`. Where the dialect cannot say what the JSON Schema says, the
-//! constraint is dropped, so the result may accept more than the original but never less. Values
-//! keep their spans, so that a finding can point into the original file.
+//! constraint is dropped, so the result may accept more than the original but never less. What is
+//! dropped is left to [`super::FullSchema`]. Values keep their spans, so that a finding can point
+//! into the original file.
 
-use std::collections::BTreeSet;
-
-use crdvet_base::limits::{NESTING, VALUES};
-use crdvet_yaml::{Entry, Map, Node, Text, Value};
+use crdvet_yaml::{Entry, Map, Node, Value};
 
 const PRESERVE_UNKNOWN_FIELDS: &str = "x-kubernetes-preserve-unknown-fields";
 
@@ -49,21 +47,15 @@ const UNSUPPORTED_KEYWORDS: [&str; 13] = [
     "uniqueItems",
 ];
 
-// A `$ref` is replaced by a copy of its target, and copies are charged in values, as by
-// `Node::weight`. A schema needs far more memory than a plain value, so these parts cost more than
-// one.
-const SCHEMA_COST: usize = 8;
-const PROPERTY_COST: usize = 4;
-const BRANCH_COST: usize = 4;
+/// A JSON Schema in Kubernetes' dialect.
+pub struct Adapted {
+    pub schema: Node,
+    /// Whether it says all that the original does.
+    pub is_complete: bool,
+}
 
-/// Returns the schema in Kubernetes' dialect, and the keywords that will not be checked in full.
-pub fn adapt(root: &Node) -> (Node, BTreeSet<Text>) {
+pub fn adapt(root: &Node) -> Adapted {
     let mut adapter = Adapter {
-        root,
-        open_references: Vec::new(),
-        depth: 0,
-        values_left: VALUES,
-        unchecked_keywords: BTreeSet::new(),
         dropped_constraints: 0,
     };
     let mut schema = adapter.convert(root, Position::Structural);
@@ -72,7 +64,10 @@ pub fn adapt(root: &Node) -> (Node, BTreeSet<Text>) {
     {
         keywords.retain(|key, _| key != PRESERVE_UNKNOWN_FIELDS);
     }
-    (schema, adapter.unchecked_keywords)
+    Adapted {
+        schema,
+        is_complete: adapter.dropped_constraints == 0,
+    }
 }
 
 /// Whether the root should reject unknown fields, although the JSON Schema does not say so.
@@ -135,19 +130,6 @@ fn must_preserve_unknown_fields(original: &Node, converted: &Map) -> bool {
     !is_closed(original) && !describes_elements && !is_scalar
 }
 
-/// Returns the node that a `$ref` such as `#/definitions/name` points at. Other files are not read.
-fn find_target<'r>(root: &'r Node, reference: &str) -> Option<&'r Node> {
-    let mut node = root;
-    for segment in reference.strip_prefix("#/")?.split('/') {
-        let key = segment.replace("~1", "/").replace("~0", "~");
-        node = match &node.value {
-            Value::List(items) => items.get(key.parse::<usize>().ok()?)?,
-            _ => node.get(&key)?,
-        };
-    }
-    Some(node)
-}
-
 fn true_node() -> Node {
     Value::Bool(true).into()
 }
@@ -187,79 +169,28 @@ struct Keyword<'r> {
 }
 
 /// The state of converting one JSON Schema.
-struct Adapter<'r> {
-    root: &'r Node,
-    /// The references that are being expanded, outermost first.
-    open_references: Vec<&'r str>,
-    depth: usize,
-    /// How many more values the references may copy.
-    values_left: usize,
-    unchecked_keywords: BTreeSet<Text>,
+struct Adapter {
     /// How many constraints have been dropped so far. `not` and `oneOf` compare it before and after
     /// they convert their branches, to learn whether those are still exact.
     dropped_constraints: usize,
 }
 
-impl<'r> Adapter<'r> {
-    /// Records that what the keyword demands will not be checked in full.
-    fn mark_unchecked(&mut self, keyword: &str) {
-        self.dropped_constraints += 1;
-        self.unchecked_keywords.insert(keyword.into());
-    }
-
-    fn is_copying(&self) -> bool {
-        !self.open_references.is_empty()
-    }
-
-    /// Charges for values that a reference copies. The rest is free, since the file's size already
-    /// limits it.
-    fn charge(&mut self, values: usize) {
-        if self.is_copying() {
-            self.values_left = self.values_left.saturating_sub(values);
-        }
-    }
-
+impl Adapter {
     /// Converts one schema and all that is below it.
-    fn convert(&mut self, schema: &'r Node, position: Position) -> Node {
-        // One level of schemas can be two levels of objects: `properties`, and the property in it.
-        let is_too_deep = self.depth >= NESTING / 2;
-        if self.is_copying() && (self.values_left == 0 || is_too_deep) {
-            self.mark_unchecked("$ref");
-            return accept_everything();
-        }
-        self.depth += 1;
-        let converted = if let Some(reference) = schema.get("$ref").and_then(Node::as_str) {
-            self.expand_reference(reference, position)
-        } else {
-            match schema.value {
-                Value::Map(_) => self.convert_keywords(schema, position),
-                Value::Bool(false) => reject_everything(),
-                _ => accept_everything(),
+    fn convert(&mut self, schema: &Node, position: Position) -> Node {
+        match schema.value {
+            Value::Map(_) if schema.get("$ref").is_some() => {
+                self.dropped_constraints += 1;
+                accept_everything()
             }
-        };
-        self.depth -= 1;
-        converted
-    }
-
-    /// Converts the target of a `$ref`. A reference that leaves the file or runs in a circle
-    /// accepts everything.
-    fn expand_reference(&mut self, reference: &'r str, position: Position) -> Node {
-        self.charge(1 + reference.len() / 16);
-        if let Some(target) = find_target(self.root, reference)
-            && !self.open_references.contains(&reference)
-        {
-            self.open_references.push(reference);
-            let converted = self.convert(target, position);
-            self.open_references.pop();
-            return converted;
+            Value::Map(_) => self.convert_keywords(schema, position),
+            Value::Bool(false) => reject_everything(),
+            _ => accept_everything(),
         }
-        self.mark_unchecked("$ref");
-        accept_everything()
     }
 
     /// Converts a schema that is an object without a `$ref`.
-    fn convert_keywords(&mut self, schema: &'r Node, position: Position) -> Node {
-        self.charge(SCHEMA_COST + schema.entries().len());
+    fn convert_keywords(&mut self, schema: &Node, position: Position) -> Node {
         let mut converted = Map::default();
         for entry in schema.entries() {
             if let Some(keyword) = self.convert_keyword(entry, schema, position) {
@@ -281,10 +212,10 @@ impl<'r> Adapter<'r> {
 
     /// Converts one keyword of `schema`. Returns `None` if it is dropped, or if `convert_keywords`
     /// adds it later.
-    fn convert_keyword(
+    fn convert_keyword<'r>(
         &mut self,
         entry: &'r Entry,
-        schema: &'r Node,
+        schema: &Node,
         position: Position,
     ) -> Option<Keyword<'r>> {
         let name = &*entry.key;
@@ -309,7 +240,6 @@ impl<'r> Adapter<'r> {
             ("oneOf", Value::List(branches)) => return self.convert_one_of(branches, schema),
             ("not", _) => self.convert_not(written)?,
             ("const", _) => {
-                self.charge(written.weight());
                 return Some(Keyword {
                     name: "enum",
                     value: Value::List(vec![written.clone()]),
@@ -317,11 +247,10 @@ impl<'r> Adapter<'r> {
             }
             ("exclusiveMinimum" | "exclusiveMaximum", Value::Bool(_)) => written.value.clone(),
             _ if name.starts_with("x-kubernetes-") || SHARED_KEYWORDS.contains(&name) => {
-                self.charge(written.weight());
                 written.value.clone()
             }
             _ if name == "items" || UNSUPPORTED_KEYWORDS.contains(&name) => {
-                self.mark_unchecked(name);
+                self.dropped_constraints += 1;
                 return None;
             }
             _ => return None,
@@ -329,7 +258,7 @@ impl<'r> Adapter<'r> {
         Some(Keyword { name, value })
     }
 
-    fn convert_properties(&mut self, properties: &'r Map, position: Position) -> Value {
+    fn convert_properties(&mut self, properties: &Map, position: Position) -> Value {
         let mut converted = Map::default();
         for property in properties.entries() {
             // If a field is named `properties`, a converter mistakes the map of fields for a schema
@@ -337,7 +266,6 @@ impl<'r> Adapter<'r> {
             if property.key == "additionalProperties" && property.value.as_bool().is_some() {
                 continue;
             }
-            self.charge(PROPERTY_COST + property.key.len() / 64);
             converted.insert_entry(Entry {
                 key: property.key.clone(),
                 key_span: property.key_span,
@@ -347,8 +275,7 @@ impl<'r> Adapter<'r> {
         Value::Map(converted)
     }
 
-    fn convert_branches(&mut self, branches: &'r [Node]) -> Value {
-        self.charge(BRANCH_COST * branches.len());
+    fn convert_branches(&mut self, branches: &[Node]) -> Value {
         let converted = branches
             .iter()
             .map(|branch| self.convert(branch, Position::InBranch));
@@ -357,7 +284,7 @@ impl<'r> Adapter<'r> {
 
     /// Converts `oneOf`, which becomes `anyOf` if a branch lost a constraint. Such a branch accepts
     /// more than was written, so it could be a second match for a valid value.
-    fn convert_one_of(&mut self, branches: &'r [Node], schema: &Node) -> Option<Keyword<'r>> {
+    fn convert_one_of(&mut self, branches: &[Node], schema: &Node) -> Option<Keyword<'static>> {
         let dropped_before = self.dropped_constraints;
         let value = self.convert_branches(branches);
         if self.dropped_constraints == dropped_before {
@@ -377,7 +304,7 @@ impl<'r> Adapter<'r> {
 
     /// Converts the schema under `not`. Returns `None` if it lost a constraint, since `not` would
     /// then reject more than was written.
-    fn convert_not(&mut self, forbidden: &'r Node) -> Option<Value> {
+    fn convert_not(&mut self, forbidden: &Node) -> Option<Value> {
         let dropped_before = self.dropped_constraints;
         let converted = self.convert(forbidden, Position::InBranch);
         if self.dropped_constraints > dropped_before {
@@ -418,7 +345,6 @@ impl<'r> Adapter<'r> {
             Some(node) => node.as_list().unwrap_or(std::slice::from_ref(node)),
             None => &[],
         };
-        self.charge(written_types.len());
         let types: Vec<&Node> = written_types
             .iter()
             .filter(|name| name.text() != "null")
@@ -442,7 +368,7 @@ impl<'r> Adapter<'r> {
             // Several types become the branches of an `anyOf`, and a schema has room for only one
             // of those.
             _ if converted.get("anyOf").is_some() || types.len() > TYPES_BESIDES_NULL => {
-                self.mark_unchecked("type")
+                self.dropped_constraints += 1;
             }
             _ => {
                 let branches = types

@@ -5,13 +5,16 @@
 //! Schemas into this dialect, and [`meta`] checks that a document decodes into the server's Go
 //! types.
 
+mod full_schema;
 pub mod json_schema;
 pub mod meta;
 mod meta_tree;
 mod path;
 mod read;
+mod reference_budget;
 mod walk;
 
+pub use full_schema::FullSchema;
 pub use path::PathError;
 pub use read::KeyCase;
 pub use walk::{Role, Site};

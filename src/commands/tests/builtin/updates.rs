@@ -188,7 +188,10 @@ fn a_pod_keeps_its_spec() {
         } else {
             format!("Error immutable {expected}")
         };
-        assert_eq!(brief(&update(old, new, 34)), expected, "{new} on {old}");
+        let mut found = update(old, new, 34);
+        // A negative grace period is allowed, and has a warning of its own.
+        found.retain(|finding| finding.rule != "builtin-ignored");
+        assert_eq!(brief(&found), expected, "{new} on {old}");
     }
 }
 

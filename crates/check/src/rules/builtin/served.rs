@@ -16,10 +16,9 @@ declare_rules! {
     bad "apiVersion: extensions/v1beta1",
     good "apiVersion: apps/v1";
 
-    /// A built-in object has a kind or a field that no known release has, and the target is newer
-    /// than all of those.
+    /// The target version is newer than crdvet, and may have added an unknown kind or field.
     ///
-    /// The target may have added it. What looks like a slip of the pen is an error even so.
+    /// A field that looks misspelt or misplaced is an error even so.
     BUILTIN_UNCONFIRMED = Warning "builtin-unconfirmed" in Other("fields of a Deployment, checked with `--builtin --kube-version 1.99`"),
     bad "spec: {teleport: true}",
     good "spec: {paused: true}";

@@ -186,6 +186,7 @@ fn create(
         let target = WriteTarget {
             model: copy.model()?,
             copy: Some(copy),
+            full_schema: None,
         };
         let mut result = assess_resource(project, resource.object, None, target);
         run.record_tested(copy);
