@@ -194,6 +194,54 @@ pub fn builtin(bytes: &[u8]) {
     );
 }
 
+/// Applies admission policies to the objects that follow them, and lints the policies too.
+pub fn policies(bytes: &[u8]) {
+    let (policies, objects) = halves(bytes);
+    let files = [("a/policies.yaml", policies), ("a/objects.yaml", objects)];
+    let settings = Settings {
+        policies: vec!["a/policies.yaml".into()],
+        ..settings_for(bytes)
+    };
+    lint_file(project(&files, settings), "a", Old::None);
+}
+
+/// Checks a pull request to a repository of operators. The input has the files in `SUBMITTED`, with a
+/// line of `===` after each.
+pub fn submission(bytes: &[u8]) {
+    const SUBMITTED: [&str; 5] = [
+        "config.yaml",
+        "operators/widget/ci.yaml",
+        "operators/widget/1.1.0/release-config.yaml",
+        "operators/widget/1.1.0/metadata/annotations.yaml",
+        "operators/widget/1.1.0/manifests/widget.clusterserviceversion.yaml",
+    ];
+    let files = named_parts(&SUBMITTED, bytes);
+    let request = CheckRequest {
+        paths: &[
+            "operators/widget/1.1.0".into(),
+            "operators/widget/ci.yaml".into(),
+        ],
+        ..CheckRequest::default()
+    };
+    write_each_report(check(
+        project(&files, settings_for(bytes)),
+        &request,
+        &|_| {},
+    ));
+}
+
+/// Gives each name the next part of the input, up to a line of `===`.
+fn named_parts<'b>(names: &[&'static str], bytes: &'b [u8]) -> Vec<(&'static str, &'b [u8])> {
+    let mut files = Vec::new();
+    let mut rest = bytes;
+    for &name in names {
+        let (part, after) = halves(rest);
+        files.push((name, part));
+        rest = after;
+    }
+    files
+}
+
 /// Reads a baseline, writes it again, and applies it to a file with a finding.
 pub fn baseline(bytes: &[u8]) {
     const FILE: &[u8] = b"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {b: 1}}";
@@ -283,13 +331,7 @@ pub fn builds(bytes: &[u8]) {
         "chart/values.yaml",
         "chart/values.schema.json",
     ];
-    let mut files: Vec<(&str, &[u8])> = Vec::new();
-    let mut rest = bytes;
-    for name in NAMES {
-        let (part, after) = halves(rest);
-        files.push((name, part));
-        rest = after;
-    }
+    let mut files = named_parts(&NAMES, bytes);
     let [(_, stdout), (_, stderr), ..] = files[..] else {
         return;
     };

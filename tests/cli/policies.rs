@@ -170,6 +170,16 @@ fn a_missing_field_of_a_kind_with_unknown_defaults_never_denies() {
 }
 
 #[test]
+fn a_policy_does_not_see_a_restart_policy_that_the_server_drops() {
+    let rule = denying("!has(object.spec.template.spec.containers[0].restartPolicy)");
+    let web = deployment("1").replace("image: web", "image: web, restartPolicy: Always");
+    let scratch = Scratch::new(&[("policy.yaml", &rule), ("web.yaml", &web)]);
+    let lint = "lint web.yaml --policies policy.yaml --kube-version";
+    assert_says(&scratch, &format!("{lint} 1.34"), 0, "passed");
+    assert_says(&scratch, &format!("{lint} 1.35"), 1, "against the rules");
+}
+
+#[test]
 fn a_policy_sees_a_crd_too() {
     let for_crds = denying("object.spec.names.singular != 'widget'")
         .replace("apps", "apiextensions.k8s.io")

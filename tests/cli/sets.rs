@@ -107,8 +107,11 @@ fn openshift_version_names_the_target() {
     }
 
     scratch.write("crdvet.toml", "openshift-version = \"4.11\"\n");
-    assert_eq!(rules("--strict"), ["openshift-user-id"]);
-    assert_eq!(rules("--kube-version 1.24"), [""; 0]);
+    assert_eq!(
+        rules("--strict"),
+        ["openshift-user-id", "builtin-deprecated"]
+    );
+    assert_eq!(rules("--kube-version 1.24"), ["builtin-deprecated"]);
     scratch.write(
         "crdvet.toml",
         "kube-version = \"1.24\"\nopenshift-version = \"4.11\"\n",

@@ -27,7 +27,7 @@ CRD_ROWS = [
     "apiextensions.k8s.io/v1beta1 CustomResourceDefinition any cluster - 21 default 16 22",
 ]
 # These types have a client, but no server lets them be created.
-NEVER_CREATED = re.compile(r".*\.(ComponentStatus|Eviction|ImageReview|Scale|TokenRequest)")
+NEVER_CREATED = re.compile(r".*\.(ComponentStatus|ImageReview|Scale|TokenRequest)|policy\..*\.Eviction")
 # This kind can be created, though it has no client.
 WITHOUT_CLIENT = "core.v1.Binding"
 # Since this release a new beta API is off by default, unless it is a new version of one that was on.

@@ -48,6 +48,18 @@ MAP_KEYS = ["app", "a b", "cpu", "memory", "storage", "hugepages-2Mi", "example.
 UNTOUCHED = ("status", "managedFields", "resourceVersion", "uid", "namespace", "deletionTimestamp", "selfLink")
 
 
+def has_impossible_node_port(body: Json) -> bool:
+    spec = body.get("spec")
+    if not isinstance(spec, dict) or spec.get("type") not in ("NodePort", "LoadBalancer"):
+        return False
+    ports = spec.get("ports")
+    for port in ports if isinstance(ports, list) else []:
+        number = port.get("nodePort") if isinstance(port, dict) else None
+        if isinstance(number, int) and not 0 <= number <= 65535:
+            return True
+    return False
+
+
 class Mutator:
     def __init__(self, definitions: Json, originals: list[Json], random: Random) -> None:
         self.definitions, self.random = definitions, random
@@ -134,7 +146,9 @@ class BuiltIns:
                 )
 
     def rejection(self, method: str, path: str, body: Json) -> str | None:
-        status, reply = self.server.call(method, f"{path}?dryRun=All&fieldValidation=Strict", body)
+        # A dry run does not ask the allocator, which alone rejects a node port that is out of range.
+        dry_run = "" if has_impossible_node_port(body) else "dryRun=All&"
+        status, reply = self.server.call(method, f"{path}?{dry_run}fieldValidation=Strict", body)
         # A name that is taken has passed validation.
         return None if status in (200, 201, 409) else str(reply["message"])
 

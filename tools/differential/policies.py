@@ -38,7 +38,7 @@ def assertions(value: Any, path: str) -> Iterator[str]:
 
 def differs_from_admission(body: Json, stored: Json) -> bool:
     """Whether the name is random, or storage has given a Job the labels of its template after admission."""
-    is_named = stored["metadata"]["name"] == (body.get("metadata") or {}).get("name")
+    is_named = stored["metadata"].get("name") == (body.get("metadata") or {}).get("name")
     if body["kind"] == "Job":
         return not is_named or not (body["spec"]["template"].get("metadata") or {}).get("labels")
     return not is_named

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import http.client
 import json
 import ssl
 import time
@@ -32,6 +33,9 @@ class Server:
                 return reply.status, json.load(reply)
         except urllib.error.HTTPError as refusal:
             return refusal.code, {"message": refusal.read().decode(errors="replace")}
+        except http.client.RemoteDisconnected:
+            # Some inputs make the server's validation panic, and then nothing is stored.
+            return 500, {"message": "the server closed the connection"}
 
     def refusal(self, path: str, body: Json) -> str | None:
         """Why a strict dry run of the create fails, or None if it passes."""

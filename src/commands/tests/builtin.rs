@@ -207,13 +207,28 @@ fn the_target_version_decides() {
         ),
         (&armor, 30, ""),
         (
+            &object("policy/v1", "Eviction", "{}"),
+            34,
+            "Warning not-served /kind",
+        ),
+        (
+            &object(
+                "v1",
+                "LimitRange",
+                "{metadata: {generation: -1}, spec: {limits: []}}",
+            ),
+            34,
+            "Error value /metadata/generation",
+        ),
+        (&deployment("metadata: {generation: -1}"), 34, ""),
+        (
             &with_pod("{workloadRef: {}}"),
             35,
             "Warning ignored …/workloadRef",
         ),
         (&variable, 31, "Error value …/containers/0/env/0/name"),
         (&variable, 32, ""),
-        (&users, 32, ""),
+        (&users, 32, "Warning ignored …/hostUsers"),
         (&users, 33, "Error value …/hostPID"),
     ] {
         assert_eq!(create(object, minor), expected, "1.{minor}: {object}");

@@ -141,6 +141,17 @@ fn a_kind_without_rules_on_values_has_its_required_fields_checked() {
         "spec: {nodeName: a, source: {persistentVolumeName: a}}",
     );
     assert_eq!(create(&attachment, 34), "Error missing-field /spec");
+    // A review may have a selector with any operator, or with none.
+    let review = object(
+        "authorization.k8s.io/v1",
+        "SelfSubjectAccessReview",
+        "spec: {resourceAttributes: {labelSelector: {requirements: [{key: a}]}}}",
+    );
+    assert_eq!(create(&review, 34), "");
+    assert_eq!(
+        create(&object("lifecycle.k8s.io/v1alpha1", "Eviction", "{}"), 36),
+        "Error not-served /apiVersion"
+    );
     let mut limits = object("v1", "LimitRange", "spec: {}");
     limits["metadata"] = serde_json::json!({});
     assert_eq!(create(&limits, 34), "");

@@ -20,6 +20,11 @@ fn an_update_may_not_change_immutable_fields() {
         )
     };
     let set = patched(deployment("kind: StatefulSet"), &claim("1Gi"));
+    // `kubectl get` shows each claim template with its type.
+    let typed_claim = claim("1Gi").replace(
+        "[{metadata",
+        "[{apiVersion: v1, kind: PersistentVolumeClaim, metadata",
+    );
     let sealed = object("v1", "Secret", "{immutable: true, data: {a: Yg==}}");
     let service = object("v1", "Service", "spec: {ports: [{port: 1}]}");
     for (old, patch, expected) in [
@@ -64,6 +69,16 @@ fn an_update_may_not_change_immutable_fields() {
             "/value",
         ),
         (&set, &claim("1024Mi"), ""),
+        (&set, &typed_claim, ""),
+        (
+            &object(
+                "v1",
+                "PersistentVolumeClaim",
+                "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1}}}",
+            ),
+            "spec: {resources: {limits: {storage: 2}}}",
+            "/spec/resources/limits/storage",
+        ),
         (
             &set,
             &claim("2Gi"),

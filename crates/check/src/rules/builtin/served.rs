@@ -11,7 +11,8 @@ use crdvet_yaml::Node;
 declare_rules! {
     /// The target version does not serve a built-in object's `apiVersion` and kind.
     ///
-    /// An alpha or beta API that a cluster can turn on gets a warning.
+    /// An alpha or beta API that a cluster can turn on gets a warning, and so does the body of a
+    /// request, such as an Eviction.
     BUILTIN_NOT_SERVED = Error "builtin-not-served" in Other(super::FIELDS),
     bad "apiVersion: extensions/v1beta1",
     good "apiVersion: apps/v1";
@@ -92,6 +93,18 @@ fn report_unknown_kind(object: &Node, kube: KubeVersion, targets: KubeRange, out
         return;
     }
 
+    if is_request_or_answer(api_version, kind) {
+        let message = format!(
+            "{} of {} is a request or an answer of the API, and cannot be applied",
+            code(kind),
+            code(api_version)
+        );
+        out.add(&BUILTIN_NOT_SERVED, At::field(object, "kind"), message)
+            .severity(Severity::Warning)
+            .help("keep it apart from the manifests, or `exclude` the file");
+        return;
+    }
+
     let correction = guess_correction(object, kube);
     let wrong_key = correction
         .as_ref()
@@ -118,6 +131,29 @@ fn report_unknown_kind(object: &Node, kube: KubeVersion, targets: KubeRange, out
         return;
     }
     finding.help("for a custom resource, write its CRD's group in `apiVersion`");
+}
+
+/// Whether Kubernetes has the type, but only as the body of a request or an answer. A file may
+/// rightly hold one, for `kubectl create --raw` or for a test.
+fn is_request_or_answer(api_version: &str, kind: &str) -> bool {
+    match kind {
+        "APIGroup"
+        | "APIVersions"
+        | "ComponentStatus"
+        | "PodStatusResult"
+        | "RangeAllocation"
+        | "SerializedReference"
+        | "Status"
+        | "WatchEvent" => api_version == "v1",
+        "DeploymentRollback" => matches!(api_version, "apps/v1beta1" | "extensions/v1beta1"),
+        "Eviction" => matches!(api_version, "policy/v1" | "policy/v1beta1"),
+        "Scale" => matches!(
+            api_version,
+            "autoscaling/v1" | "apps/v1beta1" | "apps/v1beta2" | "extensions/v1beta1"
+        ),
+        "TokenRequest" => api_version == "authentication.k8s.io/v1",
+        _ => api_version == "v1" && kind.ends_with("Options"),
+    }
 }
 
 /// Which of `apiVersion` and `kind` is likely wrong, and what to write there.

@@ -74,12 +74,10 @@ impl Storage<'_> {
             stored.remove_at(&["status"]);
         }
         prepare::for_storage(&mut stored, seen_as.kind, self);
+        prepare::drop_restart_policies(&mut stored, seen_as, self.kube);
         stored.set_at(&["apiVersion"], seen_as.api_version.into());
         if let Some(metadata) = stored.at_mut(&["metadata"]) {
-            self.complete_metadata(
-                metadata,
-                prepare::counts_generations(seen_as.kind, self.kube),
-            );
+            self.complete_metadata(metadata, seen_as.counts_generations(self.kube));
         }
         Encoder {
             kube: self.kube,

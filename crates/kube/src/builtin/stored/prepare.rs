@@ -8,43 +8,11 @@ use base64::engine::general_purpose::STANDARD;
 
 use super::{Moment, Storage, pod, unknown};
 use crate::builtin::defaults::{empty_object, literal};
+use crate::builtin::tables::BuiltIn;
 use crate::builtin::values::{GENERATED_LABELS, drops_data_source, is_zero};
 use crdvet_base::kube::KubeVersion;
 use crdvet_yaml::{ABSENT, Node, Value};
 use serde_json::json;
-
-/// Whether the server keeps `metadata.generation` for the kind.
-pub fn counts_generations(kind: &str, kube: KubeVersion) -> bool {
-    match kind {
-        "Pod" => kube.minor() >= 33,
-        "HorizontalPodAutoscaler" => kube.minor() >= 37,
-        _ => {
-            kind.contains("AdmissionPolicy")
-                || kind.ends_with("WebhookConfiguration")
-                || matches!(
-                    kind,
-                    "CronJob"
-                        | "DaemonSet"
-                        | "Deployment"
-                        | "DeviceClass"
-                        | "EndpointSlice"
-                        | "FlowSchema"
-                        | "Ingress"
-                        | "IngressClass"
-                        | "Job"
-                        | "NetworkPolicy"
-                        | "PodDisruptionBudget"
-                        | "PodTemplate"
-                        | "PriorityClass"
-                        | "PriorityLevelConfiguration"
-                        | "ReplicaSet"
-                        | "ReplicationController"
-                        | "ResourceSlice"
-                        | "StatefulSet"
-                )
-        }
-    }
-}
 
 /// Makes the changes whose results get defaults of their own.
 pub fn before_defaults(object: &mut Node, kind: &str) {
@@ -78,6 +46,28 @@ pub fn before_defaults(object: &mut Node, kind: &str) {
             }
         }
         _ => {}
+    }
+}
+
+/// Mirrors `dropContainerRestartRules`. Before 1.34 the server rejects these policies, and from 1.35
+/// it keeps them.
+pub fn drop_restart_policies(object: &mut Node, kind: &BuiltIn<'_>, kube: KubeVersion) {
+    if kube.minor() != 34 {
+        return;
+    }
+    let Some(template) = kind
+        .pod_template_keys()
+        .and_then(|keys| object.at_mut(keys))
+    else {
+        return;
+    };
+    for container in template.items_at_mut(&["spec", "containers"]) {
+        container.remove_at(&["restartPolicy"]);
+    }
+    for container in template.items_at_mut(&["spec", "initContainers"]) {
+        if container.text_of("restartPolicy") != "Always" {
+            container.remove_at(&["restartPolicy"]);
+        }
     }
 }
 

@@ -114,6 +114,40 @@ impl<'a> BuiltIn<'a> {
         }
     }
 
+    /// Whether the server keeps `metadata.generation` for the kind.
+    pub fn counts_generations(&self, kube: KubeVersion) -> bool {
+        let kind = self.kind;
+        match kind {
+            "Pod" => kube.minor() >= 33,
+            "HorizontalPodAutoscaler" => kube.minor() >= 37,
+            _ => {
+                kind.contains("AdmissionPolicy")
+                    || kind.ends_with("WebhookConfiguration")
+                    || matches!(
+                        kind,
+                        "CronJob"
+                            | "DaemonSet"
+                            | "Deployment"
+                            | "DeviceClass"
+                            | "EndpointSlice"
+                            | "FlowSchema"
+                            | "Ingress"
+                            | "IngressClass"
+                            | "Job"
+                            | "NetworkPolicy"
+                            | "PodDisruptionBudget"
+                            | "PodTemplate"
+                            | "PriorityClass"
+                            | "PriorityLevelConfiguration"
+                            | "ReplicaSet"
+                            | "ReplicationController"
+                            | "ResourceSlice"
+                            | "StatefulSet"
+                    )
+            }
+        }
+    }
+
     pub fn version(&self) -> &'a str {
         self.api_version.rsplit('/').next().unwrap_or_default()
     }

@@ -48,6 +48,10 @@ pub fn field(
     key: &str,
     kube: KubeVersion,
 ) -> Option<Difference> {
+    // The server overwrites these two in a StatefulSet's claim templates.
+    if holder.title() == "PersistentVolumeClaim" && matches!(key, "apiVersion" | "kind") {
+        return None;
+    }
     let (shape, _) = holder.field(key, kube)?;
     let old_default = default_of(holder, key, old);
     let new_default = default_of(holder, key, new);

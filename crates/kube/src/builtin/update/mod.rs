@@ -256,7 +256,12 @@ impl Update<'_> {
                 fields.push(field);
             }
         }
-        fields.extend(["spec.accessModes", "spec.selector", "spec.volumeMode"]);
+        fields.extend([
+            "spec.accessModes",
+            "spec.resources.limits",
+            "spec.selector",
+            "spec.volumeMode",
+        ]);
         let mut changes = self.forbid_changes(&fields);
         changes.extend(self.claim_shrinking());
         changes

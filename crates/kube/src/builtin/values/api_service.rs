@@ -22,8 +22,12 @@ pub fn api_service(root: Field<'_>) {
         name.reject_given(
             &[version, group],
             predicate,
-            format!("write {}", code(wanted)),
+            format!("write {}", code(&wanted)),
         );
+    }
+    let prefix = root.at(&["metadata", "generateName"]).unless_zero();
+    if prefix.text() != wanted {
+        prefix.forbidden_given(&[], "on an APIService, whose name is its version and group");
     }
     spec.get("groupPriorityMinimum")
         .required()

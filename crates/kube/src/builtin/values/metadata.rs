@@ -5,9 +5,10 @@ use super::formats::{self, TextFormat};
 use crate::admit::ViolationKind;
 use crate::admit::metadata::{check_contents, check_names};
 use crate::builtin::tables::BuiltIn;
+use crdvet_base::kube::KubeVersion;
 use crdvet_yaml::Step;
 
-pub fn check(root: Field<'_>, kind: &BuiltIn<'_>) {
+pub fn check(root: Field<'_>, kind: &BuiltIn<'_>, kube: KubeVersion) {
     // A review is a question to the server, and is not stored.
     if kind.kind.ends_with("Review") {
         return;
@@ -29,13 +30,9 @@ pub fn check(root: Field<'_>, kind: &BuiltIn<'_>) {
             .has_format(formats::LABEL);
     }
     contents(metadata, |_| true);
-    // For the other kinds that have rules here, the server overwrites the generation before it
-    // validates.
-    if matches!(
-        kind.kind,
-        "ConfigMap" | "Secret" | "Service" | "ServiceAccount"
-    ) || kind.group().starts_with("rbac.")
-    {
+    // Where it counts generations, the server overwrites this one before it validates. Which kinds
+    // those are is known only for the ones that have rules.
+    if super::rules_of(kind).is_some() && !kind.counts_generations(kube) {
         metadata.not_negative(&["generation"]);
     }
     if restricts_finalizers(kind) {

@@ -64,7 +64,7 @@ pub fn check(
     operation: Operation,
 ) -> Checked {
     Checker::run(object, kube, operation, |root| {
-        metadata::check(root, kind);
+        metadata::check(root, kind, kube);
         match rules_of(kind) {
             Some(rules) => rules(root),
             None => required::check(root, kind.shape),

@@ -57,6 +57,10 @@ fn is_enforced(holder: Struct, field: GoField) -> bool {
         (holder.title(), field.name),
         ("HTTPHeader" | "Sysctl", "value")
             | ("Event", "involvedObject")
+            | (
+                "LabelSelectorRequirement" | "FieldSelectorRequirement",
+                "operator"
+            )
             | ("NodeSpec" | "ConfigMapNodeConfigSource", _)
     );
     can_be_told_absent && !is_overlooked && default_of(holder, field.name, None).is_none()
