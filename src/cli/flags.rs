@@ -69,7 +69,8 @@ impl CheckFlags {
         self.report(outcome)
     }
 
-    pub fn report(&self, outcome: Outcome) -> ExitCode {
+    pub fn report(&self, mut outcome: Outcome) -> ExitCode {
+        outcome.offers_baseline = self.write_baseline.is_none();
         output::report(self.output, self.output_file.as_deref(), outcome)
     }
 

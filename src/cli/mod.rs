@@ -16,6 +16,7 @@ mod output_file;
 mod policy_flag;
 mod progress;
 mod pull_flags;
+mod repository_paths;
 mod resource_flags;
 mod server;
 mod shell;

@@ -8,6 +8,7 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
+use super::repository_paths;
 use crate::report::{self, Format, Options, RuleHelp};
 use crdvet_base::failure::Failure;
 use crdvet_base::masking::mask_urls;
@@ -50,10 +51,10 @@ fn options(format: Format, coloured: bool) -> Options {
 pub fn report(mut format: Format, file: Option<&Path>, mut outcome: Outcome) -> ExitCode {
     outcome.mask_urls();
     if let Some(path) = file {
-        let save = || {
+        let mut save = || {
             fs::create_dir_all(path.parent().unwrap_or(path))?;
             let mut out = BufWriter::new(fs::File::create(path)?);
-            report::write(&outcome, options(format, false), &mut out).and_then(|()| out.flush())
+            write_plain(&mut outcome, format, &mut out).and_then(|()| out.flush())
         };
         if let Err(error) = save() {
             outcome.failures.push(Failure::new(format!(
@@ -64,10 +65,38 @@ pub fn report(mut format: Format, file: Option<&Path>, mut outcome: Outcome) -> 
         format = Format::Text;
     }
     let status = print(outcome.exit_status(), |out| {
-        report::write(&outcome, options(format, is_coloured(&io::stdout())), out)
+        if format == Format::Text {
+            return write_text(&outcome, out);
+        }
+        write_notes(&outcome);
+        write_plain(&mut outcome, format, out)
     });
-    write_asides(&outcome);
+    write_failures(&outcome);
     status
+}
+
+/// The notes come before the ending, so that on a terminal the verdict is the last line.
+fn write_text(outcome: &Outcome, out: &mut dyn Write) -> io::Result<()> {
+    let coloured = is_coloured(&io::stdout());
+    let written = report::write_findings(outcome, coloured, out).and_then(|()| out.flush());
+    write_notes(outcome);
+    written?;
+    report::write_ending(outcome, coloured, out)
+}
+
+/// Writes a format without colours. One that a code host reads names files as that host does.
+fn write_plain(outcome: &mut Outcome, format: Format, out: &mut dyn Write) -> io::Result<()> {
+    let is_for_code_host = matches!(format, Format::Github | Format::Gitlab | Format::Sarif);
+    if !is_for_code_host {
+        return report::write(outcome, options(format, false), out);
+    }
+    let Some(renamed) = repository_paths::rename_files(&outcome.diagnostics) else {
+        return report::write(outcome, options(format, false), out);
+    };
+    let originals = std::mem::replace(&mut outcome.diagnostics, renamed);
+    let written = report::write(outcome, options(format, false), out);
+    outcome.diagnostics = originals;
+    written
 }
 
 pub fn fail(failure: Failure) -> ExitCode {
@@ -77,17 +106,20 @@ pub fn fail(failure: Failure) -> ExitCode {
 /// Prints only the notes and failures, for a command that has no verdict to give.
 pub fn report_asides(mut outcome: Outcome) -> ExitCode {
     outcome.mask_urls();
-    write_asides(&outcome);
+    write_notes(&outcome);
+    write_failures(&outcome);
     outcome.exit_status().into()
 }
 
-fn write_asides(outcome: &Outcome) {
-    // There is nowhere left to report a failure to write here.
-    let _ = report::write_asides(
-        outcome,
-        is_coloured(&io::stderr()),
-        &mut BufWriter::new(io::stderr().lock()),
-    );
+fn write_notes(outcome: &Outcome) {
+    // There is nowhere left to report a failure to write to standard error.
+    let mut out = BufWriter::new(io::stderr().lock());
+    let _ = report::write_notes(outcome, is_coloured(&io::stderr()), &mut out);
+}
+
+fn write_failures(outcome: &Outcome) {
+    let mut out = BufWriter::new(io::stderr().lock());
+    let _ = report::write_failures(outcome, is_coloured(&io::stderr()), &mut out);
 }
 
 /// Prints clap's message. A program that asked for a machine format still gets its one document.

@@ -17,6 +17,10 @@ pub struct Server {
     /// Many clients pass this, and there is no other transport
     #[arg(long, hide = true)]
     stdio: bool,
+    /// Many clients pass this too. The server ends when its input does, so it need not watch the
+    /// process
+    #[arg(long = "clientProcessId", hide = true, value_name = "PID")]
+    client_process_id: Option<u32>,
 }
 
 impl Server {

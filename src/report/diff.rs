@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::json;
 
 use super::{describe_faults, printable};
-use crdvet_check::finding::{CrdChange, CrdFate, Diagnostic, Section, Severity};
+use crdvet_base::wording::count;
+use crdvet_check::finding::{Counts, CrdChange, CrdFate, Diagnostic, Section, Severity};
 
 /// A longer name does not widen the column for all the others.
 const NAME_WIDTH: usize = 80;
@@ -35,6 +36,22 @@ pub fn section(changes: &[CrdChange], diagnostics: &[Diagnostic]) -> Section {
         json: entries.into(),
         text: table(&rows),
     }
+}
+
+/// Says whether the upgrade breaks any of the resources of `--resources`.
+pub fn describe_resources(counts: &Counts) -> String {
+    let accepted = counts
+        .resources
+        .saturating_sub(counts.broken_before_upgrade);
+    if accepted == 0 {
+        return "resources: none was given that the old CRDs accept".to_owned();
+    }
+    let broken = match counts.broken_by_upgrade {
+        0 => "none".to_owned(),
+        number => number.to_string(),
+    };
+    let accepted = count(accepted, "resource");
+    format!("resources: the upgrade breaks {broken} of {accepted} that the old CRDs accept")
 }
 
 /// Returns the section's text without the CRDs that are unchanged.

@@ -14,6 +14,8 @@ mod json_alpha1;
 mod json_text;
 mod junit;
 mod lines;
+mod notes;
+mod overview;
 mod sarif;
 mod skips;
 mod snippet;
@@ -23,7 +25,9 @@ pub mod verdicts;
 
 use std::io::{self, Write};
 
-pub use text::{printable, printable_line, write_asides};
+pub use text::{
+    printable, printable_line, write_ending, write_failures, write_findings, write_notes,
+};
 
 use crdvet_base::wording::{count, series};
 use crdvet_check::finding::{Diagnostic, OriginKind, Outcome, Severity};

@@ -1,5 +1,6 @@
 //! SARIF 2.1.0, for code scanning.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::Path;
@@ -10,7 +11,11 @@ use serde_json::{Value, json};
 use super::fingerprint::fingerprints;
 use super::json::extend;
 use super::{RuleHelp, details, generated_label, json_text};
+use crdvet_base::wording::count;
 use crdvet_check::finding::{Diagnostic, Fix, Outcome, Place};
+
+/// GitHub refuses a whole log that has more results than this.
+const MOST_RESULTS: usize = 25_000;
 
 #[derive(Serialize)]
 struct Log<'a> {
@@ -50,6 +55,11 @@ pub fn write(
     for failure in &outcome.failures {
         notifications.push(json!({"level": "error", "message": message(&failure.message)}));
     }
+    if outcome.diagnostics.len() > MOST_RESULTS {
+        let left_out = count(outcome.diagnostics.len() - MOST_RESULTS, "finding");
+        let text = format!("this log leaves out {left_out}, since code scanning accepts no more");
+        notifications.push(json!({"level": "warning", "message": message(&text)}));
+    }
     let run = Run {
         tool: json!({"driver": {"name": "crdvet", "version": env!("CARGO_PKG_VERSION"), "rules": rules}}),
         invocations: [json!({
@@ -82,9 +92,14 @@ fn serialize_results<S: Serializer>(
     diagnostics: &[Diagnostic],
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    let with_fingerprints = diagnostics.iter().zip(fingerprints(diagnostics));
+    let mut results: Vec<_> = diagnostics.iter().zip(fingerprints(diagnostics)).collect();
+    // Errors come first, so that it is warnings that are left out.
+    results.sort_by_key(|(diagnostic, _)| Reverse(diagnostic.severity));
+    results.truncate(MOST_RESULTS);
     serializer.collect_seq(
-        with_fingerprints.map(|(diagnostic, fingerprint)| result(diagnostic, &fingerprint)),
+        results
+            .iter()
+            .map(|(diagnostic, fingerprint)| result(diagnostic, fingerprint)),
     )
 }
 

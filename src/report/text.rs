@@ -1,14 +1,18 @@
 //! The report for people.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io::{self, Write};
 
-use super::{context_note, generated_label, skips, snippet, summary, verdicts};
-use crdvet_base::wording::{count, series};
+use super::snippet::{self, Mark};
+use super::{context_note, generated_label, notes, overview, skips, summary, verdicts};
+use crdvet_base::wording::series;
 use crdvet_check::finding::{Diagnostic, Outcome, Severity};
+use crdvet_check::rules::diff::RESOURCE_BREAKS;
 
 /// Further warnings of one rule are only counted, so that errors stay in sight.
 const SHOWN_WARNINGS: usize = 3;
+/// More findings than this fill a screen, so the report ends with an overview of them.
+const SHORT_REPORT: usize = 4;
 
 const BOLD: &str = "1";
 const RED: &str = "1;31";
@@ -80,7 +84,18 @@ pub(super) fn defused(line: &str) -> String {
 }
 
 pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
-    write_diagnostics(&outcome.diagnostics, coloured, out)?;
+    write_findings(outcome, coloured, out)?;
+    write_ending(outcome, coloured, out)
+}
+
+/// Writes the report down to its ending.
+pub fn write_findings(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
+    if let Some(headline) = &outcome.headline {
+        writeln!(out, "{}\n", paint(headline, BOLD, coloured))?;
+    }
+    for Mistake { first, repeats } in shown_mistakes(&outcome.diagnostics) {
+        write_diagnostic(first, &repeats, coloured, out)?;
+    }
     for section in &outcome.sections {
         if section.text.is_empty() {
             continue;
@@ -90,9 +105,24 @@ pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Resu
         }
         writeln!(out)?;
     }
+    Ok(())
+}
+
+/// Writes what a reader sees without scrolling: what to do next, and the verdict.
+pub fn write_ending(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
     // A run that failed before it checked anything has nothing to sum up.
     if !outcome.failures.is_empty() && outcome.counts.files == 0 {
         return Ok(());
+    }
+    let shown = shown_mistakes(&outcome.diagnostics);
+    let shown_findings: usize = shown.iter().map(|mistake| 1 + mistake.repeats.len()).sum();
+    let left_out = outcome.diagnostics.len() - shown_findings;
+    let is_long = shown.len() > SHORT_REPORT || left_out > 0;
+    if is_long {
+        writeln!(out, "{}", overview::counts_by_rule(&outcome.diagnostics))?;
+        if let Some(headline) = &outcome.headline {
+            writeln!(out, "{headline}")?;
+        }
     }
     for gap in summary::gaps(outcome) {
         writeln!(out, "not checked: {gap}")?;
@@ -100,46 +130,33 @@ pub fn write(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Resu
     if let Some(line) = summary::describe_fixable(outcome) {
         writeln!(out, "{line}")?;
     }
+    if is_long {
+        for step in overview::next_steps(outcome, left_out) {
+            writeln!(out, "next: {step}")?;
+        }
+    }
     let style = if outcome.passed() { GREEN } else { RED };
     let verdict = paint(verdicts::word_for(outcome.exit_status()), style, coloured);
     writeln!(out, "{verdict}{}", summary::after_verdict(outcome))
 }
 
-/// The warnings of one rule so far.
-#[derive(Default)]
-struct WarningCount {
-    shown: usize,
-    left_out: usize,
-}
-
-fn write_diagnostics(
-    diagnostics: &[Diagnostic],
-    coloured: bool,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let mut warnings_by_rule: BTreeMap<&str, WarningCount> = BTreeMap::new();
-    for Mistake { first, repeats } in group_by_cause(diagnostics) {
-        if first.severity == Severity::Warning {
-            let warnings = warnings_by_rule.entry(first.rule).or_default();
-            if warnings.shown == SHOWN_WARNINGS {
-                warnings.left_out += 1 + repeats.len();
+/// Returns the mistakes that are printed in full, in their order.
+fn shown_mistakes(diagnostics: &[Diagnostic]) -> Vec<Mistake<'_>> {
+    let mut warnings_by_rule: HashMap<&str, usize> = HashMap::new();
+    let mut shown = Vec::new();
+    for mistake in group_by_cause(diagnostics) {
+        if mistake.first.severity == Severity::Warning {
+            let warnings = warnings_by_rule.entry(mistake.first.rule).or_default();
+            *warnings += 1;
+            if *warnings > SHOWN_WARNINGS {
                 continue;
             }
-            warnings.shown += 1;
         }
-        write_diagnostic(first, &repeats, coloured, out)?;
+        shown.push(mistake);
     }
-    for (rule, warnings) in warnings_by_rule {
-        if warnings.left_out > 0 {
-            let more = count(warnings.left_out, "more warning");
-            writeln!(
-                out,
-                "{} {more} of `{rule}`; `--output short` lists all\n",
-                paint("…", YELLOW, coloured)
-            )?;
-        }
-    }
-    Ok(())
+    // A resource that breaks matters more than the changes that could break one.
+    shown.sort_by_key(|mistake| mistake.first.rule != RESOURCE_BREAKS.id);
+    shown
 }
 
 /// A diagnostic, with the later ones of its file that have the same cause.
@@ -181,8 +198,8 @@ fn group_by_cause(diagnostics: &[Diagnostic]) -> Vec<Mistake<'_>> {
     mistakes
 }
 
-/// Writes the notes and the failures, which go to standard error in every format.
-pub fn write_asides(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
+/// Writes the notes, which go to standard error in every format.
+pub fn write_notes(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
     if outcome.verbose {
         for skipped in &outcome.skipped {
             writeln!(
@@ -193,14 +210,19 @@ pub fn write_asides(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> i
             )?;
         }
     }
-    for note in &outcome.notes {
+    for note in notes::folded(&outcome.notes, outcome.verbose) {
         writeln!(
             out,
             "{} {}",
             paint("note:", CYAN, coloured),
-            printable(note)
+            printable(&note)
         )?;
     }
+    Ok(())
+}
+
+/// Writes why the check could not be done. This goes to standard error in every format.
+pub fn write_failures(outcome: &Outcome, coloured: bool, out: &mut dyn Write) -> io::Result<()> {
     for failure in &outcome.failures {
         writeln!(
             out,
@@ -236,35 +258,7 @@ fn write_diagnostic(
         "{title}: {}",
         paint(&printable(&diagnostic.message), BOLD, coloured)
     )?;
-    if let Some(place) = diagnostic.place_to_edit() {
-        write!(
-            out,
-            "{}",
-            snippet::render(place, None, Some(diagnostic.severity), coloured)
-        )?;
-    }
-    for related in &diagnostic.related {
-        let place = match related.source() {
-            // Two places in another module's type have the same Go line, and only the CRD tells
-            // them apart.
-            Some(source) if Some(source) != diagnostic.source() => source,
-            _ => &related.place,
-        };
-        write!(
-            out,
-            "{}",
-            snippet::render(place, Some(&related.label), None, coloured)
-        )?;
-    }
-    if let Some(label) = generated_label(diagnostic)
-        && let Some(generated) = &diagnostic.place
-    {
-        write!(
-            out,
-            "{}",
-            snippet::render(generated, Some(label), None, coloured)
-        )?;
-    }
+    write!(out, "{}", snippet::render(&marks_of(diagnostic), coloured))?;
     if let Some(note) = context_note(diagnostic) {
         write_labelled("note:", &note, coloured, out)?;
     }
@@ -278,6 +272,41 @@ fn write_diagnostic(
         write_labelled("help:", help, coloured, out)?;
     }
     writeln!(out)
+}
+
+/// Returns the place to edit, the related places, and last the place in what was generated.
+fn marks_of(diagnostic: &Diagnostic) -> Vec<Mark<'_>> {
+    let mut marks = Vec::new();
+    if let Some(place) = diagnostic.place_to_edit() {
+        marks.push(Mark {
+            place,
+            label: None,
+            severity: Some(diagnostic.severity),
+        });
+    }
+    for related in &diagnostic.related {
+        let place = match related.source() {
+            // Two places in another module's type have the same Go line, and only the CRD tells
+            // them apart.
+            Some(source) if Some(source) != diagnostic.source() => source,
+            _ => &related.place,
+        };
+        marks.push(Mark {
+            place,
+            label: Some(&related.label),
+            severity: None,
+        });
+    }
+    if let Some(label) = generated_label(diagnostic)
+        && let Some(place) = &diagnostic.place
+    {
+        marks.push(Mark {
+            place,
+            label: Some(label),
+            severity: None,
+        });
+    }
+    marks
 }
 
 fn describe_repeats(repeats: &[&Diagnostic]) -> String {

@@ -6,7 +6,9 @@ use lsp_server::RequestId;
 use lsp_types::request::{
     CodeActionRequest, Completion, GotoDefinition, HoverRequest, Request as _,
 };
-use lsp_types::{CodeActionParams, Position, Range, TextDocumentPositionParams, Url};
+use lsp_types::{
+    CodeActionKind, CodeActionParams, Position, Range, TextDocumentPositionParams, Url,
+};
 use serde_json::{Value, from_value};
 
 pub enum Event {
@@ -40,6 +42,8 @@ pub enum Question {
     Hover(Position),
     Definition(Position),
     Fixes(Range),
+    /// The editor asks only for sorts of code actions that crdvet has none of, as it may on a save.
+    OtherActions,
 }
 
 impl Question {
@@ -65,5 +69,14 @@ fn read_at_position(
 
 fn read_fixes(params: Value) -> serde_json::Result<(Url, Question)> {
     let params: CodeActionParams = from_value(params)?;
-    Ok((params.text_document.uri, Question::Fixes(params.range)))
+    // The empty kind stands for all kinds.
+    let wants_fixes = params.context.only.is_none_or(|kinds| {
+        kinds.contains(&CodeActionKind::QUICKFIX) || kinds.contains(&CodeActionKind::EMPTY)
+    });
+    let question = if wants_fixes {
+        Question::Fixes(params.range)
+    } else {
+        Question::OtherActions
+    };
+    Ok((params.text_document.uri, question))
 }

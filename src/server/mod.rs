@@ -291,7 +291,7 @@ impl Server {
         });
     }
 
-    /// The worker of a folder outside the editor's own folders ends with its last file.
+    /// A folder's worker ends with its last file, which frees its threads and its CRDs.
     fn close(&mut self, uri: &Url) {
         if let Some((worker, path)) = self.worker_of(uri) {
             worker.send(Event::Close(path));
@@ -299,12 +299,7 @@ impl Server {
         let Some(OpenFile { root, .. }) = self.open_files.remove(uri) else {
             return;
         };
-        let has_open_files = self.open_files.values().any(|file| file.root == root);
-        let is_in_workspace = self
-            .workspace_folders
-            .iter()
-            .any(|folder| root.folder.starts_with(folder));
-        if has_open_files || is_in_workspace {
+        if self.open_files.values().any(|file| file.root == root) {
             return;
         }
         if let Some(worker) = self.workers.remove(&root) {

@@ -142,6 +142,7 @@ impl OpenFiles {
         };
         match question {
             Question::Fixes(range) => wire::answer(id, self.shown.fixes(uri, range)),
+            Question::OtherActions => wire::answer(id, Vec::<()>::new()),
             // The other questions about a Go file are for Go's own language server.
             _ if is_go(path) => wire::answer(id, ()),
             Question::Complete(at) => {

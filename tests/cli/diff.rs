@@ -295,6 +295,20 @@ fn resources_names_those_that_break() {
         "{}",
         run.stderr
     );
+
+    let text = scratch
+        .run("diff old.yaml new.yaml --resources dump.json")
+        .stdout;
+    let start = "resources: the upgrade breaks 3 of 4 resources that the old CRDs accept\n\nerror[resource-breaks]";
+    assert!(text.starts_with(start), "{text}");
+    scratch.write("fine.json", items[0].to_string());
+    let text = scratch
+        .run("diff old.yaml new.yaml --resources fine.json")
+        .stdout;
+    assert!(
+        text.starts_with("resources: the upgrade breaks none of 1 "),
+        "{text}"
+    );
 }
 
 #[test]

@@ -36,6 +36,14 @@ fn each_target_accepts_its_seeds() {
         commands::builds(&read(&format!("fuzz/seeds/builds-{seed}.txt")));
     }
     commands::builtin(&read("fuzz/seeds/builtin.yaml"));
+    commands::policies(&read("fuzz/seeds/policies.yaml"));
+    let submitted = [
+        read("fuzz/seeds/submission.txt"),
+        read("testdata/bundle/metadata/annotations.yaml"),
+        read("testdata/bundle/manifests/widget.clusterserviceversion.yaml"),
+        Vec::new(),
+    ];
+    commands::submission(&submitted.join(&b"===\n"[..]));
     commands::reference(br##"{"properties": {"spec": {"$ref": "#/properties/spec"}}}"##);
     commands::reference(&read("fuzz/seeds/reference-schema.txt"));
     commands::reference(&read("fuzz/seeds/reference-template.txt"));

@@ -218,17 +218,12 @@ fn a_warning_that_repeats_is_folded() {
         .collect();
     let scratch = Scratch::new(&[("a.yaml", &format!("{BROKEN_CRD}{fields}"))]);
     let text = scratch.run("lint .").stdout;
-    assert_eq!(
-        (
-            text.matches("warning[ignored-format]").count(),
-            text.matches("error[").count()
-        ),
-        (3, 2)
-    );
-    assert!(
-        text.contains("6 more warnings of `ignored-format`"),
-        "{text}"
-    );
+    let (findings, ending) = text.split_once("findings by rule:").unwrap();
+    assert_eq!(findings.matches("warning[ignored-format]").count(), 3);
+    assert_eq!(findings.matches("error[").count(), 2);
+    assert_snapshot!(ending.trim_start_matches('\n'));
+    let recording = scratch.run("lint . --write-baseline known.json").stdout;
+    assert!(!recording.contains("--write-baseline"), "{recording}");
     assert_eq!(scratch.run("lint . -o short").stdout.lines().count(), 11);
 }
 
@@ -249,5 +244,87 @@ fn writes_completions_and_a_man_page() {
             .run("man")
             .stdout
             .contains(".SH \"CRDVET BUNDLE VALIDATE\"")
+    );
+}
+
+#[test]
+fn places_that_are_near_each_other_share_a_snippet() {
+    let text = Scratch::new(&[("a.yaml", BROKEN_CRD)])
+        .run("lint a.yaml")
+        .stdout;
+    let first = text.split("\n\n").next().unwrap();
+    assert_eq!(first.matches("╭─[").count(), 1, "{first}");
+    assert_eq!(first.matches("minimum: 1").count(), 1, "{first}");
+    assert!(
+        first.contains("a.yaml:32:26") && first.contains("rejected by this"),
+        "{first}"
+    );
+}
+
+#[test]
+fn a_long_line_that_is_cut_at_two_places_gets_two_snippets() {
+    let padding = "x".repeat(400);
+    let field = format!("{{type: integer, minimum: 1, description: {padding}, default: 0}}");
+    let crd = CRD.replace("type: boolean", &field);
+    let text = Scratch::new(&[("a.yaml", &crd)]).run("lint a.yaml").stdout;
+    assert_eq!(text.matches("╭─[").count(), 2, "{text}");
+    assert!(
+        text.contains("minimum: 1") && text.contains("default: 0"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_code_host_gets_paths_from_the_top_of_the_repository() {
+    let scratch = Scratch::new(&[
+        (".git/HEAD", ""),
+        ("operator/crds/a.yaml", BROKEN_CRD),
+        ("other/b.yaml", &BROKEN_CRD.replace("idget", "adget")),
+    ]);
+    let in_folder = |arguments: &str| {
+        let mut command = scratch.command();
+        command.current_dir(scratch.path().join("operator"));
+        Run::of(command.args(arguments.split(' ')))
+    };
+    for format in ["github", "gitlab", "sarif"] {
+        assert_eq!(
+            in_folder(&format!("lint crds --output {format}")).stdout,
+            scratch
+                .run(&format!("lint operator/crds --output {format}"))
+                .stdout
+        );
+    }
+    let outside = in_folder("lint ../other --output github").stdout;
+    assert!(outside.contains("file=other/b.yaml,"), "{outside}");
+
+    let log = in_folder("lint crds --output sarif --output-file report.sarif").stdout;
+    assert!(log.contains("[crds/a.yaml:"), "{log}");
+    assert!(
+        scratch
+            .read("operator/report.sarif")
+            .contains("\"operator/crds/a.yaml\"")
+    );
+}
+
+#[test]
+fn sarif_keeps_the_errors_when_there_are_too_many_results() {
+    let fields: String = (0..2600)
+        .map(|index| format!("              f{index}: {{type: string, format: url}}\n"))
+        .collect();
+    let scratch = Scratch::new(&[("z.yaml", BROKEN_CRD)]);
+    for copy in 0..10 {
+        let crd = CRD.replace("example.com", &format!("example{copy}.com"));
+        scratch.write(&format!("{copy}.yaml"), format!("{crd}{fields}"));
+    }
+    let log = scratch.run("lint . --output sarif").json();
+    let run = &log["runs"][0];
+    let results = run["results"].as_array().unwrap();
+    assert_eq!(results.len(), 25_000);
+    assert_eq!(results[1]["level"], "error");
+    assert_eq!(results[2]["level"], "warning");
+    let notice = &run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"];
+    assert!(
+        notice.as_str().unwrap().contains("1,002 findings"),
+        "{notice}"
     );
 }

@@ -52,6 +52,9 @@ pub fn diff(project: Project, sides: Sides<'_>, resources: &[PathBuf]) -> Result
     outcome.counts.crds = names.len();
 
     let mut outcome = project.finish(outcome);
+    if !resources.is_empty() && outcome.failures.is_empty() {
+        outcome.headline = Some(report::diff::describe_resources(&outcome.counts));
+    }
     outcome.sections.push(report::diff::section(
         &outcome.crd_changes,
         &outcome.diagnostics,

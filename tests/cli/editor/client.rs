@@ -30,7 +30,8 @@ impl Client {
     pub fn start(root: &Path) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_crdvet"));
         command
-            .arg("server")
+            .args(["server", "--stdio"])
+            .arg(format!("--clientProcessId={}", std::process::id()))
             .current_dir(std::env::temp_dir())
             .env_clear()
             .env("HOME", root);
@@ -64,6 +65,12 @@ impl Client {
             .unwrap();
         client.tell("initialized", json!({}));
         client
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn thread_count(&self) -> usize {
+        let tasks = format!("/proc/{}/task", self.server.id());
+        std::fs::read_dir(tasks).unwrap().count()
     }
 
     pub fn uri(&self, name: &str) -> Url {

@@ -78,3 +78,40 @@ fn every_question_is_answered_at_every_keystroke() {
     }
     assert_eq!(editor.popups, [""; 0]);
 }
+
+#[test]
+fn only_the_kinds_of_action_that_were_asked_for_are_offered() {
+    let mut editor = Editor::new(&[]);
+    editor.check("a.yaml", &lamp("  lable: a"));
+    let range = lsp_types::Range::new(Position::default(), Position::new(99, 0));
+    for (only, expected) in [
+        (json!(null), 1),
+        (json!(["refactor", "quickfix"]), 1),
+        (json!(["source.fixAll"]), 0),
+        (json!(["quickfix.other"]), 0),
+    ] {
+        let context = json!({"diagnostics": [], "only": only});
+        let params = json!({"textDocument": {"uri": editor.uri("a.yaml")}, "range": range, "context": context});
+        let actions = editor.ask("textDocument/codeAction", params).unwrap();
+        assert_eq!(actions.as_array().unwrap().len(), expected, "{only}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_project_s_threads_end_with_its_last_file() {
+    let mut editor = Editor::new(&[("inner/crdvet.toml", "")]);
+    let idle = editor.thread_count();
+    for name in ["a.yaml", "inner/b.yaml"] {
+        editor.check(name, &lamp("  mode: 1"));
+        assert!(editor.thread_count() > idle);
+        editor.close(name);
+    }
+    // The threads end by themselves, so this waits for them.
+    let has_ended = (0..3000).any(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        editor.thread_count() == idle
+    });
+    assert!(has_ended);
+    assert_eq!(editor.check("a.yaml", &lamp("  mode: 1")).len(), 1);
+}

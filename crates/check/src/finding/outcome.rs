@@ -33,6 +33,8 @@ pub struct Outcome {
     pub tests: Option<Tests>,
     pub coverage: Option<Box<Coverage>>,
 
+    /// The answer to the question that the run was asked, with which the text report starts.
+    pub headline: Option<String>,
     /// What a command adds to its report.
     pub sections: Vec<Section>,
     /// What a command could have checked with another flag. Each is a phrase that names the flag.
@@ -41,6 +43,8 @@ pub struct Outcome {
     pub is_test_run: bool,
     /// Whether the command has `--fix`, so that its summary may name that flag.
     pub offers_fixes: bool,
+    /// Whether the run could write a baseline and does not, so that its summary may name that flag.
+    pub offers_baseline: bool,
     /// Whether warnings fail the run.
     pub strict: bool,
     /// Whether standard error lists each skip.
@@ -61,6 +65,10 @@ pub struct Counts {
     pub patches: usize,
     /// How many of the resources had an old object.
     pub updates: usize,
+    /// How many of the resources the old CRD accepts, and the new one rejects or prunes.
+    pub broken_by_upgrade: usize,
+    /// How many of the resources the old CRD already rejects.
+    pub broken_before_upgrade: usize,
     /// This includes the errors past the limit on findings, which are not among the diagnostics.
     pub errors: usize,
     pub warnings: usize,
@@ -112,6 +120,8 @@ impl Counts {
         self.patches += other.patches;
         self.curable += other.curable;
         self.updates += other.updates;
+        self.broken_by_upgrade += other.broken_by_upgrade;
+        self.broken_before_upgrade += other.broken_before_upgrade;
         self.errors += other.errors;
         self.warnings += other.warnings;
         self.ignored += other.ignored;

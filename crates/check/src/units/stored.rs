@@ -10,6 +10,7 @@ use crate::project::{
     CrdCopy, CrdPair, KnownKinds, ObjectBatch, Project, ProjectFile, WantedKinds,
 };
 use crate::rules::diff;
+use crate::rules::diff::ResourceFate;
 use crdvet_base::failure::Failure;
 use crdvet_base::wording::count;
 use crdvet_yaml::Text;
@@ -80,27 +81,31 @@ fn check_batch(
         };
         let old = change.old.model()?;
         let new = change.new.as_ref().map(|new| new.model()).transpose()?;
-        let mut was_accepted = true;
+        let mut fate = ResourceFate::Survives;
         let verdict = engine.assess_object(
             object,
             new.map(|new| new.object()).as_slice(),
             |context, out| {
-                was_accepted = diff::check_resource(
+                let on_this_version = diff::check_resource(
                     object.node,
                     old.crd(),
                     new.map(|new| new.crd()),
                     context.kube,
                     out,
                 );
+                fate = fate.max(on_this_version);
             },
         );
-        if !was_accepted {
-            rejected_before += 1;
+        match fate {
+            ResourceFate::Survives => {}
+            ResourceFate::RejectedBefore => rejected_before += 1,
+            ResourceFate::Breaks => out.counts.broken_by_upgrade += 1,
         }
         out.counts.resources += 1;
         engine.mark_checked(object.file);
         engine.report(verdict, out);
     }
+    out.counts.broken_before_upgrade += rejected_before;
     if rejected_before > 0 {
         out.notes.push(format!(
             "the old CRDs already reject {} in `{}`; `crdvet lint` says why",

@@ -38,7 +38,7 @@ use std::collections::HashSet;
 
 pub use identity::{CRD_REMOVED, report_removed};
 pub use preserved::check as check_applied;
-pub use resources::check as check_resource;
+pub use resources::{RESOURCE_BREAKS, ResourceFate, check as check_resource};
 pub use succession::check as check_succession;
 
 use crate::finding::{Check, Families, Findings};

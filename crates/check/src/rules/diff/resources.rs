@@ -21,17 +21,25 @@ declare_rules! {
 /// How many harms are listed after the first.
 const FURTHER_HARMS: usize = 10;
 
-/// Returns whether the old CRD accepts the resource. `new` is `None` if the CRD was removed.
+/// What an upgrade does to a resource. Over a range of versions, the last of these that holds counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ResourceFate {
+    Survives,
+    RejectedBefore,
+    Breaks,
+}
+
+/// `new` is `None` if the CRD was removed.
 pub fn check(
     resource: &Node,
     old: &Crd<'_>,
     new: Option<&Crd<'_>>,
     kube: KubeVersion,
     out: &mut Findings,
-) -> bool {
+) -> ResourceFate {
     let (_, version) = group_and_version(resource);
     let Some(old_definition) = served_definition(old, version) else {
-        return false;
+        return ResourceFate::RejectedBefore;
     };
     let before = Upgrade::new(old_definition, old_definition, kube).admit_to_old(resource);
     if before
@@ -39,7 +47,7 @@ pub fn check(
         .iter()
         .any(|violation| violation.kind != ViolationKind::UnknownField)
     {
-        return false;
+        return ResourceFate::RejectedBefore;
     }
 
     let subject = format!("{} {}", old.kind, code(name_of(resource)));
@@ -55,7 +63,7 @@ pub fn check(
             // A rejection matters more than a lost field, so it comes first.
             harms.sort_by_key(|harm| harm.kind == ViolationKind::UnknownField);
             let Some((first, others)) = harms.split_first() else {
-                return true;
+                return ResourceFate::Survives;
             };
             let finding = out.add(
                 &RESOURCE_BREAKS,
@@ -77,7 +85,7 @@ pub fn check(
     finding
         .help("migrate the resource before the upgrade, or revert the change")
         .extra("crd", old.name.into());
-    true
+    ResourceFate::Breaks
 }
 
 /// Why a resource has nowhere to go in the new CRD.

@@ -23,7 +23,10 @@ declare_rules! {
     bad "metadata: {name: widget.v1.2.0}\nspec: {version: 1.1.0}",
     good "metadata: {name: widget.v1.2.0}\nspec: {version: 1.2.0}";
 
-    /// A channel's name does not start with `candidate`, `fast` or `stable`.
+    /// A channel's name says neither how mature its releases are, nor which line of versions it follows.
+    ///
+    /// Names such as `alpha`, `stable-v2`, `release-4.16` and `1.x` pass. One that is a whole version, such as `v1.2.3`,
+    /// does not, since those who subscribe to it get no fixes.
     CHANNEL_NAME = Warning "channel-name" in Other(ANNOTATIONS),
     bad "operators.operatorframework.io.bundle.channels.v1: stable,latest",
     good "operators.operatorframework.io.bundle.channels.v1: stable,fast-v1";
@@ -49,7 +52,26 @@ declare_rules! {
     good "metadata:\n  annotations:\n    olm.properties: null";
 }
 
-const CHANNEL_PREFIXES: [&str; 3] = ["candidate", "fast", "stable"];
+/// The words with which a channel's name says how mature its releases are.
+const MATURITY_WORDS: [&str; 17] = [
+    "alpha",
+    "beta",
+    "canary",
+    "candidate",
+    "dev",
+    "edge",
+    "eus",
+    "experimental",
+    "fast",
+    "lts",
+    "nightly",
+    "prerelease",
+    "preview",
+    "rc",
+    "stable",
+    "test",
+    "unstable",
+];
 
 pub fn check(bundle: &Bundle, csv: Csv<'_>, out: &mut Findings) {
     // A CSV with a `release` must have another form of name, which the default rules check.
@@ -144,22 +166,37 @@ fn check_channel_names(bundle: &Bundle, out: &mut Findings) {
         };
         let mut unusual = Vec::new();
         for name in annotation.unquoted().split(',').map(str::trim) {
-            let is_usual = CHANNEL_PREFIXES
-                .iter()
-                .any(|prefix| name.starts_with(prefix));
-            if !name.is_empty() && !is_usual && reported.insert(name.to_owned()) {
+            if !name.is_empty() && !is_telling(name) && reported.insert(name.to_owned()) {
                 unusual.push(code(name));
             }
         }
         if !unusual.is_empty() {
             let message = format!(
-                "channels are not usually named like {}",
+                "users cannot tell which upgrades to expect from a channel named {}",
                 series(unusual, "or")
             );
-            out.add(&CHANNEL_NAME, annotation, message)
-                .help("start each name with `candidate`, `fast` or `stable`");
+            out.add(&CHANNEL_NAME, annotation, message).help(
+                "name its maturity, its line of versions or both, as in `stable` or `fast-v2`",
+            );
         }
     }
+}
+
+fn is_telling(channel: &str) -> bool {
+    let channel = channel.to_ascii_lowercase();
+    for part in channel.split(['-', '_']) {
+        if MATURITY_WORDS.iter().any(|word| part.starts_with(word)) {
+            return true;
+        }
+        // A line of versions leaves the patch open, as `v2`, `4.16` and `1.2.x` do.
+        let version = part.trim_start_matches('v');
+        if version.starts_with(|first: char| first.is_ascii_digit())
+            && Version::parse(version).is_err()
+        {
+            return true;
+        }
+    }
+    false
 }
 
 fn check_crd_descriptions(csv: Csv<'_>, out: &mut Findings) {
@@ -208,5 +245,37 @@ fn check_properties_annotation(csv: Csv<'_>, out: &mut Findings) {
         let message = "properties are set in an annotation";
         out.add(&PROPERTIES_ANNOTATION, At::key(annotation), message)
             .help("list them under `properties` in `metadata/properties.yaml`");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_telling;
+
+    #[test]
+    fn a_channel_tells_by_its_maturity_or_its_line_of_versions() {
+        for name in [
+            "alpha",
+            "Stable",
+            "v2-stable",
+            "dev-preview",
+            "release-4.16",
+            "1.x",
+            "v1",
+            "widget-0.4.x",
+            "stable-v1.2.3",
+        ] {
+            assert!(is_telling(name), "{name}");
+        }
+        for name in [
+            "latest",
+            "stabel",
+            "original",
+            "v1.2.3",
+            "widget-1.2.3",
+            "v",
+        ] {
+            assert!(!is_telling(name), "{name}");
+        }
     }
 }
