@@ -124,11 +124,21 @@ impl<'a> FromIterator<(&'a str, Node)> for Map {
 
 impl PartialEq for Map {
     fn eq(&self, other: &Self) -> bool {
-        self.entries.len() == other.entries.len()
-            && self
-                .entries
-                .iter()
-                .all(|entry| other.get(&entry.key) == Some(&entry.value))
+        if self.entries.len() != other.entries.len() {
+            return false;
+        }
+        for (entry, opposite) in self.entries.iter().zip(&other.entries) {
+            // Equal maps mostly have their keys in the same order, which saves the search.
+            let other_value = if entry.key == opposite.key {
+                Some(&opposite.value)
+            } else {
+                other.get(&entry.key)
+            };
+            if other_value != Some(&entry.value) {
+                return false;
+            }
+        }
+        true
     }
 }
 

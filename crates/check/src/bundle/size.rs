@@ -13,26 +13,26 @@ impl Bundle {
     }
 
     /// Returns how many bytes OLM stores for the files, or `None` if that is at most `threshold`.
+    ///
+    /// Compressing a large bundle takes as long as checking a large CRD. So this starts from an upper
+    /// bound, and tightens it one file at a time until the files are known to fit. Most bundles need
+    /// no compression at all, or only the fast compression of a few files.
     pub fn stored_size_over(&self, threshold: usize) -> Option<usize> {
-        if self.surely_fits_in(threshold) {
-            return None;
-        }
-        let size = self.stored_files().map(exact_size).sum();
-        if size > threshold { Some(size) } else { None }
-    }
-
-    /// Whether a cheap upper bound shows that the files fit. Compressing a large bundle takes as
-    /// long as checking a large CRD. Most bundles are so far below the limit that this needs no
-    /// compression at all, or only the fast compression of a few files.
-    fn surely_fits_in(&self, threshold: usize) -> bool {
         let mut upper_bound: usize = self.stored_files().map(worst_case_size).sum();
         for file in self.stored_files() {
             if upper_bound <= threshold {
-                break;
+                return None;
             }
-            upper_bound -= worst_case_size(file).saturating_sub(rough_size(file));
+            upper_bound = upper_bound - worst_case_size(file) + rough_size(file);
         }
-        upper_bound <= threshold
+        for file in self.stored_files() {
+            if upper_bound <= threshold {
+                return None;
+            }
+            upper_bound = upper_bound - rough_size(file) + exact_size(file);
+        }
+        // By now each file counts with its exact size.
+        (upper_bound > threshold).then_some(upper_bound)
     }
 }
 

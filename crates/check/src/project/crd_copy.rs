@@ -150,8 +150,7 @@ impl CrdCopy {
         CrdModel::read(tree).ok_or_else(|| self.file.changed_failure())
     }
 
-    /// Returns a model that stays until the run ends, for a CRD that many resources are checked
-    /// against.
+    /// Returns a model that stays as long as the copy does, for a CRD that is used several times.
     pub fn model(&self) -> Result<&CrdModel, Failure> {
         self.model
             .get_or_init(|| self.load_model())

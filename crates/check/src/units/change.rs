@@ -61,10 +61,11 @@ pub fn assess_breakage(
         CrdPair::Added(_) => Ok(Verdict::default()),
         CrdPair::Removed(old) => assess_removal(engine, old, new_release),
         CrdPair::Kept { old, new } if old.is_written_like(new) => Ok(Verdict::default()),
+        // In a catalog, the new side of one upgrade is the old side of the next, so the models stay.
         CrdPair::Kept { old, new } => Ok(compare(
             engine,
-            &old.load_model()?,
-            &new.load_model()?,
+            old.model()?,
+            new.model()?,
             new,
             new_release,
         )),

@@ -12,11 +12,13 @@ mod meta_tree;
 mod path;
 mod read;
 mod reference_budget;
+mod values_schema;
 mod walk;
 
 pub use full_schema::FullSchema;
 pub use path::PathError;
 pub use read::KeyCase;
+pub use values_schema::ValuesSchema;
 pub use walk::{Role, Site};
 
 use crdvet_yaml::{Map, Node, Number};
@@ -158,6 +160,11 @@ impl<'a> Schema<'a> {
             .iter()
             .find(|entry| entry.key.eq_ignore_ascii_case(name) && !entry.value.is_null())
             .map(|entry| &entry.value)
+    }
+
+    /// Whether the two were read from equal text, and in the same way.
+    pub fn is_written_like(&self, other: &Self) -> bool {
+        self.key_case == other.key_case && self.node == other.node
     }
 
     /// Returns the schema that `properties` has for the name.

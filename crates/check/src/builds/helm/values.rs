@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::chart::VALUES_FILE;
 use crate::builds::Sources;
 use crate::builds::snippet::Snippet;
-use crdvet_yaml::{Node, Pointer, Step};
+use crdvet_yaml::{Map, Node, Pointer, Step, Value};
 
 /// One values file, as one chart sees it.
 pub struct ValuesLayer {
@@ -71,8 +71,8 @@ fn descend<'n, 'k>(
 }
 
 /// Returns the values that the layers give together. A null removes what a lower layer has.
-pub fn merged(layers: &[ValuesLayer]) -> serde_json::Value {
-    let mut merged = serde_json::json!({});
+pub fn merged(layers: &[ValuesLayer]) -> Node {
+    let mut merged = Node::from(Value::Map(Map::default()));
     for layer in layers.iter().rev() {
         if let Some(values) = layer.get(&[]).filter(|values| values.as_map().is_some()) {
             merge_into(&mut merged, values);
@@ -81,18 +81,21 @@ pub fn merged(layers: &[ValuesLayer]) -> serde_json::Value {
     merged
 }
 
-fn merge_into(merged: &mut serde_json::Value, upper: &Node) {
-    let (Some(fields), Some(_)) = (merged.as_object_mut(), upper.as_map()) else {
-        *merged = upper.to_json();
+fn merge_into(merged: &mut Node, upper: &Node) {
+    let (Value::Map(fields), Some(upper_fields)) = (&mut merged.value, upper.as_map()) else {
+        *merged = upper.clone();
         return;
     };
+    // A null removes what a lower layer has set.
+    fields.retain(|key, _| upper_fields.get(key).is_none_or(|value| !value.is_null()));
     for entry in upper.entries() {
         if entry.value.is_null() {
-            fields.shift_remove(entry.key.as_str());
-        } else {
-            let field = fields
-                .entry(entry.key.as_str())
-                .or_insert(serde_json::json!({}));
+            continue;
+        }
+        if fields.get(&entry.key).is_none() {
+            fields.insert(&entry.key, Value::Map(Map::default()).into());
+        }
+        if let Some(field) = fields.get_mut(&entry.key) {
             merge_into(field, &entry.value);
         }
     }

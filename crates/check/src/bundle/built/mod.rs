@@ -170,7 +170,14 @@ impl<'b> Built<'b> {
 
     /// Returns the changes that the server rejects when OLM updates `old` to this object.
     pub fn immutable_changes(&self, old: &Self, kube: KubeVersion) -> Vec<Violation> {
-        if old.object == self.object {
+        // Decoding is costly, and most upgrades change only a Deployment's pods and a role's rules.
+        let selector = self.object.at(&["spec", "selector"]);
+        let is_harmless = match self.kind() {
+            "Role" | "ClusterRole" => true,
+            "Deployment" => selector.is_some() && selector == old.object.at(&["spec", "selector"]),
+            _ => false,
+        };
+        if is_harmless || old.object == self.object {
             return Vec::new();
         }
         builtin::immutable_changes(&old.send(kube).object, &self.send(kube).object, kube)

@@ -17,6 +17,7 @@ use crate::finding::At;
 use crdvet_base::capped::SHOWN;
 use crdvet_base::limits::SCHEMA_BYTES;
 use crdvet_base::wording::{closest, code, one_of, series, suggest_or};
+use crdvet_kube::schema::ValuesSchema;
 use crdvet_yaml::Node;
 
 /// Returns nothing if the chart has no schema, or one that cannot be used without a download.
@@ -31,13 +32,11 @@ pub fn schema_faults(files: &SourceFiles, chart: &Path, layers: &[ValuesLayer]) 
     else {
         return faults;
     };
-    // Helm 3 and Helm 4 differ on formats, so those are left to Helm.
-    let options = jsonschema::options().should_validate_formats(false);
-    let Ok(validator) = options.build(&schema.node().to_json()) else {
+    let Some(validator) = ValuesSchema::compile(schema.node()) else {
         return faults;
     };
     let values = merged(layers);
-    for error in validator.iter_errors(&values).take(SHOWN) {
+    for error in validator.first_errors(&values) {
         let keys = split_json_pointer(error.instance_path().as_str());
         let keyword = keyword_of(&schema, &error);
         if let ValidationErrorKind::AdditionalProperties { unexpected } = error.kind() {

@@ -86,6 +86,8 @@ pub struct BundledCrd<'b> {
     pub model: Crd<'b>,
     /// Whether the CRD's own rules found it broken.
     pub is_broken: bool,
+    /// Whether they found nothing at all, not even what the user has accepted.
+    pub is_faultless: bool,
 }
 
 type BundleCheck = fn(&Subject<'_>, &mut Findings);

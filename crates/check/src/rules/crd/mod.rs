@@ -153,6 +153,13 @@ static SITE_CHECKS: &[Check<SiteCheck>] = &[
     (defaults::RULES, defaults::check),
 ];
 
+/// Those of [`SITE_CHECKS`] whose errors depend on the server's version.
+static VERSIONED_SITE_CHECKS: &[Check<SiteCheck>] = &[
+    (ALWAYS, check_structure),
+    (strings::RULES, strings::check),
+    (defaults::RULES, defaults::check),
+];
+
 /// Checks an object that is meant as a CRD. `model` is `None` if its `apiVersion` or `kind` is
 /// wrong.
 pub fn check_object(root: &Node, model: Option<&Crd<'_>>, target: Context, out: &mut Findings) {
@@ -176,6 +183,34 @@ pub fn check(crd: &Crd<'_>, target: Context, out: &mut Findings) {
     }
     check_schemas(crd, context, out);
     out.prefer_markers(start, crd.is_generated());
+}
+
+/// Runs only the checks in which an older server may reject what OLM sends and a newer one accepts.
+/// The CRD is v1, and has passed [`check`].
+pub fn check_for_older_server(crd: &Crd<'_>, context: Context, out: &mut Findings) {
+    let site_checks = out.plan(VERSIONED_SITE_CHECKS);
+    let mut last_schema = None;
+    for root in root_schemas(crd) {
+        // Versions often repeat a schema.
+        if last_schema == Some(root.schema.node) {
+            continue;
+        }
+        last_schema = Some(root.schema.node);
+        let schema_context = SchemaContext {
+            api: crd.api,
+            kube: context.kube,
+            must_be_structural: true,
+            structural_cause: None,
+            prunes: !crd.preserves_unknown_fields,
+            has_status: root.has_status,
+        };
+        root.schema.walk(&mut |site| {
+            for check in &site_checks {
+                check(site, schema_context, out);
+            }
+        });
+        super::cel::check(root.schema, context, out);
+    }
 }
 
 /// Returns the value under `key` if it is an object.

@@ -90,6 +90,13 @@ impl<'p, 'a> SchemaSide<'p, 'a> {
         self.written.id() == self.schema.node.id()
     }
 
+    /// Whether both sides are written alike and read alike, so that nothing below them differs.
+    pub fn means_the_same_as(&self, other: &Self) -> bool {
+        self.prunes == other.prunes
+            && self.preserves == other.preserves
+            && self.schema.is_written_like(other.schema)
+    }
+
     /// Returns the place of the keyword, or that of the schema if it lacks the keyword.
     pub fn at(&self, keyword: &str) -> At {
         match self.schema.keyword(keyword) {

@@ -91,5 +91,8 @@ fn walk_child<'a>(
         implied: parent.implied,
     };
     visit(&pair);
-    walk_children(&pair, visit);
+    // Most of a schema stays the same from one release to the next.
+    if !old.means_the_same_as(&new) {
+        walk_children(&pair, visit);
+    }
 }

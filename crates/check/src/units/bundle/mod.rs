@@ -2,6 +2,7 @@
 
 mod copies;
 mod external;
+mod oldest_server;
 mod rules;
 mod submission;
 mod upgrade;

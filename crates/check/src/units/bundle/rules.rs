@@ -4,19 +4,17 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
+use super::oldest_server;
 use crate::bundle::{Bundle, BundleObject, fields};
 use crate::engine::{Engine, Verdict, VerdictEntry};
-use crate::finding::{Finding, Findings, Severity};
+use crate::finding::Findings;
 use crate::rules::bundle::examples::{self, Examples};
 use crate::rules::bundle::optional::{self, Environment, Platforms, olmv1, removed};
-use crate::rules::bundle::platform::{self, OldestServer};
 use crate::rules::bundle::{BundledCrd, Subject, served};
 use crate::rules::resource::{self, Replaces, ServedCrd};
 use crate::rules::set::Target;
 use crate::rules::{self, Context};
 use crate::set::{ObjectSet, SetObject, Steps};
-use crdvet_base::capped::SHOWN;
-use crdvet_base::kube::KubeVersion;
 use crdvet_kube::crd::{self, Crd};
 use crdvet_yaml::{File, NodeId};
 
@@ -42,7 +40,7 @@ pub fn assess(
     );
     let subject = Subject {
         bundle,
-        oldest_server: find_oldest_server(engine, bundle, &crds),
+        oldest_server: oldest_server::find(engine, bundle, &crds),
         crds,
         built: rules::bundle::built(bundle, reads_later_documents),
         examples: bundle.csv().and_then(Examples::of),
@@ -151,6 +149,7 @@ fn assess_crds<'b>(
                 file: object.file,
                 model,
                 is_broken: verdict.is_broken(),
+                is_faultless: !verdict.has_findings(),
             });
         }
         all_findings.absorb(verdict);
@@ -171,82 +170,6 @@ fn assess_crd<'b>(
         rules::crd::check_object(object.root, model.as_ref(), context, out);
     });
     (model, verdict)
-}
-
-/// Tries the CRDs on each version from the oldest that the bundle promises, until one accepts them
-/// all. Returns `None` if the oldest one does.
-fn find_oldest_server<'b>(
-    engine: &Engine,
-    bundle: &'b Bundle,
-    crds: &[BundledCrd<'b>],
-) -> Option<OldestServer<'b>> {
-    if !engine.runs(platform::CRD_NEEDS_NEWER_KUBERNETES.id) {
-        return None;
-    }
-    let mut kube = platform::first_to_try(bundle)?;
-    let mut untried: Vec<_> = crds
-        .iter()
-        .filter(|crd| platform::may_need_newer(crd))
-        .collect();
-    let mut oldest = None;
-    while kube < KubeVersion::DEFAULT {
-        let first_rejected = untried
-            .par_iter()
-            .enumerate()
-            .with_max_len(1)
-            .find_map_first(|(position, crd)| {
-                Some((
-                    position,
-                    crd.model.name,
-                    first_rejection(engine, crd, kube)?,
-                ))
-            });
-        let Some((position, crd, rejection)) = first_rejected else {
-            break;
-        };
-        // The CRDs before the first rejected one need not be tried on a newer version.
-        untried.drain(..position);
-        kube = KubeVersion::v1(kube.minor() + 1);
-        oldest = Some(OldestServer {
-            kube,
-            crd,
-            rejection,
-        });
-    }
-    oldest
-}
-
-/// Returns why this version rejects the CRD. A fault that the default target rejects too, and that
-/// the user has accepted, says nothing about the version.
-fn first_rejection(engine: &Engine, crd: &BundledCrd<'_>, kube: KubeVersion) -> Option<Finding> {
-    let on_older = rejections(engine, crd, kube);
-    if on_older.is_empty() {
-        return None;
-    }
-    let mut on_target = rejections(engine, crd, KubeVersion::DEFAULT);
-    on_target.truncate(SHOWN);
-    on_older.into_iter().find(|finding| {
-        !on_target
-            .iter()
-            .any(|other| other.rule.id == finding.rule.id && other.at == finding.at)
-    })
-}
-
-fn rejections(engine: &Engine, crd: &BundledCrd<'_>, kube: KubeVersion) -> Vec<Finding> {
-    let mut findings = engine.new_findings();
-    findings.turn_off(&rules::crd::CEL_UNGUARDED_FIELD);
-    rules::crd::check(
-        &crd.model,
-        Context {
-            kube,
-            kube_is_given: true,
-            in_bundle: true,
-        },
-        &mut findings,
-    );
-    let mut certain = findings.into_certain();
-    certain.retain(|finding| finding.severity == Severity::Error);
-    certain
 }
 
 /// Each example gets the rules of a resource, whose findings all count as one rule's.
