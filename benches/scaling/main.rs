@@ -1,5 +1,5 @@
 //! Runs crdvet on generated inputs of two sizes, and prints what ten times the input costs. See
-//! docs/limits.md.
+//! docs/performance.md.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,

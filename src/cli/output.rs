@@ -68,9 +68,11 @@ pub fn report(mut format: Format, file: Option<&Path>, mut outcome: Outcome) -> 
         if format == Format::Text {
             return write_text(&outcome, out);
         }
-        write_notes(&outcome);
         write_plain(&mut outcome, format, out)
     });
+    if format != Format::Text {
+        write_notes(&outcome);
+    }
     write_failures(&outcome);
     status
 }

@@ -551,7 +551,7 @@ fn large_failing_examples_fit_in_memory() {
 
 #[test]
 fn the_schemas_of_a_run_fit_in_memory() {
-    let schema = format!("{{properties: {{{}}}}}", fields(30_000, "{type: string}"));
+    let schema = format!("{{properties: {{{}}}}}", fields(30_000, "{}"));
     let scratch = Scratch::new(&[]);
     for number in 0..15 {
         scratch.write(

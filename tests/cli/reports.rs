@@ -324,7 +324,7 @@ fn sarif_keeps_the_errors_when_there_are_too_many_results() {
     assert_eq!(results[2]["level"], "warning");
     let notice = &run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"];
     assert!(
-        notice.as_str().unwrap().contains("1,002 findings"),
+        notice.as_str().unwrap().contains("1002 findings"),
         "{notice}"
     );
 }

@@ -192,10 +192,7 @@ fn validators_name_rules_that_exist_and_the_manual_lists_them() {
             if validator.in_suite { "✓ " } else { "" },
             ids.join(", ")
         );
-        assert!(
-            include_str!("../../../docs/bundles.md").contains(&row),
-            "{row}"
-        );
+        assert!(include_str!("../../../docs/olm.md").contains(&row), "{row}");
     }
 }
 

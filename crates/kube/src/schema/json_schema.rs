@@ -191,7 +191,8 @@ impl Adapter {
 
     /// Converts a schema that is an object without a `$ref`.
     fn convert_keywords(&mut self, schema: &Node, position: Position) -> Node {
-        let mut converted = Map::default();
+        // A run keeps hundreds of thousands of these, so none gets room to spare.
+        let mut converted = Map::with_capacity(schema.entries().len().max(1));
         for entry in schema.entries() {
             if let Some(keyword) = self.convert_keyword(entry, schema, position) {
                 converted.insert_entry(Entry {
@@ -259,7 +260,7 @@ impl Adapter {
     }
 
     fn convert_properties(&mut self, properties: &Map, position: Position) -> Value {
-        let mut converted = Map::default();
+        let mut converted = Map::with_capacity(properties.entries().len());
         for property in properties.entries() {
             // If a field is named `properties`, a converter mistakes the map of fields for a schema
             // and closes it. The `additionalProperties` that it adds there is not a field.

@@ -11,10 +11,10 @@ use crdvet_yaml::Node;
 pub static FAMILIES: Families = &[RULES];
 
 declare_rules! {
-    /// An expression of a ValidatingAdmissionPolicy reads a field that none of the kinds which it matches
-    /// has, or takes a string, an integer or a boolean for another of those types.
+    /// An expression of a ValidatingAdmissionPolicy reads a field that does not exist, or mistakes its type.
     ///
-    /// The server accepts the policy. The expression then fails on each object, or `has()` is always false.
+    /// The field must be missing from every kind that the policy matches. The server accepts the policy.
+    /// The expression then fails on each object, or `has()` is always false.
     /// Nothing is checked if the policy matches a wildcard, or a resource whose CRD is not known.
     POLICY_FIELD = Warning "policy-field" in Described,
     bad "`object.spec.replica <= 5`, in a policy for Deployments.",
