@@ -563,5 +563,5 @@ fn the_schemas_of_a_run_fit_in_memory() {
         scratch.write(&format!("resources/{number}.yaml"), resource);
     }
     let run = shell(&scratch, "$0 lint resources --schema-location schemas");
-    assert_says(&run, 2, "more than the limit of 3,000,000 values");
+    assert_says(&run, 2, "more than the limit of 2,400,000 values");
 }

@@ -44,9 +44,9 @@ pub const DOWNLOAD_BYTES: usize = 128 << 20;
 pub const INNER_ARCHIVES: usize = 256;
 /// The size of one JSON Schema. The largest in datreeio/CRDs-catalog has under 2 MiB.
 pub const SCHEMA_BYTES: usize = 8 << 20;
-/// The number of values in all JSON Schemas of a run, once each `$ref` is replaced by its target.
+/// The number of values in all JSON Schemas of a run, which is about twenty of the largest.
 /// An object counts as eight, since it becomes a schema with room for every keyword.
-pub const SCHEMA_VALUES: usize = 3_000_000;
+pub const SCHEMA_VALUES: usize = 2_400_000;
 
 /// The `$ref`s in one JSON Schema. The one that describes all of Kubernetes has about 1,500.
 pub const SCHEMA_REFERENCES: usize = 5_000;
