@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use super::flags::CheckFlags;
 use super::output;
 use crate::fix::{FixRequest, check_and_fix, unified_diff};
+use crate::report::count_fixes;
 use crdvet_base::failure::Failure;
 use crdvet_base::wording::count;
 use crdvet_check::finding::Outcome;
@@ -66,12 +67,16 @@ impl FixFlags {
             return flags.report(outcome);
         }
 
-        let left = outcome.counts.errors + outcome.counts.warnings;
-        outcome.notes.push(format!(
-            "`--fix` would fix {} in {}, and leave {left}",
+        let mut note = format!(
+            "`--fix` would fix {} in {}",
             count(outcome.counts.fixed, "finding"),
             count(changed.len(), "file")
-        ));
+        );
+        let needing_a_look = count_fixes(&outcome, false);
+        if needing_a_look > 0 && !self.unsafe_fixes {
+            note += &format!(", and with `--unsafe-fixes` {needing_a_look} more");
+        }
+        outcome.notes.push(note);
         // A patch that is not empty fails the run, so that CI can ask for fixed files.
         let status = outcome.exit_status().max(u8::from(!changed.is_empty()));
         let exit_code = output::print(status, |out| {

@@ -71,6 +71,7 @@ impl Old<'_> {
             files,
             source,
             skips_unreadable_files: false,
+            may_be_absent: false,
         }))
     }
 

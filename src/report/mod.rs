@@ -25,6 +25,7 @@ pub mod verdicts;
 
 use std::io::{self, Write};
 
+pub use summary::count_fixes;
 pub use text::{
     printable, printable_line, write_ending, write_failures, write_findings, write_notes,
 };

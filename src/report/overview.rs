@@ -69,7 +69,7 @@ pub fn next_steps(outcome: &Outcome, left_out: usize) -> Vec<String> {
     // A test that fails is there to be fixed, and not to be hidden.
     if outcome.offers_baseline && outcome.exit_status() == 1 && !outcome.is_test_run {
         steps.push(
-            "to fail only on new findings, record these with `--write-baseline FILE`, and pass `--baseline FILE` from then on"
+            "to fail only on new findings, add `--write-baseline FILE` once, and `--baseline FILE` from then on"
                 .to_owned(),
         );
     }

@@ -253,3 +253,37 @@ fn in_a_shallow_clone_the_help_is_a_command_that_fetches_the_revision() {
         assert_eq!(check().status, 0, "git {command}");
     }
 }
+
+#[test]
+fn against_a_revision_an_old_fault_still_counts_and_may_be_repaired() {
+    let scratch = Scratch::new(&[
+        ("crd.yaml", VOLUME_CRD),
+        ("a.yaml", &volume("name: a", "size: 9, zone: east")),
+        ("b.yaml", &volume("name: b", "size: 1, zone: east")),
+    ]);
+    commit(&scratch);
+    assert_eq!(
+        errors(&scratch, "check --against HEAD"),
+        ["resource-value a.yaml"]
+    );
+    // `lint` asks only about the update, which a server accepts.
+    assert_eq!(errors(&scratch, "lint . --against HEAD"), [""; 0]);
+
+    scratch.write("a.yaml", volume("name: a", "size: 1, zone: west"));
+    scratch.write("b.yaml", volume("name: b", "size: 1, zone: west"));
+    assert_eq!(
+        errors(&scratch, "check --against HEAD"),
+        ["resource-rule b.yaml"]
+    );
+}
+
+#[test]
+fn a_required_key_with_no_value_is_not_said_to_need_adding() {
+    let crd = VOLUME_CRD.replace(
+        "properties:\n              size",
+        "required: [size]\n            properties:\n              size",
+    );
+    let scratch = Scratch::new(&[("crd.yaml", &crd), ("a.yaml", &volume("name: a", "size: "))]);
+    let report = scratch.run("check").stdout;
+    assert!(report.contains("help: fill in `size`"), "{report}");
+}

@@ -92,10 +92,7 @@ fn diff_prints_a_patch_that_git_applies_and_writes_nothing() {
     let scratch = Scratch::new(&[("app/web.yaml", &with_crlf)]);
     let run = scratch.run("check --diff");
     assert_eq!((run.status, scratch.read("app/web.yaml")), (1, with_crlf));
-    assert_eq!(
-        run.stderr,
-        "note: `--fix` would fix 3 findings in 1 file, and leave 0\n"
-    );
+    assert_eq!(run.stderr, "note: `--fix` would fix 3 findings in 1 file\n");
 
     scratch.write("fix.patch", &run.stdout);
     git(&scratch, ".", &["init -q", "apply fix.patch"]);

@@ -60,6 +60,7 @@ impl Changes {
             files: old_files,
             source: OldSource::Revision,
             skips_unreadable_files: true,
+            may_be_absent: true,
         });
         Self {
             revision,

@@ -27,6 +27,9 @@ pub struct OldSide {
     pub source: OldSource,
     /// Whether an old file that does not parse is only passed over. Otherwise it ends the run.
     pub skips_unreadable_files: bool,
+    /// Whether the objects may also go to a cluster that lacks the old ones, so that each has to
+    /// pass as a create too.
+    pub may_be_absent: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +49,8 @@ pub struct OldObjects {
     file_by_path: HashMap<PathBuf, usize>,
     files_by_path_in_folder: HashMap<PathBuf, Vec<usize>>,
     is_of_a_revision: bool,
+    /// See [`OldSide::may_be_absent`].
+    pub may_be_absent: bool,
     recent: Mutex<VecDeque<(Arc<Batch>, File)>>,
 }
 
@@ -217,6 +222,7 @@ impl OldObjects {
 
         let mut index = Self {
             is_of_a_revision: side.source == OldSource::Revision,
+            may_be_absent: side.may_be_absent,
             ..Self::default()
         };
         for (position, (file, objects)) in files.iter().zip(objects_by_file).enumerate() {

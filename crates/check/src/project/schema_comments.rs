@@ -154,7 +154,7 @@ pub fn read(
     if !sites_not_allowed.is_empty() {
         let sites = series(sites_not_allowed, "and");
         notes.push(format!(
-            "comments name schemas under {sites}; `--allow-schemas-from URL` fetches them"
+            "`yaml-language-server` comments name schemas under {sites}; `--allow-schemas-from URL` fetches them"
         ));
     }
     Ok(found)

@@ -238,6 +238,16 @@ pub fn report(
             message,
         );
         finding.help(violation.advice());
+        // A scaffolded sample has `spec:` with only a comment under it.
+        if let ViolationKind::Required(key) = &violation.kind
+            && let (holder, []) = resource.descend(&violation.path)
+            && holder.get(key).is_some_and(Node::is_null)
+        {
+            finding.help(format!(
+                "fill in {}: the server drops a key that has no value",
+                code(key)
+            ));
+        }
         if let Some((old, path)) = old.zip(violation.old.as_ref()) {
             match old.descend(path) {
                 (value, []) => finding.related(value, "the old value"),

@@ -122,7 +122,7 @@ impl<'p> ObjectChecker<'p> {
         }
         let mut rejected = HashSet::new();
         for &object in &batch.built_in_objects {
-            let is_broken = self.check_write(object, batch, out, |old| {
+            let is_broken = self.check_write(object, batch, out, |object, old| {
                 assess_built_in(self.project, object, old)
             })?;
             if is_broken {
@@ -210,7 +210,7 @@ impl<'p> ObjectChecker<'p> {
                 .push(Skipped::object(Skip::BrokenCrd, object.file, object.node));
             return Ok(());
         };
-        self.check_write(object, batch, out, |old| {
+        self.check_write(object, batch, out, |object, old| {
             let first_result = assess_resource(self.project, object, old, first);
             if first_result.verdict.is_rejected() {
                 for &other in others {
@@ -272,7 +272,7 @@ impl<'p> ObjectChecker<'p> {
         object: Object<'_>,
         batch: &ObjectBatch<'_>,
         out: &mut Outcome,
-        assess: impl Fn(Option<Object<'_>>) -> WriteResult,
+        assess: impl Fn(Object<'_>, Option<Object<'_>>) -> WriteResult,
     ) -> Result<bool, Failure> {
         let engine = &self.project.engine;
         let result = match self.assess_updates(object, batch, &assess)? {
@@ -282,7 +282,7 @@ impl<'p> ObjectChecker<'p> {
             }
             None => {
                 engine.mark_rule_not_run_on(object, &BUILTIN_IMMUTABLE);
-                assess(None)
+                assess(object, None)
             }
         };
         engine.mark_object_checked(object);
@@ -308,25 +308,41 @@ impl<'p> ObjectChecker<'p> {
         Ok(is_broken)
     }
 
-    /// Returns `None` if there is no old object. If there are several, the object is rejected only
+    /// Returns `None` if the object is to be judged as a create. If it has several old objects, it is rejected only
     /// if every one of those updates is.
     fn assess_updates(
         &self,
         object: Object<'_>,
         batch: &ObjectBatch<'_>,
-        assess: &impl Fn(Option<Object<'_>>) -> WriteResult,
+        assess: &impl Fn(Object<'_>, Option<Object<'_>>) -> WriteResult,
     ) -> Result<Option<WriteResult>, Failure> {
         if object.role.is_patch {
             return Ok(None);
         }
         let old_objects = &self.lookup.old_objects;
         let matches = old_objects.replaced_by(object, batch.input);
+        // An update may keep a fault that a create may not have.
+        if old_objects.may_be_absent
+            && !matches.is_empty()
+            && assess(object, None).verdict.is_broken()
+        {
+            return Ok(None);
+        }
         let mut first_allowed = None;
         let mut first_rejected = None;
         for old in matches.iter().take(OLD_OBJECTS) {
             let old = old_objects.load(old)?;
-            let result = assess(Some(old.object()?));
+            let old_object = old.object()?;
+            let result = assess(object, Some(old_object));
             if result.verdict.is_rejected() {
+                // What a server rejects was never stored, so the change that repairs it is no update.
+                // One of another `apiVersion` may have been stored while that was still served.
+                if old_objects.may_be_absent
+                    && old_object.node.get("apiVersion") == object.node.get("apiVersion")
+                    && assess(old_object, None).verdict.is_rejected()
+                {
+                    continue;
+                }
                 first_rejected.get_or_insert((old, result));
             } else {
                 first_allowed.get_or_insert((old, result));

@@ -320,7 +320,10 @@ fn check_duration(pair: &Pair<'_, '_>, crd: &Crd<'_>, out: &mut Findings) {
     let finding = out.add(&GO_DURATION_UNCHECKED, pair.go.declaration, message);
     match pair.go.place_marker("Pattern", DURATION_PATTERN, "string") {
         Ok(placement) => {
-            finding.help(format!("set {}", placement.advice));
+            finding.help(format!(
+                "set {}; in a released API that is a breaking change",
+                placement.advice
+            ));
             if let Some(edits) = placement.edits {
                 finding.fix(Fix::needing_a_look("Add a pattern for durations", edits));
             }
