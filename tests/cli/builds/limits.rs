@@ -214,3 +214,29 @@ fn builds_can_be_turned_off() {
     let run = check_with(&scratch, &[("kustomize", "")], &["--build=false"]);
     assert_eq!((run.status, &*scratch.read(".bin/calls")), (0, ""));
 }
+
+#[test]
+fn a_values_schema_whose_references_multiply_is_refused() {
+    let mut definitions = serde_json::json!({"d60": {"type": "string"}});
+    for depth in 0..60 {
+        let next = serde_json::json!({"$ref": format!("#/definitions/d{}", depth + 1)});
+        definitions[format!("d{depth}")] = serde_json::json!({"allOf": [next, next]});
+    }
+    for draft in ["04", "06", "07"] {
+        let schema = serde_json::json!({
+            "$schema": format!("http://json-schema.org/draft-{draft}/schema#"),
+            "properties": {"a": {"$ref": "#/definitions/d0"}},
+            "definitions": definitions,
+        });
+        let scratch = chart(&[
+            ("values.yaml", "a: 1"),
+            ("values.schema.json", &schema.to_string()),
+        ]);
+        let run = scratch.run("lint chart --output short");
+        assert!(
+            run.stdout.contains("error[input-limit]"),
+            "{}",
+            run.transcript()
+        );
+    }
+}

@@ -4,22 +4,78 @@
 //! would compile the whole validator once more.
 
 use jsonschema::{ValidationError, Validator};
+use serde_json::Value as Json;
 
 use super::meta_tree::YamlTree;
+use super::reference_budget;
 use crdvet_base::capped::SHOWN;
 use crdvet_yaml::Node;
 
-pub struct ValuesSchema(Validator<YamlTree>);
+pub struct ValuesSchema {
+    validator: Validator<YamlTree>,
+    /// The same schema with its `$ref`s guarded, if it has any. This only measures the work, since a
+    /// guard makes the keywords beside a `$ref` count, which Helm 3 ignores.
+    guarded: Option<Validator<YamlTree>>,
+}
 
 impl ValuesSchema {
     /// Returns `None` if the schema is not valid, or cannot be used without a download.
     pub fn compile(schema: &Node) -> Option<Self> {
-        // Helm 3 and Helm 4 differ on formats, so those are left to Helm.
-        let options = jsonschema::options_for::<YamlTree>().should_validate_formats(false);
-        options.build(&schema.to_json()).ok().map(Self)
+        let mut json = schema.to_json();
+        let validator = build(&json)?;
+        let mut guarded = None;
+        if guard_references(&mut json) {
+            use_draft_with_if(&mut json);
+            guarded = build(&json);
+        }
+        Some(Self { validator, guarded })
     }
 
-    pub fn first_errors<'v>(&'v self, values: &'v Node) -> Vec<ValidationError<'v>> {
-        self.0.iter_errors(values).take(SHOWN).collect()
+    /// Returns `None` if the schema's `$ref`s take more than the limit of steps.
+    pub fn first_errors<'v>(&'v self, values: &'v Node) -> Option<Vec<ValidationError<'v>>> {
+        if let Some(guarded) = &self.guarded {
+            reference_budget::within_budget(|| guarded.iter_errors(values).count())?;
+        }
+        Some(self.validator.iter_errors(values).take(SHOWN).collect())
     }
+}
+
+fn build(schema: &Json) -> Option<Validator<YamlTree>> {
+    // Helm 3 and Helm 4 differ on formats, so those are left to Helm.
+    jsonschema::options_for::<YamlTree>()
+        .should_validate_formats(false)
+        .with_keyword(reference_budget::KEYWORD, |_, _, _| {
+            Ok(Box::new(reference_budget::Step))
+        })
+        .build(schema)
+        .ok()
+}
+
+/// A guard is an `if`, which drafts 4 and 6 would ignore together with its `$ref`.
+fn use_draft_with_if(schema: &mut Json) {
+    if let Some(Json::String(draft)) = schema.get_mut("$schema") {
+        *draft = draft
+            .replace("draft-04", "draft-07")
+            .replace("draft-06", "draft-07");
+    }
+}
+
+/// Returns whether there is a `$ref` at any depth.
+fn guard_references(json: &mut Json) -> bool {
+    let mut has_reference = false;
+    match json {
+        Json::Array(items) => {
+            for item in items {
+                has_reference |= guard_references(item);
+            }
+        }
+        Json::Object(schema) => {
+            for value in schema.values_mut() {
+                has_reference |= guard_references(value);
+            }
+            has_reference |= reference_budget::guard_reference(schema);
+        }
+        _ => {}
+    }
+    has_reference
 }

@@ -14,6 +14,7 @@ use crate::builds::helm::values::{ValuesLayer, describe_keys, is_blank, merged};
 use crate::builds::kustomize::split_json_pointer;
 use crate::builds::{BuildFault, Snippet, SourceFiles};
 use crate::finding::At;
+use crate::rules::document::INPUT_LIMIT;
 use crdvet_base::capped::SHOWN;
 use crdvet_base::limits::SCHEMA_BYTES;
 use crdvet_base::wording::{closest, code, one_of, series, suggest_or};
@@ -36,7 +37,13 @@ pub fn schema_faults(files: &SourceFiles, chart: &Path, layers: &[ValuesLayer]) 
         return faults;
     };
     let values = merged(layers);
-    for error in validator.first_errors(&values) {
+    let Some(errors) = validator.first_errors(&values) else {
+        let message = "the `$ref`s of this schema take more than the limit of steps";
+        let mut fault = BuildFault::new(schema.spot_at(schema.node().into()), message.to_owned());
+        fault.rule = &INPUT_LIMIT;
+        return vec![fault.help("refer to each definition fewer times")];
+    };
+    for error in errors {
         let keys = split_json_pointer(error.instance_path().as_str());
         let keyword = keyword_of(&schema, &error);
         if let ValidationErrorKind::AdditionalProperties { unexpected } = error.kind() {
