@@ -39,7 +39,7 @@ def draw_line(line: str, number: int) -> str:
     column = 0
     # Splitting gives the first text, and then each escape's codes with the text that follows it.
     parts = ["0", *ESCAPE.split(line)]
-    for codes, text in zip(parts[::2], parts[1::2]):
+    for codes, text in zip(parts[::2], parts[1::2], strict=True):
         style = ""
         for code in codes.split(";"):
             if code in COLOURS:

@@ -289,7 +289,8 @@ fn pull_policy(image: &str) -> &'static str {
     let last_part = name.rsplit('/').next().unwrap_or_default();
     let (repository, tag) = last_part.split_once(':').unwrap_or((last_part, ""));
     // A name that does not parse, such as the placeholder `IMAGE`, has no tag at all.
-    let is_valid = !repository.is_empty()
+    let is_valid = repository.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && repository.ends_with(|last: char| last.is_ascii_alphanumeric())
         && repository
             .bytes()
             .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'_' | b'-'));
@@ -297,5 +298,20 @@ fn pull_policy(image: &str) -> &'static str {
         "Always"
     } else {
         "IfNotPresent"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::pull_policy;
+
+    #[test]
+    fn only_a_valid_image_with_no_version_is_always_pulled() {
+        for image in ["web", "example.com:5000/web", "web:latest"] {
+            assert_eq!(pull_policy(image), "Always", "{image}");
+        }
+        for image in ["web:1", "web@sha256:0", "IMAGE", "web-", "-web", ""] {
+            assert_eq!(pull_policy(image), "IfNotPresent", "{image}");
+        }
     }
 }

@@ -9,7 +9,8 @@ const DECIMAL_SUFFIXES: [&str; 8] = ["m", "", "k", "M", "G", "T", "P", "E"];
 /// Returns `1536Mi` for `1.5Gi`, and `500m` for `0.5`. It keeps the family of the suffix, and uses
 /// the largest one that leaves a whole number.
 ///
-/// Returns `None` for an amount that is too large for us to be exact about.
+/// Returns `None` for an amount that is too large for us to be exact about, and for an odd
+/// spelling such as `1.Gi` or `+1`, some of which the server keeps as they are.
 pub fn canonical(node: &Node) -> Option<String> {
     let thousandths = quantity_in_thousandths(node)?;
     if thousandths == 0 {
@@ -19,6 +20,10 @@ pub fn canonical(node: &Node) -> Option<String> {
         return None;
     }
     let written = node.text().trim();
+    let number = written.trim_end_matches(|last: char| last.is_ascii_alphabetic());
+    if number.ends_with('.') || number.starts_with('+') {
+        return None;
+    }
     let is_whole = thousandths % 1000 == 0;
     if written.ends_with('i') && is_whole && thousandths.abs() >= 1024 * 1000 {
         let (number, power) = divide_out(thousandths / 1000, 1024);
@@ -70,6 +75,8 @@ mod tests {
                 "{written}"
             );
         }
-        assert_eq!(canonical(&"1e40".into()), None);
+        for written in ["1e40", "1.Gi", "1.", "+1"] {
+            assert_eq!(canonical(&written.into()), None, "{written}");
+        }
     }
 }
