@@ -32,7 +32,16 @@ fn replicas(root: Field<'_>) {
     let least = spec.get("minReplicas");
     let most = spec.get("maxReplicas").required().at_least(1);
     // The gate `HPAScaleToZero` is on since 1.37.
-    least.at_least(if spec.target_is_at_least(37) { 0 } else { 1 });
+    if spec.target_is_at_least(37) {
+        least.at_least(0);
+    } else if least.int() == Some(0) {
+        least.reject(
+            "is 0, which needs the feature gate `HPAScaleToZero` before Kubernetes 1.37",
+            "make it 1 or more, or ignore this finding if your cluster has that gate on",
+        );
+    } else {
+        least.at_least(1);
+    }
     if let (Some(least_count), Some(most_count)) = (least.int(), most.int())
         && most_count < least_count
     {
