@@ -11,7 +11,7 @@ use crdvet_cel::{EvalError, Value, one_line};
 use crdvet_yaml::NodeId;
 
 /// An expression that did not let the write pass.
-pub struct Failure {
+pub struct FailedExpression {
     pub cause: NodeId,
     /// This is `None` if the expression depends on something unknown, and so may well pass.
     pub reason: Option<Reason>,
@@ -19,7 +19,7 @@ pub struct Failure {
     pub always_denies: bool,
 }
 
-pub struct Evaluation<'e> {
+pub struct PolicyRun<'e> {
     policy: &'e Policy<'e>,
     request: &'e Request<'e>,
     objects: Objects,
@@ -31,10 +31,10 @@ pub struct Evaluation<'e> {
     cost: u64,
     /// This is false if a condition is unknown, so that the policy may not apply at all.
     surely_applies: bool,
-    failures: Vec<Failure>,
+    failures: Vec<FailedExpression>,
 }
 
-impl<'e> Evaluation<'e> {
+impl<'e> PolicyRun<'e> {
     pub fn new(
         policy: &'e Policy<'e>,
         request: &'e Request<'e>,
@@ -54,23 +54,11 @@ impl<'e> Evaluation<'e> {
         }
     }
 
-    pub fn run(mut self) -> Vec<Failure> {
+    pub fn run(mut self) -> Vec<FailedExpression> {
         if !self.passes_conditions() {
             return self.failures;
         }
-        // The server runs a variable when it is first read. Keeping its error until then comes to the
-        // same.
-        for expression in self.expressions(Purpose::Variable) {
-            let value = match self.evaluate(expression) {
-                Ok(value) => value,
-                Err(EvalError::Unknown) => Value::Unknown,
-                Err(error) => Value::Unreadable(error.to_string().into()),
-            };
-            self.variables.push((
-                expression.item_in(self.policy.spec()).text_of("name"),
-                value,
-            ));
-        }
+        self.run_variables();
         for expression in self.expressions(Purpose::Validation) {
             match self.evaluate(expression) {
                 Ok(Value::Bool(true)) => {}
@@ -88,6 +76,22 @@ impl<'e> Evaluation<'e> {
             }
         }
         self.failures
+    }
+
+    /// The server runs a variable only when an expression reads it. We run them all at the start, so
+    /// a variable that fails keeps its error as its value, and fails only an expression that reads it.
+    fn run_variables(&mut self) {
+        for expression in self.expressions(Purpose::Variable) {
+            let value = match self.evaluate(expression) {
+                Ok(value) => value,
+                Err(EvalError::Unknown) => Value::Unknown,
+                Err(error) => Value::Unreadable(error.to_string().into()),
+            };
+            self.variables.push((
+                expression.item_in(self.policy.spec()).text_of("name"),
+                value,
+            ));
+        }
     }
 
     fn expressions(&self, purpose: Purpose) -> impl Iterator<Item = &'e Expression> + use<'e> {
@@ -161,6 +165,8 @@ impl<'e> Evaluation<'e> {
         (resource.is_built_in() && resource.kind == "Secret") || params_kind == Some("Secret")
     }
 
+    /// As on the server, `messageExpression` counts only if it gives one line that is neither empty
+    /// nor too long. Otherwise `message` does, and last the expression's own text.
     fn message_of(&mut self, validation: &Expression) -> String {
         let computed = self
             .expressions(Purpose::Message)
@@ -180,6 +186,7 @@ impl<'e> Evaluation<'e> {
         }
     }
 
+    /// Under `failurePolicy: Ignore`, an error lets the write pass.
     fn fail_with_error(&mut self, expression: &Expression, error: &EvalError) {
         let reason = match error {
             EvalError::Unknown => None,
@@ -193,7 +200,7 @@ impl<'e> Evaluation<'e> {
     }
 
     fn fail(&mut self, expression: &Expression, reason: Option<Reason>) {
-        self.failures.push(Failure {
+        self.failures.push(FailedExpression {
             cause: expression.string_in(self.policy.spec()).id(),
             reason: reason.filter(|_| self.surely_applies),
             always_denies: expression.purpose == Purpose::AuditAnnotation,

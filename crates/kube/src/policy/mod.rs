@@ -24,7 +24,7 @@ use std::collections::HashMap;
 
 use crdvet_base::kube::KubeVersion;
 use crdvet_yaml::{ABSENT, Node, NodeId};
-use evaluate::Evaluation;
+use evaluate::PolicyRun;
 use matching::Match;
 use params::Found;
 use request::Request;
@@ -163,12 +163,11 @@ impl Policies<'_> {
         match params::find(&self.params, policy.spec(), binding, request) {
             Found::Params(all) => {
                 for params in all {
-                    failures
-                        .extend(Evaluation::new(policy, request, matched.version, params).run());
+                    failures.extend(PolicyRun::new(policy, request, matched.version, params).run());
                 }
             }
             Found::Fault { cause, why } if policy.fails_closed() => {
-                failures.push(evaluate::Failure {
+                failures.push(evaluate::FailedExpression {
                     cause,
                     reason: Some(Reason::Params(why)),
                     always_denies: true,

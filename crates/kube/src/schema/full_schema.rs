@@ -34,7 +34,8 @@ impl FullSchema {
             .first()
             .map_or(Json::Null, |document| document.root.to_json());
         let draft = draft_of(&json);
-        if loosen(&mut json) > SCHEMA_REFERENCES {
+        loosen(&mut json);
+        if reference_budget::guard_references(&mut json) > SCHEMA_REFERENCES {
             return Err("it has more `$ref`s than the limit");
         }
         let options = jsonschema::options_for::<YamlTree>()
@@ -246,17 +247,21 @@ fn draft_of(schema: &Json) -> Draft {
     }
 }
 
-/// Makes a schema that came from a CRD accept what the server does, at every depth. It also guards
-/// each `$ref`, and returns how many there are.
-fn loosen(json: &mut Json) -> usize {
+/// Makes a schema that came from a CRD accept what the server does, at every depth.
+fn loosen(json: &mut Json) {
     match json {
-        Json::Array(items) => items.iter_mut().map(loosen).sum(),
+        Json::Array(items) => {
+            for item in items {
+                loosen(item);
+            }
+        }
         Json::Object(schema) => {
             loosen_keywords(schema);
-            let references_below: usize = schema.values_mut().map(loosen).sum();
-            references_below + usize::from(reference_budget::guard_reference(schema))
+            for value in schema.values_mut() {
+                loosen(value);
+            }
         }
-        _ => 0,
+        _ => {}
     }
 }
 

@@ -20,8 +20,21 @@ thread_local! {
     static STEPS_LEFT: Cell<usize> = const { Cell::new(0) };
 }
 
+/// Guards each `$ref` at any depth, and returns how many there are.
+pub fn guard_references(json: &mut Json) -> usize {
+    match json {
+        Json::Array(items) => items.iter_mut().map(guard_references).sum(),
+        Json::Object(schema) => {
+            // A guard holds a `$ref` itself, so it is added after the search below this schema.
+            let references_below: usize = schema.values_mut().map(guard_references).sum();
+            references_below + usize::from(guard_reference(schema))
+        }
+        _ => 0,
+    }
+}
+
 /// Puts the schema's `$ref` behind the keyword. Returns whether it has one.
-pub fn guard_reference(schema: &mut Map<String, Json>) -> bool {
+fn guard_reference(schema: &mut Map<String, Json>) -> bool {
     let Some(target) = schema
         .get("$ref")
         .filter(|target| target.is_string())

@@ -24,7 +24,7 @@ impl ValuesSchema {
         let mut json = schema.to_json();
         let validator = build(&json)?;
         let mut guarded = None;
-        if guard_references(&mut json) {
+        if reference_budget::guard_references(&mut json) > 0 {
             use_draft_with_if(&mut json);
             guarded = build(&json);
         }
@@ -58,24 +58,4 @@ fn use_draft_with_if(schema: &mut Json) {
             .replace("draft-04", "draft-07")
             .replace("draft-06", "draft-07");
     }
-}
-
-/// Returns whether there is a `$ref` at any depth.
-fn guard_references(json: &mut Json) -> bool {
-    let mut has_reference = false;
-    match json {
-        Json::Array(items) => {
-            for item in items {
-                has_reference |= guard_references(item);
-            }
-        }
-        Json::Object(schema) => {
-            for value in schema.values_mut() {
-                has_reference |= guard_references(value);
-            }
-            has_reference |= reference_budget::guard_reference(schema);
-        }
-        _ => {}
-    }
-    has_reference
 }

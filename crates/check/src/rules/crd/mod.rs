@@ -80,6 +80,22 @@ struct SchemaContext {
 }
 
 impl SchemaContext {
+    fn new(
+        crd: &Crd<'_>,
+        root: &RootSchema<'_, '_>,
+        kube: KubeVersion,
+        structural_cause: Option<NodeId>,
+    ) -> Self {
+        Self {
+            api: crd.api,
+            kube,
+            must_be_structural: crd.api == Api::V1 || structural_cause.is_some(),
+            structural_cause,
+            prunes: !crd.preserves_unknown_fields,
+            has_status: root.has_status,
+        }
+    }
+
     /// Whether the site is inside `allOf`, `anyOf`, `oneOf` or `not` of a structural schema.
     /// `type`, `default` and the extensions are forbidden there, which `combinators` reports, so
     /// the other rules ignore them.
@@ -196,14 +212,7 @@ pub fn check_for_older_server(crd: &Crd<'_>, context: Context, out: &mut Finding
             continue;
         }
         last_schema = Some(root.schema.node);
-        let schema_context = SchemaContext {
-            api: crd.api,
-            kube: context.kube,
-            must_be_structural: true,
-            structural_cause: None,
-            prunes: !crd.preserves_unknown_fields,
-            has_status: root.has_status,
-        };
+        let schema_context = SchemaContext::new(crd, &root, context.kube, None);
         root.schema.walk(&mut |site| {
             for check in &site_checks {
                 check(site, schema_context, out);
@@ -271,14 +280,7 @@ fn check_schemas(crd: &Crd<'_>, context: Context, out: &mut Findings) {
         if last_clean == Some(inputs) {
             continue;
         }
-        let schema_context = SchemaContext {
-            api: crd.api,
-            kube: context.kube,
-            must_be_structural: crd.api == Api::V1 || structural_cause.is_some(),
-            structural_cause,
-            prunes: !crd.preserves_unknown_fields,
-            has_status: root.has_status,
-        };
+        let schema_context = SchemaContext::new(crd, &root, context.kube, structural_cause);
         let start = out.mark();
         root.schema.walk(&mut |site| {
             for check in &site_checks {

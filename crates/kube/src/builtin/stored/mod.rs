@@ -65,6 +65,8 @@ impl Storage<'_> {
         }
         let is_converted = object.text_of("apiVersion") != seen_as.api_version;
         let mut stored = self.decoded(object, seen_as.shape);
+        // We have the defaults of only the stable kinds with rules, and cannot convert between
+        // versions. For any other object, the encoder makes a missing field an unknown value.
         let has_known_defaults = seen_as.is_stable() && has_value_rules(seen_as) && !is_converted;
         if has_known_defaults {
             prepare::before_defaults(&mut stored, seen_as.kind);
@@ -173,6 +175,7 @@ impl Storage<'_> {
         object.set_at(&["status"], status);
     }
 
+    /// Adds what the server writes into `metadata`, and removes what it does not take from a client.
     fn complete_metadata(&self, metadata: &mut Node, counts_generations: bool) {
         let prefix = metadata.text_of("generateName");
         if !prefix.is_empty() && metadata.text_of("name").is_empty() {

@@ -4,6 +4,7 @@ use super::addresses::{ROUTABLE, family_of};
 use super::checks::{PROTOCOLS, unique, unique_by};
 use super::field::Field;
 use super::formats::{LABEL, LABEL_VALUE, QUALIFIED, SUBDOMAIN, TextFormat, ensure, text_format};
+use super::service::named_port;
 use crdvet_base::gostd::net::parse_ip_sloppy;
 use crdvet_base::names::{self, NameCheck};
 
@@ -27,14 +28,7 @@ pub fn endpoints(root: Field<'_>) {
         }
         let ports = subset.get("ports");
         for port in ports.items() {
-            let name = port.get("name");
-            if ports.count() > 1 && name.is_zero() {
-                name.report_missing(&[], "when there are several ports", "");
-            }
-            name.unless_zero().has_format(LABEL);
-            port.get("port").required().port();
-            port.get("protocol").unless_zero().one_of(PROTOCOLS);
-            port.get("appProtocol").has_format(QUALIFIED);
+            named_port(port, ports);
         }
     }
 }

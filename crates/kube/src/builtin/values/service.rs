@@ -74,17 +74,22 @@ pub fn service(root: Field<'_>) {
     }
 }
 
+/// Checks the fields that a port of a Service and of an Endpoints both have.
+pub fn named_port<'a>(port: Field<'a>, all_ports: Field<'a>) {
+    let name = port.get("name");
+    if all_ports.count() > 1 && name.is_zero() {
+        name.report_missing(&[], "when there are several ports", "");
+    }
+    name.unless_zero().has_format(LABEL);
+    port.get("port").required().port();
+    port.get("protocol").unless_zero().one_of(PROTOCOLS);
+    port.get("appProtocol").has_format(QUALIFIED);
+}
+
 fn ports<'a>(ports: Field<'a>, kind: Field<'a>) {
     for port in ports.items() {
-        let name = port.get("name");
-        if ports.count() > 1 && name.is_zero() {
-            name.report_missing(&[], "when there are several ports", "");
-        }
-        name.unless_zero().has_format(LABEL);
-        port.get("port").required().port();
-        port.get("protocol").unless_zero().one_of(PROTOCOLS);
+        named_port(port, ports);
         port.get("targetPort").unless_zero().port_or_name();
-        port.get("appProtocol").has_format(QUALIFIED);
         let node_port = port.get("nodePort").unless_zero();
         match kind.text_or("ClusterIP") {
             "ClusterIP" => node_port.forbidden_given(&[kind], "when `type` is `ClusterIP`"),
